@@ -1,0 +1,44 @@
+"""An OpenGL sandbox in which time is right and every number can be trusted."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from sandbox.app.bench import run_suite as run_suite
+    from sandbox.scene.param import Param as Param
+    from sandbox.scene.scene import Scene as Scene
+    from sandbox.timing.governor import QualityGovernor as QualityGovernor
+    from sandbox.timing.time_source import TimeSource as TimeSource
+    from sandbox.world.instances import Instances as Instances
+    from sandbox.world.mesh import Mesh as Mesh
+    from sandbox.world.models import load_model as load_model
+    from sandbox.world.node import Node as Node
+    from sandbox.world.shapes import cube as cube
+    from sandbox.world.shapes import plane as plane
+    from sandbox.world.shapes import sphere as sphere
+    from sandbox.world.spin import Spin as Spin
+
+# Loaded on first use, so that `import sandbox` costs nothing and needs no OpenGL.
+_HOMES = {
+    "Instances": "world.instances",
+    "Mesh": "world.mesh",
+    "Node": "world.node",
+    "Param": "scene.param",
+    "QualityGovernor": "timing.governor",
+    "Scene": "scene.scene",
+    "Spin": "world.spin",
+    "TimeSource": "timing.time_source",
+    "cube": "world.shapes",
+    "load_model": "world.models",
+    "plane": "world.shapes",
+    "run_suite": "app.bench",
+    "sphere": "world.shapes",
+}
+
+if not TYPE_CHECKING:
+    __all__ = list(_HOMES)
+
+    def __getattr__(name: str) -> object:
+        if name not in _HOMES:
+            raise AttributeError(f"module 'sandbox' has no attribute {name!r}")
+        return getattr(import_module(f"sandbox.{_HOMES[name]}"), name)

@@ -1,0 +1,1 @@
+"""Captures, statistics, verdicts and reports. No OpenGL."""

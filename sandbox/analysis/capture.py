@@ -1,0 +1,28 @@
+"""A run's frames, whichever tool recorded them."""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import pandas as pd
+
+from sandbox.timing.record import Sections
+
+
+@dataclass
+class Capture:
+    """`rows` has `frame_ms` and, where the tool gives them, `cpu_ms`, `gpu_ms`, `wait_ms` and
+    `quality`. If `sampled`, a row is one look at the frame rate, at `time_s`, and not a frame.
+    """
+
+    path: Path
+    tool: str
+    rows: pd.DataFrame
+    sampled: bool = False
+    process: str | None = None
+    about: dict[str, str] = field(default_factory=dict)
+    sections: Sections = field(default_factory=dict)  # means over all frames
+    notes: list[str] = field(default_factory=list)
+
+
+def positive_frames(rows: pd.DataFrame) -> pd.DataFrame:
+    return rows[(rows["frame_ms"] > 0) & (rows["frame_ms"] < float("inf"))]

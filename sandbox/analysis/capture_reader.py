@@ -1,0 +1,57 @@
+"""Telling which tool wrote a capture, and reading it."""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import TextIO
+
+import pandas as pd
+
+from sandbox.analysis.capture import Capture
+from sandbox.analysis.other_captures import read_fraps, read_mangohud, read_presentmon
+from sandbox.analysis.own_captures import read_own
+from sandbox.analysis.table import Header, find_header
+from sandbox.errors import InputError
+from sandbox.sources import check_size
+
+Reader = Callable[[Path, TextIO, Header, str | None], Capture]
+
+MAX_BYTES = 4_000_000_000
+
+# The columns that give each layout away. Added ones, such as FPS, must not mislead: order matters.
+_LAYOUTS: tuple[tuple[set[str], Reader], ...] = (
+    ({"msbetweenpresents"}, read_presentmon),
+    ({"application", "frametime"}, read_presentmon),
+    ({"cpubusy", "cpuwait"}, read_presentmon),
+    ({"framems", "times"}, read_own),
+    ({"fps", "frametime"}, read_mangohud),
+    ({"frame", "timems"}, read_fraps),
+)
+
+
+def read_capture(path: Path, process: str | None = None) -> Capture:
+    try:
+        check_size(path, MAX_BYTES, "a capture")
+        with path.open(encoding="utf-8-sig", errors="replace") as file:
+            if "\0" in file.read(200):
+                raise InputError(f"{path} is not UTF-8 text; save it as CSV in UTF-8")
+            file.seek(0)
+            header = find_header(file, lambda names: _reader_for(names) is not None)
+            if header is None or (reader := _reader_for(set(header.names))) is None:
+                raise InputError(
+                    f"{path} has no frames: there is no column of frame times. A summary will not "
+                    "do; give a per-frame CSV of the sandbox, PresentMon, MangoHud or Fraps"
+                )
+            capture = reader(path, file, header, process)
+    except OSError as error:
+        raise InputError(f"cannot read {path}: {error.strerror}") from None
+    except pd.errors.ParserError as error:
+        raise InputError(f"{path} is not valid CSV ({str(error).strip()})") from None
+    if capture.rows.empty:
+        raise InputError(
+            f"{path} has no frames: it has {capture.tool}'s columns, but no frame times"
+        )
+    return capture
+
+
+def _reader_for(names: set[str]) -> Reader | None:
+    return next((reader for telling, reader in _LAYOUTS if telling <= names), None)

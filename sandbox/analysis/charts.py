@@ -1,0 +1,73 @@
+"""The data behind the report's charts, thinned so that any capture makes a small page."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from sandbox.analysis.capture import Capture
+from sandbox.analysis.statistics import frames_by, hitch_mask
+from sandbox.world.quality import LEVELS
+
+Floats = NDArray[np.float64]
+
+PERCENTILES = (*range(1, 100), 99.2, 99.4, 99.6, 99.8, 99.9)
+_WORST_LISTED = 10
+
+
+def chart_data(capture: Capture, points: int) -> dict[str, Any]:
+    """No series has many more than `points` points."""
+    rows = capture.rows
+    frame_ms = rows["frame_ms"].to_numpy()
+    if capture.sampled:
+        kept = envelope(frame_ms, points)
+        return {"fps": _series(rows["time_s"].to_numpy()[kept], 1e3 / frame_ms[kept])}
+    starts = (np.cumsum(frame_ms) - frame_ms) / 1e3
+    hitches = np.flatnonzero(hitch_mask(rows["frame_ms"]))
+    marked = hitches[envelope(frame_ms[hitches], points)]
+    kept = np.union1d(envelope(frame_ms, points), marked)
+    worst = hitches[np.argsort(-frame_ms[hitches])[:_WORST_LISTED]]
+    return {
+        "frames": _series(starts[kept], frame_ms[kept]),
+        "hitches": _series(starts[marked], frame_ms[marked]),
+        "worst": [(int(n), float(starts[n]), float(frame_ms[n])) for n in worst],
+        "fps": _fps_by_second(frame_ms, points),
+        "percentiles": _series(np.array(PERCENTILES), np.percentile(frame_ms, PERCENTILES)),
+        "changes": _quality_changes(capture, starts, frame_ms, points),
+    }
+
+
+def envelope(values: Floats, points: int) -> NDArray[np.intp]:
+    """The places of the least and the greatest value in each stretch, so no spike is lost."""
+    if len(values) <= points:
+        return np.arange(len(values))
+    stretch = -(-2 * len(values) // points)
+    stretches = np.pad(values, (0, -len(values) % stretch), "edge").reshape(-1, stretch)
+    firsts = stretch * np.arange(len(stretches))
+    return np.union1d(firsts + stretches.argmin(axis=1), firsts + stretches.argmax(axis=1))
+
+
+def _fps_by_second(frame_ms: Floats, points: int) -> dict[str, list[float]]:
+    total = frame_ms.sum() / 1e3
+    width = max(1.0, np.ceil(total / points))
+    edges = np.arange(0, total, width) if total > width else np.array([0, total])
+    return _series(
+        (edges[:-1] + edges[1:]) / 2, np.diff(frames_by(frame_ms, edges)) / np.diff(edges)
+    )
+
+
+def _quality_changes(
+    capture: Capture, starts: Floats, frame_ms: Floats, points: int
+) -> dict[str, Any]:
+    if "quality" not in capture.rows:
+        return {"x": [], "y": [], "text": []}
+    levels = capture.rows["quality"].ffill().bfill().to_numpy()
+    changed = np.flatnonzero(abs(np.diff(levels)) > 0)[: points // 4] + 1
+    names = {level.level: level.name for level in LEVELS}
+    return _series(starts[changed], frame_ms[changed]) | {
+        "text": [names.get(n, "?") for n in levels[changed]]
+    }
+
+
+def _series(x: Floats, y: Floats) -> dict[str, Any]:
+    return {"x": x.round(4).tolist(), "y": y.round(3).tolist()}

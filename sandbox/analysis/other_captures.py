@@ -1,0 +1,96 @@
+"""Reading the CSV of PresentMon and its relatives, MangoHud and Fraps."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import TextIO
+
+import pandas as pd
+
+from sandbox.analysis.capture import Capture, positive_frames
+from sandbox.analysis.table import Header, read_chunks
+from sandbox.errors import InputError
+
+_PRESENTMON_COLUMNS = {
+    "frame_ms": ("msbetweenpresents", "frametime"),
+    "cpu_ms": ("mscpubusy", "cpubusy"),
+    "wait_ms": ("mscpuwait", "cpuwait"),
+    "gpu_ms": ("msgpubusy", "gpubusy", "msgpuactive"),
+    "pid": ("processid",),
+}
+_COMPOSITOR = "dwm.exe"
+
+
+def read_presentmon(path: Path, file: TextIO, header: Header, process: str | None) -> Capture:
+    present = {
+        new: [n for n in names if n in header.names] for new, names in _PRESENTMON_COLUMNS.items()
+    }
+    numbers = {names[0]: new for new, names in present.items() if names}
+    rows = _read(file, header, numbers, {"application": "application", "swapchainaddress": "chain"})
+    if "frame_ms" not in rows:  # PresentMon 2.0
+        rows["frame_ms"] = rows["cpu_ms"] + rows["wait_ms"]
+    rows = positive_frames(rows.dropna(subset=["pid"]) if "pid" in rows else rows)
+    keys = [key for key in ("application", "pid", "chain") if key in rows]
+    if rows.empty or not keys:
+        return Capture(path, "PresentMon", rows)
+    streams = rows.groupby(keys, sort=False, dropna=False, observed=True).ngroup()
+    firsts = rows.groupby(streams).head(1).reindex(columns=["application", "pid"])
+    names = [str(name).strip() if pd.notna(name) else "unnamed" for name in firsts["application"]]
+    pids = [f"{pid:.0f}" if pd.notna(pid) else "" for pid in firsts["pid"]]
+    sizes = streams.value_counts().sort_index().tolist()
+    labels = [f"{name} (PID {pid})" if pid else name for name, pid in zip(names, pids, strict=True)]
+    if process:
+        wanted = process.lower().removesuffix(".exe")
+        fitting = [
+            n
+            for n, name in enumerate(names)
+            if wanted in (name.lower().removesuffix(".exe"), pids[n])
+        ]
+        if not fitting:
+            raise InputError(
+                f"{path} has no process {process!r}; it has {', '.join(dict.fromkeys(labels))}"
+            )
+    else:
+        fitting = [n for n, name in enumerate(names) if name.lower() != _COMPOSITOR]
+    chosen = max(fitting or range(len(names)), key=sizes.__getitem__)
+    others = [label for label in dict.fromkeys(labels) if label != labels[chosen]]
+    note = f"process {labels[chosen]}" + (
+        f"; --process picks another: {', '.join(others[:8])}" if others else ""
+    )
+    return Capture(
+        path,
+        "PresentMon",
+        rows[streams == chosen].drop(columns=keys),
+        process=names[chosen],
+        notes=[note],
+    )
+
+
+def read_mangohud(path: Path, file: TextIO, header: Header, _process: str | None) -> Capture:
+    rows = _read(file, header, {"fps": "fps", "frametime": "frame_ms", "elapsed": "elapsed"})
+    rows = positive_frames(rows.dropna())
+    # Microseconds up to 0.6.8 and milliseconds since, under the same heading.
+    if len(rows) and (rows["fps"] * rows["frame_ms"]).median() > 30_000:
+        rows["frame_ms"] /= 1e3
+    if "elapsed" not in rows or len(rows) < 2:
+        return Capture(path, "MangoHud", rows[["frame_ms"]])
+    rows["time_s"] = rows["elapsed"] / 1e9
+    span = rows["time_s"].iloc[-1] - rows["time_s"].iloc[0]
+    if abs(rows["frame_ms"].iloc[1:].sum() / 1e3 - span) <= 0.1 * span:
+        return Capture(path, "MangoHud", rows[["frame_ms"]])
+    # The first sample can be the time since the machine started.
+    samples = rows[rows["frame_ms"] / 1e3 <= rows["time_s"] + 1][["time_s", "frame_ms"]]
+    note = "sampled: rows are not frames, so there is no p99 or 1% low; log with log_interval=0"
+    return Capture(path, "MangoHud", samples, sampled=True, notes=[note])
+
+
+def read_fraps(path: Path, file: TextIO, header: Header, _process: str | None) -> Capture:
+    times = _read(file, header, {"frame": "frame", "timems": "time"}).dropna()["time"]
+    return Capture(path, "Fraps", positive_frames(pd.DataFrame({"frame_ms": times.diff()})))
+
+
+def _read(
+    file: TextIO, header: Header, numbers: Mapping[str, str], texts: Mapping[str, str] | None = None
+) -> pd.DataFrame:
+    chunks = list(read_chunks(file, header, numbers, texts or {}))
+    empty = pd.DataFrame({new: [] for name, new in numbers.items() if name in header.names})
+    return pd.concat(chunks or [empty], ignore_index=True)

@@ -1,0 +1,89 @@
+"""Reading the sandbox's own captures."""
+
+import csv
+import io
+from pathlib import Path
+from typing import TextIO
+from urllib.parse import unquote
+
+import pandas as pd
+
+from sandbox.analysis.capture import Capture, positive_frames
+from sandbox.analysis.capture_format import VERSION
+from sandbox.analysis.table import Header, read_chunks, simplified
+from sandbox.errors import InputError
+from sandbox.timing.record import Sections
+
+_NUMBERS = {
+    simplified(name): name
+    for name in ("frame", "frame_ms", "cpu_ms", "gpu_ms", "wait_ms", "quality")
+}
+_TEXTS = {"events": "events", "sections": "sections"}
+
+
+def read_own(path: Path, file: TextIO, header: Header, _process: str | None) -> Capture:
+    about = _about(header)
+    version = about.pop("format_version", "1")
+    if not version.isdecimal() or int(version) > VERSION:
+        raise InputError(f"{path} has capture format {version}; this sandbox reads up to {VERSION}")
+    chunks, totals, hidden = [], [], 0.0
+    for chunk in read_chunks(file, header, _NUMBERS, _TEXTS):
+        chunk = positive_frames(chunk.dropna(subset=["frame"]) if "frame" in chunk else chunk)
+        if "events" in chunk:
+            hidden += _take_out_hidden_time(chunk)
+        if "sections" in chunk:
+            totals.append(_section_totals(chunk["sections"].dropna().tolist()))
+        chunks.append(chunk.drop(columns=["frame", *_TEXTS], errors="ignore"))
+    rows = pd.concat(chunks or [pd.DataFrame({"frame_ms": []})], ignore_index=True)
+    notes = [f"{hidden:.1f} s with the window minimised is left out"] if hidden else []
+    return Capture(
+        path, "sandbox", rows, about=about, sections=_means(totals, len(rows)), notes=notes
+    )
+
+
+def _about(header: Header) -> dict[str, str]:
+    """The `# key=value` lines, which a spreadsheet splits into cells and pads."""
+    lines = (", ".join(filter(None, cells)) for cells in header.preamble)
+    pairs = (line[1:].partition("=") for line in lines if line.startswith("#"))
+    return {
+        unquote(key.strip()).lower(): unquote(value.strip()) for key, _, value in pairs if value
+    }
+
+
+def _take_out_hidden_time(chunk: pd.DataFrame) -> float:
+    found = chunk["events"].dropna().astype(str).str.extract(r"(?:^|\|)hidden (\d+\.\d+) s")
+    seconds = found[0].dropna().astype(float)
+    for column in {"frame_ms", "wait_ms"} & set(chunk.columns):
+        chunk.loc[seconds.index, column] = (chunk.loc[seconds.index, column] - seconds * 1e3).clip(
+            1e-4
+        )
+    return float(seconds.sum())
+
+
+def _section_totals(cells: list[str]) -> pd.DataFrame:
+    """Sums by name. Split into lines, `name=cpu/gpu|...` is a table that pandas reads quickly."""
+    table = pd.read_csv(
+        io.StringIO("name=cpu=gpu\n" + "\n".join(cells).replace("|", "\n").replace("/", "=")),
+        sep="=",
+        dtype={"name": "category"},
+        keep_default_na=False,
+        na_values={"cpu": [""], "gpu": [""]},
+        quoting=csv.QUOTE_NONE,
+        usecols=["name", "cpu", "gpu"],
+        index_col=False,
+        low_memory=False,
+    )
+    times = table[["cpu", "gpu"]].apply(pd.to_numeric, errors="coerce").astype(float)
+    times["gpu_known"], times["seen"] = times["gpu"].notna(), times["cpu"].notna()
+    totals: pd.DataFrame = times.groupby(table["name"], observed=True, sort=False).sum()
+    return totals[totals["seen"] > 0]
+
+
+def _means(totals: list[pd.DataFrame], frames: int) -> Sections:
+    means: Sections = {}
+    if totals and frames:
+        summed = pd.concat(totals).groupby(level=0, observed=True, sort=False).sum()
+        for name, (cpu, gpu, gpu_known, seen) in zip(summed.index, summed.to_numpy(), strict=True):
+            gpu_mean = float(gpu * seen / gpu_known / frames / 1e3) if gpu_known else None
+            means[unquote(str(name))] = float(cpu / frames / 1e3), gpu_mean
+    return means

@@ -1,0 +1,71 @@
+"""One self-contained HTML page about some captures."""
+
+import base64
+from collections.abc import Sequence
+from pathlib import Path
+
+from jinja2 import Environment, PackageLoader
+from plotly.offline import get_plotlyjs
+
+from sandbox.analysis.bench_results import SuiteResults
+from sandbox.analysis.capture import Capture
+from sandbox.analysis.charts import chart_data
+from sandbox.analysis.statistics import Figures
+from sandbox.outputs import replacing
+
+_POINTS_PER_PAGE = 30_000  # for each kind of series, shared among the runs
+
+
+def write_report(
+    path: Path,
+    runs: Sequence[tuple[Capture, Figures]],
+    suites: Sequence[tuple[SuiteResults, Path]] = (),
+) -> None:
+    """`suites` pairs bench results with the folder that holds their pictures."""
+    points = max(400, min(12_000, _POINTS_PER_PAGE // max(1, len(runs))))
+    names = run_names([capture.path for capture, _ in runs])
+    pages = Environment(
+        loader=PackageLoader("sandbox.analysis"),
+        autoescape=True,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    pages.filters["figure"] = format_figure
+    pages.filters["picture"] = _data_url
+    html = pages.get_template("report.html").render(
+        runs=[
+            {
+                "name": name,
+                "about": capture.about,
+                "figures": figures,
+                "charts": chart_data(capture, points),
+            }
+            for name, (capture, figures) in zip(names, runs, strict=True)
+        ],
+        suites=suites,
+        plotly=get_plotlyjs(),
+    )
+    with replacing(path) as draft:
+        draft.write_text(html, encoding="utf-8", errors="replace")
+
+
+def run_names(paths: Sequence[Path]) -> list[str]:
+    """File names, with their folders where that is needed to tell them apart."""
+    stems = [path.stem for path in paths]
+    return [
+        stem if stems.count(stem) == 1 else str(path)
+        for stem, path in zip(stems, paths, strict=True)
+    ]
+
+
+def format_figure(value: float | None, digits: int = 2) -> str:
+    return "-" if value is None else f"{value:,.{digits}f}"
+
+
+def _data_url(name: str, folder: Path) -> str:
+    path = folder / Path(f"{name}.png").name
+    return (
+        "data:image/png;base64," + base64.b64encode(path.read_bytes()).decode()
+        if path.is_file()
+        else ""
+    )

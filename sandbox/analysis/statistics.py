@@ -1,0 +1,88 @@
+"""The figures of a capture. docs/measuring.md defines each."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from sandbox.analysis.capture import Capture
+from sandbox.timing.record import HITCH_FRAMES, HITCH_MARGIN, HITCH_RATIO
+from sandbox.timing.summary import tail_of
+from sandbox.world.quality import LEVELS
+
+Figures = dict[str, Any]
+
+BLOCKS = 10
+_FRAME_FIGURES = ("frames", "p50_ms", "p99_ms", "max_ms", "low_1_percent_fps", "hitches")
+
+
+def figures_of(capture: Capture) -> Figures:
+    rows = capture.rows
+    about = {"file": str(capture.path), "tool": capture.tool, "process": capture.process}
+    if capture.sampled:
+        # Samples are evenly spaced in time, so here the mean of the rates is the right one.
+        average, span = (1e3 / rows["frame_ms"]).mean(), np.ptp(rows["time_s"].to_numpy())
+        figures: Figures = {
+            "samples": len(rows),
+            "duration_s": float(span),
+            "average_fps": float(average),
+        }
+        return (
+            about
+            | {"sampled": True}
+            | figures
+            | dict.fromkeys(_FRAME_FIGURES)
+            | {"notes": capture.notes}
+        )
+    figures = about | {"sampled": False} | _frame_figures(rows)
+    figures["hitches"] = int(hitch_mask(rows["frame_ms"]).sum())
+    if "quality" in rows and rows["quality"].nunique() > 1:
+        figures["by_quality"] = {
+            level.name: _frame_figures(at_level)
+            for level in reversed(LEVELS)
+            if len(at_level := rows[rows["quality"] == level.level])
+        }
+    figures["sections"] = {
+        name: {"cpu_ms": cpu * 1e3, "gpu_ms": None if gpu is None else gpu * 1e3}
+        for name, (cpu, gpu) in capture.sections.items()
+    }
+    return figures | {"notes": capture.notes}
+
+
+def hitch_mask(frame_ms: "pd.Series[float]") -> NDArray[np.bool_]:
+    """Frames far slower than those just before. The first frame is held against the run's."""
+    usual = frame_ms.rolling(HITCH_FRAMES, min_periods=1).median().shift().fillna(frame_ms.median())
+    return np.asarray(frame_ms > np.maximum(HITCH_RATIO * usual, usual + HITCH_MARGIN * 1e3))
+
+
+def frames_by(frame_ms: NDArray[np.float64], seconds: NDArray[np.float64]) -> NDArray[np.float64]:
+    """How many frames, with fractions, were done at each of these times."""
+    ends = np.concatenate([[0], np.cumsum(frame_ms) / 1e3])
+    return np.asarray(np.interp(seconds, ends, np.arange(len(ends))))
+
+
+def block_means(capture: Capture) -> list[float]:
+    """The mean frame time, in ms, in each tenth of the run: the samples of the regression gate."""
+    frame_ms = capture.rows["frame_ms"].to_numpy()
+    edges = np.linspace(0, frame_ms.sum() / 1e3, BLOCKS + 1)
+    return [float(ms) for ms in 1e3 * np.diff(edges) / np.diff(frames_by(frame_ms, edges))]
+
+
+def _frame_figures(rows: pd.DataFrame) -> Figures:
+    frame_ms = np.sort(rows["frame_ms"].to_numpy())[::-1]
+    tail = tail_of(frame_ms / 1e3, len(frame_ms))
+    means = {
+        name: rows[name].mean() if name in rows else np.nan
+        for name in ("cpu_ms", "gpu_ms", "wait_ms")
+    }
+    return {
+        "frames": len(frame_ms),
+        "duration_s": float(frame_ms.sum() / 1e3),
+        "average_fps": float(1e3 / frame_ms.mean()),
+        "p50_ms": float(np.median(frame_ms)),
+        "p99_ms": float(tail.p99 * 1e3),
+        "max_ms": float(frame_ms[0]),
+        "low_1_percent_fps": float(tail.low_1_percent_fps),
+        **{name: float(mean) if np.isfinite(mean) else None for name, mean in means.items()},
+    }

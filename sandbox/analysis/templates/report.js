@@ -1,0 +1,61 @@
+const runs = JSON.parse(document.getElementById("runs").textContent);
+const COLORS = ["#2f6fde", "#e8820c", "#1b9e77", "#a64dd6", "#c9a400", "#0fa3b1", "#d6538f", "#6b7a90", "#7a4b2a", "#5a9e1b"];
+
+// Plotly reads tags and %{...} in labels, so a name from a file is escaped for it too.
+const plain = (text) => text.replace(/[&<>%]/g, (character) => `&#${character.charCodeAt(0)};`);
+
+document.querySelectorAll(".swatch").forEach((swatch, place) => {
+  const run = runs[place];
+  run.color = swatch.style.background = COLORS[place % COLORS.length];
+  run.label = plain(run.name) + (run.figures.sampled ? " (sampled)" : "");
+});
+
+function series(kind, style) {
+  return runs.filter((run) => run.charts[kind]?.x.length).map((run) => ({
+    ...run.charts[kind], name: run.label, legendgroup: run.label, ...style(run),
+  }));
+}
+
+function plot(id, traces, xTitle, yTitle, layout = {}) {
+  const element = document.getElementById(id);
+  if (!traces.length) return element.closest("section").remove();
+  const values = traces.flatMap((trace) => trace.y);
+  const spread = values.reduce((a, b) => Math.max(a, b)) / values.reduce((a, b) => Math.min(a, b));
+  const scale = spread > 30 ? { type: "log", dtick: "D2", tickformat: "~g" } : { rangemode: "tozero" };
+  Plotly.newPlot(element, traces, {
+    margin: { l: 56, r: 12, t: 8, b: 44 },
+    font: { family: "system-ui, sans-serif", color: "#3b455a" },
+    showlegend: runs.length > 1,
+    legend: { orientation: "h", y: 1.02, yanchor: "bottom" },
+    xaxis: { title: { text: xTitle }, gridcolor: "#edf0f5", zeroline: false },
+    yaxis: { title: { text: yTitle }, gridcolor: "#edf0f5", ...scale },
+    ...layout,
+  }, { responsive: true, displayModeBar: false });
+}
+
+const line = (run) => ({ mode: "lines", line: { color: run.color, width: 1.4 } });
+
+plot("frames", [
+  ...series("frames", line),
+  ...series("hitches", () => ({
+    mode: "markers", showlegend: false, marker: { symbol: "x", size: 7, color: "#e5384f" },
+  })),
+  ...series("changes", (run) => ({
+    mode: run.charts.changes.x.length > 40 ? "markers" : "markers+text", textposition: "top right",
+    showlegend: false, cliponaxis: false, marker: { symbol: "diamond", size: 9, color: "#7b2fbe" },
+  })),
+], "seconds", "ms");
+plot("fps", series("fps", (run) => ({
+  ...line(run), mode: run.charts.fps.x.length > 100 ? "lines" : "lines+markers",
+})), "seconds", "FPS");
+plot("percentiles", series("percentiles", line), "percent of frames", "ms");
+
+const split = runs.filter((run) => run.figures.cpu_ms != null || run.figures.gpu_ms != null);
+const bars = [["cpu_ms", "CPU", "#3d9bf0"], ["gpu_ms", "GPU", "#f5922f"], ["wait_ms", "waiting", "#aab3c5"]];
+plot("split", split.length ? bars.map(([key, name, color]) => ({
+  type: "bar", orientation: "h", name, marker: { color }, textposition: "outside", cliponaxis: false,
+  x: split.map((run) => run.figures[key]), y: split.map((run) => run.label), texttemplate: "%{x:.2f}",
+})) : [], "mean ms a frame", "", {
+  height: 100 + 62 * split.length, showlegend: true, margin: { l: 56, r: 44, t: 8, b: 44 },
+  yaxis: { type: "category", autorange: "reversed", automargin: true, ticksuffix: "  " },
+});

@@ -1,0 +1,55 @@
+"""Turning an exception into a message about the author's own file and line."""
+
+import linecache
+import sysconfig
+import traceback
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from sandbox import bundled
+from sandbox.errors import SandboxError, SceneError
+
+_MOST_FRAMES = 6
+
+
+@contextmanager
+def blaming(scene_file: Path) -> Iterator[None]:
+    try:
+        yield
+    except (Exception, SystemExit) as error:
+        raise blame(error, scene_file) from error
+
+
+def blame(error: BaseException, scene_file: Path) -> SandboxError:
+    linecache.checkcache()
+    frames = authored_frames(error)
+    if isinstance(error, SandboxError) and not frames:
+        return type(error)(*error.args)
+    if isinstance(error, SyntaxError) and error.filename and not error.filename.startswith("<"):
+        frames.append(traceback.FrameSummary(error.filename, error.lineno or 1, "<module>"))
+        what = f"{type(error).__name__}: {error.msg}"
+    elif isinstance(error, SandboxError):
+        what = str(error)
+    else:
+        what = traceback.format_exception_only(error)[-1].strip()
+    if not frames:
+        return SceneError(f"{scene_file}: {what}")
+    callers = [f"  from {frame.filename}:{frame.lineno}" for frame in frames[::-1][:_MOST_FRAMES]]
+    if isinstance(error, SceneError):  # A shader's error has its own file and line.
+        return SceneError("\n".join([what, *callers]))
+    here = frames[-1]
+    return SceneError(
+        "\n".join([f"{here.filename}:{here.lineno}: {what}", f"    {here.line}", *callers[1:]])
+    )
+
+
+def authored_frames(error: BaseException) -> list[traceback.FrameSummary]:
+    """The traceback less our own code, Python's and that of installed packages."""
+    libraries = {Path(sysconfig.get_path(kind)) for kind in ("stdlib", "purelib", "platlib")}
+
+    def authored(path: Path) -> bool:
+        foreign = any(path.is_relative_to(folder) for folder in {bundled.PACKAGE, *libraries})
+        return path.is_relative_to(bundled.SCENES) or (path.is_file() and not foreign)
+
+    return [f for f in traceback.extract_tb(error.__traceback__) if authored(Path(f.filename))]

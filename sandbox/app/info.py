@@ -1,0 +1,44 @@
+"""`sandbox info`: what this machine can do, measured where it can be."""
+
+from contextlib import closing
+from typing import Any
+
+from sandbox.app.assembly import open_display
+from sandbox.app.settings import Settings
+from sandbox.display.monitors import monitors
+from sandbox.display.vsync import measure_vsync
+from sandbox.graphics.gpu_timers import FinishTimer, QueryTimer
+from sandbox.graphics.timer_check import check_timers
+
+
+def machine_info(headless: bool = False) -> dict[str, Any]:
+    with closing(open_display(Settings(size=(320, 240), headless=headless), "sandbox")) as display:
+        ctx, timers = display.ctx, check_timers(display.ctx)
+        display.screen.use()
+        ctx.clear()
+        display.present()
+        display.poll()
+        rate = measure_vsync(display) if display.windowed else None
+        return {
+            "renderer": display.renderer,
+            "vendor": ctx.info["GL_VENDOR"],
+            "opengl": ctx.info["GL_VERSION"],
+            "max_samples": ctx.max_samples,
+            "max_anisotropy": ctx.max_anisotropy,
+            "monitors": [
+                {
+                    "number": monitor.number,
+                    "name": monitor.name,
+                    "current": str(monitor.current),
+                    "modes": [str(mode) for mode in monitor.modes],
+                }
+                for monitor in (monitors() if display.windowed else ())
+            ],
+            "vsync": {"blocks": bool(rate) if display.windowed else None, "measured_hz": rate},
+            "gpu_timers": {
+                "trusted": timers.trusted,
+                "method": (QueryTimer if timers.trusted else FinishTimer).method,
+                "query_ms": timers.query_time * 1e3,
+                "finish_ms": timers.finish_time * 1e3,
+            },
+        }

@@ -1,0 +1,98 @@
+"""The one frame loop. The window, `render`, `bench`, `compare` and the tests all consume it."""
+
+import math
+from collections.abc import Callable, Iterator
+
+from PIL import Image
+
+from sandbox.app.host import SceneHost
+from sandbox.app.meter import FrameMeter
+from sandbox.display.display import Display
+from sandbox.graphics.garbage import release, take_garbage
+from sandbox.graphics.profiler import Profiler
+from sandbox.sources import active_sources
+from sandbox.timing.pacer import Pacer
+from sandbox.timing.record import FrameRecord
+from sandbox.timing.schedules import LiveSchedule, Schedule
+from sandbox.timing.time_source import Clock
+
+_HIDDEN_POLL = 0.1
+
+
+class FrameLoop:
+    def __init__(
+        self, display: Display, host: SceneHost, profiler: Profiler, pacer: Pacer, clock: Clock
+    ) -> None:
+        self.display = display
+        self.host = host
+        self.profiler = profiler
+        self.pacer = pacer
+        self.meter = FrameMeter(clock, profiler.timer)
+        self.schedule: Schedule = LiveSchedule(host.time, pacer, clock)
+        self.on_input: Callable[[], None] = lambda: None
+        self.overlay: Callable[[], None] | None = None
+        self.vsync_blocks = False
+        self.keep_last_picture = False
+        self.last_picture: Image.Image | None = None
+        self._clock = clock
+
+    def frames(
+        self, count: int | None = None, duration: float | None = None
+    ) -> Iterator[FrameRecord]:
+        """Run until a limit is reached or the display closes, yielding each frame's record.
+
+        With timer queries a record comes a few frames late, when its GPU time does.
+        """
+        display, host, meter, profiler = self.display, self.host, self.meter, self.profiler
+        count_limit, time_limit = count or math.inf, (duration or math.inf) - 1e-6
+        active_sources.set(host.file.sources)
+        meter.start_run()
+        last = False
+        while not last:
+            display.poll()
+            if display.hidden:
+                self._wait_until_shown(meter.origin + time_limit)
+            self.on_input()
+            with profiler.cpu_only("(update)"):
+                updates = host.advance(self.schedule.steps())
+            profiler.timer.start_drawing()
+            host.draw()
+            if self.overlay:
+                self.overlay()
+            profiler.timer.end_frame()
+            deadline = self.pacer.next_deadline(meter.frame_start)
+            late = max(deadline, self._clock()) - meter.origin >= time_limit
+            last = late or display.closing or meter.index + 1 >= count_limit
+            if last and self.keep_last_picture:
+                self.last_picture = display.read()
+            self._present_and_wait(deadline)
+            profiler.submit(meter.end_frame(host, display, updates, self.pacer.rate))
+            yield from profiler.completed(drain=last)
+
+    def _present_and_wait(self, deadline: float) -> None:
+        display, overlapped = self.display, self.profiler.timer.overlaps_cpu
+        if display.ctx.objects:
+            release(take_garbage(display.ctx))
+        started = self._clock()
+        display.present()
+        if self.vsync_blocks and not overlapped:
+            display.ctx.finish()  # Or the wait for the screen would pass for the next GPU time.
+        if not (self.vsync_blocks or overlapped):  # Nothing to wait for, so the swap was work.
+            presented = self._clock()
+            if self.profiler.detailed and display.windowed:
+                self.profiler.add_cpu_section("(present)", presented - started)
+            started = presented
+        if self.pacer.rate:
+            self.pacer.wait_until(deadline)
+        self.meter.waited += self._clock() - started
+
+    def _wait_until_shown(self, end: float) -> None:
+        """Nothing is drawn and scene time stands still."""
+        started = self._clock()
+        while self.display.hidden and self._clock() < end and not self.display.idle(_HIDDEN_POLL):
+            pass
+        self.meter.hidden = self._clock() - started
+        self.meter.waited += self.meter.hidden
+        self.meter.events.append(f"hidden {self.meter.hidden:.6f} s")
+        self.host.time.resync()
+        self.pacer.resync()

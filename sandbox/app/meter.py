@@ -1,0 +1,59 @@
+"""The stopwatch of the frame loop."""
+
+from sandbox.app.host import SceneHost
+from sandbox.display.display import Display
+from sandbox.graphics.gpu_timers import GpuTimer
+from sandbox.timing.record import FrameRecord
+from sandbox.timing.time_source import Clock
+
+
+class FrameMeter:
+    """One frame ends at the very reading that starts the next, so no time goes uncounted."""
+
+    def __init__(self, clock: Clock, timer: GpuTimer) -> None:
+        self._clock = clock
+        self._timer = timer
+        self.events: list[str] = []
+        self.start_run()
+
+    def start_run(self) -> None:
+        self.index = 0
+        self.origin = self._clock()
+        self._start_frame(self.origin)
+
+    def leave_out_loading(self) -> None:
+        """Start this frame again, as if the time since its start had not passed."""
+        now = self._clock()
+        self.origin += now - self.frame_start
+        self._start_frame(now)
+
+    def end_frame(
+        self, host: SceneHost, display: Display, updates: int, fps_cap: float | None
+    ) -> FrameRecord:
+        now = self._clock()
+        frame_time, on_gpu = now - self.frame_start, self._timer.blocked - self._blocked
+        record = FrameRecord(
+            self.index,
+            self.frame_start - self.origin,
+            frame_time,
+            max(0.0, frame_time - self.waited - on_gpu),
+            self.waited + on_gpu * self._timer.overlaps_cpu,
+            host.time.elapsed,
+            host.stage.quality.level,
+            display.vsync,
+            updates,
+            display.size,
+            fps_cap,
+            self.events,
+            {},
+            self.hidden,
+        )
+        self.index += 1
+        self.events = []
+        self._start_frame(now)
+        return record
+
+    def _start_frame(self, now: float) -> None:
+        self.frame_start = now
+        self.waited = self.hidden = 0.0
+        self._blocked = self._timer.blocked

@@ -1,0 +1,73 @@
+"""The options of a run."""
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from sandbox.errors import InputError
+from sandbox.timing.pacer import Pacing
+from sandbox.timing.record import Size
+from sandbox.world.quality import BY_NAME
+
+MAX_SIDE = 8192
+MAX_TIME_SCALE = 1024.0
+HUD_MODES = ("full", "fps", "off")
+
+
+@dataclass(frozen=True)
+class Settings:
+    size: Size = (1280, 720)
+    headless: bool = False
+    fullscreen: bool = False
+    monitor: int | None = None
+    mode: tuple[int, int, int | None] | None = None
+    vsync: bool = True
+    fps: float | None = None
+    pacing: Pacing = "limit"
+    quality: str = "auto"
+    min_fps: float = 30.0
+    time_scale: float = 1.0
+    hud: str = "full"
+    font: Path | None = None
+    params: Mapping[str, str] = field(default_factory=dict)
+    duration: float | None = None
+    frames: int | None = None
+    capture: Path | None = None
+    screenshot: Path | None = None
+
+    def __post_init__(self) -> None:
+        if not all(1 <= side <= MAX_SIDE for side in self.size):
+            raise InputError(f"--size must be 1 to {MAX_SIDE} a side, not {format_size(self.size)}")
+        if self.quality != "auto" and self.quality not in BY_NAME:
+            raise InputError(f"--quality must be auto, {', '.join(BY_NAME)}, not {self.quality!r}")
+        check_range("--fps", self.fps, 0.01, 1e6)
+        check_range("--min-fps", self.min_fps, 0.01, 1e6)
+        check_range("--time-scale", self.time_scale, 0, MAX_TIME_SCALE)
+        check_range("--duration", self.duration, 0.001)
+        check_range("--frames", self.frames, 1)
+        check_range("--monitor", self.monitor, 0)
+        if self.headless and self.wants_monitor:
+            raise InputError("--headless cannot go with --fullscreen, --monitor or --mode")
+
+    @property
+    def wants_monitor(self) -> bool:
+        return self.fullscreen or self.monitor is not None or self.mode is not None
+
+
+def check_range(option: str, value: float | None, low: float, high: float = math.inf) -> None:
+    if value is not None and not (low <= value <= high and value != math.inf):
+        limits = f"from {low:g} to {high:,.0f}" if high < math.inf else f"of {low:g} or more"
+        raise InputError(f"{option} must be a number {limits}, not {value}")
+
+
+def parse_size(text: str) -> Size:
+    try:
+        width, height = map(int, text.lower().split("x"))
+    except ValueError:
+        raise InputError(f"a size looks like 1280x720, not {text!r}") from None
+    return width, height
+
+
+def format_size(size: Size) -> str:
+    return f"{size[0]}x{size[1]}"

@@ -1,0 +1,1 @@
+"""Arguments and printing. Everything heavy is imported late."""

@@ -1,0 +1,185 @@
+"""The command line's shape."""
+
+import argparse
+import re
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any, NoReturn
+
+from sandbox.app.settings import HUD_MODES, parse_size
+from sandbox.errors import InputError
+from sandbox.timing.pacer import PACINGS
+from sandbox.world.quality import BY_NAME
+
+_OVERVIEW = """\
+An OpenGL sandbox in which time is right and every number can be trusted.
+
+SCENE is a path (to a .py, a fragment shader or a model), else a module in ./scenes, else a
+bundled name. F1 in the window lists the keys.
+
+commands, each with its own --help:
+"""
+_COMMANDS = {
+    "list": "show the scenes, with their parameters",
+    "new": "write scenes/NAME.py, ready to run",
+    "info": "show the renderer, the monitors, and whether vsync and GPU timers work",
+    "render": "write a PNG, GIF or MP4 on a fixed clock, with no window",
+    "bench": "run the scored suite, and gate it on a baseline",
+    "compare": "tell whether B is slower than A",
+    "report": "give statistics and graphs of captures, ours or another tool's",
+}
+
+
+class _Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        raise InputError(f"{message}; see `{self.prog} --help`")
+
+    def option(self, *names: str, about: str, **details: Any) -> None:
+        self.add_argument(*names, help=about, **details)
+
+    def switch(self, name: str, about: str) -> None:
+        self.option(name, action="store_true", about=about)
+
+    def number(self, name: str, metavar: str, about: str, kind: type = float) -> None:
+        self.option(name, type=kind, metavar=metavar, about=about)
+
+    def pairs(self, name: str, metavar: str, about: str, **details: Any) -> None:
+        self.option(
+            name, type=_pair, action="append", default=[], metavar=metavar, about=about, **details
+        )
+
+
+def parse(arguments: Sequence[str]) -> tuple[str, argparse.Namespace]:
+    """The command's name, which is "run" when a scene comes first, and its arguments."""
+    first, *rest = arguments or ["list"]
+    if first in _COMMANDS:
+        parser = _Parser(prog=f"sandbox {first}", description=_COMMANDS[first], allow_abbrev=False)
+        _DESCRIBE[first](parser)
+        return first, parser.parse_intermixed_args(rest)
+    commands = "".join(f"  {name:9}{about}\n" for name, about in _COMMANDS.items())
+    parser = _Parser(
+        prog="sandbox",
+        usage="sandbox SCENE [options]\n       sandbox COMMAND ...",
+        description=_OVERVIEW + commands,
+        formatter_class=argparse.RawDescriptionHelpFormatter,
+        allow_abbrev=False,
+    )
+    _run(parser)
+    return "run", parser.parse_args(arguments)
+
+
+def _pair(text: str) -> tuple[str, str]:
+    name, equals, value = text.partition("=")
+    if not (name and equals):
+        raise argparse.ArgumentTypeError(f"{text!r} is not NAME=VALUE")
+    return name.strip(), value
+
+
+def _mode(text: str) -> tuple[int, int, int | None]:
+    found = re.fullmatch(r"(\d+)x(\d+)(?:@(\d+(?:\.\d+)?))?", text.lower())
+    if not found:
+        raise argparse.ArgumentTypeError(f"a mode looks like 1920x1080@60, not {text!r}")
+    return int(found[1]), int(found[2]), round(float(found[3])) if found[3] else None
+
+
+def _scene_options(parser: _Parser, quality: str) -> None:
+    levels = [*["auto"] * (quality == "auto"), *BY_NAME]
+    parser.option("--size", type=parse_size, metavar="WxH", about="in pixels (1280x720)")
+    parser.option(
+        "--quality", choices=levels, default=quality, type=str.lower, about=f"({quality})"
+    )
+    parser.pairs("--set", "NAME=VALUE", "a scene parameter; repeatable", dest="params")
+    parser.number("--time-scale", "X", "the speed of scene time (1)")
+    parser.switch("--headless", "draw offscreen, with no window and no vsync")
+    if quality != "auto":  # Always so here; taken so that one set of options fits every command.
+        parser.option("--no-vsync", dest="vsync", action="store_false", about=argparse.SUPPRESS)
+        parser.option("--hud", choices=["off"], about=argparse.SUPPRESS)
+
+
+def _window_options(parser: _Parser) -> None:
+    parser.switch("--fullscreen", "fill a monitor")
+    parser.number("--monitor", "N", "as numbered by `sandbox info` (0)", int)
+    parser.option("--mode", type=_mode, metavar="WxH@HZ", about="fullscreen, in this video mode")
+
+
+def _run(parser: _Parser) -> None:
+    parser.option("scene", metavar="SCENE", about=argparse.SUPPRESS)
+    _scene_options(parser, "auto")
+    _window_options(parser)
+    parser.option("--vsync", action=argparse.BooleanOptionalAction, about="(on)")
+    parser.number("--fps", "N", "cap the frame rate; 59.94 works")
+    parser.option("--pacing", choices=PACINGS, about="how the cap is held (limit)")
+    parser.number("--min-fps", "N", "below this, the governor lowers quality (30)")
+    parser.option("--hud", choices=HUD_MODES, about="(full)")
+    parser.option(
+        "--font", type=Path, metavar="FILE", about="a TrueType or OpenType font for the HUD"
+    )
+    parser.number("--duration", "SECONDS", "stop after this much real time")
+    parser.number("--frames", "N", "stop after this many frames", int)
+    parser.option("--capture", type=Path, metavar="FILE.csv", about="record every frame's times")
+    parser.option("--screenshot", type=Path, metavar="FILE.png", about="save the last frame")
+
+
+def _render(parser: _Parser) -> None:
+    parser.option("scene", metavar="SCENE", about="a path or a name")
+    parser.option(
+        "-o", "--output", type=Path, required=True, metavar="FILE", about=".png, .gif or .mp4"
+    )
+    parser.option(
+        "--at", type=float, default=0.0, metavar="SECONDS", about="the first frame's time (0)"
+    )
+    parser.number("--duration", "SECONDS", "of a video (4)")
+    parser.number("--frames", "N", "of a video, in place of --duration", int)
+    parser.number("--fps", "N", "steps a second (30 for a video, 60 for a PNG)")
+    _scene_options(parser, "ultra")
+
+
+def _bench(parser: _Parser) -> None:
+    parser.option("scenes", nargs="*", metavar="SCENE", about="(all that `sandbox list` shows)")
+    parser.option(
+        "-o", "--output", type=Path, required=True, metavar="DIR", about="for the results"
+    )
+    parser.switch("--overwrite", "replace earlier results in DIR")
+    parser.number("--duration", "SECONDS", "of real time for each scene, after its warm-up (5)")
+    parser.option("--baseline", type=Path, metavar="DIR", about="earlier results to compare with")
+    parser.number("--fail-over", "PERCENT", "exit 1 if a scene is this much slower, beyond noise")
+    _scene_options(parser, "medium")
+    _window_options(parser)
+
+
+def _compare(parser: _Parser) -> None:
+    parser.option("scene", metavar="SCENE", about="A")
+    parser.option("other", nargs="?", metavar="OTHER", about="B (the same scene)")
+    for side in "ab":
+        parser.pairs(f"--{side}", "K=V", f"for {side.upper()} alone: a parameter, quality or size")
+    parser.number("--duration", "SECONDS", "of real time in all (10)")
+    parser.switch("--json", "print only JSON")
+    _scene_options(parser, "medium")
+
+
+def _report(parser: _Parser) -> None:
+    about = "a CSV of the sandbox, PresentMon, MangoHud or Fraps, or a bench folder"
+    parser.option("files", nargs="+", type=Path, metavar="FILE", about=about)
+    parser.option(
+        "-o", "--output", type=Path, metavar="PAGE.html", about="write a page with graphs"
+    )
+    parser.option(
+        "--process", metavar="NAME", about="the name or PID to take from PresentMon files"
+    )
+    parser.switch("--json", "print only JSON")
+
+
+def _info(parser: _Parser) -> None:
+    parser.switch("--json", "print only JSON")
+    parser.switch("--headless", "open no window")
+
+
+_DESCRIBE = {
+    "list": lambda parser: None,
+    "new": lambda parser: parser.option("name", metavar="NAME", about="never overwrites"),
+    "info": _info,
+    "render": _render,
+    "bench": _bench,
+    "compare": _compare,
+    "report": _report,
+}

@@ -1,0 +1,50 @@
+"""The entry point: runs a command and turns how it ended into an exit status."""
+
+import logging
+import os
+import signal
+import sys
+from collections.abc import Sequence
+from importlib import import_module
+
+from sandbox.cli.arguments import parse
+from sandbox.errors import SandboxError
+
+_MODULES = {"list": "scenes", "new": "scenes"}
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    _set_up_output()
+    signal.signal(signal.SIGTERM, _interrupt)
+    try:
+        command, options = parse(sys.argv[1:] if arguments is None else arguments)
+        module = import_module(f"sandbox.cli.{_MODULES.get(command, command)}")
+        status: int = getattr(module, f"{command}_command")(options)
+        sys.stdout.flush()
+    except SandboxError as error:
+        # A line that starts with FILE:LINE is left so, for editors to follow.
+        print(error if error.exit_status == 1 else f"error: {error}", file=sys.stderr)
+        return error.exit_status
+    except KeyboardInterrupt as interrupt:
+        return 128 + int(interrupt.args[0] if interrupt.args else signal.SIGINT)
+    except BrokenPipeError:  # The reader, such as `head`, has seen enough.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 0
+    return status
+
+
+def _interrupt(number: int, _frame: object) -> None:
+    raise KeyboardInterrupt(number)
+
+
+class _StderrHandler(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        print(record.getMessage(), file=sys.stderr)  # Looked up now: a progress bar replaces it.
+
+
+def _set_up_output() -> None:
+    log = logging.getLogger("sandbox")
+    log.handlers, log.propagate = [_StderrHandler()], False
+    log.setLevel(logging.INFO)
+    if reconfigure := getattr(sys.stdout, "reconfigure", None):
+        reconfigure(errors="replace")  # A name from a file may not fit the terminal's encoding.

@@ -1,0 +1,17 @@
+"""From parsed arguments to `Settings`."""
+
+from argparse import Namespace
+from dataclasses import fields
+from typing import Any
+
+from sandbox.app.settings import Settings
+
+
+def given_settings(options: Namespace) -> dict[str, Any]:
+    values = {field.name: getattr(options, field.name, None) for field in fields(Settings)}
+    values["params"] = dict(options.params)
+    return {name: value for name, value in values.items() if value is not None}
+
+
+def settings_from(options: Namespace) -> Settings:
+    return Settings(**given_settings(options))

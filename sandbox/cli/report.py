@@ -1,0 +1,92 @@
+"""`sandbox report`."""
+
+import logging
+from argparse import Namespace
+from collections.abc import Sequence
+from pathlib import Path
+
+from sandbox.analysis.bench_results import SuiteResults, read_results, results_file
+from sandbox.analysis.capture import Capture
+from sandbox.analysis.capture_reader import read_capture
+from sandbox.analysis.report_page import format_figure, run_names, write_report
+from sandbox.analysis.statistics import Figures, figures_of
+from sandbox.cli.printing import print_json, print_table, printable
+from sandbox.outputs import check_output
+
+log = logging.getLogger(__name__)
+
+Runs = list[tuple[Capture, Figures]]
+
+_COLUMNS = {
+    "frames": ("frames", 0),
+    "average FPS": ("average_fps", 1),
+    "1% low": ("low_1_percent_fps", 1),
+    "p99 ms": ("p99_ms", 2),
+    "CPU ms": ("cpu_ms", 2),
+    "GPU ms": ("gpu_ms", 2),
+    "hitches": ("hitches", 0),
+}
+
+
+def report_command(options: Namespace) -> int:
+    if options.output:
+        check_output(options.output, (".html", ".htm"), options.files)
+    runs, suites = read_runs(options.files, options.process)
+    if options.output:
+        write_report(options.output, runs, suites)
+    if options.json:
+        print_json([figures for _, figures in runs])
+    else:
+        _print_runs(runs)
+    if options.output:
+        log.info("Wrote %s", options.output)
+    return 0
+
+
+def read_runs(
+    paths: Sequence[Path], process: str | None = None
+) -> tuple[Runs, list[tuple[SuiteResults, Path]]]:
+    """A bench folder stands for its captures."""
+    files, suites = [], []
+    for path in paths:
+        if results_file(path).suffix.lower() == ".json":
+            suite, folder = read_results(path), results_file(path).parent
+            suites.append((suite, folder))
+            files += [folder / Path(f"{result.name}.csv").name for result in suite.done]
+        else:
+            files.append(path)
+    captures = (read_capture(file, process) for file in files)
+    return [(capture, figures_of(capture)) for capture in captures], suites
+
+
+def _print_runs(runs: Runs) -> None:
+    named = list(zip(run_names([c.path for c, _ in runs]), (f for _, f in runs), strict=True))
+    rows = []
+    for name, figures in named:
+        rows.append([name + " (sampled)" * figures["sampled"], *_cells(figures)])
+        for level, at_level in figures.get("by_quality", {}).items():
+            rows.append([f"  at {level}", *_cells(at_level)])
+    print_table(["run", *_COLUMNS], rows)
+    for name, figures in named:
+        if sections := figures.get("sections"):
+            print()
+            slowest_first = sorted(
+                sections.items(), key=lambda s: -s[1]["cpu_ms"] - (s[1]["gpu_ms"] or 0)
+            )
+            print_table(
+                [
+                    "section" if len(runs) == 1 else f"section of {printable(name)}",
+                    "CPU ms",
+                    "GPU ms",
+                ],
+                (
+                    [section, *(format_figure(ms, 3) for ms in times.values())]
+                    for section, times in slowest_first
+                ),
+            )
+        for note in figures["notes"]:
+            print(printable(f"{name}: {note}"))
+
+
+def _cells(figures: Figures) -> list[str]:
+    return [format_figure(figures.get(key), digits) for key, digits in _COLUMNS.values()]

@@ -1,0 +1,30 @@
+"""`sandbox list` and `sandbox new`."""
+
+from argparse import Namespace
+
+from sandbox.app.loader import SceneFile, open_named_scenes
+from sandbox.app.new_scene import write_new_scene
+from sandbox.cli.printing import printable
+from sandbox.scene.param import format_value, params_of
+
+
+def list_command(_options: Namespace) -> int:
+    scenes = list(open_named_scenes())
+    width = max(len(path.stem) for path, _ in scenes) + 2
+    for path, file in scenes:
+        if not isinstance(file, SceneFile):
+            print(printable(f"{path.stem:{width}}does not load: {str(file).splitlines()[0]}"))
+            continue
+        print(printable(f"{path.stem:{width}}{file.description}"))
+        for name, param in params_of(file.scene_type).items():
+            values = "/".join(map(format_value, param.by_quality or [param.default]))
+            origin = "by quality; " if param.by_quality else ""
+            print(printable(f"{'':{width}}  {name}={values} ({origin}{param.domain})"))
+    print("\nRun one with `sandbox NAME`, or see `sandbox --help`.")
+    return 0
+
+
+def new_command(options: Namespace) -> int:
+    path = write_new_scene(options.name)
+    print(f"Wrote {path}. Run it with `sandbox {path}`, then edit and save.")
+    return 0

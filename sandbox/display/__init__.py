@@ -1,0 +1,1 @@
+"""The GLFW window and its headless twin."""

@@ -1,0 +1,65 @@
+"""What the frame loop needs from a place to draw."""
+
+import time
+
+import moderngl
+from PIL import Image
+
+from sandbox.timing.record import Size
+from sandbox.world.input import Input
+
+
+class Display:
+    """As it stands, this has no events and shows nothing. `Window` adds both."""
+
+    windowed = False
+
+    def __init__(self, ctx: moderngl.Context, screen: moderngl.Framebuffer, size: Size) -> None:
+        # Dropped objects queue up for `ctx.gc()`, which the loop calls on the GL thread.
+        ctx.gc_mode = "context_gc"
+        self.ctx = ctx
+        self.screen = screen
+        self.size = size
+        self.scale = 1.0  # pixels to a HUD unit
+        self.input = Input()
+        self.typed: list[str] = []  # key presses in order, with repeats, for the controls
+        self.closing = False
+        self.hidden = False
+        self.vsync = False
+        self.fullscreen = False
+
+    @property
+    def renderer(self) -> str:
+        return str(self.ctx.info["GL_RENDERER"])
+
+    @property
+    def refresh_rate(self) -> float | None:
+        return None
+
+    def poll(self) -> None:
+        """Take in events."""
+
+    def idle(self, seconds: float) -> bool:
+        """Wait for an event, at most `seconds`. True if the run is to end."""
+        time.sleep(seconds)
+        return self.closing
+
+    def present(self) -> None:
+        """Show the frame."""
+
+    def set_title(self, title: str) -> None:
+        """Name the window."""
+
+    def set_vsync(self, on: bool) -> None:
+        """Ask for each swap to wait for the screen. The driver may not listen."""
+
+    def toggle_fullscreen(self) -> None:
+        """Fill a monitor, or go back to a window."""
+
+    def read(self) -> Image.Image:
+        """The frame that is drawn but, in a window, not yet presented."""
+        pixels = self.screen.read(viewport=(0, 0, *self.size))
+        return Image.frombytes("RGB", self.size, pixels, "raw", "RGB", 0, -1)
+
+    def close(self) -> None:
+        self.ctx.release()

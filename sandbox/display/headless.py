@@ -1,0 +1,34 @@
+"""Drawing with no window."""
+
+import sys
+from typing import Any
+
+import moderngl
+
+from sandbox.display.display import Display
+from sandbox.errors import NoOpenGLError
+from sandbox.timing.record import Size
+
+
+class Headless(Display):
+    """Two can draw in turn if the second is given the first one's context, as `shared`."""
+
+    def __init__(self, size: Size, shared: moderngl.Context | None = None) -> None:
+        ctx = shared or _create_context()
+        screen = ctx.framebuffer(ctx.renderbuffer(size), ctx.depth_renderbuffer(size))
+        screen.use()
+        super().__init__(ctx, screen, size)
+        self._owns_context = shared is None
+
+    def close(self) -> None:
+        if self._owns_context:
+            super().close()
+
+
+def _create_context() -> moderngl.Context:
+    # Linux needs EGL to do without a display; the other systems do not have it.
+    backend: dict[str, Any] = {"backend": "egl"} if sys.platform == "linux" else {}
+    try:
+        return moderngl.create_context(require=330, standalone=True, **backend)
+    except Exception as error:  # glcontext raises a bare Exception
+        raise NoOpenGLError(error) from None

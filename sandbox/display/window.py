@@ -1,0 +1,131 @@
+"""The GLFW window, which owns the moderngl context."""
+
+from types import SimpleNamespace
+from typing import Any
+
+import moderngl
+from PIL import Image
+
+from sandbox.display.display import Display
+from sandbox.display.events import listen
+from sandbox.display.monitors import VideoMode, choose_monitor, monitor_under
+from sandbox.display.platform import glfw, last_error, start_glfw
+from sandbox.errors import NoOpenGLError
+from sandbox.timing.record import Size
+
+_HINTS = {
+    glfw.CONTEXT_VERSION_MAJOR: 3,
+    glfw.CONTEXT_VERSION_MINOR: 3,
+    glfw.OPENGL_PROFILE: glfw.OPENGL_CORE_PROFILE,
+    glfw.OPENGL_FORWARD_COMPAT: True,
+    glfw.SCALE_TO_MONITOR: True,
+    glfw.STENCIL_BITS: 0,
+    glfw.AUTO_ICONIFY: False,
+}
+
+
+class Window(Display):
+    windowed = True
+
+    def __init__(
+        self,
+        size: Size,
+        title: str,
+        monitor: int | None = None,
+        mode: tuple[int, int, int | None] | None = None,
+        fullscreen: bool = False,
+    ) -> None:
+        start_glfw()
+        self._monitor = None if monitor is None and mode is None else choose_monitor(monitor or 0)
+        self._mode: VideoMode | None = self._monitor.mode(*mode) if self._monitor and mode else None
+        self._windowed_place: tuple[int, ...] | None = None
+        self._handle = _create_window(size, title)
+        super().__init__(*_adopt_context(), size)
+        if self._monitor:
+            x, y = glfw.get_monitor_pos(self._monitor.handle)
+            glfw.set_window_pos(self._handle, x + 40, y + 60)
+        listen(self._handle, self.input, self.typed)
+        self._follow_window()
+        self.set_vsync(False)
+        if fullscreen or mode:
+            self.toggle_fullscreen()
+
+    @property
+    def refresh_rate(self) -> float | None:
+        monitor = monitor_under(self._handle)
+        return (monitor.current.refresh_rate or None) if monitor else None
+
+    def poll(self) -> None:
+        glfw.poll_events()
+
+    def idle(self, seconds: float) -> bool:
+        glfw.wait_events_timeout(seconds)
+        return self.closing or "escape" in self.typed
+
+    def present(self) -> None:
+        glfw.swap_buffers(self._handle)
+
+    def set_title(self, title: str) -> None:
+        glfw.set_window_title(self._handle, title)
+
+    def set_vsync(self, on: bool) -> None:
+        self.vsync = on
+        glfw.swap_interval(int(on))
+
+    def toggle_fullscreen(self) -> None:
+        handle = self._handle
+        if self._windowed_place:
+            x, y, width, height = self._windowed_place
+            no_monitor: Any = None
+            glfw.set_window_monitor(handle, no_monitor, x, y, width, height, glfw.DONT_CARE)
+            self._windowed_place = None
+        elif monitor := self._monitor or monitor_under(handle):
+            self._windowed_place = (*glfw.get_window_pos(handle), *glfw.get_window_size(handle))
+            glfw.set_window_monitor(handle, monitor.handle, 0, 0, *(self._mode or monitor.current))
+        self.fullscreen = self._windowed_place is not None
+        self.set_vsync(self.vsync)  # Some drivers forget it with the change of mode.
+        self._resize(handle, *glfw.get_framebuffer_size(handle))
+
+    def read(self) -> Image.Image:
+        picture = super().read()
+        self.ctx.clear_errors()  # moderngl names a buffer that only offscreen targets have.
+        return picture
+
+    def close(self) -> None:
+        super().close()
+        glfw.terminate()
+
+    def _follow_window(self) -> None:
+        handle = self._handle
+        glfw.set_framebuffer_size_callback(handle, self._resize)
+        glfw.set_window_content_scale_callback(handle, lambda _, x, _y: setattr(self, "scale", x))
+        glfw.set_window_iconify_callback(handle, lambda _, on: setattr(self, "hidden", bool(on)))
+        glfw.set_window_close_callback(handle, lambda _: setattr(self, "closing", True))
+        self.scale = glfw.get_window_content_scale(handle)[0] or 1.0
+        self._resize(handle, *glfw.get_framebuffer_size(handle))
+
+    def _resize(self, _handle: Any, width: int, height: int) -> None:
+        if width and height:  # Windows reports 0x0 while minimised.
+            self.size = (width, height)
+            self.screen.viewport = (0, 0, width, height)
+            self.screen._size = self.size  # type: ignore[attr-defined]  # moderngl leaves it stale
+
+
+def _create_window(size: Size, title: str) -> Any:
+    for hint, value in _HINTS.items():
+        glfw.window_hint(hint, value)
+    handle = glfw.create_window(*size, title, None, None)
+    if not handle:
+        raise NoOpenGLError(last_error())
+    glfw.make_context_current(handle)
+    return handle
+
+
+def _adopt_context() -> tuple[moderngl.Context, moderngl.Framebuffer]:
+    # GLFW knows whether the context is GLX, EGL, WGL or CGL; moderngl would have to guess.
+    loader = SimpleNamespace(
+        load_opengl_function=lambda name: glfw.get_proc_address(name) or 0, release=lambda: None
+    )
+    moderngl.init_context(loader)
+    ctx = moderngl.get_context()
+    return ctx, ctx.screen

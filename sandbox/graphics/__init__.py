@@ -1,0 +1,1 @@
+"""Drawing and GPU timing, with moderngl."""

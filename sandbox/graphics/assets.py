@@ -1,0 +1,83 @@
+"""The shaders and textures of one scene, and swapping them when their files are saved."""
+
+import os
+from collections.abc import Callable
+from pathlib import Path
+
+import moderngl
+from numpy.typing import ArrayLike
+
+from sandbox.graphics.compiler import Stages, read_stages
+from sandbox.graphics.frame_uniforms import FrameUniforms
+from sandbox.graphics.shader import Shader
+from sandbox.graphics.texture import Texture, Textures
+from sandbox.sources import PathLike, Sources
+from sandbox.world.images import PATTERNS, load_image
+
+ShaderLike = Shader | PathLike
+TextureLike = Texture | moderngl.Texture | PathLike | ArrayLike
+
+
+class NeedsRebuildError(Exception):
+    """A saved file changed more than its own shader, so the scene must be set up again."""
+
+
+class Assets:
+    def __init__(
+        self, ctx: moderngl.Context, sources: Sources, frame: FrameUniforms, textures: Textures
+    ) -> None:
+        self.sources = sources
+        self.shaders: dict[object, Shader] = {}
+        self._ctx = ctx
+        self._frame = frame
+        self._textures = textures
+        self._named: dict[Path | str, Texture] = {}
+
+    def shader(self, source: ShaderLike, vertex: PathLike | None = None) -> Shader:
+        """One shader a file, however often it is asked for."""
+        if isinstance(source, Shader):
+            return source
+        path = self.sources.find(source)
+        vertex_path = None if vertex is None else self.sources.find(vertex)
+        return self.shader_from(
+            path, vertex_path, lambda: read_stages(path, self.sources, vertex_path)
+        )
+
+    def shader_from(self, path: Path, variant: object, read: Callable[[], Stages]) -> Shader:
+        if (path, variant) not in self.shaders:
+            self.shaders[path, variant] = Shader(self._ctx, self._frame, path, read)
+        return self.shaders[path, variant]
+
+    def texture(self, source: TextureLike) -> Texture:
+        """One texture a file or pattern; a new one for each array."""
+        if isinstance(source, Texture | moderngl.Texture):
+            return source  # type: ignore[return-value]
+        if not isinstance(source, str | os.PathLike):
+            return self._textures.create(source)
+        key = (
+            source if isinstance(source, str) and source in PATTERNS else self.sources.find(source)
+        )
+        if key not in self._named:
+            pixels = load_image(key) if isinstance(key, Path) else PATTERNS[key]()
+            self._named[key] = self._textures.create(pixels)
+        return self._named[key]
+
+    def swap(self, saved: set[Path]) -> bool:
+        """Take in saved files without disturbing the scene. False if it must be set up again.
+
+        A file with an error raises, and changes nothing.
+        """
+        shaders = [shader for shader in self.shaders.values() if shader.files & saved]
+        images = {path: load_image(path) for path in saved if path in self._named}
+        known = set(images).union(*(shader.files for shader in shaders))
+        resized = any(self._named[path].shape != image.shape for path, image in images.items())
+        if saved - known or resized or any(shader.lent for shader in shaders):
+            return False
+        try:
+            for shader, compiled in [(shader, shader.compile()) for shader in shaders]:
+                shader.adopt(*compiled)
+        except (NeedsRebuildError, ValueError):  # The latter: a uniform has changed its type.
+            return False
+        for path, image in images.items():
+            self._named[path].write(image)
+        return True

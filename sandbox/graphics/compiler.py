@@ -1,0 +1,83 @@
+"""Compiling GLSL, with errors that point at the author's own file and line."""
+
+import re
+from collections.abc import Iterable
+from pathlib import Path
+
+import moderngl
+
+from sandbox import bundled
+from sandbox.errors import InputError, SceneError
+from sandbox.graphics.glsl_dialect import ShaderStage, strict
+from sandbox.graphics.glsl_source import Line, joined, read_lines
+from sandbox.sources import Sources
+
+Stages = dict[ShaderStage, list[Line]]
+
+BUILT_IN = bundled.SHADERS / "sandbox"
+
+# Mesa writes 0:LINE(COL):, NVIDIA 0(LINE) :, and AMD, Intel and Apple ERROR: 0:LINE:.
+_LOGGED = re.compile(r"(?:(ERROR|WARNING): )?\d+(?::(\d+)(?:\(\d+\))?|\((\d+)\) ?): ?(.*)")
+_MOST_ERRORS = 5
+
+
+def read_stages(
+    path: Path, sources: Sources, vertex: Path | None = None, defines: Iterable[str] = ()
+) -> Stages:
+    """A file with `#ifdef VERTEX_SHADER` holds every stage; any other is a fragment shader.
+
+    Its vertex shader is `vertex`, else the `.vert` of the same name, else the built-in one.
+    """
+    if path.suffix.lower() == ".vert":
+        path, vertex = sources.find(path.with_suffix(".frag")), path
+    lines = read_lines(path, sources)
+    code = joined(lines)
+    found: Stages = {"fragment": lines}
+    if re.search(r"\bGEOMETRY_SHADER\b", code):
+        found["geometry"] = lines
+    if vertex is None and re.search(r"\bVERTEX_SHADER\b", code):
+        found["vertex"] = lines
+    else:
+        sibling = path.with_suffix(".vert")
+        sources.track(sibling)
+        vertex = vertex or (sibling if sibling.is_file() else BUILT_IN / "default.vert")
+        found["vertex"] = read_lines(vertex, sources)
+    if not lines:
+        raise InputError(f"{path} is empty")
+    return {stage: strict(text, stage, defines) for stage, text in found.items()}
+
+
+def compile_stages(ctx: moderngl.Context, stages: Stages, path: Path) -> moderngl.Program:
+    # As bytes, which moderngl hands over untouched; it trims strings and expands their includes.
+    code = {f"{stage}_shader": joined(lines).encode() for stage, lines in stages.items()}
+    try:
+        return ctx.program(**code)  # type: ignore[arg-type]
+    except moderngl.Error as error:
+        raise SceneError(explain(str(error), stages, path)) from None
+
+
+def explain(log: str, stages: Stages, path: Path) -> str:
+    heading, _, detail = log.rpartition("=\n")
+    lines = next((text for stage, text in stages.items() if f"{stage}_shader" in heading), None)
+    problems = [found for text in detail.splitlines() if (found := _LOGGED.match(text))]
+    errors = [found for found in problems if "warning" not in found[0].lower()[:40]]
+    if lines is None or not errors:
+        return f"{path}: {detail.strip() or log}"
+    report = []
+    for found in errors[:_MOST_ERRORS]:
+        line = _authored(lines, int(found[2] or found[3]))
+        report += [
+            f"{line.place}: {'error: ' if found[1] else ''}{found[4]}",
+            f"    {line.text.strip()}",
+        ]
+    code = joined(lines)
+    if code.count("{") > code.count("}"):
+        report.append("A { is never closed; the file may be cut off.")
+    return "\n".join(report)
+
+
+def _authored(lines: list[Line], number: int) -> Line:
+    """The line with that number or, if it is one of ours, the author's nearest."""
+    nearest_first = [*reversed(lines[:number]), *lines[number:]]
+    authored = [line for line in nearest_first if line.path]
+    return next((line for line in authored if BUILT_IN not in line.path.parents), authored[0])  # type: ignore[union-attr]

@@ -1,0 +1,54 @@
+"""The uniforms that any shader gets just by declaring them."""
+
+from __future__ import annotations
+
+import struct
+from collections.abc import Callable
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from sandbox.scene.stage import Stage
+
+# A shader's float cannot tell milliseconds apart after a few hours, and motion would judder.
+TIME_WRAP = 3600.0
+
+_float, _vec2, _int = struct.Struct("f").pack, struct.Struct("2f").pack, struct.Struct("i").pack
+
+
+class FrameUniforms:
+    """Packs a value only when a shader asks for it, and the camera's only when it has moved."""
+
+    def __init__(self) -> None:
+        self._camera_state: object = None
+        self._camera: dict[str, bytes] = {}
+
+    def packer(self, name: str, layout: str) -> Callable[[Stage], bytes] | None:
+        """What fills the uniform `name` of struct format `layout`, if it is one of ours."""
+        match name, layout:
+            case "u_time", "1f":
+                return lambda stage: _float(stage.time.elapsed % TIME_WRAP)
+            case "u_delta", "1f":
+                return lambda stage: _float(stage.time.delta)
+            case "u_resolution", "2f":
+                return lambda stage: _vec2(*stage.size)
+            case "u_mouse", "2f":
+                return lambda stage: _vec2(*in_pixels(stage.mouse.position, stage.size))
+            case "u_quality", "1i":
+                return lambda stage: _int(stage.quality.level)
+            case ("u_view" | "u_projection" | "u_view_projection", "16f") | ("u_camera", "3f"):
+                return lambda stage: self._camera_values(stage)[name]
+        return None
+
+    def _camera_values(self, stage: Stage) -> dict[str, bytes]:
+        camera = stage.camera
+        if (state := camera.state()) != self._camera_state:
+            view, projection = camera.view, camera.projection
+            arrays = {"u_view": view, "u_projection": projection, "u_camera": camera.position}
+            arrays["u_view_projection"] = view @ projection
+            self._camera = {name: array.astype("f4").tobytes() for name, array in arrays.items()}
+            self._camera_state = state
+        return self._camera
+
+
+def in_pixels(point: tuple[float, float], size: tuple[int, int]) -> tuple[float, float]:
+    return point[0] * size[0], point[1] * size[1]

@@ -1,0 +1,139 @@
+"""Drawing the scene's tree."""
+
+from __future__ import annotations
+
+from functools import cached_property
+from typing import TYPE_CHECKING
+from weakref import WeakKeyDictionary
+
+import moderngl
+import numpy as np
+
+from sandbox.graphics.buffers import InstanceBuffers, MeshBuffers, one_plain_instance
+from sandbox.graphics.frame_uniforms import FrameUniforms
+from sandbox.graphics.shader import NODE_TEXTURE_UNIT, Shader, built_in
+from sandbox.graphics.texture import Texture, Textures
+from sandbox.world.arrays import Floats
+from sandbox.world.instances import Instances
+from sandbox.world.item import Item
+from sandbox.world.mesh import Mesh
+from sandbox.world.node import Node
+
+if TYPE_CHECKING:
+    from sandbox.scene.stage import Stage
+
+_WHITE = np.ones(4, "f4")
+
+
+class NodePass:
+    """Opaque items in the order they were added, then translucent ones from far to near."""
+
+    def __init__(self, ctx: moderngl.Context, frame: FrameUniforms, textures: Textures) -> None:
+        self._ctx = ctx
+        self._frame = frame
+        self._textures = textures
+        self._meshes: WeakKeyDictionary[Mesh, MeshBuffers] = WeakKeyDictionary()
+        self._batches: WeakKeyDictionary[Item, InstanceBuffers] = WeakKeyDictionary()
+        self._single = one_plain_instance(ctx)
+        self._lit: dict[bool, Shader] = {}
+        self._flags = 0
+
+    def draw(self, stage: Stage) -> None:
+        self._flags = -1
+        for shader in self._lit.values():
+            shader.refresh(stage)
+        translucent: list[tuple[Item, Mesh, Floats]] = []
+        self._walk(stage.root, None, stage, translucent)
+        if translucent:
+            eye = stage.camera.position
+            translucent.sort(key=lambda entry: -float(np.linalg.norm(entry[2][3, :3] - eye)))
+            self._ctx.blend_func = (moderngl.SRC_ALPHA, moderngl.ONE_MINUS_SRC_ALPHA)
+            for item, mesh, matrix in translucent:
+                self._draw_item(item, mesh, matrix, stage, moderngl.BLEND)
+
+    def _walk(
+        self,
+        parent: Item,
+        above: Floats | None,
+        stage: Stage,
+        later: list[tuple[Item, Mesh, Floats]],
+    ) -> None:
+        for item in parent.children:
+            if not item.visible:
+                continue
+            matrix, mesh = item.place(above), item.mesh
+            if mesh is not None and self._is_translucent(item, mesh):
+                later.append((item, mesh, matrix))
+            elif mesh is not None:
+                self._draw_item(item, mesh, matrix, stage, 0)
+            if item.children:
+                self._walk(item, matrix, stage, later)
+
+    def _is_translucent(self, item: Item, mesh: Mesh) -> bool:
+        if mesh.translucent or (item.texture and getattr(item.texture, "translucent", False)):
+            return True
+        if isinstance(item, Instances):
+            return bool(item.colors[: item.count, 3].min(initial=1) < 1)
+        return isinstance(item, Node) and item.color.item(3) < 1
+
+    def _draw_item(self, item: Item, mesh: Mesh, matrix: Floats, stage: Stage, flags: int) -> None:
+        flags |= moderngl.DEPTH_TEST | (moderngl.CULL_FACE if mesh.closed else 0)
+        if flags != self._flags:
+            self._flags = flags
+            self._ctx.enable_only(flags)
+        buffers = self._meshes.get(mesh)
+        if buffers is None:
+            buffers = self._meshes[mesh] = MeshBuffers(self._ctx, mesh, self._textures)
+        count = self._upload(item) if isinstance(item, Instances) else 1
+        for first, corners, own_texture in buffers.parts:
+            texture = item.texture or own_texture
+            shader = item.shader or self._default_shader(texture is not None, stage)
+            shader.prepare(for_mesh=True)
+            if shader.u_model:
+                shader.u_model.write(matrix.astype("f4"))
+            if shader.u_color:
+                shader.u_color.write(item.color if isinstance(item, Node) else _WHITE)
+            if shader.samples_texture:
+                (texture or self._blank).use(NODE_TEXTURE_UNIT)
+            vertex_array = self._vertex_array(shader, item, mesh, buffers)
+            if item.uniforms:
+                with shader.overridden(item.uniforms):
+                    vertex_array.render(moderngl.TRIANGLES, corners, first, count)
+            else:
+                vertex_array.render(moderngl.TRIANGLES, corners, first, count)
+
+    def _upload(self, batch: Instances) -> int:
+        if batch not in self._batches:
+            self._batches[batch] = InstanceBuffers(self._ctx)
+        if batch.count:
+            self._batches[batch].upload(batch)
+        return batch.count
+
+    def _vertex_array(
+        self, shader: Shader, item: Item, mesh: Mesh, buffers: MeshBuffers
+    ) -> moderngl.VertexArray:
+        batched = isinstance(item, Instances)
+        key = item if batched else mesh
+        vertex_array = shader.vertex_arrays.get(key)
+        if vertex_array is None or vertex_array.extra is not buffers:
+            content = [
+                buffers.binding,
+                *(self._batches[item].bindings if batched else [self._single]),
+            ]
+            vertex_array = shader.vertex_arrays[key] = self._ctx.vertex_array(
+                shader.program, content, buffers.indices, skip_errors=True
+            )
+            vertex_array.extra = buffers
+        return vertex_array
+
+    def _default_shader(self, textured: bool, stage: Stage) -> Shader:
+        # Two programs, because even a blank texture is slow to sample on a software renderer.
+        if textured not in self._lit:
+            defines = ["TEXTURED"] if textured else []
+            self._lit[textured] = built_in(self._ctx, "lit.frag", self._frame, defines)
+            self._lit[textured].refresh(stage)
+        return self._lit[textured]
+
+    @cached_property
+    def _blank(self) -> Texture:
+        return self._textures.create(np.full((1, 1, 3), 255, "u1"))

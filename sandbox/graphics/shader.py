@@ -1,0 +1,187 @@
+"""A GLSL program that can be recompiled in place and forgives unused uniforms."""
+
+from __future__ import annotations
+
+import logging
+import re
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from difflib import get_close_matches
+from itertools import cycle
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+from weakref import WeakKeyDictionary
+
+import moderngl
+
+from sandbox.graphics.compiler import BUILT_IN, Stages, compile_stages, read_stages
+from sandbox.graphics.frame_uniforms import FrameUniforms
+from sandbox.graphics.glsl_source import joined
+from sandbox.graphics.texture import Texture
+from sandbox.graphics.uniform import UniformHandle, pack
+from sandbox.sources import Sources
+
+if TYPE_CHECKING:
+    from sandbox.scene.stage import Stage
+
+log = logging.getLogger(__name__)
+
+# OpenGL 3.3 has 48 units. The low ones are left to plain moderngl code, whose bindings then last.
+NODE_TEXTURE_UNIT = 47
+_SAMPLER_UNITS = range(32, NODE_TEXTURE_UNIT)
+_first_units = cycle(_SAMPLER_UNITS[::3])
+
+_TEXTURES = (
+    Texture,
+    *(moderngl.Texture, moderngl.TextureArray, moderngl.Texture3D, moderngl.TextureCube),
+)
+
+
+class Shader:
+    """Set uniforms with `shader["name"] = value`; a texture is a value too.
+
+    It stands in for a moderngl program, so `ctx.vertex_array(shader, ...)` works.
+    """
+
+    def __init__(
+        self, ctx: moderngl.Context, frame: FrameUniforms, path: Path, read: Callable[[], Stages]
+    ) -> None:
+        self.name = path.stem
+        self.lent = False  # Someone else holds the moderngl program, so it cannot be swapped.
+        self.drawn = False  # with `draw`
+        self._ctx = ctx
+        self._frame = frame
+        self._path = path
+        self._read = read
+        self._values: dict[str, Any] = {}
+        self._units: dict[str, int] = {}
+        self._first_unit = next(_first_units)
+        self._warned: set[str] = set()
+        self.adopt(*self.compile())
+
+    def compile(self) -> tuple[moderngl.Program, Stages]:
+        stages = self._read()
+        return compile_stages(self._ctx, stages, self._path), stages
+
+    def adopt(self, program: moderngl.Program, stages: Stages) -> None:
+        """Switch to a newly compiled program, keeping the uniforms that were set."""
+        self.program = program
+        self.files = {line.path for lines in stages.values() for line in lines if line.path}
+        self.vertex_arrays: WeakKeyDictionary[object, moderngl.VertexArray] = WeakKeyDictionary()
+        self._words = set(re.findall(r"\w+", "".join(map(joined, stages.values()))))
+        self._uniforms: dict[str, Any] = {
+            name: member
+            for name in program
+            if isinstance(member := program[name], moderngl.Uniform)
+        }
+        self._automatic = {
+            name: (uniform.write, packer)
+            for name, uniform in self._uniforms.items()
+            if (packer := self._frame.packer(name, uniform.fmt))
+        }
+        self._textures: dict[int, Any] = {}
+        self._fullscreen: moderngl.VertexArray | None = None
+        self.u_model, self.u_color = self.member("u_model"), self.member("u_color")
+        self.samples_texture = "u_texture" in self._uniforms and "u_texture" not in self._values
+        self._apply("u_texture", NODE_TEXTURE_UNIT)
+        self._for_mesh = False
+        for name, value in self._values.items():
+            self[name] = value
+
+    def __getattr__(self, name: str) -> Any:
+        value = getattr(self.__dict__.get("program"), name)
+        self.lent = True
+        return value
+
+    def __contains__(self, name: str) -> bool:
+        return self.program.get(name, None) is not None
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self.program)
+
+    def __getitem__(self, name: str) -> Any:
+        if name in self._uniforms or name not in self:
+            return UniformHandle(self, name)
+        self.lent = True
+        return self.program[name]
+
+    def __setitem__(self, name: str, value: Any) -> None:
+        if not self._apply(name, value):
+            self._warn_if_unknown(name)
+        self._values[name] = value
+        self._automatic.pop(name, None)
+
+    def get(self, name: str, default: Any = None) -> Any:
+        return default if name not in self.program else self[name]
+
+    def member(self, name: str) -> Any:
+        """The moderngl uniform, or None if the compiler removed it."""
+        return self._uniforms.get(name)
+
+    def draw(self) -> None:
+        """Run the fragment shader over the whole of the bound framebuffer, behind any nodes."""
+        if self._fullscreen is None:
+            self._fullscreen = self._ctx.vertex_array(self.program, [])
+            self.drawn = True
+        self.prepare(for_mesh=False)
+        self._fullscreen.render(moderngl.TRIANGLES, vertices=3)
+
+    def refresh(self, stage: Stage) -> None:
+        """Fill in the automatic uniforms for this frame."""
+        for write, packer in self._automatic.values():
+            write(packer(stage))
+
+    def prepare(self, for_mesh: bool) -> None:
+        if for_mesh != self._for_mesh:
+            self._for_mesh = for_mesh
+            self._apply("sandbox_mesh", for_mesh)
+        for unit, texture in self._textures.items():
+            texture.use(unit)
+
+    @contextmanager
+    def overridden(self, values: Mapping[str, Any]) -> Iterator[None]:
+        """Set uniforms for one node, so that the next node does not inherit them."""
+        before = [(u, u.read()) for name in values if (u := self._uniforms.get(name))]
+        textures = dict(self._textures)
+        try:
+            for name, value in values.items():
+                if not self._apply(name, value):
+                    self._warn_if_unknown(name)
+            yield
+        finally:
+            self._textures = textures
+            for uniform, data in before:
+                uniform.write(data)
+
+    def _apply(self, name: str, value: Any) -> bool:
+        uniform = self._uniforms.get(name)
+        if uniform is None:
+            return False
+        if isinstance(value, _TEXTURES):
+            # Shaders start at different units, so one used without `prepare` rarely loses its own.
+            place = self._first_unit + self._units.setdefault(name, len(self._units))
+            unit = _SAMPLER_UNITS[place % len(_SAMPLER_UNITS)]
+            self._textures[unit] = value
+            value.use(unit)
+            value = unit
+        uniform.write(pack(uniform, value))
+        return True
+
+    def _warn_if_unknown(self, name: str) -> None:
+        if name not in self._warned and re.split(r"\W", name)[0] not in self._words:
+            self._warned.add(name)
+            hints = [
+                f"; did you mean {near!r}?" for near in get_close_matches(name, self._words, 1)
+            ]
+            log.warning("%s has no uniform %r%s", self._path, name, "".join(hints))
+
+
+def built_in(
+    ctx: moderngl.Context,
+    name: str,
+    frame: FrameUniforms | None = None,
+    defines: Iterable[str] = (),
+) -> Shader:
+    path = BUILT_IN / name
+    stages = read_stages(path, Sources(BUILT_IN), defines=tuple(defines))
+    return Shader(ctx, frame or FrameUniforms(), path, lambda: stages)

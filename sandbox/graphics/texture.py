@@ -1,0 +1,99 @@
+"""Textures that follow the quality level."""
+
+from typing import Any
+from weakref import WeakSet
+
+import moderngl
+import numpy as np
+from numpy.typing import ArrayLike
+
+from sandbox.errors import InputError
+from sandbox.world.images import as_pixels
+from sandbox.world.quality import Filtering
+
+_FILTERS: dict[Filtering, tuple[int, int]] = {
+    "nearest": (moderngl.NEAREST, moderngl.NEAREST),
+    "linear": (moderngl.LINEAR, moderngl.LINEAR),
+    "trilinear": (moderngl.LINEAR_MIPMAP_LINEAR, moderngl.LINEAR),
+    "anisotropic": (moderngl.LINEAR_MIPMAP_LINEAR, moderngl.LINEAR),
+}
+_ANISOTROPY = 8.0
+_GREY_SWIZZLES = {1: "RRR1", 2: "RRRG"}
+
+
+class Texture:
+    """Rows are given top first, and v = 1 is the top. Anything else is the moderngl texture's."""
+
+    def __init__(self, ctx: moderngl.Context, pixels: ArrayLike, filtering: Filtering) -> None:
+        array = as_pixels(pixels)
+        height, width, channels = self.shape = array.shape
+        largest = ctx.info["GL_MAX_TEXTURE_SIZE"]
+        if max(width, height) > largest:
+            raise InputError(f"a texture is {width}x{height}; this GPU takes {largest} a side")
+        self._dtype = array.dtype
+        self.gl = ctx.texture((width, height), channels, dtype=f"f{array.itemsize}")
+        if channels in _GREY_SWIZZLES:
+            self.gl.swizzle = _GREY_SWIZZLES[channels]
+        self.pinned: Filtering | None = None
+        self._filtering: Filtering = "trilinear"  # Mipmaps now, so a level change need not wait.
+        self.write(array)
+        self.follow(filtering)
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self.__dict__.get("gl"), name)
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        if name in ("repeat_x", "repeat_y", "swizzle"):
+            setattr(self.gl, name, value)
+        elif name == "filter":
+            self.pin("nearest" if value[1] == moderngl.NEAREST else "linear")
+        else:
+            super().__setattr__(name, value)
+
+    def write(self, pixels: ArrayLike | bytes) -> None:
+        """Replace the picture with one of the same shape."""
+        if isinstance(pixels, bytes | bytearray | memoryview):
+            pixels = np.frombuffer(pixels, self._dtype).reshape(self.shape)
+        array = as_pixels(pixels)
+        if array.shape != self.shape:
+            raise ValueError(f"this texture's shape is {self.shape}, not {array.shape}")
+        if array.dtype != self._dtype:
+            array = array / 255 if array.dtype == np.uint8 else array.clip(0, 1) * 255 + 0.5
+        self.gl.write(np.ascontiguousarray(array[::-1], self._dtype))
+        opaque = 255 if self._dtype == np.uint8 else 1
+        self.translucent = self.shape[2] in (2, 4) and bool(array[:, :, -1].min() < opaque)
+        self._mipmaps_stale = True
+        self.follow(self._filtering)
+
+    def pin(self, filtering: Filtering) -> None:
+        """Keep this filtering at every quality level, as data and pixel art need."""
+        self.pinned = filtering
+        self.follow(filtering)
+
+    def follow(self, filtering: Filtering) -> None:
+        filtering = self._filtering = self.pinned or filtering
+        if self._mipmaps_stale and filtering in ("trilinear", "anisotropic"):
+            self.gl.build_mipmaps()
+            self._mipmaps_stale = False
+        self.gl.filter = _FILTERS[filtering]
+        self.gl.anisotropy = _ANISOTROPY if filtering == "anisotropic" else 1.0
+
+
+class Textures:
+    """Every texture that is still in use, so that a level change reaches them all."""
+
+    def __init__(self, ctx: moderngl.Context) -> None:
+        self._ctx = ctx
+        self._filtering: Filtering = "linear"
+        self._alive: WeakSet[Texture] = WeakSet()
+
+    def create(self, pixels: ArrayLike) -> Texture:
+        texture = Texture(self._ctx, pixels, self._filtering)
+        self._alive.add(texture)
+        return texture
+
+    def follow(self, filtering: Filtering) -> None:
+        if filtering != self._filtering:
+            self._filtering = filtering
+            for texture in self._alive:
+                texture.follow(filtering)

@@ -1,0 +1,1 @@
+"""What the HUD says, and how it is drawn."""

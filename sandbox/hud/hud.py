@@ -1,0 +1,124 @@
+"""What is on screen over the scene, and when it is laid out again."""
+
+from collections.abc import Callable, Sequence
+from pathlib import Path
+
+import moderngl
+
+from sandbox.hud import notices, timing_panel
+from sandbox.hud.canvas import Canvas
+from sandbox.hud.glyphs import AtlasFullError, Glyphs
+from sandbox.hud.graph import SLOTS, Graph
+from sandbox.hud.history import History
+from sandbox.hud.painter import Painter
+from sandbox.hud.timing_panel import Status
+from sandbox.timing.fps_counter import FpsCounter, format_fps
+from sandbox.timing.record import FrameRecord, Size
+
+REFRESH = 0.25  # Figures that change faster cannot be read.
+MESSAGE_TIME = 2.5
+
+
+class Hud:
+    """Lays text out a few times a second. Other frames upload at most one bar of the graph."""
+
+    def __init__(
+        self,
+        ctx: moderngl.Context,
+        status: Callable[[], Status],
+        font: Path | None = None,
+        overlapped: bool = False,
+    ) -> None:
+        self.counter = FpsCounter()
+        self.help: Sequence[tuple[str, str]] = ()
+        self.error: str | None = None
+        self._status = status
+        self._glyphs = Glyphs(ctx, font)
+        self._painter = Painter(ctx, self._glyphs.texture)
+        self._canvas = Canvas(self._glyphs, 1.0)
+        self._overlapped = overlapped
+        self._messages: list[tuple[str, float]] = []
+        self._now = self._due = 0.0
+        self._shown: object = None
+        self._graph_offset: int | None = None
+        self._ceiling = 1.0
+        self.set_mode("full")
+
+    def set_mode(self, mode: str) -> None:
+        self.mode = mode
+        self._history = History()
+        self._graph = Graph(self._history, self._overlapped)
+        self._graph_offset = None
+        self._due = 0.0
+
+    def say(self, message: str) -> None:
+        """Show it for a moment, in place of any earlier message with the same first word."""
+        topic = message.split()[:1]
+        others = [(text, end) for text, end in self._messages if text.split()[:1] != topic]
+        self._messages = [*others[-2:], (message, self._now + MESSAGE_TIME)]
+        self._due = 0.0
+
+    def observe(self, record: FrameRecord) -> bool:
+        """Take a finished frame. True if the once-a-second counter has a new value."""
+        self._now += record.frame_time
+        if self.mode == "full":
+            change = self._graph.add(record, self._canvas.scale)
+            self._history.add(record)
+            if change and self._graph_offset is not None:
+                self._painter.buffer.write(change[1], self._graph_offset + change[0])
+                self._painter.shader["u_ring"] = (self._graph.oldest, SLOTS, self._ceiling)
+            if not record.index:
+                self._due = 0.0
+        return self.counter.count(record.visible_time)
+
+    def draw(self, size: Size, scale: float) -> None:
+        shown = (size, scale, self.counter.fps, self.help, self.error)
+        if self._now >= self._due or shown != self._shown:
+            self._shown, self._due = shown, self._now + REFRESH
+            if scale != self._canvas.scale:
+                self._forget_glyphs(scale)
+            try:
+                self._lay_out(size, scale)
+            except AtlasFullError:  # Start over with just what the next frame shows.
+                self._forget_glyphs(scale)
+                self._painter.upload(b"")
+                self._graph_offset, self._due = None, 0.0
+        self._painter.draw()
+
+    def _forget_glyphs(self, scale: float) -> None:
+        self._glyphs.clear()
+        self._canvas = Canvas(self._glyphs, scale)
+
+    def _lay_out(self, size: Size, scale: float) -> None:
+        canvas, area = self._canvas, (size[0] / scale, size[1] / scale)
+        canvas.clear()
+        if self.mode == "full":
+            self._lay_out_timing(scale)
+        if self.mode != "off":
+            notices.draw_counter(canvas, format_fps(self.counter.fps), area)
+        if self.help:
+            notices.draw_help(canvas, self.help, area)
+        bottom = area[1] - 34
+        if self.error:
+            bottom = notices.draw_error(canvas, self.error, area, bottom) - 6
+        notices.draw_messages(
+            canvas, [t for t, end in self._messages if end > self._now], area, bottom
+        )
+        under, bars = b"".join(canvas.under), self._graph.vertices if self.mode == "full" else b""
+        self._graph_offset = len(under) if bars else None
+        self._painter.upload(b"".join([under, bars, *canvas.over]))
+        self._painter.shader["u_screen"] = size
+
+    def _lay_out_timing(self, scale: float) -> None:
+        status, figures = self._status(), self._history.figures()
+        self._ceiling = timing_panel.graph_ceiling(figures, status.budget)
+        timing_panel.draw_timing_panel(self._canvas, status, figures, self._ceiling)
+        bottom = timing_panel.GRAPH_TOP + timing_panel.GRAPH_HEIGHT
+        place = (
+            timing_panel.LEFT,
+            bottom,
+            timing_panel.INNER_WIDTH / SLOTS,
+            timing_panel.GRAPH_HEIGHT,
+        )
+        self._painter.shader["u_graph"] = [length * scale for length in place]
+        self._painter.shader["u_ring"] = (self._graph.oldest, SLOTS, self._ceiling)

@@ -1,0 +1,1 @@
+"""What a scene's author touches."""

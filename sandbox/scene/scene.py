@@ -1,0 +1,184 @@
+"""The class that a scene's author subclasses."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from contextlib import AbstractContextManager
+from typing import TYPE_CHECKING, Generic, TypeVar, cast
+
+from numpy.typing import ArrayLike
+
+from sandbox.scene.stage import Mode, PostEffect, Stage
+from sandbox.world.instances import Instances
+from sandbox.world.item import Item
+from sandbox.world.mesh import Mesh
+from sandbox.world.node import Node
+from sandbox.world.quality import EFFECTS_LEVEL
+from sandbox.world.spin import Spin
+
+if TYPE_CHECKING:
+    import moderngl
+    import numpy as np
+
+    from sandbox.graphics.assets import ShaderLike, TextureLike
+    from sandbox.graphics.shader import Shader
+    from sandbox.graphics.texture import Texture
+    from sandbox.sources import PathLike
+    from sandbox.timing.time_source import TimeSource
+    from sandbox.world.camera import Camera
+    from sandbox.world.input import Mouse
+    from sandbox.world.quality import Quality
+
+T = TypeVar("T")
+ItemT = TypeVar("ItemT", bound=Item)
+
+
+class _Staged(Generic[T]):
+    """Reads the stage. Unlike a property, it lets a scene use the name for something else."""
+
+    def __set_name__(self, owner: type, name: str) -> None:
+        self._name = name
+
+    def __get__(self, scene: Scene | None, owner: type) -> T:
+        return cast("T", self if scene is None else getattr(scene._stage, self._name))
+
+
+class Scene:
+    """Every hook is optional, and none needs `super()`."""
+
+    background: Sequence[float] = (0.055, 0.065, 0.09)
+    bloom: float = 0.7  # strength at the levels with effects; 0 for none
+    antialias: bool = True  # False where there are no edges to smooth
+    scalable: bool = True  # False to keep full resolution at every level
+    feedback: bool = False  # True if a frame builds on earlier ones, so `render` draws them all
+
+    _stage: Stage
+    ctx: _Staged[moderngl.Context] = _Staged()
+    target: _Staged[moderngl.Framebuffer] = _Staged()
+    size: _Staged[tuple[int, int]] = _Staged()
+    camera: _Staged[Camera] = _Staged()
+    time: _Staged[TimeSource] = _Staged()
+    quality: _Staged[Quality] = _Staged()
+    mode: _Staged[Mode] = _Staged()
+    keys: _Staged[set[str]] = _Staged()
+    pressed: _Staged[set[str]] = _Staged()
+    mouse: _Staged[Mouse] = _Staged()
+    rng: _Staged[np.random.Generator] = _Staged()
+
+    def setup(self) -> None:
+        """Build the scene."""
+
+    def fixed_update(self, dt: float) -> None:
+        """Called 60 times a second of scene time, for physics."""
+
+    def update(self, dt: float) -> None:
+        """Called on every pass of the loop, drawn or not, with scaled seconds."""
+
+    def draw(self) -> None:
+        """Draw over the nodes with plain moderngl. `self.target` is bound, with its depth."""
+
+    def teardown(self) -> None:
+        """Called once, however the scene ends."""
+
+    def score(self) -> float | None:
+        """The scene's own benchmark score, higher being better, in place of its frame count."""
+        return None
+
+    def add(
+        self,
+        mesh: Mesh | None = None,
+        position: ArrayLike = 0.0,
+        *,
+        scale: ArrayLike = 1.0,
+        rotation: ArrayLike = 0.0,
+        spin: Spin | None = None,
+        velocity: ArrayLike = 0.0,
+        color: ArrayLike = 1.0,
+        texture: TextureLike | None = None,
+        shader: ShaderLike | None = None,
+        time_scale: float = 1.0,
+        parent: Node | None = None,
+    ) -> Node:
+        """Add one node. With no mesh, it only carries its children."""
+        node = Node(
+            _checked(mesh),
+            parent or self._stage.root,
+            position=position,
+            scale=scale,
+            rotation=rotation,
+            spin=spin,
+            velocity=velocity,
+            color=color,
+            time_scale=time_scale,
+        )
+        return _dressed(node, self._stage, texture, shader)
+
+    def add_many(
+        self,
+        mesh: Mesh,
+        positions: ArrayLike,
+        *,
+        scale: ArrayLike = 1.0,
+        spin: Spin | None = None,
+        velocity: ArrayLike = 0.0,
+        color: ArrayLike = 1.0,
+        texture: TextureLike | None = None,
+        shader: ShaderLike | None = None,
+        time_scale: ArrayLike = 1.0,
+        parent: Node | None = None,
+    ) -> Instances:
+        """Add a copy of `mesh` at each position. A value is for all, an array has one for each."""
+        _checked(mesh)
+        batch = Instances(
+            mesh,
+            parent or self._stage.root,
+            positions,
+            scale=scale,
+            spin=spin,
+            velocity=velocity,
+            color=color,
+            time_scale=time_scale,
+        )
+        return _dressed(batch, self._stage, texture, shader)
+
+    def program(self, path: PathLike, vertex: PathLike | None = None) -> Shader:
+        """A shader with includes, reload and true error lines."""
+        return self._stage.assets.shader(path, vertex)
+
+    def texture(self, source: TextureLike) -> Texture:
+        """A writable texture, from a file, an array, "checker" or "noise"."""
+        return self._stage.assets.texture(source)
+
+    def post(self, shader: ShaderLike, min_level: int = EFFECTS_LEVEL) -> Shader:
+        """Pass the picture through `shader`, as `u_frame`, at quality `min_level` and above."""
+        effect = self._stage.assets.shader(shader)
+        self._stage.posts.append(PostEffect(effect.name, effect, min_level))
+        return effect
+
+    def show(self, label: str, value: object) -> None:
+        """Put a line in the HUD."""
+        self._stage.shown[label] = value
+
+    def timed(self, name: str) -> AbstractContextManager[None]:
+        """Give a block its own row in the HUD and the capture. It may nest and repeat."""
+        return self._stage.profiler.section(str(name))
+
+
+def overrides(scene: Scene, hook: str) -> bool:
+    return getattr(type(scene), hook) is not getattr(Scene, hook)
+
+
+def _checked(mesh: Mesh | None) -> Mesh | None:
+    if mesh is not None and not isinstance(mesh, Mesh):
+        raise TypeError(f"expected a mesh, such as cube(), not {mesh!r}")
+    return mesh
+
+
+def _dressed(
+    item: ItemT, stage: Stage, texture: TextureLike | None, shader: ShaderLike | None
+) -> ItemT:
+    if texture is not None:
+        item.texture = stage.assets.texture(texture)
+    if shader is not None:
+        item.shader = stage.assets.shader(shader)
+    return item

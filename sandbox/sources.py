@@ -1,0 +1,71 @@
+"""The files that a scene was made from: how they are found, and when they have changed."""
+
+import os
+import time
+from contextvars import ContextVar
+from pathlib import Path
+
+from sandbox import bundled
+from sandbox.errors import InputError
+
+PathLike = str | os.PathLike[str]
+Stamp = tuple[int, int, int] | None
+
+SETTLE_TIME = 0.03  # A file written more recently may still be half saved.
+
+
+def stamp_of(path: Path) -> Stamp:
+    """What changes when a file is saved, in place or by rename. None if it is missing."""
+    try:
+        stat = path.stat()
+    except OSError:
+        return None
+    return stat.st_mtime_ns, stat.st_size, stat.st_ino
+
+
+def check_size(path: Path, limit: int, kind: str) -> None:
+    size = path.stat().st_size
+    if size > limit:
+        raise InputError(f"{path} is {size / 1e6:,.0f} MB; {kind} may be {limit / 1e6:,.0f} MB")
+
+
+class Sources:
+    """Stamps each file just before it is read, so that no save can slip between read and watch."""
+
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+        self.stamps: dict[Path, Stamp] = {}
+        self._unsettled: dict[Path, Stamp] = {}
+
+    def track(self, path: Path) -> None:
+        self.stamps[path] = stamp_of(path)
+
+    def find(self, name: PathLike, folder: Path | None = None) -> Path:
+        """Look in `folder` (the scene's), in `shaders` beside it, then in the bundled shaders."""
+        folder = folder or self.folder
+        for place in (folder, folder.parent / "shaders", bundled.SHADERS):
+            path = Path(os.path.normpath(place / name))
+            self.track(path)  # A missing file too: creating it is how the error gets mended.
+            if path.is_file():
+                return path
+        raise InputError(f"cannot find {os.fspath(name)} in {folder}")
+
+    def changed(self) -> set[Path]:
+        """The files saved since they were read. Each save is reported once."""
+        differing = {p: now for p, old in self.stamps.items() if (now := stamp_of(p)) != old}
+        resting = differing == self._unsettled or all(
+            stamp and time.time() - stamp[0] / 1e9 > SETTLE_TIME for stamp in differing.values()
+        )
+        self._unsettled = {} if resting else differing
+        if not resting:
+            return set()
+        self.stamps.update(differing)
+        return set(differing)
+
+
+# Lets free functions, such as load_model, find files beside the running scene.
+active_sources: ContextVar[Sources | None] = ContextVar("active_sources", default=None)
+
+
+def current_sources() -> Sources:
+    return active_sources.get() or Sources(Path.cwd())

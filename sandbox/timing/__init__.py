@@ -1,0 +1,1 @@
+"""Time, pacing and the quality governor. Standard library only."""

@@ -1,0 +1,66 @@
+"""When the next frame may start."""
+
+import time
+from collections.abc import Callable
+from typing import Literal
+
+from sandbox.timing.time_source import Clock
+
+Pacing = Literal["limit", "skip", "timer"]
+PACINGS: tuple[Pacing, ...] = ("limit", "skip", "timer")
+
+MAX_DEBT = 0.03  # Later than this is a stall, which is forgiven instead of caught up.
+SHORTEST_INTERVAL = 0.9  # of a period, while catching up
+LONGEST_SLEEP = 0.05  # Longer waits listen to the window, to stay responsive.
+MIN_SPIN, MAX_SPIN = 20e-6, 2e-3
+
+
+class Pacer:
+    """Starts frames on absolute deadlines, `rate` a second; with no rate it never waits.
+
+    `idle(seconds)` waits for window events, at most that long, and returns True to give up.
+    """
+
+    def __init__(
+        self,
+        idle: Callable[[float], bool],
+        clock: Clock = time.perf_counter,
+        sleep: Callable[[float], None] = time.sleep,
+    ) -> None:
+        self.mode: Pacing = "limit"
+        self.rate: float | None = None
+        self._idle = idle
+        self._clock = clock
+        self._sleep = sleep
+        self._ideal_start: float | None = None
+        self._spin = 300e-6
+
+    def configure(self, mode: Pacing, rate: float | None) -> None:
+        self.mode, self.rate = mode, rate
+        self.resync()
+
+    def resync(self) -> None:
+        self._ideal_start = None
+
+    def next_deadline(self, frame_start: float) -> float:
+        """When the frame after the one begun at `frame_start` is due. Call it once a frame."""
+        if self.rate is None:
+            return frame_start
+        if self._ideal_start is None or frame_start - self._ideal_start > MAX_DEBT:
+            self._ideal_start = frame_start
+        self._ideal_start += 1 / self.rate
+        return max(self._ideal_start, frame_start + SHORTEST_INTERVAL / self.rate)
+
+    def wait_until(self, deadline: float) -> None:
+        clock = self._clock
+        precise_part = 0.0 if self.mode == "timer" else LONGEST_SLEEP
+        while (remaining := deadline - clock()) > precise_part:
+            if self._idle(min(remaining - precise_part / 2, LONGEST_SLEEP)):
+                return
+        if remaining > self._spin and precise_part:
+            self._sleep(remaining - self._spin)
+            # Settles where one sleep in ten overshoots; a lone huge one barely moves it.
+            factor = 1.2 if clock() > deadline else 0.98
+            self._spin = min(MAX_SPIN, max(MIN_SPIN, self._spin * factor))
+        while clock() < deadline:
+            pass

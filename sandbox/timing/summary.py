@@ -1,0 +1,67 @@
+"""Figures for a whole run, in memory that does not grow with its length."""
+
+import math
+from collections import Counter, defaultdict
+from collections.abc import Iterable
+from itertools import chain, islice, repeat
+from typing import NamedTuple
+
+from sandbox.timing.record import FrameRecord
+
+_BINS_PER_E = 1000  # Bins 0.1% wide, which bounds the error of p99 and the 1% low.
+
+
+class Tail(NamedTuple):
+    p99: float
+    low_1_percent_fps: float
+
+
+def tail_of(worst_first: Iterable[float], frames: int) -> Tail:
+    """The 99th percentile, interpolated, and the rate of the slowest 1% of `frames` times."""
+    slowest = math.ceil(frames / 100)
+    worst = list(islice(worst_first, slowest + 1))
+    rank, fraction = divmod((frames - 1) / 100, 1)
+    upper, lower = worst[int(rank)], worst[int(rank) + (fraction > 0)]
+    return Tail(upper + (lower - upper) * fraction, slowest / sum(worst[:slowest]))
+
+
+class FrameTimes:
+    def __init__(self) -> None:
+        self.frames = 0
+        self.seconds = 0.0
+        self._bins: Counter[int] = Counter()
+
+    def add(self, frame_time: float) -> None:
+        self.frames += 1
+        self.seconds += frame_time
+        self._bins[round(math.log(frame_time or 1e-9) * _BINS_PER_E)] += 1
+
+    def merge(self, other: "FrameTimes") -> None:
+        self.frames += other.frames
+        self.seconds += other.seconds
+        self._bins.update(other._bins)
+
+    @property
+    def average_fps(self) -> float:
+        return self.frames / self.seconds if self.seconds else 0.0
+
+    def tail(self) -> Tail:
+        bins = sorted(self._bins.items(), reverse=True)
+        runs = (repeat(math.exp(key / _BINS_PER_E), count) for key, count in bins)
+        return tail_of(chain.from_iterable(runs), self.frames)
+
+
+class RunSummary:
+    """Kept by quality level: mixed together, a slower shader could look faster."""
+
+    def __init__(self) -> None:
+        self.by_level: defaultdict[int, FrameTimes] = defaultdict(FrameTimes)
+
+    def add(self, record: FrameRecord) -> None:
+        self.by_level[record.quality].add(record.visible_time)
+
+    def overall(self) -> FrameTimes:
+        total = FrameTimes()
+        for times in self.by_level.values():
+            total.merge(times)
+        return total

@@ -1,0 +1,75 @@
+"""Scene time: real time with stalls limited, then scaled."""
+
+import math
+import time
+from collections.abc import Callable
+
+Clock = Callable[[], float]
+
+STALL_LIMIT = 0.25
+STEP = 1 / 60
+
+
+class TimeSource:
+    """Turns a clock into the deltas that move a scene.
+
+    `real_delta` is the true time between the last two ticks. `unscaled_delta` is the same with
+    a lone stall cut short, and `delta` is that times `scale`. `elapsed` sums the deltas.
+    """
+
+    def __init__(self, clock: Clock = time.perf_counter) -> None:
+        self.delta = 0.0
+        self.real_delta = 0.0
+        self.unscaled_delta = 0.0
+        self.elapsed = 0.0
+        self.paused = False
+        self._clock = clock
+        self._scale = 1.0
+        self._last: float | None = None
+        self._limit = STALL_LIMIT
+        self._single_step = 0.0
+
+    @property
+    def scale(self) -> float:
+        return self._scale
+
+    @scale.setter
+    def scale(self, value: float) -> None:
+        if not 0 <= value < math.inf:
+            raise ValueError(f"the time scale must be a finite number, 0 or more, not {value}")
+        self._scale = value
+
+    def tick(self) -> float:
+        """Read the clock, advance scene time and return the scaled delta."""
+        return self.advance(self.measure())
+
+    def measure(self) -> float:
+        """Read the clock and return the unscaled delta, leaving scene time as it is."""
+        now = self._clock()
+        if self._last is None:
+            self.real_delta = self.unscaled_delta = 0.0
+        else:
+            self.real_delta = max(0.0, now - self._last)
+            self.unscaled_delta = min(self.real_delta, self._limit)
+            # A second slow frame is a slow machine, not a stall, and must keep its speed.
+            self._limit = max(STALL_LIMIT, 2 * self.real_delta)
+        self._last = now
+        return self.unscaled_delta
+
+    def advance(self, seconds: float) -> float:
+        """Move scene time by unscaled `seconds`, with no limit, and return the scaled delta."""
+        if self.paused:
+            seconds = self._single_step
+        self._single_step = 0.0
+        self.delta = seconds * self._scale
+        self.elapsed += self.delta
+        return self.delta
+
+    def step(self, seconds: float = STEP) -> None:
+        """Pause, but let the next tick advance by `seconds`."""
+        self.paused = True
+        self._single_step += seconds
+
+    def resync(self) -> None:
+        """Make the next delta 0: the time until then is loading, not part of the scene."""
+        self._last = None

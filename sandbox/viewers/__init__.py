@@ -1,0 +1,1 @@
+"""Scenes that show a shader or a model file."""

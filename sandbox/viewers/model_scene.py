@@ -1,0 +1,29 @@
+"""A model file as a scene: framed, lit and at rest."""
+
+from pathlib import Path
+
+import numpy as np
+
+from sandbox.scene.scene import Scene
+from sandbox.world.models import load_model
+
+RADIUS = 4.0  # Models come at any scale; this one suits the camera's speed and depth range.
+
+
+def model_scene(path: Path) -> type[Scene]:
+    mesh = load_model(path)
+
+    class ModelScene(Scene):
+        background = (0.13, 0.145, 0.18)
+        bloom = 0.0
+
+        def setup(self) -> None:
+            centre = mesh.bounds.mean(axis=0)
+            scale = RADIUS / (np.linalg.norm(mesh.positions - centre, axis=1).max() or 1)
+            self.add(mesh, position=-centre * scale, scale=scale)
+            half_height = np.radians(self.camera.fov / 2)
+            half_view = min(half_height, np.arctan(np.tan(half_height) * self.camera.aspect))
+            self.camera.position = np.array([0.56, 0.36, 0.746]) * 1.08 * RADIUS / np.sin(half_view)
+            self.show("triangles", f"{len(mesh.indices):,}")
+
+    return ModelScene

@@ -1,0 +1,59 @@
+"""Checks that turn what an author passes into arrays of a known shape."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+Floats = NDArray[np.floating[Any]]
+Pixels = NDArray[Any]
+
+
+def shaped(value: ArrayLike, shape: tuple[int, ...], name: str, dtype: str = "f8") -> Floats:
+    """A new array of `shape`. A single value, or a single row, is repeated to fill it."""
+    try:
+        return np.broadcast_to(np.asarray(value, dtype), shape).copy()
+    except (TypeError, ValueError):
+        wanted = " x ".join(map(str, shape))
+        raise ValueError(f"{name} must be {wanted} numbers, not {_sketch(value)}") from None
+
+
+def shared(value: ArrayLike, shape: tuple[int, ...], name: str, dtype: str = "f8") -> Floats:
+    """Like `shaped`, but an array that already fits is kept, so that writing to it has effect."""
+    fits = isinstance(value, np.ndarray) and value.shape == shape and value.dtype.kind == "f"
+    if fits and isinstance(value, np.ndarray) and value.flags.writeable:
+        return value
+    return shaped(value, shape, name, dtype)
+
+
+def with_alpha(color: ArrayLike) -> ArrayLike:
+    """RGB, one colour or many, as opaque RGBA. Anything else is left for `shaped` to judge."""
+    array = np.asarray(color)
+    if array.shape[-1:] != (3,) or array.dtype.kind not in "fiu":
+        return color
+    return np.concatenate([array, np.ones_like(array[..., :1])], axis=-1)
+
+
+def _sketch(value: object) -> str:
+    return f"an array of shape {value.shape}" if isinstance(value, np.ndarray) else repr(value)[:60]
+
+
+class ArrayField:
+    """An array attribute that keeps its shape: assigning to it fills it in place."""
+
+    def __init__(self, color: bool = False) -> None:
+        self._color = color
+
+    def __set_name__(self, owner: type, name: str) -> None:
+        self._name = name
+
+    def __get__(self, holder: object, owner: type) -> Floats:
+        array: Floats = holder.__dict__[self._name]
+        return array
+
+    def __set__(self, holder: object, value: ArrayLike) -> None:
+        array = holder.__dict__.setdefault(self._name, value)
+        if array is not value:
+            array[...] = shaped(
+                with_alpha(value) if self._color else value, array.shape, self._name
+            )

@@ -1,0 +1,95 @@
+"""Where the scene is seen from."""
+
+import math
+from dataclasses import dataclass, field
+
+import numpy as np
+from pyrr import matrix44
+
+from sandbox.world.arrays import ArrayField, Floats
+
+SPEED = 10.0  # units a second
+MAX_PITCH = math.radians(89)
+MIN_DISTANCE, MAX_DISTANCE = 0.05, 1e6
+
+
+@dataclass
+class CameraMoves:
+    """What the user did, apart from where the scene put the camera, so a reload can redo it."""
+
+    shift: Floats = field(default_factory=lambda: np.zeros(3))
+    yaw: float = 0.0
+    pitch: float = 0.0
+    zoom: float = 1.0
+
+
+class Camera:
+    """Looks from `position` at `target`, with +Y up. `fov` is vertical, in degrees."""
+
+    position = ArrayField()
+    target = ArrayField()
+
+    def __init__(self) -> None:
+        self.position = np.array([0.0, 1.5, 3.5])
+        self.target = np.zeros(3)
+        self.fov = 45.0
+        self.near = 0.1
+        self.far = 1000.0
+        self.aspect = 16 / 9
+        self.moves = CameraMoves()
+
+    @property
+    def view(self) -> Floats:
+        offset = self.position - self.target
+        if not offset.any():
+            offset = np.array([0.0, 0.0, 1.0])
+        # pyrr gives NaN when looking along `up`.
+        up = (0.0, 1.0, 0.0) if math.hypot(offset[0], offset[2]) > 1e-9 else (0.0, 0.0, -1.0)
+        return np.asarray(matrix44.create_look_at(self.position, self.position - offset, up))
+
+    @property
+    def projection(self) -> Floats:
+        lens = self.fov, self.aspect, self.near, self.far
+        return np.asarray(matrix44.create_perspective_projection(*lens))
+
+    def state(self) -> object:
+        """Equal for as long as `view` and `projection` are."""
+        pose = self.position.tobytes(), self.target.tobytes()
+        return pose, self.fov, self.aspect, self.near, self.far
+
+    def move(self, right: float, forward: float, seconds: float) -> None:
+        """Travel level with the ground, at `SPEED` in any direction."""
+        yaw, _, _ = self._polar()
+        sin, cos = math.sin(yaw), math.cos(yaw)
+        heading = np.array([right * cos - forward * sin, 0.0, -right * sin - forward * cos])
+        self._shift(heading * SPEED * seconds / (math.hypot(right, forward) or 1))
+
+    def orbit(self, yaw: float = 0.0, pitch: float = 0.0, zoom: float = 1.0) -> None:
+        """Swing around the target by radians, and multiply the distance to it by `zoom`."""
+        old_yaw, old_pitch, old_distance = self._polar()
+        new_pitch = min(MAX_PITCH, max(-MAX_PITCH, old_pitch + pitch))
+        distance = min(MAX_DISTANCE, max(MIN_DISTANCE, old_distance * zoom))
+        level = math.cos(new_pitch)
+        direction = (
+            math.sin(old_yaw + yaw) * level,
+            math.sin(new_pitch),
+            math.cos(old_yaw + yaw) * level,
+        )
+        self.position = self.target + distance * np.array(direction)
+        self.moves.yaw += yaw
+        self.moves.pitch += new_pitch - old_pitch
+        self.moves.zoom *= distance / old_distance
+
+    def redo(self, moves: CameraMoves) -> None:
+        self._shift(moves.shift)
+        if moves.yaw or moves.pitch or moves.zoom != 1:
+            self.orbit(moves.yaw, moves.pitch, moves.zoom)
+
+    def _shift(self, offset: Floats) -> None:
+        self.position += offset
+        self.target += offset
+        self.moves.shift = self.moves.shift + offset
+
+    def _polar(self) -> tuple[float, float, float]:
+        x, y, z = (self.position - self.target).tolist()
+        return math.atan2(x, z), math.atan2(y, math.hypot(x, z)), math.hypot(x, y, z) or 1.0

@@ -1,0 +1,46 @@
+"""What a single node and a batch of instances have in common."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from typing import TYPE_CHECKING, Any
+
+from sandbox.world.arrays import Floats
+from sandbox.world.mesh import Mesh
+
+if TYPE_CHECKING:
+    from sandbox.graphics.shader import Shader
+    from sandbox.graphics.texture import Texture
+    from sandbox.world.node import Node
+
+
+class Item(ABC):
+    """A place in the scene's tree, and how to draw what is there."""
+
+    def __init__(self, mesh: Mesh | None, parent: Node | None) -> None:
+        self.mesh = mesh
+        self.texture: Texture | None = None
+        self.shader: Shader | None = None
+        self.uniforms: dict[str, Any] = {}
+        self.visible = True
+        self.children: dict[Item, None] = {}  # an ordered set
+        self._parent = parent
+        if parent is not None:
+            parent.children[self] = None
+
+    @property
+    def parent(self) -> Node | None:
+        return self._parent
+
+    def remove(self) -> None:
+        """Take this out of the scene, with its children."""
+        if self._parent is not None:
+            self._parent.children.pop(self, None)
+
+    @abstractmethod
+    def advance(self, delta: float) -> None:
+        """Apply `delta` seconds of spin and velocity."""
+
+    @abstractmethod
+    def place(self, parent_matrix: Floats | None) -> Floats:
+        """The world matrix to draw with. None stands for the identity."""

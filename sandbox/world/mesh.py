@@ -1,0 +1,67 @@
+"""Geometry, as arrays."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from sandbox.world.arrays import Floats, Pixels, shaped, with_alpha
+
+
+class Part(NamedTuple):
+    """A run of triangles that share a texture of their own."""
+
+    first: int
+    triangles: int
+    image: Pixels | None = None
+
+
+class Mesh:
+    """Triangles, anticlockwise seen from outside. It is uploaded once, when first drawn.
+
+    With no `indices`, every three positions are a triangle. With no `normals`, they are the mean
+    of the faces at each vertex. A `closed` mesh never shows its inside, so that is not drawn.
+    """
+
+    def __init__(
+        self,
+        positions: ArrayLike,
+        normals: ArrayLike | None = None,
+        uvs: ArrayLike = 0.0,
+        indices: ArrayLike | None = None,
+        colors: ArrayLike = 1.0,
+        *,
+        parts: Sequence[Part] = (),
+        closed: bool = False,
+    ) -> None:
+        count = len(np.atleast_2d(positions))
+        self.positions = shaped(positions, (count, 3), "positions", "f4")
+        corners = np.arange(count) if indices is None else np.asarray(indices)
+        if corners.size % 3 or not corners.size:
+            raise ValueError(f"a mesh needs whole triangles, not {corners.size} corners")
+        if corners.min() < 0 or corners.max() >= count:
+            raise ValueError(f"a mesh's indices must be from 0 to {count - 1}")
+        self.indices = corners.astype("u4").reshape(-1, 3)
+        if normals is None:
+            normals = self._mean_normals()
+        self.normals = shaped(normals, (count, 3), "normals", "f4")
+        self.uvs = shaped(uvs, (count, 2), "uvs", "f4")
+        self.colors = shaped(with_alpha(colors), (count, 4), "colors", "f4")
+        self.parts = tuple(parts) or (Part(0, len(self.indices)),)
+        self.closed = closed
+        self.translucent = bool(self.colors[:, 3].min() < 1)
+
+    @property
+    def bounds(self) -> Floats:
+        """The lowest and the highest corner."""
+        return np.array([self.positions.min(axis=0), self.positions.max(axis=0)], "f8")
+
+    def _mean_normals(self) -> Floats:
+        a, b, c = self.positions[self.indices].astype("f8").transpose(1, 0, 2)
+        faces = np.repeat(np.cross(b - a, c - a), 3, axis=0)
+        corners, count = self.indices.ravel(), len(self.positions)
+        sums = np.column_stack([np.bincount(corners, axis, count) for axis in faces.T])
+        lengths = np.linalg.norm(sums, axis=1, keepdims=True)
+        unit: Floats = sums / np.where(lengths > 0, lengths, 1)
+        return unit

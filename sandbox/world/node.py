@@ -1,0 +1,105 @@
+"""One object in the scene's tree."""
+
+from __future__ import annotations
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from sandbox.world.arrays import ArrayField, Floats, shaped, with_alpha
+from sandbox.world.item import Item
+from sandbox.world.mesh import Mesh
+from sandbox.world.spin import NO_SPIN, Spin, rotation_matrix, rotation_rows
+
+
+class Node(Item):
+    """Scaled, turned by `rotation`, spun, then moved, all in its parent's space.
+
+    `time_scale` speeds up or slows down this node and everything under it.
+    """
+
+    position = ArrayField()
+    scale = ArrayField()
+    velocity = ArrayField()
+    color = ArrayField(color=True)
+
+    def __init__(
+        self,
+        mesh: Mesh | None = None,
+        parent: Node | None = None,
+        *,
+        position: ArrayLike = 0.0,
+        scale: ArrayLike = 1.0,
+        rotation: ArrayLike = 0.0,
+        spin: Spin | None = None,
+        velocity: ArrayLike = 0.0,
+        color: ArrayLike = 1.0,
+        time_scale: float = 1.0,
+    ) -> None:
+        # Doubles, so that a tiny step still counts after a week of large ones.
+        self.position = shaped(position, (3,), "position")
+        self.scale = shaped(scale, (3,), "scale")
+        self.velocity = shaped(velocity, (3,), "velocity")
+        self.color = shaped(with_alpha(color), (4,), "color", "f4")
+        self.time_scale = float(time_scale)
+        self.angle = 0.0  # degrees turned by the current spin
+        self.rotation = rotation
+        self.spin = spin
+        super().__init__(mesh, parent)
+
+    @property
+    def rotation(self) -> ArrayLike:
+        """Degrees about X, then Y, then Z."""
+        return self._rotation
+
+    @rotation.setter
+    def rotation(self, degrees: ArrayLike) -> None:
+        x, y, z = self._rotation = tuple(shaped(degrees, (3,), "rotation").tolist())
+        self._orientation: Floats | None = None
+        if x or y or z:
+            about_x, about_y = rotation_matrix(1, 0, 0, x), rotation_matrix(0, 1, 0, y)
+            self._orientation = about_x @ about_y @ rotation_matrix(0, 0, 1, z)
+
+    @property
+    def spin(self) -> Spin:
+        return self._spin
+
+    @spin.setter
+    def spin(self, spin: Spin | None) -> None:
+        if self.angle:  # The new spin starts from the pose that the old one reached.
+            self._orientation = np.array(self._rotation_rows()).reshape(3, 3)
+            self.angle = 0.0
+        self._spin = spin or NO_SPIN
+        self._axis: tuple[float, float, float] = tuple(self._spin.unit_axes((3,)).tolist())
+        self._rate: float = shaped(self._spin.degrees_per_second, (1,), "a spin's rate").item()
+
+    @property
+    def matrix(self) -> Floats:
+        """Local to world, 4x4, in pyrr's layout: `[x, y, z, 1] @ matrix`."""
+        parent = self.parent
+        return self.place(None if parent is None else parent.matrix)
+
+    def advance(self, delta: float) -> None:
+        delta *= self.time_scale
+        self.angle = (self.angle + self._rate * delta) % 360
+        velocity = self.velocity
+        if any(velocity.tolist()):
+            self.position += velocity * delta
+        for child in self.children:
+            child.advance(delta)
+
+    def place(self, parent_matrix: Floats | None) -> Floats:
+        a, b, c, d, e, f, g, h, i = self._rotation_rows()
+        x, y, z = self.scale.tolist()
+        local = np.array([
+            a * x, b * x, c * x, 0.0,
+            d * y, e * y, f * y, 0.0,
+            g * z, h * z, i * z, 0.0,
+            *self.position.tolist(), 1.0,
+        ]).reshape(4, 4)  # fmt: skip
+        return local if parent_matrix is None else local @ parent_matrix
+
+    def _rotation_rows(self) -> tuple[float, ...]:
+        if self._orientation is None:
+            return rotation_rows(*self._axis, self.angle)
+        turned = self._orientation @ rotation_matrix(*self._axis, self.angle)
+        return tuple(turned.ravel().tolist())

@@ -1,0 +1,51 @@
+"""Ready-made meshes, centred on the origin."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from sandbox.world.mesh import Mesh
+
+_SQUARE = np.array([(0, 0), (1, 0), (1, 1), (0, 1)])
+
+
+def cube(size: float = 1.0) -> Mesh:
+    """Each face shows the whole texture."""
+    x, y, z = np.identity(3)
+    faces = [(x, y), (-z, y), (-x, y), (z, y), (x, -z), (x, z)]  # right and up, from outside
+    normals = [np.cross(right, up) for right, up in faces]
+    corners = [
+        normal / 2 + (_SQUARE - 0.5) @ face for normal, face in zip(normals, faces, strict=True)
+    ]
+    return Mesh(
+        size * np.concatenate(corners),
+        np.repeat(normals, 4, axis=0),
+        np.tile(_SQUARE, (6, 1)),
+        4 * np.arange(6)[:, None] + [0, 1, 2, 0, 2, 3],
+        closed=True,
+    )
+
+
+def plane(size: float = 1.0, segments: int = 1, repeat: float = 1.0) -> Mesh:
+    """A square facing +Y, `segments` cells a side, that shows its texture `repeat` times a side."""
+    uvs, indices = _grid(segments, segments)
+    u, v = (uvs - 0.5).T
+    return Mesh(size * np.column_stack([u, 0 * u, -v]), (0, 1, 0), repeat * uvs, indices)
+
+
+def sphere(radius: float = 0.5, segments: int = 32) -> Mesh:
+    """`segments` faces around the equator, and half as many from pole to pole."""
+    uvs, indices = _grid(segments, max(2, segments // 2))
+    around, up = 2 * np.pi * uvs[:, 0], np.pi * (uvs[:, 1] - 0.5)
+    ring = np.cos(up)
+    normals = np.column_stack([-ring * np.sin(around), np.sin(up), -ring * np.cos(around)])
+    return Mesh(radius * normals, normals, uvs, indices, closed=True)
+
+
+def _grid(columns: int, rows: int) -> tuple[NDArray[np.float64], NDArray[np.int64]]:
+    if columns < 1:
+        raise ValueError(f"segments must be 1 or more, not {columns}")
+    u, v = np.meshgrid(np.linspace(0, 1, columns + 1), np.linspace(0, 1, rows + 1))
+    stride = columns + 1
+    cells = (stride * np.arange(rows)[:, None] + np.arange(columns)).reshape(-1, 1)
+    two_triangles = np.array([0, 1, stride + 1, 0, stride + 1, stride])
+    return np.column_stack([u.ravel(), v.ravel()]), cells + two_triangles

@@ -1,0 +1,9 @@
+// A node's texture and colour, with no light on them.
+in vec2 v_uv;
+in vec4 v_color;
+uniform sampler2D u_texture;
+out vec4 color;
+
+void main() {
+    color = texture(u_texture, v_uv) * v_color;
+}
