@@ -24,6 +24,7 @@ class FrameMeter:
     def leave_out_loading(self) -> None:
         """Start this frame again, as if the time since its start had not passed."""
         now = self._clock()
+        self.events.append(f"left out {now - self.frame_start:.3f} s of loading")
         self.origin += now - self.frame_start
         self._start_frame(now)
 

@@ -130,7 +130,7 @@ class NodePass:
         # Two programs, because even a blank texture is slow to sample on a software renderer.
         if textured not in self._lit:
             defines = ["TEXTURED"] if textured else []
-            self._lit[textured] = built_in(self._ctx, "lit.frag", self._frame, defines)
+            self._lit[textured] = built_in(self._ctx, "lit.frag", None, self._frame, defines)
             self._lit[textured].refresh(stage)
         return self._lit[textured]
 

@@ -22,7 +22,7 @@ if TYPE_CHECKING:
     from sandbox.scene.scene import Scene
     from sandbox.scene.stage import Stage
 
-_WARM_UP_SIZE = (8, 8)
+_WARM_UP_SIZE = (20, 14)  # Never a power of two, at any level: drivers compile apart for those.
 
 
 class Renderer:
@@ -97,7 +97,7 @@ class Renderer:
                 self.draw(scene, stage, screen, redraw_fullscreen_shaders)
                 self._aim(scene, stage, screen, self._size)
                 if stage.target.samples:
-                    self._targets.picture("resolved", stage.size)
+                    self._targets.picture("effect 1", stage.size)
         finally:
             stage.quality = current
             screen.viewport = (0, 0, *self._size)

@@ -179,9 +179,10 @@ class Shader:
 def built_in(
     ctx: moderngl.Context,
     name: str,
+    vertex: str | None = None,
     frame: FrameUniforms | None = None,
     defines: Iterable[str] = (),
 ) -> Shader:
-    path = BUILT_IN / name
-    stages = read_stages(path, Sources(BUILT_IN), defines=tuple(defines))
+    path, vertex_path = BUILT_IN / name, BUILT_IN / vertex if vertex else None
+    stages = read_stages(path, Sources(BUILT_IN), vertex_path, tuple(defines))
     return Shader(ctx, frame or FrameUniforms(), path, lambda: stages)

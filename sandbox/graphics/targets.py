@@ -14,11 +14,11 @@ class Targets:
         self._kept.clear()
 
     def scene(self, size: Size, samples: int) -> moderngl.Framebuffer:
-        """With depth. It can be sampled only if it has no `samples`."""
+        """With depth."""
         key = (f"scene x{samples}", size)
         if key not in self._kept:
             ctx = self._ctx
-            color = ctx.renderbuffer(size, samples=samples) if samples else self._texture(size)
+            color = ctx.texture(size, 4, samples=samples) if samples else self._texture(size)
             self._keep(key, ctx.framebuffer(color, ctx.depth_renderbuffer(size, samples=samples)))
         return self._kept[key]
 

@@ -25,7 +25,7 @@ class TimerCheck(NamedTuple):
 
 def check_timers(ctx: moderngl.Context) -> TimerCheck:
     """Time one draw both ways, after making it long enough to dwarf any fixed delay."""
-    shader = built_in(ctx, "busy.frag")
+    shader = built_in(ctx, "busy.frag", vertex="fullscreen.vert")
     target = ctx.framebuffer(ctx.renderbuffer(_SIZE))
     query = ctx.query(time=True)
     target.use()

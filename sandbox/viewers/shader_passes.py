@@ -57,7 +57,7 @@ class Pass:
         if not re.search(r"\bvoid\s+main\s*\(", code):
             lines = lines + read_lines(BUILT_IN / "shadertoy_main.glsl", sources)
         defines = ["GLSLVIEWER", *filter(None, [self.key[1], "SANDBOX_OPAQUE" * opaque])]
-        vertex = read_lines(BUILT_IN / "shader_file.vert", sources)
+        vertex = read_lines(BUILT_IN / "fullscreen.vert", sources)
         return {"vertex": strict(vertex, "vertex"), "fragment": strict(lines, "fragment", defines)}
 
 

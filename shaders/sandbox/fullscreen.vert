@@ -1,4 +1,4 @@
-// For Shadertoy and glslViewer shaders, with the varyings that glslViewer gives its quad.
+// For effects and shader files, with the varyings that glslViewer gives its quad.
 #include "cover.glsl"
 
 out vec2 v_texcoord;

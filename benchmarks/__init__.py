@@ -1,0 +1,1 @@
+"""Measurements beside the peers. See docs/benchmarks.md."""

@@ -1,0 +1,17 @@
+"""python -m benchmarks [NAME...]: the named benchmarks, or all of them."""
+
+import sys
+
+from benchmarks.accuracy import gpu_time, mangohud, verdicts
+from benchmarks.beside_peers import cube, pacing
+from benchmarks.governors import governor
+from benchmarks.own_costs import hud, nodes, report, start
+
+_ALL = (cube, pacing, hud, nodes, start, mangohud, gpu_time, governor, report, verdicts)
+BENCHMARKS = {benchmark.__name__: benchmark for benchmark in _ALL}
+
+if __name__ == "__main__":
+    if set(sys.argv[1:]) - BENCHMARKS.keys():
+        sys.exit(f"the benchmarks are {', '.join(BENCHMARKS)}")
+    for name in sys.argv[1:] or BENCHMARKS:
+        BENCHMARKS[name]()

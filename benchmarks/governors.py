@@ -1,0 +1,29 @@
+"""The governor beside the published rules, on simulated machines."""
+
+from statistics import fmean
+
+from benchmarks.harness import print_table
+from benchmarks.published_rules import Babylon, Drei, Textbook, Valve
+from benchmarks.simulated_machines import FURTHER, STANDARD, GovernorType, judge
+from sandbox import QualityGovernor
+
+GOVERNORS: dict[str, GovernorType] = {
+    "sandbox": QualityGovernor,
+    "textbook": Textbook,
+    "Babylon": Babylon,
+    "drei": Drei,
+    "Valve": Valve,
+}
+
+
+def governor() -> None:
+    for title, trials in ("Standard", STANDARD), ("Further", FURTHER):
+        results = {t.name: [judge(kind, t) for kind in GOVERNORS.values()] for t in trials}
+        results["**mean / total**"] = [
+            (fmean(off for off, _ in column), sum(switches for _, switches in column))
+            for column in zip(*results.values(), strict=True)
+        ]
+        rows = [
+            (name, *(f"{off:.1f} / {n:.0f}" for off, n in row)) for name, row in results.items()
+        ]
+        print_table(f"{title} trials: % of time off target / switches", ("", *GOVERNORS), rows)

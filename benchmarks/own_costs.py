@@ -1,0 +1,143 @@
+"""What the sandbox's own parts cost."""
+
+import os
+import subprocess
+import tempfile
+import time
+from collections import defaultdict
+from collections.abc import Callable
+from contextlib import closing
+from pathlib import Path
+from statistics import median
+
+import numpy as np
+
+from benchmarks.harness import SANDBOX, print_table, run
+from sandbox import Instances, Spin, cube
+from sandbox.analysis.capture_writer import CaptureWriter
+from sandbox.app.assembly import open_display, running
+from sandbox.app.catalog import find_scene
+from sandbox.app.live import LiveRun
+from sandbox.app.loader import open_scene
+from sandbox.app.settings import Settings
+from sandbox.timing.record import FrameRecord
+
+NODES = 100_000
+
+
+def hud() -> None:
+    """The loop thread's CPU time inside the HUD. A software renderer's vertices are in its draw."""
+    rows = [(mode, *(f"{1e3 * t:.3f}" for t in _hud_times(mode))) for mode in ("fps", "full")]
+    headings = ("--hud", "Python, ms a frame", "inside its one draw call")
+    print_table("The HUD on spinning_cube, 1280x720, 60 FPS", headings, rows)
+
+
+def _hud_times(mode: str) -> tuple[float, float]:
+    settings = Settings(quality="medium", hud=mode, fps=60, vsync=False)
+    spent: defaultdict[str, float] = defaultdict(float)
+
+    def watch(owner: object, name: str) -> None:
+        method = getattr(owner, name)
+
+        def timed(*arguments: object) -> object:
+            started = time.thread_time()
+            result = method(*arguments)
+            spent[name] += time.thread_time() - started
+            return result
+
+        setattr(owner, name, timed)
+
+    file = open_scene(find_scene("spinning_cube"))
+    with (
+        closing(open_display(settings, "hud")) as display,
+        running(file, display, settings, "live") as loop,
+    ):
+        live = LiveRun(loop, settings)
+        watch(live.hud, "draw")
+        watch(live.hud, "observe")
+        watch(live.hud._painter._quads, "render")
+        for record in live.frames(count=1200):
+            if record.index < 600:
+                spent.clear()
+    return (spent["draw"] + spent["observe"] - spent["render"]) / 600, spent["render"] / 600
+
+
+def nodes() -> None:
+    from pyglm import glm
+
+    rng = np.random.default_rng(0)
+    places, axes = rng.normal(size=(2, NODES, 3))
+    spin = Spin(axes, rng.uniform(10, 90, NODES))
+    spinning = Instances(cube(), None, places, spin=spin)
+    moving = Instances(cube(), None, places.copy(), spin=spin, velocity=axes)
+    pairs = [(glm.translate(glm.vec3(*p)), glm.vec3(*a)) for p, a in zip(places, axes, strict=True)]
+    jobs: dict[str, Callable[[], object]] = {
+        "sandbox, spinning": lambda: spinning.advance(1 / 60),
+        "sandbox, spinning and travelling": lambda: moving.advance(1 / 60),
+        "PyGLM loop, spinning": lambda: [glm.rotate(place, 0.01, axis) for place, axis in pairs],
+    }
+    rows = [
+        (name, f"{1e3 * median(_timed(job) for _ in range(40)):.2f}") for name, job in jobs.items()
+    ]
+    print_table(f"Moving {NODES:,} nodes, without drawing", ("", "ms"), rows)
+
+
+def start() -> None:
+    cold = {**os.environ, "MESA_SHADER_CACHE_DISABLE": "true"}
+    cases = {"shaders in the driver's cache": dict(os.environ), "no shader cache": cold}
+    rows = [
+        (name, f"{median(_first_frame(env) for _ in range(7)):.2f}") for name, env in cases.items()
+    ]
+    print_table("From starting `sandbox spinning_cube` to its first frame", ("", "seconds"), rows)
+
+
+def _first_frame(env: dict[str, str]) -> float:
+    """The capture file appears when the first frame has been presented."""
+    with tempfile.TemporaryDirectory() as folder:
+        capture, started = Path(folder, "first.csv"), time.perf_counter()
+        command = [*SANDBOX, "spinning_cube", "--frames", "2", "--capture", str(capture)]
+        with subprocess.Popen(command, env=env, stdout=subprocess.DEVNULL) as process:
+            while not capture.exists() and process.poll() is None:
+                time.sleep(0.002)
+            return time.perf_counter() - started
+
+
+def report() -> None:
+    with tempfile.TemporaryDirectory() as folder:
+        capture, page = Path(folder, "million.csv"), Path(folder, "page.html")
+        _write_million_frames(capture)
+        seconds = _timed(
+            lambda: run(
+                "time", "-f", "%M", "-o", f"{page}.kb", *SANDBOX, "report", capture, "-o", page
+            )
+        )
+        megabytes = int(Path(f"{page}.kb").read_text()) * 1024 / 1e6
+        row = (f"{seconds:.1f}", f"{megabytes:.0f}", f"{page.stat().st_size / 1e6:.1f}")
+    print_table(
+        "`report -o` on a million frames with four sections",
+        ("seconds", "peak MB", "page MB"),
+        [row],
+    )
+
+
+def _write_million_frames(path: Path) -> None:
+    times = np.random.default_rng(0).lognormal(-5, 0.1, 1_000_000)
+    times[::997] *= 8
+    with closing(CaptureWriter(path, {"scene": "million"})) as capture:
+        for index, (start, t) in enumerate(
+            zip(times.cumsum().tolist(), times.tolist(), strict=True)
+        ):
+            record = FrameRecord(
+                index, start, t, 0.3 * t, 0.1 * t, start, 2, False, 1, (1280, 720), None, [], {}
+            )
+            record.gpu_time = 0.6 * t
+            record.sections = dict.fromkeys(
+                ("(update)", "(scene)", "(hud)", "own"), (0.07 * t, 0.15 * t)
+            )
+            capture.write(record)
+
+
+def _timed(job: Callable[[], object]) -> float:
+    started = time.perf_counter()
+    job()
+    return time.perf_counter() - started
