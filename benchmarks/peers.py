@@ -108,7 +108,7 @@ def pyglet_cube() -> Frame:
 def _raylib_window(width: int, height: int) -> Any:
     import pyray
 
-    pyray.set_trace_log_level(pyray.LOG_ERROR)
+    pyray.set_trace_log_level(pyray.TraceLogLevel.LOG_ERROR)
     pyray.init_window(width, height, "raylib")
     return pyray
 

@@ -15,7 +15,7 @@ log = logging.getLogger(__name__)
 
 # A stat of each file that was read, this often. Unlike a watcher of folders, it follows a set of
 # files that changes with every save, and works through links and on network and container mounts.
-CHECK_EVERY = 0.06
+CHECK_EVERY = 0.1
 
 
 class LiveEditor:
@@ -27,6 +27,7 @@ class LiveEditor:
         self._on_reload = on_reload
         self._on_change = on_change
         self._failure: SandboxError | None = None
+        self._saved: set[Path] = set()
         self._unapplied: set[Path] = set()
         self._next_check = 0.0
         self._quality = host.quality
@@ -36,18 +37,19 @@ class LiveEditor:
         failure = self._failure or self._host.held
         return str(failure).replace(f"{self._host.file.path.parent}/", "") if failure else None
 
-    def follow(self, now: float) -> str | None:
+    def look_for_saves(self, now: float) -> None:
+        if now >= self._next_check:
+            self._next_check = now + CHECK_EVERY
+            helpers.track_late_imports(self._host.file.sources)
+            self._saved |= self._host.file.sources.changed()
+
+    def follow(self) -> str | None:
         """Take in saved files and a new quality level. Returns what to tell the user."""
-        host = self._host
-        if host.quality is not self._quality:
+        if self._host.quality is not self._quality:
             self._follow_quality()
-        if now < self._next_check:
+        if not self._saved:
             return None
-        self._next_check = now + CHECK_EVERY
-        helpers.track(host.file.sources)
-        saved = host.file.sources.changed()
-        if not saved:
-            return None
+        saved, self._saved = self._saved, set()
         self._unapplied |= saved
         names = ", ".join(sorted(path.name for path in saved))
         return f"reloaded {names}" if self._attempt(self._reload) else None

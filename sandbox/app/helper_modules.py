@@ -14,6 +14,7 @@ class _Helpers:
     def __init__(self) -> None:
         self._folder = Path()
         self._added_to_path = False
+        self._modules_seen = 0
         self._others: set[str] | None = None
 
     def start_over(self, folder: Path) -> None:
@@ -31,6 +32,12 @@ class _Helpers:
     def track(self, sources: Sources) -> None:
         for path in set(self._imported().values()) - sources.stamps.keys():
             sources.track(path)
+        self._modules_seen = len(sys.modules)
+
+    def track_late_imports(self, sources: Sources) -> None:
+        """Those made inside a hook. Cheap while there are none."""
+        if len(sys.modules) != self._modules_seen:
+            self.track(sources)
 
     def _imported(self) -> dict[str, Path]:
         found: dict[str, Path] = {}

@@ -65,7 +65,8 @@ class SceneHost:
                     self.fixed_steps.run(delta, scene.fixed_update)
                 updates += 1
                 scene.update(delta)
-                stage.root.advance(delta)
+                for item in stage.root.children:
+                    item.advance(delta)
                 self._input.end_pass()
         except Exception as error:
             self._fail(error)
@@ -149,6 +150,8 @@ class SceneHost:
                 with suppress(Exception):  # It may well trip over what setup never made.
                     scene.teardown()
                 raise
+            finally:
+                self.renderer.reset_state()
         # Plain moderngl code often binds an object and keeps no reference to it.
         return scene, stage, take_garbage(display.ctx)
 

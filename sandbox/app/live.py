@@ -72,7 +72,7 @@ class LiveRun:
             action = self._actions.get(typed.pop(0))
             if action and (message := action()):
                 self.announce(message)
-        if message := self.editor.follow(meter.frame_start):
+        if message := self.editor.follow():
             self.announce(message)
 
     def _finish_loading(self) -> None:
@@ -112,6 +112,7 @@ class LiveRun:
             self.announce(f"{what}: {'fixed_update' if steps else 'update'} cannot keep up")
 
     def _observe(self, record: FrameRecord) -> None:
+        self.editor.look_for_saves(self.loop.meter.frame_start)
         if record.updates > 1:
             self.skipped += record.updates - 1
         if self.hud.observe(record):

@@ -41,7 +41,7 @@ class FrameLoop:
     ) -> Iterator[FrameRecord]:
         """Run until a limit is reached or the display closes, yielding each frame's record.
 
-        With timer queries a record comes a few frames late, when its GPU time does.
+        Under a cap a record comes one frame late and, with timer queries, a few.
         """
         display, host, meter, profiler = self.display, self.host, self.meter, self.profiler
         count_limit, time_limit = count or math.inf, (duration or math.inf) - 1e-6
@@ -65,11 +65,16 @@ class FrameLoop:
             last = late or display.closing or meter.index + 1 >= count_limit
             if last and self.keep_last_picture:
                 self.last_picture = display.read()
-            self._present_and_wait(deadline)
+            self._present()
+            # Given time to spare, consumers run in it, and cannot make a frame start unevenly.
+            if early := self._clock() < deadline:
+                yield from profiler.completed()
+                meter.waited += self.pacer.wait_until(deadline)
             profiler.submit(meter.end_frame(host, display, updates, self.pacer.rate))
-            yield from profiler.completed(drain=last)
+            if last or not early:
+                yield from profiler.completed(drain=last)
 
-    def _present_and_wait(self, deadline: float) -> None:
+    def _present(self) -> None:
         display, overlapped = self.display, self.profiler.timer.overlaps_cpu
         if display.ctx.objects:
             release(take_garbage(display.ctx))
@@ -77,14 +82,10 @@ class FrameLoop:
         display.present()
         if self.vsync_blocks and not overlapped:
             display.ctx.finish()  # Or the wait for the screen would pass for the next GPU time.
-        if not (self.vsync_blocks or overlapped):  # Nothing to wait for, so the swap was work.
-            presented = self._clock()
-            if self.profiler.detailed and display.windowed:
-                self.profiler.add_cpu_section("(present)", presented - started)
-            started = presented
-        if self.pacer.rate:
-            self.pacer.wait_until(deadline)
-        self.meter.waited += self._clock() - started
+        if self.vsync_blocks or overlapped:
+            self.meter.waited += self._clock() - started
+        elif self.profiler.detailed and display.windowed:  # With nothing to wait for, it is work.
+            self.profiler.add_cpu_section("(present)", self._clock() - started)
 
     def _wait_until_shown(self, end: float) -> None:
         """Nothing is drawn and scene time stands still."""

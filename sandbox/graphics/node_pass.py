@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import math
+import struct
 from functools import cached_property
 from typing import TYPE_CHECKING
 from weakref import WeakKeyDictionary
@@ -13,9 +15,8 @@ from sandbox.graphics.buffers import InstanceBuffers, MeshBuffers, one_plain_ins
 from sandbox.graphics.frame_uniforms import FrameUniforms
 from sandbox.graphics.shader import NODE_TEXTURE_UNIT, Shader, built_in
 from sandbox.graphics.texture import Texture, Textures
-from sandbox.world.arrays import Floats
 from sandbox.world.instances import Instances
-from sandbox.world.item import Item
+from sandbox.world.item import IDENTITY, Item, Matrix
 from sandbox.world.mesh import Mesh
 from sandbox.world.node import Node
 
@@ -23,6 +24,7 @@ if TYPE_CHECKING:
     from sandbox.scene.stage import Stage
 
 _WHITE = np.ones(4, "f4")
+_pack_matrix = struct.Struct("16f").pack
 
 
 class NodePass:
@@ -42,21 +44,20 @@ class NodePass:
         self._flags = -1
         for shader in self._lit.values():
             shader.refresh(stage)
-        translucent: list[tuple[Item, Mesh, Floats]] = []
-        self._walk(stage.root, None, stage, translucent)
+        translucent: list[tuple[Item, Mesh, Matrix]] = []
+        self._walk(stage.root, IDENTITY, stage, translucent)
         if translucent:
             eye = stage.camera.position
-            translucent.sort(key=lambda entry: -float(np.linalg.norm(entry[2][3, :3] - eye)))
-            self._ctx.blend_func = (moderngl.SRC_ALPHA, moderngl.ONE_MINUS_SRC_ALPHA)
+            translucent.sort(key=lambda entry: -math.dist(entry[2][12:15], eye))
             for item, mesh, matrix in translucent:
                 self._draw_item(item, mesh, matrix, stage, moderngl.BLEND)
 
     def _walk(
         self,
         parent: Item,
-        above: Floats | None,
+        above: Matrix,
         stage: Stage,
-        later: list[tuple[Item, Mesh, Floats]],
+        later: list[tuple[Item, Mesh, Matrix]],
     ) -> None:
         for item in parent.children:
             if not item.visible:
@@ -72,11 +73,9 @@ class NodePass:
     def _is_translucent(self, item: Item, mesh: Mesh) -> bool:
         if mesh.translucent or (item.texture and getattr(item.texture, "translucent", False)):
             return True
-        if isinstance(item, Instances):
-            return bool(item.colors[: item.count, 3].min(initial=1) < 1)
-        return isinstance(item, Node) and item.color.item(3) < 1
+        return item.tint_is_translucent()
 
-    def _draw_item(self, item: Item, mesh: Mesh, matrix: Floats, stage: Stage, flags: int) -> None:
+    def _draw_item(self, item: Item, mesh: Mesh, matrix: Matrix, stage: Stage, flags: int) -> None:
         flags |= moderngl.DEPTH_TEST | (moderngl.CULL_FACE if mesh.closed else 0)
         if flags != self._flags:
             self._flags = flags
@@ -84,18 +83,19 @@ class NodePass:
         buffers = self._meshes.get(mesh)
         if buffers is None:
             buffers = self._meshes[mesh] = MeshBuffers(self._ctx, mesh, self._textures)
-        count = self._upload(item) if isinstance(item, Instances) else 1
+        batch = item if type(item) is Instances else None
+        count = self._upload(batch) if batch else 1
         for first, corners, own_texture in buffers.parts:
             texture = item.texture or own_texture
             shader = item.shader or self._default_shader(texture is not None, stage)
             shader.prepare(for_mesh=True)
             if shader.u_model:
-                shader.u_model.write(matrix.astype("f4"))
+                shader.u_model.write(_pack_matrix(*matrix))
             if shader.u_color:
                 shader.u_color.write(item.color if isinstance(item, Node) else _WHITE)
             if shader.samples_texture:
                 (texture or self._blank).use(NODE_TEXTURE_UNIT)
-            vertex_array = self._vertex_array(shader, item, mesh, buffers)
+            vertex_array = self._vertex_array(shader, batch, mesh, buffers)
             if item.uniforms:
                 with shader.overridden(item.uniforms):
                     vertex_array.render(moderngl.TRIANGLES, corners, first, count)
@@ -110,18 +110,13 @@ class NodePass:
         return batch.count
 
     def _vertex_array(
-        self, shader: Shader, item: Item, mesh: Mesh, buffers: MeshBuffers
+        self, shader: Shader, batch: Instances | None, mesh: Mesh, buffers: MeshBuffers
     ) -> moderngl.VertexArray:
-        batched = isinstance(item, Instances)
-        key = item if batched else mesh
-        vertex_array = shader.vertex_arrays.get(key)
+        vertex_array = shader.vertex_arrays.get(batch or mesh)
         if vertex_array is None or vertex_array.extra is not buffers:
-            content = [
-                buffers.binding,
-                *(self._batches[item].bindings if batched else [self._single]),
-            ]
-            vertex_array = shader.vertex_arrays[key] = self._ctx.vertex_array(
-                shader.program, content, buffers.indices, skip_errors=True
+            instances = self._batches[batch].bindings if batch else [self._single]
+            vertex_array = shader.vertex_arrays[batch or mesh] = self._ctx.vertex_array(
+                shader.program, [buffers.binding, *instances], buffers.indices, skip_errors=True
             )
             vertex_array.extra = buffers
         return vertex_array

@@ -117,13 +117,17 @@ class Renderer:
 
     def _undo_state_changes(self, target: moderngl.Framebuffer, size: Size) -> None:
         """Whatever a hook left set must not reach the effects, the HUD or the next frame."""
-        ctx = self._ctx
         target.viewport = (0, 0, *size)
         target.scissor = None  # type: ignore[assignment]
         target.depth_mask = True
         target.color_mask = (True, True, True, True)
         target.use()
+        self.reset_state()
+
+    def reset_state(self) -> None:
+        ctx = self._ctx
         ctx.wireframe = False
+        ctx.blend_func = (moderngl.SRC_ALPHA, moderngl.ONE_MINUS_SRC_ALPHA)
         ctx.blend_equation = moderngl.FUNC_ADD  # type: ignore[assignment]
         ctx.front_face, ctx.cull_face, ctx.depth_func = "ccw", "back", "<"
 

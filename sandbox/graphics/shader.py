@@ -27,7 +27,7 @@ if TYPE_CHECKING:
 log = logging.getLogger(__name__)
 
 # OpenGL 3.3 has 48 units. The low ones are left to plain moderngl code, whose bindings then last.
-NODE_TEXTURE_UNIT = 47
+NODE_TEXTURE_UNIT, HUD_TEXTURE_UNIT = 46, 47
 _SAMPLER_UNITS = range(32, NODE_TEXTURE_UNIT)
 _first_units = cycle(_SAMPLER_UNITS[::3])
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import struct
+from contextlib import suppress
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -15,8 +16,9 @@ _DTYPES = {"f": "f4", "d": "f8", "i": "i4", "I": "u4"}
 
 def pack(uniform: Any, value: Any) -> bytes:
     """A number, a sequence, an array or bytes, as the moderngl `uniform` takes it."""
-    if type(value) is float and uniform.fmt == "1f" and uniform.array_length == 1:
-        return struct.pack("f", value)
+    if uniform.array_length == 1 and type(value) in (float, int, bool, tuple):
+        with suppress(struct.error):  # Plain numbers are quicker without numpy.
+            return struct.pack(uniform.fmt, *(value if type(value) is tuple else (value,)))
     dtype = np.dtype(_DTYPES[uniform.fmt[-1]])
     data = (
         bytes(value)

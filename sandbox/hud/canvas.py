@@ -8,6 +8,7 @@ from sandbox.hud.glyphs import Glyphs
 Color = int  # 0xRRGGBBAA
 
 TEXT_SIZE = 13
+_PLATE = 0xFFFFFF00  # No alpha tells the shader to put the glyph on black.
 
 QUAD = struct.Struct("<" + "4f4s" * 4)
 
@@ -61,6 +62,15 @@ class Canvas:
         width = self.width(text, size)
         self.over.append(self._run(text, x - width if right else x, baseline, color, size))
         return width
+
+    def plate(self, text: str, right: float, bottom: float) -> None:
+        """White on black, as a single quad: a software renderer pays for each one."""
+        *_, width, height, u, v = self._glyphs.plate(
+            text, round(TEXT_SIZE * self.scale), round(3 * self.scale)
+        )
+        right, bottom = round(right * self.scale), round(bottom * self.scale)
+        texels = (u, v, u + width, v + height)
+        self.over.append(quad(right - width, bottom - height, right, bottom, _PLATE, texels))
 
     def wrap(self, text: str, width: float, size: int = TEXT_SIZE) -> list[str]:
         if self.width(text, size) <= width:

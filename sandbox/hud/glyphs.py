@@ -58,23 +58,37 @@ class Glyphs:
     def get(self, character: str, size: int) -> Glyph:
         return self._known.get((character, size)) or self._add(character, size)
 
-    def _add(self, character: str, size: int) -> Glyph:
+    def plate(self, text: str, size: int, margin: int) -> Glyph:
+        """A whole line as one glyph, with room around it."""
+        if (text, size) not in self._known:
+            left, top, right, bottom = self._font(size).getbbox(text, anchor="ls")
+            box = left - margin, top - margin, right + margin, bottom + margin
+            self._known[text, size] = self._draw(text, self._font(size), box)
+        return self._known[text, size]
+
+    def _font(self, size: int) -> Font:
         if size not in self._fonts:
             self._fonts[size] = load_font(self._font_path, size)
-        font = self._fonts[size]
+        return self._fonts[size]
+
+    def _add(self, character: str, size: int) -> Glyph:
+        font = self._font(size)
         shown = _nearest(character, font)
-        left, top, right, bottom = map(int, font.getbbox(shown, anchor="ls"))
-        width, height = max(1, right - left), max(1, bottom - top)
+        self._known[character, size] = self._draw(shown, font, font.getbbox(shown, anchor="ls"))
+        return self._known[character, size]
+
+    def _draw(self, text: str, font: Font, box: tuple[float, float, float, float]) -> Glyph:
+        left, top, right, bottom = map(int, box)
+        width, height = min(_SIDE, max(1, right - left)), max(1, bottom - top)
         if self._x + width > _SIDE:
             self._x, self._y, self._row_height = 0, self._y + self._row_height, 0
         if self._y + height > _SIDE:
             raise AtlasFullError
         image = Image.new("L", (width, height))
-        ImageDraw.Draw(image).text((-left, -top), shown, 255, font, anchor="ls")
+        ImageDraw.Draw(image).text((-left, -top), text, 255, font, anchor="ls")
         self.texture.write(image.tobytes(), viewport=(self._x, self._y, width, height))
-        glyph = Glyph(font.getlength(shown), left, top, width, height, self._x, self._y)
+        glyph = Glyph(font.getlength(text), left, top, width, height, self._x, self._y)
         self._x, self._row_height = self._x + width, max(self._row_height, height)
-        self._known[character, size] = glyph
         return glyph
 
 

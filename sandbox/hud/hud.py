@@ -77,12 +77,12 @@ class Hud:
             self._shown, self._due = shown, self._now + REFRESH
             if scale != self._canvas.scale:
                 self._forget_glyphs(scale)
-            try:
-                self._lay_out(size, scale)
-            except AtlasFullError:  # Start over with just what the next frame shows.
-                self._forget_glyphs(scale)
-                self._painter.upload(b"")
-                self._graph_offset, self._due = None, 0.0
+            for _ in range(2):
+                try:
+                    self._lay_out(size, scale)
+                    break
+                except AtlasFullError:  # Start over with just what is on screen now.
+                    self._forget_glyphs(scale)
         self._painter.draw()
 
     def _forget_glyphs(self, scale: float) -> None:
@@ -95,7 +95,7 @@ class Hud:
         if self.mode == "full":
             self._lay_out_timing(scale)
         if self.mode != "off":
-            notices.draw_counter(canvas, format_fps(self.counter.fps), area)
+            canvas.plate(format_fps(self.counter.fps), area[0] - 10, area[1] - 10)
         if self.help:
             notices.draw_help(canvas, self.help, area)
         bottom = area[1] - 34

@@ -1,4 +1,4 @@
-"""The HUD's small panels: the counter, acknowledgements, the key help and errors."""
+"""The HUD's small panels: acknowledgements, the key help and errors."""
 
 from collections.abc import Sequence
 
@@ -9,12 +9,6 @@ from sandbox.hud.timing_panel import LINE, MARGIN, PADDING
 Area = tuple[float, float]
 
 _MOST_ERROR_LINES = 14
-
-
-def draw_counter(canvas: Canvas, text: str, area: Area) -> None:
-    right, bottom = area[0] - MARGIN, area[1] - MARGIN
-    width = canvas.text(text, right - 5, bottom - 4, palette.TEXT, right=True) + 10
-    canvas.rectangle(right - width, bottom - 18, width, 18, palette.PANEL)
 
 
 def draw_messages(canvas: Canvas, messages: Sequence[str], area: Area, bottom: float) -> None:

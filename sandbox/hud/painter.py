@@ -3,7 +3,7 @@
 import moderngl
 import numpy as np
 
-from sandbox.graphics.shader import built_in
+from sandbox.graphics.shader import HUD_TEXTURE_UNIT, built_in
 from sandbox.hud.canvas import QUAD
 
 _MOST_QUADS = 16_000  # as many as 16-bit indices reach
@@ -12,7 +12,8 @@ _MOST_QUADS = 16_000  # as many as 16-bit indices reach
 class Painter:
     def __init__(self, ctx: moderngl.Context, atlas: moderngl.Texture) -> None:
         self.shader = built_in(ctx, "hud.glsl")
-        self.shader["u_atlas"] = atlas
+        self.shader["u_atlas"] = HUD_TEXTURE_UNIT
+        atlas.use(HUD_TEXTURE_UNIT)
         self.buffer = ctx.buffer(reserve=QUAD.size, dynamic=True)
         self._ctx = ctx
         self._corners = 0
@@ -29,6 +30,4 @@ class Painter:
     def draw(self) -> None:
         if self._corners:
             self._ctx.enable_only(moderngl.BLEND)
-            self._ctx.blend_func = (moderngl.SRC_ALPHA, moderngl.ONE_MINUS_SRC_ALPHA)
-            self.shader.prepare(for_mesh=False)
             self._quads.render(moderngl.TRIANGLES, self._corners)

@@ -51,16 +51,19 @@ class Pacer:
         self._ideal_start += 1 / self.rate
         return max(self._ideal_start, frame_start + SHORTEST_INTERVAL / self.rate)
 
-    def wait_until(self, deadline: float) -> None:
+    def wait_until(self, deadline: float) -> float:
+        """Returns the seconds waited."""
         clock = self._clock
+        started = clock()
         precise_part = 0.0 if self.mode == "timer" else LONGEST_SLEEP
         while (remaining := deadline - clock()) > precise_part:
             if self._idle(min(remaining - precise_part / 2, LONGEST_SLEEP)):
-                return
+                return clock() - started
         if remaining > self._spin and precise_part:
             self._sleep(remaining - self._spin)
-            # Settles where one sleep in ten overshoots; a lone huge one barely moves it.
-            factor = 1.2 if clock() > deadline else 0.98
+            # Settles where one sleep in six overshoots; a lone huge one barely moves it.
+            factor = 1.1 if clock() > deadline else 0.98
             self._spin = min(MAX_SPIN, max(MIN_SPIN, self._spin * factor))
-        while clock() < deadline:
+        while (now := clock()) < deadline:
             pass
+        return now - started

@@ -1,6 +1,6 @@
 """Checks that turn what an author passes into arrays of a known shape."""
 
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -47,9 +47,9 @@ class ArrayField:
     def __set_name__(self, owner: type, name: str) -> None:
         self._name = name
 
-    def __get__(self, holder: object, owner: type) -> Floats:
-        array: Floats = holder.__dict__[self._name]
-        return array
+    if TYPE_CHECKING:  # Without it, Python reads the instance's own attribute, at full speed.
+
+        def __get__(self, holder: object, owner: type) -> Floats: ...
 
     def __set__(self, holder: object, value: ArrayLike) -> None:
         array = holder.__dict__.setdefault(self._name, value)

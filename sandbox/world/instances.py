@@ -4,12 +4,10 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from sandbox.world.arrays import ArrayField, Floats, shaped, shared, with_alpha
-from sandbox.world.item import Item
+from sandbox.world.item import Item, Matrix
 from sandbox.world.mesh import Mesh
 from sandbox.world.node import Node
 from sandbox.world.spin import NO_SPIN, Spin
-
-_IDENTITY = np.identity(4)
 
 
 class Instances(Item):
@@ -74,7 +72,7 @@ class Instances(Item):
         basis, cosine = np.identity(3), np.cos(radians)
         turned = basis * cosine + np.cross(axes, basis) * np.sin(radians)
         turned += axes.transpose(0, 2, 1) * axes * (1 - cosine)
-        local = np.tile(_IDENTITY, (len(axes), 1, 1))
+        local = np.tile(np.identity(4), (len(axes), 1, 1))
         local[:, :3, :3] = turned * self.scales[:, :, None]
         local[:, 3, :3] = self.positions
         return local if self.parent is None else local @ self.parent.matrix
@@ -93,5 +91,8 @@ class Instances(Item):
             for axis in range(3):  # Column by column beats broadcasting over rows of three.
                 positions[:, axis] += np.multiply(velocities[:, axis], deltas, out=work)
 
-    def place(self, parent_matrix: Floats | None) -> Floats:
-        return _IDENTITY if parent_matrix is None else parent_matrix
+    def tint_is_translucent(self) -> bool:
+        return bool(self.colors[: self._count, 3].min(initial=1) < 1)
+
+    def place(self, parent_matrix: Matrix) -> Matrix:
+        return parent_matrix

@@ -3,15 +3,18 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
+from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
-from sandbox.world.arrays import Floats
 from sandbox.world.mesh import Mesh
 
 if TYPE_CHECKING:
     from sandbox.graphics.shader import Shader
     from sandbox.graphics.texture import Texture
     from sandbox.world.node import Node
+
+Matrix = Sequence[float]  # sixteen, row by row: for one node, plain floats are quicker than numpy
+IDENTITY: Matrix = (1, 0, 0, 0, 0, 1, 0, 0, 0, 0, 1, 0, 0, 0, 0, 1)
 
 
 class Item(ABC):
@@ -42,5 +45,8 @@ class Item(ABC):
         """Apply `delta` seconds of spin and velocity."""
 
     @abstractmethod
-    def place(self, parent_matrix: Floats | None) -> Floats:
-        """The world matrix to draw with. None stands for the identity."""
+    def tint_is_translucent(self) -> bool: ...
+
+    @abstractmethod
+    def place(self, parent_matrix: Matrix) -> Matrix:
+        """The world matrix to draw with."""

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from sandbox.world.arrays import ArrayField, Floats, shaped, with_alpha
-from sandbox.world.item import Item
+from sandbox.world.item import IDENTITY, Item, Matrix
 from sandbox.world.mesh import Mesh
 from sandbox.world.spin import NO_SPIN, Spin, rotation_matrix, rotation_rows
 
@@ -75,8 +75,8 @@ class Node(Item):
     @property
     def matrix(self) -> Floats:
         """Local to world, 4x4, in pyrr's layout: `[x, y, z, 1] @ matrix`."""
-        parent = self.parent
-        return self.place(None if parent is None else parent.matrix)
+        local = np.reshape(self.place(IDENTITY), (4, 4))
+        return local if self.parent is None else local @ self.parent.matrix
 
     def advance(self, delta: float) -> None:
         delta *= self.time_scale
@@ -87,16 +87,25 @@ class Node(Item):
         for child in self.children:
             child.advance(delta)
 
-    def place(self, parent_matrix: Floats | None) -> Floats:
+    def tint_is_translucent(self) -> bool:
+        return self.color.item(3) < 1
+
+    def place(self, parent_matrix: Matrix) -> Matrix:
         a, b, c, d, e, f, g, h, i = self._rotation_rows()
         x, y, z = self.scale.tolist()
-        local = np.array([
+        across, up, out = self.position.tolist()
+        local = (
             a * x, b * x, c * x, 0.0,
             d * y, e * y, f * y, 0.0,
             g * z, h * z, i * z, 0.0,
-            *self.position.tolist(), 1.0,
-        ]).reshape(4, 4)  # fmt: skip
-        return local if parent_matrix is None else local @ parent_matrix
+            across, up, out, 1.0,
+        )  # fmt: skip
+        if parent_matrix is IDENTITY:
+            return local
+        world: Matrix = (
+            (np.reshape(local, (4, 4)) @ np.reshape(parent_matrix, (4, 4))).ravel().tolist()
+        )
+        return world
 
     def _rotation_rows(self) -> tuple[float, ...]:
         if self._orientation is None:

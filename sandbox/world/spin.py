@@ -40,10 +40,10 @@ def rotation_rows(x: float, y: float, z: float, degrees: float) -> tuple[float, 
     s, c = math.sin(radians), math.cos(radians)
     t = 1 - c
     return (
-        *(t * x * x + c, t * x * y + s * z, t * x * z - s * y),
-        *(t * x * y - s * z, t * y * y + c, t * y * z + s * x),
-        *(t * x * z + s * y, t * y * z - s * x, t * z * z + c),
-    )
+        t * x * x + c, t * x * y + s * z, t * x * z - s * y,
+        t * x * y - s * z, t * y * y + c, t * y * z + s * x,
+        t * x * z + s * y, t * y * z - s * x, t * z * z + c,
+    )  # fmt: skip
 
 
 def rotation_matrix(x: float, y: float, z: float, degrees: float) -> Floats:

@@ -28,6 +28,7 @@ uniform sampler2D u_atlas;
 out vec4 color;
 
 void main() {
-    color = vec4(v_color.rgb, v_color.a * texelFetch(u_atlas, ivec2(v_texel), 0).r);
+    float ink = texelFetch(u_atlas, ivec2(v_texel), 0).r;
+    color = v_color.a > 0.0 ? vec4(v_color.rgb, v_color.a * ink) : vec4(vec3(ink), 0.9);
 }
 #endif
