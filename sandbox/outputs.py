@@ -1,6 +1,7 @@
 """Writing named outputs without losing what was there."""
 
 import os
+import secrets
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from itertools import count
@@ -44,7 +45,7 @@ def replacing(path: Path) -> Iterator[Path]:
 
 @contextmanager
 def _draft_beside(path: Path) -> Iterator[Path]:
-    draft = path.resolve().with_name(f".draft-{os.getpid()}{path.suffix.lower()}")
+    draft = path.resolve().with_name(f".draft-{secrets.token_hex(6)}{path.suffix.lower()}")
     try:
         yield draft
     except OSError as error:

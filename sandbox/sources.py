@@ -38,7 +38,8 @@ class Sources:
         self._unsettled: dict[Path, Stamp] = {}
 
     def track(self, path: Path) -> None:
-        self.stamps[path] = stamp_of(path)
+        if path not in self.stamps:  # From then on, only `changed` may take note of a save.
+            self.stamps[path] = stamp_of(path)
 
     def find(self, name: PathLike, folder: Path | None = None) -> Path:
         """Look in `folder` (the scene's), in `shaders` beside it, then in the bundled shaders."""

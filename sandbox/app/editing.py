@@ -26,7 +26,7 @@ class LiveEditor:
         self._host = host
         self._on_reload = on_reload
         self._on_change = on_change
-        self._failure: SandboxError | None = None
+        self._failure: str | None = None
         self._saved: set[Path] = set()
         self._unapplied: set[Path] = set()
         self._next_check = 0.0
@@ -35,7 +35,7 @@ class LiveEditor:
     @property
     def error(self) -> str | None:
         failure = self._failure or self._host.held
-        return str(failure).replace(f"{self._host.file.path.parent}/", "") if failure else None
+        return failure.replace(f"{self._host.file.path.parent}/", "") if failure else None
 
     def look_for_saves(self, now: float) -> None:
         if now >= self._next_check:
@@ -104,8 +104,8 @@ class LiveEditor:
         except SandboxError as error:
             if not self._host.holds_on_error:
                 raise
-            self._failure = error
-            log.error("%s", error)
+            self._failure = str(error)  # The exception would keep the failed scene alive.
+            log.error("%s", self._failure)
             return False
         finally:
             self._host.time.resync()

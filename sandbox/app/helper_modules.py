@@ -30,7 +30,7 @@ class _Helpers:
         importlib.invalidate_caches()
 
     def track(self, sources: Sources) -> None:
-        for path in set(self._imported().values()) - sources.stamps.keys():
+        for path in self._imported().values():
             sources.track(path)
         self._modules_seen = len(sys.modules)
 
@@ -71,8 +71,8 @@ def following_imports(sources: Sources) -> Iterator[None]:
             suspects.append(error.filename)
         if isinstance(error, ImportError) and error.name:
             suspects.append(str(sources.folder / f"{error.name.replace('.', '/')}.py"))
-        for suspect in set(map(Path, suspects)) - sources.stamps.keys():
-            sources.track(suspect)
+        for suspect in suspects:
+            sources.track(Path(suspect))
         raise
     finally:
         sys.dont_write_bytecode = before

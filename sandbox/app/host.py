@@ -43,7 +43,7 @@ class SceneHost:
         self.quality = quality
         self.fixed_steps = FixedSteps(clock, LIVE_BUDGET if mode == "live" else math.inf)
         self.holds_on_error = False
-        self.held: SandboxError | None = None  # why the hooks are not being called
+        self.held: str | None = None  # why the hooks are not being called
         self._display = display
         self._profiler = profiler
         self._mode = mode
@@ -178,5 +178,5 @@ class SceneHost:
         failure = blame(error, self.file.path)
         if not self.holds_on_error:
             raise failure from error
-        self.held = failure
-        log.error("%s", failure)
+        self.held = str(failure)
+        log.error("%s", self.held)

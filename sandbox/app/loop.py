@@ -43,8 +43,14 @@ class FrameLoop:
 
         Under a cap a record comes one frame late and, with timer queries, a few.
         """
+        try:
+            yield from self._run(count or math.inf, (duration or math.inf) - 1e-6)
+        except (Exception, KeyboardInterrupt):
+            yield from self.profiler.completed(drain=True)  # The frames before it did happen.
+            raise
+
+    def _run(self, count_limit: float, time_limit: float) -> Iterator[FrameRecord]:
         display, host, meter, profiler = self.display, self.host, self.meter, self.profiler
-        count_limit, time_limit = count or math.inf, (duration or math.inf) - 1e-6
         active_sources.set(host.file.sources)
         meter.start_run()
         last = False

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Callable
+from functools import cache
 from pathlib import Path
 
 import moderngl
@@ -28,6 +29,7 @@ class Assets:
     ) -> None:
         self.sources = sources
         self.shaders: dict[object, Shader] = {}
+        self._find = cache(sources.find)  # A hook may ask by name on every frame.
         self._ctx = ctx
         self._frame = frame
         self._textures = textures
@@ -37,8 +39,8 @@ class Assets:
         """One shader a file, however often it is asked for."""
         if isinstance(source, Shader):
             return source
-        path = self.sources.find(source)
-        vertex_path = None if vertex is None else self.sources.find(vertex)
+        path = self._find(source)
+        vertex_path = None if vertex is None else self._find(vertex)
         return self.shader_from(
             path, vertex_path, lambda: read_stages(path, self.sources, vertex_path)
         )
@@ -54,9 +56,7 @@ class Assets:
             return source  # type: ignore[return-value]
         if not isinstance(source, str | os.PathLike):
             return self._textures.create(source)
-        key = (
-            source if isinstance(source, str) and source in PATTERNS else self.sources.find(source)
-        )
+        key = source if isinstance(source, str) and source in PATTERNS else self._find(source)
         if key not in self._named:
             pixels = load_image(key) if isinstance(key, Path) else PATTERNS[key]()
             self._named[key] = self._textures.create(pixels)

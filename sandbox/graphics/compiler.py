@@ -8,6 +8,7 @@ import moderngl
 
 from sandbox import bundled
 from sandbox.errors import InputError, SceneError
+from sandbox.graphics.garbage import freeing_failed_program
 from sandbox.graphics.glsl_dialect import ShaderStage, strict
 from sandbox.graphics.glsl_source import Line, joined, read_lines
 from sandbox.sources import Sources
@@ -51,7 +52,8 @@ def compile_stages(ctx: moderngl.Context, stages: Stages, path: Path) -> moderng
     # As bytes, which moderngl hands over untouched; it trims strings and expands their includes.
     code = {f"{stage}_shader": joined(lines).encode() for stage, lines in stages.items()}
     try:
-        return ctx.program(**code)  # type: ignore[arg-type]
+        with freeing_failed_program(ctx):
+            return ctx.program(**code)  # type: ignore[arg-type]
     except moderngl.Error as error:
         raise SceneError(explain(str(error), stages, path)) from None
 

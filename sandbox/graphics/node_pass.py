@@ -115,9 +115,9 @@ class NodePass:
         vertex_array = shader.vertex_arrays.get(batch or mesh)
         if vertex_array is None or vertex_array.extra is not buffers:
             instances = self._batches[batch].bindings if batch else [self._single]
-            vertex_array = shader.vertex_arrays[batch or mesh] = self._ctx.vertex_array(
-                shader.program, [buffers.binding, *instances], buffers.indices, skip_errors=True
-            )
+            content = [entry for b in (buffers.binding, *instances) for entry in b.content(shader)]
+            vertex_array = self._ctx.vertex_array(shader.program, content, buffers.indices)
+            shader.vertex_arrays[batch or mesh] = vertex_array
             vertex_array.extra = buffers
         return vertex_array
 

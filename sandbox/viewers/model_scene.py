@@ -5,6 +5,8 @@ from pathlib import Path
 import numpy as np
 
 from sandbox.scene.scene import Scene
+from sandbox.world.arrays import Floats
+from sandbox.world.mesh import Mesh
 from sandbox.world.models import load_model
 
 RADIUS = 4.0  # Models come at any scale; this one suits the camera's speed and depth range.
@@ -12,6 +14,7 @@ RADIUS = 4.0  # Models come at any scale; this one suits the camera's speed and 
 
 def model_scene(path: Path) -> type[Scene]:
     mesh = load_model(path)
+    direction = _viewing_direction(mesh)
 
     class ModelScene(Scene):
         background = (0.13, 0.145, 0.18)
@@ -23,7 +26,17 @@ def model_scene(path: Path) -> type[Scene]:
             self.add(mesh, position=-centre * scale, scale=scale)
             half_height = np.radians(self.camera.fov / 2)
             half_view = min(half_height, np.arctan(np.tan(half_height) * self.camera.aspect))
-            self.camera.position = np.array([0.56, 0.36, 0.746]) * 1.08 * RADIUS / np.sin(half_view)
+            self.camera.position = direction * 1.08 * RADIUS / np.sin(half_view)
             self.show("triangles", f"{len(mesh.indices):,}")
 
     return ModelScene
+
+
+def _viewing_direction(mesh: Mesh) -> Floats:
+    """From the front right. A room or a relief has a side that its faces look to, and that wins."""
+    faces = mesh.face_normals()
+    facing = faces.sum(axis=0) / (np.linalg.norm(faces, axis=1).sum() or 1)
+    direction = np.array([0.56, 0.36, 0.746])
+    if (lopsided := np.linalg.norm(facing)) > 0.1:
+        direction = facing / lopsided + (0.08, 0.06, 0.75 * abs(facing[1]) / lopsided)
+    return np.asarray(direction / np.linalg.norm(direction))

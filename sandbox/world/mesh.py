@@ -57,9 +57,13 @@ class Mesh:
         """The lowest and the highest corner."""
         return np.array([self.positions.min(axis=0), self.positions.max(axis=0)], "f8")
 
-    def _mean_normals(self) -> Floats:
+    def face_normals(self) -> Floats:
+        """One for each triangle, as long as twice its area."""
         a, b, c = self.positions[self.indices].astype("f8").transpose(1, 0, 2)
-        faces = np.repeat(np.cross(b - a, c - a), 3, axis=0)
+        return np.cross(b - a, c - a)
+
+    def _mean_normals(self) -> Floats:
+        faces = np.repeat(self.face_normals(), 3, axis=0)
         corners, count = self.indices.ravel(), len(self.positions)
         sums = np.column_stack([np.bincount(corners, axis, count) for axis in faces.T])
         lengths = np.linalg.norm(sums, axis=1, keepdims=True)

@@ -67,6 +67,8 @@ def read_model(path: Path) -> tuple[Mesh, dict[Path, Stamp]]:
 
 def _clean_text(path: Path) -> bytes:
     text = path.read_text("utf-8-sig", errors="replace")
+    if path.suffix.lower() != ".gltf":  # trimesh trips over a comment that follows data.
+        text = re.sub(r"(?m)(^|[ \t])#.*", "", text)
     return re.sub(r"(?m)^[ \t]+|[ \t]+$", "", text).replace("\t", " ").encode()
 
 
@@ -83,6 +85,8 @@ def _checked_bytes(path: Path, kind: str) -> bytes:
             raise ValueError("it ends before its last triangle")
     if kind == "obj" and re.search(rb"\n(f|v|vn)( +\S+){0,2} *\Z", data[-200:]):
         raise ValueError("its last line is incomplete")
+    if kind == "obj" and re.search(rb"(?m)^f .*-", data):
+        data = _with_absolute_indices(data)
     if kind == "ply" and b"format ascii" in data[:100]:
         header, _, body = data.partition(b"end_header")
         declared = sum(map(int, re.findall(rb"element \w+ (\d+)", header)))
@@ -94,6 +98,24 @@ def _checked_bytes(path: Path, kind: str) -> bytes:
             if any(name in extension.lower() for name in _COMPRESSIONS):
                 raise InputError(f"{path} needs {extension}: export it without compression")
     return data
+
+
+def _with_absolute_indices(obj: bytes) -> bytes:
+    """A negative index counts back from its own line; trimesh counts from the end of the file."""
+    counts = {b"v": 0, b"vt": 0, b"vn": 0}
+
+    def absolute(corner: bytes) -> bytes:
+        indices = zip(corner.split(b"/"), counts.values(), strict=False)
+        return b"/".join(b"%d" % (seen + 1 + int(n)) if n[:1] == b"-" else n for n, seen in indices)
+
+    lines = obj.split(b"\n")
+    for number, line in enumerate(lines):
+        keyword, _, rest = line.partition(b" ")
+        if keyword in counts:
+            counts[keyword] += 1
+        elif keyword == b"f":
+            lines[number] = b" ".join([keyword, *map(absolute, rest.split())])
+    return b"\n".join(lines)
 
 
 def _placed_meshes(scene: trimesh.Scene, path: Path) -> list[tuple[Any, Any]]:

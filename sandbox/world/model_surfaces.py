@@ -10,8 +10,6 @@ from sandbox.world.arrays import Floats, Pixels, with_alpha
 from sandbox.world.images import check_image_size, rgba_pixels
 from sandbox.world.mesh import Mesh, Part
 
-PLAIN = (0.8, 0.8, 0.8, 1.0)
-
 
 def flatten(placed: list[tuple[Any, Any]], path: Path) -> Mesh:
     """Join trimesh meshes, each with its world matrix. Colours go into the vertices."""
@@ -74,7 +72,7 @@ def _vertex_colors(visual: Any) -> Floats:
             color[..., 3] = 1
         return color
     if _is_stand_in(material):
-        return np.array(PLAIN)
+        return np.ones(4)
     return np.ones(4) if material.image else np.asarray(material.diffuse / 255)
 
 

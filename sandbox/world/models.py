@@ -24,7 +24,7 @@ def load_model(path: PathLike) -> Mesh:
     if any(stamp_of(file) != stamp for file, stamp in companions.items()):
         _read.cache_clear()
         mesh, companions = _read(found, stamp_of(found))
-    sources.stamps.update(companions)
+    sources.stamps |= companions | sources.stamps
     return mesh
 
 

@@ -1,4 +1,4 @@
-// The default look: a warm sun, a cool sky and a soft highlight.
+// The default look: a warm sun, a cool sky, some light from the camera and a soft highlight.
 uniform vec3 u_camera;
 
 const vec3 SUN = vec3(0.44, 0.72, 0.54);
@@ -8,12 +8,13 @@ vec3 lit(vec3 color, vec3 normal, vec3 world) {
     vec3 n = normalize(normal);
     // The side that is seen gets lit, without flipping where a smooth normal grazes the view.
     n = dot(cross(dFdx(world), dFdy(world)), n) < 0.0 ? -n : n;
-    vec3 sky = mix(vec3(0.24, 0.22, 0.24), vec3(0.42, 0.46, 0.56), n.y * 0.5 + 0.5);
+    vec3 sky = mix(vec3(0.2, 0.19, 0.2), vec3(0.26, 0.3, 0.38), n.y * 0.5 + 0.5);
+    float fill = 0.3 * max(dot(n, to_eye), 0.0);
     float sun = max(dot(n, SUN), 0.0);
     float highlight = max(dot(n, normalize(SUN + to_eye)), 0.0);
     highlight *= highlight;
     highlight *= highlight;
     highlight *= highlight;
     highlight *= highlight;
-    return color * (sky + vec3(0.82, 0.76, 0.66) * sun) + 0.22 * highlight * highlight;
+    return color * (sky + fill + vec3(0.7, 0.64, 0.54) * sun) + 0.22 * highlight * highlight;
 }

@@ -33,6 +33,7 @@ function plot(id, traces, xTitle, yTitle, layout = {}) {
   }, { responsive: true, displayModeBar: false });
 }
 
+const NARROW = { showlegend: runs.length > 1 && runs.length <= 4 };
 const line = (run) => ({ mode: "lines", line: { color: run.color, width: 1.4 } });
 
 plot("frames", [
@@ -47,8 +48,8 @@ plot("frames", [
 ], "seconds", "ms");
 plot("fps", series("fps", (run) => ({
   ...line(run), mode: run.charts.fps.x.length > 100 ? "lines" : "lines+markers",
-})), "seconds", "FPS");
-plot("percentiles", series("percentiles", line), "percent of frames", "ms");
+})), "seconds", "FPS", NARROW);
+plot("percentiles", series("percentiles", line), "percent of frames", "ms", NARROW);
 
 const split = runs.filter((run) => run.figures.cpu_ms != null || run.figures.gpu_ms != null);
 const bars = [["cpu_ms", "CPU", "#3d9bf0"], ["gpu_ms", "GPU", "#f5922f"], ["wait_ms", "waiting", "#aab3c5"]];

@@ -1,0 +1,98 @@
+import os
+import sys
+import textwrap
+from contextlib import ExitStack, closing
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+
+from sandbox.app.assembly import running
+from sandbox.app.catalog import find_scene
+from sandbox.app.live import LiveRun
+from sandbox.app.loader import open_scene
+from sandbox.app.settings import Settings
+from sandbox.display.headless import Headless
+from tests.desktop import Session, weston, xvfb
+from tests.support import FakeClock, Player
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
+settings.load_profile("seeded")
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport():
+    report = yield
+    if report.skipped and os.environ.get("CI"):
+        report.outcome, report.longrepr = "failed", f"skipped in CI: {report.longrepr}"
+    return report
+
+
+@pytest.fixture(autouse=True)
+def own_folder_and_no_display(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    for name in "DISPLAY", "WAYLAND_DISPLAY", "XDG_SESSION_TYPE":
+        monkeypatch.delenv(name, raising=False)
+
+
+@pytest.fixture
+def write():
+    def write(name, text):
+        path = Path(name).absolute()
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_text(textwrap.dedent(text).lstrip("\n"), encoding="utf-8")
+        return path
+
+    return write
+
+
+@pytest.fixture
+def scene(write):
+    """Writes a scene from its class body, which starts on line 4."""
+
+    def scene(body, name="demo.py"):
+        head = "import numpy as np, moderngl, time\nfrom sandbox import *\nclass Demo(Scene):\n"
+        return write(name, head + textwrap.indent(textwrap.dedent(body).strip("\n"), "    ") + "\n")
+
+    return scene
+
+
+@pytest.fixture
+def play():
+    """A live run on a real offscreen context and, unless told otherwise, a fake clock."""
+    with ExitStack() as stack:
+
+        def play(path, timer=None, real_clock=False, forgiving=False, **options):
+            stack.close()
+            chosen = Settings(**{"size": (64, 48), "quality": "medium", "hud": "off", **options})
+            file = open_scene(find_scene(str(path)), chosen.params)
+            display, clock = stack.enter_context(closing(Headless(chosen.size))), FakeClock()
+            timing = {} if real_clock else {"clock": clock, "sleep": clock.sleep}
+            if not real_clock:
+                display.idle = clock.sleep
+            timer = timer(display.ctx) if timer else None
+            loop = stack.enter_context(running(file, display, chosen, "live", timer, **timing))
+            run = LiveRun(loop, chosen)
+            loop.host.holds_on_error = forgiving
+            return Player(run, clock)
+
+        yield play
+
+
+def _desktop(start):
+    if sys.platform != "linux":
+        pytest.skip("needs Xvfb")
+    with start() as environment, ExitStack() as stack:
+        yield lambda *arguments: stack.enter_context(Session(arguments, environment))
+
+
+@pytest.fixture
+def window():
+    """Starts the sandbox in a real window, under Xvfb and openbox."""
+    yield from _desktop(xvfb)
+
+
+@pytest.fixture
+def vsynced_window():
+    """The same under Weston, whose swaps really block."""
+    yield from _desktop(weston)

@@ -1,0 +1,102 @@
+"""Long runs: random abuse in a real window, and a million captured frames.
+
+python -m tests.soak [SECONDS]
+"""
+
+import random
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+from statistics import median
+
+from benchmarks.harness import SANDBOX, print_table
+from tests.desktop import Session, weston, xvfb
+from tests.support import flat
+
+_KEYS = (
+    *("v", "q", "q", "g", "l", "p", "h", "F1", "F11", "space", "period", "r", "Tab", "minus"),
+    *("equal", "bracketleft", "bracketright", "Left", "Up", "F12"),
+)
+SCENE = """
+import numpy as np
+from sandbox import *
+
+class Soaked(Scene):
+    count = Param(20, low=1, high=200)
+    def setup(self):
+        self.add(cube(), texture="checker", spin=Spin())
+        self.add_many(cube(0.1), self.rng.normal(size=(self.count, 3)), shader="own.frag")
+        self.post("sandbox/copy.frag")
+        self.own = self.ctx.simple_framebuffer((256, 256))
+    def draw(self):
+        with self.timed("check"):
+            if (error := self.ctx.error) != "GL_NO_ERROR":
+                print(error, flush=True)
+"""
+
+
+def abuse(display, seconds):
+    rng, memory, actions = random.Random(0), [], 0
+    with display() as env, tempfile.TemporaryDirectory() as folder:
+        scene = Path(folder, "soaked.py")
+        good = {scene: SCENE, Path(folder, "own.frag"): flat("1, 0.5, 0")}
+        for path, text in good.items():
+            path.write_text(text)
+        with Session([scene, "--size", "640x480", "--capture", "c.csv"], env, folder) as app:
+            time.sleep(3)
+            end = time.monotonic() + seconds
+            while time.monotonic() < end and app.process.poll() is None:
+                _act(app, rng, good)
+                memory.append(_megabytes(app.process.pid))
+                actions += 1
+            alive = app.process.poll() is None
+            problems = sum(app.output.count(sign) for sign in ("Traceback", "GL_INVALID", "GL_OUT"))
+            reloads = app.output.count("reloaded")
+    quarter = len(memory) // 4
+    quarters = " ".join(f"{median(memory[n * quarter :][:quarter]):.0f}" for n in range(4))
+    return display.__name__, actions, reloads, "no" if alive else "YES", problems, quarters
+
+
+def _act(app, rng, good):
+    window = app.xdotool("search", "--name", "^soaked")
+    match rng.choice(["key"] * 6 + ["save", "save", "resize", "hide", "drag"]):
+        case "save":
+            path = rng.choice(list(good))
+            path.write_text(good[path] + rng.choice(["", "\n", "\n\n", "broken("]))
+        case "resize" if window:
+            app.xdotool("windowsize", window, *(rng.choice([1, 7, 300, 900]) for _ in "xy"))
+        case "hide" if window:
+            app.xdotool("windowminimize", window, "sleep", 0.3, "windowactivate", window)
+        case "resize" | "hide":  # Under Weston xdotool cannot see the window: maximise it by key.
+            app.press("super+shift+m")
+        case "drag":
+            app.xdotool("mousemove", rng.randrange(400, 900), rng.randrange(300, 600), "click", 4)
+        case _:
+            app.press(rng.choice(_KEYS))
+    time.sleep(rng.uniform(0, 0.2))
+
+
+def million_frames():
+    with tempfile.TemporaryDirectory() as folder:
+        capture, memory = Path(folder, "million.csv"), []
+        options = "--headless --size 32x32 --quality medium --hud fps --frames 1000000"
+        command = [*SANDBOX, "spinning_cube", *options.split(), "--capture", str(capture)]
+        with subprocess.Popen(command, stdout=subprocess.DEVNULL) as process:
+            while time.sleep(2) or process.poll() is None:
+                memory.append(_megabytes(process.pid))
+        with capture.open() as file:
+            rows = sum(line[0].isdigit() for line in file)
+    return rows, f"{memory[1]:.1f}", f"{max(memory):.1f}"
+
+
+def _megabytes(pid):
+    return int(Path(f"/proc/{pid}/statm").read_text().split()[1]) * 4096 / 1e6
+
+
+if __name__ == "__main__":
+    duration = float(sys.argv[1]) if sys.argv[1:] else 600
+    headings = "", "actions", "reloads", "crashed", "GL errors or tracebacks", "MB, by quarter"
+    print_table("Random abuse", headings, (abuse(display, duration) for display in (xvfb, weston)))
+    print_table("A capture", ("rows", "MB at the start", "most MB"), [million_frames()])

@@ -1,0 +1,127 @@
+import os
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from PIL import Image
+
+from sandbox.timing.record import FrameRecord
+
+ROOT = Path(__file__).parent.parent
+SANDBOX = (sys.executable, "-m", "sandbox")
+
+
+class FakeClock:
+    """Each reading takes `tick` seconds, so that a spin ends."""
+
+    def __init__(self, now=0.0, tick=1e-7):
+        self.now, self.tick, self.oversleep, self.slept = now, tick, 0.0, 0.0
+
+    def __call__(self):
+        self.now += self.tick
+        return self.now
+
+    def sleep(self, seconds):
+        self.now += seconds + self.oversleep
+        self.slept += seconds + self.oversleep
+
+
+class Player:
+    """Steps a live run one frame at a time."""
+
+    def __init__(self, run, clock):
+        self.run, self.clock = run, clock
+        self.host, self.display = run.loop.host, run.loop.display
+        self.frame_cost = lambda: 0.01
+        self.records = []
+        draw, self._frames = self.host.draw, run.frames()
+
+        def costly_draw():
+            draw()
+            clock.now += self.frame_cost()
+
+        self.host.draw = costly_draw
+
+    @property
+    def scene(self):
+        return self.host.scene
+
+    def frames(self, count=1):
+        fresh = [next(self._frames) for _ in range(count)]
+        self.records += fresh
+        return fresh
+
+    def seconds(self, seconds):
+        start, end = len(self.records), self.clock.now + seconds
+        while self.clock.now < end:
+            self.frames()
+        return self.records[start:]
+
+    def press(self, *keys):
+        self.display.typed.extend(keys)
+        return self.frames(2)
+
+    def after_save(self):
+        time.sleep(0.04)
+        return self.seconds(0.25)
+
+    def picture(self):
+        self.frames()
+        return np.asarray(self.display.read()).astype(int)
+
+    def centre(self):
+        picture = self.picture()
+        return picture[len(picture) // 2, picture.shape[1] // 2].tolist()
+
+
+def cli(*arguments, status=0, env=None, **options):
+    command = [*SANDBOX, *map(str, arguments)]
+    environment = {**os.environ, **(env or {})}
+    done = subprocess.run(
+        command, capture_output=True, encoding="utf-8", env=environment, timeout=240, **options
+    )
+    assert done.returncode == status, done.stderr
+    assert "Traceback" not in done.stderr
+    return done
+
+
+def pixels(path):
+    with Image.open(path) as image:
+        return np.asarray(image.convert("RGB")).astype(int)
+
+
+def rendered(path, at=0.0, size=(64, 48), quality="medium", fps=60, **params):
+    from sandbox.app.catalog import find_scene
+    from sandbox.app.loader import open_scene
+    from sandbox.app.render import pictures
+    from sandbox.app.settings import Settings
+
+    file, chosen = open_scene(find_scene(str(path)), params), Settings(size=size, quality=quality)
+    (picture,) = pictures(file, chosen, at, fps, 1, lambda _: None)
+    return np.asarray(picture).astype(int)
+
+
+def read_capture_rows(path):
+    return pd.read_csv(path, comment="#")
+
+
+def record(index=0, frame_time=0.01, **fields):
+    plain = {"start": index * frame_time, "cpu_time": frame_time, "wait_time": 0.0}
+    plain |= {"scene_time": 0.0, "quality": 2, "vsync": False, "updates": 1, "size": (64, 48)}
+    plain |= {"fps_cap": None, "events": [], "sections": {}}
+    return FrameRecord(index=index, frame_time=frame_time, **plain | fields)
+
+
+def eventually(condition, what, timeout=30):
+    end = time.monotonic() + timeout
+    while not (value := condition()):
+        assert time.monotonic() < end, f"timed out waiting for {what()}"
+        time.sleep(0.02)
+    return value
+
+
+def flat(color):
+    return f"out vec4 color;\nvoid main() {{ color = vec4({color}, 1.0); }}\n"

@@ -1,0 +1,187 @@
+from itertools import pairwise
+
+import numpy as np
+import pytest
+from PIL import Image
+from pytest import approx
+
+from sandbox import bundled
+from sandbox.world.quality import BY_NAME
+from tests.support import ROOT, flat, rendered
+
+GALLERY = sorted(path.stem for path in bundled.SCENES.glob("*.*"))
+
+
+@pytest.mark.parametrize("name", GALLERY)
+def test_gallery_scene_draws_moves_repeats_and_follows_quality(name):
+    def at(seconds, quality="ultra"):
+        return rendered(name, seconds, (160, 90), quality)
+
+    picture = at(1.3)
+    assert len(np.unique(picture.reshape(-1, 3), axis=0)) > 100
+    assert (picture == at(1.3)).all()
+    assert (picture != at(0.4)).any()
+    assert (picture != at(1.3, "minimum")).any()
+    assert (ROOT / "docs" / "images" / f"{name}.jpg").is_file()
+
+
+def test_every_level_looks_different():
+    pictures = [rendered("spinning_cube", 0.5, (320, 180), name) for name in BY_NAME]
+    assert all((abs(a - b).max(axis=2) > 8).mean() > 0.003 for a, b in pairwise(pictures))
+
+
+def test_cube_turns_exactly_45_degrees_a_second(scene):
+    def posed(degrees):
+        body = f"""
+            def setup(self):
+                self.add(cube(1.4), texture="checker", rotation=(0, {degrees}, 0))
+                self.add(plane(9), position=(0, -1.1, 0), shader="floor.frag")
+                self.camera.position, self.camera.target = (2.4, 1.9, 3.5), (0, -0.15, 0)
+        """
+        return rendered(scene(body), size=(320, 180))
+
+    assert (rendered("spinning_cube", 2, (320, 180)) == posed(90)).all()
+    assert (rendered("spinning_cube", 7 * 86400 + 0.5, (320, 180)) == posed(22.5)).all()
+    assert (posed(90) != posed(90.2)).any()
+
+
+@pytest.mark.parametrize("fps", [5, 5000])
+def test_speed_is_the_same_at_any_frame_rate(play, fps):
+    player = play("spinning_cube", size=(8, 8))
+    player.frame_cost = lambda: 1 / fps
+    last = player.seconds(1)[-1]
+    assert next(iter(player.host.stage.root.children)).angle == approx(45 * last.start, abs=0.01)
+
+
+def test_rocket_flies_50_units_a_second_and_its_rival_does_not(play):
+    player = play("rocket")
+    player.frame_cost = lambda: 1 / 30
+    player.frames(31)
+    assert player.scene.timed_rocket.position[0] + 50 == approx(50, abs=0.01)
+    assert player.scene.naive_rocket.position[0] + 50 == approx(25, abs=0.01)
+
+
+def test_instances_draw_like_nodes(scene):
+    common = (
+        "scale=(0.3, 0.9, 0.5), spin=Spin((1, 2, 3), 70), color=(1, 0.5, 0), velocity=(0, 0.2, 0)"
+    )
+    places = "[(-1, 0, 0), (1, 0, 0)]"
+    singly = rendered(
+        scene(f"def setup(self): [self.add(cube(), p, {common}) for p in {places}]"), 1
+    )
+    batched = rendered(scene(f"def setup(self): self.add_many(cube(), {places}, {common})"), 1)
+    assert singly.max() > 150 and abs(singly - batched).max() <= 1
+
+
+def test_bloom_spills_light_only_with_effects(scene, write):
+    write("white.frag", flat("1, 1, 1"))
+    path = scene('background = (0, 0, 0)\ndef setup(self): self.add(cube(), shader="white.frag")')
+    plain, glowing = (
+        rendered(path, size=(160, 120), quality=q)[:, :, 0] for q in ("medium", "high")
+    )
+    assert set(np.unique(plain)) == {0, 255}
+    assert (glowing[plain == 0] > 20).sum() > 200
+
+
+@pytest.mark.parametrize("quality", BY_NAME)
+def test_plain_moderngl_shares_depth_and_its_state_does_not_leak(play, scene, write, quality):
+    write("red.frag", flat("1, 0, 0"))
+    write(
+        "green.glsl",
+        """
+        #ifdef VERTEX_SHADER
+        in vec2 corner;
+        void main() { gl_Position = vec4(corner, 0.999, 1); }
+        #else
+        out vec4 color;
+        void main() { color = vec4(0, 1, 0, 1); }
+        #endif
+        """,
+    )
+    body = """
+        bloom = 0
+        def setup(self):
+            self.add(cube(), shader="red.frag")
+            corners = self.ctx.buffer(np.array([-1, -1, 3, -1, -1, 3], "f4"))
+            self.sky = self.ctx.vertex_array(self.program("green.glsl"), corners, "corner")
+        def draw(self):
+            assert self.target.size == self.size and self.ctx.fbo is self.target
+            self.sky.render()
+            self.ctx.viewport = self.ctx.scissor = (0, 0, 1, 1)
+            self.ctx.wireframe = True
+            self.ctx.depth_func, self.target.depth_mask = ">", False
+    """
+    player = play(scene(body), quality=quality)
+    player.frames(3)
+    assert (player.centre(), player.picture()[-3, -3].tolist()) == ([255, 0, 0], [0, 255, 0])
+    assert player.display.ctx.error == "GL_NO_ERROR"
+
+
+def test_node_uniforms_stay_with_their_node(scene, write):
+    write("tint.frag", "uniform vec3 tint = vec3(0, 0, 1);\n" + flat("tint"))
+    body = """
+        def setup(self):
+            self.camera.position = (0, 0, 3)
+            self.add(cube(), (-1, 0, 0), shader="tint.frag").uniforms["tint"] = (1, 0, 0)
+            self.add(cube(), (1, 0, 0), shader="tint.frag")
+    """
+    assert rendered(scene(body))[24, [12, 52]].tolist() == [[255, 0, 0], [0, 0, 255]]
+
+
+def test_translucent_node_blends_over_one_added_later(scene):
+    body = """
+        def setup(self):
+            self.camera.position = (0, 0, 4)
+            self.add(cube(), (0, 0, 1), color=(1, 0, 0, 0.5), shader="unlit.frag")
+            self.add(cube(), (0, 0, -1), color=(0, 0, 1), shader="unlit.frag")
+    """
+    assert rendered(scene(body))[24, 32].tolist() == approx([128, 0, 128], abs=1)
+
+
+def test_removed_uniform_is_harmless_and_unknown_one_warns_once(play, scene, write, caplog):
+    write("s.frag", "uniform float unused;\n" + flat("1, 1, 0"))
+    body = """
+        def draw(self):
+            shader = self.program("s.frag")
+            shader["unused"] = shader["unsued"] = shader["unused"].value = 1
+            shader.draw()
+    """
+    player = play(scene(body))
+    player.frames(3)
+    assert player.centre() == [255, 255, 0]
+    assert [m.split("s.frag ")[1] for m in caplog.messages] == [
+        "has no uniform 'unsued'; did you mean 'unused'?"
+    ]
+
+
+SHOW_PICTURE = """
+    def setup(self):
+        self.shader = self.program("picture.frag")
+        self.shader["u_picture"] = self.picture = self.texture({source})
+    def draw(self):
+        self.shader.draw()
+"""
+
+
+@pytest.mark.parametrize("mode", ["RGB", "RGBA", "P", "L", "LA", "I;16"])
+def test_image_files_of_any_depth_keep_their_shades_and_way_up(scene, mode):
+    shades = np.repeat([[204], [51]], 8, axis=0).repeat(5, axis=1)
+    if mode == "I;16":
+        Image.fromarray((shades * 257).astype("u2")).save("É.PNG")
+    else:
+        Image.fromarray(shades.astype("u1")).convert(mode).save("É.PNG")
+    picture = rendered(scene(SHOW_PICTURE.format(source='"É.PNG"')))
+    assert picture[[10, 38], 32].tolist() == [[204] * 3, [51] * 3]
+
+
+def test_texture_is_writable_with_fresh_mipmaps(play, scene):
+    player = play(
+        scene(
+            "bloom = 0\n"
+            + SHOW_PICTURE.format(source='np.zeros((512, 512, 3), "u1")').replace("\n    ", "\n")
+        )
+    )
+    player.scene.picture.write(np.full((512, 512, 3), 0.4))
+    assert player.centre() == [102] * 3
+    player.press("q", "q", "q", "q")
+    assert (player.host.quality.name, player.centre()) == ("high", [102] * 3)

@@ -1,0 +1,125 @@
+from statistics import fmean
+
+import pytest
+
+from benchmarks.simulated_machines import FURTHER, STANDARD, judge
+from sandbox import QualityGovernor
+
+
+@pytest.mark.parametrize("seeds", [range(3), range(3, 9)])
+def test_standard_trials_meet_the_target(seeds):
+    off_target, switches = zip(*(judge(QualityGovernor, t, seeds) for t in STANDARD), strict=True)
+    assert fmean(off_target) <= 1.5
+    assert max(off_target) <= 4
+    assert sum(switches) <= 130
+
+
+# Where frame times give no hint of a change, only a retry can find it. See docs/quality.md.
+SLOW_TO_NOTICE = {"blips": 10, "CPU bound, then GPU bound": 12, "waves, work unknown": 12}
+
+
+@pytest.mark.parametrize("trial", FURTHER, ids=lambda trial: trial.name)
+def test_further_trials(trial):
+    off_target, switches = judge(QualityGovernor, trial)
+    assert off_target <= SLOW_TO_NOTICE.get(trial.name, 4)
+    assert switches <= 45
+
+
+def levels_seen(frames):
+    governor = QualityGovernor(5, 30)
+    return {governor.observe(*frame) or governor.level for frame in frames}
+
+
+@pytest.mark.parametrize(
+    "frames",
+    [
+        [(1 / 29.97, None)] * 500,
+        [(1 / 29.97, 1 / 29.97)] * 500,
+        [(0.05, 0.004)] * 500,  # a cap of 20
+        ([(0.016, 0.01)] * 50 + [(5.0, 5.0)]) * 5,
+        [(0.0, 0.0)] * 50 + [(0.001, 0.0)] * 500,
+    ],
+    ids=["29.97", "29.97 of work", "cap", "hitches", "coarse clock"],
+)
+def test_what_is_no_reason_to_lower_quality(frames):
+    assert levels_seen(frames) == {4}
+
+
+@pytest.mark.parametrize("slow", [0.036, 0.05, 0.1])
+@pytest.mark.parametrize("before", range(100, 112))
+def test_reacts_within_half_a_second(slow, before):
+    assert levels_seen([(0.016, 0.01)] * before + [(slow, slow)] * int(0.5 / slow)) != {4}
+
+
+def test_one_level_is_enough():
+    governor = QualityGovernor(1, 30)
+    for _ in range(1000):
+        governor.observe(0.1, 0.1)
+    assert governor.level == 0
+
+
+COSTS = (0.008, 0.014, 0.022, 0.04, 0.07)
+
+
+@pytest.mark.parametrize("pacing", ["limit", "skip", "timer"])
+def test_live_run_drops_explains_and_recovers(play, pacing):
+    player = play("spinning_cube", quality="auto", fps=60, pacing=pacing)
+    player.frame_cost = lambda: COSTS[player.host.quality.level]
+    events = [event for record in player.seconds(2) for event in record.events]
+    assert player.host.quality.name == "medium"
+    assert "governor: 14 FPS: antialiasing off (high)" in events
+    assert "governor: 25 FPS: effects off (medium)" in events
+    player.frame_cost = lambda: COSTS[player.host.quality.level] / 5
+    player.seconds(2)
+    assert player.host.quality.name == "ultra"
+
+
+def test_cpu_bound_scene_keeps_its_quality_and_says_why(play):
+    player = play("spinning_cube", quality="auto")
+    player.frame_cost = lambda: 0.05
+    player.seconds(3)
+    assert player.host.quality.name == "ultra"
+    assert player.run.quality.last_decision == "20 FPS: CPU-bound, so lower quality does not help"
+
+
+def test_chosen_cap_below_the_floor_is_left_alone(play):
+    player = play("spinning_cube", quality="auto", fps=20)
+    player.frame_cost = lambda: 0.045
+    assert {record.quality for record in player.seconds(3)} == {4}
+
+
+def test_missed_refresh_counts_as_a_slow_frame(play):
+    player = play("spinning_cube", quality="auto")
+    player.run.loop.vsync_blocks = True
+    player.frame_cost = lambda: 0.022 if player.host.quality.level == 4 else 0.012
+    player.display.present = lambda: player.clock.sleep(0.02 - player.clock.now % 0.02)
+    player.seconds(2)
+    assert player.host.quality.name == "high"
+
+
+def test_level_that_the_gpu_lacks_is_passed_over(play, monkeypatch):
+    from dataclasses import replace
+
+    from sandbox.graphics import renderer
+
+    *lower, ultra = renderer.LEVELS
+    monkeypatch.setattr(renderer, "LEVELS", (*lower, replace(ultra, samples=1024)))
+    player = play("spinning_cube", quality="ultra")
+    assert [player.press("q")[-1].quality for _ in range(5)] == [2, 1, 0, 3, 2]
+
+
+def test_scene_joins_in_with_parameters_and_effects(play, scene, write):
+    write("red.frag", "out vec4 color; void main() { color = vec4(1, 0, 0, 1); }")
+    body = """
+        taps = Param(by_quality=(1, 2, 4, 8, 16))
+        count = Param(by_quality=(1, 1, 1, 2, 2))
+        def setup(self):
+            self.made_with = self.count
+            self.post("red.frag")
+    """
+    player = play(scene(body), quality="high")
+    assert (player.centre(), player.scene.taps, player.scene.made_with) == ([255, 0, 0], 8, 2)
+    player.press("q")
+    assert (player.centre()[0] < 30, player.scene.taps, player.scene.made_with) == (True, 4, 1)
+    player.press("=", "q")
+    assert player.scene.taps == 6

@@ -1,0 +1,120 @@
+from pathlib import Path
+
+import moderngl
+import numpy as np
+import pytest
+from pytest import approx
+
+from sandbox.app.status import status_of
+from sandbox.hud.history import History
+from tests.support import record
+
+SIZE = (640, 480)
+CHINESE_FONT = Path("/usr/share/fonts/truetype/wqy/wqy-microhei.ttc")
+
+
+def ink(picture):
+    """The box around everything that is not the background: top, bottom, left, right."""
+    rows, columns = np.nonzero((picture != picture[0, 0]).any(axis=2))
+    return rows.min(), rows.max(), columns.min(), columns.max()
+
+
+@pytest.mark.parametrize("shade", [0, 1])
+def test_counter_is_legible_at_the_lower_right_and_changes_once_a_second(play, scene, shade):
+    player = play(scene(f"background = ({shade},) * 3"), size=SIZE, hud="fps")
+    player.frame_cost = lambda: 0.02 + player.clock.now / 100
+    shown = [player.picture()[-40:, -90:].tobytes() for _ in range(75)]
+    assert len(set(shown)) == 1 + int(player.clock.now)
+    top, bottom, left, right = ink(picture := player.picture())
+    assert top > 440 and left > 550
+    assert np.ptp(picture[top:bottom, left:right]) > 200
+
+
+def test_hud_is_sharp_at_every_quality_and_scales_for_hidpi(play, scene):
+    def counter(quality, scale=1.0):
+        player = play(scene("pass"), size=SIZE, hud="fps", quality=quality)
+        player.display.scale = scale
+        return player.picture()
+
+    assert (counter("minimum") == counter("ultra")).all()
+    (_, _, left, right), (_, _, wide_left, wide_right) = (
+        ink(counter("medium")),
+        ink(counter("medium", 2)),
+    )
+    assert wide_right - wide_left == approx(2 * (right - left), rel=0.15)
+
+
+def test_full_hud_is_one_draw_call(play, scene, monkeypatch):
+    player, calls = play(scene("pass"), size=SIZE, hud="full"), []
+    render = moderngl.VertexArray.render
+    monkeypatch.setattr(moderngl.VertexArray, "render", lambda *a: calls.append(render(*a)))
+    player.press("f1", "space")
+    assert len(calls) == 2
+
+
+def test_graph_marks_hitches_and_quality_changes(play, scene):
+    def count(color):
+        return (player.picture()[70:142, 20:280] == color).all(axis=2).sum()
+
+    hitch, change, cpu = (255, 84, 104), (212, 155, 255), (92, 184, 255)
+    player = play(scene("pass"), size=SIZE, hud="full")
+    player.frame_cost = lambda: 0.02
+    player.frames(30)
+    assert count(cpu) > 500 and count(hitch) == count(change) == 0
+    player.clock.now += 0.1
+    player.press("q")
+    assert count(hitch) > 0 and count(change) > 0
+
+
+def test_figures():
+    history = History()
+    for index in range(200):
+        history.add(record(index, 0.05 if index in (3, 4) else [0.001, 0.004][index % 2]))
+    figures = history.figures()
+    assert (figures.instant_fps, figures.average_fps, figures.low_1_percent_fps) == approx(
+        (250, 400, 20)
+    )
+
+
+@pytest.mark.parametrize(
+    ("cpu", "gpu", "bound"), [(8, 2, "CPU-bound"), (2, 8, "GPU-bound"), (2, 3, "waiting")]
+)
+def test_bound(cpu, gpu, bound):
+    history = History()
+    history.add(record(cpu_time=cpu / 1e3, gpu_time=gpu / 1e3, work_time=(cpu + gpu) / 1e3))
+    assert history.figures().bound == bound
+
+
+def test_keys_are_acknowledged_and_shown(play, scene):
+    body = """
+        taps = Param(8, low=1, high=32)
+        gain = Param(0.5, low=0, high=1)
+        def update(self, dt): self.show("twice", 2 * self.taps)
+    """
+    player = play(scene(body), size=SIZE, quality="auto")
+    blank = player.picture()
+    keys = "q", "]", "]", "[", "space", "l", "p", "=", "tab", "-", "g", "h"
+    events = [event for frame in player.press(*keys) + player.frames() for event in frame.events]
+    assert len([event for event in events if "loading" not in event]) == len(keys)
+    status = status_of(player.run)
+    rows = {row.label: row.value for row in status.settings + status.scene}
+    assert rows["quality"] == "high, auto, 640x480"
+    assert rows["speed"].startswith("paused, 2x") and rows["pacing"] == "skip, 15 FPS"
+    assert (rows["taps"], rows["gain"], rows["twice"]) == ("9", "0.45", "18")
+    assert (player.picture()[400:, 200:440] != blank[400:, 200:440]).any()
+
+
+def test_font_draws_chinese_and_outlasts_a_full_atlas(play, scene):
+    if not CHINESE_FONT.exists():
+        pytest.skip("needs fonts-wqy-microhei")
+    player = play(scene("pass"), size=SIZE, font=CHINESE_FONT)
+
+    def message(text):
+        player.run.hud.say(f"x {text}")
+        return player.picture()
+
+    first = message("帧率")
+    assert (first != message("质量")).any()
+    for start in range(0x4E00, 0x4E00 + 6000, 200):
+        message("".join(map(chr, range(start, start + 200))))
+    assert (message("帧率") == first).all()

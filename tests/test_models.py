@@ -1,0 +1,121 @@
+import struct
+import zlib
+from pathlib import Path
+
+import numpy as np
+import pytest
+import trimesh
+from PIL import Image
+from pytest import approx
+
+from sandbox import load_model
+from sandbox.errors import InputError
+from sandbox.sources import active_sources
+from sandbox.world.images import load_image
+from tests.support import rendered
+
+
+@pytest.fixture(autouse=True)
+def no_running_scene():
+    active_sources.set(None)
+
+
+def export_box(name, **options):
+    box = trimesh.creation.box((400, 400, 400))
+    box.apply_translation((5000, 0, 0))
+    box.visual.vertex_colors = (255, 0, 0, 255)
+    kind = Path(name).suffix[1:].lower()
+    if kind == "gltf":
+        files = trimesh.exchange.gltf.export_gltf(trimesh.Scene(box), embed_buffers=True)
+        Path(name).write_bytes(files["model.gltf"])
+    else:
+        box.export(name, file_type=options.pop("file_type", kind), **options)
+    return Path(name)
+
+
+KINDS = [
+    ("é.GLB", {}),
+    ("a.gltf", {}),
+    ("a.obj", {}),
+    ("a.ply", {}),
+    ("a.ply", {"encoding": "ascii"}),
+    ("a.STL", {}),
+    ("a.stl", {"file_type": "stl_ascii"}),
+]
+
+
+@pytest.mark.parametrize(("name", "options"), KINDS)
+def test_model_is_framed_lit_and_coloured(name, options):
+    picture = rendered(export_box(name, **options))
+    covered = (picture != picture[0, 0]).any(axis=2)
+    assert 0.15 < covered.mean() < 0.7 and not covered[[0, -1]].any()
+    assert np.ptp(picture[covered][:, 0]) > 20
+    assert "stl" in name.lower() or picture[24, 32, 0] > 4 * picture[24, 32, 1]
+
+
+@pytest.mark.parametrize(("name", "options"), KINDS)
+def test_cut_off_model_says_so(name, options):
+    path = export_box(name, **options)
+    data = path.read_bytes()
+    path.write_bytes(
+        data[: data.rindex(b"f ") + 4] if "obj" in name else data[: len(data) * 4 // 5]
+    )
+    with pytest.raises(InputError, match="cut off"):
+        load_model(path)
+
+
+@pytest.mark.parametrize(("name", "options"), [KINDS[n] for n in (1, 2, 4, 6)])
+def test_bom_and_crlf_change_nothing(name, options):
+    path = export_box(name, **options)
+    clean = load_model(path)
+    path.write_text(path.read_text(), encoding="utf-8-sig", newline="\r\n")
+    assert (load_model(path).positions == clean.positions).all()
+
+
+def test_node_transforms_and_linear_colours():
+    box = trimesh.creation.box()
+    material = trimesh.visual.material.PBRMaterial(baseColorFactor=(0.2, 1.0, 0.0, 1.0))
+    box.visual = trimesh.visual.TextureVisuals(material=material)
+    scene = trimesh.Scene()
+    for x in 0, 10:
+        scene.add_geometry(box, transform=trimesh.transformations.translation_matrix((x, 0, 0)))
+    scene.export("two.glb")
+    mesh = load_model("two.glb")
+    assert mesh.bounds[:, 0].tolist() == [-0.5, 10.5]
+    assert mesh.colors[0].tolist() == approx([0.48, 1, 0, 1], abs=0.01)
+
+
+def test_obj_with_relative_indices_materials_and_a_texture(write, scene):
+    Path("art").mkdir()
+    Image.new("RGB", (4, 4), (0, 0, 255)).save("art/Blue.PNG")
+    write(
+        "art/two.mtl",
+        "newmtl red # é\nKd 1 0 0\nnewmtl blue\nKd 0.8 0.8 0.8\nmap_Kd C:\\art\\blue.png\n",
+    )
+    quads = (
+        f"usemtl {name}\nv {x} -1 0\nv {x + 1} -1 0\nv {x + 1} 1 0\nv {x} 1 0\n"
+        "vt 0 0\nf -4/-1 -3/-1 -2/-1 -1/-1\n"
+        for name, x in (("red", -1), ("blue", 0))
+    )
+    write("art/two.obj", "mtllib two.mtl\n" + "".join(quads))
+    path = scene(
+        'def setup(self): self.add(load_model("two.obj"), shader="unlit.frag")', "art/s.py"
+    )
+    assert rendered(path)[24, [24, 40]].tolist() == [[255, 0, 0], [0, 0, 255]]
+
+
+def test_huge_image_is_refused_from_its_header():
+    Image.new("L", (1, 1)).save("big.png")
+    data = bytearray(Path("big.png").read_bytes())
+    data[16:24] = struct.pack(">II", 60000, 60000)
+    data[29:33] = struct.pack(">I", zlib.crc32(data[12:29]))
+    Path("big.png").write_bytes(data)
+    with pytest.raises(InputError, match="the limit is 16384"):
+        load_image(Path("big.png"))
+
+
+def test_cut_off_image_says_so():
+    Image.effect_noise((64, 64), 50).save("cut.png")
+    Path("cut.png").write_bytes(Path("cut.png").read_bytes()[:900])
+    with pytest.raises(InputError, match="cut off"):
+        load_image(Path("cut.png"))

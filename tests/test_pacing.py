@@ -1,0 +1,146 @@
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from pytest import approx
+
+from sandbox.display.vsync import blocks
+from sandbox.timing.pacer import Pacer
+from tests.support import FakeClock
+
+
+def paced(rate, costs, mode="limit", oversleep=0.0):
+    clock = FakeClock(tick=2e-6)
+    clock.oversleep = oversleep
+    pacer, starts = Pacer(clock.sleep, clock, clock.sleep), [clock()]
+    pacer.configure(mode, rate)
+    for cost in costs:
+        clock.now += cost
+        pacer.wait_until(pacer.next_deadline(starts[-1]))
+        starts.append(clock())
+    return np.diff(starts), clock
+
+
+@pytest.mark.parametrize("rate", [0.5, 59.94, 60, 144])
+def test_limit_is_even_and_does_not_drift(rate):
+    intervals, _ = paced(rate, [0.001, 0.003] * 200, oversleep=0.0001)
+    assert 1 / intervals.mean() == approx(rate, rel=1e-5)
+    assert np.median(abs(intervals - 1 / rate)) < 5e-6
+
+
+def test_no_burst_after_a_stall():
+    intervals, _ = paced(60, [0.001] * 5 + [0.5] + [0.001] * 20)
+    assert intervals[6:] == approx(1 / 60, abs=1e-5)
+
+
+def test_small_delay_is_made_up_gently():
+    intervals, _ = paced(60, [0.001] * 5 + [0.03] + [0.001] * 30)
+    assert intervals.sum() == approx(36 / 60, abs=1e-4)
+
+
+@given(st.sampled_from([30, 60, 144]), st.lists(st.floats(0, 0.08), min_size=1, max_size=30))
+def test_no_load_makes_the_limiter_run_ahead(rate, costs):
+    intervals, _ = paced(rate, costs)
+    assert intervals.min() >= 0.9 / rate - 1e-9
+    assert intervals.sum() >= len(costs) / rate - 1e-9
+
+
+@pytest.mark.parametrize("oversleep", [0.00005, 0.001])
+def test_spin_follows_the_measured_oversleep(oversleep):
+    intervals, clock = paced(60, [0.0] * 1000, oversleep=oversleep)
+    assert (clock.now - clock.slept) / 1000 < 0.1 * oversleep + 3e-5
+    assert np.median(abs(intervals[200:] - 1 / 60)) < 1e-5
+
+
+def test_timer_never_spins_and_merges_missed_ticks():
+    intervals, clock = paced(50, [0.0] * 10 + [0.11] + [0.0] * 10, "timer", oversleep=0.0002)
+    assert clock.now - clock.slept - 0.11 < 21 * 2e-5
+    assert intervals[11:] == approx(0.02, abs=0.0003)
+
+
+@pytest.mark.parametrize(
+    ("free", "synced", "refresh", "expected"),
+    [
+        (0.0002, 0.019, 60, True),
+        (0.0002, 0.0002, None, False),
+        (0.011, 0.0115, 60, False),  # a large window, slow to copy
+        (0.0167, 0.0167, 60, True),  # forced on by the driver
+    ],
+)
+def test_telling_whether_vsync_blocks(free, synced, refresh, expected):
+    assert blocks(free, synced, refresh) is expected
+
+
+COUNTING = """
+    def setup(self):
+        self.steps, self.fixed, self.update_cost, self.fixed_cost = [], 0, None, None
+    def update(self, dt):
+        self.steps.append(dt)
+        self.update_cost and self.update_cost()
+    def fixed_update(self, dt):
+        self.fixed += 1
+        self.fixed_cost and self.fixed_cost()
+"""
+
+
+@pytest.mark.parametrize("draw", [0.001, 0.05, 0.6])
+def test_skip_keeps_game_speed_in_equal_steps(play, scene, draw):
+    player = play(scene(COUNTING), pacing="skip", time_scale=0.5)
+    player.frame_cost = lambda: draw
+    player.frames(3)
+    records = player.seconds(6)
+    assert set(player.scene.steps) == {0.5 / 60}
+    real = records[-1].start - records[0].start
+    assert records[-1].scene_time - records[0].scene_time == approx(0.5 * real, abs=0.01)
+    assert {r.updates for r in records} == {max(1, round(draw * 60))}
+
+
+def test_skip_draws_once_a_second_however_slow_update_is(play, scene, caplog):
+    caplog.set_level("INFO")
+    player = play(scene(COUNTING), pacing="skip")
+    player.frame_cost = lambda: 0.3
+    player.scene.update_cost = lambda: player.clock.sleep(0.05)
+    assert max(r.frame_time for r in player.seconds(15)) < 1
+    assert "update cannot keep up" in caplog.text
+
+
+def test_slow_fixed_update_cannot_snowball(play, scene):
+    player = play(scene(COUNTING))
+    player.scene.fixed_cost = lambda: player.clock.sleep(0.03)
+    records = player.seconds(5)
+    assert max(r.frame_time for r in records) < 0.15
+    assert "fixed steps" in records[-1].events[0]
+
+
+def test_particles_end_the_same_with_and_without_skipping(play):
+    def outcome(pacing, draw):
+        player = play("particles", pacing=pacing, fps=60)
+        player.frame_cost, states = lambda: draw, {}
+        sim, step = player.scene, player.scene.fixed_update
+
+        def watched(dt):
+            step(dt)
+            states[sim.steps] = sim.bounces, sim.sparks.positions.sum(), sim.ages.sum()
+
+        sim.fixed_update = watched
+        player.seconds(4)
+        return states[150]
+
+    smooth = outcome("limit", 0.001)
+    assert smooth[0] > 100
+    assert smooth == outcome("skip", 0.6) == outcome("limit", 0.11)
+
+
+def test_minimised_window_draws_nothing_and_time_waits(play, scene):
+    player = play(scene(COUNTING))
+    player.frames(3)
+    shown_at, player.display.hidden = player.clock.now + 30, True
+
+    def idle(seconds):
+        player.clock.sleep(seconds)
+        player.display.hidden = player.clock.now < shown_at
+
+    player.display.idle = idle
+    (record,) = player.frames()
+    assert (record.frame_time, record.visible_time) == approx((30.06, 0.01), abs=0.06)
+    assert record.events[0].startswith("hidden 30.") and record.scene_time < 0.05

@@ -1,0 +1,79 @@
+import json
+import os
+import re
+import shutil
+import subprocess
+from contextlib import closing
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from sandbox.analysis.capture import Capture
+from sandbox.analysis.capture_writer import CaptureWriter
+from sandbox.analysis.charts import chart_data
+from tests.support import cli, record
+
+RELEASED = Path(__file__).parent / "formats"
+HOSTILE = "<img src=x onerror=document.title='run'></script>[red]"
+
+
+def in_browser(page):
+    browser = shutil.which("chromium") or pytest.skip("needs chromium")
+    flags = ["--headless", "--disable-gpu", "--disable-quic", "--no-first-run", "--disable-sync"]
+    flags += ["--disable-background-networking", "--disable-component-update"]
+    flags += [f"--user-data-dir={Path('profile').absolute()}", "--dump-dom"]
+    flags += ["--no-sandbox"] * (os.geteuid() == 0)
+    dom = subprocess.run(
+        [browser, *flags, Path(page).absolute().as_uri()],
+        capture_output=True,
+        text=True,
+        timeout=120,
+    ).stdout
+    return re.sub(r"(?s)<script.*?</script>", "", dom)
+
+
+def test_page_draws_offline_and_text_stays_text():
+    name = "<b onclick=x>bold.csv"
+    with closing(CaptureWriter(Path(name), {"scene": HOSTILE})) as capture:
+        for n in range(300):
+            capture.write(
+                record(
+                    n,
+                    0.2 if n == 99 else 0.01,
+                    quality=4 - n // 150,
+                    sections={HOSTILE: (0.001, 0.0)},
+                )
+            )
+    assert "[red]" in cli("report", name, RELEASED / "1" / "demo.csv", "-o", "page.html").stdout
+    dom = in_browser("page.html")
+    assert dom.count("js-plotly-plot") >= 4 and 'data-unformatted="high"' in dom
+    assert "<title>Frame times" in dom and "<img" not in dom and "<b onclick" not in dom
+    assert re.search(r'class="legendtext"[^>]*>&lt;b onclick=x&gt;bold<', dom)
+    assert not re.search(r'(src|href)="(https?:)?//', dom)
+    assert "<dt>1% low" in dom
+
+
+def test_every_hitch_of_a_million_frames_is_drawn():
+    frame_ms = np.random.default_rng(0).uniform(4, 5, 1_000_000)
+    frame_ms[500::1000] = np.arange(1000) + 20
+    data = chart_data(Capture(Path("x"), "sandbox", pd.DataFrame({"frame_ms": frame_ms})), 12_000)
+    assert data["hitches"]["y"] == list(range(20, 1020))
+    assert set(data["hitches"]["y"]) <= set(data["frames"]["y"])
+    assert len(json.dumps(data)) < 1_000_000
+
+
+def test_bench_results_of_format_1_open_whole():
+    (figures,) = json.loads(cli("report", RELEASED / "1", "-o", "page.html", "--json").stdout)
+    assert figures["frames"] == 4
+    assert all(
+        text in Path("page.html").read_text("utf-8")
+        for text in ("ZeroDivisionError", "Not finished: later")
+    )
+
+
+def test_page_never_replaces_an_input():
+    shutil.copy(RELEASED / "1" / "demo.csv", "a.html")
+    assert "is an input" in cli("report", "a.html", "-o", "./a.html", status=2).stderr
+    assert Path("a.html").read_text().startswith("# format_version")

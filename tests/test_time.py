@@ -1,0 +1,140 @@
+import math
+from itertools import accumulate
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from pytest import approx
+
+from sandbox import Node, Spin, TimeSource
+from sandbox.timing.fixed_steps import FixedSteps
+from sandbox.timing.fps_counter import FpsCounter
+from sandbox.timing.schedules import FixedSchedule, SpanSchedule
+from sandbox.timing.summary import RunSummary
+from tests.support import FakeClock, record
+
+
+def deltas(gaps, start=100.0):
+    source = TimeSource(iter(accumulate(gaps, initial=start)).__next__)
+    assert source.tick() == 0
+    return [source.tick() for _ in gaps], source
+
+
+def test_first_tick_after_loading_is_zero():
+    source = TimeSource(iter([0, 0.1, 9, 9.1]).__next__)
+    source.tick(), source.tick(), source.resync()
+    assert [source.tick(), source.tick()] == approx([0, 0.1])
+
+
+def test_5000_fps_on_a_millisecond_clock_loses_no_time():
+    gaps = [0, 0, 0, 0, 0.001] * 1000
+    counter = FpsCounter()
+    assert [counter.count(gap) for gap in gaps].count(True) == 1
+    assert counter.fps == approx(5000)
+    assert deltas(gaps)[1].elapsed == approx(1)
+
+
+def test_uneven_frames_count_as_frames_over_time():
+    counter = FpsCounter()
+    for gap in [0.001, 0.004] * 200:
+        counter.count(gap)
+    assert counter.fps == approx(400)
+
+
+def test_counter_changes_once_a_second_without_drift():
+    counter = FpsCounter()
+    assert sum(counter.count(0.07) for _ in range(1001)) == 70
+
+
+@pytest.mark.parametrize("gap", [0.5, 2.0])
+def test_steady_slow_frames_keep_their_speed(gap):
+    assert deltas([gap] * 4)[0] == approx([0.25, gap, gap, gap])
+
+
+@pytest.mark.parametrize("gap", [5, 3600])
+def test_lone_gap_is_limited_but_measured(gap):
+    seen, source = deltas([0.01, gap])
+    assert (seen[-1], source.real_delta) == approx((0.25, gap))
+
+
+def test_clock_that_steps_back():
+    assert deltas([0.1, -50, 0.1])[0] == approx([0.1, 0, 0.1])
+
+
+def test_changes_of_scale_cause_no_jump():
+    clock = FakeClock(tick=0)
+    source = TimeSource(clock)
+    source.tick()
+    for source.scale in 1, 0.5, 2, 0:
+        for _ in range(100):
+            clock.now += 0.01
+            assert source.tick() == approx(0.01 * source.scale)
+    assert source.elapsed == approx(3.5)
+
+
+@pytest.mark.parametrize("scale", [-1, math.nan, math.inf])
+def test_impossible_scale_is_refused(scale):
+    with pytest.raises(ValueError, match="time scale"):
+        TimeSource().scale = scale
+
+
+def test_pause_and_single_step():
+    source = TimeSource(FakeClock(tick=0.1))
+    source.tick(), source.step()
+    assert [source.tick(), source.tick()] == [1 / 60, 0]
+    assert source.real_delta == approx(0.1)
+
+
+def test_motion_is_as_smooth_after_a_week():
+    node = Node(spin=Spin(degrees_per_second=45))
+    node.advance(7 * 86400)
+    angles = []
+    for delta in deltas([0.0002] * 50, start=7 * 86400)[0]:
+        node.advance(delta)
+        angles.append(math.degrees(math.atan2(-node.matrix[0, 2], node.matrix[0, 0])))
+    assert np.diff(angles) == approx(0.009, rel=1e-5)
+
+
+@given(st.lists(st.floats(-10, 4000), max_size=40))
+def test_any_clock_gives_bounded_forward_deltas(gaps):
+    seen, source = deltas(gaps)
+    for delta, gap, before in zip(seen, gaps, [0, *gaps], strict=False):
+        assert delta == approx(min(max(gap, 0), max(0.25, 2 * before)), abs=1e-6)
+    assert source.elapsed == approx(sum(seen))
+
+
+@given(st.sampled_from([7, 30, 59.94, 60, 144, 5000]), st.integers(1, 5))
+def test_fixed_steps_come_at_60_hz_at_any_frame_rate(fps, seconds):
+    steps, calls, frames = FixedSteps(FakeClock()), [], round(fps * seconds)
+    for _ in range(frames):
+        steps.run(1 / fps, calls.append)
+    assert calls == [1 / 60] * int(frames / fps * 60 + 1e-6)
+
+
+@given(st.floats(0, 20), st.sampled_from([10, 24, 59.94, 60]), st.booleans())
+def test_fixed_schedule_lands_on_its_start(start, fps, jump):
+    schedule = FixedSchedule(TimeSource(), 1 / fps, start, jump)
+    assert sum(schedule.steps(schedule.lead_in + 1)) == approx(start, abs=1e-8)
+    assert list(schedule.steps()) == [1 / fps]
+
+
+@pytest.mark.parametrize("costs", [(0.001, 0.001), (0.1, 0.1), (0.001, 0.03), (0.03, 0.002)])
+def test_fast_and_slow_machines_cover_the_same_span(costs):
+    clock = FakeClock(tick=0)
+    schedule, steps = SpanSchedule(TimeSource(clock), clock, 5, costs[0]), []
+    while clock.now < 5 - 1e-9:
+        steps += schedule.steps()
+        clock.now += costs[clock.now > 2]
+    assert sum(steps) == approx(5, rel=0.06)
+    assert costs[0] != costs[1] or steps == approx([costs[0]] * len(steps))
+
+
+@given(st.lists(st.floats(1e-4, 5), min_size=1, max_size=400))
+def test_streaming_summary_agrees_with_numpy(times):
+    summary = RunSummary()
+    for index, frame_time in enumerate(times):
+        summary.add(record(index, frame_time, quality=index % 3))
+    worst = sorted(times)[-math.ceil(len(times) / 100) :]
+    assert summary.overall().average_fps == approx(1 / np.mean(times))
+    assert summary.overall().tail() == approx((np.percentile(times, 99), 1 / np.mean(worst)), 1e-3)

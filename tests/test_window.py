@@ -1,0 +1,137 @@
+import json
+import os
+import time
+from pathlib import Path
+
+import numpy as np
+from pytest import approx
+
+from tests.support import eventually, flat, pixels, read_capture_rows
+
+SMALL = ("--size", "480x360")
+
+
+def test_vsync_and_quality_keys_in_one_window(window):
+    app = window("spinning_cube", *SMALL, "--quality", "ultra", "--capture", "c.csv").ready()
+    assert "spinning_cube" in app.xdotool("getwindowname", app.id)
+    for level in "high", "medium", "low", "minimum", "ultra":
+        app.press("q", f"quality {level}, pinned")
+    app.press("v", "vsync off")
+    app.press("v", "vsync on, but ignored; limiting to 60")
+    app.press("F12", "saved spinning_cube-001.png")
+    app.press("F12", "saved spinning_cube-002.png")
+    assert app.xdotool("search", "--name", " FPS") == app.id
+    assert "at minimum:" in app.finish()
+    rows = read_capture_rows("c.csv")
+    assert rows["quality"][rows["quality"].diff() != 0].tolist() == [4, 3, 2, 1, 0, 4]
+    assert rows["fps_cap"][rows["vsync"] == 0].isna().all() and rows["fps_cap"].iloc[-1] == 60
+    assert pixels("spinning_cube-001.png").shape == (360, 480, 3)
+
+
+def test_vsync_really_blocks_under_weston(vsynced_window):
+    app = vsynced_window(
+        "spinning_cube", "--size", "160x120", "--quality", "medium", "--capture", "c.csv"
+    )
+    eventually(
+        lambda: Path("c.csv").exists() and len(read_capture_rows("c.csv")) > 60, lambda: app.output
+    )
+    app.press("v", "vsync off")
+    time.sleep(1)
+    app.press("v", "Hz measured")
+    app.finish()
+    rows = read_capture_rows("c.csv")
+    on, off = (rows[rows["vsync"] == asked] for asked in (1, 0))
+    assert on["frame_ms"].median() > 15 > 1.5 * off["frame_ms"].median()
+    assert on["wait_ms"].median() > 8 and on["fps_cap"].isna().all()
+
+
+REPORTING = """
+    background = (0, 0, 1)
+    def update(self, dt):
+        assert self.ctx.error == "GL_NO_ERROR"
+        state = self.size, self.camera.position.round(3).tolist(), sorted(self.keys)
+        if state != getattr(self, "state", None):
+            self.state = state
+            print(*state, flush=True)
+"""
+
+
+def test_resize_fullscreen_and_minimise(window, scene):
+    options = "--quality", "medium", "--capture", "c.csv", "--screenshot", "s.png"
+    app = window(scene(REPORTING), *SMALL, *options).ready()
+    for width, height in (1, 1), (700, 500):
+        app.xdotool("windowsize", app.id, width, height)
+        app.expect(f"({width}, {height})")
+    app.press("F11", "(1400, 900)")
+    app.press("F11", "(700, 500)")
+    app.xdotool("windowminimize", "--sync", app.id)
+    time.sleep(0.5)
+    before = cpu_seconds(app.process.pid)
+    time.sleep(1)
+    assert cpu_seconds(app.process.pid) - before < 0.05
+    app.ready()
+    eventually(lambda: "hidden" in Path("c.csv").read_text(), lambda: "the window to come back")
+    app.finish()
+    assert read_capture_rows("c.csv")["wait_ms"].max() > 1400
+    picture = pixels("s.png")
+    assert picture.shape == (500, 700, 3) and picture[5, 695].tolist() == [0, 0, 255]
+    assert picture[12, 12, 2] < 80  # the HUD's panel
+
+
+def cpu_seconds(pid):
+    fields = Path(f"/proc/{pid}/stat").read_text().split()
+    return (int(fields[13]) + int(fields[14])) / os.sysconf("SC_CLK_TCK")
+
+
+def test_camera_works_while_paused(window, scene):
+    app = window(scene(REPORTING), *SMALL).ready()
+
+    def position():
+        time.sleep(0.4)
+        return np.array(json.loads("[" + app.output.rsplit(") [", 1)[1].split("]")[0] + "]"))
+
+    app.press("space", "paused")
+    start = position()
+    app.xdotool("mousemove", "--window", app.id, 400, 300, "sleep", 0.2, "click", 4)
+    assert position() == approx(0.9 * start, abs=0.01)
+    app.xdotool("mousedown", 1, "mousemove_relative", "--", -120, 0, "sleep", 0.2, "mouseup", 1)
+    turned = position()
+    assert turned == approx(0.9 * start[[2, 1, 0]], abs=0.01)
+    app.xdotool("keydown", "Right", "sleep", 1, "keyup", "Right")
+    assert "['right']" in app.output and position() - turned == approx([0, 0, -10], abs=3)
+    app.finish()
+
+
+def test_mistake_never_closes_the_window(window, scene, write):
+    write("s.frag", flat("1, 0, 0"))
+    path = scene('def draw(self): self.program("s.frag").draw()')
+    app = window(path, *SMALL, "--hud", "off", "--screenshot", "s.png").ready()
+    write("s.frag", flat("1, 0, nope"))
+    app.expect("s.frag:2:")
+    scene("def draw(self): 1 / 0")
+    app.expect("demo.py:4: ZeroDivisionError")
+    scene("background = (0, 1, 0)")
+    app.expect("reloaded demo.py")
+    app.finish()
+    assert pixels("s.png")[50, 50].tolist() == [0, 255, 0]
+
+
+def test_monitors_and_modes(window):
+    info = window("info", "--json").finish(key=None)
+    assert json.loads(info)["vsync"]["blocks"] is False
+    assert json.loads(info)["monitors"][0]["modes"][0].startswith("1400x900@")
+    assert "it has 1400x900@" in window("stress", "--mode", "640x480@75").finish(2, key=None)
+    assert "no monitor 3" in window("stress", "--monitor", 3).finish(2, key=None)
+    window("stress", "--fullscreen", "--duration", 1, "--screenshot", "s.png").finish(key=None)
+    assert pixels("s.png").shape == (900, 1400, 3)
+
+
+def test_bench_n_skips_and_escape_cancels(window):
+    app = window("bench", "stress", "rocket", "swarm", "-o", "out", *SMALL, "--duration", 60)
+    app.ready("stress .1 of").press("n", "stress: skipped")
+    app.ready("rocket .2 of").finish()
+    assert json.loads(Path("out/results.json").read_text())["unfinished"] == [
+        "stress",
+        "rocket",
+        "swarm",
+    ]
