@@ -25,7 +25,7 @@ def _cube_parts() -> tuple[str, str, Any]:
     source = (Path(__file__).parent / "scenes" / "peer_cube.glsl").read_text()
     mesh = cube(2)
     vertex, fragment = (f"#version 330\n{head}{source}" for head in ("#define VERTEX_SHADER\n", ""))
-    return vertex, fragment, mesh.positions[mesh.indices]
+    return vertex, fragment, mesh.positions[mesh.indices].astype("f4")
 
 
 def _moderngl_cube(ctx: Any) -> Frame:

@@ -11,7 +11,7 @@ from sandbox import run_suite
 from sandbox.analysis import gate
 from sandbox.analysis.bench_results import SceneResult, SuiteResults
 from sandbox.analysis.verdict import paired_ratio, student_t_95
-from tests.support import SANDBOX, cli, eventually, read_capture_rows
+from tests.support import SANDBOX, cli, eventually, flat, read_capture_rows
 
 QUICK = ("--headless", "--size", "64x48", "--duration", "0.6")
 NAPPING = """
@@ -159,6 +159,30 @@ def test_compare_gives_a_verdict_on_the_same_scene_times(scene):
     )
     assert not result["pictures_differ"]
     assert Path("times12.0").read_text() == Path("times4.0").read_text()
+
+
+def test_compared_scenes_keep_their_own_bindings(scene, write):
+    write("s.frag", "uniform sampler2D zero;\n" + flat("texture(zero, vec2(0)).rgb"))
+    body = """
+        red = Param(0)
+        def setup(self): self.ctx.texture((1, 1), 3, bytes([self.red, 0, 0])).use(0)
+        def draw(self): self.program("s.frag").draw()
+    """
+    assert "up to 99 of" in cli("compare", scene(body), "--b", "red=99", *QUICK).stdout
+
+
+def test_bench_never_replaces_a_file_that_it_did_not_write(scene, write):
+    write("demo.png", "a texture")
+    cli("bench", scene("pass"), "-o", ".", "--overwrite", *QUICK, status=2)
+    assert Path("demo.png").read_text() == "a texture"
+
+
+def test_scene_that_cannot_load_or_exits_does_not_stop_the_suite(scene, write):
+    scenes = write("cut.glb", "glTF"), scene("def draw(self): exit()", "quits.py"), scene("pass")
+    cli("bench", *scenes, "-o", "out", *QUICK, status=1)
+    assert [failure["name"] for failure in results("out")["failed"]] == ["cut", "quits"]
+    cli("render", "quits.py", "-o", "a.png", status=1)
+    cli("quits.py", "--headless")
 
 
 def test_compare_tells_that_pictures_differ(scene, write):

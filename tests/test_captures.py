@@ -142,6 +142,14 @@ def test_thousands_separators():
         assert found["average_fps"] == approx(1e3 / np.mean(TIMES))
 
 
+def test_damaged_row_is_left_out_aloud_and_makes_no_hitch():
+    rows = LAYOUTS["fraps"]()
+    rows[50][1] = "#VALUE!"
+    found = figures(as_text(rows))
+    assert (found["frames"], found["max_ms"]) == approx((248, max(TIMES)))
+    assert "left out" in found["notes"][0]
+
+
 def test_process_is_named_and_can_be_chosen():
     text = as_text(LAYOUTS["presentmon 1"]())
     assert figures(text)["process"] == "game.exe"

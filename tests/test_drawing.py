@@ -117,6 +117,26 @@ def test_plain_moderngl_shares_depth_and_its_state_does_not_leak(play, scene, wr
     assert player.display.ctx.error == "GL_NO_ERROR"
 
 
+@pytest.mark.parametrize("quality", BY_NAME)
+def test_screen_and_reading_work_at_every_level(play, scene, quality):
+    body = """
+        background = (1, 0, 0)
+        def draw(self):
+            self.ctx.simple_framebuffer((4, 4)).use()
+            self.ctx.screen.use()
+            self.seen = self.ctx.fbo is self.target, list(self.target.read()[:3]), self.ctx.error
+    """
+    player = play(scene(body), quality=quality)
+    player.frames(2)
+    assert player.scene.seen == (True, [255, 0, 0], "GL_NO_ERROR")
+
+
+def test_array_uniform_of_which_only_the_first_is_used(scene, write):
+    write("s.frag", "uniform float w[4];\n" + flat("w[0], 0, 0"))
+    body = 'def setup(self): self.post("s.frag", 0)["w"].write(np.array([0.2, 1, 1, 1]))'
+    assert rendered(scene(body))[0, 0].tolist() == [51, 0, 0]
+
+
 def test_node_uniforms_stay_with_their_node(scene, write):
     write("tint.frag", "uniform vec3 tint = vec3(0, 0, 1);\n" + flat("tint"))
     body = """

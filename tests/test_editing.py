@@ -38,7 +38,9 @@ def test_reload_keeps_time_pose_camera_and_chosen_values(play, scene):
     assert ["reloaded demo.py"] in [record.events for record in player.after_save()]
     new = player.scene
     assert (new is not old, new.chosen, new.default, new.time.elapsed) == (True, 2, 7, elapsed)
-    assert new.node.matrix == approx(old.node.matrix) and new.camera.view == approx(old.camera.view)
+    assert new.node.matrix == approx(old.node.matrix) and new.camera.view == approx(
+        old.camera.view, abs=1e-5
+    )
     player.press("r")
     assert (player.scene.time.elapsed, player.scene.chosen) == (0, 2)
 
@@ -93,6 +95,11 @@ def test_helper_texture_and_model_reload(play, write):
             "demo.py:3:",
         ),
         ("demo.py", "import sys\nsys.exit()", "demo.py:2:"),
+        (
+            "demo.py",
+            "from sandbox import *\nclass A(Scene):\n def setup(s): s.add().angle = ''",
+            "str",
+        ),
         ("demo.py", "", "no Scene subclass"),
     ],
 )
@@ -142,6 +149,14 @@ def test_exception_in_a_hook_holds_the_scene_until_a_save(play, scene, caplog, h
     assert caplog.text.count("demo.py:5: AssertionError") == 1
     scene("pass")
     assert player.after_save()[-1].scene_time > 0.55 and player.run.hud.error is None
+
+
+def test_helper_in_a_folder_without_init_reloads(play, scene, write):
+    write("lib/util.py", "X = 1")
+    player = play(scene("from lib import util"))
+    write("lib/util.py", "X = 2")
+    player.after_save()
+    assert player.scene.util.X == 2
 
 
 def test_shader_asked_for_on_every_frame_still_reloads(play, scene, write):

@@ -45,6 +45,18 @@ def test_sections_nest_repeat_and_put_time_where_it_was_spent(play, scene):
     assert np.median([r.sections["passes"][1] / sum(r.sections["passes"]) for r in records]) > 0.8
 
 
+def test_waiting_for_the_gil_is_not_gpu_time(play, scene):
+    body = """
+        def draw(self):
+            import threading
+            worker = threading.Thread(target=sum, args=[range(1_000_000)])
+            worker.start()
+            worker.join()
+    """
+    records = play(scene(body), real_clock=True).frames(7)
+    assert np.median([record.gpu_time / record.frame_time for record in records]) < 0.4
+
+
 def test_recursive_section_counts_once(play, scene):
     body = """
         def update(self, dt):

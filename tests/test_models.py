@@ -1,3 +1,4 @@
+import json
 import struct
 import zlib
 from pathlib import Path
@@ -102,6 +103,54 @@ def test_obj_with_relative_indices_materials_and_a_texture(write, scene):
         'def setup(self): self.add(load_model("two.obj"), shader="unlit.frag")', "art/s.py"
     )
     assert rendered(path)[24, [24, 40]].tolist() == [[255, 0, 0], [0, 0, 255]]
+
+
+TRIANGLE = "v 0 0 0\nv 1 0 0\nv 0 1 0\n"
+
+
+def test_model_in_map_coordinates_is_still_framed(write):
+    far = "v 5e6 5e6 0\nv 5000000.1 5e6 0\nv 5e6 5000000.1 0\nf 1 2 3\n"
+    near = rendered(write("near.obj", TRIANGLE + "f 1 2 3\n"))
+    assert near.max() > 150 and abs(rendered(write("far.obj", far)) - near).max() <= 1
+
+
+def test_obj_oddities(write):
+    write("m.mtl", "newmtl glass\nKd 0.5\nd 0.25\n")
+    faces = "vt 1 1\nvt 0.5 0\nvn 0 0 0\nusemtl glass\nf 1/2/1 2/2/1 3/2/1\nf 1//1 2//1 3//1\n"
+    mesh = load_model(write("m.obj", "mtllib m.mtl\n" + TRIANGLE + faces))
+    assert (mesh.uvs[0].tolist(), mesh.normals[0].tolist()) == ([0.5, 0], [0, 0, 1])
+    assert mesh.colors[0].tolist() == approx([0.5, 0.5, 0.5, 0.25], abs=0.01)
+
+
+def test_damaged_texture_of_a_model_is_named(write):
+    write("m.mtl", "newmtl a\nmap_Kd -s 1 1 1 t.png\n"), write("t.png", "text")
+    with pytest.raises(InputError, match=r"t\.png is not an image"):
+        load_model(write("m.obj", f"mtllib m.mtl\n{TRIANGLE}vt 0 0\nusemtl a\nf 1/1 2/1 3/1\n"))
+
+
+def test_ply_keeps_its_colours_beside_texture_coordinates():
+    floats = "".join(f"property float {name}\n" for name in "xyzst")
+    colors = "".join(f"property uchar {name}\n" for name in ("red", "green", "blue"))
+    rows = "".join(f"{corner} 0 0 0 255 0 0\n" for corner in ("0 0", "1 0", "0 1"))
+    header = f"ply\nformat ascii 1.0\ncomment é\nelement vertex 3\n{floats}{colors}element face 1\n"
+    text = f"{header}property list uchar int vertex_indices\nend_header\n{rows}3 0 1 2\n"
+    Path("a.ply").write_text(text, encoding="latin-1")
+    assert load_model("a.ply").colors[0].tolist() == [1, 0, 0, 1]
+
+
+def test_gltf_camera_is_ignored_and_compression_is_refused_by_name():
+    path = export_box("a.gltf")
+    document = json.loads(path.read_text())
+    document["cameras"] = [
+        {"type": "perspective", "perspective": {"yfov": 1, "znear": 1, "aspectRatio": 1}}
+    ]
+    document["nodes"].append({"camera": 0, "children": document["scenes"][0]["nodes"]})
+    document["scenes"][0]["nodes"] = [len(document["nodes"]) - 1]
+    path.write_text(json.dumps(document))
+    assert len(load_model(path).indices) == 12
+    path.write_text(json.dumps(document | {"extensionsRequired": ["KHR_draco_mesh_compression"]}))
+    with pytest.raises(InputError, match="uses KHR_draco_mesh_compression"):
+        load_model(path)
 
 
 def test_huge_image_is_refused_from_its_header():

@@ -112,6 +112,25 @@ def test_slow_fixed_update_cannot_snowball(play, scene):
     assert "fixed steps" in records[-1].events[0]
 
 
+def test_skip_keeps_physics_that_there_is_time_for(play, scene):
+    player = play(scene(COUNTING), pacing="skip")
+    player.frame_cost, player.scene.fixed_cost = lambda: 0.6, lambda: player.clock.sleep(0.004)
+    player.seconds(6)
+    assert player.scene.fixed == len(player.scene.steps) > 250
+
+
+@pytest.mark.parametrize(("pacing", "cost"), [("limit", 0.002), ("limit", 0.1), ("skip", 0.1)])
+def test_every_hook_sees_a_press_once(play, scene, pacing, cost):
+    hooks = "fixed_update", "update", "draw"
+    body = "".join(f"def {h}(self, *_): self.seen += ['{h}'] * len(self.pressed)\n" for h in hooks)
+    player = play(scene(body), pacing=pacing)
+    player.frame_cost, player.scene.seen = lambda: cost, []
+    player.frames(3)
+    player.display.input.pressed |= {"w"}
+    player.seconds(0.5)
+    assert sorted(player.scene.seen) == sorted(hooks)
+
+
 def test_particles_end_the_same_with_and_without_skipping(play):
     def outcome(pacing, draw):
         player = play("particles", pacing=pacing, fps=60)

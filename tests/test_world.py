@@ -74,7 +74,8 @@ def test_shapes_face_the_way_their_normals_do(mesh):
     [
         (lambda: Node(position=(1, 2)), "position must be 3 numbers"),
         (lambda: Node(spin=Spin((0, 0, 0))), "axis needs a direction"),
-        (lambda: Node(color="red"), "color must be"),
+        (lambda: Node(color="red"), "3 or 4 numbers"),
+        (lambda: Node(color=(255, 128, 0)), "from 0 to 1"),
         (lambda: Mesh([(0, 0, 0)] * 3, indices=[0, 1, 3]), "indices must be from 0 to 2"),
         (lambda: Instances(cube(), None, [1, 2, 3]), "positions must be N x 3"),
         (lambda: Param(50, low=1, high=32), "from 1 up to 32"),

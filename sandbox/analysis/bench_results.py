@@ -79,16 +79,26 @@ class SuiteResults:
 
 def claim_folder(folder: Path, names: Iterable[str], overwrite: bool) -> None:
     """Make sure that the suite can write there, and would replace nothing unasked."""
-    files = [RESULTS, REPORT, *(name + suffix for name in names for suffix in (".csv", ".png"))]
+    own = {RESULTS: True, REPORT: True}
     try:
-        if not overwrite and (taken := [name for name in files if (folder / name).exists()]):
-            raise InputError(
-                f"{folder} already holds {taken[0]}; name another folder or add --overwrite"
-            )
+        for name in names:
+            own[f"{name}.csv"] = own[f"{name}.png"] = _is_capture(folder / f"{name}.csv")
+        for file in filter(lambda file: (folder / file).exists(), own):
+            if not own[file]:  # It may well be a scene's texture.
+                raise InputError(f"{folder / file} is not a bench result; name another folder")
+            if not overwrite:
+                raise InputError(f"{folder} holds earlier results; name another or add --overwrite")
         folder.mkdir(parents=True, exist_ok=True)
     except OSError as error:
         raise cannot_write(folder, error) from None
     check_output(folder / RESULTS, (".json",))
+
+
+def _is_capture(path: Path) -> bool:
+    if not path.is_file():
+        return False
+    with path.open("rb") as file:
+        return b"# format_version=" in file.read(40)
 
 
 def results_file(path: Path) -> Path:
@@ -101,10 +111,8 @@ def read_results(path: Path) -> SuiteResults:
     try:
         check_size(path, _MAX_BYTES, "a results file")
         document = json.loads(path.read_bytes())
-        if (version := document["format_version"]) > VERSION:
-            raise InputError(
-                f"{path} has results format {version}; this sandbox reads up to {VERSION}"
-            )
+        if (version := document["format_version"]) != VERSION:
+            raise InputError(f"{path} has results format {version!r}; this sandbox reads {VERSION}")
         results = [_scene_result(scene) for scene in document["scenes"]]
         results += [
             SceneResult(str(f["name"]), "failed", error=str(f["error"])) for f in document["failed"]

@@ -24,5 +24,5 @@ class Capture:
     notes: list[str] = field(default_factory=list)
 
 
-def positive_frames(rows: pd.DataFrame) -> pd.DataFrame:
-    return rows[(rows["frame_ms"] > 0) & (rows["frame_ms"] < float("inf"))]
+def is_frame(rows: pd.DataFrame) -> "pd.Series[bool]":
+    return rows["frame_ms"].between(0, float("inf"), inclusive="neither")

@@ -6,7 +6,7 @@ from typing import TextIO
 
 import pandas as pd
 
-from sandbox.analysis.capture import Capture
+from sandbox.analysis.capture import Capture, is_frame
 from sandbox.analysis.other_captures import read_fraps, read_mangohud, read_presentmon
 from sandbox.analysis.own_captures import read_own
 from sandbox.analysis.table import Header, find_header
@@ -46,6 +46,10 @@ def read_capture(path: Path, process: str | None = None) -> Capture:
         raise InputError(f"cannot read {path}: {error.strerror}") from None
     except pd.errors.ParserError as error:
         raise InputError(f"{path} is not valid CSV ({str(error).strip()})") from None
+    usable = is_frame(capture.rows)
+    if left_out := len(usable) - usable.sum():
+        capture.rows = capture.rows[usable]
+        capture.notes.append(f"left out, having no positive frame time: {left_out} of its rows")
     if capture.rows.empty:
         raise InputError(
             f"{path} has no frames: it has {capture.tool}'s columns, but no frame times"

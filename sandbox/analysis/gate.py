@@ -27,7 +27,8 @@ def changes(baseline: SuiteResults, current: SuiteResults, fail_over: float) -> 
 def differences(baseline: SuiteResults, current: SuiteResults) -> list[str]:
     """What, besides the code, is not as it was."""
     old, new = ({"renderer": suite.renderer, **suite.settings} for suite in (baseline, current))
-    return [
+    absent = [result.name for result in baseline.done if result.name not in current.planned]
+    return [f"in the baseline, but not run now: {', '.join(absent)}"] * bool(absent) + [
         f"{key} differs: {old.get(key)} in the baseline, {new.get(key)} now"
         for key in new
         if old.get(key) != new[key]

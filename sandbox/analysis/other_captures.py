@@ -6,7 +6,7 @@ from typing import TextIO
 
 import pandas as pd
 
-from sandbox.analysis.capture import Capture, positive_frames
+from sandbox.analysis.capture import Capture, is_frame
 from sandbox.analysis.table import Header, read_chunks
 from sandbox.errors import InputError
 
@@ -28,7 +28,7 @@ def read_presentmon(path: Path, file: TextIO, header: Header, process: str | Non
     rows = _read(file, header, numbers, {"application": "application", "swapchainaddress": "chain"})
     if "frame_ms" not in rows:  # PresentMon 2.0
         rows["frame_ms"] = rows["cpu_ms"] + rows["wait_ms"]
-    rows = positive_frames(rows.dropna(subset=["pid"]) if "pid" in rows else rows)
+    rows = rows.dropna(subset=["pid"]) if "pid" in rows else rows  # such as a total
     keys = [key for key in ("application", "pid", "chain") if key in rows]
     if rows.empty or not keys:
         return Capture(path, "PresentMon", rows)
@@ -36,7 +36,7 @@ def read_presentmon(path: Path, file: TextIO, header: Header, process: str | Non
     firsts = rows.groupby(streams).head(1).reindex(columns=["application", "pid"])
     names = [str(name).strip() if pd.notna(name) else "unnamed" for name in firsts["application"]]
     pids = [f"{pid:.0f}" if pd.notna(pid) else "" for pid in firsts["pid"]]
-    sizes = streams.value_counts().sort_index().tolist()
+    sizes = is_frame(rows).groupby(streams).sum().tolist()
     labels = [f"{name} (PID {pid})" if pid else name for name, pid in zip(names, pids, strict=True)]
     if process:
         wanted = process.lower().removesuffix(".exe")
@@ -67,25 +67,32 @@ def read_presentmon(path: Path, file: TextIO, header: Header, process: str | Non
 
 def read_mangohud(path: Path, file: TextIO, header: Header, _process: str | None) -> Capture:
     rows = _read(file, header, {"fps": "fps", "frametime": "frame_ms", "elapsed": "elapsed"})
-    rows = positive_frames(rows.dropna())
+    rows = rows.dropna(thresh=2)  # A total has one.
     # Microseconds up to 0.6.8 and milliseconds since, under the same heading.
     if len(rows) and (rows["fps"] * rows["frame_ms"]).median() > 30_000:
         rows["frame_ms"] /= 1e3
-    if "elapsed" not in rows or len(rows) < 2:
+    timed = rows.dropna(subset=["elapsed"]) if "elapsed" in rows else rows[:0]
+    if len(timed) < 2:
         return Capture(path, "MangoHud", rows[["frame_ms"]])
-    rows["time_s"] = rows["elapsed"] / 1e9
-    span = rows["time_s"].iloc[-1] - rows["time_s"].iloc[0]
-    if abs(rows["frame_ms"].iloc[1:].sum() / 1e3 - span) <= 0.1 * span:
+    timed["time_s"] = timed["elapsed"] / 1e9
+    span = timed["time_s"].iloc[-1] - timed["time_s"].iloc[0]
+    if (
+        abs(rows["frame_ms"].loc[timed.index[0] : timed.index[-1]].iloc[1:].sum() / 1e3 - span)
+        <= 0.1 * span
+    ):
         return Capture(path, "MangoHud", rows[["frame_ms"]])
     # The first sample can be the time since the machine started.
-    samples = rows[rows["frame_ms"] / 1e3 <= rows["time_s"] + 1][["time_s", "frame_ms"]]
+    samples = timed[timed["frame_ms"] / 1e3 <= timed["time_s"] + 1][["time_s", "frame_ms"]]
     note = "sampled: rows are not frames, so there is no p99 or 1% low; log with log_interval=0"
     return Capture(path, "MangoHud", samples, sampled=True, notes=[note])
 
 
 def read_fraps(path: Path, file: TextIO, header: Header, _process: str | None) -> Capture:
-    times = _read(file, header, {"frame": "frame", "timems": "time"}).dropna()["time"]
-    return Capture(path, "Fraps", positive_frames(pd.DataFrame({"frame_ms": times.diff()})))
+    rows = _read(file, header, {"frame": "frame", "timems": "time"}).dropna().diff()[1:]
+    # Across a lost row, the difference would pass for one long frame.
+    return Capture(
+        path, "Fraps", pd.DataFrame({"frame_ms": rows["time"].where(rows["frame"] == 1)})
+    )
 
 
 def _read(

@@ -8,7 +8,7 @@ from urllib.parse import unquote
 
 import pandas as pd
 
-from sandbox.analysis.capture import Capture, positive_frames
+from sandbox.analysis.capture import Capture
 from sandbox.analysis.capture_format import VERSION
 from sandbox.analysis.table import Header, read_chunks, simplified
 from sandbox.errors import InputError
@@ -28,7 +28,7 @@ def read_own(path: Path, file: TextIO, header: Header, _process: str | None) -> 
         raise InputError(f"{path} has capture format {version}; this sandbox reads up to {VERSION}")
     chunks, totals, hidden = [], [], 0.0
     for chunk in read_chunks(file, header, _NUMBERS, _TEXTS):
-        chunk = positive_frames(chunk.dropna(subset=["frame"]) if "frame" in chunk else chunk)
+        chunk = chunk.dropna(subset=["frame"]) if "frame" in chunk else chunk  # such as a total
         if "events" in chunk:
             hidden += _take_out_hidden_time(chunk)
         if "sections" in chunk:

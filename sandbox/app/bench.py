@@ -14,7 +14,7 @@ from sandbox.app.catalog import find_scene
 from sandbox.app.loader import open_named_scenes, open_scene
 from sandbox.app.settings import Settings, format_size
 from sandbox.display.display import Display
-from sandbox.errors import InputError, SceneError
+from sandbox.errors import InputError, SandboxError
 from sandbox.graphics.gpu_timers import GpuTimer
 from sandbox.scene.param import params_of, parse_values
 from sandbox.sources import PathLike
@@ -63,8 +63,8 @@ def run_suite(
                 if display.closing:
                     return
                 result = SceneResult(name, "skipped")
-            except (SceneError, SystemExit) as error:
-                result = SceneResult(name, "failed", error=str(error) or "the scene called exit()")
+            except SandboxError as error:
+                result = SceneResult(name, "failed", error=str(error))
             suite.add(result, folder)
             yield result
 
@@ -77,10 +77,10 @@ def _plan(scenes: Sequence[PathLike], settings: Settings) -> dict[str, tuple[Pat
     for path in paths:
         try:
             known = params_of(open_scene(path).scene_type)
-            own = {key: str(value) for key, value in settings.params.items() if key in known}
-            parse_values(known, own)
-        except SceneError:  # Reported in its turn.
-            own = {}
+        except SandboxError:  # Reported in its turn. It may be the one with those parameters.
+            known, unused = {}, {}
+        own = {key: str(value) for key, value in settings.params.items() if key in known}
+        parse_values(known, own)
         unused = {key: value for key, value in unused.items() if key not in own}
         taken = {name.casefold() for name in plan}
         names = (path.stem + (f"-{n}" if n > 1 else "") for n in range(1, len(paths) + 2))

@@ -1,5 +1,6 @@
 """`sandbox compare`: is B slower than A?"""
 
+import math
 import time
 from collections.abc import Callable, Mapping
 from contextlib import ExitStack, closing
@@ -17,6 +18,7 @@ from sandbox.app.settings import Settings, parse_size
 from sandbox.display.headless import Headless
 from sandbox.errors import InputError
 from sandbox.timing.schedules import FixedSchedule
+from sandbox.world.quality import BY_NAME
 
 DURATION = 10.0
 BLOCK_TIME = 0.04  # Short, so that the two blocks of a pair meet the same state of the machine.
@@ -43,11 +45,11 @@ def variant(settings: Settings, changes: Mapping[str, str]) -> Settings:
     """`quality` and `size` are settings; any other name is a parameter."""
     params = {**settings.params, **changes}
     if "quality" in changes:
-        settings = replace(settings, quality=params.pop("quality"))
+        if (quality := params.pop("quality").lower()) not in BY_NAME:
+            raise InputError(f"quality must be one of {', '.join(BY_NAME)}, not {quality!r}")
+        settings = replace(settings, quality=quality)
     if "x" in changes.get("size", "").lower():  # A plain number is a parameter called size.
         settings = replace(settings, size=parse_size(params.pop("size")))
-    if settings.quality == "auto":
-        raise InputError("a comparison needs a pinned quality, not auto")
     return replace(settings, params=params)
 
 
@@ -55,12 +57,14 @@ def compare(
     a: tuple[Path, Settings], b: tuple[Path, Settings], progress: Callable[[float], None]
 ) -> Comparison:
     with ExitStack() as stack:
-        first = stack.enter_context(closing(Headless(a[1].size)))
-        displays, timer = (first, Headless(b[1].size, first.ctx)), best_timer(first)
         loops = []
-        for display, (path, settings) in zip(displays, (a, b), strict=True):
+        for path, settings in a, b:
             file = open_scene(path, settings.params)
+            # A context each, or what one scene binds in `setup` would be the other's too.
+            display = stack.enter_context(closing(Headless(settings.size)))
+            timer = best_timer(display)
             loop = stack.enter_context(running(file, display, settings, "compare", timer))
+            stack.callback(display.activate)
             loop.schedule = FixedSchedule(loop.host.time)
             loops.append(loop)
         frames = _frames_per_block(loops)
@@ -69,8 +73,16 @@ def compare(
         changes.append(_picture_change(loops))
     changed, largest = max(changes) if None not in changes[0] else (None, None)
     ratio = paired_ratio(*times)
+    # Drift cancels in the ratio and not in the medians, so the times are made to agree with it.
+    middle = math.sqrt(median(times[0]) * median(times[1]))
     return Comparison(
-        ratio, median(times[0]), median(times[1]), len(times[0]), frames, changed, largest
+        ratio,
+        middle / math.sqrt(ratio.value),
+        middle * math.sqrt(ratio.value),
+        len(times[0]),
+        frames,
+        changed,
+        largest,
     )
 
 
@@ -97,13 +109,18 @@ def _interleave(
 
 def _time_block(loop: FrameLoop, frames: int) -> float:
     """The mean frame time, up to the moment when the GPU has finished the last."""
+    loop.display.activate()
     started = time.perf_counter()
     drawn = sum(1 for _ in loop.frames(frames))
     return (time.perf_counter() - started) / drawn
 
 
 def _picture_change(loops: list[FrameLoop]) -> tuple[float, int] | tuple[None, None]:
-    a, b = (np.asarray(loop.display.read(), "i2") for loop in loops)
+    pictures = []
+    for loop in loops:
+        loop.display.activate()
+        pictures.append(np.asarray(loop.display.read(), "i2"))
+    a, b = pictures
     if a.shape != b.shape:
         return None, None
     change = abs(a - b).max(axis=2)

@@ -30,7 +30,7 @@ class _Helpers:
         importlib.invalidate_caches()
 
     def track(self, sources: Sources) -> None:
-        for path in self._imported().values():
+        for path in filter(Path.is_file, self._imported().values()):
             sources.track(path)
         self._modules_seen = len(sys.modules)
 
@@ -45,7 +45,9 @@ class _Helpers:
             return found
         for name in sys.modules.keys() - self._others:
             top = name.partition(".")[0]
-            file = Path(getattr(sys.modules[name], "__file__", None) or "")
+            module = getattr(sys.modules[name], "__dict__", {})
+            # A folder with no __init__.py has no file, but holds on to its modules all the same.
+            file = Path(module.get("__file__") or next(iter(module.get("__path__") or ()), ""))
             beside = file == self._folder / f"{top}.py" or file.is_relative_to(self._folder / top)
             if beside and top != "sandbox":
                 found[name] = file

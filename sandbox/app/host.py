@@ -19,7 +19,7 @@ from sandbox.scene.scene import Scene, overrides
 from sandbox.scene.stage import Mode, Stage
 from sandbox.timing.fixed_steps import LIVE_BUDGET, FixedSteps
 from sandbox.timing.time_source import Clock, TimeSource
-from sandbox.world.input import Input
+from sandbox.world.input import NO_KEYS, Input
 from sandbox.world.quality import Quality
 
 log = logging.getLogger(__name__)
@@ -55,30 +55,33 @@ class SceneHost:
         """Input, `fixed_update`, `update` and transforms for each step. Returns how many."""
         scene, stage, updates = self.scene, self.stage, 0
         stage.quality = self.quality
-        self.fixed_steps.start_frame()
+        self.fixed_steps.dropped = 0
+        stage.pressed = pressed = self._input.take_pressed()
         try:
             self._steer_camera()
             self.renderer.aim(scene, stage, self._display.screen, self._display.size)
             for seconds in () if self.held else steps:
                 delta = self.time.advance(seconds)
                 if self._has_physics:
-                    self.fixed_steps.run(delta, scene.fixed_update)
+                    self._run_physics(delta)
                 updates += 1
                 scene.update(delta)
                 for item in stage.root.children:
                     item.advance(delta)
-                self._input.end_pass()
-        except Exception as error:
+                stage.pressed = NO_KEYS
+                self._input.mouse.end_pass()
+        except (Exception, SystemExit) as error:
             self._fail(error)
         if self.held:
-            self._input.end_pass()
+            self._input.mouse.end_pass()
+        stage.pressed = pressed  # for `draw`
         return updates
 
     def draw(self) -> None:
         hook = self.scene.draw if self._has_draw and not self.held else None
         try:
             self.renderer.draw(self.scene, self.stage, self._display.screen, hook)
-        except Exception as error:
+        except (Exception, SystemExit) as error:
             self._fail(error)
             self._display.screen.use()
 
@@ -86,7 +89,7 @@ class SceneHost:
         try:
             self.renderer.aim(self.scene, self.stage, self._display.screen, self._display.size)
             self.renderer.warm_up(self.scene, self.stage, self._display.screen, levels)
-        except Exception as error:
+        except (Exception, SystemExit) as error:
             self._fail(error)
         self._profiler.discard()
         self.time.resync()
@@ -101,7 +104,6 @@ class SceneHost:
             self.time.elapsed = elapsed
             raise
         if keep_place:
-            fresh[1].root.advance(elapsed)
             fresh[1].camera.redo(self.stage.camera.moves)
         try:
             self.close()
@@ -146,6 +148,7 @@ class SceneHost:
             scene_type.__init__(scene)
             try:
                 scene.setup()
+                stage.root.advance(self.time.elapsed)
             except BaseException:
                 with suppress(Exception):  # It may well trip over what setup never made.
                     scene.teardown()
@@ -159,9 +162,22 @@ class SceneHost:
         self.scene, self.stage, self._dropped_in_setup = scene, stage, dropped_in_setup
         self.params_read_in_setup, stage.params_read = stage.params_read, set()
         self._has_physics = overrides(scene, "fixed_update")
+        self._unseen_by_physics = NO_KEYS
         self._has_draw = overrides(scene, "draw")
         self._profiler.discard()
         self.time.resync()
+
+    def _run_physics(self, delta: float) -> None:
+        """A pass may have no fixed step, or several; a press is seen by exactly one."""
+        stage, pressed = self.stage, self.stage.pressed
+        self._unseen_by_physics |= pressed
+
+        def step(seconds: float) -> None:
+            stage.pressed, self._unseen_by_physics = self._unseen_by_physics, NO_KEYS
+            self.scene.fixed_update(seconds)
+
+        self.fixed_steps.run(delta, step)
+        stage.pressed = pressed
 
     def _steer_camera(self) -> None:
         """In real time, so that it works while paused."""
@@ -172,8 +188,11 @@ class SceneHost:
         if mouse.wheel or mouse.drag != (0, 0):
             camera.orbit(-mouse.drag[0] * math.tau, -mouse.drag[1] * math.pi, 0.9**mouse.wheel)
 
-    def _fail(self, error: Exception) -> None:
+    def _fail(self, error: Exception | SystemExit) -> None:
         if self.held:
+            return
+        if isinstance(error, SystemExit) and not error.code and self._mode == "live":
+            self._display.closing = True
             return
         failure = blame(error, self.file.path)
         if not self.holds_on_error:

@@ -1,5 +1,6 @@
 """From a file to a `Scene` subclass. Needs no OpenGL, so bad input is met before a window opens."""
 
+import logging
 import sys
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
@@ -14,6 +15,8 @@ from sandbox.graphics.glsl_source import SHADER_SUFFIXES
 from sandbox.scene.param import Value, params_of, parse_values
 from sandbox.scene.scene import Scene
 from sandbox.sources import Sources, active_sources
+
+log = logging.getLogger(__name__)
 
 _MODULE_NAME = "__scene__"
 
@@ -92,4 +95,7 @@ def _only_scene(module: ModuleType, path: Path) -> type[Scene]:
     if len(leaves) > 1:
         names = ", ".join(sorted(cls.__name__ for cls in leaves))
         raise InputError(f"{path} has several Scene subclasses ({names}); keep one to a file")
+    for habit in "render", "on_render":
+        if hasattr(leaves[0], habit) and leaves[0].draw is Scene.draw:
+            log.warning("%s: %s() is not a hook here; the one that draws is draw()", path, habit)
     return leaves[0]

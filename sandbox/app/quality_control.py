@@ -1,7 +1,6 @@
 """The governor in a live run: which frames it sees, and its decisions in words."""
 
 from collections import deque
-from statistics import median
 
 from sandbox.app.loop import FrameLoop
 from sandbox.app.settings import Settings
@@ -21,9 +20,9 @@ class QualityControl:
         self._levels = loop.host.renderer.levels
         self._floor = settings.min_fps
         self._governor = QualityGovernor(len(self._levels), self._floor)
-        self._recent: deque[FrameRecord] = deque(maxlen=3)
+        self._recent: deque[FrameRecord] = deque(maxlen=6)
         self._size = loop.display.size
-        self._said_futile = False
+        self._said_futile = self._was_on_cpu = False
         self.start_over()
 
     @property
@@ -55,6 +54,9 @@ class QualityControl:
         if stale or record.hidden_time or self._host.held:
             return None
         self._recent.append(record)
+        on_cpu = any(frame.cpu_time > (frame.gpu_time or 0) for frame in self._recent)
+        if governor.futile and self._was_on_cpu and not on_cpu:  # Now lower quality may help.
+            governor.restart(governor.level)
         # A cap or a screen below the floor is the user's choice, and no fault of the scene's.
         governor.min_fps = min(self._floor, target_rate or self._floor)
         governor.observe(record.frame_time, self._work_time(record))
@@ -62,7 +64,7 @@ class QualityControl:
         if new is not old:
             reason = self._explain(old, new)
         elif governor.futile and not self._said_futile:
-            on_cpu = record.cpu_time > (record.gpu_time or 0)
+            self._was_on_cpu = on_cpu
             reason = f"{'CPU-bound, so ' if on_cpu else ''}lower quality does not help"
         else:
             return None
@@ -77,8 +79,10 @@ class QualityControl:
         return frame if missed and work is not None and work > 0.45 * frame else work
 
     def _recent_fps(self) -> float:
+        """Of the second slowest recent frame: the governor too needs two slow ones to act."""
         level = self._recent[-1].quality
-        return 1 / median(record.frame_time for record in self._recent if record.quality == level)
+        times = sorted(record.frame_time for record in self._recent if record.quality == level)
+        return 1 / times[-2:][0]
 
     def _explain(self, old: Quality, new: Quality) -> str:
         scene, posts = self._host.scene, self._host.stage.posts

@@ -49,6 +49,14 @@ class _Parser(argparse.ArgumentParser):
         )
 
 
+class _Version(argparse.Action):
+    def __call__(self, parser: argparse.ArgumentParser, *_: object, **__: object) -> None:
+        from importlib.metadata import version  # slow to import
+
+        print(version("frametrue-sandbox"))
+        parser.exit()
+
+
 def parse(arguments: Sequence[str]) -> tuple[str, argparse.Namespace]:
     """The command's name, which is "run" when a scene comes first, and its arguments."""
     first, *rest = arguments or ["list"]
@@ -65,7 +73,8 @@ def parse(arguments: Sequence[str]) -> tuple[str, argparse.Namespace]:
         allow_abbrev=False,
     )
     _run(parser)
-    return "run", parser.parse_args(arguments)
+    spelt_out = first == "run" and rest and not rest[0].startswith("-")
+    return "run", parser.parse_args(rest if spelt_out else arguments)
 
 
 def _pair(text: str) -> tuple[str, str]:
@@ -104,6 +113,7 @@ def _window_options(parser: _Parser) -> None:
 
 def _run(parser: _Parser) -> None:
     parser.option("scene", metavar="SCENE", about=argparse.SUPPRESS)
+    parser.option("--version", action=_Version, nargs=0, about="show the version and exit")
     _scene_options(parser, "auto")
     _window_options(parser)
     parser.option("--vsync", action=argparse.BooleanOptionalAction, about="(on)")

@@ -91,7 +91,7 @@ def _sum_up(folder: Path) -> SuiteResults:
 
 def _print_gate(baseline: SuiteResults, suite: SuiteResults, fail_over: float | None) -> bool:
     changes = gate.changes(baseline, suite, math.inf if fail_over is None else fail_over)
-    rows = []
+    rows, passed = [], "no --fail-over" if fail_over is None else "ok"
     for name, ratio, regressed in changes:
         if ratio is None:
             rows.append([name, "-", "-", "not in the baseline"])
@@ -100,7 +100,7 @@ def _print_gate(baseline: SuiteResults, suite: SuiteResults, fail_over: float | 
                 f"{ratio.low - 1:+.1%} to {ratio.high - 1:+.1%}" if ratio.low < ratio.high else "-"
             )
             rows.append(
-                [name, f"{ratio.value - 1:+.1%}", interval, "REGRESSED" if regressed else "ok"]
+                [name, f"{ratio.value - 1:+.1%}", interval, "REGRESSED" if regressed else passed]
             )
     print()
     print_table(["against the baseline", "slower by", "95% interval", "gate"], rows)

@@ -84,6 +84,7 @@ def _print_runs(runs: Runs) -> None:
                     for section, times in slowest_first
                 ),
             )
+            print("A section includes those inside it; built-in passes are in brackets.")
         for note in figures["notes"]:
             print(printable(f"{name}: {note}"))
 

@@ -36,6 +36,9 @@ class Display:
     def refresh_rate(self) -> float | None:
         return None
 
+    def activate(self) -> None:
+        """Make this display's context the current one, where there are several."""
+
     def poll(self) -> None:
         """Take in events."""
 

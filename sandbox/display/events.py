@@ -27,7 +27,7 @@ def listen(window: Any, state: Input, typed: list[str]) -> None:
             state.keys.discard(name)
         elif action == glfw.PRESS:
             state.keys.add(name)
-            state.pressed.add(name)
+            state.pressed |= {name}
             typed.append(name)
         elif name in _REPEATING:
             typed.append(name)

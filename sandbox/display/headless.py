@@ -11,18 +11,14 @@ from sandbox.timing.record import Size
 
 
 class Headless(Display):
-    """Two can draw in turn if the second is given the first one's context, as `shared`."""
-
-    def __init__(self, size: Size, shared: moderngl.Context | None = None) -> None:
-        ctx = shared or _create_context()
+    def __init__(self, size: Size) -> None:
+        ctx = _create_context()
         screen = ctx.framebuffer(ctx.renderbuffer(size), ctx.depth_renderbuffer(size))
         screen.use()
         super().__init__(ctx, screen, size)
-        self._owns_context = shared is None
 
-    def close(self) -> None:
-        if self._owns_context:
-            super().close()
+    def activate(self) -> None:
+        self.ctx.__enter__()  # type: ignore[no-untyped-call]
 
 
 def _create_context() -> moderngl.Context:

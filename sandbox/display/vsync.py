@@ -28,6 +28,7 @@ def _swap_time(window: Display, vsync: bool) -> float:
     window.set_vsync(vsync)
     times = []
     for _ in range(_SWAPS):
+        window.screen.clear()  # What a swap leaves in the back buffer is undefined.
         started = time.perf_counter()
         window.present()
         window.ctx.finish()  # A driver may queue swaps, and block only later.

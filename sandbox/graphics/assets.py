@@ -2,7 +2,6 @@
 
 import os
 from collections.abc import Callable
-from functools import cache
 from pathlib import Path
 
 import moderngl
@@ -29,7 +28,7 @@ class Assets:
     ) -> None:
         self.sources = sources
         self.shaders: dict[object, Shader] = {}
-        self._find = cache(sources.find)  # A hook may ask by name on every frame.
+        self._found: dict[PathLike, Path] = {}
         self._ctx = ctx
         self._frame = frame
         self._textures = textures
@@ -61,6 +60,11 @@ class Assets:
             pixels = load_image(key) if isinstance(key, Path) else PATTERNS[key]()
             self._named[key] = self._textures.create(pixels)
         return self._named[key]
+
+    def _find(self, name: PathLike) -> Path:
+        if name not in self._found:  # A hook may ask by name on every frame.
+            self._found[name] = self.sources.find(name)
+        return self._found[name]
 
     def swap(self, saved: set[Path]) -> bool:
         """Take in saved files without disturbing the scene. False if it must be set up again.

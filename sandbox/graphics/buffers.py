@@ -37,7 +37,9 @@ class Binding(NamedTuple):
 
 class MeshBuffers:
     def __init__(self, ctx: moderngl.Context, mesh: Mesh, textures: Textures) -> None:
-        vertices = ctx.buffer(np.hstack([mesh.positions, mesh.normals, mesh.uvs, mesh.colors]))
+        vertices = ctx.buffer(
+            np.hstack([mesh.positions, mesh.normals, mesh.uvs, mesh.colors], dtype="f4")
+        )
         self.binding = Binding(vertices, _VERTEX_ATTRIBUTES)
         self.indices = ctx.buffer(mesh.indices)
         images = {id(part.image): part.image for part in mesh.parts if part.image is not None}

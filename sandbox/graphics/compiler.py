@@ -43,6 +43,10 @@ def read_stages(
         sources.track(sibling)
         vertex = vertex or (sibling if sibling.is_file() else BUILT_IN / "default.vert")
         found["vertex"] = read_lines(vertex, sources)
+    if "mainImage" in code and not re.search(r"\bvoid\s+main\s*\(", code):
+        raise InputError(
+            f"{path} is a Shadertoy shader, which runs on its own; here it needs main()"
+        )
     if not lines:
         raise InputError(f"{path} is empty")
     return {stage: strict(text, stage, defines) for stage, text in found.items()}
@@ -66,8 +70,9 @@ def explain(log: str, stages: Stages, path: Path) -> str:
     if lines is None or not errors:
         return f"{path}: {detail.strip() or log}"
     report = []
-    for found in errors[:_MOST_ERRORS]:
-        line = _authored(lines, int(found[2] or found[3]))
+    first_by_line = {int(found[2] or found[3]): found for found in reversed(errors)}
+    for number, found in sorted(first_by_line.items())[:_MOST_ERRORS]:
+        line = _authored(lines, number)
         report += [
             f"{line.place}: {'error: ' if found[1] else ''}{found[4]}",
             f"    {line.text.strip()}",
@@ -75,6 +80,8 @@ def explain(log: str, stages: Stages, path: Path) -> str:
     code = joined(lines)
     if code.count("{") > code.count("}"):
         report.append("A { is never closed; the file may be cut off.")
+    if "(sampler2D, vec3" in detail:
+        report.append("A channel is a 2D image: a cubemap or a volume is not supported.")
     return "\n".join(report)
 
 

@@ -6,6 +6,7 @@ from typing import Protocol
 
 import moderngl
 
+from sandbox.graphics.software_renderer import StallWatch
 from sandbox.timing.time_source import Clock
 
 Segments = list[float]
@@ -21,6 +22,9 @@ class GpuTimer(Protocol):
 
     def mark(self) -> int | None:
         """End a segment and return the index of the next one; None if there are too many."""
+
+    def rest(self) -> None:
+        """No section is open. Unless drawing has started, what follows is the CPU's work."""
 
     def end_frame(self) -> None: ...
 
@@ -44,49 +48,39 @@ class FinishTimer:
         self._clock = clock
         self._segments: Segments = []
         self._ended: deque[Segments] = deque()
-        self._since: tuple[float, float, float] | None = None
+        self._stalls = StallWatch()
 
     def start_drawing(self) -> None:
-        self._since = (time.perf_counter(), time.thread_time(), time.process_time())
+        self._stalls.start()
 
     def mark(self) -> int:
-        seconds = self._stalled_in_driver()
-        started = self._clock()
-        self._finish()
-        seconds += self._clock() - started
-        self.blocked += seconds
-        self._segments.append(seconds)
-        if self._since:
-            self.start_drawing()
+        drawing = self._stalls.running
+        self._end_segment()
+        if drawing:
+            self._stalls.start()
         return len(self._segments)
 
+    def rest(self) -> None:
+        pass
+
     def end_frame(self) -> None:
-        stalled, self._since = self._stalled_in_driver(), None
-        self.mark()
-        self._segments[-1] += stalled
-        self.blocked += stalled
+        self._end_segment()
         self._ended.append(self._segments)
         self._segments = []
 
     def discard(self) -> None:
-        self._segments, self._since = [], None
+        self._stalls.stop()
+        self._segments = []
 
     def collect(self) -> Segments:
         return self._ended.popleft()
 
-    def _stalled_in_driver(self) -> float:
-        """A software renderer also makes a GL call wait, when it needs an earlier pass's result.
-
-        That is time this thread did not run while others did, which tells it from a sleep.
-        """
-        if self._since is None:
-            return 0.0
-        wall = time.perf_counter() - self._since[0]
-        if wall < 2e-4:
-            return 0.0
-        own = time.thread_time() - self._since[1]
-        others = time.process_time() - self._since[2] - own
-        return max(0.0, min(wall - own, others))
+    def _end_segment(self) -> None:
+        started = self._clock() - self._stalls.stop()
+        self._finish()
+        seconds = self._clock() - started
+        self.blocked += seconds
+        self._segments.append(seconds)
 
 
 class QueryTimer:
@@ -102,28 +96,38 @@ class QueryTimer:
         self.blocked = 0.0
         self._ctx = ctx
         self._clock = clock
+        self._counting = self._drawing = False
         self._spare: list[moderngl.Query] = []
         self._running: list[moderngl.Query] = []
         self._ended: deque[list[moderngl.Query]] = deque()
 
     def start_drawing(self) -> None:
-        if not self._running:
-            self.mark()
+        self._drawing = True
+        self.mark()
 
     def mark(self) -> int | None:
         if len(self._running) == self.MAX_SEGMENTS:
             return None
-        if self._running:
-            self._running[-1].__exit__()
+        self._stop_counting()
         self._running.append(self._spare.pop() if self._spare else self._ctx.query(time=True))
         self._running[-1].__enter__()  # type: ignore[no-untyped-call]
+        self._counting = True
         return len(self._running) - 1
 
+    def rest(self) -> None:
+        # A running query may count the time that the GPU sits waiting for the CPU.
+        if not self._drawing and len(self._running) < self.MAX_SEGMENTS:
+            self._stop_counting()
+
     def end_frame(self) -> None:
-        if self._running:
-            self._running[-1].__exit__()
+        self._stop_counting()
         self._ended.append(self._running)
-        self._running = []
+        self._running, self._drawing = [], False
+
+    def _stop_counting(self) -> None:
+        if self._counting:
+            self._running[-1].__exit__()
+            self._counting = False
 
     def discard(self) -> None:
         self.end_frame()

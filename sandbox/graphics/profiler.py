@@ -10,6 +10,7 @@ from sandbox.timing.record import FrameRecord
 from sandbox.timing.time_source import Clock
 
 _UNTIMED = nullcontext()
+_MOST_NAMES = 1000
 _QUERY_RANGE = 4.29  # A query counts nanoseconds in 32 bits.
 
 
@@ -24,8 +25,10 @@ class Profiler:
     def __init__(self, timer: GpuTimer, clock: Clock) -> None:
         self.timer = timer
         self.detailed = False  # Time built-in passes too. Off, nobody would see the figures.
+        self.depths: dict[str, int] = {}  # how many sections were open around each
         self._clock = clock
         self._open: set[str] = set()
+        self._outer = 0  # 1 inside `cpu_only`
         self._spans: list[_Span] = []
         self._pending: deque[tuple[FrameRecord, list[_Span]]] = deque()
 
@@ -43,8 +46,13 @@ class Profiler:
     @contextmanager
     def _time_cpu(self, name: str) -> Iterator[None]:
         started = self._clock() - self.timer.blocked
-        yield
-        self.add_cpu_section(name, max(0.0, self._clock() - self.timer.blocked - started))
+        place, self._outer = len(self._spans), 1
+        try:
+            yield
+        finally:
+            self._outer = 0
+        seconds = max(0.0, self._clock() - self.timer.blocked - started)
+        self._spans.insert(place, _Span(name, seconds, None, None))
 
     def add_cpu_section(self, name: str, seconds: float) -> None:
         self._spans.append(_Span(name, seconds, None, None))
@@ -55,6 +63,8 @@ class Profiler:
         self.timer.discard()
 
     def submit(self, record: FrameRecord) -> None:
+        if len(self.depths) > _MOST_NAMES:  # A scene may make up a new name for every frame.
+            self.depths.clear()
         self._pending.append((record, self._spans))
         self._spans = []
 
@@ -87,7 +97,7 @@ class Profiler:
 
 
 class _Section(AbstractContextManager[None]):
-    __slots__ = ("_first", "_name", "_profiler", "_started")
+    __slots__ = ("_first", "_name", "_place", "_profiler", "_started")
 
     def __init__(self, profiler: Profiler, name: str) -> None:
         self._profiler = profiler
@@ -95,7 +105,9 @@ class _Section(AbstractContextManager[None]):
 
     def __enter__(self) -> None:
         profiler = self._profiler
+        profiler.depths[self._name] = len(profiler._open) + profiler._outer
         profiler._open.add(self._name)
+        self._place = len(profiler._spans)
         self._first = profiler.timer.mark()
         self._started = profiler._clock() - profiler.timer.blocked
 
@@ -104,4 +116,6 @@ class _Section(AbstractContextManager[None]):
         end = profiler.timer.mark()
         cpu_time = max(0.0, profiler._clock() - profiler.timer.blocked - self._started)
         profiler._open.discard(self._name)
-        profiler._spans.append(_Span(self._name, cpu_time, self._first, end))
+        if not profiler._open:
+            profiler.timer.rest()
+        profiler._spans.insert(self._place, _Span(self._name, cpu_time, self._first, end))

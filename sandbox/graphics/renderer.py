@@ -114,6 +114,8 @@ class Renderer:
             stage.target = self._targets.scene(stage.size, samples)
         else:
             stage.target = screen
+        # `ctx.screen.use()` is how moderngl code comes back from a framebuffer of its own.
+        self._ctx._screen = stage.target  # type: ignore[attr-defined]
 
     def _undo_state_changes(self, target: moderngl.Framebuffer, size: Size) -> None:
         """Whatever a hook left set must not reach the effects, the HUD or the next frame."""

@@ -68,7 +68,10 @@ class Shader:
         self.program = program
         self.files = {line.path for lines in stages.values() for line in lines if line.path}
         self.vertex_arrays: WeakKeyDictionary[object, moderngl.VertexArray] = WeakKeyDictionary()
-        self._words = set(re.findall(r"\w+", "".join(map(joined, stages.values()))))
+        code = "".join(map(joined, stages.values()))
+        self._words = set(re.findall(r"\w+", code))
+        declarations = "".join(re.findall(r"\buniform\b[^;]*;", code))
+        self._arrays = set(re.findall(r"(\w+)\s*\[", declarations))
         self._uniforms: dict[str, Any] = {
             name: member
             for name in program
@@ -113,6 +116,10 @@ class Shader:
 
     def get(self, name: str, default: Any = None) -> Any:
         return default if name not in self.program else self[name]
+
+    def unset_uniforms(self) -> list[str]:
+        """Those that the program reads and that nothing has filled in."""
+        return [name for name in self._uniforms if name not in self._values | self._automatic]
 
     def member(self, name: str) -> Any:
         """The moderngl uniform, or None if the compiler removed it."""
@@ -164,7 +171,10 @@ class Shader:
             self._textures[unit] = value
             value.use(unit)
             value = unit
-        uniform.write(pack(uniform, value))
+        try:
+            uniform.write(pack(uniform, value, uniform.array_length > 1 or name in self._arrays))
+        except ValueError as error:
+            raise ValueError(f"{self._path.name}: {error}") from None
         return True
 
     def _warn_if_unknown(self, name: str) -> None:

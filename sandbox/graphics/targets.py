@@ -1,8 +1,25 @@
 """Offscreen framebuffers, kept so that a change of quality level allocates nothing."""
 
+from typing import Any
+
 import moderngl
 
 from sandbox.timing.record import Size
+
+
+class _Multisampled(moderngl.Framebuffer):
+    """Can be read at every quality level. OpenGL gives garbage unless the samples are merged."""
+
+    def read(self, *arguments: Any, **options: Any) -> bytes:
+        return self._merged().read(*arguments, **options)
+
+    def read_into(self, *arguments: Any, **options: Any) -> None:
+        self._merged().read_into(*arguments, **options)
+
+    def _merged(self) -> moderngl.Framebuffer:
+        merged = self.ctx.simple_framebuffer(self.size)
+        self.ctx.copy_framebuffer(merged, self)
+        return merged
 
 
 class Targets:
@@ -20,6 +37,8 @@ class Targets:
             ctx = self._ctx
             color = ctx.texture(size, 4, samples=samples) if samples else self._texture(size)
             self._keep(key, ctx.framebuffer(color, ctx.depth_renderbuffer(size, samples=samples)))
+            if samples:
+                self._kept[key].__class__ = _Multisampled
         return self._kept[key]
 
     def picture(self, name: str, size: Size) -> moderngl.Framebuffer:

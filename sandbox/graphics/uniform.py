@@ -14,9 +14,9 @@ if TYPE_CHECKING:
 _DTYPES = {"f": "f4", "d": "f8", "i": "i4", "I": "u4"}
 
 
-def pack(uniform: Any, value: Any) -> bytes:
+def pack(uniform: Any, value: Any, is_array: bool) -> bytes:
     """A number, a sequence, an array or bytes, as the moderngl `uniform` takes it."""
-    if uniform.array_length == 1 and type(value) in (float, int, bool, tuple):
+    if not is_array and type(value) in (float, int, bool, tuple):
         with suppress(struct.error):  # Plain numbers are quicker without numpy.
             return struct.pack(uniform.fmt, *(value if type(value) is tuple else (value,)))
     dtype = np.dtype(_DTYPES[uniform.fmt[-1]])
@@ -26,7 +26,7 @@ def pack(uniform: Any, value: Any) -> bytes:
         else np.asarray(value, dtype).tobytes()
     )
     size: int = uniform.element_size * uniform.array_length
-    if uniform.array_length > 1 and len(data) % uniform.element_size == 0:
+    if is_array and len(data) % uniform.element_size == 0:
         return data[:size].ljust(size, b"\0")  # Compilers trim an array's unused end.
     if len(data) != size:
         wanted, given = size // dtype.itemsize, len(data) // dtype.itemsize
@@ -51,4 +51,7 @@ class UniformHandle:
         self._shader[self._name] = value
 
     def write(self, data: Any) -> None:
-        self._shader[self._name] = memoryview(data).tobytes()
+        # An array is converted, since pyrr's are doubles unless told otherwise.
+        self._shader[self._name] = (
+            data if isinstance(data, np.ndarray) else memoryview(data).tobytes()
+        )

@@ -16,7 +16,9 @@ def draw_messages(canvas: Canvas, messages: Sequence[str], area: Area, bottom: f
     for line in reversed(lines):
         width = canvas.width(line, 15)
         left = (area[0] - width) / 2
-        canvas.rectangle(left - PADDING, bottom - 26, width + 2 * PADDING, 26, palette.PANEL)
+        canvas.rectangle(
+            left - PADDING, bottom - 26, width + 2 * PADDING, 26, palette.SOLID_PANEL, over=True
+        )
         canvas.text(line, left, bottom - 8, palette.ACCENT, 15)
         bottom -= 29
 
@@ -25,7 +27,9 @@ def draw_help(canvas: Canvas, keys: Sequence[tuple[str, str]], area: Area) -> No
     key_width, action_width = (max(canvas.width(row[n], 13) for row in keys) for n in (0, 1))
     width = key_width + action_width + 3 * PADDING + 4
     left = area[0] - MARGIN - width
-    canvas.rectangle(left, MARGIN, width, LINE * len(keys) + 2 * PADDING - 4, palette.PANEL)
+    canvas.rectangle(
+        left, MARGIN, width, LINE * len(keys) + 2 * PADDING - 4, palette.SOLID_PANEL, over=True
+    )
     for number, (key, action) in enumerate(keys):
         y = MARGIN + PADDING + 11 + LINE * number
         canvas.text(key, left + PADDING, y, palette.ACCENT)

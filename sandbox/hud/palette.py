@@ -1,6 +1,7 @@
 """The HUD's colours, as 0xRRGGBBAA. CPU and GPU differ in a way that colour-blind eyes can see."""
 
 PANEL = 0x0C0F16E0
+SOLID_PANEL = 0x0C0F16FF
 ERROR_PANEL = 0x3A0D12F0
 WELL = 0x00000060
 RULE = 0xFFFFFF24

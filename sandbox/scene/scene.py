@@ -61,7 +61,7 @@ class Scene:
     quality: _Staged[Quality] = _Staged()
     mode: _Staged[Mode] = _Staged()
     keys: _Staged[set[str]] = _Staged()
-    pressed: _Staged[set[str]] = _Staged()
+    pressed: _Staged[frozenset[str]] = _Staged()
     mouse: _Staged[Mouse] = _Staged()
     rng: _Staged[np.random.Generator] = _Staged()
 

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 import numpy as np
 
 from sandbox.world.camera import Camera
-from sandbox.world.input import Input, Mouse
+from sandbox.world.input import NO_KEYS, Input, Mouse
 from sandbox.world.node import Node
 
 if TYPE_CHECKING:
@@ -46,6 +46,7 @@ class Stage:
     root: Node = field(default_factory=Node)
     camera: Camera = field(default_factory=Camera)
     input: Input = field(default_factory=Input)
+    pressed: frozenset[str] = NO_KEYS
     rng: np.random.Generator = field(default_factory=lambda: np.random.default_rng(0))
     posts: list[PostEffect] = field(default_factory=list)
     shown: dict[str, object] = field(default_factory=dict)
@@ -53,10 +54,6 @@ class Stage:
     @property
     def keys(self) -> set[str]:
         return self.input.keys
-
-    @property
-    def pressed(self) -> set[str]:
-        return self.input.pressed
 
     @property
     def mouse(self) -> Mouse:

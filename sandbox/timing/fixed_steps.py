@@ -10,26 +10,20 @@ _ROUNDING = 1e-9  # Sixty deltas of 1/60 must make sixty steps, whichever way th
 
 
 class FixedSteps:
-    """Spends at most `budget` real seconds a frame, so that slow physics cannot snowball."""
+    """Spends at most `budget` real seconds a pass, so that slow physics cannot snowball."""
 
     def __init__(self, clock: Clock, budget: float = math.inf) -> None:
-        self.dropped = 0  # in this frame
+        self.dropped = 0
         self._clock = clock
         self._budget = budget
-        self._spent = 0.0
         self._owed = 0.0
-
-    def start_frame(self) -> None:
-        self.dropped = 0
-        self._spent = 0.0
 
     def run(self, delta: float, fixed_update: Callable[[float], None]) -> None:
         self._owed += delta
         due = int((self._owed + _ROUNDING) / STEP)
         self._owed -= due * STEP
-        while due and self._spent < self._budget:
-            started = self._clock()
+        give_up_at = self._clock() + self._budget
+        while due and self._clock() < give_up_at:
             fixed_update(STEP)
-            self._spent += self._clock() - started
             due -= 1
         self.dropped += due

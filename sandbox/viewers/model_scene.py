@@ -1,5 +1,6 @@
 """A model file as a scene: framed, lit and at rest."""
 
+from copy import copy
 from pathlib import Path
 
 import numpy as np
@@ -13,7 +14,10 @@ RADIUS = 4.0  # Models come at any scale; this one suits the camera's speed and 
 
 
 def model_scene(path: Path) -> type[Scene]:
-    mesh = load_model(path)
+    mesh = copy(load_model(path))
+    # In doubles, here: a scan in map coordinates is too far from the origin for the GPU's floats.
+    centred = mesh.positions - mesh.bounds.mean(axis=0)
+    mesh.positions = centred * RADIUS / (np.linalg.norm(centred, axis=1).max() or 1)
     direction = _viewing_direction(mesh)
 
     class ModelScene(Scene):
@@ -21,9 +25,7 @@ def model_scene(path: Path) -> type[Scene]:
         bloom = 0.0
 
         def setup(self) -> None:
-            centre = mesh.bounds.mean(axis=0)
-            scale = RADIUS / (np.linalg.norm(mesh.positions - centre, axis=1).max() or 1)
-            self.add(mesh, position=-centre * scale, scale=scale)
+            self.add(mesh)
             half_height = np.radians(self.camera.fov / 2)
             half_view = min(half_height, np.arctan(np.tan(half_height) * self.camera.aspect))
             self.camera.position = direction * 1.08 * RADIUS / np.sin(half_view)

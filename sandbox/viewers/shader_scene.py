@@ -2,6 +2,7 @@
 
 import logging
 import re
+from contextlib import nullcontext
 from pathlib import Path
 from typing import Any, ClassVar
 
@@ -74,7 +75,8 @@ class ShaderScene(Scene):
             kept.resize(self.size)
         for found, shader in zip(self._passes, self._shaders, strict=True):
             if (buffer := self._buffers.get(found.key)) is None:
-                self._run(found, shader, self.target, values)
+                with self.timed(shader.name) if self._buffers else nullcontext():
+                    self._run(found, shader, self.target, values)
             elif stepping:
                 with self.timed(found.key[1] or shader.name):
                     self._run(found, shader, buffer.back, values)
@@ -114,6 +116,8 @@ class ShaderScene(Scene):
         for name, channel in found.channels.items():
             if channel.buffer:
                 texture = shader[name] = self._buffers[channel.buffer].texture
+                if "mipmap" in channel.options.get("minfilter", ""):
+                    texture.build_mipmaps()
                 _apply_options(texture, channel)
             sizes[name] = self.size if channel.buffer else self._images[channel.image].size
         values = values | {f"{name}Resolution": size for name, size in sizes.items()}
@@ -124,6 +128,10 @@ class ShaderScene(Scene):
                 shader[name] = (
                     value[: uniform.dimension] if name in ("iResolution", "iMouse") else value
                 )
+        if not shader.drawn:
+            for name in shader.unset_uniforms():
+                if not any(shader.member(name).read()):
+                    log.warning("%s: nothing sets the uniform %s, so it is 0", shader.name, name)
         target.use()
         shader.draw()
 

@@ -8,6 +8,8 @@ from numpy.typing import ArrayLike, NDArray
 Floats = NDArray[np.floating[Any]]
 Pixels = NDArray[Any]
 
+_BRIGHTEST = 16  # A little over 1 makes a thing glow; far over is a byte.
+
 
 def shaped(value: ArrayLike, shape: tuple[int, ...], name: str, dtype: str = "f8") -> Floats:
     """A new array of `shape`. A single value, or a single row, is repeated to fill it."""
@@ -27,9 +29,13 @@ def shared(value: ArrayLike, shape: tuple[int, ...], name: str, dtype: str = "f8
 
 
 def with_alpha(color: ArrayLike) -> ArrayLike:
-    """RGB, one colour or many, as opaque RGBA. Anything else is left for `shaped` to judge."""
+    """RGB, one colour or many, as opaque RGBA. Other shapes are left for `shaped` to judge."""
     array = np.asarray(color)
-    if array.shape[-1:] != (3,) or array.dtype.kind not in "fiu":
+    if array.dtype.kind not in "fiu":
+        raise ValueError(f"a color is 3 or 4 numbers from 0 to 1, not {_sketch(color)}")
+    if array.dtype.kind != "f" and array.max(initial=0) > _BRIGHTEST:
+        raise ValueError(f"a color runs from 0 to 1, not to 255: {_sketch(color)}")
+    if array.shape[-1:] != (3,):
         return color
     return np.concatenate([array, np.ones_like(array[..., :1])], axis=-1)
 

@@ -45,12 +45,12 @@ class Camera:
             offset = np.array([0.0, 0.0, 1.0])
         # pyrr gives NaN when looking along `up`.
         up = (0.0, 1.0, 0.0) if math.hypot(offset[0], offset[2]) > 1e-9 else (0.0, 0.0, -1.0)
-        return np.asarray(matrix44.create_look_at(self.position, self.position - offset, up))
+        return np.asarray(matrix44.create_look_at(self.position, self.position - offset, up), "f4")
 
     @property
     def projection(self) -> Floats:
         lens = self.fov, self.aspect, self.near, self.far
-        return np.asarray(matrix44.create_perspective_projection(*lens))
+        return np.asarray(matrix44.create_perspective_projection(*lens), "f4")
 
     def state(self) -> object:
         """Equal for as long as `view` and `projection` are."""

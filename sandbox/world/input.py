@@ -4,6 +4,8 @@ from dataclasses import dataclass, field
 
 Point = tuple[float, float]
 
+NO_KEYS: frozenset[str] = frozenset()
+
 
 @dataclass
 class Mouse:
@@ -17,14 +19,16 @@ class Mouse:
     drag: Point = (0.0, 0.0)  # how far it moved in this pass while held
     wheel: float = 0.0  # notches in this pass
 
+    def end_pass(self) -> None:
+        self.clicked, self.drag, self.wheel = False, (0.0, 0.0), 0.0
+
 
 @dataclass
 class Input:
     keys: set[str] = field(default_factory=set)
-    pressed: set[str] = field(default_factory=set)
+    pressed: frozenset[str] = NO_KEYS
     mouse: Mouse = field(default_factory=Mouse)
 
-    def end_pass(self) -> None:
-        mouse = self.mouse
-        self.pressed.clear()
-        mouse.clicked, mouse.drag, mouse.wheel = False, (0.0, 0.0), 0.0
+    def take_pressed(self) -> frozenset[str]:
+        pressed, self.pressed = self.pressed, NO_KEYS
+        return pressed

@@ -7,7 +7,7 @@ from sandbox.world.arrays import ArrayField, Floats, shaped, shared, with_alpha
 from sandbox.world.item import Item, Matrix
 from sandbox.world.mesh import Mesh
 from sandbox.world.node import Node
-from sandbox.world.spin import NO_SPIN, Spin
+from sandbox.world.spin import Spin, as_spin
 
 
 class Instances(Item):
@@ -40,7 +40,7 @@ class Instances(Item):
         if np.ndim(positions) != 2:
             raise ValueError(f"positions must be N x 3 numbers, not of shape {np.shape(positions)}")
         count = self._count = int(np.shape(positions)[0])
-        spin = spin or NO_SPIN
+        spin = as_spin(spin)
         if np.shape(scale) == (count,) and (count != 3 or isinstance(scale, np.ndarray)):
             scale = np.asarray(scale)[:, None]  # one size for each instance
         self.positions = shared(positions, (count, 3), "positions")

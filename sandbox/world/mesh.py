@@ -36,7 +36,7 @@ class Mesh:
         closed: bool = False,
     ) -> None:
         count = len(np.atleast_2d(positions))
-        self.positions = shaped(positions, (count, 3), "positions", "f4")
+        self.positions = shaped(positions, (count, 3), "positions")
         corners = np.arange(count) if indices is None else np.asarray(indices)
         if corners.size % 3 or not corners.size:
             raise ValueError(f"a mesh needs whole triangles, not {corners.size} corners")
@@ -55,11 +55,11 @@ class Mesh:
     @property
     def bounds(self) -> Floats:
         """The lowest and the highest corner."""
-        return np.array([self.positions.min(axis=0), self.positions.max(axis=0)], "f8")
+        return np.array([self.positions.min(axis=0), self.positions.max(axis=0)])
 
     def face_normals(self) -> Floats:
         """One for each triangle, as long as twice its area."""
-        a, b, c = self.positions[self.indices].astype("f8").transpose(1, 0, 2)
+        a, b, c = self.positions[self.indices].transpose(1, 0, 2)
         return np.cross(b - a, c - a)
 
     def _mean_normals(self) -> Floats:

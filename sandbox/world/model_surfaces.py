@@ -41,6 +41,7 @@ def _piece(source: Any, matrix: Floats, linear: bool) -> Mesh:
     visual, faces = source.visual, np.asarray(source.faces)
     # Only the cache tells the file's normals from those trimesh would make by smoothing edges.
     smooth = "vertex_normals" in source._cache and visual.kind != "face"
+    smooth = smooth and np.asarray(source.vertex_normals)[faces].any(axis=2).all()
     take: Any = slice(None) if smooth else faces.ravel()
     positions = np.asarray(source.vertices) @ matrix[:3, :3].T + matrix[:3, 3]
     uvs = getattr(visual, "uv", None)
@@ -50,6 +51,8 @@ def _piece(source: Any, matrix: Floats, linear: bool) -> Mesh:
         colors = np.broadcast_to(_vertex_colors(visual), (len(positions), 4))[take].copy()
     if linear and visual.kind:  # glTF colours are linear; everything here is as displayed.
         colors[:, :3] **= 1 / 2.2
+    if linear and visual.kind == "vertex":  # It has no material, and the default one is opaque.
+        colors[:, 3] = 1
     return Mesh(
         positions[take],
         source.vertex_normals @ np.linalg.pinv(matrix[:3, :3]) if smooth else None,
@@ -73,7 +76,10 @@ def _vertex_colors(visual: Any) -> Floats:
         return color
     if _is_stand_in(material):
         return np.ones(4)
-    return np.ones(4) if material.image else np.asarray(material.diffuse / 255)
+    color = np.ones(4) if material.image else np.asarray(material.diffuse / 255)
+    # Some exporters write 0 for opaque.
+    color[3] = float(np.ravel(material.kwargs.get("d", color[3]))[0]) or 1
+    return color
 
 
 def _is_stand_in(material: Any) -> bool:

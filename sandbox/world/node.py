@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 from sandbox.world.arrays import ArrayField, Floats, shaped, with_alpha
 from sandbox.world.item import IDENTITY, Item, Matrix
 from sandbox.world.mesh import Mesh
-from sandbox.world.spin import NO_SPIN, Spin, rotation_matrix, rotation_rows
+from sandbox.world.spin import Spin, as_spin, rotation_matrix, rotation_rows
 
 
 class Node(Item):
@@ -68,7 +68,7 @@ class Node(Item):
         if self.angle:  # The new spin starts from the pose that the old one reached.
             self._orientation = np.array(self._rotation_rows()).reshape(3, 3)
             self.angle = 0.0
-        self._spin = spin or NO_SPIN
+        self._spin = as_spin(spin)
         self._axis: tuple[float, float, float] = tuple(self._spin.unit_axes((3,)).tolist())
         self._rate: float = shaped(self._spin.degrees_per_second, (1,), "a spin's rate").item()
 

@@ -31,6 +31,12 @@ class Spin:
 NO_SPIN = Spin(degrees_per_second=0)
 
 
+def as_spin(spin: Spin | None) -> Spin:
+    if not isinstance(spin, Spin | None):
+        raise TypeError(f"spin must be a Spin(axis, degrees_per_second), not {spin!r}")
+    return spin or NO_SPIN
+
+
 def rotation_rows(x: float, y: float, z: float, degrees: float) -> tuple[float, ...]:
     """The 3x3 rotation about a unit axis, in pyrr's layout.
 

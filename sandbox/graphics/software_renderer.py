@@ -1,0 +1,41 @@
+"""Seeing when llvmpipe makes a GL call wait, as when a pass needs an earlier result."""
+
+import time
+from contextlib import suppress
+from pathlib import Path
+
+_TOO_SHORT = 2e-4
+
+
+class StallWatch:
+    """A stall is time in which this thread did not run and llvmpipe's did.
+
+    That tells it from a sleep, and from a wait for the GIL. Elsewhere there is none to see.
+    """
+
+    def __init__(self) -> None:
+        self._clocks = []
+        for name in Path("/proc/self/task").glob("*/comm"):
+            with suppress(OSError):  # The thread has just ended.
+                if name.read_bytes().startswith(b"llvmpipe"):
+                    # Linux's id for the CPU clock of a thread that Python did not start.
+                    self._clocks.append(~int(name.parent.name) << 3 | 6)
+        self._since: tuple[float, float, float] | None = None
+
+    def start(self) -> None:
+        if self._clocks:
+            self._since = time.perf_counter(), time.thread_time(), self._rendering()
+
+    @property
+    def running(self) -> bool:
+        return self._since is not None
+
+    def stop(self) -> float:
+        """The seconds stalled since `start`."""
+        since, self._since = self._since, None
+        if since is None or (wall := time.perf_counter() - since[0]) < _TOO_SHORT:
+            return 0.0
+        return max(0.0, min(wall - (time.thread_time() - since[1]), self._rendering() - since[2]))
+
+    def _rendering(self) -> float:
+        return sum(time.clock_gettime(clock) for clock in self._clocks)
