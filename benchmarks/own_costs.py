@@ -1,12 +1,14 @@
 """What the sandbox's own parts cost."""
 
 import os
+import random
 import subprocess
 import tempfile
 import time
 from collections import defaultdict
-from collections.abc import Callable
-from contextlib import closing
+from collections.abc import Callable, Iterator
+from contextlib import closing, contextmanager
+from itertools import islice
 from pathlib import Path
 from statistics import median
 
@@ -47,12 +49,7 @@ def _hud_times(mode: str) -> tuple[float, float]:
 
         setattr(owner, name, timed)
 
-    file = open_scene(find_scene("spinning_cube"))
-    with (
-        closing(open_display(settings, "hud")) as display,
-        running(file, display, settings, "live") as loop,
-    ):
-        live = LiveRun(loop, settings)
+    with _live(find_scene("spinning_cube"), settings) as live:
         watch(live.hud, "draw")
         watch(live.hud, "observe")
         watch(live.hud._painter._quads, "render")
@@ -100,6 +97,44 @@ def _first_frame(env: dict[str, str]) -> float:
             while not capture.exists() and process.poll() is None:
                 time.sleep(0.002)
             return time.perf_counter() - started
+
+
+def reload() -> None:
+    scene = """from sandbox import *
+class Edited(Scene):
+    def setup(self):
+        self.add(cube(), texture="checker")
+        self.add(plane(9), shader="own.frag")
+"""
+    shader = "in vec2 v_uv; out vec4 color; void main() { color = vec4(v_uv, 0.5, 1.0); }"
+    with tempfile.TemporaryDirectory() as folder:
+        files = {Path(folder, "edited.py"): scene, Path(folder, "own.frag"): shader}
+        for path, text in files.items():
+            path.write_text(text)
+        settings, rows = Settings(quality="high"), []
+        with _live(Path(folder, "edited.py"), settings) as live:
+            frames = live.frames()
+            for path, text in files.items():
+                delays = []
+                for _ in range(7):
+                    list(islice(frames, 20))
+                    # New to the driver's shader cache, as an edit is.
+                    path.write_text(text.replace("0.5", str(random.random())))
+                    saved = time.perf_counter()
+                    next(r for r in frames if any("reloaded" in event for event in r.events))
+                    delays.append(time.perf_counter() - saved)
+                rows.append((path.suffix, f"{median(delays):.2f}", f"{max(delays):.2f}"))
+    print_table("From a save to its frame, in seconds", ("file", "median", "worst of 7"), rows)
+
+
+@contextmanager
+def _live(path: Path, settings: Settings) -> Iterator[LiveRun]:
+    file = open_scene(path)
+    with (
+        closing(open_display(settings, file.name)) as display,
+        running(file, display, settings, "live") as loop,
+    ):
+        yield LiveRun(loop, settings)
 
 
 def report() -> None:

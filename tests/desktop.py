@@ -41,7 +41,14 @@ def xvfb():
 def weston():
     with _bare_xvfb() as env, tempfile.TemporaryDirectory() as runtime:
         env["XDG_RUNTIME_DIR"] = runtime
-        options = ("--backend=x11-backend.so", "--use-pixman", "--socket=tests", "--no-config")
+        config = Path(runtime, "weston.ini")
+        config.write_text("[shell]\npanel-position=none\n")  # A stray click would open a terminal.
+        options = (
+            "--backend=x11-backend.so",
+            "--use-pixman",
+            "--socket=tests",
+            f"--config={config}",
+        )
         with _background(
             "weston", *options, "--width=1400", "--height=900", "--idle-time=0", env=env
         ):

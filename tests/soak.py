@@ -8,12 +8,13 @@ import subprocess
 import sys
 import tempfile
 import time
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from statistics import median
 
 from benchmarks.harness import SANDBOX, print_table
 from tests.desktop import Session, weston, xvfb
-from tests.support import flat
+from tests.support import flat, read_capture_rows
 
 _KEYS = (
     *("v", "q", "q", "g", "l", "p", "h", "F1", "F11", "space", "period", "r", "Tab", "minus"),
@@ -51,12 +52,17 @@ def abuse(display, seconds):
                 _act(app, rng, good)
                 memory.append(_megabytes(app.process.pid))
                 actions += 1
-            alive = app.process.poll() is None
+            written = Path(folder, "c.csv").stat().st_size
+            time.sleep(3)
+            alive = Path(folder, "c.csv").stat().st_size > written
+            if not alive:
+                print(app.output[-2000:])
+            sizes = len(read_capture_rows(Path(folder, "c.csv")).groupby(["width", "height"]))
             problems = sum(app.output.count(sign) for sign in ("Traceback", "GL_INVALID", "GL_OUT"))
             reloads = app.output.count("reloaded")
     quarter = len(memory) // 4
     quarters = " ".join(f"{median(memory[n * quarter :][:quarter]):.0f}" for n in range(4))
-    return display.__name__, actions, reloads, "no" if alive else "YES", problems, quarters
+    return display.__name__, actions, reloads, sizes, "no" if alive else "YES", problems, quarters
 
 
 def _act(app, rng, good):
@@ -69,8 +75,10 @@ def _act(app, rng, good):
             app.xdotool("windowsize", window, *(rng.choice([1, 7, 300, 900]) for _ in "xy"))
         case "hide" if window:
             app.xdotool("windowminimize", window, "sleep", 0.3, "windowactivate", window)
-        case "resize" | "hide":  # Under Weston xdotool cannot see the window: maximise it by key.
-            app.press("super+shift+m")
+        case "resize" | "hide":  # xdotool cannot see a Wayland window; Weston resizes by mouse.
+            start, end = ((rng.randrange(1400), rng.randrange(900)) for _ in range(2))
+            app.xdotool("mousemove", *start, "keydown", "super", "mousedown", 3, "sleep", 0.1)
+            app.xdotool("mousemove", *end, "sleep", 0.1, "mouseup", 3, "keyup", "super")
         case "drag":
             app.xdotool("mousemove", rng.randrange(400, 900), rng.randrange(300, 600), "click", 4)
         case _:
@@ -97,6 +105,7 @@ def _megabytes(pid):
 
 if __name__ == "__main__":
     duration = float(sys.argv[1]) if sys.argv[1:] else 600
-    headings = "", "actions", "reloads", "crashed", "GL errors or tracebacks", "MB, by quarter"
-    print_table("Random abuse", headings, (abuse(display, duration) for display in (xvfb, weston)))
+    headings = "", "actions", "reloads", "sizes", "crashed or hung", "GL errors", "MB, by quarter"
+    with ThreadPoolExecutor() as both:
+        print_table("Random abuse", headings, both.map(abuse, (xvfb, weston), [duration] * 2))
     print_table("A capture", ("rows", "MB at the start", "most MB"), [million_frames()])

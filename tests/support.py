@@ -88,6 +88,13 @@ def cli(*arguments, status=0, env=None, **options):
     return done
 
 
+def chromium(page, *flags):
+    quiet = "gpu", "quic", "sync", "background-networking", "component-update"
+    flags += ("--headless", "--no-first-run", *(f"--disable-{name}" for name in quiet))
+    flags += ("--no-sandbox",) * (os.geteuid() == 0)  # It will not start as root otherwise.
+    return ["chromium", *flags, f"--user-data-dir={page.parent / 'profile'}", page.as_uri()]
+
+
 def pixels(path):
     with Image.open(path) as image:
         return np.asarray(image.convert("RGB")).astype(int)

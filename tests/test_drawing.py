@@ -7,7 +7,7 @@ from pytest import approx
 
 from sandbox import bundled
 from sandbox.world.quality import BY_NAME
-from tests.support import ROOT, flat, rendered
+from tests.support import ROOT, cli, flat, pixels, rendered
 
 GALLERY = sorted(path.stem for path in bundled.SCENES.glob("*.*"))
 
@@ -135,6 +135,31 @@ def test_array_uniform_of_which_only_the_first_is_used(scene, write):
     write("s.frag", "uniform float w[4];\n" + flat("w[0], 0, 0"))
     body = 'def setup(self): self.post("s.frag", 0)["w"].write(np.array([0.2, 1, 1, 1]))'
     assert rendered(scene(body))[0, 0].tolist() == [51, 0, 0]
+
+
+FLOOR = """
+    bloom, antialias = 0, False
+    def setup(self):
+        self.add(plane(400, repeat={repeat}), texture="checker", shader={shader})
+        self.camera.position, self.camera.target = (0, 1, 0), (0, 0, -6)
+"""
+
+
+def test_ultra_keeps_a_distant_floor_sharper(scene):
+    path = scene(FLOOR.format(repeat=200, shader=None))
+    high, ultra = (
+        rendered(path, size=(160, 120), quality=q)[42:50, :, 0] for q in ("high", "ultra")
+    )
+    assert ultra.std() > 1.3 * high.std()
+
+
+@pytest.mark.parametrize("shader", [None, "'unlit.frag'"])
+def test_texture_seen_edge_on_does_not_hang_the_renderer(scene, shader):
+    """Unguarded, llvmpipe does not finish this picture within the time limit."""
+    cli(
+        "render", scene(FLOOR.format(repeat=1e6, shader=shader)), "-o", "a.png", "--size", "320x240"
+    )
+    assert pixels("a.png")[120:].mean() > 40
 
 
 def test_node_uniforms_stay_with_their_node(scene, write):

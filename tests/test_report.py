@@ -1,5 +1,4 @@
 import json
-import os
 import re
 import shutil
 import subprocess
@@ -8,29 +7,19 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-import pytest
 
 from sandbox.analysis.capture import Capture
 from sandbox.analysis.capture_writer import CaptureWriter
 from sandbox.analysis.charts import chart_data
-from tests.support import cli, record
+from tests.support import chromium, cli, record
 
 RELEASED = Path(__file__).parent / "formats"
 HOSTILE = "<img src=x onerror=document.title='run'></script>[red]"
 
 
 def in_browser(page):
-    browser = shutil.which("chromium") or pytest.skip("needs chromium")
-    flags = ["--headless", "--disable-gpu", "--disable-quic", "--no-first-run", "--disable-sync"]
-    flags += ["--disable-background-networking", "--disable-component-update"]
-    flags += [f"--user-data-dir={Path('profile').absolute()}", "--dump-dom"]
-    flags += ["--no-sandbox"] * (os.geteuid() == 0)
-    dom = subprocess.run(
-        [browser, *flags, Path(page).absolute().as_uri()],
-        capture_output=True,
-        text=True,
-        timeout=120,
-    ).stdout
+    command = chromium(Path(page).absolute(), "--dump-dom")
+    dom = subprocess.run(command, capture_output=True, encoding="utf-8", timeout=120).stdout
     return re.sub(r"(?s)<script.*?</script>", "", dom)
 
 

@@ -7,7 +7,6 @@ from numpy.typing import NDArray
 
 from sandbox.analysis.capture import Capture
 from sandbox.analysis.statistics import frames_by, hitch_mask
-from sandbox.world.quality import LEVELS
 
 Floats = NDArray[np.float64]
 
@@ -33,7 +32,7 @@ def chart_data(capture: Capture, points: int) -> dict[str, Any]:
         "worst": [(int(n), float(starts[n]), float(frame_ms[n])) for n in worst],
         "fps": _fps_by_second(frame_ms, points),
         "percentiles": _series(np.array(PERCENTILES), np.percentile(frame_ms, PERCENTILES)),
-        "changes": _quality_changes(capture, starts, frame_ms, points),
+        "quality": _quality_steps(capture, starts, points),
     }
 
 
@@ -56,17 +55,13 @@ def _fps_by_second(frame_ms: Floats, points: int) -> dict[str, list[float]]:
     )
 
 
-def _quality_changes(
-    capture: Capture, starts: Floats, frame_ms: Floats, points: int
-) -> dict[str, Any]:
+def _quality_steps(capture: Capture, starts: Floats, points: int) -> dict[str, Any]:
     if "quality" not in capture.rows:
-        return {"x": [], "y": [], "text": []}
+        return {"x": [], "y": []}
     levels = capture.rows["quality"].ffill().bfill().to_numpy()
     changed = np.flatnonzero(abs(np.diff(levels)) > 0)[: points // 4] + 1
-    names = {level.level: level.name for level in LEVELS}
-    return _series(starts[changed], frame_ms[changed]) | {
-        "text": [names.get(n, "?") for n in levels[changed]]
-    }
+    steps = [0, *changed, len(levels) - 1] if len(changed) else []
+    return _series(starts[steps], levels[steps])
 
 
 def _series(x: Floats, y: Floats) -> dict[str, Any]:

@@ -27,7 +27,7 @@ def check_gif(size: Size, fps: float, frames: int) -> None:
 
 
 def write_gif(pictures: Iterable[Image.Image], path: Path, fps: float) -> None:
-    first, *rest = (picture.quantize(method=Image.Quantize.FASTOCTREE) for picture in pictures)
+    first, *rest = (picture.quantize() for picture in pictures)
     # Delays are whole hundredths of a second. Rounding the start times keeps the speed true.
     starts = [10 * round(100 * frame / fps) for frame in range(len(rest) + 2)]
     delays = [end - start for start, end in pairwise(starts)]

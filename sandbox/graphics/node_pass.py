@@ -96,11 +96,16 @@ class NodePass:
             if shader.samples_texture:
                 (texture or self._blank).use(NODE_TEXTURE_UNIT)
             vertex_array = self._vertex_array(shader, batch, mesh, buffers)
+            guarded = texture if not item.shader and type(texture) is Texture else None
+            if guarded:
+                guarded.set_guarded(True)
             if item.uniforms:
                 with shader.overridden(item.uniforms):
                     vertex_array.render(moderngl.TRIANGLES, corners, first, count)
             else:
                 vertex_array.render(moderngl.TRIANGLES, corners, first, count)
+            if guarded:
+                guarded.set_guarded(False)
 
     def _upload(self, batch: Instances) -> int:
         if batch not in self._batches:

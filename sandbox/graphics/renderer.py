@@ -85,8 +85,9 @@ class Renderer:
         """
 
         def redraw_fullscreen_shaders() -> None:
+            posts = [post.shader for post in stage.posts]  # They would sample their own target.
             for shader in stage.assets.shaders.values():
-                if shader.drawn:
+                if shader.drawn and shader not in posts:
                     shader.draw()
 
         current = stage.quality

@@ -31,6 +31,8 @@ class Texture:
         if max(width, height) > largest:
             raise InputError(f"a texture is {width}x{height}; this GPU takes {largest} a side")
         self._dtype = array.dtype
+        # llvmpipe's anisotropic filter can take minutes over one pixel that is seen edge-on.
+        self._needs_guard = "llvmpipe" in ctx.info["GL_RENDERER"]
         self.gl = ctx.texture((width, height), channels, dtype=f"f{array.itemsize}")
         if channels in _GREY_SWIZZLES:
             self.gl.swizzle = _GREY_SWIZZLES[channels]
@@ -76,7 +78,12 @@ class Texture:
             self.gl.build_mipmaps()
             self._mipmaps_stale = False
         self.gl.filter = _FILTERS[filtering]
-        self.gl.anisotropy = _ANISOTROPY if filtering == "anisotropic" else 1.0
+        self.set_guarded(False)
+
+    def set_guarded(self, guarded: bool) -> None:
+        """Say whether the shader about to sample this limits its footprint, as lit.frag does."""
+        safe = guarded or not self._needs_guard
+        self.gl.anisotropy = _ANISOTROPY if safe and self._filtering == "anisotropic" else 1.0
 
 
 class Textures:

@@ -10,7 +10,10 @@ out vec4 color;
 void main() {
     vec4 surface = v_color;
 #ifdef TEXTURED
-    surface *= texture(u_texture, v_uv);
+    // Seen edge-on, one pixel can span the texture a million times, and llvmpipe's anisotropic
+    // filter would visit it all. Past a few times, any coordinates give the same average.
+    float span = max(length(dFdx(v_uv)), length(dFdy(v_uv)));
+    surface *= texture(u_texture, span < 4.0 ? v_uv : 2.0 * mod(gl_FragCoord.xy, 2.0));
 #endif
     color = vec4(lit(surface.rgb, v_normal, v_world), surface.a);
 #ifdef TEXTURED

@@ -1,4 +1,4 @@
-const runs = JSON.parse(document.getElementById("runs").textContent);
+const { runs, levels } = JSON.parse(document.getElementById("data").textContent);
 const COLORS = ["#2f6fde", "#e8820c", "#1b9e77", "#a64dd6", "#c9a400", "#0fa3b1", "#d6538f", "#6b7a90", "#7a4b2a", "#5a9e1b"];
 
 // Plotly reads tags and %{...} in labels, so a name from a file is escaped for it too.
@@ -19,7 +19,7 @@ function series(kind, style) {
 function plot(id, traces, xTitle, yTitle, layout = {}) {
   const element = document.getElementById(id);
   if (!traces.length) return element.closest("section").remove();
-  const values = traces.flatMap((trace) => trace.y);
+  const values = traces.filter((trace) => !trace.yaxis).flatMap((trace) => trace.y);
   const spread = values.reduce((a, b) => Math.max(a, b)) / values.reduce((a, b) => Math.min(a, b));
   const scale = spread > 30 ? { type: "log", dtick: "D2", tickformat: "~g" } : { rangemode: "tozero" };
   Plotly.newPlot(element, traces, {
@@ -28,7 +28,7 @@ function plot(id, traces, xTitle, yTitle, layout = {}) {
     showlegend: runs.length > 1,
     legend: { orientation: "h", y: 1.02, yanchor: "bottom" },
     xaxis: { title: { text: xTitle }, gridcolor: "#edf0f5", zeroline: false },
-    yaxis: { title: { text: yTitle }, gridcolor: "#edf0f5", ...scale },
+    yaxis: { title: { text: yTitle }, gridcolor: "#edf0f5", domain: [0, layout.yaxis2 ? 0.72 : 1], ...scale },
     ...layout,
   }, { responsive: true, displayModeBar: false });
 }
@@ -36,16 +36,22 @@ function plot(id, traces, xTitle, yTitle, layout = {}) {
 const NARROW = { showlegend: runs.length > 1 && runs.length <= 4 };
 const line = (run) => ({ mode: "lines", line: { color: run.color, width: 1.4 } });
 
+const quality = series("quality", (run) => ({
+  mode: "lines+markers", yaxis: "y2", showlegend: false, marker: { size: 5 },
+  line: { color: run.color, width: 2, shape: "hv" },
+}));
 plot("frames", [
   ...series("frames", line),
   ...series("hitches", () => ({
     mode: "markers", showlegend: false, marker: { symbol: "x", size: 7, color: "#e5384f" },
   })),
-  ...series("changes", (run) => ({
-    mode: run.charts.changes.x.length > 40 ? "markers" : "markers+text", textposition: "top right",
-    showlegend: false, cliponaxis: false, marker: { symbol: "diamond", size: 9, color: "#7b2fbe" },
-  })),
-], "seconds", "ms");
+  ...quality,
+], "seconds", "ms", quality.length ? {
+  yaxis2: {
+    domain: [0.76, 1], range: [-0.4, levels.length - 0.6], tickvals: [...levels.keys()], ticktext: levels,
+    gridcolor: "#edf0f5", zeroline: false, automargin: true, fixedrange: true,
+  },
+} : {});
 plot("fps", series("fps", (run) => ({
   ...line(run), mode: run.charts.fps.x.length > 100 ? "lines" : "lines+markers",
 })), "seconds", "FPS", NARROW);

@@ -1,0 +1,67 @@
+"""Draws the pictures in docs/images again, from real runs: python -m tests.pictures"""
+
+import subprocess
+import tempfile
+import time
+from pathlib import Path
+
+from PIL import Image, ImageDraw, ImageFont
+
+from sandbox import bundled
+from sandbox.world.quality import BY_NAME
+from tests.desktop import Session, weston, xvfb
+from tests.support import ROOT, chromium, cli
+
+IMAGES = ROOT / "docs" / "images"
+
+
+def gallery(folder):
+    for name in (path.stem for path in bundled.SCENES.glob("*.*")):
+        extra = ("--set", "load=8") if name == "stress" else ()
+        cli("render", name, "--at", 3.2, "--size", "960x540", "-o", folder / "a.png", *extra)
+        Image.open(folder / "a.png").reduce(2).save(IMAGES / f"{name}.jpg", quality=88)
+
+
+def levels(folder):
+    sheet = Image.new("RGB", (5 * 244 - 4, 240), "white")
+    for place, name in enumerate(reversed(BY_NAME)):
+        options = "--at", 1.7, "--size", "640x360", "--quality", name
+        cli("render", "spinning_cube", *options, "-o", folder / "a.png")
+        corner = Image.open(folder / "a.png").crop((310, 62, 430, 182))
+        corner = corner.resize((240, 240), Image.Resampling.NEAREST)
+        ImageDraw.Draw(corner).text((232, 6), name, font=ImageFont.load_default(17), anchor="ra")
+        sheet.paste(corner, (244 * place, 0))
+    sheet.save(IMAGES / "levels.png", optimize=True)
+
+
+def hud(folder):
+    options = "--size", "960x540", "--duration", 6.3, "--screenshot", IMAGES / "hud.png"
+    with weston() as env, Session(["spinning_cube", *options, "--quality", "ultra"], env) as app:
+        app.finish(key=None)
+
+
+def governor(folder):
+    with (
+        xvfb() as env,
+        Session(["stress", "--size", "640x360", "--capture", "stress.csv"], env, folder) as app,
+    ):
+        app.ready()
+        for key in "equal", "minus":
+            time.sleep(4)
+            app.xdotool("key", "--delay", 1, "--repeat", 6, key)
+            time.sleep(2)
+        time.sleep(3)
+        print(app.finish())
+    cli("report", folder / "stress.csv", "-o", folder / "page.html")
+    shot = folder / "page.png"
+    subprocess.run(
+        chromium(folder / "page.html", "--window-size=1200,1000", f"--screenshot={shot}"),
+        capture_output=True,
+    )
+    Image.open(shot).crop((0, 70, 1184, 900)).save(IMAGES / "governor.png", optimize=True)
+
+
+if __name__ == "__main__":
+    for draw in gallery, levels, hud, governor:
+        with tempfile.TemporaryDirectory() as scratch:
+            draw(Path(scratch))
