@@ -75,7 +75,8 @@ class FrameLoop:
             # Given time to spare, consumers run in it, and cannot make a frame start unevenly.
             if early := self._clock() < deadline:
                 yield from profiler.completed()
-                meter.waited += self.pacer.wait_until(deadline)
+                # A sleep leaves the caches cold, and the first poll after it takes uneven time.
+                meter.waited += self.pacer.wait_until(deadline, on_waking=display.poll)
             profiler.submit(meter.end_frame(host, display, updates, self.pacer.rate))
             if last or not early:
                 yield from profiler.completed(drain=last)

@@ -43,7 +43,7 @@ class FrameMeter:
             host.stage.quality.level,
             display.vsync,
             updates,
-            display.size,
+            host.renderer.size,
             fps_cap,
             self.events,
             {},

@@ -35,15 +35,15 @@ class Renderer:
         self._targets = Targets(ctx)
         self._nodes = NodePass(ctx, self._frame, self._textures)
         self._effects = Effects(ctx, self._targets, profiler)
-        self._size = (0, 0)
+        self.size = (0, 0)  # of the screen, when it was last aimed at
 
     def new_assets(self, sources: Sources) -> Assets:
         return Assets(self._ctx, sources, self._frame, self._textures)
 
     def aim(self, scene: Scene, stage: Stage, screen: moderngl.Framebuffer, size: Size) -> None:
         """Choose the stage's target for its quality level, before any hook asks for its size."""
-        if size != self._size:
-            self._size = size
+        if size != self.size:
+            self.size = size
             self._targets.forget()
         self._aim(scene, stage, screen, size)
 
@@ -96,13 +96,13 @@ class Renderer:
                 screen.viewport = (0, 0, *_WARM_UP_SIZE)
                 self._aim(scene, stage, screen, _WARM_UP_SIZE)
                 self.draw(scene, stage, screen, redraw_fullscreen_shaders)
-                self._aim(scene, stage, screen, self._size)
+                self._aim(scene, stage, screen, self.size)
                 if stage.target.samples:
                     self._targets.picture("effect 1", stage.size)
         finally:
             stage.quality = current
-            screen.viewport = (0, 0, *self._size)
-            self._aim(scene, stage, screen, self._size)
+            screen.viewport = (0, 0, *self.size)
+            self._aim(scene, stage, screen, self.size)
         self._ctx.finish()
 
     def _aim(self, scene: Scene, stage: Stage, screen: moderngl.Framebuffer, size: Size) -> None:

@@ -51,8 +51,8 @@ class Pacer:
         self._ideal_start += 1 / self.rate
         return max(self._ideal_start, frame_start + SHORTEST_INTERVAL / self.rate)
 
-    def wait_until(self, deadline: float) -> float:
-        """Returns the seconds waited."""
+    def wait_until(self, deadline: float, on_waking: Callable[[], None] = lambda: None) -> float:
+        """Returns the seconds waited. `on_waking` runs between the sleep and the spin."""
         clock = self._clock
         started = clock()
         precise_part = 0.0 if self.mode == "timer" else LONGEST_SLEEP
@@ -61,6 +61,7 @@ class Pacer:
                 return clock() - started
         if remaining > self._spin and precise_part:
             self._sleep(remaining - self._spin)
+            on_waking()
             # Settles where one sleep in six overshoots; a lone huge one barely moves it.
             factor = 1.1 if clock() > deadline else 0.98
             self._spin = min(MAX_SPIN, max(MIN_SPIN, self._spin * factor))
