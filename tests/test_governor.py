@@ -82,6 +82,21 @@ def test_cpu_bound_scene_keeps_its_quality_and_says_why(play):
     assert player.run.quality.last_decision == "20 FPS: CPU-bound, so lower quality does not help"
 
 
+def test_cpu_bound_scene_that_turns_gpu_bound_is_helped_at_once(play):
+    player = play("spinning_cube", quality="auto")
+    player.frame_cost = lambda: 0.06
+    player.seconds(3)
+    player.frame_cost = lambda: 0.001
+    player.run.loop.profiler.timer._finish = lambda: player.clock.sleep(
+        unfinished.pop() if unfinished else 0
+    )
+    unfinished, end = [], player.clock.now + 1.5
+    while player.clock.now < end:
+        unfinished.append(COSTS[player.host.quality.level])
+        player.frames()
+    assert player.host.quality.name == "medium"
+
+
 def test_chosen_cap_below_the_floor_is_left_alone(play):
     player = play("spinning_cube", quality="auto", fps=20)
     player.frame_cost = lambda: 0.045

@@ -13,6 +13,20 @@ MAX_DEBT = 0.03  # Later than this is a stall, which is forgiven instead of caug
 SHORTEST_INTERVAL = 0.9  # of a period, while catching up
 LONGEST_SLEEP = 0.05  # Longer waits listen to the window, to stay responsive.
 MIN_SPIN, MAX_SPIN = 20e-6, 2e-3
+BUSY_SHARE = 0.033  # of a period: what waking and spinning may typically take
+WAKING_COST = 200e-6
+
+
+class _Oversleep:
+    """A running quantile: a `rise` of 1.02 finds the median, and 1.2 the 90th percentile."""
+
+    def __init__(self, rise: float) -> None:
+        self.value = 200e-6
+        self._rise = rise
+
+    def add(self, seconds: float) -> None:
+        factor = self._rise if seconds > self.value else 0.98
+        self.value = min(MAX_SPIN, max(MIN_SPIN, self.value * factor))
 
 
 class Pacer:
@@ -33,7 +47,7 @@ class Pacer:
         self._clock = clock
         self._sleep = sleep
         self._ideal_start: float | None = None
-        self._spin = 300e-6
+        self._typical, self._rare = _Oversleep(1.02), _Oversleep(1.2)
 
     def configure(self, mode: Pacing, rate: float | None) -> None:
         self.mode, self.rate = mode, rate
@@ -59,12 +73,15 @@ class Pacer:
         while (remaining := deadline - clock()) > precise_part:
             if self._idle(min(remaining - precise_part / 2, LONGEST_SLEEP)):
                 return clock() - started
-        if remaining > self._spin and precise_part:
-            self._sleep(remaining - self._spin)
+        # Enough for nearly every oversleep, unless the rare ones would take much of each frame.
+        affordable = max(50e-6, BUSY_SHARE / (self.rate or 1) - WAKING_COST)
+        spin = min(self._rare.value, self._typical.value + affordable)
+        if remaining > spin and precise_part:
+            self._sleep(remaining - spin)
             on_waking()
-            # Settles where one sleep in six overshoots; a lone huge one barely moves it.
-            factor = 1.1 if clock() > deadline else 0.98
-            self._spin = min(MAX_SPIN, max(MIN_SPIN, self._spin * factor))
+            oversleep = clock() - (deadline - spin)
+            self._typical.add(oversleep)
+            self._rare.add(oversleep)
         while (now := clock()) < deadline:
             pass
         return now - started
