@@ -35,7 +35,9 @@ class StallWatch:
         since, self._since = self._since, None
         if since is None or (wall := time.perf_counter() - since[0]) < _TOO_SHORT:
             return 0.0
-        return max(0.0, min(wall - (time.thread_time() - since[1]), self._rendering() - since[2]))
+        not_running = wall - (time.thread_time() - since[1])
+        # Twice, because on a busy machine its threads also wait for a core.
+        return max(0.0, min(not_running, 2 * (self._rendering() - since[2])))
 
     def _rendering(self) -> float:
         return sum(time.clock_gettime(clock) for clock in self._clocks)
