@@ -96,7 +96,8 @@ class NodePass:
             if shader.samples_texture:
                 (texture or self._blank).use(NODE_TEXTURE_UNIT)
             vertex_array = self._vertex_array(shader, batch, mesh, buffers)
-            guarded = texture if not item.shader and type(texture) is Texture else None
+            gains = type(texture) is Texture and texture.gains_from_guard
+            guarded = texture if gains and not item.shader else None
             if guarded:
                 guarded.set_guarded(True)
             if item.uniforms:

@@ -80,6 +80,10 @@ class Texture:
         self.gl.filter = _FILTERS[filtering]
         self.set_guarded(False)
 
+    @property
+    def gains_from_guard(self) -> bool:
+        return self._needs_guard and self._filtering == "anisotropic"
+
     def set_guarded(self, guarded: bool) -> None:
         """Say whether the shader about to sample this limits its footprint, as lit.frag does."""
         safe = guarded or not self._needs_guard
