@@ -5,11 +5,17 @@ import pytest
 from PIL import Image
 from pytest import approx
 
-from sandbox import bundled
 from sandbox.world.quality import BY_NAME
+from tests.gallery import AT, GALLERY, LEVELS, alike, drawn, reference
 from tests.support import ROOT, cli, flat, pixels, rendered
 
-GALLERY = sorted(path.stem for path in bundled.SCENES.glob("*.*"))
+
+@pytest.mark.parametrize("quality", LEVELS)
+@pytest.mark.parametrize("name", GALLERY)
+def test_gallery_scene_matches_its_reference_picture(name, quality):
+    expected = pixels(reference(name, quality))
+    assert alike(drawn(name, quality), expected)
+    assert not alike(drawn(name, quality, AT + 0.1), expected)
 
 
 @pytest.mark.parametrize("name", GALLERY)
