@@ -247,3 +247,30 @@ def test_shadertoy_mouse(play, write):
         player.frames()
         seen.append(shader["iMouse"].value)
     assert seen == [(10, 20, 10, 20), (30, 40, 10, -20), (30, 40, -10, -20)]
+
+
+CONDITIONS = """
+#define LEVEL 2
+#define TWICE(n) (2 * n)
+#if FANCY
+#define RED 0.0
+#elif LEVEL > 1 && !defined(FANCY) && TWICE(LEVEL) == 4 && __VERSION__ > 100 && MISSING == 0
+#define RED 1.0
+#endif
+#define FANCY 1
+#if FANCY
+#define GREEN 1.0
+#endif
+void main() { gl_FragColor = vec4(RED, GREEN, 0.0, 1.0); }
+"""
+
+
+def test_undefined_name_in_a_condition_is_zero_even_for_a_strict_compiler(write):
+    path = write("a.frag", CONDITIONS)
+    assert rendered(path)[0, 0].tolist() == [255, 255, 0]
+    # Under an ES version, the reference compiler refuses such a name, as Apple's always does.
+    ours = joined(read_stages(path, Sources(path.parent))["fragment"]).partition("\n")[2]
+    for code, refused in (CONDITIONS, True), (ours, False):
+        write("es.frag", "#version 300 es\n" + code)
+        done = subprocess.run(["glslangValidator", "-E", "es.frag"], capture_output=True)
+        assert bool(done.returncode) is refused

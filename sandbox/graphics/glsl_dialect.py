@@ -17,6 +17,15 @@ _NOW_BUILT_IN = re.compile(r"GL_(OES_\w+|EXT_(shader_texture_lod|frag_depth|draw
 _WORD = re.compile(r"\bgl_FragData\s*\[\s*0\s*\]|\b[A-Za-z_]\w*")
 _OLD_LOOKUP = re.compile(r"texture(?:[123]D|Cube)((?:Proj)?(?:Lod|Grad)?)(?:EXT|ARB)?")
 _DEFINITION = re.compile(r"\b(?:void|float|int|uint|bool|[biu]?vec[234]|mat[234])\s+(\w+)\s*(\(?)")
+_CONDITIONAL = re.compile(r"\s*#\s*(ifdef|ifndef|if|elif|endif)\b")
+# Captures a name, unless `defined` asks about it, it is called as a macro, or it is the driver's.
+_OPERAND = re.compile(r"\bdefined\b[\s(]*\w+|\b\w+\s*\([^)]*\)|\b(?!__)([A-Za-z_]\w*)")
+_STAND_IN = """#undef SANDBOX_IF{0}
+#ifdef {0}
+#define SANDBOX_IF{0} {0}
+#else
+#define SANDBOX_IF{0} 0
+#endif"""
 
 # Free names on the web, but keywords or built-in functions in 3.30.
 _NEW_KEYWORDS = {"active", "common", "filter", "flat", "layout", "partition", "smooth", "centroid"}
@@ -43,7 +52,35 @@ def strict(lines: list[Line], stage: ShaderStage, defines: Iterable[str] = ()) -
     def rename(word: re.Match[str]) -> str:
         return renames.get(word[0], word[0])
 
-    return head + [line._replace(text=_WORD.sub(rename, line.text)) for line in body]
+    renamed = [line._replace(text=_WORD.sub(rename, line.text)) for line in body]
+    return head + _undefined_as_zero(renamed)
+
+
+def _undefined_as_zero(lines: list[Line]) -> list[Line]:
+    """Most drivers take an undefined name in `#if` for 0, as C does. Apple's refuses it.
+
+    So each name gives way to a stand-in, which is defined just before the `#if` of its chain.
+    """
+    lines, openings = list(lines), []
+    needed: dict[int, set[str]] = {}  # by the place of a chain's first line
+    for place, line in enumerate(lines):
+        if not (found := _CONDITIONAL.match(line.text)):
+            continue
+        if found[1].startswith("if"):
+            openings.append(place)
+        if found[1] == "endif":
+            del openings[-1:]
+        elif found[1] in ("if", "elif") and openings:
+            condition = line.text[found.end() :]
+            needed.setdefault(openings[-1], set()).update(filter(None, _OPERAND.findall(condition)))
+            condition = _OPERAND.sub(lambda w: f"SANDBOX_IF{w[1]}" if w[1] else w[0], condition)
+            lines[place] = line._replace(text=found[0] + condition)
+    result: list[Line] = []
+    for place, line in enumerate(lines):
+        for name in sorted(needed.get(place, ())):
+            result += map(Line, _STAND_IN.format(name).splitlines())
+        result.append(line)
+    return result
 
 
 def _renames(code: str, stage: ShaderStage) -> dict[str, str]:
