@@ -22,7 +22,7 @@ from sandbox.app.catalog import find_scene
 from sandbox.app.live import LiveRun
 from sandbox.app.loader import open_scene
 from sandbox.app.settings import Settings
-from sandbox.timing.record import FrameRecord
+from sandbox.timing.record import FrameRecord, Span
 
 NODES = 100_000
 
@@ -163,12 +163,13 @@ def _write_million_frames(path: Path) -> None:
             zip(times.cumsum().tolist(), times.tolist(), strict=True)
         ):
             record = FrameRecord(
-                index, start, t, 0.3 * t, 0.1 * t, start, 2, False, 1, (1280, 720), None, [], {}
+                index, start, t, 0.3 * t, 0.1 * t, start, 2, False, 1, (1280, 720), None, []
             )
             record.gpu_time = 0.6 * t
-            record.sections = dict.fromkeys(
-                ("(update)", "(scene)", "(hud)", "own"), (0.07 * t, 0.15 * t)
-            )
+            record.spans = [
+                Span(name, start, start, None, 0.07 * t, 0.15 * t)
+                for name in ("(update)", "(scene)", "(hud)", "own")
+            ]
             capture.write(record)
 
 

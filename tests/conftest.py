@@ -13,6 +13,7 @@ from sandbox.app.live import LiveRun
 from sandbox.app.loader import open_scene
 from sandbox.app.settings import Settings
 from sandbox.display.headless import Headless
+from tests import pretend_driver
 from tests.desktop import Session, weston, xvfb
 from tests.support import FakeClock, Player
 
@@ -33,6 +34,7 @@ def own_folder_and_no_display(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     for name in "DISPLAY", "WAYLAND_DISPLAY", "XDG_SESSION_TYPE":
         monkeypatch.delenv(name, raising=False)
+    monkeypatch.setenv("XDG_RUNTIME_DIR", str(tmp_path))  # Without one, zink complains.
 
 
 @pytest.fixture
@@ -83,7 +85,9 @@ def _desktop(start):
     if sys.platform != "linux":
         pytest.skip("needs Xvfb")
     with start() as environment, ExitStack() as stack:
-        yield lambda *arguments: stack.enter_context(Session(arguments, environment))
+        yield lambda *arguments, env=None: stack.enter_context(
+            Session(arguments, environment | (env or {}))
+        )
 
 
 @pytest.fixture
@@ -96,3 +100,15 @@ def window():
 def vsynced_window():
     """The same under Weston, whose swaps really block."""
     yield from _desktop(weston)
+
+
+@pytest.fixture
+def hidpi_window():
+    """Under Weston, with two pixels to a unit: the screen is 700x450 units."""
+    yield from _desktop(lambda: weston(scale=2))
+
+
+@pytest.fixture
+def driver(tmp_path_factory):
+    """Gives the `env` of a window with a pretend driver."""
+    return lambda **options: pretend_driver.environment(tmp_path_factory.mktemp("site"), **options)

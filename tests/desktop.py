@@ -38,7 +38,7 @@ def xvfb():
 
 
 @contextmanager
-def weston():
+def weston(scale=1):
     with _bare_xvfb() as env, tempfile.TemporaryDirectory() as runtime:
         env["XDG_RUNTIME_DIR"] = runtime
         config = Path(runtime, "weston.ini")
@@ -48,10 +48,11 @@ def weston():
             "--use-pixman",
             "--socket=tests",
             f"--config={config}",
+            f"--width={1400 // scale}",
+            f"--height={900 // scale}",
+            f"--scale={scale}",
         )
-        with _background(
-            "weston", *options, "--width=1400", "--height=900", "--idle-time=0", env=env
-        ):
+        with _background("weston", *options, "--idle-time=0", env=env):
             eventually(Path(runtime, "tests").exists, lambda: "Weston")
             time.sleep(1.5)  # Its shell fades in before it takes input.
             yield env | {"WAYLAND_DISPLAY": "tests", "XDG_SESSION_TYPE": "wayland"}

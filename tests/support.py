@@ -8,10 +8,11 @@ import numpy as np
 import pandas as pd
 from PIL import Image
 
-from sandbox.timing.record import FrameRecord
+from sandbox.timing.record import FrameRecord, Span
 
 ROOT = Path(__file__).parent.parent
 SANDBOX = (sys.executable, "-m", "sandbox")
+ZINK = {"GALLIUM_DRIVER": "zink", "LIBGL_ALWAYS_SOFTWARE": "1"}  # works behind the CPU's back
 
 
 class FakeClock:
@@ -35,13 +36,15 @@ class Player:
     def __init__(self, run, clock):
         self.run, self.clock = run, clock
         self.host, self.display = run.loop.host, run.loop.display
-        self.frame_cost = lambda: 0.01
+        self.frame_cost, self.gpu_cost = lambda: 0.01, lambda: 0.0
         self.records = []
         draw, self._frames = self.host.draw, run.frames()
 
         def costly_draw():
             draw()
             clock.now += self.frame_cost()
+            if seconds := self.gpu_cost():
+                run.loop.profiler.timer.wait_for(lambda: clock.sleep(seconds))
 
         self.host.draw = costly_draw
 
@@ -115,10 +118,11 @@ def read_capture_rows(path):
     return pd.read_csv(path, comment="#")
 
 
-def record(index=0, frame_time=0.01, **fields):
+def record(index=0, frame_time=0.01, sections=None, **fields):
+    spans = [Span(name, 0, 0, None, *times) for name, times in (sections or {}).items()]
     plain = {"start": index * frame_time, "cpu_time": frame_time, "wait_time": 0.0}
     plain |= {"scene_time": 0.0, "quality": 2, "vsync": False, "updates": 1, "size": (64, 48)}
-    plain |= {"fps_cap": None, "events": [], "sections": {}}
+    plain |= {"fps_cap": None, "events": [], "spans": spans}
     return FrameRecord(index=index, frame_time=frame_time, **plain | fields)
 
 

@@ -236,3 +236,34 @@ def test_texture_is_writable_with_fresh_mipmaps(play, scene):
     assert player.centre() == [102] * 3
     player.press("q", "q", "q", "q")
     assert (player.host.quality.name, player.centre()) == ("high", [102] * 3)
+
+
+def test_texture_units_0_to_31_are_left_to_the_scene(play, scene, write):
+    write("s.frag", "uniform sampler2D own;\n" + flat("texture(own, vec2(0)).rgb"))
+    body = """
+        bloom, unit = 0, 0
+        def setup(self):
+            self.add(cube(0.1), (0, 9, 0), texture="checker")
+            self.kept = [self.ctx.texture((1, 1), 3, bytes([n + 1] * 3)) for n in range(32)]
+            for unit, texture in enumerate(self.kept):
+                texture.use(unit)
+        def draw(self):
+            self.texture(np.zeros((2, 2, 3)))
+            self.program("s.frag")["own"] = self.unit
+            self.program("s.frag").draw()
+    """
+    player = play(scene(body), quality="ultra", hud="fps", size=(200, 200))
+    for player.scene.unit in range(32):
+        assert player.centre()[0] == player.scene.unit + 1
+
+
+def test_shader_with_sixteen_textures(scene, write):
+    samplers = "".join(f"uniform sampler2D t{n};\n" for n in range(16))
+    write("s.frag", samplers + flat("+".join(f"texture(t{n}, vec2(0)).rgb" for n in range(16))))
+    body = """
+        def draw(self):
+            for n in range(16):
+                self.program("s.frag")[f"t{n}"] = self.texture(np.full((1, 1, 3), n, "u1"))
+            self.program("s.frag").draw()
+    """
+    assert rendered(scene(body))[0, 0, 0] == sum(range(16))

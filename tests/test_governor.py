@@ -87,13 +87,8 @@ def test_cpu_bound_scene_that_turns_gpu_bound_is_helped_at_once(play):
     player.frame_cost = lambda: 0.06
     player.seconds(3)
     player.frame_cost = lambda: 0.001
-    player.run.loop.profiler.timer._finish = lambda: player.clock.sleep(
-        unfinished.pop() if unfinished else 0
-    )
-    unfinished, end = [], player.clock.now + 1.5
-    while player.clock.now < end:
-        unfinished.append(COSTS[player.host.quality.level])
-        player.frames()
+    player.gpu_cost = lambda: COSTS[player.host.quality.level]
+    player.seconds(1.5)
     assert player.host.quality.name == "medium"
 
 

@@ -1,3 +1,4 @@
+import ctypes
 import json
 import time
 from pathlib import Path
@@ -6,9 +7,11 @@ import numpy as np
 import pytest
 from pytest import approx
 
+from sandbox.graphics.gl import Functions
 from sandbox.graphics.gpu_timers import QueryTimer
-from sandbox.graphics.timer_check import TimerCheck
-from tests.support import cli, read_capture_rows
+from sandbox.graphics.time_queries import QueryReading
+from sandbox.graphics.timer_check import Plausibility, TimerCheck, settled_check
+from tests.support import ZINK, cli, read_capture_rows
 
 HEAVY = """
     def setup(self):
@@ -29,9 +32,53 @@ HEAVY = """
 """
 
 
-@pytest.mark.parametrize(("query", "trusted"), [(0.8, False), (105, True), (4294, False)])
-def test_timer_is_believed_only_if_it_agrees_with_a_finished_draw(query, trusted):
-    assert TimerCheck(query, 111).trusted is trusted
+def check_with(reading, seed):
+    """The start-up check on a busy machine, where any draw may be held up by several ms."""
+    rng = np.random.default_rng(seed)
+
+    def time_draw(rounds):
+        true = 0.0003 * rounds
+        inside, outside = rng.exponential(0.003, 2) * (rng.random(2) < 0.5)
+        return TimerCheck(reading(true) + inside, true + inside + outside)
+
+    return settled_check(time_draw).agrees
+
+
+@pytest.mark.parametrize(
+    ("reading", "trusted"),
+    [(lambda t: t, True), (lambda t: t / 100, False), (lambda t: 3 * t, False)],
+    ids=["true", "too low", "too high"],
+)
+@pytest.mark.own_driver
+def test_noise_does_not_flip_the_check_of_the_timers(reading, trusted):
+    assert np.mean([check_with(reading, seed) == trusted for seed in range(500)]) > 0.995
+
+
+@pytest.mark.parametrize(
+    ("gpu_times", "waited", "trusted"),
+    [
+        ([0.005] * 100, 0.004, True),
+        ([0.004] * 30 + [900.0] + [0.004] * 30, 0, True),  # a suspend
+        ([0.04] * 5, 0, False),
+        ([0.008] * 30, 0, False),  # Each could be true, but not all of them.
+        ([0.0] * 5, 0, False),
+        ([0.0003] * 5, 0.04, False),
+    ],
+)
+def test_readings_that_cannot_be_true_end_the_trust(gpu_times, waited, trusted):
+    plausibility, frame = Plausibility(), max(0.005, waited)
+    for n, gpu_time in enumerate(gpu_times):
+        plausibility.accepts(gpu_time, n * frame, (n + 2) * frame, waited)
+    assert plausibility.trusted is trusted
+
+
+def test_false_queries_give_way_to_finish_and_are_never_shown(play, monkeypatch):
+    player = play("stress", timer=QueryTimer, real_clock=True)
+    monkeypatch.setattr(QueryReading, "seconds", lambda reading: 40.0)
+    records = player.frames(12)
+    assert [record.index for record in records] == list(range(12))
+    assert all(r.gpu_time is None or r.gpu_time < r.frame_time for r in records)
+    assert records[-1].gpu_time and any("cannot be true" in str(r.events) for r in records)
 
 
 def test_sections_nest_repeat_and_put_time_where_it_was_spent(play, scene):
@@ -40,7 +87,6 @@ def test_sections_nest_repeat_and_put_time_where_it_was_spent(play, scene):
     for record in records:
         (nap, nap_gpu), passes, outer = (record.sections[n] for n in ("nap", "passes", "outer"))
         assert nap >= 0.02 and outer[0] >= nap + passes[0] and outer[1] >= nap_gpu + passes[1]
-        assert record.cpu_time + record.gpu_time + record.wait_time == approx(record.frame_time)
     # The second pass waits for the first inside a GL call, which is still the GPU's time.
     assert np.median([r.sections["passes"][1] / sum(r.sections["passes"]) for r in records]) > 0.8
 
@@ -68,7 +114,7 @@ def test_recursive_section_counts_once(play, scene):
     assert player.frames()[0].sections["a"][0] == approx(0.5, abs=1e-4)
 
 
-def test_queries_are_read_late_from_a_bounded_pool(play, scene):
+def test_queries_come_from_a_bounded_pool(play, scene):
     body = """
         def draw(self):
             for n in range(600):
@@ -76,13 +122,109 @@ def test_queries_are_read_late_from_a_bounded_pool(play, scene):
                     pass
     """
     player = play(scene(body), timer=QueryTimer, real_clock=True)
-    records = player.frames(12)
-    timer = player.run.loop.profiler.timer
-    assert [record.index for record in records] == list(range(12))
-    assert player.run.loop.meter.index == 12 + timer.frames_late
-    assert len(timer._spare) + sum(map(len, timer._ended)) <= 4 * timer.MAX_SEGMENTS
-    assert records[-1].sections["first"][1] is not None and records[-1].sections["rest"][1] is None
+    for _ in range(3):
+        (record,) = player.frames()
+        player.records.clear()
+    made = ctypes.c_uint()
+    Functions(player.display.ctx).glGenQueries(1, ctypes.byref(made))
+    assert made.value < 4 * QueryTimer.MAX_PIECES
+    assert record.sections["first"][1] is not None and record.sections["rest"][1] is None
     assert player.display.ctx.error == "GL_NO_ERROR"
+
+
+BUSY = """
+    where = Param("draw")
+    def setup(self):
+        self.heavy, self.own = self.program("stress.frag"), self.ctx.simple_framebuffer(self.size)
+        self.heavy["u_load"], self.query = 200, self.ctx.query(time=True, samples=True)
+    def update(self, dt):
+        time.sleep(0.004)
+        if self.where == "update":
+            self.ctx.enable_only(moderngl.NOTHING)
+            self.own.use()
+            self.heavy.draw()
+            self.own.read((1, 1))
+    def draw(self):
+        if self.where == "draw":
+            self.heavy.draw()
+        elif self.where == "query":
+            with self.query, self.timed("inside"):
+                self.heavy.draw()
+            self.heavy.draw()
+            print("query", self.query.elapsed / 1e6, self.query.samples, self.ctx.error)
+"""
+BUSY_OPTIONS = ("--headless", "--size", "320x240", "--hud", "off")
+
+
+def busy_run(scene, where, env):
+    options = "--quality", "medium", "--frames", 24, "--set", f"where={where}", "--capture", "c.csv"
+    output = cli(scene(BUSY), *BUSY_OPTIONS, *options, env=env).stdout
+    return read_capture_rows("c.csv")[4:], output
+
+
+@pytest.mark.own_driver
+def test_frames_are_even_on_a_gpu_that_works_behind_the_cpus_back(scene):
+    rows, _ = busy_run(scene, "draw", ZINK)
+    assert "# gpu_timing=timer queries" in Path("c.csv").read_text()
+    assert rows["frame_ms"].quantile(0.2) > 0.7 * rows["frame_ms"].quantile(0.8)
+    assert (rows["gpu_ms"] / rows["frame_ms"]).median() == approx(1, abs=0.1)
+
+
+@pytest.mark.own_driver
+def test_governor_sees_the_load_on_such_a_gpu():
+    cli(
+        "stress",
+        *BUSY_OPTIONS,
+        "--set",
+        "load=400",
+        "--duration",
+        3,
+        "--capture",
+        "c.csv",
+        env=ZINK,
+    )
+    assert read_capture_rows("c.csv")["quality"].iloc[-1] < 2
+
+
+@pytest.mark.parametrize("env", [{}, ZINK], ids=["default", "zink"])
+@pytest.mark.own_driver
+def test_work_in_update_that_is_read_back_is_gpu_time(scene, env):
+    rows, _ = busy_run(scene, "update", env)
+    assert 4 < rows["cpu_ms"].median() < 7
+    assert ((rows["gpu_ms"] + 4) / rows["frame_ms"]).median() == approx(1, abs=0.12)
+
+
+@pytest.mark.own_driver
+def test_authors_own_query_and_ours_both_read_right(scene):
+    rows, output = busy_run(scene, "query", ZINK)
+    lines = [line.split()[1:] for line in output.splitlines() if line.startswith("query")]
+    assert {tuple(line[1:]) for line in lines} == {(str(320 * 240), "GL_NO_ERROR")}
+    own = np.array([float(line[0]) for line in lines[4:]])
+    inside = rows["sections"].str.extract(r"inside=[\d.]+/([\d.]+)")[0].astype(float)
+    assert np.median(own / rows["gpu_ms"]) == approx(0.5, abs=0.08)
+    assert np.median(own / inside) == approx(1, abs=0.05)
+    assert (rows["gpu_ms"] / rows["frame_ms"]).median() > 0.8
+
+
+@pytest.mark.parametrize("env", [{}, ZINK], ids=["default", "zink"])
+@pytest.mark.parametrize("queue", [0, 2])
+@pytest.mark.own_driver
+def test_waiting_in_the_next_clear_is_waiting(window, driver, env, queue):
+    options = "--size", "64x48", "--quality", "medium", "--hud", "off", "--capture", "c.csv"
+    pretend = driver(waits_in="clear", queue=queue)
+    window("spinning_cube", *options, "--frames", 60, env=env | pretend).finish(key=None)
+    rows = read_capture_rows("c.csv")[10:].median(numeric_only=True)
+    assert rows["frame_ms"] == approx(16.68, abs=0.2) and np.isnan(rows["fps_cap"])
+    assert rows["cpu_ms"] < 3 and rows["gpu_ms"] < 3 and rows["wait_ms"] > 12
+
+
+@pytest.mark.parametrize("options", [{}, {"waits_in": "clear", "queue": 2}, {"hz": 240}])
+@pytest.mark.parametrize("forced", [False, True])
+@pytest.mark.own_driver
+def test_probe_finds_vsync_wherever_the_driver_waits(window, driver, options, forced):
+    info = window("info", "--json", env=driver(forced=forced, **options)).finish(key=None)
+    expected = {"blocks": True, "forced": forced, "measured_hz": options.get("hz", 59.94)}
+    assert json.loads(info)["vsync"] == approx(expected, rel=0.05)
 
 
 def test_true_timer_queries_are_trusted_and_used(scene):

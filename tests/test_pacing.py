@@ -1,10 +1,11 @@
+import math
+
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from pytest import approx
 
-from sandbox.display.vsync import blocks
 from sandbox.timing.pacer import Pacer
 from tests.support import FakeClock
 
@@ -58,17 +59,19 @@ def test_timer_never_spins_and_merges_missed_ticks():
     assert intervals[11:] == approx(0.02, abs=0.0003)
 
 
-@pytest.mark.parametrize(
-    ("free", "synced", "refresh", "expected"),
-    [
-        (0.0002, 0.019, 60, True),
-        (0.0002, 0.0002, None, False),
-        (0.011, 0.0115, 60, False),  # a large window, slow to copy
-        (0.0167, 0.0167, 60, True),  # forced on by the driver
-    ],
-)
-def test_telling_whether_vsync_blocks(free, synced, refresh, expected):
-    assert blocks(free, synced, refresh) is expected
+def test_timer_is_even_where_waiting_for_events_goes_by_a_coarse_tick():
+    clock = FakeClock(tick=2e-6)
+
+    def idle_as_on_windows(seconds):
+        clock.now = math.ceil((clock.now + seconds) / 0.0156) * 0.0156
+
+    pacer, starts = Pacer(idle_as_on_windows, clock, clock.sleep), [clock()]
+    for rate in 144, 60, 10:
+        pacer.configure("timer", rate)
+        for _ in range(20):
+            pacer.wait_until(pacer.next_deadline(starts[-1]))
+            starts.append(clock())
+        assert np.diff(starts[-20:]) == approx(1 / rate, abs=1e-4)
 
 
 COUNTING = """

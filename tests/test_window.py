@@ -1,5 +1,6 @@
 import json
 import os
+import subprocess
 import time
 from pathlib import Path
 
@@ -135,3 +136,27 @@ def test_bench_n_skips_and_escape_cancels(window):
         "rocket",
         "swarm",
     ]
+
+
+def test_hidpi_sizes_are_true_and_the_default_window_fits(hidpi_window):
+    options = "--frames", 3, "--capture", "c.csv", "--screenshot", "s.png"
+    for size, expected in (("--size", "320x180"), (640, 360)), ((), (1400, 788)):
+        hidpi_window("spinning_cube", *size, "--quality", "medium", *options).finish(key=None)
+        assert "# size={}x{}\n".format(*expected) in Path("c.csv").read_text()
+        assert set(read_capture_rows("c.csv")["width"]) == {expected[0]}
+        assert pixels("s.png").shape[1::-1] == expected
+    hidpi_window("bench", "rocket", "-o", "out", "--size", "320x180", "--duration", 0.2).finish(
+        key=None
+    )
+    assert json.loads(Path("out/results.json").read_text())["settings"]["size"] == "640x360"
+
+
+def test_window_fits_a_screen_at_150_percent(window):
+    env = window("info").env
+    subprocess.run(["xrdb", "-nocpp", "-merge"], input=b"Xft.dpi: 144\n", env=env, check=True)
+    options = "--quality", "medium", "--frames", 1, "--capture", "c.csv"
+    for size, expected in ((), (1400, 788)), (("--size", "400x200"), (600, 300)):
+        window("rocket", *size, *options).finish(key=None)
+        assert read_capture_rows("c.csv")[["width", "height"]].iloc[0].tolist() == approx(
+            expected, abs=2
+        )

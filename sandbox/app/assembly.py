@@ -12,10 +12,10 @@ from sandbox.app.settings import Settings, format_size
 from sandbox.display.display import Display
 from sandbox.display.headless import Headless
 from sandbox.errors import NoDisplayError, SandboxError
-from sandbox.graphics.gpu_timers import FinishTimer, GpuTimer, QueryTimer
+from sandbox.graphics.gpu_timers import FinishTimer, GpuTimer
 from sandbox.graphics.profiler import Profiler
 from sandbox.graphics.renderer import Renderer
-from sandbox.graphics.timer_check import check_timers
+from sandbox.graphics.timer_check import best_timer_type
 from sandbox.scene.stage import Mode
 from sandbox.timing.pacer import Pacer
 from sandbox.timing.time_source import Clock, TimeSource
@@ -31,7 +31,12 @@ def open_display(settings: Settings, title: str) -> Display:
 
         try:
             return Window(
-                settings.size, title, settings.monitor, settings.mode, settings.fullscreen
+                settings.size,
+                title,
+                settings.monitor,
+                settings.mode,
+                settings.fullscreen,
+                settings.fit_screen,
             )
         except NoDisplayError as error:
             if settings.wants_monitor:
@@ -41,8 +46,7 @@ def open_display(settings: Settings, title: str) -> Display:
 
 
 def best_timer(display: Display) -> GpuTimer:
-    trusted = check_timers(display.ctx).trusted
-    return QueryTimer(display.ctx) if trusted else FinishTimer(display.ctx)
+    return best_timer_type(display.ctx)(display.ctx)
 
 
 @contextmanager

@@ -37,7 +37,7 @@ def run_suite(
     `options` are the command line's: `duration=`, `size=(w, h)`, `quality=`, `headless=`,
     `params={"name": "value"}`. The folder `output` is kept up to date after every scene.
     """
-    settings = Settings(**{"quality": "medium", "duration": DURATION, **options})
+    settings = Settings.given(**{"quality": "medium", "duration": DURATION, **options})
     settings = replace(settings, vsync=False, hud="off")
     if settings.quality == "auto":
         raise InputError("a benchmark needs a pinned quality, not auto")

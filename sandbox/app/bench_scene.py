@@ -73,7 +73,6 @@ def _warm_up(loop: FrameLoop, seconds: float) -> float:
     times = [record.visible_time for record in loop.frames(duration=seconds)]
     if schedule.covered < seconds:
         host.advance([seconds - schedule.covered])
-        loop.profiler.discard()
     host.time.resync()
     return fmean(times[len(times) // 4 :])
 

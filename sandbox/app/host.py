@@ -11,7 +11,7 @@ from sandbox.app.helper_modules import following_imports
 from sandbox.app.loader import SceneFile
 from sandbox.display.display import Display
 from sandbox.errors import SandboxError
-from sandbox.graphics.garbage import release, take_garbage
+from sandbox.graphics.gl import release, take_garbage
 from sandbox.graphics.profiler import Profiler
 from sandbox.graphics.renderer import Renderer
 from sandbox.scene.param import params_of
@@ -91,7 +91,6 @@ class SceneHost:
             self.renderer.warm_up(self.scene, self.stage, self._display.screen, levels)
         except (Exception, SystemExit) as error:
             self._fail(error)
-        self._profiler.discard()
         self.time.resync()
 
     def rebuild(self, scene_type: type[Scene], keep_place: bool = True) -> None:
@@ -164,7 +163,6 @@ class SceneHost:
         self._has_physics = overrides(scene, "fixed_update")
         self._unseen_by_physics = NO_KEYS
         self._has_draw = overrides(scene, "draw")
-        self._profiler.discard()
         self.time.resync()
 
     def _run_physics(self, delta: float) -> None:

@@ -6,8 +6,9 @@ from typing import Any
 from sandbox.app.assembly import open_display
 from sandbox.app.settings import Settings
 from sandbox.display.monitors import monitors
-from sandbox.display.vsync import measure_vsync
+from sandbox.display.vsync import forced_rate, synced_rate
 from sandbox.graphics.gpu_timers import FinishTimer, QueryTimer
+from sandbox.graphics.software_renderer import is_llvmpipe
 from sandbox.graphics.timer_check import check_timers
 
 
@@ -18,7 +19,9 @@ def machine_info(headless: bool = False) -> dict[str, Any]:
         ctx.clear()
         display.present()
         display.poll()
-        rate = measure_vsync(display) if display.windowed else None
+        forced = forced_rate(display) if display.windowed else None
+        rate = forced or (synced_rate(display) if display.windowed else None)
+        trusted = timers.agrees and not is_llvmpipe(ctx)
         return {
             "renderer": display.renderer,
             "vendor": ctx.info["GL_VENDOR"],
@@ -34,10 +37,14 @@ def machine_info(headless: bool = False) -> dict[str, Any]:
                 }
                 for monitor in (monitors() if display.windowed else ())
             ],
-            "vsync": {"blocks": bool(rate) if display.windowed else None, "measured_hz": rate},
+            "vsync": {
+                "blocks": bool(rate) if display.windowed else None,
+                "forced": bool(forced),
+                "measured_hz": rate,
+            },
             "gpu_timers": {
-                "trusted": timers.trusted,
-                "method": (QueryTimer if timers.trusted else FinishTimer).method,
+                "trusted": trusted,
+                "method": (QueryTimer if trusted else FinishTimer).method,
                 "query_ms": timers.query_time * 1e3,
                 "finish_ms": timers.finish_time * 1e3,
             },

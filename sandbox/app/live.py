@@ -33,8 +33,7 @@ class LiveRun:
         self.quality = QualityControl(loop, settings)
         self.editor = LiveEditor(host, self._after_reload, self.quality.start_over)
         self.screenshots = Screenshots(display, host.file.name, self.announce)
-        overlapped = loop.profiler.timer.overlaps_cpu
-        self.hud = Hud(display.ctx, lambda: status_of(self), settings.font, overlapped)
+        self.hud = Hud(display.ctx, lambda: status_of(self), settings.font)
         self.set_hud_mode(settings.hud)
         self._actions = key_actions(self)
         self._warm_up_at = 1

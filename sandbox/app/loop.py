@@ -1,5 +1,6 @@
 """The one frame loop. The window, `render`, `bench`, `compare` and the tests all consume it."""
 
+import logging
 import math
 from collections.abc import Callable, Iterator
 
@@ -8,7 +9,7 @@ from PIL import Image
 from sandbox.app.host import SceneHost
 from sandbox.app.meter import FrameMeter
 from sandbox.display.display import Display
-from sandbox.graphics.garbage import release, take_garbage
+from sandbox.graphics.gl import release, take_garbage
 from sandbox.graphics.profiler import Profiler
 from sandbox.sources import active_sources
 from sandbox.timing.pacer import Pacer
@@ -16,6 +17,9 @@ from sandbox.timing.record import FrameRecord
 from sandbox.timing.schedules import LiveSchedule, Schedule
 from sandbox.timing.time_source import Clock
 
+log = logging.getLogger(__name__)
+
+FALSE_QUERIES = "GPU timer queries gave readings that cannot be true; timing to finish() instead"
 _HIDDEN_POLL = 0.1
 
 
@@ -27,7 +31,7 @@ class FrameLoop:
         self.host = host
         self.profiler = profiler
         self.pacer = pacer
-        self.meter = FrameMeter(clock, profiler.timer)
+        self.meter = FrameMeter(clock)
         self.schedule: Schedule = LiveSchedule(host.time, pacer, clock)
         self.on_input: Callable[[], None] = lambda: None
         self.overlay: Callable[[], None] | None = None
@@ -41,7 +45,7 @@ class FrameLoop:
     ) -> Iterator[FrameRecord]:
         """Run until a limit is reached or the display closes, yielding each frame's record.
 
-        Under a cap a record comes one frame late and, with timer queries, a few.
+        Under a cap a record comes one frame late, and with timer queries one more.
         """
         try:
             yield from self._run(count or math.inf, (duration or math.inf) - 1e-6)
@@ -59,13 +63,17 @@ class FrameLoop:
             if display.hidden:
                 self._wait_until_shown(meter.origin + time_limit)
             self.on_input()
-            with profiler.cpu_only("(update)"):
+            if profiler.give_up_false_queries():
+                log.warning("%s", FALSE_QUERIES)
+                meter.events.append(FALSE_QUERIES)
+            profiler.begin_frame()
+            with profiler.built_in("(update)"):
                 updates = host.advance(self.schedule.steps())
             profiler.timer.start_drawing()
             host.draw()
             if self.overlay:
                 self.overlay()
-            profiler.timer.end_frame()
+            meter.add_stall(profiler.end_frame(), profiler.timer.overlaps_cpu)
             deadline = self.pacer.next_deadline(meter.frame_start)
             late = max(deadline, self._clock()) - meter.origin >= time_limit
             last = late or display.closing or meter.index + 1 >= count_limit
@@ -77,7 +85,7 @@ class FrameLoop:
                 yield from profiler.completed()
                 # A sleep leaves the caches cold, and the first poll after it takes uneven time.
                 meter.waited += self.pacer.wait_until(deadline, on_waking=display.poll)
-            profiler.submit(meter.end_frame(host, display, updates, self.pacer.rate))
+            profiler.submit(meter.end_frame(host, display, updates, self.pacer.rate), meter.origin)
             if last or not early:
                 yield from profiler.completed(drain=last)
 
@@ -87,12 +95,13 @@ class FrameLoop:
             release(take_garbage(display.ctx))
         started = self._clock()
         display.present()
-        if self.vsync_blocks and not overlapped:
-            display.ctx.finish()  # Or the wait for the screen would pass for the next GPU time.
+        if self.vsync_blocks:
+            display.wait_for_back_buffer()
+        self.profiler.catch_up(self.vsync_blocks)
         if self.vsync_blocks or overlapped:
             self.meter.waited += self._clock() - started
         elif self.profiler.detailed and display.windowed:  # With nothing to wait for, it is work.
-            self.profiler.add_cpu_section("(present)", self._clock() - started)
+            self.profiler.add_cpu_span("(present)", started, self._clock())
 
     def _wait_until_shown(self, end: float) -> None:
         """Nothing is drawn and scene time stands still."""

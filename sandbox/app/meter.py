@@ -2,7 +2,6 @@
 
 from sandbox.app.host import SceneHost
 from sandbox.display.display import Display
-from sandbox.graphics.gpu_timers import GpuTimer
 from sandbox.timing.record import FrameRecord
 from sandbox.timing.time_source import Clock
 
@@ -10,9 +9,8 @@ from sandbox.timing.time_source import Clock
 class FrameMeter:
     """One frame ends at the very reading that starts the next, so no time goes uncounted."""
 
-    def __init__(self, clock: Clock, timer: GpuTimer) -> None:
+    def __init__(self, clock: Clock) -> None:
         self._clock = clock
-        self._timer = timer
         self.events: list[str] = []
         self.start_run()
 
@@ -28,17 +26,24 @@ class FrameMeter:
         self.origin += now - self.frame_start
         self._start_frame(now)
 
+    def add_stall(self, seconds: float, overlapped: bool) -> None:
+        """Standing still for the GPU is waiting if queries time it, and otherwise its GPU time."""
+        if overlapped:
+            self.waited += seconds
+        else:
+            self._on_gpu += seconds
+
     def end_frame(
         self, host: SceneHost, display: Display, updates: int, fps_cap: float | None
     ) -> FrameRecord:
         now = self._clock()
-        frame_time, on_gpu = now - self.frame_start, self._timer.blocked - self._blocked
+        frame_time = now - self.frame_start
         record = FrameRecord(
             self.index,
             self.frame_start - self.origin,
             frame_time,
-            max(0.0, frame_time - self.waited - on_gpu),
-            self.waited + on_gpu * self._timer.overlaps_cpu,
+            max(0.0, frame_time - self.waited - self._on_gpu),
+            self.waited,
             host.time.elapsed,
             host.stage.quality.level,
             display.vsync,
@@ -46,7 +51,6 @@ class FrameMeter:
             host.renderer.size,
             fps_cap,
             self.events,
-            {},
             self.hidden,
         )
         self.index += 1
@@ -56,5 +60,4 @@ class FrameMeter:
 
     def _start_frame(self, now: float) -> None:
         self.frame_start = now
-        self.waited = self.hidden = 0.0
-        self._blocked = self._timer.blocked
+        self.waited = self.hidden = self._on_gpu = 0.0

@@ -2,7 +2,7 @@
 
 from sandbox.app.loop import FrameLoop
 from sandbox.app.settings import Settings
-from sandbox.display.vsync import measure_vsync
+from sandbox.display.vsync import forced_rate, synced_rate
 from sandbox.timing.pacer import PACINGS
 
 CAPS = (15.0, 30.0, 60.0, 120.0, 144.0, 240.0)
@@ -16,6 +16,7 @@ class PacingControl:
         self.vsync_rate: float | None = None
         self._loop = loop
         self._display = loop.display
+        self._forced: bool | None = None
         self._measured = False
         self._display.set_vsync(settings.vsync)
         self._apply()
@@ -27,9 +28,13 @@ class PacingControl:
         return min(filter(None, (self._loop.pacer.rate, synced)), default=None)
 
     def measure_vsync(self, again: bool = False) -> None:
-        if self._display.vsync and (again or not self._measured):
-            self.vsync_rate, self._measured = measure_vsync(self._display), True
-            self._apply()
+        display = self._display
+        if display.windowed and (again or self._forced is None):
+            self.vsync_rate = forced_rate(display)
+            self._forced = self._measured = self.vsync_rate is not None
+        if display.vsync and not self._measured:
+            self.vsync_rate, self._measured = synced_rate(display), True
+        self._apply()
 
     def toggle_vsync(self) -> str:
         self._display.set_vsync(not self._display.vsync)
@@ -49,6 +54,8 @@ class PacingControl:
 
     @property
     def vsync_text(self) -> str:
+        if self._forced and not self._display.vsync:
+            return f"forced on by the driver, {self.vsync_rate:.1f} Hz measured"
         if not self._display.vsync:
             return "off" if self._display.windowed else "none offscreen"
         if self.vsync_rate or not self._measured:
@@ -63,7 +70,7 @@ class PacingControl:
 
     def _apply(self) -> None:
         vsync = self._display.vsync
-        self._loop.vsync_blocks = vsync and self.vsync_rate is not None
+        self._loop.vsync_blocks = bool(self._forced or (vsync and self.vsync_rate))
         ignored = vsync and self._measured and self.vsync_rate is None
         rate = self.cap
         if rate is None and self.mode == "skip":

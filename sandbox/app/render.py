@@ -63,7 +63,6 @@ def pictures(
         if not scene.feedback:
             for done in range(0, unseen, _UNDRAWN_BATCH):
                 loop.host.advance(schedule.steps(min(_UNDRAWN_BATCH, unseen - done)))
-                loop.profiler.discard()
                 progress(done / (unseen + _UNDRAWN_BATCH * count))
             unseen = 0
         for record in loop.frames(unseen + count):

@@ -4,6 +4,7 @@ import math
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any, Self
 
 from sandbox.errors import InputError
 from sandbox.timing.pacer import Pacing
@@ -18,6 +19,7 @@ HUD_MODES = ("full", "fps", "off")
 @dataclass(frozen=True)
 class Settings:
     size: Size = (1280, 720)
+    fit_screen: bool = False  # The size was not asked for, so a window may be smaller.
     headless: bool = False
     fullscreen: bool = False
     monitor: int | None = None
@@ -49,6 +51,11 @@ class Settings:
         check_range("--monitor", self.monitor, 0)
         if self.headless and self.wants_monitor:
             raise InputError("--headless cannot go with --fullscreen, --monitor or --mode")
+
+    @classmethod
+    def given(cls, **options: Any) -> Self:
+        """From the options that a user named."""
+        return cls(**{"fit_screen": "size" not in options, **options})
 
     @property
     def wants_monitor(self) -> bool:

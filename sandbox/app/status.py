@@ -38,4 +38,4 @@ def status_of(run: LiveRun) -> Status:
     shown = [Row(str(label), format_value(value)) for label, value in stage.shown.items()]
     budget = 1 / (run.pacing.target_rate or run.settings.min_fps)
     settings = [row for row in settings if row.value]
-    return Status(host.file.name, budget, settings, params + shown, run.loop.profiler.depths)
+    return Status(host.file.name, budget, settings, params + shown)

@@ -93,7 +93,12 @@ def _mode(text: str) -> tuple[int, int, int | None]:
 
 def _scene_options(parser: _Parser, quality: str) -> None:
     levels = [*["auto"] * (quality == "auto"), *BY_NAME]
-    parser.option("--size", type=parse_size, metavar="WxH", about="in pixels (1280x720)")
+    parser.option(
+        "--size",
+        type=parse_size,
+        metavar="WxH",
+        about="in pixels; a window grows with the screen's scale (1280x720)",
+    )
     parser.option(
         "--quality", choices=levels, default=quality, type=str.lower, about=f"({quality})"
     )

@@ -13,7 +13,8 @@ def info_command(options: Namespace) -> int:
         return 0
     vsync, timers = info["vsync"], info["gpu_timers"]
     if vsync["blocks"]:
-        vsync_text = f"blocks, at {vsync['measured_hz']:.1f} Hz measured"
+        how = "forced on by the driver" if vsync["forced"] else "blocks"
+        vsync_text = f"{how}, at {vsync['measured_hz']:.1f} Hz measured"
     else:
         vsync_text = "none without a window" if vsync["blocks"] is None else "ignored by the driver"
     print(f"renderer    {info['renderer']}")

@@ -14,4 +14,4 @@ def given_settings(options: Namespace) -> dict[str, Any]:
 
 
 def settings_from(options: Namespace) -> Settings:
-    return Settings(**given_settings(options))
+    return Settings.given(**given_settings(options))

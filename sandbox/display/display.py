@@ -5,6 +5,7 @@ import time
 import moderngl
 from PIL import Image
 
+from sandbox.graphics.texture_units import SCRATCH_UNIT
 from sandbox.timing.record import Size
 from sandbox.world.input import Input
 
@@ -17,6 +18,7 @@ class Display:
     def __init__(self, ctx: moderngl.Context, screen: moderngl.Framebuffer, size: Size) -> None:
         # Dropped objects queue up for `ctx.gc()`, which the loop calls on the GL thread.
         ctx.gc_mode = "context_gc"
+        ctx.default_texture_unit = SCRATCH_UNIT
         self.ctx = ctx
         self.screen = screen
         self.size = size
@@ -49,6 +51,9 @@ class Display:
 
     def present(self) -> None:
         """Show the frame."""
+
+    def wait_for_back_buffer(self) -> None:
+        """Many drivers return from a vsynced swap at once, and wait in the next call that draws."""
 
     def set_title(self, title: str) -> None:
         """Name the window."""

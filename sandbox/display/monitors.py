@@ -23,6 +23,7 @@ class Monitor:
     name: str
     current: VideoMode
     modes: list[VideoMode]
+    scale: float
     handle: Any
 
     def mode(self, width: int, height: int, refresh_rate: int | None) -> VideoMode:
@@ -43,6 +44,7 @@ def monitors() -> list[Monitor]:
             os.fsdecode(glfw.get_monitor_name(handle)),
             _mode(glfw.get_video_mode(handle)),
             sorted({_mode(mode) for mode in glfw.get_video_modes(handle)}),
+            glfw.get_monitor_content_scale(handle)[0] or 1.0,
             handle,
         )
         for number, handle in enumerate(glfw.get_monitors())

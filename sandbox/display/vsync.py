@@ -1,36 +1,46 @@
-"""Whether vsync really blocks. Drivers may accept it and ignore it."""
+"""Whether swaps really wait for the screen. A driver may ignore vsync, or force it on."""
 
 import time
+from collections.abc import Callable
 from statistics import median
 
 from sandbox.display.display import Display
 
-_SWAPS = 8
+_QUEUED, _TIMED = 3, 6  # swaps; a driver may accept a few before it makes us wait
+_FASTEST_SCREEN = 500  # Hz
 
 
-def measure_vsync(window: Display) -> float | None:
-    """The rate at which empty swaps complete with vsync on, or None if it makes no difference.
+def forced_rate(window: Display) -> float | None:
+    """The rate of empty swaps with vsync off, if the screen holds them back all the same.
+
+    A large window is slow to copy too, but only a wait for the screen shrinks when we come late.
+    """
+    free = _swap_time(window, False)
+    if free < 1 / _FASTEST_SCREEN:
+        return None
+    late = _swap_time(window, False, lambda: time.sleep(0.4 * free))
+    return 1 / free if late < 1.15 * free else None
+
+
+def synced_rate(window: Display) -> float | None:
+    """The rate of empty swaps with vsync on, or None if it makes no difference.
 
     Slow frames look the same either way, so the swaps must be empty.
     """
-    asked = window.vsync
     free, synced = (_swap_time(window, on) for on in (False, True))
-    window.set_vsync(asked)
-    return 1 / synced if blocks(free, synced, window.refresh_rate) else None
+    return 1 / synced if synced > 1.5 * free + 0.001 else None
 
 
-def blocks(free: float, synced: float, refresh_rate: float | None) -> bool:
-    # A large window is slow to copy with or without it, and a driver may force it on for both.
-    return synced > 1.5 * free + 0.001 or abs(synced * (refresh_rate or 0) - 1) < 0.05
-
-
-def _swap_time(window: Display, vsync: bool) -> float:
+def _swap_time(window: Display, vsync: bool, pause: Callable[[], None] = lambda: None) -> float:
+    """From the start of one frame to the start of the next, wherever the driver waits."""
+    asked, times = window.vsync, []
     window.set_vsync(vsync)
-    times = []
-    for _ in range(_SWAPS):
-        window.screen.clear()  # What a swap leaves in the back buffer is undefined.
+    for _ in range(_QUEUED + _TIMED):
         started = time.perf_counter()
+        window.screen.clear()  # What a swap leaves in the back buffer is undefined.
+        window.ctx.finish()
+        pause()
         window.present()
-        window.ctx.finish()  # A driver may queue swaps, and block only later.
         times.append(time.perf_counter() - started)
-    return median(times[2:])
+    window.set_vsync(asked)
+    return median(times[_QUEUED:])

@@ -1,5 +1,7 @@
 """The GLFW window, which owns the moderngl context."""
 
+import sys
+import time
 from types import SimpleNamespace
 from typing import Any
 
@@ -8,9 +10,10 @@ from PIL import Image
 
 from sandbox.display.display import Display
 from sandbox.display.events import listen
-from sandbox.display.monitors import VideoMode, choose_monitor, monitor_under
+from sandbox.display.monitors import Monitor, VideoMode, choose_monitor, monitor_under, monitors
 from sandbox.display.platform import glfw, last_error, start_glfw
 from sandbox.errors import NoOpenGLError
+from sandbox.graphics.gl import resize_window_framebuffer
 from sandbox.timing.record import Size
 
 _HINTS = {
@@ -20,8 +23,9 @@ _HINTS = {
     glfw.OPENGL_FORWARD_COMPAT: True,
     glfw.SCALE_TO_MONITOR: True,
     glfw.STENCIL_BITS: 0,
-    glfw.AUTO_ICONIFY: False,
+    glfw.VISIBLE: False,  # until it has its size
 }
+_LONGEST_SETTLING = 0.5
 
 
 class Window(Display):
@@ -34,21 +38,26 @@ class Window(Display):
         monitor: int | None = None,
         mode: tuple[int, int, int | None] | None = None,
         fullscreen: bool = False,
+        fit_screen: bool = False,
     ) -> None:
+        """`size` grows with the screen's scale, as far as there is room. With `fit_screen` it may
+        also shrink.
+        """
         start_glfw()
         self._monitor = None if monitor is None and mode is None else choose_monitor(monitor or 0)
         self._mode: VideoMode | None = self._monitor.mode(*mode) if self._monitor and mode else None
         self._windowed_place: tuple[int, ...] | None = None
         self._handle = _create_window(size, title)
         super().__init__(*_adopt_context(), size)
-        if self._monitor:
-            x, y = glfw.get_monitor_pos(self._monitor.handle)
-            glfw.set_window_pos(self._handle, x + 40, y + 60)
+        if place := self._monitor or next(iter(monitors()), None):
+            _fit(self._handle, place, (1, 1) if fit_screen else size, move=bool(self._monitor))
+        glfw.show_window(self._handle)
         listen(self._handle, self.input, self.typed)
         self._follow_window()
         self.set_vsync(False)
         if fullscreen or mode:
             self.toggle_fullscreen()
+        self._settle()
 
     @property
     def refresh_rate(self) -> float | None:
@@ -64,6 +73,11 @@ class Window(Display):
 
     def present(self) -> None:
         glfw.swap_buffers(self._handle)
+
+    def wait_for_back_buffer(self) -> None:
+        # Wayland waits in the swap, and would keep a buffer taken now through the next resize.
+        if not _on_wayland():
+            self.screen.clear(viewport=(0, 0, 1, 1))
 
     def set_title(self, title: str) -> None:
         glfw.set_window_title(self._handle, title)
@@ -95,6 +109,15 @@ class Window(Display):
         super().close()
         glfw.terminate()
 
+    def _settle(self) -> None:
+        """Wayland tells a window its scale, and so its true size, once it has shown a frame."""
+        if _on_wayland() and (self.fullscreen or any(m.scale != 1 for m in monitors())):
+            size, end = self.size, time.perf_counter() + _LONGEST_SETTLING
+            while self.size == size and time.perf_counter() < end:
+                self.screen.clear()
+                self.present()
+                self.idle(0.02)
+
     def _follow_window(self) -> None:
         handle = self._handle
         glfw.set_framebuffer_size_callback(handle, self._resize)
@@ -107,18 +130,42 @@ class Window(Display):
     def _resize(self, _handle: Any, width: int, height: int) -> None:
         if width and height:  # Windows reports 0x0 while minimised.
             self.size = (width, height)
-            self.screen.viewport = (0, 0, width, height)
-            self.screen._size = self.size  # type: ignore[attr-defined]  # moderngl leaves it stale
+            resize_window_framebuffer(self.screen, self.size)
 
 
 def _create_window(size: Size, title: str) -> Any:
     for hint, value in _HINTS.items():
         glfw.window_hint(hint, value)
+    # On Windows a fullscreen window stays on top after Alt-Tab, which suits only a second monitor.
+    glfw.window_hint(glfw.AUTO_ICONIFY, sys.platform == "win32" and len(monitors()) == 1)
     handle = glfw.create_window(*size, title, None, None)
     if not handle:
         raise NoOpenGLError(last_error())
     glfw.make_context_current(handle)
     return handle
+
+
+def _fit(handle: Any, monitor: Monitor, least: Size, move: bool) -> None:
+    """Shrink the window until it fits with its title bar, but not below `least` pixels."""
+    x, y, across, down = glfw.get_monitor_workarea(monitor.handle)
+    width, height = glfw.get_window_size(handle)
+    _, top, _, bottom = glfw.get_window_frame_size(handle)
+    # Wayland and macOS size a window in units of several pixels. Wayland's work area is in pixels.
+    unit = monitor.scale if _on_wayland() or sys.platform == "darwin" else 1
+    if _on_wayland():
+        across, down = int(across / unit), int(down / unit)
+    room = min(across / width, (down - top - bottom) / height)
+    factor = max(room, least[0] / unit / width)
+    if room > 0 and factor < 1:
+        width, height = round(width * factor), round(height * factor)
+        glfw.set_window_size(handle, width, height)
+    if move or room < 1:
+        spare = max(0, down - top - bottom - height)
+        glfw.set_window_pos(handle, x + max(0, across - width) // 2, y + top + spare // 2)
+
+
+def _on_wayland() -> bool:
+    return bool(glfw.get_platform() == glfw.PLATFORM_WAYLAND)
 
 
 def _adopt_context() -> tuple[moderngl.Context, moderngl.Framebuffer]:

@@ -8,7 +8,7 @@ import moderngl
 
 from sandbox import bundled
 from sandbox.errors import InputError, SceneError
-from sandbox.graphics.garbage import freeing_failed_program
+from sandbox.graphics.gl import freeing_failed_program
 from sandbox.graphics.glsl_dialect import ShaderStage, strict
 from sandbox.graphics.glsl_source import Line, joined, read_lines
 from sandbox.sources import Sources

@@ -1,142 +1,173 @@
-"""Two ways to time the GPU. Both cut a frame into consecutive segments, so sections can nest."""
+"""Two ways to time the GPU."""
 
 import time
-from collections import deque
-from typing import Protocol
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from typing import Any, ClassVar, Protocol
 
 import moderngl
 
+from sandbox.graphics import gl
 from sandbox.graphics.software_renderer import StallWatch
+from sandbox.graphics.time_queries import NestedQuery, QueryReading, TimeQueries
 from sandbox.timing.time_source import Clock
 
-Segments = list[float]
+
+class Reading(Protocol):
+    """The GPU time of a stretch of commands."""
+
+    def seconds(self) -> float: ...
 
 
-class GpuTimer(Protocol):
-    method: str
-    overlaps_cpu: bool
-    frames_late: int
-    blocked: float  # running total of the seconds that the CPU spent waiting for the GPU
+class GpuTimer(ABC):
+    """A frame is `begin_frame`, `start_drawing`, `end_frame`, the swap, then `catch_up`."""
 
-    def start_drawing(self) -> None: ...
+    method: ClassVar[str]
+    overlaps_cpu: ClassVar[bool]  # If so, a frame's readings are ready one frame later.
 
-    def mark(self) -> int | None:
-        """End a segment and return the index of the next one; None if there are too many."""
+    def __init__(self, ctx: moderngl.Context, clock: Clock = time.perf_counter) -> None:
+        self.ctx = ctx
+        self.stalled = 0.0  # running total of the seconds that the CPU stood waiting for the GPU
+        self._clock = clock
+        gl.watch(ctx, self, work_too=self.overlaps_cpu)
 
-    def rest(self) -> None:
-        """No section is open. Unless drawing has started, what follows is the CPU's work."""
+    @abstractmethod
+    def begin_frame(self) -> None: ...
 
-    def end_frame(self) -> None: ...
+    def start_drawing(self) -> None:  # noqa: B027
+        """The scene's updates are over."""
 
-    def discard(self) -> None:
-        """Drop the segments of the frame under way."""
+    @abstractmethod
+    def start(self) -> Reading | None:
+        """Readings may nest. None if the frame already has too many."""
 
-    def collect(self) -> Segments | None:
-        """The oldest ended frame's segments; None if they cannot be trusted."""
+    @abstractmethod
+    def stop(self, reading: Any) -> None: ...
+
+    @abstractmethod
+    def end_frame(self) -> Reading: ...
+
+    @abstractmethod
+    def catch_up(self, synced: bool) -> None:
+        """Wait until the next frame may start. `synced`: the swap waits for the screen."""
+
+    def before_work(self) -> None:  # noqa: B027
+        pass
+
+    @abstractmethod
+    def wait_for(self, call: Callable[[], Any]) -> Any: ...
+
+    def time_query(self, rest: moderngl.Query | None) -> object | None:
+        return None
 
 
-class FinishTimer:
-    """Waits for the GPU at every mark. Right on any driver, but stops CPU and GPU overlapping."""
+class _FinishReading:
+    __slots__ = ("end", "start")
+
+    def __init__(self, start: float) -> None:
+        self.start = self.end = start
+
+    def seconds(self) -> float:
+        return self.end - self.start
+
+
+class FinishTimer(GpuTimer):
+    """GPU time is the time spent waiting for it. Right on any driver, but nothing overlaps."""
 
     method = "finish"
     overlaps_cpu = False
-    frames_late = 0
 
     def __init__(self, ctx: moderngl.Context, clock: Clock = time.perf_counter) -> None:
-        self.blocked = 0.0
-        self._finish = ctx.finish
-        self._clock = clock
-        self._segments: Segments = []
-        self._ended: deque[Segments] = deque()
+        super().__init__(ctx, clock)
         self._stalls = StallWatch()
+        self._frame: _FinishReading | None = None
 
-    def start_drawing(self) -> None:
+    def begin_frame(self) -> None:
+        self._frame = _FinishReading(self.stalled)
         self._stalls.start()
 
-    def mark(self) -> int:
-        drawing = self._stalls.running
-        self._end_segment()
-        if drawing:
-            self._stalls.start()
-        return len(self._segments)
+    def start(self) -> Reading:
+        self.ctx.finish()
+        return _FinishReading(self.stalled)
 
-    def rest(self) -> None:
-        pass
+    def stop(self, reading: _FinishReading) -> None:
+        self.ctx.finish()
+        reading.end = self.stalled
 
-    def end_frame(self) -> None:
-        self._end_segment()
-        self._ended.append(self._segments)
-        self._segments = []
+    def end_frame(self) -> Reading:
+        frame, self._frame = self._frame, None
+        assert frame
+        self.stop(frame)
+        return frame
 
-    def discard(self) -> None:
-        self._stalls.stop()
-        self._segments = []
+    def catch_up(self, synced: bool) -> None:
+        if synced:  # Or the wait for the screen would pass for the next frame's GPU time.
+            self.ctx.finish()
 
-    def collect(self) -> Segments:
-        return self._ended.popleft()
-
-    def _end_segment(self) -> None:
+    def wait_for(self, call: Callable[[], Any]) -> Any:
         started = self._clock() - self._stalls.stop()
-        self._finish()
-        seconds = self._clock() - started
-        self.blocked += seconds
-        self._segments.append(seconds)
+        result = call()
+        self.stalled += self._clock() - started
+        if self._frame:
+            self._stalls.start()
+        return result
 
 
-class QueryTimer:
-    """Timer queries, read a few frames late so that reading them does not stall."""
+class QueryTimer(GpuTimer):
+    """Timer queries. The GPU works on one frame while the CPU prepares the next."""
 
     method = "timer queries"
     overlaps_cpu = True
-    frames_late = 3
-    MAX_SEGMENTS = 512  # moderngl cannot release a query, so the pool must be bounded.
-    _SATURATED = 0xFFFFFFFF
+    MAX_PIECES = 512  # a frame; drivers set memory aside for each query
 
     def __init__(self, ctx: moderngl.Context, clock: Clock = time.perf_counter) -> None:
-        self.blocked = 0.0
-        self._ctx = ctx
-        self._clock = clock
-        self._counting = self._drawing = False
-        self._spare: list[moderngl.Query] = []
-        self._running: list[moderngl.Query] = []
-        self._ended: deque[list[moderngl.Query]] = deque()
+        super().__init__(ctx, clock)
+        self._queries = TimeQueries(ctx)
+        self._frame = self._previous = QueryReading()
+        self._drawing = False
+
+    def begin_frame(self) -> None:
+        # A running query may count the time that the GPU sits idle, so until the drawing
+        # starts, none runs without work to time.
+        self._previous, self._frame = self._frame, self._queries.open()
 
     def start_drawing(self) -> None:
         self._drawing = True
-        self.mark()
+        self._queries.resume()
 
-    def mark(self) -> int | None:
-        if len(self._running) == self.MAX_SEGMENTS:
+    def start(self) -> Reading | None:
+        if len(self._frame.pieces) >= self.MAX_PIECES:
             return None
-        self._stop_counting()
-        self._running.append(self._spare.pop() if self._spare else self._ctx.query(time=True))
-        self._running[-1].__enter__()  # type: ignore[no-untyped-call]
-        self._counting = True
-        return len(self._running) - 1
+        reading = self._queries.open()
+        if self._drawing:
+            self._queries.resume()
+        return reading
 
-    def rest(self) -> None:
-        # A running query may count the time that the GPU sits waiting for the CPU.
-        if not self._drawing and len(self._running) < self.MAX_SEGMENTS:
-            self._stop_counting()
+    def stop(self, reading: QueryReading) -> None:
+        self._queries.close(reading)
+        if self._drawing:
+            self._queries.resume()
 
-    def end_frame(self) -> None:
-        self._stop_counting()
-        self._ended.append(self._running)
-        self._running, self._drawing = [], False
+    def end_frame(self) -> Reading:
+        self._drawing = False
+        self._queries.close(self._frame)
+        self._queries.gl.glFlush()  # Offscreen there is no swap to send the commands off.
+        return self._frame
 
-    def _stop_counting(self) -> None:
-        if self._counting:
-            self._running[-1].__exit__()
-            self._counting = False
+    def catch_up(self, synced: bool) -> None:
+        # Left alone, a driver takes several frames at once and then stalls for them all.
+        self._previous.seconds()
 
-    def discard(self) -> None:
-        self.end_frame()
-        self._spare += self._ended.pop()
+    def before_work(self) -> None:
+        if not self._queries.running:
+            self._queries.resume()
 
-    def collect(self) -> Segments | None:
-        queries = self._ended.popleft()
+    def wait_for(self, call: Callable[[], Any]) -> Any:
+        self._queries.pause()
         started = self._clock()
-        nanoseconds = [query.elapsed for query in queries]
-        self.blocked += self._clock() - started
-        self._spare += queries
-        return None if self._SATURATED in nanoseconds else [ns / 1e9 for ns in nanoseconds]
+        result = call()
+        self.stalled += self._clock() - started
+        return result
+
+    def time_query(self, rest: moderngl.Query | None) -> object:
+        return NestedQuery(self._queries, rest, self.wait_for)

@@ -13,8 +13,9 @@ import numpy as np
 
 from sandbox.graphics.buffers import InstanceBuffers, MeshBuffers, one_plain_instance
 from sandbox.graphics.frame_uniforms import FrameUniforms
-from sandbox.graphics.shader import NODE_TEXTURE_UNIT, Shader, built_in
+from sandbox.graphics.shader import Shader, built_in
 from sandbox.graphics.texture import Texture, Textures
+from sandbox.graphics.texture_units import NODE_UNIT
 from sandbox.world.instances import Instances
 from sandbox.world.item import IDENTITY, Item, Matrix
 from sandbox.world.mesh import Mesh
@@ -94,7 +95,7 @@ class NodePass:
             if shader.u_color:
                 shader.u_color.write(item.color if isinstance(item, Node) else _WHITE)
             if shader.samples_texture:
-                (texture or self._blank).use(NODE_TEXTURE_UNIT)
+                (texture or self._blank).use(NODE_UNIT)
             vertex_array = self._vertex_array(shader, batch, mesh, buffers)
             gains = type(texture) is Texture and texture.gains_from_guard
             guarded = texture if gains and not item.shader else None

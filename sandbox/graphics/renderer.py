@@ -10,6 +10,7 @@ import moderngl
 from sandbox.graphics.assets import Assets
 from sandbox.graphics.effects import Effects
 from sandbox.graphics.frame_uniforms import FrameUniforms
+from sandbox.graphics.gl import set_screen
 from sandbox.graphics.node_pass import NodePass
 from sandbox.graphics.profiler import Profiler
 from sandbox.graphics.targets import Targets, scaled
@@ -115,8 +116,7 @@ class Renderer:
             stage.target = self._targets.scene(stage.size, samples)
         else:
             stage.target = screen
-        # `ctx.screen.use()` is how moderngl code comes back from a framebuffer of its own.
-        self._ctx._screen = stage.target  # type: ignore[attr-defined]
+        set_screen(self._ctx, stage.target)
 
     def _undo_state_changes(self, target: moderngl.Framebuffer, size: Size) -> None:
         """Whatever a hook left set must not reach the effects, the HUD or the next frame."""

@@ -7,7 +7,7 @@ import re
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from difflib import get_close_matches
-from itertools import cycle
+from itertools import count
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 from weakref import WeakKeyDictionary
@@ -18,6 +18,7 @@ from sandbox.graphics.compiler import BUILT_IN, Stages, compile_stages, read_sta
 from sandbox.graphics.frame_uniforms import FrameUniforms
 from sandbox.graphics.glsl_source import joined
 from sandbox.graphics.texture import Texture
+from sandbox.graphics.texture_units import NODE_UNIT, sampler_units
 from sandbox.graphics.uniform import UniformHandle, pack
 from sandbox.sources import Sources
 
@@ -26,10 +27,7 @@ if TYPE_CHECKING:
 
 log = logging.getLogger(__name__)
 
-# OpenGL 3.3 has 48 units. The low ones are left to plain moderngl code, whose bindings then last.
-NODE_TEXTURE_UNIT, HUD_TEXTURE_UNIT = 46, 47
-_SAMPLER_UNITS = range(32, NODE_TEXTURE_UNIT)
-_first_units = cycle(_SAMPLER_UNITS[::3])
+_first_units = count(step=3)
 
 _TEXTURES = (
     Texture,
@@ -86,7 +84,7 @@ class Shader:
         self._fullscreen: moderngl.VertexArray | None = None
         self.u_model, self.u_color = self.member("u_model"), self.member("u_color")
         self.samples_texture = "u_texture" in self._uniforms and "u_texture" not in self._values
-        self._apply("u_texture", NODE_TEXTURE_UNIT)
+        self._apply("u_texture", NODE_UNIT)
         self._for_mesh = False
         for name, value in self._values.items():
             self[name] = value
@@ -166,8 +164,12 @@ class Shader:
             return False
         if isinstance(value, _TEXTURES):
             # Shaders start at different units, so one used without `prepare` rarely loses its own.
-            place = self._first_unit + self._units.setdefault(name, len(self._units))
-            unit = _SAMPLER_UNITS[place % len(_SAMPLER_UNITS)]
+            units, place = sampler_units(self._ctx), self._units.setdefault(name, len(self._units))
+            if place >= len(units):
+                raise ValueError(
+                    f"{self._path.name}: this GPU takes {len(units)} textures a shader"
+                )
+            unit = units[(self._first_unit + place) % len(units)]
             self._textures[unit] = value
             value.use(unit)
             value = unit

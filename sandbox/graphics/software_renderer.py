@@ -4,7 +4,14 @@ import time
 from contextlib import suppress
 from pathlib import Path
 
+import moderngl
+
 _TOO_SHORT = 2e-4
+
+
+def is_llvmpipe(ctx: moderngl.Context) -> bool:
+    """Directly, and not under another driver such as zink."""
+    return str(ctx.info["GL_RENDERER"]).startswith("llvmpipe")
 
 
 class StallWatch:
@@ -25,10 +32,6 @@ class StallWatch:
     def start(self) -> None:
         if self._clocks:
             self._since = time.perf_counter(), time.thread_time(), self._rendering()
-
-    @property
-    def running(self) -> bool:
-        return self._since is not None
 
     def stop(self) -> float:
         """The seconds stalled since `start`."""

@@ -14,11 +14,10 @@ _SHORTEST_BAR = 0.012
 
 
 class Graph:
-    def __init__(self, history: History, overlapped: bool) -> None:
+    def __init__(self, history: History) -> None:
         self.vertices = bytearray(SLOTS * _BAR_BYTES)
         self.oldest = 0
         self._history = history
-        self._overlapped = overlapped
         self._slowest: FrameRecord | None = None
         self._span = 0.0
         self._quality: int | None = None
@@ -44,7 +43,7 @@ class Graph:
             return quad(0, high, 1, low, color, (slot, 0, slot, 0))
 
         cpu, gpu = frame.cpu_time, frame.gpu_time or 0.0
-        if not self._overlapped:
+        if not frame.overlapped:
             work = piece(0, cpu, palette.CPU) + piece(cpu, cpu + gpu, palette.GPU)
         elif cpu > gpu:
             work = piece(0, gpu, palette.GPU) + piece(gpu, cpu, palette.CPU)

@@ -24,6 +24,7 @@ class Figures:
     wait_time: float
     bound: str
     sections: Sections
+    depths: dict[str, int]  # how many sections are around each
 
 
 class History:
@@ -65,6 +66,7 @@ class History:
             wait_time=sum(record.wait_time - record.hidden_time for record in fresh) / len(fresh),
             bound=_bound(frame, work, cpu, gpu),
             sections=_mean_sections(fresh),
+            depths=_depths(fresh),
         )
 
 
@@ -86,3 +88,13 @@ def _mean_sections(records: list[FrameRecord]) -> Sections:
                 None if unknown else (gpu_sum or 0) + (gpu or 0) * share,
             )
     return means
+
+
+def _depths(records: list[FrameRecord]) -> dict[str, int]:
+    depths: dict[str, int] = {}
+    for record in records:
+        for span in record.spans:
+            if span.name not in depths:
+                inside = span.parent
+                depths[span.name] = 0 if inside is None else depths[record.spans[inside].name] + 1
+    return depths

@@ -20,14 +20,13 @@ MESSAGE_TIME = 2.5
 
 
 class Hud:
-    """Lays text out a few times a second. Other frames upload at most one bar of the graph."""
+    """Lays text out a few times a second. Other frames change at most one bar of the graph."""
 
     def __init__(
         self,
         ctx: moderngl.Context,
         status: Callable[[], Status],
         font: Path | None = None,
-        overlapped: bool = False,
     ) -> None:
         self.counter = FpsCounter()
         self.help: Sequence[tuple[str, str]] = ()
@@ -36,7 +35,6 @@ class Hud:
         self._glyphs = Glyphs(ctx, font)
         self._painter = Painter(ctx, self._glyphs.texture)
         self._canvas = Canvas(self._glyphs, 1.0)
-        self._overlapped = overlapped
         self._messages: list[tuple[str, float]] = []
         self._now = self._due = 0.0
         self._shown: object = None
@@ -47,7 +45,7 @@ class Hud:
     def set_mode(self, mode: str) -> None:
         self.mode = mode
         self._history = History()
-        self._graph = Graph(self._history, self._overlapped)
+        self._graph = Graph(self._history)
         self._graph_offset = None
         self._due = 0.0
 
@@ -65,7 +63,7 @@ class Hud:
             change = self._graph.add(record, self._canvas.scale)
             self._history.add(record)
             if change and self._graph_offset is not None:
-                self._painter.buffer.write(change[1], self._graph_offset + change[0])
+                self._painter.patch(self._graph_offset + change[0], change[1])
                 self._painter.shader["u_ring"] = (self._graph.oldest, SLOTS, self._ceiling)
             if not record.index:
                 self._due = 0.0

@@ -1,7 +1,6 @@
 """The full HUD's panel: rates, the graph's frame, where the time goes, and the settings."""
 
 import math
-from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -31,7 +30,6 @@ class Status:
     budget: float  # the frame time that is aimed for
     settings: list[Row]
     scene: list[Row]
-    depths: Mapping[str, int]
 
 
 def graph_ceiling(figures: Figures | None, budget: float) -> float:
@@ -53,7 +51,7 @@ def draw_timing_panel(
     y = GRAPH_TOP + GRAPH_HEIGHT + LINE + 1
     if figures:
         _draw_legend(canvas, figures, y)
-        y = _draw_sections(canvas, figures, status.depths, y)
+        y = _draw_sections(canvas, figures, y)
     for rows in (status.settings, status.scene):
         y = _draw_rows(canvas, rows[:_MOST_ROWS], y) if rows else y
     canvas.rectangle(MARGIN, MARGIN, INNER_WIDTH + 2 * PADDING, y + PADDING - MARGIN, palette.PANEL)
@@ -96,7 +94,7 @@ def _draw_legend(canvas: Canvas, figures: Figures, y: float) -> None:
     canvas.text("ms", RIGHT, y, palette.DIM, right=True)
 
 
-def _draw_sections(canvas: Canvas, figures: Figures, depths: Mapping[str, int], y: float) -> float:
+def _draw_sections(canvas: Canvas, figures: Figures, y: float) -> float:
     y = _rule(canvas, y) + LINE
     canvas.text("section, ms", LEFT, y, palette.DIM, 12)
     canvas.text("CPU", RIGHT - 56, y, palette.CPU, 12, right=True)
@@ -104,7 +102,7 @@ def _draw_sections(canvas: Canvas, figures: Figures, depths: Mapping[str, int], 
     for name, (cpu, gpu) in list(figures.sections.items())[:_MOST_ROWS]:
         y += LINE
         built_in = name.startswith("(")
-        indent = 9 * min(4, depths.get(name, 0))
+        indent = 9 * min(4, figures.depths[name])
         label = canvas.wrap(name.strip("()") if built_in else name, INNER_WIDTH - 100 - indent)[0]
         canvas.text(label, LEFT + indent, y, palette.DIM if built_in else palette.TEXT)
         canvas.text(_ms(cpu), RIGHT - 56, y, palette.TEXT, right=True)

@@ -69,14 +69,17 @@ class Pacer:
         """Returns the seconds waited. `on_waking` runs between the sleep and the spin."""
         clock = self._clock
         started = clock()
-        precise_part = 0.0 if self.mode == "timer" else LONGEST_SLEEP
-        while (remaining := deadline - clock()) > precise_part:
-            if self._idle(min(remaining - precise_part / 2, LONGEST_SLEEP)):
+        # On Windows, a wait for events goes by a 15.6 ms tick, so a sleep must end every wait.
+        while (remaining := deadline - clock()) > LONGEST_SLEEP:
+            if self._idle(min(remaining - LONGEST_SLEEP / 2, LONGEST_SLEEP)):
                 return clock() - started
+        if self.mode == "timer":
+            self._sleep(max(0.0, remaining))
+            return clock() - started
         # Enough for nearly every oversleep, unless the rare ones would take much of each frame.
         affordable = max(50e-6, BUSY_SHARE / (self.rate or 1) - WAKING_COST)
         spin = min(self._rare.value, self._typical.value + affordable)
-        if remaining > spin and precise_part:
+        if remaining > spin:
             self._sleep(remaining - spin)
             on_waking()
             oversleep = clock() - (deadline - spin)

@@ -1,6 +1,6 @@
 """What is known about one presented frame."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 Size = tuple[int, int]
 Sections = dict[str, tuple[float, float | None]]  # name: CPU and GPU seconds
@@ -8,6 +8,18 @@ Sections = dict[str, tuple[float, float | None]]  # name: CPU and GPU seconds
 HITCH_FRAMES = 20
 HITCH_RATIO = 2.0
 HITCH_MARGIN = 0.004
+
+
+@dataclass(slots=True)
+class Span:
+    """One run of a timed section. Its times include those of the spans inside it."""
+
+    name: str
+    start: float  # from the first frame's start
+    end: float
+    parent: int | None  # the place, in its frame's spans, of the one that it is inside
+    cpu_time: float
+    gpu_time: float | None = None
 
 
 @dataclass(slots=True)
@@ -24,10 +36,21 @@ class FrameRecord:
     size: Size
     fps_cap: float | None
     events: list[str]
-    sections: Sections
     hidden_time: float = 0.0  # the part of `wait_time` spent minimised
     gpu_time: float | None = None
     work_time: float | None = None  # what the frame would take with nothing to wait for
+    overlapped: bool = False  # The GPU ran alongside the CPU and the waiting.
+    spans: list[Span] = field(default_factory=list)  # in the order in which they started
+
+    @property
+    def sections(self) -> Sections:
+        """The spans, summed by name."""
+        sums: Sections = {}
+        for span in self.spans:
+            cpu, gpu = sums.get(span.name, (0.0, 0.0))
+            total = None if gpu is None or span.gpu_time is None else gpu + span.gpu_time
+            sums[span.name] = (cpu + span.cpu_time, total)
+        return sums
 
     @property
     def visible_time(self) -> float:

@@ -1,0 +1,181 @@
+"""The one module that reaches under moderngl: plain OpenGL calls, and moderngl's private parts.
+
+pyproject.toml caps moderngl's version for its sake.
+"""
+
+import ctypes
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from ctypes import c_int, c_ubyte, c_uint, c_void_p
+from functools import cache, wraps
+from typing import Any, Protocol
+
+import moderngl
+
+_LINK_STATUS = 0x8B82
+_FUNCTION_TYPE = getattr(ctypes, "WINFUNCTYPE", ctypes.CFUNCTYPE)
+_SIGNATURES: dict[str, tuple[Any, ...]] = {  # the result, then the arguments
+    "glBeginQuery": (None, c_uint, c_uint),
+    "glCreateProgram": (c_uint,),
+    "glDeleteProgram": (None, c_uint),
+    "glDeleteShader": (None, c_uint),
+    "glEndQuery": (None, c_uint),
+    "glFlush": (None,),
+    "glGenQueries": (None, c_int, c_void_p),
+    "glGetAttachedShaders": (None, c_uint, c_int, c_void_p, c_void_p),
+    "glGetProgramiv": (None, c_uint, c_uint, c_void_p),
+    "glGetQueryObjectui64v": (None, c_uint, c_uint, c_void_p),
+    "glIsProgram": (c_ubyte, c_uint),
+}
+
+
+class Functions:
+    """The OpenGL functions that moderngl does not offer, by their own names."""
+
+    def __init__(self, ctx: moderngl.Context) -> None:
+        self._address_of = ctx.mglo._context.load_opengl_function
+
+    def __getattr__(self, name: str) -> Any:
+        function = _FUNCTION_TYPE(*_SIGNATURES[name])(self._address_of(name))
+        setattr(self, name, function)
+        return function
+
+
+def set_screen(ctx: moderngl.Context, target: moderngl.Framebuffer) -> None:
+    """`ctx.screen.use()` is how moderngl code comes back from a framebuffer of its own."""
+    ctx._screen = target  # type: ignore[attr-defined]
+
+
+def resize_window_framebuffer(screen: moderngl.Framebuffer, size: tuple[int, int]) -> None:
+    """moderngl keeps the size that the window had when the context was made."""
+    screen.viewport = (0, 0, *size)
+    screen._size = size  # type: ignore[attr-defined]
+
+
+def take_garbage(ctx: moderngl.Context) -> list[object]:
+    """The objects dropped since the last call, still alive in OpenGL."""
+    return [ctx.objects.popleft() for _ in range(len(ctx.objects))]
+
+
+def release(garbage: Iterable[object]) -> None:
+    for dropped in garbage:
+        # `ctx.gc()` raises on an object that its owner has already released.
+        if free := getattr(dropped, "release", None):
+            free()
+
+
+@contextmanager
+def freeing_failed_program(ctx: moderngl.Context) -> Iterator[None]:
+    """moderngl leaves the program, and the stages that did compile, when a later stage does not."""
+    gl = Functions(ctx)
+    probe = gl.glCreateProgram()
+    gl.glDeleteProgram(probe)
+    try:
+        yield
+    except moderngl.Error:
+        for program in probe, probe + 1:  # A driver either reuses the name or takes the next.
+            linked, shaders = c_int(1), (c_uint * 8)()
+            if gl.glIsProgram(program):
+                gl.glGetProgramiv(program, _LINK_STATUS, ctypes.byref(linked))
+            if not linked.value:
+                gl.glGetAttachedShaders(program, len(shaders), None, shaders)
+                for shader in filter(None, shaders):
+                    gl.glDeleteShader(shader)
+                gl.glDeleteProgram(program)
+        raise
+
+
+class Watcher(Protocol):
+    """Hears of the moderngl calls that give the GPU work or wait for it, whoever makes them."""
+
+    def before_work(self) -> None: ...
+
+    def wait_for(self, call: Callable[[], Any]) -> Any:
+        """Make a call that returns only when the GPU has caught up."""
+
+    def time_query(self, rest: moderngl.Query | None) -> object | None:
+        """What `ctx.query(time=True)` returns, or None to leave that to moderngl.
+
+        `rest` counts whatever else was asked for.
+        """
+
+
+_TEXTURES = (moderngl.Texture, moderngl.Texture3D, moderngl.TextureArray, moderngl.TextureCube)
+_WORKING: dict[type, tuple[str, ...]] = {
+    moderngl.ComputeShader: ("run", "run_indirect"),
+    moderngl.Context: ("clear", "copy_buffer", "copy_framebuffer"),
+    moderngl.Framebuffer: ("clear",),
+    moderngl.VertexArray: ("render", "render_indirect", "transform"),
+    **dict.fromkeys(_TEXTURES, ("build_mipmaps",)),
+}
+_WAITING: dict[type, tuple[str, ...]] = {
+    moderngl.Buffer: ("read", "read_into", "read_chunks", "read_chunks_into"),
+    moderngl.Context: ("finish",),
+    **dict.fromkeys((moderngl.Framebuffer, *_TEXTURES), ("read", "read_into")),
+}
+
+
+def watch(ctx: moderngl.Context, watcher: Watcher, work_too: bool) -> None:
+    """Replaces the context's earlier watcher. Hearing of work adds 0.3 µs to every draw."""
+    _wrap_waiting()
+    if work_too:
+        _wrap_working()
+    ctx.__dict__["sandbox_watcher"] = watcher
+
+
+def _watcher_of(owner: Any) -> Watcher | None:
+    watcher: Watcher | None = getattr(owner, "ctx", owner).__dict__.get("sandbox_watcher")
+    return watcher
+
+
+@cache
+def _wrap_waiting() -> None:
+    def waiting(method: Any) -> Any:
+        def call(self: Any, *arguments: Any, **options: Any) -> Any:
+            if watcher := _watcher_of(self):
+                return watcher.wait_for(lambda: method(self, *arguments, **options))
+            return method(self, *arguments, **options)
+
+        return call
+
+    _wrap(_WAITING, waiting)
+
+
+@cache
+def _wrap_working() -> None:
+    def working(method: Any) -> Any:
+        def call(self: Any, *arguments: Any, **options: Any) -> Any:
+            if watcher := _watcher_of(self):
+                watcher.before_work()
+            return method(self, *arguments, **options)
+
+        return call
+
+    def querying(method: Any) -> Any:
+        def call(
+            self: Any,
+            samples: bool = False,
+            any_samples: bool = False,
+            time: bool = False,
+            primitives: bool = False,
+        ) -> Any:
+            if not (samples or any_samples or time or primitives):  # moderngl's "everything"
+                samples = time = primitives = True
+            if time and (watcher := _watcher_of(self)):
+                counts = samples or any_samples or primitives
+                rest = method(self, samples, any_samples, False, primitives) if counts else None
+                if query := watcher.time_query(rest):
+                    return query
+            return method(self, samples, any_samples, time, primitives)
+
+        return call
+
+    _wrap(_WORKING, working)
+    _wrap({moderngl.Context: ("query",)}, querying)
+
+
+def _wrap(methods: dict[type, tuple[str, ...]], wrapper: Callable[[Any], Any]) -> None:
+    for owner, names in methods.items():
+        for name in names:
+            method = getattr(owner, name)
+            setattr(owner, name, wraps(method)(wrapper(method)))
