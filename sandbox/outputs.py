@@ -2,12 +2,15 @@
 
 import os
 import secrets
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+import time
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager, suppress
 from itertools import count
 from pathlib import Path
 
 from sandbox.errors import InputError
+
+_RETRY_PAUSES = (0.02, 0.1, 0.3, 0.6, 0.0)
 
 
 def cannot_write(path: Path, cause: OSError | str) -> InputError:
@@ -27,6 +30,8 @@ def check_output(path: Path, suffixes: tuple[str, ...], inputs: Iterable[Path] =
     if path.exists() and not os.access(path, os.W_OK):
         raise cannot_write(path, "it is read-only")
     with _draft_beside(path) as draft:
+        if path.is_file():
+            path.open("r+b").close()  # Fails on Windows while a spreadsheet has it open.
         draft.touch()
 
 
@@ -40,7 +45,26 @@ def replacing(path: Path) -> Iterator[Path]:
     """Yield a draft to write; it takes the place of `path` only if the block succeeds."""
     with _draft_beside(path) as draft:
         yield draft
-        draft.replace(path.resolve())
+        _put_in_place(draft, path.resolve())
+
+
+def _put_in_place(draft: Path, path: Path) -> None:
+    """Windows cannot replace a file that is open elsewhere, if only in a virus scanner."""
+    for pause in _RETRY_PAUSES:
+        with suppress(PermissionError):
+            draft.replace(path)
+            return
+        time.sleep(pause)
+    kept = draft.rename(unused_path(str(path.with_suffix("")), path.suffix))
+    raise cannot_write(path, f"another program may have it open. The new one is {kept}")
+
+
+def check_replaceable(path: Path, is_ours: Callable[[Path], bool], kind: str) -> None:
+    """Refuse to replace anything but an empty file or an earlier output of the same kind."""
+    with suppress(OSError):  # What cannot be read is not known to be ours.
+        if not path.exists() or (path.is_file() and (not path.stat().st_size or is_ours(path))):
+            return
+    raise cannot_write(path, f"a file of that name exists, and is not {kind}")
 
 
 @contextmanager

@@ -1,4 +1,6 @@
 import json
+import os
+import pty
 import re
 import resource
 import signal
@@ -14,9 +16,12 @@ from PIL import Image, ImageSequence
 from pytest import approx
 
 from sandbox.analysis.capture_format import COLUMNS
-from tests.support import SANDBOX, cli, eventually, pixels, read_capture_rows
+from sandbox.errors import InputError
+from sandbox.outputs import replacing
+from tests.support import ROOT, SANDBOX, cli, eventually, pixels, read_capture_rows
 
 SMALL = ("--headless", "--size", "64x48")
+OLD_CAPTURE = (ROOT / "tests" / "formats" / "1" / "demo.csv").read_text()
 LOGGING = """
     def setup(self): print("setup")
     def teardown(self): print("teardown")
@@ -120,11 +125,73 @@ def test_scene_error_shows_the_authors_line_and_tears_down(scene, hook):
     path = scene(
         f'def {hook}:\n    self.add(cube(), position=(1, 2))\ndef teardown(self): print("teardown")'
     )
-    Path("old.csv").write_text("precious")
+    Path("old.csv").write_text(OLD_CAPTURE)
     done = cli(path, *SMALL, "--capture", "old.csv", status=1, env={"COLUMNS": "20"})
     assert done.stderr.startswith(f"{path}:5: ValueError: position must be 3 numbers")
     assert "sandbox/" not in done.stderr and done.stdout == "teardown\n"
-    assert Path("old.csv").read_text() == "precious"
+    assert Path("old.csv").read_text() == OLD_CAPTURE
+
+
+@pytest.mark.parametrize(
+    ("text", "status"),
+    [
+        ("", 0),
+        (OLD_CAPTURE, 0),
+        ("name,price\n", 2),
+        ("# format_version=1\nname,price\n", 2),
+        (OLD_CAPTURE.replace("version=1", "version=1,,,my notes"), 2),
+    ],
+    ids=["empty", "ours", "unrelated", "lookalike", "edited"],
+)
+def test_capture_replaces_only_a_capture_or_an_empty_file(text, status):
+    Path("c.csv").write_text(text)
+    cli("rocket", *SMALL, "--frames", 1, "--capture", "c.csv", status=status)
+    assert (Path("c.csv").read_text() == text) == bool(status)
+
+
+def test_file_that_is_open_elsewhere_costs_neither_the_old_nor_the_new(monkeypatch):
+    def refuse(*_):
+        raise PermissionError  # as Windows does
+
+    Path("a.png").write_text("old")
+    monkeypatch.setattr(Path, "replace", refuse)
+    with pytest.raises(InputError, match=r"a-001\.png"), replacing(Path("a.png")) as draft:
+        draft.write_text("new")
+    assert {p.name: p.read_text() for p in Path().iterdir()} == {"a.png": "old", "a-001.png": "new"}
+
+
+def test_closing_the_terminal_tears_down_and_leaves_no_draft(scene):
+    body = """
+        def update(self, dt): open("started", "w")
+        def teardown(self):
+            print("to nobody", flush=True)
+            __import__("os").kill(__import__("os").getpid(), 1)  # The shell sends its own.
+            time.sleep(0.1)
+            open("torn down", "w")
+    """
+    terminal, ours = pty.openpty()
+    command = [
+        "setsid",
+        "--ctty",
+        *SANDBOX,
+        "render",
+        scene(body),
+        "-o",
+        "a.mp4",
+        "--duration",
+        "999",
+    ]
+    with subprocess.Popen(command, stdin=ours, stdout=ours, stderr=ours) as process:
+        eventually(Path("started").exists, lambda: "a frame")
+        os.close(ours), os.close(terminal)
+        assert process.wait(20) == 129
+    assert {path.name for path in Path().iterdir()} == {"demo.py", "started", "torn down"}
+
+
+def test_live_run_ends_when_its_reader_has_gone():
+    with subprocess.Popen([*SANDBOX, "rocket", *SMALL], stdout=subprocess.PIPE) as process:
+        process.stdout.close()
+        assert process.wait(20) == 0
 
 
 def test_output_never_replaces_a_texture_of_the_scene(scene):
@@ -156,7 +223,9 @@ def updates():
     return len(Path("updates").read_text().split())
 
 
-@pytest.mark.parametrize(("number", "status"), [(signal.SIGINT, 130), (signal.SIGTERM, 143)])
+@pytest.mark.parametrize(
+    ("number", "status"), [(signal.SIGINT, 130), (signal.SIGTERM, 143), (signal.SIGHUP, 129)]
+)
 def test_interrupt_loses_nothing(scene, number, status):
     process = start_capturing(scene)
     process.send_signal(number)

@@ -1,6 +1,7 @@
 """Streaming frame records to a CSV file."""
 
 import io
+import re
 from collections.abc import Mapping
 from pathlib import Path
 
@@ -11,14 +12,25 @@ from sandbox.analysis.capture_format import (
     inert_header,
     inert_section,
 )
-from sandbox.outputs import cannot_write, replacing
+from sandbox.outputs import cannot_write, check_replaceable, replacing
 from sandbox.timing.record import FrameRecord
 
 FLUSH_EVERY = 0.25
+_CAPTURE_START = re.compile(r"# format_version=\d+\n(#.*\n)*frame,time_s,frame_ms,")
+
+
+def check_capture_replaceable(path: Path) -> None:
+    check_replaceable(path, _is_capture, "a capture as the sandbox wrote it")
+
+
+def _is_capture(path: Path) -> bool:
+    """One that a spreadsheet has saved again does not count: it may hold its user's work."""
+    with path.open(encoding="utf-8-sig", errors="replace") as file:
+        return bool(_CAPTURE_START.match(file.read(1_000_000)))
 
 
 class CaptureWriter:
-    """An older file of that name stays until there is a row to replace it with."""
+    """An older capture of that name stays until there is a row to replace it with."""
 
     def __init__(self, path: Path, header: Mapping[str, str]) -> None:
         self._path = path
@@ -44,6 +56,7 @@ class CaptureWriter:
         data, self._lines = "".join(self._lines).encode(errors="replace"), []
         try:
             if self._file is None:
+                check_capture_replaceable(self._path)
                 with replacing(self._path) as draft:
                     draft.write_bytes(data)
                 self._file = io.FileIO(self._path, "a")

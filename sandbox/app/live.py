@@ -12,6 +12,7 @@ from sandbox.app.screenshots import Screenshots
 from sandbox.app.settings import Settings
 from sandbox.app.status import status_of
 from sandbox.hud.hud import Hud
+from sandbox.streams import output_is_unread
 from sandbox.timing.fps_counter import format_fps
 from sandbox.timing.record import FrameRecord
 from sandbox.timing.schedules import LiveSchedule
@@ -119,6 +120,7 @@ class LiveRun:
             self.loop.display.set_title(f"{self.loop.host.file.name} - {fps}")
             if not self.loop.display.windowed:
                 print(fps, flush=True)
+                self.loop.display.closing |= output_is_unread()  # `head` has seen enough.
         if self.quality.automatic and (
             why := self.quality.observe(record, self.pacing.target_rate)
         ):

@@ -4,9 +4,9 @@ import logging
 from contextlib import ExitStack, closing
 from pathlib import Path
 
-from sandbox.analysis.capture_writer import CaptureWriter
+from sandbox.analysis.capture_writer import CaptureWriter, check_capture_replaceable
 from sandbox.app.assembly import best_timer, describe_run, open_display, running
-from sandbox.app.interrupts import closing_on_interrupt
+from sandbox.app.interrupts import ending_gently
 from sandbox.app.live import LiveRun
 from sandbox.app.loader import SceneFile, open_scene
 from sandbox.app.loop import FrameLoop
@@ -42,7 +42,7 @@ def run_scene(path: Path, settings: Settings, summary: RunSummary) -> None:
             stack.callback(capture.close)
         loop.keep_last_picture = settings.screenshot is not None
         stack.callback(_save_screenshot, loop, settings)
-        with closing_on_interrupt(display):
+        with ending_gently(display.ask_to_close):
             for record in run.frames(settings.frames, duration):
                 summary.add(record)
                 if capture:
@@ -54,6 +54,7 @@ def run_scene(path: Path, settings: Settings, summary: RunSummary) -> None:
 def _check_outputs(file: SceneFile, settings: Settings) -> None:
     if settings.capture:
         check_output(settings.capture, (".csv",), file.sources.stamps)
+        check_capture_replaceable(settings.capture)
     if settings.screenshot:
         check_output(settings.screenshot, (".png",), file.sources.stamps)
 

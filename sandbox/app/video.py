@@ -71,7 +71,8 @@ def write_mp4(pictures: Iterable[Image.Image], path: Path, fps: float, size: Siz
         ffmpeg = subprocess.Popen(command, stdin=subprocess.PIPE, stderr=errors)
         assert ffmpeg.stdin
         try:
-            with suppress(BrokenPipeError), ffmpeg.stdin:
+            # If ffmpeg has failed, the pipe is broken, which on Windows is a plain OSError.
+            with suppress(OSError), ffmpeg.stdin:
                 for picture in pictures:
                     ffmpeg.stdin.write(picture.tobytes())
             ffmpeg.wait()

@@ -1,21 +1,22 @@
 """The entry point: runs a command and turns how it ended into an exit status."""
 
 import logging
-import os
 import signal
 import sys
 from collections.abc import Sequence
 from importlib import import_module
 
+from sandbox.app.interrupts import raise_on_signals
 from sandbox.cli.arguments import parse
 from sandbox.errors import SandboxError
+from sandbox.streams import guard_streams
 
 _MODULES = {"list": "scenes", "new": "scenes"}
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
     _set_up_output()
-    signal.signal(signal.SIGTERM, _interrupt)
+    raise_on_signals()
     try:
         command, options = parse(sys.argv[1:] if arguments is None else arguments)
         module = import_module(f"sandbox.cli.{_MODULES.get(command, command)}")
@@ -27,14 +28,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
         return error.exit_status
     except KeyboardInterrupt as interrupt:
         return 128 + int(interrupt.args[0] if interrupt.args else signal.SIGINT)
-    except BrokenPipeError:  # The reader, such as `head`, has seen enough.
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        return 0
     return status
-
-
-def _interrupt(number: int, _frame: object) -> None:
-    raise KeyboardInterrupt(number)
 
 
 class _StderrHandler(logging.Handler):
@@ -46,5 +40,4 @@ def _set_up_output() -> None:
     log = logging.getLogger("sandbox")
     log.handlers, log.propagate = [_StderrHandler()], False
     log.setLevel(logging.INFO)
-    if reconfigure := getattr(sys.stdout, "reconfigure", None):
-        reconfigure(errors="replace")  # A name from a file may not fit the terminal's encoding.
+    guard_streams()

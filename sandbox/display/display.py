@@ -69,5 +69,8 @@ class Display:
         pixels = self.screen.read(viewport=(0, 0, *self.size))
         return Image.frombytes("RGB", self.size, pixels, "raw", "RGB", 0, -1)
 
+    def ask_to_close(self) -> None:
+        self.closing = True
+
     def close(self) -> None:
         self.ctx.release()
