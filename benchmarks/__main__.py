@@ -2,12 +2,26 @@
 
 import sys
 
-from benchmarks.accuracy import gpu_time, mangohud, verdicts
+from benchmarks.accuracy import gpu_time, mangohud
 from benchmarks.beside_peers import cube, pacing
 from benchmarks.governors import governor
 from benchmarks.own_costs import hud, nodes, reload, report, start
+from benchmarks.verdicts import gate, verdicts
 
-_ALL = (cube, pacing, hud, nodes, start, reload, mangohud, gpu_time, governor, report, verdicts)
+_ALL = (
+    cube,
+    pacing,
+    hud,
+    nodes,
+    start,
+    reload,
+    mangohud,
+    gpu_time,
+    governor,
+    report,
+    verdicts,
+    gate,
+)
 BENCHMARKS = {benchmark.__name__: benchmark for benchmark in _ALL}
 
 if __name__ == "__main__":

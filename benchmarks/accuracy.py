@@ -1,10 +1,8 @@
 """Whether the sandbox's figures agree with outside witnesses and known answers."""
 
-import json
 import os
 import tempfile
 import time
-from collections import Counter
 from contextlib import closing
 from pathlib import Path
 from statistics import median
@@ -89,27 +87,3 @@ def _bare_draw_ms() -> tuple[float, float]:
             display.screen.read(viewport=(0, 0, 1, 1))
             times.append((1e3 * (time.perf_counter() - started), query.elapsed / 1e6))
     return median(true for true, _ in times), median(queried for _, queried in times)
-
-
-def verdicts() -> None:
-    small = ("--size", "320x180")
-    cases = {
-        "spinning_cube against itself": ("spinning_cube",),
-        "10 passes against 11": (
-            SCENES / "passes.py",
-            *small,
-            "--set",
-            "load=8",
-            "--b",
-            "passes=11",
-        ),
-    }
-    rows = []
-    for name, arguments in cases.items():
-        results = [json.loads(run(*SANDBOX, "compare", *arguments, "--json")) for _ in range(20)]
-        counts, ratios = Counter(r["verdict"] for r in results), [r["ratio"] for r in results]
-        tally = (counts[verdict] for verdict in ("no difference", "slower", "faster"))
-        rows.append((name, *tally, f"{min(ratios):.3f} to {max(ratios):.3f}"))
-    print_table(
-        "`compare`, 20 runs of 10 s", ("", "no difference", "slower", "faster", "ratios"), rows
-    )

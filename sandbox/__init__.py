@@ -4,7 +4,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from sandbox.app.bench import run_suite as run_suite
+    from sandbox.commands.bench import run_suite as run_suite
     from sandbox.scene.param import Param as Param
     from sandbox.scene.scene import Scene as Scene
     from sandbox.timing.governor import QualityGovernor as QualityGovernor
@@ -31,7 +31,7 @@ _HOMES = {
     "cube": "world.shapes",
     "load_model": "world.models",
     "plane": "world.shapes",
-    "run_suite": "app.bench",
+    "run_suite": "commands.bench",
     "sphere": "world.shapes",
 }
 

@@ -15,13 +15,12 @@ class SceneError(SandboxError):
     """The scene's code or one of its shaders failed."""
 
 
-class NoOpenGLError(InputError):
-    def __init__(self, cause: object) -> None:
-        super().__init__(
-            f"OpenGL 3.3 is not available ({cause}).\n"
-            "On Debian or Ubuntu: sudo apt install libgl1 libegl1 libgl1-mesa-dri\n"
-            "Elsewhere, install the graphics driver for this machine."
-        )
+def no_opengl(cause: object) -> InputError:
+    return InputError(
+        f"OpenGL 3.3 is not available ({cause}).\n"
+        "On Debian or Ubuntu: sudo apt install libgl1 libegl1 libgl1-mesa-dri\n"
+        "Elsewhere, install the graphics driver for this machine."
+    )
 
 
 class NoDisplayError(InputError):

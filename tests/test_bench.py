@@ -1,19 +1,22 @@
 import json
 import signal
 import subprocess
+from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
+import psutil
 import pytest
 from pytest import approx
 
 from sandbox import run_suite
-from sandbox.analysis import gate
 from sandbox.analysis.bench_results import SceneResult, SuiteResults
-from sandbox.analysis.verdict import paired_ratio, student_t_95
-from tests.support import SANDBOX, cli, eventually, flat, read_capture_rows
+from sandbox.analysis.gate import Gate
+from sandbox.analysis.verdict import paired_ratio, pooled_ratio, student_t_95
+from tests.support import ROOT, SANDBOX, cli, eventually, flat, read_capture_rows
 
-QUICK = ("--headless", "--size", "64x48", "--duration", "0.6")
+SMALL = ("--headless", "--size", "64x48")
+QUICK = (*SMALL, "--duration", "0.6")
 NAPPING = """
     ms = Param(4.0)
     def update(self, dt):
@@ -43,9 +46,9 @@ def test_suite_scores_reports_failures_and_goes_on(scene):
     assert json.loads(cli("report", "out/slow.csv", "--json").stdout)[0]["p99_ms"] == slow["p99_ms"]
     for name in "fast", "slow":
         rows = read_capture_rows(f"out/{name}.csv")
-        assert (rows["scene_time_s"].min(), rows["scene_time_s"].max()) == approx(
-            (0.3, 0.9), abs=0.15
-        )
+        step = rows["scene_time_s"].diff().max()
+        assert 0.3 <= rows["scene_time_s"].min() <= 0.3 + step + 1e-6
+        assert rows["scene_time_s"].max() == approx(0.9, abs=0.05 * 0.6 + step)
         assert set(rows["quality"]) == {2} and set(rows["vsync"]) == {0}
     assert Path("out/report.html").read_text("utf-8").count('<img src="data:image/png') == 3
 
@@ -65,25 +68,69 @@ def test_gate_and_earlier_results(scene):
     )
 
 
-def suite_of(block_ms, score=None):
-    figures = {"average_fps": 1e3 / np.mean(block_ms)}
-    return SuiteResults(
-        "r", {}, ["a"], [SceneResult("a", "done", score, score is not None, figures, block_ms)]
+def result_of(fps, *repeats, score=None):
+    return SceneResult(
+        "a", "done", score, score is not None, {"average_fps": fps}, [], None, repeats
     )
 
 
+def gate_on(*old):
+    return Gate(SuiteResults("r", {}, ["a"], list(old)), 0.1)
+
+
 @pytest.mark.parametrize(
-    ("now", "regressed"),
-    [([11.5] * 10, True), ([10.9] * 10, False), ([8, 15] * 5, False), ([5] * 10, False)],
+    ("runs", "status", "again"),
+    [
+        ([99], "ok", False),
+        ([93], "ok", True),
+        ([49], "REGRESSED", True),
+        ([49, 51], "REGRESSED", False),
+        ([85, 100, 99], "ok", False),
+        ([40, 95], "UNCLEAR", True),
+        ([40, 95, 96], "UNCLEAR", False),
+    ],
 )
-def test_gate_needs_the_slowdown_to_be_beyond_noise(now, regressed):
-    assert gate.changes(suite_of([10] * 10), suite_of(now), 10)[0].regressed is regressed
+def test_gate_goes_by_all_repeats_and_passes_nothing_over_the_limit(runs, status, again):
+    gate, result = gate_on(result_of(100)), result_of(*runs)
+    change = gate.change_of(result)
+    assert (change.status, gate.wants_repeat(result)) == (status, again)
+    assert bool(change.failure) == (change.slowdown > 0.1)
 
 
-@pytest.mark.parametrize(("score", "regressed"), [(80, True), (0, True), (95, False), (200, False)])
-def test_own_score_is_gated_on_that_score(score, regressed):
-    (change,) = gate.changes(suite_of([10] * 10, 100), suite_of([50] * 10, score), 10)
-    assert change.regressed is regressed
+@pytest.mark.parametrize(("score", "fails"), [(80, True), (0, True), (95, False), (200, False)])
+def test_own_score_is_gated_on_that_score(score, fails):
+    change = gate_on(result_of(100, score=100)).change_of(result_of(20, score=score))
+    assert bool(change.failure) is fails
+
+
+def test_scene_that_cannot_be_held_against_the_baseline_fails_the_gate():
+    plain, scored = result_of(100), result_of(100, score=5)
+    assert "gained score()" in gate_on(plain).change_of(scored).failure
+    assert "lost score()" in gate_on(scored).change_of(plain).failure
+    others = SuiteResults("r", {}, [], [])
+    assert gate_on(plain).changes(others) == []
+    assert "no longer" in gate_on(plain).changes(others, whole_suite=True)[0].failure
+
+
+UNEVEN = ROOT / "benchmarks" / "scenes" / "uneven.py"
+
+
+def test_slow_stretch_and_freezes_fail_the_gate():
+    options = UNEVEN, *SMALL, "--duration", 2, "--overwrite"
+    cli("bench", *options, "-o", "base")
+    gated = "-o", "new", "--baseline", "base", "--fail-over", 10
+    for fault in "slow_ms=20", "freeze_ms=400":
+        assert "REGRESSED" in cli("bench", *options, *gated, "--set", fault, status=1).stdout
+
+
+@pytest.mark.parametrize(("ms", "status"), [(4, 0), (40, 1)])
+def test_baseline_of_format_1_still_gates_and_a_closed_pipe_changes_nothing(scene, ms, status):
+    gated = "--baseline", ROOT / "tests" / "formats" / "1", "--fail-over", "10", "--set", f"ms={ms}"
+    command = [*SANDBOX, "bench", scene(NAPPING), "-o", "out", *QUICK, *gated]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT) as process:
+        process.stdout.close()
+        assert process.wait(60) == status
+    assert Path("out/report.html").is_file()
 
 
 def test_from_python_results_arrive_one_by_one(scene):
@@ -108,16 +155,20 @@ def test_sprites_scores_a_count_that_holds_30_fps(play):
     assert 0.97 * 2933 < player.scene.score() <= 2933
 
 
-def test_ctrl_c_keeps_what_is_finished(scene):
-    endless = scene(
-        'def update(self, dt):\n    open("started", "w")\n    time.sleep(60)', "endless.py"
-    )
-    with subprocess.Popen(
-        [*SANDBOX, "bench", scene(NAPPING), endless, "-o", "out", *QUICK]
-    ) as process:
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGHUP])
+def test_interrupt_tears_down_and_keeps_what_is_finished(scene, number):
+    body = """
+        def update(self, dt):
+            open("started", "w")
+            time.sleep(60)
+        def teardown(self): open("torn down", "w")
+    """
+    command = [*SANDBOX, "bench", scene(NAPPING), scene(body, "endless.py"), "-o", "out", *QUICK]
+    with subprocess.Popen(command) as process:
         eventually(Path("started").exists, lambda: "the second scene")
-        process.send_signal(signal.SIGINT)
-        assert process.wait(30) == 130
+        process.send_signal(number)
+        assert process.wait(20) == 128 + number
+    assert Path("torn down").exists()
     assert results("out")["unfinished"] == ["endless"]
     assert {p.name for p in Path("out").iterdir()} == {
         "results.json",
@@ -139,10 +190,94 @@ def test_verdicts_on_a_drifting_noisy_machine():
 
     same = [ratio(1) for _ in range(400)]
     assert np.mean([r.low < 1 < r.high for r in same]) == approx(0.95, abs=0.03)
-    assert np.mean([r.verdict == "no difference" for r in same]) > 0.95
-    assert {ratio(1.1).verdict for _ in range(50)} == {"slower"}
+    assert np.mean([r.verdict in ("slower", "faster") for r in same]) < 0.07
+    rounds = [pooled_ratio([ratio(1) for _ in range(3)]).verdict for _ in range(200)]
+    assert rounds.count("slower") + rounds.count("faster") < 4
+    assert {pooled_ratio([ratio(1.2) for _ in range(3)]).verdict for _ in range(50)} == {"slower"}
     assert paired_ratio([1.0] * 9, [1.015] * 9).verdict == "no difference"
     assert [student_t_95(n) for n in (2, 7, 100)] == approx([4.303, 2.365, 1.984], rel=0.01)
+
+
+def test_luck_of_a_process_is_noise_and_no_verdict():
+    lucky = [paired_ratio([1.0] * 9, [luck] * 9) for luck in (1.05, 0.97, 1.01)]
+    assert lucky[0].needs_repeats and pooled_ratio(lucky).verdict == "unclear"
+
+
+def test_compare_counts_freezes_and_says_so():
+    output = cli("compare", UNEVEN, "--b", "freeze_ms=400", *SMALL, "--duration", 6).stdout
+    assert "B is slower" in output and "in hitches" in output
+
+
+def test_too_few_samples_are_unclear(scene):
+    body = "def update(self, dt): time.sleep(0.04 * np.random.random() ** 6)"
+    for _ in range(3):  # One run in twenty may rightly find a difference.
+        result = json.loads(cli("compare", scene(body), *SMALL, "--duration", 0.1, "--json").stdout)
+        if result["verdict"] not in ("slower", "faster"):
+            break
+    assert result["verdict"] == "unclear" and result["duration_needed_s"] > 0.1
+
+
+@pytest.mark.parametrize("work", ["sum(range(100))", "hashlib.sha256(DATA)"], ids=["gil", "no gil"])
+def test_busy_thread_slows_only_its_own_side(write, work):
+    source = f"""
+        import hashlib, os, threading
+        from sandbox import Param, Scene
+        os.sched_setaffinity(0, [min(os.sched_getaffinity(0))])  # A spare core would hide it.
+        DATA = bytes(50_000_000)
+        def spin():
+            while True: {work}
+        class Demo(Scene):
+            busy = Param(False)
+            def setup(self):
+                if self.busy: threading.Thread(target=spin, daemon=True).start()
+            def update(self, dt): sum(range(200_000))
+    """
+    done = cli("compare", write("demo.py", source), "--b", "busy=on", *QUICK, "--json")
+    assert json.loads(done.stdout)["verdict"] == "slower" and json.loads(done.stdout)["ratio"] > 1.5
+
+
+@pytest.mark.parametrize("how", ["pass", "sys.path.append(str(Path(__file__).parent / 'lib'))"])
+def test_each_checkout_runs_its_own_helper(write, how):
+    source = f"""
+        import sys, time
+        from pathlib import Path
+        from sandbox import Scene
+        {how}
+        class Demo(Scene):
+            def update(self, dt):
+                import helper
+                time.sleep(helper.COST)
+    """
+    for side, cost in ("a", 0.003), ("b", 0.015):
+        write(f"{side}/demo.py", source)
+        write(f"{side}/{'' if how == 'pass' else 'lib/'}helper.py", f"COST = {cost}")
+    assert (
+        json.loads(cli("compare", "a/demo.py", "b/demo.py", *QUICK, "--json").stdout)["ratio"] > 3
+    )
+    a, b = run_suite(["a/demo.py", "b/demo.py"], headless=True, size=(8, 8), duration=0.3)
+    assert a.score > 3 * b.score
+
+
+def test_killed_comparison_leaves_no_process_behind(scene):
+    body = 'def update(self, dt): open(f"pid-{__import__(\'os\').getpid()}", "w")'
+    with subprocess.Popen([*SANDBOX, "compare", scene(body), *SMALL]) as process:
+        eventually(lambda: len(list(Path().glob("pid-*"))) == 2, lambda: "both sides")
+        workers = [psutil.Process(int(path.name[4:])) for path in Path().glob("pid-*")]
+        process.kill()
+
+    def ended(worker):
+        with suppress(psutil.NoSuchProcess):
+            return worker.status() == psutil.STATUS_ZOMBIE
+        return True
+
+    eventually(lambda: all(map(ended, workers)), lambda: "the workers to end", timeout=10)
+
+
+def test_forced_vsync_does_not_cap_a_windowed_bench(window, driver):
+    options = "-o", "out", "--size", "64x48", "--duration", 0.3
+    app = window("bench", "rocket", "spinning_cube", *options, env=driver(forced=True))
+    assert app.finish(key=None).count("forces vsync on") == 1
+    assert min(scene["average_fps"] for scene in results("out")["scenes"]) > 120
 
 
 def test_compare_gives_a_verdict_on_the_same_scene_times(scene):
@@ -171,10 +306,41 @@ def test_compared_scenes_keep_their_own_bindings(scene, write):
     assert "up to 99 of" in cli("compare", scene(body), "--b", "red=99", *QUICK).stdout
 
 
-def test_bench_never_replaces_a_file_that_it_did_not_write(scene, write):
-    write("demo.png", "a texture")
-    cli("bench", scene("pass"), "-o", ".", "--overwrite", *QUICK, status=2)
-    assert Path("demo.png").read_text() == "a texture"
+@pytest.mark.parametrize("name", ["demo.png", "demo.csv", "results.json", "report.html"])
+def test_bench_replaces_only_its_own_files_and_empty_ones(scene, write, name):
+    path = scene("pass")
+    for text in '{"format_version": 1, "mine": true}', "<!doctype html><title>Benchmark: mine":
+        write(name, text)
+        assert name in cli("bench", path, "-o", ".", "--overwrite", *QUICK, status=2).stderr
+        assert Path(name).read_text() == text
+    write(name, "")
+    cli("bench", path, "-o", ".", *QUICK)
+
+
+def test_texture_beside_a_capture_of_its_name_is_not_a_bench_result(scene):
+    cli(scene("pass"), *SMALL, "--frames", 1, "--capture", "demo.csv", "--screenshot", "demo.png")
+    cli("bench", "demo.py", "-o", ".", "--overwrite", *QUICK, status=2)
+
+
+def test_earlier_results_stay_until_there_are_new_ones(scene):
+    def files():
+        return {path.name: path.read_bytes() for path in Path("out").iterdir()}
+
+    command = "bench", scene(NAPPING, "a.py"), scene(NAPPING, "b.py"), "-o", "out", *QUICK
+    cli(*command)
+    before = files()
+    (
+        scene("def score(self): 1 / 0", "a.py"),
+        scene("def draw(self): __import__('os').abort()", "b.py"),
+    )
+    assert "b crashed" in cli(*command, "--overwrite", status=1).stderr
+    assert files() == before
+    scene(NAPPING, "a.py")
+    cli(*command, "--overwrite", status=1)
+    assert files()["b.csv"] == before["b.csv"] and files()["a.csv"] != before["a.csv"]
+    scene(NAPPING.replace("4.0", "20.0"), "b.py")
+    gated = "--baseline", "out", "--fail-over", 50
+    assert "b is more than" in cli("bench", "b.py", "-o", "new", *QUICK, *gated, status=1).stderr
 
 
 def test_scene_that_cannot_load_or_exits_does_not_stop_the_suite(scene, write):

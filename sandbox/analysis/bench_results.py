@@ -2,19 +2,25 @@
 
 import json
 import math
+import re
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
 from statistics import geometric_mean
 from typing import Any, Literal
 
-from sandbox.analysis.statistics import BLOCKS, Figures
+from PIL import Image
+
+from sandbox.analysis.capture_writer import check_capture_replaceable
 from sandbox.errors import InputError
-from sandbox.outputs import cannot_write, check_output, replacing
+from sandbox.outputs import cannot_write, check_output, check_replaceable, replacing
 from sandbox.sources import check_size
 
 VERSION = 1
+BLOCKS = 10
 RESULTS, REPORT = "results.json", "report.html"
+PICTURE_MARK = ("Software", "sandbox bench")  # a PNG text chunk
+_REPORT_START = re.compile(r'(?s)<!doctype html>.*href="data:,">\s*<title>(Benchmark|Frame times):')
 _MAX_BYTES = 50_000_000
 
 
@@ -24,9 +30,15 @@ class SceneResult:
     status: Literal["done", "skipped", "failed"]
     score: float | None = None
     own_score: bool = False  # from the scene's `score()`, and not its frame count
-    figures: Figures = field(default_factory=dict)
+    figures: dict[str, Any] = field(default_factory=dict)
     block_ms: list[float] = field(default_factory=list)
     error: str | None = None
+    repeats: list[float] = field(default_factory=list)  # the `rate` of each further run
+
+    @property
+    def rate(self) -> float:
+        """What the gate goes by. Higher is better."""
+        return float(self.score or 0 if self.own_score else self.figures["average_fps"])
 
 
 @dataclass
@@ -35,6 +47,7 @@ class SuiteResults:
     settings: dict[str, Any]
     planned: list[str]
     results: list[SceneResult] = field(default_factory=list)
+    earlier: list["SuiteResults"] = field(default_factory=list)  # for scenes with no new result
 
     @property
     def done(self) -> list[SceneResult]:
@@ -55,11 +68,26 @@ class SuiteResults:
         rates = [result.figures["average_fps"] for result in self.done if not result.own_score]
         return geometric_mean(rates) if rates else None
 
-    def add(self, result: SceneResult, folder: Path) -> None:
-        """Saved at once, so that a cancelled suite keeps what it finished."""
-        self.results.append(result)
-        document = {
-            "format_version": VERSION,
+    def latest(self) -> dict[str, tuple[SceneResult, "SuiteResults"]]:
+        """Each scene's newest finished result, and the suite that it came from."""
+        return {r.name: (r, suite) for suite in (*self.earlier, self) for r in suite.done}
+
+    def keep_from(self, old: "SuiteResults") -> None:
+        """Hold on to the old results of the scenes that were to run now, and have no new one."""
+        missing = set(self.planned) - {result.name for result in self.done}
+        self.earlier = [
+            SuiteResults(suite.renderer, suite.settings, [r.name for r in kept], kept)
+            for suite in (*old.earlier, old)
+            if (kept := [result for result in suite.done if result.name in missing])
+        ]
+
+    def save(self, folder: Path) -> None:
+        document = {"format_version": VERSION, **self._document()}
+        with replacing(folder / RESULTS) as draft:
+            draft.write_text(json.dumps(document, indent=1) + "\n", encoding="utf-8")
+
+    def _document(self) -> dict[str, Any]:
+        return {
             "renderer": self.renderer,
             "settings": self.settings,
             "total_frames": self.total_frames,
@@ -67,38 +95,52 @@ class SuiteResults:
             "scenes": [
                 {"name": r.name, "score": r.score, "own_score": r.own_score}
                 | r.figures
-                | {"file": f"{r.name}.csv", "block_ms": r.block_ms}
+                | {"file": f"{r.name}.csv", "block_ms": r.block_ms, "repeats": r.repeats}
                 for r in self.done
             ],
             "failed": [{"name": r.name, "error": r.error} for r in self.results if r.error],
             "unfinished": self.unfinished,
+            "earlier": [suite._document() for suite in self.earlier],
         }
-        with replacing(folder / RESULTS) as draft:
-            draft.write_text(json.dumps(document, indent=1) + "\n", encoding="utf-8")
 
 
-def claim_folder(folder: Path, names: Iterable[str], overwrite: bool) -> None:
-    """Make sure that the suite can write there, and would replace nothing unasked."""
-    own = {RESULTS: True, REPORT: True}
+def claim_folder(folder: Path, names: Iterable[str], overwrite: bool) -> SuiteResults | None:
+    """Make sure that the suite can write there, and would replace nothing unasked and nothing
+    that is not a bench result. Returns the results that are there.
+    """
+    results, old = folder / RESULTS, None
     try:
-        for name in names:
-            own[f"{name}.csv"] = own[f"{name}.png"] = _is_capture(folder / f"{name}.csv")
-        for file in filter(lambda file: (folder / file).exists(), own):
-            if not own[file]:  # It may well be a scene's texture.
-                raise InputError(f"{folder / file} is not a bench result; name another folder")
-            if not overwrite:
-                raise InputError(f"{folder} holds earlier results; name another or add --overwrite")
+        if results.is_file() and results.stat().st_size:
+            old = read_results(results)
+    except InputError as error:
+        raise InputError(f"{error}; it is left alone, so name another folder") from None
+    except OSError as error:
+        raise cannot_write(folder, error) from None
+
+    def is_picture(path: Path) -> bool:  # It may well be a scene's texture.
+        with Image.open(path) as picture:
+            return PICTURE_MARK in picture.info.items() or bool(old and path.stem in old.latest())
+
+    check_replaceable(folder / REPORT, _is_report, "a report of the sandbox")
+    files = [results, folder / REPORT]
+    for name in names:
+        files += [folder / f"{name}.csv", folder / f"{name}.png"]
+        check_capture_replaceable(files[-2])
+        check_replaceable(files[-1], is_picture, "a bench result")
+    try:
+        if not overwrite and any(file.is_file() and file.stat().st_size for file in files):
+            raise InputError(f"{folder} holds earlier results; name another or add --overwrite")
         folder.mkdir(parents=True, exist_ok=True)
     except OSError as error:
         raise cannot_write(folder, error) from None
-    check_output(folder / RESULTS, (".json",))
+    for file in files:
+        check_output(file, (file.suffix,))
+    return old
 
 
-def _is_capture(path: Path) -> bool:
-    if not path.is_file():
-        return False
-    with path.open("rb") as file:
-        return b"# format_version=" in file.read(40)
+def _is_report(path: Path) -> bool:
+    with path.open(encoding="utf-8-sig", errors="replace") as file:
+        return bool(_REPORT_START.match(file.read(400)))
 
 
 def results_file(path: Path) -> Path:
@@ -113,12 +155,7 @@ def read_results(path: Path) -> SuiteResults:
         document = json.loads(path.read_bytes())
         if (version := document["format_version"]) != VERSION:
             raise InputError(f"{path} has results format {version!r}; this sandbox reads {VERSION}")
-        results = [_scene_result(scene) for scene in document["scenes"]]
-        results += [
-            SceneResult(str(f["name"]), "failed", error=str(f["error"])) for f in document["failed"]
-        ]
-        planned = [result.name for result in results] + list(map(str, document["unfinished"]))
-        return SuiteResults(str(document["renderer"]), dict(document["settings"]), planned, results)
+        return _suite_results(document)
     except OSError as error:
         raise InputError(f"cannot read {path}: {error.strerror}") from None
     except KeyError as error:
@@ -127,8 +164,20 @@ def read_results(path: Path) -> SuiteResults:
         raise InputError(f"{path} is not a bench result, or is cut off ({error})") from None
 
 
+def _suite_results(document: dict[str, Any]) -> SuiteResults:
+    results = [_scene_result(scene) for scene in document["scenes"]]
+    results += [
+        SceneResult(str(f["name"]), "failed", error=str(f["error"])) for f in document["failed"]
+    ]
+    planned = [result.name for result in results] + list(map(str, document["unfinished"]))
+    earlier = [_suite_results(suite) for suite in document.get("earlier", ())]
+    return SuiteResults(
+        str(document["renderer"]), dict(document["settings"]), planned, results, earlier
+    )
+
+
 def _scene_result(scene: dict[str, Any]) -> SceneResult:
-    own = ("name", "score", "own_score", "block_ms")
+    own = ("name", "score", "own_score", "block_ms", "repeats")
     figures = {key: value for key, value in dict(scene).items() if key not in own}
     figures |= {"frames": int(scene["frames"]), "average_fps": float(scene["average_fps"])}
     blocks = [float(ms) for ms in scene["block_ms"]]
@@ -143,4 +192,5 @@ def _scene_result(scene: dict[str, Any]) -> SceneResult:
         scene["own_score"] is True,
         figures,
         blocks,
+        repeats=[float(rate) for rate in scene.get("repeats", ())],
     )

@@ -1,46 +1,88 @@
 """The regression gate: a suite against its baseline."""
 
 import math
+from dataclasses import dataclass
+from statistics import fmean
 from typing import NamedTuple
 
 from sandbox.analysis.bench_results import SceneResult, SuiteResults
-from sandbox.analysis.verdict import Ratio, paired_ratio
+
+MOST_RUNS = 3
 
 
 class Change(NamedTuple):
     name: str
-    slowdown: Ratio | None  # None if the baseline has nothing to hold it against
-    regressed: bool
+    slowdown: float | None  # 0.1 is 10% slower; None if there is nothing to hold it against
+    runs: list[float]  # the slowdown of each
+    status: str
+    failure: str | None = None
 
 
-def changes(baseline: SuiteResults, current: SuiteResults, fail_over: float) -> list[Change]:
-    """A scene has regressed if its whole interval is more than `fail_over` percent slower."""
-    before = {(result.name, result.own_score): result for result in baseline.done}
-    found = []
-    for result in current.done:
-        old = before.get((result.name, result.own_score))
-        ratio = _slowdown(old, result) if old else None
-        found.append(Change(result.name, ratio, bool(ratio and ratio.low > 1 + fail_over / 100)))
-    return found
+@dataclass(frozen=True)
+class Gate:
+    """A scene fails if its best estimate is over `limit`. Its repeats say how sure that is."""
+
+    baseline: SuiteResults
+    limit: float = math.inf  # 0.1 is 10% slower
+
+    def wants_repeat(self, result: SceneResult) -> bool:
+        """A scene near or over the limit, until repeats agree or there have been enough."""
+        change = self.change_of(result)
+        if change.slowdown is None or change.slowdown <= self.limit / 2:
+            return False
+        agreed = len(change.runs) > 1 and min(change.runs) > self.limit
+        return len(change.runs) < MOST_RUNS and not agreed
+
+    def changes(self, current: SuiteResults, whole_suite: bool = False) -> list[Change]:
+        """With `whole_suite`, the run was to cover every scene of the baseline."""
+        done = {result.name: result for result in current.done}
+        names = dict.fromkeys([*current.planned, *(self.baseline.latest() if whole_suite else ())])
+        return [
+            self.change_of(done[name])
+            if name in done
+            else Change(name, None, [], "NOT MEASURED", f"{name} {_why_not(name, current)}")
+            for name in names
+        ]
+
+    def change_of(self, result: SceneResult) -> Change:
+        name = result.name
+        if not (found := self.baseline.latest().get(name)):
+            return Change(name, None, [], "not in the baseline")
+        old = found[0]
+        if old.own_score != result.own_score:
+            how = "gained" if result.own_score else "lost"
+            why = f"{name} has {how} score() since the baseline; make a new baseline"
+            return Change(name, None, [], "NOT COMPARABLE", why)
+        before, rates = fmean([old.rate, *old.repeats]), [result.rate, *result.repeats]
+        slowdown, runs = _slowdown(before, fmean(rates)), [_slowdown(before, r) for r in rates]
+        if slowdown <= self.limit:
+            return Change(name, slowdown, runs, "ok" if self.limit < math.inf else "no --fail-over")
+        why = f"{name} is more than {100 * self.limit:g}% slower"
+        if min(runs) > self.limit:
+            return Change(name, slowdown, runs, "REGRESSED", why)
+        why += " on average, though not in every run; a longer --duration would tell better"
+        return Change(name, slowdown, runs, "UNCLEAR", why)
+
+    def differences(self, current: SuiteResults) -> list[str]:
+        """What, besides the code, is not as it was."""
+        latest, new = self.baseline.latest(), {"renderer": current.renderer, **current.settings}
+        absent = [name for name in latest if name not in current.planned]
+        notes = [f"in the baseline, but not run now: {', '.join(absent)}"] * bool(absent)
+        for suite in self.baseline, *self.baseline.earlier:
+            old = {"renderer": suite.renderer, **suite.settings}
+            notes += [
+                f"{key} differs: {old.get(key)} in the baseline, {new[key]} now"
+                for key in new
+                if old.get(key) != new[key]
+            ]
+        return list(dict.fromkeys(notes))
 
 
-def differences(baseline: SuiteResults, current: SuiteResults) -> list[str]:
-    """What, besides the code, is not as it was."""
-    old, new = ({"renderer": suite.renderer, **suite.settings} for suite in (baseline, current))
-    absent = [result.name for result in baseline.done if result.name not in current.planned]
-    return [f"in the baseline, but not run now: {', '.join(absent)}"] * bool(absent) + [
-        f"{key} differs: {old.get(key)} in the baseline, {new.get(key)} now"
-        for key in new
-        if old.get(key) != new[key]
-    ]
+def _why_not(name: str, current: SuiteResults) -> str:
+    return "was not measured" if name in current.planned else "is no longer among the scenes"
 
 
-def _slowdown(old: SceneResult, new: SceneResult) -> Ratio:
-    if new.own_score:  # One number, with no measure of its noise.
-        before, now = old.score or 0.0, new.score or 0.0
-        ratio = before / now if min(before, now) > 0 else math.inf if now < before else 1.0
-        return Ratio(ratio, ratio, ratio)
-    # The figure is that of the whole runs; their blocks say how far it can be trusted.
-    ratio = old.figures["average_fps"] / new.figures["average_fps"]
-    blocks = paired_ratio(old.block_ms, new.block_ms)
-    return Ratio(ratio, ratio * blocks.low / blocks.value, ratio * blocks.high / blocks.value)
+def _slowdown(before: float, now: float) -> float:
+    if min(before, now) > 0:
+        return before / now - 1
+    return math.inf if now < before else 0.0

@@ -6,35 +6,80 @@ from typing import NamedTuple
 
 import numpy as np
 
-NEGLIGIBLE = 0.02
-_TRIMMED = 0.1  # of the pairs, at each end: those that something else on the machine disturbed
+NEGLIGIBLE, NEGLIGIBLE_TIME = 0.02, 1e-5  # A difference under either, a frame, is none.
+RULED_OUT = 2.5  # negligible differences: "no difference" means that the interval is inside this
+LUCK = 7.5  # negligible differences: what a process may gain by where its memory and threads lie
 
 
 class Ratio(NamedTuple):
     """B's time over A's, with its 95% interval."""
 
     value: float
-    low: float
-    high: float
+    margin: float  # of the logarithm
+    negligible: float = NEGLIGIBLE
+
+    @property
+    def low(self) -> float:
+        return self.value * math.exp(-self.margin)
+
+    @property
+    def high(self) -> float:
+        return self.value * math.exp(self.margin)
+
+    @property
+    def size(self) -> float:
+        return abs(math.log(self.value))
 
     @property
     def verdict(self) -> str:
-        if self.low > 1 and self.value >= 1 + NEGLIGIBLE:
-            return "slower"
-        if self.high < 1 and self.value <= 1 - NEGLIGIBLE:
-            return "faster"
-        return "no difference"
+        if self.size > self.margin and self.size >= self.negligible:
+            return "slower" if self.value > 1 else "faster"
+        small = self.size + self.margin < RULED_OUT * self.negligible
+        return "no difference" if small else "unclear"
+
+    @property
+    def needs_repeats(self) -> bool:
+        """Of one round, whose interval knows nothing of its processes' luck."""
+        return self.verdict != "no difference" and self.size - self.margin < LUCK * self.negligible
+
+    @property
+    def samples_needed(self) -> float:
+        """How many times the samples would narrow the interval to a verdict, and to spare."""
+        return 2 * (self.margin / max(self.size, RULED_OUT * self.negligible - self.size)) ** 2
 
 
-def paired_ratio(a: Sequence[float], b: Sequence[float]) -> Ratio:
-    """From three or more pairs of blocks: a trimmed mean of log ratios, with Yuen's interval."""
-    logs = np.sort(np.log(np.divide(b, a)))
-    cut = int(_TRIMMED * len(logs))
-    kept = logs[cut : len(logs) - cut]
-    spread = np.clip(logs, kept[0], kept[-1]).std(ddof=1)
-    margin = student_t_95(len(kept) - 1) * spread * math.sqrt(len(logs)) / len(kept)
-    middle = kept.mean()
-    return Ratio(math.exp(middle), math.exp(middle - margin), math.exp(middle + margin))
+class Hitches(NamedTuple):
+    number: int
+    seconds: float  # lost to them, beyond as many usual frames
+
+
+def paired_ratio(a: Sequence[float], b: Sequence[float], negligible: float = NEGLIGIBLE) -> Ratio:
+    """From three or more pairs of blocks: the ratio of their totals, with a jackknife interval.
+
+    No block is left out. A long one may be the machine's doing, but it may be the scene's.
+    """
+    count, total_a, total_b = len(a), math.fsum(a), math.fsum(b)
+    without_each = np.log((total_b - np.asarray(b)) / (total_a - np.asarray(a)))
+    margin = student_t_95(count - 1) * math.sqrt(count - 1) * without_each.std()
+    return Ratio(total_b / total_a, margin, negligible)
+
+
+def pooled_ratio(rounds: Sequence[Ratio]) -> Ratio:
+    """From three or more rounds. Its noise is what differs between them, or within them if more."""
+    logs, count = np.log([ratio.value for ratio in rounds]), len(rounds)
+    between = student_t_95(count - 1) * logs.std(ddof=1) / math.sqrt(count)
+    within = math.hypot(*(ratio.margin for ratio in rounds)) / count
+    return Ratio(math.exp(logs.mean()), max(between, within), rounds[0].negligible)
+
+
+def hitches_in(frame_times: Sequence[float]) -> Hitches:
+    import pandas as pd  # Late: the measured processes import this module too.
+
+    from sandbox.analysis.statistics import hitch_mask
+
+    times = np.asarray(frame_times)
+    slow = times[hitch_mask(pd.Series(times * 1e3))]
+    return Hitches(len(slow), float((slow - np.median(times)).sum()))
 
 
 def student_t_95(freedom: int) -> float:

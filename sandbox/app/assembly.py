@@ -60,7 +60,9 @@ def running(
     sleep: Callable[[float], None] = time.sleep,
 ) -> Iterator[FrameLoop]:
     """Set the scene up, hand over its loop, and tear it down whatever happens."""
-    profiler = Profiler(timer or FinishTimer(display.ctx, clock), clock)
+    profiler = Profiler(
+        timer or FinishTimer(display.ctx, clock), clock, keep_method=mode == "compare"
+    )
     renderer = Renderer(display.ctx, profiler)
     wanted = BY_NAME.get(settings.quality, renderer.levels[-1])
     quality = [level for level in renderer.levels if level.level <= wanted.level][-1]

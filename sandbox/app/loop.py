@@ -53,6 +53,13 @@ class FrameLoop:
             yield from self.profiler.completed(drain=True)  # The frames before it did happen.
             raise
 
+    def fill_pipeline(self) -> None:
+        """Give the GPU a frame to be busy with, or the next would have none to wait for."""
+        if self.profiler.timer.overlaps_cpu:
+            self.profiler.begin_frame()
+            self.host.draw()
+            self.profiler.end_frame()
+
     def _run(self, count_limit: float, time_limit: float) -> Iterator[FrameRecord]:
         display, host, meter, profiler = self.display, self.host, self.meter, self.profiler
         active_sources.set(host.file.sources)

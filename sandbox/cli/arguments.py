@@ -167,7 +167,7 @@ def _compare(parser: _Parser) -> None:
     parser.option("other", nargs="?", metavar="OTHER", about="B (the same scene)")
     for side in "ab":
         parser.pairs(f"--{side}", "K=V", f"for {side.upper()} alone: a parameter, quality or size")
-    parser.number("--duration", "SECONDS", "of real time in all (10)")
+    parser.number("--duration", "SECONDS", "of real time, before any repeats (10)")
     parser.switch("--json", "print only JSON")
     _scene_options(parser, "medium")
 

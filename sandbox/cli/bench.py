@@ -6,7 +6,6 @@ from argparse import Namespace
 from contextlib import closing
 from pathlib import Path
 
-from sandbox.analysis import gate
 from sandbox.analysis.bench_results import (
     REPORT,
     SceneResult,
@@ -14,12 +13,13 @@ from sandbox.analysis.bench_results import (
     read_results,
     results_file,
 )
+from sandbox.analysis.gate import Gate
 from sandbox.analysis.report_page import format_figure, write_report
-from sandbox.app.bench import run_suite
 from sandbox.app.settings import check_range
 from sandbox.cli.options import given_settings
 from sandbox.cli.printing import print_table, printable, progress_bar
 from sandbox.cli.report import read_runs
+from sandbox.commands.bench import Suite
 from sandbox.errors import InputError
 from sandbox.outputs import check_not_input
 
@@ -27,37 +27,35 @@ log = logging.getLogger(__name__)
 
 
 def bench_command(options: Namespace) -> int:
-    baseline, finished = _read_baseline(options), 0
+    gate = _read_gate(options)
+    suite = Suite(options.scenes, options.output, options.overwrite, **given_settings(options))
     try:
         with progress_bar("starting") as progress:
-            results = run_suite(
-                options.scenes,
-                options.output,
-                overwrite=options.overwrite,
-                progress=lambda name, done: progress(done, name),
-                **given_settings(options),
+            results = suite.run(
+                lambda name, done: progress(done, name),
+                lambda result: bool(gate and gate.wants_repeat(result)),
             )
             with closing(results):
                 for result in results:
-                    finished += 1
                     log.info("%s", _in_words(result))
     finally:
-        suite = _sum_up(options.output) if finished else None
-    if suite is None:
-        log.info("Cancelled before any scene had finished.")
-        return int(options.fail_over is not None)
-    passed = _print_gate(baseline, suite, options.fail_over) if baseline else True
-    return int(not passed or any(result.error for result in suite.results))
+        if suite.saved:
+            _sum_up(options.output)
+        else:
+            log.info("No scene finished, so %s is as it was.", options.output)
+    passed = _print_gate(gate, suite.results, not options.scenes) if gate else True
+    return int(not passed or any(result.error for result in suite.results.results))
 
 
-def _read_baseline(options: Namespace) -> SuiteResults | None:
+def _read_gate(options: Namespace) -> Gate | None:
     check_range("--fail-over", options.fail_over, 0)
     if options.baseline is None:
         if options.fail_over is not None:
             raise InputError("--fail-over needs --baseline DIR")
         return None
     check_not_input(results_file(options.output), [results_file(options.baseline)])
-    return read_results(options.baseline)
+    limit = math.inf if options.fail_over is None else options.fail_over / 100
+    return Gate(read_results(options.baseline), limit)
 
 
 def _in_words(result: SceneResult) -> str:
@@ -66,7 +64,7 @@ def _in_words(result: SceneResult) -> str:
     return f"{result.name}: {result.status}" + (f"\n{result.error}" if result.error else "")
 
 
-def _sum_up(folder: Path) -> SuiteResults:
+def _sum_up(folder: Path) -> None:
     runs, suites = read_runs([folder])
     write_report(folder / REPORT, runs, suites)
     suite = suites[0][0]
@@ -86,32 +84,32 @@ def _sum_up(folder: Path) -> SuiteResults:
     print(
         f"\nTotal {suite.total_frames:,} frames; geometric mean {mean} FPS. See {folder / REPORT}"
     )
-    return suite
+    if kept := [result.name for old in suite.earlier for result in old.done]:
+        print(
+            printable(f"The earlier results of {', '.join(kept)} are kept, for use as a baseline.")
+        )
 
 
-def _print_gate(baseline: SuiteResults, suite: SuiteResults, fail_over: float | None) -> bool:
-    changes = gate.changes(baseline, suite, math.inf if fail_over is None else fail_over)
-    rows, passed = [], "no --fail-over" if fail_over is None else "ok"
-    for name, ratio, regressed in changes:
-        if ratio is None:
-            rows.append([name, "-", "-", "not in the baseline"])
-        else:
-            interval = (
-                f"{ratio.low - 1:+.1%} to {ratio.high - 1:+.1%}" if ratio.low < ratio.high else "-"
-            )
-            rows.append(
-                [name, f"{ratio.value - 1:+.1%}", interval, "REGRESSED" if regressed else passed]
-            )
+def _print_gate(gate: Gate, suite: SuiteResults, whole_suite: bool) -> bool:
+    changes = gate.changes(suite, whole_suite)
+    rows = [
+        [
+            change.name,
+            "-" if change.slowdown is None else f"{change.slowdown:+.1%}",
+            " ".join(f"{run:+.1%}" for run in change.runs) if len(change.runs) > 1 else "-",
+            change.status,
+        ]
+        for change in changes
+    ]
     print()
-    print_table(["against the baseline", "slower by", "95% interval", "gate"], rows)
-    for difference in gate.differences(baseline, suite):
+    print_table(["against the baseline", "slower by", "in each repeat", "gate"], rows)
+    for difference in gate.differences(suite):
         log.warning("Note: %s", printable(difference))
-    if fail_over is None:
+    if gate.limit == math.inf:
         return True
-    failures = [f"{c.name} is more than {fail_over:g}% slower" for c in changes if c.regressed]
-    failures += [f"{name} was not measured" for name in suite.unfinished]
-    if not any(change.slowdown for change in changes):
+    failures = [change.failure for change in changes if change.failure]
+    if not failures and all(change.slowdown is None for change in changes):
         failures.append("no scene could be held against the baseline")
     for failure in failures:
-        log.error("Gate failed: %s.", failure)
+        log.error("Gate failed: %s.", printable(failure))
     return not failures

@@ -1,21 +1,19 @@
 """`sandbox compare`."""
 
-import sys
+import math
 from argparse import Namespace
-from contextlib import redirect_stdout
 
-from sandbox.analysis.verdict import NEGLIGIBLE
 from sandbox.app.catalog import find_scene
-from sandbox.app.compare import Comparison, compare, variant
 from sandbox.cli.options import settings_from
 from sandbox.cli.printing import print_json, progress_bar
+from sandbox.commands.compare import Comparison, compare, variant
 
 
 def compare_command(options: Namespace) -> int:
     settings = settings_from(options)
     a = find_scene(options.scene), variant(settings, dict(options.a))
     b = find_scene(options.other or options.scene), variant(settings, dict(options.b))
-    with progress_bar("comparing") as progress, redirect_stdout(sys.stderr):  # A scene may print.
+    with progress_bar("comparing") as progress:
         result = compare(a, b, progress)
     ratio = result.ratio
     if options.json:
@@ -24,8 +22,15 @@ def compare_command(options: Namespace) -> int:
                 "verdict": ratio.verdict,
                 "ratio": ratio.value,
                 "interval": [ratio.low, ratio.high],
-                "a_ms": result.a_frame_time * 1e3,
-                "b_ms": result.b_frame_time * 1e3,
+                "duration_needed_s": result.duration_needed,
+                "a_ms": result.frame_times[0] * 1e3,
+                "b_ms": result.frame_times[1] * 1e3,
+                "in_hitches": result.is_in_hitches,
+                "hitches": {
+                    side: {"count": hitches.number, "lost_ms": hitches.seconds * 1e3}
+                    for side, hitches in zip("ab", result.hitches, strict=True)
+                },
+                "rounds": result.rounds,
                 "pairs": result.pairs,
                 "frames_per_block": result.frames_per_block,
                 "pictures_differ": result.pictures_differ,
@@ -34,13 +39,20 @@ def compare_command(options: Namespace) -> int:
             }
         )
         return 0
-    sides = ("A", a[0], options.a, result.a_frame_time), ("B", b[0], options.b, result.b_frame_time)
+    sides = zip("AB", (a[0], b[0]), (options.a, options.b), result.frame_times, strict=True)
     for side, path, changes, frame_time in sides:
         print(f"{side}  {frame_time * 1e3:9.3f} ms a frame ", path.name, *map("=".join, changes))
     print(_verdict_in_words(result))
+    if result.is_in_hitches:
+        lost = (
+            f"{side} lost {hitches.seconds:.2f} s in {hitches.number}"
+            for side, hitches in zip("AB", result.hitches, strict=True)
+        )
+        print(f"Most of the difference is in hitches: {', and '.join(lost)}.")
     print(
         f"B/A is {ratio.value:.3f}, 95% interval {ratio.low:.3f} to {ratio.high:.3f}, "
-        f"from {result.pairs} pairs of {result.frames_per_block}-frame blocks."
+        f"from {result.pairs} pairs of {result.frames_per_block}-frame blocks"
+        + (f" and {result.rounds - 1} repeats." if result.rounds > 1 else ".")
     )
     print(_pictures_in_words(result))
     return 0
@@ -48,12 +60,14 @@ def compare_command(options: Namespace) -> int:
 
 def _verdict_in_words(result: Comparison) -> str:
     ratio = result.ratio
-    if ratio.verdict != "no difference":
-        amount = f"{abs(ratio.value - 1):.1%} {'more' if ratio.value > 1 else 'less'}"
-        return f"B is {ratio.verdict} than A: a frame takes {amount} time."
-    if max(ratio.high - 1, 1 - ratio.low) > 2 * NEGLIGIBLE:
-        return "There is no difference beyond the noise; a longer --duration would narrow it."
-    return "There is no difference."
+    if needed := result.duration_needed:
+        return (
+            f"The verdict is unclear: too few samples to tell. Try --duration {math.ceil(needed)}."
+        )
+    if ratio.verdict == "no difference":
+        return "There is no difference."
+    amount = f"{abs(ratio.value - 1):.1%} {'more' if ratio.value > 1 else 'less'}"
+    return f"B is {ratio.verdict} than A: a frame takes {amount} time."
 
 
 def _pictures_in_words(result: Comparison) -> str:

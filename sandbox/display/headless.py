@@ -6,7 +6,7 @@ from typing import Any
 import moderngl
 
 from sandbox.display.display import Display
-from sandbox.errors import NoOpenGLError
+from sandbox.errors import no_opengl
 from sandbox.timing.record import Size
 
 
@@ -27,4 +27,4 @@ def _create_context() -> moderngl.Context:
     try:
         return moderngl.create_context(require=330, standalone=True, **backend)
     except Exception as error:  # glcontext raises a bare Exception
-        raise NoOpenGLError(error) from None
+        raise no_opengl(error) from None

@@ -12,7 +12,7 @@ from sandbox.display.display import Display
 from sandbox.display.events import listen
 from sandbox.display.monitors import Monitor, VideoMode, choose_monitor, monitor_under, monitors
 from sandbox.display.platform import glfw, last_error, start_glfw
-from sandbox.errors import NoOpenGLError
+from sandbox.errors import no_opengl
 from sandbox.graphics.gl import resize_window_framebuffer
 from sandbox.timing.record import Size
 
@@ -140,7 +140,7 @@ def _create_window(size: Size, title: str) -> Any:
     glfw.window_hint(glfw.AUTO_ICONIFY, sys.platform == "win32" and len(monitors()) == 1)
     handle = glfw.create_window(*size, title, None, None)
     if not handle:
-        raise NoOpenGLError(last_error())
+        raise no_opengl(last_error())
     glfw.make_context_current(handle)
     return handle
 

@@ -1,0 +1,231 @@
+"""`sandbox compare`: is B slower than A?"""
+
+import math
+import os
+import time
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import ExitStack, closing, contextmanager
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from sandbox.analysis.verdict import (
+    NEGLIGIBLE,
+    NEGLIGIBLE_TIME,
+    Hitches,
+    Ratio,
+    hitches_in,
+    paired_ratio,
+    pooled_ratio,
+)
+from sandbox.app.assembly import running
+from sandbox.app.loader import open_scene
+from sandbox.app.settings import Settings, parse_size
+from sandbox.commands.worker import Channel, Worker
+from sandbox.display.headless import Headless
+from sandbox.errors import InputError
+from sandbox.graphics.gpu_timers import GpuTimer
+from sandbox.graphics.timer_check import best_timer_type
+from sandbox.timing.schedules import FixedSchedule
+from sandbox.world.quality import BY_NAME
+
+DURATION = 10.0
+LEAST_ROUNDS = 3  # if there are repeats at all
+PATIENCE = 3  # durations, after which no further repeat starts
+BLOCK_TIME = 0.04  # Short, so that the two blocks of a pair meet the same state of the machine.
+WARM_UP_TIME = 0.3
+LEAST_PAIRS, SHORT_REPEAT_PAIRS = 8, 50
+
+Progress = Callable[[float, str], None]  # the share that is done, and of what
+
+
+@dataclass(frozen=True)
+class Comparison:
+    ratio: Ratio
+    frame_time: float  # midway between A's and B's
+    rounds: int
+    duration: float
+    # The rest is of the first round.
+    hitches: tuple[Hitches, Hitches]
+    pairs: int
+    frames_per_block: int
+    changed_pixels: float | None  # as a share; None if the sizes differ
+    largest_change: int | None  # of 255
+
+    @property
+    def frame_times(self) -> tuple[float, float]:
+        root = math.sqrt(self.ratio.value)
+        return self.frame_time / root, self.frame_time * root
+
+    @property
+    def pictures_differ(self) -> bool:
+        return self.changed_pixels != 0
+
+    @property
+    def is_in_hitches(self) -> bool:
+        """Whether they make up most of a difference."""
+        extra = (self.frame_times[1] - self.frame_times[0]) * self.pairs * self.frames_per_block
+        in_hitches = self.hitches[1].seconds - self.hitches[0].seconds
+        return self.ratio.verdict != "no difference" and in_hitches * extra > 0.5 * extra**2
+
+    @property
+    def duration_needed(self) -> float | None:
+        """About what `--duration` would settle an unclear verdict."""
+        unclear = self.ratio.verdict == "unclear"
+        return self.duration * self.ratio.samples_needed if unclear else None
+
+
+def variant(settings: Settings, changes: Mapping[str, str]) -> Settings:
+    """`quality` and `size` are settings; any other name is a parameter."""
+    params = {**settings.params, **changes}
+    if "quality" in changes:
+        if (quality := params.pop("quality").lower()) not in BY_NAME:
+            raise InputError(f"quality must be one of {', '.join(BY_NAME)}, not {quality!r}")
+        settings = replace(settings, quality=quality)
+    if "x" in changes.get("size", "").lower():  # A plain number is a parameter called size.
+        settings = replace(settings, size=parse_size(params.pop("size")))
+    return replace(settings, params=params)
+
+
+@dataclass
+class _Side:
+    """It runs only while it is asked something, so its threads cannot slow the other side."""
+
+    worker: Worker
+    blocks: list[float] = field(default_factory=list)
+    frames: list[float] = field(default_factory=list)
+
+    def ask(self, request: object) -> Any:
+        with self.worker.resumed():
+            self.worker.send(request)
+            return self.worker.receive()
+
+    def time_block(self, frames: int) -> None:
+        seconds, each = self.ask(frames)
+        self.blocks.append(seconds)
+        self.frames += each
+
+
+class _Sides:
+    def __init__(self, a: tuple[Path, Settings], b: tuple[Path, Settings]) -> None:
+        self._scenes = a, b
+        self._timer_type: type[GpuTimer] | None = None  # A's first process chooses, for all.
+
+    @contextmanager
+    def started(self) -> Iterator[Sequence[_Side]]:
+        """Both scenes from their beginning, in new processes."""
+        with ExitStack() as stack:
+            sides = [
+                _Side(stack.enter_context(Worker(path.name, _serve, path, settings)))
+                for path, settings in self._scenes
+            ]
+            for side in sides:
+                self._timer_type = side.ask(self._timer_type)
+            yield sides
+            for side in sides:
+                side.worker.finish("end")
+
+
+def compare(a: tuple[Path, Settings], b: tuple[Path, Settings], progress: Progress) -> Comparison:
+    both, duration = _Sides(a, b), a[1].duration or DURATION
+    with both.started() as sides:
+        warm_up = _warm_up(sides)
+        changes = [_picture_change(sides)]
+        started, frames, (first, second) = time.perf_counter(), warm_up[-1], sides
+        while (done := (time.perf_counter() - started) / duration) < 1 or (
+            len(first.blocks) < LEAST_PAIRS
+        ):
+            progress(min(done, 1.0), "comparing")
+            _time_pair(sides, frames)
+        changes.append(_picture_change(sides))
+    frame_time = math.sqrt(sum(first.blocks) * sum(second.blocks)) / len(first.frames)
+    negligible = max(NEGLIGIBLE, NEGLIGIBLE_TIME / frame_time)
+    ratio = paired_ratio(first.blocks, second.blocks, negligible)
+    rounds, pairs = [ratio], _pairs_to_repeat(first.blocks, second.blocks)
+    while rounds[0].needs_repeats:
+        rounds.append(_repeat(both, warm_up, pairs, progress))
+        if len(rounds) >= LEAST_ROUNDS:
+            ratio = pooled_ratio(rounds)
+            # Stopping at the first verdict would catch every lucky streak.
+            settled = ratio._replace(margin=1.5 * ratio.margin).verdict != "unclear"
+            if settled or time.perf_counter() - started > PATIENCE * duration:
+                break
+    changed, largest = max(changes) if None not in changes[0] else (None, None)
+    return Comparison(
+        ratio,
+        frame_time,
+        len(rounds),
+        max(duration, sum(first.blocks + second.blocks)),
+        (hitches_in(first.frames), hitches_in(second.frames)),
+        len(first.blocks),
+        frames,
+        changed,
+        largest,
+    )
+
+
+def _serve(channel: Channel, path: Path, settings: Settings) -> None:
+    """In a side's own process. A request is a number of frames to time, "picture" or "end"."""
+    os.dup2(2, 1)  # What a scene prints must stay out of the JSON.
+    timer_type = channel.receive()
+    file = open_scene(path, settings.params)
+    with closing(Headless(settings.size)) as display:
+        timer_type = timer_type or best_timer_type(display.ctx)
+        with running(file, display, settings, "compare", timer_type(display.ctx)) as loop:
+            loop.schedule = FixedSchedule(loop.host.time)
+            channel.send(timer_type)
+            while (request := channel.receive()) != "end":
+                if request == "picture":
+                    channel.send(np.asarray(display.read()))
+                    continue
+                started = time.perf_counter()  # The last record comes when the GPU has finished.
+                each = [record.work_time or record.frame_time for record in loop.frames(request)]
+                channel.send((time.perf_counter() - started, each))
+
+
+def _warm_up(sides: Sequence[_Side]) -> list[int]:
+    """In step, so that both stay at the same scene time. Returns the frames of each block that
+    it ran, the last being the number to go on with.
+    """
+    blocks, fastest, end = [1], math.inf, math.inf
+    while True:
+        frame_time = sum(side.ask(blocks[-1])[0] for side in sides) / 2 / blocks[-1]
+        if len(blocks) > 2 and time.perf_counter() > end:
+            return blocks
+        # The first block compiles shaders.
+        end, fastest = min(end, time.perf_counter() + WARM_UP_TIME), min(fastest, frame_time)
+        blocks.append(max(1, round(BLOCK_TIME / fastest)))
+
+
+def _time_pair(sides: Sequence[_Side], frames: int) -> None:
+    # AB, BA, AB...: a steady drift then favours neither.
+    for side in sides if len(sides[0].blocks) % 2 else reversed(sides):
+        side.time_block(frames)
+
+
+def _pairs_to_repeat(a: Sequence[float], b: Sequence[float]) -> int:
+    """Only the opening, if that tells the same story as the whole."""
+    pairs = min(SHORT_REPEAT_PAIRS, max(LEAST_PAIRS, len(a) // 5))
+    opening = paired_ratio(a[:pairs], b[:pairs])
+    return pairs if opening.low <= paired_ratio(a, b).value <= opening.high else len(a)
+
+
+def _repeat(both: _Sides, warm_up: list[int], pairs: int, progress: Progress) -> Ratio:
+    with both.started() as sides:
+        for frames in warm_up:
+            for side in sides:
+                side.ask(frames)
+        for pair in range(pairs):
+            progress(pair / pairs, "repeating in new processes")
+            _time_pair(sides, warm_up[-1])
+    return paired_ratio(sides[0].blocks, sides[1].blocks)
+
+
+def _picture_change(sides: Sequence[_Side]) -> tuple[float, int] | tuple[None, None]:
+    a, b = (side.ask("picture").astype("i2") for side in sides)
+    if a.shape != b.shape:
+        return None, None
+    change = abs(a - b).max(axis=2)
+    return float((change > 0).mean()), int(change.max())

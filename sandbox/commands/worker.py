@@ -1,0 +1,162 @@
+"""A process of its own for each measured scene.
+
+Scenes in one process would share helper modules, `sys.path`, threads and the garbage collector.
+"""
+
+import multiprocessing
+import os
+import sys
+import threading
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from multiprocessing.connection import Connection
+from types import ModuleType
+from typing import Any, NamedTuple, Self
+
+import psutil
+
+from sandbox.app.interrupts import interrupt_main_thread, raise_on_signals
+from sandbox.errors import SandboxError, SceneError
+from sandbox.streams import guard_streams
+
+_TEARDOWN_TIME, _EXIT_TIME = 30.0, 2.0
+_LOOK_EVERY = 0.5
+
+
+class Done(NamedTuple):
+    """A job's last message."""
+
+    result: Any
+
+
+class Channel:
+    """A job's line to the process that started it."""
+
+    def __init__(self, pipe: Connection) -> None:
+        self._pipe = pipe
+
+    def send(self, message: object) -> None:
+        with suppress(OSError):  # Nobody listens any more, so an interrupt is on its way.
+            self._pipe.send(message)
+
+    def receive(self) -> Any:
+        with suppress(EOFError, OSError):
+            return self._pipe.recv()
+        time.sleep(_TEARDOWN_TIME)  # The same.
+        raise KeyboardInterrupt
+
+
+class Worker:
+    """Runs `job(channel, *arguments)`. Leaving the `with` block early interrupts it, as Ctrl-C
+    would. `name` is for errors.
+    """
+
+    def __init__(self, name: str, job: Callable[..., object], *arguments: object) -> None:
+        self._name = name
+        self._over = False
+        spawning = multiprocessing.get_context("spawn")
+        self._pipe, far_end = spawning.Pipe()
+        lifeline, self._lifeline = spawning.Pipe(duplex=False)
+        self._process = spawning.Process(target=_work, args=(far_end, lifeline, job, arguments))
+        # Otherwise the worker would run the caller's script again, unless that guards against it.
+        main, sys.modules["__main__"] = sys.modules["__main__"], ModuleType("__main__")
+        try:
+            self._process.start()
+        finally:
+            sys.modules["__main__"] = main
+        far_end.close()
+        lifeline.close()
+        self._family = [psutil.Process(self._process.pid)]
+        self._next_look = 0.0
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        try:
+            self._look_for_children()
+            self._each(psutil.Process.resume)
+            self._lifeline.close()
+            self._process.join(_EXIT_TIME if self._over else _TEARDOWN_TIME)
+        finally:  # Whatever the scene left running would slow the next one.
+            self._each(psutil.Process.kill)
+            self._process.join()
+            self._pipe.close()
+
+    def send(self, message: object) -> None:
+        with suppress(OSError):  # `receive` tells how it ended.
+            self._pipe.send(message)
+
+    def receive(self) -> Any:
+        """The job's next message. Raises what the job raised."""
+        while not self._pipe.poll(_LOOK_EVERY) and self._process.is_alive():
+            pass
+        try:
+            message = self._pipe.recv() if self._pipe.poll() else None
+        except (EOFError, OSError):
+            message = None
+        if message is None:
+            self._process.join(_EXIT_TIME)
+            message = SceneError(f"{self._name} crashed (exit status {self._process.exitcode})")
+        self._over = isinstance(message, Done | BaseException)
+        if isinstance(message, BaseException):
+            raise message
+        return message
+
+    def finish(self, last_request: object) -> None:
+        """Wait for the job to end."""
+        self._each(psutil.Process.resume)
+        self.send(last_request)
+        self.receive()
+
+    def _suspend(self) -> None:
+        if time.monotonic() >= self._next_look:
+            self._next_look = time.monotonic() + _LOOK_EVERY
+            self._look_for_children()
+        self._each(psutil.Process.suspend)
+
+    @contextmanager
+    def resumed(self) -> Iterator[None]:
+        """After the block it is suspended, with its threads and the processes that it started."""
+        self._each(psutil.Process.resume)
+        yield
+        self._suspend()
+
+    def _look_for_children(self) -> None:
+        with suppress(psutil.Error):
+            self._family[1:] = self._family[0].children(recursive=True)
+
+    def _each(self, action: Callable[[psutil.Process], None]) -> None:
+        for process in self._family:
+            with suppress(psutil.Error):  # It has ended.
+                action(process)
+
+
+def _work(
+    pipe: Connection,
+    lifeline: Connection,
+    job: Callable[..., object],
+    arguments: tuple[object, ...],
+) -> None:
+    def interrupt_when_dropped() -> None:
+        with suppress(EOFError, OSError):
+            lifeline.recv()
+        if not over:
+            interrupt_main_thread()
+
+    over, channel = False, Channel(pipe)
+    if hasattr(os, "setpgid"):  # The system wakes a suspended group whose parent is killed.
+        os.setpgid(0, 0)
+    multiprocessing.set_start_method(None, force=True)  # The scene's pools get the usual one.
+    raise_on_signals(once=True)
+    guard_streams()
+    last: object
+    try:
+        threading.Thread(target=interrupt_when_dropped, daemon=True).start()
+        last = Done(job(channel, *arguments))
+    except (SandboxError, KeyboardInterrupt) as error:
+        last = error
+    over = True
+    sys.stdout.flush()
+    channel.send(last)
