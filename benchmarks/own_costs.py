@@ -17,11 +17,11 @@ import numpy as np
 from benchmarks.harness import SANDBOX, print_table, run
 from sandbox import Instances, Spin, cube
 from sandbox.analysis.capture_writer import CaptureWriter
-from sandbox.app.assembly import open_display, running
-from sandbox.app.catalog import find_scene
-from sandbox.app.live import LiveRun
-from sandbox.app.loader import open_scene
-from sandbox.app.settings import Settings
+from sandbox.live.run import LiveRun
+from sandbox.loading.catalog import find_scene
+from sandbox.loading.loader import open_scene
+from sandbox.runtime.assembly import open_display, running
+from sandbox.runtime.settings import Settings
 from sandbox.timing.record import FrameRecord, Span
 
 NODES = 100_000

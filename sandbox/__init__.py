@@ -5,13 +5,13 @@ from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from sandbox.commands.bench import run_suite as run_suite
+    from sandbox.formats.models import load_model as load_model
     from sandbox.scene.param import Param as Param
     from sandbox.scene.scene import Scene as Scene
     from sandbox.timing.governor import QualityGovernor as QualityGovernor
     from sandbox.timing.time_source import TimeSource as TimeSource
     from sandbox.world.instances import Instances as Instances
     from sandbox.world.mesh import Mesh as Mesh
-    from sandbox.world.models import load_model as load_model
     from sandbox.world.node import Node as Node
     from sandbox.world.shapes import cube as cube
     from sandbox.world.shapes import plane as plane
@@ -29,7 +29,7 @@ _HOMES = {
     "Spin": "world.spin",
     "TimeSource": "timing.time_source",
     "cube": "world.shapes",
-    "load_model": "world.models",
+    "load_model": "formats.models",
     "plane": "world.shapes",
     "run_suite": "commands.bench",
     "sphere": "world.shapes",

@@ -7,12 +7,12 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 
-from sandbox.app.assembly import running
-from sandbox.app.catalog import find_scene
-from sandbox.app.live import LiveRun
-from sandbox.app.loader import open_scene
-from sandbox.app.settings import Settings
 from sandbox.display.headless import Headless
+from sandbox.live.run import LiveRun
+from sandbox.loading.catalog import find_scene
+from sandbox.loading.loader import open_scene
+from sandbox.runtime.assembly import running
+from sandbox.runtime.settings import Settings
 from tests import pretend_driver
 from tests.desktop import Session, weston, xvfb
 from tests.support import FakeClock, Player

@@ -104,10 +104,10 @@ def pixels(path):
 
 
 def rendered(path, at=0.0, size=(64, 48), quality="medium", fps=60, **params):
-    from sandbox.app.catalog import find_scene
-    from sandbox.app.loader import open_scene
-    from sandbox.app.render import pictures
-    from sandbox.app.settings import Settings
+    from sandbox.commands.render import pictures
+    from sandbox.loading.catalog import find_scene
+    from sandbox.loading.loader import open_scene
+    from sandbox.runtime.settings import Settings
 
     file, chosen = open_scene(find_scene(str(path)), params), Settings(size=size, quality=quality)
     (picture,) = pictures(file, chosen, at, fps, 1, lambda _: None)

@@ -11,8 +11,8 @@ from pytest import approx
 
 from sandbox import bundled
 from sandbox.errors import InputError, SandboxError, SceneError
+from sandbox.formats.glsl_source import Line, joined, read_lines
 from sandbox.graphics.compiler import explain, read_stages
-from sandbox.graphics.glsl_source import Line, joined, read_lines
 from sandbox.sources import Sources
 from sandbox.viewers.shader_passes import read_passes
 from tests.support import rendered

@@ -7,10 +7,11 @@ import numpy as np
 import pytest
 from pytest import approx
 
-from sandbox.graphics.gl import Functions
-from sandbox.graphics.gpu_timers import QueryTimer
-from sandbox.graphics.time_queries import QueryReading
-from sandbox.graphics.timer_check import Plausibility, TimerCheck, settled_check
+from sandbox.gpu.gl import Functions
+from sandbox.gpu.plausibility import Plausibility
+from sandbox.gpu.time_queries import QueryReading
+from sandbox.gpu.timers import QueryTimer
+from sandbox.graphics.timer_check import TimerCheck, settled_check
 from tests.support import ZINK, cli, read_capture_rows
 
 HEAVY = """

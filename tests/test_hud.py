@@ -5,8 +5,8 @@ import numpy as np
 import pytest
 from pytest import approx
 
-from sandbox.app.status import status_of
 from sandbox.hud.history import History
+from sandbox.live.status import status_of
 from tests.support import record
 
 SIZE = (640, 480)

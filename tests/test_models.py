@@ -11,8 +11,8 @@ from pytest import approx
 
 from sandbox import load_model
 from sandbox.errors import InputError
+from sandbox.formats.images import load_image
 from sandbox.sources import active_sources
-from sandbox.world.images import load_image
 from tests.support import rendered
 
 

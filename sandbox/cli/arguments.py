@@ -6,8 +6,8 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, NoReturn
 
-from sandbox.app.settings import HUD_MODES, parse_size
 from sandbox.errors import InputError
+from sandbox.runtime.settings import HUD_MODES, parse_size
 from sandbox.timing.pacer import PACINGS
 from sandbox.world.quality import BY_NAME
 

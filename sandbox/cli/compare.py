@@ -3,10 +3,10 @@
 import math
 from argparse import Namespace
 
-from sandbox.app.catalog import find_scene
 from sandbox.cli.options import settings_from
 from sandbox.cli.printing import print_json, progress_bar
 from sandbox.commands.compare import Comparison, compare, variant
+from sandbox.loading.catalog import find_scene
 
 
 def compare_command(options: Namespace) -> int:

@@ -2,8 +2,8 @@
 
 from argparse import Namespace
 
-from sandbox.app.info import machine_info
 from sandbox.cli.printing import print_json
+from sandbox.commands.info import machine_info
 
 
 def info_command(options: Namespace) -> int:

@@ -6,9 +6,9 @@ import sys
 from collections.abc import Sequence
 from importlib import import_module
 
-from sandbox.app.interrupts import raise_on_signals
 from sandbox.cli.arguments import parse
 from sandbox.errors import SandboxError
+from sandbox.runtime.interrupts import raise_on_signals
 from sandbox.streams import guard_streams
 
 _MODULES = {"list": "scenes", "new": "scenes"}

@@ -4,7 +4,7 @@ from argparse import Namespace
 from dataclasses import fields
 from typing import Any
 
-from sandbox.app.settings import Settings
+from sandbox.runtime.settings import Settings
 
 
 def given_settings(options: Namespace) -> dict[str, Any]:

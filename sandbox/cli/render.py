@@ -2,10 +2,10 @@
 
 from argparse import Namespace
 
-from sandbox.app.catalog import find_scene
-from sandbox.app.render import render
 from sandbox.cli.options import settings_from
 from sandbox.cli.printing import progress_bar
+from sandbox.commands.render import render
+from sandbox.loading.catalog import find_scene
 
 
 def render_command(options: Namespace) -> int:

@@ -2,9 +2,9 @@
 
 from argparse import Namespace
 
-from sandbox.app.catalog import find_scene
-from sandbox.app.run import run_scene
 from sandbox.cli.options import settings_from
+from sandbox.commands.run import run_scene
+from sandbox.loading.catalog import find_scene
 from sandbox.timing.summary import FrameTimes, RunSummary
 from sandbox.world.quality import LEVELS
 

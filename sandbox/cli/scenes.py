@@ -2,9 +2,9 @@
 
 from argparse import Namespace
 
-from sandbox.app.loader import SceneFile, open_named_scenes
-from sandbox.app.new_scene import write_new_scene
 from sandbox.cli.printing import printable
+from sandbox.commands.new import write_new_scene
+from sandbox.loading.loader import SceneFile, open_named_scenes
 from sandbox.scene.param import format_value, params_of
 
 

@@ -8,13 +8,13 @@ from pathlib import Path
 from typing import Any
 
 from sandbox.analysis.bench_results import BLOCKS, SceneResult, SuiteResults, claim_folder
-from sandbox.app.catalog import find_scene
-from sandbox.app.loader import open_named_scenes, open_scene
-from sandbox.app.settings import Settings, format_size
 from sandbox.commands.bench_scene import Machine, Measured, run_scene
 from sandbox.commands.worker import Channel, Done, Worker
 from sandbox.errors import InputError, SandboxError
+from sandbox.loading.catalog import find_scene
+from sandbox.loading.loader import open_named_scenes, open_scene
 from sandbox.outputs import replacing
+from sandbox.runtime.settings import Settings, format_size
 from sandbox.scene.param import params_of, parse_values
 from sandbox.sources import PathLike
 

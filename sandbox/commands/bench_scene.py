@@ -14,19 +14,19 @@ from PIL.PngImagePlugin import PngInfo
 
 from sandbox.analysis.bench_results import PICTURE_MARK
 from sandbox.analysis.capture_writer import CaptureWriter
-from sandbox.app.assembly import describe_run, open_display, running
-from sandbox.app.blame import blaming
-from sandbox.app.loader import open_scene
-from sandbox.app.loop import FrameLoop
-from sandbox.app.settings import Settings
 from sandbox.commands.worker import Channel
 from sandbox.display.display import Display
 from sandbox.display.headless import Headless
 from sandbox.display.vsync import forced_rate
 from sandbox.errors import SceneError
-from sandbox.graphics.gpu_timers import GpuTimer
+from sandbox.gpu.timers import GpuTimer
 from sandbox.graphics.timer_check import best_timer_type
+from sandbox.loading.blame import blaming
+from sandbox.loading.loader import open_scene
 from sandbox.outputs import replacing
+from sandbox.runtime.assembly import describe_run, open_display, running
+from sandbox.runtime.loop import FrameLoop
+from sandbox.runtime.settings import Settings
 from sandbox.timing.record import Size
 from sandbox.timing.schedules import FixedSchedule, SpanSchedule
 

@@ -20,14 +20,14 @@ from sandbox.analysis.verdict import (
     paired_ratio,
     pooled_ratio,
 )
-from sandbox.app.assembly import running
-from sandbox.app.loader import open_scene
-from sandbox.app.settings import Settings, parse_size
 from sandbox.commands.worker import Channel, Worker
 from sandbox.display.headless import Headless
 from sandbox.errors import InputError
-from sandbox.graphics.gpu_timers import GpuTimer
+from sandbox.gpu.timers import GpuTimer
 from sandbox.graphics.timer_check import best_timer_type
+from sandbox.loading.loader import open_scene
+from sandbox.runtime.assembly import running
+from sandbox.runtime.settings import Settings, parse_size
 from sandbox.timing.schedules import FixedSchedule
 from sandbox.world.quality import BY_NAME
 

@@ -16,8 +16,8 @@ from typing import Any, NamedTuple, Self
 
 import psutil
 
-from sandbox.app.interrupts import interrupt_main_thread, raise_on_signals
 from sandbox.errors import SandboxError, SceneError
+from sandbox.runtime.interrupts import interrupt_main_thread, raise_on_signals
 from sandbox.streams import guard_streams
 
 _TEARDOWN_TIME, _EXIT_TIME = 30.0, 2.0

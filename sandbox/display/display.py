@@ -5,9 +5,9 @@ import time
 import moderngl
 from PIL import Image
 
-from sandbox.graphics.texture_units import SCRATCH_UNIT
+from sandbox.gpu.texture_units import SCRATCH_UNIT
+from sandbox.input.state import Input
 from sandbox.timing.record import Size
-from sandbox.world.input import Input
 
 
 class Display:

@@ -3,7 +3,7 @@
 from typing import Any
 
 from sandbox.display.platform import glfw
-from sandbox.world.input import Input
+from sandbox.input.state import Input
 
 _KEY_NAMES = {
     code: name.removeprefix("KEY_").lower()

@@ -13,7 +13,7 @@ from sandbox.display.events import listen
 from sandbox.display.monitors import Monitor, VideoMode, choose_monitor, monitor_under, monitors
 from sandbox.display.platform import glfw, last_error, start_glfw
 from sandbox.errors import no_opengl
-from sandbox.graphics.gl import resize_window_framebuffer
+from sandbox.gpu.gl import resize_window_framebuffer
 from sandbox.timing.record import Size
 
 _HINTS = {

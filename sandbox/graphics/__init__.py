@@ -1,1 +1,1 @@
-"""Drawing and GPU timing, with moderngl."""
+"""Drawing with moderngl: passes, views, targets and programs. It has never heard of a Scene."""

@@ -7,12 +7,12 @@ from pathlib import Path
 import moderngl
 from numpy.typing import ArrayLike
 
+from sandbox.formats.images import PATTERNS, load_image
 from sandbox.graphics.compiler import Stages, read_stages
 from sandbox.graphics.frame_uniforms import FrameUniforms
 from sandbox.graphics.shader import Shader
 from sandbox.graphics.texture import Texture, Textures
 from sandbox.sources import PathLike, Sources
-from sandbox.world.images import PATTERNS, load_image
 
 ShaderLike = Shader | PathLike
 TextureLike = Texture | moderngl.Texture | PathLike | ArrayLike

@@ -8,9 +8,9 @@ import moderngl
 
 from sandbox import bundled
 from sandbox.errors import InputError, SceneError
-from sandbox.graphics.gl import freeing_failed_program
-from sandbox.graphics.glsl_dialect import ShaderStage, strict
-from sandbox.graphics.glsl_source import Line, joined, read_lines
+from sandbox.formats.glsl_dialect import ShaderStage, strict
+from sandbox.formats.glsl_source import Line, joined, read_lines
+from sandbox.gpu.gl import freeing_failed_program
 from sandbox.sources import Sources
 
 Stages = dict[ShaderStage, list[Line]]

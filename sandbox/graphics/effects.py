@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 import moderngl
 
-from sandbox.graphics.profiler import Profiler
+from sandbox.gpu.profiler import Profiler
 from sandbox.graphics.shader import Shader, built_in
 from sandbox.graphics.targets import Targets, scaled
 

@@ -11,11 +11,11 @@ from weakref import WeakKeyDictionary
 import moderngl
 import numpy as np
 
+from sandbox.gpu.texture_units import NODE_UNIT
 from sandbox.graphics.buffers import InstanceBuffers, MeshBuffers, one_plain_instance
 from sandbox.graphics.frame_uniforms import FrameUniforms
 from sandbox.graphics.shader import Shader, built_in
 from sandbox.graphics.texture import Texture, Textures
-from sandbox.graphics.texture_units import NODE_UNIT
 from sandbox.world.instances import Instances
 from sandbox.world.item import IDENTITY, Item, Matrix
 from sandbox.world.mesh import Mesh

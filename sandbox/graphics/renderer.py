@@ -7,12 +7,12 @@ from typing import TYPE_CHECKING
 
 import moderngl
 
+from sandbox.gpu.gl import set_screen
+from sandbox.gpu.profiler import Profiler
 from sandbox.graphics.assets import Assets
 from sandbox.graphics.effects import Effects
 from sandbox.graphics.frame_uniforms import FrameUniforms
-from sandbox.graphics.gl import set_screen
 from sandbox.graphics.node_pass import NodePass
-from sandbox.graphics.profiler import Profiler
 from sandbox.graphics.targets import Targets, scaled
 from sandbox.graphics.texture import Textures
 from sandbox.sources import Sources

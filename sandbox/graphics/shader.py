@@ -14,11 +14,11 @@ from weakref import WeakKeyDictionary
 
 import moderngl
 
+from sandbox.formats.glsl_source import joined
+from sandbox.gpu.texture_units import NODE_UNIT, sampler_units
 from sandbox.graphics.compiler import BUILT_IN, Stages, compile_stages, read_stages
 from sandbox.graphics.frame_uniforms import FrameUniforms
-from sandbox.graphics.glsl_source import joined
 from sandbox.graphics.texture import Texture
-from sandbox.graphics.texture_units import NODE_UNIT, sampler_units
 from sandbox.graphics.uniform import UniformHandle, pack
 from sandbox.sources import Sources
 

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from sandbox.errors import InputError
-from sandbox.world.images import as_pixels
+from sandbox.formats.images import as_pixels
 from sandbox.world.quality import Filtering
 
 _FILTERS: dict[Filtering, tuple[int, int]] = {

@@ -1,4 +1,4 @@
-"""Whether this driver's timer queries can be believed: at the start, and from then on."""
+"""Whether this driver's timer queries can be believed, by timing draws both ways."""
 
 import time
 from collections.abc import Callable
@@ -6,10 +6,10 @@ from typing import NamedTuple
 
 import moderngl
 
-from sandbox.graphics.gpu_timers import FinishTimer, GpuTimer, QueryTimer
+from sandbox.gpu.software_renderer import is_llvmpipe
+from sandbox.gpu.time_queries import TimeQueries
+from sandbox.gpu.timers import FinishTimer, GpuTimer, QueryTimer
 from sandbox.graphics.shader import built_in
-from sandbox.graphics.software_renderer import is_llvmpipe
-from sandbox.graphics.time_queries import TimeQueries
 
 _SIZE = (256, 256)
 _SHORTEST, _LONGEST = 0.002, 0.06  # seconds of one draw
@@ -68,29 +68,3 @@ def settled_check(time_draw: Callable[[int], TimerCheck]) -> TimerCheck:
         if (agrees and agreed) or check.finish_time >= _LONGEST or rounds >= _MOST_ROUNDS:
             return check
         rounds, agreed = 3 * rounds, agrees
-
-
-class Plausibility:
-    """Holds each frame's query reading against the real clock."""
-
-    def __init__(self) -> None:
-        self._gpu_free = 0.0  # the earliest that the GPU can have finished what it has reported
-        self._doubt = 0.0
-
-    @property
-    def trusted(self) -> bool:
-        """A lone false reading, as after a suspend, is forgiven in time."""
-        return self._doubt < 4
-
-    def accepts(self, gpu_time: float, submitted: float, done: float, waited: float) -> bool:
-        """The frame began at `submitted` and was over by `done`, after `waited` seconds of waiting
-        that only its GPU work can explain.
-        """
-        self._gpu_free = max(self._gpu_free, submitted) + 0.95 * gpu_time
-        possible = gpu_time > 0 and self._gpu_free <= done
-        if not possible:
-            self._gpu_free = 0.0
-        # Another program on the GPU can cause this too, so it is no reason to drop the reading.
-        suspect = waited > 10 * gpu_time + 0.02
-        self._doubt = max(0.0, self._doubt - 0.1) if possible and not suspect else self._doubt + 1
-        return possible

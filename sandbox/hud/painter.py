@@ -3,8 +3,8 @@
 import moderngl
 import numpy as np
 
+from sandbox.gpu.texture_units import HUD_UNIT
 from sandbox.graphics.shader import built_in
-from sandbox.graphics.texture_units import HUD_UNIT
 from sandbox.hud.canvas import QUAD
 
 _MOST_QUADS = 16_000  # as many as 16-bit indices reach

@@ -23,10 +23,10 @@ if TYPE_CHECKING:
     from sandbox.graphics.assets import ShaderLike, TextureLike
     from sandbox.graphics.shader import Shader
     from sandbox.graphics.texture import Texture
+    from sandbox.input.state import Mouse
     from sandbox.sources import PathLike
     from sandbox.timing.time_source import TimeSource
     from sandbox.world.camera import Camera
-    from sandbox.world.input import Mouse
     from sandbox.world.quality import Quality
 
 T = TypeVar("T")

@@ -7,15 +7,15 @@ from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
 import numpy as np
 
+from sandbox.input.state import NO_KEYS, Input, Mouse
 from sandbox.world.camera import Camera
-from sandbox.world.input import NO_KEYS, Input, Mouse
 from sandbox.world.node import Node
 
 if TYPE_CHECKING:
     import moderngl
 
+    from sandbox.gpu.profiler import Profiler
     from sandbox.graphics.assets import Assets
-    from sandbox.graphics.profiler import Profiler
     from sandbox.graphics.shader import Shader
     from sandbox.scene.param import Param, Value
     from sandbox.timing.record import Size

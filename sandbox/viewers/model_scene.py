@@ -5,10 +5,10 @@ from pathlib import Path
 
 import numpy as np
 
+from sandbox.formats.models import load_model
 from sandbox.scene.scene import Scene
 from sandbox.world.arrays import Floats
 from sandbox.world.mesh import Mesh
-from sandbox.world.models import load_model
 
 RADIUS = 4.0  # Models come at any scale; this one suits the camera's speed and depth range.
 

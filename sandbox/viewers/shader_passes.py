@@ -6,9 +6,9 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from sandbox.errors import InputError
+from sandbox.formats.glsl_dialect import strict
+from sandbox.formats.glsl_source import SHADER_SUFFIXES, Line, joined, read_lines, read_text
 from sandbox.graphics.compiler import BUILT_IN, Stages
-from sandbox.graphics.glsl_dialect import strict
-from sandbox.graphics.glsl_source import SHADER_SUFFIXES, Line, joined, read_lines, read_text
 from sandbox.sources import Sources
 
 PassKey = tuple[Path, str]  # a file, and the macro that selects one of its glslViewer buffers

@@ -8,9 +8,10 @@ from typing import Any, ClassVar
 
 import moderngl
 
+from sandbox.formats.glsl_source import read_text
+from sandbox.formats.images import load_image
 from sandbox.graphics.assets import NeedsRebuildError
 from sandbox.graphics.compiler import Stages
-from sandbox.graphics.glsl_source import read_text
 from sandbox.graphics.shader import Shader
 from sandbox.scene.param import Param, params_of
 from sandbox.scene.scene import Scene
@@ -18,7 +19,6 @@ from sandbox.sources import Sources
 from sandbox.viewers.feedback import FeedbackBuffer
 from sandbox.viewers.shader_passes import Channel, Pass, read_pass, read_passes
 from sandbox.viewers.shader_uniforms import uniform_values
-from sandbox.world.images import load_image
 
 log = logging.getLogger(__name__)
 

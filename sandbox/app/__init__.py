@@ -1,1 +1,0 @@
-"""The frame loop and the commands that consume it."""

@@ -1,0 +1,51 @@
+"""`sandbox info`: what this machine can do, measured where it can be."""
+
+from contextlib import closing
+from typing import Any
+
+from sandbox.display.monitors import monitors
+from sandbox.display.vsync import forced_rate, synced_rate
+from sandbox.gpu.software_renderer import is_llvmpipe
+from sandbox.gpu.timers import FinishTimer, QueryTimer
+from sandbox.graphics.timer_check import check_timers
+from sandbox.runtime.assembly import open_display
+from sandbox.runtime.settings import Settings
+
+
+def machine_info(headless: bool = False) -> dict[str, Any]:
+    with closing(open_display(Settings(size=(320, 240), headless=headless), "sandbox")) as display:
+        ctx, timers = display.ctx, check_timers(display.ctx)
+        display.screen.use()
+        ctx.clear()
+        display.present()
+        display.poll()
+        forced = forced_rate(display) if display.windowed else None
+        rate = forced or (synced_rate(display) if display.windowed else None)
+        trusted = timers.agrees and not is_llvmpipe(ctx)
+        return {
+            "renderer": display.renderer,
+            "vendor": ctx.info["GL_VENDOR"],
+            "opengl": ctx.info["GL_VERSION"],
+            "max_samples": ctx.max_samples,
+            "max_anisotropy": ctx.max_anisotropy,
+            "monitors": [
+                {
+                    "number": monitor.number,
+                    "name": monitor.name,
+                    "current": str(monitor.current),
+                    "modes": [str(mode) for mode in monitor.modes],
+                }
+                for monitor in (monitors() if display.windowed else ())
+            ],
+            "vsync": {
+                "blocks": bool(rate) if display.windowed else None,
+                "forced": bool(forced),
+                "measured_hz": rate,
+            },
+            "gpu_timers": {
+                "trusted": trusted,
+                "method": (QueryTimer if trusted else FinishTimer).method,
+                "query_ms": timers.query_time * 1e3,
+                "finish_ms": timers.finish_time * 1e3,
+            },
+        }

@@ -1,0 +1,84 @@
+"""Writing pictures as a GIF or an MP4."""
+
+import subprocess
+import tempfile
+from collections.abc import Iterable
+from contextlib import suppress
+from itertools import pairwise
+from pathlib import Path
+
+from PIL import Image
+
+from sandbox.errors import InputError
+from sandbox.runtime.settings import format_size
+from sandbox.timing.record import Size
+
+MAX_GIF_FPS = 50  # Browsers play anything faster at 10 FPS.
+MAX_GIF_PIXELS = 2_000_000_000  # Pillow holds every frame until the end.
+
+
+def check_gif(size: Size, fps: float, frames: int) -> None:
+    if fps > MAX_GIF_FPS:
+        raise InputError(f"a GIF plays at {MAX_GIF_FPS} FPS at most; lower --fps or write an MP4")
+    if frames > (most := MAX_GIF_PIXELS // (size[0] * size[1])):
+        raise InputError(
+            f"a GIF of {format_size(size)} holds {most:,} frames at most; write an MP4"
+        )
+
+
+def write_gif(pictures: Iterable[Image.Image], path: Path, fps: float) -> None:
+    first, *rest = (picture.quantize() for picture in pictures)
+    # Delays are whole hundredths of a second. Rounding the start times keeps the speed true.
+    starts = [10 * round(100 * frame / fps) for frame in range(len(rest) + 2)]
+    delays = [end - start for start, end in pairwise(starts)]
+    first.save(
+        path, save_all=True, append_images=rest, duration=delays if rest else delays[0], loop=0
+    )
+
+
+def check_mp4(size: Size) -> str:
+    """Returns the ffmpeg to use."""
+    if size[0] % 2 or size[1] % 2:
+        raise InputError(f"an MP4 needs an even width and height, not {format_size(size)}")
+    try:
+        import imageio_ffmpeg
+
+        return str(imageio_ffmpeg.get_ffmpeg_exe())
+    except (ImportError, RuntimeError):
+        raise InputError("MP4 needs the `video` extra: pip install imageio-ffmpeg") from None
+
+
+def write_mp4(pictures: Iterable[Image.Image], path: Path, fps: float, size: Size) -> None:
+    # Not imageio-ffmpeg's own writer, which does not tell when ffmpeg has failed.
+    command = [
+        *(check_mp4(size), "-y", "-loglevel", "error", "-xerror"),
+        *(
+            "-f",
+            "rawvideo",
+            "-pix_fmt",
+            "rgb24",
+            "-s",
+            format_size(size),
+            "-r",
+            str(fps),
+            "-i",
+            "-",
+        ),
+        *("-vf", "scale=out_color_matrix=bt709", "-colorspace", "bt709", "-pix_fmt", "yuv420p"),
+        *("-c:v", "libx264", "-crf", "16", "-movflags", "+faststart", str(path)),
+    ]
+    with tempfile.TemporaryFile() as errors:
+        ffmpeg = subprocess.Popen(command, stdin=subprocess.PIPE, stderr=errors)
+        assert ffmpeg.stdin
+        try:
+            # If ffmpeg has failed, the pipe is broken, which on Windows is a plain OSError.
+            with suppress(OSError), ffmpeg.stdin:
+                for picture in pictures:
+                    ffmpeg.stdin.write(picture.tobytes())
+            ffmpeg.wait()
+        finally:
+            ffmpeg.kill()
+            ffmpeg.wait()
+        if ffmpeg.returncode:
+            errors.seek(0)
+            raise OSError(f"ffmpeg failed: {errors.read().decode(errors='replace').strip()}")

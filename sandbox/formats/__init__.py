@@ -1,0 +1,1 @@
+"""Images, models and GLSL files, read into plain data. No OpenGL."""

@@ -1,0 +1,1 @@
+"""OpenGL below the drawing: plain calls, GPU timers and the profiler."""

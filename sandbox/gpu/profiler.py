@@ -1,0 +1,133 @@
+"""Timed sections, and the GPU times that complete a frame's record."""
+
+from collections import deque
+from contextlib import AbstractContextManager, nullcontext
+from dataclasses import dataclass, field
+
+from sandbox.gpu.plausibility import Plausibility
+from sandbox.gpu.timers import FinishTimer, GpuTimer, Reading
+from sandbox.timing.record import FrameRecord, Span
+from sandbox.timing.time_source import Clock
+
+_UNTIMED = nullcontext()
+
+
+@dataclass(slots=True)
+class _Frame:
+    started: float
+    stalled: float  # the timer's total at the start; in the end, this frame's part of it
+    spans: list[Span] = field(default_factory=list)
+    readings: list[Reading | None] = field(default_factory=list)  # one for each span
+    gpu: Reading | None = None
+    waited: float = 0.0  # for its result, where no wait for the screen can be in that
+    done: float | None = None  # when the GPU was known to have finished it
+
+
+class Profiler:
+    """Times one frame after another. Between frames, sections are not timed."""
+
+    def __init__(self, timer: GpuTimer, clock: Clock, keep_method: bool = False) -> None:
+        """Unless `keep_method`, queries that prove false give way to a `FinishTimer`."""
+        self.timer = timer
+        self.detailed = False  # Time built-in passes too. Off, nobody would see the figures.
+        self._clock = clock
+        self._keep_method = keep_method
+        self._plausibility = Plausibility()
+        self._frame = _Frame(0.0, 0.0)
+        self._timing = False
+        self._open: dict[str, int] = {}  # name: place among the spans, outermost first
+        self._pending: deque[tuple[FrameRecord, _Frame]] = deque()
+
+    def section(self, name: str) -> AbstractContextManager[None]:
+        # Recursion: the outermost block already holds the inner ones' time.
+        return _Section(self, name) if self._timing and name not in self._open else _UNTIMED
+
+    def built_in(self, name: str, always: bool = False) -> AbstractContextManager[None]:
+        return self.section(name) if self.detailed or always else _UNTIMED
+
+    def add_cpu_span(self, name: str, start: float, end: float) -> None:
+        self._frame.spans.append(Span(name, start, end, None, end - start))
+        self._frame.readings.append(None)
+
+    def begin_frame(self) -> None:
+        self._frame, self._timing = _Frame(self._clock(), self.timer.stalled), True
+        self.timer.begin_frame()
+
+    def end_frame(self) -> float:
+        """Everything is drawn. Returns the seconds that the CPU stood waiting for the GPU."""
+        frame, self._timing = self._frame, False
+        frame.gpu = self.timer.end_frame()
+        frame.stalled = self.timer.stalled - frame.stalled
+        return frame.stalled
+
+    def catch_up(self, synced: bool) -> None:
+        """After the swap: wait for the frame before this one, if it may still be on the GPU."""
+        started = self._clock()
+        self.timer.catch_up(synced)
+        if self._pending and (previous := self._pending[-1][1]).done is None:
+            previous.done = self._clock()
+            previous.waited = 0.0 if synced else previous.done - started
+
+    def submit(self, record: FrameRecord, origin: float) -> None:
+        """`origin` is the clock's reading at the first frame's start."""
+        record.spans, record.overlapped = self._frame.spans, self.timer.overlaps_cpu
+        for span in record.spans:
+            span.start -= origin
+            span.end -= origin
+        self._pending.append((record, self._frame))
+
+    def completed(self, drain: bool = False) -> list[FrameRecord]:
+        """The records whose GPU times have arrived; with `drain`, wait for them all."""
+        records, pending = [], self._pending
+        while pending and (drain or not pending[0][0].overlapped or pending[0][1].done):
+            records.append(self._complete(*pending.popleft()))
+        return records
+
+    def give_up_false_queries(self) -> bool:
+        """Between frames. True if the timer has been replaced."""
+        if self._plausibility.trusted or self._keep_method or not self.timer.overlaps_cpu:
+            return False
+        self.timer = FinishTimer(self.timer.ctx, self._clock)
+        return True
+
+    def _complete(self, record: FrameRecord, frame: _Frame) -> FrameRecord:
+        assert frame.gpu
+        gpu = frame.gpu.seconds()
+        if not record.overlapped:
+            record.work_time = record.cpu_time + gpu
+        elif self._plausibility.accepts(
+            gpu, frame.started, frame.done or self._clock(), frame.waited
+        ):
+            record.work_time = max(record.cpu_time + frame.stalled, gpu)
+        else:
+            return record
+        record.gpu_time = gpu
+        for span, reading in zip(frame.spans, frame.readings, strict=True):
+            span.gpu_time = reading.seconds() if reading else None
+        return record
+
+
+class _Section(AbstractContextManager[None]):
+    __slots__ = ("_name", "_profiler", "_reading", "_span", "_stalled")
+
+    def __init__(self, profiler: Profiler, name: str) -> None:
+        self._profiler = profiler
+        self._name = name
+
+    def __enter__(self) -> None:
+        profiler = self._profiler
+        frame, parent = profiler._frame, next(reversed(profiler._open.values()), None)
+        self._reading, self._stalled = profiler.timer.start(), profiler.timer.stalled
+        now = profiler._clock()
+        self._span = Span(self._name, now, now, parent, 0.0)
+        profiler._open[self._name] = len(frame.spans)
+        frame.spans.append(self._span)
+        frame.readings.append(self._reading)
+
+    def __exit__(self, *_: object) -> None:
+        profiler, span = self._profiler, self._span
+        if self._reading:
+            profiler.timer.stop(self._reading)
+        span.end = profiler._clock()
+        span.cpu_time = max(0.0, span.end - span.start - profiler.timer.stalled + self._stalled)
+        profiler._open.pop(self._name, None)

@@ -1,0 +1,118 @@
+"""OpenGL's timer queries, made to nest.
+
+Only one can run at a time, so the commands are cut into pieces, and a reading is the sum of the
+pieces that it spans. moderngl's own queries will not do: they count in 32 bits, or 4.3 s.
+"""
+
+import ctypes
+from collections.abc import Callable
+from typing import Any, Self
+
+import moderngl
+
+from sandbox.gpu.gl import Functions
+
+_TIME_ELAPSED, _QUERY_RESULT = 0x88BF, 0x8866
+
+
+class _Piece:
+    __slots__ = ("_queries", "_seconds", "name")
+
+    def __init__(self, queries: "TimeQueries") -> None:
+        self._queries = queries
+        self._seconds: float | None = None
+        if queries.spare:
+            self.name = queries.spare.pop()
+        else:
+            queries.gl.glGenQueries(1, ctypes.byref(made := ctypes.c_uint()))
+            self.name = made.value
+
+    def __del__(self) -> None:
+        self._queries.spare.append(self.name)
+
+    def seconds(self) -> float:
+        if self._seconds is None:
+            result = ctypes.c_uint64()
+            self._queries.gl.glGetQueryObjectui64v(self.name, _QUERY_RESULT, ctypes.byref(result))
+            self._seconds = result.value / 1e9
+        return self._seconds
+
+
+class QueryReading:
+    __slots__ = ("pieces",)
+
+    def __init__(self) -> None:
+        self.pieces: list[_Piece] = []
+
+    def seconds(self) -> float:
+        """Waits until the GPU has got that far."""
+        return sum((piece.seconds() for piece in self.pieces), 0.0)
+
+
+class TimeQueries:
+    """Nothing counts from `open`, `close` or `pause` until `resume`."""
+
+    def __init__(self, ctx: moderngl.Context) -> None:
+        self.gl = Functions(ctx)
+        self.spare: list[int] = []
+        self.running = False
+        self._open: list[QueryReading] = []
+
+    def open(self) -> QueryReading:
+        self.pause()
+        self._open.append(reading := QueryReading())
+        return reading
+
+    def close(self, reading: QueryReading) -> None:
+        self.pause()
+        self._open.remove(reading)
+
+    def pause(self) -> None:
+        if self.running:
+            self.running = False
+            self.gl.glEndQuery(_TIME_ELAPSED)
+
+    def resume(self) -> None:
+        if self._open and not self.running:
+            piece = _Piece(self)
+            for reading in self._open:
+                reading.pieces.append(piece)
+            self.gl.glBeginQuery(_TIME_ELAPSED, piece.name)
+            self.running = True
+
+
+class NestedQuery:
+    """What a scene gets from `ctx.query(time=True)`: moderngl's, but able to run inside ours."""
+
+    def __init__(
+        self,
+        queries: TimeQueries,
+        rest: moderngl.Query | None,
+        wait_for: Callable[[Callable[[], float]], float],
+    ) -> None:
+        self._queries = queries
+        self._rest: Any = rest
+        self._wait_for = wait_for
+        self._reading = QueryReading()
+
+    def __getattr__(self, name: str) -> Any:
+        if self._rest is None:
+            raise AttributeError(f"this query counts only time, so it has no {name}")
+        return getattr(self._rest, name)
+
+    def __enter__(self) -> Self:
+        self._reading = self._queries.open()
+        self._queries.resume()
+        if self._rest:
+            self._rest.__enter__()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        if self._rest:
+            self._rest.__exit__()
+        self._queries.close(self._reading)
+
+    @property
+    def elapsed(self) -> int:
+        """In nanoseconds."""
+        return round(self._wait_for(self._reading.seconds) * 1e9)

@@ -1,0 +1,173 @@
+"""Two ways to time the GPU."""
+
+import time
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from typing import Any, ClassVar, Protocol
+
+import moderngl
+
+from sandbox.gpu import gl
+from sandbox.gpu.software_renderer import StallWatch
+from sandbox.gpu.time_queries import NestedQuery, QueryReading, TimeQueries
+from sandbox.timing.time_source import Clock
+
+
+class Reading(Protocol):
+    """The GPU time of a stretch of commands."""
+
+    def seconds(self) -> float: ...
+
+
+class GpuTimer(ABC):
+    """A frame is `begin_frame`, `start_drawing`, `end_frame`, the swap, then `catch_up`."""
+
+    method: ClassVar[str]
+    overlaps_cpu: ClassVar[bool]  # If so, a frame's readings are ready one frame later.
+
+    def __init__(self, ctx: moderngl.Context, clock: Clock = time.perf_counter) -> None:
+        self.ctx = ctx
+        self.stalled = 0.0  # running total of the seconds that the CPU stood waiting for the GPU
+        self._clock = clock
+        gl.watch(ctx, self, work_too=self.overlaps_cpu)
+
+    @abstractmethod
+    def begin_frame(self) -> None: ...
+
+    def start_drawing(self) -> None:  # noqa: B027
+        """The scene's updates are over."""
+
+    @abstractmethod
+    def start(self) -> Reading | None:
+        """Readings may nest. None if the frame already has too many."""
+
+    @abstractmethod
+    def stop(self, reading: Any) -> None: ...
+
+    @abstractmethod
+    def end_frame(self) -> Reading: ...
+
+    @abstractmethod
+    def catch_up(self, synced: bool) -> None:
+        """Wait until the next frame may start. `synced`: the swap waits for the screen."""
+
+    def before_work(self) -> None:  # noqa: B027
+        pass
+
+    @abstractmethod
+    def wait_for(self, call: Callable[[], Any]) -> Any: ...
+
+    def time_query(self, rest: moderngl.Query | None) -> object | None:
+        return None
+
+
+class _FinishReading:
+    __slots__ = ("end", "start")
+
+    def __init__(self, start: float) -> None:
+        self.start = self.end = start
+
+    def seconds(self) -> float:
+        return self.end - self.start
+
+
+class FinishTimer(GpuTimer):
+    """GPU time is the time spent waiting for it. Right on any driver, but nothing overlaps."""
+
+    method = "finish"
+    overlaps_cpu = False
+
+    def __init__(self, ctx: moderngl.Context, clock: Clock = time.perf_counter) -> None:
+        super().__init__(ctx, clock)
+        self._stalls = StallWatch()
+        self._frame: _FinishReading | None = None
+
+    def begin_frame(self) -> None:
+        self._frame = _FinishReading(self.stalled)
+        self._stalls.start()
+
+    def start(self) -> Reading:
+        self.ctx.finish()
+        return _FinishReading(self.stalled)
+
+    def stop(self, reading: _FinishReading) -> None:
+        self.ctx.finish()
+        reading.end = self.stalled
+
+    def end_frame(self) -> Reading:
+        frame, self._frame = self._frame, None
+        assert frame
+        self.stop(frame)
+        return frame
+
+    def catch_up(self, synced: bool) -> None:
+        if synced:  # Or the wait for the screen would pass for the next frame's GPU time.
+            self.ctx.finish()
+
+    def wait_for(self, call: Callable[[], Any]) -> Any:
+        started = self._clock() - self._stalls.stop()
+        result = call()
+        self.stalled += self._clock() - started
+        if self._frame:
+            self._stalls.start()
+        return result
+
+
+class QueryTimer(GpuTimer):
+    """Timer queries. The GPU works on one frame while the CPU prepares the next."""
+
+    method = "timer queries"
+    overlaps_cpu = True
+    MAX_PIECES = 512  # a frame; drivers set memory aside for each query
+
+    def __init__(self, ctx: moderngl.Context, clock: Clock = time.perf_counter) -> None:
+        super().__init__(ctx, clock)
+        self._queries = TimeQueries(ctx)
+        self._frame = self._previous = QueryReading()
+        self._drawing = False
+
+    def begin_frame(self) -> None:
+        # A running query may count the time that the GPU sits idle, so until the drawing
+        # starts, none runs without work to time.
+        self._previous, self._frame = self._frame, self._queries.open()
+
+    def start_drawing(self) -> None:
+        self._drawing = True
+        self._queries.resume()
+
+    def start(self) -> Reading | None:
+        if len(self._frame.pieces) >= self.MAX_PIECES:
+            return None
+        reading = self._queries.open()
+        if self._drawing:
+            self._queries.resume()
+        return reading
+
+    def stop(self, reading: QueryReading) -> None:
+        self._queries.close(reading)
+        if self._drawing:
+            self._queries.resume()
+
+    def end_frame(self) -> Reading:
+        self._drawing = False
+        self._queries.close(self._frame)
+        self._queries.gl.glFlush()  # Offscreen there is no swap to send the commands off.
+        return self._frame
+
+    def catch_up(self, synced: bool) -> None:
+        # Left alone, a driver takes several frames at once and then stalls for them all.
+        self._previous.seconds()
+
+    def before_work(self) -> None:
+        if not self._queries.running:
+            self._queries.resume()
+
+    def wait_for(self, call: Callable[[], Any]) -> Any:
+        self._queries.pause()
+        started = self._clock()
+        result = call()
+        self.stalled += self._clock() - started
+        return result
+
+    def time_query(self, rest: moderngl.Query | None) -> object:
+        return NestedQuery(self._queries, rest, self.wait_for)

@@ -1,0 +1,1 @@
+"""Finding and importing a scene, and blaming its author's line for an error."""

@@ -1,0 +1,40 @@
+"""From what the user typed to a scene's file."""
+
+import os
+from difflib import get_close_matches
+from pathlib import Path
+
+from sandbox import bundled
+from sandbox.errors import InputError
+from sandbox.formats.glsl_source import SHADER_SUFFIXES
+from sandbox.formats.models import MODEL_SUFFIXES
+
+SUFFIXES = (".py", *SHADER_SUFFIXES, *MODEL_SUFFIXES)
+OWN_SCENES = Path("scenes")
+
+
+def named_scenes() -> dict[str, Path]:
+    """The bundled scenes and those in ./scenes, which win. Some may be mere helper modules."""
+    found = {
+        path.stem: path.absolute()
+        for folder in (bundled.SCENES, OWN_SCENES)
+        for path in sorted(folder.glob("*"))
+        if path.suffix.lower() in (".py", *SHADER_SUFFIXES) and path.stem[0] not in "._"
+    }
+    return dict(sorted(found.items()))
+
+
+def find_scene(name: str) -> Path:
+    path, named = Path(os.path.abspath(name)), named_scenes()  # noqa: PTH100 - keeps links
+    is_file = os.path.isfile(path)  # noqa: PTH113 - Path raises on a name that is too long
+    if is_file and path.suffix.lower() in SUFFIXES:
+        return path
+    if name.removesuffix(".py") in named:
+        return named[name.removesuffix(".py")]
+    if is_file:
+        raise InputError(f"{name} is not a scene: the kinds are {', '.join(SUFFIXES)}")
+    if path.suffix.lower() in SUFFIXES:
+        raise InputError(f"there is no file {name}")
+    nearest = get_close_matches(name.lower(), named, 1, cutoff=0.4)
+    hint = f"did you mean {nearest[0]}? " if nearest else ""
+    raise InputError(f"there is no scene {name!r}; {hint}`sandbox list` shows them all")

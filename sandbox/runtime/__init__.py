@@ -1,0 +1,1 @@
+"""The frame loop, and the scene host that it drives."""
