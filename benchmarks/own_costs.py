@@ -22,6 +22,7 @@ from sandbox.loading.catalog import find_scene
 from sandbox.loading.loader import open_scene
 from sandbox.runtime.assembly import open_display, running
 from sandbox.runtime.settings import Settings
+from sandbox.timing.events import Reloaded
 from sandbox.timing.record import FrameRecord, Span
 
 NODES = 100_000
@@ -121,7 +122,7 @@ class Edited(Scene):
                     # New to the driver's shader cache, as an edit is.
                     path.write_text(text.replace("0.5", str(random.random())))
                     saved = time.perf_counter()
-                    next(r for r in frames if any("reloaded" in event for event in r.events))
+                    next(r for r in frames if any(isinstance(e, Reloaded) for e in r.events))
                     delays.append(time.perf_counter() - saved)
                 rows.append((path.suffix, f"{median(delays):.2f}", f"{max(delays):.2f}"))
     print_table("From a save to its frame, in seconds", ("file", "median", "worst of 7"), rows)
@@ -132,9 +133,9 @@ def _live(path: Path, settings: Settings) -> Iterator[LiveRun]:
     file = open_scene(path)
     with (
         closing(open_display(settings, file.name)) as display,
-        running(file, display, settings, "live") as loop,
+        running(file, display, settings, "live") as runtime,
     ):
-        yield LiveRun(loop, settings)
+        yield LiveRun(runtime, settings)
 
 
 def report() -> None:

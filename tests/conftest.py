@@ -1,6 +1,7 @@
 import os
 import sys
 import textwrap
+import time
 from contextlib import ExitStack, closing
 from pathlib import Path
 
@@ -8,6 +9,7 @@ import pytest
 from hypothesis import settings
 
 from sandbox.display.headless import Headless
+from sandbox.gpu.timers import FinishTimer
 from sandbox.live.run import LiveRun
 from sandbox.loading.catalog import find_scene
 from sandbox.loading.loader import open_scene
@@ -64,19 +66,17 @@ def play():
     """A live run on a real offscreen context and, unless told otherwise, a fake clock."""
     with ExitStack() as stack:
 
-        def play(path, timer=None, real_clock=False, forgiving=False, **options):
+        def play(path, timer=FinishTimer, real_clock=False, forgiving=False, **options):
             stack.close()
             chosen = Settings(**{"size": (64, 48), "quality": "medium", "hud": "off", **options})
             file = open_scene(find_scene(str(path)), chosen.params)
             display, clock = stack.enter_context(closing(Headless(chosen.size))), FakeClock()
-            timing = {} if real_clock else {"clock": clock, "sleep": clock.sleep}
-            if not real_clock:
-                display.idle = clock.sleep
-            timer = timer(display.ctx) if timer else None
-            loop = stack.enter_context(running(file, display, chosen, "live", timer, **timing))
-            run = LiveRun(loop, chosen)
-            loop.host.holds_on_error = forgiving
-            return Player(run, clock)
+            now, sleep = (time.perf_counter, time.sleep) if real_clock else (clock, clock.sleep)
+            display.idle = sleep
+            runtime = stack.enter_context(running(file, display, chosen, "live", timer, now))
+            run = LiveRun(runtime, chosen, sleep)
+            runtime.host.holds_on_error = forgiving
+            return Player(run, runtime, clock)
 
         yield play
 

@@ -1,6 +1,8 @@
 """Long runs: random abuse in a real window, and a million captured frames.
 
 python -m tests.soak [SECONDS]
+
+It fails on a crash, a hang, a GL error, a lost row or memory that keeps growing.
 """
 
 import random
@@ -11,6 +13,7 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from statistics import median
+from typing import NamedTuple
 
 from benchmarks.harness import SANDBOX, print_table
 from tests.desktop import Session, weston, xvfb
@@ -38,6 +41,22 @@ class Soaked(Scene):
 """
 
 
+class Abuse(NamedTuple):
+    display: str
+    actions: int
+    reloads: int
+    sizes: int
+    crashed_or_hung: bool
+    errors: int
+    megabytes_by_quarter: list[int]
+
+    def check(self):
+        assert not self.crashed_or_hung and not self.errors, self
+        assert self.reloads and self.sizes > 1, f"the abuse did not reach the window: {self}"
+        # The first half is left for caches to fill. A large window takes memory too.
+        assert self.megabytes_by_quarter[3] < 1.5 * max(self.megabytes_by_quarter[:2]), self
+
+
 def abuse(display, seconds):
     rng, memory, actions = random.Random(0), [], 0
     with display() as env, tempfile.TemporaryDirectory() as folder:
@@ -61,8 +80,8 @@ def abuse(display, seconds):
             problems = sum(app.output.count(sign) for sign in ("Traceback", "GL_INVALID", "GL_OUT"))
             reloads = app.output.count("reloaded")
     quarter = len(memory) // 4
-    quarters = " ".join(f"{median(memory[n * quarter :][:quarter]):.0f}" for n in range(4))
-    return display.__name__, actions, reloads, sizes, "no" if alive else "YES", problems, quarters
+    quarters = [round(median(memory[n * quarter :][:quarter])) for n in range(4)]
+    return Abuse(display.__name__, actions, reloads, sizes, not alive, problems, quarters)
 
 
 def _act(app, rng, good):
@@ -96,7 +115,7 @@ def million_frames():
                 memory.append(_megabytes(process.pid))
         with capture.open() as file:
             rows = sum(line[0].isdigit() for line in file)
-    return rows, f"{memory[1]:.1f}", f"{max(memory):.1f}"
+    return rows, round(memory[1], 1), round(max(memory), 1)
 
 
 def _megabytes(pid):
@@ -105,7 +124,11 @@ def _megabytes(pid):
 
 if __name__ == "__main__":
     duration = float(sys.argv[1]) if sys.argv[1:] else 600
-    headings = "", "actions", "reloads", "sizes", "crashed or hung", "GL errors", "MB, by quarter"
     with ThreadPoolExecutor() as both:
-        print_table("Random abuse", headings, both.map(abuse, (xvfb, weston), [duration] * 2))
-    print_table("A capture", ("rows", "MB at the start", "most MB"), [million_frames()])
+        results = list(both.map(abuse, (xvfb, weston), [duration] * 2))
+    print_table("Random abuse", Abuse._fields, results)
+    for result in results:
+        result.check()
+    rows, at_first, most = million_frames()
+    print_table("A capture", ("rows", "MB at the start", "most MB"), [(rows, at_first, most)])
+    assert rows == 1_000_000 and most < at_first + 5

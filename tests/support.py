@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 from PIL import Image
 
+from sandbox.input.events import Key
 from sandbox.timing.record import FrameRecord, Span
 
 ROOT = Path(__file__).parent.parent
@@ -33,9 +34,9 @@ class FakeClock:
 class Player:
     """Steps a live run one frame at a time."""
 
-    def __init__(self, run, clock):
+    def __init__(self, run, runtime, clock):
         self.run, self.clock = run, clock
-        self.host, self.display = run.loop.host, run.loop.display
+        self.host, self.display = runtime.host, runtime.display
         self.frame_cost, self.gpu_cost = lambda: 0.01, lambda: 0.0
         self.records = []
         draw, self._frames = self.host.draw, run.frames()
@@ -44,7 +45,7 @@ class Player:
             draw()
             clock.now += self.frame_cost()
             if seconds := self.gpu_cost():
-                run.loop.profiler.timer.wait_for(lambda: clock.sleep(seconds))
+                runtime.profiler.timer.wait_for(lambda: clock.sleep(seconds))
 
         self.host.draw = costly_draw
 
@@ -64,7 +65,9 @@ class Player:
         return self.records[start:]
 
     def press(self, *keys):
-        self.display.typed.extend(keys)
+        self.display.input.extend(
+            Key(0, k, action) for k in keys for action in ("press", "release")
+        )
         return self.frames(2)
 
     def after_save(self):
@@ -124,6 +127,10 @@ def record(index=0, frame_time=0.01, sections=None, **fields):
     plain |= {"scene_time": 0.0, "quality": 2, "vsync": False, "updates": 1, "size": (64, 48)}
     plain |= {"fps_cap": None, "events": [], "spans": spans}
     return FrameRecord(index=index, frame_time=frame_time, **plain | fields)
+
+
+def said(records):
+    return [event.text for record in records for event in record.events]
 
 
 def eventually(condition, what, timeout=30):

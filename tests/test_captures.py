@@ -17,6 +17,7 @@ from sandbox.analysis.capture_reader import read_capture
 from sandbox.analysis.capture_writer import CaptureWriter
 from sandbox.analysis.statistics import figures_of
 from sandbox.errors import InputError
+from sandbox.timing.events import KeyAction
 from tests.support import read_capture_rows, record
 
 TIMES = [round(float(ms), 3) for ms in np.random.default_rng(1).lognormal(2.5, 0.4, 250)]
@@ -194,8 +195,8 @@ def test_format_1_opens_whole_and_a_later_one_is_refused():
     }
     assert found["sections"]["a=b"] == approx({"cpu_ms": 0.5, "gpu_ms": 1.0})
     assert "3.0 s with the window minimised" in found["notes"][0]
-    with pytest.raises(InputError, match="format 2"):
-        figures(text.replace("format_version=1", "format_version=2"))
+    with pytest.raises(InputError, match="format 99"):
+        figures(text.replace("format_version=1", "format_version=99"))
 
 
 @given(st.text(min_size=1).filter(str.strip), st.text())
@@ -203,7 +204,7 @@ def test_any_text_stays_text_in_a_capture(name, event):
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "c.csv")
         with closing(CaptureWriter(path, {"scene": f"{event},{name}"})) as capture:
-            capture.write(record(events=[event], sections={name: (0.001, None)}))
+            capture.write(record(events=[KeyAction("k", event)], sections={name: (0.001, None)}))
         assert list(read_capture_rows(path).columns) == list(COLUMNS)
         assert read_capture(path).sections == {name: (0.001, None)}
         lines = path.read_text("utf-8").split("\n")
@@ -239,3 +240,10 @@ def test_old_capture_stays_until_there_is_a_row():
     path.write_text("precious")
     CaptureWriter(path, {}).close()
     assert path.read_text() == "precious"
+
+
+def test_time_minimised_comes_from_its_column_and_not_from_words():
+    with closing(CaptureWriter(Path("c.csv"), {})) as capture:
+        capture.write(record(0, 3.01, hidden_time=3.0))
+        capture.write(record(1, 0.01, events=[KeyAction("k", "hidden 0.005 s")]))
+    assert read_capture(Path("c.csv")).rows["frame_ms"].tolist() == approx([10, 10])

@@ -113,9 +113,9 @@ def test_capture_has_a_true_row_for_each_frame(scene):
     assert done.stdout.startswith("setup\nteardown\n")
     assert list(rows.columns) == list(COLUMNS) and len(rows) == 6 == rows["updates"].sum()
     assert np.diff(rows["time_s"]) * 1e3 == approx(rows["frame_ms"][:-1], abs=1e-3)
-    assert (rows["cpu_ms"] + rows["gpu_ms"] + rows["wait_ms"]).tolist() == approx(
-        rows["frame_ms"], abs=1e-3
-    )
+    slept, paced = rows.loc[rows["frame_ms"].idxmax()], rows[2:].median(numeric_only=True)
+    assert slept["cpu_ms"] == approx(600, abs=40) and slept["gpu_ms"] + slept["wait_ms"] < 40
+    assert paced["wait_ms"] > 12 and paced["cpu_ms"] + paced["gpu_ms"] < 8
     assert rows["frame_ms"].max() > 600 and np.diff(rows["scene_time_s"]).max() == approx(0.25)
     assert set(rows["vsync"]) == {0} and set(rows["fps_cap"]) == {50}
 

@@ -1,5 +1,6 @@
 from itertools import pairwise
 
+import moderngl
 import numpy as np
 import pytest
 from PIL import Image
@@ -267,3 +268,34 @@ def test_shader_with_sixteen_textures(scene, write):
             self.program("s.frag").draw()
     """
     assert rendered(scene(body))[0, 0, 0] == sum(range(16))
+
+
+def test_texture_settings_reach_opengl_and_outlast_a_change_of_level(play, scene):
+    player = play(scene('def setup(self): self.picture = self.texture("checker")'))
+    picture, filters = player.scene.picture, (moderngl.NEAREST_MIPMAP_LINEAR, moderngl.LINEAR)
+    picture.anisotropy, picture.filter = 4, filters
+    for _ in range(5):
+        player.press("q")
+        assert (picture.anisotropy, picture.filter) == (4, filters)
+        assert (picture.gl.anisotropy, picture.gl.filter) == (4, filters)
+    with pytest.raises(AttributeError):
+        picture.size = (1, 1)
+
+
+def test_shader_first_asked_for_in_draw_has_its_uniforms_at_once(scene, write):
+    write("s.frag", "uniform float u_time;\n" + flat("u_time, 0, 0"))
+    assert rendered(scene('def draw(self): self.program("s.frag").draw()'), 0.4)[0, 0, 0] == 102
+
+
+@pytest.mark.parametrize(
+    ("mode", "least", "most"), [("points", 4, 4), ("lines", 30, 36), ("line_strip", 46, 53)]
+)
+def test_mesh_is_drawn_by_its_topology(scene, mode, least, most):
+    body = f"""
+        background = (0, 0, 0)
+        def setup(self):
+            self.camera.position = (0, 0, 3.5)
+            corners = [(-0.5, -0.5, 0), (0.5, -0.5, 0), (0.5, 0.5, 0), (-0.5, 0.5, 0)]
+            self.add(Mesh(corners, mode={mode!r}), color=(1, 0, 0))
+    """
+    assert least <= (rendered(scene(body)) == (255, 0, 0)).all(axis=2).sum() <= most

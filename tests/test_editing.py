@@ -1,7 +1,9 @@
 import ctypes
 import ctypes.util
 import gc
+import sys
 import tracemalloc
+from contextlib import ExitStack, closing
 from pathlib import Path
 
 import numpy as np
@@ -9,8 +11,14 @@ import pytest
 from PIL import Image
 from pytest import approx
 
+from sandbox.display.headless import Headless
 from sandbox.errors import SceneError
-from tests.support import flat
+from sandbox.input.events import Button, Key, Move, Wheel
+from sandbox.loading.loader import open_scene
+from sandbox.runtime.assembly import running
+from sandbox.runtime.settings import Settings
+from sandbox.timing.events import Reloaded
+from tests.support import cli, flat
 
 SHADED = """
     def setup(self):
@@ -29,13 +37,14 @@ def test_reload_keeps_time_pose_camera_and_chosen_values(play, scene):
     """
     player = play(scene(body.format(1)))
     player.seconds(1)
-    player.display.input.keys.add("left")
-    player.display.input.mouse.drag, player.display.input.mouse.wheel = (0.1, 0.1), 2
+    drag = Button(0, "left", True), Move(0, (0.1, 0.1)), Button(0, "left", False)
+    player.display.input.extend([Key(0, "left", "press"), *drag, Wheel(0, 2)])
     player.press("=", "space")
-    player.display.input.keys.clear()
+    player.press("left")
+    assert player.scene.camera.moves.yaw and player.scene.camera.moves.shift.any()
     old, elapsed = player.scene, player.host.time.elapsed
     scene(body.format(7))
-    assert ["reloaded demo.py"] in [record.events for record in player.after_save()]
+    assert [Reloaded(["demo.py"])] in [record.events for record in player.after_save()]
     new = player.scene
     assert (new is not old, new.chosen, new.default, new.time.elapsed) == (True, 2, 7, elapsed)
     assert new.node.matrix == approx(old.node.matrix) and new.camera.view == approx(
@@ -98,9 +107,9 @@ def test_helper_texture_and_model_reload(play, write):
         (
             "demo.py",
             "from sandbox import *\nclass A(Scene):\n def setup(s): s.add().angle = ''",
-            "str",
+            "demo.py: TypeError: can only concatenate str",
         ),
-        ("demo.py", "", "no Scene subclass"),
+        ("demo.py", "", "demo.py has no Scene subclass"),
     ],
 )
 def test_mistake_leaves_the_last_good_version_running(
@@ -241,3 +250,73 @@ def test_200_reloads_resizes_and_quality_changes_leak_nothing(play, scene, write
     assert objects["Texture"] > 3 and objects_later == objects
     assert memory_later - memory < 1_500_000
     assert player.display.ctx.error == "GL_NO_ERROR" and np.ptp(player.picture()) > 0
+
+
+def test_restart_forgets_the_rest_of_a_fixed_step(play, scene):
+    player = play(scene("steps = 0\ndef fixed_update(self, dt): self.steps += 1"))
+    player.frame_cost = lambda: 0.0052
+
+    def steps_by_frame():
+        return [player.frames() and player.scene.steps for _ in range(12)]
+
+    player.frames(2)
+    fresh = steps_by_frame()
+    player.frames(2)
+    player.press("r")
+    assert steps_by_frame() == fresh
+
+
+def test_reading_from_a_shader_leaves_it_swappable(play, scene, write):
+    write("s.frag", flat("1, 0, 0"))
+    player = play(scene(SHADED))
+    before, shader = player.scene, player.scene.program("s.frag")
+    assert shader.glo and shader["in_position"].location >= 0 and not hasattr(shader, "nothing")
+    write("s.frag", flat("0, 1, 0"))
+    player.after_save()
+    assert (player.centre(), player.scene) == ([0, 255, 0], before)
+
+
+HELPED = """
+    import sys
+    from pathlib import Path
+    from sandbox import Scene
+    sys.path.append(str(Path(__file__).parent / "lib"))
+    class Demo(Scene):
+        def update(self, dt):
+            import beside, below
+            below.calls += 1
+            self.seen = beside.NAME, below.NAME, below.calls
+"""
+
+
+def test_two_scenes_in_one_process_keep_their_helpers_and_leave_nothing(write, monkeypatch):
+    for side in "ab":
+        write(f"{side}/beside.py", f"NAME = {side!r}")
+        write(f"{side}/lib/below.py", f"NAME, calls = {side!r}, 0")
+    monkeypatch.syspath_prepend(Path("a").absolute())  # as `python -m sandbox` does, run in there
+    path_before = sys.path[:]
+    with closing(Headless((8, 8))) as display, ExitStack() as stack:
+        files = [open_scene(write(f"{side}/demo.py", HELPED)) for side in "ab"]
+        hosts = [stack.enter_context(running(f, display, Settings(), "live")).host for f in files]
+        for host in hosts * 3:
+            host.advance([0.1])
+        assert [host.scene.seen for host in hosts] == [("a", "a", 3), ("b", "b", 3)]
+    assert sys.path == path_before and not {"beside", "below"} & sys.modules.keys()
+    assert not [name for name in sys.modules if "demo" in name]
+
+
+@pytest.mark.parametrize("name", ["demo.py", "wave.py", "Été 1.5.PY"])
+def test_scenes_own_function_works_in_a_pool_that_spawns(write, name):
+    source = """
+        import multiprocessing
+        from concurrent.futures import ProcessPoolExecutor
+        from helper import FACTOR
+        from sandbox import Scene
+        def scaled(number): return FACTOR * number
+        class Demo(Scene):
+            def update(self, dt):
+                with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
+                    print("got", pool.submit(scaled, 6).result())
+    """
+    write("away/helper.py", "FACTOR = 7")
+    assert "got 42" in cli(write(f"away/{name}", source), "--headless", "--frames", 1).stdout

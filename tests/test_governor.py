@@ -4,6 +4,7 @@ import pytest
 
 from benchmarks.simulated_machines import FURTHER, STANDARD, judge
 from sandbox import QualityGovernor
+from tests.support import said
 
 
 @pytest.mark.parametrize("seeds", [range(3), range(3, 9)])
@@ -65,7 +66,7 @@ COSTS = (0.008, 0.014, 0.022, 0.04, 0.07)
 def test_live_run_drops_explains_and_recovers(play, pacing):
     player = play("spinning_cube", quality="auto", fps=60, pacing=pacing)
     player.frame_cost = lambda: COSTS[player.host.quality.level]
-    events = [event for record in player.seconds(2) for event in record.events]
+    events = said(player.seconds(2))
     assert player.host.quality.name == "medium"
     assert "governor: 14 FPS: antialiasing off (high)" in events
     assert "governor: 25 FPS: effects off (medium)" in events
@@ -100,7 +101,7 @@ def test_chosen_cap_below_the_floor_is_left_alone(play):
 
 def test_missed_refresh_counts_as_a_slow_frame(play):
     player = play("spinning_cube", quality="auto")
-    player.run.loop.vsync_blocks = True
+    player.display.synced = True
     player.frame_cost = lambda: 0.022 if player.host.quality.level == 4 else 0.012
     player.display.present = lambda: player.clock.sleep(0.02 - player.clock.now % 0.02)
     player.seconds(2)

@@ -12,6 +12,7 @@ from sandbox.gpu.plausibility import Plausibility
 from sandbox.gpu.time_queries import QueryReading
 from sandbox.gpu.timers import QueryTimer
 from sandbox.graphics.timer_check import TimerCheck, settled_check
+from sandbox.timing.events import QueriesDistrusted
 from tests.support import ZINK, cli, read_capture_rows
 
 HEAVY = """
@@ -79,7 +80,7 @@ def test_false_queries_give_way_to_finish_and_are_never_shown(play, monkeypatch)
     records = player.frames(12)
     assert [record.index for record in records] == list(range(12))
     assert all(r.gpu_time is None or r.gpu_time < r.frame_time for r in records)
-    assert records[-1].gpu_time and any("cannot be true" in str(r.events) for r in records)
+    assert records[-1].gpu_time and any(QueriesDistrusted() in r.events for r in records)
 
 
 def test_sections_nest_repeat_and_put_time_where_it_was_spent(play, scene):

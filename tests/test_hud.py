@@ -6,8 +6,7 @@ import pytest
 from pytest import approx
 
 from sandbox.hud.history import History
-from sandbox.live.status import status_of
-from tests.support import record
+from tests.support import record, said
 
 SIZE = (640, 480)
 CHINESE_FONT = Path("/usr/share/fonts/truetype/wqy/wqy-microhei.ttc")
@@ -94,9 +93,9 @@ def test_keys_are_acknowledged_and_shown(play, scene):
     player = play(scene(body), size=SIZE, quality="auto")
     blank = player.picture()
     keys = "q", "]", "]", "[", "space", "l", "p", "=", "tab", "-", "g", "h"
-    events = [event for frame in player.press(*keys) + player.frames() for event in frame.events]
+    events = said(player.press(*keys) + player.frames())
     assert len([event for event in events if "loading" not in event]) == len(keys)
-    status = status_of(player.run)
+    status = player.run.status()
     rows = {row.label: row.value for row in status.settings + status.scene}
     assert rows["quality"] == "high, auto, 640x480"
     assert rows["speed"].startswith("paused, 2x") and rows["pacing"] == "skip, 15 FPS"

@@ -6,6 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from pytest import approx
 
+from sandbox.timing.events import Hidden
 from sandbox.timing.pacer import Pacer
 from tests.support import FakeClock
 
@@ -112,7 +113,7 @@ def test_slow_fixed_update_cannot_snowball(play, scene):
     player.scene.fixed_cost = lambda: player.clock.sleep(0.03)
     records = player.seconds(5)
     assert max(r.frame_time for r in records) < 0.15
-    assert "fixed steps" in records[-1].events[0]
+    assert records[-1].events[0].fixed_steps > 0
 
 
 def test_skip_keeps_physics_that_there_is_time_for(play, scene):
@@ -129,7 +130,7 @@ def test_every_hook_sees_a_press_once(play, scene, pacing, cost):
     player = play(scene(body), pacing=pacing)
     player.frame_cost, player.scene.seen = lambda: cost, []
     player.frames(3)
-    player.display.input.pressed |= {"w"}
+    player.press("w")
     player.seconds(0.5)
     assert sorted(player.scene.seen) == sorted(hooks)
 
@@ -165,4 +166,4 @@ def test_minimised_window_draws_nothing_and_time_waits(play, scene):
     player.display.idle = idle
     (record,) = player.frames()
     assert (record.frame_time, record.visible_time) == approx((30.06, 0.01), abs=0.06)
-    assert record.events[0].startswith("hidden 30.") and record.scene_time < 0.05
+    assert record.events == [Hidden(record.hidden_time)] and record.scene_time < 0.05

@@ -10,7 +10,7 @@ from pytest import approx
 from sandbox import Node, Spin, TimeSource
 from sandbox.timing.fixed_steps import FixedSteps
 from sandbox.timing.fps_counter import FpsCounter
-from sandbox.timing.schedules import FixedSchedule, SpanSchedule
+from sandbox.timing.schedules import SpanSchedule, steps_over
 from sandbox.timing.summary import RunSummary
 from tests.support import FakeClock, record
 
@@ -112,11 +112,12 @@ def test_fixed_steps_come_at_60_hz_at_any_frame_rate(fps, seconds):
     assert calls == [1 / 60] * int(frames / fps * 60 + 1e-6)
 
 
-@given(st.floats(0, 20), st.sampled_from([10, 24, 59.94, 60]), st.booleans())
-def test_fixed_schedule_lands_on_its_start(start, fps, jump):
-    schedule = FixedSchedule(TimeSource(), 1 / fps, start, jump)
-    assert sum(schedule.steps(schedule.lead_in + 1)) == approx(start, abs=1e-8)
-    assert list(schedule.steps()) == [1 / fps]
+@given(st.floats(0, 20), st.sampled_from([1 / 10, 1 / 24, 1 / 59.94, 1 / 60, math.inf]))
+def test_steps_land_on_their_end(seconds, step):
+    steps, count = steps_over(seconds, step)
+    steps = list(steps)
+    assert (sum(steps), len(steps)) == (approx(seconds, abs=1e-8), count)
+    assert set(steps[:-1]) <= {step} and max(steps, default=0) <= step
 
 
 @pytest.mark.parametrize("costs", [(0.001, 0.001), (0.1, 0.1), (0.001, 0.03), (0.03, 0.002)])
@@ -126,7 +127,7 @@ def test_fast_and_slow_machines_cover_the_same_span(costs):
     while clock.now < 5 - 1e-9:
         steps += schedule.steps()
         clock.now += costs[clock.now > 2]
-    assert sum(steps) == approx(5, rel=0.06)
+    assert sum(steps) == approx(5, rel=0.05)
     assert costs[0] != costs[1] or steps == approx([costs[0]] * len(steps))
 
 

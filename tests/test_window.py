@@ -7,6 +7,8 @@ from pathlib import Path
 import numpy as np
 from pytest import approx
 
+from tests.desktop import xvfb
+from tests.soak import abuse
 from tests.support import eventually, flat, pixels, read_capture_rows
 
 SMALL = ("--size", "480x360")
@@ -160,3 +162,7 @@ def test_window_fits_a_screen_at_150_percent(window):
         assert read_capture_rows("c.csv")[["width", "height"]].iloc[0].tolist() == approx(
             expected, abs=2
         )
+
+
+def test_short_soak():
+    abuse(xvfb, 15).check()

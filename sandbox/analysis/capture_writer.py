@@ -70,6 +70,8 @@ class CaptureWriter:
 def format_row(record: FrameRecord) -> str:
     gpu = "" if record.gpu_time is None else f"{record.gpu_time * 1e3:.4f}"
     cap = f"{record.fps_cap:g}" if record.fps_cap else ""
+    hidden = f"{record.hidden_time * 1e3:.4f}" if record.hidden_time else "0"
+    events = "|".join(inert_event(event.text) for event in record.events)
     sections = "|".join(
         f"{inert_section(name)}={cpu * 1e3:.3f}/"
         + ("" if on_gpu is None else f"{on_gpu * 1e3:.3f}")
@@ -79,5 +81,5 @@ def format_row(record: FrameRecord) -> str:
         f"{record.index},{record.start:.7f},{record.frame_time * 1e3:.4f},"
         f"{record.cpu_time * 1e3:.4f},{gpu},{record.wait_time * 1e3:.4f},{record.scene_time:.7f},"
         f"{record.quality},{record.vsync:d},{record.updates},{record.size[0]},{record.size[1]},"
-        f"{cap},{'|'.join(map(inert_event, record.events))},{sections}\n"
+        f"{cap},{events},{sections},{hidden}\n"
     )

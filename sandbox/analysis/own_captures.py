@@ -16,7 +16,7 @@ from sandbox.timing.record import Sections
 
 _NUMBERS = {
     simplified(name): name
-    for name in ("frame", "frame_ms", "cpu_ms", "gpu_ms", "wait_ms", "quality")
+    for name in ("frame", "frame_ms", "cpu_ms", "gpu_ms", "wait_ms", "quality", "hidden_ms")
 }
 _TEXTS = {"events": "events", "sections": "sections"}
 
@@ -29,11 +29,13 @@ def read_own(path: Path, file: TextIO, header: Header, _process: str | None) -> 
     chunks, totals, hidden = [], [], 0.0
     for chunk in read_chunks(file, header, _NUMBERS, _TEXTS):
         chunk = chunk.dropna(subset=["frame"]) if "frame" in chunk else chunk  # such as a total
-        if "events" in chunk:
+        if "hidden_ms" not in chunk and "events" in chunk:
+            chunk["hidden_ms"] = _hidden_ms_of_format_1(chunk["events"])
+        if "hidden_ms" in chunk:
             hidden += _take_out_hidden_time(chunk)
         if "sections" in chunk:
             totals.append(_section_totals(chunk["sections"].dropna().tolist()))
-        chunks.append(chunk.drop(columns=["frame", *_TEXTS], errors="ignore"))
+        chunks.append(chunk.drop(columns=["frame", "hidden_ms", *_TEXTS], errors="ignore"))
     rows = pd.concat(chunks or [pd.DataFrame({"frame_ms": []})], ignore_index=True)
     notes = [f"{hidden:.1f} s with the window minimised is left out"] if hidden else []
     return Capture(
@@ -50,14 +52,16 @@ def _about(header: Header) -> dict[str, str]:
     }
 
 
+def _hidden_ms_of_format_1(events: "pd.Series[str]") -> "pd.Series[float]":
+    found = events.dropna().astype(str).str.extract(r"(?:^|\|)hidden (\d+\.\d+) s")
+    return found[0].astype(float) * 1e3
+
+
 def _take_out_hidden_time(chunk: pd.DataFrame) -> float:
-    found = chunk["events"].dropna().astype(str).str.extract(r"(?:^|\|)hidden (\d+\.\d+) s")
-    seconds = found[0].dropna().astype(float)
+    hidden = chunk["hidden_ms"][chunk["hidden_ms"] > 0]
     for column in {"frame_ms", "wait_ms"} & set(chunk.columns):
-        chunk.loc[seconds.index, column] = (chunk.loc[seconds.index, column] - seconds * 1e3).clip(
-            1e-4
-        )
-    return float(seconds.sum())
+        chunk.loc[hidden.index, column] = (chunk.loc[hidden.index, column] - hidden).clip(1e-4)
+    return float(hidden.sum() / 1e3)
 
 
 def _section_totals(cells: list[str]) -> pd.DataFrame:

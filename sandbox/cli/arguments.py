@@ -1,13 +1,14 @@
-"""The command line's shape."""
+"""The command line's shape, and the `Settings` that it gives."""
 
 import argparse
 import re
 from collections.abc import Sequence
+from dataclasses import fields
 from pathlib import Path
 from typing import Any, NoReturn
 
 from sandbox.errors import InputError
-from sandbox.runtime.settings import HUD_MODES, parse_size
+from sandbox.runtime.settings import HUD_MODES, Settings, parse_size
 from sandbox.timing.pacer import PACINGS
 from sandbox.world.quality import BY_NAME
 
@@ -198,3 +199,13 @@ _DESCRIBE = {
     "compare": _compare,
     "report": _report,
 }
+
+
+def given_settings(options: argparse.Namespace) -> dict[str, Any]:
+    values = {field.name: getattr(options, field.name, None) for field in fields(Settings)}
+    values["params"] = dict(options.params)
+    return {name: value for name, value in values.items() if value is not None}
+
+
+def settings_from(options: argparse.Namespace) -> Settings:
+    return Settings.given(**given_settings(options))

@@ -15,7 +15,7 @@ from sandbox.analysis.bench_results import (
 )
 from sandbox.analysis.gate import Gate
 from sandbox.analysis.report_page import format_figure, write_report
-from sandbox.cli.options import given_settings
+from sandbox.cli.arguments import given_settings
 from sandbox.cli.printing import print_table, printable, progress_bar
 from sandbox.cli.report import read_runs
 from sandbox.commands.bench import Suite

@@ -3,7 +3,7 @@
 import math
 from argparse import Namespace
 
-from sandbox.cli.options import settings_from
+from sandbox.cli.arguments import settings_from
 from sandbox.cli.printing import print_json, progress_bar
 from sandbox.commands.compare import Comparison, compare, variant
 from sandbox.loading.catalog import find_scene

@@ -2,7 +2,7 @@
 
 from argparse import Namespace
 
-from sandbox.cli.options import settings_from
+from sandbox.cli.arguments import settings_from
 from sandbox.cli.printing import progress_bar
 from sandbox.commands.render import render
 from sandbox.loading.catalog import find_scene

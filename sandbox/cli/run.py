@@ -2,7 +2,7 @@
 
 from argparse import Namespace
 
-from sandbox.cli.options import settings_from
+from sandbox.cli.arguments import settings_from
 from sandbox.commands.run import run_scene
 from sandbox.loading.catalog import find_scene
 from sandbox.timing.summary import FrameTimes, RunSummary

@@ -2,7 +2,6 @@
 
 import logging
 import math
-import time
 from collections.abc import Callable
 from contextlib import closing
 from dataclasses import replace
@@ -19,13 +18,14 @@ from sandbox.display.display import Display
 from sandbox.display.headless import Headless
 from sandbox.display.vsync import forced_rate
 from sandbox.errors import SceneError
+from sandbox.formats.images import save_png
 from sandbox.gpu.timers import GpuTimer
 from sandbox.graphics.timer_check import best_timer_type
+from sandbox.input.events import InputEvent, pressed_key
 from sandbox.loading.blame import blaming
 from sandbox.loading.loader import open_scene
-from sandbox.outputs import replacing
-from sandbox.runtime.assembly import describe_run, open_display, running
-from sandbox.runtime.loop import FrameLoop
+from sandbox.runtime.assembly import Runtime, describe_run, open_display, running
+from sandbox.runtime.loop import FrameHooks, FrameLoop
 from sandbox.runtime.settings import Settings
 from sandbox.timing.record import Size
 from sandbox.timing.schedules import FixedSchedule, SpanSchedule
@@ -70,9 +70,9 @@ def run_scene(
         channel.send(Machine(display.renderer, display.size, display.windowed, timer_type))
         file = open_scene(path, settings.params)
         try:
-            with running(file, display, settings, "bench", timer_type(display.ctx)) as loop:
-                measured = _measure(loop, settings, files[0], channel.send)
-                _save_picture(loop, files[1])
+            with running(file, display, settings, "bench", timer_type) as runtime:
+                measured = _measure(runtime, settings, files[0], channel.send)
+                _save_picture(runtime, files[1])
         except _StoppedError:
             return "cancelled" if display.closing else "skipped"
     return measured
@@ -91,18 +91,39 @@ def _offscreen(settings: Settings, size: Size) -> Settings:
     return replace(settings, size=size, headless=True, fullscreen=False, monitor=None, mode=None)
 
 
+class _BenchKeys(FrameHooks):
+    """N and Esc. The scene gets no input, so that no stray key can steer it."""
+
+    def __init__(self, display: Display) -> None:
+        self.input_handlers = (self._handle,)
+        self._display = display
+
+    def before_frame(self) -> None:
+        if self._display.closing:
+            raise _StoppedError
+
+    def _handle(self, event: InputEvent) -> bool:
+        if (key := pressed_key(event)) == "escape":
+            self._display.ask_to_close()
+        elif key == "n":
+            raise _StoppedError
+        return True
+
+
 def _measure(
-    loop: FrameLoop, settings: Settings, capture_path: Path, report: Callable[[float], None]
+    runtime: Runtime, settings: Settings, capture_path: Path, report: Callable[[float], None]
 ) -> Measured:
-    host, duration = loop.host, settings.duration
-    assert duration
-    loop.on_input = lambda: _obey_keys(loop.display)
-    loop.profiler.detailed = True
-    step = _warm_up(loop, min(WARM_UP, duration / 2))
-    size, next_report = loop.display.size, 0.0
-    with closing(CaptureWriter(capture_path, describe_run(loop, settings))) as capture:
-        loop.fill_pipeline()
-        loop.schedule = SpanSchedule(host.time, time.perf_counter, duration, step)
+    display, host, profiler, _, clock = runtime
+    duration, keys = settings.duration or 0.0, _BenchKeys(display)
+    profiler.detailed = True
+    step = _warm_up(runtime, keys, min(WARM_UP, duration / 2))
+    size, next_report = display.size, 0.0
+    with closing(CaptureWriter(capture_path, describe_run(runtime, settings))) as capture:
+        if profiler.timer.overlaps_cpu:  # Or the first frame would have no GPU work to wait for.
+            profiler.begin_frame()
+            host.draw()
+            profiler.end_frame()
+        loop = FrameLoop(runtime, SpanSchedule(host.time, clock, duration, step), keys)
         for record in loop.frames(duration=duration):
             capture.write(record)
             if record.size != size:
@@ -110,7 +131,7 @@ def _measure(
             if record.start >= next_report:
                 next_report += 0.5
                 report(record.start / duration)
-    _obey_keys(loop.display)
+    keys.before_frame()
     with blaming(host.file.path):
         own_score = host.scene.score()
         if own_score is not None and not math.isfinite(own_score := float(own_score)):
@@ -118,37 +139,22 @@ def _measure(
     return Measured(own_score, size)
 
 
-def _warm_up(loop: FrameLoop, seconds: float) -> float:
+def _warm_up(runtime: Runtime, keys: _BenchKeys, seconds: float) -> float:
     """Bring scene time to exactly `seconds`, and return the frame time to expect."""
-    host = loop.host
-    loop.schedule = FixedSchedule(host.time, step=0.0, jump=True)
-    *_, second_frame = loop.frames(count=2)  # The first one compiles shaders.
-    schedule = loop.schedule = SpanSchedule(
-        host.time, time.perf_counter, seconds, second_frame.frame_time
-    )
-    times = [record.visible_time for record in loop.frames(duration=seconds)]
-    if schedule.covered < seconds:
-        host.advance([seconds - schedule.covered])
-    host.time.resync()
+    host = runtime.host
+    host.seek(0)
+    # The first frame compiles shaders.
+    *_, second = FrameLoop(runtime, FixedSchedule(host.time, 0.0), keys).frames(count=2)
+    schedule = SpanSchedule(host.time, runtime.clock, seconds, second.frame_time)
+    times = [r.visible_time for r in FrameLoop(runtime, schedule, keys).frames(duration=seconds)]
+    host.seek(max(0.0, seconds - schedule.covered))
     return fmean(times[len(times) // 4 :])
 
 
-def _save_picture(loop: FrameLoop, path: Path) -> None:
-    """From a frame of its own, since reading pixels back would slow a measured one."""
-    loop.keep_last_picture, loop.on_input = True, lambda: None
-    for _ in loop.frames(count=1):
-        if picture := loop.last_picture:
-            picture.thumbnail(_PICTURE_SIZE)
-            mark = PngInfo()
-            mark.add_text(*PICTURE_MARK)
-            with replacing(path) as draft:
-                picture.save(draft, pnginfo=mark)
-
-
-def _obey_keys(display: Display) -> None:
-    if display.typed or display.closing:
-        typed = set(display.typed)
-        display.typed.clear()
-        display.closing |= "escape" in typed
-        if display.closing or "n" in typed:
-            raise _StoppedError
+def _save_picture(runtime: Runtime, path: Path) -> None:
+    """From a drawing of its own, since reading pixels back would slow a measured frame."""
+    runtime.host.draw()
+    picture, mark = runtime.display.read(), PngInfo()
+    picture.thumbnail(_PICTURE_SIZE)
+    mark.add_text(*PICTURE_MARK)
+    save_png(picture, path, pnginfo=mark)

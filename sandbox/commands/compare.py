@@ -27,6 +27,7 @@ from sandbox.gpu.timers import GpuTimer
 from sandbox.graphics.timer_check import best_timer_type
 from sandbox.loading.loader import open_scene
 from sandbox.runtime.assembly import running
+from sandbox.runtime.loop import FrameLoop
 from sandbox.runtime.settings import Settings, parse_size
 from sandbox.timing.schedules import FixedSchedule
 from sandbox.world.quality import BY_NAME
@@ -173,8 +174,9 @@ def _serve(channel: Channel, path: Path, settings: Settings) -> None:
     file = open_scene(path, settings.params)
     with closing(Headless(settings.size)) as display:
         timer_type = timer_type or best_timer_type(display.ctx)
-        with running(file, display, settings, "compare", timer_type(display.ctx)) as loop:
-            loop.schedule = FixedSchedule(loop.host.time)
+        with running(file, display, settings, "compare", timer_type) as runtime:
+            runtime.host.seek(0)
+            loop = FrameLoop(runtime, FixedSchedule(runtime.host.time))
             channel.send(timer_type)
             while (request := channel.receive()) != "end":
                 if request == "picture":

@@ -12,8 +12,8 @@ from sandbox.errors import InputError
 from sandbox.loading.loader import SceneFile, open_scene
 from sandbox.outputs import check_not_input, check_output, replacing
 from sandbox.runtime.assembly import running
+from sandbox.runtime.loop import FrameLoop
 from sandbox.runtime.settings import Settings, check_range
-from sandbox.scene.scene import overrides
 from sandbox.timing.schedules import FixedSchedule
 
 Progress = Callable[[float], None]  # the share that is done
@@ -21,7 +21,7 @@ Progress = Callable[[float], None]  # the share that is done
 SUFFIXES = (".png", ".gif", ".mp4")
 STILL_FPS, VIDEO_FPS, VIDEO_DURATION = 60.0, 30.0, 4.0
 MAX_START = 1e9
-_UNDRAWN_BATCH = 600
+_UPDATE_SHARE = 1 / 600  # of a drawn frame's cost, for the progress bar
 
 
 def render(path: Path, output: Path, settings: Settings, at: float, progress: Progress) -> None:
@@ -54,18 +54,10 @@ def pictures(
 ) -> Generator[Image.Image, None, None]:
     with (
         closing(Headless(settings.size)) as display,
-        running(file, display, settings, "render") as loop,
+        running(file, display, settings, "render") as runtime,
     ):
-        scene = loop.host.scene
-        stepwise = scene.feedback or overrides(scene, "update") or overrides(scene, "fixed_update")
-        schedule = loop.schedule = FixedSchedule(loop.host.time, 1 / fps, at, jump=not stepwise)
-        unseen = schedule.lead_in
-        if not scene.feedback:
-            for done in range(0, unseen, _UNDRAWN_BATCH):
-                loop.host.advance(schedule.steps(min(_UNDRAWN_BATCH, unseen - done)))
-                progress(done / (unseen + _UNDRAWN_BATCH * count))
-            unseen = 0
-        for record in loop.frames(unseen + count):
-            progress((record.index + 1) / (unseen + count))
-            if record.index >= unseen:
-                yield display.read()
+        unseen = at * fps * (1 if runtime.host.scene.feedback else _UPDATE_SHARE)  # in frames
+        runtime.host.seek(at, 1 / fps, lambda share: progress(share * unseen / (unseen + count)))
+        for record in FrameLoop(runtime, FixedSchedule(runtime.host.time, 1 / fps)).frames(count):
+            progress((unseen + record.index + 1) / (unseen + count))
+            yield display.read()

@@ -6,7 +6,7 @@ import moderngl
 from PIL import Image
 
 from sandbox.gpu.texture_units import SCRATCH_UNIT
-from sandbox.input.state import Input
+from sandbox.input.events import InputQueue
 from sandbox.timing.record import Size
 
 
@@ -23,11 +23,11 @@ class Display:
         self.screen = screen
         self.size = size
         self.scale = 1.0  # pixels to a HUD unit
-        self.input = Input()
-        self.typed: list[str] = []  # key presses in order, with repeats, for the controls
+        self.input = InputQueue()
         self.closing = False
         self.hidden = False
-        self.vsync = False
+        self.vsync = False  # as asked
+        self.synced = False  # as measured: swaps wait for the screen
         self.fullscreen = False
 
     @property

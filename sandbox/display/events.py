@@ -1,9 +1,10 @@
-"""From GLFW's key and mouse events to `Input`."""
+"""From GLFW's key and mouse events to ours."""
 
-from typing import Any
+from time import perf_counter
+from typing import Any, Literal
 
 from sandbox.display.platform import glfw
-from sandbox.input.state import Input
+from sandbox.input.events import Button, InputQueue, Key, Move, Wheel
 
 _KEY_NAMES = {
     code: name.removeprefix("KEY_").lower()
@@ -15,42 +16,27 @@ _BUTTON_NAMES = {
     glfw.MOUSE_BUTTON_RIGHT: "right",
     glfw.MOUSE_BUTTON_MIDDLE: "middle",
 }
-_REPEATING = (".", "-", "=")
+_ACTIONS: dict[int, Literal["press", "repeat", "release"]] = {
+    glfw.PRESS: "press",
+    glfw.REPEAT: "repeat",
+    glfw.RELEASE: "release",
+}
 
 
-def listen(window: Any, state: Input, typed: list[str]) -> None:
-    mouse = state.mouse
-
+def listen(window: Any, queue: InputQueue) -> None:
     def on_key(_window: Any, key: int, scancode: int, action: int, _modifiers: int) -> None:
-        name = _key_name(key, scancode)
-        if action == glfw.RELEASE:
-            state.keys.discard(name)
-        elif action == glfw.PRESS:
-            state.keys.add(name)
-            state.pressed |= {name}
-            typed.append(name)
-        elif name in _REPEATING:
-            typed.append(name)
+        queue.append(Key(perf_counter(), _key_name(key, scancode), _ACTIONS[action]))
 
     def on_move(_window: Any, x: float, y: float) -> None:
         width, height = glfw.get_window_size(window)
-        old, mouse.position = mouse.position, (x / max(1, width), 1 - y / max(1, height))
-        if "left" in mouse.buttons:
-            across, up = mouse.drag_position = mouse.position
-            mouse.drag = (mouse.drag[0] + across - old[0], mouse.drag[1] + up - old[1])
+        queue.append(Move(perf_counter(), (x / max(1, width), 1 - y / max(1, height))))
 
     def on_button(_window: Any, button: int, action: int, _modifiers: int) -> None:
         name = _BUTTON_NAMES.get(button, str(button))
-        if action == glfw.RELEASE:
-            mouse.buttons.discard(name)
-            return
-        mouse.buttons.add(name)
-        if name == "left":
-            mouse.clicked = True
-            mouse.click_position = mouse.drag_position = mouse.position
+        queue.append(Button(perf_counter(), name, action != glfw.RELEASE))
 
     def on_wheel(_window: Any, _across: float, notches: float) -> None:
-        mouse.wheel += notches
+        queue.append(Wheel(perf_counter(), notches))
 
     on_move(window, *glfw.get_cursor_pos(window))
     glfw.set_key_callback(window, on_key)

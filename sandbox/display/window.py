@@ -14,6 +14,7 @@ from sandbox.display.monitors import Monitor, VideoMode, choose_monitor, monitor
 from sandbox.display.platform import glfw, last_error, start_glfw
 from sandbox.errors import no_opengl
 from sandbox.gpu.gl import resize_window_framebuffer
+from sandbox.input.events import pressed_key
 from sandbox.timing.record import Size
 
 _HINTS = {
@@ -52,7 +53,7 @@ class Window(Display):
         if place := self._monitor or next(iter(monitors()), None):
             _fit(self._handle, place, (1, 1) if fit_screen else size, move=bool(self._monitor))
         glfw.show_window(self._handle)
-        listen(self._handle, self.input, self.typed)
+        listen(self._handle, self.input)
         self._follow_window()
         self.set_vsync(False)
         if fullscreen or mode:
@@ -69,7 +70,7 @@ class Window(Display):
 
     def idle(self, seconds: float) -> bool:
         glfw.wait_events_timeout(seconds)
-        return self.closing or "escape" in self.typed
+        return self.closing or "escape" in map(pressed_key, self.input)
 
     def present(self) -> None:
         glfw.swap_buffers(self._handle)

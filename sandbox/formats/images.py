@@ -4,12 +4,14 @@ import warnings
 from collections.abc import Callable
 from functools import lru_cache
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 from PIL import Image, ImageOps, UnidentifiedImageError
 
 from sandbox.errors import InputError
+from sandbox.outputs import replacing
 from sandbox.sources import Stamp, stamp_of
 from sandbox.world.arrays import Pixels
 
@@ -79,3 +81,8 @@ def noise(side: int = 256) -> Pixels:
 
 
 PATTERNS: dict[str, Callable[[], Pixels]] = {"checker": checker, "noise": noise}
+
+
+def save_png(picture: Image.Image, path: Path, **options: Any) -> None:
+    with replacing(path) as draft:
+        picture.save(draft, **options)

@@ -21,10 +21,10 @@ def flatten(placed: list[tuple[Any, Any]], path: Path) -> Mesh:
         pieces.append(_piece(source, matrix, linear=path.suffix.lower().startswith(".gl")))
         if id(material) not in decoded and (image := _image(material, path)) is not None:
             decoded[id(material)] = image
-        first = parts[-1].first + parts[-1].triangles if parts else 0
+        first = parts[-1].first + parts[-1].rows if parts else 0
         part = Part(first, len(source.faces), decoded.get(id(material)))
         if parts and parts[-1].image is part.image:  # One draw serves both.
-            part = parts[-1]._replace(triangles=parts.pop().triangles + part.triangles)
+            part = parts[-1]._replace(rows=parts.pop().rows + part.rows)
         parts.append(part)
     offsets = np.cumsum([0] + [len(piece.positions) for piece in pieces])
     return Mesh(

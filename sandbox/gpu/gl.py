@@ -12,6 +12,8 @@ from typing import Any, Protocol
 
 import moderngl
 
+HANDLE = "mglo"  # the attribute through which moderngl takes hold of another of its objects
+
 _LINK_STATUS = 0x8B82
 _FUNCTION_TYPE = getattr(ctypes, "WINFUNCTYPE", ctypes.CFUNCTYPE)
 _SIGNATURES: dict[str, tuple[Any, ...]] = {  # the result, then the arguments
@@ -50,6 +52,25 @@ def resize_window_framebuffer(screen: moderngl.Framebuffer, size: tuple[int, int
     """moderngl keeps the size that the window had when the context was made."""
     screen.viewport = (0, 0, *size)
     screen._size = size  # type: ignore[attr-defined]
+
+
+class _Multisampled(moderngl.Framebuffer):
+    def read(self, *arguments: Any, **options: Any) -> bytes:
+        return self._merged().read(*arguments, **options)
+
+    def read_into(self, *arguments: Any, **options: Any) -> None:
+        self._merged().read_into(*arguments, **options)
+
+    def _merged(self) -> moderngl.Framebuffer:
+        merged = self.ctx.simple_framebuffer(self.size, dtype=self.color_attachments[0].dtype)
+        self.ctx.copy_framebuffer(merged, self)
+        return merged
+
+
+def make_readable(multisampled: moderngl.Framebuffer) -> moderngl.Framebuffer:
+    """Reading such a target gives garbage, unless its samples are merged first."""
+    multisampled.__class__ = _Multisampled
+    return multisampled
 
 
 def take_garbage(ctx: moderngl.Context) -> list[object]:

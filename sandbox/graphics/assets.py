@@ -75,7 +75,7 @@ class Assets:
         images = {path: load_image(path) for path in saved if path in self._named}
         known = set(images).union(*(shader.files for shader in shaders))
         resized = any(self._named[path].shape != image.shape for path, image in images.items())
-        if saved - known or resized or any(shader.lent for shader in shaders):
+        if saved - known or resized or not all(shader.swappable for shader in shaders):
             return False
         try:
             for shader, compiled in [(shader, shader.compile()) for shader in shaders]:

@@ -11,6 +11,12 @@ from sandbox.graphics.texture import Textures
 from sandbox.world.instances import Instances
 from sandbox.world.mesh import Mesh
 
+_MODES = {
+    "triangles": moderngl.TRIANGLES,
+    "lines": moderngl.LINES,
+    "line_strip": moderngl.LINE_STRIP,
+    "points": moderngl.POINTS,
+}
 _VERTEX_ATTRIBUTES = {"in_position": 3, "in_normal": 3, "in_uv": 2, "in_color": 4}
 _INSTANCE_ARRAYS = {
     "positions": ("in_offset", 3),
@@ -44,7 +50,10 @@ class MeshBuffers:
         self.indices = ctx.buffer(mesh.indices)
         images = {id(part.image): part.image for part in mesh.parts if part.image is not None}
         made = {key: textures.create(image) for key, image in images.items()}
-        self.parts = [(3 * p.first, 3 * p.triangles, made.get(id(p.image))) for p in mesh.parts]
+        self.mode, corners = _MODES[mesh.mode], mesh.indices.shape[1]
+        self.parts = [
+            (corners * p.first, corners * p.rows, made.get(id(p.image))) for p in mesh.parts
+        ]
 
 
 class InstanceBuffers:

@@ -1,13 +1,11 @@
 """The uniforms that any shader gets just by declaring them."""
 
-from __future__ import annotations
-
 import struct
 from collections.abc import Callable
-from typing import TYPE_CHECKING
+from typing import NamedTuple
 
-if TYPE_CHECKING:
-    from sandbox.scene.stage import Stage
+from sandbox.graphics.passes import View
+from sandbox.world.camera import Camera
 
 # A shader's float cannot tell milliseconds apart after a few hours, and motion would judder.
 TIME_WRAP = 3600.0
@@ -15,32 +13,43 @@ TIME_WRAP = 3600.0
 _float, _vec2, _int = struct.Struct("f").pack, struct.Struct("2f").pack, struct.Struct("i").pack
 
 
+class FrameValues(NamedTuple):
+    """What is the same for every pass of a frame."""
+
+    time: float = 0.0
+    delta: float = 0.0
+    mouse: tuple[float, float] = (0.0, 0.0)  # fractions of the picture
+    level: int = 0
+
+
 class FrameUniforms:
     """Packs a value only when a shader asks for it, and the camera's only when it has moved."""
 
     def __init__(self) -> None:
+        self.values = FrameValues()
+        self.view = View(Camera(), (1, 1))
         self._camera_state: object = None
         self._camera: dict[str, bytes] = {}
 
-    def packer(self, name: str, layout: str) -> Callable[[Stage], bytes] | None:
+    def packer(self, name: str, layout: str) -> Callable[[], bytes] | None:
         """What fills the uniform `name` of struct format `layout`, if it is one of ours."""
         match name, layout:
             case "u_time", "1f":
-                return lambda stage: _float(stage.time.elapsed % TIME_WRAP)
+                return lambda: _float(self.values.time % TIME_WRAP)
             case "u_delta", "1f":
-                return lambda stage: _float(stage.time.delta)
+                return lambda: _float(self.values.delta)
             case "u_resolution", "2f":
-                return lambda stage: _vec2(*stage.size)
+                return lambda: _vec2(*self.view.size)
             case "u_mouse", "2f":
-                return lambda stage: _vec2(*in_pixels(stage.mouse.position, stage.size))
+                return lambda: _vec2(*in_pixels(self.values.mouse, self.view.size))
             case "u_quality", "1i":
-                return lambda stage: _int(stage.quality.level)
+                return lambda: _int(self.values.level)
             case ("u_view" | "u_projection" | "u_view_projection", "16f") | ("u_camera", "3f"):
-                return lambda stage: self._camera_values(stage)[name]
+                return lambda: self._camera_values()[name]
         return None
 
-    def _camera_values(self, stage: Stage) -> dict[str, bytes]:
-        camera = stage.camera
+    def _camera_values(self) -> dict[str, bytes]:
+        camera = self.view.camera
         if (state := camera.state()) != self._camera_state:
             view, projection = camera.view, camera.projection
             arrays = {"u_view": view, "u_projection": projection, "u_camera": camera.position}

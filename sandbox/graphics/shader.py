@@ -9,21 +9,20 @@ from contextlib import contextmanager
 from difflib import get_close_matches
 from itertools import count
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 from weakref import WeakKeyDictionary
 
 import moderngl
+import numpy as np
 
 from sandbox.formats.glsl_source import joined
+from sandbox.gpu.gl import HANDLE
 from sandbox.gpu.texture_units import NODE_UNIT, sampler_units
 from sandbox.graphics.compiler import BUILT_IN, Stages, compile_stages, read_stages
 from sandbox.graphics.frame_uniforms import FrameUniforms
 from sandbox.graphics.texture import Texture
-from sandbox.graphics.uniform import UniformHandle, pack
+from sandbox.graphics.uniform import pack
 from sandbox.sources import Sources
-
-if TYPE_CHECKING:
-    from sandbox.scene.stage import Stage
 
 log = logging.getLogger(__name__)
 
@@ -45,7 +44,7 @@ class Shader:
         self, ctx: moderngl.Context, frame: FrameUniforms, path: Path, read: Callable[[], Stages]
     ) -> None:
         self.name = path.stem
-        self.lent = False  # Someone else holds the moderngl program, so it cannot be swapped.
+        self.swappable = True  # until someone else takes hold of the moderngl program
         self.drawn = False  # with `draw`
         self._ctx = ctx
         self._frame = frame
@@ -63,7 +62,7 @@ class Shader:
 
     def adopt(self, program: moderngl.Program, stages: Stages) -> None:
         """Switch to a newly compiled program, keeping the uniforms that were set."""
-        self.program = program
+        self._program = program
         self.files = {line.path for lines in stages.values() for line in lines if line.path}
         self.vertex_arrays: WeakKeyDictionary[object, moderngl.VertexArray] = WeakKeyDictionary()
         code = "".join(map(joined, stages.values()))
@@ -88,23 +87,31 @@ class Shader:
         self._for_mesh = False
         for name, value in self._values.items():
             self[name] = value
+        self.refresh()  # It may have been made in the middle of a pass.
+
+    @property
+    def program(self) -> moderngl.Program:
+        self.swappable = False
+        return self._program
 
     def __getattr__(self, name: str) -> Any:
-        value = getattr(self.__dict__.get("program"), name)
-        self.lent = True
-        return value
+        if name == HANDLE:
+            self.swappable = False
+        return getattr(self.__dict__.get("_program"), name)
 
     def __contains__(self, name: str) -> bool:
-        return self.program.get(name, None) is not None
+        return self._program.get(name, None) is not None
 
     def __iter__(self) -> Iterator[str]:
-        return iter(self.program)
+        return iter(self._program)
 
     def __getitem__(self, name: str) -> Any:
         if name in self._uniforms or name not in self:
             return UniformHandle(self, name)
-        self.lent = True
-        return self.program[name]
+        member = self._program[name]
+        if hasattr(member, "binding"):  # A new program's block would not have the one it is given.
+            self.swappable = False
+        return member
 
     def __setitem__(self, name: str, value: Any) -> None:
         if not self._apply(name, value):
@@ -113,7 +120,7 @@ class Shader:
         self._automatic.pop(name, None)
 
     def get(self, name: str, default: Any = None) -> Any:
-        return default if name not in self.program else self[name]
+        return default if name not in self._program else self[name]
 
     def unset_uniforms(self) -> list[str]:
         """Those that the program reads and that nothing has filled in."""
@@ -123,18 +130,22 @@ class Shader:
         """The moderngl uniform, or None if the compiler removed it."""
         return self._uniforms.get(name)
 
+    def vertex_array(self, *arguments: Any) -> moderngl.VertexArray:
+        """For one that is made anew after a swap, or of a shader that is never swapped."""
+        return self._ctx.vertex_array(self._program, *arguments)
+
     def draw(self) -> None:
         """Run the fragment shader over the whole of the bound framebuffer, behind any nodes."""
         if self._fullscreen is None:
-            self._fullscreen = self._ctx.vertex_array(self.program, [])
+            self._fullscreen = self.vertex_array([])
             self.drawn = True
         self.prepare(for_mesh=False)
         self._fullscreen.render(moderngl.TRIANGLES, vertices=3)
 
-    def refresh(self, stage: Stage) -> None:
-        """Fill in the automatic uniforms for this frame."""
+    def refresh(self) -> None:
+        """Fill in the automatic uniforms for this frame and view."""
         for write, packer in self._automatic.values():
-            write(packer(stage))
+            write(packer())
 
     def prepare(self, for_mesh: bool) -> None:
         if for_mesh != self._for_mesh:
@@ -186,6 +197,29 @@ class Shader:
                 f"; did you mean {near!r}?" for near in get_close_matches(name, self._words, 1)
             ]
             log.warning("%s has no uniform %r%s", self._path, name, "".join(hints))
+
+
+class UniformHandle:
+    """What `shader["name"]` gives: moderngl's `.value` and `.write`, safe when optimised away."""
+
+    def __init__(self, shader: Shader, name: str) -> None:
+        self._shader = shader
+        self._name = name
+
+    @property
+    def value(self) -> Any:
+        uniform = self._shader.member(self._name)
+        return None if uniform is None else uniform.value
+
+    @value.setter
+    def value(self, value: Any) -> None:
+        self._shader[self._name] = value
+
+    def write(self, data: Any) -> None:
+        # An array is converted, since pyrr's are doubles unless told otherwise.
+        self._shader[self._name] = (
+            data if isinstance(data, np.ndarray) else memoryview(data).tobytes()
+        )
 
 
 def built_in(

@@ -1,60 +1,47 @@
 """Offscreen framebuffers, kept so that a change of quality level allocates nothing."""
 
-from typing import Any
+from typing import NamedTuple
 
 import moderngl
 
+from sandbox.gpu.gl import make_readable
 from sandbox.timing.record import Size
 
 
-class _Multisampled(moderngl.Framebuffer):
-    """Can be read at every quality level. OpenGL gives garbage unless the samples are merged."""
+class TargetFormat(NamedTuple):
+    size: Size
+    dtype: str = "f1"  # of its RGBA textures, as moderngl names it
+    colors: int = 1
+    depth: bool = False
+    samples: int = 0
 
-    def read(self, *arguments: Any, **options: Any) -> bytes:
-        return self._merged().read(*arguments, **options)
 
-    def read_into(self, *arguments: Any, **options: Any) -> None:
-        self._merged().read_into(*arguments, **options)
-
-    def _merged(self) -> moderngl.Framebuffer:
-        merged = self.ctx.simple_framebuffer(self.size)
-        self.ctx.copy_framebuffer(merged, self)
-        return merged
+def make_target(ctx: moderngl.Context, wanted: TargetFormat) -> moderngl.Framebuffer:
+    """Cleared, which also makes the driver find the memory now and not at its first use."""
+    size, dtype, colors, depth, samples = wanted
+    textures = [ctx.texture(size, 4, samples=samples, dtype=dtype) for _ in range(colors)]
+    for texture in () if samples else textures:
+        texture.repeat_x = texture.repeat_y = False
+    target = ctx.framebuffer(
+        textures, ctx.depth_renderbuffer(size, samples=samples) if depth else None
+    )
+    target.clear()
+    return make_readable(target) if samples else target
 
 
 class Targets:
     def __init__(self, ctx: moderngl.Context) -> None:
         self._ctx = ctx
-        self._kept: dict[tuple[str, Size], moderngl.Framebuffer] = {}
+        self._kept: dict[tuple[TargetFormat, int], moderngl.Framebuffer] = {}
 
     def forget(self) -> None:
         self._kept.clear()
 
-    def scene(self, size: Size, samples: int) -> moderngl.Framebuffer:
-        """With depth."""
-        key = (f"scene x{samples}", size)
-        if key not in self._kept:
-            ctx = self._ctx
-            color = ctx.texture(size, 4, samples=samples) if samples else self._texture(size)
-            self._keep(key, ctx.framebuffer(color, ctx.depth_renderbuffer(size, samples=samples)))
-            if samples:
-                self._kept[key].__class__ = _Multisampled
-        return self._kept[key]
-
-    def picture(self, name: str, size: Size) -> moderngl.Framebuffer:
-        """Colour only."""
-        if (name, size) not in self._kept:
-            self._keep((name, size), self._ctx.framebuffer(self._texture(size)))
-        return self._kept[name, size]
-
-    def _keep(self, key: tuple[str, Size], framebuffer: moderngl.Framebuffer) -> None:
-        framebuffer.clear()  # Drivers put off finding the memory until its first use.
-        self._kept[key] = framebuffer
-
-    def _texture(self, size: Size) -> moderngl.Texture:
-        texture = self._ctx.texture(size, 4)
-        texture.repeat_x = texture.repeat_y = False
-        return texture
+    def get(self, wanted: TargetFormat, number: int = 0) -> moderngl.Framebuffer:
+        """`number` tells apart several of one format."""
+        if (wanted, number) not in self._kept:
+            self._kept[wanted, number] = make_target(self._ctx, wanted)
+        return self._kept[wanted, number]
 
 
 def scaled(size: Size, factor: float) -> Size:

@@ -37,6 +37,7 @@ class Texture:
         if channels in _GREY_SWIZZLES:
             self.gl.swizzle = _GREY_SWIZZLES[channels]
         self.pinned: Filtering | None = None
+        self._chosen: dict[str, Any] = {}
         self._filtering: Filtering = "trilinear"  # Mipmaps now, so a level change need not wait.
         self.write(array)
         self.follow(filtering)
@@ -45,12 +46,13 @@ class Texture:
         return getattr(self.__dict__.get("gl"), name)
 
     def __setattr__(self, name: str, value: Any) -> None:
-        if name in ("repeat_x", "repeat_y", "swizzle"):
-            setattr(self.gl, name, value)
-        elif name == "filter":
-            self.pin("nearest" if value[1] == moderngl.NEAREST else "linear")
-        else:
+        if not isinstance(getattr(moderngl.Texture, name, None), property):
             super().__setattr__(name, value)
+            return
+        setattr(self.gl, name, value)
+        if name in ("filter", "anisotropy"):  # The quality level has no more say in it.
+            self._chosen[name] = value
+            self.follow(self._filtering)
 
     def write(self, pixels: ArrayLike | bytes) -> None:
         """Replace the picture with one of the same shape."""
@@ -69,15 +71,16 @@ class Texture:
 
     def pin(self, filtering: Filtering) -> None:
         """Keep this filtering at every quality level, as data and pixel art need."""
-        self.pinned = filtering
+        self.pinned, self._chosen = filtering, {}
         self.follow(filtering)
 
     def follow(self, filtering: Filtering) -> None:
         filtering = self._filtering = self.pinned or filtering
-        if self._mipmaps_stale and filtering in ("trilinear", "anisotropic"):
+        filters = self._chosen.get("filter", _FILTERS[filtering])
+        if self._mipmaps_stale and filters[0] not in (moderngl.NEAREST, moderngl.LINEAR):
             self.gl.build_mipmaps()
             self._mipmaps_stale = False
-        self.gl.filter = _FILTERS[filtering]
+        self.gl.filter = filters
         self.set_guarded(False)
 
     @property
@@ -87,7 +90,8 @@ class Texture:
     def set_guarded(self, guarded: bool) -> None:
         """Say whether the shader about to sample this limits its footprint, as lit.frag does."""
         safe = guarded or not self._needs_guard
-        self.gl.anisotropy = _ANISOTROPY if safe and self._filtering == "anisotropic" else 1.0
+        wanted = self._filtering == "anisotropic" and "filter" not in self._chosen
+        self.gl.anisotropy = self._chosen.get("anisotropy", _ANISOTROPY if safe and wanted else 1.0)
 
 
 class Textures:

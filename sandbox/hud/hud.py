@@ -29,7 +29,8 @@ class Hud:
         font: Path | None = None,
     ) -> None:
         self.counter = FpsCounter()
-        self.help: Sequence[tuple[str, str]] = ()
+        self.keys: Sequence[tuple[str, str]] = ()  # for the help
+        self._shows_help = False
         self.error: str | None = None
         self._status = status
         self._glyphs = Glyphs(ctx, font)
@@ -48,6 +49,9 @@ class Hud:
         self._graph = Graph(self._history)
         self._graph_offset = None
         self._due = 0.0
+
+    def toggle_help(self) -> None:
+        self._shows_help = not self._shows_help
 
     def say(self, message: str) -> None:
         """Show it for a moment, in place of any earlier message with the same first word."""
@@ -70,7 +74,7 @@ class Hud:
         return self.counter.count(record.visible_time)
 
     def draw(self, size: Size, scale: float) -> None:
-        shown = (size, scale, self.counter.fps, self.help, self.error)
+        shown = (size, scale, self.counter.fps, self._shows_help, self.error)
         if self._now >= self._due or shown != self._shown:
             self._shown, self._due = shown, self._now + REFRESH
             if scale != self._canvas.scale:
@@ -94,8 +98,8 @@ class Hud:
             self._lay_out_timing(scale)
         if self.mode != "off":
             canvas.plate(format_fps(self.counter.fps), area[0] - 10, area[1] - 10)
-        if self.help:
-            notices.draw_help(canvas, self.help, area)
+        if self._shows_help:
+            notices.draw_help(canvas, self.keys, area)
         bottom = area[1] - 34
         if self.error:
             bottom = notices.draw_error(canvas, self.error, area, bottom) - 6

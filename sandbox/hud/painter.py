@@ -20,7 +20,7 @@ class Painter:
         self._vertices, self._changed = bytearray(), False
         indices = (4 * np.arange(_MOST_QUADS)[:, None] + [0, 1, 2, 0, 2, 3]).astype("u2")
         content = [(self._buffer, "2f 2f 4f1", "in_position", "in_texel", "in_color")]
-        self._quads = ctx.vertex_array(self.shader.program, content, ctx.buffer(indices), 2)
+        self._quads = self.shader.vertex_array(content, ctx.buffer(indices), 2)
 
     def upload(self, vertices: bytes) -> None:
         self._vertices, self._changed = bytearray(vertices), True

@@ -1,8 +1,8 @@
-"""The keyboard and the mouse, as a scene sees them."""
+"""The keyboard and the mouse as they stand after some events."""
 
 from dataclasses import dataclass, field
 
-Point = tuple[float, float]
+from sandbox.input.events import Button, InputEvent, Key, Move, Point, Wheel
 
 NO_KEYS: frozenset[str] = frozenset()
 
@@ -13,21 +13,46 @@ class Mouse:
 
     position: Point = (0.0, 0.0)
     buttons: set[str] = field(default_factory=set)  # held: "left", "right", "middle"
-    clicked: bool = False  # the left button went down in this pass
+    clicked: bool = False  # The left button went down since the last update.
     click_position: Point = (0.0, 0.0)  # where it last went down
     drag_position: Point = (0.0, 0.0)  # where it was last held
-    drag: Point = (0.0, 0.0)  # how far it moved in this pass while held
-    wheel: float = 0.0  # notches in this pass
+    drag: Point = (0.0, 0.0)  # how far it moved while held, since the last update
+    wheel: float = 0.0  # notches since the last update
 
-    def end_pass(self) -> None:
+    def end_update(self) -> None:
         self.clicked, self.drag, self.wheel = False, (0.0, 0.0), 0.0
 
 
 @dataclass
-class Input:
+class InputState:
     keys: set[str] = field(default_factory=set)
     pressed: frozenset[str] = NO_KEYS
     mouse: Mouse = field(default_factory=Mouse)
+
+    def handle(self, event: InputEvent) -> bool:
+        """It keeps nothing from other handlers."""
+        mouse = self.mouse
+        match event:
+            case Key(_, name, "press"):
+                self.keys.add(name)
+                self.pressed |= {name}
+            case Key(_, name, "release"):
+                self.keys.discard(name)
+            case Move(_, (across, up)):
+                old, mouse.position = mouse.position, (across, up)
+                if "left" in mouse.buttons:
+                    mouse.drag_position = mouse.position
+                    mouse.drag = (mouse.drag[0] + across - old[0], mouse.drag[1] + up - old[1])
+            case Button(_, name, True):
+                mouse.buttons.add(name)
+                if name == "left":
+                    mouse.clicked = True
+                    mouse.click_position = mouse.drag_position = mouse.position
+            case Button(_, name, False):
+                mouse.buttons.discard(name)
+            case Wheel(_, notches):
+                mouse.wheel += notches
+        return False
 
     def take_pressed(self) -> frozenset[str]:
         pressed, self.pressed = self.pressed, NO_KEYS

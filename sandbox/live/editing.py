@@ -5,11 +5,12 @@ from collections.abc import Callable
 from pathlib import Path
 
 from sandbox.errors import SandboxError
+from sandbox.hud.timing_panel import Row
+from sandbox.live.control import Announce, Binding, Control
 from sandbox.loading.blame import blaming
-from sandbox.loading.loader import load_scene_type
-from sandbox.loading.modules import helpers
 from sandbox.runtime.host import SceneHost
 from sandbox.scene.param import format_value, params_of
+from sandbox.timing.events import Reloaded
 
 log = logging.getLogger(__name__)
 
@@ -18,19 +19,40 @@ log = logging.getLogger(__name__)
 CHECK_EVERY = 0.1
 
 
-class LiveEditor:
+class LiveEditor(Control):
     def __init__(
-        self, host: SceneHost, on_reload: Callable[[], None], on_change: Callable[[], None]
+        self,
+        host: SceneHost,
+        on_reload: Callable[[], None],
+        on_change: Callable[[], None],
+        announce: Announce,
     ) -> None:
-        self.picked = 0  # the parameter that - and = change
+        self._picked = 0  # the parameter that - and = change
         self._host = host
         self._on_reload = on_reload
         self._on_change = on_change
+        self._announce = announce
         self._failure: str | None = None
         self._saved: set[Path] = set()
         self._unapplied: set[Path] = set()
         self._next_check = 0.0
         self._quality = host.quality
+
+    def bindings(self) -> list[Binding]:
+        keys = {"tab": self._pick_next, "-": lambda: self._nudge(-1), "=": lambda: self._nudge(1)}
+        return [
+            Binding("R", "restart the scene", {"r": self._restart}),
+            Binding("Tab, -, =", "pick and change a parameter", keys, "-="),
+        ]
+
+    def scene_rows(self) -> list[Row]:
+        """Its parameters, then what it shows."""
+        stage = self._host.stage
+        params = [
+            Row(name, format_value(stage.params.of(param)), chosen=place == self._picked)
+            for place, (name, param) in enumerate(params_of(type(self._host.scene)).items())
+        ]
+        return params + [Row(str(label), format_value(v)) for label, v in stage.shown.items()]
 
     @property
     def error(self) -> str | None:
@@ -40,61 +62,60 @@ class LiveEditor:
     def look_for_saves(self, now: float) -> None:
         if now >= self._next_check:
             self._next_check = now + CHECK_EVERY
-            helpers.track_late_imports(self._host.file.sources)
+            self._host.file.modules.follow_late_imports()
             self._saved |= self._host.file.sources.changed()
 
-    def follow(self) -> str | None:
-        """Take in saved files and a new quality level. Returns what to tell the user."""
+    def follow(self) -> None:
+        """Take in saved files and a new quality level."""
         if self._host.quality is not self._quality:
             self._follow_quality()
         if not self._saved:
-            return None
+            return
         saved, self._saved = self._saved, set()
         self._unapplied |= saved
-        names = ", ".join(sorted(path.name for path in saved))
-        return f"reloaded {names}" if self._attempt(self._reload) else None
+        if self._attempt(self._reload):
+            self._announce(Reloaded(sorted(path.name for path in saved)))
 
-    def restart(self) -> str:
-        host = self._host
-        done = self._attempt(lambda: host.rebuild(host.file.scene_type, keep_place=False))
+    def _restart(self) -> str:
+        done = self._attempt(lambda: self._host.rebuild(keep_place=False))
         return "restarted" if done else "restart failed"
 
-    def pick_next(self) -> str:
-        self.picked += 1
-        return self.nudge(0)
+    def _pick_next(self) -> str:
+        self._picked += 1
+        return self._nudge(0)
 
-    def nudge(self, direction: int) -> str:
+    def _nudge(self, direction: int) -> str:
         host = self._host
         params = list(params_of(host.file.scene_type).values())
         if not params:
             return "this scene has no parameters"
-        self.picked %= len(params)
-        param = params[self.picked]
-        value = host.stage.value_of(param)
+        self._picked %= len(params)
+        param = params[self._picked]
+        value = host.stage.params.of(param)
         if direction:
             value = param.nudged(value, direction)
-            host.file.chosen[param.name] = host.stage.param_values[param.name] = value
+            host.file.chosen[param.name] = host.stage.params.given[param.name] = value
             if param.name in host.params_read_in_setup:
-                self._attempt(lambda: host.rebuild(host.file.scene_type))
+                self._attempt(host.rebuild)
             self._on_change()
         return f"parameter {param.name} = {format_value(value)}"
 
     def _follow_quality(self) -> None:
         """A value that only `setup` reads can take effect only by setting up again."""
         host, old, self._quality = self._host, self._quality, self._host.quality
-        frozen = host.params_read_in_setup - host.stage.params_read - host.stage.param_values.keys()
+        frozen = host.params_read_in_setup - host.stage.params.read - host.stage.params.given.keys()
         ladders = [
             p.by_quality for name, p in params_of(type(host.scene)).items() if name in frozen
         ]
         if any(ladder and ladder[old.level] != ladder[host.quality.level] for ladder in ladders):
-            self._attempt(lambda: host.rebuild(host.file.scene_type), is_edit=False)
+            self._attempt(host.rebuild, is_edit=False)
 
     def _reload(self) -> None:
         host = self._host
         with blaming(host.file.path):
             swapped = not host.held and host.stage.assets.swap(self._unapplied)
         if not swapped:
-            host.rebuild(load_scene_type(host.file.path, host.file.sources)[0])
+            host.rebuild(host.file.loaded_again())
         self._unapplied.clear()
 
     def _attempt(self, change: Callable[[], None], is_edit: bool = True) -> bool:

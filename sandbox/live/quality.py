@@ -2,57 +2,80 @@
 
 from collections import deque
 
-from sandbox.runtime.loop import FrameLoop
-from sandbox.runtime.settings import Settings
+from sandbox.display.display import Display
+from sandbox.hud.timing_panel import Row
+from sandbox.live.control import Announce, Binding, Control
+from sandbox.runtime.host import SceneHost
+from sandbox.runtime.meter import FrameMeter
+from sandbox.runtime.settings import Settings, format_size
 from sandbox.scene.param import format_value, params_of
+from sandbox.timing.events import GovernorDecision
 from sandbox.timing.fps_counter import format_fps
 from sandbox.timing.governor import QualityGovernor
 from sandbox.timing.record import FrameRecord
 from sandbox.world.quality import Quality
 
 
-class QualityControl:
-    def __init__(self, loop: FrameLoop, settings: Settings) -> None:
+class QualityControl(Control):
+    def __init__(
+        self,
+        host: SceneHost,
+        display: Display,
+        meter: FrameMeter,
+        settings: Settings,
+        announce: Announce,
+    ) -> None:
         self.automatic = settings.quality == "auto"
         self.last_decision = ""
-        self._loop = loop
-        self._host = loop.host
-        self._levels = loop.host.renderer.levels
+        self._host = host
+        self._display = display
+        self._meter = meter
+        self._announce = announce
+        self._levels = host.levels
         self._floor = settings.min_fps
         self._governor = QualityGovernor(len(self._levels), self._floor)
         self._recent: deque[FrameRecord] = deque(maxlen=6)
-        self._size = loop.display.size
+        self._size = display.size
         self._said_futile = self._was_on_cpu = False
         self.start_over()
 
+    def bindings(self) -> list[Binding]:
+        return [
+            Binding("Q", "one quality level down, pinned", {"q": self._step_down}),
+            Binding("G", "governor on or off", {"g": self._toggle_governor}),
+        ]
+
+    def rows(self) -> list[Row]:
+        quality = f"{self._text}, {format_size(self._host.stage.size)}"
+        return [Row("quality", quality), Row("governor", self.last_decision)]
+
     @property
-    def text(self) -> str:
+    def _text(self) -> str:
         return f"{self._host.quality.name}, {'auto' if self.automatic else 'pinned'}"
 
     def start_over(self) -> None:
         """Forget the levels' costs, and look away from the frames that load the change."""
         self._governor.restart(self._levels.index(self._host.quality))
-        self._first_judged = self._loop.meter.index + 2
+        self._first_judged = self._meter.index + 2
 
-    def step_down(self) -> str:
+    def _step_down(self) -> str:
         self.automatic, self.last_decision = False, ""
         self._host.quality = self._levels[self._levels.index(self._host.quality) - 1]
-        return f"quality {self.text}"
+        return f"quality {self._text}"
 
-    def toggle_governor(self) -> str:
+    def _toggle_governor(self) -> str:
         self.automatic, self.last_decision = not self.automatic, ""
         self.start_over()
         return f"governor {'on' if self.automatic else 'off'}"
 
-    def observe(self, record: FrameRecord, target_rate: float | None) -> str | None:
-        """Take a frame. Returns the reason if there is a decision to tell of."""
+    def observe(self, record: FrameRecord, target_rate: float | None) -> None:
         old, governor = self._host.quality, self._governor
         if record.size != self._size:
             self._size = record.size
             self.start_over()
         stale = record.index < self._first_judged or record.quality != old.level
         if stale or record.hidden_time or self._host.held:
-            return None
+            return
         self._recent.append(record)
         on_cpu = any(frame.cpu_time > (frame.gpu_time or 0) for frame in self._recent)
         if governor.futile and self._was_on_cpu and not on_cpu:  # Now lower quality may help.
@@ -67,15 +90,15 @@ class QualityControl:
             self._was_on_cpu = on_cpu
             reason = f"{'CPU-bound, so ' if on_cpu else ''}lower quality does not help"
         else:
-            return None
+            return
         self._said_futile = new is old
         self.last_decision = f"{format_fps(self._recent_fps())}: {reason}"
-        return self.last_decision
+        self._announce(GovernorDecision(new.level, self._recent_fps(), reason))
 
     def _work_time(self, record: FrameRecord) -> float | None:
         """Work that just misses a refresh costs the whole of the next: 21 ms at 50 Hz is 25 FPS."""
         work, frame = record.work_time, record.frame_time
-        missed = self._loop.vsync_blocks and frame * self._governor.min_fps > 1.1
+        missed = self._display.synced and frame * self._governor.min_fps > 1.1
         return frame if missed and work is not None and work > 0.45 * frame else work
 
     def _recent_fps(self) -> float:
@@ -93,13 +116,13 @@ class QualityControl:
         changes = [
             f"{name} {format_value(param.by_quality[new.level])}"
             for name, param in params_of(type(scene)).items()
-            if param.by_quality and name not in self._host.stage.param_values
+            if param.by_quality and name not in self._host.stage.params.given
             if param.by_quality[new.level] != param.by_quality[old.level]
         ]
         if scene.scalable and old.resolution != new.resolution:
             changes.insert(0, f"{new.resolution:.0%} resolution")
         if (scene.bloom and old.effects != new.effects) or any(
-            low < p.min_level <= high for p in posts
+            low < lowest <= high for _, lowest in posts
         ):
             changes.insert(0, f"effects {switched}")
         if scene.antialias and old.samples != new.samples:

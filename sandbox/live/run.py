@@ -1,127 +1,129 @@
-"""A live run: the frame loop with keys, HUD, governor and reloading around it."""
+"""A live run: the frame loop with the controls and the HUD around it."""
 
 import logging
-from collections.abc import Iterator
+import time
+from collections.abc import Callable, Iterator
+
+from PIL import Image
 
 from sandbox.hud.hud import Hud
-from sandbox.live.control import key_actions
+from sandbox.hud.timing_panel import Status
+from sandbox.live.camera import CameraControl
+from sandbox.live.control import Control, Keymap
 from sandbox.live.editing import LiveEditor
 from sandbox.live.pacing import PacingControl
+from sandbox.live.playback import PlaybackControl
 from sandbox.live.quality import QualityControl
-from sandbox.live.screenshots import Screenshots
-from sandbox.live.status import status_of
-from sandbox.runtime.loop import FrameLoop
+from sandbox.live.window import HudControl, WindowControl
+from sandbox.runtime.assembly import Runtime
+from sandbox.runtime.loop import FrameHooks, FrameLoop
 from sandbox.runtime.settings import Settings
 from sandbox.streams import output_is_unread
+from sandbox.timing.events import Event, GovernorDecision
 from sandbox.timing.fps_counter import format_fps
+from sandbox.timing.pacer import Pacer
 from sandbox.timing.record import FrameRecord
 from sandbox.timing.schedules import LiveSchedule
-from sandbox.timing.time_source import STEP
 
 log = logging.getLogger(__name__)
 
-_COMPLAIN_EVERY = 10.0
 
-
-class LiveRun:
-    def __init__(self, loop: FrameLoop, settings: Settings) -> None:
-        display, host = loop.display, loop.host
-        self.loop = loop
-        self.settings = settings
-        self.skipped = 0  # passes of the loop that were not drawn
-        self.dropped = 0.0  # seconds of updates that there was no time for
-        self.pacing = PacingControl(loop, settings)
-        self.quality = QualityControl(loop, settings)
-        self.editor = LiveEditor(host, self._after_reload, self.quality.start_over)
-        self.screenshots = Screenshots(display, host.file.name, self.announce)
-        self.hud = Hud(display.ctx, lambda: status_of(self), settings.font)
-        self.set_hud_mode(settings.hud)
-        self._actions = key_actions(self)
+class LiveRun(FrameHooks):
+    def __init__(
+        self, runtime: Runtime, settings: Settings, sleep: Callable[[float], None] = time.sleep
+    ) -> None:
+        display, host, profiler, meter, clock = runtime
+        self._display, self._host, self._profiler, self._meter = display, host, profiler, meter
+        self._settings = settings
+        self._pacer = pacer = Pacer(display.idle, clock, sleep)
         self._warm_up_at = 1
-        self._next_complaint = 0.0
+        self.last_picture: Image.Image | None = None  # kept only for `--screenshot`
+        schedule = LiveSchedule(host.time, pacer, clock)
+        self.hud = Hud(display.ctx, self.status, settings.font)
+        self.pacing = PacingControl(display, pacer, settings)
+        self.quality = QualityControl(host, display, meter, settings, self._announce)
+        self._playback = PlaybackControl(host, schedule, pacer, meter, self._announce)
+        self._editor = LiveEditor(host, self._after_reload, self.quality.start_over, self._announce)
+        self._camera = CameraControl(host)
+        self._window = WindowControl(
+            display, host.file.name, self.pacing.measure_vsync_again, self._announce
+        )
+        hud = HudControl(self.hud, profiler, settings, display.windowed)
+        self._controls: list[Control] = [self.pacing, self.quality, self._playback]
+        self._controls += [self._editor, self._camera, hud, self._window]
+        bindings = [binding for control in self._controls for binding in control.bindings()]
+        self.hud.keys = [(binding.label, binding.help) for binding in bindings]
+        keymap = Keymap(bindings, self._announce)
+        self.input_handlers = keymap.handle, self._camera.handle, host.input.handle
+        self._loop = FrameLoop(runtime, schedule, self, pacer)
         host.warm_up([host.quality])
         host.holds_on_error = display.windowed
-        loop.on_input, loop.overlay = self._take_input, self._draw_overlay
 
     def frames(
         self, count: int | None = None, duration: float | None = None
     ) -> Iterator[FrameRecord]:
         try:
-            for record in self.loop.frames(count, duration):
+            for record in self._loop.frames(count, duration):
                 self._observe(record)
                 yield record
         finally:
-            self.screenshots.close()
+            self._window.close()
 
-    def announce(self, message: str, on_screen: bool = True) -> None:
-        """Tell the HUD, the terminal and the capture."""
-        if on_screen:
-            self.hud.say(message)
-        log.info("%s", message)
-        self.loop.meter.events.append(message)
+    def status(self) -> Status:
+        """What the full HUD says."""
+        budget = 1 / (self.pacing.target_rate or self._settings.min_fps)
+        rows = [row for control in self._controls for row in control.rows() if row.value]
+        return Status(self._host.file.name, budget, rows, self._editor.scene_rows())
 
-    def set_hud_mode(self, mode: str) -> None:
-        self.hud.set_mode(mode)
-        self.loop.profiler.detailed = mode == "full" or self.settings.capture is not None
-
-    def _take_input(self) -> None:
-        meter, typed = self.loop.meter, self.loop.display.typed
-        if meter.index == self._warm_up_at:
+    def before_frame(self) -> None:
+        if self._meter.index == self._warm_up_at:
             self._finish_loading()
-        while typed:
-            action = self._actions.get(typed.pop(0))
-            if action and (message := action()):
-                self.announce(message)
-        if message := self.editor.follow():
-            self.announce(message)
+        self._editor.follow()
+
+    def before_update(self) -> None:
+        self._camera.steer()
+
+    def draw_overlay(self) -> None:
+        self._playback.note_dropped_time()
+        self.hud.error = self._editor.error
+        with self._profiler.built_in("(hud)"):
+            self.hud.draw(self._display.size, self._display.scale)
+
+    def before_present(self, last: bool) -> None:
+        self._window.before_present()
+        if last and self._settings.screenshot:
+            self.last_picture = self._display.read()
+
+    def _announce(self, event: Event) -> None:
+        if self.hud.mode != "off" or not isinstance(event, GovernorDecision):
+            self.hud.say(event.text)
+        log.info("%s", event.text)
+        self._meter.note(event)
 
     def _finish_loading(self) -> None:
         """Left until a frame is on screen, to show it sooner; and only a shown window syncs."""
-        loop, first = self.loop, self.loop.meter.index == 1
         self.pacing.measure_vsync()
-        if loop.display.windowed or self.quality.automatic:
-            loop.host.warm_up(loop.host.renderer.levels)
-            if first:
-                loop.meter.leave_out_loading()
-                loop.pacer.resync()
+        if self._display.windowed or self.quality.automatic:
+            self._host.warm_up(self._host.levels)
+            if self._meter.index == 1:
+                self._meter.leave_out_loading()
+                self._pacer.resync()
 
     def _after_reload(self) -> None:
         self.quality.start_over()
-        self._warm_up_at = self.loop.meter.index + 1
-
-    def _draw_overlay(self) -> None:
-        loop = self.loop
-        self._note_dropped_time()
-        self.hud.error = self.editor.error
-        with loop.profiler.built_in("(hud)"):
-            self.hud.draw(loop.display.size, loop.display.scale)
-        if self.screenshots.busy:
-            self.screenshots.after_drawing()
-
-    def _note_dropped_time(self) -> None:
-        schedule, steps = self.loop.schedule, self.loop.host.fixed_steps.dropped
-        behind = schedule.dropped if isinstance(schedule, LiveSchedule) else 0.0
-        if not (steps or behind):
-            return
-        self.dropped += steps * STEP + behind
-        what = f"dropped {steps} fixed steps" if steps else f"dropped {behind:.2f} s of updates"
-        if self.loop.meter.frame_start < self._next_complaint:
-            self.loop.meter.events.append(what)
-        else:
-            self._next_complaint = self.loop.meter.frame_start + _COMPLAIN_EVERY
-            self.announce(f"{what}: {'fixed_update' if steps else 'update'} cannot keep up")
+        self._warm_up_at = self._meter.index + 1
 
     def _observe(self, record: FrameRecord) -> None:
-        self.editor.look_for_saves(self.loop.meter.frame_start)
-        if record.updates > 1:
-            self.skipped += record.updates - 1
+        self._editor.look_for_saves(self._meter.frame_start)
+        self._playback.observe(record)
         if self.hud.observe(record):
-            fps = format_fps(self.hud.counter.fps)
-            self.loop.display.set_title(f"{self.loop.host.file.name} - {fps}")
-            if not self.loop.display.windowed:
-                print(fps, flush=True)
-                self.loop.display.closing |= output_is_unread()  # `head` has seen enough.
-        if self.quality.automatic and (
-            why := self.quality.observe(record, self.pacing.target_rate)
-        ):
-            self.announce(f"governor: {why}", on_screen=self.hud.mode != "off")
+            self._show_rate(format_fps(self.hud.counter.fps))
+        if self.quality.automatic:
+            self.quality.observe(record, self.pacing.target_rate)
+
+    def _show_rate(self, fps: str) -> None:
+        self._display.set_title(f"{self._host.file.name} - {fps}")
+        if not self._display.windowed:
+            print(fps, flush=True)
+            if output_is_unread():  # `head` has seen enough.
+                self._display.ask_to_close()

@@ -1,7 +1,6 @@
 """From a file to a `Scene` subclass. Needs no OpenGL, so bad input is met before a window opens."""
 
 import logging
-import sys
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
@@ -11,24 +10,25 @@ from sandbox.errors import InputError, SandboxError
 from sandbox.formats.glsl_source import SHADER_SUFFIXES
 from sandbox.loading.blame import blaming
 from sandbox.loading.catalog import named_scenes
-from sandbox.loading.modules import following_imports, helpers
+from sandbox.loading.modules import SceneModules
 from sandbox.scene.param import Value, params_of, parse_values
 from sandbox.scene.scene import Scene
-from sandbox.sources import Sources, active_sources
+from sandbox.sources import Sources
 
 log = logging.getLogger(__name__)
-
-_MODULE_NAME = "__scene__"
 
 
 class NoSceneError(InputError):
     pass
 
 
-@dataclass
+@dataclass(frozen=True)
 class SceneFile:
+    """One loading of a scene's file. Its code may run only while `modules` are active."""
+
     path: Path
     sources: Sources
+    modules: SceneModules
     scene_type: type[Scene]
     description: str
     chosen: dict[str, Value]  # the parameter values that the user set
@@ -37,12 +37,14 @@ class SceneFile:
     def name(self) -> str:
         return self.path.stem
 
+    def loaded_again(self) -> "SceneFile":
+        return _load(self.path, self.sources, self.chosen)
+
 
 def open_scene(path: Path, params: Mapping[str, str] | None = None) -> SceneFile:
-    sources = Sources(path.parent)
-    scene_type, description = load_scene_type(path, sources)
-    chosen = parse_values(params_of(scene_type), params or {})
-    return SceneFile(path, sources, scene_type, description, chosen)
+    file = _load(path, Sources(path.parent), {})
+    file.chosen.update(parse_values(params_of(file.scene_type), params or {}))
+    return file
 
 
 def open_named_scenes() -> Iterator[tuple[Path, SceneFile | SandboxError]]:
@@ -56,9 +58,15 @@ def open_named_scenes() -> Iterator[tuple[Path, SceneFile | SandboxError]]:
             yield path, error
 
 
-def load_scene_type(path: Path, sources: Sources) -> tuple[type[Scene], str]:
-    """The class, and its one-line description."""
+def _load(path: Path, sources: Sources, chosen: dict[str, Value]) -> SceneFile:
     sources.track(path)
+    modules = SceneModules(sources)
+    with modules.active():
+        return SceneFile(path, sources, modules, *_scene_type(path, sources, modules), chosen)
+
+
+def _scene_type(path: Path, sources: Sources, modules: SceneModules) -> tuple[type[Scene], str]:
+    """The class, and its one-line description."""
     if path.suffix.lower() in SHADER_SUFFIXES:
         from sandbox.viewers.shader_scene import shader_scene
 
@@ -66,17 +74,13 @@ def load_scene_type(path: Path, sources: Sources) -> tuple[type[Scene], str]:
     if path.suffix.lower() != ".py":
         from sandbox.viewers.model_scene import model_scene
 
-        active_sources.set(sources)
         return model_scene(path), f"The model {path.name}."
     try:
         source = path.read_bytes()
     except OSError as error:
         raise InputError(f"cannot read {path}: {error.strerror}") from None
-    module = sys.modules[_MODULE_NAME] = ModuleType(_MODULE_NAME)
-    module.__file__ = str(path)
-    helpers.start_over(path.parent)
-    with blaming(path), following_imports(sources):
-        exec(compile(source, path, "exec", dont_inherit=True), vars(module))
+    with blaming(path), modules.following_imports():
+        module = modules.execute(path, source)
     scene_type = _only_scene(module, path)
     return scene_type, (module.__doc__ or scene_type.__doc__ or "").strip().partition("\n")[0]
 
@@ -87,7 +91,7 @@ def _only_scene(module: ModuleType, path: Path) -> type[Scene]:
         for member in vars(module).values()
         if isinstance(member, type)
         and issubclass(member, Scene)
-        and member.__module__ == _MODULE_NAME
+        and member.__module__ == module.__name__
     }
     leaves = [cls for cls in defined if not any(cls in other.__mro__[1:] for other in defined)]
     if not leaves:

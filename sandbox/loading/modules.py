@@ -1,81 +1,161 @@
-"""The modules that a scene imports from its own folder."""
+"""The Python modules that belong to one scene: its file, and the helpers that it imports.
+
+Python has one `sys.modules` and one `sys.path`. A scene's entries are in them only while it is the
+active one, so scenes do not meet each other's helpers, and nothing stays behind.
+"""
 
 import importlib
+import os
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
+from importlib.machinery import EXTENSION_SUFFIXES
 from pathlib import Path
+from types import ModuleType
+from urllib.parse import quote
 
 from sandbox.loading.blame import authored_frames
 from sandbox.sources import Sources, active_sources
 
 
-class _Helpers:
-    def __init__(self) -> None:
-        self._folder = Path()
-        self._added_to_path = False
+def module_name(path: Path) -> str:
+    """One under which any process can import the file, as the workers of a pool must."""
+    return "sandbox.loading.by_path." + quote(os.fsencode(path)).replace(".", "%2E")
+
+
+class SceneModules:
+    def __init__(self, sources: Sources) -> None:
+        self._sources = sources
+        self._modules: dict[str, ModuleType] = {}
+        self._path: list[str] | None = None  # `sys.path`, as the scene last left it
+        self._outer_path: list[str] = []
+        self._outer_modules: set[str] = set()
+        self._hidden: dict[str, ModuleType] = {}  # others of the same names as the scene's
+        self._outer_no_bytecode = False
         self._modules_seen = 0
-        self._others: set[str] | None = None
 
-    def start_over(self, folder: Path) -> None:
-        """Forget the last scene's helpers, so that this one reads its own afresh."""
-        for name in self._imported():
-            del sys.modules[name]
-        if self._added_to_path and str(self._folder) in sys.path:
-            sys.path.remove(str(self._folder))
-        self._folder, self._added_to_path = folder, str(folder) not in sys.path
-        self._others = set(sys.modules)
-        if self._added_to_path:
-            sys.path.append(str(folder))  # Last, or a scene named `wave` would hide Python's.
+    def activate(self) -> None:
+        """Until another scene's are. It costs next to nothing if these already are."""
+        _switch_to(self)
+
+    def deactivate(self) -> None:
+        if _active is self:
+            _switch_to(None)
+
+    @contextmanager
+    def active(self) -> Iterator[None]:
+        before = _switch_to(self)
+        try:
+            yield
+        finally:
+            _switch_to(before)
+
+    def execute(self, path: Path, source: bytes) -> ModuleType:
         importlib.invalidate_caches()
+        module = ModuleType(module_name(path))
+        module.__file__ = str(path)
+        self._modules[module.__name__] = sys.modules[module.__name__] = module
+        exec(compile(source, path, "exec", dont_inherit=True), vars(module))
+        return module
 
-    def track(self, sources: Sources) -> None:
-        for path in filter(Path.is_file, self._imported().values()):
-            sources.track(path)
+    @contextmanager
+    def following_imports(self) -> Iterator[None]:
+        """Watch the files of the helpers that the block imports, broken and missing ones too."""
+        try:
+            yield
+        except Exception as error:
+            suspects = [frame.filename for frame in authored_frames(error)]
+            if isinstance(error, SyntaxError) and error.filename:
+                suspects.append(error.filename)
+            if isinstance(error, ImportError) and error.name:
+                suspects.append(str(self._sources.folder / f"{error.name.replace('.', '/')}.py"))
+            for suspect in suspects:
+                self._sources.track(Path(suspect))
+            raise
+        finally:
+            self._claim_helpers()
+
+    def follow_late_imports(self) -> None:
+        """Those made inside a hook. Cheap while there are none."""
+        if _active is self and len(sys.modules) != self._modules_seen:
+            self._claim_helpers()
+
+    def _claim_helpers(self) -> None:
+        folders = {self._sources.folder, *map(Path, set(sys.path) - set(self._outer_path))}
+        new = {
+            name: _file_of(sys.modules[name]) for name in sys.modules.keys() - self._outer_modules
+        }
+        # Compiled code cannot be imported twice.
+        shared = {
+            _top(n) for n, file in new.items() if file.name.endswith(tuple(EXTENSION_SUFFIXES))
+        }
+        for name, file in new.items():
+            top = _top(name)
+            if top not in ("sandbox", *shared) and any(_is_in(f, top, file) for f in folders):
+                self._modules[name] = sys.modules[name]
+                if file.is_file():
+                    self._sources.track(file)
+        self._outer_modules.update(new)
         self._modules_seen = len(sys.modules)
 
-    def track_late_imports(self, sources: Sources) -> None:
-        """Those made inside a hook. Cheap while there are none."""
-        if len(sys.modules) != self._modules_seen:
-            self.track(sources)
+    def _enter(self) -> None:
+        self._outer_path, self._outer_modules = sys.path[:], set(sys.modules)
+        self._hidden = {name: sys.modules[name] for name in self._modules if name in sys.modules}
+        sys.modules.update(self._modules)
+        sys.path[:] = self._path or _search_path(self._sources.folder)
+        active_sources.set(self._sources)
+        # Python tells stale bytecode by size and whole seconds, which a quick edit slips past.
+        self._outer_no_bytecode, sys.dont_write_bytecode = sys.dont_write_bytecode, True
 
-    def _imported(self) -> dict[str, Path]:
-        found: dict[str, Path] = {}
-        if self._others is None:
-            return found
-        for name in sys.modules.keys() - self._others:
-            top = name.partition(".")[0]
-            module = getattr(sys.modules[name], "__dict__", {})
-            # A folder with no __init__.py has no file, but holds on to its modules all the same.
-            file = Path(module.get("__file__") or next(iter(module.get("__path__") or ()), ""))
-            beside = file == self._folder / f"{top}.py" or file.is_relative_to(self._folder / top)
-            if beside and top != "sandbox":
-                found[name] = file
-            else:
-                self._others.add(name)
-        return found
+    def _leave(self) -> None:
+        self._claim_helpers()
+        for name in self._modules:
+            sys.modules.pop(name, None)
+        sys.modules.update(self._hidden)
+        self._path, sys.path[:] = sys.path[:], self._outer_path
+        active_sources.set(None)
+        sys.dont_write_bytecode = self._outer_no_bytecode
 
 
-helpers = _Helpers()
+_active: SceneModules | None = None
 
 
-@contextmanager
-def following_imports(sources: Sources) -> Iterator[None]:
-    """Track the modules that the block imports from the scene's folder, broken ones too."""
-    active_sources.set(sources)
-    # Python tells stale bytecode by size and whole seconds, which a quick edit slips past.
-    before, sys.dont_write_bytecode = sys.dont_write_bytecode, True
-    try:
-        yield
-    except Exception as error:
-        suspects = [frame.filename for frame in authored_frames(error)]
-        if isinstance(error, SyntaxError) and error.filename:
-            suspects.append(error.filename)
-        if isinstance(error, ImportError) and error.name:
-            suspects.append(str(sources.folder / f"{error.name.replace('.', '/')}.py"))
-        for suspect in suspects:
-            sources.track(Path(suspect))
-        raise
-    finally:
-        sys.dont_write_bytecode = before
-        helpers.track(sources)
+def _switch_to(modules: SceneModules | None) -> SceneModules | None:
+    global _active
+    before = _active
+    if modules is not before:
+        if before:
+            before._leave()
+        if modules:
+            modules._enter()
+        _active = modules
+    return before
+
+
+def _search_path(folder: Path) -> list[str]:
+    """Installed packages win, or a scene named `wave` would hide Python's. The scene's folder comes
+    next, before the one that the program was started in, which may be another checkout.
+    """
+    started_in = {"", str(Path.cwd())}
+    if sys.path and not Path(sys.path[0]).is_relative_to(sys.base_prefix):
+        started_in.add(sys.path[0])
+    return [
+        *(entry for entry in sys.path if entry not in started_in),
+        str(folder),
+        *(entry for entry in sys.path if entry in started_in),
+    ]
+
+
+def _top(name: str) -> str:
+    return name.partition(".")[0]
+
+
+def _file_of(module: object) -> Path:
+    members = getattr(module, "__dict__", {})
+    # A folder with no __init__.py has no file, but holds on to its modules all the same.
+    return Path(members.get("__file__") or next(iter(members.get("__path__") or ()), ""))
+
+
+def _is_in(folder: Path, top: str, file: Path) -> bool:
+    folder = folder.absolute()
+    return file == folder / f"{top}.py" or file.is_relative_to(folder / top)

@@ -1,27 +1,34 @@
-"""Putting a display, a scene and a frame loop together."""
+"""Putting a display, a scene and what times them together."""
 
 import logging
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
+from typing import NamedTuple
 
 from sandbox.display.display import Display
 from sandbox.display.headless import Headless
 from sandbox.errors import NoDisplayError, SandboxError
 from sandbox.gpu.profiler import Profiler
 from sandbox.gpu.timers import FinishTimer, GpuTimer
-from sandbox.graphics.renderer import Renderer
-from sandbox.graphics.timer_check import best_timer_type
 from sandbox.loading.loader import SceneFile
 from sandbox.runtime.host import SceneHost
-from sandbox.runtime.loop import FrameLoop
+from sandbox.runtime.meter import FrameMeter
 from sandbox.runtime.settings import Settings, format_size
 from sandbox.scene.stage import Mode
-from sandbox.timing.pacer import Pacer
 from sandbox.timing.time_source import Clock, TimeSource
-from sandbox.world.quality import BY_NAME
 
 log = logging.getLogger(__name__)
+
+
+class Runtime(NamedTuple):
+    """A scene that is set up, and all that a `FrameLoop` needs to run it."""
+
+    display: Display
+    host: SceneHost
+    profiler: Profiler
+    meter: FrameMeter
+    clock: Clock
 
 
 def open_display(settings: Settings, title: str) -> Display:
@@ -45,34 +52,22 @@ def open_display(settings: Settings, title: str) -> Display:
     return Headless(settings.size)
 
 
-def best_timer(display: Display) -> GpuTimer:
-    return best_timer_type(display.ctx)(display.ctx)
-
-
 @contextmanager
 def running(
     file: SceneFile,
     display: Display,
     settings: Settings,
     mode: Mode,
-    timer: GpuTimer | None = None,
+    timer_type: type[GpuTimer] = FinishTimer,
     clock: Clock = time.perf_counter,
-    sleep: Callable[[float], None] = time.sleep,
-) -> Iterator[FrameLoop]:
-    """Set the scene up, hand over its loop, and tear it down whatever happens."""
-    profiler = Profiler(
-        timer or FinishTimer(display.ctx, clock), clock, keep_method=mode == "compare"
-    )
-    renderer = Renderer(display.ctx, profiler)
-    wanted = BY_NAME.get(settings.quality, renderer.levels[-1])
-    quality = [level for level in renderer.levels if level.level <= wanted.level][-1]
-    if quality != wanted:
-        log.warning("This GPU lacks what %s needs; using %s.", wanted.name, quality.name)
+) -> Iterator[Runtime]:
+    """Set the scene up, and tear it down whatever happens."""
+    profiler = Profiler(timer_type(display.ctx, clock), clock, keep_method=mode == "compare")
     scene_time = TimeSource(clock)
     scene_time.scale = settings.time_scale
-    host = SceneHost(file, display, renderer, profiler, scene_time, clock, mode, quality)
+    host = SceneHost(file, display, profiler, scene_time, clock, mode, settings.quality)
     try:
-        yield FrameLoop(display, host, profiler, Pacer(display.idle, clock, sleep), clock)
+        yield Runtime(display, host, profiler, FrameMeter(clock), clock)
     except BaseException:
         try:
             host.close()
@@ -82,15 +77,15 @@ def running(
     host.close()
 
 
-def describe_run(loop: FrameLoop, settings: Settings) -> dict[str, str]:
+def describe_run(runtime: Runtime, settings: Settings) -> dict[str, str]:
     """The header of a capture."""
-    host, display = loop.host, loop.display
+    display, host, profiler, *_ = runtime
     return {
         "scene": host.file.name,
         "renderer": display.renderer,
         "size": format_size(display.size),
         "display": "window" if display.windowed else "headless",
-        "gpu_timing": loop.profiler.timer.method,
+        "gpu_timing": profiler.timer.method,
         "quality": settings.quality,
         "vsync": str(int(display.vsync)),
         "pacing": settings.pacing,

@@ -1,28 +1,34 @@
-"""Runs one scene: its hooks, its transforms and its camera."""
+"""Runs one scene: calls its hooks, moves its nodes and has it drawn."""
 
 import gc
 import logging
 import math
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from contextlib import suppress
+from itertools import chain
 
 from sandbox.display.display import Display
 from sandbox.errors import SandboxError
-from sandbox.gpu.gl import release, take_garbage
+from sandbox.gpu.gl import release, set_screen, take_garbage
 from sandbox.gpu.profiler import Profiler
-from sandbox.graphics.renderer import Renderer
-from sandbox.input.state import NO_KEYS, Input
+from sandbox.graphics.frame_uniforms import FrameValues
+from sandbox.graphics.passes import Pass, View
+from sandbox.graphics.renderer import Look, Renderer
+from sandbox.input.state import NO_KEYS, InputState
 from sandbox.loading.blame import blame, blaming
 from sandbox.loading.loader import SceneFile
-from sandbox.loading.modules import following_imports
-from sandbox.scene.param import params_of
+from sandbox.scene.param import ParamValues, params_of
 from sandbox.scene.scene import Scene, overrides
 from sandbox.scene.stage import Mode, Stage
 from sandbox.timing.fixed_steps import LIVE_BUDGET, FixedSteps
+from sandbox.timing.record import Size
+from sandbox.timing.schedules import steps_over
 from sandbox.timing.time_source import Clock, TimeSource
-from sandbox.world.quality import Quality
+from sandbox.world.quality import BY_NAME, Quality
 
 log = logging.getLogger(__name__)
+
+_WARM_UP_SIZE = (20, 14)  # Never a power of two, at any level: drivers compile apart for those.
 
 
 class SceneHost:
@@ -30,143 +36,195 @@ class SceneHost:
         self,
         file: SceneFile,
         display: Display,
-        renderer: Renderer,
         profiler: Profiler,
         time: TimeSource,
         clock: Clock,
         mode: Mode,
-        quality: Quality,
+        quality: str,
     ) -> None:
-        self.file = file
-        self.renderer = renderer
+        """`quality` names a level; anything else means the best."""
         self.time = time
-        self.quality = quality
-        self.fixed_steps = FixedSteps(clock, LIVE_BUDGET if mode == "live" else math.inf)
+        self.input = InputState()
         self.holds_on_error = False
         self.held: str | None = None  # why the hooks are not being called
         self._display = display
         self._profiler = profiler
+        self._clock = clock
         self._mode = mode
-        # A measured run must not be steered by a stray key.
-        self._input = display.input if mode == "live" else Input()
-        self._take(*self._set_up(file.scene_type))
+        self._renderer = Renderer(display.ctx, display.screen, profiler)
+        self.levels = self._renderer.levels  # those that this GPU has
+        self.quality = _nearest_level(quality, self.levels)  # for the next frame
+        self._take(file, *self._set_up(file))
+
+    @property
+    def size(self) -> Size:
+        """The screen's, in the frame under way."""
+        return self._renderer.size
 
     def advance(self, steps: Iterable[float]) -> int:
-        """Input, `fixed_update`, `update` and transforms for each step. Returns how many."""
+        """`fixed_update`, `update` and transforms for each unscaled step. Returns how many."""
         scene, stage, updates = self.scene, self.stage, 0
-        stage.quality = self.quality
-        self.fixed_steps.dropped = 0
-        stage.pressed = pressed = self._input.take_pressed()
+        self.file.modules.activate()
+        self.fixed_steps.dropped, self._started = 0, True
+        stage.pressed = pressed = self.input.take_pressed()
         try:
-            self._steer_camera()
-            self.renderer.aim(scene, stage, self._display.screen, self._display.size)
-            for seconds in () if self.held else steps:
-                delta = self.time.advance(seconds)
-                if self._has_physics:
-                    self._run_physics(delta)
-                updates += 1
-                scene.update(delta)
-                for item in stage.root.children:
-                    item.advance(delta)
-                stage.pressed = NO_KEYS
-                self._input.mouse.end_pass()
+            with self._profiler.built_in("(update)"):
+                self._renderer.resize(self._display.size)
+                self._choose_target(scene, stage, self.quality, self.size)
+                for seconds in () if self.held else steps:
+                    delta = self.time.advance(seconds)
+                    if self._has_physics:
+                        self._run_physics(delta)
+                    updates += 1
+                    scene.update(delta)
+                    stage.move(delta)
+                    stage.pressed = NO_KEYS
+                    self.input.mouse.end_update()
         except (Exception, SystemExit) as error:
             self._fail(error)
         if self.held:
-            self._input.mouse.end_pass()
+            self.input.mouse.end_update()
         stage.pressed = pressed  # for `draw`
         return updates
 
     def draw(self) -> None:
-        hook = self.scene.draw if self._has_draw and not self.held else None
+        ctx = self._display.ctx
+        self._profiler.timer.start_drawing()
         try:
-            self.renderer.draw(self.scene, self.stage, self._display.screen, hook)
+            self._run(self._passes(self.scene.draw if self._has_draw and not self.held else None))
         except (Exception, SystemExit) as error:
             self._fail(error)
             self._display.screen.use()
+        if ctx.objects:
+            release(take_garbage(ctx))
 
-    def warm_up(self, levels: list[Quality]) -> None:
-        try:
-            self.renderer.aim(self.scene, self.stage, self._display.screen, self._display.size)
-            self.renderer.warm_up(self.scene, self.stage, self._display.screen, levels)
-        except (Exception, SystemExit) as error:
-            self._fail(error)
+    def seek(
+        self,
+        seconds: float,
+        step: float = math.inf,
+        progress: Callable[[float], None] = lambda share: None,
+    ) -> None:
+        """Go forward by unscaled `seconds`, in steps of `step` if the scene has state to build up.
+
+        Nothing is drawn on the way, unless the scene's pictures build on earlier ones.
+        """
+        scene = self.scene
+        stateful = scene.feedback or self._has_physics or overrides(scene, "update")
+        steps, count = steps_over(seconds, step if stateful else math.inf)
+        if not self._started:  # A scene's first update has a delta of 0, as in a live run.
+            steps, count = chain([0.0], steps), count + 1
+        for done, seconds in enumerate(steps):
+            if done and scene.feedback:
+                self.draw()
+            self.advance([self.time.assume(seconds)])
+            progress((done + 1) / count)
         self.time.resync()
 
-    def rebuild(self, scene_type: type[Scene], keep_place: bool = True) -> None:
+    def warm_up(self, levels: list[Quality]) -> None:
+        """Allocate and compile for these levels now, so that a change of level causes no hitch.
+
+        Drivers compile a shader again for each kind of target and filter that it meets.
+        """
+        scene, stage, screen = self.scene, self.stage, self._display.screen
+        self.file.modules.activate()
+        self._renderer.resize(self._display.size)
+        try:
+            for quality in levels:
+                screen.viewport = (0, 0, *_WARM_UP_SIZE)
+                self._choose_target(scene, stage, quality, _WARM_UP_SIZE)
+                self._run(self._passes(self._redraw_fullscreen_shaders))
+                screen.viewport = (0, 0, *self.size)
+                self._choose_target(scene, stage, quality, self.size)
+                self._passes(None)
+            self._display.ctx.finish()
+        except (Exception, SystemExit) as error:
+            self._fail(error)
+        finally:
+            screen.viewport = (0, 0, *self.size)
+        self.time.resync()
+
+    def rebuild(self, file: SceneFile | None = None, keep_place: bool = True) -> None:
         """Replace the scene. If the new one fails to set up, the old one goes on."""
-        elapsed = self.time.elapsed
+        file, elapsed = file or self.file, self.time.elapsed
         self.time.elapsed = elapsed if keep_place else 0.0
         try:
-            fresh = self._set_up(scene_type)
+            scene, stage, dropped = self._set_up(file)
         except SandboxError:
             self.time.elapsed = elapsed
             raise
         if keep_place:
-            fresh[1].camera.redo(self.stage.camera.moves)
+            stage.camera.redo(self.stage.camera.moves)
         try:
             self.close()
         except SandboxError as error:
             log.error("%s", error)
-        self.file.scene_type, self.held = scene_type, None
-        self._take(*fresh)
+        self._take(file, scene, stage, dropped)
         gc.collect()  # A scene and its module refer to each other, and hold GL objects.
 
     def close(self) -> None:
+        self.file.modules.activate()
         try:
             with blaming(self.file.path):
                 self.scene.teardown()
         finally:
             release(self._dropped_in_setup)
+            self.file.modules.deactivate()
 
-    def _set_up(self, scene_type: type[Scene]) -> tuple[Scene, Stage, list[object]]:
-        display, params = self._display, params_of(scene_type)
+    def _set_up(self, file: SceneFile) -> tuple[Scene, Stage, list[object]]:
+        display, params = self._display, params_of(file.scene_type)
         release(take_garbage(display.ctx))
-        chosen = self.file.chosen.items()
+        given = {
+            name: value
+            for name, value in file.chosen.items()
+            if name in params and params[name].allows(value)
+        }
         stage = Stage(
             display.ctx,
-            self.renderer.new_assets(self.file.sources),
+            self._renderer.new_assets(file.sources),
             self._profiler,
             self.time,
             self._mode,
             self.quality,
             display.screen,
             display.size,
-            {
-                name: value
-                for name, value in chosen
-                if name in params and params[name].allows(value)
-            },
-            input=self._input,
+            ParamValues(given, self.quality.level),
+            self.input,
         )
-        with blaming(self.file.path), following_imports(self.file.sources):
-            scene = object.__new__(scene_type)
-            scene._stage = stage
-            self.renderer.aim(scene, stage, display.screen, display.size)
+        with file.modules.active(), blaming(file.path), file.modules.following_imports():
+            scene = object.__new__(file.scene_type)
+            scene._stage, scene._param_values = stage, stage.params
+            self._renderer.resize(display.size)
+            self._choose_target(scene, stage, self.quality, self.size)
             stage.target.use()
-            scene_type.__init__(scene)
+            file.scene_type.__init__(scene)
             try:
                 scene.setup()
-                stage.root.advance(self.time.elapsed)
+                stage.move(self.time.elapsed)
             except BaseException:
                 with suppress(Exception):  # It may well trip over what setup never made.
                     scene.teardown()
                 raise
             finally:
-                self.renderer.reset_state()
+                self._renderer.reset_state()
         # Plain moderngl code often binds an object and keeps no reference to it.
         return scene, stage, take_garbage(display.ctx)
 
-    def _take(self, scene: Scene, stage: Stage, dropped_in_setup: list[object]) -> None:
-        self.scene, self.stage, self._dropped_in_setup = scene, stage, dropped_in_setup
-        self.params_read_in_setup, stage.params_read = stage.params_read, set()
+    def _take(self, file: SceneFile, scene: Scene, stage: Stage, dropped: list[object]) -> None:
+        self.file, self.scene, self.stage, self._dropped_in_setup = file, scene, stage, dropped
+        self.held = None
+        self.params_read_in_setup, stage.params.read = stage.params.read, set()
+        self.fixed_steps = FixedSteps(
+            self._clock, LIVE_BUDGET if self._mode == "live" else math.inf
+        )
         self._has_physics = overrides(scene, "fixed_update")
         self._unseen_by_physics = NO_KEYS
         self._has_draw = overrides(scene, "draw")
+        self._started = False
+        file.modules.activate()
         self.time.resync()
 
     def _run_physics(self, delta: float) -> None:
-        """A pass may have no fixed step, or several; a press is seen by exactly one."""
+        """An update may have no fixed step, or several; a press is seen by exactly one."""
         stage, pressed = self.stage, self.stage.pressed
         self._unseen_by_physics |= pressed
 
@@ -177,23 +235,62 @@ class SceneHost:
         self.fixed_steps.run(delta, step)
         stage.pressed = pressed
 
-    def _steer_camera(self) -> None:
-        """In real time, so that it works while paused."""
-        keys, mouse, camera = self._input.keys, self._input.mouse, self.stage.camera
-        if keys:
-            right = ("right" in keys) - ("left" in keys)
-            camera.move(right, ("up" in keys) - ("down" in keys), self.time.unscaled_delta)
-        if mouse.wheel or mouse.drag != (0, 0):
-            camera.orbit(-mouse.drag[0] * math.tau, -mouse.drag[1] * math.pi, 0.9**mouse.wheel)
+    def _choose_target(self, scene: Scene, stage: Stage, quality: Quality, screen: Size) -> None:
+        """Before any hook asks for its size."""
+        stage.quality, stage.params.level = quality, quality.level
+        stage.target, stage.size = self._renderer.target_for(_look(scene, stage), screen)
+        stage.camera.aspect = screen[0] / screen[1]
+        set_screen(stage.ctx, stage.target)
+
+    def _passes(self, hook: Callable[[], None] | None) -> list[Pass]:
+        stage, renderer = self.stage, self._renderer
+
+        def draw() -> None:
+            renderer.draw_nodes(stage.root, stage.assets.shaders.values())
+            if hook:
+                renderer.draw_foreign(hook)
+
+        view = View(stage.camera, stage.size)
+        return renderer.passes(_look(self.scene, stage), view, stage.target, draw)
+
+    def _run(self, passes: list[Pass]) -> None:
+        time, quality = self.time, self.stage.quality
+        values = FrameValues(time.elapsed, time.delta, self.input.mouse.position, quality.level)
+        self._renderer.run(passes, values, quality)
+
+    def _redraw_fullscreen_shaders(self) -> None:
+        posts = [shader for shader, _ in self.stage.posts]  # They would sample their own target.
+        for shader in self.stage.assets.shaders.values():
+            if shader.drawn and shader not in posts:
+                shader.draw()
 
     def _fail(self, error: Exception | SystemExit) -> None:
         if self.held:
             return
         if isinstance(error, SystemExit) and not error.code and self._mode == "live":
-            self._display.closing = True
+            self._display.ask_to_close()
             return
         failure = blame(error, self.file.path)
         if not self.holds_on_error:
             raise failure from error
         self.held = str(failure)
         log.error("%s", self.held)
+
+
+def _look(scene: Scene, stage: Stage) -> Look:
+    quality = stage.quality
+    return Look(
+        scene.background,
+        quality.resolution if scene.scalable else 1.0,
+        quality.samples if scene.antialias else 0,
+        scene.bloom * quality.effects,
+        [shader for shader, lowest in stage.posts if lowest <= quality.level],
+    )
+
+
+def _nearest_level(name: str, levels: list[Quality]) -> Quality:
+    wanted = BY_NAME.get(name, levels[-1])
+    found = [quality for quality in levels if quality.level <= wanted.level][-1]
+    if found != wanted:
+        log.warning("This GPU lacks what %s needs; using %s.", wanted.name, found.name)
+    return found

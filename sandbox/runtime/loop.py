@@ -2,121 +2,133 @@
 
 import logging
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator, Sequence
 
-from PIL import Image
-
-from sandbox.display.display import Display
-from sandbox.gpu.gl import release, take_garbage
-from sandbox.gpu.profiler import Profiler
-from sandbox.runtime.host import SceneHost
-from sandbox.runtime.meter import FrameMeter
-from sandbox.sources import active_sources
+from sandbox.input.events import Handler
+from sandbox.runtime.assembly import Runtime
+from sandbox.timing.events import QueriesDistrusted
 from sandbox.timing.pacer import Pacer
 from sandbox.timing.record import FrameRecord
-from sandbox.timing.schedules import LiveSchedule, Schedule
-from sandbox.timing.time_source import Clock
+from sandbox.timing.schedules import Schedule
 
 log = logging.getLogger(__name__)
 
-FALSE_QUERIES = "GPU timer queries gave readings that cannot be true; timing to finish() instead"
 _HIDDEN_POLL = 0.1
+
+
+class FrameHooks:
+    """Where a consumer takes part in each frame. As it stands, it ignores all input."""
+
+    input_handlers: Sequence[Handler] = ()
+
+    def before_frame(self) -> None:
+        """Nothing is being timed yet, so the scene may be reloaded."""
+
+    def before_update(self) -> None:
+        """The frame's delta is known."""
+
+    def draw_overlay(self) -> None:
+        """The scene's picture is on the screen's framebuffer."""
+
+    def before_present(self, last: bool) -> None:
+        """The picture is complete, and can be read."""
 
 
 class FrameLoop:
     def __init__(
-        self, display: Display, host: SceneHost, profiler: Profiler, pacer: Pacer, clock: Clock
+        self,
+        runtime: Runtime,
+        schedule: Schedule,
+        hooks: FrameHooks | None = None,
+        pacer: Pacer | None = None,
     ) -> None:
-        self.display = display
-        self.host = host
-        self.profiler = profiler
-        self.pacer = pacer
-        self.meter = FrameMeter(clock)
-        self.schedule: Schedule = LiveSchedule(host.time, pacer, clock)
-        self.on_input: Callable[[], None] = lambda: None
-        self.overlay: Callable[[], None] | None = None
-        self.vsync_blocks = False
-        self.keep_last_picture = False
-        self.last_picture: Image.Image | None = None
-        self._clock = clock
+        self._display, self._host, self._profiler, self._meter, self._clock = runtime
+        self._schedule = schedule
+        self._hooks = hooks or FrameHooks()
+        self._pacer = pacer or Pacer(runtime.display.idle)
 
     def frames(
         self, count: int | None = None, duration: float | None = None
     ) -> Iterator[FrameRecord]:
         """Run until a limit is reached or the display closes, yielding each frame's record.
 
-        Under a cap a record comes one frame late, and with timer queries one more.
+        Under a cap or with timer queries, a record comes a frame late.
         """
         try:
             yield from self._run(count or math.inf, (duration or math.inf) - 1e-6)
         except (Exception, KeyboardInterrupt):
-            yield from self.profiler.completed(drain=True)  # The frames before it did happen.
+            yield from self._profiler.completed(drain=True)  # The frames before it did happen.
             raise
 
-    def fill_pipeline(self) -> None:
-        """Give the GPU a frame to be busy with, or the next would have none to wait for."""
-        if self.profiler.timer.overlaps_cpu:
-            self.profiler.begin_frame()
-            self.host.draw()
-            self.profiler.end_frame()
-
-    def _run(self, count_limit: float, time_limit: float) -> Iterator[FrameRecord]:
-        display, host, meter, profiler = self.display, self.host, self.meter, self.profiler
-        active_sources.set(host.file.sources)
+    def _run(self, count: float, duration: float) -> Iterator[FrameRecord]:
+        host, hooks, meter, profiler = self._host, self._hooks, self._meter, self._profiler
         meter.start_run()
         last = False
         while not last:
-            display.poll()
-            if display.hidden:
-                self._wait_until_shown(meter.origin + time_limit)
-            self.on_input()
-            if profiler.give_up_false_queries():
-                log.warning("%s", FALSE_QUERIES)
-                meter.events.append(FALSE_QUERIES)
-            profiler.begin_frame()
-            with profiler.built_in("(update)"):
-                updates = host.advance(self.schedule.steps())
-            profiler.timer.start_drawing()
+            self._take_input(duration)
+            hooks.before_frame()
+            self._begin_frame()
+            steps = self._schedule.steps()
+            hooks.before_update()
+            updates = host.advance(steps)
             host.draw()
-            if self.overlay:
-                self.overlay()
+            hooks.draw_overlay()
             meter.add_stall(profiler.end_frame(), profiler.timer.overlaps_cpu)
-            deadline = self.pacer.next_deadline(meter.frame_start)
-            late = max(deadline, self._clock()) - meter.origin >= time_limit
-            last = late or display.closing or meter.index + 1 >= count_limit
-            if last and self.keep_last_picture:
-                self.last_picture = display.read()
+            deadline = self._pacer.next_deadline(meter.frame_start)
+            last = self._is_last(count, duration, deadline)
+            hooks.before_present(last)
             self._present()
             # Given time to spare, consumers run in it, and cannot make a frame start unevenly.
             if early := self._clock() < deadline:
                 yield from profiler.completed()
-                # A sleep leaves the caches cold, and the first poll after it takes uneven time.
-                meter.waited += self.pacer.wait_until(deadline, on_waking=display.poll)
-            profiler.submit(meter.end_frame(host, display, updates, self.pacer.rate), meter.origin)
+                self._wait_until(deadline)
+            self._end_frame(updates)
             if last or not early:
                 yield from profiler.completed(drain=last)
 
-    def _present(self) -> None:
-        display, overlapped = self.display, self.profiler.timer.overlaps_cpu
-        if display.ctx.objects:
-            release(take_garbage(display.ctx))
-        started = self._clock()
-        display.present()
-        if self.vsync_blocks:
-            display.wait_for_back_buffer()
-        self.profiler.catch_up(self.vsync_blocks)
-        if self.vsync_blocks or overlapped:
-            self.meter.waited += self._clock() - started
-        elif self.profiler.detailed and display.windowed:  # With nothing to wait for, it is work.
-            self.profiler.add_cpu_span("(present)", started, self._clock())
+    def _take_input(self, duration: float) -> None:
+        display = self._display
+        display.poll()
+        if display.hidden:
+            self._wait_until_shown(self._meter.origin + duration)
+        if display.input:
+            display.input.dispatch(self._hooks.input_handlers)
 
     def _wait_until_shown(self, end: float) -> None:
         """Nothing is drawn and scene time stands still."""
-        started = self._clock()
-        while self.display.hidden and self._clock() < end and not self.display.idle(_HIDDEN_POLL):
+        display, started = self._display, self._clock()
+        while display.hidden and self._clock() < end and not display.idle(_HIDDEN_POLL):
             pass
-        self.meter.hidden = self._clock() - started
-        self.meter.waited += self.meter.hidden
-        self.meter.events.append(f"hidden {self.meter.hidden:.6f} s")
-        self.host.time.resync()
-        self.pacer.resync()
+        self._meter.add_hidden(self._clock() - started)
+        self._host.time.resync()
+        self._pacer.resync()
+
+    def _begin_frame(self) -> None:
+        if self._profiler.give_up_false_queries():
+            self._meter.note(event := QueriesDistrusted())
+            log.warning("%s", event.text)
+        self._profiler.begin_frame()
+
+    def _is_last(self, count: float, duration: float, deadline: float) -> bool:
+        late = max(deadline, self._clock()) - self._meter.origin >= duration
+        return late or self._display.closing or self._meter.index + 1 >= count
+
+    def _present(self) -> None:
+        display, profiler, started = self._display, self._profiler, self._clock()
+        display.present()
+        if display.synced:
+            display.wait_for_back_buffer()
+        profiler.catch_up(display.synced)
+        if display.synced or profiler.timer.overlaps_cpu:
+            self._meter.add_wait(self._clock() - started)
+        elif profiler.detailed and display.windowed:  # With nothing to wait for, it is work.
+            profiler.add_cpu_span("(present)", started, self._clock())
+
+    def _wait_until(self, deadline: float) -> None:
+        # A sleep leaves the caches cold, and the first poll after it takes uneven time.
+        self._meter.add_wait(self._pacer.wait_until(deadline, on_waking=self._display.poll))
+
+    def _end_frame(self, updates: int) -> None:
+        host, meter = self._host, self._meter
+        state = host.time.elapsed, host.stage.quality.level, self._display.vsync, updates
+        self._profiler.submit(meter.end_frame(*state, host.size, self._pacer.rate), meter.origin)

@@ -1,7 +1,8 @@
 """The stopwatch of the frame loop."""
 
-from sandbox.display.display import Display
-from sandbox.runtime.host import SceneHost
+from typing import Any
+
+from sandbox.timing.events import Event, Hidden, LeftOut
 from sandbox.timing.record import FrameRecord
 from sandbox.timing.time_source import Clock
 
@@ -11,7 +12,7 @@ class FrameMeter:
 
     def __init__(self, clock: Clock) -> None:
         self._clock = clock
-        self.events: list[str] = []
+        self._events: list[Event] = []
         self.start_run()
 
     def start_run(self) -> None:
@@ -19,45 +20,44 @@ class FrameMeter:
         self.origin = self._clock()
         self._start_frame(self.origin)
 
+    def note(self, event: Event) -> None:
+        """Stamp it, and put it in the record of the frame under way."""
+        event.time = self._clock() - self.origin
+        self._events.append(event)
+
     def leave_out_loading(self) -> None:
         """Start this frame again, as if the time since its start had not passed."""
         now = self._clock()
-        self.events.append(f"left out {now - self.frame_start:.3f} s of loading")
         self.origin += now - self.frame_start
+        self.note(LeftOut(now - self.frame_start))
         self._start_frame(now)
+
+    def add_wait(self, seconds: float) -> None:
+        self._waited += seconds
+
+    def add_hidden(self, seconds: float) -> None:
+        self._hidden += seconds
+        self._waited += seconds
+        self.note(Hidden(seconds))
 
     def add_stall(self, seconds: float, overlapped: bool) -> None:
         """Standing still for the GPU is waiting if queries time it, and otherwise its GPU time."""
         if overlapped:
-            self.waited += seconds
+            self._waited += seconds
         else:
             self._on_gpu += seconds
 
-    def end_frame(
-        self, host: SceneHost, display: Display, updates: int, fps_cap: float | None
-    ) -> FrameRecord:
+    def end_frame(self, *state: Any) -> FrameRecord:
+        """`state` is the record's fields from `scene_time` to `fps_cap`."""
         now = self._clock()
-        frame_time = now - self.frame_start
-        record = FrameRecord(
-            self.index,
-            self.frame_start - self.origin,
-            frame_time,
-            max(0.0, frame_time - self.waited - self._on_gpu),
-            self.waited,
-            host.time.elapsed,
-            host.stage.quality.level,
-            display.vsync,
-            updates,
-            host.renderer.size,
-            fps_cap,
-            self.events,
-            self.hidden,
-        )
+        start, frame_time = self.frame_start - self.origin, now - self.frame_start
+        cpu_time = max(0.0, frame_time - self._waited - self._on_gpu)
+        record = FrameRecord(self.index, start, frame_time, cpu_time, self._waited, *state)
+        record.events, record.hidden_time, self._events = self._events, self._hidden, []
         self.index += 1
-        self.events = []
         self._start_frame(now)
         return record
 
     def _start_frame(self, now: float) -> None:
         self.frame_start = now
-        self.waited = self.hidden = self._on_gpu = 0.0
+        self._waited = self._hidden = self._on_gpu = 0.0

@@ -4,14 +4,12 @@ from __future__ import annotations
 
 import math
 from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from difflib import get_close_matches
-from typing import TYPE_CHECKING, Any, Generic, Self, TypeVar, cast, overload
+from typing import Any, Generic, Protocol, Self, TypeVar, cast, overload
 
 from sandbox.errors import InputError
 from sandbox.world.quality import LEVELS
-
-if TYPE_CHECKING:
-    from sandbox.scene.scene import Scene
 
 Value = bool | int | float | str
 T = TypeVar("T", bool, int, float, str)
@@ -60,15 +58,15 @@ class Param(Generic[T]):
     @overload
     def __get__(self, scene: None, owner: type) -> Self: ...
     @overload
-    def __get__(self, scene: Scene, owner: type) -> T: ...
-    def __get__(self, scene: Scene | None, owner: type) -> Self | T:
+    def __get__(self, scene: _Owner, owner: type) -> T: ...
+    def __get__(self, scene: _Owner | None, owner: type) -> Self | T:
         if scene is None:
             return self
-        scene._stage.params_read.add(self.name)
-        return cast("T", scene._stage.value_of(self))
+        scene._param_values.read.add(self.name)
+        return cast("T", scene._param_values.of(self))
 
-    def __set__(self, scene: Scene, value: T) -> None:
-        scene._stage.param_values[self.name] = value
+    def __set__(self, scene: _Owner, value: T) -> None:
+        scene._param_values.given[self.name] = value
 
     @property
     def domain(self) -> str:
@@ -115,6 +113,23 @@ class Param(Generic[T]):
             step = 1 if span <= 64 else max(1, step)
         moved = min(self.high, max(self.low, value + direction * step))
         return round(moved) if whole else float(f"{moved:.10g}")
+
+
+@dataclass
+class ParamValues:
+    """The parameters of one running scene."""
+
+    given: dict[str, Value]  # by the user, or by the scene itself
+    level: int
+    read: set[str] = field(default_factory=set)
+
+    def of(self, param: Param[Any]) -> Value:
+        default = param.by_quality[self.level] if param.by_quality else param.default
+        return self.given.get(param.name, default)
+
+
+class _Owner(Protocol):
+    _param_values: ParamValues
 
 
 def params_of(scene_type: type) -> dict[str, Param[Any]]:

@@ -8,7 +8,8 @@ from typing import TYPE_CHECKING, Generic, TypeVar, cast
 
 from numpy.typing import ArrayLike
 
-from sandbox.scene.stage import Mode, PostEffect, Stage
+from sandbox.scene.param import ParamValues
+from sandbox.scene.stage import Mode, Stage
 from sandbox.world.instances import Instances
 from sandbox.world.item import Item
 from sandbox.world.mesh import Mesh
@@ -53,6 +54,7 @@ class Scene:
     feedback: bool = False  # True if a frame builds on earlier ones, so `render` draws them all
 
     _stage: Stage
+    _param_values: ParamValues
     ctx: _Staged[moderngl.Context] = _Staged()
     target: _Staged[moderngl.Framebuffer] = _Staged()
     size: _Staged[tuple[int, int]] = _Staged()
@@ -72,7 +74,7 @@ class Scene:
         """Called 60 times a second of scene time, for physics."""
 
     def update(self, dt: float) -> None:
-        """Called on every pass of the loop, drawn or not, with scaled seconds."""
+        """Called once a frame, or more often under `skip` pacing, with scaled seconds."""
 
     def draw(self) -> None:
         """Draw over the nodes with plain moderngl. `self.target` is bound, with its depth."""
@@ -111,7 +113,7 @@ class Scene:
             color=color,
             time_scale=time_scale,
         )
-        return _dressed(node, self._stage, texture, shader)
+        return _with_material(node, self._stage, texture, shader)
 
     def add_many(
         self,
@@ -139,7 +141,7 @@ class Scene:
             color=color,
             time_scale=time_scale,
         )
-        return _dressed(batch, self._stage, texture, shader)
+        return _with_material(batch, self._stage, texture, shader)
 
     def program(self, path: PathLike, vertex: PathLike | None = None) -> Shader:
         """A shader with includes, reload and true error lines."""
@@ -152,7 +154,7 @@ class Scene:
     def post(self, shader: ShaderLike, min_level: int = EFFECTS_LEVEL) -> Shader:
         """Pass the picture through `shader`, as `u_frame`, at quality `min_level` and above."""
         effect = self._stage.assets.shader(shader)
-        self._stage.posts.append(PostEffect(effect.name, effect, min_level))
+        self._stage.posts.append((effect, min_level))
         return effect
 
     def show(self, label: str, value: object) -> None:
@@ -174,7 +176,7 @@ def _checked(mesh: Mesh | None) -> Mesh | None:
     return mesh
 
 
-def _dressed(
+def _with_material(
     item: ItemT, stage: Stage, texture: TextureLike | None, shader: ShaderLike | None
 ) -> ItemT:
     if texture is not None:

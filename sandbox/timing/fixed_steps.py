@@ -10,7 +10,7 @@ _ROUNDING = 1e-9  # Sixty deltas of 1/60 must make sixty steps, whichever way th
 
 
 class FixedSteps:
-    """Spends at most `budget` real seconds a pass, so that slow physics cannot snowball."""
+    """Spends at most `budget` real seconds an update, so that slow physics cannot snowball."""
 
     def __init__(self, clock: Clock, budget: float = math.inf) -> None:
         self.dropped = 0

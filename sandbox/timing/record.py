@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass, field
 
+from sandbox.timing.events import Event
+
 Size = tuple[int, int]
 Sections = dict[str, tuple[float, float | None]]  # name: CPU and GPU seconds
 
@@ -35,7 +37,7 @@ class FrameRecord:
     updates: int
     size: Size
     fps_cap: float | None
-    events: list[str]
+    events: list[Event] = field(default_factory=list)
     hidden_time: float = 0.0  # the part of `wait_time` spent minimised
     gpu_time: float | None = None
     work_time: float | None = None  # what the frame would take with nothing to wait for

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterable, Iterator
-from itertools import chain, islice, repeat
+from itertools import chain, repeat
 from typing import Protocol
 
 from sandbox.timing.pacer import Pacer
@@ -52,22 +52,23 @@ class LiveSchedule:
 
 
 class FixedSchedule:
-    """Ignores the real clock: whole steps up to `start`, landing on it, then a `step` a frame."""
+    """Ignores the real clock. The first frame shows the scene as it stands; then a `step` each."""
 
-    def __init__(
-        self, time: TimeSource, step: float = STEP, start: float = 0.0, jump: bool = False
-    ) -> None:
-        """With `jump`, `start` is reached in one step."""
-        whole = 0 if jump else math.floor(start / step + 1e-9)
-        rest = [left] if (left := start - whole * step) > 1e-9 else []
-        self.lead_in = whole + len(rest)  # the steps before the one that lands on `start`
+    def __init__(self, time: TimeSource, step: float = STEP) -> None:
         self._time = time
-        self._script = chain([0.0], repeat(step, whole), rest, repeat(step))
+        self._step = step
+        self._started = False
 
-    def steps(self, count: int = 1) -> Iterator[float]:
-        for seconds in islice(self._script, count):
-            self._time.real_delta = self._time.unscaled_delta = seconds
-            yield seconds
+    def steps(self) -> Iterable[float]:
+        started, self._started = self._started, True
+        return (self._time.assume(self._step),) if started else ()
+
+
+def steps_over(seconds: float, step: float) -> tuple[Iterator[float], int]:
+    """Whole steps and then the rest, and how many that makes."""
+    whole = math.floor(seconds / step + 1e-9)
+    rest = [left] if (left := seconds - (whole and whole * step)) > 1e-9 else []
+    return chain(repeat(step, whole), rest), whole + len(rest)
 
 
 class SpanSchedule:

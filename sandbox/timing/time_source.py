@@ -56,6 +56,11 @@ class TimeSource:
         self._last = now
         return self.unscaled_delta
 
+    def assume(self, seconds: float) -> float:
+        """In place of `measure`, on a fixed clock: take it that `seconds` have passed."""
+        self.real_delta = self.unscaled_delta = seconds
+        return seconds
+
     def advance(self, seconds: float) -> float:
         """Move scene time by unscaled `seconds`, with no limit, and return the scaled delta."""
         if self.paused:

@@ -2,6 +2,7 @@
 
 import moderngl
 
+from sandbox.graphics.targets import TargetFormat, make_target
 from sandbox.timing.record import Size
 
 
@@ -30,8 +31,4 @@ class FeedbackBuffer:
             self._ctx.copy_framebuffer(self._front, old)
 
     def _target(self, size: Size) -> moderngl.Framebuffer:
-        texture = self._ctx.texture(size, 4, dtype="f4")
-        texture.repeat_x = texture.repeat_y = False
-        target = self._ctx.framebuffer(texture)
-        target.clear()
-        return target
+        return make_target(self._ctx, TargetFormat(size, "f4"))

@@ -6,7 +6,6 @@ from numpy.typing import ArrayLike
 from sandbox.world.arrays import ArrayField, Floats, shaped, shared, with_alpha
 from sandbox.world.item import Item, Matrix
 from sandbox.world.mesh import Mesh
-from sandbox.world.node import Node
 from sandbox.world.spin import Spin, as_spin
 
 
@@ -28,7 +27,7 @@ class Instances(Item):
     def __init__(
         self,
         mesh: Mesh,
-        parent: Node | None,
+        parent: Item | None,
         positions: ArrayLike,
         *,
         scale: ArrayLike = 1.0,

@@ -5,22 +5,20 @@ from __future__ import annotations
 import os
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any, Generic, TypeVar
+from typing import Any
 
+import numpy as np
+
+from sandbox.world.arrays import Floats
+from sandbox.world.material import Material
 from sandbox.world.mesh import Mesh
 
-if TYPE_CHECKING:
-    from sandbox.graphics.shader import Shader
-    from sandbox.graphics.texture import Texture
-    from sandbox.world.node import Node
-
-T = TypeVar("T")
 Matrix = Sequence[float]  # sixteen, row by row: for one node, plain floats are quicker than numpy
 IDENTITY: Matrix = (1, 0, 0, 0, 0, 1, 0, 0, 0, 0, 1, 0, 0, 0, 0, 1)
 
 
-class _Loaded(Generic[T]):
-    """Refuses a file's name on the line that assigns it, not later while drawing."""
+class _OfMaterial:
+    """A field of the item's material. A file's name is refused on the line that assigns it."""
 
     def __init__(self, loader: str) -> None:
         self._loader = loader
@@ -28,26 +26,25 @@ class _Loaded(Generic[T]):
     def __set_name__(self, owner: type, name: str) -> None:
         self._name = name
 
-    if TYPE_CHECKING:
+    def __get__(self, item: Item | None, owner: type) -> Any:
+        return self if item is None else getattr(item.material, self._name)
 
-        def __get__(self, item: Item, owner: type) -> T | None: ...
-
-    def __set__(self, item: Item, value: T | None) -> None:
+    def __set__(self, item: Item, value: object) -> None:
         if isinstance(value, str | os.PathLike):
             raise TypeError(f"load it first: node.{self._name} = {self._loader}({value!r})")
-        item.__dict__[self._name] = value
+        setattr(item.material, self._name, value)
 
 
 class Item(ABC):
     """A place in the scene's tree, and how to draw what is there."""
 
-    texture: _Loaded[Texture] = _Loaded("self.texture")
-    shader: _Loaded[Shader] = _Loaded("self.program")
+    texture = _OfMaterial("self.texture")
+    shader = _OfMaterial("self.program")
+    uniforms = _OfMaterial("dict")
 
-    def __init__(self, mesh: Mesh | None, parent: Node | None) -> None:
+    def __init__(self, mesh: Mesh | None, parent: Item | None) -> None:
         self.mesh = mesh
-        self.texture = self.shader = None
-        self.uniforms: dict[str, Any] = {}
+        self.material = Material()
         self.visible = True
         self.children: dict[Item, None] = {}  # an ordered set
         self._parent = parent
@@ -55,8 +52,14 @@ class Item(ABC):
             parent.children[self] = None
 
     @property
-    def parent(self) -> Node | None:
+    def parent(self) -> Item | None:
         return self._parent
+
+    @property
+    def matrix(self) -> Floats:
+        """Local to world, 4x4, in pyrr's layout: `[x, y, z, 1] @ matrix`."""
+        local = np.reshape(self.place(IDENTITY), (4, 4))
+        return local if self.parent is None else local @ self.parent.matrix
 
     def remove(self) -> None:
         """Take this out of the scene, with its children."""

@@ -72,12 +72,6 @@ class Node(Item):
         self._axis: tuple[float, float, float] = tuple(self._spin.unit_axes((3,)).tolist())
         self._rate: float = shaped(self._spin.degrees_per_second, (1,), "a spin's rate").item()
 
-    @property
-    def matrix(self) -> Floats:
-        """Local to world, 4x4, in pyrr's layout: `[x, y, z, 1] @ matrix`."""
-        local = np.reshape(self.place(IDENTITY), (4, 4))
-        return local if self.parent is None else local @ self.parent.matrix
-
     def advance(self, delta: float) -> None:
         delta *= self.time_scale
         self.angle = (self.angle + self._rate * delta) % 360

@@ -15,7 +15,11 @@ void main() {
     float span = max(length(dFdx(v_uv)), length(dFdy(v_uv)));
     surface *= texture(u_texture, span < 4.0 ? v_uv : 2.0 * mod(gl_FragCoord.xy, 2.0));
 #endif
+#ifdef UNLIT
+    color = surface;
+#else
     color = vec4(lit(surface.rgb, v_normal, v_world), surface.a);
+#endif
 #ifdef TEXTURED
     if (surface.a < 0.02) discard;
 #endif

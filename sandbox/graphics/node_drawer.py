@@ -1,11 +1,8 @@
 """Drawing the scene's tree."""
 
-from __future__ import annotations
-
 import math
 import struct
 from functools import cached_property
-from typing import TYPE_CHECKING
 from weakref import WeakKeyDictionary
 
 import moderngl
@@ -21,14 +18,11 @@ from sandbox.world.item import IDENTITY, Item, Matrix
 from sandbox.world.mesh import Mesh
 from sandbox.world.node import Node
 
-if TYPE_CHECKING:
-    from sandbox.scene.stage import Stage
-
 _WHITE = np.ones(4, "f4")
 _pack_matrix = struct.Struct("16f").pack
 
 
-class NodePass:
+class NodeDrawer:
     """Opaque items in the order they were added, then translucent ones from far to near."""
 
     def __init__(self, ctx: moderngl.Context, frame: FrameUniforms, textures: Textures) -> None:
@@ -38,26 +32,25 @@ class NodePass:
         self._meshes: WeakKeyDictionary[Mesh, MeshBuffers] = WeakKeyDictionary()
         self._batches: WeakKeyDictionary[Item, InstanceBuffers] = WeakKeyDictionary()
         self._single = one_plain_instance(ctx)
-        self._lit: dict[bool, Shader] = {}
+        self._lit: dict[tuple[bool, bool], Shader] = {}
         self._flags = 0
 
-    def draw(self, stage: Stage) -> None:
+    def draw(self, root: Item) -> None:
         self._flags = -1
         for shader in self._lit.values():
-            shader.refresh(stage)
+            shader.refresh()
         translucent: list[tuple[Item, Mesh, Matrix]] = []
-        self._walk(stage.root, IDENTITY, stage, translucent)
+        self._walk(root, IDENTITY, translucent)
         if translucent:
-            eye = stage.camera.position
+            eye = self._frame.view.camera.position
             translucent.sort(key=lambda entry: -math.dist(entry[2][12:15], eye))
             for item, mesh, matrix in translucent:
-                self._draw_item(item, mesh, matrix, stage, moderngl.BLEND)
+                self._draw_item(item, mesh, matrix, moderngl.BLEND)
 
     def _walk(
         self,
         parent: Item,
         above: Matrix,
-        stage: Stage,
         later: list[tuple[Item, Mesh, Matrix]],
     ) -> None:
         for item in parent.children:
@@ -67,16 +60,17 @@ class NodePass:
             if mesh is not None and self._is_translucent(item, mesh):
                 later.append((item, mesh, matrix))
             elif mesh is not None:
-                self._draw_item(item, mesh, matrix, stage, 0)
+                self._draw_item(item, mesh, matrix, 0)
             if item.children:
-                self._walk(item, matrix, stage, later)
+                self._walk(item, matrix, later)
 
     def _is_translucent(self, item: Item, mesh: Mesh) -> bool:
-        if mesh.translucent or (item.texture and getattr(item.texture, "translucent", False)):
+        texture = item.material.texture
+        if mesh.translucent or (texture and getattr(texture, "translucent", False)):
             return True
         return item.tint_is_translucent()
 
-    def _draw_item(self, item: Item, mesh: Mesh, matrix: Matrix, stage: Stage, flags: int) -> None:
+    def _draw_item(self, item: Item, mesh: Mesh, matrix: Matrix, flags: int) -> None:
         flags |= moderngl.DEPTH_TEST | (moderngl.CULL_FACE if mesh.closed else 0)
         if flags != self._flags:
             self._flags = flags
@@ -86,9 +80,10 @@ class NodePass:
             buffers = self._meshes[mesh] = MeshBuffers(self._ctx, mesh, self._textures)
         batch = item if type(item) is Instances else None
         count = self._upload(batch) if batch else 1
+        material = item.material
         for first, corners, own_texture in buffers.parts:
-            texture = item.texture or own_texture
-            shader = item.shader or self._default_shader(texture is not None, stage)
+            texture = material.texture or own_texture
+            shader = material.shader or self._default_shader(texture is not None, mesh)
             shader.prepare(for_mesh=True)
             if shader.u_model:
                 shader.u_model.write(_pack_matrix(*matrix))
@@ -98,14 +93,14 @@ class NodePass:
                 (texture or self._blank).use(NODE_UNIT)
             vertex_array = self._vertex_array(shader, batch, mesh, buffers)
             gains = type(texture) is Texture and texture.gains_from_guard
-            guarded = texture if gains and not item.shader else None
+            guarded = texture if gains and not material.shader else None
             if guarded:
                 guarded.set_guarded(True)
-            if item.uniforms:
-                with shader.overridden(item.uniforms):
-                    vertex_array.render(moderngl.TRIANGLES, corners, first, count)
+            if material.uniforms:
+                with shader.overridden(material.uniforms):
+                    vertex_array.render(buffers.mode, corners, first, count)
             else:
-                vertex_array.render(moderngl.TRIANGLES, corners, first, count)
+                vertex_array.render(buffers.mode, corners, first, count)
             if guarded:
                 guarded.set_guarded(False)
 
@@ -123,18 +118,18 @@ class NodePass:
         if vertex_array is None or vertex_array.extra is not buffers:
             instances = self._batches[batch].bindings if batch else [self._single]
             content = [entry for b in (buffers.binding, *instances) for entry in b.content(shader)]
-            vertex_array = self._ctx.vertex_array(shader.program, content, buffers.indices)
+            vertex_array = shader.vertex_array(content, buffers.indices)
             shader.vertex_arrays[batch or mesh] = vertex_array
             vertex_array.extra = buffers
         return vertex_array
 
-    def _default_shader(self, textured: bool, stage: Stage) -> Shader:
-        # Two programs, because even a blank texture is slow to sample on a software renderer.
-        if textured not in self._lit:
-            defines = ["TEXTURED"] if textured else []
-            self._lit[textured] = built_in(self._ctx, "lit.frag", None, self._frame, defines)
-            self._lit[textured].refresh(stage)
-        return self._lit[textured]
+    def _default_shader(self, textured: bool, mesh: Mesh) -> Shader:
+        # Several programs, because even a blank texture is slow to sample on a software renderer.
+        unlit = mesh.mode != "triangles"  # Lines and points face no way.
+        if (textured, unlit) not in self._lit:
+            defines = ["TEXTURED"] * textured + ["UNLIT"] * unlit
+            self._lit[textured, unlit] = built_in(self._ctx, "lit.frag", None, self._frame, defines)
+        return self._lit[textured, unlit]
 
     @cached_property
     def _blank(self) -> Texture:

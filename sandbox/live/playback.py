@@ -1,0 +1,80 @@
+"""Pausing, stepping and the speed of scene time, and the time that is lost to a slow scene."""
+
+from sandbox.hud.timing_panel import Row
+from sandbox.live.control import Announce, Binding, Control
+from sandbox.runtime.host import SceneHost
+from sandbox.runtime.meter import FrameMeter
+from sandbox.runtime.settings import MAX_TIME_SCALE
+from sandbox.timing.events import Dropped
+from sandbox.timing.pacer import Pacer
+from sandbox.timing.record import FrameRecord
+from sandbox.timing.schedules import LiveSchedule
+from sandbox.timing.time_source import STEP
+
+_COMPLAIN_EVERY = 10.0
+
+
+class PlaybackControl(Control):
+    def __init__(
+        self,
+        host: SceneHost,
+        schedule: LiveSchedule,
+        pacer: Pacer,
+        meter: FrameMeter,
+        announce: Announce,
+    ) -> None:
+        self._host = host
+        self._time = host.time
+        self._schedule = schedule
+        self._pacer = pacer
+        self._meter = meter
+        self._announce = announce
+        self._skipped = 0  # updates that were not drawn
+        self._dropped = 0.0  # seconds of updates that there was no time for
+        self._next_complaint = 0.0
+
+    def bindings(self) -> list[Binding]:
+        speeds = {"[": lambda: self._change_speed(0.5), "]": lambda: self._change_speed(2)}
+        return [
+            Binding("Space, .", "pause, one step", {"space": self._pause, ".": self._step}, "."),
+            Binding("[  ]", "half, double speed", speeds),
+        ]
+
+    def rows(self) -> list[Row]:
+        time, skipping = self._time, self._skipped or self._pacer.mode == "skip"
+        state = "held, " if self._host.held else "paused, " if time.paused else ""
+        return [
+            Row("speed", f"{state}{time.scale:g}x, at {time.elapsed:.1f} s"),
+            Row("skipped frames", f"{self._skipped:,}" if skipping else ""),
+            Row("time dropped", f"{self._dropped:.1f} s" if self._dropped else ""),
+        ]
+
+    def note_dropped_time(self) -> None:
+        """After the frame's updates."""
+        steps, behind = self._host.fixed_steps.dropped, self._schedule.dropped
+        if not (steps or behind):
+            return
+        event = Dropped(steps, steps * STEP + behind)
+        self._dropped += event.seconds
+        if self._meter.frame_start < self._next_complaint:
+            self._meter.note(event)
+        else:
+            self._next_complaint = self._meter.frame_start + _COMPLAIN_EVERY
+            self._announce(event)
+
+    def observe(self, record: FrameRecord) -> None:
+        if record.updates > 1:
+            self._skipped += record.updates - 1
+
+    def _pause(self) -> str:
+        self._time.paused = not self._time.paused
+        return "paused" if self._time.paused else "resumed"
+
+    def _step(self) -> str:
+        pacer = self._pacer
+        self._time.step(1 / pacer.rate if pacer.mode == "skip" and pacer.rate else STEP)
+        return "one step"
+
+    def _change_speed(self, factor: float) -> str:
+        self._time.scale = min(MAX_TIME_SCALE, max(1 / MAX_TIME_SCALE, self._time.scale * factor))
+        return f"speed {self._time.scale:g}x"

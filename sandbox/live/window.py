@@ -1,0 +1,94 @@
+"""The window's own keys: the HUD, fullscreen, screenshots and quitting."""
+
+from collections.abc import Callable
+from concurrent.futures import Future, ThreadPoolExecutor
+
+from PIL import Image
+
+from sandbox.display.display import Display
+from sandbox.errors import InputError
+from sandbox.formats.images import save_png
+from sandbox.gpu.profiler import Profiler
+from sandbox.hud.hud import Hud
+from sandbox.hud.timing_panel import Row
+from sandbox.live.control import Announce, Binding, Control
+from sandbox.outputs import unused_path
+from sandbox.runtime.settings import HUD_MODES, Settings
+from sandbox.timing.events import KeyAction
+
+_METHODS = {"finish": "timed to finish()", "timer queries": "timer queries"}
+
+
+class HudControl(Control):
+    def __init__(self, hud: Hud, profiler: Profiler, settings: Settings, windowed: bool) -> None:
+        self._hud = hud
+        self._profiler = profiler
+        self._capturing = settings.capture is not None
+        self._windowed = windowed
+        self._set_mode(settings.hud)
+
+    def bindings(self) -> list[Binding]:
+        actions = {"h": self._next_mode, "f1": self._hud.toggle_help}
+        return [Binding("H, F1", "next HUD mode, this help", actions)]
+
+    def rows(self) -> list[Row]:
+        method = _METHODS[self._profiler.timer.method]
+        return [Row("GPU time", method), Row("keys", "F1" if self._windowed else "")]
+
+    def _next_mode(self) -> str:
+        self._set_mode(HUD_MODES[(HUD_MODES.index(self._hud.mode) + 1) % len(HUD_MODES)])
+        return f"HUD {self._hud.mode}"
+
+    def _set_mode(self, mode: str) -> None:
+        self._hud.set_mode(mode)
+        self._profiler.detailed = mode == "full" or self._capturing
+
+
+class WindowControl(Control):
+    """Encoding a screenshot takes several frames' time, so it is done beside the loop."""
+
+    def __init__(
+        self, display: Display, stem: str, on_fullscreen: Callable[[], None], announce: Announce
+    ) -> None:
+        self._display = display
+        self._stem = stem
+        self._on_fullscreen = on_fullscreen
+        self._announce = announce
+        self._wants_screenshot = False
+        self._encoder = ThreadPoolExecutor(max_workers=1)
+        self._saving: list[Future[str]] = []
+
+    def bindings(self) -> list[Binding]:
+        actions = {"f11": self._toggle_fullscreen, "f12": self._ask_for_screenshot}
+        return [
+            Binding("F11, F12", "fullscreen, screenshot", actions),
+            Binding("Esc", "quit", {"escape": self._display.ask_to_close}),
+        ]
+
+    def before_present(self) -> None:
+        if self._wants_screenshot:
+            self._saving.append(self._encoder.submit(self._save, self._display.read()))
+            self._wants_screenshot = False
+        while self._saving and self._saving[0].done():
+            self._announce(KeyAction("f12", self._saving.pop(0).result()))
+
+    def close(self) -> None:
+        self._encoder.shutdown()
+        self._wants_screenshot = False
+        self.before_present()
+
+    def _toggle_fullscreen(self) -> str:
+        self._display.toggle_fullscreen()
+        self._on_fullscreen()
+        return "fullscreen" if self._display.fullscreen else "windowed"
+
+    def _ask_for_screenshot(self) -> None:
+        self._wants_screenshot = True
+
+    def _save(self, picture: Image.Image) -> str:
+        path = unused_path(self._stem, ".png")
+        try:
+            save_png(picture, path)
+        except InputError as error:
+            return str(error)
+        return f"saved {path}"

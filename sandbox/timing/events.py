@@ -1,0 +1,89 @@
+"""What can happen during a frame. `text` puts each in words; nothing reads those back."""
+
+from dataclasses import dataclass, field
+
+from sandbox.timing.fps_counter import format_fps
+
+
+@dataclass
+class Event:
+    time: float = field(default=0.0, kw_only=True, compare=False)  # from the first frame's start
+
+    @property
+    def text(self) -> str:
+        raise NotImplementedError
+
+
+@dataclass
+class Hidden(Event):
+    """The window was minimised."""
+
+    seconds: float
+
+    @property
+    def text(self) -> str:
+        return f"hidden {self.seconds:.6f} s"
+
+
+@dataclass
+class LeftOut(Event):
+    """Loading that is in no frame's time."""
+
+    seconds: float
+
+    @property
+    def text(self) -> str:
+        return f"left out {self.seconds:.3f} s of loading"
+
+
+@dataclass
+class Reloaded(Event):
+    files: list[str]
+
+    @property
+    def text(self) -> str:
+        return f"reloaded {', '.join(self.files)}"
+
+
+@dataclass
+class KeyAction(Event):
+    """A control's key was pressed, and this is how the control answered."""
+
+    key: str
+    outcome: str
+
+    @property
+    def text(self) -> str:
+        return self.outcome
+
+
+@dataclass
+class GovernorDecision(Event):
+    level: int
+    fps: float
+    reason: str
+
+    @property
+    def text(self) -> str:
+        return f"governor: {format_fps(self.fps)}: {self.reason}"
+
+
+@dataclass
+class Dropped(Event):
+    """Scene time that there was no real time for: fixed steps, or else updates under `skip`."""
+
+    fixed_steps: int
+    seconds: float
+
+    @property
+    def text(self) -> str:
+        if self.fixed_steps:
+            return f"dropped {self.fixed_steps} fixed steps: fixed_update cannot keep up"
+        return f"dropped {self.seconds:.2f} s of updates: update cannot keep up"
+
+
+@dataclass
+class QueriesDistrusted(Event):
+    @property
+    def text(self) -> str:
+        return "GPU timer queries gave readings that cannot be true; timing to finish() instead"

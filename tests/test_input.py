@@ -1,0 +1,25 @@
+from sandbox.input.events import Button, InputQueue, Key, Move, Wheel, pressed_key
+from sandbox.input.state import InputState
+
+
+def test_handler_keeps_an_event_or_passes_it_on():
+    queue = InputQueue([Key(1, "a", "press"), Key(2, "b", "press"), Wheel(3, 2)])
+    before, after = InputState(), InputState()
+    queue.dispatch([before.handle, lambda event: pressed_key(event) == "a", after.handle])
+    assert (before.keys, after.keys, after.mouse.wheel, len(queue)) == ({"a", "b"}, {"b"}, 2, 0)
+
+
+def test_click_inside_one_frame_is_not_lost():
+    state = InputState()
+    events = Move(0, (0.25, 0.5)), Button(1, "left", True), Move(2, (0.75, 0.5))
+    InputQueue([*events, Button(3, "left", False), Move(4, (0, 0))]).dispatch([state.handle])
+    mouse = state.mouse
+    assert (mouse.clicked, mouse.click_position, mouse.drag) == (True, (0.25, 0.5), (0.5, 0))
+    assert not mouse.buttons
+
+
+def test_only_some_keys_act_again_while_held(play, scene):
+    player = play(scene("count = Param(0, step=1)"))
+    player.display.input.extend(Key(0, name, "repeat") for name in ("=", "=", "space"))
+    player.frames()
+    assert (player.scene.count, player.host.time.paused) == (2, False)
