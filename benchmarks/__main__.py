@@ -6,11 +6,13 @@ from benchmarks.accuracy import gpu_time, mangohud
 from benchmarks.beside_peers import cube, pacing
 from benchmarks.governors import governor
 from benchmarks.own_costs import hud, nodes, reload, report, start
+from benchmarks.smoothness import smoothness
 from benchmarks.verdicts import gate, verdicts
 
 _ALL = (
     cube,
     pacing,
+    smoothness,
     hud,
     nodes,
     start,

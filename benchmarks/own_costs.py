@@ -164,7 +164,7 @@ def _write_million_frames(path: Path) -> None:
             zip(times.cumsum().tolist(), times.tolist(), strict=True)
         ):
             record = FrameRecord(
-                index, start, t, 0.3 * t, 0.1 * t, start, 2, False, 1, (1280, 720), None, []
+                index, start, t, 0.3 * t, 0.1 * t, start, 2, False, 1, (1280, 720), None
             )
             record.gpu_time = 0.6 * t
             record.spans = [

@@ -2,12 +2,13 @@ import os
 import sys
 import textwrap
 import time
-from contextlib import ExitStack, closing
+from contextlib import ExitStack
 from pathlib import Path
 
 import pytest
 from hypothesis import settings
 
+from benchmarks.pretend_window import FakeClock, PretendWindow
 from sandbox.display.headless import Headless
 from sandbox.gpu.timers import FinishTimer
 from sandbox.live.run import LiveRun
@@ -17,7 +18,7 @@ from sandbox.runtime.assembly import running
 from sandbox.runtime.settings import Settings
 from tests import pretend_driver
 from tests.desktop import Session, weston, xvfb
-from tests.support import FakeClock, Player
+from tests.support import Player
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
@@ -66,11 +67,15 @@ def play():
     """A live run on a real offscreen context and, unless told otherwise, a fake clock."""
     with ExitStack() as stack:
 
-        def play(path, timer=FinishTimer, real_clock=False, forgiving=False, **options):
+        def play(
+            path, timer=FinishTimer, real_clock=False, forgiving=False, screen=None, **options
+        ):
             stack.close()
             chosen = Settings(**{"size": (64, 48), "quality": "medium", "hud": "off", **options})
             file = open_scene(find_scene(str(path)), chosen.params)
-            display, clock = stack.enter_context(closing(Headless(chosen.size))), FakeClock()
+            clock = FakeClock()
+            display = PretendWindow(chosen.size, screen, clock) if screen else Headless(chosen.size)
+            stack.callback(display.close)
             now, sleep = (time.perf_counter, time.sleep) if real_clock else (clock, clock.sleep)
             display.idle = sleep
             runtime = stack.enter_context(running(file, display, chosen, "live", timer, now))

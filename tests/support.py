@@ -16,21 +16,6 @@ SANDBOX = (sys.executable, "-m", "sandbox")
 ZINK = {"GALLIUM_DRIVER": "zink", "LIBGL_ALWAYS_SOFTWARE": "1"}  # works behind the CPU's back
 
 
-class FakeClock:
-    """Each reading takes `tick` seconds, so that a spin ends."""
-
-    def __init__(self, now=0.0, tick=1e-7):
-        self.now, self.tick, self.oversleep, self.slept = now, tick, 0.0, 0.0
-
-    def __call__(self):
-        self.now += self.tick
-        return self.now
-
-    def sleep(self, seconds):
-        self.now += seconds + self.oversleep
-        self.slept += seconds + self.oversleep
-
-
 class Player:
     """Steps a live run one frame at a time."""
 

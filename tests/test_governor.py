@@ -2,6 +2,7 @@ from statistics import fmean
 
 import pytest
 
+from benchmarks.pretend_screen import PretendScreen
 from benchmarks.simulated_machines import FURTHER, STANDARD, judge
 from sandbox import QualityGovernor
 from tests.support import said
@@ -100,10 +101,8 @@ def test_chosen_cap_below_the_floor_is_left_alone(play):
 
 
 def test_missed_refresh_counts_as_a_slow_frame(play):
-    player = play("spinning_cube", quality="auto")
-    player.display.synced = True
+    player = play("spinning_cube", quality="auto", screen=PretendScreen(50))
     player.frame_cost = lambda: 0.022 if player.host.quality.level == 4 else 0.012
-    player.display.present = lambda: player.clock.sleep(0.02 - player.clock.now % 0.02)
     player.seconds(2)
     assert player.host.quality.name == "high"
 

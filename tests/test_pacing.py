@@ -6,9 +6,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 from pytest import approx
 
+from benchmarks.pretend_window import FakeClock
 from sandbox.timing.events import Hidden
 from sandbox.timing.pacer import Pacer
-from tests.support import FakeClock
 
 
 def paced(rate, costs, mode="limit", oversleep=0.0):

@@ -7,12 +7,13 @@ from hypothesis import given
 from hypothesis import strategies as st
 from pytest import approx
 
+from benchmarks.pretend_window import FakeClock
 from sandbox import Node, Spin, TimeSource
 from sandbox.timing.fixed_steps import FixedSteps
 from sandbox.timing.fps_counter import FpsCounter
 from sandbox.timing.schedules import SpanSchedule, steps_over
 from sandbox.timing.summary import RunSummary
-from tests.support import FakeClock, record
+from tests.support import record
 
 
 def deltas(gaps, start=100.0):
@@ -100,16 +101,27 @@ def test_motion_is_as_smooth_after_a_week():
 def test_any_clock_gives_bounded_forward_deltas(gaps):
     seen, source = deltas(gaps)
     for delta, gap, before in zip(seen, gaps, [0, *gaps], strict=False):
-        assert delta == approx(min(max(gap, 0), max(0.25, 2 * before)), abs=1e-6)
+        assert delta == approx(min(max(gap, 0), max(0.25, 2 * before), 5), abs=1e-6)
     assert source.elapsed == approx(sum(seen))
 
 
 @given(st.sampled_from([7, 30, 59.94, 60, 144, 5000]), st.integers(1, 5))
 def test_fixed_steps_come_at_60_hz_at_any_frame_rate(fps, seconds):
-    steps, calls, frames = FixedSteps(FakeClock()), [], round(fps * seconds)
-    for _ in range(frames):
-        steps.run(1 / fps, calls.append)
-    assert calls == [1 / 60] * int(frames / fps * 60 + 1e-6)
+    steps, frames = FixedSteps(FakeClock()), round(fps * seconds)
+    assert sum(steps.due(1 / fps) for _ in range(frames)) == math.ceil(frames / fps * 60 - 1e-6)
+
+
+@pytest.mark.parametrize(("hz", "corrections"), [(60, 0), (59.94, 3), (60.06, 3), (30, 0)])
+def test_fixed_steps_do_not_beat_against_the_screen(hz, corrections):
+    starts = np.arange(3001) / hz + np.random.default_rng(0).uniform(-0.0005, 0.0005, 3001)
+    steps = FixedSteps(FakeClock(), live=True)
+    counts = np.array([steps.due(delta) for delta in np.diff(starts)])
+    assert (counts != round(60 / hz)).sum() in (corrections, max(0, corrections - 1))
+    assert counts.sum() == approx(60 * (starts[-1] - starts[0]), abs=1.1)
+
+
+def test_second_stall_after_a_suspend_moves_the_scene_five_seconds():
+    assert deltas([0.01, 3600, 3600])[0] == approx([0.01, 0.25, 5])
 
 
 @given(st.floats(0, 20), st.sampled_from([1 / 10, 1 / 24, 1 / 59.94, 1 / 60, math.inf]))

@@ -71,6 +71,7 @@ def format_row(record: FrameRecord) -> str:
     gpu = "" if record.gpu_time is None else f"{record.gpu_time * 1e3:.4f}"
     cap = f"{record.fps_cap:g}" if record.fps_cap else ""
     hidden = f"{record.hidden_time * 1e3:.4f}" if record.hidden_time else "0"
+    error = "" if record.animation_error is None else f"{record.animation_error * 1e3:.4f}"
     events = "|".join(inert_event(event.text) for event in record.events)
     sections = "|".join(
         f"{inert_section(name)}={cpu * 1e3:.3f}/"
@@ -81,5 +82,5 @@ def format_row(record: FrameRecord) -> str:
         f"{record.index},{record.start:.7f},{record.frame_time * 1e3:.4f},"
         f"{record.cpu_time * 1e3:.4f},{gpu},{record.wait_time * 1e3:.4f},{record.scene_time:.7f},"
         f"{record.quality},{record.vsync:d},{record.updates},{record.size[0]},{record.size[1]},"
-        f"{cap},{events},{sections},{hidden}\n"
+        f"{cap},{events},{sections},{hidden},{error}\n"
     )

@@ -15,6 +15,7 @@ _PRESENTMON_COLUMNS = {
     "cpu_ms": ("mscpubusy", "cpubusy"),
     "wait_ms": ("mscpuwait", "cpuwait"),
     "gpu_ms": ("msgpubusy", "gpubusy", "msgpuactive"),
+    "animation_error_ms": ("msanimationerror", "animationerror"),
     "pid": ("processid",),
 }
 _COMPOSITOR = "dwm.exe"

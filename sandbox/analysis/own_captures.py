@@ -16,7 +16,16 @@ from sandbox.timing.record import Sections
 
 _NUMBERS = {
     simplified(name): name
-    for name in ("frame", "frame_ms", "cpu_ms", "gpu_ms", "wait_ms", "quality", "hidden_ms")
+    for name in (
+        "frame",
+        "frame_ms",
+        "cpu_ms",
+        "gpu_ms",
+        "wait_ms",
+        "quality",
+        "hidden_ms",
+        "animation_error_ms",
+    )
 }
 _TEXTS = {"events": "events", "sections": "sections"}
 

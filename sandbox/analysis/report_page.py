@@ -32,6 +32,7 @@ def write_report(
         lstrip_blocks=True,
     )
     pages.filters["figure"] = format_figure
+    pages.filters["animation_error"] = format_animation_error
     pages.filters["picture"] = _data_url
     html = pages.get_template("report.html").render(
         runs=[
@@ -62,6 +63,12 @@ def run_names(paths: Sequence[Path]) -> list[str]:
 
 def format_figure(value: float | None, digits: int = 2) -> str:
     return "-" if value is None else f"{value:,.{digits}f}"
+
+
+def format_animation_error(figures: Figures) -> str:
+    if not (error := figures.get("animation_error")):
+        return "-"
+    return format_figure(error["p95_ms"]) + (" (estimated)" if error["estimated"] else "")
 
 
 def _data_url(name: str, folder: Path) -> str:

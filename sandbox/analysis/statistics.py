@@ -36,6 +36,7 @@ def figures_of(capture: Capture) -> Figures:
         )
     figures = about | {"sampled": False} | _frame_figures(rows)
     figures["hitches"] = int(hitch_mask(rows["frame_ms"]).sum())
+    figures["animation_error"] = _animation_error(capture)
     if "quality" in rows and rows["quality"].nunique() > 1:
         figures["by_quality"] = {
             level.name: _frame_figures(at_level)
@@ -66,6 +67,21 @@ def block_means(capture: Capture, blocks: int) -> list[float]:
     frame_ms = capture.rows["frame_ms"].to_numpy()
     edges = np.linspace(0, frame_ms.sum() / 1e3, blocks + 1)
     return [float(ms) for ms in 1e3 * np.diff(edges) / np.diff(frames_by(frame_ms, edges))]
+
+
+def _animation_error(capture: Capture) -> Figures | None:
+    """Of the sizes of the errors, over the frames that have one."""
+    if "animation_error_ms" not in capture.rows:
+        return None
+    sizes = capture.rows["animation_error_ms"].abs().to_numpy()
+    if not len(sizes := sizes[np.isfinite(sizes)]):
+        return None
+    return {
+        "mean_ms": float(sizes.mean()),
+        "p95_ms": float(np.percentile(sizes, 95)),
+        "frames": len(sizes),
+        "estimated": capture.tool == "sandbox",
+    }
 
 
 def _frame_figures(rows: pd.DataFrame) -> Figures:

@@ -8,7 +8,12 @@ from pathlib import Path
 from sandbox.analysis.bench_results import SuiteResults, read_results, results_file
 from sandbox.analysis.capture import Capture
 from sandbox.analysis.capture_reader import read_capture
-from sandbox.analysis.report_page import format_figure, run_names, write_report
+from sandbox.analysis.report_page import (
+    format_animation_error,
+    format_figure,
+    run_names,
+    write_report,
+)
 from sandbox.analysis.statistics import Figures, figures_of
 from sandbox.cli.printing import print_json, print_table, printable
 from sandbox.outputs import check_output
@@ -66,7 +71,7 @@ def _print_runs(runs: Runs) -> None:
         rows.append([name + " (sampled)" * figures["sampled"], *_cells(figures)])
         for level, at_level in figures.get("by_quality", {}).items():
             rows.append([f"  at {level}", *_cells(at_level)])
-    print_table(["run", *_COLUMNS], rows)
+    print_table(["run", *_COLUMNS, "animation error, p95 ms"], rows)
     for name, figures in named:
         if sections := figures.get("sections"):
             print()
@@ -90,4 +95,5 @@ def _print_runs(runs: Runs) -> None:
 
 
 def _cells(figures: Figures) -> list[str]:
-    return [format_figure(figures.get(key), digits) for key, digits in _COLUMNS.values()]
+    cells = [format_figure(figures.get(key), digits) for key, digits in _COLUMNS.values()]
+    return [*cells, format_animation_error(figures)]

@@ -16,7 +16,7 @@ from sandbox.analysis.capture_writer import CaptureWriter
 from sandbox.commands.worker import Channel
 from sandbox.display.display import Display
 from sandbox.display.headless import Headless
-from sandbox.display.vsync import forced_rate
+from sandbox.display.vsync import VsyncProbe
 from sandbox.errors import SceneError
 from sandbox.formats.images import save_png
 from sandbox.gpu.timers import GpuTimer
@@ -80,9 +80,9 @@ def run_scene(
 
 def _open_unsynced(settings: Settings, title: str) -> Display:
     display = open_display(settings, title)
-    if not (display.windowed and (rate := forced_rate(display))):
+    if not (display.windowed and VsyncProbe(display).measure(try_vsync=False).forced):
         return display
-    log.warning("The driver forces vsync on (%.0f Hz), so this is measured offscreen.", rate)
+    log.warning("The driver forces vsync on, so this is measured offscreen.")
     display.close()
     return Headless(display.size)
 

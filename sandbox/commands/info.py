@@ -4,7 +4,7 @@ from contextlib import closing
 from typing import Any
 
 from sandbox.display.monitors import monitors
-from sandbox.display.vsync import forced_rate, synced_rate
+from sandbox.display.vsync import VsyncProbe
 from sandbox.gpu.software_renderer import is_llvmpipe
 from sandbox.gpu.timers import FinishTimer, QueryTimer
 from sandbox.graphics.timer_check import check_timers
@@ -19,8 +19,8 @@ def machine_info(headless: bool = False) -> dict[str, Any]:
         ctx.clear()
         display.present()
         display.poll()
-        forced = forced_rate(display) if display.windowed else None
-        rate = forced or (synced_rate(display) if display.windowed else None)
+        vsync = VsyncProbe(display).measure(try_vsync=True) if display.windowed else None
+        rate = 1 / vsync.period if vsync and vsync.period else None
         trusted = timers.agrees and not is_llvmpipe(ctx)
         return {
             "renderer": display.renderer,
@@ -39,7 +39,7 @@ def machine_info(headless: bool = False) -> dict[str, Any]:
             ],
             "vsync": {
                 "blocks": bool(rate) if display.windowed else None,
-                "forced": bool(forced),
+                "forced": bool(vsync and vsync.forced),
                 "measured_hz": rate,
             },
             "gpu_timers": {

@@ -1,10 +1,12 @@
 """What the frame loop needs from a place to draw."""
 
 import time
+from collections.abc import Callable
 
 import moderngl
 from PIL import Image
 
+from sandbox.gpu.gl import copy_color
 from sandbox.gpu.texture_units import SCRATCH_UNIT
 from sandbox.input.events import InputQueue
 from sandbox.timing.record import Size
@@ -63,6 +65,12 @@ class Display:
 
     def toggle_fullscreen(self) -> None:
         """Fill a monitor, or go back to a window."""
+
+    def keep_picture(self) -> Callable[[], None]:
+        """Returns what draws the present picture again."""
+        kept = self.ctx.framebuffer(self.ctx.renderbuffer(self.size))
+        copy_color(kept, self.screen, self.size)
+        return lambda: copy_color(self.screen, kept, self.size)
 
     def read(self) -> Image.Image:
         """The frame that is drawn but, in a window, not yet presented."""

@@ -22,9 +22,12 @@ class Monitor:
     number: int
     name: str
     current: VideoMode
-    modes: list[VideoMode]
     scale: float
     handle: Any
+
+    @property
+    def modes(self) -> list[VideoMode]:
+        return sorted({_mode(mode) for mode in glfw.get_video_modes(self.handle)})
 
     def mode(self, width: int, height: int, refresh_rate: int | None) -> VideoMode:
         """With no `refresh_rate`, the fastest of that size."""
@@ -43,7 +46,6 @@ def monitors() -> list[Monitor]:
             number,
             os.fsdecode(glfw.get_monitor_name(handle)),
             _mode(glfw.get_video_mode(handle)),
-            sorted({_mode(mode) for mode in glfw.get_video_modes(handle)}),
             glfw.get_monitor_content_scale(handle)[0] or 1.0,
             handle,
         )

@@ -1,46 +1,74 @@
-"""Whether swaps really wait for the screen. A driver may ignore vsync, or force it on."""
+"""Whether swaps really wait for the screen. A driver may ignore vsync, force it on, or lose it."""
 
 import time
 from collections.abc import Callable
 from statistics import median
+from typing import NamedTuple
 
 from sandbox.display.display import Display
+from sandbox.timing.refresh import fitted_period
+from sandbox.timing.time_source import Clock
 
-_QUEUED, _TIMED = 3, 6  # swaps; a driver may accept a few before it makes us wait
+_QUEUED, _TIMED = 3, 7  # swaps; a driver may accept a few before it makes us wait
 _FASTEST_SCREEN = 500  # Hz
 
 
-def forced_rate(window: Display) -> float | None:
-    """The rate of empty swaps with vsync off, if the screen holds them back all the same.
+class Vsync(NamedTuple):
+    period: float | None  # None if swaps do not wait, or if vsync was not tried
+    forced: bool
+    swap_time: float  # with nothing to wait for
 
-    A large window is slow to copy too, but only a wait for the screen shrinks when we come late.
-    """
-    free = _swap_time(window, False)
-    if free < 1 / _FASTEST_SCREEN:
-        return None
-    late = _swap_time(window, False, lambda: time.sleep(0.4 * free))
-    return 1 / free if late < 1.15 * free else None
+    def is_a_wait(self, seconds: float) -> bool:
+        return seconds > 1.5 * self.swap_time + 0.001
 
 
-def synced_rate(window: Display) -> float | None:
-    """The rate of empty swaps with vsync on, or None if it makes no difference.
+class VsyncProbe:
+    """Times swaps that have no frame's work in them: slow frames look the same either way."""
 
-    Slow frames look the same either way, so the swaps must be empty.
-    """
-    free, synced = (_swap_time(window, on) for on in (False, True))
-    return 1 / synced if synced > 1.5 * free + 0.001 else None
+    def __init__(
+        self,
+        window: Display,
+        clock: Clock = time.perf_counter,
+        sleep: Callable[[float], None] = time.sleep,
+        keep_picture: bool = False,
+    ) -> None:
+        """With `keep_picture`, it shows what is in the back buffer, and leaves it there."""
+        self._window = window
+        self._clock = clock
+        self._sleep = sleep
+        # What a swap leaves in the back buffer is undefined.
+        self._paint = window.keep_picture() if keep_picture else window.screen.clear
 
+    def measure(self, try_vsync: bool) -> Vsync:
+        free = self._period(False)
+        # A large window is slow to copy too, but only a wait shrinks when we come late.
+        if free > 1 / _FASTEST_SCREEN and self._period(False, 0.4 * free) < 1.15 * free:
+            return Vsync(free, True, 0.0)
+        found = Vsync(None, False, free)
+        if try_vsync and found.is_a_wait(synced := self._period(True)):
+            return found._replace(period=synced)
+        return found
 
-def _swap_time(window: Display, vsync: bool, pause: Callable[[], None] = lambda: None) -> float:
-    """From the start of one frame to the start of the next, wherever the driver waits."""
-    asked, times = window.vsync, []
-    window.set_vsync(vsync)
-    for _ in range(_QUEUED + _TIMED):
-        started = time.perf_counter()
-        window.screen.clear()  # What a swap leaves in the back buffer is undefined.
-        window.ctx.finish()
-        pause()
-        window.present()
-        times.append(time.perf_counter() - started)
-    window.set_vsync(asked)
-    return median(times[_QUEUED:])
+    def last_of_a_few_swaps(self) -> float:
+        """A quick look, which costs next to nothing while vsync does not work."""
+        return self._swaps(_QUEUED + 1)[-1]
+
+    def _period(self, vsync: bool, pause: float = 0.0) -> float:
+        asked = self._window.vsync
+        self._window.set_vsync(vsync)
+        times = self._swaps(_QUEUED + _TIMED, pause)[_QUEUED:]
+        self._window.set_vsync(asked)
+        return fitted_period(times, median(times)) or median(times)
+
+    def _swaps(self, count: int, pause: float = 0.0) -> list[float]:
+        """Each up to the end of its wait, wherever the driver puts that."""
+        times = []
+        for _ in range(count):
+            started = self._clock()
+            if pause:
+                self._sleep(pause)
+            self._window.present()
+            self._paint()
+            self._window.ctx.finish()
+            times.append(self._clock() - started)
+        return times

@@ -14,10 +14,12 @@ import moderngl
 
 HANDLE = "mglo"  # the attribute through which moderngl takes hold of another of its objects
 
-_LINK_STATUS = 0x8B82
+_LINK_STATUS, _READ_FRAMEBUFFER, _COLOR_BUFFER_BIT = 0x8B82, 0x8CA8, 0x4000
 _FUNCTION_TYPE = getattr(ctypes, "WINFUNCTYPE", ctypes.CFUNCTYPE)
 _SIGNATURES: dict[str, tuple[Any, ...]] = {  # the result, then the arguments
     "glBeginQuery": (None, c_uint, c_uint),
+    "glBindFramebuffer": (None, c_uint, c_uint),
+    "glBlitFramebuffer": (None, *[c_int] * 8, c_uint, c_uint),
     "glCreateProgram": (c_uint,),
     "glDeleteProgram": (None, c_uint),
     "glDeleteShader": (None, c_uint),
@@ -52,6 +54,17 @@ def resize_window_framebuffer(screen: moderngl.Framebuffer, size: tuple[int, int
     """moderngl keeps the size that the window had when the context was made."""
     screen.viewport = (0, 0, *size)
     screen._size = size  # type: ignore[attr-defined]
+
+
+def copy_color(
+    target: moderngl.Framebuffer, source: moderngl.Framebuffer, size: tuple[int, int]
+) -> None:
+    """moderngl's own copy takes the depth too, whose format in a window is unknown."""
+    gl, bound = Functions(target.ctx), target.ctx.fbo
+    target.use()
+    gl.glBindFramebuffer(_READ_FRAMEBUFFER, source.glo)
+    gl.glBlitFramebuffer(0, 0, *size, 0, 0, *size, _COLOR_BUFFER_BIT, moderngl.NEAREST)
+    bound.use()
 
 
 class _Multisampled(moderngl.Framebuffer):

@@ -7,9 +7,6 @@ from typing import NamedTuple
 from sandbox.graphics.passes import View
 from sandbox.world.camera import Camera
 
-# A shader's float cannot tell milliseconds apart after a few hours, and motion would judder.
-TIME_WRAP = 3600.0
-
 _float, _vec2, _int = struct.Struct("f").pack, struct.Struct("2f").pack, struct.Struct("i").pack
 
 
@@ -35,7 +32,7 @@ class FrameUniforms:
         """What fills the uniform `name` of struct format `layout`, if it is one of ours."""
         match name, layout:
             case "u_time", "1f":
-                return lambda: _float(self.values.time % TIME_WRAP)
+                return lambda: _float(self.values.time)
             case "u_delta", "1f":
                 return lambda: _float(self.values.delta)
             case "u_resolution", "2f":
@@ -52,7 +49,7 @@ class FrameUniforms:
         camera = self.view.camera
         if (state := camera.state()) != self._camera_state:
             view, projection = camera.view, camera.projection
-            arrays = {"u_view": view, "u_projection": projection, "u_camera": camera.position}
+            arrays = {"u_view": view, "u_projection": projection, "u_camera": camera.eye}
             arrays["u_view_projection"] = view @ projection
             self._camera = {name: array.astype("f4").tobytes() for name, array in arrays.items()}
             self._camera_state = state

@@ -14,6 +14,7 @@ from sandbox.live.editing import LiveEditor
 from sandbox.live.pacing import PacingControl
 from sandbox.live.playback import PlaybackControl
 from sandbox.live.quality import QualityControl
+from sandbox.live.vsync import VsyncControl
 from sandbox.live.window import HudControl, WindowControl
 from sandbox.runtime.assembly import Runtime
 from sandbox.runtime.loop import FrameHooks, FrameLoop
@@ -38,18 +39,22 @@ class LiveRun(FrameHooks):
         self._pacer = pacer = Pacer(display.idle, clock, sleep)
         self._warm_up_at = 1
         self.last_picture: Image.Image | None = None  # kept only for `--screenshot`
-        schedule = LiveSchedule(host.time, pacer, clock)
         self.hud = Hud(display.ctx, self.status, settings.font)
-        self.pacing = PacingControl(display, pacer, settings)
+        display.set_vsync(settings.vsync)
+        self._vsync: VsyncControl = VsyncControl(
+            display, meter, clock, sleep, self._announce, lambda: self._pacing.cap
+        )
+        self._pacing = pacing = PacingControl(self._vsync, pacer, settings)
+        schedule = LiveSchedule(host.time, pacer, clock, lambda: pacing.period)
         self.quality = QualityControl(host, display, meter, settings, self._announce)
         self._playback = PlaybackControl(host, schedule, pacer, meter, self._announce)
         self._editor = LiveEditor(host, self._after_reload, self.quality.start_over, self._announce)
         self._camera = CameraControl(host)
         self._window = WindowControl(
-            display, host.file.name, self.pacing.measure_vsync_again, self._announce
+            display, host.file.name, self._vsync.measure_again, self._announce
         )
         hud = HudControl(self.hud, profiler, settings, display.windowed)
-        self._controls: list[Control] = [self.pacing, self.quality, self._playback]
+        self._controls: list[Control] = [self._vsync, pacing, self.quality, self._playback]
         self._controls += [self._editor, self._camera, hud, self._window]
         bindings = [binding for control in self._controls for binding in control.bindings()]
         self.hud.keys = [(binding.label, binding.help) for binding in bindings]
@@ -71,7 +76,7 @@ class LiveRun(FrameHooks):
 
     def status(self) -> Status:
         """What the full HUD says."""
-        budget = 1 / (self.pacing.target_rate or self._settings.min_fps)
+        budget = self._pacing.period or 1 / self._settings.min_fps
         rows = [row for control in self._controls for row in control.rows() if row.value]
         return Status(self._host.file.name, budget, rows, self._editor.scene_rows())
 
@@ -79,6 +84,7 @@ class LiveRun(FrameHooks):
         if self._meter.index == self._warm_up_at:
             self._finish_loading()
         self._editor.follow()
+        self._pacing.apply()
 
     def before_update(self) -> None:
         self._camera.steer()
@@ -90,6 +96,7 @@ class LiveRun(FrameHooks):
             self.hud.draw(self._display.size, self._display.scale)
 
     def before_present(self, last: bool) -> None:
+        self._vsync.before_present()
         self._window.before_present()
         if last and self._settings.screenshot:
             self.last_picture = self._display.read()
@@ -102,7 +109,8 @@ class LiveRun(FrameHooks):
 
     def _finish_loading(self) -> None:
         """Left until a frame is on screen, to show it sooner; and only a shown window syncs."""
-        self.pacing.measure_vsync()
+        if self._meter.index == 1:
+            self._vsync.measure()
         if self._display.windowed or self.quality.automatic:
             self._host.warm_up(self._host.levels)
             if self._meter.index == 1:
@@ -116,10 +124,12 @@ class LiveRun(FrameHooks):
     def _observe(self, record: FrameRecord) -> None:
         self._editor.look_for_saves(self._meter.frame_start)
         self._playback.observe(record)
+        period = self._pacing.period
+        self._vsync.observe(record, paces=period == self._vsync.period)
         if self.hud.observe(record):
             self._show_rate(format_fps(self.hud.counter.fps))
         if self.quality.automatic:
-            self.quality.observe(record, self.pacing.target_rate)
+            self.quality.observe(record, period and 1 / period)
 
     def _show_rate(self, fps: str) -> None:
         self._display.set_title(f"{self._host.file.name} - {fps}")

@@ -4,7 +4,7 @@ import gc
 import logging
 import math
 from collections.abc import Callable, Iterable
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 from itertools import chain
 
 from sandbox.display.display import Display
@@ -20,15 +20,17 @@ from sandbox.loading.loader import SceneFile
 from sandbox.scene.param import ParamValues, params_of
 from sandbox.scene.scene import Scene, overrides
 from sandbox.scene.stage import Mode, Stage
-from sandbox.timing.fixed_steps import LIVE_BUDGET, FixedSteps
+from sandbox.timing.fixed_steps import FixedSteps
 from sandbox.timing.record import Size
 from sandbox.timing.schedules import steps_over
-from sandbox.timing.time_source import Clock, TimeSource
+from sandbox.timing.time_source import STEP, Clock, TimeSource, shader_time
+from sandbox.world.blending import HISTORY, Blending
 from sandbox.world.quality import BY_NAME, Quality
 
 log = logging.getLogger(__name__)
 
 _WARM_UP_SIZE = (20, 14)  # Never a power of two, at any level: drivers compile apart for those.
+_NO_LAG = 1e-6  # of a fixed step: rounding, which must not change a picture
 
 
 class SceneHost:
@@ -45,6 +47,7 @@ class SceneHost:
         """`quality` names a level; anything else means the best."""
         self.time = time
         self.input = InputState()
+        self.step = 0.0  # how far the last `advance` moved the scene, unscaled
         self.holds_on_error = False
         self.held: str | None = None  # why the hooks are not being called
         self._display = display
@@ -65,7 +68,7 @@ class SceneHost:
         """`fixed_update`, `update` and transforms for each unscaled step. Returns how many."""
         scene, stage, updates = self.scene, self.stage, 0
         self.file.modules.activate()
-        self.fixed_steps.dropped, self._started = 0, True
+        self.fixed_steps.dropped, self.step, self._started = 0, 0.0, True
         stage.pressed = pressed = self.input.take_pressed()
         try:
             with self._profiler.built_in("(update)"):
@@ -73,8 +76,8 @@ class SceneHost:
                 self._choose_target(scene, stage, self.quality, self.size)
                 for seconds in () if self.held else steps:
                     delta = self.time.advance(seconds)
-                    if self._has_physics:
-                        self._run_physics(delta)
+                    self.step += seconds if delta and not self.time.paused else 0.0
+                    self._run_physics(delta)
                     updates += 1
                     scene.update(delta)
                     stage.move(delta)
@@ -109,7 +112,7 @@ class SceneHost:
         Nothing is drawn on the way, unless the scene's pictures build on earlier ones.
         """
         scene = self.scene
-        stateful = scene.feedback or self._has_physics or overrides(scene, "update")
+        stateful = scene.feedback or self._blending or overrides(scene, "update")
         steps, count = steps_over(seconds, step if stateful else math.inf)
         if not self._started:  # A scene's first update has a delta of 0, as in a live run.
             steps, count = chain([0.0], steps), count + 1
@@ -213,10 +216,9 @@ class SceneHost:
         self.file, self.scene, self.stage, self._dropped_in_setup = file, scene, stage, dropped
         self.held = None
         self.params_read_in_setup, stage.params.read = stage.params.read, set()
-        self.fixed_steps = FixedSteps(
-            self._clock, LIVE_BUDGET if self._mode == "live" else math.inf
-        )
-        self._has_physics = overrides(scene, "fixed_update")
+        self.fixed_steps = FixedSteps(self._clock, live=self._mode == "live")
+        has_physics = overrides(scene, "fixed_update")
+        self._blending = Blending(stage.root, stage.camera) if has_physics else None
         self._unseen_by_physics = NO_KEYS
         self._has_draw = overrides(scene, "draw")
         self._started = False
@@ -225,14 +227,19 @@ class SceneHost:
 
     def _run_physics(self, delta: float) -> None:
         """An update may have no fixed step, or several; a press is seen by exactly one."""
-        stage, pressed = self.stage, self.stage.pressed
+        stage, pressed, due = self.stage, self.stage.pressed, self.fixed_steps.due(delta)
+        ahead = self.fixed_steps.ahead
+        self.time.blend = 1.0 if ahead < _NO_LAG else max(0.0, 1 - ahead)
+        if not (blending := self._blending):
+            return
         self._unseen_by_physics |= pressed
 
-        def step(seconds: float) -> None:
+        def step(to_come: int) -> None:
             stage.pressed, self._unseen_by_physics = self._unseen_by_physics, NO_KEYS
-            self.scene.fixed_update(seconds)
+            with blending.watching() if to_come < HISTORY else nullcontext():
+                self.scene.fixed_update(STEP)
 
-        self.fixed_steps.run(delta, step)
+        self.fixed_steps.run(due, step)
         stage.pressed = pressed
 
     def _choose_target(self, scene: Scene, stage: Stage, quality: Quality, screen: Size) -> None:
@@ -243,19 +250,28 @@ class SceneHost:
         set_screen(stage.ctx, stage.target)
 
     def _passes(self, hook: Callable[[], None] | None) -> list[Pass]:
-        stage, renderer = self.stage, self._renderer
+        stage, renderer, ahead = self.stage, self._renderer, self.fixed_steps.ahead
 
         def draw() -> None:
-            renderer.draw_nodes(stage.root, stage.assets.shaders.values())
-            if hook:
-                renderer.draw_foreign(hook)
+            if self._blending and abs(ahead) > _NO_LAG:
+                self._blending.hold_camera_back(ahead)
+                with self._blending.held_back(ahead):
+                    renderer.draw_nodes(stage.root, stage.assets.shaders.values())
+            else:
+                renderer.draw_nodes(stage.root, stage.assets.shaders.values())
+            try:
+                if hook:
+                    renderer.draw_foreign(hook)
+            finally:
+                stage.camera.lag = None
 
         view = View(stage.camera, stage.size)
         return renderer.passes(_look(self.scene, stage), view, stage.target, draw)
 
     def _run(self, passes: list[Pass]) -> None:
         time, quality = self.time, self.stage.quality
-        values = FrameValues(time.elapsed, time.delta, self.input.mouse.position, quality.level)
+        seconds = shader_time(time.elapsed, self._mode == "live")
+        values = FrameValues(seconds, time.delta, self.input.mouse.position, quality.level)
         self._renderer.run(passes, values, quality)
 
     def _redraw_fullscreen_shaders(self) -> None:

@@ -119,10 +119,12 @@ class FrameLoop:
         if display.synced:
             display.wait_for_back_buffer()
         profiler.catch_up(display.synced)
+        ended = self._clock()
+        self._meter.add_present(started, ended)
         if display.synced or profiler.timer.overlaps_cpu:
-            self._meter.add_wait(self._clock() - started)
+            self._meter.add_wait(ended - started)
         elif profiler.detailed and display.windowed:  # With nothing to wait for, it is work.
-            profiler.add_cpu_span("(present)", started, self._clock())
+            profiler.add_cpu_span("(present)", started, ended)
 
     def _wait_until(self, deadline: float) -> None:
         # A sleep leaves the caches cold, and the first poll after it takes uneven time.
@@ -131,4 +133,5 @@ class FrameLoop:
     def _end_frame(self, updates: int) -> None:
         host, meter = self._host, self._meter
         state = host.time.elapsed, host.stage.quality.level, self._display.vsync, updates
-        self._profiler.submit(meter.end_frame(*state, host.size, self._pacer.rate), meter.origin)
+        record = meter.end_frame(*state, host.size, self._pacer.rate, host.step)
+        self._profiler.submit(record, meter.origin)

@@ -13,6 +13,7 @@ class FrameMeter:
     def __init__(self, clock: Clock) -> None:
         self._clock = clock
         self._events: list[Event] = []
+        self._present = 0.0, 0.0
         self.start_run()
 
     def start_run(self) -> None:
@@ -47,12 +48,16 @@ class FrameMeter:
         else:
             self._on_gpu += seconds
 
+    def add_present(self, started: float, ended: float) -> None:
+        self._present = ended - self.origin, ended - started
+
     def end_frame(self, *state: Any) -> FrameRecord:
-        """`state` is the record's fields from `scene_time` to `fps_cap`."""
+        """`state` is the record's fields from `scene_time` to `step`."""
         now = self._clock()
         start, frame_time = self.frame_start - self.origin, now - self.frame_start
         cpu_time = max(0.0, frame_time - self._waited - self._on_gpu)
         record = FrameRecord(self.index, start, frame_time, cpu_time, self._waited, *state)
+        record.presented, record.present_time = self._present
         record.events, record.hidden_time, self._events = self._events, self._hidden, []
         self.index += 1
         self._start_frame(now)

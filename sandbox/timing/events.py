@@ -83,6 +83,15 @@ class Dropped(Event):
 
 
 @dataclass
+class VsyncChanged(Event):
+    rate: float | None
+
+    @property
+    def text(self) -> str:
+        return f"vsync now at {self.rate:.0f} Hz" if self.rate else "vsync has stopped working"
+
+
+@dataclass
 class QueriesDistrusted(Event):
     @property
     def text(self) -> str:

@@ -6,24 +6,39 @@ from collections.abc import Callable
 from sandbox.timing.time_source import STEP, Clock
 
 LIVE_BUDGET = 0.1
-_ROUNDING = 1e-9  # Sixty deltas of 1/60 must make sixty steps, whichever way they round.
+_ROUNDING = 1e-7  # Sixty deltas of 1/60 must make sixty steps, whichever way they round.
+_SLACK = 0.1  # of a step
+_NEARLY_WHOLE = 0.2
 
 
 class FixedSteps:
-    """Spends at most `budget` real seconds an update, so that slow physics cannot snowball."""
+    """Steps until it has reached or passed scene time, so a frame lies between the last two.
 
-    def __init__(self, clock: Clock, budget: float = math.inf) -> None:
+    In a `live` run it spends at most `LIVE_BUDGET` real seconds an update, so that slow physics
+    cannot snowball. There it also keeps to the same number of steps a frame for a little longer
+    than it strictly should, or jitter would give some frames none and others two.
+    """
+
+    def __init__(self, clock: Clock, live: bool = False) -> None:
         self.dropped = 0
+        self.ahead = 0.0  # of scene time, in steps: 0 to 1, give or take the slack
         self._clock = clock
-        self._budget = budget
-        self._owed = 0.0
+        self._live = live
 
-    def run(self, delta: float, fixed_update: Callable[[float], None]) -> None:
-        self._owed += delta
-        due = int((self._owed + _ROUNDING) / STEP)
-        self._owed -= due * STEP
-        give_up_at = self._clock() + self._budget
+    def due(self, delta: float) -> int:
+        """Move scene time on, and return the number of steps that go with it."""
+        steps = delta / STEP
+        self.ahead -= steps
+        due = max(0, math.ceil(-self.ahead - _ROUNDING)) if delta else 0
+        if self._live and (usual := round(steps)) and abs(steps - usual) < _NEARLY_WHOLE:
+            due = usual if -_SLACK <= self.ahead + usual < 1 + _SLACK else due
+        self.ahead += due
+        return due
+
+    def run(self, due: int, step: Callable[[int], None]) -> None:
+        """`step` is told how many more are to come."""
+        give_up_at = self._clock() + (LIVE_BUDGET if self._live else math.inf)
         while due and self._clock() < give_up_at:
-            fixed_update(STEP)
             due -= 1
+            step(due)
         self.dropped += due

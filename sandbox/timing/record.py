@@ -37,10 +37,14 @@ class FrameRecord:
     updates: int
     size: Size
     fps_cap: float | None
+    step: float = 0.0  # how far the scene moved for it, unscaled; 0 if it stood still
+    presented: float = 0.0  # when its swap had stopped waiting, from the first frame's start
+    present_time: float = 0.0  # what the swap took, with that wait
     events: list[Event] = field(default_factory=list)
     hidden_time: float = 0.0  # the part of `wait_time` spent minimised
     gpu_time: float | None = None
     work_time: float | None = None  # what the frame would take with nothing to wait for
+    animation_error: float | None = None  # an estimate
     overlapped: bool = False  # The GPU ran alongside the CPU and the waiting.
     spans: list[Span] = field(default_factory=list)  # in the order in which they started
 

@@ -6,15 +6,23 @@ from collections.abc import Callable
 
 Clock = Callable[[], float]
 
-STALL_LIMIT = 0.25
+STALL_LIMIT, LONGEST_DELTA = 0.25, 5.0
 STEP = 1 / 60
+# Whole seconds, and within 0.002 of whole turns, so that `fract(t)` and `sin(t)` carry on.
+SHADER_TIME_WRAP = 14_200.0
+
+
+def shader_time(elapsed: float, live: bool) -> float:
+    """After some hours a shader's float cannot tell milliseconds apart, and motion would judder."""
+    return elapsed % SHADER_TIME_WRAP if live else elapsed
 
 
 class TimeSource:
     """Turns a clock into the deltas that move a scene.
 
     `real_delta` is the true time between the last two ticks. `unscaled_delta` is the same with
-    a lone stall cut short, and `delta` is that times `scale`. `elapsed` sums the deltas.
+    a lone stall cut short and, in a live run, smoothed. `delta` is that times `scale`, and
+    `elapsed` sums the deltas. `blend` is how far `elapsed` lies between the last two fixed steps.
     """
 
     def __init__(self, clock: Clock = time.perf_counter) -> None:
@@ -22,6 +30,7 @@ class TimeSource:
         self.real_delta = 0.0
         self.unscaled_delta = 0.0
         self.elapsed = 0.0
+        self.blend = 1.0
         self.paused = False
         self._clock = clock
         self._scale = 1.0
@@ -52,7 +61,7 @@ class TimeSource:
             self.real_delta = max(0.0, now - self._last)
             self.unscaled_delta = min(self.real_delta, self._limit)
             # A second slow frame is a slow machine, not a stall, and must keep its speed.
-            self._limit = max(STALL_LIMIT, 2 * self.real_delta)
+            self._limit = min(LONGEST_DELTA, max(STALL_LIMIT, 2 * self.real_delta))
         self._last = now
         return self.unscaled_delta
 

@@ -3,14 +3,15 @@
 from datetime import datetime, timedelta
 from typing import Any
 
-from sandbox.graphics.frame_uniforms import TIME_WRAP, in_pixels
+from sandbox.graphics.frame_uniforms import in_pixels
 from sandbox.scene.scene import Scene
+from sandbox.timing.time_source import shader_time
 
 FIXED_DATE = datetime(2000, 1, 1)  # A fixed clock must give the same pixels on any day.
 
 
 def uniform_values(scene: Scene, frame: int, clicked: bool) -> dict[str, Any]:
-    time, seconds = scene.time, scene.time.elapsed % TIME_WRAP
+    time, seconds = scene.time, shader_time(scene.time.elapsed, scene.mode == "live")
     date = datetime.now() if scene.mode == "live" else FIXED_DATE + timedelta(seconds=time.elapsed)
     since_midnight = (
         date - date.replace(hour=0, minute=0, second=0, microsecond=0)

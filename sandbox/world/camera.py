@@ -37,15 +37,22 @@ class Camera:
         self.far = 1000.0
         self.aspect = 16 / 9
         self.moves = CameraMoves()
+        self.lag: Floats | None = None  # of the position and the target, between fixed steps
+
+    @property
+    def eye(self) -> Floats:
+        """Where this frame is seen from."""
+        return self.position if self.lag is None else self.position - self.lag[0]
 
     @property
     def view(self) -> Floats:
-        offset = self.position - self.target
+        eye = self.eye
+        offset = eye - (self.target if self.lag is None else self.target - self.lag[1])
         if not offset.any():
             offset = np.array([0.0, 0.0, 1.0])
         # pyrr gives NaN when looking along `up`.
         up = (0.0, 1.0, 0.0) if math.hypot(offset[0], offset[2]) > 1e-9 else (0.0, 0.0, -1.0)
-        return np.asarray(matrix44.create_look_at(self.position, self.position - offset, up), "f4")
+        return np.asarray(matrix44.create_look_at(eye, eye - offset, up), "f4")
 
     @property
     def projection(self) -> Floats:
@@ -55,7 +62,14 @@ class Camera:
     def state(self) -> object:
         """Equal for as long as `view` and `projection` are."""
         pose = self.position.tobytes(), self.target.tobytes()
-        return pose, self.fov, self.aspect, self.near, self.far
+        return (
+            pose,
+            self.lag is None or self.lag.tobytes(),
+            self.fov,
+            self.aspect,
+            self.near,
+            self.far,
+        )
 
     def move(self, right: float, forward: float, seconds: float) -> None:
         """Travel level with the ground, at `SPEED` in any direction."""

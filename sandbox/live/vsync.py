@@ -1,0 +1,155 @@
+"""Following the screen through a live run: its rate, and whether vsync works."""
+
+import math
+from collections import deque
+from collections.abc import Callable
+
+from sandbox.display.display import Display
+from sandbox.display.vsync import Vsync, VsyncProbe
+from sandbox.hud.timing_panel import Row
+from sandbox.live.control import Announce, Binding, Control
+from sandbox.runtime.meter import FrameMeter
+from sandbox.timing.events import VsyncChanged
+from sandbox.timing.record import FrameRecord
+from sandbox.timing.refresh import RefreshPeriod
+from sandbox.timing.smoothing import AnimationError
+from sandbox.timing.time_source import Clock
+
+DEFAULT_RATE = 60.0
+_LOOK_EVERY = 1.0
+_SLOW_SWAPS = 20  # in a row, which hint that vsync has begun to work
+_ERRORS_SHOWN = 120
+
+
+class VsyncControl(Control):
+    """Frames refine the period for free. It measures again, with a few swaps of the same picture,
+    only when they contradict it or the monitor changes.
+    """
+
+    def __init__(
+        self,
+        display: Display,
+        meter: FrameMeter,
+        clock: Clock,
+        sleep: Callable[[float], None],
+        announce: Announce,
+        cap: Callable[[], float | None],
+    ) -> None:
+        self.monitor_rate = display.refresh_rate or DEFAULT_RATE  # as the system reports it
+        self._display = display
+        self._meter = meter
+        self._clock = clock
+        self._sleep = sleep
+        self._announce = announce
+        self._cap = cap
+        self._found: Vsync | None = None
+        self._refresh: RefreshPeriod | None = None
+        self._tried = self._has_worked = self._due = False
+        self._next_look = _LOOK_EVERY
+        self._looking = False
+        self._slow_swaps, self._slow_swaps_needed = 0, _SLOW_SWAPS
+        self._presented = 0.0
+        self._animation = AnimationError()
+        self._errors: deque[float | None] = deque(maxlen=_ERRORS_SHOWN)
+
+    @property
+    def period(self) -> float | None:
+        """The screen's, while swaps wait for it."""
+        return self._refresh.seconds if self._refresh and self._display.synced else None
+
+    @property
+    def is_ignored(self) -> bool:
+        return self._display.vsync and self._tried and not self._refresh
+
+    def bindings(self) -> list[Binding]:
+        return [Binding("V", "vsync on or off", {"v": self._toggle})]
+
+    def rows(self) -> list[Row]:
+        errors = sorted(abs(error) for error in self._errors if error is not None)
+        if len(errors) <= len(self._errors) / 2:
+            return [Row("vsync", self._text)]
+        p95 = errors[math.ceil(0.95 * len(errors)) - 1]
+        return [Row("vsync", self._text), Row("animation error", f"{p95 * 1e3:.2f} ms, estimated")]
+
+    def measure(self, keep_picture: bool = False) -> None:
+        display, old = self._display, self._refresh
+        if not display.windowed:
+            return
+        probe = VsyncProbe(display, self._clock, self._sleep, keep_picture)
+        found = self._found = probe.measure(try_vsync=display.vsync)
+        self._refresh = RefreshPeriod(found.period) if found.period else None
+        if old and self._refresh and _is_same(old.seconds, found.period):  # a false alarm
+            self._refresh = RefreshPeriod(old.seconds, 4 * old.patience)
+        self._tried = display.vsync or found.forced
+        self._has_worked |= bool(found.period)
+        self._due, self._slow_swaps = False, 0
+        self._set_synced()
+
+    def measure_again(self) -> None:
+        """With the next picture."""
+        self._due = True
+
+    def observe(self, record: FrameRecord, paces: bool) -> None:
+        """Also fills in its animation error. `paces`: no limiter is slower than the screen."""
+        if not self._found:
+            return
+        interval, self._presented = record.presented - self._presented, record.presented
+        if self._refresh and self._display.synced:
+            held = min(record.present_time, record.frame_time - (record.work_time or 0))
+            self._refresh.add(interval, held, paces)
+            self._due |= self._refresh.doubted
+            record.animation_error = self._animation.of(record, self._refresh.seconds)
+        elif self.is_ignored:
+            self._slow_swaps = (self._slow_swaps + 1) * self._found.is_a_wait(record.present_time)
+            if self._slow_swaps == self._slow_swaps_needed:
+                self._due, self._slow_swaps_needed = True, 4 * self._slow_swaps_needed
+        self._errors.append(record.animation_error)
+        if record.start >= self._next_look:
+            self._next_look = record.start + _LOOK_EVERY
+            before, self.monitor_rate = (
+                self.monitor_rate,
+                self._display.refresh_rate or DEFAULT_RATE,
+            )
+            self._due |= before != self.monitor_rate
+            # Under the limiter, a driver that queues frames would never show that vsync is back.
+            self._looking = self.is_ignored and self._has_worked
+
+    def before_present(self) -> None:
+        if not (self._found and (self._due or self._looking)):
+            return
+        started, before = self._clock(), self.period
+        if self._looking and not self._due:
+            probe = VsyncProbe(self._display, self._clock, self._sleep, keep_picture=True)
+            self._due = self._found.is_a_wait(probe.last_of_a_few_swaps())
+        if self._due:
+            self.measure(keep_picture=True)
+        self._looking = False
+        self._meter.add_wait(self._clock() - started)
+        if not _is_same(before, self.period):
+            self._announce(VsyncChanged(self.period and 1 / self.period))
+
+    def _toggle(self) -> str:
+        self._display.set_vsync(not self._display.vsync)
+        if self._display.vsync and not self._tried:
+            self.measure()
+        self._set_synced()
+        return f"vsync {self._text}"
+
+    def _set_synced(self) -> None:
+        forced = self._found is not None and self._found.forced
+        self._display.synced = bool(self._refresh) and (forced or self._display.vsync)
+
+    @property
+    def _text(self) -> str:
+        display = self._display
+        if period := self.period:
+            return f"{'on' if display.vsync else 'forced on'}, {1 / period:.1f} Hz measured"
+        if self.is_ignored:
+            return "on, but ignored" + (
+                "" if self._cap() else f"; limiting to {self.monitor_rate:g}"
+            )
+        return "on" if display.vsync else "off" if display.windowed else "none offscreen"
+
+
+def _is_same(period: float | None, other: float | None) -> bool:
+    return abs(period / other - 1) < 0.04 if period and other else period == other

@@ -1,0 +1,69 @@
+"""The screen's true period, followed from the frames that it holds back."""
+
+from collections import deque
+from collections.abc import Sequence
+from itertools import accumulate
+from statistics import fmean, linear_regression, median
+
+_BATCH_TIME, _BATCH_FRAMES = 0.5, 8
+_BATCHES = 20
+_SAME_RATE = 0.04
+_PATIENCE = 2  # batches in a row that contradict the period
+
+
+def fitted_period(intervals: Sequence[float], guess: float) -> float | None:
+    """The period that these intervals are whole numbers of, if there is one near `guess`.
+
+    A line through all the moments, so the lateness of any one hardly counts.
+    """
+    counts = list(accumulate((max(1, round(each / guess)) for each in intervals), initial=0))
+    moments = list(accumulate(intervals, initial=0.0))
+    period = linear_regression(counts, moments).slope
+    offsets = [moment - count * period for count, moment in zip(counts, moments, strict=True)]
+    return period if max(offsets) - min(offsets) < 0.6 * period else None
+
+
+class RefreshPeriod:
+    """Refines a first measurement. Frames alone cannot tell a new monitor from vsync that has
+    stopped working, so when they contradict it, it only becomes `doubted`.
+    """
+
+    def __init__(self, seconds: float, patience: int = _PATIENCE) -> None:
+        self.seconds = seconds
+        self.patience = patience
+        self._fits: deque[float] = deque(maxlen=_BATCHES)
+        self._intervals: list[float] = []
+        self._held: list[float] = []
+        self._span = 0.0
+        self._too_fast = self._too_slow = 0
+
+    @property
+    def doubted(self) -> bool:
+        return self._too_fast >= _PATIENCE or self._too_slow >= self.patience
+
+    def add(self, interval: float, held: float, paces: bool = True) -> None:
+        """One swap ended `interval` after the last, and the frame was `held` back for so long.
+
+        `paces` says that nothing but the screen does hold frames back.
+        """
+        self._intervals.append(interval)
+        self._held.append(held)
+        self._span += interval
+        if self._span >= _BATCH_TIME and len(self._intervals) >= _BATCH_FRAMES:
+            self._judge(self._intervals, median(self._held), paces)
+            self._intervals, self._held, self._span = [], [], 0.0
+
+    def _judge(self, intervals: list[float], held: float, paces: bool) -> None:
+        period, usual = self.seconds, median(intervals)
+        fit = fitted_period(intervals, period) if held > 0.1 * period else None
+        # Held for over a period, a frame would have made the refresh before.
+        if (
+            fit
+            and held < 1.2 * period
+            and abs(fit / period - 1) < _SAME_RATE * (2 - bool(self._fits))
+        ):
+            self._fits.append(fit)
+            self.seconds, self._too_fast, self._too_slow = median(self._fits), 0, 0
+            return
+        self._too_fast = (self._too_fast + 1) * (fmean(intervals) < (1 - _SAME_RATE) * period)
+        self._too_slow = (self._too_slow + 1) * (paces and held > 0.5 * usual)
