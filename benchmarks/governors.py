@@ -3,7 +3,8 @@
 from statistics import fmean
 
 from benchmarks.harness import print_table
-from benchmarks.published_rules import Babylon, Drei, Textbook, Valve
+from benchmarks.published_rules import Babylon, Drei, Filament, Textbook, Valve
+from benchmarks.random_machines import score
 from benchmarks.simulated_machines import FURTHER, STANDARD, GovernorType, judge
 from sandbox import QualityGovernor
 
@@ -13,10 +14,19 @@ GOVERNORS: dict[str, GovernorType] = {
     "Babylon": Babylon,
     "drei": Drei,
     "Valve": Valve,
+    "Filament": Filament,
 }
+UNSEEN = range(1_000_000, 1_000_400)  # Never tune on these. The tests use 0 to 199.
 
 
 def governor() -> None:
+    scores = {name: score(kind, UNSEEN) for name, kind in GOVERNORS.items()}
+    scores["sandbox, budget in whole refreshes"] = score(QualityGovernor, UNSEEN, True)
+    print_table(
+        f"{len(UNSEEN)} random machines: % of time off target",
+        ("", "mean", "95th percentile", "worst", "switches a minute"),
+        [(name, *(f"{figure:.1f}" for figure in figures)) for name, figures in scores.items()],
+    )
     for title, trials in ("Standard", STANDARD), ("Further", FURTHER):
         results = {t.name: [judge(kind, t) for kind in GOVERNORS.values()] for t in trials}
         results["**mean / total**"] = [

@@ -4,6 +4,7 @@ import json
 import subprocess
 import sys
 from collections.abc import Iterable, Mapping, Sequence
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -27,5 +28,5 @@ def stamps_of(*command: object) -> Any:
 def print_table(title: str, headings: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
     """As Markdown, ready for docs/benchmarks.md."""
     print(f"\n{title}\n")
-    for row in (headings, ["---"] * len(headings), *rows):
+    for row in chain((headings, ["---"] * len(headings)), rows):
         print("| " + " | ".join(map(str, row)) + " |", flush=True)

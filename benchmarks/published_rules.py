@@ -1,7 +1,8 @@
-"""Four known quality governors, written from each one's published rule and aimed at the floor."""
+"""Five known quality governors, written from each one's published rule and aimed at the floor."""
 
+import math
 from collections import deque
-from statistics import fmean
+from statistics import fmean, median
 
 
 class Textbook:
@@ -73,3 +74,28 @@ class Valve(Textbook):
         elif self.frames >= 5 and self.level < self.top and max(self.loads) < 0.7:
             self.move(+1)
             self.frames = 0
+
+
+class Filament(Textbook):
+    """Dynamic resolution: a PI controller on the median GPU time of 15 frames scales the area.
+
+    The area runs from a quarter to all of it, and is rounded to the nearest level.
+    """
+
+    sees_gpu = True
+
+    def __init__(self, levels: int, min_fps: float) -> None:
+        super().__init__(levels, min_fps)
+        self.times: deque[float] = deque(maxlen=15)
+        self.area, self.integral = 1.0, 0.0
+
+    def observe(self, frame_time: float, work_time: float | None) -> None:
+        self.times.append(work_time or 0.0)
+        error = 1 - median(self.times) * self.min_fps
+        self.integral = min(100.0, max(-100.0, self.integral + error))
+        output = (1 - math.exp(-1 / 8)) * error + 0.002 * self.integral
+        if not -0.01 < output < 0.05:
+            wanted = self.area * (1 + output if output > 0 else 1 / (1 - output))
+            self.area = min(1.0, max(0.25, wanted))
+            self.integral *= self.area == wanted  # It must not wind up against a limit.
+        self.level = round(self.top * (1 + math.log(self.area, 4)))

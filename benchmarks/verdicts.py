@@ -4,6 +4,7 @@ import json
 import subprocess
 import tempfile
 from collections import Counter, defaultdict
+from itertools import starmap
 from pathlib import Path
 
 from benchmarks.harness import SANDBOX, SCENES, print_table, run
@@ -22,13 +23,14 @@ def verdicts() -> None:
         "10 passes against 11": passes,
         **{name: (*_UNEVEN, "--b", fault) for name, fault in _FAULTS.items()},
     }
-    rows = []
-    for name, arguments in cases.items():
+
+    def row(name: str, arguments: tuple[object, ...]) -> tuple[object, ...]:
         results = [json.loads(run(*SANDBOX, "compare", *arguments, "--json")) for _ in range(RUNS)]
         counts, ratios = Counter(r["verdict"] for r in results), [r["ratio"] for r in results]
         tally = (counts[verdict] for verdict in _VERDICTS)
-        rows.append((name, *tally, f"{min(ratios):.3f} to {max(ratios):.3f}"))
-    print_table(f"`compare`, {RUNS} runs", ("", *_VERDICTS, "ratios"), rows)
+        return (name, *tally, f"{min(ratios):.3f} to {max(ratios):.3f}")
+
+    print_table(f"`compare`, {RUNS} runs", ("", *_VERDICTS, "ratios"), starmap(row, cases.items()))
 
 
 def gate() -> None:

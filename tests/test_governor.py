@@ -1,14 +1,18 @@
+import random
+from itertools import count, pairwise
 from statistics import fmean
 
 import pytest
 
 from benchmarks.pretend_screen import PretendScreen
+from benchmarks.random_machines import score
 from benchmarks.simulated_machines import FURTHER, STANDARD, judge
 from sandbox import QualityGovernor
 from tests.support import said
 
 
 @pytest.mark.parametrize("seeds", [range(3), range(3, 9)])
+@pytest.mark.own_driver
 def test_standard_trials_meet_the_target(seeds):
     off_target, switches = zip(*(judge(QualityGovernor, t, seeds) for t in STANDARD), strict=True)
     assert fmean(off_target) <= 1.5
@@ -16,14 +20,17 @@ def test_standard_trials_meet_the_target(seeds):
     assert sum(switches) <= 130
 
 
-# Where frame times give no hint of a change, only a retry can find it. See docs/quality.md.
-SLOW_TO_NOTICE = {"blips": 10, "CPU bound, then GPU bound": 12, "waves, work unknown": 12}
+@pytest.mark.own_driver
+def test_random_machines_meet_the_target():
+    mean, p95, worst, switches = score(QualityGovernor, range(200))
+    assert mean <= 2 and p95 <= 6 and worst <= 15 and switches <= 8.5
 
 
 @pytest.mark.parametrize("trial", FURTHER, ids=lambda trial: trial.name)
+@pytest.mark.own_driver
 def test_further_trials(trial):
     off_target, switches = judge(QualityGovernor, trial)
-    assert off_target <= SLOW_TO_NOTICE.get(trial.name, 4)
+    assert off_target <= 4
     assert switches <= 45
 
 
@@ -60,18 +67,83 @@ def test_one_level_is_enough():
     assert governor.level == 0
 
 
+SHARES = (0.12, 0.2, 0.35, 0.6, 1.0)
+
+
+def drive(governor, seconds, cost, split=True):
+    """`cost(level, frame)` gives CPU and GPU seconds. Returns the level of each frame."""
+    levels, rng = [], random.Random(1)
+    while seconds > 0:
+        levels.append(governor.level)
+        cpu, gpu = (part * rng.gauss(1, 0.03) for part in cost(governor.level, len(levels)))
+        governor.observe(cpu + gpu, cpu + gpu, *(cpu, gpu) * split)
+        seconds -= cpu + gpu
+    return levels
+
+
+@pytest.mark.parametrize(("split", "within"), [(True, 1.5), (False, 15)])
+@pytest.mark.parametrize("gpu", [0.1, 0.22, 0.45])
+def test_load_that_moves_to_the_cpu_gets_its_quality_back(gpu, split, within):
+    governor = QualityGovernor(5, 30)
+    # The top level's passes cost a little CPU time too, which must not be taken for a share.
+    assert drive(governor, 8, lambda n, _: (0.0005 * (1 + n), gpu * SHARES[n]), split)[-1] < 2
+    cpu_bound = lambda n, _: (0.055 + 0.0005 * n, 0.003 * SHARES[n])  # noqa: E731
+    drive(governor, within, cpu_bound, split)
+    assert fmean(level == 4 for level in drive(governor, 20, cpu_bound, split)) > 0.95
+
+
+def test_cpu_bound_scene_is_tried_at_a_lower_level_only_once():
+    levels = drive(QualityGovernor(5, 30), 600, lambda n, _: (0.05, 0.003 * SHARES[n]))
+    assert set(levels[20:]) == {4}
+
+
+@pytest.mark.parametrize("extra", [0.007, 0.008, 0.009, 0.01, 0.011])
+def test_gain_that_is_only_just_worthwhile_causes_no_flicker(extra):
+    rng, gpu = random.Random(2), (0.0006, 0.0008, 0.0005, 0.7 * extra, extra)
+    levels = drive(
+        QualityGovernor(5, 30), 120, lambda n, _: (0.051, gpu[n] * rng.lognormvariate(0, 0.2))
+    )
+    assert sum(a != b for a, b in pairwise(levels[100:])) <= 12
+
+
+def test_light_frames_that_wait_do_not_hide_heavy_ones(play):
+    player, frames = play("spinning_cube", quality="auto", fps=60), count()
+    player.frame_cost = lambda: 0.001
+    player.gpu_cost = lambda: 0.16 * SHARES[player.host.quality.level] * (next(frames) % 6 == 0)
+    player.seconds(6)
+    assert len(player.seconds(4)) > 4 * 30
+
+
+@pytest.mark.parametrize("light_first", [0, 5])
+def test_cpu_time_that_follows_the_level_is_found(light_first):
+    governor = QualityGovernor(5, 30)
+    drive(governor, light_first, lambda n, _: (0.001, 0.09 * SHARES[n]))
+    levels = drive(governor, 30, lambda n, _: (0.07 * SHARES[n], 0.001))
+    assert fmean(level == 2 for level in levels[60:]) > 0.97
+
+
+@pytest.mark.parametrize("split", [True, False])
+@pytest.mark.parametrize("every", [2, 3, 6, 10, 30])
+def test_heavy_pass_on_every_nth_frame_is_no_lone_hitch(every, split):
+    def cost(level, frame):
+        return 0.001, SHARES[level] * (0.004 + 0.062 * every * (frame % every == 0))
+
+    governor = QualityGovernor(5, 30)
+    drive(governor, 12, cost, split)
+    assert fmean(level == 2 for level in drive(governor, 60, cost, split)) > 0.9
+
+
 COSTS = (0.008, 0.014, 0.022, 0.04, 0.07)
 
 
 @pytest.mark.parametrize("pacing", ["limit", "skip", "timer"])
 def test_live_run_drops_explains_and_recovers(play, pacing):
     player = play("spinning_cube", quality="auto", fps=60, pacing=pacing)
-    player.frame_cost = lambda: COSTS[player.host.quality.level]
+    player.frame_cost, player.gpu_cost = lambda: 0.0, lambda: COSTS[player.host.quality.level]
     events = said(player.seconds(2))
     assert player.host.quality.name == "medium"
-    assert "governor: 14 FPS: antialiasing off (high)" in events
-    assert "governor: 25 FPS: effects off (medium)" in events
-    player.frame_cost = lambda: COSTS[player.host.quality.level] / 5
+    assert "governor: 14 FPS: antialiasing off, effects off (medium)" in events
+    player.gpu_cost = lambda: COSTS[player.host.quality.level] / 5
     player.seconds(2)
     assert player.host.quality.name == "ultra"
 
@@ -102,7 +174,8 @@ def test_chosen_cap_below_the_floor_is_left_alone(play):
 
 def test_missed_refresh_counts_as_a_slow_frame(play):
     player = play("spinning_cube", quality="auto", screen=PretendScreen(50))
-    player.frame_cost = lambda: 0.022 if player.host.quality.level == 4 else 0.012
+    player.frame_cost = lambda: 0.001
+    player.gpu_cost = lambda: 0.021 if player.host.quality.level == 4 else 0.012
     player.seconds(2)
     assert player.host.quality.name == "high"
 

@@ -1,6 +1,4 @@
-"""The governor in a live run: which frames it sees, and its decisions in words."""
-
-from collections import deque
+"""The quality keys, and the governor's decisions in words. The policy is all the governor's."""
 
 from sandbox.display.display import Display
 from sandbox.hud.timing_panel import Row
@@ -28,15 +26,12 @@ class QualityControl(Control):
         self.automatic = settings.quality == "auto"
         self.last_decision = ""
         self._host = host
-        self._display = display
         self._meter = meter
         self._announce = announce
         self._levels = host.levels
-        self._floor = settings.min_fps
-        self._governor = QualityGovernor(len(self._levels), self._floor)
-        self._recent: deque[FrameRecord] = deque(maxlen=6)
+        self._governor = QualityGovernor(len(self._levels), settings.min_fps)
         self._size = display.size
-        self._said_futile = self._was_on_cpu = False
+        self._said_stuck = False
         self.start_over()
 
     def bindings(self) -> list[Binding]:
@@ -68,49 +63,35 @@ class QualityControl(Control):
         self.start_over()
         return f"governor {'on' if self.automatic else 'off'}"
 
-    def observe(self, record: FrameRecord, target_rate: float | None) -> None:
+    def observe(self, record: FrameRecord, refresh_period: float | None) -> None:
         old, governor = self._host.quality, self._governor
         if record.size != self._size:
             self._size = record.size
             self.start_over()
         stale = record.index < self._first_judged or record.quality != old.level
-        if stale or record.hidden_time or self._host.held:
+        if stale or record.hidden_time or record.work_time is None or self._host.held:
             return
-        self._recent.append(record)
-        on_cpu = any(frame.cpu_time > (frame.gpu_time or 0) for frame in self._recent)
-        if governor.futile and self._was_on_cpu and not on_cpu:  # Now lower quality may help.
-            governor.restart(governor.level)
-        # A cap or a screen below the floor is the user's choice, and no fault of the scene's.
-        governor.min_fps = min(self._floor, target_rate or self._floor)
-        governor.observe(record.frame_time, self._work_time(record))
+        governor.refresh_period = refresh_period
+        governor.cap_period = record.fps_cap and 1 / record.fps_cap
+        governor.observe(record.frame_time, record.work_time, record.cpu_time, record.gpu_time)
         new = self._host.quality = self._levels[governor.level]
+        self._said_stuck &= governor.is_slow and new is old
+        if not (reading := governor.reading):
+            return
         if new is not old:
             reason = self._explain(old, new)
-        elif governor.futile and not self._said_futile:
-            self._was_on_cpu = on_cpu
-            reason = f"{'CPU-bound, so ' if on_cpu else ''}lower quality does not help"
+        elif governor.is_stuck and not self._said_stuck:
+            self._said_stuck = True
+            reason = "CPU-bound, so " * (reading.cpu > reading.gpu) + "lower quality does not help"
         else:
             return
-        self._said_futile = new is old
-        self.last_decision = f"{format_fps(self._recent_fps())}: {reason}"
-        self._announce(GovernorDecision(new.level, self._recent_fps(), reason))
-
-    def _work_time(self, record: FrameRecord) -> float | None:
-        """Work that just misses a refresh costs the whole of the next: 21 ms at 50 Hz is 25 FPS."""
-        work, frame = record.work_time, record.frame_time
-        missed = self._display.synced and frame * self._governor.min_fps > 1.1
-        return frame if missed and work is not None and work > 0.45 * frame else work
-
-    def _recent_fps(self) -> float:
-        """Of the second slowest recent frame: the governor too needs two slow ones to act."""
-        level = self._recent[-1].quality
-        times = sorted(record.frame_time for record in self._recent if record.quality == level)
-        return 1 / times[-2:][0]
+        self.last_decision = f"{format_fps(1 / reading.frame)}: {reason}"
+        self._announce(GovernorDecision(new.level, 1 / reading.frame, reason))
 
     def _explain(self, old: Quality, new: Quality) -> str:
         scene, posts = self._host.scene, self._host.stage.posts
-        if new.level > old.level and self._recent_fps() < 0.97 * self._governor.min_fps:
-            return f"{old.name} was no faster, back to {new.name}"
+        if new.level > old.level and self._governor.is_slow:
+            return f"{old.name} is too slow as well, trying {new.name}"
         low, high = sorted((old.level, new.level))
         switched = "on" if new.level > old.level else "off"
         changes = [

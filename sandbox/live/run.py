@@ -124,12 +124,11 @@ class LiveRun(FrameHooks):
     def _observe(self, record: FrameRecord) -> None:
         self._editor.look_for_saves(self._meter.frame_start)
         self._playback.observe(record)
-        period = self._pacing.period
-        self._vsync.observe(record, paces=period == self._vsync.period)
+        self._vsync.observe(record, paces=self._pacing.period == self._vsync.period)
         if self.hud.observe(record):
             self._show_rate(format_fps(self.hud.counter.fps))
         if self.quality.automatic:
-            self.quality.observe(record, period and 1 / period)
+            self.quality.observe(record, self._vsync.period)
 
     def _show_rate(self, fps: str) -> None:
         self._display.set_title(f"{self._host.file.name} - {fps}")

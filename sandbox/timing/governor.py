@@ -1,124 +1,161 @@
-"""Holds a frame rate at the best quality that the machine affords.
+"""Holds a frame rate at the best quality that the machine affords. docs/quality.md has the rule."""
 
-Costs here are shares of the frame budget: 1.0 is exactly `min_fps`.
-"""
+import math
 
-WINDOW = 0.17  # seconds of frames behind each decision
-FITS = 0.9  # what a better level must be expected to cost before it is chosen
-SAME = 0.95  # Two costs closer than this are the same.
-WORTHWHILE = 0.85  # A level that misses the floor anyway must cut the best one's cost to this.
-NEW_LOAD = 1.4  # A cost that jumps by this factor casts doubt on what was learnt.
-CLIFF = 2.5  # A larger step between two neighbouring levels is suspect.
-FIRST_RETRY = 0.6  # seconds; each retry that fails makes the next one later
-FUTILE_RETRY = 20.0
+from sandbox.timing.frame_cost import SMALL, Cost, CostMeter
+from sandbox.timing.level_costs import LevelCosts
+
+# Shares of the frame budget:
+FITS = 0.87  # what a level must be expected to cost before it is chosen
+PLAIN = 0.17  # A cost this far from the budget needs no steady reading.
+# Ratios of two levels' costs:
+SAME, WORTHWHILE = 1.06, 1.13
+KEEPS_BEST = 1.17  # The best level is left only for a gain of 15%.
+# What is known of other levels fades by this share a second, so that they get another trial.
+FADING, FADING_WITH_WORK_ONLY = 0.006, 0.08
+BACK_OFF = 3.0  # Each trial that fails makes the governor so many times as patient.
+MOST_PATIENCE = 3.0  # where CPU and GPU time are unknown, so that only a trial can find a change
+LONGEST_WAIT = 7.0  # seconds between trials, where work time is unknown too
+
+_TINY = 1e-6  # A coarse clock can give times of 0.
 
 
 class QualityGovernor:
     """Chooses `level`, from 0 to `levels - 1`, from the frames that it observes.
 
-    It keeps an expected cost for each level it has tried. A switch measures how two levels
-    compare; between switches, all costs follow the current one as the load changes. A level
-    with no expected cost is worth trying, so forgetting one is how it gets another chance.
+    Set `refresh_period` while swaps wait for the screen, and `cap_period` under a limiter.
     """
 
     def __init__(self, levels: int, min_fps: float = 30.0) -> None:
         self.min_fps = min_fps
-        self._top = levels - 1
-        self.restart(self._top)
+        self.refresh_period: float | None = None
+        self.cap_period: float | None = None
+        self._levels = levels
+        self.restart(levels - 1)
 
     def restart(self, level: int) -> None:
         """Go on from `level` with nothing learnt: the scene or the window is a different one."""
-        self.level = level
-        self.futile = False  # below the floor at the best level, because no other helps
-        self._costs: dict[int, float] = {}
-        self._switched = False
-        self._patience, self._waited = FIRST_RETRY, 0.0
-        self._window: list[float] = []
-        self._span = 0.0
+        self.level = self._last_level = level
+        self.reading: Cost | None = None  # behind the latest decision
+        self.is_slow = self.is_stuck = False  # stuck: slow at the best level, for no other helps
+        self._meter = CostMeter()
+        self._costs = LevelCosts(self._levels, level)
+        self._learning = self._was_steady = False
+        self._waited = self._slow_for = 0.0
+        self._patience = 1.0
 
-    def observe(self, frame_time: float, work_time: float | None) -> None:
-        """Take one frame. `work_time` is the frame without its waits, or None if unknown."""
-        blind = work_time is None
-        work = frame_time if work_time is None else min(work_time, frame_time)
-        self._window.append(work * self.min_fps)
-        self._span += frame_time
-        if not self._window_is_full():
+    @property
+    def budget(self) -> float:
+        """The most that a frame's work may take."""
+        # A cap or a screen below the floor is the user's choice, and no fault of the scene's.
+        budget = max(1 / self.min_fps, self.cap_period or 0)
+        if not (period := self.refresh_period):
+            return budget
+        # Work that just misses a refresh costs the whole of the next: 21 ms at 50 Hz is 25 FPS.
+        return max(period, min(budget, period * math.floor(1.05 * budget / period)))
+
+    def observe(
+        self,
+        frame_time: float,
+        work_time: float | None,
+        cpu_time: float | None = None,
+        gpu_time: float | None = None,
+    ) -> None:
+        """Take one frame, drawn at `level`. `work_time` is the frame without its waits.
+
+        Any but `frame_time` may be None where it is unknown.
+        """
+        budget, meter, at_top = self.budget, self._meter, self.level == self._levels - 1
+        if work_time is None and not at_top and self._has_sped_up(frame_time):
+            self._switch(self.level + 1)
+            self._patience = 1.0
             return
-        cost, slow = _judge(self._window, blind)
-        self._waited += self._span
-        self._window, self._span = [], 0.0
-        self._learn(cost)
-        self._retry(cost, slow, blind)
-        level = self._retreat(cost) if slow else self._advance(cost, blind)
-        self.futile = slow and level == self.level == self._top
-        self._switched = level != self.level
-        if self._switched:
-            self.level, self._waited = level, 0.0
-
-    def _window_is_full(self) -> bool:
-        if self._switched and len(self._window) == 2 and min(self._window) > 1.15:
-            return True  # Plainly too slow: each further frame here is a stutter.
-        return len(self._window) >= 3 and self._span >= WINDOW
-
-    def _learn(self, cost: float) -> None:
-        if not self._switched:
-            change = cost / self._costs.get(self.level, cost)
-            self._costs = {level: known * change for level, known in self._costs.items()}
-            if not 1 / NEW_LOAD < change < NEW_LOAD:
-                self._patience, self._waited = FIRST_RETRY, 0.0
-                self._forget(range(self.level))
-        self._costs[self.level] = cost
-
-    def _retry(self, cost: float, slow: bool, blind: bool) -> None:
-        """Now and then forget what keeps us here, in case it was noise or is out of date."""
-        if self.futile:
-            if self._waited > FUTILE_RETRY:
-                self._forget(range(min(1, self._top)))
-                self._patience = FIRST_RETRY
+        work = frame_time if work_time is None else work_time
+        cpu, gpu = (0.0, work) if cpu_time is None or gpu_time is None else (cpu_time, gpu_time)
+        now = meter.add(Cost(work + _TINY, cpu + _TINY, gpu + _TINY, frame_time), budget)
+        if now is None:
             return
-        if slow:  # Is the gain over the best level real?
-            doubted, pressing = self._top, cost > 0.5 * self._costs.get(self._top, 0.0)
-        elif blind or cost < 0.7:  # Blind, the wait for vsync hides any room that there is.
-            doubted = self.level + 1
-            # A cliff may be a load that went away during the switch.
-            pressing = blind or self._costs.get(doubted, 0.0) > CLIFF * cost
+        # Whole frames jitter around the refresh period, and 29.97 FPS must pass for 30.
+        limit = budget * (1.03 if work_time is None else 1.005 / (1 + meter.noise))
+        self.reading, self.is_slow = now, now.work > limit
+        self._learn(now, frame_time, work_only=work_time is not None and cpu_time is None)
+        self.is_stuck &= self.is_slow
+        plain = abs(now.work / budget - 1) > PLAIN and (self.is_slow or meter.count > 3)
+        if not (plain or meter.is_steady) or (at_top and not self.is_slow):
+            return
+        if work_time is None:
+            level = self._by_frame_time(now, limit)
         else:
-            return
-        if (pressing or not slow) and self._waited > self._patience * (1 if pressing else 10):
-            self._forget(range(doubted, self._top + 1))
-            self._patience = min(4 * self._patience, 9 if blind else 30)
-            self._waited = 0.0
+            level = self._by_cost(now, min(FITS * budget, 0.96 * limit), split=cpu_time is not None)
+        self.is_stuck = at_top and level == self.level and now.work > budget
+        if level < self.level or (level > self.level and (meter.is_steady or not self.is_slow)):
+            self._switch(level)
 
-    def _forget(self, levels: range) -> None:
-        for level in levels:
-            if level != self.level:
-                self._costs.pop(level, None)
+    def _learn(self, now: Cost, frame_time: float, work_only: bool) -> None:
+        self._waited += frame_time
+        self._slow_for = (self._slow_for + frame_time) * self.is_slow
+        if changed := self._meter.take_load_change():
+            self._learning, self._patience = False, 1.0
+            self._waited = self._slow_for = 0.0
+            if self.is_slow and work_only:  # The load may have moved between the GPU and the CPU.
+                self._costs = LevelCosts(self._levels, self.level)
+        was_steady, self._was_steady = self._was_steady, self._meter.is_steady
+        if self._learning:
+            self._costs.learn_share(now, self._meter.span, SMALL * self.budget)
+            self._learning = not self._meter.is_steady
+        else:
+            self._costs.learn_loads(
+                now, self._meter.span, frame_time if was_steady and not changed else None
+            )
 
-    def _advance(self, cost: float, blind: bool) -> int:
-        untried = {self.level + 1: cost if blind else 1.1 * cost}
-        expected = untried | self._costs
-        for level in range(self._top, self.level, -1):
-            if expected.get(level, 2.0) <= max(FITS, cost / SAME):
-                return level
-        return self.level
+    def _by_cost(self, now: Cost, fits: float, split: bool) -> int:
+        """The best level that is expected to fit or, with none, to be nearly the cheapest."""
+        patience, fading = self._patience, FADING
+        if not split and now.work > (1 + PLAIN) * self.budget:
+            patience, fading = min(patience, MOST_PATIENCE), FADING_WITH_WORK_ONLY
+        costs = self._costs.expected(
+            now,
+            hope_above=math.exp(-fading * self._waited / patience),
+            hope_below=math.exp(-FADING * self._slow_for / self._patience),
+            explore=self._waited >= 0.1 * (patience - 1),
+        )
+        least, present, at_top = min(costs), costs[self.level], self.level == self._levels - 1
+        if not self.is_slow:
+            allowed = max(fits, 1.03 * present)
+        elif least <= self.budget and present > SAME * least:
+            allowed = max(fits, 1.04 * least)
+        elif costs[-1] <= (KEEPS_BEST if at_top else WORTHWHILE) * least * (1 + self._meter.error):
+            allowed = costs[-1]
+        else:
+            stays = present <= (SAME + WORTHWHILE) / 2 * least * (1 + self._meter.error)
+            allowed = max(SAME * least, present * stays)
+        return max(level for level, cost in enumerate(costs) if cost <= allowed)
 
-    def _retreat(self, cost: float) -> int:
-        costs = self._costs
-        for level in range(self.level - 1, -1, -1):
-            if level not in costs or (costs[level] <= min(1.03, SAME * cost) and not self.futile):
-                return level
-        cheapest = min(costs, key=costs.__getitem__)
-        if costs[cheapest] > WORTHWHILE * costs.get(self._top, 0.0):
-            return self._top
-        return cheapest if costs[cheapest] < SAME * cost else self.level
+    def _by_frame_time(self, now: Cost, limit: float) -> int:
+        """With no work time, the wait for vsync hides any room, and only trials find it."""
+        if not self.is_slow:
+            return self.level + (self._waited > min(LONGEST_WAIT, 1.2 * math.log(self._patience)))
+        level = self._by_cost(now, limit, split=False)
+        if level < self.level:
+            self._patience = max(self._patience, BACK_OFF**2)
+            # One refresh too many overstates the cost by up to half.
+            if now.work < 1.6 * self.budget and self._slow_for < 1:
+                return self.level - 1
+        return level
 
+    def _has_sped_up(self, frame_time: float) -> bool:
+        """A frame has caught an earlier refresh than those before it."""
+        settled = self._meter.count > 2 and self._waited > min(0.4, 0.02 * self._patience)
+        usual = self.reading.frame if self.reading and settled and not self.is_slow else 0.0
+        return frame_time < 0.75 * usual
 
-def _judge(window: list[float], blind: bool) -> tuple[float, bool]:
-    """The cost of a window's frames, less a lone hitch, and whether they are too slow."""
-    others = (sum(window) - max(window)) / (len(window) - 1)
-    cost = max(1e-9, others if max(window) > 1.3 * others else sum(window) / len(window))
-    overruns = sum(frame > 1.005 for frame in window)
-    # Blind, whole frames jitter around the refresh interval, and 29.97 FPS must pass for 30.
-    slow = cost > 1.03 if blind else cost > 0.95 and overruns >= 2
-    # A load that arrived inside the window is all in its last frames.
-    return (max(cost, min(window[-2:])) if slow else cost), slow
+    def _switch(self, level: int) -> None:
+        turning_back = (level > self.level) == (self._last_level > self.level)
+        if turning_back and self._last_level != self.level and self._waited < 1:
+            self._patience = min(BACK_OFF**5, BACK_OFF * self._patience)
+        elif level > self.level > self._last_level and not self.is_slow:  # A trial succeeded.
+            self._patience = 1.0
+        self._last_level, self.level, self._learning = self.level, level, True
+        self._waited = self._slow_for = 0.0
+        self._costs.switch(level)
+        self._meter.clear()
