@@ -8,6 +8,8 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from ctypes import c_int, c_ubyte, c_uint, c_void_p
 from functools import cache, wraps
+from inspect import unwrap
+from types import MethodType
 from typing import Any, Protocol
 
 import moderngl
@@ -155,6 +157,11 @@ def watch(ctx: moderngl.Context, watcher: Watcher, work_too: bool) -> None:
     if work_too:
         _wrap_working()
     ctx.__dict__["sandbox_watcher"] = watcher
+
+
+def unwatched_finish(ctx: moderngl.Context) -> Callable[[], None]:
+    """For the watcher itself."""
+    return MethodType(unwrap(moderngl.Context.finish), ctx)
 
 
 def _watcher_of(owner: Any) -> Watcher | None:

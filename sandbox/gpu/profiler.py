@@ -1,13 +1,17 @@
 """Timed sections, and the GPU times that complete a frame's record."""
 
 from collections import deque
+from collections.abc import Callable
 from contextlib import AbstractContextManager, nullcontext
-from dataclasses import dataclass, field
+from dataclasses import dataclass
+from typing import TypeVar
 
 from sandbox.gpu.plausibility import Plausibility
 from sandbox.gpu.timers import FinishTimer, GpuTimer, Reading
 from sandbox.timing.record import FrameRecord, Span
 from sandbox.timing.time_source import Clock
+
+T = TypeVar("T")
 
 _UNTIMED = nullcontext()
 
@@ -16,8 +20,8 @@ _UNTIMED = nullcontext()
 class _Frame:
     started: float
     stalled: float  # the timer's total at the start; in the end, this frame's part of it
-    spans: list[Span] = field(default_factory=list)
-    readings: list[Reading | None] = field(default_factory=list)  # one for each span
+    spans: list[Span]
+    readings: list[Reading | None]  # one for each span
     gpu: Reading | None = None
     waited: float = 0.0  # for its result, where no wait for the screen can be in that
     done: float | None = None  # when the GPU was known to have finished it
@@ -27,13 +31,14 @@ class Profiler:
     """Times one frame after another. Between frames, sections are not timed."""
 
     def __init__(self, timer: GpuTimer, clock: Clock, keep_method: bool = False) -> None:
-        """Unless `keep_method`, queries that prove false give way to a `FinishTimer`."""
+        """Unless `keep_method`, queries that prove false set `doubts_queries`."""
         self.timer = timer
         self.detailed = False  # Time built-in passes too. Off, nobody would see the figures.
+        self.doubts_queries = False
         self._clock = clock
         self._keep_method = keep_method
         self._plausibility = Plausibility()
-        self._frame = _Frame(0.0, 0.0)
+        self._frame = _Frame(0.0, 0.0, [], [])
         self._timing = False
         self._open: dict[str, int] = {}  # name: place among the spans, outermost first
         self._pending: deque[tuple[FrameRecord, _Frame]] = deque()
@@ -42,15 +47,19 @@ class Profiler:
         # Recursion: the outermost block already holds the inner ones' time.
         return _Section(self, name) if self._timing and name not in self._open else _UNTIMED
 
-    def built_in(self, name: str, always: bool = False) -> AbstractContextManager[None]:
-        return self.section(name) if self.detailed or always else _UNTIMED
+    def built_in(self, name: str, work: Callable[[], T]) -> T:
+        """Do the work, as a section only if `detailed`."""
+        if not self.detailed:
+            return work()
+        with self.section(name):
+            return work()
 
     def add_cpu_span(self, name: str, start: float, end: float) -> None:
         self._frame.spans.append(Span(name, start, end, None, end - start))
         self._frame.readings.append(None)
 
     def begin_frame(self) -> None:
-        self._frame, self._timing = _Frame(self._clock(), self.timer.stalled), True
+        self._frame, self._timing = _Frame(self._clock(), self.timer.stalled, [], []), True
         self.timer.begin_frame()
 
     def end_frame(self) -> float:
@@ -79,31 +88,31 @@ class Profiler:
     def completed(self, drain: bool = False) -> list[FrameRecord]:
         """The records whose GPU times have arrived; with `drain`, wait for them all."""
         records, pending = [], self._pending
-        while pending and (drain or not pending[0][0].overlapped or pending[0][1].done):
+        while pending and (drain or not self.timer.overlaps_cpu or pending[0][1].done):
             records.append(self._complete(*pending.popleft()))
         return records
 
-    def give_up_false_queries(self) -> bool:
-        """Between frames. True if the timer has been replaced."""
-        if self._plausibility.trusted or self._keep_method or not self.timer.overlaps_cpu:
-            return False
-        self.timer = FinishTimer(self.timer.ctx, self._clock)
-        return True
+    def give_up_queries(self) -> None:
+        """Between frames."""
+        self.timer, self.doubts_queries = FinishTimer(self.timer.ctx, self._clock), False
 
     def _complete(self, record: FrameRecord, frame: _Frame) -> FrameRecord:
         assert frame.gpu
         gpu = frame.gpu.seconds()
         if not record.overlapped:
             record.work_time = record.cpu_time + gpu
-        elif self._plausibility.accepts(
-            gpu, frame.started, frame.done or self._clock(), frame.waited
-        ):
-            record.work_time = max(record.cpu_time + frame.stalled, gpu)
         else:
-            return record
+            check, done = self._plausibility, frame.done or self._clock()
+            possible = check.accepts(gpu, frame.started, done, frame.waited)
+            self.doubts_queries = self.timer.overlaps_cpu and not (
+                check.trusted or self._keep_method
+            )
+            if not possible:
+                return record
+            record.work_time = max(record.cpu_time + frame.stalled, gpu)
         record.gpu_time = gpu
-        for span, reading in zip(frame.spans, frame.readings, strict=True):
-            span.gpu_time = reading.seconds() if reading else None
+        for place, reading in enumerate(frame.readings):
+            frame.spans[place].gpu_time = reading.seconds() if reading else None
         return record
 
 

@@ -43,4 +43,4 @@ class StallWatch:
         return max(0.0, min(not_running, 2 * (self._rendering() - since[2])))
 
     def _rendering(self) -> float:
-        return sum(time.clock_gettime(clock) for clock in self._clocks)
+        return sum(map(time.clock_gettime, self._clocks))

@@ -79,6 +79,7 @@ class FinishTimer(GpuTimer):
 
     def __init__(self, ctx: moderngl.Context, clock: Clock = time.perf_counter) -> None:
         super().__init__(ctx, clock)
+        self._finish = gl.unwatched_finish(ctx)
         self._stalls = StallWatch()
         self._frame: _FinishReading | None = None
 
@@ -87,22 +88,23 @@ class FinishTimer(GpuTimer):
         self._stalls.start()
 
     def start(self) -> Reading:
-        self.ctx.finish()
+        self.wait_for(self._finish)
         return _FinishReading(self.stalled)
 
     def stop(self, reading: _FinishReading) -> None:
-        self.ctx.finish()
+        self.wait_for(self._finish)
         reading.end = self.stalled
 
     def end_frame(self) -> Reading:
         frame, self._frame = self._frame, None
         assert frame
-        self.stop(frame)
+        self.wait_for(self._finish)
+        frame.end = self.stalled
         return frame
 
     def catch_up(self, synced: bool) -> None:
         if synced:  # Or the wait for the screen would pass for the next frame's GPU time.
-            self.ctx.finish()
+            self._finish()
 
     def wait_for(self, call: Callable[[], Any]) -> Any:
         started = self._clock() - self._stalls.stop()

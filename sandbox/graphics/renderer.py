@@ -40,7 +40,6 @@ class Renderer:
         self, ctx: moderngl.Context, screen: moderngl.Framebuffer, profiler: Profiler
     ) -> None:
         self.levels = [level for level in LEVELS if level.samples <= ctx.max_samples]
-        self.size = (0, 0)  # of the screen
         self._ctx = ctx
         self._screen = screen
         self._profiler = profiler
@@ -53,10 +52,8 @@ class Renderer:
     def new_assets(self, sources: Sources) -> Assets:
         return Assets(self._ctx, sources, self._uniforms, self._textures)
 
-    def resize(self, size: Size) -> None:
-        if size != self.size:
-            self.size = size
-            self._targets.forget()
+    def forget_targets(self) -> None:
+        self._targets.forget()
 
     def target_for(self, look: Look, screen_size: Size) -> tuple[moderngl.Framebuffer, Size]:
         """Where the nodes are drawn, and its size."""
@@ -80,13 +77,22 @@ class Renderer:
     def run(self, passes: Sequence[Pass], values: FrameValues, quality: Quality) -> None:
         self._uniforms.values = values
         self._textures.follow(quality.filtering)
-        for name, self._uniforms.view, target, draw, clear in passes:
-            # With several, timing keeps one's work out of the CPU time of the next.
-            with self._profiler.built_in(name, always=len(passes) > 1):
-                target.use()
-                if clear is not None:
-                    target.clear(clear[0], clear[1], clear[2], 1.0)
-                draw()
+        # With several, timing keeps one's work out of the CPU time of the next.
+        timed = self._profiler.detailed or len(passes) > 1
+        for each in passes:
+            if timed:
+                with self._profiler.section(each.name):
+                    self._run_pass(each)
+            else:
+                self._run_pass(each)
+
+    def _run_pass(self, each: Pass) -> None:
+        _, self._uniforms.view, target, draw, background = each
+        if self._ctx.fbo is not target:
+            target.use()
+        if background is not None:
+            target.clear(background[0], background[1], background[2], 1.0)
+        draw()
 
     def draw_nodes(self, root: Item, shaders: Iterable[Shader]) -> None:
         """Inside a pass. `shaders` get the automatic uniforms of its view."""

@@ -79,6 +79,7 @@ class Shader:
             for name, uniform in self._uniforms.items()
             if (packer := self._frame.packer(name, uniform.fmt))
         }
+        self._written: dict[str, bytes] = {}
         self._textures: dict[int, Any] = {}
         self._fullscreen: moderngl.VertexArray | None = None
         self.u_model, self.u_color = self.member("u_model"), self.member("u_color")
@@ -144,8 +145,10 @@ class Shader:
 
     def refresh(self) -> None:
         """Fill in the automatic uniforms for this frame and view."""
-        for write, packer in self._automatic.values():
-            write(packer())
+        for name, (write, packer) in self._automatic.items():
+            if (data := packer()) is not self._written.get(name):  # The camera's seldom change.
+                self._written[name] = data
+                write(data)
 
     def prepare(self, for_mesh: bool) -> None:
         if for_mesh != self._for_mesh:

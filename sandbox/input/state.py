@@ -53,7 +53,3 @@ class InputState:
             case Wheel(_, notches):
                 mouse.wheel += notches
         return False
-
-    def take_pressed(self) -> frozenset[str]:
-        pressed, self.pressed = self.pressed, NO_KEYS
-        return pressed

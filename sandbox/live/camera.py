@@ -2,6 +2,7 @@
 
 import math
 
+from sandbox.input.events import InputEvent
 from sandbox.input.state import InputState
 from sandbox.live.control import Binding, Control
 from sandbox.runtime.host import SceneHost
@@ -11,7 +12,11 @@ class CameraControl(Control):
     def __init__(self, host: SceneHost) -> None:
         self._host = host
         self._input = InputState()
-        self.handle = self._input.handle
+        self.has_input = False
+
+    def handle(self, event: InputEvent) -> bool:
+        self.has_input = True
+        return self._input.handle(event)
 
     def bindings(self) -> list[Binding]:
         return [Binding("arrows", "move the camera"), Binding("drag, wheel", "orbit, zoom")]
@@ -19,6 +24,7 @@ class CameraControl(Control):
     def steer(self) -> None:
         """In real time, so that it works while paused."""
         keys, mouse, camera = self._input.keys, self._input.mouse, self._host.stage.camera
+        self.has_input = bool(keys)
         if keys:
             right = ("right" in keys) - ("left" in keys)
             camera.move(right, ("up" in keys) - ("down" in keys), self._host.time.unscaled_delta)

@@ -24,14 +24,8 @@ class PacingControl(Control):
     def rows(self) -> list[Row]:
         return [Row("pacing", self._text)]
 
-    @property
-    def period(self) -> float | None:
-        """The shortest frame time that the settings allow: the limiter's or the screen's."""
-        rate, screen = self._pacer.rate, self._vsync.period
-        return screen if rate is None or (screen and screen * rate >= 1) else 1 / rate
-
     def apply(self) -> None:
-        """Once a frame, since vsync may stop or start working at any time."""
+        """After any change, also of the screen."""
         rate, vsync = self.cap, self._vsync
         if rate is None and self._mode == "skip":
             rate = DEFAULT_RATE
@@ -39,6 +33,7 @@ class PacingControl(Control):
             rate = vsync.monitor_rate
         if rate != self._pacer.rate or self._mode != self._pacer.mode:
             self._pacer.configure(self._mode, rate)
+        self._pacer.follow_screen(vsync.period)
 
     def _next_cap(self) -> str:
         self.cap = next((cap for cap in CAPS if cap > (self.cap or 0)), None)

@@ -7,7 +7,6 @@ from sandbox.runtime.meter import FrameMeter
 from sandbox.runtime.settings import MAX_TIME_SCALE
 from sandbox.timing.events import Dropped
 from sandbox.timing.pacer import Pacer
-from sandbox.timing.record import FrameRecord
 from sandbox.timing.schedules import LiveSchedule
 from sandbox.timing.time_source import STEP
 
@@ -52,8 +51,6 @@ class PlaybackControl(Control):
     def note_dropped_time(self) -> None:
         """After the frame's updates."""
         steps, behind = self._host.fixed_steps.dropped, self._schedule.dropped
-        if not (steps or behind):
-            return
         event = Dropped(steps, steps * STEP + behind)
         self._dropped += event.seconds
         if self._meter.frame_start < self._next_complaint:
@@ -62,9 +59,8 @@ class PlaybackControl(Control):
             self._next_complaint = self._meter.frame_start + _COMPLAIN_EVERY
             self._announce(event)
 
-    def observe(self, record: FrameRecord) -> None:
-        if record.updates > 1:
-            self._skipped += record.updates - 1
+    def note_skipped(self, updates: int) -> None:
+        self._skipped += updates
 
     def _pause(self) -> str:
         self._time.paused = not self._time.paused

@@ -42,10 +42,16 @@ class LiveRun(FrameHooks):
         self.hud = Hud(display.ctx, self.status, settings.font)
         display.set_vsync(settings.vsync)
         self._vsync: VsyncControl = VsyncControl(
-            display, meter, clock, sleep, self._announce, lambda: self._pacing.cap
+            display,
+            meter,
+            clock,
+            sleep,
+            self._announce,
+            lambda: self._pacing.apply(),
+            lambda: self._pacing.cap,
         )
         self._pacing = pacing = PacingControl(self._vsync, pacer, settings)
-        schedule = LiveSchedule(host.time, pacer, clock, lambda: pacing.period)
+        self._schedule = schedule = LiveSchedule(host.time, pacer, clock)
         self.quality = QualityControl(host, display, meter, settings, self._announce)
         self._playback = PlaybackControl(host, schedule, pacer, meter, self._announce)
         self._editor = LiveEditor(host, self._after_reload, self.quality.start_over, self._announce)
@@ -76,7 +82,7 @@ class LiveRun(FrameHooks):
 
     def status(self) -> Status:
         """What the full HUD says."""
-        budget = self._pacing.period or 1 / self._settings.min_fps
+        budget = self._pacer.period or 1 / self._settings.min_fps
         rows = [row for control in self._controls for row in control.rows() if row.value]
         return Status(self._host.file.name, budget, rows, self._editor.scene_rows())
 
@@ -84,20 +90,25 @@ class LiveRun(FrameHooks):
         if self._meter.index == self._warm_up_at:
             self._finish_loading()
         self._editor.follow()
-        self._pacing.apply()
 
     def before_update(self) -> None:
-        self._camera.steer()
+        if self._camera.has_input:
+            self._camera.steer()
 
     def draw_overlay(self) -> None:
-        self._playback.note_dropped_time()
+        if self._host.fixed_steps.dropped or self._schedule.dropped:
+            self._playback.note_dropped_time()
+        self._profiler.built_in("(hud)", self._draw_hud)
+
+    def _draw_hud(self) -> None:
         self.hud.error = self._editor.error
-        with self._profiler.built_in("(hud)"):
-            self.hud.draw(self._display.size, self._display.scale)
+        self.hud.draw(self._display.size, self._display.scale)
 
     def before_present(self, last: bool) -> None:
-        self._vsync.before_present()
-        self._window.before_present()
+        if self._vsync.wants_probe:
+            self._vsync.probe()
+        if self._window.is_saving:
+            self._window.save_screenshots()
         if last and self._settings.screenshot:
             self.last_picture = self._display.read()
 
@@ -123,8 +134,10 @@ class LiveRun(FrameHooks):
 
     def _observe(self, record: FrameRecord) -> None:
         self._editor.look_for_saves(self._meter.frame_start)
-        self._playback.observe(record)
-        self._vsync.observe(record, paces=self._pacing.period == self._vsync.period)
+        if record.updates > 1:
+            self._playback.note_skipped(record.updates - 1)
+        if self._display.vsync or self._display.synced:
+            self._vsync.observe(record, paces=self._pacer.period == self._vsync.period)
         if self.hud.observe(record):
             self._show_rate(format_fps(self.hud.counter.fps))
         if self.quality.automatic:

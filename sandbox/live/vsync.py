@@ -33,14 +33,17 @@ class VsyncControl(Control):
         clock: Clock,
         sleep: Callable[[float], None],
         announce: Announce,
+        on_change: Callable[[], None],
         cap: Callable[[], float | None],
     ) -> None:
         self.monitor_rate = display.refresh_rate or DEFAULT_RATE  # as the system reports it
+        self.wants_probe = False
         self._display = display
         self._meter = meter
         self._clock = clock
         self._sleep = sleep
         self._announce = announce
+        self._on_change = on_change
         self._cap = cap
         self._found: Vsync | None = None
         self._refresh: RefreshPeriod | None = None
@@ -87,7 +90,7 @@ class VsyncControl(Control):
 
     def measure_again(self) -> None:
         """With the next picture."""
-        self._due = True
+        self._due = self.wants_probe = True
 
     def observe(self, record: FrameRecord, paces: bool) -> None:
         """Also fills in its animation error. `paces`: no limiter is slower than the screen."""
@@ -113,9 +116,13 @@ class VsyncControl(Control):
             self._due |= before != self.monitor_rate
             # Under the limiter, a driver that queues frames would never show that vsync is back.
             self._looking = self.is_ignored and self._has_worked
+        self.wants_probe = self._due or self._looking
+        self._on_change()
 
-    def before_present(self) -> None:
-        if not (self._found and (self._due or self._looking)):
+    def probe(self) -> None:
+        """With a finished picture in the back buffer."""
+        self.wants_probe = False
+        if not self._found:
             return
         started, before = self._clock(), self.period
         if self._looking and not self._due:
@@ -133,11 +140,13 @@ class VsyncControl(Control):
         if self._display.vsync and not self._tried:
             self.measure()
         self._set_synced()
+        self._errors.clear()
         return f"vsync {self._text}"
 
     def _set_synced(self) -> None:
         forced = self._found is not None and self._found.forced
         self._display.synced = bool(self._refresh) and (forced or self._display.vsync)
+        self._on_change()
 
     @property
     def _text(self) -> str:

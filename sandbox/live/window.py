@@ -54,7 +54,7 @@ class WindowControl(Control):
         self._stem = stem
         self._on_fullscreen = on_fullscreen
         self._announce = announce
-        self._wants_screenshot = False
+        self.is_saving = self._wants_screenshot = False
         self._encoder = ThreadPoolExecutor(max_workers=1)
         self._saving: list[Future[str]] = []
 
@@ -65,17 +65,18 @@ class WindowControl(Control):
             Binding("Esc", "quit", {"escape": self._display.ask_to_close}),
         ]
 
-    def before_present(self) -> None:
+    def save_screenshots(self) -> None:
         if self._wants_screenshot:
             self._saving.append(self._encoder.submit(self._save, self._display.read()))
             self._wants_screenshot = False
         while self._saving and self._saving[0].done():
             self._announce(KeyAction("f12", self._saving.pop(0).result()))
+        self.is_saving = bool(self._saving)
 
     def close(self) -> None:
         self._encoder.shutdown()
         self._wants_screenshot = False
-        self.before_present()
+        self.save_screenshots()
 
     def _toggle_fullscreen(self) -> str:
         self._display.toggle_fullscreen()
@@ -83,7 +84,7 @@ class WindowControl(Control):
         return "fullscreen" if self._display.fullscreen else "windowed"
 
     def _ask_for_screenshot(self) -> None:
-        self._wants_screenshot = True
+        self.is_saving = self._wants_screenshot = True
 
     def _save(self, picture: Image.Image) -> str:
         path = unused_path(self._stem, ".png")

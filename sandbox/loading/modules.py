@@ -25,6 +25,7 @@ def module_name(path: Path) -> str:
 
 class SceneModules:
     def __init__(self, sources: Sources) -> None:
+        self.is_active = False
         self._sources = sources
         self._modules: dict[str, ModuleType] = {}
         self._path: list[str] | None = None  # `sys.path`, as the scene last left it
@@ -35,11 +36,11 @@ class SceneModules:
         self._modules_seen = 0
 
     def activate(self) -> None:
-        """Until another scene's are. It costs next to nothing if these already are."""
+        """Until another scene's are."""
         _switch_to(self)
 
     def deactivate(self) -> None:
-        if _active is self:
+        if self.is_active:
             _switch_to(None)
 
     @contextmanager
@@ -77,7 +78,7 @@ class SceneModules:
 
     def follow_late_imports(self) -> None:
         """Those made inside a hook. Cheap while there are none."""
-        if _active is self and len(sys.modules) != self._modules_seen:
+        if self.is_active and len(sys.modules) != self._modules_seen:
             self._claim_helpers()
 
     def _claim_helpers(self) -> None:
@@ -126,8 +127,10 @@ def _switch_to(modules: SceneModules | None) -> SceneModules | None:
     if modules is not before:
         if before:
             before._leave()
+            before.is_active = False
         if modules:
             modules._enter()
+            modules.is_active = True
         _active = modules
     return before
 

@@ -23,14 +23,13 @@ from sandbox.scene.stage import Mode, Stage
 from sandbox.timing.fixed_steps import FixedSteps
 from sandbox.timing.record import Size
 from sandbox.timing.schedules import steps_over
-from sandbox.timing.time_source import STEP, Clock, TimeSource, shader_time
+from sandbox.timing.time_source import STEP, WHOLE_STEP, Clock, TimeSource, shader_time
 from sandbox.world.blending import HISTORY, Blending
 from sandbox.world.quality import BY_NAME, Quality
 
 log = logging.getLogger(__name__)
 
 _WARM_UP_SIZE = (20, 14)  # Never a power of two, at any level: drivers compile apart for those.
-_NO_LAG = 1e-6  # of a fixed step: rounding, which must not change a picture
 
 
 class SceneHost:
@@ -47,6 +46,7 @@ class SceneHost:
         """`quality` names a level; anything else means the best."""
         self.time = time
         self.input = InputState()
+        self.size = display.size  # the screen's, in the frame under way
         self.step = 0.0  # how far the last `advance` moved the scene, unscaled
         self.holds_on_error = False
         self.held: str | None = None  # why the hooks are not being called
@@ -57,32 +57,35 @@ class SceneHost:
         self._renderer = Renderer(display.ctx, display.screen, profiler)
         self.levels = self._renderer.levels  # those that this GPU has
         self.quality = _nearest_level(quality, self.levels)  # for the next frame
+        self._planned_for: object = None
         self._take(file, *self._set_up(file))
-
-    @property
-    def size(self) -> Size:
-        """The screen's, in the frame under way."""
-        return self._renderer.size
 
     def advance(self, steps: Iterable[float]) -> int:
         """`fixed_update`, `update` and transforms for each unscaled step. Returns how many."""
+        if not self.file.modules.is_active:
+            self.file.modules.activate()
+        if self._profiler.detailed:
+            with self._profiler.section("(update)"):
+                return self._advance(steps)
+        return self._advance(steps)
+
+    def _advance(self, steps: Iterable[float]) -> int:
         scene, stage, updates = self.scene, self.stage, 0
-        self.file.modules.activate()
         self.fixed_steps.dropped, self.step, self._started = 0, 0.0, True
-        stage.pressed = pressed = self.input.take_pressed()
+        stage.pressed = pressed = self.input.pressed
+        self.input.pressed = NO_KEYS
         try:
-            with self._profiler.built_in("(update)"):
-                self._renderer.resize(self._display.size)
-                self._choose_target(scene, stage, self.quality, self.size)
-                for seconds in () if self.held else steps:
-                    delta = self.time.advance(seconds)
-                    self.step += seconds if delta and not self.time.paused else 0.0
-                    self._run_physics(delta)
-                    updates += 1
-                    scene.update(delta)
-                    stage.move(delta)
-                    stage.pressed = NO_KEYS
-                    self.input.mouse.end_update()
+            self._follow_screen()
+            for seconds in () if self.held else steps:
+                delta = self.time.advance(seconds)
+                self.step += seconds if delta and not self.time.paused else 0.0
+                if self._blending:
+                    self._run_physics(delta, self._blending)
+                updates += 1
+                scene.update(delta)
+                stage.move(delta)
+                stage.pressed = NO_KEYS
+                self.input.mouse.end_update()
         except (Exception, SystemExit) as error:
             self._fail(error)
         if self.held:
@@ -94,7 +97,7 @@ class SceneHost:
         ctx = self._display.ctx
         self._profiler.timer.start_drawing()
         try:
-            self._run(self._passes(self.scene.draw if self._has_draw and not self.held else None))
+            self._run(self._follow_screen())
         except (Exception, SystemExit) as error:
             self._fail(error)
             self._display.screen.use()
@@ -130,7 +133,7 @@ class SceneHost:
         """
         scene, stage, screen = self.scene, self.stage, self._display.screen
         self.file.modules.activate()
-        self._renderer.resize(self._display.size)
+        self._resize()
         try:
             for quality in levels:
                 screen.viewport = (0, 0, *_WARM_UP_SIZE)
@@ -143,7 +146,7 @@ class SceneHost:
         except (Exception, SystemExit) as error:
             self._fail(error)
         finally:
-            screen.viewport = (0, 0, *self.size)
+            screen.viewport, self._planned_for = (0, 0, *self.size), None
         self.time.resync()
 
     def rebuild(self, file: SceneFile | None = None, keep_place: bool = True) -> None:
@@ -153,7 +156,7 @@ class SceneHost:
         try:
             scene, stage, dropped = self._set_up(file)
         except SandboxError:
-            self.time.elapsed = elapsed
+            self.time.elapsed, self._planned_for = elapsed, None
             raise
         if keep_place:
             stage.camera.redo(self.stage.camera.moves)
@@ -196,7 +199,7 @@ class SceneHost:
         with file.modules.active(), blaming(file.path), file.modules.following_imports():
             scene = object.__new__(file.scene_type)
             scene._stage, scene._param_values = stage, stage.params
-            self._renderer.resize(display.size)
+            self._resize()
             self._choose_target(scene, stage, self.quality, self.size)
             stage.target.use()
             file.scene_type.__init__(scene)
@@ -221,17 +224,14 @@ class SceneHost:
         self._blending = Blending(stage.root, stage.camera) if has_physics else None
         self._unseen_by_physics = NO_KEYS
         self._has_draw = overrides(scene, "draw")
-        self._started = False
+        self._started, self._planned_for, self.time.steps_ahead = False, None, None
         file.modules.activate()
         self.time.resync()
 
-    def _run_physics(self, delta: float) -> None:
+    def _run_physics(self, delta: float, blending: Blending) -> None:
         """An update may have no fixed step, or several; a press is seen by exactly one."""
         stage, pressed, due = self.stage, self.stage.pressed, self.fixed_steps.due(delta)
-        ahead = self.fixed_steps.ahead
-        self.time.blend = 1.0 if ahead < _NO_LAG else max(0.0, 1 - ahead)
-        if not (blending := self._blending):
-            return
+        self.time.steps_ahead = self.fixed_steps.ahead
         self._unseen_by_physics |= pressed
 
         def step(to_come: int) -> None:
@@ -242,6 +242,25 @@ class SceneHost:
         self.fixed_steps.run(due, step)
         stage.pressed = pressed
 
+    def _follow_screen(self) -> list[Pass]:
+        """The frame's passes, which are planned anew only when something behind them changes."""
+        scene, stage, size = self.scene, self.stage, self._display.size
+        look = scene.bloom, scene.antialias, scene.scalable, len(stage.posts), *scene.background
+        if (inputs := (size, self.quality.level, self.held, look)) != self._planned_for:
+            self._resize()
+            self._choose_target(scene, stage, self.quality, size)
+            self._plan = self._passes(self._draw_hook if self._has_draw and not self.held else None)
+            self._planned_for = inputs
+        return self._plan
+
+    def _resize(self) -> None:
+        if self.size != self._display.size:
+            self.size = self._display.size
+            self._renderer.forget_targets()
+
+    def _draw_hook(self) -> None:
+        self.scene.draw()
+
     def _choose_target(self, scene: Scene, stage: Stage, quality: Quality, screen: Size) -> None:
         """Before any hook asks for its size."""
         stage.quality, stage.params.level = quality, quality.level
@@ -250,10 +269,10 @@ class SceneHost:
         set_screen(stage.ctx, stage.target)
 
     def _passes(self, hook: Callable[[], None] | None) -> list[Pass]:
-        stage, renderer, ahead = self.stage, self._renderer, self.fixed_steps.ahead
+        stage, renderer = self.stage, self._renderer
 
         def draw() -> None:
-            if self._blending and abs(ahead) > _NO_LAG:
+            if self._blending and abs(ahead := self.fixed_steps.ahead) > WHOLE_STEP:
                 self._blending.hold_camera_back(ahead)
                 with self._blending.held_back(ahead):
                     renderer.draw_nodes(stage.root, stage.assets.shaders.values())

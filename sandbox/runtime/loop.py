@@ -13,6 +13,7 @@ from sandbox.timing.schedules import Schedule
 
 log = logging.getLogger(__name__)
 
+_POLL_EVERY = 0.001  # at most; no keyboard or ordinary mouse reports more often
 _HIDDEN_POLL = 0.1
 
 
@@ -44,6 +45,7 @@ class FrameLoop:
     ) -> None:
         self._display, self._host, self._profiler, self._meter, self._clock = runtime
         self._schedule = schedule
+        self._next_poll = -math.inf
         self._hooks = hooks or FrameHooks()
         self._pacer = pacer or Pacer(runtime.display.idle)
 
@@ -67,7 +69,7 @@ class FrameLoop:
         while not last:
             self._take_input(duration)
             hooks.before_frame()
-            self._begin_frame()
+            profiler.begin_frame()
             steps = self._schedule.steps()
             hooks.before_update()
             updates = host.advance(steps)
@@ -87,8 +89,10 @@ class FrameLoop:
                 yield from profiler.completed(drain=last)
 
     def _take_input(self, duration: float) -> None:
-        display = self._display
-        display.poll()
+        display, now = self._display, self._meter.frame_start
+        if now >= self._next_poll:
+            self._next_poll = now + _POLL_EVERY
+            display.poll()
         if display.hidden:
             self._wait_until_shown(self._meter.origin + duration)
         if display.input:
@@ -103,12 +107,6 @@ class FrameLoop:
         self._host.time.resync()
         self._pacer.resync()
 
-    def _begin_frame(self) -> None:
-        if self._profiler.give_up_false_queries():
-            self._meter.note(event := QueriesDistrusted())
-            log.warning("%s", event.text)
-        self._profiler.begin_frame()
-
     def _is_last(self, count: float, duration: float, deadline: float) -> bool:
         late = max(deadline, self._clock()) - self._meter.origin >= duration
         return late or self._display.closing or self._meter.index + 1 >= count
@@ -118,12 +116,13 @@ class FrameLoop:
         display.present()
         if display.synced:
             display.wait_for_back_buffer()
-        profiler.catch_up(display.synced)
+        if waits := display.synced or profiler.timer.overlaps_cpu:
+            profiler.catch_up(display.synced)
         ended = self._clock()
-        self._meter.add_present(started, ended)
-        if display.synced or profiler.timer.overlaps_cpu:
-            self._meter.add_wait(ended - started)
-        elif profiler.detailed and display.windowed:  # With nothing to wait for, it is work.
+        self._meter.add_present(started, ended, waits)
+        if (
+            profiler.detailed and display.windowed and not waits
+        ):  # With nothing to wait for, it is work.
             profiler.add_cpu_span("(present)", started, ended)
 
     def _wait_until(self, deadline: float) -> None:
@@ -132,6 +131,17 @@ class FrameLoop:
 
     def _end_frame(self, updates: int) -> None:
         host, meter = self._host, self._meter
-        state = host.time.elapsed, host.stage.quality.level, self._display.vsync, updates
-        record = meter.end_frame(*state, host.size, self._pacer.rate, host.step)
+        record = meter.end_frame(
+            host.time.elapsed,
+            host.stage.quality.level,
+            self._display.vsync,
+            updates,
+            host.size,
+            self._pacer.rate,
+            host.step,
+        )
         self._profiler.submit(record, meter.origin)
+        if self._profiler.doubts_queries:
+            self._profiler.give_up_queries()
+            meter.note(event := QueriesDistrusted())
+            log.warning("%s", event.text)

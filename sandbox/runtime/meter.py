@@ -1,9 +1,7 @@
 """The stopwatch of the frame loop."""
 
-from typing import Any
-
 from sandbox.timing.events import Event, Hidden, LeftOut
-from sandbox.timing.record import FrameRecord
+from sandbox.timing.record import FrameRecord, Size
 from sandbox.timing.time_source import Clock
 
 
@@ -48,17 +46,42 @@ class FrameMeter:
         else:
             self._on_gpu += seconds
 
-    def add_present(self, started: float, ended: float) -> None:
+    def add_present(self, started: float, ended: float, is_wait: bool) -> None:
         self._present = ended - self.origin, ended - started
+        if is_wait:
+            self._waited += ended - started
 
-    def end_frame(self, *state: Any) -> FrameRecord:
-        """`state` is the record's fields from `scene_time` to `step`."""
-        now = self._clock()
-        start, frame_time = self.frame_start - self.origin, now - self.frame_start
-        cpu_time = max(0.0, frame_time - self._waited - self._on_gpu)
-        record = FrameRecord(self.index, start, frame_time, cpu_time, self._waited, *state)
-        record.presented, record.present_time = self._present
-        record.events, record.hidden_time, self._events = self._events, self._hidden, []
+    def end_frame(
+        self,
+        scene_time: float,
+        quality: int,
+        vsync: bool,
+        updates: int,
+        size: Size,
+        fps_cap: float | None,
+        step: float,
+    ) -> FrameRecord:
+        now, (presented, present_time) = self._clock(), self._present
+        frame_time = now - self.frame_start
+        record = FrameRecord(
+            self.index,
+            self.frame_start - self.origin,
+            frame_time,
+            max(0.0, frame_time - self._waited - self._on_gpu),
+            self._waited,
+            scene_time,
+            quality,
+            vsync,
+            updates,
+            size,
+            fps_cap,
+            step,
+            presented,
+            present_time,
+            self._events,
+            self._hidden,
+        )
+        self._events = []
         self.index += 1
         self._start_frame(now)
         return record

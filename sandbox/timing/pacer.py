@@ -43,6 +43,7 @@ class Pacer:
     ) -> None:
         self.mode: Pacing = "limit"
         self.rate: float | None = None
+        self.period: float | None = None  # what holds frames back: the limiter or the screen
         self._idle = idle
         self._clock = clock
         self._sleep = sleep
@@ -52,6 +53,10 @@ class Pacer:
     def configure(self, mode: Pacing, rate: float | None) -> None:
         self.mode, self.rate = mode, rate
         self.resync()
+
+    def follow_screen(self, period: float | None) -> None:
+        """After `configure`. `period` is the screen's, if swaps wait for it."""
+        self.period = max(period or 0, 1 / self.rate) if self.rate else period
 
     def resync(self) -> None:
         self._ideal_start = None

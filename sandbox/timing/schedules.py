@@ -1,7 +1,7 @@
 """How far the scene moves before each drawn frame: one unscaled step for each `update`."""
 
 import math
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from itertools import chain, repeat
 from typing import Protocol
 
@@ -20,11 +20,7 @@ class Schedule(Protocol):
 class LiveSchedule:
     """Follows the real clock: one smoothed step a frame, or equal steps under `skip` pacing."""
 
-    def __init__(
-        self, time: TimeSource, pacer: Pacer, clock: Clock, period: Callable[[], float | None]
-    ) -> None:
-        """`period` gives the frame time that the screen or the limiter holds, if either does."""
-        self._period = period
+    def __init__(self, time: TimeSource, pacer: Pacer, clock: Clock) -> None:
         self._smoother = DeltaSmoother()
         self.dropped = 0.0  # seconds that `skip` could not catch up in this frame
         self._time = time
@@ -37,7 +33,7 @@ class LiveSchedule:
         seconds = self._time.measure()
         self.dropped = 0.0
         if self._pacer.mode != "skip" or self._pacer.rate is None:
-            seconds = self._time.unscaled_delta = self._smoother.smooth(seconds, self._period())
+            seconds = self._time.unscaled_delta = self._smoother.smooth(seconds, self._pacer.period)
             return (seconds,)
         step = 1 / self._pacer.rate
         return (step,) if self._time.paused else self._catch_up(seconds, step)

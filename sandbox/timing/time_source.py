@@ -8,6 +8,7 @@ Clock = Callable[[], float]
 
 STALL_LIMIT, LONGEST_DELTA = 0.25, 5.0
 STEP = 1 / 60
+WHOLE_STEP = 1e-6  # Nearer than this to a whole number of steps is rounding.
 # Whole seconds, and within 0.002 of whole turns, so that `fract(t)` and `sin(t)` carry on.
 SHADER_TIME_WRAP = 14_200.0
 
@@ -22,7 +23,7 @@ class TimeSource:
 
     `real_delta` is the true time between the last two ticks. `unscaled_delta` is the same with
     a lone stall cut short and, in a live run, smoothed. `delta` is that times `scale`, and
-    `elapsed` sums the deltas. `blend` is how far `elapsed` lies between the last two fixed steps.
+    `elapsed` sums the deltas.
     """
 
     def __init__(self, clock: Clock = time.perf_counter) -> None:
@@ -30,13 +31,23 @@ class TimeSource:
         self.real_delta = 0.0
         self.unscaled_delta = 0.0
         self.elapsed = 0.0
-        self.blend = 1.0
+        self.steps_ahead: float | None = None  # how far `fixed_update` has gone past `elapsed`
         self.paused = False
         self._clock = clock
         self._scale = 1.0
         self._last: float | None = None
         self._limit = STALL_LIMIT
         self._single_step = 0.0
+
+    @property
+    def blend(self) -> float:
+        """How far `elapsed` lies between the last two fixed steps. 1 at a whole number of them."""
+        ahead = (
+            (WHOLE_STEP / 2 - self.elapsed / STEP) % 1
+            if self.steps_ahead is None
+            else self.steps_ahead
+        )
+        return 1.0 if ahead < WHOLE_STEP else max(0.0, 1 - ahead)
 
     @property
     def scale(self) -> float:
