@@ -40,6 +40,7 @@ class Renderer:
         self, ctx: moderngl.Context, screen: moderngl.Framebuffer, profiler: Profiler
     ) -> None:
         self.levels = [level for level in LEVELS if level.samples <= ctx.max_samples]
+        self.size = (0, 0)  # of the screen
         self._ctx = ctx
         self._screen = screen
         self._profiler = profiler
@@ -52,8 +53,10 @@ class Renderer:
     def new_assets(self, sources: Sources) -> Assets:
         return Assets(self._ctx, sources, self._uniforms, self._textures)
 
-    def forget_targets(self) -> None:
-        self._targets.forget()
+    def resize(self, size: Size) -> None:
+        if size != self.size:
+            self.size = size
+            self._targets.forget()
 
     def target_for(self, look: Look, screen_size: Size) -> tuple[moderngl.Framebuffer, Size]:
         """Where the nodes are drawn, and its size."""

@@ -6,30 +6,34 @@ import math
 from collections.abc import Callable, Iterable
 from contextlib import nullcontext, suppress
 from itertools import chain
+from typing import NamedTuple
 
 from sandbox.display.display import Display
 from sandbox.errors import SandboxError
-from sandbox.gpu.gl import release, set_screen, take_garbage
+from sandbox.gpu.gl import release, take_garbage
 from sandbox.gpu.profiler import Profiler
-from sandbox.graphics.frame_uniforms import FrameValues
-from sandbox.graphics.passes import Pass, View
-from sandbox.graphics.renderer import Look, Renderer
+from sandbox.graphics.renderer import Renderer
 from sandbox.input.state import NO_KEYS, InputState
 from sandbox.loading.blame import blame, blaming
 from sandbox.loading.loader import SceneFile
+from sandbox.runtime.painter import ScenePainter
 from sandbox.scene.param import ParamValues, params_of
 from sandbox.scene.scene import Scene, overrides
 from sandbox.scene.stage import Mode, Stage
 from sandbox.timing.fixed_steps import FixedSteps
-from sandbox.timing.record import Size
 from sandbox.timing.schedules import steps_over
-from sandbox.timing.time_source import STEP, WHOLE_STEP, Clock, TimeSource, shader_time
-from sandbox.world.blending import HISTORY, Blending
+from sandbox.timing.time_source import STEP, Clock, TimeSource
+from sandbox.world.blending import HISTORY
 from sandbox.world.quality import BY_NAME, Quality
 
 log = logging.getLogger(__name__)
 
-_WARM_UP_SIZE = (20, 14)  # Never a power of two, at any level: drivers compile apart for those.
+
+class _Instance(NamedTuple):
+    scene: Scene
+    stage: Stage
+    painter: ScenePainter
+    dropped: list[object]  # Plain moderngl code often binds an object and keeps no reference.
 
 
 class SceneHost:
@@ -57,8 +61,7 @@ class SceneHost:
         self._renderer = Renderer(display.ctx, display.screen, profiler)
         self.levels = self._renderer.levels  # those that this GPU has
         self.quality = _nearest_level(quality, self.levels)  # for the next frame
-        self._planned_for: object = None
-        self._take(file, *self._set_up(file))
+        self._take(file, self._set_up(file))
 
     def advance(self, steps: Iterable[float]) -> int:
         """`fixed_update`, `update` and transforms for each unscaled step. Returns how many."""
@@ -75,12 +78,13 @@ class SceneHost:
         stage.pressed = pressed = self.input.pressed
         self.input.pressed = NO_KEYS
         try:
-            self._follow_screen()
+            self.size = self._display.size
+            self._painter.plan(self.quality, not self.held)
             for seconds in () if self.held else steps:
                 delta = self.time.advance(seconds)
                 self.step += seconds if delta and not self.time.paused else 0.0
-                if self._blending:
-                    self._run_physics(delta, self._blending)
+                if self._has_physics:
+                    self._run_physics(delta)
                 updates += 1
                 scene.update(delta)
                 stage.move(delta)
@@ -97,7 +101,7 @@ class SceneHost:
         ctx = self._display.ctx
         self._profiler.timer.start_drawing()
         try:
-            self._run(self._follow_screen())
+            self._painter.run(self._painter.plan(self.quality, not self.held))
         except (Exception, SystemExit) as error:
             self._fail(error)
             self._display.screen.use()
@@ -115,7 +119,7 @@ class SceneHost:
         Nothing is drawn on the way, unless the scene's pictures build on earlier ones.
         """
         scene = self.scene
-        stateful = scene.feedback or self._blending or overrides(scene, "update")
+        stateful = scene.feedback or self._has_physics or overrides(scene, "update")
         steps, count = steps_over(seconds, step if stateful else math.inf)
         if not self._started:  # A scene's first update has a delta of 0, as in a live run.
             steps, count = chain([0.0], steps), count + 1
@@ -127,26 +131,11 @@ class SceneHost:
         self.time.resync()
 
     def warm_up(self, levels: list[Quality]) -> None:
-        """Allocate and compile for these levels now, so that a change of level causes no hitch.
-
-        Drivers compile a shader again for each kind of target and filter that it meets.
-        """
-        scene, stage, screen = self.scene, self.stage, self._display.screen
         self.file.modules.activate()
-        self._resize()
         try:
-            for quality in levels:
-                screen.viewport = (0, 0, *_WARM_UP_SIZE)
-                self._choose_target(scene, stage, quality, _WARM_UP_SIZE)
-                self._run(self._passes(self._redraw_fullscreen_shaders))
-                screen.viewport = (0, 0, *self.size)
-                self._choose_target(scene, stage, quality, self.size)
-                self._passes(None)
-            self._display.ctx.finish()
+            self._painter.warm_up(levels)
         except (Exception, SystemExit) as error:
             self._fail(error)
-        finally:
-            screen.viewport, self._planned_for = (0, 0, *self.size), None
         self.time.resync()
 
     def rebuild(self, file: SceneFile | None = None, keep_place: bool = True) -> None:
@@ -154,17 +143,18 @@ class SceneHost:
         file, elapsed = file or self.file, self.time.elapsed
         self.time.elapsed = elapsed if keep_place else 0.0
         try:
-            scene, stage, dropped = self._set_up(file)
+            fresh = self._set_up(file)
         except SandboxError:
-            self.time.elapsed, self._planned_for = elapsed, None
+            self.time.elapsed = elapsed
+            self._painter.forget_plan()  # The failed scene has chosen a target of its own.
             raise
         if keep_place:
-            stage.camera.redo(self.stage.camera.moves)
+            fresh.stage.camera.redo(self.stage.camera.moves)
         try:
             self.close()
         except SandboxError as error:
             log.error("%s", error)
-        self._take(file, scene, stage, dropped)
+        self._take(file, fresh)
         gc.collect()  # A scene and its module refer to each other, and hold GL objects.
 
     def close(self) -> None:
@@ -176,7 +166,7 @@ class SceneHost:
             release(self._dropped_in_setup)
             self.file.modules.deactivate()
 
-    def _set_up(self, file: SceneFile) -> tuple[Scene, Stage, list[object]]:
+    def _set_up(self, file: SceneFile) -> _Instance:
         display, params = self._display, params_of(file.scene_type)
         release(take_garbage(display.ctx))
         given = {
@@ -199,8 +189,8 @@ class SceneHost:
         with file.modules.active(), blaming(file.path), file.modules.following_imports():
             scene = object.__new__(file.scene_type)
             scene._stage, scene._param_values = stage, stage.params
-            self._resize()
-            self._choose_target(scene, stage, self.quality, self.size)
+            painter = ScenePainter(scene, stage, self._renderer, display)
+            painter.plan(self.quality, with_hook=True)
             stage.target.use()
             file.scene_type.__init__(scene)
             try:
@@ -212,23 +202,22 @@ class SceneHost:
                 raise
             finally:
                 self._renderer.reset_state()
-        # Plain moderngl code often binds an object and keeps no reference to it.
-        return scene, stage, take_garbage(display.ctx)
+        painter.forget_plan()
+        return _Instance(scene, stage, painter, take_garbage(display.ctx))
 
-    def _take(self, file: SceneFile, scene: Scene, stage: Stage, dropped: list[object]) -> None:
-        self.file, self.scene, self.stage, self._dropped_in_setup = file, scene, stage, dropped
+    def _take(self, file: SceneFile, fresh: _Instance) -> None:
+        self.file, stage = file, fresh.stage
+        self.scene, self.stage, self._painter, self._dropped_in_setup = fresh
         self.held = None
         self.params_read_in_setup, stage.params.read = stage.params.read, set()
         self.fixed_steps = FixedSteps(self._clock, live=self._mode == "live")
-        has_physics = overrides(scene, "fixed_update")
-        self._blending = Blending(stage.root, stage.camera) if has_physics else None
+        self._has_physics = overrides(self.scene, "fixed_update")
         self._unseen_by_physics = NO_KEYS
-        self._has_draw = overrides(scene, "draw")
-        self._started, self._planned_for, self.time.steps_ahead = False, None, None
+        self._started, self.time.steps_ahead = False, None
         file.modules.activate()
         self.time.resync()
 
-    def _run_physics(self, delta: float, blending: Blending) -> None:
+    def _run_physics(self, delta: float) -> None:
         """An update may have no fixed step, or several; a press is seen by exactly one."""
         stage, pressed, due = self.stage, self.stage.pressed, self.fixed_steps.due(delta)
         self.time.steps_ahead = self.fixed_steps.ahead
@@ -236,68 +225,11 @@ class SceneHost:
 
         def step(to_come: int) -> None:
             stage.pressed, self._unseen_by_physics = self._unseen_by_physics, NO_KEYS
-            with blending.watching() if to_come < HISTORY else nullcontext():
+            with self._painter.blending.watching() if to_come < HISTORY else nullcontext():
                 self.scene.fixed_update(STEP)
 
         self.fixed_steps.run(due, step)
         stage.pressed = pressed
-
-    def _follow_screen(self) -> list[Pass]:
-        """The frame's passes, which are planned anew only when something behind them changes."""
-        scene, stage, size = self.scene, self.stage, self._display.size
-        look = scene.bloom, scene.antialias, scene.scalable, len(stage.posts), *scene.background
-        if (inputs := (size, self.quality.level, self.held, look)) != self._planned_for:
-            self._resize()
-            self._choose_target(scene, stage, self.quality, size)
-            self._plan = self._passes(self._draw_hook if self._has_draw and not self.held else None)
-            self._planned_for = inputs
-        return self._plan
-
-    def _resize(self) -> None:
-        if self.size != self._display.size:
-            self.size = self._display.size
-            self._renderer.forget_targets()
-
-    def _draw_hook(self) -> None:
-        self.scene.draw()
-
-    def _choose_target(self, scene: Scene, stage: Stage, quality: Quality, screen: Size) -> None:
-        """Before any hook asks for its size."""
-        stage.quality, stage.params.level = quality, quality.level
-        stage.target, stage.size = self._renderer.target_for(_look(scene, stage), screen)
-        stage.camera.aspect = screen[0] / screen[1]
-        set_screen(stage.ctx, stage.target)
-
-    def _passes(self, hook: Callable[[], None] | None) -> list[Pass]:
-        stage, renderer = self.stage, self._renderer
-
-        def draw() -> None:
-            if self._blending and abs(ahead := self.fixed_steps.ahead) > WHOLE_STEP:
-                self._blending.hold_camera_back(ahead)
-                with self._blending.held_back(ahead):
-                    renderer.draw_nodes(stage.root, stage.assets.shaders.values())
-            else:
-                renderer.draw_nodes(stage.root, stage.assets.shaders.values())
-            try:
-                if hook:
-                    renderer.draw_foreign(hook)
-            finally:
-                stage.camera.lag = None
-
-        view = View(stage.camera, stage.size)
-        return renderer.passes(_look(self.scene, stage), view, stage.target, draw)
-
-    def _run(self, passes: list[Pass]) -> None:
-        time, quality = self.time, self.stage.quality
-        seconds = shader_time(time.elapsed, self._mode == "live")
-        values = FrameValues(seconds, time.delta, self.input.mouse.position, quality.level)
-        self._renderer.run(passes, values, quality)
-
-    def _redraw_fullscreen_shaders(self) -> None:
-        posts = [shader for shader, _ in self.stage.posts]  # They would sample their own target.
-        for shader in self.stage.assets.shaders.values():
-            if shader.drawn and shader not in posts:
-                shader.draw()
 
     def _fail(self, error: Exception | SystemExit) -> None:
         if self.held:
@@ -310,17 +242,6 @@ class SceneHost:
             raise failure from error
         self.held = str(failure)
         log.error("%s", self.held)
-
-
-def _look(scene: Scene, stage: Stage) -> Look:
-    quality = stage.quality
-    return Look(
-        scene.background,
-        quality.resolution if scene.scalable else 1.0,
-        quality.samples if scene.antialias else 0,
-        scene.bloom * quality.effects,
-        [shader for shader, lowest in stage.posts if lowest <= quality.level],
-    )
 
 
 def _nearest_level(name: str, levels: list[Quality]) -> Quality:
