@@ -1,8 +1,9 @@
 """From vsync, the FPS cap and the pacing mode to the rate that the pacer holds."""
 
+from sandbox.display.display import Display
 from sandbox.hud.timing_panel import Row
 from sandbox.live.control import Binding, Control
-from sandbox.live.vsync import DEFAULT_RATE, VsyncControl
+from sandbox.live.screen import DEFAULT_RATE, Screen
 from sandbox.runtime.settings import Settings
 from sandbox.timing.pacer import PACINGS, Pacer
 
@@ -10,35 +11,50 @@ CAPS = (15.0, 30.0, 60.0, 120.0, 144.0, 240.0)
 
 
 class PacingControl(Control):
-    def __init__(self, vsync: VsyncControl, pacer: Pacer, settings: Settings) -> None:
-        self.cap = settings.fps
+    def __init__(self, display: Display, screen: Screen, pacer: Pacer, settings: Settings) -> None:
+        self._cap = settings.fps
         self._mode = settings.pacing
-        self._vsync = vsync
+        self._display = display
+        self._screen = screen
         self._pacer = pacer
+        screen.set_vsync(settings.vsync)
         self.apply()
 
     def bindings(self) -> list[Binding]:
-        actions = {"l": self._next_cap, "p": self._next_mode}
-        return [Binding("L, P", "next FPS cap, next pacing mode", actions)]
+        pacing = {"l": self._next_cap, "p": self._next_mode}
+        return [
+            Binding("V", "vsync on or off", {"v": self._toggle_vsync}),
+            Binding("L, P", "next FPS cap, next pacing mode", pacing),
+        ]
 
     def rows(self) -> list[Row]:
-        return [Row("pacing", self._text)]
+        error = self._screen.animation_error
+        return [
+            Row("vsync", self._vsync_text),
+            Row("animation error", "" if error is None else f"{error * 1e3:.2f} ms, estimated"),
+            Row("pacing", self._text),
+        ]
 
     def apply(self) -> None:
         """After any change, also of the screen."""
-        rate, vsync = self.cap, self._vsync
+        rate, screen = self._cap, self._screen
         if rate is None and self._mode == "skip":
             rate = DEFAULT_RATE
-        elif rate is None and (vsync.is_ignored or (self._mode == "timer" and not vsync.period)):
-            rate = vsync.monitor_rate
+        elif rate is None and (screen.is_ignored or (self._mode == "timer" and not screen.period)):
+            rate = screen.monitor_rate
         if rate != self._pacer.rate or self._mode != self._pacer.mode:
             self._pacer.configure(self._mode, rate)
-        self._pacer.follow_screen(vsync.period)
+        self._pacer.follow_screen(screen.period)
+
+    def _toggle_vsync(self) -> str:
+        self._screen.set_vsync(not self._display.vsync)
+        self.apply()
+        return f"vsync {self._vsync_text}"
 
     def _next_cap(self) -> str:
-        self.cap = next((cap for cap in CAPS if cap > (self.cap or 0)), None)
+        self._cap = next((cap for cap in CAPS if cap > (self._cap or 0)), None)
         self.apply()
-        return f"FPS cap {self.cap:g}" if self.cap else "FPS cap off"
+        return f"FPS cap {self._cap:g}" if self._cap else "FPS cap off"
 
     def _next_mode(self) -> str:
         self._mode = PACINGS[(PACINGS.index(self._mode) + 1) % len(PACINGS)]
@@ -49,3 +65,12 @@ class PacingControl(Control):
     def _text(self) -> str:
         rate = self._pacer.rate
         return f"{self._mode}, {rate:g} FPS" if rate else f"{self._mode}, no cap"
+
+    @property
+    def _vsync_text(self) -> str:
+        display = self._display
+        if period := self._screen.period:
+            return f"{'on' if display.vsync else 'forced on'}, {1 / period:.1f} Hz measured"
+        if self._screen.is_ignored:
+            return "on, but ignored" + ("" if self._cap else f"; limiting to {self._pacer.rate:g}")
+        return "on" if display.vsync else "off" if display.windowed else "none offscreen"

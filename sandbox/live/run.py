@@ -14,7 +14,7 @@ from sandbox.live.editing import LiveEditor
 from sandbox.live.pacing import PacingControl
 from sandbox.live.playback import PlaybackControl
 from sandbox.live.quality import QualityControl
-from sandbox.live.vsync import VsyncControl
+from sandbox.live.screen import Screen
 from sandbox.live.window import HudControl, WindowControl
 from sandbox.runtime.assembly import Runtime
 from sandbox.runtime.loop import FrameHooks, FrameLoop
@@ -40,27 +40,18 @@ class LiveRun(FrameHooks):
         self._warm_up_at = 1
         self.last_picture: Image.Image | None = None  # kept only for `--screenshot`
         self.hud = Hud(display.ctx, self.status, settings.font)
-        display.set_vsync(settings.vsync)
-        self._vsync: VsyncControl = VsyncControl(
-            display,
-            meter,
-            clock,
-            sleep,
-            self._announce,
-            lambda: self._pacing.apply(),
-            lambda: self._pacing.cap,
-        )
-        self._pacing = pacing = PacingControl(self._vsync, pacer, settings)
+        self._screen = Screen(display, meter, clock, sleep, self._announce)
+        self._pacing = PacingControl(display, self._screen, pacer, settings)
         self._schedule = schedule = LiveSchedule(host.time, pacer, clock)
         self.quality = QualityControl(host, display, meter, settings, self._announce)
         self._playback = PlaybackControl(host, schedule, pacer, meter, self._announce)
         self._editor = LiveEditor(host, self._after_reload, self.quality.start_over, self._announce)
         self._camera = CameraControl(host)
         self._window = WindowControl(
-            display, host.file.name, self._vsync.measure_again, self._announce
+            display, host.file.name, self._screen.measure_again, self._announce
         )
         hud = HudControl(self.hud, profiler, settings, display.windowed)
-        self._controls: list[Control] = [self._vsync, pacing, self.quality, self._playback]
+        self._controls: list[Control] = [self._pacing, self.quality, self._playback]
         self._controls += [self._editor, self._camera, hud, self._window]
         bindings = [binding for control in self._controls for binding in control.bindings()]
         self.hud.keys = [(binding.label, binding.help) for binding in bindings]
@@ -105,8 +96,9 @@ class LiveRun(FrameHooks):
         self.hud.draw(self._display.size, self._display.scale)
 
     def before_present(self, last: bool) -> None:
-        if self._vsync.wants_probe:
-            self._vsync.probe()
+        if self._screen.wants_probe:
+            self._screen.probe()
+            self._pacing.apply()
         if self._window.is_saving:
             self._window.save_screenshots()
         if last and self._settings.screenshot:
@@ -121,7 +113,8 @@ class LiveRun(FrameHooks):
     def _finish_loading(self) -> None:
         """Left until a frame is on screen, to show it sooner; and only a shown window syncs."""
         if self._meter.index == 1:
-            self._vsync.measure()
+            self._screen.measure()
+            self._pacing.apply()
         if self._display.windowed or self.quality.automatic:
             self._host.warm_up(self._host.levels)
             if self._meter.index == 1:
@@ -137,11 +130,12 @@ class LiveRun(FrameHooks):
         if record.updates > 1:
             self._playback.note_skipped(record.updates - 1)
         if self._display.vsync or self._display.synced:
-            self._vsync.observe(record, paces=self._pacer.period == self._vsync.period)
+            self._screen.observe(record, paces=self._pacer.period == self._screen.period)
+            self._pacing.apply()
         if self.hud.observe(record):
             self._show_rate(format_fps(self.hud.counter.fps))
         if self.quality.automatic:
-            self.quality.observe(record, self._vsync.period)
+            self.quality.observe(record, self._screen.period)
 
     def _show_rate(self, fps: str) -> None:
         self._display.set_title(f"{self._host.file.name} - {fps}")

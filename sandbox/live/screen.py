@@ -6,8 +6,7 @@ from collections.abc import Callable
 
 from sandbox.display.display import Display
 from sandbox.display.vsync import Vsync, VsyncProbe
-from sandbox.hud.timing_panel import Row
-from sandbox.live.control import Announce, Binding, Control
+from sandbox.live.control import Announce
 from sandbox.runtime.meter import FrameMeter
 from sandbox.timing.events import VsyncChanged
 from sandbox.timing.record import FrameRecord
@@ -21,7 +20,7 @@ _SLOW_SWAPS = 20  # in a row, which hint that vsync has begun to work
 _ERRORS_SHOWN = 120
 
 
-class VsyncControl(Control):
+class Screen:
     """Frames refine the period for free. It measures again, with a few swaps of the same picture,
     only when they contradict it or the monitor changes.
     """
@@ -33,8 +32,6 @@ class VsyncControl(Control):
         clock: Clock,
         sleep: Callable[[float], None],
         announce: Announce,
-        on_change: Callable[[], None],
-        cap: Callable[[], float | None],
     ) -> None:
         self.monitor_rate = display.refresh_rate or DEFAULT_RATE  # as the system reports it
         self.wants_probe = False
@@ -43,8 +40,6 @@ class VsyncControl(Control):
         self._clock = clock
         self._sleep = sleep
         self._announce = announce
-        self._on_change = on_change
-        self._cap = cap
         self._found: Vsync | None = None
         self._refresh: RefreshPeriod | None = None
         self._tried = self._has_worked = self._due = False
@@ -64,15 +59,12 @@ class VsyncControl(Control):
     def is_ignored(self) -> bool:
         return self._display.vsync and self._tried and not self._refresh
 
-    def bindings(self) -> list[Binding]:
-        return [Binding("V", "vsync on or off", {"v": self._toggle})]
-
-    def rows(self) -> list[Row]:
+    @property
+    def animation_error(self) -> float | None:
+        """The 95th percentile of its size, if most recent frames have one."""
         errors = sorted(abs(error) for error in self._errors if error is not None)
-        if len(errors) <= len(self._errors) / 2:
-            return [Row("vsync", self._text)]
-        p95 = errors[math.ceil(0.95 * len(errors)) - 1]
-        return [Row("vsync", self._text), Row("animation error", f"{p95 * 1e3:.2f} ms, estimated")]
+        known = len(errors) > len(self._errors) / 2
+        return errors[math.ceil(0.95 * len(errors)) - 1] if known else None
 
     def measure(self, keep_picture: bool = False) -> None:
         display, old = self._display, self._refresh
@@ -109,15 +101,12 @@ class VsyncControl(Control):
         self._errors.append(record.animation_error)
         if record.start >= self._next_look:
             self._next_look = record.start + _LOOK_EVERY
-            before, self.monitor_rate = (
-                self.monitor_rate,
-                self._display.refresh_rate or DEFAULT_RATE,
-            )
-            self._due |= before != self.monitor_rate
+            rate = self._display.refresh_rate or DEFAULT_RATE
+            self._due |= rate != self.monitor_rate
+            self.monitor_rate = rate
             # Under the limiter, a driver that queues frames would never show that vsync is back.
             self._looking = self.is_ignored and self._has_worked
         self.wants_probe = self._due or self._looking
-        self._on_change()
 
     def probe(self) -> None:
         """With a finished picture in the back buffer."""
@@ -135,29 +124,16 @@ class VsyncControl(Control):
         if not _is_same(before, self.period):
             self._announce(VsyncChanged(self.period and 1 / self.period))
 
-    def _toggle(self) -> str:
-        self._display.set_vsync(not self._display.vsync)
-        if self._display.vsync and not self._tried:
+    def set_vsync(self, on: bool) -> None:
+        self._display.set_vsync(on)
+        if on and self._found and not self._tried:
             self.measure()
         self._set_synced()
         self._errors.clear()
-        return f"vsync {self._text}"
 
     def _set_synced(self) -> None:
         forced = self._found is not None and self._found.forced
         self._display.synced = bool(self._refresh) and (forced or self._display.vsync)
-        self._on_change()
-
-    @property
-    def _text(self) -> str:
-        display = self._display
-        if period := self.period:
-            return f"{'on' if display.vsync else 'forced on'}, {1 / period:.1f} Hz measured"
-        if self.is_ignored:
-            return "on, but ignored" + (
-                "" if self._cap() else f"; limiting to {self.monitor_rate:g}"
-            )
-        return "on" if display.vsync else "off" if display.windowed else "none offscreen"
 
 
 def _is_same(period: float | None, other: float | None) -> bool:
