@@ -26,6 +26,7 @@ _HINTS = {
     glfw.STENCIL_BITS: 0,
     glfw.VISIBLE: False,  # until it has its size
 }
+_MOST_HEIGHT = 0.92  # of the screen: Wayland tells of neither its panels nor the title bar
 _LONGEST_SETTLING = 0.5
 
 
@@ -155,7 +156,7 @@ def _fit(handle: Any, monitor: Monitor, least: Size, move: bool) -> None:
     unit = monitor.scale if _on_wayland() or sys.platform == "darwin" else 1
     if _on_wayland():
         across, down = int(across / unit), int(down / unit)
-    room = min(across / width, (down - top - bottom) / height)
+    room = min(across / width, min(down - top - bottom, _MOST_HEIGHT * down) / height)
     factor = max(room, least[0] / unit / width)
     if room > 0 and factor < 1:
         width, height = round(width * factor), round(height * factor)
