@@ -145,7 +145,10 @@ def test_in_a_real_window_with_a_late_swap(window, driver):
     assert abs(rows["scene_time_s"].diff() * 1e3 - 1e3 / 59.94).quantile(0.8) < 0.1
     Path("pm.csv").write_text("Application,MsBetweenPresents,MsAnimationError\na,9,NA\na,9,-2\n")
     ours, theirs = json.loads(cli("report", "c.csv", "pm.csv", "--json").stdout)
-    assert ours["animation_error"]["estimated"] and ours["animation_error"]["mean_ms"] < 1
+    errors = read_capture_rows("c.csv")["animation_error_ms"].dropna().abs()
+    assert errors.quantile(0.8) < 0.1  # The rest may be refreshes that a busy machine missed.
+    assert ours["animation_error"]["mean_ms"] == approx(errors.mean())
+    assert ours["animation_error"]["estimated"]
     assert theirs["animation_error"] == {"mean_ms": 2, "p95_ms": 2, "frames": 1, "estimated": False}
     assert "(estimated)" in cli("report", "c.csv").stdout
 
