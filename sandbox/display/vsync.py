@@ -41,8 +41,7 @@ class VsyncProbe:
 
     def measure(self, try_vsync: bool) -> Vsync:
         free = self._period(False)
-        # A large window is slow to copy too, but only a wait shrinks when we come late.
-        if free > 1 / _FASTEST_SCREEN and self._period(False, 0.4 * free) < 1.15 * free:
+        if free > 1 / _FASTEST_SCREEN and self._is_held_at(free):
             return Vsync(free, True, 0.0)
         found = Vsync(None, False, free)
         if try_vsync and found.is_a_wait(synced := self._period(True)):
@@ -52,6 +51,15 @@ class VsyncProbe:
     def last_of_a_few_swaps(self) -> float:
         """A quick look, which costs next to nothing while vsync does not work."""
         return self._swaps(_QUEUED + 1)[-1]
+
+    def _is_held_at(self, period: float) -> bool:
+        """A large window is slow to copy too, but only a wait shrinks when we come late.
+
+        Twice, since on a busy machine a copy may speed up by as much.
+        """
+        return all(
+            abs(self._period(False, late * period) / period - 1) < 0.1 for late in (0.5, 0.25)
+        )
 
     def _period(self, vsync: bool, pause: float = 0.0) -> float:
         asked = self._window.vsync
