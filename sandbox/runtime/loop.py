@@ -89,14 +89,17 @@ class FrameLoop:
                 yield from profiler.completed(drain=last)
 
     def _take_input(self, duration: float) -> None:
-        display, now = self._display, self._meter.frame_start
-        if now >= self._next_poll:
-            self._next_poll = now + _POLL_EVERY
-            display.poll()
+        display = self._display
+        if self._meter.frame_start >= self._next_poll:
+            self._poll()
         if display.hidden:
             self._wait_until_shown(self._meter.origin + duration)
         if display.input:
             display.input.dispatch(self._hooks.input_handlers)
+
+    def _poll(self) -> None:
+        self._next_poll = self._clock() + _POLL_EVERY
+        self._display.poll()
 
     def _wait_until_shown(self, end: float) -> None:
         """Nothing is drawn and scene time stands still."""
@@ -126,8 +129,8 @@ class FrameLoop:
             profiler.add_cpu_span("(present)", started, ended)
 
     def _wait_until(self, deadline: float) -> None:
-        # A sleep leaves the caches cold, and the first poll after it takes uneven time.
-        self._meter.add_wait(self._pacer.wait_until(deadline, on_waking=self._display.poll))
+        # A poll after a sleep takes uneven time, so the next frame's is done before the deadline.
+        self._meter.add_wait(self._pacer.wait_until(deadline, on_waking=self._poll))
 
     def _end_frame(self, updates: int) -> None:
         host, meter = self._host, self._meter
