@@ -18,7 +18,7 @@ from sandbox.analysis.capture_writer import CaptureWriter
 from sandbox.analysis.statistics import figures_of
 from sandbox.errors import InputError
 from sandbox.timing.events import KeyAction
-from tests.support import read_capture_rows, record
+from tests.support import cli, read_capture_rows, record
 
 TIMES = [round(float(ms), 3) for ms in np.random.default_rng(1).lognormal(2.5, 0.4, 250)]
 ENDS = np.cumsum(TIMES)
@@ -141,6 +141,15 @@ def test_thousands_separators():
         cells = (f"{end:,.3f}".translate(str.maketrans(",.", mark + decimal)) for end in [0, *ENDS])
         found = figures(as_text([["Frame", "Time (ms)"], *enumerate(cells)], ";"))
         assert found["average_fps"] == approx(1e3 / np.mean(TIMES))
+
+
+@pytest.mark.parametrize("error", ["-1.5", "\u22121.5", "(1.5)", "1.5-", '"(1,5)"'])
+def test_negative_numbers_as_spreadsheets_write_them(error):
+    text = f"Application,MsBetweenPresents,MsAnimationError\na,9,NA\na,9,{error}\na,9,2\n"
+    Path("a.csv").write_text(text, encoding="utf-8")
+    (report,) = json.loads(cli("report", "a.csv", "--json").stdout)
+    assert report["animation_error"]["frames"] == 2
+    assert report["animation_error"]["mean_ms"] == approx(1.75)
 
 
 def test_damaged_row_is_left_out_aloud_and_makes_no_hitch():
