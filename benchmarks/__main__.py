@@ -5,6 +5,7 @@ import sys
 from benchmarks.accuracy import gpu_time, mangohud
 from benchmarks.beside_peers import cube, pacing
 from benchmarks.governors import governor
+from benchmarks.hitches import hitches, prices, watching
 from benchmarks.own_costs import hud, nodes, reload, report, start
 from benchmarks.smoothness import smoothness
 from benchmarks.verdicts import gate, verdicts
@@ -13,6 +14,9 @@ _ALL = (
     cube,
     pacing,
     smoothness,
+    hitches,
+    watching,
+    prices,
     hud,
     nodes,
     start,

@@ -3,10 +3,16 @@
 import json
 import subprocess
 import sys
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import closing, contextmanager
 from itertools import chain
 from pathlib import Path
 from typing import Any
+
+from sandbox.live.run import LiveRun
+from sandbox.loading.loader import open_scene
+from sandbox.runtime.assembly import open_display, running
+from sandbox.runtime.settings import Settings
 
 SCENES = Path(__file__).parent / "scenes"
 SANDBOX = (sys.executable, "-m", "sandbox")
@@ -20,9 +26,21 @@ def run(*command: object, env: Mapping[str, str] | None = None) -> str:
     return done.stdout
 
 
-def stamps_of(*command: object) -> Any:
-    """The line of JSON with a run's `stamps` and `cpu` readings."""
-    return json.loads(next(line for line in run(*command).splitlines() if line.startswith("{")))
+def stamps_of(*command: object, env: Mapping[str, str] | None = None) -> Any:
+    """The line of JSON that a run prints, as with its `stamps` and `cpu` readings."""
+    lines = run(*command, env=env).splitlines()
+    return json.loads(next(line for line in lines if line.startswith("{")))
+
+
+@contextmanager
+def live_run(path: Path, settings: Settings) -> Iterator[LiveRun]:
+    """In this process."""
+    file = open_scene(path)
+    with (
+        closing(open_display(settings, file.name)) as display,
+        running(file, display, settings, "live") as runtime,
+    ):
+        yield LiveRun(runtime, settings)
 
 
 def print_table(title: str, headings: Sequence[str], rows: Iterable[Sequence[object]]) -> None:

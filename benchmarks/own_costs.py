@@ -6,24 +6,22 @@ import subprocess
 import tempfile
 import time
 from collections import defaultdict
-from collections.abc import Callable, Iterator
-from contextlib import closing, contextmanager
+from collections.abc import Callable
+from contextlib import closing
 from itertools import islice
 from pathlib import Path
-from statistics import median
+from statistics import fmean, median
 
 import numpy as np
 
-from benchmarks.harness import SANDBOX, print_table, run
+from benchmarks.harness import SANDBOX, SCENES, live_run, print_table, run
 from sandbox import Instances, Spin, cube
 from sandbox.analysis.capture_writer import CaptureWriter
-from sandbox.live.run import LiveRun
+from sandbox.live.window import HudControl
 from sandbox.loading.catalog import find_scene
-from sandbox.loading.loader import open_scene
-from sandbox.runtime.assembly import open_display, running
-from sandbox.runtime.settings import Settings
+from sandbox.runtime.settings import Settings, format_size
 from sandbox.timing.events import Reloaded
-from sandbox.timing.record import FrameRecord, Span
+from sandbox.timing.record import FrameRecord, Size, Span
 
 NODES = 100_000
 
@@ -33,6 +31,28 @@ def hud() -> None:
     rows = [(mode, *(f"{1e3 * t:.3f}" for t in _hud_times(mode))) for mode in ("fps", "full")]
     headings = ("--hud", "Python, ms a frame", "inside its one draw call")
     print_table("The HUD on spinning_cube, 1280x720, 60 FPS", headings, rows)
+    sizes = (640, 360), (1280, 720)
+    columns = ("", "the full HUD", "one blended picture of its size", "ratio")
+    print_table("Added to an uncapped frame, ms", columns, map(_hud_beside_picture, sizes))
+
+
+def _hud_beside_picture(size: Size) -> tuple[str, ...]:
+    """Means, so that the HUD's four refreshes a second count. The three take turns."""
+    settings = Settings(size=size, quality="medium", vsync=False)
+    times: defaultdict[str, list[float]] = defaultdict(list)
+    with live_run(SCENES / "overlay.py", settings) as live:
+        frames, scene, box = live.frames(), live._host.scene, None
+        hud = next(control for control in live._controls if isinstance(control, HudControl))
+        for _ in range(9):
+            for case in "full", "off", "picture":
+                hud._set_mode("full" if case == "full" else "off")
+                scene.box = box if case == "picture" else None  # type: ignore[attr-defined]
+                list(islice(frames, 20))
+                times[case].append(fmean(record.frame_time for record in islice(frames, 300)))
+                box = live.hud._canvas.panels[0] if case == "full" else box
+    full, off, picture = (median(times[case]) for case in ("full", "off", "picture"))
+    added = full - off, picture - off
+    return format_size(size), *(f"{1e3 * t:.2f}" for t in added), f"{added[0] / added[1]:.2f}"
 
 
 def _hud_times(mode: str) -> tuple[float, float]:
@@ -50,10 +70,11 @@ def _hud_times(mode: str) -> tuple[float, float]:
 
         setattr(owner, name, timed)
 
-    with _live(find_scene("spinning_cube"), settings) as live:
+    with live_run(find_scene("spinning_cube"), settings) as live:
         watch(live.hud, "draw")
         watch(live.hud, "observe")
-        watch(live.hud._painter._quads, "render")
+        watch(live.hud._painter._shown.vertex_array, "render")
+        watch(live.hud._painter._contents.vertex_array, "render")
         for record in live.frames(count=1200):
             if record.index < 600:
                 spent.clear()
@@ -113,7 +134,7 @@ class Edited(Scene):
         for path, text in files.items():
             path.write_text(text)
         settings, rows = Settings(quality="high"), []
-        with _live(Path(folder, "edited.py"), settings) as live:
+        with live_run(Path(folder, "edited.py"), settings) as live:
             frames = live.frames()
             for path, text in files.items():
                 delays = []
@@ -126,16 +147,6 @@ class Edited(Scene):
                     delays.append(time.perf_counter() - saved)
                 rows.append((path.suffix, f"{median(delays):.2f}", f"{max(delays):.2f}"))
     print_table("From a save to its frame, in seconds", ("file", "median", "worst of 7"), rows)
-
-
-@contextmanager
-def _live(path: Path, settings: Settings) -> Iterator[LiveRun]:
-    file = open_scene(path)
-    with (
-        closing(open_display(settings, file.name)) as display,
-        running(file, display, settings, "live") as runtime,
-    ):
-        yield LiveRun(runtime, settings)
 
 
 def report() -> None:

@@ -15,6 +15,13 @@ class SceneError(SandboxError):
     """The scene's code or one of its shaders failed."""
 
 
+class HookStopped(BaseException):
+    """Raised inside a hook that will not return. The hook's `except Exception` lets it pass."""
+
+
+HOOK_FAILURES = (Exception, SystemExit, HookStopped)
+
+
 def no_opengl(cause: object) -> InputError:
     return InputError(
         f"OpenGL 3.3 is not available ({cause}).\n"

@@ -1,5 +1,6 @@
 """Writing named outputs without losing what was there."""
 
+import io
 import os
 import secrets
 import time
@@ -11,6 +12,7 @@ from pathlib import Path
 from sandbox.errors import InputError
 
 _RETRY_PAUSES = (0.02, 0.1, 0.3, 0.6, 0.0)
+_FLUSH_EVERY = 0.25
 
 
 def cannot_write(path: Path, cause: OSError | str) -> InputError:
@@ -46,6 +48,44 @@ def replacing(path: Path) -> Iterator[Path]:
     with _draft_beside(path) as draft:
         yield draft
         _put_in_place(draft, path.resolve())
+
+
+class StreamedFile:
+    """Written while a run goes on. An older file stays until there is something to replace it."""
+
+    def __init__(self, path: Path, opening: str, check_replaceable: Callable[[Path], None]) -> None:
+        self._path = path
+        self._check_replaceable = check_replaceable
+        self._texts = [opening]
+        self._file: io.FileIO | None = None
+        self._flushed_at = -_FLUSH_EVERY
+
+    def write(self, text: str, now: float) -> None:
+        """`now` is the run's time."""
+        self._texts.append(text)
+        if now - self._flushed_at >= _FLUSH_EVERY:
+            self._flushed_at = now
+            self._flush()
+
+    def close(self, ending: str = "") -> None:
+        if self._file:
+            with self._file:
+                self._texts.append(ending)
+                self._flush()
+
+    def _flush(self) -> None:
+        data, self._texts = "".join(self._texts).encode(errors="replace"), []
+        try:
+            if self._file is None:
+                self._check_replaceable(self._path)
+                with replacing(self._path) as draft:
+                    draft.write_bytes(data)
+                self._file = io.FileIO(self._path, "a")
+                return
+            while data:  # A filling disk takes part of a write before it refuses.
+                data = data[self._file.write(data) :]
+        except OSError as error:
+            raise cannot_write(self._path, error) from None
 
 
 def _put_in_place(draft: Path, path: Path) -> None:

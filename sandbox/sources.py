@@ -51,6 +51,10 @@ class Sources:
                 return path
         raise InputError(f"cannot find {os.fspath(name)} in {folder}")
 
+    def any_saved(self) -> bool:
+        """Whether `changed` has something to report, now or soon."""
+        return any(stamp_of(path) != old for path, old in self.stamps.items())
+
     def changed(self) -> set[Path]:
         """The files saved since they were read. Each save is reported once."""
         differing = {p: now for p, old in self.stamps.items() if (now := stamp_of(p)) != old}

@@ -6,6 +6,7 @@ still failed, and a scene's `teardown` may print.
 
 import errno
 import os
+import re
 import sys
 from collections.abc import Callable
 from typing import Any, TextIO
@@ -50,3 +51,8 @@ def guard_streams() -> None:
 
 def output_is_unread() -> bool:
     return getattr(sys.stdout, "unread", False)
+
+
+def printable(text: str) -> str:
+    """Text from a file must not steer the terminal."""
+    return re.sub(r"[\x00-\x09\x0b-\x1f\x7f-\x9f]", "?", text)

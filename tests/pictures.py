@@ -1,6 +1,7 @@
-"""Draws the pictures in docs/images again, from real runs: python -m tests.pictures"""
+"""Draws the pictures in docs/images again, from real runs: python -m tests.pictures [NAME...]"""
 
 import subprocess
+import sys
 import tempfile
 import time
 from pathlib import Path
@@ -40,6 +41,10 @@ def hud(folder):
         app.finish(key=None)
 
 
+def heat(folder):
+    cli("profile", "raymarch", "--at", 3.2, "--size", "640x360", "-o", IMAGES / "heat.png")
+
+
 def governor(folder):
     with (
         xvfb() as env,
@@ -62,6 +67,8 @@ def governor(folder):
 
 
 if __name__ == "__main__":
-    for draw in gallery, levels, hud, governor:
+    for draw in gallery, levels, hud, heat, governor:
+        if sys.argv[1:] and draw.__name__ not in sys.argv:
+            continue
         with tempfile.TemporaryDirectory() as scratch:
             draw(Path(scratch))

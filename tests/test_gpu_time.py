@@ -129,7 +129,7 @@ def test_queries_come_from_a_bounded_pool(play, scene):
         player.records.clear()
     made = ctypes.c_uint()
     Functions(player.display.ctx).glGenQueries(1, ctypes.byref(made))
-    assert made.value < 4 * QueryTimer.MAX_PIECES
+    assert made.value < 2048
     assert record.sections["first"][1] is not None and record.sections["rest"][1] is None
     assert player.display.ctx.error == "GL_NO_ERROR"
 

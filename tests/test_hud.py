@@ -48,7 +48,9 @@ def test_full_hud_is_one_draw_call(play, scene, monkeypatch):
     render = moderngl.VertexArray.render
     monkeypatch.setattr(moderngl.VertexArray, "render", lambda *a: calls.append(render(*a)))
     player.press("f1", "space")
-    assert len(calls) == 2
+    calls.clear()
+    player.frames(100)
+    assert len(calls) - 100 in range(6)  # The further ones paint its picture again.
 
 
 def test_graph_marks_hitches_and_quality_changes(play, scene):
@@ -117,3 +119,52 @@ def test_font_draws_chinese_and_outlasts_a_full_atlas(play, scene):
     for start in range(0x4E00, 0x4E00 + 6000, 200):
         message("".join(map(chr, range(start, start + 200))))
     assert (message("帧率") == first).all()
+
+
+CROWDED = """
+size_of_army = Param(3)
+def update(self, dt):
+    self.show("enemies", 12)
+    for n in range(40):
+        with self.timed(f"part {n}"): self.work(n)
+def work(self, n): pass
+"""
+
+
+def texts_shown(player, monkeypatch):
+    """With the baseline of each."""
+    texts, canvas = {}, player.run.hud._canvas
+    draw = canvas.text
+    monkeypatch.setattr(
+        canvas, "text", lambda t, x, y, *a, **k: (texts.update({t: y}), draw(t, x, y, *a, **k))[1]
+    )
+    player.seconds(0.3)
+    return texts
+
+
+@pytest.mark.parametrize("size", [(640, 360), (480, 270), (1280, 720), (320, 600)])
+def test_the_panel_fits_keeps_what_matters_and_says_what_is_folded(play, scene, monkeypatch, size):
+    player = play(scene(CROWDED), size=size, hud="full")
+    player.scene.work = lambda n: player.clock.sleep(0.003 * (n == 37))
+    player.seconds(0.6)
+    player.clock.now += 0.1
+    player.seconds(0.3)
+    texts = texts_shown(player, monkeypatch)
+    assert {"part 37", "enemies", "size_of_army", "100 ms"} <= texts.keys()
+    assert max(texts.values()) < size[1] - 8
+    assert any(text.startswith("folded: ") for text in texts)
+
+
+def test_a_window_too_small_for_the_panel_says_so(play, scene, monkeypatch):
+    player = play(scene(CROWDED), size=(200, 120), hud="full")
+    assert list(texts_shown(player, monkeypatch)) == ["-- FPS, HUD folded"]
+
+
+def test_overlapping_panels_are_blended_once(play, scene):
+    player = play(scene("background = (1, 1, 1)"), size=(320, 240), hud="full")
+    player.seconds(0.3)
+    beside = player.picture()[12, 12]
+    player.press("f1")
+    assert (player.picture()[12, 12] == beside).all() and beside.tolist() == approx(
+        (42, 44, 50), abs=1
+    )

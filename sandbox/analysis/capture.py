@@ -11,7 +11,7 @@ from sandbox.timing.record import Sections
 @dataclass
 class Capture:
     """`rows` has `frame_ms` and, where the tool gives them, `cpu_ms`, `gpu_ms`, `wait_ms`,
-    `quality` and `animation_error_ms`.
+    `quality`, `animation_error_ms` and `cause`.
 
     If `sampled`, a row is one look at the frame rate, at `time_s`, and not a frame.
     """

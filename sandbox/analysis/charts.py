@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from sandbox.analysis.capture import Capture
-from sandbox.analysis.statistics import frames_by, hitch_mask
+from sandbox.analysis.statistics import cause_names, frames_by, hitch_mask
 
 Floats = NDArray[np.float64]
 
@@ -29,7 +29,10 @@ def chart_data(capture: Capture, points: int) -> dict[str, Any]:
     return {
         "frames": _series(starts[kept], frame_ms[kept]),
         "hitches": _series(starts[marked], frame_ms[marked]),
-        "worst": [(int(n), float(starts[n]), float(frame_ms[n])) for n in worst],
+        "worst": [
+            (int(n), float(starts[n]), float(frame_ms[n]), cause)
+            for n, cause in zip(worst, cause_names(rows, worst), strict=True)
+        ],
         "fps": _fps_by_second(frame_ms, points),
         "percentiles": _series(np.array(PERCENTILES), np.percentile(frame_ms, PERCENTILES)),
         "quality": _quality_steps(capture, starts, points),

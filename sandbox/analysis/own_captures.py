@@ -12,7 +12,7 @@ from sandbox.analysis.capture import Capture
 from sandbox.analysis.capture_format import VERSION
 from sandbox.analysis.table import Header, read_chunks, simplified
 from sandbox.errors import InputError
-from sandbox.timing.record import Sections
+from sandbox.timing.record import IN_THREAD, Sections
 
 _NUMBERS = {
     simplified(name): name
@@ -27,7 +27,7 @@ _NUMBERS = {
         "animation_error_ms",
     )
 }
-_TEXTS = {"events": "events", "sections": "sections"}
+_TEXTS = {"events": "events", "sections": "sections", "cause": "cause"}
 
 
 def read_own(path: Path, file: TextIO, header: Header, _process: str | None) -> Capture:
@@ -44,8 +44,12 @@ def read_own(path: Path, file: TextIO, header: Header, _process: str | None) -> 
             hidden += _take_out_hidden_time(chunk)
         if "sections" in chunk:
             totals.append(_section_totals(chunk["sections"].dropna().tolist()))
-        chunks.append(chunk.drop(columns=["frame", "hidden_ms", *_TEXTS], errors="ignore"))
+        chunks.append(
+            chunk.drop(columns=["frame", "hidden_ms", "events", "sections"], errors="ignore")
+        )
     rows = pd.concat(chunks or [pd.DataFrame({"frame_ms": []})], ignore_index=True)
+    if "cause" in rows:
+        rows["cause"] = rows["cause"].map(lambda text: unquote(text.strip()), na_action="ignore")
     notes = [f"{hidden:.1f} s with the window minimised is left out"] if hidden else []
     return Capture(
         path, "sandbox", rows, about=about, sections=_means(totals, len(rows)), notes=notes
@@ -97,6 +101,7 @@ def _means(totals: list[pd.DataFrame], frames: int) -> Sections:
     if totals and frames:
         summed = pd.concat(totals).groupby(level=0, observed=True, sort=False).sum()
         for name, (cpu, gpu, gpu_known, seen) in zip(summed.index, summed.to_numpy(), strict=True):
+            runs = seen if str(name).endswith(IN_THREAD) else frames
             gpu_mean = float(gpu * seen / gpu_known / frames / 1e3) if gpu_known else None
-            means[unquote(str(name))] = float(cpu / frames / 1e3), gpu_mean
+            means[unquote(str(name))] = float(cpu / runs / 1e3), gpu_mean
     return means

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from sandbox.analysis.capture import Capture
 from sandbox.timing.record import HITCH_FRAMES, HITCH_MARGIN, HITCH_RATIO
-from sandbox.timing.summary import tail_of
+from sandbox.timing.summary import Causes, tail_of
 from sandbox.world.quality import LEVELS
 
 Figures = dict[str, Any]
@@ -36,6 +36,7 @@ def figures_of(capture: Capture) -> Figures:
         )
     figures = about | {"sampled": False} | _frame_figures(rows)
     figures["hitches"] = int(hitch_mask(rows["frame_ms"]).sum())
+    figures["causes"] = _causes(rows)
     figures["animation_error"] = _animation_error(capture)
     if "quality" in rows and rows["quality"].nunique() > 1:
         figures["by_quality"] = {
@@ -51,9 +52,43 @@ def figures_of(capture: Capture) -> Figures:
 
 
 def hitch_mask(frame_ms: "pd.Series[float]") -> NDArray[np.bool_]:
-    """Frames far slower than those just before. The first frame is held against the run's."""
-    usual = frame_ms.rolling(HITCH_FRAMES, min_periods=1).median().shift().fillna(frame_ms.median())
+    """Frames far slower than those just before."""
+    usual = _usual_ms(frame_ms)
     return np.asarray(frame_ms > np.maximum(HITCH_RATIO * usual, usual + HITCH_MARGIN * 1e3))
+
+
+def _usual_ms(frame_ms: "pd.Series[float]") -> "pd.Series[float]":
+    """The first frame is held against the run's."""
+    return frame_ms.rolling(HITCH_FRAMES, min_periods=1).median().shift().fillna(frame_ms.median())
+
+
+def cause_names(rows: pd.DataFrame, places: NDArray[np.intp]) -> list[str]:
+    """Of the hitches at those places. Empty if the capture records no causes."""
+    if "cause" not in rows:
+        return [""] * len(places)
+    return [
+        name if isinstance(name, str) and name else "unknown" if place else "the first frame"
+        for place, name in zip(places, rows["cause"].iloc[places], strict=True)
+    ]
+
+
+def _causes(rows: pd.DataFrame) -> list[Figures]:
+    if "cause" not in rows:
+        return []
+    frame_ms, causes = rows["frame_ms"], Causes()
+    places = np.flatnonzero(hitch_mask(frame_ms))
+    losses = (frame_ms - _usual_ms(frame_ms)).iloc[places] / 1e3
+    for name, lost in zip(cause_names(rows, places), losses, strict=True):
+        causes.add(name, lost)
+    return [
+        {
+            "cause": c.name,
+            "hitches": c.hitches,
+            "lost_ms": c.lost_time * 1e3,
+            "worst_ms": c.worst * 1e3,
+        }
+        for c in causes.costliest_first()
+    ]
 
 
 def frames_by(frame_ms: NDArray[np.float64], seconds: NDArray[np.float64]) -> NDArray[np.float64]:

@@ -27,6 +27,7 @@ _COMMANDS = {
     "render": "write a PNG, GIF or MP4 on a fixed clock, with no window",
     "bench": "run the scored suite, and gate it on a baseline",
     "compare": "tell whether B is slower than A",
+    "profile": "show what each draw, pass and Python function costs",
     "report": "give statistics and graphs of captures, ours or another tool's",
 }
 
@@ -133,6 +134,7 @@ def _run(parser: _Parser) -> None:
     parser.number("--duration", "SECONDS", "stop after this much real time")
     parser.number("--frames", "N", "stop after this many frames", int)
     parser.option("--capture", type=Path, metavar="FILE.csv", about="record every frame's times")
+    parser.option("--trace", type=Path, metavar="FILE.json", about="record a timeline for Perfetto")
     parser.option("--screenshot", type=Path, metavar="FILE.png", about="save the last frame")
 
 
@@ -173,6 +175,19 @@ def _compare(parser: _Parser) -> None:
     _scene_options(parser, "medium")
 
 
+def _profile(parser: _Parser) -> None:
+    parser.option("scene", metavar="SCENE", about="a path or a name")
+    parser.option(
+        "--at", type=float, default=0.0, metavar="SECONDS", about="the scene time to start at (0)"
+    )
+    parser.number("--duration", "SECONDS", "of real time, about (3)")
+    parser.option(
+        "-o", "--output", type=Path, metavar="HEAT.png", about="draw where shaders spend their time"
+    )
+    parser.switch("--json", "print only JSON")
+    _scene_options(parser, "medium")
+
+
 def _report(parser: _Parser) -> None:
     about = "a CSV of the sandbox, PresentMon, MangoHud or Fraps, or a bench folder"
     parser.option("files", nargs="+", type=Path, metavar="FILE", about=about)
@@ -197,6 +212,7 @@ _DESCRIBE = {
     "render": _render,
     "bench": _bench,
     "compare": _compare,
+    "profile": _profile,
     "report": _report,
 }
 

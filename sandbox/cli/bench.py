@@ -16,12 +16,13 @@ from sandbox.analysis.bench_results import (
 from sandbox.analysis.gate import Gate
 from sandbox.analysis.report_page import format_figure, write_report
 from sandbox.cli.arguments import given_settings
-from sandbox.cli.printing import print_table, printable, progress_bar
+from sandbox.cli.printing import print_table, progress_bar
 from sandbox.cli.report import read_runs
 from sandbox.commands.bench import Suite
 from sandbox.errors import InputError
 from sandbox.outputs import check_not_input
 from sandbox.runtime.settings import check_range
+from sandbox.streams import printable
 
 log = logging.getLogger(__name__)
 

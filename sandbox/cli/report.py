@@ -15,8 +15,9 @@ from sandbox.analysis.report_page import (
     write_report,
 )
 from sandbox.analysis.statistics import Figures, figures_of
-from sandbox.cli.printing import print_json, print_table, printable
+from sandbox.cli.printing import print_json, print_table
 from sandbox.outputs import check_output
+from sandbox.streams import printable
 
 log = logging.getLogger(__name__)
 
@@ -31,6 +32,7 @@ _COLUMNS = {
     "GPU ms": ("gpu_ms", 2),
     "hitches": ("hitches", 0),
 }
+_LOSSES = ("lost_ms", "worst_ms")
 
 
 def report_command(options: Namespace) -> int:
@@ -90,6 +92,16 @@ def _print_runs(runs: Runs) -> None:
                 ),
             )
             print("A section includes those inside it; built-in passes are in brackets.")
+        if causes := figures.get("causes"):
+            print()
+            of_run = "" if len(runs) == 1 else f" in {printable(name)}"
+            print_table(
+                [f"cause of hitches{of_run}", "hitches", "ms lost", "worst ms"],
+                (
+                    [c["cause"], f"{c['hitches']:,}", *(format_figure(c[k], 0) for k in _LOSSES)]
+                    for c in causes
+                ),
+            )
         for note in figures["notes"]:
             print(printable(f"{name}: {note}"))
 

@@ -5,12 +5,17 @@ from argparse import Namespace
 from sandbox.cli.arguments import settings_from
 from sandbox.commands.run import run_scene
 from sandbox.loading.catalog import find_scene
-from sandbox.timing.summary import FrameTimes, RunSummary
+from sandbox.loading.loader import freeze_libraries
+from sandbox.streams import printable
+from sandbox.timing.summary import CauseTotal, FrameTimes, RunSummary
 from sandbox.world.quality import LEVELS
+
+_MOST_CAUSES = 8
 
 
 def run_command(options: Namespace) -> int:
     settings, path, summary = settings_from(options), find_scene(options.scene), RunSummary()
+    freeze_libraries(path)
     try:
         run_scene(path, settings, summary)
     finally:
@@ -21,6 +26,7 @@ def run_command(options: Namespace) -> int:
             print(f"{path.stem}: {_in_words(summary.overall())}")
             for level, times in levels:
                 print(f"  at {LEVELS[level].name}: {_in_words(times)}")
+        _print_causes(summary.causes.costliest_first())
     return 0
 
 
@@ -30,3 +36,13 @@ def _in_words(times: FrameTimes) -> str:
         f"{times.frames} frames in {times.seconds:.2f} s, average {times.average_fps:.1f} FPS, "
         f"1% low {tail.low_1_percent_fps:.1f}, p99 {tail.p99 * 1e3:.2f} ms"
     )
+
+
+def _print_causes(totals: list[CauseTotal]) -> None:
+    if totals:
+        print(f"Hitches: {sum(total.hitches for total in totals)}. Time lost, by cause:")
+    for total in totals[:_MOST_CAUSES]:
+        how_often = f"in {total.hitches}, worst {total.worst * 1e3:.0f} ms"
+        print(printable(f"  {total.name} {total.lost_time * 1e3:.0f} ms {how_often}"))
+    if rest := totals[_MOST_CAUSES:]:
+        print(f"  {len(rest)} more causes {sum(total.lost_time for total in rest) * 1e3:.0f} ms")

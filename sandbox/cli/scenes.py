@@ -2,10 +2,10 @@
 
 from argparse import Namespace
 
-from sandbox.cli.printing import printable
 from sandbox.commands.new import write_new_scene
 from sandbox.loading.loader import SceneFile, open_named_scenes
 from sandbox.scene.param import format_value, params_of
+from sandbox.streams import printable
 
 
 def list_command(_options: Namespace) -> int:

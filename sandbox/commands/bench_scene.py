@@ -19,11 +19,13 @@ from sandbox.display.headless import Headless
 from sandbox.display.vsync import VsyncProbe
 from sandbox.errors import SceneError
 from sandbox.formats.images import save_png
+from sandbox.gpu.software_renderer import draws_on_cpu
 from sandbox.gpu.timers import GpuTimer
 from sandbox.graphics.timer_check import best_timer_type
 from sandbox.input.events import InputEvent, pressed_key
 from sandbox.loading.blame import blaming
-from sandbox.loading.loader import open_scene
+from sandbox.loading.loader import freeze_libraries, open_scene
+from sandbox.profiling.hitches import HitchWatch
 from sandbox.runtime.assembly import Runtime, describe_run, open_display, running
 from sandbox.runtime.loop import FrameHooks, FrameLoop
 from sandbox.runtime.settings import Settings
@@ -68,6 +70,7 @@ def run_scene(
     with closing(_open_unsynced(settings, title)) as display:
         timer_type = machine.timer_type if machine else best_timer_type(display.ctx)
         channel.send(Machine(display.renderer, display.size, display.windowed, timer_type))
+        freeze_libraries(path)
         file = open_scene(path, settings.params)
         try:
             with running(file, display, settings, "bench", timer_type) as runtime:
@@ -113,18 +116,21 @@ class _BenchKeys(FrameHooks):
 def _measure(
     runtime: Runtime, settings: Settings, capture_path: Path, report: Callable[[float], None]
 ) -> Measured:
-    display, host, profiler, _, clock = runtime
+    display, host, profiler, meter, clock = runtime
     duration, keys = settings.duration or 0.0, _BenchKeys(display)
     profiler.detailed = True
     step = _warm_up(runtime, keys, min(WARM_UP, duration / 2))
     size, next_report = display.size, 0.0
-    with closing(CaptureWriter(capture_path, describe_run(runtime, settings))) as capture:
+    hitches = HitchWatch(meter, draws_on_cpu(display.ctx))
+    capture = CaptureWriter(capture_path, describe_run(runtime, settings))
+    with closing(capture), hitches.watching():
         if profiler.timer.overlaps_cpu:  # Or the first frame would have no GPU work to wait for.
             profiler.begin_frame()
             host.draw()
             profiler.end_frame()
         loop = FrameLoop(runtime, SpanSchedule(host.time, clock, duration, step), keys)
         for record in loop.frames(duration=duration):
+            hitches.explain(record)
             capture.write(record)
             if record.size != size:
                 raise SceneError("the window changed size while it was being measured")

@@ -25,7 +25,7 @@ from sandbox.display.headless import Headless
 from sandbox.errors import InputError
 from sandbox.gpu.timers import GpuTimer
 from sandbox.graphics.timer_check import best_timer_type
-from sandbox.loading.loader import open_scene
+from sandbox.loading.loader import freeze_libraries, open_scene
 from sandbox.runtime.assembly import running
 from sandbox.runtime.loop import FrameLoop
 from sandbox.runtime.settings import Settings, parse_size
@@ -171,6 +171,7 @@ def _serve(channel: Channel, path: Path, settings: Settings) -> None:
     """In a side's own process. A request is a number of frames to time, "picture" or "end"."""
     os.dup2(2, 1)  # What a scene prints must stay out of the JSON.
     timer_type = channel.receive()
+    freeze_libraries(path)
     file = open_scene(path, settings.params)
     with closing(Headless(settings.size)) as display:
         timer_type = timer_type or best_timer_type(display.ctx)

@@ -13,6 +13,7 @@ from PIL import Image, ImageOps, UnidentifiedImageError
 from sandbox.errors import InputError
 from sandbox.outputs import replacing
 from sandbox.sources import Stamp, stamp_of
+from sandbox.timing.activities import doing
 from sandbox.world.arrays import Pixels
 
 MAX_SIDE = 16384
@@ -21,7 +22,8 @@ _LIMITS = f"the limit is {MAX_SIDE} a side and {MAX_PIXELS / 1e6:.0f} million in
 
 
 def load_image(path: Path) -> Pixels:
-    return _decode(path, stamp_of(path))
+    with doing(f"loading {path.name}"):
+        return _decode(path, stamp_of(path))
 
 
 @lru_cache(maxsize=16)  # A reload should pay only for the file that changed.

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from sandbox.errors import InputError
 from sandbox.sources import PathLike, Stamp, check_size, current_sources, stamp_of
+from sandbox.timing.activities import doing
 from sandbox.world.mesh import Mesh
 
 MODEL_SUFFIXES = (".glb", ".gltf", ".obj", ".ply", ".stl")
@@ -30,6 +31,7 @@ def load_model(path: PathLike) -> Mesh:
 
 @lru_cache(maxsize=8)  # A reload should pay only for the file that changed.
 def _read(path: Path, _stamp: Stamp) -> tuple[Mesh, dict[Path, Stamp]]:
-    from sandbox.formats.model_reader import read_model  # trimesh is slow to import
+    with doing(f"loading {path.name}"):
+        from sandbox.formats.model_reader import read_model  # trimesh is slow to import
 
-    return read_model(path)
+        return read_model(path)

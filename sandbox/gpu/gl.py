@@ -5,14 +5,16 @@ pyproject.toml caps moderngl's version for its sake.
 
 import ctypes
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from ctypes import c_int, c_ubyte, c_uint, c_void_p
-from functools import cache, wraps
+from functools import cache, partial, wraps
 from inspect import unwrap
 from types import MethodType
 from typing import Any, Protocol
 
 import moderngl
+
+from sandbox.timing.activities import UPLOAD, doing
 
 HANDLE = "mglo"  # the attribute through which moderngl takes hold of another of its objects
 
@@ -149,14 +151,36 @@ _WAITING: dict[type, tuple[str, ...]] = {
     moderngl.Context: ("finish",),
     **dict.fromkeys((moderngl.Framebuffer, *_TEXTURES), ("read", "read_into")),
 }
+_LOADING: dict[str, dict[type, tuple[str, ...]]] = {  # by the name of the activity
+    UPLOAD: {
+        moderngl.Context: ("texture", "texture3d", "texture_array", "texture_cube"),
+        **dict.fromkeys(_TEXTURES, ("write", "build_mipmaps")),
+    },
+    "buffer upload": {moderngl.Context: ("buffer",), moderngl.Buffer: ("write",)},
+    "compiling a shader": {moderngl.Context: ("program", "compute_shader")},
+}
+_DRAWING: dict[type, tuple[str, ...]] = {
+    owner: _WORKING[owner] for owner in (moderngl.ComputeShader, moderngl.VertexArray)
+}
 
 
 def watch(ctx: moderngl.Context, watcher: Watcher, work_too: bool) -> None:
     """Replaces the context's earlier watcher. Hearing of work adds 0.3 µs to every draw."""
     _wrap_waiting()
+    _wrap_loading()
     if work_too:
         _wrap_working()
     ctx.__dict__["sandbox_watcher"] = watcher
+
+
+def around_draws(
+    ctx: moderngl.Context, block: Callable[[Any], AbstractContextManager[None]] | None
+) -> None:
+    """Put each draw and dispatch, whoever makes it, inside `with block(drawn):`, where `drawn` is
+    the vertex array or the compute shader. None ends that.
+    """
+    _wrap_drawing()
+    ctx.__dict__["sandbox_around_draws"] = block
 
 
 def unwatched_finish(ctx: moderngl.Context) -> Callable[[], None]:
@@ -180,6 +204,33 @@ def _wrap_waiting() -> None:
         return call
 
     _wrap(_WAITING, waiting)
+
+
+@cache
+def _wrap_loading() -> None:
+    def loading(activity: str, method: Any) -> Any:
+        def call(*arguments: Any, **options: Any) -> Any:
+            with doing(activity):
+                return method(*arguments, **options)
+
+        return call
+
+    for activity, methods in _LOADING.items():
+        _wrap(methods, partial(loading, activity))
+
+
+@cache
+def _wrap_drawing() -> None:
+    def drawing(method: Any) -> Any:
+        def call(self: Any, *arguments: Any, **options: Any) -> Any:
+            if block := self.ctx.__dict__.get("sandbox_around_draws"):
+                with block(self):
+                    return method(self, *arguments, **options)
+            return method(self, *arguments, **options)
+
+        return call
+
+    _wrap(_DRAWING, drawing)
 
 
 @cache

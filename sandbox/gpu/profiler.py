@@ -1,19 +1,18 @@
 """Timed sections, and the GPU times that complete a frame's record."""
 
+import threading
 from collections import deque
-from collections.abc import Callable
-from contextlib import AbstractContextManager, nullcontext
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import dataclass
-from typing import TypeVar
 
 from sandbox.gpu.plausibility import Plausibility
 from sandbox.gpu.timers import FinishTimer, GpuTimer, Reading
-from sandbox.timing.record import FrameRecord, Span
+from sandbox.timing.record import IN_THREAD, FrameRecord, Span
 from sandbox.timing.time_source import Clock
 
-T = TypeVar("T")
-
 _UNTIMED = nullcontext()
+_MOST_THREAD_SPANS = 10_000  # a frame
 
 
 @dataclass(slots=True)
@@ -42,17 +41,15 @@ class Profiler:
         self._timing = False
         self._open: dict[str, int] = {}  # name: place among the spans, outermost first
         self._pending: deque[tuple[FrameRecord, _Frame]] = deque()
+        self._thread = threading.get_ident()
+        self._open_in_threads: set[tuple[int, str]] = set()
+        self._thread_spans: deque[Span] = deque(maxlen=_MOST_THREAD_SPANS)
 
     def section(self, name: str) -> AbstractContextManager[None]:
+        if threading.get_ident() != self._thread:
+            return self._section_in_thread(name)
         # Recursion: the outermost block already holds the inner ones' time.
         return _Section(self, name) if self._timing and name not in self._open else _UNTIMED
-
-    def built_in(self, name: str, work: Callable[[], T]) -> T:
-        """Do the work, as a section only if `detailed`."""
-        if not self.detailed:
-            return work()
-        with self.section(name):
-            return work()
 
     def add_cpu_span(self, name: str, start: float, end: float) -> None:
         self._frame.spans.append(Span(name, start, end, None, end - start))
@@ -80,7 +77,9 @@ class Profiler:
     def submit(self, record: FrameRecord, origin: float) -> None:
         """`origin` is the clock's reading at the first frame's start."""
         record.spans, record.overlapped = self._frame.spans, self.timer.overlaps_cpu
-        for span in record.spans:
+        if finished := self._thread_spans:
+            record.thread_spans = [finished.popleft() for _ in range(len(finished))]
+        for span in (*record.spans, *record.thread_spans):
             span.start -= origin
             span.end -= origin
         self._pending.append((record, self._frame))
@@ -95,6 +94,23 @@ class Profiler:
     def give_up_queries(self) -> None:
         """Between frames."""
         self.timer, self.doubts_queries = FinishTimer(self.timer.ctx, self._clock), False
+
+    @contextmanager
+    def _section_in_thread(self, name: str) -> Iterator[None]:
+        """It may outlast any number of frames, and it never touches OpenGL."""
+        if (key := (threading.get_ident(), name)) in self._open_in_threads:
+            yield
+            return
+        self._open_in_threads.add(key)
+        start = self._clock()
+        try:
+            yield
+        finally:
+            end, thread = self._clock(), threading.current_thread().name
+            self._open_in_threads.remove(key)
+            self._thread_spans.append(
+                Span(name + IN_THREAD, start, end, None, end - start, thread=thread)
+            )
 
     def _complete(self, record: FrameRecord, frame: _Frame) -> FrameRecord:
         assert frame.gpu

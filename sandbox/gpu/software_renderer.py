@@ -7,11 +7,16 @@ from pathlib import Path
 import moderngl
 
 _TOO_SHORT = 2e-4
+_LONG_WAIT = 0.004
 
 
 def is_llvmpipe(ctx: moderngl.Context) -> bool:
     """Directly, and not under another driver such as zink."""
     return str(ctx.info["GL_RENDERER"]).startswith("llvmpipe")
+
+
+def draws_on_cpu(ctx: moderngl.Context) -> bool:
+    return any(name in ctx.info["GL_RENDERER"] for name in ("llvmpipe", "softpipe"))
 
 
 class StallWatch:
@@ -28,6 +33,7 @@ class StallWatch:
                     # Linux's id for the CPU clock of a thread that Python did not start.
                     self._clocks.append(~int(name.parent.name) << 3 | 6)
         self._since: tuple[float, float, float] | None = None
+        self._stopped: tuple[float, float, float] | None = None
 
     def start(self) -> None:
         if self._clocks:
@@ -35,12 +41,22 @@ class StallWatch:
 
     def stop(self) -> float:
         """The seconds stalled since `start`."""
-        since, self._since = self._since, None
+        since, self._stopped, self._since = self._since, self._since, None
         if since is None or (wall := time.perf_counter() - since[0]) < _TOO_SHORT:
             return 0.0
         not_running = wall - (time.thread_time() - since[1])
         # Twice, because on a busy machine its threads also wait for a core.
         return max(0.0, min(not_running, 2 * (self._rendering() - since[2])))
+
+    def idle_part(self, wait: float) -> float:
+        """Of a wait for llvmpipe that began at `stop`: the time in which it plainly had no work,
+        as when another thread had the GIL.
+        """
+        since = self._stopped
+        if wait < _LONG_WAIT or since is None:
+            return 0.0
+        busy = time.thread_time() - since[1] + 4 * (self._rendering() - since[2])
+        return max(0.0, min(wait, time.perf_counter() - since[0]) - busy - _LONG_WAIT / 2)
 
     def _rendering(self) -> float:
         return sum(map(time.clock_gettime, self._clocks))

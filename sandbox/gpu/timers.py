@@ -28,6 +28,7 @@ class GpuTimer(ABC):
     def __init__(self, ctx: moderngl.Context, clock: Clock = time.perf_counter) -> None:
         self.ctx = ctx
         self.stalled = 0.0  # running total of the seconds that the CPU stood waiting for the GPU
+        self.most_readings: float = 256  # a frame, with queries: drivers set memory aside for each
         self._clock = clock
         gl.watch(ctx, self, work_too=self.overlaps_cpu)
 
@@ -109,7 +110,8 @@ class FinishTimer(GpuTimer):
     def wait_for(self, call: Callable[[], Any]) -> Any:
         started = self._clock() - self._stalls.stop()
         result = call()
-        self.stalled += self._clock() - started
+        wait = self._clock() - started
+        self.stalled += wait - self._stalls.idle_part(wait)
         if self._frame:
             self._stalls.start()
         return result
@@ -120,7 +122,6 @@ class QueryTimer(GpuTimer):
 
     method = "timer queries"
     overlaps_cpu = True
-    MAX_PIECES = 512  # a frame; drivers set memory aside for each query
 
     def __init__(self, ctx: moderngl.Context, clock: Clock = time.perf_counter) -> None:
         super().__init__(ctx, clock)
@@ -138,7 +139,7 @@ class QueryTimer(GpuTimer):
         self._queries.resume()
 
     def start(self) -> Reading | None:
-        if len(self._frame.pieces) >= self.MAX_PIECES:
+        if len(self._frame.pieces) >= 2 * self.most_readings:
             return None
         reading = self._queries.open()
         if self._drawing:

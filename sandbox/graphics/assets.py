@@ -27,7 +27,7 @@ class Assets:
         self, ctx: moderngl.Context, sources: Sources, frame: FrameUniforms, textures: Textures
     ) -> None:
         self.sources = sources
-        self.shaders: dict[object, Shader] = {}
+        self.shaders: dict[tuple[Path, object], Shader] = {}
         self._found: dict[PathLike, Path] = {}
         self._ctx = ctx
         self._frame = frame
@@ -60,6 +60,16 @@ class Assets:
             pixels = load_image(key) if isinstance(key, Path) else PATTERNS[key]()
             self._named[key] = self._textures.create(pixels)
         return self._named[key]
+
+    def name_of(self, drawn: moderngl.VertexArray | moderngl.ComputeShader) -> str | None:
+        """That of its shader's file, if the shader is one of these."""
+        program = drawn.program if isinstance(drawn, moderngl.VertexArray) else drawn
+        files = (path for (path, _), shader in self.shaders.items() if shader.glo == program.glo)
+        return next((path.name for path in files), None)
+
+    def recompile(self) -> bool:
+        """As `swap`, for every shader."""
+        return self.swap({file for shader in self.shaders.values() for file in shader.files})
 
     def _find(self, name: PathLike) -> Path:
         if name not in self._found:  # A hook may ask by name on every frame.

@@ -25,6 +25,7 @@ class FrameUniforms:
     def __init__(self) -> None:
         self.values = FrameValues()
         self.view = View(Camera(), (1, 1))
+        self.heat_cell: int | None = None  # If set, shaders are compiled to count their time.
         self._camera_state: object = None
         self._camera: dict[str, bytes] = {}
 

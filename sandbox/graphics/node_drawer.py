@@ -13,6 +13,7 @@ from sandbox.graphics.buffers import InstanceBuffers, MeshBuffers, one_plain_ins
 from sandbox.graphics.frame_uniforms import FrameUniforms
 from sandbox.graphics.shader import Shader, built_in
 from sandbox.graphics.texture import Texture, Textures
+from sandbox.timing.activities import doing
 from sandbox.world.instances import Instances
 from sandbox.world.item import IDENTITY, Item, Matrix
 from sandbox.world.mesh import Mesh
@@ -34,6 +35,10 @@ class NodeDrawer:
         self._single = one_plain_instance(ctx)
         self._lit: dict[tuple[bool, bool], Shader] = {}
         self._flags = 0
+        self.drawing: str | None = None
+
+    def forget_shaders(self) -> None:
+        self._lit.clear()
 
     def draw(self, root: Item) -> None:
         self._flags = -1
@@ -46,6 +51,7 @@ class NodeDrawer:
             translucent.sort(key=lambda entry: -math.dist(entry[2][12:15], eye))
             for item, mesh, matrix in translucent:
                 self._draw_item(item, mesh, matrix, moderngl.BLEND)
+        self.drawing = None
 
     def _walk(
         self,
@@ -71,13 +77,15 @@ class NodeDrawer:
         return item.tint_is_translucent()
 
     def _draw_item(self, item: Item, mesh: Mesh, matrix: Matrix, flags: int) -> None:
+        self.drawing = item.name
         flags |= moderngl.DEPTH_TEST | (moderngl.CULL_FACE if mesh.closed else 0)
         if flags != self._flags:
             self._flags = flags
             self._ctx.enable_only(flags)
         buffers = self._meshes.get(mesh)
         if buffers is None:
-            buffers = self._meshes[mesh] = MeshBuffers(self._ctx, mesh, self._textures)
+            with doing("mesh upload"):
+                buffers = self._meshes[mesh] = MeshBuffers(self._ctx, mesh, self._textures)
         batch = item if type(item) is Instances else None
         count = self._upload(batch) if batch else 1
         material = item.material
@@ -98,9 +106,9 @@ class NodeDrawer:
                 guarded.set_guarded(True)
             if material.uniforms:
                 with shader.overridden(material.uniforms):
-                    vertex_array.render(buffers.mode, corners, first, count)
+                    shader.render(vertex_array, buffers.mode, corners, first, count)
             else:
-                vertex_array.render(buffers.mode, corners, first, count)
+                shader.render(vertex_array, buffers.mode, corners, first, count)
             if guarded:
                 guarded.set_guarded(False)
 

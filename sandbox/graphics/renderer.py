@@ -53,6 +53,16 @@ class Renderer:
     def new_assets(self, sources: Sources) -> Assets:
         return Assets(self._ctx, sources, self._uniforms, self._textures)
 
+    @property
+    def node_being_drawn(self) -> str | None:
+        return self._nodes.drawing
+
+    def clock_shaders(self, cell: int | None) -> int | None:
+        """For the shaders compiled from now on, and its own. Returns the earlier setting."""
+        before, self._uniforms.heat_cell = self._uniforms.heat_cell, cell
+        self._nodes.forget_shaders()
+        return before
+
     def resize(self, size: Size) -> None:
         if size != self.size:
             self.size = size

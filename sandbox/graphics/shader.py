@@ -15,6 +15,7 @@ from weakref import WeakKeyDictionary
 import moderngl
 import numpy as np
 
+from sandbox.formats.glsl_clock import clocked
 from sandbox.formats.glsl_source import joined
 from sandbox.gpu.gl import HANDLE
 from sandbox.gpu.texture_units import NODE_UNIT, sampler_units
@@ -23,6 +24,7 @@ from sandbox.graphics.frame_uniforms import FrameUniforms
 from sandbox.graphics.texture import Texture
 from sandbox.graphics.uniform import pack
 from sandbox.sources import Sources
+from sandbox.timing.activities import FIRST_USE, doing
 
 log = logging.getLogger(__name__)
 
@@ -54,10 +56,13 @@ class Shader:
         self._units: dict[str, int] = {}
         self._first_unit = next(_first_units)
         self._warned: set[str] = set()
-        self.adopt(*self.compile())
+        with doing(FIRST_USE + path.name):
+            self.adopt(*self.compile())
 
     def compile(self) -> tuple[moderngl.Program, Stages]:
         stages = self._read()
+        if cell := self._frame.heat_cell:
+            stages = stages | {"fragment": clocked(stages["fragment"], cell)}
         return compile_stages(self._ctx, stages, self._path), stages
 
     def adopt(self, program: moderngl.Program, stages: Stages) -> None:
@@ -85,7 +90,7 @@ class Shader:
         self.u_model, self.u_color = self.member("u_model"), self.member("u_color")
         self.samples_texture = "u_texture" in self._uniforms and "u_texture" not in self._values
         self._apply("u_texture", NODE_UNIT)
-        self._for_mesh = False
+        self._for_mesh = self._has_rendered = False
         for name, value in self._values.items():
             self[name] = value
         self.refresh()  # It may have been made in the middle of a pass.
@@ -141,7 +146,15 @@ class Shader:
             self._fullscreen = self.vertex_array([])
             self.drawn = True
         self.prepare(for_mesh=False)
-        self._fullscreen.render(moderngl.TRIANGLES, vertices=3)
+        self.render(self._fullscreen, moderngl.TRIANGLES, 3)
+
+    def render(self, vertex_array: moderngl.VertexArray, *arguments: int) -> None:
+        if self._has_rendered:
+            vertex_array.render(*arguments)
+            return
+        self._has_rendered = True
+        with doing(FIRST_USE + self._path.name):  # Drivers finish compiling at the first draw.
+            vertex_array.render(*arguments)
 
     def refresh(self) -> None:
         """Fill in the automatic uniforms for this frame and view."""

@@ -5,6 +5,7 @@ from typing import NamedTuple
 import moderngl
 
 from sandbox.gpu.gl import make_readable
+from sandbox.timing.activities import doing
 from sandbox.timing.record import Size
 
 
@@ -40,7 +41,8 @@ class Targets:
     def get(self, wanted: TargetFormat, number: int = 0) -> moderngl.Framebuffer:
         """`number` tells apart several of one format."""
         if (wanted, number) not in self._kept:
-            self._kept[wanted, number] = make_target(self._ctx, wanted)
+            with doing("making framebuffers"):
+                self._kept[wanted, number] = make_target(self._ctx, wanted)
         return self._kept[wanted, number]
 
 

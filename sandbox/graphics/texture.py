@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike
 
 from sandbox.errors import InputError
 from sandbox.formats.images import as_pixels
+from sandbox.timing.activities import UPLOAD, doing
 from sandbox.world.quality import Filtering
 
 _FILTERS: dict[Filtering, tuple[int, int]] = {
@@ -56,6 +57,10 @@ class Texture:
 
     def write(self, pixels: ArrayLike | bytes) -> None:
         """Replace the picture with one of the same shape."""
+        with doing(UPLOAD):
+            self._write(pixels)
+
+    def _write(self, pixels: ArrayLike | bytes) -> None:
         if isinstance(pixels, bytes | bytearray | memoryview):
             pixels = np.frombuffer(pixels, self._dtype).reshape(self.shape)
         array = as_pixels(pixels)

@@ -6,11 +6,14 @@ from functools import lru_cache
 from sandbox.hud.glyphs import Glyphs
 
 Color = int  # 0xRRGGBBAA
+Box = tuple[int, int, int, int]  # left, top, right and bottom, in pixels
+Area = tuple[float, float]  # the window's width and height
 
 TEXT_SIZE = 13
-_PLATE = 0xFFFFFF00  # No alpha tells the shader to put the glyph on black.
 
+CORNER = struct.Struct("<4f4s")
 QUAD = struct.Struct("<" + "4f4s" * 4)
+_SOLID = (0.5,) * 4  # the atlas's first texel
 
 
 def quad(
@@ -26,6 +29,17 @@ def quad(
     )  # fmt: skip
 
 
+def without(box: Box, hole: Box) -> list[Box]:
+    left, top, right, bottom = box
+    x, y = max(left, hole[0]), max(top, hole[1])
+    last_x, last_y = min(right, hole[2]), min(bottom, hole[3])
+    if x >= last_x or y >= last_y:
+        return [box]
+    above, below = (left, top, right, y), (left, last_y, right, bottom)
+    parts = above, below, (left, y, x, last_y), (last_x, y, right, last_y)
+    return [part for part in parts if part[0] < part[2] and part[1] < part[3]]
+
+
 class Canvas:
     """Collects two layers, so that a panel can be sized after its text and still lie under it."""
 
@@ -33,21 +47,27 @@ class Canvas:
         self.scale = scale
         self.under: list[bytes] = []
         self.over: list[bytes] = []
+        self.panels: list[Box] = []
         self._glyphs = glyphs
         # Most of the HUD is the same from one refresh to the next.
         self.width = lru_cache(maxsize=512)(self._width)
         self._run = lru_cache(maxsize=512)(self._lay_out)
 
     def clear(self) -> None:
-        self.under, self.over = [], []
+        self.under, self.over, self.panels = [], [], []
 
-    def rectangle(
-        self, x: float, y: float, width: float, height: float, color: Color, over: bool = False
-    ) -> None:
+    def box(self, x: float, y: float, width: float, height: float) -> Box:
         left, top, right, bottom = (round(n * self.scale) for n in (x, y, x + width, y + height))
-        (self.over if over else self.under).append(
-            quad(left, top, right, bottom, color, (0.5,) * 4)
-        )
+        return left, top, right, bottom
+
+    def panel(self, box: Box, color: Color, over: bool = True, hole: Box | None = None) -> None:
+        """Whatever else is drawn must lie on one."""
+        self.panels.append(box)
+        for part in without(box, hole) if hole else [box]:
+            (self.over if over else self.under).append(quad(*part, color, _SOLID))
+
+    def rectangle(self, x: float, y: float, width: float, height: float, color: Color) -> None:
+        self.over.append(quad(*self.box(x, y, width, height), color, _SOLID))
 
     def text(
         self,
@@ -63,14 +83,11 @@ class Canvas:
         self.over.append(self._run(text, x - width if right else x, baseline, color, size))
         return width
 
-    def plate(self, text: str, right: float, bottom: float) -> None:
-        """White on black, as a single quad: a software renderer pays for each one."""
-        *_, width, height, u, v = self._glyphs.plate(
-            text, round(TEXT_SIZE * self.scale), round(3 * self.scale)
-        )
-        right, bottom = round(right * self.scale), round(bottom * self.scale)
-        texels = (u, v, u + width, v + height)
-        self.over.append(quad(right - width, bottom - height, right, bottom, _PLATE, texels))
+    def cut(self, text: str, width: float) -> str:
+        """As much as fits, with dots for the rest."""
+        if self.width(text[:200], TEXT_SIZE) <= width:
+            return text
+        return self.wrap(text[:200].replace(" ", "\xa0"), width - 10)[0] + "..."
 
     def wrap(self, text: str, width: float, size: int = TEXT_SIZE) -> list[str]:
         if self.width(text, size) <= width:

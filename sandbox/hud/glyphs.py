@@ -58,14 +58,6 @@ class Glyphs:
     def get(self, character: str, size: int) -> Glyph:
         return self._known.get((character, size)) or self._add(character, size)
 
-    def plate(self, text: str, size: int, margin: int) -> Glyph:
-        """A whole line as one glyph, with room around it."""
-        if (text, size) not in self._known:
-            left, top, right, bottom = self._font(size).getbbox(text, anchor="ls")
-            box = left - margin, top - margin, right + margin, bottom + margin
-            self._known[text, size] = self._draw(text, self._font(size), box)
-        return self._known[text, size]
-
     def _font(self, size: int) -> Font:
         if size not in self._fonts:
             self._fonts[size] = load_font(self._font_path, size)

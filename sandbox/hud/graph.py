@@ -1,58 +1,71 @@
-"""The frame-time graph: a ring of bars that the vertex shader scrolls and scales."""
+"""The frame-time graph: a ring of bars, each a row of pixels from the bottom up."""
+
+from collections import deque
+from typing import NamedTuple
 
 from sandbox.hud import palette
-from sandbox.hud.canvas import QUAD, Color, quad
-from sandbox.hud.history import History
-from sandbox.timing.record import FrameRecord, is_hitch
+from sandbox.timing.record import FrameRecord
 
 SLOTS = 128
-_BAR_BYTES = 5 * QUAD.size
-_NOTHING = bytes(QUAD.size)
-_OFF_THE_TOP = 1e9
+MARK_SHARE = 0.11  # of the height: the strip on top, for the marks of hitches
 # Faster frames share a bar, which shows the slowest, so that a hitch stays in view for a while.
 _SHORTEST_BAR = 0.012
 
+_CPU, _GPU, _WAIT, _WELL, _PANEL, _HITCH, _CHANGE = (
+    palette.premultiplied(color)
+    for color in (
+        *(palette.CPU, palette.GPU, palette.WAIT, palette.WELL, palette.PANEL),
+        *(palette.HITCH, palette.QUALITY_CHANGE),
+    )
+)
+
+
+class _Bar(NamedTuple):
+    tops: tuple[tuple[float, bytes], ...] = ()  # seconds and colour, the lowest first
+    hitch: bool = False
+
 
 class Graph:
-    def __init__(self, history: History) -> None:
-        self.vertices = bytearray(SLOTS * _BAR_BYTES)
-        self.oldest = 0
-        self._history = history
+    def __init__(self) -> None:
+        self.oldest = 0  # the slot of the first bar
+        self.height = 0  # in pixels
+        self.ceiling = 1.0  # the seconds at the top
+        self._bars = deque([_Bar()] * SLOTS, maxlen=SLOTS)
         self._slowest: FrameRecord | None = None
         self._span = 0.0
         self._quality: int | None = None
 
-    def add(self, record: FrameRecord, scale: float) -> tuple[int, bytes] | None:
-        """Take a frame. If it completes a bar, return the offset and the bytes that changed."""
+    def add(self, record: FrameRecord) -> tuple[int, bytes] | None:
+        """Take a frame. If it completes a bar, return its slot and its pixels."""
         slowest = self._slowest
         if slowest is None or record.visible_time > slowest.visible_time:
             slowest = self._slowest = record
         self._span += record.visible_time
         if self._span < _SHORTEST_BAR:
             return None
-        offset, bar = self.oldest * _BAR_BYTES, self._bar(slowest, record.quality, scale)
-        self.vertices[offset : offset + _BAR_BYTES] = bar
-        self.oldest = (self.oldest + 1) % SLOTS
+        changed = self._quality not in (None, record.quality)
+        bar = _Bar(((1e9, _CHANGE),) if changed else _tops(slowest), slowest.cause is not None)
+        self._bars.append(bar)
+        slot, self.oldest = self.oldest, (self.oldest + 1) % SLOTS
         self._slowest, self._span, self._quality = None, 0.0, record.quality
-        return offset, bar
+        return slot, self._pixels(bar)
 
-    def _bar(self, frame: FrameRecord, quality: int, scale: float) -> bytes:
-        slot = -1 - self.oldest
+    def all_pixels(self) -> bytes:
+        """By slot."""
+        return b"".join(self._pixels(self._bars[n - self.oldest]) for n in range(SLOTS))
 
-        def piece(low: float, high: float, color: Color) -> bytes:
-            return quad(0, high, 1, low, color, (slot, 0, slot, 0))
+    def _pixels(self, bar: _Bar) -> bytes:
+        strip = round(MARK_SHARE * self.height)
+        room, pixels, reached = self.height - strip, b"", 0
+        for seconds, color in bar.tops:
+            top = min(room, round(room * seconds / self.ceiling))
+            if top > reached:
+                pixels, reached = pixels + color * (top - reached), top
+        return pixels + _WELL * (room - reached) + (_HITCH if bar.hitch else _PANEL) * strip
 
-        cpu, gpu = frame.cpu_time, frame.gpu_time or 0.0
-        if not frame.overlapped:
-            work = piece(0, cpu, palette.CPU) + piece(cpu, cpu + gpu, palette.GPU)
-        elif cpu > gpu:
-            work = piece(0, gpu, palette.GPU) + piece(gpu, cpu, palette.CPU)
-        else:
-            work = piece(0, cpu, palette.CPU) + piece(cpu, gpu, palette.GPU)
-        hitch = change = _NOTHING
-        if is_hitch(frame.visible_time, self._history.usual_frame_time()):
-            above = (slot, 6 * scale, slot, scale)
-            hitch = quad(-0.5, _OFF_THE_TOP, 1.5, _OFF_THE_TOP, palette.HITCH, above)
-        if self._quality not in (None, quality):
-            change = quad(0, _OFF_THE_TOP, 0.6, 0, palette.QUALITY_CHANGE, (slot, 0, slot, 0))
-        return piece(0, frame.visible_time, palette.WAIT) + work + hitch + change
+
+def _tops(frame: FrameRecord) -> tuple[tuple[float, bytes], ...]:
+    cpu, gpu, wait = frame.cpu_time, frame.gpu_time or 0.0, (frame.visible_time, _WAIT)
+    if not frame.overlapped:
+        return (cpu, _CPU), (cpu + gpu, _GPU), wait
+    return ((gpu, _GPU), (cpu, _CPU), wait) if cpu > gpu else ((cpu, _CPU), (gpu, _GPU), wait)

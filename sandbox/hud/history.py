@@ -1,15 +1,17 @@
 """The recent frames, and the figures that the full HUD takes from them."""
 
-import math
-from collections import deque
+from collections import defaultdict, deque
 from dataclasses import dataclass
 from itertools import islice
+from statistics import fmean
 
-from sandbox.timing.record import HITCH_FRAMES, FrameRecord, Sections
-from sandbox.timing.summary import tail_of
+from sandbox.timing.record import Cause, FrameRecord, Sections, summed
+from sandbox.timing.summary import cause_key, tail_of
 
 AVERAGE_FRAMES = 20
 TAIL_FRAMES = 1000
+_HITCHES_SHOWN = 3
+_KEPT_FOR = 20.0  # the row of a hitch, or of a section in a thread
 
 
 @dataclass(frozen=True)
@@ -25,6 +27,7 @@ class Figures:
     bound: str
     sections: Sections
     depths: dict[str, int]  # how many sections are around each
+    hitches: list[tuple[Cause, int]]  # the latest first, with how often each has come
 
 
 class History:
@@ -32,14 +35,14 @@ class History:
         self._times: deque[float] = deque(maxlen=TAIL_FRAMES)
         self._fresh: deque[FrameRecord] = deque(maxlen=TAIL_FRAMES)
         self._figures: Figures | None = None
+        self._hitches: deque[tuple[float, Cause]] = deque(maxlen=TAIL_FRAMES)
+        self._in_threads: dict[str, tuple[float, float]] = {}  # when it last ran, and its mean
 
     def add(self, record: FrameRecord) -> None:
         self._times.append(record.visible_time or 1e-9)
         self._fresh.append(record)
-
-    def usual_frame_time(self) -> float:
-        recent = sorted(islice(reversed(self._times), HITCH_FRAMES))
-        return recent[len(recent) // 2] if recent else math.inf
+        if record.cause:
+            self._hitches.appendleft((record.start, record.cause))
 
     def figures(self) -> Figures | None:
         if self._fresh:
@@ -55,6 +58,7 @@ class History:
         timed = [record for record in fresh if record.gpu_time is not None]
         gpu = sum(record.gpu_time or 0 for record in timed) / len(timed) if timed else None
         work = sum(record.work_time or record.cpu_time for record in fresh) / len(fresh)
+        sections, depths = _mean_sections(fresh)
         return Figures(
             instant_fps=1 / last[0],
             average_fps=len(last) / sum(last),
@@ -65,9 +69,29 @@ class History:
             gpu_time=gpu,
             wait_time=sum(record.wait_time - record.hidden_time for record in fresh) / len(fresh),
             bound=_bound(frame, work, cpu, gpu),
-            sections=_mean_sections(fresh),
-            depths=_depths(fresh),
+            sections=sections | self._thread_sections(fresh),
+            depths=depths,
+            hitches=self._recent_hitches(fresh[-1].start),
         )
+
+    def _thread_sections(self, fresh: list[FrameRecord]) -> Sections:
+        """The mean of a run, not of a frame: it takes none of the frame's time."""
+        now, runs = fresh[-1].start, defaultdict(list)
+        for record in fresh:
+            for span in record.thread_spans:
+                runs[span.name].append(span.cpu_time)
+        self._in_threads |= {name: (now, fmean(times)) for name, times in runs.items()}
+        self._in_threads = {n: v for n, v in self._in_threads.items() if now - v[0] < _KEPT_FOR}
+        return {name: (mean, None) for name, (_, mean) in self._in_threads.items()}
+
+    def _recent_hitches(self, now: float) -> list[tuple[Cause, int]]:
+        while self._hitches and now - self._hitches[-1][0] > _KEPT_FOR:
+            self._hitches.pop()
+        grouped: dict[str, tuple[Cause, int]] = {}
+        for _, cause in self._hitches:
+            latest, count = grouped.get(key := cause_key(cause.name), (cause, 0))
+            grouped[key] = latest, count + 1
+        return list(grouped.values())[:_HITCHES_SHOWN]
 
 
 def _bound(frame: float, work: float, cpu: float, gpu: float | None) -> str:
@@ -76,25 +100,13 @@ def _bound(frame: float, work: float, cpu: float, gpu: float | None) -> str:
     return "CPU-bound" if gpu is None or cpu >= gpu else "GPU-bound"
 
 
-def _mean_sections(records: list[FrameRecord]) -> Sections:
-    means: Sections = {}
-    share = 1 / len(records)
-    for record in records:
-        for name, (cpu, gpu) in record.sections.items():
-            cpu_sum, gpu_sum = means.get(name, (0.0, 0.0))
-            unknown = gpu is None or gpu_sum is None
-            means[name] = (
-                cpu_sum + cpu * share,
-                None if unknown else (gpu_sum or 0) + (gpu or 0) * share,
-            )
-    return means
-
-
-def _depths(records: list[FrameRecord]) -> dict[str, int]:
+def _mean_sections(records: list[FrameRecord]) -> tuple[Sections, dict[str, int]]:
+    """And the depth of each."""
     depths: dict[str, int] = {}
     for record in records:
         for span in record.spans:
             if span.name not in depths:
                 inside = span.parent
                 depths[span.name] = 0 if inside is None else depths[record.spans[inside].name] + 1
-    return depths
+    sums, count = summed(span for record in records for span in record.spans), len(records)
+    return {name: (cpu / count, gpu and gpu / count) for name, (cpu, gpu) in sums.items()}, depths

@@ -10,7 +10,7 @@ from sandbox.hud.canvas import Canvas
 from sandbox.hud.glyphs import AtlasFullError, Glyphs
 from sandbox.hud.graph import SLOTS, Graph
 from sandbox.hud.history import History
-from sandbox.hud.painter import Painter
+from sandbox.hud.painter import Layout, Painter
 from sandbox.hud.timing_panel import Status
 from sandbox.timing.fps_counter import FpsCounter, format_fps
 from sandbox.timing.record import FrameRecord, Size
@@ -39,36 +39,36 @@ class Hud:
         self._messages: list[tuple[str, float]] = []
         self._now = self._due = 0.0
         self._shown: object = None
-        self._graph_offset: int | None = None
-        self._ceiling = 1.0
         self.set_mode("full")
 
     def set_mode(self, mode: str) -> None:
         self.mode = mode
         self._history = History()
-        self._graph = Graph(self._history)
-        self._graph_offset = None
+        self._graph = Graph()
         self._due = 0.0
+
+    @property
+    def has_message(self) -> bool:
+        return bool(self._messages)
 
     def toggle_help(self) -> None:
         self._shows_help = not self._shows_help
 
-    def say(self, message: str) -> None:
+    def say(self, message: str, seconds: float = MESSAGE_TIME) -> None:
         """Show it for a moment, in place of any earlier message with the same first word."""
         topic = message.split()[:1]
         others = [(text, end) for text, end in self._messages if text.split()[:1] != topic]
-        self._messages = [*others[-2:], (message, self._now + MESSAGE_TIME)]
+        self._messages = [*others[-2:], (message, self._now + seconds)]
         self._due = 0.0
 
     def observe(self, record: FrameRecord) -> bool:
         """Take a finished frame. True if the once-a-second counter has a new value."""
         self._now += record.frame_time
         if self.mode == "full":
-            change = self._graph.add(record, self._canvas.scale)
             self._history.add(record)
-            if change and self._graph_offset is not None:
-                self._painter.patch(self._graph_offset + change[0], change[1])
-                self._painter.shader["u_ring"] = (self._graph.oldest, SLOTS, self._ceiling)
+            if bar := self._graph.add(record):
+                self._painter.write_bars(*bar)
+                self._painter.scroll_to(self._graph.oldest)
             if not record.index:
                 self._due = 0.0
         return self.counter.count(record.visible_time)
@@ -94,33 +94,26 @@ class Hud:
     def _lay_out(self, size: Size, scale: float) -> None:
         canvas, area = self._canvas, (size[0] / scale, size[1] / scale)
         canvas.clear()
-        if self.mode == "full":
-            self._lay_out_timing(scale)
+        graph, counter = self._graph, format_fps(self.counter.fps)
+        scales, hole = (graph.height, graph.ceiling), None
+        figures = self._history.figures()
+        if self.mode == "full" and timing_panel.has_room(area):
+            status = self._status()
+            graph.ceiling = timing_panel.graph_ceiling(figures, status.budget)
+            hole = timing_panel.draw_timing_panel(canvas, status, figures, graph.ceiling, area)
+        elif self.mode == "full":
+            counter += ", HUD folded"
         if self.mode != "off":
-            canvas.plate(format_fps(self.counter.fps), area[0] - 10, area[1] - 10)
+            notices.draw_counter(canvas, counter, area)
         if self._shows_help:
             notices.draw_help(canvas, self.keys, area)
         bottom = area[1] - 34
         if self.error:
             bottom = notices.draw_error(canvas, self.error, area, bottom) - 6
-        notices.draw_messages(
-            canvas, [t for t, end in self._messages if end > self._now], area, bottom
-        )
-        under, bars = b"".join(canvas.under), self._graph.vertices if self.mode == "full" else b""
-        self._graph_offset = len(under) if bars else None
-        self._painter.upload(b"".join([under, bars, *canvas.over]))
-        self._painter.shader["u_screen"] = size
-
-    def _lay_out_timing(self, scale: float) -> None:
-        status, figures = self._status(), self._history.figures()
-        self._ceiling = timing_panel.graph_ceiling(figures, status.budget)
-        timing_panel.draw_timing_panel(self._canvas, status, figures, self._ceiling)
-        bottom = timing_panel.GRAPH_TOP + timing_panel.GRAPH_HEIGHT
-        place = (
-            timing_panel.LEFT,
-            bottom,
-            timing_panel.INNER_WIDTH / SLOTS,
-            timing_panel.GRAPH_HEIGHT,
-        )
-        self._painter.shader["u_graph"] = [length * scale for length in place]
-        self._painter.shader["u_ring"] = (self._graph.oldest, SLOTS, self._ceiling)
+        self._messages = [(text, end) for text, end in self._messages if end > self._now]
+        notices.draw_messages(canvas, [text for text, _ in self._messages], area, bottom)
+        layout = Layout(size, b"".join(canvas.under + canvas.over), canvas.panels, hole)
+        graph.height = hole[3] - hole[1] if hole else 0
+        if self._painter.paint(layout) or scales != (graph.height, graph.ceiling):
+            self._painter.write_bars(0, graph.all_pixels(), SLOTS)
+            self._painter.scroll_to(graph.oldest)

@@ -3,12 +3,18 @@
 from collections.abc import Sequence
 
 from sandbox.hud import palette
-from sandbox.hud.canvas import Canvas
-from sandbox.hud.timing_panel import LINE, MARGIN, PADDING
-
-Area = tuple[float, float]
+from sandbox.hud.canvas import TEXT_SIZE, Area, Canvas
+from sandbox.hud.rows import LINE, MARGIN, PADDING
 
 _MOST_ERROR_LINES = 14
+_ERROR_LINE = 19
+
+
+def draw_counter(canvas: Canvas, text: str, area: Area) -> None:
+    width = canvas.width(text, TEXT_SIZE)
+    right, bottom = area[0] - MARGIN, area[1] - MARGIN
+    canvas.panel(canvas.box(right - width - 6, bottom - 16, width + 6, 16), palette.PLATE)
+    canvas.text(text, right - 3, bottom - 3, palette.TEXT, right=True)
 
 
 def draw_messages(canvas: Canvas, messages: Sequence[str], area: Area, bottom: float) -> None:
@@ -16,20 +22,20 @@ def draw_messages(canvas: Canvas, messages: Sequence[str], area: Area, bottom: f
     for line in reversed(lines):
         width = canvas.width(line, 15)
         left = (area[0] - width) / 2
-        canvas.rectangle(
-            left - PADDING, bottom - 26, width + 2 * PADDING, 26, palette.SOLID_PANEL, over=True
-        )
+        box = canvas.box(left - PADDING, bottom - 26, width + 2 * PADDING, 26)
+        canvas.panel(box, palette.SOLID_PANEL)
         canvas.text(line, left, bottom - 8, palette.ACCENT, 15)
         bottom -= 29
 
 
 def draw_help(canvas: Canvas, keys: Sequence[tuple[str, str]], area: Area) -> None:
+    if len(keys) > (room := max(1, int(area[1] - MARGIN - 2 * PADDING) // LINE)):
+        keys = [*keys[: room - 1], ("", f"{len(keys) - room + 1} more in a taller window")]
     key_width, action_width = (max(canvas.width(row[n], 13) for row in keys) for n in (0, 1))
     width = key_width + action_width + 3 * PADDING + 4
-    left = area[0] - MARGIN - width
-    canvas.rectangle(
-        left, MARGIN, width, LINE * len(keys) + 2 * PADDING - 4, palette.SOLID_PANEL, over=True
-    )
+    left = max(0, area[0] - MARGIN - width)
+    box = canvas.box(left, MARGIN, width, LINE * len(keys) + 2 * PADDING - 4)
+    canvas.panel(box, palette.SOLID_PANEL)
     for number, (key, action) in enumerate(keys):
         y = MARGIN + PADDING + 11 + LINE * number
         canvas.text(key, left + PADDING, y, palette.ACCENT)
@@ -39,12 +45,15 @@ def draw_help(canvas: Canvas, keys: Sequence[tuple[str, str]], area: Area) -> No
 def draw_error(canvas: Canvas, error: str, area: Area, bottom: float) -> float:
     """Drawn over everything else. Returns its top."""
     width = area[0] - 2 * MARGIN
-    paragraphs = [text[:400] for text in error.splitlines()[:_MOST_ERROR_LINES]]
+    most = min(_MOST_ERROR_LINES, max(2, int(bottom - 2 * PADDING) // _ERROR_LINE))
+    paragraphs = [text[:400] for text in error.splitlines()[: most + 1]]
     lines = [line for text in paragraphs for line in canvas.wrap(text, width - 2 * PADDING, 14)]
-    lines = lines[:_MOST_ERROR_LINES]
-    top = max(0, bottom - 19 * len(lines) - 2 * PADDING + 4)
-    canvas.rectangle(MARGIN, top, width, bottom - top, palette.ERROR_PANEL, over=True)
-    canvas.rectangle(MARGIN, top, 3, bottom - top, palette.HITCH, over=True)
+    if len(lines) > most:
+        lines[most - 1 :] = ["The rest is in the terminal."]
+    top = max(0, bottom - _ERROR_LINE * len(lines) - 2 * PADDING + 4)
+    canvas.panel(canvas.box(MARGIN, top, width, bottom - top), palette.ERROR_PANEL)
+    canvas.rectangle(MARGIN, top, 3, bottom - top, palette.HITCH)
     for number, line in enumerate(lines):
-        canvas.text(line, MARGIN + PADDING + 3, top + PADDING + 12 + 19 * number, palette.TEXT, 14)
+        y = top + PADDING + 12 + _ERROR_LINE * number
+        canvas.text(line, MARGIN + PADDING + 3, y, palette.TEXT, 14)
     return top

@@ -1,42 +1,125 @@
-"""The whole HUD in one buffer and one draw call."""
+"""The HUD as a kept picture, so that an ordinary frame only blends it, in one draw call."""
+
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
 
 import moderngl
 import numpy as np
 
 from sandbox.gpu.texture_units import HUD_UNIT
 from sandbox.graphics.shader import built_in
-from sandbox.hud.canvas import QUAD
+from sandbox.graphics.targets import TargetFormat, make_target
+from sandbox.hud.canvas import CORNER, QUAD, Box, quad, without
+from sandbox.hud.graph import SLOTS
+from sandbox.timing.record import Size
 
 _MOST_QUADS = 16_000  # as many as 16-bit indices reach
+_STRAIGHT = moderngl.SRC_ALPHA, moderngl.ONE_MINUS_SRC_ALPHA
+_PREMULTIPLIED = moderngl.ONE, moderngl.ONE_MINUS_SRC_ALPHA
+
+
+class Layout(NamedTuple):
+    size: Size
+    quads: bytes
+    panels: Sequence[Box]  # Nothing is drawn outside them.
+    graph: Box | None
+
+
+class _Quads:
+    def __init__(self, ctx: moderngl.Context, indices: moderngl.Buffer, *defines: str) -> None:
+        self.shader = built_in(ctx, "hud.glsl", defines=defines)
+        self.shader["u_source"] = HUD_UNIT
+        self.corners = 0
+        self._buffer = ctx.buffer(reserve=QUAD.size, dynamic=True)
+        content = [(self._buffer, "2f 2f 4f1", "in_position", "in_texel", "in_color")]
+        self.vertex_array = self.shader.vertex_array(content, indices, 2)
+
+    def upload(self, vertices: bytes, size: Size) -> None:
+        # Always whole, into new memory: Apple's driver stalls on a write to a buffer in use.
+        self._buffer.orphan(len(vertices) or QUAD.size)
+        self._buffer.write(vertices)
+        self.corners = 6 * min(_MOST_QUADS, len(vertices) // QUAD.size)
+        self.shader["u_screen"] = size
 
 
 class Painter:
+    """Below the picture, its texture holds the graph: a row for each bar, and all of them twice,
+    so that one quad shows them from any bar on.
+    """
+
     def __init__(self, ctx: moderngl.Context, atlas: moderngl.Texture) -> None:
-        self.shader = built_in(ctx, "hud.glsl")
-        self.shader["u_atlas"] = HUD_UNIT
-        atlas.use(HUD_UNIT)
-        self._buffer = ctx.buffer(reserve=QUAD.size, dynamic=True)
-        self._ctx = ctx
-        self._vertices, self._changed = bytearray(), False
         indices = (4 * np.arange(_MOST_QUADS)[:, None] + [0, 1, 2, 0, 2, 3]).astype("u2")
-        content = [(self._buffer, "2f 2f 4f1", "in_position", "in_texel", "in_color")]
-        self._quads = self.shader.vertex_array(content, ctx.buffer(indices), 2)
+        shared = ctx.buffer(indices)
+        self._ctx = ctx
+        self._atlas = atlas
+        self._contents, self._shown = _Quads(ctx, shared), _Quads(ctx, shared, "SHOW")
+        self._layout = Layout((0, 0), b"", (), None)
+        self._target: moderngl.Framebuffer | None = None
 
-    def upload(self, vertices: bytes) -> None:
-        self._vertices, self._changed = bytearray(vertices), True
+    def paint(self, layout: Layout) -> bool:
+        """True if the texture is new, and so lacks the graph's bars."""
+        old, self._layout = self._layout, layout
+        if layout == old:
+            return False
+        boxes = list(_disjoint(layout.panels))
+        self._show(boxes)
+        if not boxes:
+            return False
+        self._contents.upload(layout.quads, layout.size)
+        size = layout.size[0], layout.size[1] + 2 * SLOTS
+        if is_new := not self._target or self._target.size != size:
+            self._target = make_target(self._ctx, TargetFormat(size))
+            self._target.viewport = (0, 0, *layout.size)
+        self._draw_contents(boxes)
+        return is_new
 
-    def patch(self, offset: int, vertices: bytes) -> None:
-        self._vertices[offset : offset + len(vertices)] = vertices
-        self._changed = True
+    def write_bars(self, slot: int, pixels: bytes, count: int = 1) -> None:
+        if pixels and self._target and (graph := self._layout.graph):
+            for row in slot, slot + SLOTS:
+                place = (0, self._layout.size[1] + row, graph[3] - graph[1], count)
+                self._target.color_attachments[0].write(pixels, place)  # type: ignore[union-attr]
+
+    def scroll_to(self, oldest: int) -> None:
+        self._shown.shader.member("u_oldest").value = oldest
 
     def draw(self) -> None:
-        if not self._vertices:
-            return
-        if self._changed:
-            # Always whole, into new memory: Apple's driver stalls on a write to a buffer in use.
-            self._buffer.orphan(len(self._vertices))
-            self._buffer.write(self._vertices)
-            self._changed = False
-        self._ctx.enable_only(moderngl.BLEND)
-        corners = 6 * min(_MOST_QUADS, len(self._vertices) // QUAD.size)
-        self._quads.render(moderngl.TRIANGLES, corners)
+        if self._shown.corners:
+            self._ctx.enable_only(moderngl.BLEND)
+            self._ctx.blend_func = _PREMULTIPLIED
+            self._shown.vertex_array.render(moderngl.TRIANGLES, self._shown.corners)
+            self._ctx.blend_func = _STRAIGHT
+
+    def _show(self, boxes: list[Box]) -> None:
+        quads = [quad(*box, 0, box) for box in boxes]
+        if self._layout.graph:
+            (left, top, right, bottom), row = self._layout.graph, self._layout.size[1]
+            corners = (left, top), (right, top), (right, bottom), (left, bottom)
+            under_the_rest = (
+                CORNER.pack(x, y, bottom - y, row + SLOTS * (x == right), b"\xff" * 4)
+                for x, y in corners
+            )
+            quads.insert(0, b"".join(under_the_rest))
+        self._shown.upload(b"".join(quads), self._layout.size)
+
+    def _draw_contents(self, boxes: list[Box]) -> None:
+        ctx, target, screen = self._ctx, self._target, self._ctx.fbo
+        assert target
+        target.use()
+        for left, top, right, bottom in boxes:
+            left, top, bottom = max(0, left), max(0, top), min(bottom, self._layout.size[1])
+            target.clear(viewport=(left, top, max(0, right - left), max(0, bottom - top)))
+        ctx.enable_only(moderngl.BLEND)
+        ctx.blend_func = (*_STRAIGHT, *_PREMULTIPLIED)  # type: ignore[assignment]
+        self._atlas.use(HUD_UNIT)
+        self._contents.vertex_array.render(moderngl.TRIANGLES, self._contents.corners)
+        screen.use()
+        target.color_attachments[0].use(HUD_UNIT)  # type: ignore[union-attr]
+
+
+def _disjoint(boxes: Sequence[Box]) -> Iterator[Box]:
+    """Where panels overlap, the picture must still be blended only once."""
+    for place, box in enumerate(boxes):
+        parts = [box]
+        for earlier in boxes[:place]:
+            parts = [rest for part in parts for rest in without(part, earlier)]
+        yield from parts

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping, Sequence
 from typing import NamedTuple
 
-from sandbox.hud.timing_panel import Row
+from sandbox.hud.rows import Row
 from sandbox.input.events import InputEvent, Key
 from sandbox.timing.events import Event, KeyAction
 

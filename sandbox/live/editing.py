@@ -5,11 +5,12 @@ from collections.abc import Callable
 from pathlib import Path
 
 from sandbox.errors import SandboxError
-from sandbox.hud.timing_panel import Row
+from sandbox.hud.rows import Row
 from sandbox.live.control import Announce, Binding, Control
 from sandbox.loading.blame import blaming
 from sandbox.runtime.host import SceneHost
 from sandbox.scene.param import format_value, params_of
+from sandbox.timing.activities import RELOAD, doing
 from sandbox.timing.events import Reloaded
 
 log = logging.getLogger(__name__)
@@ -73,11 +74,12 @@ class LiveEditor(Control):
             return
         saved, self._saved = self._saved, set()
         self._unapplied |= saved
-        if self._attempt(self._reload):
-            self._announce(Reloaded(sorted(path.name for path in saved)))
+        names = sorted(path.name for path in saved)
+        if self._attempt(self._reload, f"of {' and '.join(names)}"):
+            self._announce(Reloaded(names))
 
     def _restart(self) -> str:
-        done = self._attempt(lambda: self._host.rebuild(keep_place=False))
+        done = self._attempt(lambda: self._host.rebuild(keep_place=False), "for a restart")
         return "restarted" if done else "restart failed"
 
     def _pick_next(self) -> str:
@@ -96,7 +98,7 @@ class LiveEditor(Control):
             value = param.nudged(value, direction)
             host.file.chosen[param.name] = host.stage.params.given[param.name] = value
             if param.name in host.params_read_in_setup:
-                self._attempt(host.rebuild)
+                self._attempt(host.rebuild, f"for {param.name}")
             self._on_change()
         return f"parameter {param.name} = {format_value(value)}"
 
@@ -108,7 +110,7 @@ class LiveEditor(Control):
             p.by_quality for name, p in params_of(type(host.scene)).items() if name in frozen
         ]
         if any(ladder and ladder[old.level] != ladder[host.quality.level] for ladder in ladders):
-            self._attempt(host.rebuild, is_edit=False)
+            self._attempt(host.rebuild, "for a quality level", is_edit=False)
 
     def _reload(self) -> None:
         host = self._host
@@ -118,10 +120,11 @@ class LiveEditor(Control):
             host.rebuild(host.file.loaded_again())
         self._unapplied.clear()
 
-    def _attempt(self, change: Callable[[], None], is_edit: bool = True) -> bool:
+    def _attempt(self, change: Callable[[], None], why: str, is_edit: bool = True) -> bool:
         """In a window, a failure leaves the last good version running."""
         try:
-            change()
+            with doing(f"{RELOAD} {why}"):
+                change()
         except SandboxError as error:
             if not self._host.holds_on_error:
                 raise

@@ -1,7 +1,7 @@
 """From vsync, the FPS cap and the pacing mode to the rate that the pacer holds."""
 
 from sandbox.display.display import Display
-from sandbox.hud.timing_panel import Row
+from sandbox.hud.rows import Row
 from sandbox.live.control import Binding, Control
 from sandbox.live.screen import DEFAULT_RATE, Screen
 from sandbox.runtime.settings import Settings
@@ -30,9 +30,13 @@ class PacingControl(Control):
     def rows(self) -> list[Row]:
         error = self._screen.animation_error
         return [
-            Row("vsync", self._vsync_text),
-            Row("animation error", "" if error is None else f"{error * 1e3:.2f} ms, estimated"),
-            Row("pacing", self._text),
+            Row("vsync", self._vsync_text, minor=not self._display.windowed),
+            Row(
+                "animation error",
+                "" if error is None else f"{error * 1e3:.2f} ms, estimated",
+                minor=True,
+            ),
+            Row("pacing", self._text, minor=not self._cap),
         ]
 
     def apply(self) -> None:

@@ -1,11 +1,11 @@
 """Pausing, stepping and the speed of scene time, and the time that is lost to a slow scene."""
 
-from sandbox.hud.timing_panel import Row
+from sandbox.hud.rows import Row
 from sandbox.live.control import Announce, Binding, Control
 from sandbox.runtime.host import SceneHost
-from sandbox.runtime.meter import FrameMeter
 from sandbox.runtime.settings import MAX_TIME_SCALE
 from sandbox.timing.events import Dropped
+from sandbox.timing.meter import FrameMeter
 from sandbox.timing.pacer import Pacer
 from sandbox.timing.schedules import LiveSchedule
 from sandbox.timing.time_source import STEP
@@ -43,7 +43,11 @@ class PlaybackControl(Control):
         time, skipping = self._time, self._skipped or self._pacer.mode == "skip"
         state = "held, " if self._host.held else "paused, " if time.paused else ""
         return [
-            Row("speed", f"{state}{time.scale:g}x, at {time.elapsed:.1f} s"),
+            Row(
+                "speed",
+                f"{state}{time.scale:g}x, at {time.elapsed:.1f} s",
+                minor=not state and time.scale == 1,
+            ),
             Row("skipped frames", f"{self._skipped:,}" if skipping else ""),
             Row("time dropped", f"{self._dropped:.1f} s" if self._dropped else ""),
         ]

@@ -1,15 +1,15 @@
 """The quality keys, and the governor's decisions in words. The policy is all the governor's."""
 
 from sandbox.display.display import Display
-from sandbox.hud.timing_panel import Row
+from sandbox.hud.rows import Row
 from sandbox.live.control import Announce, Binding, Control
 from sandbox.runtime.host import SceneHost
-from sandbox.runtime.meter import FrameMeter
 from sandbox.runtime.settings import Settings, format_size
 from sandbox.scene.param import format_value, params_of
 from sandbox.timing.events import GovernorDecision
 from sandbox.timing.fps_counter import format_fps
 from sandbox.timing.governor import QualityGovernor
+from sandbox.timing.meter import FrameMeter
 from sandbox.timing.record import FrameRecord
 from sandbox.world.quality import Quality
 

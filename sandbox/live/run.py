@@ -6,21 +6,25 @@ from collections.abc import Callable, Iterator
 
 from PIL import Image
 
-from sandbox.hud.hud import Hud
+from sandbox.gpu.software_renderer import draws_on_cpu
+from sandbox.hud.hud import MESSAGE_TIME, Hud
 from sandbox.hud.timing_panel import Status
 from sandbox.live.camera import CameraControl
 from sandbox.live.control import Control, Keymap
 from sandbox.live.editing import LiveEditor
+from sandbox.live.heat import HeatControl
 from sandbox.live.pacing import PacingControl
 from sandbox.live.playback import PlaybackControl
 from sandbox.live.quality import QualityControl
 from sandbox.live.screen import Screen
 from sandbox.live.window import HudControl, WindowControl
+from sandbox.profiling.hitches import HitchWatch
 from sandbox.runtime.assembly import Runtime
 from sandbox.runtime.loop import FrameHooks, FrameLoop
 from sandbox.runtime.settings import Settings
 from sandbox.streams import output_is_unread
-from sandbox.timing.events import Event, GovernorDecision
+from sandbox.timing.edit_price import EditPrice
+from sandbox.timing.events import Event, GovernorDecision, KeyAction, Priced, Reloaded
 from sandbox.timing.fps_counter import format_fps
 from sandbox.timing.pacer import Pacer
 from sandbox.timing.record import FrameRecord
@@ -38,6 +42,8 @@ class LiveRun(FrameHooks):
         self._settings = settings
         self._pacer = pacer = Pacer(display.idle, clock, sleep)
         self._warm_up_at = 1
+        self._hitches = HitchWatch(meter, draws_on_cpu(display.ctx))
+        self._price = EditPrice()
         self.last_picture: Image.Image | None = None  # kept only for `--screenshot`
         self.hud = Hud(display.ctx, self.status, settings.font)
         self._screen = Screen(display, meter, clock, sleep, self._announce)
@@ -52,7 +58,8 @@ class LiveRun(FrameHooks):
         )
         hud = HudControl(self.hud, profiler, settings, display.windowed)
         self._controls: list[Control] = [self._pacing, self.quality, self._playback]
-        self._controls += [self._editor, self._camera, hud, self._window]
+        self._heat = HeatControl(host, display, self.quality.start_over)
+        self._controls += [self._editor, self._camera, self._heat, hud, self._window]
         bindings = [binding for control in self._controls for binding in control.bindings()]
         self.hud.keys = [(binding.label, binding.help) for binding in bindings]
         keymap = Keymap(bindings, self._announce)
@@ -65,9 +72,10 @@ class LiveRun(FrameHooks):
         self, count: int | None = None, duration: float | None = None
     ) -> Iterator[FrameRecord]:
         try:
-            for record in self._loop.frames(count, duration):
-                self._observe(record)
-                yield record
+            with self._hitches.watching():
+                for record in self._loop.frames(count, duration):
+                    self._observe(record)
+                    yield record
         finally:
             self._window.close()
 
@@ -85,11 +93,19 @@ class LiveRun(FrameHooks):
     def before_update(self) -> None:
         if self._camera.has_input:
             self._camera.steer()
+        if self._heat.map:
+            self._heat.map.start_frame(self._host.stage.size)
 
     def draw_overlay(self) -> None:
+        if self._heat.map:
+            self._heat.draw()
         if self._host.fixed_steps.dropped or self._schedule.dropped:
             self._playback.note_dropped_time()
-        self._profiler.built_in("(hud)", self._draw_hud)
+        if self._profiler.detailed or self.hud.has_message:  # It must not count as a save's price.
+            with self._profiler.section("(hud)"):
+                self._draw_hud()
+        else:
+            self._draw_hud()
 
     def _draw_hud(self) -> None:
         self.hud.error = self._editor.error
@@ -106,9 +122,13 @@ class LiveRun(FrameHooks):
 
     def _announce(self, event: Event) -> None:
         if self.hud.mode != "off" or not isinstance(event, GovernorDecision):
-            self.hud.say(event.text)
+            self.hud.say(event.text, MESSAGE_TIME * (3 if isinstance(event, Priced) else 1))
         log.info("%s", event.text)
         self._meter.note(event)
+        if isinstance(event, Reloaded):
+            self._price.start(event.files, self._meter.index)
+        elif isinstance(event, KeyAction):
+            self._price.forget()
 
     def _finish_loading(self) -> None:
         """Left until a frame is on screen, to show it sooner; and only a shown window syncs."""
@@ -126,15 +146,22 @@ class LiveRun(FrameHooks):
         self._warm_up_at = self._meter.index + 1
 
     def _observe(self, record: FrameRecord) -> None:
+        self._hitches.explain(record)
         self._editor.look_for_saves(self._meter.frame_start)
         if record.updates > 1:
             self._playback.note_skipped(record.updates - 1)
         if self._display.vsync or self._display.synced:
-            self._screen.observe(record, paces=self._pacer.period == self._screen.period)
-            self._pacing.apply()
+            period, rate = self._screen.period, self._screen.monitor_rate
+            self._screen.observe(record, paces=self._pacer.period == period)
+            if (self._screen.period, self._screen.monitor_rate) != (period, rate):
+                self._pacing.apply()
         if self.hud.observe(record):
             self._show_rate(format_fps(self.hud.counter.fps))
-        if self.quality.automatic:
+        if self._heat.map:  # These frames do not cost what the scene does.
+            return
+        if not self.hud.error and (price := self._price.observe(record)):
+            self._announce(price)
+        if self.quality.automatic and not self._price.files:
             self.quality.observe(record, self._screen.period)
 
     def _show_rate(self, fps: str) -> None:

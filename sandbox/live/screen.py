@@ -7,10 +7,11 @@ from collections.abc import Callable
 from sandbox.display.display import Display
 from sandbox.display.vsync import Vsync, VsyncProbe
 from sandbox.live.control import Announce
-from sandbox.runtime.meter import FrameMeter
+from sandbox.timing.activities import doing
 from sandbox.timing.events import VsyncChanged
+from sandbox.timing.meter import FrameMeter
 from sandbox.timing.record import FrameRecord
-from sandbox.timing.refresh import RefreshPeriod
+from sandbox.timing.refresh import SAME_RATE, RefreshPeriod
 from sandbox.timing.smoothing import AnimationError
 from sandbox.timing.time_source import Clock
 
@@ -18,6 +19,7 @@ DEFAULT_RATE = 60.0
 _LOOK_EVERY = 1.0
 _SLOW_SWAPS = 20  # in a row, which hint that vsync has begun to work
 _ERRORS_SHOWN = 120
+_PROBING = "measuring vsync"
 
 
 class Screen:
@@ -71,7 +73,8 @@ class Screen:
         if not display.windowed:
             return
         probe = VsyncProbe(display, self._clock, self._sleep, keep_picture)
-        found = self._found = probe.measure(try_vsync=display.vsync)
+        with doing(_PROBING):
+            found = self._found = probe.measure(try_vsync=display.vsync)
         self._refresh = RefreshPeriod(found.period) if found.period else None
         if old and self._refresh and _is_same(old.seconds, found.period):  # a false alarm
             self._refresh = RefreshPeriod(old.seconds, 4 * old.patience)
@@ -116,7 +119,8 @@ class Screen:
         started, before = self._clock(), self.period
         if self._looking and not self._due:
             probe = VsyncProbe(self._display, self._clock, self._sleep, keep_picture=True)
-            self._due = self._found.is_a_wait(probe.last_of_a_few_swaps())
+            with doing(_PROBING):
+                self._due = self._found.is_a_wait(probe.last_of_a_few_swaps())
         if self._due:
             self.measure(keep_picture=True)
         self._looking = False
@@ -137,4 +141,4 @@ class Screen:
 
 
 def _is_same(period: float | None, other: float | None) -> bool:
-    return abs(period / other - 1) < 0.04 if period and other else period == other
+    return abs(period / other - 1) < SAME_RATE if period and other else period == other

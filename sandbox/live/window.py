@@ -10,10 +10,11 @@ from sandbox.errors import InputError
 from sandbox.formats.images import save_png
 from sandbox.gpu.profiler import Profiler
 from sandbox.hud.hud import Hud
-from sandbox.hud.timing_panel import Row
+from sandbox.hud.rows import Row
 from sandbox.live.control import Announce, Binding, Control
 from sandbox.outputs import unused_path
 from sandbox.runtime.settings import HUD_MODES, Settings
+from sandbox.timing.activities import doing
 from sandbox.timing.events import KeyAction
 
 _METHODS = {"finish": "timed to finish()", "timer queries": "timer queries"}
@@ -23,7 +24,7 @@ class HudControl(Control):
     def __init__(self, hud: Hud, profiler: Profiler, settings: Settings, windowed: bool) -> None:
         self._hud = hud
         self._profiler = profiler
-        self._capturing = settings.capture is not None
+        self._capturing = bool(settings.capture or settings.trace)
         self._windowed = windowed
         self._set_mode(settings.hud)
 
@@ -33,7 +34,7 @@ class HudControl(Control):
 
     def rows(self) -> list[Row]:
         method = _METHODS[self._profiler.timer.method]
-        return [Row("GPU time", method), Row("keys", "F1" if self._windowed else "")]
+        return [Row("GPU time", method, minor=True), Row("keys", "F1" * self._windowed, minor=True)]
 
     def _next_mode(self) -> str:
         self._set_mode(HUD_MODES[(HUD_MODES.index(self._hud.mode) + 1) % len(HUD_MODES)])
@@ -67,7 +68,8 @@ class WindowControl(Control):
 
     def save_screenshots(self) -> None:
         if self._wants_screenshot:
-            self._saving.append(self._encoder.submit(self._save, self._display.read()))
+            with doing("screenshot"):
+                self._saving.append(self._encoder.submit(self._save, self._display.read()))
             self._wants_screenshot = False
         while self._saving and self._saving[0].done():
             self._announce(KeyAction("f12", self._saving.pop(0).result()))
@@ -79,7 +81,8 @@ class WindowControl(Control):
         self.save_screenshots()
 
     def _toggle_fullscreen(self) -> str:
-        self._display.toggle_fullscreen()
+        with doing("fullscreen"):
+            self._display.toggle_fullscreen()
         self._on_fullscreen()
         return "fullscreen" if self._display.fullscreen else "windowed"
 

@@ -1,14 +1,13 @@
 """Turning an exception into a message about the author's own file and line."""
 
 import linecache
-import sysconfig
 import traceback
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from sandbox import bundled
-from sandbox.errors import SandboxError, SceneError
+from sandbox.authored import is_authored
+from sandbox.errors import HOOK_FAILURES, HookStopped, SandboxError, SceneError
 
 _MOST_FRAMES = 6
 
@@ -17,7 +16,7 @@ _MOST_FRAMES = 6
 def blaming(scene_file: Path) -> Iterator[None]:
     try:
         yield
-    except (Exception, SystemExit) as error:
+    except HOOK_FAILURES as error:
         raise blame(error, scene_file) from error
 
 
@@ -29,7 +28,7 @@ def blame(error: BaseException, scene_file: Path) -> SandboxError:
     if isinstance(error, SyntaxError) and error.filename and not error.filename.startswith("<"):
         frames.append(traceback.FrameSummary(error.filename, error.lineno or 1, "<module>"))
         what = f"{type(error).__name__}: {error.msg}"
-    elif isinstance(error, SandboxError):
+    elif isinstance(error, SandboxError | HookStopped):
         what = str(error)
     else:
         what = traceback.format_exception_only(error)[-1].strip()
@@ -45,11 +44,4 @@ def blame(error: BaseException, scene_file: Path) -> SandboxError:
 
 
 def authored_frames(error: BaseException) -> list[traceback.FrameSummary]:
-    """The traceback less our own code, Python's and that of installed packages."""
-    libraries = {Path(sysconfig.get_path(kind)) for kind in ("stdlib", "purelib", "platlib")}
-
-    def authored(path: Path) -> bool:
-        foreign = any(path.is_relative_to(folder) for folder in {bundled.PACKAGE, *libraries})
-        return path.is_relative_to(bundled.SCENES) or (path.is_file() and not foreign)
-
-    return [f for f in traceback.extract_tb(error.__traceback__) if authored(Path(f.filename))]
+    return [f for f in traceback.extract_tb(error.__traceback__) if is_authored(f.filename)]

@@ -1,8 +1,11 @@
 """From a file to a `Scene` subclass. Needs no OpenGL, so bad input is met before a window opens."""
 
+import gc
 import logging
 from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from dataclasses import dataclass
+from importlib import import_module
 from pathlib import Path
 from types import ModuleType
 
@@ -45,6 +48,17 @@ def open_scene(path: Path, params: Mapping[str, str] | None = None) -> SceneFile
     file = _load(path, Sources(path.parent), {})
     file.chosen.update(parse_values(params_of(file.scene_type), params or {}))
     return file
+
+
+def freeze_libraries(path: Path) -> None:
+    """Keep all that is imported so far out of the collections of the scene at `path`.
+
+    What is frozen is never freed, so call it before the scene loads, in a process of our own.
+    """
+    with suppress(OSError):  # `open_scene` says what is wrong.
+        if path.suffix.lower() == ".py" and b"load_model" in path.read_bytes():
+            import_module("sandbox.formats.model_reader")  # Alone, it doubles a collection.
+    gc.freeze()
 
 
 def open_named_scenes() -> Iterator[tuple[Path, SceneFile | SandboxError]]:

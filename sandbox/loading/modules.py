@@ -14,6 +14,7 @@ from pathlib import Path
 from types import ModuleType
 from urllib.parse import quote
 
+from sandbox.errors import HOOK_FAILURES
 from sandbox.loading.blame import authored_frames
 from sandbox.sources import Sources, active_sources
 
@@ -64,7 +65,7 @@ class SceneModules:
         """Watch the files of the helpers that the block imports, broken and missing ones too."""
         try:
             yield
-        except Exception as error:
+        except HOOK_FAILURES as error:
             suspects = [frame.filename for frame in authored_frames(error)]
             if isinstance(error, SyntaxError) and error.filename:
                 suspects.append(error.filename)

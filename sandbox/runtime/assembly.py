@@ -13,9 +13,9 @@ from sandbox.gpu.profiler import Profiler
 from sandbox.gpu.timers import FinishTimer, GpuTimer
 from sandbox.loading.loader import SceneFile
 from sandbox.runtime.host import SceneHost
-from sandbox.runtime.meter import FrameMeter
 from sandbox.runtime.settings import Settings, format_size
 from sandbox.scene.stage import Mode
+from sandbox.timing.meter import FrameMeter
 from sandbox.timing.time_source import Clock, TimeSource
 
 log = logging.getLogger(__name__)

@@ -9,7 +9,7 @@ from itertools import chain
 from typing import NamedTuple
 
 from sandbox.display.display import Display
-from sandbox.errors import SandboxError
+from sandbox.errors import HOOK_FAILURES, SandboxError
 from sandbox.gpu.gl import release, take_garbage
 from sandbox.gpu.profiler import Profiler
 from sandbox.graphics.renderer import Renderer
@@ -20,6 +20,7 @@ from sandbox.runtime.painter import ScenePainter
 from sandbox.scene.param import ParamValues, params_of
 from sandbox.scene.scene import Scene, overrides
 from sandbox.scene.stage import Mode, Stage
+from sandbox.timing.activities import RELOAD, doing
 from sandbox.timing.fixed_steps import FixedSteps
 from sandbox.timing.schedules import steps_over
 from sandbox.timing.time_source import STEP, Clock, TimeSource
@@ -90,7 +91,7 @@ class SceneHost:
                 stage.move(delta)
                 stage.pressed = NO_KEYS
                 self.input.mouse.end_update()
-        except (Exception, SystemExit) as error:
+        except HOOK_FAILURES as error:
             self._fail(error)
         if self.held:
             self.input.mouse.end_update()
@@ -102,7 +103,7 @@ class SceneHost:
         self._profiler.timer.start_drawing()
         try:
             self._painter.run(self._painter.plan(self.quality, not self.held))
-        except (Exception, SystemExit) as error:
+        except HOOK_FAILURES as error:
             self._fail(error)
             self._display.screen.use()
         if ctx.objects:
@@ -133,10 +134,28 @@ class SceneHost:
     def warm_up(self, levels: list[Quality]) -> None:
         self.file.modules.activate()
         try:
-            self._painter.warm_up(levels)
-        except (Exception, SystemExit) as error:
+            with doing(f"{RELOAD}: preparing the quality levels"):
+                self._painter.warm_up(levels)
+        except HOOK_FAILURES as error:
             self._fail(error)
         self.time.resync()
+
+    @property
+    def node_being_drawn(self) -> str | None:
+        return self._renderer.node_being_drawn
+
+    def clock_shaders(self, cell: int | None) -> None:
+        """Make the scene's shaders count their time for a `HeatMap`, or with None stop that."""
+        before = self._renderer.clock_shaders(cell)
+        try:
+            with doing(f"{RELOAD} for the heat map"):
+                if not self.stage.assets.recompile():
+                    self.rebuild()
+        except SandboxError:
+            self._renderer.clock_shaders(before)
+            raise
+        finally:
+            self.time.resync()
 
     def rebuild(self, file: SceneFile | None = None, keep_place: bool = True) -> None:
         """Replace the scene. If the new one fails to set up, the old one goes on."""
@@ -231,7 +250,7 @@ class SceneHost:
         self.fixed_steps.run(due, step)
         stage.pressed = pressed
 
-    def _fail(self, error: Exception | SystemExit) -> None:
+    def _fail(self, error: BaseException) -> None:
         if self.held:
             return
         if isinstance(error, SystemExit) and not error.code and self._mode == "live":

@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 
 from sandbox.input.events import Handler
 from sandbox.runtime.assembly import Runtime
+from sandbox.timing.activities import was_doing
 from sandbox.timing.events import QueriesDistrusted
 from sandbox.timing.pacer import Pacer
 from sandbox.timing.record import FrameRecord
@@ -100,6 +101,8 @@ class FrameLoop:
     def _poll(self) -> None:
         self._next_poll = self._clock() + _POLL_EVERY
         self._display.poll()
+        if self._clock() > self._next_poll:  # as while a window is dragged on Windows
+            was_doing("window events", self._next_poll - _POLL_EVERY)
 
     def _wait_until_shown(self, end: float) -> None:
         """Nothing is drawn and scene time stands still."""
@@ -122,13 +125,13 @@ class FrameLoop:
         if waits := display.synced or profiler.timer.overlaps_cpu:
             profiler.catch_up(display.synced)
         ended = self._clock()
-        self._meter.add_present(started, ended, waits)
-        if (
-            profiler.detailed and display.windowed and not waits
-        ):  # With nothing to wait for, it is work.
+        self._meter.add_present(started, ended, waits, display.synced)
+        # With nothing to wait for, it is work.
+        if profiler.detailed and display.windowed and not waits:
             profiler.add_cpu_span("(present)", started, ended)
 
     def _wait_until(self, deadline: float) -> None:
+        self._meter.next_start = deadline
         # A poll after a sleep takes uneven time, so the next frame's is done before the deadline.
         self._meter.add_wait(self._pacer.wait_until(deadline, on_waking=self._poll))
 

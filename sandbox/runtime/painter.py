@@ -28,6 +28,7 @@ class ScenePainter:
         self._renderer = renderer
         self._display = display
         self._has_draw = overrides(scene, "draw")
+        self._plan: list[Pass] = []
         self._planned_for: object = None
 
     def plan(self, quality: Quality, with_hook: bool) -> list[Pass]:

@@ -36,6 +36,7 @@ class Settings:
     duration: float | None = None
     frames: int | None = None
     capture: Path | None = None
+    trace: Path | None = None
     screenshot: Path | None = None
 
     def __post_init__(self) -> None:

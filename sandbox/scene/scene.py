@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Generic, TypeVar, cast
 
 from numpy.typing import ArrayLike
 
+from sandbox.authored import calling_site
 from sandbox.scene.param import ParamValues
 from sandbox.scene.stage import Mode, Stage
 from sandbox.world.instances import Instances
@@ -100,6 +101,7 @@ class Scene:
         shader: ShaderLike | None = None,
         time_scale: float = 1.0,
         parent: Node | None = None,
+        name: str | None = None,
     ) -> Node:
         """Add one node. With no mesh, it only carries its children."""
         node = Node(
@@ -113,7 +115,7 @@ class Scene:
             color=color,
             time_scale=time_scale,
         )
-        return _with_material(node, self._stage, texture, shader)
+        return _completed(node, self._stage, texture, shader, name)
 
     def add_many(
         self,
@@ -128,6 +130,7 @@ class Scene:
         shader: ShaderLike | None = None,
         time_scale: ArrayLike = 1.0,
         parent: Node | None = None,
+        name: str | None = None,
     ) -> Instances:
         """Add a copy of `mesh` at each position. A value is for all, an array has one for each."""
         _checked(mesh)
@@ -141,7 +144,7 @@ class Scene:
             color=color,
             time_scale=time_scale,
         )
-        return _with_material(batch, self._stage, texture, shader)
+        return _completed(batch, self._stage, texture, shader, name)
 
     def program(self, path: PathLike, vertex: PathLike | None = None) -> Shader:
         """A shader with includes, reload and true error lines."""
@@ -162,7 +165,7 @@ class Scene:
         self._stage.shown[label] = value
 
     def timed(self, name: str) -> AbstractContextManager[None]:
-        """Give a block its own row in the HUD and the capture. It may nest and repeat."""
+        """Give a block a row in the HUD and the capture. It may nest, repeat or be in a thread."""
         return self._stage.profiler.section(str(name))
 
 
@@ -176,9 +179,17 @@ def _checked(mesh: Mesh | None) -> Mesh | None:
     return mesh
 
 
-def _with_material(
-    item: ItemT, stage: Stage, texture: TextureLike | None, shader: ShaderLike | None
+def _completed(
+    item: ItemT,
+    stage: Stage,
+    texture: TextureLike | None,
+    shader: ShaderLike | None,
+    name: str | None,
 ) -> ItemT:
+    if name is not None:
+        item.name = str(name)
+    elif site := calling_site():
+        item.name = site.place
     if texture is not None:
         item.texture = stage.assets.texture(texture)
     if shader is not None:

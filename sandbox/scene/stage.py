@@ -22,7 +22,7 @@ if TYPE_CHECKING:  # Importing `Scene` needs no OpenGL.
     from sandbox.timing.time_source import TimeSource
     from sandbox.world.quality import Quality
 
-Mode = Literal["live", "render", "bench", "compare"]
+Mode = Literal["live", "render", "bench", "compare", "profile"]
 
 
 @dataclass(eq=False)

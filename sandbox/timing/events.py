@@ -1,6 +1,7 @@
 """What can happen during a frame. `text` puts each in words; nothing reads those back."""
 
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 from sandbox.timing.fps_counter import format_fps
 
@@ -43,6 +44,31 @@ class Reloaded(Event):
     @property
     def text(self) -> str:
         return f"reloaded {', '.join(self.files)}"
+
+
+class Change(NamedTuple):
+    unit: str  # CPU or GPU
+    before: float
+    after: float
+
+    @property
+    def text(self) -> str:
+        digits = 1 if min(self.before, self.after) >= 0.001 else 2
+        times = f"{self.before * 1e3:.{digits}f} to {self.after * 1e3:.{digits}f} ms"
+        share = f" ({self.after / self.before - 1:+.0%})" if self.before >= 1e-5 else ""
+        return f"{self.unit} {times}{share}"
+
+
+@dataclass
+class Priced(Event):
+    """What a save did to the cost of a frame."""
+
+    files: list[str]
+    changes: list[Change]
+
+    @property
+    def text(self) -> str:
+        return f"{', '.join(self.files)}: {', '.join(change.text for change in self.changes)}"
 
 
 @dataclass

@@ -7,7 +7,7 @@ from statistics import fmean, linear_regression, median
 
 _BATCH_TIME, _BATCH_FRAMES = 0.5, 8
 _BATCHES = 20
-_SAME_RATE = 0.04
+SAME_RATE = 0.04
 _PATIENCE = 2  # batches in a row that contradict the period
 
 
@@ -60,10 +60,10 @@ class RefreshPeriod:
         if (
             fit
             and held < 1.2 * period
-            and abs(fit / period - 1) < _SAME_RATE * (2 - bool(self._fits))
+            and abs(fit / period - 1) < SAME_RATE * (2 - bool(self._fits))
         ):
             self._fits.append(fit)
             self.seconds, self._too_fast, self._too_slow = median(self._fits), 0, 0
             return
-        self._too_fast = (self._too_fast + 1) * (fmean(intervals) < (1 - _SAME_RATE) * period)
+        self._too_fast = (self._too_fast + 1) * (fmean(intervals) < (1 - SAME_RATE) * period)
         self._too_slow = (self._too_slow + 1) * (paces and held > 0.5 * usual)

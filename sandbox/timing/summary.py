@@ -1,8 +1,11 @@
 """Figures for a whole run, in memory that does not grow with its length."""
 
 import math
+import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import lru_cache
 from itertools import chain, islice, repeat
 from typing import NamedTuple
 
@@ -51,14 +54,48 @@ class FrameTimes:
         return tail_of(chain.from_iterable(runs), self.frames)
 
 
+@lru_cache(maxsize=256)
+def cause_key(name: str) -> str:
+    """The lines of one function are one cause."""
+    return re.sub(r":\d+\)$", "", name)
+
+
+@dataclass
+class CauseTotal:
+    name: str  # as its worst hitch had it
+    hitches: int = 0
+    lost_time: float = 0.0
+    worst: float = 0.0
+
+
+class Causes:
+    """Hitches, grouped by cause."""
+
+    def __init__(self) -> None:
+        self._totals: dict[str, CauseTotal] = {}
+
+    def add(self, name: str, lost_time: float) -> None:
+        total = self._totals.setdefault(cause_key(name), CauseTotal(name))
+        total.hitches += 1
+        total.lost_time += lost_time
+        if lost_time > total.worst:
+            total.name, total.worst = name, lost_time
+
+    def costliest_first(self) -> list[CauseTotal]:
+        return sorted(self._totals.values(), key=lambda total: -total.lost_time)
+
+
 class RunSummary:
     """Kept by quality level: mixed together, a slower shader could look faster."""
 
     def __init__(self) -> None:
         self.by_level: defaultdict[int, FrameTimes] = defaultdict(FrameTimes)
+        self.causes = Causes()
 
     def add(self, record: FrameRecord) -> None:
         self.by_level[record.quality].add(record.visible_time)
+        if record.cause:
+            self.causes.add(record.cause.name, record.lost_time)
 
     def overall(self) -> FrameTimes:
         total = FrameTimes()

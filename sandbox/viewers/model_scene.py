@@ -25,7 +25,7 @@ def model_scene(path: Path) -> type[Scene]:
         bloom = 0.0
 
         def setup(self) -> None:
-            self.add(mesh)
+            self.add(mesh, name=path.name)
             half_height = np.radians(self.camera.fov / 2)
             half_view = min(half_height, np.arctan(np.tan(half_height) * self.camera.aspect))
             self.camera.position = direction * 1.08 * RADIUS / np.sin(half_view)

@@ -43,6 +43,7 @@ class Item(ABC):
     uniforms = _OfMaterial("dict")
 
     def __init__(self, mesh: Mesh | None, parent: Item | None) -> None:
+        self.name = "node"
         self.mesh = mesh
         self.material = Material()
         self.visible = True

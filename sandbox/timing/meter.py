@@ -1,5 +1,7 @@
 """The stopwatch of the frame loop."""
 
+import time
+
 from sandbox.timing.events import Event, Hidden, LeftOut
 from sandbox.timing.record import FrameRecord, Size
 from sandbox.timing.time_source import Clock
@@ -9,26 +11,30 @@ class FrameMeter:
     """One frame ends at the very reading that starts the next, so no time goes uncounted."""
 
     def __init__(self, clock: Clock) -> None:
-        self._clock = clock
+        self.clock = clock
+        self.next_start = 0.0  # what the limiter last waited for
+        self._thread_clock = time.thread_time if clock is time.perf_counter else clock
         self._events: list[Event] = []
-        self._present = 0.0, 0.0
+        self._present = 0.0, 0.0, False, 0.0
         self.start_run()
 
     def start_run(self) -> None:
         self.index = 0
-        self.origin = self._clock()
+        self.origin = self.clock()
+        self._thread_time = self._thread_clock()
         self._start_frame(self.origin)
 
     def note(self, event: Event) -> None:
         """Stamp it, and put it in the record of the frame under way."""
-        event.time = self._clock() - self.origin
+        event.time = self.clock() - self.origin
         self._events.append(event)
 
     def leave_out_loading(self) -> None:
         """Start this frame again, as if the time since its start had not passed."""
-        now = self._clock()
+        now = self.clock()
         self.origin += now - self.frame_start
         self.note(LeftOut(now - self.frame_start))
+        self._thread_time = self._thread_clock()
         self._start_frame(now)
 
     def add_wait(self, seconds: float) -> None:
@@ -46,8 +52,9 @@ class FrameMeter:
         else:
             self._on_gpu += seconds
 
-    def add_present(self, started: float, ended: float, is_wait: bool) -> None:
-        self._present = ended - self.origin, ended - started
+    def add_present(self, started: float, ended: float, is_wait: bool, synced: bool) -> None:
+        used, self._thread_time = self._thread_time, self._thread_clock()
+        self._present = ended - self.origin, ended - started, synced, self._thread_time - used
         if is_wait:
             self._waited += ended - started
 
@@ -61,7 +68,7 @@ class FrameMeter:
         fps_cap: float | None,
         step: float,
     ) -> FrameRecord:
-        now, (presented, present_time) = self._clock(), self._present
+        now, (presented, present_time, synced, thread_time) = self.clock(), self._present
         frame_time = now - self.frame_start
         record = FrameRecord(
             self.index,
@@ -80,6 +87,8 @@ class FrameMeter:
             present_time,
             self._events,
             self._hidden,
+            synced,
+            thread_time,
         )
         self._events = []
         self.index += 1

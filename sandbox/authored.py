@@ -1,0 +1,64 @@
+"""Telling the author's code from ours, Python's and that of installed packages."""
+
+import sys
+import sysconfig
+from functools import cache
+from pathlib import Path, PurePath
+from types import FrameType
+from typing import NamedTuple
+
+from sandbox import bundled
+
+_OURS = str(bundled.PACKAGE / "_")[:-1]  # with the separator
+
+
+class Site(NamedTuple):
+    """A line of the author's."""
+
+    function: str
+    file: str
+    line: int
+    first_line: int  # the function's
+
+    @property
+    def place(self) -> str:
+        return f"{PurePath(self.file).name}:{self.line}"
+
+    @property
+    def whole_function(self) -> "Site":
+        return self._replace(line=self.first_line)
+
+    def __str__(self) -> str:
+        return f"{self.function} ({self.place})"
+
+
+@cache
+def is_authored(file: str) -> bool:
+    path = Path(file)
+    libraries = (Path(sysconfig.get_path(kind)) for kind in ("stdlib", "purelib", "platlib"))
+    foreign = any(path.is_relative_to(folder) for folder in {bundled.PACKAGE, *libraries})
+    return path.is_relative_to(bundled.SCENES) or (not foreign and path.is_file())
+
+
+def authored_stack(frame: FrameType | None, hooks_only: bool = True) -> list[Site]:
+    """The innermost call first. `hooks_only` leaves out the program that called the sandbox."""
+    sites: list[Site] = []
+    called_by_us, line = 0, None
+    while frame:
+        code = frame.f_code
+        if not is_authored(code.co_filename):
+            if code.co_filename.startswith(_OURS):
+                called_by_us = len(sites)
+        elif code.co_name.endswith(("comp>", "<genexpr>")):  # It is part of the function around it.
+            line = line or frame.f_lineno
+        else:
+            line = line or frame.f_lineno or code.co_firstlineno
+            sites.append(Site(code.co_name, code.co_filename, line, code.co_firstlineno))
+            line = None
+        frame = frame.f_back
+    return sites[:called_by_us] if hooks_only else sites
+
+
+def calling_site() -> Site | None:
+    """The line of a hook, or of what it calls, that has led here."""
+    return next(iter(authored_stack(sys._getframe(1))), None)

@@ -1,0 +1,103 @@
+"""`sandbox profile`."""
+
+import logging
+import sys
+from argparse import Namespace
+from contextlib import redirect_stdout
+from typing import Any
+
+from sandbox.analysis.report_page import format_figure
+from sandbox.cli.arguments import settings_from
+from sandbox.cli.printing import print_json, print_table
+from sandbox.commands.profile import Profile, draw_heat_map, profile
+from sandbox.formats.images import save_png
+from sandbox.loading.catalog import find_scene
+from sandbox.loading.loader import freeze_libraries, open_scene
+from sandbox.outputs import check_not_input, check_output
+from sandbox.profiling.costs import Cost
+from sandbox.runtime.settings import format_size
+from sandbox.streams import printable
+
+log = logging.getLogger(__name__)
+
+_MOST_ROWS = 20
+
+
+def profile_command(options: Namespace) -> int:
+    settings, path = settings_from(options), find_scene(options.scene)
+    freeze_libraries(path)
+    with redirect_stdout(sys.stderr):  # What a scene prints must stay out of the JSON.
+        file = open_scene(path, settings.params)
+        if options.output:
+            check_output(options.output, (".png",), file.sources.stamps)
+        found = profile(file, settings, options.at)
+    about = {"scene": file.name, "at_s": options.at, "size": format_size(settings.size)}
+    figures = about | {"quality": settings.quality} | _figures(found)
+    if options.json:
+        print_json(figures)
+    else:
+        _print(figures)
+    if options.output:
+        with redirect_stdout(sys.stderr):
+            picture = draw_heat_map(file.loaded_again(), settings, options.at)
+        check_not_input(options.output, file.sources.stamps)
+        save_png(picture, options.output)
+        log.info("Wrote %s", options.output)
+    return 0
+
+
+def _figures(found: Profile) -> dict[str, Any]:
+    return {
+        "renderer": found.renderer,
+        "gpu_timing": found.gpu_timing,
+        "cpu_ms": found.cpu_time * 1e3,
+        "gpu_ms": found.gpu_time and found.gpu_time * 1e3,
+        "draws": list(map(_cost, found.draws)),
+        "passes": list(map(_cost, found.passes)),
+        "functions": [
+            {"name": str(function), "own_ms": own * 1e3, "total_ms": total * 1e3}
+            for function, own, total in found.functions
+        ],
+    }
+
+
+def _cost(cost: Cost) -> dict[str, Any]:
+    return {
+        "name": cost.name,
+        "gpu_ms": cost.gpu_time and cost.gpu_time * 1e3,
+        "cpu_ms": cost.cpu_time * 1e3,
+        "calls": cost.calls,
+        "inside": cost.inside,
+        "share_of_frames": cost.share_of_frames,
+    }
+
+
+def _print(figures: dict[str, Any]) -> None:
+    cpu, gpu = (format_figure(figures[unit]) for unit in ("cpu_ms", "gpu_ms"))
+    print(printable("{scene} from {at_s:g} s, at {size} and {quality}".format_map(figures)))
+    print(f"A frame takes {cpu} ms of CPU and {gpu} ms of GPU ({figures['gpu_timing']}).")
+    for kind, key in ("draw", "draws"), ("pass or section", "passes"):
+        rows = [
+            [
+                cost["name"],
+                *(format_figure(cost[unit], 3) for unit in ("gpu_ms", "cpu_ms")),
+                f"{cost['calls']:,}",
+                f"{cost['share_of_frames']:.0%}",
+                cost["inside"],
+            ]
+            for cost in figures[key]
+        ]
+        _print_top([kind, "GPU ms", "CPU ms", "calls", "of frames", "inside"], rows)
+    rows = [
+        [function["name"], *(format_figure(function[unit]) for unit in ("own_ms", "total_ms"))]
+        for function in figures["functions"]
+    ]
+    _print_top(["Python function", "own ms", "with its calls"], rows)
+
+
+def _print_top(headings: list[str], rows: list[list[str]]) -> None:
+    if rows:
+        print()
+        print_table(headings, rows[:_MOST_ROWS])
+    if len(rows) > _MOST_ROWS:
+        print(f"{len(rows) - _MOST_ROWS:,} cheaper ones are in --json.")

@@ -1,0 +1,136 @@
+"""`sandbox profile`: what each draw, pass and Python function costs."""
+
+import math
+import random
+from contextlib import AbstractContextManager, closing, nullcontext
+from statistics import median
+from typing import Any, NamedTuple
+
+import moderngl
+from PIL import Image
+
+from sandbox.authored import calling_site
+from sandbox.commands.render import MAX_START
+from sandbox.display.headless import Headless
+from sandbox.gpu.gl import around_draws
+from sandbox.graphics.timer_check import best_timer_type
+from sandbox.loading.loader import SceneFile
+from sandbox.profiling.costs import (
+    DRAW,
+    SAMPLE_EVERY,
+    Cost,
+    FunctionCost,
+    draw_costs,
+    function_costs,
+    median_of,
+    section_costs,
+)
+from sandbox.profiling.heat import HeatMap, check_heat_map, heat_picture
+from sandbox.profiling.sampler import Sampler
+from sandbox.runtime.assembly import Runtime, running
+from sandbox.runtime.loop import FrameHooks, FrameLoop
+from sandbox.runtime.settings import Settings, check_range
+from sandbox.timing.record import FrameRecord
+from sandbox.timing.schedules import FixedSchedule
+from sandbox.timing.time_source import STEP
+
+DURATION = 3.0
+_WARM_UP_FRAMES, _LEAST_FRAMES = 2, 5
+_MOST_FRAMES = 15  # for the draws and for the passes, so that both stay near `--at`
+_SWITCH_INTERVAL = 5e-5
+_HEAT_FRAMES = 7
+_NEARLY_STILL = 1e-6
+
+
+class Profile(NamedTuple):
+    renderer: str
+    gpu_timing: str
+    cpu_time: float
+    gpu_time: float | None
+    draws: list[Cost]
+    passes: list[Cost]
+    functions: list[FunctionCost]
+
+
+def profile(file: SceneFile, settings: Settings, at: float) -> Profile:
+    """Three runs of frames, since timing each draw slows its pass, and sampling slows both."""
+    check_range("--at", at, 0, MAX_START)
+    seconds = (settings.duration or DURATION) / 3
+    with closing(Headless(settings.size)) as display:
+        timer_type = best_timer_type(display.ctx)
+        with running(file, display, settings, "profile", timer_type) as runtime:
+            runtime.host.seek(at, STEP)
+            runtime.profiler.detailed = True
+            loop = FrameLoop(runtime, FixedSchedule(runtime.host.time))
+            list(loop.frames(_WARM_UP_FRAMES))
+            with_draws = _frames_with_draws(runtime, loop, seconds)
+            plain = _frames(loop, seconds, _MOST_FRAMES)
+            cpu_time = median(record.cpu_time for record in plain)
+            return Profile(
+                display.renderer,
+                runtime.profiler.timer.method,
+                cpu_time,
+                median_of(record.gpu_time for record in plain),
+                draw_costs(with_draws),
+                section_costs(plain),
+                _functions(runtime, seconds, cpu_time),
+            )
+
+
+def draw_heat_map(file: SceneFile, settings: Settings, at: float) -> Image.Image:
+    check_range("--at", at, 0, MAX_START)
+    with closing(Headless(settings.size)) as display:
+        check_heat_map(display.ctx)
+        with running(file, display, settings, "profile") as (_, host, *_):
+            heat = HeatMap(display.ctx, 1, _HEAT_FRAMES)
+            host.clock_shaders(heat.cell)
+            host.seek(at, STEP)
+            for _ in range(_HEAT_FRAMES):
+                heat.start_frame(host.stage.size)
+                host.seek(_NEARLY_STILL)  # Some scenes draw their buffers only when time moves.
+                host.draw()
+                heat.end_frame()
+            return heat_picture(heat.heat())
+
+
+def _frames(loop: FrameLoop, seconds: float, most: int) -> list[FrameRecord]:
+    first = list(loop.frames(_LEAST_FRAMES))
+    left = seconds - sum(record.frame_time for record in first)
+    return first + (list(loop.frames(most - _LEAST_FRAMES, left)) if left > 0 else [])
+
+
+def _frames_with_draws(runtime: Runtime, loop: FrameLoop, seconds: float) -> list[FrameRecord]:
+    host, profiler = runtime.host, runtime.profiler
+
+    def timed(drawn: Any) -> AbstractContextManager[None]:
+        shader, site = host.stage.assets.name_of(drawn), calling_site()
+        in_hook = f"{shader or site.function} ({site.place})" if site else shader
+        name = host.node_being_drawn or in_hook
+        return profiler.section(DRAW + name) if name else nullcontext()
+
+    profiler.timer.most_readings = math.inf
+    around_draws(runtime.display.ctx, timed)
+    try:
+        return _frames(loop, seconds, _MOST_FRAMES)
+    finally:
+        around_draws(runtime.display.ctx, None)
+
+
+class _Finishing(FrameHooks):
+    """A driver that works behind the CPU's back would take the core that the sampler needs."""
+
+    def __init__(self, ctx: moderngl.Context) -> None:
+        self._ctx = ctx
+
+    def draw_overlay(self) -> None:
+        self._ctx.finish()
+
+
+def _functions(runtime: Runtime, seconds: float, cpu_time: float) -> list[FunctionCost]:
+    loop = FrameLoop(runtime, FixedSchedule(runtime.host.time), _Finishing(runtime.display.ctx))
+    list(loop.frames(1))  # It has no update.
+    spacing = random.Random(0)
+    sampler = Sampler(lambda now: now + spacing.expovariate(1 / SAMPLE_EVERY), _SWITCH_INTERVAL)
+    with sampler.running():
+        records = list(loop.frames(duration=seconds))
+    return function_costs(sampler.samples, records, runtime.meter.origin, cpu_time)

@@ -1,0 +1,154 @@
+"""The rows of the timing panel: which matter most, and which there is no room for."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from itertools import groupby
+from typing import NamedTuple
+
+from sandbox.hud import palette
+from sandbox.hud.canvas import Canvas, Color
+from sandbox.hud.history import Figures
+
+MARGIN, PADDING, LINE = 10, 10, 17
+INNER_WIDTH = 256
+LEFT = MARGIN + PADDING
+RIGHT = LEFT + INNER_WIDTH
+
+_RULE, _COLUMN = 6, 56
+_SECTION, _HITCH, _SETTING, _SCENE = "section", "hitch", "setting", "scene line"
+_MOST = 100  # of a group: more than any screen has room for
+_ALWAYS_SHOWN, _SLIGHT = 8, 0.005  # Further sections must take this share of a frame.
+
+
+class Row(NamedTuple):
+    label: str
+    value: str = ""
+    chosen: bool = False
+    minor: bool = False  # among the first to be folded away
+
+
+class _Text(NamedTuple):
+    text: str
+    x: float  # of its right end, if that is past the middle
+    line: int
+    color: Color
+
+
+class _Entry(NamedTuple):
+    group: str
+    rank: float  # The lowest are kept.
+    texts: list[_Text]
+
+    @property
+    def height(self) -> int:
+        return LINE * (1 + max(text.line for text in self.texts))
+
+
+def draw_rows(
+    canvas: Canvas,
+    figures: Figures | None,
+    settings: Sequence[Row],
+    scene: Sequence[Row],
+    y: float,
+    bottom: float,
+) -> float:
+    """From the baseline `y` down to `bottom` at most. Returns the last baseline."""
+    entries = [*_sections(canvas, figures), *_hitches(canvas, figures)] if figures else []
+    entries += [
+        _row(canvas, _SETTING, 4.5 + place if row.minor else 1.5 + place / 10, row)
+        for place, row in enumerate(settings)
+    ]
+    entries += [
+        _row(canvas, _SCENE, -1 if row.chosen else 0.4 * place, row)
+        for place, row in enumerate(scene)
+        if place < _MOST or row.chosen
+    ]
+    totals = Counter({_SETTING: len(settings), _SCENE: len(scene)})
+    if figures:
+        totals.update({_SECTION: len(figures.sections), _HITCH: len(figures.hitches)})
+    kept = _that_fit(entries, bottom - y)
+    if len(kept) < totals.total():
+        kept = _that_fit(entries, bottom - y - LINE)
+    for group, members in groupby(kept, key=lambda entry: entry.group):
+        canvas.rectangle(LEFT, y + _RULE, INNER_WIDTH, 1, palette.RULE)
+        y = _draw_headings(canvas, y + _RULE) if group == _SECTION else y + _RULE
+        for entry in members:
+            for text, x, line, color in entry.texts:
+                canvas.text(text, x, y + LINE * (line + 1), color, right=x > INNER_WIDTH / 2)
+            y += entry.height
+    if folded := totals - Counter(entry.group for entry in kept):
+        y += LINE
+        canvas.text(_folded_text(canvas, folded), LEFT, y, palette.DIM, 12)
+    return y
+
+
+def format_ms(seconds: float | None) -> str:
+    if seconds is None:
+        return "-"
+    ms = seconds * 1e3
+    return f"{ms:.2f}" if ms < 9.99 else f"{ms:.1f}" if ms < 999 else f"{ms:.0f}"
+
+
+def _that_fit(entries: list[_Entry], room: float) -> list[_Entry]:
+    kept, groups = [], set()
+    for place in sorted(range(len(entries)), key=lambda place: entries[place].rank):
+        entry = entries[place]
+        heading = 0 if entry.group in groups else _RULE + LINE * (entry.group == _SECTION)
+        if (room := room - entry.height - heading) < 0:
+            break
+        kept.append(place)
+        groups.add(entry.group)
+    return [entries[place] for place in sorted(kept)]
+
+
+def _folded_text(canvas: Canvas, folded: Counter[str]) -> str:
+    plural = {_HITCH: "hitches"}
+    counts = (f"{n} {g if n == 1 else plural.get(g, g + 's')}" for g, n in sorted(folded.items()))
+    text = "folded: " + ", ".join(counts)
+    return text if canvas.width(text, 12) <= INNER_WIDTH else f"folded: {folded.total()} rows"
+
+
+def _draw_headings(canvas: Canvas, y: float) -> float:
+    canvas.text("section, ms", LEFT, y + LINE, palette.DIM, 12)
+    canvas.text("CPU", RIGHT - _COLUMN, y + LINE, palette.CPU, 12, right=True)
+    canvas.text("GPU", RIGHT, y + LINE, palette.GPU, 12, right=True)
+    return y + LINE
+
+
+def _sections(canvas: Canvas, figures: Figures) -> Iterator[_Entry]:
+    sections = figures.sections
+    # Rounded, or the cheap ones would change places all the time.
+    costs = {name: round(cpu + (gpu or 0), 5) for name, (cpu, gpu) in sections.items()}
+    slight = _SLIGHT * figures.frame_time
+    ranks = {}
+    for built_in in False, True:
+        of_kind = (name for name in costs if name.startswith("(") == built_in)
+        for place, name in enumerate(sorted(of_kind, key=lambda name: -costs[name])[:_MOST]):
+            if place < _ALWAYS_SHOWN or costs[name] > slight:
+                ranks[name] = 0.1 + 0.5 * built_in + 0.7 * place
+    for name, (cpu, gpu) in sections.items():
+        if name in ranks:
+            built_in, indent = name.startswith("("), 9 * min(4, figures.depths.get(name, 0))
+            label = canvas.cut(name[1:-1] if built_in else name, INNER_WIDTH - 96 - indent)
+            texts = [
+                _Text(label, LEFT + indent, 0, palette.DIM if built_in else palette.TEXT),
+                _Text(format_ms(cpu), RIGHT - _COLUMN, 0, palette.TEXT),
+                _Text(format_ms(gpu), RIGHT, 0, palette.TEXT),
+            ]
+            yield _Entry(_SECTION, ranks[name], texts)
+
+
+def _hitches(canvas: Canvas, figures: Figures) -> Iterator[_Entry]:
+    for place, (cause, count) in enumerate(figures.hitches):
+        value = f"{count} x " * (count > 1) + f"{cause.seconds * 1e3:.0f} ms"
+        lines = canvas.wrap(cause.name[:200], INNER_WIDTH - canvas.width(value, 13) - 8)[:2]
+        texts = [_Text(text, LEFT, line, palette.HITCH_TEXT) for line, text in enumerate(lines)]
+        yield _Entry(_HITCH, 3 * place - 0.5, [*texts, _Text(value, RIGHT, 0, palette.HITCH_TEXT)])
+
+
+def _row(canvas: Canvas, group: str, rank: float, row: Row) -> _Entry:
+    label = canvas.cut(row.label, INNER_WIDTH * 0.6)
+    lines = canvas.wrap(row.value[:200], INNER_WIDTH - canvas.width(label, 13) - 12)[:3]
+    bright, dim = (palette.ACCENT,) * 2 if row.chosen else (palette.TEXT, palette.DIM)
+    values = (_Text(text, RIGHT, line, bright) for line, text in enumerate(lines))
+    return _Entry(group, rank, [_Text(label, LEFT, 0, dim), *values])

@@ -1,0 +1,75 @@
+"""The heat map in place of the picture."""
+
+from collections.abc import Callable
+from functools import cached_property
+
+import moderngl
+import numpy as np
+
+from sandbox.display.display import Display
+from sandbox.errors import SandboxError
+from sandbox.graphics.shader import Shader, built_in
+from sandbox.graphics.texture import Texture
+from sandbox.hud.rows import Row
+from sandbox.live.control import Binding, Control
+from sandbox.profiling.heat import HeatMap, check_heat_map, colored, scale_picture, top_of_scale
+from sandbox.runtime.host import SceneHost
+
+_CELL, _FRAMES = 4, 3
+_SCALE_WIDTH = 320
+
+
+class HeatControl(Control):
+    def __init__(self, host: SceneHost, display: Display, on_change: Callable[[], None]) -> None:
+        self.map: HeatMap | None = None
+        self._host = host
+        self._display = display
+        self._on_change = on_change
+        self._textures: dict[str, Texture] = {}
+        self._scale: tuple[object, np.ndarray] = None, np.empty(0)
+
+    def bindings(self) -> list[Binding]:
+        return [Binding("F3", "heat map of shader time", {"f3": self._toggle})]
+
+    def rows(self) -> list[Row]:
+        return [Row("heat map", "on, and in these times" if self.map else "")]
+
+    def draw(self) -> None:
+        """Once the scene is drawn."""
+        assert self.map
+        self.map.end_frame()
+        heat, (width, height), zoom = self.map.heat(), self._display.size, self._display.scale
+        top = top_of_scale(heat)
+        self._show("heat", colored(heat, top), (0, 0, width, height))
+        if self._scale[0] != (top, zoom):
+            scale = scale_picture(top, round(_SCALE_WIDTH * zoom), zoom)
+            self._scale = (top, zoom), np.asarray(scale)
+        rows, columns, _ = self._scale[1].shape
+        self._show("scale", self._scale[1], (width - columns, height - rows, columns, rows))
+        self._display.screen.viewport = (0, 0, width, height)
+
+    @cached_property
+    def _copy(self) -> Shader:
+        return built_in(self._display.ctx, "copy.frag", vertex="fullscreen.vert")
+
+    def _show(self, name: str, pixels: np.ndarray, viewport: tuple[int, int, int, int]) -> None:
+        ctx, texture = self._display.ctx, self._textures.get(name)
+        if texture and texture.shape == pixels.shape:
+            texture.write(pixels)
+        else:
+            texture = self._textures[name] = Texture(ctx, pixels, "nearest")
+        self._display.screen.viewport = viewport
+        ctx.enable_only(moderngl.NOTHING)
+        self._copy["u_frame"] = texture
+        self._copy.draw()
+
+    def _toggle(self) -> str:
+        ctx = self._display.ctx
+        try:
+            check_heat_map(ctx)
+            self._host.clock_shaders(None if self.map else _CELL)
+        except SandboxError as error:
+            return str(error).splitlines()[0]
+        self.map = None if self.map else HeatMap(ctx, _CELL, _FRAMES)
+        self._on_change()
+        return f"heat map {'on' if self.map else 'off'}"

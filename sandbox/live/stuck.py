@@ -1,0 +1,98 @@
+"""Getting through to a hook that does not return."""
+
+import _thread
+import logging
+import signal
+import sys
+import threading
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from types import FrameType
+
+from sandbox.authored import Site, authored_stack
+from sandbox.display.display import Display
+from sandbox.errors import HookStopped
+from sandbox.input.events import pressed_key
+from sandbox.sources import Sources
+
+log = logging.getLogger(__name__)
+
+PATIENCE = 3.0
+_LOOK_EVERY = 0.2
+_SIGNAL = getattr(signal, "SIGURG", signal.SIGABRT)  # one that nobody sends; Windows has few
+
+
+class StuckWatch:
+    """A thread notices, and a signal handler does the rest, since only the main thread may take
+    the window's events. The hook runs on unless its user saves a file or quits.
+    """
+
+    def __init__(self, display: Display, sources: Sources) -> None:
+        self.frames = 0  # Count each one here.
+        self._display = display
+        self._sources = sources
+        self._ended = threading.Event()
+        self._hook: tuple[int, Site] | None = None  # with the count of frames when it was called
+        self._since = 0.0
+        self._reported: Site | None = None
+        self._answering = False
+
+    @contextmanager
+    def watching(self) -> Iterator[None]:
+        if threading.current_thread() is not threading.main_thread():  # It would get no signal.
+            yield
+            return
+        before = signal.signal(_SIGNAL, self._answer)
+        thread = threading.Thread(target=self._watch, name="sandbox watchdog", daemon=True)
+        thread.start()
+        try:
+            yield
+        finally:
+            self._ended.set()
+            thread.join()
+            signal.signal(_SIGNAL, before)
+
+    def _watch(self) -> None:
+        main = threading.main_thread().ident or 0
+        while not self._ended.wait(_LOOK_EVERY):
+            hook = self._hook_of(authored_stack(sys._current_frames()[main]))
+            if hook is None or hook != self._hook:
+                self._hook, self._since = hook, time.perf_counter()
+            elif time.perf_counter() - self._since >= PATIENCE:
+                if hasattr(signal, "pthread_kill"):  # Only a real signal ends a sleep.
+                    signal.pthread_kill(main, _SIGNAL)
+                else:
+                    _thread.interrupt_main(_SIGNAL)
+
+    def _hook_of(self, stack: list[Site]) -> tuple[int, Site] | None:
+        return (self.frames, stack[-1].whole_function) if stack else None
+
+    def _answer(self, _number: int, frame: FrameType | None) -> None:
+        stack = authored_stack(frame)
+        # The hook may have returned meanwhile, and a debugger stops one on purpose.
+        if not stack or self._hook_of(stack) != self._hook or self._answering or sys.gettrace():
+            return
+        self._answering = True
+        try:
+            self._report(stack)
+            if self._display.windowed and self._should_stop():
+                seconds, self._hook, self._reported = time.perf_counter() - self._since, None, None
+                raise HookStopped(f"stopped here, after {seconds:.0f} s in {stack[-1].function}")
+        finally:
+            self._answering = False
+
+    def _report(self, stack: list[Site]) -> None:
+        advice = "Save a fix, or press Esc" if self._display.windowed else "Ctrl-C stops it"
+        self._display.set_title(f"stuck in {stack[0]} - {advice}")
+        if self._reported != (hook := stack[-1].whole_function):
+            self._reported = hook
+            where = f"{stack[0].file}:{stack[0].line}: stuck in {stack[0].function}"
+            log.warning("%s: %s has run for %.0f s. %s.", where, hook.function, PATIENCE, advice)
+
+    def _should_stop(self) -> bool:
+        display = self._display
+        display.poll()
+        if "escape" in map(pressed_key, display.input):
+            display.ask_to_close()
+        return display.closing or self._sources.any_saved()

@@ -1,0 +1,195 @@
+"""Naming the cause of a hitch: whatever took longer than it does in the frames before.
+
+Clocks say how much time went where. Samples only say whose code it was.
+"""
+
+import sys
+from collections import Counter
+from collections.abc import Callable, Iterable, Sequence
+from statistics import fmean, median
+from typing import NamedTuple
+
+from sandbox.authored import Site
+from sandbox.profiling.sampler import Sample
+from sandbox.timing.activities import FIRST_USE
+from sandbox.timing.record import Cause, FrameRecord
+
+SYSTEM, SWAP, UNKNOWN = "the system not running us", "the swap", "unknown"
+
+_MOST = 0.6  # the share that makes a part stand for the whole
+_ENOUGH = 0.4  # the share of the lost time that a cause must explain
+_CPU_TICK = 1 / 64 if sys.platform == "win32" else 0.0  # how coarse the CPU clocks are
+_HELD_UP = 0.0008  # A sample this late had to wait for the GIL, or for a core.
+_STOPPED = 0.003
+_RARE = 0.25  # the share of ordinary samples below which a thread's line is unusual
+_ON_TIME = 1.2  # periods of the cap
+
+
+class Evidence(NamedTuple):
+    record: FrameRecord
+    samples: Sequence[Sample]  # cut to fit the frame
+
+
+class Hitch:
+    def __init__(
+        self,
+        frame: Evidence,
+        ordinary: Sequence[Evidence],
+        in_flight: Sequence[FrameRecord],
+        software_renderer: bool,
+    ) -> None:
+        """`in_flight` are the frames just before, which the GPU may still have been drawing."""
+        self._record, self._samples = frame
+        self._ordinary = ordinary
+        self._on_gpu = [self._record, *(in_flight if self._record.overlapped else ())]
+        self._software_renderer = software_renderer
+        self._lost = self._extra(lambda record: record.visible_time)
+
+    def cause(self) -> Cause:
+        record, lost = self._record, self._lost
+        if record.fps_cap and record.visible_time * record.fps_cap < _ON_TIME:
+            return Cause("a lower FPS cap", lost)
+        computing = self._extra(lambda record: record.thread_time) + _CPU_TICK
+        if computing < _MOST * lost and (
+            held_up := self._other_thread(computing) or self._stopped()
+        ):
+            return held_up
+        activities, gpu = self._activities(), self._gpu()
+        in_python = self._extra(lambda record: record.cpu_time) - sum(a.seconds for a in activities)
+        swap = self._extra(lambda record: record.present_time)
+        if not (record.synced or record.overlapped):  # Such a swap counts as CPU time.
+            in_python -= swap
+        if record.overlapped:
+            # A query runs on through slow Python, so only what was waited for counts.
+            waited = max(swap, self._extra(lambda record: record.wait_time))
+            gpu = gpu._replace(seconds=min(gpu.seconds, max(0.0, waited)))
+            swap -= gpu.seconds
+        if record.synced:  # Any late frame has to wait for the next refresh.
+            swap = min(swap, record.present_time - _MOST * self._usual(lambda r: r.visible_time))
+        python = self._python(in_python, computing)
+        found = max([*activities, gpu, python, Cause(SWAP, swap)], key=lambda cause: cause.seconds)
+        if found.seconds >= _ENOUGH * lost:
+            return found
+        overslept = record.fps_cap and self._extra(lambda r: r.wait_time - r.present_time)
+        return Cause(SYSTEM if overslept and overslept > _MOST * lost else UNKNOWN, lost)
+
+    def _usual(self, figure: Callable[[FrameRecord], float]) -> float:
+        return median(figure(frame.record) for frame in self._ordinary)
+
+    def _extra(self, figure: Callable[[FrameRecord], float]) -> float:
+        return figure(self._record) - self._usual(figure)
+
+    def _stopped(self) -> Cause | None:
+        """No thread ran, not even the sampler. A wait inside a real GPU's driver looks the same."""
+        seconds = sum(
+            max(0.0, min(sample.late, sample.seconds - sample.process_time - _CPU_TICK))
+            for sample in self._samples
+            if sample.late > _STOPPED and (self._software_renderer or not sample.in_driver)
+        )
+        return Cause(SYSTEM, self._lost) if seconds > _MOST * self._lost else None
+
+    def _other_thread(self, computing: float) -> Cause | None:
+        """One that held the GIL, somewhere that it seldom is."""
+        usual = [sample for frame in self._ordinary for sample in frame.samples]
+        seen = Counter(site for sample in usual for site in set(sample.elsewhere))
+        gpu_was_slow = not self._record.overlapped and self._gpu().seconds > _MOST * self._lost
+        held_up = [
+            sample
+            for sample in self._samples
+            if sample.late > _HELD_UP and sample.process_time + _CPU_TICK > _ENOUGH * sample.late
+            if not (sample.in_driver and gpu_was_slow)
+        ]
+        held = _summed(
+            (site, sample.seconds)
+            for sample in held_up
+            for site in set(sample.elsewhere)
+            if seen[site] <= _RARE * len(usual)
+        )
+        functions = _summed((site.whole_function, seconds) for site, seconds in held.items())
+        guilty = [site for site, seconds in functions.items() if seconds > _MOST * self._lost]
+        if len(guilty) == 1:
+            return Cause(f"another thread: {_busiest_line(guilty[0], held)}", self._lost)
+        # The thread may have ended before it could be seen.
+        unseen = sum(min(s.late, s.process_time) for s in held_up if not s.in_driver) - computing
+        is_certain = guilty or (unseen > _MOST * self._lost and not self._record.overlapped)
+        return Cause("other threads", self._lost) if is_certain else None
+
+    def _activities(self) -> list[Cause]:
+        causes = []
+        for name in {activity.name for activity in self._record.activities}:
+
+            def seconds(record: FrameRecord, name: str = name) -> float:
+                return sum(each.seconds for each in record.activities if each.name == name)
+
+            named = (each for each in self._record.activities if each.name == name)
+            site = max(named, key=lambda activity: activity.seconds).site
+            causes.append(Cause(f"{name} ({site.place})" if site else name, self._extra(seconds)))
+        return causes
+
+    def _gpu(self) -> Cause:
+        record = max(self._on_gpu, key=lambda record: record.gpu_time or 0)
+        seconds = (record.gpu_time or 0) - self._usual(lambda record: record.gpu_time or 0)
+        # Some drivers compile on a thread of their own, which passes for the GPU's time.
+        new = {a.name for r in self._on_gpu for a in r.activities if a.name.startswith(FIRST_USE)}
+        name = self._section("GPU", record, seconds)
+        return Cause(f"{name} at the {new.pop()}" if len(new) == 1 else name, seconds)
+
+    def _section(self, unit: str, record: FrameRecord, seconds: float) -> str:
+        """The innermost one that holds most of those seconds."""
+        usual, name = [frame.record.sections for frame in self._ordinary], unit
+        column = unit == "GPU"
+        for section, times in record.sections.items():  # An outer one comes first.
+            before = median(other.get(section, (0, 0))[column] or 0 for other in usual)
+            if (times[column] or 0) - before > _MOST * seconds:
+                name = f"{unit}: {section[1:-1] if section.startswith('(') else section}"
+        return name
+
+    def _python(self, seconds: float, computing: float) -> Cause:
+        """Time on the loop's own thread."""
+        if computing < _ENOUGH * seconds:  # It was blocked.
+            if sum(s.seconds for s in self._samples if s.in_driver) > _MOST * seconds:
+                gpu = self._gpu()
+                if gpu.seconds > _ENOUGH * seconds:
+                    return Cause(gpu.name, seconds)
+                if self._record.overlapped:  # Otherwise the driver's waits are all GPU time.
+                    return Cause("the graphics driver", seconds)
+            if sum(s.late for s in self._samples if s.late > _HELD_UP) > _MOST * seconds:
+                return Cause(UNKNOWN, seconds)  # It was kept from the GIL or a core, not asleep.
+        site = self._slow_function(seconds)
+        return Cause(str(site) if site else self._section("CPU", self._record, seconds), seconds)
+
+    def _slow_function(self, seconds: float) -> Site | None:
+        """The innermost one that, with those it calls, holds most of the extra time."""
+        usual = [_by_function(frame.samples) for frame in self._ordinary]
+        extra = {
+            function: total - fmean(frame.get(function, 0.0) for frame in usual)
+            for function, total in _by_function(self._samples).items()
+        }
+        if (most := max(extra.values(), default=0.0)) <= max(0.0, _ENOUGH * seconds):
+            return None
+        depths = {
+            site.whole_function: depth
+            for sample in self._samples
+            for depth, site in enumerate(reversed(sample.stack))
+        }
+        function = max((f for f in extra if extra[f] > _MOST * most), key=depths.__getitem__)
+        lines = _summed((site, s.seconds) for s in self._samples for site in s.stack)
+        return _busiest_line(function, lines)
+
+
+def _summed(pairs: Iterable[tuple[Site, float]]) -> dict[Site, float]:
+    sums: dict[Site, float] = {}
+    for site, seconds in pairs:
+        sums[site] = sums.get(site, 0.0) + seconds
+    return sums
+
+
+def _by_function(samples: Iterable[Sample]) -> dict[Site, float]:
+    return _summed((f, s.seconds) for s in samples for f in {at.whole_function for at in s.stack})
+
+
+def _busiest_line(function: Site, lines: dict[Site, float]) -> Site:
+    """Or the function's first, if no line stands out."""
+    own = {site: seconds for site, seconds in lines.items() if site.whole_function == function}
+    line = max(own, key=own.__getitem__)
+    return line if own[line] > _MOST * sum(own.values()) else function

@@ -1,0 +1,101 @@
+"""Where in the picture the fragment shaders spend their time."""
+
+import math
+from collections import deque
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import moderngl
+import numpy as np
+from PIL import Image, ImageDraw, ImageFont
+
+from sandbox.errors import InputError
+from sandbox.formats.glsl_clock import EXTENSIONS, IMAGE_UNIT
+from sandbox.gpu.gl import around_draws
+from sandbox.timing.record import Size
+from sandbox.world.arrays import Floats, Pixels
+
+SCALE_HEIGHT = 44
+
+# Dark to light all the way, so that it reads in grey and to colour-blind eyes.
+_STOPS = np.array([(8, 8, 24), (64, 24, 120), (176, 48, 104), (248, 128, 40), (255, 248, 176)])
+_COLORS = np.column_stack(
+    [np.interp(np.linspace(0, 4, 256), range(5), channel) for channel in _STOPS.T]
+).astype("u1")
+_TOPS = (1.5, 2, 3, 4, 6, 8, 12)  # and each of these times 10, 100 and so on
+
+
+def check_heat_map(ctx: moderngl.Context) -> None:
+    for name in EXTENSIONS:
+        if name not in ctx.extensions:
+            raise InputError(f"this driver cannot measure a heat map: it lacks {name}")
+
+
+class HeatMap:
+    """It counts what clocked shaders draw into targets of the picture's size."""
+
+    def __init__(self, ctx: moderngl.Context, cell: int, frames: int) -> None:
+        self.cell = cell
+        self._ctx = ctx
+        self._frames: deque[Pixels] = deque(maxlen=frames)
+        self._size = (0, 0)
+        self._counters = self._nowhere = ctx.texture((1, 1), 1, dtype="u4")
+
+    def start_frame(self, size: Size) -> None:
+        if size != self._size:
+            cells = math.ceil(size[0] / self.cell), math.ceil(size[1] / self.cell)
+            self._size, self._counters = size, self._ctx.texture(cells, 1, dtype="u4")
+            self._frames.clear()
+        self._counters.write(bytes(4 * math.prod(self._counters.size)))
+        around_draws(self._ctx, self._counting)
+
+    def end_frame(self) -> None:
+        around_draws(self._ctx, None)
+        self._ctx.memory_barrier()
+        counts = np.frombuffer(self._counters.read(), "u4")
+        self._frames.append(counts.reshape(self._counters.size[::-1])[::-1])
+
+    def heat(self) -> Floats:
+        """Each cell's time over the mean of those that were shaded, the top row first."""
+        # The median, since a shader's clock runs on while the system has the core.
+        ticks = np.sort(np.array(self._frames), axis=0)[(len(self._frames) - 1) // 2].astype("f4")
+        return np.asarray(ticks * (np.count_nonzero(ticks) / (ticks.sum() or 1)))
+
+    @contextmanager
+    def _counting(self, _drawn: object) -> Iterator[None]:
+        fits = self._ctx.fbo.viewport[2:] == self._size
+        (self._counters if fits else self._nowhere).bind_to_image(IMAGE_UNIT)
+        yield
+
+
+def top_of_scale(heat: Floats) -> float:
+    """A round number that all but the odd cell lie under."""
+    peak = max(1.0, float(np.percentile(heat[heat > 0], 99.5)) if heat.any() else 0.0)
+    decade = 10.0 ** math.floor(math.log10(peak))
+    return decade * next(top for top in _TOPS if top * decade >= peak)
+
+
+def colored(heat: Floats, top: float) -> Pixels:
+    return np.asarray(_COLORS[np.minimum(heat * (255 / top), 255).astype("u1")])
+
+
+def scale_picture(top: float, width: int, zoom: float = 1.0) -> Image.Image:
+    picture = Image.new("RGB", (width, round(SCALE_HEIGHT * zoom)), (12, 15, 22))
+    margin, font = min(round(10 * zoom), width // 4), ImageFont.load_default(round(12 * zoom))
+    bar = Image.fromarray(_COLORS[None]).resize((width - 2 * margin, round(14 * zoom)))
+    picture.paste(bar, (margin, round(8 * zoom)))
+    draw, y = ImageDraw.Draw(picture), 37 * zoom
+    draw.text((margin, y), "0", "white", font, anchor="ls")
+    draw.text((width - margin, y), f"{top:g}x", "white", font, anchor="rs")
+    if width >= 280 * zoom:
+        draw.text((width / 2, y), "shader time, against the mean pixel", "white", font, anchor="ms")
+    return picture
+
+
+def heat_picture(heat: Floats) -> Image.Image:
+    """With its scale below."""
+    top, (height, width) = top_of_scale(heat), heat.shape
+    picture = Image.new("RGB", (width, height + SCALE_HEIGHT))
+    picture.paste(Image.fromarray(colored(heat, top)))
+    picture.paste(scale_picture(top, width), (0, height))
+    return picture

@@ -1,0 +1,98 @@
+"""Watching a run, so that each hitch's record gets its cause."""
+
+import time
+from collections import deque
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext
+from statistics import median
+
+from sandbox.profiling.causes import Evidence, Hitch
+from sandbox.profiling.sampler import Sample, Sampler
+from sandbox.timing.activities import ActivityLog
+from sandbox.timing.meter import FrameMeter
+from sandbox.timing.record import HITCH_FRAMES, HITCH_MARGIN, FrameRecord, is_hitch
+
+_INTERVAL = 0.005  # while frames are shorter than this
+_LEAST_INTERVAL, _SAMPLES_A_FRAME = 0.002, 6  # in longer ones
+_SWITCH_INTERVAL = 0.001  # Python's own 5 ms would leave a short hitch with a single sample.
+_IN_FLIGHT = 2  # frames that the GPU may be behind
+_KEPT_SAMPLES = 2000
+
+
+class HitchWatch:
+    def __init__(self, meter: FrameMeter, software_renderer: bool) -> None:
+        self._meter = meter
+        self._software_renderer = software_renderer
+        self._activities = ActivityLog(meter.clock)
+        self._sampler = Sampler(self._next_due, _SWITCH_INTERVAL, _KEPT_SAMPLES)
+        self._is_sampling = meter.clock is time.perf_counter  # Threads run on no other clock.
+        self._recent: deque[FrameRecord] = deque(maxlen=HITCH_FRAMES)
+        self._usual = 0.0
+
+    @contextmanager
+    def watching(self) -> Iterator[None]:
+        sampling = self._sampler.running() if self._is_sampling else nullcontext()
+        with self._activities.listening(), sampling:
+            yield
+
+    def explain(self, record: FrameRecord) -> None:
+        """Fill in its activities and, if it is a hitch, its cause. Pass every record, in order."""
+        if self._activities.finished:
+            self._take_activities(record)
+        if record.visible_time > HITCH_MARGIN and self._recent:
+            usual = self._usual = median([other.visible_time for other in self._recent])
+            if is_hitch(record.visible_time, usual):
+                record.lost_time = record.visible_time - usual
+                record.cause = self._examine(record, usual).cause()
+        self._recent.append(record)
+
+    def _next_due(self, now: float) -> float:
+        """On the sampler's thread, which rests while the limiter does."""
+        meter = self._meter
+        if now < meter.next_start or now - meter.frame_start < _LEAST_INTERVAL:
+            return max(now, meter.next_start) + _INTERVAL
+        return now + max(_LEAST_INTERVAL, self._usual / _SAMPLES_A_FRAME)
+
+    def _take_activities(self, record: FrameRecord) -> None:
+        finished, origin, taken = self._activities.finished, self._meter.origin, []
+        while finished and finished[0].end - origin <= record.start + record.frame_time:
+            activity = finished.popleft()
+            activity.start -= origin
+            activity.end -= origin
+            if activity.end >= record.start:  # Otherwise it was loading, which is left out.
+                taken.append(activity)
+        record.activities = taken
+
+    def _examine(self, record: FrameRecord, usual: float) -> Hitch:
+        samples: list[Sample] = []
+        if self._is_sampling:
+            since = self._meter.origin + self._recent[0].start
+            samples = [sample for sample in self._sampler.samples.copy() if sample.time > since]
+            if samples[-1:] == [] or samples[-1].time < self._end_of(record):
+                samples.append(self._sampler.pending())
+        ordinary = [other for other in self._recent if not is_hitch(other.visible_time, usual)]
+        return Hitch(
+            self._evidence(record, samples),
+            [self._evidence(other, samples) for other in ordinary],
+            list(self._recent)[-_IN_FLIGHT:],
+            self._software_renderer,
+        )
+
+    def _end_of(self, record: FrameRecord) -> float:
+        return self._meter.origin + record.start + record.frame_time
+
+    def _evidence(self, record: FrameRecord, samples: list[Sample]) -> Evidence:
+        end = self._end_of(record)
+        start = end - record.visible_time
+
+        def cut(sample: Sample) -> Sample:
+            until = min(sample.time, end)
+            sample = sample._replace(
+                seconds=until - max(start, sample.time - sample.seconds),
+                late=until - max(start, sample.time - sample.late),
+            )
+            return sample if sample.time <= end else sample._replace(stack=[], in_driver=False)
+
+        return Evidence(
+            record, [cut(s) for s in samples if s.time > start and s.time - s.seconds < end]
+        )

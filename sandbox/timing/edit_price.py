@@ -1,0 +1,92 @@
+"""What an edit did to the cost of a frame, if that stands out from the noise."""
+
+import math
+from collections import deque
+from itertools import pairwise
+from statistics import median
+from typing import NamedTuple
+
+from sandbox.timing.events import Change, Priced
+from sandbox.timing.record import FrameRecord
+
+_LOOK_BACK, _BLOCKS_BEFORE = 4.0, 8
+_SETTLING_FRAMES = 3  # They compile, and prepare the quality levels.
+_SHORTEST, _LONGEST, _BLOCKS_AFTER = 0.8, 2.5, 4  # the measuring, which aims at this many frames:
+_FRAMES_AFTER = 20
+_LEAST_FRAMES = 4
+_SPACING = 0.005  # Faster frames are sampled.
+_LEAST_SHARE, _LEAST_TIME = 0.1, 1e-4
+
+
+class _Cost(NamedTuple):
+    time: float
+    cpu: float
+    gpu: float
+
+
+class EditPrice:
+    def __init__(self) -> None:
+        self.files: list[str] = []  # those being priced; the quality level must hold meanwhile
+        self._costs: deque[_Cost] = deque(maxlen=round(_LOOK_BACK / _SPACING))
+        self._before: list[_Cost] = []
+        self._setting: object = None
+        self._first_frame = 0
+        self._next_time = 0.0
+
+    def forget(self) -> None:
+        """Something other than a save has changed the cost."""
+        self._costs.clear()
+        self.files = []
+
+    def start(self, files: list[str], frame: int) -> None:
+        """`frame` is the first with the edit."""
+        if not self.files:  # Saves in quick succession are priced as one.
+            self._before = [c for c in self._costs if c.time > self._costs[-1].time - _LOOK_BACK]
+        self.files = sorted({*self.files, *files}) if len(self._before) >= _LEAST_FRAMES else []
+        self._first_frame = frame + _SETTLING_FRAMES
+        self._costs.clear()
+
+    def observe(self, record: FrameRecord) -> Priced | None:
+        if record.start < self._next_time or record.index < self._first_frame:
+            return None
+        self._next_time = record.start + _SPACING
+        setting = record.quality, record.size, record.fps_cap, record.vsync, record.overlapped
+        if setting != self._setting:
+            self._setting = setting
+            self.forget()
+        if record.gpu_time is None:
+            return None
+        cpu, gpu = record.cpu_time, record.gpu_time
+        for span in record.spans:
+            if span.name == "(hud)":  # It shows a message after each save.
+                cpu, gpu = cpu - span.cpu_time, gpu - (span.gpu_time or 0)
+        self._costs.append(_Cost(record.start, cpu, gpu))
+        return self._verdict() if self.files and self._has_enough() else None
+
+    def _has_enough(self) -> bool:
+        frames, seconds = len(self._costs), self._costs[-1].time - self._costs[0].time
+        enough = _LEAST_FRAMES if seconds >= _LONGEST else _FRAMES_AFTER
+        return seconds >= _SHORTEST and frames >= enough
+
+    def _verdict(self) -> Priced | None:
+        files, self.files, before, after = self.files, [], self._before, self._costs
+        gpu = _change("GPU", [cost.gpu for cost in before], [cost.gpu for cost in after])
+        cpu = _change("CPU", [cost.cpu for cost in before], [cost.cpu for cost in after])
+        in_python = any(name.endswith(".py") for name in files)  # Nothing else can move CPU time.
+        changes = [change for change in (gpu, cpu if in_python else None) if change]
+        return Priced(files, changes) if changes else None
+
+
+def _change(unit: str, before: list[float], after: list[float]) -> Change | None:
+    """Every block after must lie clear of every block before, by more than those differ."""
+    old, new = _block_medians(before, _BLOCKS_BEFORE), _block_medians(after, _BLOCKS_AFTER)
+    gap = max(min(new) - max(old), min(old) - max(new))
+    noise = median(abs(a - b) for a, b in pairwise(old))
+    change = Change(unit, median(before), median(after))
+    least = max(_LEAST_TIME, _LEAST_SHARE * change.before)
+    return change if gap > noise and abs(change.after - change.before) > least else None
+
+
+def _block_medians(times: list[float], blocks: int) -> list[float]:
+    length = math.ceil(len(times) / blocks)
+    return [median(times[first : first + length]) for first in range(0, len(times), length)]

@@ -1,0 +1,324 @@
+import gc
+import json
+import random
+import signal
+import subprocess
+import threading
+import time
+from itertools import pairwise
+from pathlib import Path
+
+import numpy as np
+import pytest
+from pytest import approx
+
+from benchmarks.hitches import judged_plants
+from sandbox.authored import Site
+from sandbox.profiling.causes import Evidence, Hitch
+from sandbox.profiling.sampler import Sample
+from sandbox.timing.edit_price import EditPrice
+from sandbox.timing.events import Priced
+from tests.support import SANDBOX, cli, eventually, flat, read_capture_rows, record, said
+
+UPDATE, PHYSICS, PATH = (
+    Site(name, "game.py", line + 1, line)
+    for name, line in (("update", 5), ("physics", 20), ("find_path", 40))
+)
+
+
+def samples(*stretches, late=0.0, busy=True, **fields):
+    """One every 2 ms, for each (stack, ms)."""
+    rest = {"in_driver": False, "elsewhere": [], **fields}
+    return [
+        Sample(0, 0.002, late, 0.002 * busy, stack, **rest)
+        for stack, ms in stretches
+        for _ in range(ms // 2)
+    ]
+
+
+def cause(slow, usual, slow_samples=(), usual_samples=(), in_flight=(), software=False):
+    ordinary = [Evidence(usual, usual_samples)] * 10
+    return Hitch(Evidence(slow, slow_samples), ordinary, in_flight, software).cause().text
+
+
+def busy(ms, **fields):
+    return record(frame_time=ms / 1e3, **{"thread_time": ms / 1e3, **fields})
+
+
+def test_steady_heavy_work_is_not_blamed_for_what_came_on_top():
+    usual = [([PHYSICS, UPDATE], 30)]
+    found = cause(busy(64), busy(30), samples(([PATH, UPDATE], 34), *usual), samples(*usual))
+    assert found == "find_path (game.py:41) 34 ms"
+
+
+def test_two_slow_functions_are_blamed_on_their_caller():
+    slow = samples(([PATH, UPDATE], 10), ([PHYSICS, UPDATE], 10))
+    assert cause(busy(22), busy(2), slow) == "update (game.py:6) 20 ms"
+
+
+def test_time_in_nobodys_function_is_only_placed():
+    slow, usual = (busy(ms, sections={"(hud)": (ms / 1e3, 0)}) for ms in (22, 2))
+    assert cause(slow, usual, samples(([], 20), ([PHYSICS], 2))) == "CPU: hud 20 ms"
+
+
+def test_the_wait_for_a_missed_refresh_is_not_the_cause():
+    def synced(ms, work):
+        swap = (ms - work) / 1e3
+        times = {"cpu_time": work / 1e3, "wait_time": swap, "present_time": swap}
+        return busy(ms, thread_time=work / 1e3, synced=True, **times)
+
+    usual, slow = samples(([PHYSICS], 10)), samples(([PHYSICS], 10), ([PATH], 8))
+    assert cause(synced(33.6, 17.5), synced(16.7, 10), slow, usual).startswith("find_path")
+    assert cause(synced(50, 10), synced(16.7, 10), usual, usual) == "the swap 30 ms"
+
+
+def test_with_queries_the_gpu_is_blamed_a_frame_later_and_only_if_waited_for():
+    def frame(cpu, wait, gpu):
+        times = {"cpu_time": cpu / 1e3, "wait_time": wait / 1e3, "present_time": wait / 1e3}
+        times |= {"gpu_time": gpu / 1e3, "sections": {"mirror": (0, gpu / 1e3)}}
+        return busy(cpu + wait, thread_time=cpu / 1e3, overlapped=True, **times)
+
+    usual = frame(1, 1, 2)
+    assert cause(frame(1, 81, 2), usual, in_flight=[frame(1, 1, 82)]) == "GPU: mirror 80 ms"
+    assert cause(frame(41, 1, 43), usual, samples(([PATH], 40))).startswith("find_path")
+
+
+def test_asleep_stopped_and_kept_from_the_gil_are_told_apart():
+    slow, usual = busy(32, thread_time=0.002), busy(2)
+    held = Sample(0, 0.03, 0.028, 0.0, [PHYSICS], False, [])
+    assert cause(slow, usual, samples(([PATH], 30), busy=False)).startswith("find_path")
+    assert cause(slow, usual, [held]) == "the system not running us 30 ms"
+    on_a_gpu = busy(32, thread_time=0.002, overlapped=True)
+    assert cause(on_a_gpu, usual, [held._replace(in_driver=True)]) == "the graphics driver 30 ms"
+    assert cause(slow, usual, [held._replace(process_time=0.03)]) == "other threads 30 ms"
+    worker = held._replace(process_time=0.03, elsewhere=[PATH, UPDATE])
+    idle = samples(([], 2), elsewhere=[UPDATE])
+    assert cause(slow, usual, [worker], idle) == "another thread: find_path (game.py:41) 30 ms"
+
+
+def test_collections_uploads_and_a_lower_cap_on_a_fake_clock(play, scene):
+    player = play(scene("def update(self, dt): self.step()\ndef step(self): pass"))
+    player.frames(30)
+
+    def slowly(*_):
+        player.clock.now += 0.02
+
+    def hitch(step):
+        player.scene.step = step
+        (slow,) = player.frames()
+        del player.scene.step
+        assert not any(record.cause for record in player.frames(25))
+        return slow.cause.text
+
+    class Garbage:
+        __del__ = slowly
+
+    def collect():
+        garbage = Garbage()
+        garbage.itself, garbage = garbage, None
+        gc.collect()
+
+    class SlowPixels:
+        def __array__(self, *_, **__):
+            slowly()
+            return pixels
+
+    pixels = np.zeros((2, 2, 3), "u1")
+    texture = player.scene.texture(pixels)
+    assert hitch(collect) == "garbage collection 20 ms"
+    assert hitch(lambda: texture.write(SlowPixels())).startswith("texture upload (test_hitches.py:")
+    assert {r.cause.name for r in player.press("l") + player.frames(3) if r.cause} == {
+        "a lower FPS cap"
+    }
+
+
+@pytest.mark.own_driver
+def test_planted_hitches_are_named():
+    """A busy machine really does stop us now and then, so this asks less than the benchmark."""
+    options = "--headless", "--set", "plants=48", "--set", "least_ms=30", "--set"
+    kinds = "python,nested,sleep,numpy,c_call,collection,gpu,first_use,reload,upload,system,thread"
+    judged = list(judged_plants(1, (*options, f"kinds={kinds}"), {}))
+    assert {kind for kind, outcome, _ in judged if outcome == "right"} == set(kinds.split(","))
+
+
+GAME = """
+def find_path(self):
+    time.sleep(0.06)
+def update(self, dt):
+    self.n = getattr(self, "n", 0) + 1
+    with self.timed("logic"), self.timed("paths"):
+        if self.n % 30 == 0:
+            self.find_path()
+    if self.n == 5:
+        threading.Thread(target=self.job, name="loader").start()
+def job(self):
+    with self.timed("load"), self.timed("load"):
+        time.sleep(0.07)
+def setup(self):
+    global threading
+    import threading
+    self.add(cube())
+"""
+
+
+@pytest.mark.own_driver
+def test_summary_capture_report_and_trace_all_name_the_cause(scene):
+    outputs = "--capture", "run.csv", "--trace", "run.json", "--size", "64x48", "--fps", 200
+    out = cli(scene(GAME), "--headless", "--frames", 100, "--quality", "high", *outputs).stdout
+    name = "find_path (demo.py:5)"
+    assert f"  {name} " in out
+    rows = read_capture_rows("run.csv")
+    assert rows["frame"][rows["cause"] == name].tolist() == [29, 59, 89]
+    assert rows["cause_ms"][29] == approx(60, abs=15)
+    (figures,) = json.loads(cli("report", "run.csv", "--json", "-o", "page.html").stdout)
+    (total,) = (total for total in figures["causes"] if total["cause"] == name)
+    assert total["hitches"] == 3 and total["lost_ms"] == approx(170, abs=40)
+    assert sum(total["hitches"] for total in figures["causes"]) == figures["hitches"]
+    assert figures["sections"]["load (thread)"]["cpu_ms"] == approx(80, abs=10)
+    assert name in Path("page.html").read_text("utf-8") and name in cli("report", "run.csv").stdout
+
+    tracks = read_trace(Path("run.json").read_text())
+    assert {"frame", "logic", "paths", "(bloom)", "swap"} <= names(tracks["frame loop"])
+    assert {"GPU frame", "(scene)"} <= names(tracks["GPU"]) and name in names(tracks["hitches"])
+    (load,) = (event for event in tracks["thread loader"] if event["name"] == "load")
+    assert load["dur"] == approx(80_000, abs=10_000)
+    frames = [event for event in tracks["frame loop"] if event["name"] == "frame"]
+    assert [frame["dur"] for frame in frames] == approx((rows["frame_ms"] * 1e3).tolist(), abs=2)
+    assert all(a["ts"] + a["dur"] == b["ts"] for a, b in pairwise(frames))
+
+
+def names(events):
+    return {event["name"] for event in events}
+
+
+def read_trace(text):
+    """Checks what the Trace Event format asks: the fields, and that slices nest on each track."""
+    events, titles, tracks = json.loads(text), {}, {}
+    assert events[0]["args"]["format_version"] == 1
+    for event in events:
+        assert {"name", "ph", "ts", "pid", "tid"} <= event.keys() and event["ts"] >= 0
+        if event["name"] == "thread_name":
+            titles[event["tid"]] = event["args"]["name"]
+        elif event["ph"] != "M":
+            assert event["ph"] == "X" or (event["ph"], event["s"]) == ("i", "t")
+            tracks.setdefault(titles[event["tid"]], []).append(event)
+    for track in tracks.values():
+        ends = []
+        for start, minus_length in sorted((e["ts"], -e.get("dur", 0)) for e in track):
+            ends = [end for end in ends if end > start]
+            assert all(start - minus_length <= end for end in ends)
+            ends.append(start - minus_length)
+    return tracks
+
+
+@pytest.mark.own_driver
+def test_a_killed_runs_trace_lacks_only_its_bracket_and_other_files_are_not_replaced(write):
+    path = Path("run.json")
+    with subprocess.Popen([*SANDBOX, "rocket", "--headless", "--trace", path]) as process:
+        eventually(lambda: path.exists() and path.read_text().count("\n") > 20, lambda: "frames")
+        process.send_signal(signal.SIGSTOP if hasattr(signal, "SIGSTOP") else signal.SIGTERM)
+        process.kill()
+    assert "left out" in str(read_trace(path.read_text() + "]")["frame loop"])
+    cli("rocket", "--headless", "--frames", 2, "--trace", path)
+    write("package.json", "{}")
+    assert "not a trace" in cli("rocket", "--trace", "package.json", status=2).stderr
+
+
+def test_a_threads_section_has_its_own_row_and_none_of_the_frames_time(play, scene):
+    player = play(scene("pass"), hud="full", size=(640, 480))
+    started, go_on = threading.Event(), threading.Event()
+
+    def job():
+        with player.scene.timed("bake"):
+            started.set()
+            go_on.wait()
+
+    player.frames(2)
+    (thread := threading.Thread(target=job)).start()
+    started.wait()
+    player.frames(7)
+    go_on.set()
+    thread.join()
+    records = player.frames(60)
+    assert player.run.hud._history.figures().sections["bake (thread)"] == (approx(0.07, 0.01), None)
+    assert not any("bake" in name for record in records for name in record.sections)
+
+
+@pytest.mark.own_driver
+@pytest.mark.parametrize("extra", ["", "load_model"])
+def test_the_sandboxs_imports_stay_out_of_collections(scene, write, extra):
+    write("one.obj", "v 0 0 0\nv 1 0 0\nv 0 1 0\nf 1 2 3\n")
+    load = f"{extra}('one.obj')" if extra else "None"
+    body = (
+        f"def setup(self): {load}\ndef update(self, dt): print(len(__import__('gc').get_objects()))"
+    )
+    out = cli(scene(body), "--headless", "--frames", 2, "--size", "64x48").stdout
+    assert int(out.split()[0]) < 10_000
+
+
+def priced(before, after, noise=0.0, name="water.frag", **changed):
+
+    price, rng, found = EditPrice(), random.Random(3), []
+    for index in range(700):
+        if index == 400:
+            price.start([name], index)
+        gpu = (before if index < 400 else after) * (
+            1 + noise * rng.choice((-1, 1)) * (index // 50 % 2)
+        )
+        fields = {"cpu_time": gpu, "gpu_time": gpu, **(changed if index >= 400 else {})}
+        found.append(price.observe(record(index, **fields)))
+    return [event.text for event in found if event]
+
+
+def test_a_saves_price_is_told_once_and_only_beyond_noise():
+    assert priced(0.0041, 0.0063) == ["water.frag: GPU 4.1 to 6.3 ms (+54%)"]
+    assert priced(0.004, 0.002, name="a.py", gpu_time=0.004) == ["a.py: CPU 4.0 to 2.0 ms (-50%)"]
+    assert priced(0.0041, 0.0043) == priced(0.004, 0.005, noise=0.4) == []
+    assert priced(0.0041, 0.0063, quality=1) == priced(0.0041, 0.0063, size=(9, 9)) == []
+
+
+def test_the_governor_waits_for_a_saves_price(play, write):
+    path = write("sea.frag", flat("1, 0, 0"))
+    player, cost = play(path, quality="auto"), 0.01
+    player.frame_cost, player.gpu_cost = (
+        lambda: 0.001,
+        lambda: cost * player.host.quality.resolution,
+    )
+    player.seconds(2)
+    write("sea.frag", flat("0, 1, 0"))
+    time.sleep(0.04)
+    while "reloaded sea.frag" not in said(player.frames()):
+        pass
+    cost = 0.05
+    records = player.seconds(4)
+    (price,) = (e for record in records for e in record.events if isinstance(e, Priced))
+    assert price.text == "sea.frag: GPU 10.0 to 50.0 ms (+400%)" and records[-1].quality < 4
+
+
+STUCK = "def {hook}:\n    while True:\n        try: {work}\n        except Exception: pass"
+
+
+@pytest.mark.own_driver
+def test_a_stuck_hook_is_named_and_a_save_or_esc_gets_through(window, scene):
+    path = scene(STUCK.format(hook="setup(self)", work="time.sleep(60)"))
+    app = window(path, "--size", "200x150")
+    app.expect("demo.py:6: stuck in setup")
+    scene("pass")
+    app.ready()
+    for hook in "update(self, dt)", "setup(self)":
+        scene(STUCK.format(hook=hook, work="pass"))
+        app.expect("stuck in " + hook.partition("(")[0])
+        assert "stuck in" in app.xdotool("getwindowname", app.id)
+        scene("def setup(self): print('mended', flush=True)")
+        app.expect("mended")
+        app.expect("reloaded demo.py")
+    scene(STUCK.format(hook="draw(self)", work="pass"))
+    app.expect("stuck in draw")
+    assert "stopped here" in app.finish(status=1)
+
+
+@pytest.mark.own_driver
+def test_a_slow_hook_is_mentioned_and_left_to_finish(window, scene):
+    app = window(scene("def setup(self): time.sleep(4); print('done')"), "--frames", 2)
+    output = app.finish(key=None)
+    assert output.count("stuck in setup") == 1 and "done" in output

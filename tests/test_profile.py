@@ -1,0 +1,112 @@
+import json
+from pathlib import Path
+
+import numpy as np
+import pytest
+from pytest import approx
+
+from sandbox.profiling.heat import SCALE_HEIGHT
+from tests.support import cli, pixels, said
+
+LOOP = """
+uniform int u_rounds;
+in vec2 v_uv;
+out vec4 color;
+void main() {
+    vec2 value = gl_FragCoord.xy;
+    int rounds = v_uv.x < 0.5 ? u_rounds : v_uv.y < 0.5 ? u_rounds / 4 : 0;
+    for (int i = 0; i < rounds; i++) value = sin(value.yx * 1.7 + 0.3);
+    if (value.x < 2.0 && v_uv.y > 0.9) discard; else color = vec4(value, 0.0, 1.0);
+}
+"""
+SCENE = """
+def setup(self):
+    self.add(cube(2), shader="loop.frag", name="wall").uniforms["u_rounds"] = 400
+    for x in range(20): self.add(cube(0.05), (x / 10 - 1, 1, 1))
+    self.loop = self.program("loop.frag")
+def think(self, seconds):
+    end = time.perf_counter() + seconds
+    while time.perf_counter() < end: pass
+def update(self, dt):
+    print("noise")
+    self.think(0.004)
+def draw(self):
+    if self.time.elapsed > 4.9:
+        self.ctx.disable(moderngl.DEPTH_TEST)
+        self.loop["u_rounds"] = 2000
+        with self.timed("veil"): self.loop.draw()
+"""
+
+
+def profiled(*arguments):
+    return json.loads(cli("profile", *arguments, "--json", "--size", "128x96").stdout)
+
+
+def test_draws_passes_and_functions(scene, write):
+    write("loop.frag", LOOP)
+    found = profiled(scene(SCENE), "--duration", 1.5)
+    wall, cubes = found["draws"]
+    assert (wall["name"], cubes["name"]) == ("wall", "demo.py:6")
+    assert wall["gpu_ms"] > 3 * cubes["gpu_ms"] and wall["gpu_ms"] == approx(
+        found["gpu_ms"], rel=0.6
+    )
+    think = found["functions"][0]
+    assert think["name"] == "think (demo.py:8)" and think["own_ms"] == approx(4, rel=0.3)
+    later = profiled("demo.py", "--at", 5, "--duration", 0.3, "--quality", "high")
+    assert (later["draws"][0]["name"], later["draws"][0]["inside"]) == (
+        "loop.frag (demo.py:18)",
+        "veil",
+    )
+    assert {"(scene)", "veil", "(bloom)"} <= {each["name"] for each in later["passes"]}
+    assert "wall" in cli("profile", "demo.py", "--size", "64x48", "--duration", 0.1).stdout
+
+
+def thirds(picture):
+    """The brightness of the left half, and of the lower and the upper right quarter."""
+    height, width, _ = picture.shape
+    light = picture.sum(axis=2)
+    left, right = light[:, : width // 2 - 4], light[:, width // 2 + 4 :]
+    return np.median(left), np.median(right[height // 2 :]), np.median(right[: height // 2])
+
+
+OWN_VERTEX_ARRAY = """
+def setup(self):
+    shader = self.program("loop.frag")
+    shader["u_rounds"] = 200
+    self.cover = self.ctx.vertex_array(shader, [])
+def draw(self): self.cover.render(vertices=3)
+"""
+
+
+@pytest.mark.own_driver
+@pytest.mark.parametrize("own_vertex_array", [False, True])
+def test_heat_map_follows_the_work(scene, write, own_vertex_array):
+    path = write("loop.frag", LOOP.replace("u_rounds;\nin", "u_rounds = 200;\nin"))
+    profiled(
+        scene(OWN_VERTEX_ARRAY) if own_vertex_array else path, "-o", "heat.png", "--duration", 0.1
+    )
+    heat = pixels("heat.png")
+    assert heat.shape == (96 + SCALE_HEIGHT, 128, 3)
+    most, some, least = thirds(heat[:96])
+    assert most > some + 50 > least + 100
+    assert np.median(heat[:8, :56].sum(axis=2)) == approx(most, abs=40)  # Discarding is not free.
+
+
+def test_the_key_shows_it_live_and_gives_the_picture_back(play, scene, write):
+    write("loop.frag", LOOP)
+    player = play(scene(OWN_VERTEX_ARRAY), size=(400, 300))
+    before = player.picture()[:200]
+    assert "heat map on" in said(player.press("f3") + player.frames(5))
+    most, _, least = thirds(player.picture()[:200])
+    assert most > least + 100
+    player.press("f3")
+    assert (player.picture()[:200] == before).all()
+
+
+@pytest.mark.own_driver
+def test_a_driver_without_a_shader_clock_says_so():
+    without = {"MESA_EXTENSION_OVERRIDE": "-GL_ARB_shader_clock"}
+    options = "--size", "64x48", "--duration", 0.1, "-o", "heat.png"
+    done = cli("profile", "raymarch", *options, env=without, status=2)
+    assert "cannot measure a heat map" in done.stderr and "raymarch.glsl" in done.stdout
+    assert not Path("heat.png").exists()
