@@ -3,7 +3,7 @@
 import sys
 
 from benchmarks.accuracy import gpu_time, mangohud
-from benchmarks.beside_peers import cube, pacing
+from benchmarks.beside_peers import crowd, cube, pacing
 from benchmarks.governors import governor
 from benchmarks.hitches import hitches, prices, watching
 from benchmarks.own_costs import hud, nodes, reload, report, start
@@ -12,6 +12,7 @@ from benchmarks.verdicts import gate, verdicts
 
 _ALL = (
     cube,
+    crowd,
     pacing,
     smoothness,
     hitches,

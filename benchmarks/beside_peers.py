@@ -6,24 +6,41 @@ from statistics import median
 import numpy as np
 
 from benchmarks.harness import PEERS, SANDBOX, SCENES, print_table, stamps_of
-from benchmarks.peers import CUBES, LIMITERS
+from benchmarks.peers import CROWDS, CUBES, LIMITERS
 
 Commands = dict[str, tuple[object, ...]]
 
 ROUNDS = 7
 _SETTLING = 30  # frames left out at the start of each run
+_SMALL = ("--size", "320x240", "--no-vsync", "--quality", "medium", "--duration", 2)
 
 
 def cube() -> None:
-    ours = ("--size", "320x240", "--no-vsync", "--hud", "fps", "--quality", "medium")
-    commands: Commands = {"sandbox": (*SANDBOX, SCENES / "plain_cube.py", *ours, "--duration", 2)}
+    commands: Commands = {"sandbox": (*SANDBOX, SCENES / "plain_cube.py", *_SMALL, "--hud", "fps")}
     commands |= {name: (*PEERS, "cube", name, 2) for name in CUBES}
+    _frame_times("A cube and FPS text", commands, "bare loop")
+
+
+def crowd() -> None:
+    ours = (*SANDBOX, SCENES / "crowd.py", *_SMALL, "--hud", "off")
+    commands: Commands = {
+        "sandbox, a node each": ours,
+        "sandbox, add_many": (*ours, "--set", "many=1"),
+    }
+    commands |= {name: (*PEERS, "crowd", name, 2) for name in CROWDS}
+    _frame_times("2,000 turning cubes", commands, "sandbox, add_many")
+
+
+def _frame_times(job: str, commands: Commands, floor: str) -> None:
     times = defaultdict(list)
     for _ in range(ROUNDS):
         for name, command in commands.items():
             times[name].append(1e6 * np.median(np.diff(stamps_of(*command)["stamps"][_SETTLING:])))
-    rows = [(name, f"{min(t):.0f}", f"{median(t):.0f}") for name, t in times.items()]
-    print_table("A cube and FPS text at 320x240, µs a frame", ("", "best round", "median"), rows)
+    rows = [
+        (name, f"{min(t):.0f}", f"{median(t):.0f}", f"{median(t) / median(times[floor]):.2f}")
+        for name, t in times.items()
+    ]
+    print_table(f"{job} at 320x240, µs a frame", ("", "best round", "median", "ratio"), rows)
 
 
 def pacing() -> None:

@@ -35,7 +35,7 @@ def stamps_of(*command: object, env: Mapping[str, str] | None = None) -> Any:
 @contextmanager
 def live_run(path: Path, settings: Settings) -> Iterator[LiveRun]:
     """In this process."""
-    file = open_scene(path)
+    file = open_scene(path, settings.params)
     with (
         closing(open_display(settings, file.name)) as display,
         running(file, display, settings, "live") as runtime,

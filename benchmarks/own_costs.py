@@ -6,8 +6,8 @@ import subprocess
 import tempfile
 import time
 from collections import defaultdict
-from collections.abc import Callable
-from contextlib import closing
+from collections.abc import Callable, Iterator
+from contextlib import closing, contextmanager, redirect_stdout
 from itertools import islice
 from pathlib import Path
 from statistics import fmean, median
@@ -17,6 +17,7 @@ import numpy as np
 from benchmarks.harness import SANDBOX, SCENES, live_run, print_table, run
 from sandbox import Instances, Spin, cube
 from sandbox.analysis.capture_writer import CaptureWriter
+from sandbox.gpu.gl import around_draws
 from sandbox.live.window import HudControl
 from sandbox.loading.catalog import find_scene
 from sandbox.runtime.settings import Settings, format_size
@@ -99,6 +100,29 @@ def nodes() -> None:
         (name, f"{1e3 * median(_timed(job) for _ in range(40)):.2f}") for name, job in jobs.items()
     ]
     print_table(f"Moving {NODES:,} nodes, without drawing", ("", "ms"), rows)
+    rows = [(case, f"{1e3 * _python_for_nodes(case):.2f}") for case in ("plain", "nested", "churn")]
+    print_table("The sandbox's Python for 10,000 separate spinning nodes", ("", "ms"), rows)
+
+
+def _python_for_nodes(case: str) -> float:
+    """A frame's CPU time outside its draw calls, in which llvmpipe runs the vertex shader."""
+    params = {"count": "10000", **({} if case == "plain" else {case: "on"})}
+    settings = Settings(size=(320, 240), quality="medium", hud="off", vsync=False, params=params)
+    drawing = [0.0]
+
+    @contextmanager
+    def timed(_drawn: object) -> Iterator[None]:
+        started = time.thread_time()
+        yield
+        drawing[0] += time.thread_time() - started
+
+    with redirect_stdout(None), live_run(SCENES / "crowd.py", settings) as live:
+        around_draws(live._display.ctx, timed)
+        times = []
+        for record in live.frames(count=120):
+            times.append(record.thread_time - drawing[0])
+            drawing[0] = 0.0
+    return median(times)
 
 
 def start() -> None:

@@ -1,12 +1,14 @@
-"""The same two jobs in other frameworks. Each run prints a time stamp for every frame.
+"""The same three jobs in other frameworks. Each run prints a time stamp for every frame.
 
 python -m benchmarks.peers cube NAME SECONDS      a turning cube and FPS text, at 320x240
+python -m benchmarks.peers crowd NAME SECONDS     2,000 small turning cubes, each its own object
 python -m benchmarks.peers limit NAME SECONDS HZ  empty frames under the peer's own limiter
 """
 
 import json
 import math
 import os
+import random
 import sys
 import time
 from collections.abc import Callable
@@ -19,6 +21,12 @@ Frame = Callable[[float], None]  # draws the cube as it is at that second
 Tick = Callable[[], bool]  # stamps a frame, and returns False when there have been enough
 
 SIZE = (320, 240)
+CROWD_EDGE = 0.04
+
+
+def crowd_places(count: int = 2000) -> list[list[float]]:
+    rng = random.Random(0)
+    return [[rng.uniform(-1.6, 1.6) for _ in "xyz"] for _ in range(count)]
 
 
 def _cube_parts() -> tuple[str, str, Any]:
@@ -130,21 +138,65 @@ def raylib_cube() -> Frame:
     return frame
 
 
-def panda3d_cube() -> Frame:
+def raylib_crowd() -> Frame:
+    import raylib  # pyray's conversion of arguments would cost more than the drawing.
+
+    ray = _raylib_window(*SIZE)
+    camera = ray.Camera3D((0, 0, 6), (0, 0, 0), (0, 1, 0), 45, 0)
+    box = ray.load_model_from_mesh(ray.gen_mesh_cube(*[CROWD_EDGE] * 3))
+    places = [ray.Vector3(*place) for place in crowd_places()]
+    up, unscaled = ray.Vector3(0, 1, 0), ray.Vector3(1, 1, 1)
+
+    def frame(seconds: float) -> None:
+        ray.begin_drawing()
+        ray.clear_background(ray.BLACK)
+        ray.begin_mode_3d(camera)
+        for place in places:
+            raylib.DrawModelEx(box, place, up, 45 * seconds, unscaled, ray.RED)
+        ray.end_mode_3d()
+        ray.end_drawing()
+
+    return frame
+
+
+def panda3d_crowd() -> Frame:
+    base, box = _panda3d_window(meter=False)
+    box.set_scale(CROWD_EDGE)
+    box.flatten_strong()
+    nodes = [box.copy_to(base.render) for _ in crowd_places()]
+    for node, (x, y, z) in zip(nodes, crowd_places(), strict=True):
+        node.set_pos(x, 8 - z, y)
+
+    def frame(seconds: float) -> None:
+        for node in nodes:
+            node.set_h(45 * seconds)
+        base.taskMgr.step()
+
+    return frame
+
+
+def _panda3d_window(meter: bool) -> tuple[Any, Any]:
+    """And a plain box."""
     from direct.showbase.ShowBase import ShowBase
     from panda3d.core import load_prc_file_data
 
     for line in (
         "win-size 320 240",
         "sync-video 0",
-        "show-frame-rate-meter 1",
+        f"show-frame-rate-meter {meter:d}",
         "audio-library-name null",
     ):
         load_prc_file_data("", line)
     base = ShowBase()
-    pivot, box = base.render.attach_new_node("pivot"), base.loader.load_model("models/box")
-    pivot.set_y(8)
+    box = base.loader.load_model("models/box")
     box.set_texture_off(1)
+    return base, box
+
+
+def panda3d_cube() -> Frame:
+    base, box = _panda3d_window(meter=True)
+    pivot = base.render.attach_new_node("pivot")
+    pivot.set_y(8)
     box.set_pos_hpr_scale((-1, -1, -1), (0, 0, 0), (2, 2, 2))
     box.reparent_to(pivot)
 
@@ -197,6 +249,7 @@ CUBES = {
     "raylib": raylib_cube,
     "Panda3D": panda3d_cube,
 }
+CROWDS = {"raylib": raylib_crowd, "Panda3D": panda3d_crowd}
 LIMITERS = {
     "raylib": raylib_limit,
     "pyglet": pyglet_limit,
@@ -218,7 +271,7 @@ def main(job: str, name: str, seconds: str, rate: str = "0") -> None:
     if job == "limit":
         LIMITERS[name](int(rate), tick)
     else:
-        frame = CUBES[name]()
+        frame = (CUBES if job == "cube" else CROWDS)[name]()
         frame(0.0)
         while tick():
             frame(stamps[-1] - stamps[0])

@@ -59,7 +59,8 @@ def play(screen: PretendScreen, seconds: float, slow_every: float = math.inf) ->
         closing(PretendWindow(settings.size, screen, clock)) as window,
         running(file, window, settings, "live", clock=clock) as runtime,
     ):
-        runtime.host.stage.root.children.clear()
+        for node in list(runtime.host.stage.root.children):
+            node.remove()
         for record in LiveRun(runtime, settings, clock.sleep).frames(duration=seconds):
             time = runtime.host.time
             rows.append((time.real_delta, time.delta, window.shown))

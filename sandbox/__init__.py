@@ -10,6 +10,7 @@ if TYPE_CHECKING:
     from sandbox.scene.scene import Scene as Scene
     from sandbox.timing.governor import QualityGovernor as QualityGovernor
     from sandbox.timing.time_source import TimeSource as TimeSource
+    from sandbox.world.camera import Camera as Camera
     from sandbox.world.instances import Instances as Instances
     from sandbox.world.mesh import Mesh as Mesh
     from sandbox.world.node import Node as Node
@@ -20,6 +21,7 @@ if TYPE_CHECKING:
 
 # Loaded on first use, so that `import sandbox` costs nothing and needs no OpenGL.
 _HOMES = {
+    "Camera": "world.camera",
     "Instances": "world.instances",
     "Mesh": "world.mesh",
     "Node": "world.node",

@@ -288,7 +288,7 @@ def test_shader_first_asked_for_in_draw_has_its_uniforms_at_once(scene, write):
 
 
 @pytest.mark.parametrize(
-    ("mode", "least", "most"), [("points", 4, 4), ("lines", 30, 36), ("line_strip", 46, 53)]
+    ("mode", "least", "most"), [("points", 36, 36), ("lines", 30, 36), ("line_strip", 46, 53)]
 )
 def test_mesh_is_drawn_by_its_topology(scene, mode, least, most):
     body = f"""

@@ -106,8 +106,8 @@ def test_helper_texture_and_model_reload(play, write):
         ("demo.py", "import sys\nsys.exit()", "demo.py:2:"),
         (
             "demo.py",
-            "from sandbox import *\nclass A(Scene):\n def setup(s): s.add().angle = ''",
-            "demo.py: TypeError: can only concatenate str",
+            "from sandbox import *\nclass A(Scene):\n def setup(s): s.add().children[''] = None",
+            "demo.py: AttributeError: 'str' object",
         ),
         ("demo.py", "", "demo.py has no Scene subclass"),
     ],

@@ -65,7 +65,7 @@ def test_instance_arrays_stay_writable():
 
 @pytest.mark.parametrize("mesh", [cube(), sphere(), plane(segments=3)])
 def test_shapes_face_the_way_their_normals_do(mesh):
-    agreement = (mesh.face_normals() * mesh.normals[mesh.indices[:, 0]]).sum(axis=1)
+    agreement = (mesh.geometry.face_normals() * mesh.normals[mesh.indices[:, 0]]).sum(axis=1)
     assert agreement.min() > -1e-9 and agreement.max() > 0
 
 

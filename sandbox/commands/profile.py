@@ -100,19 +100,20 @@ def _frames(loop: FrameLoop, seconds: float, most: int) -> list[FrameRecord]:
 
 
 def _frames_with_draws(runtime: Runtime, loop: FrameLoop, seconds: float) -> list[FrameRecord]:
-    host, profiler = runtime.host, runtime.profiler
+    host, profiler, nodes = runtime.host, runtime.profiler, runtime.host.renderer.nodes
 
     def timed(drawn: Any) -> AbstractContextManager[None]:
         shader, site = host.stage.assets.name_of(drawn), calling_site()
         in_hook = f"{shader or site.function} ({site.place})" if site else shader
-        name = host.node_being_drawn or in_hook
+        name = nodes.surfaces.drawing or in_hook
         return profiler.section(DRAW + name) if name else nullcontext()
 
-    profiler.timer.most_readings = math.inf
+    profiler.timer.most_readings, nodes.by_name = math.inf, True
     around_draws(runtime.display.ctx, timed)
     try:
         return _frames(loop, seconds, _MOST_FRAMES)
     finally:
+        nodes.by_name = False
         around_draws(runtime.display.ctx, None)
 
 

@@ -6,7 +6,7 @@ from typing import Literal
 
 from sandbox.formats.glsl_source import Line, joined
 
-ShaderStage = Literal["vertex", "geometry", "fragment"]
+ShaderStage = Literal["vertex", "geometry", "fragment", "compute"]
 
 COLOR_OUTPUT = "sandbox_color"
 
@@ -39,7 +39,7 @@ _NEW_FUNCTIONS = {
 def strict(lines: list[Line], stage: ShaderStage, defines: Iterable[str] = ()) -> list[Line]:
     """The lines to hand to the driver. A version above 330 is the author's choice, and is kept."""
     asked = [int(found[1]) for line in lines if (found := _VERSION.match(line.text))]
-    head = [Line(f"#version {max([330, *asked])} core")]
+    head = [Line(f"#version {max([430 if stage == 'compute' else 330, *asked])} core")]
     for line in lines:
         if (found := _EXTENSION.match(line.text)) and not _NOW_BUILT_IN.fullmatch(found[1]):
             head.append(line._replace(text=f"#extension {found[1]} : enable"))

@@ -8,7 +8,8 @@ from trimesh.visual.material import PBRMaterial
 
 from sandbox.formats.images import check_image_size, rgba_pixels
 from sandbox.world.arrays import Floats, Pixels, with_alpha
-from sandbox.world.mesh import Mesh, Part
+from sandbox.world.geometry import Part
+from sandbox.world.mesh import Mesh
 
 
 def flatten(placed: list[tuple[Any, Any]], path: Path) -> Mesh:
@@ -26,15 +27,14 @@ def flatten(placed: list[tuple[Any, Any]], path: Path) -> Mesh:
         if parts and parts[-1].image is part.image:  # One draw serves both.
             part = parts[-1]._replace(rows=parts.pop().rows + part.rows)
         parts.append(part)
-    offsets = np.cumsum([0] + [len(piece.positions) for piece in pieces])
-    return Mesh(
-        np.concatenate([piece.positions for piece in pieces]),
-        np.concatenate([piece.normals for piece in pieces]),
-        np.concatenate([piece.uvs for piece in pieces]),
-        np.concatenate([p.indices + offset for p, offset in zip(pieces, offsets, strict=False)]),
-        np.concatenate([piece.colors for piece in pieces]),
-        parts=parts,
+    arrays = [piece.geometry.arrays for piece in pieces]
+    offsets = np.cumsum([0] + [len(each["positions"]) for each in arrays])
+    positions, normals, uvs, colors = (
+        np.concatenate([each[name] for each in arrays])
+        for name in ("positions", "normals", "uvs", "colors")
     )
+    indices = [each["indices"] + offset for each, offset in zip(arrays, offsets, strict=False)]
+    return Mesh(positions, normals, uvs, np.concatenate(indices), colors, parts=parts)
 
 
 def _piece(source: Any, matrix: Floats, linear: bool) -> Mesh:

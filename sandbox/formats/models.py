@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from copy import copy
 from functools import lru_cache
 from pathlib import Path
 
@@ -26,7 +27,7 @@ def load_model(path: PathLike) -> Mesh:
         _read.cache_clear()
         mesh, companions = _read(found, stamp_of(found))
     sources.stamps |= companions | sources.stamps
-    return mesh
+    return copy(mesh)  # A change to it must not reach the next to load that file.
 
 
 @lru_cache(maxsize=8)  # A reload should pay only for the file that changed.

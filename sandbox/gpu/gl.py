@@ -19,8 +19,10 @@ from sandbox.timing.activities import UPLOAD, doing
 HANDLE = "mglo"  # the attribute through which moderngl takes hold of another of its objects
 
 _LINK_STATUS, _READ_FRAMEBUFFER, _COLOR_BUFFER_BIT = 0x8B82, 0x8CA8, 0x4000
+_DEPTH_BUFFER_BIT, _TEXTURE0 = 0x100, 0x84C0
 _FUNCTION_TYPE = getattr(ctypes, "WINFUNCTYPE", ctypes.CFUNCTYPE)
 _SIGNATURES: dict[str, tuple[Any, ...]] = {  # the result, then the arguments
+    "glActiveTexture": (None, c_uint),
     "glBeginQuery": (None, c_uint, c_uint),
     "glBindFramebuffer": (None, c_uint, c_uint),
     "glBlitFramebuffer": (None, *[c_int] * 8, c_uint, c_uint),
@@ -31,6 +33,7 @@ _SIGNATURES: dict[str, tuple[Any, ...]] = {  # the result, then the arguments
     "glFlush": (None,),
     "glGenQueries": (None, c_int, c_void_p),
     "glGetAttachedShaders": (None, c_uint, c_int, c_void_p, c_void_p),
+    "glGetIntegerv": (None, c_uint, c_void_p),
     "glGetProgramiv": (None, c_uint, c_uint, c_void_p),
     "glGetQueryObjectui64v": (None, c_uint, c_uint, c_void_p),
     "glIsProgram": (c_ubyte, c_uint),
@@ -61,14 +64,71 @@ def resize_window_framebuffer(screen: moderngl.Framebuffer, size: tuple[int, int
 
 
 def copy_color(
-    target: moderngl.Framebuffer, source: moderngl.Framebuffer, size: tuple[int, int]
+    target: moderngl.Framebuffer,
+    source: moderngl.Framebuffer,
+    size: tuple[int, int],
+    source_size: tuple[int, int] | None = None,
 ) -> None:
-    """moderngl's own copy takes the depth too, whose format in a window is unknown."""
+    """moderngl's own copy never scales, and takes the depth too, whose format in a window is
+    unknown.
+    """
+    _blit(target, source, size, source_size or size, _COLOR_BUFFER_BIT)
+
+
+def copy_depth(target: moderngl.Framebuffer, source: moderngl.Framebuffer) -> None:
+    """Of several samples, it takes one."""
+    _blit(target, source, target.size, target.size, _DEPTH_BUFFER_BIT)
+
+
+def _blit(
+    target: moderngl.Framebuffer,
+    source: moderngl.Framebuffer,
+    size: tuple[int, int],
+    source_size: tuple[int, int],
+    what: int,
+) -> None:
     gl, bound = Functions(target.ctx), target.ctx.fbo
     target.use()
     gl.glBindFramebuffer(_READ_FRAMEBUFFER, source.glo)
-    gl.glBlitFramebuffer(0, 0, *size, 0, 0, *size, _COLOR_BUFFER_BIT, moderngl.NEAREST)
+    gl.glBlitFramebuffer(0, 0, *source_size, 0, 0, *size, what, moderngl.NEAREST)
     bound.use()
+
+
+def replace_in_place(old: Any, new: Any) -> None:
+    """Make `old` stand for the OpenGL object of `new`. Its own is freed along with `new`."""
+    for name in vars(new).keys() - {"extra"}:
+        vars(old)[name], vars(new)[name] = vars(new)[name], vars(old).get(name)
+
+
+def set_program(vertex_array: moderngl.VertexArray, stand_in: object) -> None:
+    vertex_array._program = stand_in  # type: ignore[attr-defined]
+
+
+def is_unit_empty(ctx: moderngl.Context, unit: int, binding: int) -> bool:
+    """`binding` is OpenGL's name for a kind of texture, such as GL_TEXTURE_BINDING_2D."""
+    gl, bound = Functions(ctx), c_int()
+    gl.glActiveTexture(_TEXTURE0 + unit)  # moderngl sets it before every use.
+    gl.glGetIntegerv(binding, ctypes.byref(bound))
+    return not bound.value
+
+
+@cache
+def let_programs_make_their_vertex_arrays() -> None:
+    """`ctx.vertex_array(program, content)` then goes to `program.own_vertex_array(make, content)`,
+    where there is one.
+    """
+
+    def delegating(method: Any) -> Any:
+        def call(ctx: Any, program: Any, content: Any, *arguments: Any, **options: Any) -> Any:
+            def make(program: Any, content: Any) -> Any:
+                return method(ctx, program, content, *arguments, **options)
+
+            own = getattr(type(program), "own_vertex_array", None)
+            return own(program, make, content) if own else make(program, content)
+
+        return call
+
+    _wrap({moderngl.Context: ("_vertex_array",)}, delegating)
 
 
 class _Multisampled(moderngl.Framebuffer):

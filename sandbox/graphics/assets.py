@@ -1,18 +1,20 @@
 """The shaders and textures of one scene, and swapping them when their files are saved."""
 
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 import moderngl
 from numpy.typing import ArrayLike
 
 from sandbox.formats.images import PATTERNS, load_image
-from sandbox.graphics.compiler import Stages, read_stages
+from sandbox.graphics.compiler import Stages, read_compute_stage, read_feedback_stages, read_stages
 from sandbox.graphics.frame_uniforms import FrameUniforms
+from sandbox.graphics.framebuffer import Framebuffer
 from sandbox.graphics.shader import Shader
 from sandbox.graphics.texture import Texture, Textures
 from sandbox.sources import PathLike, Sources
+from sandbox.timing.record import Size
 
 ShaderLike = Shader | PathLike
 TextureLike = Texture | moderngl.Texture | PathLike | ArrayLike
@@ -44,9 +46,27 @@ class Assets:
             path, vertex_path, lambda: read_stages(path, self.sources, vertex_path)
         )
 
-    def shader_from(self, path: Path, variant: object, read: Callable[[], Stages]) -> Shader:
+    def feedback_shader(self, source: PathLike, varyings: Sequence[str]) -> Shader:
+        path, names = self._find(source), (varyings,) if isinstance(varyings, str) else (*varyings,)
+        return self.shader_from(
+            path, names, lambda: read_feedback_stages(path, self.sources), names
+        )
+
+    def compute_shader(self, source: PathLike) -> Shader:
+        path = self._find(source)
+        return self.shader_from(
+            path, "compute", lambda: read_compute_stage(path, self.sources, self._ctx)
+        )
+
+    def shader_from(
+        self,
+        path: Path,
+        variant: object,
+        read: Callable[[], Stages],
+        varyings: tuple[str, ...] = (),
+    ) -> Shader:
         if (path, variant) not in self.shaders:
-            self.shaders[path, variant] = Shader(self._ctx, self._frame, path, read)
+            self.shaders[path, variant] = Shader(self._ctx, self._frame, path, read, varyings)
         return self.shaders[path, variant]
 
     def texture(self, source: TextureLike) -> Texture:
@@ -60,6 +80,9 @@ class Assets:
             pixels = load_image(key) if isinstance(key, Path) else PATTERNS[key]()
             self._named[key] = self._textures.create(pixels)
         return self._named[key]
+
+    def framebuffer(self, size: Size, dtype: str, colors: int) -> Framebuffer:
+        return Framebuffer.create(self._ctx, size, dtype, colors)
 
     def name_of(self, drawn: moderngl.VertexArray | moderngl.ComputeShader) -> str | None:
         """That of its shader's file, if the shader is one of these."""
@@ -90,7 +113,7 @@ class Assets:
         try:
             for shader, compiled in [(shader, shader.compile()) for shader in shaders]:
                 shader.adopt(*compiled)
-        except (NeedsRebuildError, ValueError):  # The latter: a uniform has changed its type.
+        except (NeedsRebuildError, KeyError, ValueError):  # An attribute or a uniform has changed.
             return False
         for path, image in images.items():
             self._named[path].write(image)

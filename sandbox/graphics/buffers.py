@@ -1,15 +1,19 @@
 """Meshes and instances, on the GPU."""
 
 from collections.abc import Mapping
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import moderngl
 import numpy as np
+from numpy.typing import NDArray
 
 from sandbox.graphics.shader import Shader
 from sandbox.graphics.texture import Textures
+from sandbox.timing.activities import doing
+from sandbox.world.arrays import Floats
+from sandbox.world.geometry import Geometry
 from sandbox.world.instances import Instances
-from sandbox.world.mesh import Mesh
+from sandbox.world.tree import Indices
 
 _MODES = {
     "triangles": moderngl.TRIANGLES,
@@ -17,7 +21,12 @@ _MODES = {
     "line_strip": moderngl.LINE_STRIP,
     "points": moderngl.POINTS,
 }
-_VERTEX_ATTRIBUTES = {"in_position": 3, "in_normal": 3, "in_uv": 2, "in_color": 4}
+_VERTEX_ARRAYS = {
+    "positions": ("in_position", 3),
+    "normals": ("in_normal", 3),
+    "uvs": ("in_uv", 2),
+    "colors": ("in_color", 4),
+}
 _INSTANCE_ARRAYS = {
     "positions": ("in_offset", 3),
     "scales": ("in_scale", 3),
@@ -25,6 +34,8 @@ _INSTANCE_ARRAYS = {
     "angles": ("in_angle", 1),
     "colors": ("in_tint", 4),
 }
+# A node's row is a basis, and then the same as an instance.
+_ROW_ATTRIBUTES = {f"sandbox_basis_{axis}": 3 for axis in "xyz"} | dict(_INSTANCE_ARRAYS.values())
 
 
 class Binding(NamedTuple):
@@ -41,37 +52,85 @@ class Binding(NamedTuple):
         return [(self.buffer, layout + "/i" * self.per_instance, *names)] if names else []
 
 
+def refill(buffer: moderngl.Buffer, data: NDArray[Any], dtype: str = "f4") -> None:
+    """Into new memory, since the GPU may still be reading the old."""
+    data = np.ascontiguousarray(data, dtype)
+    buffer.orphan(data.nbytes)
+    buffer.write(data)
+
+
+def _bindings(
+    ctx: moderngl.Context, arrays: Mapping[str, tuple[str, int]], per_instance: bool
+) -> list[Binding]:
+    return [
+        Binding(ctx.buffer(reserve=16, dynamic=per_instance), {attribute: width}, per_instance)
+        for attribute, width in arrays.values()
+    ]
+
+
 class MeshBuffers:
-    def __init__(self, ctx: moderngl.Context, mesh: Mesh, textures: Textures) -> None:
-        vertices = ctx.buffer(
-            np.hstack([mesh.positions, mesh.normals, mesh.uvs, mesh.colors], dtype="f4")
-        )
-        self.binding = Binding(vertices, _VERTEX_ATTRIBUTES)
-        self.indices = ctx.buffer(mesh.indices)
-        images = {id(part.image): part.image for part in mesh.parts if part.image is not None}
+    """It does not keep the geometry alive, only its arrays."""
+
+    def __init__(self, ctx: moderngl.Context, geometry: Geometry, textures: Textures) -> None:
+        self.bindings = _bindings(ctx, _VERTEX_ARRAYS, per_instance=False)
+        self.indices = ctx.buffer(reserve=16)
+        self.mode = _MODES[geometry.mode]
+        self.arrays: Mapping[str, NDArray[Any]] = {}
+        self._order: NDArray[np.uint32] | None = None
+        images = {id(part.image): part.image for part in geometry.parts if part.image is not None}
         made = {key: textures.create(image) for key, image in images.items()}
-        self.mode, corners = _MODES[mesh.mode], mesh.indices.shape[1]
-        self.parts = [
-            (corners * p.first, corners * p.rows, made.get(id(p.image))) for p in mesh.parts
-        ]
+        self.textures = [made.get(id(part.image)) for part in geometry.parts]
+
+    def follow(self, geometry: Geometry) -> None:
+        """Upload the arrays that have changed."""
+        old, self.arrays = self.arrays, geometry.arrays
+        corners = self.arrays["indices"].shape[1]
+        self.ranges = [(corners * part.rows, corners * part.first) for part in geometry.parts]
+        with doing("mesh upload"):
+            for name, binding in zip(_VERTEX_ARRAYS, self.bindings, strict=True):
+                if self.arrays[name] is not old.get(name):
+                    refill(binding.buffer, self.arrays[name])
+            if self.arrays["indices"] is not old.get("indices"):
+                self._order = None
+                refill(self.indices, self.arrays["indices"], "u4")
+
+    def sort_faces(self, geometry: Geometry, part: int, towards_eye: Floats) -> None:
+        first, rows, _ = geometry.parts[part]
+        if self._order is None:
+            self._order = self.arrays["indices"].copy()
+        nearness = geometry.face_centres[first : first + rows] @ towards_eye
+        self._order[first : first + rows] = self.arrays["indices"][first + np.argsort(nearness)]
+        refill(self.indices, self._order, "u4")
 
 
-class InstanceBuffers:
-    def __init__(self, ctx: moderngl.Context) -> None:
-        self.bindings = [
-            Binding(ctx.buffer(reserve=16, dynamic=True), {attribute: width}, per_instance=True)
-            for attribute, width in _INSTANCE_ARRAYS.values()
-        ]
+class Copies:
+    """What a draw's instances are read from."""
 
-    def upload(self, batch: Instances) -> None:
-        """Everything, every frame: the arrays are writable, and no write tells us."""
-        for name, binding in zip(_INSTANCE_ARRAYS, self.bindings, strict=True):
-            data = np.ascontiguousarray(getattr(batch, name)[: batch.count], "f4")
-            binding.buffer.orphan(data.nbytes)
-            binding.buffer.write(data)
+    def __init__(self, bindings: list[Binding], are_nodes: bool = False) -> None:
+        self.bindings = bindings
+        self.are_nodes = are_nodes
 
 
-def one_plain_instance(ctx: moderngl.Context) -> Binding:
+def one_plain_instance(ctx: moderngl.Context) -> Copies:
     """Lets a single node use the same vertex shader as a batch."""
     values = np.array([*(0, 0, 0), *(1, 1, 1), *(0, 1, 0), 0, *(1, 1, 1, 1)], "f4")
-    return Binding(ctx.buffer(values), dict(_INSTANCE_ARRAYS.values()), per_instance=True)
+    return Copies([Binding(ctx.buffer(values), dict(_INSTANCE_ARRAYS.values()), True)])
+
+
+class RowBuffer(Copies):
+    def __init__(self, ctx: moderngl.Context) -> None:
+        buffer = ctx.buffer(reserve=16, dynamic=True)
+        super().__init__([Binding(buffer, _ROW_ATTRIBUTES, per_instance=True)], are_nodes=True)
+
+    def upload(self, rows: Floats) -> None:
+        refill(self.bindings[0].buffer, rows)
+
+
+class InstanceBuffers(Copies):
+    def __init__(self, ctx: moderngl.Context) -> None:
+        super().__init__(_bindings(ctx, _INSTANCE_ARRAYS, per_instance=True))
+
+    def upload(self, batch: Instances, which: Indices | slice) -> None:
+        """For every draw: the arrays are writable, and no write tells us."""
+        for name, binding in zip(_INSTANCE_ARRAYS, self.bindings, strict=True):
+            refill(binding.buffer, getattr(batch, name)[which])

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable
 from pathlib import Path
+from typing import Any
 
 import moderngl
 
@@ -47,17 +48,44 @@ def read_stages(
         raise InputError(
             f"{path} is a Shadertoy shader, which runs on its own; here it needs main()"
         )
-    if not lines:
-        raise InputError(f"{path} is empty")
+    _not_empty(lines, path)
     return {stage: strict(text, stage, defines) for stage, text in found.items()}
 
 
-def compile_stages(ctx: moderngl.Context, stages: Stages, path: Path) -> moderngl.Program:
+def read_feedback_stages(path: Path, sources: Sources) -> Stages:
+    """For transform feedback: a vertex shader, and only such other stages as it names."""
+    lines = _not_empty(read_lines(path, sources), path)
+    others: tuple[ShaderStage, ...] = ("geometry", "fragment")
+    named = (stage for stage in others if re.search(rf"\b{stage.upper()}_SHADER\b", joined(lines)))
+    return {stage: strict(lines, stage) for stage in ("vertex", *named)}
+
+
+def read_compute_stage(path: Path, sources: Sources, ctx: moderngl.Context) -> Stages:
+    if ctx.version_code < 430:
+        has = ".".join(str(ctx.version_code)[:2])
+        raise InputError(
+            f"{path.name} is a compute shader, which needs OpenGL 4.3, and this driver has {has} "
+            "(macOS stops at 4.1). Transform feedback works: self.program(path, varyings=[...])"
+        )
+    return {"compute": strict(_not_empty(read_lines(path, sources), path), "compute")}
+
+
+def _not_empty(lines: list[Line], path: Path) -> list[Line]:
+    if not lines:
+        raise InputError(f"{path} is empty")
+    return lines
+
+
+def compile_stages(
+    ctx: moderngl.Context, stages: Stages, path: Path, varyings: tuple[str, ...] = ()
+) -> Any:
     # As bytes, which moderngl hands over untouched; it trims strings and expands their includes.
     code = {f"{stage}_shader": joined(lines).encode() for stage, lines in stages.items()}
     try:
         with freeing_failed_program(ctx):
-            return ctx.program(**code)  # type: ignore[arg-type]
+            if "compute" in stages:
+                return ctx.compute_shader(code["compute_shader"])
+            return ctx.program(**code, varyings=varyings)  # type: ignore[arg-type]
     except moderngl.Error as error:
         raise SceneError(explain(str(error), stages, path)) from None
 

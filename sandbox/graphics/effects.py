@@ -1,45 +1,52 @@
-"""From the drawn scene to the screen: antialiasing, bloom, the scene's post effects, upscaling."""
+"""From the scene to the screen: antialiasing, bloom, post effects, tone mapping, upscaling."""
 
-from collections.abc import Sequence
+from collections.abc import Callable
+from itertools import pairwise
 
 import moderngl
 
-from sandbox.graphics.passes import Pass, View
+from sandbox.gpu.gl import copy_depth
+from sandbox.graphics.passes import Look, Pass, View
 from sandbox.graphics.shader import Shader, built_in
 from sandbox.graphics.targets import TargetFormat, Targets, scaled
 
 _GLOW_HEIGHT = 120  # Fixed, so the glow is as wide in a small picture as in a large one.
 _GLOW, _GLOW_ACROSS = 2, 3  # Targets 0 and 1 take turns at holding the picture.
+_HDR_GLOW_HEIGHTS = (8, 16, 32, 64, 128)  # Each adds a ring, twice as narrow as the last.
 
 
 class Effects:
     def __init__(self, ctx: moderngl.Context, targets: Targets) -> None:
         self._ctx = ctx
         self._targets = targets
-        self._compiled: dict[str, Shader] = {}
+        self._compiled: dict[tuple[str, bool], Shader] = {}
 
     def passes(
-        self,
-        source: moderngl.Framebuffer,
-        view: View,
-        screen: moderngl.Framebuffer,
-        upscale: bool,
-        bloom: float,
-        posts: Sequence[Shader],
+        self, scene: moderngl.Framebuffer, view: View, screen: moderngl.Framebuffer, look: Look
     ) -> list[Pass]:
         """Asking for them is enough to allocate their targets."""
-        steps = [("antialias", self._shader("resolve"))] if source.samples else []
-        steps += [("bloom", self._shader("bloom"))] if bloom else []
-        steps += [(shader.name, shader) for shader in posts]
-        if upscale or not steps:
+        hdr, source = look.hdr, scene
+        steps = [("antialias", self._shader("resolve", hdr))] if scene.samples else []
+        bloom = [("bloom", self._shader("bloom", hdr))] if look.bloom else []
+        posts = [(shader.name, shader) for shader in look.posts]
+        if hdr:  # The glow is the lens's, so fog must not cover it.
+            steps += [*posts, *bloom, ("tone mapping", self._shader("tone_map"))]
+        else:
+            steps += bloom + posts
+        if view.size != screen.viewport[2:] or not steps:
             steps.append(("upscale", self._shader("copy")))
         passes: list[Pass] = []
         for place, (name, shader) in enumerate(steps, 1):
-            last, uniforms = place == len(steps), {}
-            if shader is self._compiled.get("bloom"):
-                passes += self._glow(source, view)
-                uniforms = {"u_glow": passes[-1].target.color_attachments[0], "u_strength": bloom}
-            target = screen if last else self._targets.get(TargetFormat(view.size), place % 2)
+            uniforms: dict[str, object] = {}
+            if shader is self._compiled.get(("bloom", hdr)):
+                passes += self._hdr_glow(source, view) if hdr else self._glow(source, view)
+                uniforms["u_glow"] = passes[-1].target.color_attachments[0]
+                uniforms["u_strength"] = look.bloom
+            if shader in look.posts:
+                uniforms["u_depth"] = self._depth_of(scene, shader)
+            dtype = "f1" if name == "tone mapping" else look.dtype
+            between = TargetFormat(view.size, dtype)
+            target = screen if place == len(steps) else self._targets.get(between, place % 2)
             passes.append(self._pass(name, shader, source, view, target, **uniforms))
             source = target
         return passes
@@ -47,12 +54,43 @@ class Effects:
     def _glow(self, source: moderngl.Framebuffer, view: View) -> list[Pass]:
         size = scaled(view.size, min(1.0, _GLOW_HEIGHT / view.size[1]))
         glow, across = (self._targets.get(TargetFormat(size), n) for n in (_GLOW, _GLOW_ACROSS))
-        view, blur = view._replace(size=size), self._shader("bloom_blur")
+        blur = self._shader("bloom_blur")
         return [
             self._pass("bloom", self._shader("bloom_bright"), source, view, glow),
             self._pass("bloom", blur, glow, view, across, u_step=(1 / size[0], 0)),
             self._pass("bloom", blur, across, view, glow, u_step=(0, 1 / size[1])),
         ]
+
+    def _hdr_glow(self, source: moderngl.Framebuffer, view: View) -> list[Pass]:
+        """Shrunk by halves and added up again, so that a brighter light shows wider rings."""
+        heights = list(_HDR_GLOW_HEIGHTS)
+        while 4 * heights[-1] < view.size[1]:  # One step can shrink by four.
+            heights.append(2 * heights[-1])
+        formats = [TargetFormat(scaled(view.size, h / view.size[1]), "f2") for h in heights]
+        shrunk = [self._targets.get(wanted, _GLOW) for wanted in formats]
+        passes = [self._pass("bloom", self._shader("bloom_bright", True), source, view, shrunk[-1])]
+        for larger, smaller in pairwise(reversed(shrunk)):
+            passes.append(self._pass("bloom", self._shader("bloom_shrink"), larger, view, smaller))
+        for ring, wanted in zip(shrunk[1 : len(_HDR_GLOW_HEIGHTS)], formats[1:], strict=False):
+            summed, wider = self._targets.get(wanted, _GLOW_ACROSS), passes[-1].target
+            grow, own = self._shader("bloom_grow"), ring.color_attachments[0]
+            passes.append(self._pass("bloom", grow, wider, view, summed, u_ring=own))
+        return passes
+
+    def _depth_of(self, scene: moderngl.Framebuffer, shader: Shader) -> Callable[[], object]:
+        """Called for each frame, since a save may make the shader read it."""
+
+        def depth() -> object:
+            if not shader.wants("u_depth"):
+                return None
+            if not scene.samples:
+                return scene.depth_attachment
+            merged = self._targets.get(TargetFormat(scene.size, colors=0, depth=True))
+            copy_depth(merged, scene)
+            return merged.depth_attachment
+
+        depth()
+        return depth
 
     def _pass(
         self,
@@ -65,15 +103,16 @@ class Effects:
     ) -> Pass:
         def draw() -> None:
             self._ctx.enable_only(moderngl.NOTHING)
-            if "u_frame" in shader:
-                shader["u_frame"] = source.color_attachments[0]
+            shader.feed("u_frame", source.color_attachments[0])
             for uniform, value in uniforms.items():
-                shader[uniform] = value
+                shader.feed(uniform, value() if callable(value) else value)
             shader.draw()
 
         return Pass(f"({name})", view, target, draw)
 
-    def _shader(self, name: str) -> Shader:
-        if name not in self._compiled:
-            self._compiled[name] = built_in(self._ctx, f"{name}.frag", vertex="fullscreen.vert")
-        return self._compiled[name]
+    def _shader(self, name: str, hdr: bool = False) -> Shader:
+        if (name, hdr) not in self._compiled:
+            self._compiled[name, hdr] = built_in(
+                self._ctx, f"{name}.frag", vertex="fullscreen.vert", defines=["HDR"] * hdr
+            )
+        return self._compiled[name, hdr]

@@ -1,30 +1,44 @@
 """The uniforms that any shader gets just by declaring them."""
 
 import struct
-from collections.abc import Callable
-from typing import NamedTuple
+from collections.abc import Callable, Collection
+from typing import Any, Protocol
 
 from sandbox.graphics.passes import View
 from sandbox.world.camera import Camera
 
 _float, _vec2, _int = struct.Struct("f").pack, struct.Struct("2f").pack, struct.Struct("i").pack
+_SWITCH = _int(0), _int(1)
 
 
-class FrameValues(NamedTuple):
+class FrameValues(Protocol):
     """What is the same for every pass of a frame."""
 
-    time: float = 0.0
-    delta: float = 0.0
-    mouse: tuple[float, float] = (0.0, 0.0)  # fractions of the picture
-    level: int = 0
+    @property
+    def time(self) -> float: ...
+    @property
+    def delta(self) -> float: ...
+    @property
+    def mouse(self) -> tuple[float, float]:
+        """In fractions of the picture."""
+
+    @property
+    def level(self) -> int: ...
+    @property
+    def hdr(self) -> bool: ...
 
 
 class FrameUniforms:
     """Packs a value only when a shader asks for it, and the camera's only when it has moved."""
 
+    values: FrameValues
+
     def __init__(self) -> None:
-        self.values = FrameValues()
         self.view = View(Camera(), (1, 1))
+        self.size: Callable[[], tuple[int, int]] = lambda: self.view.size  # of what is drawn into
+        self.attached: Collection[Any] = ()  # the textures being drawn into, which none may read
+        self.stand_in: Any = None  # for those
+        self.is_rehearsal = False  # The scene's hooks have not had their say.
         self.heat_cell: int | None = None  # If set, shaders are compiled to count their time.
         self._camera_state: object = None
         self._camera: dict[str, bytes] = {}
@@ -37,11 +51,13 @@ class FrameUniforms:
             case "u_delta", "1f":
                 return lambda: _float(self.values.delta)
             case "u_resolution", "2f":
-                return lambda: _vec2(*self.view.size)
+                return lambda: _vec2(*self.size())
             case "u_mouse", "2f":
-                return lambda: _vec2(*in_pixels(self.values.mouse, self.view.size))
+                return lambda: _vec2(*in_pixels(self.values.mouse, self.size()))
             case "u_quality", "1i":
                 return lambda: _int(self.values.level)
+            case "sandbox_hdr", _:
+                return lambda: _SWITCH[self.values.hdr]
             case ("u_view" | "u_projection" | "u_view_projection", "16f") | ("u_camera", "3f"):
                 return lambda: self._camera_values()[name]
         return None

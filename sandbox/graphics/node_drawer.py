@@ -1,144 +1,238 @@
-"""Drawing the scene's tree."""
+"""Drawing a scene's nodes: those that look alike together, and the translucent ones last."""
 
-import math
-import struct
-from functools import cached_property
+from __future__ import annotations
+
+from typing import Any, NamedTuple
 from weakref import WeakKeyDictionary
 
 import moderngl
 import numpy as np
 
-from sandbox.gpu.texture_units import NODE_UNIT
-from sandbox.graphics.buffers import InstanceBuffers, MeshBuffers, one_plain_instance
+from sandbox.graphics.buffers import InstanceBuffers, RowBuffer, one_plain_instance
 from sandbox.graphics.frame_uniforms import FrameUniforms
-from sandbox.graphics.shader import Shader, built_in
-from sandbox.graphics.texture import Texture, Textures
-from sandbox.timing.activities import doing
+from sandbox.graphics.shader import Shader
+from sandbox.graphics.surface_drawer import SurfaceDrawer
+from sandbox.graphics.texture import Textures
+from sandbox.world import rows as columns
+from sandbox.world.arrays import Floats
+from sandbox.world.draw_order import Placement, distances, far_to_near
 from sandbox.world.instances import Instances
-from sandbox.world.item import IDENTITY, Item, Matrix
+from sandbox.world.item import IDENTITY, Matrix
 from sandbox.world.mesh import Mesh
-from sandbox.world.node import Node
+from sandbox.world.node import matrix_of
+from sandbox.world.table import FEW, NodeTable
+from sandbox.world.tree import Indices
 
-_WHITE = np.ones(4, "f4")
-_pack_matrix = struct.Struct("16f").pack
+_WHITE = (1.0, 1.0, 1.0, 1.0)
+_MOST_SORTED_FACES = 50_000  # a frame
+
+
+class _Piece(NamedTuple):
+    """One part of a mesh, for some of the nodes of a group or some of a batch's instances."""
+
+    item: Any
+    part: int
+    which: Indices | None  # rows of the table, or instances; None for all of a batch, in order
+    mirrored: bool | None  # None if only some are
+    tinted: bool = False  # Every copy has an alpha below 1.
 
 
 class NodeDrawer:
-    """Opaque items in the order they were added, then translucent ones from far to near."""
-
     def __init__(self, ctx: moderngl.Context, frame: FrameUniforms, textures: Textures) -> None:
+        self.surfaces = SurfaceDrawer(ctx, frame, textures)
+        self.by_name = False  # Draw nodes of different names apart, so that each can be timed.
         self._ctx = ctx
         self._frame = frame
-        self._textures = textures
-        self._meshes: WeakKeyDictionary[Mesh, MeshBuffers] = WeakKeyDictionary()
-        self._batches: WeakKeyDictionary[Item, InstanceBuffers] = WeakKeyDictionary()
         self._single = one_plain_instance(ctx)
-        self._lit: dict[tuple[bool, bool], Shader] = {}
-        self._flags = 0
-        self.drawing: str | None = None
+        self._row_buffer = RowBuffer(ctx)
+        self._batches: WeakKeyDictionary[Instances, InstanceBuffers] = WeakKeyDictionary()
+        self._rows: Floats = np.empty(0)  # in the world's space
 
-    def forget_shaders(self) -> None:
-        self._lit.clear()
-
-    def draw(self, root: Item) -> None:
-        self._flags = -1
-        for shader in self._lit.values():
-            shader.refresh()
-        translucent: list[tuple[Item, Mesh, Matrix]] = []
-        self._walk(root, IDENTITY, translucent)
-        if translucent:
-            eye = self._frame.view.camera.position
-            translucent.sort(key=lambda entry: -math.dist(entry[2][12:15], eye))
-            for item, mesh, matrix in translucent:
-                self._draw_item(item, mesh, matrix, moderngl.BLEND)
-        self.drawing = None
-
-    def _walk(
-        self,
-        parent: Item,
-        above: Matrix,
-        later: list[tuple[Item, Mesh, Matrix]],
+    def draw(
+        self, table: NodeTable, rows: Floats | None, override: Shader | None, keep_depth: bool
     ) -> None:
-        for item in parent.children:
-            if not item.visible:
+        """`rows` stand in for the table's. With an `override`, nothing is blended.
+
+        `keep_depth`: something will read the depth, so translucent nodes must be in it.
+        """
+        if Mesh.lending:
+            for mesh in list(Mesh.lending):
+                mesh.take_in_writes()
+        self.surfaces.begin(override)
+        few: list[tuple[Any, Matrix, list[float], bool]] = []
+        is_small = rows is None and len(table.items) <= FEW and not table.batches
+        if is_small and self._gather(table.items[0], IDENTITY, False, few):
+            for node, matrix, color, mirrored in few:
+                for part in range(len(node.mesh.drawn_geometry.parts)):
+                    self.surfaces.draw(node, part, self._single, 1, matrix, color, mirrored)
+            return
+        translucent = self._draw_opaque(table, table.rows() if rows is None else rows)
+        if translucent:
+            self._draw_translucent(translucent, keep_depth)
+
+    def _gather(self, parent: Any, above: Matrix, flipped: bool, found: list[Any]) -> bool:
+        """False at the first translucent node."""
+        for node in parent.children:
+            if not node.visible:
                 continue
-            matrix, mesh = item.place(above), item.mesh
-            if mesh is not None and self._is_translucent(item, mesh):
-                later.append((item, mesh, matrix))
-            elif mesh is not None:
-                self._draw_item(item, mesh, matrix, 0)
-            if item.children:
-                self._walk(item, matrix, later)
+            floats, matrix, mesh = node.cells.tolist(), node.place(above), node.mesh
+            x, y, z = floats[columns.SCALE]
+            mirrored = flipped != (x * y * z < 0)
+            if mesh is not None:
+                if floats[columns.ALPHA] < 1 or any(_translucent_parts(node)):
+                    return False
+                found.append((node, matrix, floats[columns.COLOR], mirrored))
+            if node.children and not self._gather(node, matrix, mirrored, found):
+                return False
+        return True
 
-    def _is_translucent(self, item: Item, mesh: Mesh) -> bool:
-        texture = item.material.texture
-        if mesh.translucent or (texture and getattr(texture, "translucent", False)):
-            return True
-        return item.tint_is_translucent()
-
-    def _draw_item(self, item: Item, mesh: Mesh, matrix: Matrix, flags: int) -> None:
-        self.drawing = item.name
-        flags |= moderngl.DEPTH_TEST | (moderngl.CULL_FACE if mesh.closed else 0)
-        if flags != self._flags:
-            self._flags = flags
-            self._ctx.enable_only(flags)
-        buffers = self._meshes.get(mesh)
-        if buffers is None:
-            with doing("mesh upload"):
-                buffers = self._meshes[mesh] = MeshBuffers(self._ctx, mesh, self._textures)
-        batch = item if type(item) is Instances else None
-        count = self._upload(batch) if batch else 1
-        material = item.material
-        for first, corners, own_texture in buffers.parts:
-            texture = material.texture or own_texture
-            shader = material.shader or self._default_shader(texture is not None, mesh)
-            shader.prepare(for_mesh=True)
-            if shader.u_model:
-                shader.u_model.write(_pack_matrix(*matrix))
-            if shader.u_color:
-                shader.u_color.write(item.color if isinstance(item, Node) else _WHITE)
-            if shader.samples_texture:
-                (texture or self._blank).use(NODE_UNIT)
-            vertex_array = self._vertex_array(shader, batch, mesh, buffers)
-            gains = type(texture) is Texture and texture.gains_from_guard
-            guarded = texture if gains and not material.shader else None
-            if guarded:
-                guarded.set_guarded(True)
-            if material.uniforms:
-                with shader.overridden(material.uniforms):
-                    shader.render(vertex_array, buffers.mode, corners, first, count)
+    def _draw_opaque(self, table: NodeTable, rows: Floats) -> list[_Piece]:
+        """Returns the rest."""
+        mirrored, self._rows = table.mirrored(rows), table.placed(rows)
+        tinted = _below_one(rows[:, columns.ALPHA])
+        blends, later = self.surfaces.override is None, []
+        for item, members in table.groups(self.by_name):
+            if type(item) is Instances:
+                pieces = self._batch_pieces(item, mirrored is not None and mirrored[item.row])
+            elif mirrored is None and tinted is None:
+                pieces = [_Piece(item, 0, members, False)]
             else:
-                shader.render(vertex_array, buffers.mode, corners, first, count)
-            if guarded:
-                guarded.set_guarded(False)
+                masks = (None if mask is None else mask[members] for mask in (mirrored, tinted))
+                pieces = _split(item, members, *masks)
+            for part, is_clear in enumerate(_translucent_parts(item)):
+                for piece in pieces:
+                    mixed = piece.which is None and _is_partly_tinted(item)
+                    if blends and (is_clear or piece.tinted or mixed):
+                        later.append(piece._replace(part=part))
+                    else:
+                        self._draw_piece(piece._replace(part=part) if part else piece)
+        return later
 
-    def _upload(self, batch: Instances) -> int:
-        if batch not in self._batches:
-            self._batches[batch] = InstanceBuffers(self._ctx)
-        if batch.count:
-            self._batches[batch].upload(batch)
-        return batch.count
+    def _batch_pieces(self, batch: Instances, flipped: bool) -> list[_Piece]:
+        if not (count := batch.count):
+            return []
+        scales, tinted = batch.scales[:count], _below_one(batch.colors[:count, 3])
+        mirrored = (scales.prod(axis=1) < 0) != flipped if scales.min() < 0 or flipped else None
+        if mirrored is None and tinted is None:
+            return [_Piece(batch, 0, None, False)]
+        pieces = _split(batch, np.arange(count), mirrored, tinted)
+        if not self._numbers_instances(batch):
+            return pieces
+        sides = {piece.mirrored for piece in pieces}
+        side, all_tinted = sides.pop() if len(sides) == 1 else None, all(p.tinted for p in pieces)
+        return [_Piece(batch, 0, None, side, all_tinted)]
 
-    def _vertex_array(
-        self, shader: Shader, batch: Instances | None, mesh: Mesh, buffers: MeshBuffers
-    ) -> moderngl.VertexArray:
-        vertex_array = shader.vertex_arrays.get(batch or mesh)
-        if vertex_array is None or vertex_array.extra is not buffers:
-            instances = self._batches[batch].bindings if batch else [self._single]
-            content = [entry for b in (buffers.binding, *instances) for entry in b.content(shader)]
-            vertex_array = shader.vertex_array(content, buffers.indices)
-            shader.vertex_arrays[batch or mesh] = vertex_array
-            vertex_array.extra = buffers
-        return vertex_array
+    def _numbers_instances(self, batch: Instances) -> bool:
+        """If so, they must be drawn all at once and in their own order."""
+        shader = self.surfaces.override or batch.material.shader
+        return bool(shader and shader.numbers_instances)
 
-    def _default_shader(self, textured: bool, mesh: Mesh) -> Shader:
-        # Several programs, because even a blank texture is slow to sample on a software renderer.
-        unlit = mesh.mode != "triangles"  # Lines and points face no way.
-        if (textured, unlit) not in self._lit:
-            defines = ["TEXTURED"] * textured + ["UNLIT"] * unlit
-            self._lit[textured, unlit] = built_in(self._ctx, "lit.frag", None, self._frame, defines)
-        return self._lit[textured, unlit]
+    def _draw_translucent(self, pieces: list[_Piece], keep_depth: bool) -> None:
+        view, lists, placements = self._frame.view.camera.view, [], []
+        for number, piece in enumerate(pieces):
+            if piece.which is None and not self._numbers_instances(piece.item):
+                piece = pieces[number] = piece._replace(which=np.arange(piece.item.count))
+            placements.append(self._placement(piece))
+            extent = piece.item.mesh.drawn_geometry.extents[piece.part]
+            lists.append(distances(placements[-1], extent, view))
+        faces_left, target = _MOST_SORTED_FACES, self._ctx.fbo
+        sorts_faces = []
+        for piece, each in zip(pieces, lists, strict=True):
+            faces = len(each) * max(100, _faces_to_sort(piece)) * bool(_faces_to_sort(piece))
+            sorts_faces.append(0 < faces <= faces_left)
+            faces_left -= faces * sorts_faces[-1]
+        self.surfaces.blend = moderngl.BLEND
+        try:
+            for number, places in far_to_near(lists):
+                piece = pieces[number]
+                # What may have opaque spots must still hide what is behind them.
+                target.depth_mask = not piece.tinted
+                for run in np.split(places, len(places) if sorts_faces[number] else 1):
+                    if sorts_faces[number]:
+                        linear = placements[number].linear(run)[0]
+                        mesh = piece.item.mesh
+                        buffers = self.surfaces.buffers_of(mesh)
+                        buffers.sort_faces(mesh.drawn_geometry, piece.part, linear @ view[:3, 2])
+                    which = None if piece.which is None else piece.which[run]
+                    self._draw_piece(piece._replace(which=which))
+        finally:
+            target.depth_mask = True
+        if keep_depth:
+            self._draw_depth([piece for piece in pieces if piece.tinted])
 
-    @cached_property
-    def _blank(self) -> Texture:
-        return self._textures.create(np.full((1, 1, 3), 255, "u1"))
+    def _draw_depth(self, pieces: list[_Piece]) -> None:
+        self._ctx.blend_func = moderngl.ZERO, moderngl.ONE
+        try:
+            for piece in pieces:
+                self._draw_piece(piece)
+        finally:
+            self._ctx.blend_func = moderngl.SRC_ALPHA, moderngl.ONE_MINUS_SRC_ALPHA
+
+    def _placement(self, piece: _Piece) -> Placement:
+        item, which = piece.item, piece.which
+        if type(item) is Instances and which is not None:
+            frame = np.reshape(matrix_of(self._rows[item.row].tolist()), (4, 4))
+            offsets = item.positions[which] @ frame[:3, :3] + frame[3, :3]
+            bases = np.broadcast_to(frame[:3, :3], (len(which), 3, 3))
+            return Placement(
+                item.scales[which], item.axes[which], item.angles[which], bases, offsets
+            )
+        return Placement.of_rows(self._rows[[item.row] if which is None else which])
+
+    def _draw_piece(self, piece: _Piece) -> None:
+        item, part, which, mirrored, _ = piece
+        draw, shader = self.surfaces.draw, self.surfaces.override or item.material.shader
+        if type(item) is Instances:
+            if item not in self._batches:
+                self._batches[item] = InstanceBuffers(self._ctx)
+            buffers, matrix = self._batches[item], matrix_of(self._rows[item.row].tolist())
+            buffers.upload(item, slice(item.count) if which is None else which)
+            count = item.count if which is None else len(which)
+            draw(item, part, buffers, count, matrix, _WHITE, mirrored)
+            return
+        assert which is not None
+        if len(which) > 1 and (shader is None or shader.takes_many_nodes):
+            self._row_buffer.upload(self._rows[_as_slice(which), : columns.DRAWN])
+            draw(item, part, self._row_buffer, len(which), IDENTITY, _WHITE, mirrored)
+            return
+        for floats in self._rows[which].tolist():
+            draw(item, part, self._single, 1, matrix_of(floats), floats[columns.COLOR], mirrored)
+
+
+def _translucent_parts(item: Any) -> tuple[bool, ...]:
+    parts: tuple[bool, ...] = item.mesh.drawn_geometry.translucent
+    return (True,) * len(parts) if getattr(item.material.texture, "translucent", False) else parts
+
+
+def _is_partly_tinted(batch: Instances) -> bool:
+    return bool(batch.colors[: batch.count, 3].min() < 1)
+
+
+def _below_one(alphas: Floats) -> np.ndarray | None:
+    return alphas < 1 if alphas.min() < 1 else None
+
+
+def _split(
+    item: Any, members: Indices, mirrored: np.ndarray | None, tinted: np.ndarray | None
+) -> list[_Piece]:
+    kinds = np.zeros(len(members), int)
+    for weight, mask in (1, mirrored), (2, tinted):
+        kinds += 0 if mask is None else weight * mask
+    return [
+        _Piece(item, 0, members[kinds == kind], bool(kind & 1), bool(kind & 2))
+        for kind in np.unique(kinds).tolist()
+    ]
+
+
+def _faces_to_sort(piece: _Piece) -> int:
+    """0 where no face can lie behind another."""
+    geometry = piece.item.mesh.drawn_geometry
+    overlap = geometry.mode == "triangles" and not geometry.closed and piece.which is not None
+    faces: int = geometry.parts[piece.part].rows
+    return faces if overlap and faces > 1 and not geometry.extents[piece.part].is_flat else 0
+
+
+def _as_slice(rows: Indices) -> Indices | slice:
+    """Where they follow one another, which saves a copy."""
+    in_order = rows[-1] - rows[0] == len(rows) - 1 and (np.diff(rows) == 1).all()
+    return slice(rows[0], rows[-1] + 1) if in_order else rows

@@ -1,7 +1,7 @@
 """A frame is a short list of passes. The built-in ones have no powers that others lack."""
 
 from collections.abc import Callable, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import moderngl
 
@@ -21,4 +21,37 @@ class Pass(NamedTuple):
     view: View
     target: moderngl.Framebuffer
     draw: Callable[[], None]  # called with the target bound and the view current
-    clear: Sequence[float] | None = None  # RGB; None keeps what is there
+    clear: Sequence[float] | None = None  # RGBA; None keeps what is there
+
+
+class Look(NamedTuple):
+    """How a picture is made, once the quality level has had its say."""
+
+    background: Sequence[float]
+    resolution: float  # as a share of the screen's
+    samples: int
+    bloom: float
+    posts: Sequence[Any]  # shaders
+    hdr: bool
+
+    @property
+    def is_direct(self) -> bool:
+        """Whether it can be drawn straight onto the screen."""
+        return self.resolution == 1 and not (self.samples or self.bloom or self.posts or self.hdr)
+
+    @property
+    def dtype(self) -> str:
+        return "f2" if self.hdr else "f1"
+
+    @property
+    def clear_color(self) -> Sequence[float]:
+        """`as_light` in color.glsl does the same for nodes."""
+        red, green, blue, *_ = self.background
+        if not self.hdr:
+            return red, green, blue, 1.0
+        peak = max(1.0, red, green, blue)
+        return *(peak * _decoded(channel / peak) for channel in (red, green, blue)), 1.0
+
+
+def _decoded(srgb: float) -> float:
+    return srgb / 12.92 if srgb <= 0.04045 else float(((srgb + 0.055) / 1.055) ** 2.4)

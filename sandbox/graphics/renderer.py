@@ -1,38 +1,23 @@
 """Turning a tree of nodes and a look into passes, and running passes."""
 
-from collections.abc import Callable, Iterable, Sequence
-from typing import NamedTuple
+from collections.abc import Callable, Sequence
 
 import moderngl
 
+from sandbox.gpu.gl import let_programs_make_their_vertex_arrays
 from sandbox.gpu.profiler import Profiler
 from sandbox.graphics.assets import Assets
 from sandbox.graphics.effects import Effects
-from sandbox.graphics.frame_uniforms import FrameUniforms, FrameValues
+from sandbox.graphics.frame_uniforms import FrameUniforms
+from sandbox.graphics.framebuffer import Framebuffer
 from sandbox.graphics.node_drawer import NodeDrawer
-from sandbox.graphics.passes import Pass, View
-from sandbox.graphics.shader import Shader
+from sandbox.graphics.passes import Look, Pass, View
 from sandbox.graphics.targets import TargetFormat, Targets, scaled
 from sandbox.graphics.texture import Textures
 from sandbox.sources import Sources
 from sandbox.timing.record import Size
-from sandbox.world.item import Item
+from sandbox.world.camera import Camera
 from sandbox.world.quality import LEVELS, Quality
-
-
-class Look(NamedTuple):
-    """How a picture is made, once the quality level has had its say."""
-
-    background: Sequence[float]
-    resolution: float  # as a share of the screen's
-    samples: int
-    bloom: float
-    posts: Sequence[Shader]
-
-    @property
-    def is_direct(self) -> bool:
-        """Whether it can be drawn straight onto the screen."""
-        return self.resolution == 1 and not (self.samples or self.bloom or self.posts)
 
 
 class Renderer:
@@ -44,23 +29,21 @@ class Renderer:
         self._ctx = ctx
         self._screen = screen
         self._profiler = profiler
-        self._uniforms = FrameUniforms()
+        self.uniforms = FrameUniforms()
+        self.uniforms.size = self._drawn_size
         self._textures = Textures(ctx)
         self._targets = Targets(ctx)
-        self._nodes = NodeDrawer(ctx, self._uniforms, self._textures)
+        self.nodes = NodeDrawer(ctx, self.uniforms, self._textures)
         self._effects = Effects(ctx, self._targets)
+        let_programs_make_their_vertex_arrays()
 
     def new_assets(self, sources: Sources) -> Assets:
-        return Assets(self._ctx, sources, self._uniforms, self._textures)
-
-    @property
-    def node_being_drawn(self) -> str | None:
-        return self._nodes.drawing
+        return Assets(self._ctx, sources, self.uniforms, self._textures)
 
     def clock_shaders(self, cell: int | None) -> int | None:
         """For the shaders compiled from now on, and its own. Returns the earlier setting."""
-        before, self._uniforms.heat_cell = self._uniforms.heat_cell, cell
-        self._nodes.forget_shaders()
+        before, self.uniforms.heat_cell = self.uniforms.heat_cell, cell
+        self.nodes.surfaces.forget_shaders()
         return before
 
     def resize(self, size: Size) -> None:
@@ -73,22 +56,20 @@ class Renderer:
         if look.is_direct:
             return self._screen, screen_size
         size = scaled(screen_size, look.resolution)
-        return self._targets.get(TargetFormat(size, depth=True, samples=look.samples)), size
+        return self._targets.get(
+            TargetFormat(size, look.dtype, depth=True, samples=look.samples)
+        ), size
 
     def passes(
         self, look: Look, view: View, target: moderngl.Framebuffer, draw: Callable[[], None]
     ) -> list[Pass]:
         """The pass in which `draw` fills `target`, then those that bring it to the screen."""
-        passes = [Pass("(scene)", view, target, draw, look.background)]
+        passes = [Pass("(scene)", view, target, draw, look.clear_color)]
         if target is not self._screen:
-            upscale = view.size != self._screen.viewport[2:]
-            passes += self._effects.passes(
-                target, view, self._screen, upscale, look.bloom, look.posts
-            )
+            passes += self._effects.passes(target, view, self._screen, look)
         return passes
 
-    def run(self, passes: Sequence[Pass], values: FrameValues, quality: Quality) -> None:
-        self._uniforms.values = values
+    def run(self, passes: Sequence[Pass], quality: Quality) -> None:
         self._textures.follow(quality.filtering)
         # With several, timing keeps one's work out of the CPU time of the next.
         timed = self._profiler.detailed or len(passes) > 1
@@ -100,25 +81,41 @@ class Renderer:
                 self._run_pass(each)
 
     def _run_pass(self, each: Pass) -> None:
-        _, self._uniforms.view, target, draw, background = each
+        _, self.uniforms.view, target, draw, background = each
         if self._ctx.fbo is not target:
             target.use()
         if background is not None:
-            target.clear(background[0], background[1], background[2], 1.0)
+            red, green, blue, alpha = background
+            target.clear(red, green, blue, alpha)
         draw()
 
-    def draw_nodes(self, root: Item, shaders: Iterable[Shader]) -> None:
-        """Inside a pass. `shaders` get the automatic uniforms of its view."""
-        for shader in shaders:
-            shader.refresh()
-        if root.children:
-            self._nodes.draw(root)
+    def draw_aside(
+        self,
+        target: moderngl.Framebuffer,
+        camera: Camera,
+        clear: Sequence[float],
+        draw: Callable[[], None],
+    ) -> None:
+        """A pass in the middle of a hook, which goes on with the target and view that it had."""
+        uniforms, bound, aspect = self.uniforms, self._ctx.fbo, camera.aspect
+        view, camera.aspect = uniforms.view, target.viewport[2] / target.viewport[3]
+        uniforms.attached = (*(target.color_attachments or ()), target.depth_attachment or target)
+        uniforms.stand_in = self._textures.blank
+        self.reset_state()
+        target.depth_mask = True
+        try:
+            self._run_pass(Pass("", View(camera, target.viewport[2:]), target, draw, clear))
+        finally:
+            uniforms.view, uniforms.attached = view, ()
+            if camera is view.camera:
+                camera.aspect = aspect
+            bound.use()
+            self._start_foreign()
 
     def draw_foreign(self, draw: Callable[[], None]) -> None:
         """Inside a pass, run code that may leave any GL state behind."""
-        ctx, target, size = self._ctx, self._ctx.fbo, self._uniforms.view.size
-        ctx.enable_only(moderngl.DEPTH_TEST)
-        ctx.depth_func = "<="
+        target, size = self._ctx.fbo, self.uniforms.view.size
+        self._start_foreign()
         try:
             draw()
         finally:
@@ -135,3 +132,11 @@ class Renderer:
         ctx.blend_func = (moderngl.SRC_ALPHA, moderngl.ONE_MINUS_SRC_ALPHA)
         ctx.blend_equation = moderngl.FUNC_ADD  # type: ignore[assignment]
         ctx.front_face, ctx.cull_face, ctx.depth_func = "ccw", "back", "<"
+
+    def _start_foreign(self) -> None:
+        self._ctx.enable_only(moderngl.DEPTH_TEST)
+        self._ctx.depth_func = "<="
+
+    def _drawn_size(self) -> Size:
+        bound = self._ctx.fbo
+        return bound.size if isinstance(bound, Framebuffer) else self.uniforms.view.size

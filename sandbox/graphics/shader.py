@@ -6,29 +6,37 @@ import logging
 import re
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
+from copy import copy
 from difflib import get_close_matches
+from functools import partial
 from itertools import count
 from pathlib import Path
 from typing import Any
-from weakref import WeakKeyDictionary
+from weakref import WeakKeyDictionary, WeakSet
 
 import moderngl
 import numpy as np
 
 from sandbox.formats.glsl_clock import clocked
 from sandbox.formats.glsl_source import joined
-from sandbox.gpu.gl import HANDLE
+from sandbox.gpu.gl import HANDLE, replace_in_place
 from sandbox.gpu.texture_units import NODE_UNIT, sampler_units
 from sandbox.graphics.compiler import BUILT_IN, Stages, compile_stages, read_stages
 from sandbox.graphics.frame_uniforms import FrameUniforms
+from sandbox.graphics.targets import OUR_DEPTH
 from sandbox.graphics.texture import Texture
-from sandbox.graphics.uniform import pack
+from sandbox.graphics.uniform import SHADOW_SAMPLER, is_sampler, pack, reads_nothing
+from sandbox.graphics.vertex_array import Content, Make, OwnVertexArray
 from sandbox.sources import Sources
 from sandbox.timing.activities import FIRST_USE, doing
 
 log = logging.getLogger(__name__)
 
 _first_units = count(step=3)
+# What only a node that is drawn on its own has, or what means something else for it.
+_OF_ONE = re.compile(
+    r"\b(u_model|u_color|in_(offset|scale|axis|angle|tint)|spun|gl_InstanceID|gl_PrimitiveID)\b"
+)
 
 _TEXTURES = (
     Texture,
@@ -43,7 +51,12 @@ class Shader:
     """
 
     def __init__(
-        self, ctx: moderngl.Context, frame: FrameUniforms, path: Path, read: Callable[[], Stages]
+        self,
+        ctx: moderngl.Context,
+        frame: FrameUniforms,
+        path: Path,
+        read: Callable[[], Stages],
+        varyings: tuple[str, ...] = (),
     ) -> None:
         self.name = path.stem
         self.swappable = True  # until someone else takes hold of the moderngl program
@@ -52,26 +65,38 @@ class Shader:
         self._frame = frame
         self._path = path
         self._read = read
+        self._varyings = varyings
         self._values: dict[str, Any] = {}
         self._units: dict[str, int] = {}
         self._first_unit = next(_first_units)
         self._warned: set[str] = set()
+        self._blocks: dict[str, Any] = {}  # those handed out, whose binding may have been set
+        self._own_vertex_arrays: WeakSet[OwnVertexArray] = WeakSet()
         with doing(FIRST_USE + path.name):
             self.adopt(*self.compile())
 
-    def compile(self) -> tuple[moderngl.Program, Stages]:
+    def compile(self) -> tuple[Any, Stages]:
         stages = self._read()
-        if cell := self._frame.heat_cell:
+        if (cell := self._frame.heat_cell) and "fragment" in stages:
             stages = stages | {"fragment": clocked(stages["fragment"], cell)}
-        return compile_stages(self._ctx, stages, self._path), stages
+        return compile_stages(self._ctx, stages, self._path, self._varyings), stages
 
-    def adopt(self, program: moderngl.Program, stages: Stages) -> None:
+    def adopt(self, program: Any, stages: Stages) -> None:
         """Switch to a newly compiled program, keeping the uniforms that were set."""
-        self._program = program
-        self.files = {line.path for lines in stages.values() for line in lines if line.path}
-        self.vertex_arrays: WeakKeyDictionary[object, moderngl.VertexArray] = WeakKeyDictionary()
-        code = "".join(map(joined, stages.values()))
-        self._words = set(re.findall(r"\w+", code))
+        lines = [line for stage in stages.values() for line in stage]
+        code = joined(lines)
+        words = set(re.findall(r"\w+", code))
+        for change in [
+            own.remade(program, words) for own in self._own_vertex_arrays if own.program
+        ]:
+            change()
+        for name, block in self._blocks.items():
+            if fresh := program.get(name, None):
+                fresh.binding = block.binding
+                replace_in_place(block, copy(fresh))
+        self._program, self._words = program, words
+        self.files = {line.path for line in lines if line.path}
+        self.vertex_arrays: WeakKeyDictionary[object, Any] = WeakKeyDictionary()
         declarations = "".join(re.findall(r"\buniform\b[^;]*;", code))
         self._arrays = set(re.findall(r"(\w+)\s*\[", declarations))
         self._uniforms: dict[str, Any] = {
@@ -84,20 +109,25 @@ class Shader:
             for name, uniform in self._uniforms.items()
             if (packer := self._frame.packer(name, uniform.fmt))
         }
-        self._written: dict[str, bytes] = {}
-        self._textures: dict[int, Any] = {}
+        own_code = joined(
+            [line for line in lines if line.path and BUILT_IN not in line.path.parents]
+        )
+        self.numbers_instances = "gl_InstanceID" in own_code
+        self.takes_many_nodes = "sandbox_nodes" in self._uniforms and not _OF_ONE.search(own_code)
+        self._written: dict[str, object] = {}
+        self._textures: dict[str, tuple[int, Any]] = {}  # with its unit
         self._fullscreen: moderngl.VertexArray | None = None
         self.u_model, self.u_color = self.member("u_model"), self.member("u_color")
         self.samples_texture = "u_texture" in self._uniforms and "u_texture" not in self._values
         self._apply("u_texture", NODE_UNIT)
-        self._for_mesh = self._has_rendered = False
+        self._has_run = self._is_checked = False
         for name, value in self._values.items():
             self[name] = value
-        self.refresh()  # It may have been made in the middle of a pass.
 
     @property
-    def program(self) -> moderngl.Program:
+    def program(self) -> Any:
         self.swappable = False
+        self.refresh()
         return self._program
 
     def __getattr__(self, name: str) -> Any:
@@ -109,15 +139,13 @@ class Shader:
         return self._program.get(name, None) is not None
 
     def __iter__(self) -> Iterator[str]:
-        return iter(self._program)
+        yield from self._program
 
     def __getitem__(self, name: str) -> Any:
         if name in self._uniforms or name not in self:
             return UniformHandle(self, name)
         member = self._program[name]
-        if hasattr(member, "binding"):  # A new program's block would not have the one it is given.
-            self.swappable = False
-        return member
+        return self._blocks.setdefault(name, member) if hasattr(member, "binding") else member
 
     def __setitem__(self, name: str, value: Any) -> None:
         if not self._apply(name, value):
@@ -126,11 +154,12 @@ class Shader:
         self._automatic.pop(name, None)
 
     def get(self, name: str, default: Any = None) -> Any:
-        return default if name not in self._program else self[name]
+        return default if self._program.get(name, None) is None else self[name]
 
     def unset_uniforms(self) -> list[str]:
-        """Those that the program reads and that nothing has filled in."""
-        return [name for name in self._uniforms if name not in self._values | self._automatic]
+        """Those that the program reads and that nothing has filled in, but for samplers."""
+        known = self._values | self._automatic
+        return [name for name, u in self._uniforms.items() if not (name in known or is_sampler(u))]
 
     def member(self, name: str) -> Any:
         """The moderngl uniform, or None if the compiler removed it."""
@@ -140,21 +169,58 @@ class Shader:
         """For one that is made anew after a swap, or of a shader that is never swapped."""
         return self._ctx.vertex_array(self._program, *arguments)
 
+    def own_vertex_array(self, make: Make, content: Content) -> moderngl.VertexArray:
+        """What `ctx.vertex_array(shader, ...)` gives."""
+        made = OwnVertexArray.create(self, self._program, self._words, make, content)
+        self._own_vertex_arrays.add(made)
+        return made
+
     def draw(self) -> None:
         """Run the fragment shader over the whole of the bound framebuffer, behind any nodes."""
         if self._fullscreen is None:
             self._fullscreen = self.vertex_array([])
             self.drawn = True
-        self.prepare(for_mesh=False)
-        self.render(self._fullscreen, moderngl.TRIANGLES, 3)
+        self.switch("sandbox_mesh", False)
+        self.call_afresh(self._fullscreen.render, moderngl.TRIANGLES, 3)
 
-    def render(self, vertex_array: moderngl.VertexArray, *arguments: int) -> None:
-        if self._has_rendered:
-            vertex_array.render(*arguments)
+    def run(self, group_x: int = 1, group_y: int = 1, group_z: int = 1) -> None:
+        """Dispatch a compute shader. Whatever comes next sees what it wrote."""
+        self.call_afresh(self._program.run, group_x, group_y, group_z)
+        self._ctx.memory_barrier()
+
+    def call_afresh(self, draw: Callable[..., None], *arguments: Any, **options: Any) -> None:
+        self.refresh()
+        self.switch("sandbox_nodes", False)
+        self.call(partial(draw, **options) if options else draw, *arguments)
+
+    def call(self, draw: Callable[..., None], *arguments: Any) -> None:
+        """Make a draw call of this program, with its textures bound."""
+        for name, (unit, texture) in self._textures.items():
+            self._bind(name, unit, texture)
+        if not (self._is_checked or self._frame.is_rehearsal):
+            self._is_checked = True
+            self._warn_of_empty_samplers()
+        if self._has_run:
+            draw(*arguments)
             return
-        self._has_rendered = True
+        self._has_run = True
         with doing(FIRST_USE + self._path.name):  # Drivers finish compiling at the first draw.
-            vertex_array.render(*arguments)
+            draw(*arguments)
+
+    def wants(self, name: str) -> bool:
+        """Whether it reads that uniform, and its author has not set it."""
+        return name in self._uniforms and name not in self._values
+
+    def feed(self, name: str, value: Any) -> None:
+        """Set it for now, if it is a uniform that would take that value."""
+        uniform = self._uniforms.get(name)
+        if uniform and value is not None and is_sampler(uniform) == isinstance(value, _TEXTURES):
+            self._apply(name, value)
+
+    def switch(self, name: str, on: bool) -> None:
+        if self._written.get(name) is not on:
+            self._written[name] = on
+            self._apply(name, on)
 
     def refresh(self) -> None:
         """Fill in the automatic uniforms for this frame and view."""
@@ -163,21 +229,14 @@ class Shader:
                 self._written[name] = data
                 write(data)
 
-    def prepare(self, for_mesh: bool) -> None:
-        if for_mesh != self._for_mesh:
-            self._for_mesh = for_mesh
-            self._apply("sandbox_mesh", for_mesh)
-        for unit, texture in self._textures.items():
-            texture.use(unit)
-
     @contextmanager
-    def overridden(self, values: Mapping[str, Any]) -> Iterator[None]:
+    def overridden(self, values: Mapping[str, Any], warn: bool) -> Iterator[None]:
         """Set uniforms for one node, so that the next node does not inherit them."""
         before = [(u, u.read()) for name in values if (u := self._uniforms.get(name))]
         textures = dict(self._textures)
         try:
             for name, value in values.items():
-                if not self._apply(name, value):
+                if not self._apply(name, value) and warn:
                     self._warn_if_unknown(name)
             yield
         finally:
@@ -190,21 +249,40 @@ class Shader:
         if uniform is None:
             return False
         if isinstance(value, _TEXTURES):
-            # Shaders start at different units, so one used without `prepare` rarely loses its own.
+            # Shaders start at different units, so one used through `program` rarely loses its own.
             units, place = sampler_units(self._ctx), self._units.setdefault(name, len(self._units))
             if place >= len(units):
                 raise ValueError(
                     f"{self._path.name}: this GPU takes {len(units)} textures a shader"
                 )
             unit = units[(self._first_unit + place) % len(units)]
-            self._textures[unit] = value
+            self._textures[name] = unit, value
             value.use(unit)
             value = unit
+        elif name in self._textures:
+            del self._textures[name]
         try:
             uniform.write(pack(uniform, value, uniform.array_length > 1 or name in self._arrays))
         except ValueError as error:
             raise ValueError(f"{self._path.name}: {error}") from None
         return True
+
+    def _bind(self, name: str, unit: int, texture: Any) -> None:
+        if texture in self._frame.attached:
+            texture = self._frame.stand_in
+        elif texture.extra is OUR_DEPTH:
+            compares = self._uniforms[name].gl_type == SHADOW_SAMPLER
+            if compares != bool(texture.compare_func.strip("?")):
+                texture.compare_func = "<=" if compares else ""
+                texture.filter = (moderngl.LINEAR if compares else moderngl.NEAREST,) * 2
+        texture.use(unit)
+
+    def _warn_of_empty_samplers(self) -> None:
+        for name, uniform in self._uniforms.items():
+            if name not in self._warned and reads_nothing(self._ctx, uniform):
+                self._warned.add(name)
+                advice = f"so it reads black; set shader[{name!r}] to a texture"
+                log.warning("%s: nothing feeds the sampler %s, %s", self._path, name, advice)
 
     def _warn_if_unknown(self, name: str) -> None:
         if name not in self._warned and re.split(r"\W", name)[0] not in self._words:

@@ -8,6 +8,8 @@ from sandbox.gpu.gl import make_readable
 from sandbox.timing.activities import doing
 from sandbox.timing.record import Size
 
+OUR_DEPTH = object()  # marks a depth texture that suits itself to the sampler that reads it
+
 
 class TargetFormat(NamedTuple):
     size: Size
@@ -21,11 +23,14 @@ def make_target(ctx: moderngl.Context, wanted: TargetFormat) -> moderngl.Framebu
     """Cleared, which also makes the driver find the memory now and not at its first use."""
     size, dtype, colors, depth, samples = wanted
     textures = [ctx.texture(size, 4, samples=samples, dtype=dtype) for _ in range(colors)]
-    for texture in () if samples else textures:
+    depths = [ctx.depth_texture(size)] if depth and not samples else []
+    for texture in () if samples else textures + depths:
         texture.repeat_x = texture.repeat_y = False
-    target = ctx.framebuffer(
-        textures, ctx.depth_renderbuffer(size, samples=samples) if depth else None
-    )
+    for texture in depths:
+        texture.compare_func, texture.filter = "", (moderngl.NEAREST, moderngl.NEAREST)
+        texture.extra = OUR_DEPTH
+    merged_later = [ctx.depth_renderbuffer(size, samples=samples)] if depth and samples else []
+    target = ctx.framebuffer(textures, *depths, *merged_later)
     target.clear()
     return make_readable(target) if samples else target
 

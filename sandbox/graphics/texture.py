@@ -1,5 +1,6 @@
 """Textures that follow the quality level."""
 
+from functools import cached_property
 from typing import Any
 from weakref import WeakSet
 
@@ -106,6 +107,10 @@ class Textures:
         self._ctx = ctx
         self._filtering: Filtering = "linear"
         self._alive: WeakSet[Texture] = WeakSet()
+
+    @cached_property
+    def blank(self) -> Texture:
+        return self.create(np.full((1, 1, 3), 255, "u1"))
 
     def create(self, pixels: ArrayLike) -> Texture:
         texture = Texture(self._ctx, pixels, self._filtering)

@@ -4,9 +4,34 @@ import struct
 from contextlib import suppress
 from typing import Any
 
+import moderngl
 import numpy as np
 
+from sandbox.gpu.gl import is_unit_empty
+
+SHADOW_SAMPLER = 0x8B62
+
 _DTYPES = {"f": "f4", "d": "f8", "i": "i4", "I": "u4"}
+# OpenGL's names for each type of sampler, and for the binding that it reads.
+_BINDINGS = {
+    **dict.fromkeys((0x8B5E, SHADOW_SAMPLER, 0x8DCA, 0x8DD2), 0x8069),  # 2D: float, int, unsigned
+    0x8B5F: 0x806A,  # 3D
+    0x8B60: 0x8514,  # cube
+    0x8DC1: 0x8C1D,  # 2D array
+    0x9108: 0x9104,  # 2D multisample
+}
+
+
+def is_sampler(uniform: Any) -> bool:
+    return uniform.gl_type in _BINDINGS
+
+
+def reads_nothing(ctx: moderngl.Context, uniform: Any) -> bool:
+    """Whether it is a sampler with no texture on its unit."""
+    if not is_sampler(uniform):
+        return False
+    (unit,) = struct.unpack_from("i", uniform.read())
+    return is_unit_empty(ctx, unit, _BINDINGS[uniform.gl_type])
 
 
 def pack(uniform: Any, value: Any, is_array: bool) -> bytes:

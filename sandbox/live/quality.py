@@ -89,10 +89,9 @@ class QualityControl(Control):
         self._announce(GovernorDecision(new.level, 1 / reading.frame, reason))
 
     def _explain(self, old: Quality, new: Quality) -> str:
-        scene, posts = self._host.scene, self._host.stage.posts
+        scene, was, now = self._host.scene, self._host.look_at(old), self._host.look_at(new)
         if new.level > old.level and self._governor.is_slow:
             return f"{old.name} is too slow as well, trying {new.name}"
-        low, high = sorted((old.level, new.level))
         switched = "on" if new.level > old.level else "off"
         changes = [
             f"{name} {format_value(param.by_quality[new.level])}"
@@ -100,12 +99,10 @@ class QualityControl(Control):
             if param.by_quality and name not in self._host.stage.params.given
             if param.by_quality[new.level] != param.by_quality[old.level]
         ]
-        if scene.scalable and old.resolution != new.resolution:
-            changes.insert(0, f"{new.resolution:.0%} resolution")
-        if (scene.bloom and old.effects != new.effects) or any(
-            low < lowest <= high for _, lowest in posts
-        ):
+        if was.resolution != now.resolution:
+            changes.insert(0, f"{now.resolution:.0%} resolution")
+        if (was.bloom, was.posts) != (now.bloom, now.posts):
             changes.insert(0, f"effects {switched}")
-        if scene.antialias and old.samples != new.samples:
+        if was.samples != now.samples:
             changes.insert(0, f"antialiasing {switched}")
         return ", ".join(changes[:2] or [f"{new.filtering} textures"]) + f" ({new.name})"

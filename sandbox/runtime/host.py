@@ -12,6 +12,7 @@ from sandbox.display.display import Display
 from sandbox.errors import HOOK_FAILURES, SandboxError
 from sandbox.gpu.gl import release, take_garbage
 from sandbox.gpu.profiler import Profiler
+from sandbox.graphics.passes import Look
 from sandbox.graphics.renderer import Renderer
 from sandbox.input.state import NO_KEYS, InputState
 from sandbox.loading.blame import blame, blaming
@@ -59,8 +60,8 @@ class SceneHost:
         self._profiler = profiler
         self._clock = clock
         self._mode = mode
-        self._renderer = Renderer(display.ctx, display.screen, profiler)
-        self.levels = self._renderer.levels  # those that this GPU has
+        self.renderer = Renderer(display.ctx, display.screen, profiler)
+        self.levels = self.renderer.levels  # those that this GPU has
         self.quality = _nearest_level(quality, self.levels)  # for the next frame
         self._take(file, self._set_up(file))
 
@@ -140,19 +141,18 @@ class SceneHost:
             self._fail(error)
         self.time.resync()
 
-    @property
-    def node_being_drawn(self) -> str | None:
-        return self._renderer.node_being_drawn
+    def look_at(self, quality: Quality) -> Look:
+        return self._painter.look_at(quality)
 
     def clock_shaders(self, cell: int | None) -> None:
         """Make the scene's shaders count their time for a `HeatMap`, or with None stop that."""
-        before = self._renderer.clock_shaders(cell)
+        before = self.renderer.clock_shaders(cell)
         try:
             with doing(f"{RELOAD} for the heat map"):
                 if not self.stage.assets.recompile():
                     self.rebuild()
         except SandboxError:
-            self._renderer.clock_shaders(before)
+            self.renderer.clock_shaders(before)
             raise
         finally:
             self.time.resync()
@@ -195,7 +195,7 @@ class SceneHost:
         }
         stage = Stage(
             display.ctx,
-            self._renderer.new_assets(file.sources),
+            self.renderer.new_assets(file.sources),
             self._profiler,
             self.time,
             self._mode,
@@ -208,8 +208,8 @@ class SceneHost:
         with file.modules.active(), blaming(file.path), file.modules.following_imports():
             scene = object.__new__(file.scene_type)
             scene._stage, scene._param_values = stage, stage.params
-            painter = ScenePainter(scene, stage, self._renderer, display)
-            painter.plan(self.quality, with_hook=True)
+            painter = ScenePainter(scene, stage, self.renderer, display)
+            painter.plan(self.quality, with_hooks=True)
             stage.target.use()
             file.scene_type.__init__(scene)
             try:
@@ -220,7 +220,7 @@ class SceneHost:
                     scene.teardown()
                 raise
             finally:
-                self._renderer.reset_state()
+                self.renderer.reset_state()
         painter.forget_plan()
         return _Instance(scene, stage, painter, take_garbage(display.ctx))
 
@@ -247,7 +247,11 @@ class SceneHost:
             with self._painter.blending.watching() if to_come < HISTORY else nullcontext():
                 self.scene.fixed_update(STEP)
 
-        self.fixed_steps.run(due, step)
+        stage.in_fixed_step = True
+        try:
+            self.fixed_steps.run(due, step)
+        finally:
+            stage.in_fixed_step = False
         stage.pressed = pressed
 
     def _fail(self, error: BaseException) -> None:

@@ -3,105 +3,179 @@
 from collections.abc import Callable
 from functools import partial
 
+import moderngl
+
+from sandbox.authored import calling_site
 from sandbox.display.display import Display
 from sandbox.gpu.gl import set_screen
-from sandbox.graphics.frame_uniforms import FrameValues
-from sandbox.graphics.passes import Pass, View
-from sandbox.graphics.renderer import Look, Renderer
+from sandbox.graphics.passes import Look, Pass, View
+from sandbox.graphics.renderer import Renderer
+from sandbox.graphics.shader import Shader
 from sandbox.scene.scene import Scene, overrides
 from sandbox.scene.stage import Stage
 from sandbox.timing.record import Size
-from sandbox.timing.time_source import WHOLE_STEP, shader_time
+from sandbox.timing.time_source import STEP, WHOLE_STEP, shader_time
 from sandbox.world.blending import Blending
+from sandbox.world.camera import Camera
 from sandbox.world.quality import Quality
 
 _WARM_UP_SIZE = (20, 14)  # Never a power of two, at any level: drivers compile apart for those.
+
+
+class _Values:
+    """For the automatic uniforms, as they stand at each draw, also one in `update`."""
+
+    def __init__(self, stage: Stage) -> None:
+        self.hdr = False
+        self._stage = stage
+
+    @property
+    def time(self) -> float:
+        return shader_time(self._stage.time.elapsed, self._stage.mode == "live")
+
+    @property
+    def delta(self) -> float:
+        return STEP if self._stage.in_fixed_step else self._stage.time.delta
+
+    @property
+    def mouse(self) -> tuple[float, float]:
+        return self._stage.input.mouse.position
+
+    @property
+    def level(self) -> int:
+        return self._stage.quality.level
 
 
 class ScenePainter:
     """Draws one instance of a scene."""
 
     def __init__(self, scene: Scene, stage: Stage, renderer: Renderer, display: Display) -> None:
-        self.blending = Blending(stage.root, stage.camera)
+        self.blending = Blending(stage.root.table, stage.camera)
         self._scene = scene
         self._stage = stage
         self._renderer = renderer
         self._display = display
+        self._values = _Values(stage)
         self._has_draw = overrides(scene, "draw")
         self._plan: list[Pass] = []
         self._planned_for: object = None
+        stage.draw_nodes = self._draw_nodes_aside
 
-    def plan(self, quality: Quality, with_hook: bool) -> list[Pass]:
+    def look_at(self, quality: Quality) -> Look:
+        scene = self._scene
+        return Look(
+            scene.background,
+            quality.resolution if scene.scalable else 1.0,
+            quality.samples if scene.antialias else 0,
+            scene.bloom * quality.effects,
+            [shader for shader, lowest in self._stage.posts if lowest <= quality.level],
+            scene.hdr is True,  # A scene may keep a framebuffer of its own under that name.
+        )
+
+    def plan(self, quality: Quality, with_hooks: bool) -> list[Pass]:
         """The frame's passes, made anew only when something behind them has changed.
 
         It also sets the stage's target and size, so call it before any hook.
         """
         scene, size = self._scene, self._display.size
-        look = scene.bloom, scene.antialias, scene.scalable, *scene.background
-        inputs = size, quality.level, with_hook, len(self._stage.posts), look
+        look = scene.bloom, scene.antialias, scene.scalable, scene.hdr is True, *scene.background
+        inputs = size, quality.level, with_hooks, len(self._stage.posts), look
         if inputs != self._planned_for:
             self._renderer.resize(size)
-            hook = scene.draw if self._has_draw and with_hook else None
+            hook = scene.draw if self._has_draw and with_hooks else None
             self._plan, self._planned_for = self._passes(quality, size, hook), inputs
+            if with_hooks and overrides(scene, "before_draw"):
+                first = self._plan[0]._replace(name="(before draw)", clear=None)
+                self._plan.insert(0, first._replace(draw=partial(self._call, scene.before_draw)))
+            for framebuffer in self._stage.framebuffers:
+                framebuffer.resize(self._stage.size)
         return self._plan
 
     def forget_plan(self) -> None:
         self._planned_for = None
 
     def run(self, passes: list[Pass]) -> None:
-        stage, time = self._stage, self._stage.time
-        seconds = shader_time(time.elapsed, stage.mode == "live")
-        values = FrameValues(seconds, time.delta, stage.input.mouse.position, stage.quality.level)
-        self._renderer.run(passes, values, stage.quality)
+        stage = self._stage
+        try:
+            if ahead := self._steps_ahead():
+                self.blending.hold_camera_back(ahead)
+            self._renderer.run(passes, stage.quality)
+        finally:
+            stage.camera.lag = None
 
     def warm_up(self, levels: list[Quality]) -> None:
         """Allocate and compile for these levels now, so that a change of level causes no hitch.
 
         Drivers compile a shader again for each kind of target and filter that it meets.
         """
-        screen, size = self._display.screen, self._display.size
+        screen, size, uniforms = self._display.screen, self._display.size, self._renderer.uniforms
         self._renderer.resize(size)
         self.forget_plan()
         for quality in levels:
-            screen.viewport = (0, 0, *_WARM_UP_SIZE)
+            screen.viewport, uniforms.is_rehearsal = (0, 0, *_WARM_UP_SIZE), True
             try:
                 self.run(self._passes(quality, _WARM_UP_SIZE, self._redraw_fullscreen_shaders))
             finally:
-                screen.viewport = (0, 0, *size)
+                screen.viewport, uniforms.is_rehearsal = (0, 0, *size), False
             self._passes(quality, size, None)
         self._display.ctx.finish()
 
     def _passes(
         self, quality: Quality, screen_size: Size, hook: Callable[[], None] | None
     ) -> list[Pass]:
-        scene, stage = self._scene, self._stage
-        look = Look(
-            scene.background,
-            quality.resolution if scene.scalable else 1.0,
-            quality.samples if scene.antialias else 0,
-            scene.bloom * quality.effects,
-            [shader for shader, lowest in stage.posts if lowest <= quality.level],
-        )
+        stage, look, uniforms = self._stage, self.look_at(quality), self._renderer.uniforms
         stage.quality, stage.params.level = quality, quality.level
         stage.target, stage.size = self._renderer.target_for(look, screen_size)
         stage.camera.aspect = screen_size[0] / screen_size[1]
         set_screen(stage.ctx, stage.target)
-        view = View(stage.camera, stage.size)
-        return self._renderer.passes(look, view, stage.target, partial(self._draw, hook))
+        self._values.hdr = look.hdr
+        uniforms.values, uniforms.view = self._values, View(stage.camera, stage.size)
+        draw = partial(self._draw, hook, keep_depth=bool(hook or look.posts))
+        return self._renderer.passes(look, uniforms.view, stage.target, draw)
 
-    def _draw(self, hook: Callable[[], None] | None) -> None:
-        stage, ahead = self._stage, self._stage.time.steps_ahead
-        try:
-            if ahead and abs(ahead) > WHOLE_STEP:
-                self.blending.hold_camera_back(ahead)
-                with self.blending.held_back(ahead):
-                    self._renderer.draw_nodes(stage.root, stage.assets.shaders.values())
-            else:
-                self._renderer.draw_nodes(stage.root, stage.assets.shaders.values())
-            if hook:
-                self._renderer.draw_foreign(hook)
-        finally:
-            stage.camera.lag = None
+    def _draw(self, hook: Callable[[], None] | None, keep_depth: bool) -> None:
+        self._draw_nodes(None, keep_depth)
+        if hook:
+            self._call(hook)
+
+    def _call(self, hook: Callable[[], None]) -> None:
+        for shader in self._stage.assets.shaders.values():
+            if not shader.swappable:  # It may be drawn with behind our back.
+                shader.refresh()
+        self._renderer.draw_foreign(hook)
+
+    def _draw_nodes(self, override: Shader | None, keep_depth: bool) -> None:
+        table, draw = self._stage.root.table, self._renderer.nodes.draw
+        if len(table.items) == 1:
+            return
+        if ahead := self._steps_ahead():
+            with self.blending.held_back(ahead) as rows:
+                draw(table, rows, override, keep_depth)
+        else:
+            draw(table, None, override, keep_depth)
+
+    def _draw_nodes_aside(
+        self, target: moderngl.Framebuffer, camera: Camera, override: Shader | None
+    ) -> None:
+        look = self.look_at(self._stage.quality)
+        self._values.hdr = look.hdr  # In `setup`, it may just have been set.
+        clear = (0.0,) * 4 if override else look.clear_color
+        with self._stage.profiler.section(self._name_of(target)):
+            self._renderer.draw_aside(
+                target, camera, clear, lambda: self._draw_nodes(override, True)
+            )
+
+    def _name_of(self, target: moderngl.Framebuffer) -> str:
+        """Its own, or that of the scene's attribute that holds it, or else the calling line."""
+        if name := getattr(target, "name", None):
+            return str(name)
+        name = next((name for name, held in vars(self._scene).items() if held is target), None)
+        site = None if name else calling_site()
+        return name or (f"nodes ({site.place})" if site else "nodes")
+
+    def _steps_ahead(self) -> float:
+        ahead = self._stage.time.steps_ahead
+        return ahead if ahead and abs(ahead) > WHOLE_STEP and not self._stage.in_fixed_step else 0.0
 
     def _redraw_fullscreen_shaders(self) -> None:
         posts = [shader for shader, _ in self._stage.posts]  # They would sample their own target.

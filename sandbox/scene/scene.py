@@ -23,6 +23,7 @@ if TYPE_CHECKING:
     import numpy as np
 
     from sandbox.graphics.assets import ShaderLike, TextureLike
+    from sandbox.graphics.framebuffer import Framebuffer
     from sandbox.graphics.shader import Shader
     from sandbox.graphics.texture import Texture
     from sandbox.input.state import Mouse
@@ -52,6 +53,7 @@ class Scene:
     bloom: float = 0.7  # strength at the levels with effects; 0 for none
     antialias: bool = True  # False where there are no edges to smooth
     scalable: bool = True  # False to keep full resolution at every level
+    hdr: bool = False  # True for linear colour that may exceed 1, and is tone mapped last
     feedback: bool = False  # True if a frame builds on earlier ones, so `render` draws them all
 
     _stage: Stage
@@ -76,6 +78,9 @@ class Scene:
 
     def update(self, dt: float) -> None:
         """Called once a frame, or more often under `skip` pacing, with scaled seconds."""
+
+    def before_draw(self) -> None:
+        """Called when the nodes have moved and are about to be drawn: for passes of your own."""
 
     def draw(self) -> None:
         """Draw over the nodes with plain moderngl. `self.target` is bound, with its depth."""
@@ -105,7 +110,7 @@ class Scene:
     ) -> Node:
         """Add one node. With no mesh, it only carries its children."""
         node = Node(
-            _checked(mesh),
+            mesh,
             parent or self._stage.root,
             position=position,
             scale=scale,
@@ -133,7 +138,6 @@ class Scene:
         name: str | None = None,
     ) -> Instances:
         """Add a copy of `mesh` at each position. A value is for all, an array has one for each."""
-        _checked(mesh)
         batch = Instances(
             mesh,
             parent or self._stage.root,
@@ -146,9 +150,47 @@ class Scene:
         )
         return _completed(batch, self._stage, texture, shader, name)
 
-    def program(self, path: PathLike, vertex: PathLike | None = None) -> Shader:
-        """A shader with includes, reload and true error lines."""
-        return self._stage.assets.shader(path, vertex)
+    def program(
+        self, path: PathLike, vertex: PathLike | None = None, *, varyings: Sequence[str] = ()
+    ) -> Shader:
+        """A shader with includes, reload and true error lines.
+
+        With `varyings`, it is a vertex shader whose outputs go to a buffer: transform feedback.
+        """
+        assets = self._stage.assets
+        return (
+            assets.feedback_shader(vertex or path, varyings)
+            if varyings
+            else assets.shader(path, vertex)
+        )
+
+    def compute(self, path: PathLike) -> Shader:
+        """A compute shader, which `run(x, y, z)` dispatches. It needs OpenGL 4.3."""
+        return self._stage.assets.compute_shader(path)
+
+    def framebuffer(
+        self, size: tuple[int, int] | None = None, dtype: str = "f1", colors: int = 1
+    ) -> Framebuffer:
+        """A target with the textures `color` (or `colors`) and `depth`.
+
+        With no size, it follows `self.size`.
+        """
+        stage = self._stage
+        made = stage.assets.framebuffer(stage.size if size is None else size, dtype, colors)
+        if size is None:
+            stage.framebuffers.add(made)
+        return made
+
+    def draw_nodes(
+        self,
+        target: moderngl.Framebuffer,
+        camera: Camera | None = None,
+        shader: ShaderLike | None = None,
+    ) -> None:
+        """Clear `target` and draw the nodes there. A `shader` takes the place of each one's own."""
+        stage = self._stage
+        override = None if shader is None else stage.assets.shader(shader)
+        stage.draw_nodes(target, camera or stage.camera, override)
 
     def texture(self, source: TextureLike) -> Texture:
         """A writable texture, from a file, an array, "checker" or "noise"."""
@@ -171,12 +213,6 @@ class Scene:
 
 def overrides(scene: Scene, hook: str) -> bool:
     return getattr(type(scene), hook) is not getattr(Scene, hook)
-
-
-def _checked(mesh: Mesh | None) -> Mesh | None:
-    if mesh is not None and not isinstance(mesh, Mesh):
-        raise TypeError(f"expected a mesh, such as cube(), not {mesh!r}")
-    return mesh
 
 
 def _completed(

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Literal
+from weakref import WeakSet
 
 import numpy as np
 
@@ -16,6 +18,7 @@ if TYPE_CHECKING:  # Importing `Scene` needs no OpenGL.
 
     from sandbox.gpu.profiler import Profiler
     from sandbox.graphics.assets import Assets
+    from sandbox.graphics.framebuffer import Framebuffer
     from sandbox.graphics.shader import Shader
     from sandbox.scene.param import ParamValues
     from sandbox.timing.record import Size
@@ -42,6 +45,9 @@ class Stage:
     pressed: frozenset[str] = NO_KEYS
     rng: np.random.Generator = field(default_factory=lambda: np.random.default_rng(0))
     posts: list[tuple[Shader, int]] = field(default_factory=list)  # with their lowest levels
+    framebuffers: WeakSet[Framebuffer] = field(default_factory=WeakSet)  # that follow `size`
+    draw_nodes: Callable[[moderngl.Framebuffer, Camera, Shader | None], None] = field(init=False)
+    in_fixed_step: bool = False
     shown: dict[str, object] = field(default_factory=dict)
 
     @property
@@ -54,5 +60,4 @@ class Stage:
 
     def move(self, delta: float) -> None:
         """Apply spin and velocity. They are exact over any length of time."""
-        for item in self.root.children:
-            item.advance(delta)
+        self.root.table.advance(delta)

@@ -14,7 +14,9 @@ _BRIGHTEST = 16  # A little over 1 makes a thing glow; far over is a byte.
 def shaped(value: ArrayLike, shape: tuple[int, ...], name: str, dtype: str = "f8") -> Floats:
     """A new array of `shape`. A single value, or a single row, is repeated to fill it."""
     try:
-        return np.broadcast_to(np.asarray(value, dtype), shape).copy()
+        array = np.empty(shape, dtype)
+        array[...] = np.asarray(value, dtype)
+        return array
     except (TypeError, ValueError):
         wanted = " x ".join(map(str, shape))
         raise ValueError(f"{name} must be {wanted} numbers, not {_sketch(value)}") from None
@@ -38,6 +40,14 @@ def with_alpha(color: ArrayLike) -> ArrayLike:
     if array.shape[-1:] != (3,):
         return color
     return np.concatenate([array, np.ones_like(array[..., :1])], axis=-1)
+
+
+def advance_angles(angles: Floats, turns: Floats) -> None:
+    """In degrees, in place; `turns` is overwritten."""
+    angles += turns
+    # Whole turns come off, to keep precision. np.mod would take several times as long.
+    np.floor(np.multiply(angles, 1 / 360, out=turns), out=turns)
+    angles -= np.multiply(turns, 360, out=turns)
 
 
 def _sketch(value: object) -> str:

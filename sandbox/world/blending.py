@@ -1,21 +1,27 @@
 """Drawing what `fixed_update` moves between its steps, without the scene ever seeing it."""
 
 import math
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
 
+from sandbox.world import rows as columns
 from sandbox.world.arrays import Floats
 from sandbox.world.camera import Camera
 from sandbox.world.instances import Instances
-from sandbox.world.item import Item
-from sandbox.world.node import Node
+from sandbox.world.table import NodeTable
+from sandbox.world.tree import Indices
 
 HISTORY = 3  # steps: the last, and the two that it is judged by
 
-_NODE_FIELDS = ("position", "rotation", "angle", "scale")
+_NODE_FIELDS = {
+    "position": columns.POSITION,
+    "rotation": columns.ROTATION,
+    "angle": slice(columns.ANGLE, columns.ANGLE + 1),
+    "scale": columns.SCALE,
+}
 _INSTANCE_FIELDS = ("positions", "angles", "scales")
 _ANGLES = ("rotation", "angle", "angles")
 # A change this small is never taken for a jump. For a position, it is a share of the view's depth.
@@ -46,9 +52,9 @@ class _Track:
         self.change = np.where(jumped[:, None], 0, change)
         return jumped
 
-    def reorder(self, places: list[int]) -> None:
-        """Row n was row `places[n]`, or is new if that is -1."""
-        self._past = [np.pad(past, ((0, 1), (0, 0)))[places] for past in self._past]
+    def forget(self, rows: Indices) -> None:
+        for past in self._past:
+            past[rows[rows < len(past)]] = 0
 
 
 def _lengths(rows: Floats) -> Floats:
@@ -67,7 +73,7 @@ def _with_rows(past: Floats | None, like: Floats) -> Floats:
 class _Group:
     """Rows that move together: all single nodes, one batch of instances, or the camera."""
 
-    def __init__(self, names: Sequence[str]) -> None:
+    def __init__(self, names: Iterable[str]) -> None:
         self.tracks = [_Track(name) for name in names]
 
     def watch(self, read: Callable[[str], Floats], depth: float) -> Callable[[], None]:
@@ -90,29 +96,24 @@ class _Group:
 
 
 class Blending:
-    def __init__(self, root: Item, camera: Camera) -> None:
-        self._root = root
+    def __init__(self, table: NodeTable, camera: Camera) -> None:
+        self._table = table
         self._camera = camera
-        self._nodes: list[Node] = []
+        self._serials = table.serials.copy()
         self._of_nodes = _Group(_NODE_FIELDS)
         self._of_camera = _Group(("position", "target"))
-        self._of_batches: dict[Instances, _Group] = {}
+        self._of_batches: dict[Any, _Group] = {}
 
     @contextmanager
     def watching(self) -> Iterator[None]:
         """Around a fixed step."""
         self._find_items()
-        camera, nodes = self._camera, self._nodes
+        camera, table, count = self._camera, self._table, len(self._serials)
         depth = math.dist(camera.position, camera.target)
-        finishes = [self._of_camera.watch(lambda name: np.array([getattr(camera, name)]), depth)]
-        if nodes:
-            finishes.append(
-                self._of_nodes.watch(
-                    lambda name: np.array([getattr(n, name) for n in nodes]), depth
-                )
-            )
-        finishes += [
-            group.watch(_rows_of(batch), depth) for batch, group in self._of_batches.items()
+        finishes = [
+            self._of_camera.watch(lambda name: np.array([getattr(camera, name)]), depth),
+            self._of_nodes.watch(lambda name: table.columns(_NODE_FIELDS[name])[:count], depth),
+            *(group.watch(_rows_of(batch), depth) for batch, group in self._of_batches.items()),
         ]
         yield
         for finish in finishes:
@@ -124,49 +125,49 @@ class Blending:
         self._camera.lag = np.array([(0, 0, 0) if c is None else steps * c[0] for c in changes])
 
     @contextmanager
-    def held_back(self, steps: float) -> Iterator[None]:
-        """Inside the block, nodes and instances are that share of the last step further back."""
-        true: dict[Item, dict[str, Any]] = {}
-
-        def replace(item: Item, name: str, value: Any) -> None:
-            true.setdefault(item, vars(item).copy())
-            if name == "rotation":
-                setattr(item, name, value)
-            else:  # A new array, for the scene may share the one that is there.
-                vars(item)[name] = value
-
+    def held_back(self, steps: float) -> Iterator[Floats | None]:
+        """Inside the block, instances are that share of the last step further back. So are the
+        nodes' rows that it yields, or it yields None if no node has moved.
+        """
+        true = {batch: vars(batch).copy() for batch in self._of_batches}
         try:
-            for track in self._of_nodes.tracks if self._nodes else ():
-                if track.change is not None:
-                    for row in np.flatnonzero(track.change.any(axis=1)):
-                        node, back = self._nodes[row], steps * track.change[row].squeeze()
-                        replace(node, track.name, np.subtract(getattr(node, track.name), back))
             for batch, group in self._of_batches.items():
                 for track in group.tracks:
                     if track.change is not None:
-                        values = getattr(batch, track.name).copy()
+                        # A new array, for the scene may share the one that is there.
+                        values = vars(batch)[track.name] = getattr(batch, track.name).copy()
                         rows = values[: len(track.change)]
                         rows -= steps * track.change.reshape(rows.shape)
-                        replace(batch, track.name, values)
-            yield
+            yield self._rows_held_back(steps)
         finally:
-            for item, members in true.items():
-                vars(item).update(members)
+            for batch, members in true.items():
+                vars(batch).update(members)
+
+    def _rows_held_back(self, steps: float) -> Floats | None:
+        changes = {t.name: t.change for t in self._of_nodes.tracks if t.change is not None}
+        if not changes:
+            return None
+        rows = self._table.rows().copy()
+        same = self._table.serials[: len(self._serials)] == self._serials  # Rows are used again.
+        for name, change in changes.items():
+            moved = np.flatnonzero(same & change.any(axis=1))
+            taken = rows[moved]
+            taken[:, _NODE_FIELDS[name]] -= steps * change[moved]
+            if name == "rotation":
+                columns.set_rotations(taken, taken[:, columns.ROTATION])
+            rows[moved] = taken
+        return rows
 
     def _find_items(self) -> None:
-        items = list(self._root.children)
-        for item in items:
-            items += item.children
-        nodes = [item for item in items if isinstance(item, Node)]
-        if nodes != self._nodes:
-            old = {node: place for place, node in enumerate(self._nodes)}
+        serials, known = self._table.serials, len(self._serials)
+        if len(reused := np.flatnonzero(serials[:known] != self._serials)):
             for track in self._of_nodes.tracks:
-                track.reorder([old.get(node, -1) for node in nodes])
-            self._nodes = nodes
+                track.forget(reused)
+        self._serials = serials.copy()
         self._of_batches = {
-            item: self._of_batches.get(item) or _Group(_INSTANCE_FIELDS)
-            for item in items
-            if isinstance(item, Instances) and item.count
+            batch: self._of_batches.get(batch) or _Group(_INSTANCE_FIELDS)
+            for batch in self._table.batches.values()
+            if batch.count
         }
 
 

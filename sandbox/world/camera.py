@@ -4,9 +4,10 @@ import math
 from dataclasses import dataclass, field
 
 import numpy as np
+from numpy.typing import ArrayLike
 from pyrr import matrix44
 
-from sandbox.world.arrays import ArrayField, Floats
+from sandbox.world.arrays import ArrayField, Floats, shaped
 
 SPEED = 10.0  # units a second
 MAX_PITCH = math.radians(89)
@@ -24,18 +25,31 @@ class CameraMoves:
 
 
 class Camera:
-    """Looks from `position` at `target`, with +Y up. `fov` is vertical, in degrees."""
+    """Looks from `position` at `target`, with +Y up. `fov` is vertical, in degrees.
+
+    With a `height`, it is orthographic, and sees that many units from bottom to top.
+    """
 
     position = ArrayField()
     target = ArrayField()
 
-    def __init__(self) -> None:
-        self.position = np.array([0.0, 1.5, 3.5])
-        self.target = np.zeros(3)
-        self.fov = 45.0
-        self.near = 0.1
-        self.far = 1000.0
-        self.aspect = 16 / 9
+    def __init__(
+        self,
+        position: ArrayLike = (0.0, 1.5, 3.5),
+        target: ArrayLike = 0.0,
+        fov: float = 45.0,
+        *,
+        height: float | None = None,
+        near: float = 0.1,
+        far: float = 1000.0,
+    ) -> None:
+        self.position = shaped(position, (3,), "position")
+        self.target = shaped(target, (3,), "target")
+        self.fov = fov
+        self.height = height
+        self.near = near
+        self.far = far
+        self.aspect = 1.0  # that of the target that it last drew into
         self.moves = CameraMoves()
         self.lag: Floats | None = None  # of the position and the target, between fixed steps
 
@@ -56,8 +70,28 @@ class Camera:
 
     @property
     def projection(self) -> Floats:
-        lens = self.fov, self.aspect, self.near, self.far
-        return np.asarray(matrix44.create_perspective_projection(*lens), "f4")
+        if self.height is None:
+            lens = self.fov, self.aspect, self.near, self.far
+            return np.asarray(matrix44.create_perspective_projection(*lens), "f4")
+        right, top = self.height * self.aspect / 2, self.height / 2
+        box = -right, right, -top, top, self.near, self.far
+        return np.asarray(matrix44.create_orthogonal_projection(*box), "f4")
+
+    @property
+    def view_projection(self) -> Floats:
+        return self.view @ self.projection
+
+    def ray(self, point: ArrayLike) -> tuple[Floats, Floats]:
+        """The origin and the unit direction of what is seen at `point`, which runs from 0 to 1 as
+        `mouse.position` does.
+        """
+        right, up, back = self.view[:3, :3].T.astype("f8")
+        across, down_to_up = shaped(point, (2,), "a point") - 0.5
+        aside = across * self.aspect * right + down_to_up * up
+        if self.height is not None:
+            return self.eye + self.height * aside, -back
+        direction = 2 * math.tan(math.radians(self.fov / 2)) * aside - back
+        return self.eye.copy(), direction / np.linalg.norm(direction)
 
     def state(self) -> object:
         """Equal for as long as `view` and `projection` are."""
@@ -66,6 +100,7 @@ class Camera:
             pose,
             self.lag is None or self.lag.tobytes(),
             self.fov,
+            self.height,
             self.aspect,
             self.near,
             self.far,
@@ -90,6 +125,8 @@ class Camera:
             math.cos(old_yaw + yaw) * level,
         )
         self.position = self.target + distance * np.array(direction)
+        if self.height is not None:  # Coming nearer would show no change.
+            self.height *= distance / old_distance
         self.moves.yaw += yaw
         self.moves.pitch += new_pitch - old_pitch
         self.moves.zoom *= distance / old_distance

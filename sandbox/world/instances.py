@@ -3,9 +3,10 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
-from sandbox.world.arrays import ArrayField, Floats, shaped, shared, with_alpha
+from sandbox.world.arrays import ArrayField, Floats, advance_angles, shaped, shared, with_alpha
 from sandbox.world.item import Item, Matrix
 from sandbox.world.mesh import Mesh
+from sandbox.world.rows import spun_and_scaled, with_offsets
 from sandbox.world.spin import Spin, as_spin
 
 
@@ -36,6 +37,7 @@ class Instances(Item):
         color: ArrayLike = 1.0,
         time_scale: ArrayLike = 1.0,
     ) -> None:
+        super().__init__(mesh, parent)
         if np.ndim(positions) != 2:
             raise ValueError(f"positions must be N x 3 numbers, not of shape {np.shape(positions)}")
         count = self._count = int(np.shape(positions)[0])
@@ -51,7 +53,9 @@ class Instances(Item):
         self.angles = np.zeros(count)
         self.time_scales = shared(time_scale, (count,), "time_scale")
         self._scratch = np.empty((2, count))
-        super().__init__(mesh, parent)
+        self._attach()
+        if self.row in self.table.items:
+            self.table.batches[self.row] = self
 
     @property
     def count(self) -> int:
@@ -66,32 +70,22 @@ class Instances(Item):
     @property
     def matrices(self) -> Floats:
         """Each instance's local to world matrix, N x 4 x 4. Drawing does this on the GPU."""
-        axes = (self.axes / np.linalg.norm(self.axes, axis=1, keepdims=True))[:, None, :]
-        radians = np.radians(self.angles)[:, None, None]
-        basis, cosine = np.identity(3), np.cos(radians)
-        turned = basis * cosine + np.cross(axes, basis) * np.sin(radians)
-        turned += axes.transpose(0, 2, 1) * axes * (1 - cosine)
-        local = np.tile(np.identity(4), (len(axes), 1, 1))
-        local[:, :3, :3] = turned * self.scales[:, :, None]
-        local[:, 3, :3] = self.positions
+        local = with_offsets(spun_and_scaled(self.scales, self.axes, self.angles), self.positions)
         return local if self.parent is None else local @ self.parent.matrix
 
     def advance(self, delta: float) -> None:
         count = self._count
         deltas, work = self._scratch[:, :count]
-        angles = self.angles[:count]
         np.multiply(self.time_scales[:count], delta, out=deltas)
-        angles += np.multiply(self.degrees_per_second[:count], deltas, out=work)
-        # Whole turns come off, to keep precision. np.mod would take several times as long.
-        np.floor(np.multiply(angles, 1 / 360, out=work), out=work)
-        angles -= np.multiply(work, 360, out=work)
+        turns = np.multiply(self.degrees_per_second[:count], deltas, out=work)
+        advance_angles(self.angles[:count], turns)
         velocities, positions = self.velocities[:count], self.positions[:count]
         if velocities.any():
             for axis in range(3):  # Column by column beats broadcasting over rows of three.
                 positions[:, axis] += np.multiply(velocities[:, axis], deltas, out=work)
 
-    def tint_is_translucent(self) -> bool:
-        return bool(self.colors[: self._count, 3].min(initial=1) < 1)
+    def look(self) -> int:
+        return id(self) if self.mesh else 0
 
     def place(self, parent_matrix: Matrix) -> Matrix:
         return parent_matrix

@@ -12,6 +12,7 @@ import numpy as np
 from sandbox.world.arrays import Floats
 from sandbox.world.material import Material
 from sandbox.world.mesh import Mesh
+from sandbox.world.table import NodeTable
 
 Matrix = Sequence[float]  # sixteen, row by row: for one node, plain floats are quicker than numpy
 IDENTITY: Matrix = (1, 0, 0, 0, 0, 1, 0, 0, 0, 0, 1, 0, 0, 0, 0, 1)
@@ -33,47 +34,109 @@ class _OfMaterial:
         if isinstance(value, str | os.PathLike):
             raise TypeError(f"load it first: node.{self._name} = {self._loader}({value!r})")
         setattr(item.material, self._name, value)
+        item._note_change()
 
 
 class Item(ABC):
-    """A place in the scene's tree, and how to draw what is there."""
+    """A place in the scene's tree, and how to draw what is there. With no parent, it is a root."""
 
     texture = _OfMaterial("self.texture")
     shader = _OfMaterial("self.program")
-    uniforms = _OfMaterial("dict")
 
     def __init__(self, mesh: Mesh | None, parent: Item | None) -> None:
+        if not isinstance(parent, Item | None):
+            raise TypeError(f"a parent must be a node, not {parent!r}")
         self.name = "node"
-        self.mesh = mesh
         self.material = Material()
-        self.visible = True
         self.children: dict[Item, None] = {}  # an ordered set
+        self.table: NodeTable = parent.table if parent else NodeTable()
+        self.row, self.cells = self.table.new_row()
         self._parent = parent
-        if parent is not None:
+        self._mesh = _checked(mesh)
+        self._visible = True
+
+    def _attach(self) -> None:
+        """Last, so that an item with a bad argument never enters the scene."""
+        parent = self._parent
+        if parent:
             parent.children[self] = None
+        if parent is None or parent.row in self.table.items:
+            self.table.attach(self, parent.row if parent else 0)
 
     @property
     def parent(self) -> Item | None:
         return self._parent
 
     @property
+    def mesh(self) -> Mesh | None:
+        return self._mesh
+
+    @mesh.setter
+    def mesh(self, mesh: Mesh | None) -> None:
+        self._mesh = _checked(mesh)
+        self._note_change()
+
+    @property
+    def visible(self) -> bool:
+        return self._visible
+
+    @visible.setter
+    def visible(self, visible: bool) -> None:
+        if bool(visible) != self._visible:
+            self._visible = bool(visible)
+            self._note_change()
+
+    @property
+    def uniforms(self) -> dict[str, Any]:
+        """An item that has any is drawn on its own."""
+        if self.material.uniforms is None:
+            self.uniforms = {}
+        return self.material.uniforms  # type: ignore[return-value]
+
+    @uniforms.setter
+    def uniforms(self, values: dict[str, Any]) -> None:
+        self.material.uniforms = values
+        self._note_change()
+
+    @property
     def matrix(self) -> Floats:
         """Local to world, 4x4, in pyrr's layout: `[x, y, z, 1] @ matrix`."""
-        local = np.reshape(self.place(IDENTITY), (4, 4))
-        return local if self.parent is None else local @ self.parent.matrix
+        matrix, above = np.reshape(self.place(IDENTITY), (4, 4)), self._parent
+        while above:
+            matrix, above = matrix @ np.reshape(above.place(IDENTITY), (4, 4)), above.parent
+        return matrix
 
     def remove(self) -> None:
         """Take this out of the scene, with its children."""
         if self._parent is not None:
             self._parent.children.pop(self, None)
+            going: list[Item] = [self]
+            for item in going:
+                going += item.children
+                self.table.detach(item)
+
+    def look(self) -> int:
+        """Equal for items that can be drawn in one call, and 0 if there is nothing to draw."""
+        material, mesh = self.material, self._mesh
+        if mesh is None:
+            return 0
+        if material.uniforms is not None:
+            return id(self)
+        return hash((id(mesh.key), id(material.shader), id(material.texture)))
 
     @abstractmethod
     def advance(self, delta: float) -> None:
-        """Apply `delta` seconds of spin and velocity."""
-
-    @abstractmethod
-    def tint_is_translucent(self) -> bool: ...
+        """Apply `delta` seconds of spin and velocity, to its children too."""
 
     @abstractmethod
     def place(self, parent_matrix: Matrix) -> Matrix:
         """The world matrix to draw with."""
+
+    def _note_change(self) -> None:
+        self.table.note_change(self, self._visible)
+
+
+def _checked(mesh: Mesh | None) -> Mesh | None:
+    if not isinstance(mesh, Mesh | None):
+        raise TypeError(f"expected a mesh, such as cube(), not {mesh!r}")
+    return mesh

@@ -1,6 +1,6 @@
 """How a surface is drawn, apart from its shape and its place."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any
 
 
@@ -10,4 +10,4 @@ class Material:
 
     shader: Any = None  # None for the default one
     texture: Any = None  # None for the mesh's own, if it has any
-    uniforms: dict[str, Any] = field(default_factory=dict)
+    uniforms: dict[str, Any] | None = None

@@ -1,32 +1,71 @@
-"""Geometry, as arrays."""
+"""Geometry that an author can make, read and change."""
 
+from __future__ import annotations
+
+import weakref
 from collections.abc import Sequence
-from typing import Literal, NamedTuple
+from typing import Any, ClassVar, Self
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
-from sandbox.world.arrays import Floats, Pixels, shaped, with_alpha
+from sandbox.world.arrays import Floats, shaped, with_alpha
+from sandbox.world.geometry import Arrays, Geometry, Part, Topology, first_like, mean_normals
 
-Topology = Literal["triangles", "lines", "line_strip", "points"]
 _CORNERS: dict[Topology, int] = {"triangles": 3, "lines": 2, "line_strip": 1, "points": 1}
+_VERTEX_ARRAYS = {"positions": 3, "normals": 3, "uvs": 2, "colors": 4}
 
 
-class Part(NamedTuple):
-    """A run of rows of `indices` that share a texture of their own."""
+class _Loan:
+    """A writable copy of one array. numpy tells of no write, so it is compared before each frame,
+    for as long as anyone holds it or a view of it.
+    """
 
-    first: int
-    rows: int
-    image: Pixels | None = None
+    def __init__(self, array: NDArray[Any]) -> None:
+        self.copy = array.copy()
+        self._held: weakref.ref[NDArray[Any]] | None = None
+
+    @property
+    def is_held(self) -> bool:
+        return self._held is not None and self._held() is not None
+
+    def lend(self) -> NDArray[Any]:
+        # Every view of an array that was made over a buffer refers to that array.
+        if self._held is None or (flat := self._held()) is None:
+            flat = np.frombuffer(self.copy.data, self.copy.dtype)
+            self._held = weakref.ref(flat)
+        return flat.reshape(self.copy.shape)
+
+
+class _MeshArray:
+    def __set_name__(self, owner: type, name: str) -> None:
+        self._name = name
+
+    def __get__(self, mesh: Mesh, owner: type) -> NDArray[Any]:
+        if self._name not in mesh._loans:
+            mesh._loans[self._name] = _Loan(mesh._geometry.arrays[self._name])
+            Mesh.lending.add(mesh)
+        return mesh._loans[self._name].lend()
+
+    def __set__(self, mesh: Mesh, value: ArrayLike) -> None:
+        mesh._change({self._name: value}, keep_normals=True)
 
 
 class Mesh:
-    """Triangles, anticlockwise seen from outside, or what `mode` says. It is uploaded once, when
-    first drawn.
+    """Triangles, anticlockwise seen from outside, or what `mode` says.
 
     With no `indices`, the positions are taken in order. With no `normals`, they are the mean of
     the faces at each vertex. A `closed` mesh never shows its inside, so that is not drawn.
     """
+
+    positions = _MeshArray()
+    normals = _MeshArray()
+    uvs = _MeshArray()
+    colors = _MeshArray()
+    indices = _MeshArray()
+
+    lending: ClassVar[weakref.WeakSet[Mesh]] = weakref.WeakSet()  # those that may be written to
+    regroupings: ClassVar[int] = 0  # how often a mesh that a node uses has changed its `key`
 
     def __init__(
         self,
@@ -40,40 +79,147 @@ class Mesh:
         parts: Sequence[Part] = (),
         closed: bool = False,
     ) -> None:
-        count = len(np.atleast_2d(positions))
-        self.positions = shaped(positions, (count, 3), "positions")
-        corners = np.arange(count) if indices is None else np.asarray(indices)
         if mode not in _CORNERS:
             raise ValueError(f"a mesh's mode is one of {', '.join(_CORNERS)}, not {mode!r}")
-        self.mode = mode
-        if corners.size % _CORNERS[mode] or not corners.size:
-            raise ValueError(f"a mesh needs whole {mode}, not {corners.size} corners")
-        if corners.min() < 0 or corners.max() >= count:
-            raise ValueError(f"a mesh's indices must be from 0 to {count - 1}")
-        self.indices = corners.astype("u4").reshape(-1, _CORNERS[mode])
-        if normals is None:
-            normals = self._mean_normals() if mode == "triangles" else (0, 1, 0)
-        self.normals = shaped(normals, (count, 3), "normals", "f4")
-        self.uvs = shaped(uvs, (count, 2), "uvs", "f4")
-        self.colors = shaped(with_alpha(colors), (count, 4), "colors", "f4")
-        self.parts = tuple(parts) or (Part(0, len(self.indices)),)
-        self.closed = closed
-        self.translucent = bool(self.colors[:, 3].min() < 1)
+        given = {"positions": positions, "normals": normals, "uvs": uvs, "colors": colors}
+        arrays = _arrays({}, given | {"indices": indices}, mode)
+        self._start(first_like(Geometry(arrays, mode, parts or _whole(arrays), closed)))
+
+    @classmethod
+    def of(cls, geometry: Geometry) -> Self:
+        mesh = cls.__new__(cls)
+        mesh._start(geometry)
+        return mesh
+
+    def _start(self, geometry: Geometry) -> None:
+        self._geometry = geometry
+        self._loans: dict[str, _Loan] = {}
+        self._is_used = self._changes = False
+
+    def __copy__(self) -> Mesh:
+        return Mesh.of(self.geometry)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Mesh.of, (self.geometry,)
+
+    @property
+    def geometry(self) -> Geometry:
+        if self._loans:
+            self.take_in_writes()
+        return self._geometry
+
+    @property
+    def drawn_geometry(self) -> Geometry:
+        """As of the last `take_in_writes`."""
+        return self._geometry
+
+    @property
+    def key(self) -> object:
+        """The same for meshes that are alike, until one of them changes."""
+        self._is_used = True
+        return self if self._changes else self._geometry
+
+    @property
+    def mode(self) -> Topology:
+        return self._geometry.mode
 
     @property
     def bounds(self) -> Floats:
         """The lowest and the highest corner."""
-        return np.array([self.positions.min(axis=0), self.positions.max(axis=0)])
+        positions = self.geometry.arrays["positions"]
+        return np.array([positions.min(axis=0), positions.max(axis=0)])
 
-    def face_normals(self) -> Floats:
-        """One for each triangle, as long as twice its area."""
-        a, b, c = self.positions[self.indices].transpose(1, 0, 2)
-        return np.cross(b - a, c - a)
+    def update(
+        self,
+        positions: ArrayLike | None = None,
+        normals: ArrayLike | None = None,
+        uvs: ArrayLike | None = None,
+        indices: ArrayLike | None = None,
+        colors: ArrayLike | None = None,
+    ) -> None:
+        """Replace some arrays. The normals of triangles follow, unless they are given too."""
+        given = {"positions": positions, "normals": normals, "uvs": uvs, "colors": colors}
+        changes = {n: v for n, v in (given | {"indices": indices}).items() if v is not None}
+        self._change(changes, keep_normals=positions is None and indices is None)
 
-    def _mean_normals(self) -> Floats:
-        faces = np.repeat(self.face_normals(), 3, axis=0)
-        corners, count = self.indices.ravel(), len(self.positions)
-        sums = np.column_stack([np.bincount(corners, axis, count) for axis in faces.T])
-        lengths = np.linalg.norm(sums, axis=1, keepdims=True)
-        unit: Floats = sums / np.where(lengths > 0, lengths, 1)
-        return unit
+    def take_in_writes(self) -> None:
+        arrays, loans = self._geometry.arrays, self._loans
+        written = {
+            name: loan.copy
+            for name, loan in loans.items()
+            if not np.array_equal(loan.copy.view("u4"), arrays[name].view("u4"))  # NaN too
+        }
+        self._loans = {name: loan for name, loan in loans.items() if loan.is_held}
+        if not self._loans:
+            Mesh.lending.discard(self)
+        if written:
+            self._replace(_arrays(arrays, written, self.mode))
+
+    def _change(self, changes: dict[str, Any], keep_normals: bool) -> None:
+        if not keep_normals and self.mode == "triangles":
+            changes = {"normals": None} | changes
+        arrays = _arrays(self.geometry.arrays, changes, self.mode)
+        for name, loan in list(self._loans.items()):
+            if loan.copy.shape == arrays[name].shape:
+                loan.copy[...] = arrays[name]
+            else:
+                del self._loans[name]
+        self._replace(arrays)
+
+    def _replace(self, arrays: Arrays) -> None:
+        old = self._geometry
+        parts = old.parts
+        if arrays["indices"].shape != old.arrays["indices"].shape:
+            if len(parts) > 1:
+                raise ValueError("a mesh of several materials must keep its number of indices")
+            parts = (parts[0]._replace(rows=len(arrays["indices"])),)
+        self._geometry = Geometry(arrays, old.mode, parts, old.closed)
+        Mesh.regroupings += self._is_used and not self._changes
+        self._changes = True
+
+
+def _whole(arrays: Arrays) -> list[Part]:
+    return [Part(0, len(arrays["indices"]))]
+
+
+def _arrays(old: Arrays, given: dict[str, Any], mode: Topology) -> Arrays:
+    """`old` with what is given, checked. None stands for the usual normals or indices."""
+    count = len(np.atleast_2d(given["positions"]) if "positions" in given else old["positions"])
+    if old and count != len(old["positions"]):
+        given = _carried_over(old, given.keys(), count) | given
+    arrays = dict(old)
+    for name, width in _VERTEX_ARRAYS.items():
+        if (value := given.get(name)) is not None:
+            value = with_alpha(value) if name == "colors" else value
+            arrays[name] = shaped(
+                value, (count, width), name, "f8" if name == "positions" else "f4"
+            )
+    if "indices" in given:
+        arrays["indices"] = _indices(given["indices"], count, mode)
+    if "normals" in given and given["normals"] is None:
+        arrays["normals"] = (
+            mean_normals(arrays["positions"], arrays["indices"])
+            if mode == "triangles"
+            else shaped((0, 1, 0), (count, 3), "normals", "f4")
+        )
+    return {name: arrays[name] for name in (*_VERTEX_ARRAYS, "indices")}
+
+
+def _carried_over(old: Arrays, given: Any, count: int) -> dict[str, Any]:
+    """To another number of vertices: one value for all, and indices that were just in order."""
+    in_order = np.array_equal(old["indices"].ravel(), np.arange(len(old["positions"])))
+    carried = {"normals": None, "indices": None if in_order else old["indices"]}
+    for name in {"uvs", "colors"} - given:
+        if (old[name] != old[name][0]).any():
+            raise ValueError(f"with {count} positions, the mesh needs new {name} too")
+        carried[name] = old[name][0]
+    return carried
+
+
+def _indices(given: ArrayLike | None, count: int, mode: Topology) -> NDArray[np.uint32]:
+    corners = np.arange(count) if given is None else np.asarray(given)
+    if corners.size % _CORNERS[mode] or not corners.size:
+        raise ValueError(f"a mesh needs whole {mode}, not {corners.size} corners")
+    if corners.min() < 0 or corners.max() >= count:
+        raise ValueError(f"a mesh's indices must be from 0 to {count - 1}")
+    return np.array(corners, "u4", order="C").reshape(-1, _CORNERS[mode])

@@ -5,10 +5,33 @@ from __future__ import annotations
 import numpy as np
 from numpy.typing import ArrayLike
 
-from sandbox.world.arrays import ArrayField, Floats, shaped, with_alpha
+from sandbox.world.arrays import ArrayField, shaped
 from sandbox.world.item import IDENTITY, Item, Matrix
 from sandbox.world.mesh import Mesh
-from sandbox.world.spin import Spin, as_spin, rotation_matrix, rotation_rows
+from sandbox.world.rows import (
+    ANGLE,
+    AXIS,
+    BASIS,
+    COLOR,
+    POSITION,
+    RATE,
+    ROTATION,
+    SCALE,
+    TIME_SCALE,
+    VELOCITY,
+)
+from sandbox.world.spin import UNTURNED, Rotation, Spin, as_spin, euler_rows, product, rotation_rows
+
+
+class _Cell:
+    def __init__(self, column: int) -> None:
+        self._column = column
+
+    def __get__(self, node: Node, owner: type) -> float:
+        return node._floats[self._column]
+
+    def __set__(self, node: Node, value: float) -> None:
+        node._floats[self._column] = float(value)
 
 
 class Node(Item):
@@ -21,6 +44,8 @@ class Node(Item):
     scale = ArrayField()
     velocity = ArrayField()
     color = ArrayField(color=True)
+    time_scale = _Cell(TIME_SCALE)
+    angle = _Cell(ANGLE)  # degrees turned by the current spin
 
     def __init__(
         self,
@@ -35,29 +60,26 @@ class Node(Item):
         color: ArrayLike = 1.0,
         time_scale: float = 1.0,
     ) -> None:
-        # Doubles, so that a tiny step still counts after a week of large ones.
-        self.position = shaped(position, (3,), "position")
-        self.scale = shaped(scale, (3,), "scale")
-        self.velocity = shaped(velocity, (3,), "velocity")
-        self.color = shaped(with_alpha(color), (4,), "color", "f4")
-        self.time_scale = float(time_scale)
-        self.angle = 0.0  # degrees turned by the current spin
-        self.rotation = rotation
-        self.spin = spin
         super().__init__(mesh, parent)
+        cells = self.cells
+        self._floats: memoryview[float] = cells.data  # type: ignore[assignment]
+        self._axis = (0.0, 1.0, 0.0)
+        # The first assignment binds a field to its place in the row.
+        self.position, self.scale = cells[POSITION], cells[SCALE]
+        self.velocity, self.color = cells[VELOCITY], cells[COLOR]
+        self.position, self.scale, self.velocity, self.color = position, scale, velocity, color
+        self.time_scale, self.rotation, self.spin = time_scale, rotation, spin
+        self._attach()
 
     @property
     def rotation(self) -> ArrayLike:
         """Degrees about X, then Y, then Z."""
-        return self._rotation
+        return tuple(self._floats[ROTATION])
 
     @rotation.setter
     def rotation(self, degrees: ArrayLike) -> None:
-        x, y, z = self._rotation = tuple(shaped(degrees, (3,), "rotation").tolist())
-        self._orientation: Floats | None = None
-        if x or y or z:
-            about_x, about_y = rotation_matrix(1, 0, 0, x), rotation_matrix(0, 1, 0, y)
-            self._orientation = about_x @ about_y @ rotation_matrix(0, 0, 1, z)
+        x, y, z = self.cells[ROTATION] = shaped(degrees, (3,), "rotation").tolist()
+        self._turn(euler_rows(x, y, z))
 
     @property
     def spin(self) -> Spin:
@@ -65,35 +87,24 @@ class Node(Item):
 
     @spin.setter
     def spin(self, spin: Spin | None) -> None:
-        if self.angle:  # The new spin starts from the pose that the old one reached.
-            self._orientation = np.array(self._rotation_rows()).reshape(3, 3)
-            self.angle = 0.0
-        self._spin = as_spin(spin)
-        self._axis: tuple[float, float, float] = tuple(self._spin.unit_axes((3,)).tolist())
-        self._rate: float = shaped(self._spin.degrees_per_second, (1,), "a spin's rate").item()
+        spin = as_spin(spin)
+        axis, rate = spin.unit_axes((3,)), shaped(spin.degrees_per_second, (1,), "a spin's rate")
+        reached = _rotation_of(self.cells.tolist())  # The new spin starts from this pose.
+        self._spin, self._axis = spin, tuple(axis.tolist())
+        self._floats[RATE], self.angle = rate.item(), 0.0
+        self._turn(reached)
 
     def advance(self, delta: float) -> None:
-        delta *= self.time_scale
-        self.angle = (self.angle + self._rate * delta) % 360
-        velocity = self.velocity
-        if any(velocity.tolist()):
-            self.position += velocity * delta
+        floats = self._floats
+        delta *= floats[TIME_SCALE]
+        floats[ANGLE] = (floats[ANGLE] + floats[RATE] * delta) % 360
+        if any(floats[VELOCITY]):
+            self.position += self.velocity * delta
         for child in self.children:
             child.advance(delta)
 
-    def tint_is_translucent(self) -> bool:
-        return self.color.item(3) < 1
-
     def place(self, parent_matrix: Matrix) -> Matrix:
-        a, b, c, d, e, f, g, h, i = self._rotation_rows()
-        x, y, z = self.scale.tolist()
-        across, up, out = self.position.tolist()
-        local = (
-            a * x, b * x, c * x, 0.0,
-            d * y, e * y, f * y, 0.0,
-            g * z, h * z, i * z, 0.0,
-            across, up, out, 1.0,
-        )  # fmt: skip
+        local = matrix_of(self.cells.tolist())
         if parent_matrix is IDENTITY:
             return local
         world: Matrix = (
@@ -101,8 +112,23 @@ class Node(Item):
         )
         return world
 
-    def _rotation_rows(self) -> tuple[float, ...]:
-        if self._orientation is None:
-            return rotation_rows(*self._axis, self.angle)
-        turned = self._orientation @ rotation_matrix(*self._axis, self.angle)
-        return tuple(turned.ravel().tolist())
+    def _turn(self, basis: Rotation) -> None:
+        x, y, z = self._axis
+        self.cells[BASIS] = basis
+        self.cells[AXIS] = [x * basis[n] + y * basis[n + 1] + z * basis[n + 2] for n in (0, 3, 6)]
+
+
+def matrix_of(row: list[float]) -> Matrix:
+    a, b, c, d, e, f, g, h, i = _rotation_of(row)
+    across, up, out, x, y, z = row[POSITION.start : SCALE.stop]
+    return (
+        a * x, b * x, c * x, 0.0,
+        d * y, e * y, f * y, 0.0,
+        g * z, h * z, i * z, 0.0,
+        across, up, out, 1.0,
+    )  # fmt: skip
+
+
+def _rotation_of(row: list[float]) -> Rotation:
+    spun, basis = rotation_rows(*row[AXIS.start : ANGLE + 1]), row[BASIS]
+    return spun if basis == UNTURNED else product(spun, basis)

@@ -1,8 +1,11 @@
 """Ready-made meshes, centred on the origin."""
 
+from functools import lru_cache
+
 import numpy as np
 from numpy.typing import NDArray
 
+from sandbox.world.geometry import Geometry
 from sandbox.world.mesh import Mesh
 
 _SQUARE = np.array([(0, 0), (1, 0), (1, 1), (0, 1)])
@@ -10,6 +13,11 @@ _SQUARE = np.array([(0, 0), (1, 0), (1, 1), (0, 1)])
 
 def cube(size: float = 1.0) -> Mesh:
     """Each face shows the whole texture."""
+    return Mesh.of(_cube(*np.ravel(size).tolist()))
+
+
+@lru_cache(maxsize=64)  # A scene may ask for the same one thousands of times.
+def _cube(*size: float) -> Geometry:
     x, y, z = np.identity(3)
     faces = [(x, y), (-z, y), (-x, y), (z, y), (x, -z), (x, z)]  # right and up, from outside
     normals = [np.cross(right, up) for right, up in faces]
@@ -17,12 +25,12 @@ def cube(size: float = 1.0) -> Mesh:
         normal / 2 + (_SQUARE - 0.5) @ face for normal, face in zip(normals, faces, strict=True)
     ]
     return Mesh(
-        size * np.concatenate(corners),
+        np.concatenate(corners) * size,
         np.repeat(normals, 4, axis=0),
         np.tile(_SQUARE, (6, 1)),
         4 * np.arange(6)[:, None] + [0, 1, 2, 0, 2, 3],
         closed=True,
-    )
+    ).geometry
 
 
 def plane(size: float = 1.0, segments: int = 1, repeat: float = 1.0) -> Mesh:

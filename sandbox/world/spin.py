@@ -1,6 +1,7 @@
 """Steady rotation."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -37,11 +38,12 @@ def as_spin(spin: Spin | None) -> Spin:
     return spin or NO_SPIN
 
 
-def rotation_rows(x: float, y: float, z: float, degrees: float) -> tuple[float, ...]:
-    """The 3x3 rotation about a unit axis, in pyrr's layout.
+Rotation = Sequence[float]  # nine, row by row, in pyrr's layout
+UNTURNED = [1.0, 0.0, 0.0, 0.0, 1.0, 0.0, 0.0, 0.0, 1.0]
 
-    In plain floats because this runs for every node in every frame, and pyrr takes 50 µs.
-    """
+
+def rotation_rows(x: float, y: float, z: float, degrees: float) -> Rotation:
+    """About a unit axis. In plain floats, because pyrr takes 50 µs."""
     radians = math.radians(degrees)
     s, c = math.sin(radians), math.cos(radians)
     t = 1 - c
@@ -52,5 +54,19 @@ def rotation_rows(x: float, y: float, z: float, degrees: float) -> tuple[float, 
     )  # fmt: skip
 
 
-def rotation_matrix(x: float, y: float, z: float, degrees: float) -> Floats:
-    return np.array(rotation_rows(x, y, z, degrees)).reshape(3, 3)
+def euler_rows(x: float, y: float, z: float) -> Rotation:
+    """Degrees about X, then Y, then Z."""
+    if not (x or y or z):
+        return UNTURNED
+    about_x_and_y = product(rotation_rows(1, 0, 0, x), rotation_rows(0, 1, 0, y))
+    return product(about_x_and_y, rotation_rows(0, 0, 1, z))
+
+
+def product(first: Rotation, then: Rotation) -> Rotation:
+    a, b, c, d, e, f, g, h, i = first
+    j, k, m, n, o, p, q, r, s = then
+    return (
+        a * j + b * n + c * q, a * k + b * o + c * r, a * m + b * p + c * s,
+        d * j + e * n + f * q, d * k + e * o + f * r, d * m + e * p + f * s,
+        g * j + h * n + i * q, g * k + h * o + i * r, g * m + h * p + i * s,
+    )  # fmt: skip

@@ -1,20 +1,30 @@
 // The default look: a warm sun, a cool sky, some light from the camera and a soft highlight.
+#include "color.glsl"
+
 uniform vec3 u_camera;
 
 const vec3 SUN = vec3(0.44, 0.72, 0.54);
 
-vec3 lit(vec3 color, vec3 normal, vec3 world) {
+// `sunlit` is 0 in shadow.
+vec3 lit(vec3 color, vec3 normal, vec3 world, vec3 to_sun, float sunlit) {
     vec3 to_eye = normalize(u_camera - world);
     vec3 n = normalize(normal);
     // The side that is seen gets lit, without flipping where a smooth normal grazes the view.
     n = dot(cross(dFdx(world), dFdy(world)), n) < 0.0 ? -n : n;
     vec3 sky = mix(vec3(0.2, 0.19, 0.2), vec3(0.26, 0.3, 0.38), n.y * 0.5 + 0.5);
     float fill = 0.3 * max(dot(n, to_eye), 0.0);
-    float sun = max(dot(n, SUN), 0.0);
-    float highlight = max(dot(n, normalize(SUN + to_eye)), 0.0);
+    float sun = sunlit * max(dot(n, to_sun), 0.0);
+    float highlight = max(dot(n, normalize(to_sun + to_eye)), 0.0);
     highlight *= highlight;
     highlight *= highlight;
     highlight *= highlight;
     highlight *= highlight;
-    return color * (sky + fill + vec3(0.7, 0.64, 0.54) * sun) + 0.22 * highlight * highlight;
+    // In linear colour, the same look takes less sky and more sun.
+    vec3 weights = sandbox_hdr ? vec3(0.42, 1.35, 0.06) : vec3(1.0, 1.0, 0.22);
+    vec3 light = weights.x * (sky + fill) + weights.y * vec3(0.7, 0.64, 0.54) * sun;
+    return color * light + weights.z * sunlit * highlight * highlight;
+}
+
+vec3 lit(vec3 color, vec3 normal, vec3 world) {
+    return lit(color, normal, world, SUN, 1.0);
 }

@@ -13,7 +13,7 @@ void main() {
     // Seen edge-on, one pixel can span the texture a million times, and llvmpipe's anisotropic
     // filter would visit it all. Past a few times, any coordinates give the same average.
     float span = max(length(dFdx(v_uv)), length(dFdy(v_uv)));
-    surface *= texture(u_texture, span < 4.0 ? v_uv : 2.0 * mod(gl_FragCoord.xy, 2.0));
+    surface *= texel_as_light(texture(u_texture, span < 4.0 ? v_uv : 2.0 * mod(gl_FragCoord.xy, 2.0)));
 #endif
 #ifdef UNLIT
     color = surface;

@@ -1,4 +1,6 @@
 // For vertex shaders of nodes: the attributes, and place(), which fills in the usual outputs.
+#include "color.glsl"
+
 in vec3 in_position;
 in vec3 in_normal;
 in vec2 in_uv;
@@ -11,6 +13,13 @@ in vec3 in_axis;
 in float in_angle;
 in vec4 in_tint;
 
+// While nodes that look alike are drawn together, each is an instance, and these stand for u_model.
+uniform bool sandbox_nodes;
+in vec3 sandbox_basis_x;
+in vec3 sandbox_basis_y;
+in vec3 sandbox_basis_z;
+
+uniform float u_point_size = 3.0;
 uniform mat4 u_model;
 uniform mat4 u_view_projection;
 uniform vec4 u_color;
@@ -28,14 +37,18 @@ vec3 spun(vec3 point) {
 }
 
 void place(vec3 position, vec3 normal) {
-    // Normals go through cofactors, which stay right under an uneven scale.
-    mat3 m = mat3(u_model);
+    mat3 m = sandbox_nodes ? mat3(sandbox_basis_x, sandbox_basis_y, sandbox_basis_z) : mat3(u_model);
+    vec3 offset = sandbox_nodes ? in_offset : (u_model * vec4(in_offset, 1.0)).xyz;
+    // Normals go through cofactors, which stay right under an uneven scale, but not in a mirror.
     mat3 cofactors = mat3(cross(m[1], m[2]), cross(m[2], m[0]), cross(m[0], m[1]));
     vec3 turned = cofactors * spun(normal * in_scale.yzx * in_scale.zxy);
-    v_normal = turned / max(length(turned), 1e-30);
-    v_world = (u_model * vec4(spun(position * in_scale) + in_offset, 1.0)).xyz;
+    bool mirrored = dot(m[0], cofactors[0]) * in_scale.x * in_scale.y * in_scale.z < 0.0;
+    v_normal = turned * ((mirrored ? -1.0 : 1.0) / max(length(turned), 1e-30));
+    v_world = m * spun(position * in_scale) + offset;
     v_local = position;
     v_uv = in_uv;
     v_color = in_color * in_tint * u_color;
+    v_color.rgb = as_light(v_color.rgb);
+    gl_PointSize = u_point_size;
     gl_Position = u_view_projection * vec4(v_world, 1.0);
 }

@@ -2,9 +2,18 @@
 uniform sampler2DMS u_frame;
 out vec4 color;
 
+// The colour times its weight, and the weight.
+vec4 weighed(int number) {
+    vec3 light = texelFetch(u_frame, ivec2(gl_FragCoord.xy), number).rgb;
+#ifdef HDR
+    // Or one very bright sample would fill its pixel, and the edge would stay jagged.
+    return vec4(min(light, 6e4), 1.0) / (1.0 + clamp(max(light.r, max(light.g, light.b)), 0.0, 6e4));
+#else
+    return vec4(light, 1.0);
+#endif
+}
+
 void main() {
-    ivec2 pixel = ivec2(gl_FragCoord.xy);
-    vec4 sum = texelFetch(u_frame, pixel, 0) + texelFetch(u_frame, pixel, 1)
-             + texelFetch(u_frame, pixel, 2) + texelFetch(u_frame, pixel, 3);
-    color = vec4(sum.rgb / 4.0, 1.0);
+    vec4 sum = weighed(0) + weighed(1) + weighed(2) + weighed(3);
+    color = vec4(sum.rgb / sum.a, 1.0);
 }

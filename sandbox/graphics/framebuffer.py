@@ -1,0 +1,79 @@
+"""A scene's own framebuffers."""
+
+from typing import Self
+
+import moderngl
+
+from sandbox.errors import InputError
+from sandbox.gpu.gl import copy_color, replace_in_place
+from sandbox.graphics.targets import TargetFormat, make_target
+from sandbox.timing.activities import doing
+from sandbox.timing.record import Size
+
+_DTYPES = ("f1", "f2", "f4", "u1", "u2", "u4", "i1", "i2", "i4")
+_KEPT_SETTINGS = ("filter", "repeat_x", "repeat_y", "swizzle")
+
+
+class Framebuffer(moderngl.Framebuffer):
+    """moderngl's, with textures that stay the same objects when its size changes."""
+
+    name: str | None  # of its row in the HUD
+    _format: TargetFormat
+
+    @classmethod
+    def create(cls, ctx: moderngl.Context, size: Size, dtype: str, colors: int) -> Self:
+        most = ctx.info["GL_MAX_DRAW_BUFFERS"]
+        if dtype not in _DTYPES:
+            raise ValueError(f"a framebuffer's dtype is one of {', '.join(_DTYPES)}, not {dtype!r}")
+        if colors not in range(most + 1):
+            raise ValueError(f"a framebuffer has 0 to {most} colors on this GPU, not {colors!r}")
+        wanted = TargetFormat(_checked(ctx, size), dtype, colors, depth=True)
+        target = make_target(ctx, wanted)
+        target.__class__ = cls
+        assert isinstance(target, cls)
+        target.name, target._format = None, wanted
+        return target
+
+    @property
+    def colors(self) -> tuple[moderngl.Texture, ...]:
+        return self.color_attachments  # type: ignore[return-value]
+
+    @property
+    def color(self) -> moderngl.Texture:
+        return self.colors[0]
+
+    @property
+    def depth(self) -> moderngl.Texture:
+        return self.depth_attachment  # type: ignore[return-value]
+
+    def resize(self, size: Size) -> None:
+        """Its colours are stretched to fit, and its depth is cleared."""
+        if (size := _checked(self.ctx, size)) == self.size:
+            return
+        with doing("making framebuffers"):
+            self._format = self._format._replace(size=size)
+            fresh, bound = make_target(self.ctx, self._format), self.ctx.fbo
+            for old, new in zip(self.colors, fresh.color_attachments, strict=True):
+                copy_color(self.ctx.framebuffer(new), self.ctx.framebuffer(old), size, self.size)
+                for setting in _KEPT_SETTINGS:
+                    setattr(new, setting, getattr(old, setting))
+                replace_in_place(old, new)
+            fresh.depth_attachment.compare_func = self.depth.compare_func  # type: ignore[union-attr]
+            replace_in_place(self.depth, fresh.depth_attachment)
+            replace_in_place(self, self.ctx.framebuffer(self.colors, self.depth))
+            bound.use()
+
+
+def _checked(ctx: moderngl.Context, size: Size) -> Size:
+    try:
+        width, height = map(int, size)
+    except (TypeError, ValueError):
+        raise TypeError(f"a framebuffer's size is (width, height), not {size!r}") from None
+    if (
+        not 1
+        <= min(width, height)
+        <= max(width, height)
+        <= (most := ctx.info["GL_MAX_TEXTURE_SIZE"])
+    ):
+        raise InputError(f"a framebuffer is {width}x{height}; this GPU takes 1 to {most} a side")
+    return width, height

@@ -1,0 +1,131 @@
+"""One draw call: a part of a mesh, with its material."""
+
+import struct
+from collections.abc import Sequence
+from typing import Any
+from weakref import WeakKeyDictionary
+
+import moderngl
+
+from sandbox.gpu.texture_units import NODE_UNIT
+from sandbox.graphics.buffers import Copies, MeshBuffers
+from sandbox.graphics.frame_uniforms import FrameUniforms
+from sandbox.graphics.shader import Shader, built_in
+from sandbox.graphics.texture import Texture, Textures
+from sandbox.world.item import Item, Matrix
+from sandbox.world.mesh import Mesh
+
+_pack_matrix, _pack_color = struct.Struct("16f").pack, struct.Struct("4f").pack
+
+
+class SurfaceDrawer:
+    def __init__(self, ctx: moderngl.Context, frame: FrameUniforms, textures: Textures) -> None:
+        self.override: Shader | None = None  # in place of each item's shader
+        self.blend = 0  # moderngl's flag, or 0
+        self.drawing: str | None = None  # the item's name, during its draw call
+        self._ctx = ctx
+        self._frame = frame
+        self._textures = textures
+        self._buffers: WeakKeyDictionary[object, MeshBuffers] = WeakKeyDictionary()
+        self._lit: dict[tuple[bool, bool], Shader] = {}
+        self._fresh: set[Shader] = set()  # those that have this view's uniforms
+        self._flags = -1
+
+    def forget_shaders(self) -> None:
+        self._lit.clear()
+
+    def begin(self, override: Shader | None) -> None:
+        self.override, self.blend, self._flags = override, 0, -1
+        self._fresh.clear()
+
+    def buffers_of(self, mesh: Mesh) -> MeshBuffers:
+        geometry, buffers = mesh.drawn_geometry, self._buffers.get(key := mesh.key)
+        if buffers is None:
+            buffers = self._buffers[key] = MeshBuffers(self._ctx, geometry, self._textures)
+        if buffers.arrays is not geometry.arrays:
+            buffers.follow(geometry)
+        return buffers
+
+    def draw(
+        self,
+        item: Item,
+        part: int,
+        copies: Copies,
+        count: int,
+        matrix: Matrix,
+        color: Sequence[float],
+        mirrored: bool | None,
+    ) -> None:
+        """`mirrored` is None if only some of the copies are."""
+        mesh, material = item.mesh, item.material
+        assert mesh
+        buffers, geometry = self.buffers_of(mesh), mesh.drawn_geometry
+        texture: Any = material.texture or buffers.textures[part]
+        if texture in self._frame.attached:  # A mirror is not in its own picture.
+            return
+        own_shader = self.override or material.shader
+        shader = own_shader or self._default_shader(texture is not None, geometry.mode)
+        self._set_flags(geometry.closed and mirrored is not None, buffers.mode)
+        if shader not in self._fresh:
+            self._fresh.add(shader)
+            shader.refresh()
+        shader.switch("sandbox_mesh", True)
+        shader.switch("sandbox_nodes", copies.are_nodes)
+        if shader.u_model:
+            shader.u_model.write(_pack_matrix(*matrix))
+        if shader.u_color:
+            shader.u_color.write(_pack_color(*color))
+        if shader.samples_texture:
+            (texture or self._textures.blank).use(NODE_UNIT)
+            shader.switch("sandbox_image", type(texture) is Texture)
+        guarded = type(texture) is Texture and texture.gains_from_guard and not own_shader
+        if guarded:
+            texture.set_guarded(True)
+        if mirrored:
+            self._ctx.front_face = "cw"
+        self.drawing = item.name
+        try:
+            self._render(shader, buffers, part, copies, count, material.uniforms)
+        finally:
+            self.drawing = None
+            if mirrored:
+                self._ctx.front_face = "ccw"
+            if guarded:
+                texture.set_guarded(False)
+
+    def _render(
+        self,
+        shader: Shader,
+        buffers: MeshBuffers,
+        part: int,
+        copies: Copies,
+        count: int,
+        uniforms: dict[str, Any] | None,
+    ) -> None:
+        if (by_copies := shader.vertex_arrays.get(buffers)) is None:
+            by_copies = shader.vertex_arrays[buffers] = WeakKeyDictionary()
+        if (vertex_array := by_copies.get(copies)) is None:
+            content = [c for b in (*buffers.bindings, *copies.bindings) for c in b.content(shader)]
+            vertex_array = by_copies[copies] = shader.vertex_array(content, buffers.indices)
+        corners, first = buffers.ranges[part]
+        if uniforms:
+            with shader.overridden(uniforms, warn=not self.override):
+                shader.call(vertex_array.render, buffers.mode, corners, first, count)
+        else:
+            shader.call(vertex_array.render, buffers.mode, corners, first, count)
+
+    def _set_flags(self, cull: bool, mode: int) -> None:
+        flags = self.blend | moderngl.DEPTH_TEST | (moderngl.CULL_FACE if cull else 0)
+        if mode == moderngl.POINTS:
+            flags |= moderngl.PROGRAM_POINT_SIZE
+        if flags != self._flags:
+            self._flags = flags
+            self._ctx.enable_only(flags)
+
+    def _default_shader(self, textured: bool, mode: str) -> Shader:
+        # Several programs, because even a blank texture is slow to sample on a software renderer.
+        unlit = mode != "triangles"  # Lines and points face no way.
+        if (textured, unlit) not in self._lit:
+            defines = ["TEXTURED"] * textured + ["UNLIT"] * unlit
+            self._lit[textured, unlit] = built_in(self._ctx, "lit.frag", None, self._frame, defines)
+        return self._lit[textured, unlit]

@@ -1,0 +1,84 @@
+"""An author's own vertex array, which follows its shader through a save."""
+
+import re
+from collections.abc import Callable, Container, Sequence
+from typing import Any, Protocol, Self
+
+import moderngl
+
+from sandbox.gpu.gl import replace_in_place, set_program
+
+Content = Sequence[Sequence[Any]]  # as `ctx.vertex_array` takes it
+Make = Callable[[moderngl.Program, Content], moderngl.VertexArray]
+
+_ATTRIBUTE = re.compile(r"(\d*)(?:n?[fiu])([1248]?)")
+
+
+class Owner(Protocol):
+    swappable: bool
+
+    def call_afresh(self, draw: Callable[..., None], *arguments: Any, **options: Any) -> None: ...
+
+
+class OwnVertexArray(moderngl.VertexArray):
+    _owner: Owner
+    _make: Make
+    _given: Content
+
+    @classmethod
+    def create(
+        cls,
+        owner: Owner,
+        program: moderngl.Program,
+        declared: Container[str],
+        make: Make,
+        content: Content,
+    ) -> Self:
+        made = make(program, _forgiving(content, program, declared))
+        made.__class__ = cls
+        assert isinstance(made, cls)
+        made._owner, made._make, made._given = owner, make, content
+        set_program(made, owner)
+        return made
+
+    def remade(self, program: moderngl.Program, declared: Container[str]) -> Callable[[], None]:
+        """Raises KeyError if the program lacks an attribute. Returns what makes the change."""
+        fresh = self._make(program, _forgiving(self._given, program, declared))
+        fresh.mode, fresh.instances, fresh.scope = self.mode, self.instances, self.scope
+        if self.vertices >= 0:
+            fresh.vertices = self.vertices
+        set_program(fresh, self._owner)
+        return lambda: replace_in_place(self, fresh)
+
+    def render(self, *arguments: Any, **options: Any) -> None:
+        self._owner.call_afresh(super().render, *arguments, **options)
+
+    def render_indirect(self, *arguments: Any, **options: Any) -> None:
+        self._owner.call_afresh(super().render_indirect, *arguments, **options)
+
+    def transform(self, *arguments: Any, **options: Any) -> None:
+        self._owner.call_afresh(super().transform, *arguments, **options)
+
+    def bind(self, *arguments: Any, **options: Any) -> None:
+        self._owner.swappable = False  # A new program may put that attribute elsewhere.
+        super().bind(*arguments, **options)
+
+
+def _forgiving(content: Content, program: moderngl.Program, declared: Container[str]) -> Content:
+    """An attribute that the compiler has removed becomes padding."""
+    kept = []
+    for buffer, layout, *names in content:
+        removed = {n for n in names if n in declared and program.get(n, None) is None}
+        if removed and layout:
+            layout, slash, divisor = layout.partition("/")
+            formats, in_turn = layout.split(), iter(names)
+            for place, text in enumerate(formats):
+                if (found := _ATTRIBUTE.fullmatch(text)) and next(in_turn, None) in removed:
+                    formats[place] = f"{found[1] or 1}x{found[2] or 4}"
+            layout, names = (
+                " ".join(formats) + slash + divisor,
+                [n for n in names if n not in removed],
+            )
+        if names or not removed:
+            kept.append((buffer, layout, *names))
+    return kept

@@ -1,0 +1,65 @@
+"""The order of what is translucent: from far to near, whichever node or batch it belongs to."""
+
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from sandbox.world import rows as columns
+from sandbox.world.arrays import Floats
+from sandbox.world.geometry import Extent
+from sandbox.world.tree import Indices
+
+_ALL = slice(None)
+_MOST_RUNS = 256  # Each is a draw call.
+_SHELLS = 1e-3  # Of two things with one centre, the larger is around the other, and so is nearer.
+
+
+class Placement(NamedTuple):
+    """Copies of a mesh in the world: scaled, spun, turned by a basis and moved."""
+
+    scales: Floats
+    axes: Floats
+    angles: Floats
+    bases: Floats
+    offsets: Floats
+
+    @classmethod
+    def of_rows(cls, rows: Floats) -> Self:
+        spin = rows[:, columns.AXIS], rows[:, columns.ANGLE]
+        return cls(rows[:, columns.SCALE], *spin, columns.bases(rows), rows[:, columns.POSITION])
+
+    def linear(self, which: Indices | slice = _ALL) -> Floats:
+        own = columns.spun_and_scaled(self.scales[which], self.axes[which], self.angles[which])
+        return np.asarray(own @ self.bases[which])
+
+
+def distances(copies: Placement, extent: Extent, view: Floats) -> Floats:
+    """Along the view, for one part. `view` is the matrix into the camera's space."""
+    centres = copies.offsets
+    if abs(extent.centre).max() > _SHELLS * extent.radius:
+        centres = centres + extent.centre @ copies.linear()
+    sizes = (
+        extent.radius
+        * np.einsum("ni,nij,nij->n", copies.scales**2, copies.bases, copies.bases) ** 0.5
+    )
+    return np.asarray(-(centres @ view[:3, 2]) - view[3, 2] - _SHELLS * sizes)
+
+
+def far_to_near(lists: Sequence[Floats]) -> Iterator[tuple[int, Indices]]:
+    """From lists of distances: runs, each the number of a list and some places in it.
+
+    Lists that are mixed too finely take turns in slices of depth.
+    """
+    owners = np.repeat(np.arange(len(lists)), [len(each) for each in lists])
+    places = np.concatenate([np.arange(len(each)) for each in lists])
+    order = np.argsort(-np.concatenate(lists), kind="stable")
+    if np.count_nonzero(np.diff(owners[order])) > max(_MOST_RUNS, 2 * len(lists)):
+        slices = np.arange(len(order)) * max(8, _MOST_RUNS // len(lists)) // len(order)
+        # Within a slice, the lists go by their farthest member.
+        _, firsts, members = np.unique(
+            slices * len(lists) + owners[order], return_index=True, return_inverse=True
+        )
+        order = order[np.argsort(firsts[members], kind="stable")]
+    for run in np.split(order, 1 + np.flatnonzero(np.diff(owners[order]))):
+        yield int(owners[run[0]]), places[run]

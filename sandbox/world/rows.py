@@ -1,0 +1,58 @@
+"""A node is a row of doubles, so that a tiny step still counts after a week of large ones.
+
+It is scaled, spun about `AXIS`, turned by `BASIS` and moved. `AXIS` is the spin's axis as it lies
+before that turn, which gives the same as turning first and lets the GPU do the spinning.
+"""
+
+import numpy as np
+
+from sandbox.world.arrays import Floats
+
+BASIS, POSITION, SCALE, AXIS = slice(0, 9), slice(9, 12), slice(12, 15), slice(15, 18)
+ANGLE = 18  # degrees
+COLOR = slice(19, 23)
+ALPHA = 22
+DRAWN = 23  # The GPU gets the columns before this one.
+VELOCITY = slice(23, 26)
+RATE, TIME_SCALE = 26, 27
+ROTATION = slice(28, 31)  # as it was given
+WIDTH = 32
+
+PLAIN = np.zeros(WIDTH)
+PLAIN[BASIS], PLAIN[AXIS] = np.identity(3).ravel(), (0, 1, 0)
+PLAIN[SCALE] = PLAIN[COLOR] = PLAIN[TIME_SCALE] = 1
+
+
+def bases(rows: Floats) -> Floats:
+    return rows[:, BASIS].reshape(-1, 3, 3)
+
+
+def matrices(rows: Floats) -> Floats:
+    """N x 4 x 4, in pyrr's layout."""
+    linear = spun_and_scaled(rows[:, SCALE], rows[:, AXIS], rows[:, ANGLE]) @ bases(rows)
+    return with_offsets(linear, rows[:, POSITION])
+
+
+def spun_and_scaled(scales: Floats, axes: Floats, degrees: Floats) -> Floats:
+    """N x 3 x 3: scaled first."""
+    axes = (axes / np.linalg.norm(axes, axis=1, keepdims=True))[:, None, :]
+    radians = np.radians(degrees)[:, None, None]
+    identity, cosine = np.identity(3), np.cos(radians)
+    turned = identity * cosine + np.cross(axes, identity) * np.sin(radians)
+    turned += axes.transpose(0, 2, 1) * axes * (1 - cosine)
+    return np.asarray(turned * scales[:, :, None])
+
+
+def with_offsets(linear: Floats, offsets: Floats) -> Floats:
+    full = np.zeros((len(linear), 4, 4))
+    full[:, :3, :3], full[:, 3, :3], full[:, 3, 3] = linear, offsets, 1
+    return full
+
+
+def set_rotations(rows: Floats, degrees: Floats) -> None:
+    """The spin keeps its axis."""
+    ones, axes = np.ones_like(degrees), rows[:, None, AXIS] @ bases(rows)
+    x, y, z = (spun_and_scaled(ones, ones * np.identity(3)[n], degrees[:, n]) for n in range(3))
+    basis = x @ y @ z
+    rows[:, BASIS], rows[:, ROTATION] = basis.reshape(-1, 9), degrees
+    rows[:, AXIS] = (axes @ basis.transpose(0, 2, 1))[:, 0]

@@ -1,0 +1,172 @@
+"""All the nodes of a scene, as rows of one array."""
+
+from __future__ import annotations
+
+import weakref
+from typing import Any, NamedTuple, Protocol
+
+import numpy as np
+
+from sandbox.world import rows as columns
+from sandbox.world.arrays import Floats, advance_angles
+from sandbox.world.mesh import Mesh
+from sandbox.world.tree import Indices, Tree
+
+FEW = 8  # Up to so many items, plain floats are quicker than arrays.
+
+_PAGE = 4096  # rows. A page never moves, since a scene may hold on to `node.position`.
+_LINKS = np.dtype([("parent", "i8"), ("serial", "i8"), ("look", "i8"), ("visible", "?")])
+
+
+class Entry(Protocol):
+    """What the table needs of an item."""
+
+    name: str
+    row: int
+
+    def look(self) -> int:
+        """Equal for items that can be drawn in one call, and 0 if there is nothing to draw."""
+
+    def advance(self, delta: float) -> None: ...
+
+
+class Group(NamedTuple):
+    """Visible items that look alike."""
+
+    item: Any  # the first
+    rows: Indices
+
+
+class NodeTable:
+    def __init__(self) -> None:
+        self.items: dict[int, Any] = {}  # by row: those in the scene, the oldest first
+        self.batches: dict[int, Any] = {}  # those that hold instances
+        self._pages: list[Floats] = []
+        self._count = self._serial = 0
+        self._free: list[int] = []
+        self._owners: dict[int, object] = {}
+        self._links = np.zeros(16, _LINKS)
+        self._tree: Tree | None = None
+        self._groups: list[Group] | None = None
+        self._regroupings = Mesh.regroupings
+
+    def new_row(self) -> tuple[int, Floats]:
+        """It is free again once nothing refers to the array, or to a view of it."""
+        row = self._free.pop() if self._free else self._append_row()
+        cells = np.frombuffer(self._pages[row // _PAGE][row % _PAGE].data)
+        cells[:] = columns.PLAIN
+        free = self._free
+        self._owners[row] = weakref.ref(cells, lambda _: free.append(row))
+        return row, cells
+
+    def attach(self, item: Entry, parent_row: int) -> None:
+        self._serial += 1
+        self.items[item.row] = item
+        self._links[item.row] = parent_row, self._serial, item.look(), True
+        self._tree = self._groups = None
+
+    def detach(self, item: Entry) -> None:
+        self.batches.pop(item.row, None)
+        if self.items.pop(item.row, None):
+            self._links[item.row] = 0, 0, 0, False
+            self._tree = self._groups = None
+
+    def note_change(self, item: Entry, visible: bool) -> None:
+        if item.row in self.items:
+            link, now = self._links[item.row], (item.look(), visible)
+            if now != (link["look"], link["visible"]):
+                link["look"], link["visible"] = now
+                self._groups = None
+
+    @property
+    def serials(self) -> Indices:
+        """For each row, a number that no other item has had; 0 if the row is not in the scene."""
+        return self._links["serial"][: self._count]
+
+    def rows(self) -> Floats:
+        """Not to be written to: it may be the table itself, or a copy."""
+        pages = self._used_pages()
+        return pages[0] if len(pages) == 1 else np.concatenate(pages)
+
+    def columns(self, which: int | slice) -> Floats:
+        """A copy."""
+        return np.concatenate([page[:, which] for page in self._used_pages()])
+
+    def advance(self, delta: float) -> None:
+        """Apply spin and velocity. They are exact over any length of time."""
+        if len(self.items) <= FEW:
+            self.items[0].advance(delta)
+            return
+        time_scales = self.columns(columns.TIME_SCALE)
+        deltas = self._current_tree().products(time_scales) * (delta * (self.serials > 0))
+        for number, page in enumerate(self._used_pages()):
+            own = deltas[number * _PAGE :][:_PAGE]
+            angles = page[:, columns.ANGLE].copy()
+            advance_angles(angles, page[:, columns.RATE] * own)
+            page[:, columns.ANGLE] = angles
+            for axis in range(3):  # Column by column beats broadcasting over rows of three.
+                if (speeds := page[:, columns.VELOCITY.start + axis]).any():
+                    page[:, columns.POSITION.start + axis] += speeds * own
+        for row, batch in self.batches.items():
+            batch.advance(deltas[row])
+
+    def placed(self, rows: Floats) -> Floats:
+        """Those rows, with each one's basis and position taken from its parent's space to the
+        world's.
+        """
+        tree = self._current_tree()
+        if not len(tree.nested):
+            return rows
+        above = tree.inherited(columns.matrices(rows[tree.holders]), np.matmul)
+        frames = rows[tree.nested, : columns.POSITION.stop].reshape(-1, 4, 3) @ above[:, :3, :3]
+        frames[:, 3] += above[:, 3, :3]
+        rows = rows.copy()
+        rows[tree.nested, : columns.POSITION.stop] = frames.reshape(-1, 12)
+        return rows
+
+    def mirrored(self, rows: Floats) -> np.ndarray | None:
+        """For each row, whether it is turned inside out. None if there is no negative scale."""
+        scales = rows[:, columns.SCALE]
+        if not any(scales[:, axis].min() < 0 for axis in range(3)):
+            return None
+        return np.asarray(self._current_tree().products(np.sign(scales).prod(axis=1)) < 0)
+
+    def groups(self, by_name: bool = False) -> list[Group]:
+        """The oldest first. `by_name` keeps items of different names apart."""
+        if self._regroupings != Mesh.regroupings:
+            self._regroupings, self._groups = Mesh.regroupings, None
+            self._links["look"][list(self.items)] = [item.look() for item in self.items.values()]
+        if by_name:
+            looks = self._links["look"][: self._count].copy()
+            for row, item in self.items.items():
+                looks[row] = looks[row] and hash((looks[row], item.name))
+            return self._grouped(looks)
+        if self._groups is None:
+            self._groups = self._grouped(self._links["look"][: self._count])
+        return self._groups
+
+    def _grouped(self, looks: Indices) -> list[Group]:
+        shown = self._current_tree().products(self._links["visible"][: self._count])
+        rows = np.flatnonzero(shown & (looks != 0))
+        rows = rows[np.lexsort((self.serials[rows], looks[rows]))]
+        alike = np.split(rows, 1 + np.flatnonzero(np.diff(looks[rows]))) if len(rows) else []
+        serials = self.serials
+        alike.sort(key=lambda rows: serials[rows[0]])
+        return [Group(self.items[rows[0]], rows) for rows in alike]
+
+    def _current_tree(self) -> Tree:
+        if self._tree is None:
+            self._tree = Tree(self._links["parent"][: self._count])
+        return self._tree
+
+    def _used_pages(self) -> list[Floats]:
+        return [*self._pages[:-1], self._pages[-1][: (self._count - 1) % _PAGE + 1]]
+
+    def _append_row(self) -> int:
+        if self._count % _PAGE == 0:
+            self._pages.append(np.zeros((_PAGE, columns.WIDTH)))
+        if self._count == len(self._links):
+            self._links = np.concatenate([self._links, np.zeros_like(self._links)])
+        self._count += 1
+        self._tree = None
+        return self._count - 1

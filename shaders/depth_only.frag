@@ -1,0 +1,2 @@
+// For a pass that wants only the depth, such as a shadow map's.
+void main() {}
