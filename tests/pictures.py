@@ -1,4 +1,4 @@
-"""Draws the pictures in docs/images again, from real runs: python -m tests.pictures [NAME...]"""
+"""Draws docs/images again, from real runs: python -m tests.pictures [KIND [SCENE...]]"""
 
 import subprocess
 import sys
@@ -18,6 +18,8 @@ IMAGES = ROOT / "docs" / "images"
 
 def gallery(folder):
     for name in (path.stem for path in bundled.SCENES.glob("*.*")):
+        if sys.argv[2:] and name not in sys.argv:
+            continue
         extra = ("--set", "load=8") if name == "stress" else ()
         cli("render", name, "--at", 3.2, "--size", "960x540", "-o", folder / "a.png", *extra)
         Image.open(folder / "a.png").reduce(2).save(IMAGES / f"{name}.jpg", quality=88)

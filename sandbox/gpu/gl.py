@@ -19,13 +19,14 @@ from sandbox.timing.activities import UPLOAD, doing
 HANDLE = "mglo"  # the attribute through which moderngl takes hold of another of its objects
 
 _LINK_STATUS, _READ_FRAMEBUFFER, _COLOR_BUFFER_BIT = 0x8B82, 0x8CA8, 0x4000
-_DEPTH_BUFFER_BIT, _TEXTURE0 = 0x100, 0x84C0
+_DEPTH_BUFFER_BIT, _TEXTURE0, _TEXTURE_2D = 0x100, 0x84C0, 0xDE1
 _FUNCTION_TYPE = getattr(ctypes, "WINFUNCTYPE", ctypes.CFUNCTYPE)
 _SIGNATURES: dict[str, tuple[Any, ...]] = {  # the result, then the arguments
     "glActiveTexture": (None, c_uint),
     "glBeginQuery": (None, c_uint, c_uint),
     "glBindFramebuffer": (None, c_uint, c_uint),
     "glBlitFramebuffer": (None, *[c_int] * 8, c_uint, c_uint),
+    "glCopyTexSubImage2D": (None, c_uint, *[c_int] * 7),
     "glCreateProgram": (c_uint,),
     "glDeleteProgram": (None, c_uint),
     "glDeleteShader": (None, c_uint),
@@ -78,6 +79,12 @@ def copy_color(
 def copy_depth(target: moderngl.Framebuffer, source: moderngl.Framebuffer) -> None:
     """Of several samples, it takes one."""
     _blit(target, source, target.size, target.size, _DEPTH_BUFFER_BIT)
+
+
+def copy_to_texture(texture: moderngl.Texture, unit: int, area: tuple[int, int, int, int]) -> None:
+    """From the bound framebuffer to the same place in `texture`, which stays bound to `unit`."""
+    texture.use(unit)
+    Functions(texture.ctx).glCopyTexSubImage2D(_TEXTURE_2D, 0, *area[:2], *area)
 
 
 def _blit(

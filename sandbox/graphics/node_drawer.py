@@ -75,11 +75,12 @@ class NodeDrawer:
         for node in parent.children:
             if not node.visible:
                 continue
-            floats, matrix, mesh = node.cells.tolist(), node.place(above), node.mesh
+            floats, mesh = node.cells.tolist(), node.mesh
+            matrix = matrix_of(floats) if above is IDENTITY else node.place(above)
             x, y, z = floats[columns.SCALE]
             mirrored = flipped != (x * y * z < 0)
             if mesh is not None:
-                if floats[columns.ALPHA] < 1 or any(_translucent_parts(node)):
+                if floats[columns.ALPHA] < 1 or True in _translucent_parts(node):
                     return False
                 found.append((node, matrix, floats[columns.COLOR], mirrored))
             if node.children and not self._gather(node, matrix, mirrored, found):

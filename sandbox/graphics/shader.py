@@ -121,6 +121,7 @@ class Shader:
         self.samples_texture = "u_texture" in self._uniforms and "u_texture" not in self._values
         self._apply("u_texture", NODE_UNIT)
         self._has_run = self._is_checked = False
+        self.drawing: bool | None = None
         for name, value in self._values.items():
             self[name] = value
 
@@ -180,7 +181,6 @@ class Shader:
         if self._fullscreen is None:
             self._fullscreen = self.vertex_array([])
             self.drawn = True
-        self.switch("sandbox_mesh", False)
         self.call_afresh(self._fullscreen.render, moderngl.TRIANGLES, 3)
 
     def run(self, group_x: int = 1, group_y: int = 1, group_z: int = 1) -> None:
@@ -190,7 +190,8 @@ class Shader:
 
     def call_afresh(self, draw: Callable[..., None], *arguments: Any, **options: Any) -> None:
         self.refresh()
-        self.switch("sandbox_nodes", False)
+        if self.drawing is not None:
+            self.set_drawing(None)
         self.call(partial(draw, **options) if options else draw, *arguments)
 
     def call(self, draw: Callable[..., None], *arguments: Any) -> None:
@@ -216,6 +217,12 @@ class Shader:
         uniform = self._uniforms.get(name)
         if uniform and value is not None and is_sampler(uniform) == isinstance(value, _TEXTURES):
             self._apply(name, value)
+
+    def set_drawing(self, many_nodes: bool | None) -> None:
+        """None if it is no mesh of ours."""
+        self.drawing = many_nodes
+        self._apply("sandbox_mesh", many_nodes is not None)
+        self._apply("sandbox_nodes", bool(many_nodes))
 
     def switch(self, name: str, on: bool) -> None:
         if self._written.get(name) is not on:

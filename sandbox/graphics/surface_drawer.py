@@ -16,6 +16,13 @@ from sandbox.world.item import Item, Matrix
 from sandbox.world.mesh import Mesh
 
 _pack_matrix, _pack_color = struct.Struct("16f").pack, struct.Struct("4f").pack
+_FLAGS = {
+    (points, cull): moderngl.DEPTH_TEST
+    | points * moderngl.PROGRAM_POINT_SIZE
+    | cull * moderngl.CULL_FACE
+    for points in (False, True)
+    for cull in (False, True)
+}
 
 
 class SurfaceDrawer:
@@ -65,12 +72,17 @@ class SurfaceDrawer:
             return
         own_shader = self.override or material.shader
         shader = own_shader or self._default_shader(texture is not None, geometry.mode)
-        self._set_flags(geometry.closed and mirrored is not None, buffers.mode)
+        flags = (
+            self.blend | _FLAGS[geometry.mode == "points", geometry.closed and mirrored is not None]
+        )
+        if flags != self._flags:
+            self._flags = flags
+            self._ctx.enable_only(flags)
         if shader not in self._fresh:
             self._fresh.add(shader)
             shader.refresh()
-        shader.switch("sandbox_mesh", True)
-        shader.switch("sandbox_nodes", copies.are_nodes)
+        if shader.drawing is not copies.are_nodes:
+            shader.set_drawing(copies.are_nodes)
         if shader.u_model:
             shader.u_model.write(_pack_matrix(*matrix))
         if shader.u_color:
@@ -113,14 +125,6 @@ class SurfaceDrawer:
                 shader.call(vertex_array.render, buffers.mode, corners, first, count)
         else:
             shader.call(vertex_array.render, buffers.mode, corners, first, count)
-
-    def _set_flags(self, cull: bool, mode: int) -> None:
-        flags = self.blend | moderngl.DEPTH_TEST | (moderngl.CULL_FACE if cull else 0)
-        if mode == moderngl.POINTS:
-            flags |= moderngl.PROGRAM_POINT_SIZE
-        if flags != self._flags:
-            self._flags = flags
-            self._ctx.enable_only(flags)
 
     def _default_shader(self, textured: bool, mode: str) -> Shader:
         # Several programs, because even a blank texture is slow to sample on a software renderer.

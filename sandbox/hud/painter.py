@@ -6,6 +6,7 @@ from typing import NamedTuple
 import moderngl
 import numpy as np
 
+from sandbox.gpu.gl import copy_to_texture
 from sandbox.gpu.texture_units import HUD_UNIT
 from sandbox.graphics.shader import built_in
 from sandbox.graphics.targets import TargetFormat, make_target
@@ -43,8 +44,11 @@ class _Quads:
 
 
 class Painter:
-    """Below the picture, its texture holds the graph: a row for each bar, and all of them twice,
-    so that one quad shows them from any bar on.
+    """It shows a copy of what it paints, because llvmpipe starts a new round of rendering for each
+    draw that reads a framebuffer's texture.
+
+    Below the picture, that copy holds the graph: a row for each bar, and all of them twice, so that
+    one quad shows them from any bar on.
     """
 
     def __init__(self, ctx: moderngl.Context, atlas: moderngl.Texture) -> None:
@@ -54,7 +58,8 @@ class Painter:
         self._atlas = atlas
         self._contents, self._shown = _Quads(ctx, shared), _Quads(ctx, shared, "SHOW")
         self._layout = Layout((0, 0), b"", (), None)
-        self._target: moderngl.Framebuffer | None = None
+        self._canvas = make_target(ctx, TargetFormat((1, 1)))
+        self._picture = ctx.texture((1, 1), 4)
 
     def paint(self, layout: Layout) -> bool:
         """True if the texture is new, and so lacks the graph's bars."""
@@ -66,18 +71,18 @@ class Painter:
         if not boxes:
             return False
         self._contents.upload(layout.quads, layout.size)
-        size = layout.size[0], layout.size[1] + 2 * SLOTS
-        if is_new := not self._target or self._target.size != size:
-            self._target = make_target(self._ctx, TargetFormat(size))
-            self._target.viewport = (0, 0, *layout.size)
+        width, height = layout.size
+        if is_new := self._picture.size != (width, height + 2 * SLOTS):
+            self._canvas = make_target(self._ctx, TargetFormat(layout.size))
+            self._picture = self._ctx.texture((width, height + 2 * SLOTS), 4)
         self._draw_contents(boxes)
         return is_new
 
     def write_bars(self, slot: int, pixels: bytes, count: int = 1) -> None:
-        if pixels and self._target and (graph := self._layout.graph):
+        if pixels and (graph := self._layout.graph):
             for row in slot, slot + SLOTS:
                 place = (0, self._layout.size[1] + row, graph[3] - graph[1], count)
-                self._target.color_attachments[0].write(pixels, place)  # type: ignore[union-attr]
+                self._picture.write(pixels, place)
 
     def scroll_to(self, oldest: int) -> None:
         self._shown.shader.member("u_oldest").value = oldest
@@ -102,18 +107,19 @@ class Painter:
         self._shown.upload(b"".join(quads), self._layout.size)
 
     def _draw_contents(self, boxes: list[Box]) -> None:
-        ctx, target, screen = self._ctx, self._target, self._ctx.fbo
-        assert target
-        target.use()
-        for left, top, right, bottom in boxes:
-            left, top, bottom = max(0, left), max(0, top), min(bottom, self._layout.size[1])
-            target.clear(viewport=(left, top, max(0, right - left), max(0, bottom - top)))
+        ctx, screen, (width, height) = self._ctx, self._ctx.fbo, self._layout.size
+        clipped = ((max(0, x), max(0, y), min(width, r), min(height, b)) for x, y, r, b in boxes)
+        areas = [(x, y, r - x, b - y) for x, y, r, b in clipped if r > x and b > y]
+        self._canvas.use()
+        for area in areas:
+            self._canvas.clear(viewport=area)
         ctx.enable_only(moderngl.BLEND)
         ctx.blend_func = (*_STRAIGHT, *_PREMULTIPLIED)  # type: ignore[assignment]
         self._atlas.use(HUD_UNIT)
         self._contents.vertex_array.render(moderngl.TRIANGLES, self._contents.corners)
+        for area in areas:
+            copy_to_texture(self._picture, HUD_UNIT, area)
         screen.use()
-        target.color_attachments[0].use(HUD_UNIT)  # type: ignore[union-attr]
 
 
 def _disjoint(boxes: Sequence[Box]) -> Iterator[Box]:

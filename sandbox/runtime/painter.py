@@ -96,9 +96,11 @@ class ScenePainter:
 
     def run(self, passes: list[Pass]) -> None:
         stage = self._stage
+        if not (stage.time.steps_ahead and (ahead := self._steps_ahead())):
+            self._renderer.run(passes, stage.quality)
+            return
+        self.blending.hold_camera_back(ahead)
         try:
-            if ahead := self._steps_ahead():
-                self.blending.hold_camera_back(ahead)
             self._renderer.run(passes, stage.quality)
         finally:
             stage.camera.lag = None

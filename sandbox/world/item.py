@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import os
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
-from typing import Any
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING, Any, Generic, TypeVar
 
 import numpy as np
 
@@ -14,6 +14,7 @@ from sandbox.world.material import Material
 from sandbox.world.mesh import Mesh
 from sandbox.world.table import NodeTable
 
+T = TypeVar("T")
 Matrix = Sequence[float]  # sixteen, row by row: for one node, plain floats are quicker than numpy
 IDENTITY: Matrix = (1, 0, 0, 0, 0, 1, 0, 0, 0, 0, 1, 0, 0, 0, 0, 1)
 
@@ -37,9 +38,36 @@ class _OfMaterial:
         item._note_change()
 
 
+class _Noted(Generic[T]):
+    """An attribute whose changes the table hears of. Reading it costs no more than any other."""
+
+    def __init__(self, checked: Callable[[Any], T]) -> None:
+        self._checked = checked
+
+    def __set_name__(self, owner: type, name: str) -> None:
+        self._name = name
+
+    if TYPE_CHECKING:
+
+        def __get__(self, item: Item, owner: type) -> T: ...
+
+    def __set__(self, item: Item, value: T) -> None:
+        if vars(item)[self._name] is not (value := self._checked(value)):
+            vars(item)[self._name] = value
+            item._note_change()
+
+
+def _checked(mesh: Mesh | None) -> Mesh | None:
+    if not isinstance(mesh, Mesh | None):
+        raise TypeError(f"expected a mesh, such as cube(), not {mesh!r}")
+    return mesh
+
+
 class Item(ABC):
     """A place in the scene's tree, and how to draw what is there. With no parent, it is a root."""
 
+    mesh = _Noted(_checked)
+    visible = _Noted(bool)
     texture = _OfMaterial("self.texture")
     shader = _OfMaterial("self.program")
 
@@ -52,8 +80,7 @@ class Item(ABC):
         self.table: NodeTable = parent.table if parent else NodeTable()
         self.row, self.cells = self.table.new_row()
         self._parent = parent
-        self._mesh = _checked(mesh)
-        self._visible = True
+        vars(self).update(mesh=_checked(mesh), visible=True)
 
     def _attach(self) -> None:
         """Last, so that an item with a bad argument never enters the scene."""
@@ -66,25 +93,6 @@ class Item(ABC):
     @property
     def parent(self) -> Item | None:
         return self._parent
-
-    @property
-    def mesh(self) -> Mesh | None:
-        return self._mesh
-
-    @mesh.setter
-    def mesh(self, mesh: Mesh | None) -> None:
-        self._mesh = _checked(mesh)
-        self._note_change()
-
-    @property
-    def visible(self) -> bool:
-        return self._visible
-
-    @visible.setter
-    def visible(self, visible: bool) -> None:
-        if bool(visible) != self._visible:
-            self._visible = bool(visible)
-            self._note_change()
 
     @property
     def uniforms(self) -> dict[str, Any]:
@@ -117,7 +125,7 @@ class Item(ABC):
 
     def look(self) -> int:
         """Equal for items that can be drawn in one call, and 0 if there is nothing to draw."""
-        material, mesh = self.material, self._mesh
+        material, mesh = self.material, self.mesh
         if mesh is None:
             return 0
         if material.uniforms is not None:
@@ -133,10 +141,4 @@ class Item(ABC):
         """The world matrix to draw with."""
 
     def _note_change(self) -> None:
-        self.table.note_change(self, self._visible)
-
-
-def _checked(mesh: Mesh | None) -> Mesh | None:
-    if not isinstance(mesh, Mesh | None):
-        raise TypeError(f"expected a mesh, such as cube(), not {mesh!r}")
-    return mesh
+        self.table.note_change(self, self.visible)

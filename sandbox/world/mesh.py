@@ -43,7 +43,7 @@ class _MeshArray:
 
     def __get__(self, mesh: Mesh, owner: type) -> NDArray[Any]:
         if self._name not in mesh._loans:
-            mesh._loans[self._name] = _Loan(mesh._geometry.arrays[self._name])
+            mesh._loans[self._name] = _Loan(mesh.drawn_geometry.arrays[self._name])
             Mesh.lending.add(mesh)
         return mesh._loans[self._name].lend()
 
@@ -92,7 +92,7 @@ class Mesh:
         return mesh
 
     def _start(self, geometry: Geometry) -> None:
-        self._geometry = geometry
+        self.drawn_geometry = geometry  # as of the last `take_in_writes`
         self._loans: dict[str, _Loan] = {}
         self._is_used = self._changes = False
 
@@ -106,22 +106,17 @@ class Mesh:
     def geometry(self) -> Geometry:
         if self._loans:
             self.take_in_writes()
-        return self._geometry
-
-    @property
-    def drawn_geometry(self) -> Geometry:
-        """As of the last `take_in_writes`."""
-        return self._geometry
+        return self.drawn_geometry
 
     @property
     def key(self) -> object:
         """The same for meshes that are alike, until one of them changes."""
         self._is_used = True
-        return self if self._changes else self._geometry
+        return self if self._changes else self.drawn_geometry
 
     @property
     def mode(self) -> Topology:
-        return self._geometry.mode
+        return self.drawn_geometry.mode
 
     @property
     def bounds(self) -> Floats:
@@ -143,7 +138,7 @@ class Mesh:
         self._change(changes, keep_normals=positions is None and indices is None)
 
     def take_in_writes(self) -> None:
-        arrays, loans = self._geometry.arrays, self._loans
+        arrays, loans = self.drawn_geometry.arrays, self._loans
         written = {
             name: loan.copy
             for name, loan in loans.items()
@@ -167,13 +162,13 @@ class Mesh:
         self._replace(arrays)
 
     def _replace(self, arrays: Arrays) -> None:
-        old = self._geometry
+        old = self.drawn_geometry
         parts = old.parts
         if arrays["indices"].shape != old.arrays["indices"].shape:
             if len(parts) > 1:
                 raise ValueError("a mesh of several materials must keep its number of indices")
             parts = (parts[0]._replace(rows=len(arrays["indices"])),)
-        self._geometry = Geometry(arrays, old.mode, parts, old.closed)
+        self.drawn_geometry = Geometry(arrays, old.mode, parts, old.closed)
         Mesh.regroupings += self._is_used and not self._changes
         self._changes = True
 

@@ -7,7 +7,7 @@ vec3 bright(vec2 offset) {
     vec3 light = texture(u_frame, v_uv + offset * vec2(dFdx(v_uv.x), dFdy(v_uv.y))).rgb;
 #ifdef HDR
     // One pixel that is not a number would spread over the whole glow.
-    light = any(isnan(light)) ? vec3(0.0) : clamp(light, 0.0, 6e4);
+    light = any(isnan(light)) ? vec3(0.0) : clamp(light, 0.0, 1e3);
     float peak = max(light.r, max(light.g, light.b)), over = max(peak - 0.6, 0.0);
     return light * (over * over / ((over + 0.8) * max(peak, 1e-4)));
 #else

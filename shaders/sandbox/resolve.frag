@@ -6,8 +6,9 @@ out vec4 color;
 vec4 weighed(int number) {
     vec3 light = texelFetch(u_frame, ivec2(gl_FragCoord.xy), number).rgb;
 #ifdef HDR
+    light = any(isnan(light)) ? vec3(0.0) : clamp(light, 0.0, 6e4);
     // Or one very bright sample would fill its pixel, and the edge would stay jagged.
-    return vec4(min(light, 6e4), 1.0) / (1.0 + clamp(max(light.r, max(light.g, light.b)), 0.0, 6e4));
+    return vec4(light, 1.0) / (1.0 + max(light.r, max(light.g, light.b)));
 #else
     return vec4(light, 1.0);
 #endif
