@@ -46,7 +46,7 @@ def _hud_beside_picture(size: Size) -> tuple[str, ...]:
         hud = next(control for control in live._controls if isinstance(control, HudControl))
         for _ in range(9):
             for case in "full", "off", "picture":
-                hud._set_mode("full" if case == "full" else "off")
+                hud.set_mode("full" if case == "full" else "off")
                 scene.box = box if case == "picture" else None  # type: ignore[attr-defined]
                 list(islice(frames, 20))
                 times[case].append(fmean(record.frame_time for record in islice(frames, 300)))

@@ -4,7 +4,9 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
+    from sandbox.cli.script import run as run
     from sandbox.commands.bench import run_suite as run_suite
+    from sandbox.commands.session import Session as Session
     from sandbox.formats.models import load_model as load_model
     from sandbox.scene.param import Param as Param
     from sandbox.scene.scene import Scene as Scene
@@ -28,11 +30,13 @@ _HOMES = {
     "Param": "scene.param",
     "QualityGovernor": "timing.governor",
     "Scene": "scene.scene",
+    "Session": "commands.session",
     "Spin": "world.spin",
     "TimeSource": "timing.time_source",
     "cube": "world.shapes",
     "load_model": "formats.models",
     "plane": "world.shapes",
+    "run": "cli.script",
     "run_suite": "commands.bench",
     "sphere": "world.shapes",
 }

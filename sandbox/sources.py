@@ -1,9 +1,11 @@
 """The files that a scene was made from: how they are found, and when they have changed."""
 
+import json
 import os
 import time
 from contextvars import ContextVar
 from pathlib import Path
+from typing import Any
 
 from sandbox import bundled
 from sandbox.errors import InputError
@@ -27,6 +29,16 @@ def check_size(path: Path, limit: int, kind: str) -> None:
     size = path.stat().st_size
     if size > limit:
         raise InputError(f"{path} is {size / 1e6:,.0f} MB; {kind} may be {limit / 1e6:,.0f} MB")
+
+
+def read_json(path: Path, limit: int, kind: str) -> Any:
+    try:
+        check_size(path, limit, kind)
+        return json.loads(path.read_bytes())
+    except OSError as error:
+        raise InputError(f"cannot read {path}: {error.strerror}") from None
+    except (ValueError, RecursionError) as error:
+        raise InputError(f"{path} is not valid JSON, or is cut off ({error})") from None
 
 
 class Sources:

@@ -1,4 +1,5 @@
 import os
+import subprocess
 import sys
 import textwrap
 import time
@@ -13,8 +14,8 @@ from sandbox.display.headless import Headless
 from sandbox.gpu.timers import FinishTimer
 from sandbox.live.run import LiveRun
 from sandbox.loading.catalog import find_scene
-from sandbox.loading.loader import open_scene
 from sandbox.runtime.assembly import running
+from sandbox.runtime.replay import open_with
 from sandbox.runtime.settings import Settings
 from tests import pretend_driver
 from tests.desktop import Session, weston, xvfb
@@ -72,7 +73,7 @@ def play():
         ):
             stack.close()
             chosen = Settings(**{"size": (64, 48), "quality": "medium", "hud": "off", **options})
-            file = open_scene(find_scene(str(path)), chosen.params)
+            file = open_with(find_scene(str(path)), chosen)
             clock = FakeClock()
             display = PretendWindow(chosen.size, screen, clock) if screen else Headless(chosen.size)
             stack.callback(display.close)
@@ -81,7 +82,9 @@ def play():
             runtime = stack.enter_context(running(file, display, chosen, "live", timer, now))
             run = LiveRun(runtime, chosen, sleep)
             runtime.host.holds_on_error = forgiving
-            return Player(run, runtime, clock)
+            player = Player(run, runtime, clock)
+            stack.callback(player.stop)
+            return player
 
         yield play
 
@@ -90,9 +93,13 @@ def _desktop(start):
     if sys.platform != "linux":
         pytest.skip("needs Xvfb")
     with start() as environment, ExitStack() as stack:
-        yield lambda *arguments, env=None: stack.enter_context(
-            Session(arguments, environment | (env or {}))
-        )
+
+        def start_sandbox(*arguments, env=None, layout=()):
+            if layout:
+                subprocess.run(["setxkbmap", *layout], env=environment, check=True)
+            return stack.enter_context(Session(arguments, environment | (env or {})))
+
+        yield start_sandbox
 
 
 @pytest.fixture

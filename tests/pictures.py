@@ -43,6 +43,17 @@ def hud(folder):
         app.finish(key=None)
 
 
+def panel(folder):
+    options = "--size", "960x600", "--hud", "off", "--quality", "ultra", "--set", "fog=0.04"
+    with xvfb() as env, Session(["shadows", *options], env, folder) as app:
+        app.ready().press("F2")
+        time.sleep(1)
+        app.xdotool("mousemove", "--window", app.id, 330, 250, "sleep", 1.5)
+        app.press("F12", "saved")
+        app.finish()
+    Image.open(folder / "shadows-001.png").save(IMAGES / "panel.png", optimize=True)
+
+
 def heat(folder):
     cli("profile", "raymarch", "--at", 3.2, "--size", "640x360", "-o", IMAGES / "heat.png")
 
@@ -69,7 +80,7 @@ def governor(folder):
 
 
 if __name__ == "__main__":
-    for draw in gallery, levels, hud, heat, governor:
+    for draw in gallery, levels, hud, panel, heat, governor:
         if sys.argv[1:] and draw.__name__ not in sys.argv:
             continue
         with tempfile.TemporaryDirectory() as scratch:

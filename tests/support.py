@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 from PIL import Image
 
-from sandbox.input.events import Key
+from sandbox.input.events import Key, Typed
 from sandbox.timing.record import FrameRecord, Span
 
 ROOT = Path(__file__).parent.parent
@@ -43,6 +43,9 @@ class Player:
         self.records += fresh
         return fresh
 
+    def stop(self):
+        self._frames.close()
+
     def seconds(self, seconds):
         start, end = len(self.records), self.clock.now + seconds
         while self.clock.now < end:
@@ -50,9 +53,9 @@ class Player:
         return self.records[start:]
 
     def press(self, *keys):
-        self.display.input.extend(
-            Key(0, k, action) for k in keys for action in ("press", "release")
-        )
+        for key in keys:
+            typed = [Typed(0, key, key)] if len(key) == 1 else []
+            self.display.input.extend([Key(0, key, "press"), *typed, Key(0, key, "release")])
         return self.frames(2)
 
     def after_save(self):

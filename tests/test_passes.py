@@ -166,7 +166,9 @@ FEEDBACK = """
 def setup(self):
     self.buffers = [self.ctx.buffer(np.zeros((4, 2), "f4")) for _ in "ab"]
     step = self.program("step.vert", varyings=["next", "spare"])
-    self.steps = [self.ctx.vertex_array(step, [(b, "f f", "value", "unread")]) for b in self.buffers]
+    self.steps = [
+        self.ctx.vertex_array(step, [(b, "f f", "value", "unread")]) for b in self.buffers
+    ]
 def fixed_update(self, dt):
     self.steps[0].transform(self.buffers[1])
     self.steps.reverse(), self.buffers.reverse()

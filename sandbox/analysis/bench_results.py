@@ -14,7 +14,7 @@ from PIL import Image
 from sandbox.analysis.capture_writer import check_capture_replaceable
 from sandbox.errors import InputError
 from sandbox.outputs import cannot_write, check_output, check_replaceable, replacing
-from sandbox.sources import check_size
+from sandbox.sources import read_json
 
 VERSION = 1
 BLOCKS = 10
@@ -150,14 +150,11 @@ def results_file(path: Path) -> Path:
 def read_results(path: Path) -> SuiteResults:
     """`path` is a bench folder or its `results.json`."""
     path = results_file(path)
+    document = read_json(path, _MAX_BYTES, "a results file")
     try:
-        check_size(path, _MAX_BYTES, "a results file")
-        document = json.loads(path.read_bytes())
-        if (version := document["format_version"]) != VERSION:
+        if str(version := document["format_version"]) != str(VERSION):
             raise InputError(f"{path} has results format {version!r}; this sandbox reads {VERSION}")
         return _suite_results(document)
-    except OSError as error:
-        raise InputError(f"cannot read {path}: {error.strerror}") from None
     except KeyError as error:
         raise InputError(f"{path} is not a bench result: it lacks {error}") from None
     except (ValueError, TypeError, RecursionError) as error:

@@ -75,6 +75,14 @@ class Gate:
                 for key in new
                 if old.get(key) != new[key]
             ]
+        for result in current.done:
+            before = latest[result.name][0].figures if result.name in latest else result.figures
+            for key in "params", "replay":
+                was, now = before.get(key), result.figures.get(key)
+                if (was or None) != (now or None) and (
+                    "params" in before or "params_file" in result.figures
+                ):
+                    notes.append(f"{key} of {result.name}: {was} in the baseline, {now} now")
         return list(dict.fromkeys(notes))
 
 

@@ -101,9 +101,9 @@ def _scene_options(parser: _Parser, quality: str) -> None:
         metavar="WxH",
         about="in pixels; a window grows with the screen's scale (1280x720)",
     )
-    parser.option(
-        "--quality", choices=levels, default=quality, type=str.lower, about=f"({quality})"
-    )
+    parser.option("--quality", choices=levels, type=str.lower, about=f"({quality})")
+    parser.set_defaults(usual_quality=quality)
+    parser.option("--replay", type=Path, metavar="FILE.jsonl", about="play a recorded run again")
     parser.pairs("--set", "NAME=VALUE", "a scene parameter; repeatable", dest="params")
     parser.number("--time-scale", "X", "the speed of scene time (1)")
     parser.switch("--headless", "draw offscreen, with no window and no vsync")
@@ -135,6 +135,7 @@ def _run(parser: _Parser) -> None:
     parser.number("--frames", "N", "stop after this many frames", int)
     parser.option("--capture", type=Path, metavar="FILE.csv", about="record every frame's times")
     parser.option("--trace", type=Path, metavar="FILE.json", about="record a timeline for Perfetto")
+    parser.option("--record", type=Path, metavar="FILE.jsonl", about="record the run, for --replay")
     parser.option("--screenshot", type=Path, metavar="FILE.png", about="save the last frame")
 
 
@@ -143,10 +144,8 @@ def _render(parser: _Parser) -> None:
     parser.option(
         "-o", "--output", type=Path, required=True, metavar="FILE", about=".png, .gif or .mp4"
     )
-    parser.option(
-        "--at", type=float, default=0.0, metavar="SECONDS", about="the first frame's time (0)"
-    )
-    parser.number("--duration", "SECONDS", "of a video (4)")
+    parser.number("--at", "SECONDS", "the first frame's time (0; for a PNG of a replay, its end)")
+    parser.number("--duration", "SECONDS", "of a video (4, or the whole replay)")
     parser.number("--frames", "N", "of a video, in place of --duration", int)
     parser.number("--fps", "N", "steps a second (30 for a video, 60 for a PNG)")
     _scene_options(parser, "ultra")
@@ -168,6 +167,7 @@ def _bench(parser: _Parser) -> None:
 def _compare(parser: _Parser) -> None:
     parser.option("scene", metavar="SCENE", about="A")
     parser.option("other", nargs="?", metavar="OTHER", about="B (the same scene)")
+    parser.option("--against", metavar="REV", about="A is the scene at that git revision")
     for side in "ab":
         parser.pairs(f"--{side}", "K=V", f"for {side.upper()} alone: a parameter, quality or size")
     parser.number("--duration", "SECONDS", "of real time, before any repeats (10)")
@@ -224,4 +224,4 @@ def given_settings(options: argparse.Namespace) -> dict[str, Any]:
 
 
 def settings_from(options: argparse.Namespace) -> Settings:
-    return Settings.given(**given_settings(options))
+    return Settings.given(options.usual_quality, **given_settings(options))

@@ -2,18 +2,28 @@
 
 import math
 from argparse import Namespace
+from contextlib import ExitStack
 
 from sandbox.cli.arguments import settings_from
 from sandbox.cli.printing import print_json, progress_bar
-from sandbox.commands.compare import Comparison, compare, variant
+from sandbox.commands.compare import Comparison, Variant, compare, variant
+from sandbox.commands.revision import checked_out
 from sandbox.loading.catalog import find_scene
+from sandbox.runtime.assembly import inputs_of, mention_inputs
+from sandbox.scene.saved_params import read_saved
 
 
 def compare_command(options: Namespace) -> int:
     settings = settings_from(options)
-    a = find_scene(options.scene), variant(settings, dict(options.a))
-    b = find_scene(options.other or options.scene), variant(settings, dict(options.b))
-    with progress_bar("comparing") as progress:
+    a = Variant(find_scene(options.scene), variant(settings, dict(options.a)))
+    b = Variant(find_scene(options.other or options.scene), variant(settings, dict(options.b)))
+    for each in {a.path: a, b.path: b}.values():
+        mention_inputs(each.path, each.settings)
+    with ExitStack() as stack, progress_bar("comparing") as progress:
+        if options.against:
+            revision = stack.enter_context(checked_out(a.path, options.against))
+            a = Variant(revision.place_of(a.path), a.settings, revision)
+        inputs = {side: _inputs(each) for side, each in zip("ab", (a, b), strict=True)}
         result = compare(a, b, progress)
     ratio = result.ratio
     if options.json:
@@ -36,12 +46,14 @@ def compare_command(options: Namespace) -> int:
                 "pictures_differ": result.pictures_differ,
                 "changed_pixels": result.changed_pixels,
                 "largest_change": result.largest_change,
+                "inputs": inputs,
             }
         )
         return 0
-    sides = zip("AB", (a[0], b[0]), (options.a, options.b), result.frame_times, strict=True)
-    for side, path, changes, frame_time in sides:
-        print(f"{side}  {frame_time * 1e3:9.3f} ms a frame ", path.name, *map("=".join, changes))
+    names = a.path.name + (f" at {options.against}" if options.against else ""), b.path.name
+    sides = zip("AB", names, (options.a, options.b), result.frame_times, strict=True)
+    for side, name, changes, frame_time in sides:
+        print(f"{side}  {frame_time * 1e3:9.3f} ms a frame ", name, *map("=".join, changes))
     print(_verdict_in_words(result))
     if result.is_in_hitches:
         lost = (
@@ -56,6 +68,12 @@ def compare_command(options: Namespace) -> int:
     )
     print(_pictures_in_words(result))
     return 0
+
+
+def _inputs(side: Variant) -> dict[str, object]:
+    saved = {} if side.settings.replay else read_saved(side.path)
+    found = {"params": {**saved, **side.settings.params}, **inputs_of(side.path, side.settings)}
+    return found | ({"commit": side.revision.commit} if side.revision else {})
 
 
 def _verdict_in_words(result: Comparison) -> str:

@@ -3,7 +3,7 @@
 import logging
 import signal
 import sys
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from importlib import import_module
 
 from sandbox.cli.arguments import parse
@@ -15,12 +15,22 @@ _MODULES = {"list": "scenes", "new": "scenes"}
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
-    _set_up_output()
+    guard_streams()
     raise_on_signals()
-    try:
+
+    def run_command() -> int:
         command, options = parse(sys.argv[1:] if arguments is None else arguments)
         module = import_module(f"sandbox.cli.{_MODULES.get(command, command)}")
         status: int = getattr(module, f"{command}_command")(options)
+        return status
+
+    return exit_status_of(run_command)
+
+
+def exit_status_of(command: Callable[[], int]) -> int:
+    _log_to_terminal()
+    try:
+        status = command()
         sys.stdout.flush()
     except SandboxError as error:
         # A line that starts with FILE:LINE is left so, for editors to follow.
@@ -36,8 +46,7 @@ class _StderrHandler(logging.Handler):
         print(record.getMessage(), file=sys.stderr)  # Looked up now: a progress bar replaces it.
 
 
-def _set_up_output() -> None:
+def _log_to_terminal() -> None:
     log = logging.getLogger("sandbox")
     log.handlers, log.propagate = [_StderrHandler()], False
     log.setLevel(logging.INFO)
-    guard_streams()

@@ -12,9 +12,11 @@ from sandbox.cli.printing import print_json, print_table
 from sandbox.commands.profile import Profile, draw_heat_map, profile
 from sandbox.formats.images import save_png
 from sandbox.loading.catalog import find_scene
-from sandbox.loading.loader import freeze_libraries, open_scene
+from sandbox.loading.loader import freeze_libraries
 from sandbox.outputs import check_not_input, check_output
 from sandbox.profiling.costs import Cost
+from sandbox.runtime.assembly import inputs_of, mention_inputs
+from sandbox.runtime.replay import open_with
 from sandbox.runtime.settings import format_size
 from sandbox.streams import printable
 
@@ -27,19 +29,21 @@ def profile_command(options: Namespace) -> int:
     settings, path = settings_from(options), find_scene(options.scene)
     freeze_libraries(path)
     with redirect_stdout(sys.stderr):  # What a scene prints must stay out of the JSON.
-        file = open_scene(path, settings.params)
+        file = open_with(path, settings)
+        mention_inputs(path, settings)
         if options.output:
             check_output(options.output, (".png",), file.sources.stamps)
         found = profile(file, settings, options.at)
     about = {"scene": file.name, "at_s": options.at, "size": format_size(settings.size)}
-    figures = about | {"quality": settings.quality} | _figures(found)
+    figures = about | {"quality": settings.quality, "params": file.chosen}
+    figures |= inputs_of(path, settings) | _figures(found)
     if options.json:
         print_json(figures)
     else:
         _print(figures)
     if options.output:
         with redirect_stdout(sys.stderr):
-            picture = draw_heat_map(file.loaded_again(), settings, options.at)
+            picture = draw_heat_map(open_with(path, settings), settings, options.at)
         check_not_input(options.output, file.sources.stamps)
         save_png(picture, options.output)
         log.info("Wrote %s", options.output)

@@ -1,11 +1,14 @@
 """`sandbox SCENE`."""
 
+import gc
 from argparse import Namespace
+from pathlib import Path
 
 from sandbox.cli.arguments import settings_from
 from sandbox.commands.run import run_scene
 from sandbox.loading.catalog import find_scene
-from sandbox.loading.loader import freeze_libraries
+from sandbox.loading.loader import SceneType, freeze_libraries
+from sandbox.runtime.settings import Settings
 from sandbox.streams import printable
 from sandbox.timing.summary import CauseTotal, FrameTimes, RunSummary
 from sandbox.world.quality import LEVELS
@@ -14,10 +17,15 @@ _MOST_CAUSES = 8
 
 
 def run_command(options: Namespace) -> int:
-    settings, path, summary = settings_from(options), find_scene(options.scene), RunSummary()
+    run_and_sum_up(find_scene(options.scene), settings_from(options))
+    return 0
+
+
+def run_and_sum_up(path: Path, settings: Settings, scene_type: SceneType | None = None) -> None:
+    summary = RunSummary()
     freeze_libraries(path)
     try:
-        run_scene(path, settings, summary)
+        run_scene(path, settings, summary, scene_type)
     finally:
         levels = sorted(summary.by_level.items(), reverse=True)
         if len(levels) == 1:
@@ -27,7 +35,7 @@ def run_command(options: Namespace) -> int:
             for level, times in levels:
                 print(f"  at {LEVELS[level].name}: {_in_words(times)}")
         _print_causes(summary.causes.costliest_first())
-    return 0
+        gc.unfreeze()  # A script goes on after it.
 
 
 def _in_words(times: FrameTimes) -> str:

@@ -5,6 +5,7 @@ from argparse import Namespace
 from sandbox.commands.new import write_new_scene
 from sandbox.loading.loader import SceneFile, open_named_scenes
 from sandbox.scene.param import format_value, params_of
+from sandbox.scene.saved_params import params_file
 from sandbox.streams import printable
 
 
@@ -20,6 +21,9 @@ def list_command(_options: Namespace) -> int:
             values = "/".join(map(format_value, param.by_quality or [param.default]))
             origin = "by quality; " if param.by_quality else ""
             print(printable(f"{'':{width}}  {name}={values} ({origin}{param.domain})"))
+        if file.chosen:
+            saved = " ".join(f"{name}={format_value(v)}" for name, v in file.chosen.items())
+            print(printable(f"{'':{width}}  saved in {params_file(path).name}: {saved}"))
     print("\nRun one with `sandbox NAME`, or see `sandbox --help`.")
     return 0
 

@@ -11,11 +11,12 @@ from sandbox.analysis.bench_results import BLOCKS, SceneResult, SuiteResults, cl
 from sandbox.commands.bench_scene import Machine, Measured, run_scene
 from sandbox.commands.worker import Channel, Done, Worker
 from sandbox.errors import InputError, SandboxError
-from sandbox.loading.catalog import find_scene
-from sandbox.loading.loader import open_named_scenes, open_scene
+from sandbox.loading.loader import SceneLike, locate, name_in_file, open_named_scenes, open_scene
+from sandbox.loading.modules import stop_if_being_loaded
 from sandbox.outputs import replacing
-from sandbox.runtime.settings import Settings, format_size
-from sandbox.scene.param import params_of, parse_values
+from sandbox.runtime.assembly import inputs_of, mention_inputs
+from sandbox.runtime.settings import MEASURED_QUALITY, Settings, format_size
+from sandbox.scene.param import format_value, params_of, parse_values
 from sandbox.sources import PathLike
 
 Progress = Callable[[str, float], None]  # a scene's name, and the share of the suite that is done
@@ -24,7 +25,7 @@ DURATION = 5.0
 
 
 def run_suite(
-    scenes: Sequence[PathLike] = (),
+    scenes: Sequence[SceneLike] = (),
     output: PathLike | None = None,
     *,
     overwrite: bool = False,
@@ -36,18 +37,24 @@ def run_suite(
     `options` are the command line's: `duration=`, `size=(w, h)`, `quality=`, `headless=`,
     `params={"name": "value"}`. The folder `output` is kept up to date after every scene.
     """
+    stop_if_being_loaded()
     yield from Suite(scenes, output, overwrite, **options).run(progress)
 
 
 class Suite:
     def __init__(
-        self, scenes: Sequence[PathLike], output: PathLike | None, overwrite: bool, **options: Any
+        self, scenes: Sequence[SceneLike], output: PathLike | None, overwrite: bool, **options: Any
     ) -> None:
-        settings = Settings.given(**{"quality": "medium", "duration": DURATION, **options})
+        usual = {} if options.get("replay") else {"duration": DURATION}
+        settings = Settings.given(MEASURED_QUALITY, **usual | options)
+        if settings.replay and len(scenes) != 1:
+            raise InputError("--replay needs one scene: the one that was recorded")
         self._settings = replace(settings, vsync=False, hud="off")
         if settings.quality == "auto":
             raise InputError("a benchmark needs a pinned quality, not auto")
         self._plan = _plan(scenes, self._settings)
+        for path, own in self._plan.values():
+            mention_inputs(path, own)
         self._folder = Path(output) if output else None
         self._old = claim_folder(self._folder, self._plan, overwrite) if self._folder else None
         self._machine: Machine | None = None
@@ -97,7 +104,7 @@ class Suite:
             except SandboxError as error:
                 return SceneResult(name, "failed", error=str(error))
         if isinstance(message.result, Measured):
-            return _result_of(name, message.result, files[0])
+            return _result_of(name, message.result, files[0], inputs_of(path, settings))
         return SceneResult(name, "skipped") if message.result == "skipped" else None
 
     def _add(self, result: SceneResult, files: list[Path]) -> None:
@@ -117,46 +124,62 @@ class Suite:
         self.saved = True
 
 
-def _result_of(name: str, measured: Measured, capture_path: Path) -> SceneResult:
+def _result_of(
+    name: str, measured: Measured, capture_path: Path, inputs: dict[str, str]
+) -> SceneResult:
     # Late, since pandas is slow to import and `from sandbox import *` comes here.
     from sandbox.analysis.capture_reader import read_capture
     from sandbox.analysis.statistics import block_means, figures_of
 
     capture, own = read_capture(capture_path), measured.own_score
     figures = figures_of(capture)
-    figures.update(file=f"{name}.csv", size=format_size(measured.size))
-    score = figures["frames"] if own is None else own
+    figures.update(
+        file=f"{name}.csv", size=format_size(measured.size), params=measured.params, **inputs
+    )
+    # A replay always has the same frames, so it scores those that it would draw in the usual time.
+    frames = round(DURATION * figures["average_fps"]) if "replay" in inputs else figures["frames"]
+    score = frames if own is None else own
     return SceneResult(name, "done", score, own is not None, figures, block_means(capture, BLOCKS))
 
 
-def _plan(scenes: Sequence[PathLike], settings: Settings) -> dict[str, tuple[Path, Settings]]:
+def _plan(scenes: Sequence[SceneLike], settings: Settings) -> dict[str, tuple[Path, Settings]]:
     """A name for each scene, and the parameters that are its own. Meets bad input early."""
-    found = [(find_scene(str(name)), dict[str, str]()) for name in scenes]
+    found = [_located(scene, settings) for scene in scenes]
     if settings.params or not scenes:  # Either takes running the scenes' code.
-        with Worker("loading the scenes", _survey, [path for path, _ in found], settings) as worker:
+        with Worker("loading the scenes", _survey, found, settings) as worker:
             found = worker.receive().result
     plan: dict[str, tuple[Path, Settings]] = {}
-    for path, params in found:
-        taken = {name.casefold() for name in plan}
-        names = (path.stem + (f"-{n}" if n > 1 else "") for n in range(1, len(found) + 2))
-        name = next(name for name in names if name.casefold() not in taken)
-        plan[name] = path, replace(settings, params=params)
+    for path, own in found:
+        taken, stem = {name.casefold() for name in plan}, own.scene_class or path.stem
+        names = (stem + (f"-{n}" if n > 1 else "") for n in range(1, len(found) + 2))
+        plan[next(name for name in names if name.casefold() not in taken)] = path, own
     return plan
 
 
+def _located(scene: SceneLike, settings: Settings) -> tuple[Path, Settings]:
+    path, scene_type = locate(scene)
+    name = name_in_file(scene_type, path) if scene_type else None
+    if scene_type and not name:
+        raise InputError(
+            f"each scene gets a process of its own, so {scene_type.__name__} must be at the top "
+            "level of a file; Session.measure() takes any class"
+        )
+    return path, replace(settings, scene_class=name)
+
+
 def _survey(
-    _channel: Channel, paths: list[Path], settings: Settings
-) -> list[tuple[Path, dict[str, str]]]:
+    _channel: Channel, scenes: list[tuple[Path, Settings]], settings: Settings
+) -> list[tuple[Path, Settings]]:
     found, unused = [], dict(settings.params)
-    for path in paths or [path for path, _ in open_named_scenes()]:
+    for path, own in scenes or [(path, settings) for path, _ in open_named_scenes()]:
         try:
-            known = params_of(open_scene(path).scene_type)
+            known = params_of(open_scene(path, scene_type=own.scene_class).scene_type)
         except SandboxError:  # Reported in its turn. It may be the one with those parameters.
             known, unused = {}, {}
-        own = {key: str(value) for key, value in settings.params.items() if key in known}
-        parse_values(known, own)
-        unused = {key: value for key, value in unused.items() if key not in own}
-        found.append((path, own))
+        params = {key: value for key, value in settings.params.items() if key in known}
+        parse_values(known, params)
+        unused = {key: value for key, value in unused.items() if key not in params}
+        found.append((path, replace(own, params=params)))
     if unused:
         raise InputError(f"none of these scenes has a parameter {next(iter(unused))!r}")
     return found
@@ -169,6 +192,6 @@ def _shared_settings(machine: Machine, settings: Settings) -> dict[str, Any]:
         "quality": settings.quality,
         "duration": settings.duration,
         "time_scale": settings.time_scale,
-        "params": dict(settings.params),
+        "params": {name: format_value(value) for name, value in settings.params.items()},
         "gpu_timing": machine.timer_type.method,
     }

@@ -1,5 +1,6 @@
 """One scene of the suite, in its own process: warm up, run, score."""
 
+import json
 import logging
 import math
 from collections.abc import Callable
@@ -24,10 +25,11 @@ from sandbox.gpu.timers import GpuTimer
 from sandbox.graphics.timer_check import best_timer_type
 from sandbox.input.events import InputEvent, pressed_key
 from sandbox.loading.blame import blaming
-from sandbox.loading.loader import freeze_libraries, open_scene
+from sandbox.loading.loader import freeze_libraries
 from sandbox.profiling.hitches import HitchWatch
 from sandbox.runtime.assembly import Runtime, describe_run, open_display, running
 from sandbox.runtime.loop import FrameHooks, FrameLoop
+from sandbox.runtime.replay import Replay, open_with
 from sandbox.runtime.settings import Settings
 from sandbox.timing.record import Size
 from sandbox.timing.schedules import FixedSchedule, SpanSchedule
@@ -50,6 +52,7 @@ class Machine(NamedTuple):
 class Measured(NamedTuple):
     own_score: float | None
     size: Size
+    params: dict[str, object]
 
 
 class _StoppedError(Exception):
@@ -71,8 +74,10 @@ def run_scene(
         timer_type = machine.timer_type if machine else best_timer_type(display.ctx)
         channel.send(Machine(display.renderer, display.size, display.windowed, timer_type))
         freeze_libraries(path)
-        file = open_scene(path, settings.params)
         try:
+            if settings.replay:
+                _rehearse(path, display, settings, timer_type)
+            file = open_with(path, settings)
             with running(file, display, settings, "bench", timer_type) as runtime:
                 measured = _measure(runtime, settings, files[0], channel.send)
                 _save_picture(runtime, files[1])
@@ -118,31 +123,41 @@ def _measure(
 ) -> Measured:
     display, host, profiler, meter, clock = runtime
     duration, keys = settings.duration or 0.0, _BenchKeys(display)
-    profiler.detailed = True
-    step = _warm_up(runtime, keys, min(WARM_UP, duration / 2))
+    profiler.detailed, params = True, json.loads(json.dumps(host.file.chosen))  # as it is stored
+    replay = Replay(host, display, settings) if settings.replay else None
+    step = 0.0 if replay else _warm_up(runtime, keys, min(WARM_UP, duration / 2))
     size, next_report = display.size, 0.0
     hitches = HitchWatch(meter, draws_on_cpu(display.ctx))
     capture = CaptureWriter(capture_path, describe_run(runtime, settings))
     with closing(capture), hitches.watching():
-        if profiler.timer.overlaps_cpu:  # Or the first frame would have no GPU work to wait for.
+        if profiler.timer.overlaps_cpu and not replay:
+            # Or the first frame would have no GPU work to wait for.
             profiler.begin_frame()
             host.draw()
             profiler.end_frame()
-        loop = FrameLoop(runtime, SpanSchedule(host.time, clock, duration, step), keys)
-        for record in loop.frames(duration=duration):
+        loop = FrameLoop(runtime, replay or SpanSchedule(host.time, clock, duration, step), keys)
+        count = replay and replay.frames_by(duration or math.inf)
+        for record in loop.frames(count) if count else loop.frames(duration=duration):
             hitches.explain(record)
             capture.write(record)
             if record.size != size:
                 raise SceneError("the window changed size while it was being measured")
             if record.start >= next_report:
                 next_report += 0.5
-                report(record.start / duration)
+                report(record.index / count if count else record.start / duration)
     keys.before_frame()
     with blaming(host.file.path):
         own_score = host.scene.score()
         if own_score is not None and not math.isfinite(own_score := float(own_score)):
             raise ValueError(f"score() must return a finite number, not {own_score}")
-    return Measured(own_score, size)
+    return Measured(own_score, size, params)
+
+
+def _rehearse(path: Path, display: Display, settings: Settings, timer_type: type[GpuTimer]) -> None:
+    """A replay is measured from its first frame, so it warms up in an instance of its own."""
+    with running(open_with(path, settings), display, settings, "bench", timer_type) as runtime:
+        replay = Replay(runtime.host, display, settings)
+        list(FrameLoop(runtime, replay, _BenchKeys(display)).frames(replay.frames_left, WARM_UP))
 
 
 def _warm_up(runtime: Runtime, keys: _BenchKeys, seconds: float) -> float:

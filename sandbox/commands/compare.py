@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -20,16 +20,19 @@ from sandbox.analysis.verdict import (
     paired_ratio,
     pooled_ratio,
 )
+from sandbox.commands.revision import Revision
 from sandbox.commands.worker import Channel, Worker
 from sandbox.display.headless import Headless
 from sandbox.errors import InputError
 from sandbox.gpu.timers import GpuTimer
 from sandbox.graphics.timer_check import best_timer_type
-from sandbox.loading.loader import freeze_libraries, open_scene
+from sandbox.input.recording import read_recording
+from sandbox.loading.loader import freeze_libraries
 from sandbox.runtime.assembly import running
 from sandbox.runtime.loop import FrameLoop
+from sandbox.runtime.replay import Replay, open_with, start_at
 from sandbox.runtime.settings import Settings, parse_size
-from sandbox.timing.schedules import FixedSchedule
+from sandbox.timing.schedules import Schedule
 from sandbox.world.quality import BY_NAME
 
 DURATION = 10.0
@@ -40,6 +43,12 @@ WARM_UP_TIME = 0.3
 LEAST_PAIRS, SHORT_REPEAT_PAIRS = 8, 50
 
 Progress = Callable[[float, str], None]  # the share that is done, and of what
+
+
+class Variant(NamedTuple):
+    path: Path
+    settings: Settings
+    revision: Revision | None = None
 
 
 @dataclass(frozen=True)
@@ -80,13 +89,15 @@ class Comparison:
 
 def variant(settings: Settings, changes: Mapping[str, str]) -> Settings:
     """`quality` and `size` are settings; any other name is a parameter."""
-    params = {**settings.params, **changes}
+    params: dict[str, Any] = {**settings.params, **changes}
     if "quality" in changes:
         if (quality := params.pop("quality").lower()) not in BY_NAME:
             raise InputError(f"quality must be one of {', '.join(BY_NAME)}, not {quality!r}")
         settings = replace(settings, quality=quality)
     if "x" in changes.get("size", "").lower():  # A plain number is a parameter called size.
-        settings = replace(settings, size=parse_size(params.pop("size")))
+        settings = replace(
+            settings, size=parse_size(params.pop("size")), from_recording=frozenset()
+        )
     return replace(settings, params=params)
 
 
@@ -110,7 +121,7 @@ class _Side:
 
 
 class _Sides:
-    def __init__(self, a: tuple[Path, Settings], b: tuple[Path, Settings]) -> None:
+    def __init__(self, a: Variant, b: Variant) -> None:
         self._scenes = a, b
         self._timer_type: type[GpuTimer] | None = None  # A's first process chooses, for all.
 
@@ -119,8 +130,8 @@ class _Sides:
         """Both scenes from their beginning, in new processes."""
         with ExitStack() as stack:
             sides = [
-                _Side(stack.enter_context(Worker(path.name, _serve, path, settings)))
-                for path, settings in self._scenes
+                _Side(stack.enter_context(Worker(each.path.name, _serve, *each)))
+                for each in self._scenes
             ]
             for side in sides:
                 self._timer_type = side.ask(self._timer_type)
@@ -129,16 +140,18 @@ class _Sides:
                 side.worker.finish("end")
 
 
-def compare(a: tuple[Path, Settings], b: tuple[Path, Settings], progress: Progress) -> Comparison:
-    both, duration = _Sides(a, b), a[1].duration or DURATION
+def compare(a: Variant, b: Variant, progress: Progress) -> Comparison:
+    both, duration = _Sides(a, b), a.settings.duration or DURATION
     with both.started() as sides:
         warm_up = _warm_up(sides)
         changes = [_picture_change(sides)]
         started, frames, (first, second) = time.perf_counter(), warm_up[-1], sides
+        replay = a.settings.replay  # The whole of it must be measured.
+        least = max(LEAST_PAIRS, len(read_recording(replay).frames) / frames if replay else 0)
         while (done := (time.perf_counter() - started) / duration) < 1 or (
-            len(first.blocks) < LEAST_PAIRS
+            len(first.blocks) < least
         ):
-            progress(min(done, 1.0), "comparing")
+            progress(min(done, len(first.blocks) / least if replay else 1.0), "comparing")
             _time_pair(sides, frames)
         changes.append(_picture_change(sides))
     frame_time = math.sqrt(sum(first.blocks) * sum(second.blocks)) / len(first.frames)
@@ -167,25 +180,39 @@ def compare(a: tuple[Path, Settings], b: tuple[Path, Settings], progress: Progre
     )
 
 
-def _serve(channel: Channel, path: Path, settings: Settings) -> None:
+def _serve(channel: Channel, path: Path, settings: Settings, revision: Revision | None) -> None:
     """In a side's own process. A request is a number of frames to time, "picture" or "end"."""
     os.dup2(2, 1)  # What a scene prints must stay out of the JSON.
     timer_type = channel.receive()
+    if revision:
+        revision.enter()
     freeze_libraries(path)
-    file = open_scene(path, settings.params)
+    file = open_with(path, settings)
     with closing(Headless(settings.size)) as display:
         timer_type = timer_type or best_timer_type(display.ctx)
         with running(file, display, settings, "compare", timer_type) as runtime:
-            runtime.host.seek(0)
-            loop = FrameLoop(runtime, FixedSchedule(runtime.host.time))
+            schedule = start_at(runtime.host, display, settings, 0.0)
+            loop = FrameLoop(runtime, schedule)
             channel.send(timer_type)
             while (request := channel.receive()) != "end":
                 if request == "picture":
                     channel.send(np.asarray(display.read()))
                     continue
-                started = time.perf_counter()  # The last record comes when the GPU has finished.
-                each = [record.work_time or record.frame_time for record in loop.frames(request)]
-                channel.send((time.perf_counter() - started, each))
+                channel.send(_time_frames(loop, schedule, request))
+
+
+def _time_frames(loop: FrameLoop, schedule: Schedule, count: int) -> tuple[float, list[float]]:
+    """A replay starts again at its end, which is not timed."""
+    seconds, each = 0.0, list[float]()
+    while left := count - len(each):
+        if isinstance(schedule, Replay):
+            if not schedule.frames_left:
+                schedule.rewind()
+            left = min(left, schedule.frames_left)
+        started = time.perf_counter()  # The last record comes when the GPU has finished.
+        each += [record.work_time or record.frame_time for record in loop.frames(left)]
+        seconds += time.perf_counter() - started
+    return seconds, each
 
 
 def _warm_up(sides: Sequence[_Side]) -> list[int]:

@@ -29,10 +29,10 @@ from sandbox.profiling.heat import HeatMap, check_heat_map, heat_picture
 from sandbox.profiling.sampler import Sampler
 from sandbox.runtime.assembly import Runtime, running
 from sandbox.runtime.loop import FrameHooks, FrameLoop
+from sandbox.runtime.replay import Replay, start_at
 from sandbox.runtime.settings import Settings, check_range
 from sandbox.timing.record import FrameRecord
-from sandbox.timing.schedules import FixedSchedule
-from sandbox.timing.time_source import STEP
+from sandbox.timing.schedules import Schedule
 
 DURATION = 3.0
 _WARM_UP_FRAMES, _LEAST_FRAMES = 2, 5
@@ -59,9 +59,9 @@ def profile(file: SceneFile, settings: Settings, at: float) -> Profile:
     with closing(Headless(settings.size)) as display:
         timer_type = best_timer_type(display.ctx)
         with running(file, display, settings, "profile", timer_type) as runtime:
-            runtime.host.seek(at, STEP)
+            schedule = start_at(runtime.host, display, settings, at)
             runtime.profiler.detailed = True
-            loop = FrameLoop(runtime, FixedSchedule(runtime.host.time))
+            loop = FrameLoop(runtime, schedule)
             list(loop.frames(_WARM_UP_FRAMES))
             with_draws = _frames_with_draws(runtime, loop, seconds)
             plain = _frames(loop, seconds, _MOST_FRAMES)
@@ -73,7 +73,7 @@ def profile(file: SceneFile, settings: Settings, at: float) -> Profile:
                 median_of(record.gpu_time for record in plain),
                 draw_costs(with_draws),
                 section_costs(plain),
-                _functions(runtime, seconds, cpu_time),
+                _functions(runtime, schedule, seconds, cpu_time),
             )
 
 
@@ -84,7 +84,7 @@ def draw_heat_map(file: SceneFile, settings: Settings, at: float) -> Image.Image
         with running(file, display, settings, "profile") as (_, host, *_):
             heat = HeatMap(display.ctx, 1, _HEAT_FRAMES)
             host.clock_shaders(heat.cell)
-            host.seek(at, STEP)
+            start_at(host, display, settings, at)
             for _ in range(_HEAT_FRAMES):
                 heat.start_frame(host.stage.size)
                 host.seek(_NEARLY_STILL)  # Some scenes draw their buffers only when time moves.
@@ -127,11 +127,13 @@ class _Finishing(FrameHooks):
         self._ctx.finish()
 
 
-def _functions(runtime: Runtime, seconds: float, cpu_time: float) -> list[FunctionCost]:
-    loop = FrameLoop(runtime, FixedSchedule(runtime.host.time), _Finishing(runtime.display.ctx))
-    list(loop.frames(1))  # It has no update.
+def _functions(
+    runtime: Runtime, schedule: Schedule, seconds: float, cpu_time: float
+) -> list[FunctionCost]:
+    loop = FrameLoop(runtime, schedule, _Finishing(runtime.display.ctx))
     spacing = random.Random(0)
     sampler = Sampler(lambda now: now + spacing.expovariate(1 / SAMPLE_EVERY), _SWITCH_INTERVAL)
     with sampler.running():
-        records = list(loop.frames(duration=seconds))
+        left = isinstance(schedule, Replay) and max(_LEAST_FRAMES, schedule.frames_left)
+        records = list(loop.frames(left or None, seconds))
     return function_costs(sampler.samples, records, runtime.meter.origin, cpu_time)

@@ -1,5 +1,6 @@
 """`sandbox render`: pictures on a fixed clock, the same on any machine."""
 
+import math
 from collections.abc import Callable, Generator
 from contextlib import closing
 from pathlib import Path
@@ -9,12 +10,13 @@ from PIL import Image
 from sandbox.commands import video
 from sandbox.display.headless import Headless
 from sandbox.errors import InputError
-from sandbox.loading.loader import SceneFile, open_scene
+from sandbox.input.recording import read_recording
+from sandbox.loading.loader import SceneFile
 from sandbox.outputs import check_not_input, check_output, replacing
-from sandbox.runtime.assembly import running
+from sandbox.runtime.assembly import mention_inputs, running
 from sandbox.runtime.loop import FrameLoop
+from sandbox.runtime.replay import Replay, open_with, start_at
 from sandbox.runtime.settings import Settings, check_range
-from sandbox.timing.schedules import FixedSchedule
 
 Progress = Callable[[float], None]  # the share that is done
 
@@ -24,13 +26,22 @@ MAX_START = 1e9
 _UPDATE_SHARE = 1 / 600  # of a drawn frame's cost, for the progress bar
 
 
-def render(path: Path, output: Path, settings: Settings, at: float, progress: Progress) -> None:
+def render(
+    path: Path, output: Path, settings: Settings, at: float | None, progress: Progress
+) -> None:
     check_range("--at", at, 0, MAX_START)
-    file = open_scene(path, settings.params)
+    file = open_with(path, settings)
+    mention_inputs(path, settings)
     check_output(output, SUFFIXES, file.sources.stamps)
     kind = output.suffix.lower()
     fps = settings.fps or (STILL_FPS if kind == ".png" else VIDEO_FPS)
-    count = settings.frames or max(1, round(fps * (settings.duration or VIDEO_DURATION)))
+    length = read_recording(settings.replay).times[-1] if settings.replay else None
+    at = (length or 0.0) * (kind == ".png") if at is None else at
+    usual = round(fps * VIDEO_DURATION) if length is None else math.ceil(fps * (length - at)) + 1
+    count = settings.frames or max(
+        1, round(fps * settings.duration) if settings.duration else usual
+    )
+    settings = settings if kind == ".png" else settings.at_one_size()
     if kind == ".png" and (settings.duration or settings.frames):
         raise InputError("a PNG is one frame: choose it with --at, or write a .gif or an .mp4")
     if kind == ".gif":
@@ -56,8 +67,20 @@ def pictures(
         closing(Headless(settings.size)) as display,
         running(file, display, settings, "render") as runtime,
     ):
-        unseen = at * fps * (1 if runtime.host.scene.feedback else _UPDATE_SHARE)  # in frames
-        runtime.host.seek(at, 1 / fps, lambda share: progress(share * unseen / (unseen + count)))
-        for record in FrameLoop(runtime, FixedSchedule(runtime.host.time, 1 / fps)).frames(count):
-            progress((unseen + record.index + 1) / (unseen + count))
+        host = runtime.host
+        unseen = at * fps * (1 if host.scene.feedback else _UPDATE_SHARE)  # in frames
+        whole = unseen + count
+        schedule = start_at(
+            host, display, settings, at, 1 / fps, lambda n: progress(n * unseen / whole)
+        )
+        replay, frames = (
+            isinstance(schedule, Replay) and schedule,
+            FrameLoop(runtime, schedule).frames(),
+        )
+        for number in range(count):
+            if not number or (replay and replay.play_to(at + number / fps)):
+                host.draw()
+            elif not replay:
+                next(frames)
+            progress((unseen + number + 1) / whole)
             yield display.read()

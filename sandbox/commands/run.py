@@ -13,12 +13,14 @@ from sandbox.formats.images import save_png
 from sandbox.gpu.timers import GpuTimer
 from sandbox.graphics.timer_check import best_timer_type
 from sandbox.hud.glyphs import load_font
+from sandbox.input.recording import check_recording_replaceable
 from sandbox.live.run import LiveRun
 from sandbox.live.stuck import StuckWatch
-from sandbox.loading.loader import SceneFile, open_scene
+from sandbox.loading.loader import SceneFile, SceneType
 from sandbox.outputs import check_not_input, check_output
-from sandbox.runtime.assembly import Runtime, describe_run, open_display, running
+from sandbox.runtime.assembly import Runtime, describe_run, mention_inputs, open_display, running
 from sandbox.runtime.interrupts import ending_gently
+from sandbox.runtime.replay import open_with
 from sandbox.runtime.settings import Settings
 from sandbox.sources import SETTLE_TIME
 from sandbox.timing.summary import RunSummary
@@ -28,9 +30,12 @@ log = logging.getLogger(__name__)
 NO_DISPLAY_DURATION = 3.0
 
 
-def run_scene(path: Path, settings: Settings, summary: RunSummary) -> None:
+def run_scene(
+    path: Path, settings: Settings, summary: RunSummary, scene_type: SceneType | None = None
+) -> None:
     """Frames go into `summary` as they come, so that it holds them however the run ends."""
-    file = open_scene(path, settings.params)
+    file = open_with(path, settings, scene_type)
+    mention_inputs(path, settings)
     _check_outputs(file, settings)
     load_font(settings.font, 12)
     with ExitStack() as stack:
@@ -43,7 +48,9 @@ def run_scene(path: Path, settings: Settings, summary: RunSummary) -> None:
         run = LiveRun(runtime, settings)
         duration = settings.duration
         if not (display.windowed or settings.headless):
-            duration = duration or (None if settings.frames else NO_DISPLAY_DURATION)
+            duration = duration or (
+                None if settings.frames or settings.replay else NO_DISPLAY_DURATION
+            )
             log.warning("Add --screenshot FILE.png to see the last frame.")
         header, writers = describe_run(runtime, settings), list[CaptureWriter | TraceWriter]()
         if settings.capture:
@@ -84,6 +91,9 @@ def _check_outputs(file: SceneFile, settings: Settings) -> None:
     if settings.capture:
         check_output(settings.capture, (".csv",), file.sources.stamps)
         check_capture_replaceable(settings.capture)
+    if settings.record:
+        check_output(settings.record, (".jsonl",), file.sources.stamps)
+        check_recording_replaceable(settings.record)
     if settings.trace:
         check_output(settings.trace, (".json",), file.sources.stamps)
         check_trace_replaceable(settings.trace)

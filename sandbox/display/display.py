@@ -43,6 +43,9 @@ class Display:
     def activate(self) -> None:
         """Make this display's context the current one, where there are several."""
 
+    def resize(self, size: Size) -> None:
+        """Ask for that many pixels."""
+
     def poll(self) -> None:
         """Take in events."""
 

@@ -1,10 +1,11 @@
 """From GLFW's key and mouse events to ours."""
 
+import unicodedata
 from time import perf_counter
 from typing import Any, Literal
 
 from sandbox.display.platform import glfw
-from sandbox.input.events import Button, InputQueue, Key, Move, Wheel
+from sandbox.input.events import Button, InputQueue, Key, Move, Typed, Wheel
 
 _KEY_NAMES = {
     code: name.removeprefix("KEY_").lower()
@@ -24,8 +25,16 @@ _ACTIONS: dict[int, Literal["press", "repeat", "release"]] = {
 
 
 def listen(window: Any, queue: InputQueue) -> None:
+    last_key, repeats = "", False
+
     def on_key(_window: Any, key: int, scancode: int, action: int, _modifiers: int) -> None:
-        queue.append(Key(perf_counter(), _key_name(key, scancode), _ACTIONS[action]))
+        nonlocal last_key, repeats
+        last_key, repeats = _key_name(key, scancode), action == glfw.REPEAT
+        queue.append(Key(perf_counter(), last_key, _ACTIONS[action]))
+
+    def on_character(_window: Any, code: int) -> None:
+        shortcut = last_key if _is_other_script(chr(code)) else chr(code)
+        queue.append(Typed(perf_counter(), chr(code), shortcut, repeats))
 
     def on_move(_window: Any, x: float, y: float) -> None:
         width, height = glfw.get_window_size(window)
@@ -40,14 +49,20 @@ def listen(window: Any, queue: InputQueue) -> None:
 
     on_move(window, *glfw.get_cursor_pos(window))
     glfw.set_key_callback(window, on_key)
+    glfw.set_char_callback(window, on_character)
     glfw.set_cursor_pos_callback(window, on_move)
     glfw.set_mouse_button_callback(window, on_button)
     glfw.set_scroll_callback(window, on_wheel)
 
 
 def _key_name(key: int, scancode: int) -> str:
-    """A Latin letter is what the key prints, so Q is Q on any layout. Others go by position."""
+    """What is printed on the key. Digits, the keypad and other scripts go by position."""
     printed: str = glfw.get_key_name(key, scancode) or ""
-    if printed.isascii() and printed.isalpha():
-        return printed.lower()
-    return _KEY_NAMES.get(key, "unknown")
+    by_position = _KEY_NAMES.get(key, "unknown")
+    if not printed or _is_other_script(printed) or by_position.isdigit() or "kp_" in by_position:
+        return by_position
+    return printed.lower()
+
+
+def _is_other_script(character: str) -> bool:
+    return character.isalpha() and not unicodedata.name(character[0], "").startswith("LATIN")

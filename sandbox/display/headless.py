@@ -7,18 +7,29 @@ import moderngl
 
 from sandbox.display.display import Display
 from sandbox.errors import no_opengl
+from sandbox.gpu.gl import replace_in_place
 from sandbox.timing.record import Size
 
 
 class Headless(Display):
     def __init__(self, size: Size) -> None:
         ctx = _create_context()
-        screen = ctx.framebuffer(ctx.renderbuffer(size), ctx.depth_renderbuffer(size))
+        screen = _screen(ctx, size)
         screen.use()
         super().__init__(ctx, screen, size)
 
     def activate(self) -> None:
         self.ctx.__enter__()  # type: ignore[no-untyped-call]
+
+    def resize(self, size: Size) -> None:
+        if size != self.size:
+            replace_in_place(self.screen, _screen(self.ctx, size))
+            self.size = size
+            self.screen.use()
+
+
+def _screen(ctx: moderngl.Context, size: Size) -> moderngl.Framebuffer:
+    return ctx.framebuffer(ctx.renderbuffer(size), ctx.depth_renderbuffer(size))
 
 
 def _create_context() -> moderngl.Context:

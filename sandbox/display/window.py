@@ -66,6 +66,16 @@ class Window(Display):
         monitor = monitor_under(self._handle)
         return (monitor.current.refresh_rate or None) if monitor else None
 
+    def resize(self, size: Size) -> None:
+        if size != self.size and not self.fullscreen:
+            unit = (
+                glfw.get_framebuffer_size(self._handle)[0] / glfw.get_window_size(self._handle)[0]
+            )
+            glfw.set_window_size(self._handle, round(size[0] / unit), round(size[1] / unit))
+            end = time.perf_counter() + _LONGEST_SETTLING
+            while self.size != size and time.perf_counter() < end:
+                self.idle(0.02)
+
     def poll(self) -> None:
         glfw.poll_events()
 

@@ -33,7 +33,7 @@ class Effects:
             steps += [*posts, *bloom, ("tone mapping", self._shader("tone_map"))]
         else:
             steps += bloom + posts
-        if view.size != screen.viewport[2:] or not steps:
+        if view.size != screen.viewport[2:] or look.inspected or not steps:
             steps.append(("upscale", self._shader("copy")))
         passes: list[Pass] = []
         for place, (name, shader) in enumerate(steps, 1):

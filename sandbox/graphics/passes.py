@@ -33,15 +33,17 @@ class Look(NamedTuple):
     bloom: float
     posts: Sequence[Any]  # shaders
     hdr: bool
+    inspected: bool = False  # Every pass keeps what its shaders wrote, out of range or not.
 
     @property
     def is_direct(self) -> bool:
         """Whether it can be drawn straight onto the screen."""
-        return self.resolution == 1 and not (self.samples or self.bloom or self.posts or self.hdr)
+        plain = not (self.samples or self.bloom or self.posts or self.hdr or self.inspected)
+        return plain and self.resolution == 1
 
     @property
     def dtype(self) -> str:
-        return "f2" if self.hdr else "f1"
+        return "f2" if self.hdr else "f4" if self.inspected else "f1"
 
     @property
     def clear_color(self) -> Sequence[float]:

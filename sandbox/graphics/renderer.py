@@ -26,6 +26,7 @@ class Renderer:
     ) -> None:
         self.levels = [level for level in LEVELS if level.samples <= ctx.max_samples]
         self.size = (0, 0)  # of the screen
+        self.after_pass: Callable[[Pass], None] | None = None  # for looking at what each one drew
         self._ctx = ctx
         self._screen = screen
         self._profiler = profiler
@@ -79,6 +80,8 @@ class Renderer:
                     self._run_pass(each)
             else:
                 self._run_pass(each)
+            if self.after_pass:
+                self.after_pass(each)
 
     def _run_pass(self, each: Pass) -> None:
         _, self.uniforms.view, target, draw, background = each

@@ -26,10 +26,11 @@ class Hud:
         self,
         ctx: moderngl.Context,
         status: Callable[[], Status],
+        keys: Callable[[], Sequence[tuple[str, str]]],
         font: Path | None = None,
     ) -> None:
         self.counter = FpsCounter()
-        self.keys: Sequence[tuple[str, str]] = ()  # for the help
+        self._keys = keys  # for the help
         self._shows_help = False
         self.error: str | None = None
         self._status = status
@@ -106,7 +107,7 @@ class Hud:
         if self.mode != "off":
             notices.draw_counter(canvas, counter, area)
         if self._shows_help:
-            notices.draw_help(canvas, self.keys, area)
+            notices.draw_help(canvas, self._keys(), area)
         bottom = area[1] - 34
         if self.error:
             bottom = notices.draw_error(canvas, self.error, area, bottom) - 6

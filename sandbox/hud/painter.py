@@ -26,7 +26,11 @@ class Layout(NamedTuple):
     graph: Box | None
 
 
-class _Quads:
+def quad_indices(ctx: moderngl.Context) -> moderngl.Buffer:
+    return ctx.buffer((4 * np.arange(_MOST_QUADS)[:, None] + [0, 1, 2, 0, 2, 3]).astype("u2"))
+
+
+class Quads:
     def __init__(self, ctx: moderngl.Context, indices: moderngl.Buffer, *defines: str) -> None:
         self.shader = built_in(ctx, "hud.glsl", defines=defines)
         self.shader["u_source"] = HUD_UNIT
@@ -52,11 +56,10 @@ class Painter:
     """
 
     def __init__(self, ctx: moderngl.Context, atlas: moderngl.Texture) -> None:
-        indices = (4 * np.arange(_MOST_QUADS)[:, None] + [0, 1, 2, 0, 2, 3]).astype("u2")
-        shared = ctx.buffer(indices)
+        shared = quad_indices(ctx)
         self._ctx = ctx
         self._atlas = atlas
-        self._contents, self._shown = _Quads(ctx, shared), _Quads(ctx, shared, "SHOW")
+        self._contents, self._shown = Quads(ctx, shared), Quads(ctx, shared, "SHOW", "UPRIGHT")
         self._layout = Layout((0, 0), b"", (), None)
         self._canvas = make_target(ctx, TargetFormat((1, 1)))
         self._picture = ctx.texture((1, 1), 4)

@@ -13,6 +13,15 @@ class Key(NamedTuple):
     action: Literal["press", "repeat", "release"]
 
 
+class Typed(NamedTuple):
+    """A character, as the keyboard's layout and the modifiers make it."""
+
+    time: float
+    character: str
+    shortcut: str  # the same, but on a layout with no Latin letters, what a US keyboard has there
+    repeat: bool = False
+
+
 class Button(NamedTuple):
     time: float
     name: str
@@ -29,7 +38,7 @@ class Wheel(NamedTuple):
     notches: float
 
 
-InputEvent = Key | Button | Move | Wheel
+InputEvent = Key | Typed | Button | Move | Wheel
 Handler = Callable[[InputEvent], bool]  # True keeps the event from the handlers after it
 
 

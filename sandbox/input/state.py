@@ -1,6 +1,8 @@
 """The keyboard and the mouse as they stand after some events."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
+from typing import Any, NamedTuple
 
 from sandbox.input.events import Button, InputEvent, Key, Move, Point, Wheel
 
@@ -23,15 +25,54 @@ class Mouse:
         self.clicked, self.drag, self.wheel = False, (0.0, 0.0), 0.0
 
 
+class Snapshot(NamedTuple):
+    keys: list[str]
+    pressed: list[str]
+    position: Point
+    buttons: list[str]
+    clicked: bool
+    click_position: Point
+    drag_position: Point
+    drag: Point
+    wheel: float
+
+    def at_rest(self) -> "Snapshot":
+        """As it is an update later."""
+        return self._replace(pressed=[], clicked=False, drag=(0.0, 0.0), wheel=0.0)
+
+
+NO_INPUT = Snapshot([], [], (0.0, 0.0), [], False, (0.0, 0.0), (0.0, 0.0), (0.0, 0.0), 0.0)
+
+
 @dataclass
 class InputState:
     keys: set[str] = field(default_factory=set)
     pressed: frozenset[str] = NO_KEYS
     mouse: Mouse = field(default_factory=Mouse)
+    changed: bool = False  # until someone takes note
+
+    def snapshot(self) -> Snapshot:
+        mouse = {name: getattr(self.mouse, name) for name in Snapshot._fields[2:]}
+        mouse["buttons"] = sorted(self.mouse.buttons)
+        return Snapshot(sorted(self.keys), sorted(self.pressed), **mouse)
+
+    def restore(self, fields: Sequence[Any]) -> None:
+        """In place, since a scene may hold on to `keys` or `mouse`."""
+        seen, mouse, self.changed = Snapshot(*fields), self.mouse, True
+        for held, names in (self.keys, seen.keys), (mouse.buttons, seen.buttons):
+            held.clear()
+            held.update(names)
+        self.pressed, mouse.clicked, mouse.wheel = frozenset(seen.pressed), seen.clicked, seen.wheel
+        for name in "position", "click_position", "drag_position", "drag":
+            setattr(mouse, name, tuple(getattr(seen, name)))
+
+    def release_all(self) -> None:
+        self.keys.clear()
+        self.mouse.buttons.clear()
 
     def handle(self, event: InputEvent) -> bool:
         """It keeps nothing from other handlers."""
-        mouse = self.mouse
+        mouse, self.changed = self.mouse, True
         match event:
             case Key(_, name, "press"):
                 self.keys.add(name)

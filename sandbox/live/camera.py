@@ -15,6 +15,9 @@ class CameraControl(Control):
         self.has_input = False
 
     def handle(self, event: InputEvent) -> bool:
+        if self._host.scene.controls is False:
+            self._input = InputState()
+            return False
         self.has_input = True
         return self._input.handle(event)
 
@@ -23,11 +26,10 @@ class CameraControl(Control):
 
     def steer(self) -> None:
         """In real time, so that it works while paused."""
-        keys, mouse, camera = self._input.keys, self._input.mouse, self._host.stage.camera
+        keys, mouse = self._input.keys, self._input.mouse
         self.has_input = bool(keys)
-        if keys:
-            right = ("right" in keys) - ("left" in keys)
-            camera.move(right, ("up" in keys) - ("down" in keys), self._host.time.unscaled_delta)
-        if mouse.wheel or mouse.drag != (0, 0):
-            camera.orbit(-mouse.drag[0] * math.tau, -mouse.drag[1] * math.pi, 0.9**mouse.wheel)
+        right, forward = ("right" in keys) - ("left" in keys), ("up" in keys) - ("down" in keys)
+        if right or forward or mouse.wheel or mouse.drag != (0, 0):
+            orbit = -mouse.drag[0] * math.tau, -mouse.drag[1] * math.pi, 0.9**mouse.wheel
+            self._host.steer(right, forward, self._host.time.unscaled_delta, *orbit)
             mouse.end_update()

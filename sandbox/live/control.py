@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import NamedTuple
 
 from sandbox.hud.rows import Row
-from sandbox.input.events import InputEvent, Key
+from sandbox.input.events import InputEvent, Key, Typed
 from sandbox.timing.events import Event, KeyAction
 
 Action = Callable[[], str | None]  # returns its acknowledgement, unless its effect is one
@@ -30,16 +30,44 @@ class Control:
         return []
 
 
+def is_always_ours(key: str) -> bool:
+    """Also where a scene has `controls = False`."""
+    return key == "escape" or (key[0] == "f" and key[1:].isdigit())
+
+
 class Keymap:
-    def __init__(self, bindings: Sequence[Binding], announce: Announce) -> None:
+    """Letters and named keys go by the key. Signs go by what is typed, which on many layouts takes
+    Shift or AltGr.
+    """
+
+    def __init__(
+        self, bindings: Sequence[Binding], announce: Announce, has_controls: Callable[[], bool]
+    ) -> None:
         self._actions = {key: action for b in bindings for key, action in b.actions.items()}
         self._repeating = {key for binding in bindings for key in binding.repeating}
         self._announce = announce
+        self._has_controls = has_controls
+        self._shifts: set[str] = set()
 
     def handle(self, event: InputEvent) -> bool:
-        """It keeps nothing: a scene sees every key, also those that are controls."""
-        if isinstance(event, Key) and (action := self._actions.get(event.name)):
-            repeats = event.action == "repeat" and event.name in self._repeating
-            if (event.action == "press" or repeats) and (outcome := action()):
-                self._announce(KeyAction(event.name, outcome))
+        """A scene with controls sees every key, also those that are controls."""
+        match event:
+            case Key(_, "left_shift" | "right_shift" as name, action):
+                (self._shifts.discard if action == "release" else self._shifts.add)(name)
+            case Key(_, name, action) if not _is_sign(name):
+                shifted = f"shift+{name}" if self._shifts else name
+                if action != "release":
+                    self._act(shifted if shifted in self._actions else name, action == "repeat")
+                return is_always_ours(name) and not self._has_controls()
+            case Typed(_, _, sign, repeat) if _is_sign(sign):
+                self._act(sign, repeat)
         return False
+
+    def _act(self, key: str, repeat: bool) -> None:
+        action = self._actions.get(key) if self._has_controls() or is_always_ours(key) else None
+        if action and (key in self._repeating or not repeat) and (outcome := action()):
+            self._announce(KeyAction(key, outcome))
+
+
+def _is_sign(key: str) -> bool:
+    return len(key) == 1 and not key.isalnum()

@@ -2,16 +2,19 @@
 
 import logging
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
+from typing import Any
 
-from sandbox.errors import SandboxError
+from sandbox.errors import InputError, SandboxError
 from sandbox.hud.rows import Row
-from sandbox.live.control import Announce, Binding, Control
+from sandbox.live.control import Action, Announce, Binding, Control
 from sandbox.loading.blame import blaming
 from sandbox.runtime.host import SceneHost
-from sandbox.scene.param import format_value, params_of
+from sandbox.scene.param import Param, format_value, params_of
+from sandbox.scene.saved_params import save
 from sandbox.timing.activities import RELOAD, doing
-from sandbox.timing.events import Reloaded
+from sandbox.timing.events import Reloaded, Remark
 
 log = logging.getLogger(__name__)
 
@@ -40,10 +43,14 @@ class LiveEditor(Control):
         self._quality = host.quality
 
     def bindings(self) -> list[Binding]:
-        keys = {"tab": self._pick_next, "-": lambda: self._nudge(-1), "=": lambda: self._nudge(1)}
+        keys: dict[str, Action] = {
+            "tab": partial(self._pick, 1),
+            "shift+tab": partial(self._pick, -1),
+        }
+        keys |= {sign: partial(self._nudge, -1 if sign == "-" else 1) for sign in "-=+"}
         return [
             Binding("R", "restart the scene", {"r": self._restart}),
-            Binding("Tab, -, =", "pick and change a parameter", keys, "-="),
+            Binding("Tab, -, +", "pick and change a parameter", keys, "-=+"),
         ]
 
     def scene_rows(self) -> list[Row]:
@@ -82,8 +89,8 @@ class LiveEditor(Control):
         done = self._attempt(lambda: self._host.rebuild(keep_place=False), "for a restart")
         return "restarted" if done else "restart failed"
 
-    def _pick_next(self) -> str:
-        self._picked += 1
+    def _pick(self, step: int) -> str:
+        self._picked += step
         return self._nudge(0)
 
     def _nudge(self, direction: int) -> str:
@@ -93,14 +100,29 @@ class LiveEditor(Control):
             return "this scene has no parameters"
         self._picked %= len(params)
         param = params[self._picked]
-        value = host.stage.params.of(param)
         if direction:
-            value = param.nudged(value, direction)
-            host.file.chosen[param.name] = host.stage.params.given[param.name] = value
-            if param.name in host.params_read_in_setup:
-                self._attempt(host.rebuild, f"for {param.name}")
-            self._on_change()
-        return f"parameter {param.name} = {format_value(value)}"
+            self.set_param(param, param.nudged(host.stage.params.of(param), direction))
+        return f"parameter {param.name} = {format_value(host.stage.params.of(param))}"
+
+    def set_param(self, param: Param[Any], given: object) -> None:
+        """To a value, or to text that was typed. None gives it back its default."""
+        try:
+            self._host.set_param(param.name, None if given is None else param.parse(given))
+        except InputError as error:
+            self._announce(Remark(str(error)))
+            return
+        if param.name in self._host.params_read_in_setup:
+            self._attempt(self._host.rebuild, f"for {param.name}")
+        self._on_change()
+
+    def save_params(self) -> None:
+        file, known = self._host.file, params_of(self._host.file.scene_type)
+        try:
+            saved = save(file.path, {name: v for name, v in file.chosen.items() if name in known})
+        except InputError as error:
+            self._announce(Remark(str(error)))
+        else:
+            self._announce(Remark(f"saved {saved.name}"))
 
     def _follow_quality(self) -> None:
         """A value that only `setup` reads can take effect only by setting up again."""

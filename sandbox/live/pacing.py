@@ -8,11 +8,12 @@ from sandbox.runtime.settings import Settings
 from sandbox.timing.pacer import PACINGS, Pacer
 
 CAPS = (15.0, 30.0, 60.0, 120.0, 144.0, 240.0)
+_WORTH_FOLLOWING = 0.1
 
 
 class PacingControl(Control):
     def __init__(self, display: Display, screen: Screen, pacer: Pacer, settings: Settings) -> None:
-        self._cap = settings.fps
+        self.cap = settings.fps
         self._mode = settings.pacing
         self._display = display
         self._screen = screen
@@ -23,7 +24,7 @@ class PacingControl(Control):
     def bindings(self) -> list[Binding]:
         pacing = {"l": self._next_cap, "p": self._next_mode}
         return [
-            Binding("V", "vsync on or off", {"v": self._toggle_vsync}),
+            Binding("V", "vsync on or off", {"v": self.toggle_vsync}),
             Binding("L, P", "next FPS cap, next pacing mode", pacing),
         ]
 
@@ -36,12 +37,23 @@ class PacingControl(Control):
                 "" if error is None else f"{error * 1e3:.2f} ms, estimated",
                 minor=True,
             ),
-            Row("pacing", self._text, minor=not self._cap),
+            Row("pacing", self._text, minor=not self.cap),
         ]
+
+    @property
+    def vsync(self) -> bool:
+        return self._display.vsync
+
+    def keep_up_with(self, frame_time: float) -> None:
+        """For a replay, every frame of which is shown: vsync would slow a faster one down."""
+        if self.cap is None or abs(self.cap * frame_time - 1) > _WORTH_FOLLOWING:
+            if self.vsync and frame_time * self._screen.monitor_rate < 1 - _WORTH_FOLLOWING:
+                self._screen.set_vsync(False)
+            self.set_cap(float(f"{1 / frame_time:.3g}"))
 
     def apply(self) -> None:
         """After any change, also of the screen."""
-        rate, screen = self._cap, self._screen
+        rate, screen = self.cap, self._screen
         if rate is None and self._mode == "skip":
             rate = DEFAULT_RATE
         elif rate is None and (screen.is_ignored or (self._mode == "timer" and not screen.period)):
@@ -50,15 +62,18 @@ class PacingControl(Control):
             self._pacer.configure(self._mode, rate)
         self._pacer.follow_screen(screen.period)
 
-    def _toggle_vsync(self) -> str:
+    def toggle_vsync(self) -> str:
         self._screen.set_vsync(not self._display.vsync)
         self.apply()
         return f"vsync {self._vsync_text}"
 
     def _next_cap(self) -> str:
-        self._cap = next((cap for cap in CAPS if cap > (self._cap or 0)), None)
+        return self.set_cap(next((cap for cap in CAPS if cap > (self.cap or 0)), None))
+
+    def set_cap(self, cap: float | None) -> str:
+        self.cap = cap
         self.apply()
-        return f"FPS cap {self._cap:g}" if self._cap else "FPS cap off"
+        return f"FPS cap {self.cap:g}" if self.cap else "FPS cap off"
 
     def _next_mode(self) -> str:
         self._mode = PACINGS[(PACINGS.index(self._mode) + 1) % len(PACINGS)]
@@ -76,5 +91,5 @@ class PacingControl(Control):
         if period := self._screen.period:
             return f"{'on' if display.vsync else 'forced on'}, {1 / period:.1f} Hz measured"
         if self._screen.is_ignored:
-            return "on, but ignored" + ("" if self._cap else f"; limiting to {self._pacer.rate:g}")
+            return "on, but ignored" + ("" if self.cap else f"; limiting to {self._pacer.rate:g}")
         return "on" if display.vsync else "off" if display.windowed else "none offscreen"

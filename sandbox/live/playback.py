@@ -2,6 +2,7 @@
 
 from sandbox.hud.rows import Row
 from sandbox.live.control import Announce, Binding, Control
+from sandbox.live.timeline import Timeline
 from sandbox.runtime.host import SceneHost
 from sandbox.runtime.settings import MAX_TIME_SCALE
 from sandbox.timing.events import Dropped
@@ -17,6 +18,7 @@ class PlaybackControl(Control):
     def __init__(
         self,
         host: SceneHost,
+        timeline: Timeline,
         schedule: LiveSchedule,
         pacer: Pacer,
         meter: FrameMeter,
@@ -24,6 +26,7 @@ class PlaybackControl(Control):
     ) -> None:
         self._host = host
         self._time = host.time
+        self._timeline = timeline
         self._schedule = schedule
         self._pacer = pacer
         self._meter = meter
@@ -35,7 +38,10 @@ class PlaybackControl(Control):
     def bindings(self) -> list[Binding]:
         speeds = {"[": lambda: self._change_speed(0.5), "]": lambda: self._change_speed(2)}
         return [
-            Binding("Space, .", "pause, one step", {"space": self._pause, ".": self._step}, "."),
+            Binding("Space", "pause", {"space": self.toggle_pause}),
+            Binding(
+                ",  .", "one step back, one step on", {",": self.step_back, ".": self.step}, ",."
+            ),
             Binding("[  ]", "half, double speed", speeds),
         ]
 
@@ -66,15 +72,27 @@ class PlaybackControl(Control):
     def note_skipped(self, updates: int) -> None:
         self._skipped += updates
 
-    def _pause(self) -> str:
-        self._time.paused = not self._time.paused
-        return "paused" if self._time.paused else "resumed"
+    def toggle_pause(self) -> str:
+        self._timeline.paused = not self._timeline.paused
+        return "paused" if self._timeline.paused else "resumed"
 
-    def _step(self) -> str:
+    def step_back(self) -> str:
+        self._timeline.step_by(-STEP * self._time.scale)
+        return "one step back"
+
+    def step(self) -> str:
         pacer = self._pacer
-        self._time.step(1 / pacer.rate if pacer.mode == "skip" and pacer.rate else STEP)
+        seconds = 1 / pacer.rate if pacer.mode == "skip" and pacer.rate else STEP
+        # After a rewind, it goes on through what was played, and not over it.
+        if self._host.has_rewound or self._timeline.target is not None:
+            self._timeline.step_by(seconds * self._time.scale)
+        else:
+            self._time.step(seconds)
         return "one step"
 
     def _change_speed(self, factor: float) -> str:
-        self._time.scale = min(MAX_TIME_SCALE, max(1 / MAX_TIME_SCALE, self._time.scale * factor))
+        return self.set_speed(self._time.scale * factor)
+
+    def set_speed(self, speed: float) -> str:
+        self._time.scale = min(MAX_TIME_SCALE, max(1 / MAX_TIME_SCALE, speed))
         return f"speed {self._time.scale:g}x"

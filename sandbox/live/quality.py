@@ -23,7 +23,7 @@ class QualityControl(Control):
         settings: Settings,
         announce: Announce,
     ) -> None:
-        self.automatic = settings.quality == "auto"
+        self.automatic = settings.quality == "auto" and not settings.replay
         self.last_decision = ""
         self._host = host
         self._meter = meter
@@ -54,8 +54,15 @@ class QualityControl(Control):
         self._first_judged = self._meter.index + 2
 
     def _step_down(self) -> str:
-        self.automatic, self.last_decision = False, ""
-        self._host.quality = self._levels[self._levels.index(self._host.quality) - 1]
+        return self.choose(self._levels[self._levels.index(self._host.quality) - 1].name)
+
+    def choose(self, name: str) -> str:
+        """A level, or "auto"."""
+        self.automatic, self.last_decision = name == "auto", ""
+        if self.automatic:
+            self.start_over()
+        else:
+            self._host.choose_level(name)
         return f"quality {self._text}"
 
     def _toggle_governor(self) -> str:

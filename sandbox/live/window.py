@@ -26,21 +26,30 @@ class HudControl(Control):
         self._profiler = profiler
         self._capturing = bool(settings.capture or settings.trace)
         self._windowed = windowed
-        self._set_mode(settings.hud)
+        self.set_mode(settings.hud)
+
+    @property
+    def mode(self) -> str:
+        return self._hud.mode
 
     def bindings(self) -> list[Binding]:
-        actions = {"h": self._next_mode, "f1": self._hud.toggle_help}
-        return [Binding("H, F1", "next HUD mode, this help", actions)]
+        return [
+            Binding("H", "next HUD mode", {"h": self._next_mode}),
+            Binding("F1", "this help", {"f1": self._hud.toggle_help}),
+        ]
 
     def rows(self) -> list[Row]:
         method = _METHODS[self._profiler.timer.method]
-        return [Row("GPU time", method, minor=True), Row("keys", "F1" * self._windowed, minor=True)]
+        return [
+            Row("GPU time", method, minor=True),
+            Row("keys, panel", "F1, F2" * self._windowed, minor=True),
+        ]
 
     def _next_mode(self) -> str:
-        self._set_mode(HUD_MODES[(HUD_MODES.index(self._hud.mode) + 1) % len(HUD_MODES)])
+        self.set_mode(HUD_MODES[(HUD_MODES.index(self._hud.mode) + 1) % len(HUD_MODES)])
         return f"HUD {self._hud.mode}"
 
-    def _set_mode(self, mode: str) -> None:
+    def set_mode(self, mode: str) -> None:
         self._hud.set_mode(mode)
         self._profiler.detailed = mode == "full" or self._capturing
 

@@ -2,6 +2,8 @@
 
 import gc
 import logging
+import os
+import sys
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
@@ -12,13 +14,18 @@ from types import ModuleType
 from sandbox.errors import InputError, SandboxError
 from sandbox.formats.glsl_source import SHADER_SUFFIXES
 from sandbox.loading.blame import blaming
-from sandbox.loading.catalog import named_scenes
+from sandbox.loading.catalog import find_scene, named_scenes
 from sandbox.loading.modules import SceneModules
 from sandbox.scene.param import Value, params_of, parse_values
+from sandbox.scene.saved_params import fitting, params_file, read_saved
 from sandbox.scene.scene import Scene
-from sandbox.sources import Sources
+from sandbox.sources import PathLike, Sources
 
 log = logging.getLogger(__name__)
+
+
+SceneType = type[Scene] | str  # the class itself, or its name in the file
+SceneLike = type[Scene] | PathLike
 
 
 class NoSceneError(InputError):
@@ -35,18 +42,45 @@ class SceneFile:
     scene_type: type[Scene]
     description: str
     chosen: dict[str, Value]  # the parameter values that the user set
+    asked_for: SceneType | None = None
+    seed: int = 0  # that the global random generators were given, if the run is recorded
 
     @property
     def name(self) -> str:
         return self.path.stem
 
     def loaded_again(self) -> "SceneFile":
-        return _load(self.path, self.sources, self.chosen)
+        return _load(self.path, self.sources, self.chosen, self.asked_for)
 
 
-def open_scene(path: Path, params: Mapping[str, str] | None = None) -> SceneFile:
-    file = _load(path, Sources(path.parent), {})
-    file.chosen.update(parse_values(params_of(file.scene_type), params or {}))
+def locate(scene: SceneLike) -> tuple[Path, type[Scene] | None]:
+    """Its file. For a class that has none, as in a notebook, a name in the current folder."""
+    if isinstance(scene, str | os.PathLike):
+        return find_scene(os.fspath(scene)), None
+    if not (isinstance(scene, type) and issubclass(scene, Scene)):
+        raise InputError(f"a scene is a Scene subclass, a name or a path, not {scene!r}")
+    file = getattr(sys.modules.get(scene.__module__), "__file__", None)
+    return Path(file if file and Path(file).is_file() else f"{scene.__name__}.py").absolute(), scene
+
+
+def name_in_file(scene_type: type[Scene], path: Path) -> str | None:
+    """None unless running that file would make the class again."""
+    return scene_type.__name__ if path.is_file() and "." not in scene_type.__qualname__ else None
+
+
+def open_scene(
+    path: Path,
+    params: Mapping[str, object] | None = None,
+    scene_type: SceneType | None = None,
+    recorded: tuple[Mapping[str, object], Path] | None = None,
+) -> SceneFile:
+    """`params` win over the saved ones, or over those that were `recorded` in that file."""
+    file = _load(path, Sources(path.parent), {}, scene_type)
+    known, (stored, source) = (
+        params_of(file.scene_type),
+        recorded or (read_saved(path), params_file(path)),
+    )
+    file.chosen.update(fitting(stored, known, source) | parse_values(known, params or {}))
     return file
 
 
@@ -72,14 +106,21 @@ def open_named_scenes() -> Iterator[tuple[Path, SceneFile | SandboxError]]:
             yield path, error
 
 
-def _load(path: Path, sources: Sources, chosen: dict[str, Value]) -> SceneFile:
-    sources.track(path)
+def _load(
+    path: Path, sources: Sources, chosen: dict[str, Value], asked_for: SceneType | None
+) -> SceneFile:
     modules = SceneModules(sources)
+    if isinstance(asked_for, type):
+        return SceneFile(path, sources, modules, asked_for, "", chosen, asked_for)
+    sources.track(path)
     with modules.active():
-        return SceneFile(path, sources, modules, *_scene_type(path, sources, modules), chosen)
+        found = _scene_type(path, sources, modules, asked_for)
+        return SceneFile(path, sources, modules, *found, chosen, asked_for)
 
 
-def _scene_type(path: Path, sources: Sources, modules: SceneModules) -> tuple[type[Scene], str]:
+def _scene_type(
+    path: Path, sources: Sources, modules: SceneModules, name: str | None
+) -> tuple[type[Scene], str]:
     """The class, and its one-line description."""
     if path.suffix.lower() in SHADER_SUFFIXES:
         from sandbox.viewers.shader_scene import shader_scene
@@ -95,7 +136,10 @@ def _scene_type(path: Path, sources: Sources, modules: SceneModules) -> tuple[ty
         raise InputError(f"cannot read {path}: {error.strerror}") from None
     with blaming(path), modules.following_imports():
         module = modules.execute(path, source)
-    scene_type = _only_scene(module, path)
+    scene_type = vars(module).get(name) if name else _only_scene(module, path)
+    if not (isinstance(scene_type, type) and issubclass(scene_type, Scene)):
+        where = "outside any function or `if __name__`"
+        raise NoSceneError(f"{path} has no Scene subclass {name} {where}")
     return scene_type, (module.__doc__ or scene_type.__doc__ or "").strip().partition("\n")[0]
 
 

@@ -8,7 +8,8 @@ import importlib
 import os
 import sys
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from contextvars import ContextVar
 from importlib.machinery import EXTENSION_SUFFIXES
 from pathlib import Path
 from types import ModuleType
@@ -22,6 +23,19 @@ from sandbox.sources import Sources, active_sources
 def module_name(path: Path) -> str:
     """One under which any process can import the file, as the workers of a pool must."""
     return "sandbox.loading.by_path." + quote(os.fsencode(path)).replace(".", "%2E")
+
+
+class _LoadedEnough(BaseException):
+    pass
+
+
+_is_executing = ContextVar("is_executing", default=False)
+
+
+def stop_if_being_loaded() -> None:
+    """A script that runs its own scene is loaded only up to that call, or it would never end."""
+    if _is_executing.get():
+        raise _LoadedEnough
 
 
 class SceneModules:
@@ -57,7 +71,12 @@ class SceneModules:
         module = ModuleType(module_name(path))
         module.__file__ = str(path)
         self._modules[module.__name__] = sys.modules[module.__name__] = module
-        exec(compile(source, path, "exec", dont_inherit=True), vars(module))
+        token = _is_executing.set(True)
+        try:
+            with suppress(_LoadedEnough):
+                exec(compile(source, path, "exec", dont_inherit=True), vars(module))
+        finally:
+            _is_executing.reset(token)
         return module
 
     @contextmanager

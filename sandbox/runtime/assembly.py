@@ -4,6 +4,7 @@ import logging
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
+from pathlib import Path
 from typing import NamedTuple
 
 from sandbox.display.display import Display
@@ -13,7 +14,9 @@ from sandbox.gpu.profiler import Profiler
 from sandbox.gpu.timers import FinishTimer, GpuTimer
 from sandbox.loading.loader import SceneFile
 from sandbox.runtime.host import SceneHost
+from sandbox.runtime.replay import mention_differences
 from sandbox.runtime.settings import Settings, format_size
+from sandbox.scene.saved_params import mention_saved, params_file, read_saved
 from sandbox.scene.stage import Mode
 from sandbox.timing.meter import FrameMeter
 from sandbox.timing.time_source import Clock, TimeSource
@@ -65,7 +68,9 @@ def running(
     profiler = Profiler(timer_type(display.ctx, clock), clock, keep_method=mode == "compare")
     scene_time = TimeSource(clock)
     scene_time.scale = settings.time_scale
-    host = SceneHost(file, display, profiler, scene_time, clock, mode, settings.quality)
+    host = SceneHost(
+        file, display, profiler, scene_time, clock, mode, settings.quality, settings.font
+    )
     try:
         yield Runtime(display, host, profiler, FrameMeter(clock), clock)
     except BaseException:
@@ -93,5 +98,20 @@ def describe_run(runtime: Runtime, settings: Settings) -> dict[str, str]:
         "min_fps": f"{settings.min_fps:g}",
         "time_scale": f"{settings.time_scale:g}",
         "hud": settings.hud,
+        **inputs_of(host.file.path, settings),
         **{f"param.{name}": str(value) for name, value in host.file.chosen.items()},
     }
+
+
+def inputs_of(scene: Path, settings: Settings) -> dict[str, str]:
+    """The file besides the scene's own that decides what it does, for results to record."""
+    if settings.replay:
+        return {"replay": settings.replay.name}
+    return {"params_file": params_file(scene).name} if read_saved(scene) else {}
+
+
+def mention_inputs(scene: Path, settings: Settings) -> None:
+    if settings.replay:
+        mention_differences(scene, settings)
+    else:
+        mention_saved(scene, settings.params)

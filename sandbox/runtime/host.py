@@ -3,26 +3,37 @@
 import gc
 import logging
 import math
+import random
 from collections.abc import Callable, Iterable
 from contextlib import nullcontext, suppress
+from functools import cache
 from itertools import chain
-from typing import NamedTuple
+from pathlib import Path
+from time import time as time_of_day
+from typing import Any, NamedTuple
+
+import moderngl
+import numpy as np
 
 from sandbox.display.display import Display
 from sandbox.errors import HOOK_FAILURES, SandboxError
 from sandbox.gpu.gl import release, take_garbage
 from sandbox.gpu.profiler import Profiler
-from sandbox.graphics.passes import Look
+from sandbox.graphics.passes import Look, Pass
 from sandbox.graphics.renderer import Renderer
-from sandbox.input.state import NO_KEYS, InputState
+from sandbox.hud.scene_text import SceneText
+from sandbox.input.recording import Call
+from sandbox.input.state import NO_INPUT, NO_KEYS, InputState, Snapshot
 from sandbox.loading.blame import blame, blaming
 from sandbox.loading.loader import SceneFile
+from sandbox.runtime.history import History
 from sandbox.runtime.painter import ScenePainter
-from sandbox.scene.param import ParamValues, params_of
+from sandbox.scene.param import ParamValues, Value, params_of
 from sandbox.scene.scene import Scene, overrides
 from sandbox.scene.stage import Mode, Stage
 from sandbox.timing.activities import RELOAD, doing
 from sandbox.timing.fixed_steps import FixedSteps
+from sandbox.timing.record import Size
 from sandbox.timing.schedules import steps_over
 from sandbox.timing.time_source import STEP, Clock, TimeSource
 from sandbox.world.blending import HISTORY
@@ -48,6 +59,7 @@ class SceneHost:
         clock: Clock,
         mode: Mode,
         quality: str,
+        font: Path | None = None,
     ) -> None:
         """`quality` names a level; anything else means the best."""
         self.time = time
@@ -56,6 +68,12 @@ class SceneHost:
         self.step = 0.0  # how far the last `advance` moved the scene, unscaled
         self.holds_on_error = False
         self.held: str | None = None  # why the hooks are not being called
+        self.aspect: float | None = None  # in place of the screen's
+        self.is_replaying = False
+        self.calls: list[Call] | None = None  # While recording: all that has reached the scene.
+        self._history = History()
+        self._noted: tuple[Size, int] | None = None
+        self._text = cache(lambda: SceneText(display.ctx, font))
         self._display = display
         self._profiler = profiler
         self._clock = clock
@@ -63,31 +81,59 @@ class SceneHost:
         self.renderer = Renderer(display.ctx, display.screen, profiler)
         self.levels = self.renderer.levels  # those that this GPU has
         self.quality = _nearest_level(quality, self.levels)  # for the next frame
+        self._random_states = random.getstate(), np.random.get_state()
         self._take(file, self._set_up(file))
 
-    def advance(self, steps: Iterable[float]) -> int:
-        """`fixed_update`, `update` and transforms for each unscaled step. Returns how many."""
+    @property
+    def has_state(self) -> bool:
+        """If not, the scene is the same at a given time however it got there."""
+        scene = self.scene
+        by_hooks = self._has_physics or overrides(scene, "update")
+        return scene.feedback or (by_hooks if scene._has_state is None else scene._has_state)
+
+    @property
+    def has_rewound(self) -> bool:
+        """Whether the history goes on past this moment."""
+        return self._history.upcoming is not None
+
+    def advance(self, steps: Iterable[float], is_new: bool = True) -> int:
+        """`fixed_update`, `update` and transforms for each unscaled step. Returns how many.
+
+        Unless `is_new`, the steps are the history's own.
+        """
         if not self.file.modules.is_active:
             self.file.modules.activate()
         if self._profiler.detailed:
             with self._profiler.section("(update)"):
-                return self._advance(steps)
-        return self._advance(steps)
+                return self._advance(steps, is_new)
+        return self._advance(steps, is_new)
 
-    def _advance(self, steps: Iterable[float]) -> int:
-        scene, stage, updates = self.scene, self.stage, 0
+    def _advance(self, steps: Iterable[float], is_new: bool) -> int:
+        scene, stage, time, updates = self.scene, self.stage, self.time, 0
         self.fixed_steps.dropped, self.step, self._started = 0, 0.0, True
+        self.size, changed = self._display.size, None
+        if self.input.changed:
+            self.input.changed, changed = False, self.input.snapshot()
+        if stage.date is not None and self._mode == "live" and not self.is_replaying:
+            stage.date = time_of_day()
+        recorded = None if self.calls is None else self._record_advance(changed)
         stage.pressed = pressed = self.input.pressed
         self.input.pressed = NO_KEYS
         try:
-            self.size = self._display.size
-            self._painter.plan(self.quality, not self.held)
+            self.passes()
             for seconds in () if self.held else steps:
-                delta = self.time.advance(seconds)
-                self.step += seconds if delta and not self.time.paused else 0.0
+                delta = time.advance(seconds)
+                self.step += seconds if delta and not time.paused else 0.0
+                if is_new:
+                    self._history.add(delta, changed)
+                if recorded is not None:  # Now, for the hooks may change the speed, or fail.
+                    deltas = time.real_delta, time.unscaled_delta
+                    recorded.append([time.moved, time.scale, bool(time.paused), *deltas, 0, 0])
                 if self._has_physics:
-                    self._run_physics(delta)
-                updates += 1
+                    self._run_physics(delta, recorded)
+                updates, changed = updates + 1, None
+                if stage.texts:
+                    stage.texts.pop("update", None)
                 scene.update(delta)
                 stage.move(delta)
                 stage.pressed = NO_KEYS
@@ -103,7 +149,7 @@ class SceneHost:
         ctx = self._display.ctx
         self._profiler.timer.start_drawing()
         try:
-            self._painter.run(self._painter.plan(self.quality, not self.held))
+            self._painter.run(self.passes())
         except HOOK_FAILURES as error:
             self._fail(error)
             self._display.screen.use()
@@ -120,17 +166,116 @@ class SceneHost:
 
         Nothing is drawn on the way, unless the scene's pictures build on earlier ones.
         """
-        scene = self.scene
-        stateful = scene.feedback or self._has_physics or overrides(scene, "update")
+        stateful = self.has_state or overrides(self.scene, "update")
         steps, count = steps_over(seconds, step if stateful else math.inf)
         if not self._started:  # A scene's first update has a delta of 0, as in a live run.
             steps, count = chain([0.0], steps), count + 1
         for done, seconds in enumerate(steps):
-            if done and scene.feedback:
-                self.draw()
-            self.advance([self.time.assume(seconds)])
+            self._step_unseen(seconds, bool(done))
             progress((done + 1) / count)
         self.time.resync()
+
+    def seek_to(self, elapsed: float, must_stop: Callable[[], bool] = lambda: False) -> bool:
+        """Go to that scene time, with the history's deltas and input for as far as it has any.
+
+        A scene with state cannot go back: `rewind` it first. False if it had to stop on the way.
+        """
+        time, history, present = self.time, self._history, self.input.snapshot()
+        paused, steps = time.paused, 0
+        self.input.restore((history.input_now() or NO_INPUT).at_rest())
+        try:
+            if not self.has_state:
+                self.jump(elapsed)
+            while not self.held and ((left := elapsed - time.elapsed) > 1e-9 or not self._started):
+                if steps and must_stop():
+                    return False
+                scale = time.scale
+                delta, seen = history.upcoming or (STEP * (scale or 1) * self._started, None)
+                if is_old := history.upcoming is not None and delta <= left + 1e-9:
+                    history.place += 1
+                    self.input.restore(seen) if seen else None
+                elif history.upcoming:  # It lands between two frames of the history.
+                    history.split(left)
+                    continue
+                time.scale, time.paused = 1.0, False  # The delta is scaled already.
+                self._step_unseen(min(delta, max(0.0, left)), bool(steps), is_new=not is_old)
+                time.scale, steps = scale if time.scale == 1 else time.scale, steps + 1
+            return True
+        finally:
+            time.paused = paused
+            self.input.restore(present)
+            time.resync()
+
+    def _step_unseen(self, seconds: float, draw_first: bool, is_new: bool = True) -> None:
+        if draw_first and self.scene.feedback:
+            self._record("draw")
+            self.draw()
+        self.advance([self.time.assume(seconds)], is_new)
+
+    def jump(self, elapsed: float) -> None:
+        """For a scene with no state."""
+        self._record("jump", elapsed)
+        self.stage.move(elapsed - self.time.elapsed)
+        self.time.elapsed = elapsed
+
+    def rewind(self, keep_camera: bool = True) -> None:
+        """Set the scene up as it first was. Its history stays, to be gone through again."""
+        random.setstate(self._random_states[0])
+        np.random.set_state(self._random_states[1])
+        self.input.restore(NO_INPUT if self.is_replaying else self.input.snapshot())
+        self._replace(self.file, 0.0, keep_camera)
+        self._history.place = 0
+        self._record("set up", False, True)
+
+    def steer(self, *move: float) -> None:
+        """The user's own move of the camera: the arguments of its `move`, then of its `orbit`."""
+        self._record("steer", *move)
+        right, forward, seconds, yaw, pitch, zoom = move
+        if right or forward:
+            self.stage.camera.move(right, forward, seconds)
+        if yaw or pitch or zoom != 1:
+            self.stage.camera.orbit(yaw, pitch, zoom)
+
+    def set_param(self, name: str, value: Value | None) -> None:
+        """None gives it back its default."""
+        self._record("param", name, value)
+        for values in self.file.chosen, self.stage.params.given:
+            values.pop(name, None)
+            values.update({} if value is None else {name: value})
+
+    def choose_level(self, name: str) -> None:
+        self.quality = _nearest_level(name, self.levels)
+
+    def name_of(self, target: moderngl.Framebuffer) -> str:
+        return self._painter.name_of(target)
+
+    def inspect(self, after_pass: Callable[[Pass], None] | None) -> None:
+        self.renderer.after_pass = after_pass
+        self._painter.forget_plan()
+
+    def passes(self) -> list[Pass]:
+        return self._painter.plan(self.quality, not self.held, self.aspect)
+
+    def _record(self, *call: object) -> None:
+        if self.calls is not None:
+            self._record_setting()
+            self.calls.append(list(call))
+
+    def _record_setting(self) -> None:
+        assert self.calls is not None
+        if self._noted != (now := (self._display.size, self.quality.level)):
+            self._noted = now
+            self.calls += [["size", *now[0]], ["level", now[1]]]
+
+    def _record_advance(self, changed: Snapshot | None) -> list[list[Any]]:
+        """Returns the list for its updates."""
+        updates: list[list[Any]] = []
+        if changed:
+            self._record("input", *changed)
+        if self.stage.date:
+            self._record("date", self.stage.date)
+        self._record("advance", updates)
+        return updates
 
     def warm_up(self, levels: list[Quality]) -> None:
         self.file.modules.activate()
@@ -159,15 +304,21 @@ class SceneHost:
 
     def rebuild(self, file: SceneFile | None = None, keep_place: bool = True) -> None:
         """Replace the scene. If the new one fails to set up, the old one goes on."""
-        file, elapsed = file or self.file, self.time.elapsed
-        self.time.elapsed = elapsed if keep_place else 0.0
+        states = random.getstate(), np.random.get_state()
+        self._replace(file or self.file, self.time.elapsed * keep_place, keep_place)
+        self._record("set up", keep_place, False)
+        if not keep_place:
+            self._history, self._random_states, self.input.changed = History(), states, True
+
+    def _replace(self, file: SceneFile, start: float, keep_camera: bool) -> None:
+        elapsed, self.time.elapsed = self.time.elapsed, start
         try:
             fresh = self._set_up(file)
         except SandboxError:
             self.time.elapsed = elapsed
             self._painter.forget_plan()  # The failed scene has chosen a target of its own.
             raise
-        if keep_place:
+        if keep_camera:
             fresh.stage.camera.redo(self.stage.camera.moves)
         try:
             self.close()
@@ -208,8 +359,8 @@ class SceneHost:
         with file.modules.active(), blaming(file.path), file.modules.following_imports():
             scene = object.__new__(file.scene_type)
             scene._stage, scene._param_values = stage, stage.params
-            painter = ScenePainter(scene, stage, self.renderer, display)
-            painter.plan(self.quality, with_hooks=True)
+            painter = ScenePainter(scene, stage, self.renderer, display, self._text)
+            painter.plan(self.quality, True, self.aspect)
             stage.target.use()
             file.scene_type.__init__(scene)
             try:
@@ -236,22 +387,25 @@ class SceneHost:
         file.modules.activate()
         self.time.resync()
 
-    def _run_physics(self, delta: float) -> None:
+    def _run_physics(self, delta: float, recorded: list[list[Any]] | None) -> None:
         """An update may have no fixed step, or several; a press is seen by exactly one."""
         stage, pressed, due = self.stage, self.stage.pressed, self.fixed_steps.due(delta)
         self.time.steps_ahead = self.fixed_steps.ahead
         self._unseen_by_physics |= pressed
 
         def step(to_come: int) -> None:
+            stage.texts.pop("fixed_update", None)
             stage.pressed, self._unseen_by_physics = self._unseen_by_physics, NO_KEYS
             with self._painter.blending.watching() if to_come < HISTORY else nullcontext():
                 self.scene.fixed_update(STEP)
 
-        stage.in_fixed_step = True
+        stage.hook, dropped = "fixed_update", self.fixed_steps.dropped
         try:
             self.fixed_steps.run(due, step)
         finally:
-            stage.in_fixed_step = False
+            stage.hook = "update"
+            if recorded:
+                recorded[-1][-2:] = due, self.fixed_steps.dropped - dropped
         stage.pressed = pressed
 
     def _fail(self, error: BaseException) -> None:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from functools import partial
+from itertools import chain
 
 import moderngl
 
@@ -11,6 +12,7 @@ from sandbox.gpu.gl import set_screen
 from sandbox.graphics.passes import Look, Pass, View
 from sandbox.graphics.renderer import Renderer
 from sandbox.graphics.shader import Shader
+from sandbox.hud.scene_text import SceneText
 from sandbox.scene.scene import Scene, overrides
 from sandbox.scene.stage import Stage
 from sandbox.timing.record import Size
@@ -35,7 +37,7 @@ class _Values:
 
     @property
     def delta(self) -> float:
-        return STEP if self._stage.in_fixed_step else self._stage.time.delta
+        return STEP if self._stage.hook == "fixed_update" else self._stage.time.delta
 
     @property
     def mouse(self) -> tuple[float, float]:
@@ -49,12 +51,20 @@ class _Values:
 class ScenePainter:
     """Draws one instance of a scene."""
 
-    def __init__(self, scene: Scene, stage: Stage, renderer: Renderer, display: Display) -> None:
+    def __init__(
+        self,
+        scene: Scene,
+        stage: Stage,
+        renderer: Renderer,
+        display: Display,
+        text: Callable[[], SceneText],
+    ) -> None:
         self.blending = Blending(stage.root.table, stage.camera)
         self._scene = scene
         self._stage = stage
         self._renderer = renderer
         self._display = display
+        self._text = text
         self._values = _Values(stage)
         self._has_draw = overrides(scene, "draw")
         self._plan: list[Pass] = []
@@ -70,16 +80,17 @@ class ScenePainter:
             scene.bloom * quality.effects,
             [shader for shader, lowest in self._stage.posts if lowest <= quality.level],
             scene.hdr is True,  # A scene may keep a framebuffer of its own under that name.
+            self._renderer.after_pass is not None,
         )
 
-    def plan(self, quality: Quality, with_hooks: bool) -> list[Pass]:
+    def plan(self, quality: Quality, with_hooks: bool, aspect: float | None) -> list[Pass]:
         """The frame's passes, made anew only when something behind them has changed.
 
         It also sets the stage's target and size, so call it before any hook.
         """
         scene, size = self._scene, self._display.size
         look = scene.bloom, scene.antialias, scene.scalable, scene.hdr is True, *scene.background
-        inputs = size, quality.level, with_hooks, len(self._stage.posts), look
+        inputs = size, quality.level, with_hooks, len(self._stage.posts), look, aspect
         if inputs != self._planned_for:
             self._renderer.resize(size)
             hook = scene.draw if self._has_draw and with_hooks else None
@@ -87,8 +98,9 @@ class ScenePainter:
             if with_hooks and overrides(scene, "before_draw"):
                 first = self._plan[0]._replace(name="(before draw)", clear=None)
                 self._plan.insert(0, first._replace(draw=partial(self._call, scene.before_draw)))
-            for framebuffer in self._stage.framebuffers:
-                framebuffer.resize(self._stage.size)
+            self._stage.camera.aspect = aspect or self._stage.camera.aspect
+            for framebuffer, follows in self._stage.framebuffers.items():
+                framebuffer.resize(self._stage.size if follows else framebuffer.size)
         return self._plan
 
     def forget_plan(self) -> None:
@@ -96,14 +108,19 @@ class ScenePainter:
 
     def run(self, passes: list[Pass]) -> None:
         stage = self._stage
-        if not (stage.time.steps_ahead and (ahead := self._steps_ahead())):
-            self._renderer.run(passes, stage.quality)
-            return
-        self.blending.hold_camera_back(ahead)
+        if stage.time.steps_ahead and (ahead := self._steps_ahead()):
+            self.blending.hold_camera_back(ahead)
+        stage.hook = "draw"
         try:
+            if stage.texts:
+                stage.texts.pop("draw", None)
             self._renderer.run(passes, stage.quality)
+            if stage.texts:
+                with stage.profiler.section("(text)"):
+                    texts = chain.from_iterable(stage.texts.values())
+                    self._text().draw(texts, stage.camera, self._display.screen.viewport[2:])
         finally:
-            stage.camera.lag = None
+            stage.camera.lag, stage.hook = None, "update"
 
     def warm_up(self, levels: list[Quality]) -> None:
         """Allocate and compile for these levels now, so that a change of level causes no hitch.
@@ -162,12 +179,12 @@ class ScenePainter:
         look = self.look_at(self._stage.quality)
         self._values.hdr = look.hdr  # In `setup`, it may just have been set.
         clear = (0.0,) * 4 if override else look.clear_color
-        with self._stage.profiler.section(self._name_of(target)):
+        with self._stage.profiler.section(self.name_of(target)):
             self._renderer.draw_aside(
                 target, camera, clear, lambda: self._draw_nodes(override, True)
             )
 
-    def _name_of(self, target: moderngl.Framebuffer) -> str:
+    def name_of(self, target: moderngl.Framebuffer) -> str:
         """Its own, or that of the scene's attribute that holds it, or else the calling line."""
         if name := getattr(target, "name", None):
             return str(name)
@@ -177,7 +194,11 @@ class ScenePainter:
 
     def _steps_ahead(self) -> float:
         ahead = self._stage.time.steps_ahead
-        return ahead if ahead and abs(ahead) > WHOLE_STEP and not self._stage.in_fixed_step else 0.0
+        return (
+            ahead
+            if ahead and abs(ahead) > WHOLE_STEP and self._stage.hook != "fixed_update"
+            else 0.0
+        )
 
     def _redraw_fullscreen_shaders(self) -> None:
         posts = [shader for shader, _ in self._stage.posts]  # They would sample their own target.

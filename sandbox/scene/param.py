@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import math
+import os
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from difflib import get_close_matches
@@ -11,8 +13,8 @@ from typing import Any, Generic, Protocol, Self, TypeVar, cast, overload
 from sandbox.errors import InputError
 from sandbox.world.quality import LEVELS
 
-Value = bool | int | float | str
-T = TypeVar("T", bool, int, float, str)
+Value = bool | int | float | str | tuple[float, ...]
+T = TypeVar("T", bool, int, float, str, tuple[float, ...])
 
 _SWITCH = {"1": True, "true": True, "on": True, "yes": True}
 _SWITCH |= {"0": False, "false": False, "off": False, "no": False}
@@ -22,6 +24,7 @@ class Param(Generic[T]):
     """A class attribute of a scene, read as `self.name`. Its type is that of its default.
 
     `by_quality` gives a value for each level, `minimum` first, used until the user sets one.
+    Two to four numbers make a vector or, with `color`, a colour. `log` is for its slider and keys.
     """
 
     def __init__(
@@ -33,18 +36,29 @@ class Param(Generic[T]):
         step: float | None = None,
         choices: Sequence[T] = (),
         by_quality: Sequence[T] = (),
+        color: bool = False,
+        log: bool = False,
     ) -> None:
+        default, by_quality = _plain(default), [*map(_plain, by_quality)]
         if by_quality and len(by_quality) != len(LEVELS):
             raise ValueError(f"by_quality needs {len(LEVELS)} values, from minimum to ultra")
         if default is None and not by_quality:
             raise ValueError("a Param needs a default, or by_quality")
         self.default: T = by_quality[-1] if default is None else default
-        if not isinstance(self.default, Value):
-            raise TypeError(f"a Param holds a bool, int, float or str, not {default!r}")
-        self.low = -math.inf if low is None else low
+        if not isinstance(self.default, bool | int | float | str | tuple):
+            raise TypeError(f"a Param holds a bool, a number, a str or a vector, not {default!r}")
+        self.length: int | None = len(self.default) if isinstance(self.default, tuple) else None
+        if self.length not in ((3, 4) if color else (None, 2, 3, 4)):
+            raise ValueError(
+                f"a {'color is 3' if color else 'vector is 2'} to 4 numbers, not {default!r}"
+            )
+        if log and not (low and low > 0):
+            raise ValueError("log=True needs a `low` above 0")
+        self.color, self.log = color, log
+        self.low = (0.0 if color else -math.inf) if low is None else low
         self.high = math.inf if high is None else high
         self.step = step
-        self.choices: tuple[T, ...] = tuple(choices)
+        self.choices: tuple[T, ...] = tuple(map(_plain, choices))
         self.by_quality: tuple[T, ...] = tuple(by_quality)
         self.name = ""
         values: list[Value] = [self.default, *by_quality]
@@ -75,27 +89,48 @@ class Param(Generic[T]):
         if isinstance(self.default, bool | str):
             return "on or off" if isinstance(self.default, bool) else "text"
         kind = "a whole number" if isinstance(self.default, int) else "a number"
+        if self.length:
+            kind = f"{self.length} numbers" + " or #rrggbb" * self.color
         low = f" from {self.low:.10g}" if self.low > -math.inf else ""
         return kind + low + (f" up to {self.high:.10g}" if self.high < math.inf else "")
 
     def allows(self, value: Value) -> bool:
-        if isinstance(value, str) != isinstance(self.default, str):
+        if any(isinstance(value, kind) != isinstance(self.default, kind) for kind in (str, tuple)):
             return False
         if self.choices or isinstance(value, str):
             return not self.choices or value in self.choices
         if isinstance(self.default, int) and not isinstance(value, int):
             return False
-        return self.low <= value <= self.high and abs(value) != math.inf
+        numbers = value if isinstance(value, tuple) else (value,)
+        fit = all(self.low <= n <= self.high and abs(n) != math.inf for n in numbers)
+        return fit and len(numbers) == (self.length or 1)
 
-    def parse(self, text: str) -> Value:
+    def parse(self, given: object) -> Value:
+        """From text, or from a value as JSON or a script has it."""
         try:
-            kind = type(self.default)
-            value: Value = _SWITCH[text.lower()] if kind is bool else kind(text)
-            if self.allows(value):
+            if self.allows(value := self._converted(_plain(given))):
                 return value
-        except (KeyError, ValueError):
+        except (KeyError, TypeError, ValueError, OverflowError):
             pass
-        raise InputError(f"{self.name} must be {self.domain}, not {text!r}")
+        raise InputError(f"{self.name} must be {self.domain}, not {given!r}")
+
+    def _converted(self, given: Any) -> Value:
+        kind: Any = type(self.default)
+        if not isinstance(given, str | os.PathLike | int | float | tuple):
+            raise TypeError
+        if kind is bool:
+            return _SWITCH[str(given).lower()]
+        if kind is int and isinstance(given, float) and not given.is_integer():
+            raise ValueError
+        if kind is not tuple:
+            return cast("Value", kind(given))
+        if not isinstance(given, str):
+            numbers: tuple[float, ...] = tuple(given)  # type: ignore[arg-type]
+        elif self.color and given.strip().startswith("#"):
+            numbers = tuple(round(byte / 255, 6) for byte in bytes.fromhex(given.strip()[1:]))
+        else:
+            numbers = tuple(map(float, re.split(r"[,;\s]+", given.strip("()[] "))))
+        return (*numbers, 1.0) if self.color and (len(numbers), self.length) == (3, 4) else numbers
 
     def nudged(self, value: Value, direction: int) -> Value:
         """The value after one press of `-` (-1) or `=` (+1)."""
@@ -105,14 +140,33 @@ class Param(Generic[T]):
             return options[(place + direction) % len(options)]
         if isinstance(value, bool | str):
             return not value if isinstance(value, bool) else value
-        span = self.high - self.low
-        rough = span / 20 if 0 < span < math.inf else abs(float(self.default)) / 10 or 0.1
+        if isinstance(value, tuple):
+            return tuple(self._moved(number, direction) for number in value)
+        return self._moved(value, direction)
+
+    def _moved(self, value: float, direction: int) -> float:
+        span, size = self.high - self.low, max(map(abs, _as_numbers(self.default)))
+        rough = span / 20 if 0 < span < math.inf else size / 10 or 0.1
         step = self.step or float(f"{rough:.1g}")
         whole = isinstance(self.default, int)
         if whole and not self.step:
             step = 1 if span <= 64 else max(1, step)
-        moved = min(self.high, max(self.low, value + direction * step))
+        moved = value + direction * step
+        if self.log and not self.step:
+            moved = float(f"{value * 10 ** (direction / 10):.3g}")  # ten presses to a factor of ten
+            moved = value + direction if whole and round(moved) == value else moved
+        moved = min(self.high, max(self.low, moved))
         return round(moved) if whole else float(f"{moved:.10g}")
+
+
+def _plain(value: Any) -> Any:
+    """Any sequence of numbers as a tuple of floats, and numpy's numbers as Python's."""
+    value = value.tolist() if hasattr(value, "tolist") else value
+    return tuple(map(float, value)) if isinstance(value, list | tuple) else value
+
+
+def _as_numbers(value: Any) -> tuple[float, ...]:
+    return value if isinstance(value, tuple) else (value,)
 
 
 @dataclass
@@ -137,7 +191,7 @@ def params_of(scene_type: type) -> dict[str, Param[Any]]:
     return {name: member for name, member in members.items() if isinstance(member, Param)}
 
 
-def parse_values(params: Mapping[str, Param[Any]], texts: Mapping[str, str]) -> dict[str, Value]:
+def parse_values(params: Mapping[str, Param[Any]], texts: Mapping[str, object]) -> dict[str, Value]:
     for name in texts.keys() - params.keys():
         known = get_close_matches(name, params) or params
         hint = f"try {', '.join(known)}" if known else "it has none"
@@ -148,4 +202,6 @@ def parse_values(params: Mapping[str, Param[Any]], texts: Mapping[str, str]) -> 
 def format_value(value: object) -> str:
     if isinstance(value, bool):
         return "on" if value else "off"
+    if isinstance(value, tuple | list) and all(isinstance(n, float) for n in value):
+        return ",".join(f"{number:.4g}" for number in value)
     return f"{value:.6g}" if isinstance(value, float) else str(value)

@@ -6,11 +6,13 @@ from collections.abc import Sequence
 from contextlib import AbstractContextManager
 from typing import TYPE_CHECKING, Generic, TypeVar, cast
 
+import numpy as np
 from numpy.typing import ArrayLike
 
 from sandbox.authored import calling_site
 from sandbox.scene.param import ParamValues
-from sandbox.scene.stage import Mode, Stage
+from sandbox.scene.stage import Mode, Stage, Text
+from sandbox.world.arrays import shaped, with_alpha
 from sandbox.world.instances import Instances
 from sandbox.world.item import Item
 from sandbox.world.mesh import Mesh
@@ -20,7 +22,6 @@ from sandbox.world.spin import Spin
 
 if TYPE_CHECKING:
     import moderngl
-    import numpy as np
 
     from sandbox.graphics.assets import ShaderLike, TextureLike
     from sandbox.graphics.framebuffer import Framebuffer
@@ -55,7 +56,9 @@ class Scene:
     scalable: bool = True  # False to keep full resolution at every level
     hdr: bool = False  # True for linear colour that may exceed 1, and is tone mapped last
     feedback: bool = False  # True if a frame builds on earlier ones, so `render` draws them all
+    controls: bool = True  # False to have all keys and the mouse, but for Esc and the F keys
 
+    _has_state: bool | None = None  # None if its hooks tell
     _stage: Stage
     _param_values: ParamValues
     ctx: _Staged[moderngl.Context] = _Staged()
@@ -177,8 +180,7 @@ class Scene:
         """
         stage = self._stage
         made = stage.assets.framebuffer(stage.size if size is None else size, dtype, colors)
-        if size is None:
-            stage.framebuffers.add(made)
+        stage.framebuffers[made] = size is None
         return made
 
     def draw_nodes(
@@ -205,6 +207,19 @@ class Scene:
     def show(self, label: str, value: object) -> None:
         """Put a line in the HUD."""
         self._stage.shown[label] = value
+
+    def text(
+        self, string: object, position: ArrayLike, size: float = 28, color: ArrayLike = 1.0
+    ) -> None:
+        """For this frame, centred on a point of the screen (0 to 1, as the mouse) or of the world.
+
+        `size` is in pixels of a picture 720 high.
+        """
+        place = shaped(position, (3 if np.size(position) == 3 else 2,), "a text's position")
+        rgba = shaped(with_alpha(color), (4,), "color")
+        if np.isfinite([*place, *rgba, size]).all():
+            text = Text(str(string), tuple(place.tolist()), float(size), tuple(rgba.tolist()))
+            self._stage.texts.setdefault(self._stage.hook, []).append(text)
 
     def timed(self, name: str) -> AbstractContextManager[None]:
         """Give a block a row in the HUD and the capture. It may nest, repeat or be in a thread."""

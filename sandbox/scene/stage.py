@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Literal
-from weakref import WeakSet
+from typing import TYPE_CHECKING, Literal, NamedTuple
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
@@ -28,6 +28,13 @@ if TYPE_CHECKING:  # Importing `Scene` needs no OpenGL.
 Mode = Literal["live", "render", "bench", "compare", "profile"]
 
 
+class Text(NamedTuple):
+    string: str
+    position: tuple[float, ...]  # two on the screen, or three in the world
+    size: float
+    color: tuple[float, ...]
+
+
 @dataclass(eq=False)
 class Stage:
     ctx: moderngl.Context
@@ -45,9 +52,13 @@ class Stage:
     pressed: frozenset[str] = NO_KEYS
     rng: np.random.Generator = field(default_factory=lambda: np.random.default_rng(0))
     posts: list[tuple[Shader, int]] = field(default_factory=list)  # with their lowest levels
-    framebuffers: WeakSet[Framebuffer] = field(default_factory=WeakSet)  # that follow `size`
+    # The scene's own, and whether each follows `size`.
+    framebuffers: WeakKeyDictionary[Framebuffer, bool] = field(default_factory=WeakKeyDictionary)
     draw_nodes: Callable[[moderngl.Framebuffer, Camera, Shader | None], None] = field(init=False)
-    in_fixed_step: bool = False
+    hook: str = "update"  # or "fixed_update" or "draw": each one's texts last until it runs again
+    texts: dict[str, list[Text]] = field(default_factory=dict)
+    buffers: dict[str, Callable[[], moderngl.Texture]] = field(default_factory=dict)  # to inspect
+    date: float | None = None  # of this frame in a live run, if the scene wants it; 0 asks for it
     shown: dict[str, object] = field(default_factory=dict)
 
     @property

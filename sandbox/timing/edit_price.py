@@ -58,7 +58,7 @@ class EditPrice:
             return None
         cpu, gpu = record.cpu_time, record.gpu_time
         for span in record.spans:
-            if span.name == "(hud)":  # It shows a message after each save.
+            if span.name in ("(hud)", "(panel)"):  # The HUD shows a message after each save.
                 cpu, gpu = cpu - span.cpu_time, gpu - (span.gpu_time or 0)
         self._costs.append(_Cost(record.start, cpu, gpu))
         return self._verdict() if self.files and self._has_enough() else None

@@ -122,3 +122,14 @@ class QueriesDistrusted(Event):
     @property
     def text(self) -> str:
         return "GPU timer queries gave readings that cannot be true; timing to finish() instead"
+
+
+@dataclass
+class Remark(Event):
+    """An answer to something done in the panel."""
+
+    words: str
+
+    @property
+    def text(self) -> str:
+        return self.words

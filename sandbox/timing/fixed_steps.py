@@ -24,6 +24,11 @@ class FixedSteps:
         self.ahead = 0.0  # of scene time, in steps: 0 to 1, give or take the slack
         self._clock = clock
         self._live = live
+        self._dictated: tuple[int, int] | None = None
+
+    def dictate(self, due: int, dropped: int) -> None:
+        """What the next update does, as it was recorded."""
+        self._dictated = due, dropped
 
     def due(self, delta: float) -> int:
         """Move scene time on, and return the number of steps that go with it."""
@@ -32,13 +37,16 @@ class FixedSteps:
         due = max(0, math.ceil(-self.ahead - _ROUNDING)) if delta else 0
         if self._live and (usual := round(steps)) and abs(steps - usual) < _NEARLY_WHOLE:
             due = usual if -_SLACK <= self.ahead + usual < 1 + _SLACK else due
+        if self._dictated:
+            due = self._dictated[0]
         self.ahead += due
         return due
 
     def run(self, due: int, step: Callable[[int], None]) -> None:
         """`step` is told how many more are to come."""
-        give_up_at = self._clock() + (LIVE_BUDGET if self._live else math.inf)
-        while due and self._clock() < give_up_at:
+        dictated, self._dictated = self._dictated, None
+        give_up_at = self._clock() + (LIVE_BUDGET if self._live and not dictated else math.inf)
+        while due > (dictated[1] if dictated else 0) and self._clock() < give_up_at:
             due -= 1
             step(due)
         self.dropped += due

@@ -57,10 +57,10 @@ class LiveSchedule:
 class FixedSchedule:
     """Ignores the real clock. The first frame shows the scene as it stands; then a `step` each."""
 
-    def __init__(self, time: TimeSource, step: float = STEP) -> None:
+    def __init__(self, time: TimeSource, step: float = STEP, started: bool = False) -> None:
         self._time = time
         self._step = step
-        self._started = False
+        self._started = started
 
     def steps(self) -> Iterable[float]:
         started, self._started = self._started, True

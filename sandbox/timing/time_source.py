@@ -30,6 +30,7 @@ class TimeSource:
         self.delta = 0.0
         self.real_delta = 0.0
         self.unscaled_delta = 0.0
+        self.moved = 0.0  # `delta` before `scale`
         self.elapsed = 0.0
         self.steps_ahead: float | None = None  # how far `fixed_update` has gone past `elapsed`
         self.paused = False
@@ -86,7 +87,7 @@ class TimeSource:
         if self.paused:
             seconds = self._single_step
         self._single_step = 0.0
-        self.delta = seconds * self._scale
+        self.moved, self.delta = seconds, seconds * self._scale
         self.elapsed += self.delta
         return self.delta
 

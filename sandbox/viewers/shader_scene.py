@@ -3,6 +3,7 @@
 import logging
 import re
 from contextlib import nullcontext
+from functools import partial
 from pathlib import Path
 from typing import Any, ClassVar
 
@@ -59,6 +60,11 @@ class ShaderScene(Scene):
         for found, shader in zip(self._passes, self._shaders, strict=True):
             self._bind_images(found, shader)
         self._frame, self._moved, self._clicked = -1, True, False
+        if any("iDate" in shader or "u_date" in shader for shader in self._shaders):
+            self._stage.date = 0.0
+        self._has_state = bool(read) or any(map(_counts_frames, self._shaders))
+        for (path, macro), buffer in self._buffers.items():
+            self._stage.buffers[macro or path.stem] = partial(getattr, buffer, "texture")
 
     def update(self, dt: float) -> None:
         self._clicked |= self.mouse.clicked
@@ -134,6 +140,10 @@ class ShaderScene(Scene):
                     log.warning("%s: nothing sets the uniform %s, so it is 0", shader.name, name)
         target.use()
         shader.draw()
+
+
+def _counts_frames(shader: Shader) -> bool:
+    return "iFrame" in shader or "u_frame" in shader
 
 
 def _apply_options(texture: Any, channel: Channel) -> None:

@@ -12,7 +12,8 @@ FIXED_DATE = datetime(2000, 1, 1)  # A fixed clock must give the same pixels on 
 
 def uniform_values(scene: Scene, frame: int, clicked: bool) -> dict[str, Any]:
     time, seconds = scene.time, shader_time(scene.time.elapsed, scene.mode == "live")
-    date = datetime.now() if scene.mode == "live" else FIXED_DATE + timedelta(seconds=time.elapsed)
+    now = scene._stage.date
+    date = datetime.fromtimestamp(now) if now else FIXED_DATE + timedelta(seconds=time.elapsed)
     since_midnight = (
         date - date.replace(hour=0, minute=0, second=0, microsecond=0)
     ).total_seconds()

@@ -12,8 +12,10 @@ void main() {
     vec2 place = in_position / u_screen * 2.0 - 1.0;
     v_texel = in_texel;
     v_color = in_color;
-#ifdef SHOW
+#ifdef UPRIGHT
     place.y = -place.y;
+#endif
+#ifdef SHOW
     v_texel.y += in_color.a * u_oldest;
 #endif
     gl_Position = vec4(place, 0.0, 1.0);

@@ -1,0 +1,25 @@
+"""The controls of one live run, which its keys and its panel both work."""
+
+from typing import NamedTuple
+
+from sandbox.live.control import Announce
+from sandbox.live.editing import LiveEditor
+from sandbox.live.pacing import PacingControl
+from sandbox.live.playback import PlaybackControl
+from sandbox.live.quality import QualityControl
+from sandbox.live.timeline import Timeline
+from sandbox.live.window import HudControl
+from sandbox.timing.events import Remark
+
+
+class Controls(NamedTuple):
+    pacing: PacingControl
+    quality: QualityControl
+    playback: PlaybackControl
+    timeline: Timeline
+    editor: LiveEditor
+    hud: HudControl
+    announce: Announce
+
+    def say(self, words: str) -> None:
+        self.announce(Remark(words))

@@ -1,0 +1,152 @@
+"""Dear ImGui on our input events and on moderngl."""
+
+import ctypes
+import itertools
+from pathlib import Path
+
+import moderngl
+from slimgui import imgui
+
+from sandbox.display.display import Display
+from sandbox.graphics.shader import built_in
+from sandbox.hud.canvas import TEXT_SIZE
+from sandbox.hud.glyphs import load_font
+from sandbox.input.events import Button, InputEvent, Key, Move, Typed, Wheel
+
+_BUTTONS = {"left": 0, "right": 1, "middle": 2}
+_MODIFIERS = {"control": "CTRL", "shift": "SHIFT", "alt": "ALT", "super": "SUPER"}
+_KEY_NAMES = {
+    "kp_enter": "KEYPAD_ENTER",
+    **{n: f"{n.upper()}_ARROW" for n in ("left", "right", "up", "down")},
+}
+_COLORS = {
+    "WINDOW_BG POPUP_BG TITLE_BG TITLE_BG_ACTIVE TITLE_BG_COLLAPSED": (0.047, 0.059, 0.086, 0.95),
+    "FRAME_BG BUTTON": (0.15, 0.18, 0.25, 1.0),
+    "HEADER": (0.11, 0.135, 0.19, 1.0),
+    "FRAME_BG_HOVERED BUTTON_HOVERED HEADER_HOVERED": (0.21, 0.26, 0.36, 1.0),
+    "FRAME_BG_ACTIVE BUTTON_ACTIVE HEADER_ACTIVE": (0.25, 0.32, 0.45, 1.0),
+    "CHECK_MARK": (0.36, 0.72, 1.0, 1.0),
+    "SLIDER_GRAB SLIDER_GRAB_ACTIVE": (0.2, 0.48, 0.76, 1.0),  # dark enough to read a figure on
+    "PLOT_HISTOGRAM": (0.6, 0.44, 0.12, 1.0),
+    "TEXT_DISABLED": (0.65, 0.69, 0.76, 1.0),
+}
+
+
+class Backend:
+    def __init__(self, display: Display, font: Path | None) -> None:
+        self._display = display
+        self._context = imgui.create_context()
+        self._io = io = imgui.get_io()
+        io.ini_filename = None
+        io.backend_flags |= imgui.BackendFlags.RENDERER_HAS_TEXTURES
+        io.config_drag_click_to_input_text = True
+        self._font_file = font.read_bytes() if font else load_font(None, TEXT_SIZE).font_bytes
+        io.fonts.add_font_from_memory_ttf(self._font_file, TEXT_SIZE + 3)
+        _set_style()
+        ctx = display.ctx
+        self._shader = built_in(ctx, "panel.glsl")
+        self._vertices, self._indices = (ctx.buffer(reserve=20, dynamic=True) for _ in range(2))
+        content = [(self._vertices, "2f 2f 4f1", "in_position", "in_uv", "in_color")]
+        self._triangles = self._shader.vertex_array(content, self._indices, imgui.INDEX_SIZE)
+        self._textures: dict[int, moderngl.Texture] = {}
+        self._ids = itertools.count(1)
+
+    @property
+    def area(self) -> tuple[float, float]:
+        """The window's size, in the HUD's units."""
+        (width, height), scale = self._display.size, self._display.scale
+        return width / scale, height / scale
+
+    @property
+    def is_typing(self) -> bool:
+        return self._io.want_text_input
+
+    def take(self, event: InputEvent) -> None:
+        io = self._io
+        match event:
+            case Move(_, (across, up)):
+                io.add_mouse_pos_event(across * self.area[0], (1 - up) * self.area[1])
+            case Button(_, name, down) if name in _BUTTONS:
+                io.add_mouse_button_event(_BUTTONS[name], down)
+            case Wheel(_, notches):
+                io.add_mouse_wheel_event(0, notches)
+            case Typed(_, character):
+                io.add_input_character(ord(character))
+            case Key(_, name, action):
+                modifier = _MODIFIERS.get(name.partition("_")[2])
+                known = (
+                    f"MOD_{modifier}" if modifier else f"KEY_{_KEY_NAMES.get(name, name.upper())}"
+                )
+                if key := getattr(imgui.Key, known, None):
+                    io.add_key_event(key, action != "release")
+
+    def let_go(self) -> None:
+        self._io.add_focus_event(False)
+        self._io.add_focus_event(True)
+
+    def begin(self, seconds: float) -> None:
+        imgui.set_current_context(self._context)
+        self._io.display_size, self._io.delta_time = self.area, max(seconds, 1e-4)
+        self._io.display_framebuffer_scale = (self._display.scale,) * 2
+        imgui.new_frame()  # type: ignore[no-untyped-call]
+
+    def draw(self) -> None:
+        """What was laid out since `begin`, once `imgui.render()` has ended that."""
+        data, screen, scale = imgui.get_draw_data(), self._display.screen, self._display.scale
+        for texture in data.textures or ():
+            self._follow(texture)
+        self._display.ctx.enable_only(moderngl.BLEND)
+        self._shader["u_area"] = self.area
+        for commands in data.commands_lists:
+            _fill(
+                self._vertices,
+                commands.vtx_buffer_data,
+                commands.vtx_buffer_size * imgui.VERTEX_SIZE,
+            )
+            _fill(
+                self._indices, commands.idx_buffer_data, commands.idx_buffer_size * imgui.INDEX_SIZE
+            )
+            for command in commands.commands:
+                left, top, right, bottom = (max(0, round(n * scale)) for n in command.clip_rect)
+                if right > left and bottom > top and command.elem_count:
+                    screen.scissor = (
+                        left,
+                        self._display.size[1] - bottom,
+                        right - left,
+                        bottom - top,
+                    )
+                    self._shader["u_atlas"] = self._textures[command.tex_ref.get_tex_id()]
+                    self._triangles.render(
+                        moderngl.TRIANGLES, command.elem_count, command.idx_offset
+                    )
+        screen.scissor = None  # type: ignore[assignment]
+
+    def close(self) -> None:
+        imgui.destroy_context(self._context)
+
+    def _follow(self, texture: imgui.TextureData) -> None:
+        """Glyphs are drawn as they are first needed, at their true size in pixels."""
+        status, known = texture.status, imgui.TextureStatus
+        if status in (known.WANT_CREATE, known.WANT_UPDATES):
+            texture.set_tex_id(number := texture.get_tex_id() or next(self._ids))
+            size, pixels = (texture.width, texture.height), texture.get_pixels().tobytes()
+            self._textures[number] = self._display.ctx.texture(size, 4, pixels)
+            texture.set_status(known.OK)
+        elif status == known.WANT_DESTROY and texture.unused_frames:
+            self._textures.pop(texture.get_tex_id(), None)
+            texture.set_tex_id(0)
+            texture.set_status(known.DESTROYED)
+
+
+def _fill(buffer: moderngl.Buffer, address: int, size: int) -> None:
+    buffer.orphan(size or 1)
+    buffer.write(ctypes.string_at(address, size))
+
+
+def _set_style() -> None:
+    style = imgui.get_style()
+    style.window_border_size, style.window_rounding, style.frame_rounding = 0, 0, 2
+    style.frame_padding, style.item_spacing, style.window_padding = (6, 2), (5, 4), (10, 8)
+    for names, color in _COLORS.items():
+        for name in names.split():
+            style.colors[getattr(imgui.Col, name)] = color

@@ -1,0 +1,182 @@
+"""Looking at any buffer or pass in place of the picture, down to the value of one pixel."""
+
+from collections.abc import Iterator
+from functools import cache, lru_cache, partial
+from typing import Any, NamedTuple
+
+import moderngl
+import numpy as np
+
+from sandbox.display.display import Display
+from sandbox.gpu.gl import copy_color, copy_depth
+from sandbox.graphics.passes import Pass
+from sandbox.graphics.shader import built_in
+from sandbox.graphics.targets import TargetFormat, make_target
+from sandbox.graphics.texture import Texture
+from sandbox.input.events import Point
+from sandbox.runtime.host import SceneHost
+
+PICTURE = "the picture"
+CHANNELS = ("RGB", "R", "G", "B", "A")
+
+_DEPTH = "scene: depth"
+
+
+class Pixel(NamedTuple):
+    x: int  # from the lower left, as gl_FragCoord
+    y: int
+    values: list[float]
+
+    @property
+    def text(self) -> str:
+        if all(isinstance(value, int) for value in self.values):
+            return "  ".join(map(str, self.values))
+        # The shortest figures that tell each float from its neighbours.
+        figures = [str(np.float32(value)) for value in self.values]
+        return "\n".join(["  ".join(figures[:2]), "  ".join(figures[2:])]).strip()
+
+
+class Inspector:
+    def __init__(self, host: SceneHost, display: Display) -> None:
+        self.chosen = PICTURE
+        self.channel = CHANNELS[0]
+        self.range = (0.0, 1.0)
+        self.pixel: Pixel | None = None
+        self.about = ""
+        self.odd_values = ""  # as of the last `fit`
+        self._host = host
+        self._display = display
+        self._passes: dict[str, Pass] = {}
+        self._copy: moderngl.Framebuffer | None = None
+        self._target = lru_cache(maxsize=12)(partial(make_target, display.ctx))
+        self._wants_fit = False
+        self._shader = cache(
+            lambda kind: built_in(display.ctx, "inspect.frag", "fullscreen.vert", defines=[kind])
+        )
+
+    def names(self) -> list[str]:
+        self._passes = {each.name.strip("()"): each for each in self._host.passes()}
+        own = [name for name in self._passes if name not in ("before draw", "upscale")]
+        return [PICTURE, *own[:1], _DEPTH, *own[1:], *dict(self._buffers())]
+
+    def choose(self, name: str) -> None:
+        self.chosen, self.range, self.odd_values, self._copy = name, (0.0, 1.0), "", None
+        self._wants_fit = name == _DEPTH or name not in (PICTURE, *self._passes)
+        is_pass = name == _DEPTH or name in self._passes
+        self._host.inspect(self._keep if is_pass else None)
+
+    def fit(self) -> None:
+        """Show the least value as black and the greatest as white, from the next frame on."""
+        self._wants_fit = True
+
+    def draw(self, mouse: Point | None) -> None:
+        """Over the finished picture. With a `mouse`, it also reads that pixel."""
+        if self.chosen == PICTURE:
+            self.pixel = mouse and _read_pixel(
+                self._display.screen, self._display.size, mouse, "f1"
+            )
+            self._display.ctx.clear_errors()  # moderngl names a buffer that a window does not have.
+            return
+        if (texture := self._texture()) is None:
+            self.choose(PICTURE)
+            return
+        ctx, kind = self._display.ctx, texture.dtype[0]
+        source = ctx.framebuffer((), texture) if texture.depth else ctx.framebuffer(texture)
+        wide = "depth" if texture.depth else f"{kind}4"
+        self.about = (
+            f"{texture.width}x{texture.height}, {'depth' if texture.depth else texture.dtype}"
+        )
+        self.pixel = mouse and _read_pixel(source, texture.size, mouse, wide)
+        if self._wants_fit:
+            self._fit(_read(source, (0, 0, texture.width, texture.height), wide), texture)
+        shader = self._shader({"u": "UNSIGNED", "i": "SIGNED"}.get(kind, "FLOAT"))
+        shader["u_buffer"], shader["u_range"] = texture, self.range
+        shader["u_channel"] = 0 if texture.components == 1 else CHANNELS.index(self.channel) - 1
+        self._display.screen.use()
+        ctx.enable_only(moderngl.NOTHING)
+        shader.draw()
+
+    def _fit(self, values: np.ndarray, texture: moderngl.Texture) -> None:
+        self._wants_fit = False
+        counts = {"NaN": np.isnan(values), "infinite": np.isinf(values)}
+        found = ((name, int(odd.any(axis=1).sum())) for name, odd in counts.items())
+        self.odd_values = ", ".join(f"{count:,} pixels {name}" for name, count in found if count)
+        channel = CHANNELS.index(self.channel)
+        shown = values[:, channel - 1] if channel and not texture.depth else values[:, :3]
+        shown = shown[
+            np.isfinite(shown) & ((shown < 1) | (not texture.depth))
+        ]  # less the far plane
+        if texture.dtype != "f1" and shown.size and shown.min() < shown.max():
+            self.range = float(shown.min()), float(shown.max())
+
+    def _texture(self) -> Any:
+        copy, self._copy = self._copy, None  # The pass may be gone at the next quality level.
+        if copy:
+            return copy.depth_attachment or copy.color_attachments[0]
+        return dict(self._buffers()).get(self.chosen)
+
+    def _keep(self, each: Pass) -> None:
+        """A later pass will use the same target."""
+        target, is_depth = each.target, self.chosen == _DEPTH
+        if each.name.strip("()") != ("scene" if is_depth else self.chosen):
+            return
+        if target is self._display.screen:
+            return
+        dtype = target.color_attachments[0].dtype
+        wanted = TargetFormat(target.size, dtype, colors=1 - is_depth, depth=is_depth)
+        self._copy = self._target(wanted)
+        if is_depth:
+            copy_depth(self._copy, target)
+        else:
+            copy_color(self._copy, target, target.size)
+
+    def _buffers(self) -> Iterator[tuple[str, moderngl.Texture]]:
+        """The scene's own, however it made them."""
+        host = self._host
+        yield from ((name, newest()) for name, newest in host.stage.buffers.items())
+        held = dict(_members(vars(host.scene)))
+        for number, framebuffer in enumerate(host.stage.framebuffers, 1):
+            if not any(framebuffer is other for other in held.values()):
+                held[framebuffer.name or f"framebuffer {number}"] = framebuffer
+        for name, value in held.items():
+            if value is not self._display.screen and value is not host.stage.target:
+                yield from ((name + part, texture) for part, texture in _textures_of(value))
+
+
+def _members(attributes: dict[str, Any]) -> Iterator[tuple[str, Any]]:
+    for name, value in attributes.items():
+        if isinstance(value, list | tuple) and len(value) <= 16:
+            yield from ((f"{name}[{place}]", member) for place, member in enumerate(value))
+        elif isinstance(value, dict) and len(value) <= 16 and not name.startswith("_"):
+            yield from ((f"{name}[{key}]", member) for key, member in value.items())
+        else:
+            yield name, value
+
+
+def _textures_of(value: Any) -> Iterator[tuple[str, moderngl.Texture]]:
+    parts: dict[str, Any] = {"": value.gl if type(value) is Texture else value}
+    if isinstance(value, moderngl.Framebuffer):
+        colors = value.color_attachments or ()
+        parts = {f": color {n}" if len(colors) > 1 else "": each for n, each in enumerate(colors)}
+        parts[": depth"] = value.depth_attachment
+    for name, texture in parts.items():
+        if isinstance(texture, moderngl.Texture) and not texture.samples:
+            yield name, texture
+
+
+def _read_pixel(
+    source: moderngl.Framebuffer, size: tuple[int, int], at: Point, dtype: str
+) -> Pixel | None:
+    x, y = int(at[0] * size[0]), min(size[1] - 1, int(at[1] * size[1] - 1e-6))
+    if not (0 <= at[0] < 1 and 0 < at[1] <= 1):
+        return None
+    values = _read(source, (x, y, 1, 1), dtype)[0]
+    return Pixel(x, y, values[:3].tolist() if dtype == "f1" else values.tolist())
+
+
+def _read(source: moderngl.Framebuffer, area: tuple[int, int, int, int], dtype: str) -> np.ndarray:
+    """A row for each pixel."""
+    if dtype == "depth":
+        return np.frombuffer(source.read(area, 1, -1, dtype="f4"), "f4").reshape(-1, 1)
+    data = source.read(area, 4, dtype=dtype)
+    return np.frombuffer(data, "u1" if dtype == "f1" else dtype).reshape(-1, 4)

@@ -1,0 +1,205 @@
+"""What the panel shows, and which input is its own."""
+
+from pathlib import Path
+
+from slimgui import imgui
+
+from sandbox.display.display import Display
+from sandbox.input.events import Button, InputEvent, Key, Move, Point, Typed, Wheel
+from sandbox.live.controls import Controls
+from sandbox.live.pacing import CAPS
+from sandbox.live.panel.backend import Backend
+from sandbox.live.panel.inspector import CHANNELS, PICTURE, Inspector
+from sandbox.live.panel.widgets import choice, label, param_row
+from sandbox.runtime.host import SceneHost
+from sandbox.runtime.settings import HUD_MODES
+from sandbox.scene.param import params_of
+from sandbox.scene.saved_params import params_file
+
+_WIDTH, _MARGIN, _COUNTER_HEIGHT = 330, 10, 24
+_OPEN = imgui.TreeNodeFlags.DEFAULT_OPEN
+_WINDOW = (
+    imgui.WindowFlags.NO_TITLE_BAR
+    | imgui.WindowFlags.NO_MOVE
+    | imgui.WindowFlags.ALWAYS_AUTO_RESIZE
+    | imgui.WindowFlags.NO_NAV
+)
+_NAN, _INFINITY = (1.0, 0.3, 1.0, 1.0), (0.0, 1.0, 1.0, 1.0)
+
+
+class Panel:
+    def __init__(
+        self, host: SceneHost, display: Display, controls: Controls, font: Path | None
+    ) -> None:
+        self.inspector = Inspector(host, display)
+        self.backend = Backend(display, font)
+        self._host = host
+        self._controls = controls
+        self._mouse: Point = (-1.0, -1.0)
+        self._box = (0.0, 0.0, 0.0)  # its left, right and bottom edges
+        self._held: set[str] = set()  # the buttons that went down on it
+        self._has_popup = self._reads_pixels = False
+
+    @property
+    def is_under_mouse(self) -> bool:
+        (width, height), (left, right, bottom) = self.backend.area, self._box
+        x, y = self._mouse[0] * width, (1 - self._mouse[1]) * height
+        return self._has_popup or (left <= x <= right and _MARGIN <= y <= bottom)
+
+    def handle(self, event: InputEvent) -> bool:
+        """A drag belongs to whatever it began on."""
+        self.backend.take(event)
+        match event:
+            case Move(_, position):
+                self._mouse = position
+            case Button(_, name, True) if self.is_under_mouse:
+                self._held.add(name)
+                return True
+            case Button(_, name, False) if name in self._held:
+                self._held.remove(name)
+                return True
+            case Wheel():
+                return self.is_under_mouse
+            case Typed() | Key(_, _, "press" | "repeat"):
+                return self.backend.is_typing and not (
+                    isinstance(event, Key) and event.name == "f2"
+                )
+        return False
+
+    def lay_out(self, seconds: float) -> None:
+        """Before the frame, so that what the user changes shows in it."""
+        self.backend.begin(seconds)
+        width, height = self.backend.area
+        across = max(60, min(_WIDTH, width - 2 * _MARGIN))
+        imgui.set_next_window_pos((width - _MARGIN, _MARGIN), pivot=(1, 0))
+        most = max(40, height - 2 * _MARGIN - _COUNTER_HEIGHT)
+        imgui.set_next_window_size_constraints((across, 0), (across, most))
+        imgui.begin("panel", flags=_WINDOW)
+        try:
+            imgui.begin_disabled(self._host.is_replaying)
+            for title, section in (
+                ("Parameters", self._params),
+                ("Time", self._time),
+                ("Run", self._run),
+            ):
+                if imgui.collapsing_header(title, flags=_OPEN)[0]:
+                    section()
+            imgui.end_disabled()
+            self._reads_pixels = imgui.collapsing_header("Buffers", flags=_OPEN)[0]
+            if self._reads_pixels:
+                self._buffers()
+            self._box = (
+                width - _MARGIN - across,
+                width - _MARGIN,
+                _MARGIN + imgui.get_window_height(),
+            )
+            self._has_popup = imgui.is_popup_open("", imgui.PopupFlags.ANY_POPUP)
+        finally:
+            imgui.end()
+            imgui.render()
+
+    def hide(self) -> None:
+        self.inspector.choose(PICTURE)
+        self.backend.let_go()
+        self._held.clear()
+
+    def draw_buffer(self) -> None:
+        """Under the HUD."""
+        reads = self._reads_pixels and not self.is_under_mouse
+        self.inspector.draw(self._mouse if reads else None)
+
+    def _params(self) -> None:
+        host, editor = self._host, self._controls.editor
+        params = params_of(type(host.scene))
+        for name, param in params.items():
+            changed, new = param_row(param, host.stage.params.of(param), name in host.file.chosen)
+            if changed:
+                editor.set_param(param, new)
+        if not params:
+            imgui.text_disabled("This scene has no Param.")
+            return
+        if imgui.button("Save"):
+            editor.save_params()
+        imgui.same_line()
+        imgui.text_disabled(f"to {params_file(host.file.path).name}")
+
+    def _time(self) -> None:
+        timeline, playback, time = self._controls.timeline, self._controls.playback, self._host.time
+        buttons = {
+            "To start": lambda: timeline.go_to(0),
+            "Step back": playback.step_back,
+            f"{'Play' if timeline.paused else 'Pause'}###pause": playback.toggle_pause,
+            "Step": playback.step,
+        }
+        width = (imgui.get_content_region_avail()[0] - 15) / 4
+        for place, (name, action) in enumerate(buttons.items()):
+            imgui.same_line() if place else None
+            if imgui.button(name, (width, 0)):
+                action()
+        length, now = timeline.length, time.elapsed if timeline.target is None else timeline.target
+        imgui.set_next_item_width(-0.01)
+        moved, seconds = imgui.slider_float("##time", now, 0, length, f"%.2f of {length:g} s")
+        if moved or (imgui.is_item_active() and not timeline.paused):  # Held, it stands still.
+            timeline.go_to(seconds)
+        self._loop(length)
+        label("speed")
+        flags = imgui.SliderFlags.LOGARITHMIC
+        changed, speed = imgui.slider_float("##speed", time.scale, 1 / 16, 16, "%.2fx", flags)
+        if changed:
+            playback.set_speed(speed)
+        if timeline.target is not None and timeline.is_slow:
+            imgui.progress_bar(timeline.progress, overlay=f"replaying, {timeline.progress:.0%}")
+
+    def _loop(self, length: float) -> None:
+        timeline = self._controls.timeline
+        label("loop")
+        changed, loops = imgui.checkbox("##loops", timeline.loop is not None)
+        if changed:
+            timeline.loop = (0.0, min(length, max(1.0, self._host.time.elapsed))) if loops else None
+        if timeline.loop:
+            imgui.same_line()
+            imgui.set_next_item_width(-0.01)
+            _, start, end = imgui.drag_float_range2(
+                "##loop", *timeline.loop, 0.02, 0, 1e6, "%.2f s"
+            )
+            timeline.loop = max(0.0, start), max(end, start + 0.05, 0.05)
+
+    def _run(self) -> None:
+        pacing, quality, hud = self._controls.pacing, self._controls.quality, self._controls.hud
+        label("vsync")
+        if imgui.checkbox("##vsync", pacing.vsync)[0]:
+            self._controls.say(pacing.toggle_vsync())
+        caps = {"none": None} | {f"{cap:g} FPS": cap for cap in sorted({*CAPS, pacing.cap or 60})}
+        if cap := choice("cap", list(caps), f"{pacing.cap:g} FPS" if pacing.cap else "none"):
+            self._controls.say(pacing.set_cap(caps[cap]))
+        levels = ["auto", *(level.name for level in reversed(self._host.levels))]
+        if level := choice(
+            "quality", levels, "auto" if quality.automatic else self._host.quality.name
+        ):
+            self._controls.say(quality.choose(level))
+        if mode := choice("HUD", HUD_MODES, hud.mode):
+            hud.set_mode(mode)
+
+    def _buffers(self) -> None:
+        inspector = self.inspector
+        if name := choice("show", inspector.names(), inspector.chosen):
+            inspector.choose(name)
+        if inspector.chosen != PICTURE:
+            inspector.channel = choice("channel", CHANNELS, inspector.channel) or inspector.channel
+            label("range", 34)
+            speed = abs(inspector.range[1] - inspector.range[0]) / 200 or 0.01
+            _, inspector.range = imgui.drag_float2("##range", inspector.range, speed, format="%.4g")
+            imgui.same_line()
+            if imgui.button("fit"):
+                inspector.fit()
+            imgui.text_disabled(inspector.about)
+            for text, color in ("NaN", _NAN), ("infinity", _INFINITY):
+                imgui.same_line()
+                imgui.text_colored(color, text)
+            if inspector.odd_values:
+                imgui.text(inspector.odd_values)
+        if pixel := inspector.pixel:
+            label(f"{pixel.x}, {pixel.y}")
+            imgui.text(pixel.text)
+        else:
+            imgui.text_disabled("Point at the picture to read a pixel.")

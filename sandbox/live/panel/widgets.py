@@ -1,0 +1,108 @@
+"""A widget for each kind of parameter."""
+
+import math
+from collections.abc import Sequence
+from typing import Any
+
+from slimgui import imgui
+
+from sandbox.scene.param import Param, Value, format_value
+
+LABEL_WIDTH = 92
+_BOX_WIDTH, _RESET_WIDTH = 62, 44
+_MOST_INT = 2**30  # ImGui's sliders take half the range of an int.
+_COLOR_FLAGS = imgui.ColorEditFlags.FLOAT | imgui.ColorEditFlags.ALPHA_BAR
+
+
+def label(text: str, width_left: float = 0) -> None:
+    """Starts a row. The next widget fills it, but for `width_left`."""
+    imgui.align_text_to_frame_padding()
+    imgui.text_disabled(text)
+    if imgui.calc_text_size(text)[0] < LABEL_WIDTH - 14:
+        imgui.same_line(LABEL_WIDTH)
+    imgui.set_next_item_width(-max(width_left, 0.01))
+
+
+def choice(name: str, names: Sequence[str], current: str) -> str | None:
+    """A row with a list. Returns a new choice."""
+    label(name)
+    changed, place = imgui.combo(
+        f"##{name}", names.index(current) if current in names else -1, names
+    )
+    return names[place] if changed else None
+
+
+def param_row(param: Param[Any], value: Value, is_set: bool) -> tuple[bool, object]:
+    """Whether the user has changed it, and to what: a value, text to parse, or None to reset it."""
+    imgui.push_id(param.name)
+    has_slider = (
+        isinstance(value, int | float) and not isinstance(value, bool) and not param.choices
+    )
+    has_slider &= math.isfinite(param.high - param.low)
+    label(param.name, _RESET_WIDTH + has_slider * (_BOX_WIDTH + 5))
+    changed, new = _slider(param, value) if has_slider else _field(param, value)
+    if has_slider:
+        imgui.same_line()
+        imgui.set_next_item_width(_BOX_WIDTH)
+        typed, text = _typed(format_value(value))
+        changed, new = (True, text) if typed else (changed, new)
+    if is_set:
+        imgui.same_line(imgui.get_window_width() - _RESET_WIDTH - 6)
+        changed, new = (True, None) if imgui.button("reset") else (changed, new)
+    imgui.pop_id()
+    return changed, new
+
+
+def _typed(text: str) -> tuple[bool, str]:
+    """True once the typing is over."""
+    _, typed = imgui.input_text("##typed", text, imgui.InputTextFlags.AUTO_SELECT_ALL)
+    return imgui.is_item_deactivated_after_edit() and typed != text, typed
+
+
+def _slider(param: Param[Any], value: Any) -> tuple[bool, object]:
+    flags = imgui.SliderFlags.NO_INPUT | imgui.SliderFlags.NO_ROUND_TO_FORMAT
+    flags |= imgui.SliderFlags.LOGARITHMIC if param.log else imgui.SliderFlags.NONE
+    # ImGui takes the least step of a logarithmic slider from its format, shown or not.
+    changed, moved = imgui.slider_float("##slider", value, param.low, param.high, "##%.12f", flags)
+    return changed, _tidied(param, moved)
+
+
+def _field(param: Param[Any], value: Any) -> tuple[bool, object]:
+    if param.choices:
+        names = [format_value(option) for option in param.choices]
+        now = param.choices.index(value) if value in param.choices else -1
+        changed, place = imgui.combo("##choice", now, names)
+        return changed, param.choices[place]
+    if isinstance(value, bool):
+        return imgui.checkbox("##switch", value)
+    if isinstance(value, str):
+        return _typed(value)
+    if not isinstance(value, tuple):
+        changed, moved = _dragged(value)
+        return changed, _tidied(param, moved)
+    if param.color:
+        flags = _COLOR_FLAGS | (imgui.ColorEditFlags.HDR if param.high > 1 else _COLOR_FLAGS)
+        changed, moved = getattr(imgui, f"color_edit{len(value)}")("##color", value, flags)
+    else:
+        speed = 0.005 * max(0.2, *map(abs, value))
+        changed, moved = getattr(imgui, f"drag_float{len(value)}")(
+            "##vector", value, speed, format="%.4g"
+        )
+    return changed, tuple(_tidied(param, number) for number in moved)
+
+
+def _dragged(value: float) -> tuple[bool, float]:
+    """With no range there is no slider: drag it, or click and type."""
+    speed = max(0.005 * abs(value), 0.1 if isinstance(value, int) else 1e-4)
+    if isinstance(value, int) and abs(value) < _MOST_INT:
+        return imgui.drag_int("##number", value, speed)
+    return imgui.drag_float("##number", value, speed, format="%.6g")
+
+
+def _tidied(param: Param[Any], number: float) -> float:
+    """ImGui works in floats, whose last digits are noise."""
+    if not math.isfinite(number):
+        return number
+    number = round(number) if isinstance(param.default, int) else float(f"{number:.6g}")
+    inside = min(param.high, max(param.low, number))
+    return int(inside) if isinstance(param.default, int) else inside

@@ -1,0 +1,52 @@
+"""F2. The panel costs nothing until it is shown, and nothing while it is closed."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from sandbox.display.display import Display
+from sandbox.input.events import InputEvent, Move
+from sandbox.live.control import Binding, Control
+from sandbox.live.controls import Controls
+from sandbox.runtime.host import SceneHost
+from sandbox.timing.activities import doing
+
+if TYPE_CHECKING:
+    from sandbox.live.panel.layout import Panel
+
+
+class PanelKey(Control):
+    def __init__(
+        self, host: SceneHost, display: Display, controls: Controls, font: Path | None
+    ) -> None:
+        self.shown: Panel | None = None
+        self._panel: Panel | None = None
+        self._host = host
+        self._arguments = host, display, controls, font
+        self._last_move = Move(0.0, (-1.0, -1.0))
+
+    def bindings(self) -> list[Binding]:
+        return [Binding("F2", "the panel: parameters, timeline, buffers", {"f2": self._toggle})]
+
+    def handle(self, event: InputEvent) -> bool:
+        if isinstance(event, Move):
+            self._last_move = event
+        return self.shown is not None and self.shown.handle(event)
+
+    def close(self) -> None:
+        if self._panel:
+            self._panel.backend.close()
+        self.shown = self._panel = None
+
+    def _toggle(self) -> None:
+        if self.shown:
+            self.shown.hide()
+            self.shown = None
+            return
+        if self._panel is None:
+            with doing("loading the panel"):
+                from sandbox.live.panel.layout import Panel
+
+                self._panel = Panel(*self._arguments)
+            self._host.time.resync()
+        self.shown = self._panel
+        self.shown.handle(self._last_move)

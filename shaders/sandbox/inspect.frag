@@ -1,0 +1,23 @@
+// One buffer over the whole window, texel for texel, with what is not a number made visible.
+in vec2 v_uv;
+#if defined(UNSIGNED)
+uniform usampler2D u_buffer;
+#elif defined(SIGNED)
+uniform isampler2D u_buffer;
+#else
+uniform sampler2D u_buffer;
+#endif
+uniform vec2 u_range;   // what is shown as black, and as white
+uniform int u_channel;  // -1 for red, green and blue
+out vec4 color;
+
+void main() {
+    vec4 texel = vec4(texelFetch(u_buffer, ivec2(v_uv * vec2(textureSize(u_buffer, 0))), 0));
+    vec4 seen = u_channel < 0 ? texel : vec4(texel[max(u_channel, 0)]);
+    // By its bits: some drivers compile isnan() away.
+    uvec4 size = floatBitsToUint(seen) & 0x7fffffffu;
+    color = vec4(clamp((seen.rgb - u_range.x) / (u_range.y - u_range.x), 0.0, 1.0), 1.0);
+    bool stripe = mod(gl_FragCoord.x + gl_FragCoord.y, 8.0) < 6.0;
+    if (any(equal(size, uvec4(0x7f800000u)))) color.rgb = vec3(0.0, 1.0, 1.0) * (stripe ? 1.0 : 0.6);
+    if (any(greaterThan(size, uvec4(0x7f800000u)))) color.rgb = vec3(1.0, 0.0, 1.0) * (stripe ? 1.0 : 0.6);
+}
