@@ -4,6 +4,7 @@ import sys
 
 from benchmarks.accuracy import gpu_time, mangohud
 from benchmarks.beside_peers import crowd, cube, pacing
+from benchmarks.big_model import big_model
 from benchmarks.governors import governor
 from benchmarks.hitches import hitches, prices, watching
 from benchmarks.own_costs import hud, nodes, reload, report, start
@@ -26,6 +27,7 @@ _ALL = (
     gpu_time,
     governor,
     report,
+    big_model,
     verdicts,
     gate,
 )

@@ -7,7 +7,7 @@ if TYPE_CHECKING:
     from sandbox.cli.script import run as run
     from sandbox.commands.bench import run_suite as run_suite
     from sandbox.commands.session import Session as Session
-    from sandbox.formats.models import load_model as load_model
+    from sandbox.formats.models.load import load_model as load_model
     from sandbox.scene.param import Param as Param
     from sandbox.scene.scene import Scene as Scene
     from sandbox.timing.governor import QualityGovernor as QualityGovernor
@@ -34,7 +34,7 @@ _HOMES = {
     "Spin": "world.spin",
     "TimeSource": "timing.time_source",
     "cube": "world.shapes",
-    "load_model": "formats.models",
+    "load_model": "formats.models.load",
     "plane": "world.shapes",
     "run": "cli.script",
     "run_suite": "commands.bench",

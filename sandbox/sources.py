@@ -3,6 +3,7 @@
 import json
 import os
 import time
+from contextlib import suppress
 from contextvars import ContextVar
 from pathlib import Path
 from typing import Any
@@ -14,6 +15,7 @@ PathLike = str | os.PathLike[str]
 Stamp = tuple[int, int, int] | None
 
 SETTLE_TIME = 0.03  # A file written more recently may still be half saved.
+_LFS_POINTER = b"version https://git-lfs"
 
 
 def stamp_of(path: Path) -> Stamp:
@@ -25,8 +27,16 @@ def stamp_of(path: Path) -> Stamp:
     return stat.st_mtime_ns, stat.st_size, stat.st_ino
 
 
+def check_not_pointer(path: Path) -> None:
+    with suppress(OSError), path.open("rb") as file:  # Its reader says what else is wrong.
+        if file.read(len(_LFS_POINTER)) == _LFS_POINTER:
+            raise InputError(f"{path} is a Git LFS pointer, not the file; run `git lfs pull`")
+
+
 def check_size(path: Path, limit: int, kind: str) -> None:
     size = path.stat().st_size
+    if 0 < size < 1024:
+        check_not_pointer(path)
     if size > limit:
         raise InputError(f"{path} is {size / 1e6:,.0f} MB; {kind} may be {limit / 1e6:,.0f} MB")
 

@@ -256,3 +256,15 @@ def test_time_minimised_comes_from_its_column_and_not_from_words():
         capture.write(record(0, 3.01, hidden_time=3.0))
         capture.write(record(1, 0.01, events=[KeyAction("k", "hidden 0.005 s")]))
     assert read_capture(Path("c.csv")).rows["frame_ms"].tolist() == approx([10, 10])
+
+
+def test_capframex_json_with_two_runs():
+    runs = [
+        {"CaptureData": {"MsBetweenPresents": ms, "GpuActive": [0, 0]}}
+        for ms in ([10, 10], [20, 10])
+    ]
+    Path("a.json").write_text(json.dumps({"Info": {"ProcessName": "a"}, "Runs": runs}), "utf-8-sig")
+    (figures,) = json.loads(cli("report", "a.json", "--json").stdout)
+    assert (figures["frames"], figures["average_fps"], figures.get("gpu_ms")) == (4, 80, None)
+    Path("a.json").write_text('{"Runs": [{}]}')
+    assert "has no frames" in cli("report", "a.json", status=2).stderr

@@ -337,6 +337,7 @@ def test_mp4(scene):
     )
     about, *frames = imageio_ffmpeg.read_frames("a.mp4")
     assert (about["size"], about["fps"], len(frames)) == ((30, 18), 10, 10)
+    assert "tv, bt709/bt709/iec61966-2-1" in about["pix_fmt"]
     assert list(frames[8][:3]) == approx([102, 128, 0], abs=5)
 
 

@@ -11,7 +11,7 @@ from pytest import approx
 
 from sandbox import bundled
 from sandbox.errors import InputError, SandboxError, SceneError
-from sandbox.formats.glsl_source import Line, joined, read_lines
+from sandbox.formats.glsl.source import Line, joined, read_lines
 from sandbox.graphics.compiler import explain, read_stages
 from sandbox.sources import Sources
 from sandbox.viewers.shader_passes import read_passes
@@ -69,7 +69,7 @@ def test_shaders_run_unchanged_in_their_own_colours(source, quality):
     picture = rendered(path, 2, quality=quality)
     assert picture[12, 48].tolist() == approx([48.5 / 64 * 255, 35.5 / 48 * 255, 128], abs=1)
     sources = Sources(path.parent)
-    validate(read_passes(path, sources, {})[0].stages(sources, opaque=True))
+    validate(read_passes(path, sources, {})[0][0].stages(opaque=True))
 
 
 PROGRAMS = [
@@ -137,10 +137,9 @@ MAIN = "\nvoid mainImage(out vec4 o, vec2 p) { o = vec4(1); }"
     [
         ('#include "b.glsl"' + MAIN, r"b.glsl:1: include cycle: a.glsl -> b.glsl -> a.glsl"),
         ('#include "gone.glsl"' + MAIN, r"a.glsl:1: cannot find gone.glsl"),
-        ("vec2 mainSound(int s, float t) {}", r"a.glsl:1: sound"),
-        ('#iChannel0 "file://clip.MP4"' + MAIN, "video is not supported"),
-        ('#iChannel0 "https://example.invalid/a.png"' + MAIN, "a web address is not supported"),
-        ("uniform samplerCube sky;" + MAIN, "a cubemap is not supported"),
+        ("vec2 mainSound(int s, float t) {}", r"sound \(mainSound\) is not supported"),
+        ('/*{"ISFVSN": "2"}*/' + MAIN, "is an ISF shader"),
+        ("varying vec3 v_light; void main() { gl_FragColor = v_light.xyzz; }", "nothing feeds"),
         (MAIN[:-3], "cut off"),
         (MAIN + " /* and", "cut off"),
         ("", "empty"),

@@ -118,7 +118,8 @@ def test_obj_oddities(write):
     write("m.mtl", "newmtl glass\nKd 0.5\nd 0.25\n")
     faces = "vt 1 1\nvt 0.5 0\nvn 0 0 0\nusemtl glass\nf 1/2/1 2/2/1 3/2/1\nf 1//1 2//1 3//1\n"
     mesh = load_model(write("m.obj", "mtllib m.mtl\n" + TRIANGLE + faces))
-    assert (mesh.uvs[0].tolist(), mesh.normals[0].tolist()) == ([0.5, 0], [0, 0, 1])
+    assert mesh.uvs[mesh.indices[:, 0]].tolist() == [[0.5, 0], [0, 0]]
+    assert (mesh.normals == (0, 0, 1)).all()
     assert mesh.colors[0].tolist() == approx([0.5, 0.5, 0.5, 0.25], abs=0.01)
 
 
@@ -168,3 +169,87 @@ def test_cut_off_image_says_so():
     Path("cut.png").write_bytes(Path("cut.png").read_bytes()[:900])
     with pytest.raises(InputError, match="cut off"):
         load_image(Path("cut.png"))
+
+
+def area(mesh):
+    a, b, c = mesh.positions[mesh.indices].transpose(1, 0, 2)
+    return np.cross(b - a, c - a)[:, 2] / 2
+
+
+@pytest.mark.parametrize("start", range(8))
+def test_concave_face_keeps_its_notch_and_its_side(write, start):
+    u = np.roll([(0, 0), (3, 0), (3, 3), (2, 3), (2, 1), (1, 1), (1, 3), (0, 3)], start, axis=0)
+    text = "".join(f"v {x} {y} 0\n" for x, y in u) + "f 1 2 3 4 \\\n 5 6 7 8"
+    areas = area(load_model(write("u.obj", text)))
+    assert areas.sum() == 7 and areas.min() >= 0
+
+
+def test_obj_with_several_material_files_lines_and_points(write):
+    write("a b.mtl", "newmtl red\nKd 1 0 0\n"), write("c.mtl", "newmtl blue\n\tKd 0 0 1\n")
+    body = "usemtl red\nf 1 2 3\nusemtl blue\nl 1 2 3\np 3\n"
+    mesh = load_model(write("m.obj", "mtllib a b.mtl c.mtl\n" + TRIANGLE + body))
+    parts = [(part.mode, part.rows) for part in mesh.geometry.parts]
+    assert parts == [("triangles", 1), ("lines", 2), ("points", 1)]
+    assert mesh.colors[mesh.indices[:, 0], :3].tolist() == [[1, 0, 0], *[[0, 0, 1]] * 3]
+
+
+def test_obj_faces_are_flat_unless_they_share_a_smoothing_group(write):
+    roof = "v 0 0 0\nv 0 0 1\nv 1 -1 0\nv -1 -1 0\ns {}\nf 1 2 3\nf 2 1 4\n"
+    flat, smooth = (load_model(write(f"{s}.obj", roof.format(s))) for s in ("off", 1))
+    assert flat.normals[flat.indices[0, 0]].tolist() == approx([0.5**0.5, 0.5**0.5, 0])
+    assert smooth.normals[smooth.indices[0, 0]].tolist() == [0, 1, 0]
+
+
+def test_obj_is_the_same_in_small_blocks_and_when_too_large_to_split(monkeypatch):
+    clean = rendered(path := export_box("a.obj"))
+    monkeypatch.setattr("sandbox.formats.models.obj_text._BLOCK", 30)
+    monkeypatch.setattr("sandbox.formats.models.obj.MOST_SPLIT_FACES", 0)
+    assert len(load_model(path := path.rename("b.obj")).positions) == 8
+    assert abs(rendered(path) - clean).max() <= 1
+
+
+def test_obj_over_the_limit_is_refused_before_it_is_parsed(write, monkeypatch):
+    for module in "obj", "model_file":
+        monkeypatch.setattr(f"sandbox.formats.models.{module}.MAX_TRIANGLES", 6)
+    assert len(load_model(write("a.obj", TRIANGLE + "f 1 2 3 1 # two\n" * 3)).indices) == 6
+    with pytest.raises(InputError, match="limit of 6 triangles"):
+        load_model(write("b.obj", "v not a number\n" + "f 1 2 3 1\n" * 3 + "f 1 2 3\n"))
+
+
+@pytest.mark.parametrize(
+    ("name", "data", "message"),
+    [
+        ("a.obj", TRIANGLE.encode("utf-16"), "UTF-16"),
+        ("a.glb", b"version https://git-lfs.github.com/spec/v1\noid", "Git LFS pointer"),
+        ("a.png", b"version https://git-lfs.github.com/spec/v1\noid", "Git LFS pointer"),
+        ("a.ply", b"ply\nformat ascii 1.0\nelement tristrips 1\nend_header\n", "triangle strips"),
+        ("a.png", b"#?RADIANCE\n", "is a Radiance HDR image"),
+        ("a.png", b"DDS " + struct.pack("<31I", 124, 0, 1, 1, *[0] * 15, 4, 116, *[0] * 10), "DDS"),
+    ],
+)
+def test_unreadable_file_is_refused_for_the_right_reason(name, data, message):
+    Path(name).write_bytes(data)
+    with pytest.raises(InputError, match=message):
+        (load_image if name.endswith("png") else load_model)(Path(name).absolute())
+
+
+@pytest.mark.parametrize(
+    ("depth", "channels"), [(1, 1), (2, 1), (4, 1), (8, 1), (16, 1), (8, 3), (16, 3)]
+)
+def test_the_transparent_colour_of_every_kind_of_png(depth, channels):
+    def chunk(kind, data):
+        return (
+            struct.pack(">I", len(data)) + kind + data + struct.pack(">I", zlib.crc32(kind + data))
+        )
+
+    key = 2**depth - 1 if depth < 16 else 0x1234
+    bits = "".join(f"{value:0{depth}b}" * channels for value in (key, key - 1) * 4)
+    chunks = {
+        b"IHDR": struct.pack(">IIBB3x", 8, 1, depth, channels - 1),
+        b"tRNS": struct.pack(">H", key) * channels,
+        b"IDAT": zlib.compress(int(bits, 2).to_bytes(1 + len(bits) // 8)),
+        b"IEND": b"",
+    }
+    path = Path("a.png").absolute()
+    path.write_bytes(b"\x89PNG\r\n\x1a\n" + b"".join(map(chunk, chunks, chunks.values())))
+    assert load_image(path)[0, :, 3].tolist() == [0, 255] * 4

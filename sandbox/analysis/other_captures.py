@@ -1,8 +1,8 @@
-"""Reading the CSV of PresentMon and its relatives, MangoHud and Fraps."""
+"""Reading what PresentMon and its relatives, CapFrameX, MangoHud and Fraps write."""
 
 from collections.abc import Mapping
 from pathlib import Path
-from typing import TextIO
+from typing import Any, TextIO
 
 import pandas as pd
 
@@ -64,6 +64,29 @@ def read_presentmon(path: Path, file: TextIO, header: Header, process: str | Non
         process=names[chosen],
         notes=[note],
     )
+
+
+def read_capframex(path: Path, document: Any) -> Capture:
+    """Its JSON. The runs of an aggregated record follow one another, as CapFrameX shows them."""
+    try:
+        runs = [
+            {name.lower(): values for name, values in run["CaptureData"].items() if values}
+            for run in document["Runs"]
+        ]
+        rows = pd.concat(map(_capframex_rows, runs), ignore_index=True)
+        process = (document.get("Info") or {}).get("ProcessName")
+    except (LookupError, TypeError, ValueError, AttributeError):
+        raise InputError(f"{path} has no frames: CapFrameX's frame times are missing") from None
+    notes = [f"{len(runs)} runs, taken together"] * (len(runs) > 1)
+    return Capture(path, "CapFrameX", rows, process=process and str(process), notes=notes)
+
+
+def _capframex_rows(run: Mapping[str, Any]) -> pd.DataFrame:
+    columns = {"frame_ms": run["msbetweenpresents"]}
+    for new, old in ("gpu_ms", "gpuactive"), ("cpu_ms", "cpuactive"):
+        if any(values := run.get(old, ())) and len(values) == len(columns["frame_ms"]):
+            columns[new] = values  # It writes zeros for what it did not measure.
+    return pd.DataFrame({name: pd.to_numeric(c, errors="coerce") for name, c in columns.items()})
 
 
 def read_mangohud(path: Path, file: TextIO, header: Header, _process: str | None) -> Capture:

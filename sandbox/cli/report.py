@@ -7,7 +7,7 @@ from pathlib import Path
 
 from sandbox.analysis.bench_results import SuiteResults, read_results, results_file
 from sandbox.analysis.capture import Capture
-from sandbox.analysis.capture_reader import read_capture
+from sandbox.analysis.capture_reader import is_capframex, read_capture
 from sandbox.analysis.report_page import (
     format_animation_error,
     format_figure,
@@ -56,7 +56,7 @@ def read_runs(
     """A bench folder stands for its captures."""
     files, suites = [], []
     for path in paths:
-        if results_file(path).suffix.lower() == ".json":
+        if results_file(path).suffix.lower() == ".json" and not is_capframex(path):
             suite, folder = read_results(path), results_file(path).parent
             suites.append((suite, folder))
             files += [folder / Path(f"{result.name}.csv").name for result in suite.done]

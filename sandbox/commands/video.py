@@ -15,6 +15,7 @@ from sandbox.timing.record import Size
 
 MAX_GIF_FPS = 50  # Browsers play anything faster at 10 FPS.
 MAX_GIF_PIXELS = 2_000_000_000  # Pillow holds every frame until the end.
+_SRGB = "colorspace=bt709:color_primaries=bt709:color_trc=iec61966-2-1:range=tv"
 
 
 def check_gif(size: Size, fps: float, frames: int) -> None:
@@ -52,19 +53,8 @@ def write_mp4(pictures: Iterable[Image.Image], path: Path, fps: float, size: Siz
     # Not imageio-ffmpeg's own writer, which does not tell when ffmpeg has failed.
     command = [
         *(check_mp4(size), "-y", "-loglevel", "error", "-xerror"),
-        *(
-            "-f",
-            "rawvideo",
-            "-pix_fmt",
-            "rgb24",
-            "-s",
-            format_size(size),
-            "-r",
-            str(fps),
-            "-i",
-            "-",
-        ),
-        *("-vf", "scale=out_color_matrix=bt709", "-colorspace", "bt709", "-pix_fmt", "yuv420p"),
+        *f"-f rawvideo -pix_fmt rgb24 -s {format_size(size)} -r {fps} -i -".split(),
+        *("-vf", f"scale=out_color_matrix=bt709:out_range=tv,format=yuv420p,setparams={_SRGB}"),
         *("-c:v", "libx264", "-crf", "16", "-movflags", "+faststart", str(path)),
     ]
     with tempfile.TemporaryFile() as errors:

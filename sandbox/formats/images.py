@@ -3,52 +3,94 @@
 import warnings
 from collections.abc import Callable
 from functools import lru_cache
+from io import BytesIO
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
-from PIL import Image, ImageOps, UnidentifiedImageError
+from PIL import Image, ImageFile, ImageOps, UnidentifiedImageError
 
 from sandbox.errors import InputError
 from sandbox.outputs import replacing
-from sandbox.sources import Stamp, stamp_of
+from sandbox.sources import Stamp, check_not_pointer, stamp_of
 from sandbox.timing.activities import doing
 from sandbox.world.arrays import Pixels
 
 MAX_SIDE = 16384
 MAX_PIXELS = 8192 * 8192
 _LIMITS = f"the limit is {MAX_SIDE} a side and {MAX_PIXELS / 1e6:.0f} million in all"
+_UNREAD = {
+    "a DDS image of a rare kind": (b"DDS ",),
+    "a KTX texture": (b"\xabKTX",),
+    "a Radiance HDR image": (b"#?RADIANCE", b"#?RGBE"),
+    "an OpenEXR image": (b"v/1\x01",),
+    "an SVG drawing": (b"<svg", b"<?xml"),
+}
 
 
 def load_image(path: Path) -> Pixels:
     with doing(f"loading {path.name}"):
-        return _decode(path, stamp_of(path))
+        return _read(path, stamp_of(path))
 
 
 @lru_cache(maxsize=16)  # A reload should pay only for the file that changed.
-def _decode(path: Path, _stamp: Stamp) -> Pixels:
+def _read(path: Path, _stamp: Stamp) -> Pixels:
+    check_not_pointer(path)
+    return decode_image(path, str(path))
+
+
+def decode_image(source: Path | bytes, name: str) -> Pixels:
+    """RGBA bytes."""
     try:
-        with warnings.catch_warnings(action="ignore"), Image.open(path) as image:
-            check_image_size(image, path)
-            return rgba_pixels(ImageOps.exif_transpose(image))
+        with warnings.catch_warnings(action="ignore"), _open(source) as image:
+            if max(image.size) > MAX_SIDE or image.width * image.height > MAX_PIXELS:
+                raise InputError(f"{name} has {image.width}x{image.height} pixels; {_LIMITS}")
+            if image.format == "PNG" and image.mode != "P" and "transparency" in image.info:
+                return _with_color_key(image, source)
+            return _rgba(ImageOps.exif_transpose(image))
     except Image.DecompressionBombError:
-        raise InputError(f"{path} has too many pixels; {_LIMITS}") from None
-    except UnidentifiedImageError:
-        raise InputError(f"{path} is not an image, or is cut off") from None
-    except (OSError, SyntaxError, ValueError) as error:
-        raise InputError(f"{path} is damaged or cut off ({error})") from None
+        raise InputError(f"{name} has too many pixels; {_LIMITS}") from None
+    except (UnidentifiedImageError, NotImplementedError):
+        with BytesIO(source) if isinstance(source, bytes) else source.open("rb") as file:
+            start = file.read(16)
+        if kind := next((k for k, signs in _UNREAD.items() if start.startswith(signs)), ""):
+            raise InputError(f"{name} is {kind}, which cannot be read; save it as PNG") from None
+        raise InputError(f"{name} is not an image, or is cut off") from None
+    except PermissionError as error:
+        raise InputError(f"cannot read {name}: {error.strerror}") from None
+    except (OSError, SyntaxError, ValueError, EOFError) as error:
+        raise InputError(f"{name} is damaged or cut off ({error})") from None
 
 
-def check_image_size(image: Image.Image, path: Path) -> None:
-    if max(image.size) > MAX_SIDE or image.width * image.height > MAX_PIXELS:
-        raise InputError(f"{path} has {image.width}x{image.height} pixels; {_LIMITS}")
+def _open(source: Path | bytes) -> ImageFile.ImageFile:
+    return Image.open(BytesIO(source) if isinstance(source, bytes) else source)
 
 
-def rgba_pixels(image: Image.Image) -> Pixels:
-    if image.mode.startswith("I"):  # `convert` would clip 16-bit grey to white.
+def _rgba(image: Image.Image) -> Pixels:
+    # `convert` would clip 16-bit grey to white, and take floats for bytes.
+    if image.mode.startswith("I"):
         image = Image.fromarray((np.asarray(image) >> 8).astype("u1"))
+    elif image.mode == "F":
+        image = Image.fromarray((np.asarray(image).clip(0, 1) * 255 + 0.5).astype("u1"))
     return np.asarray(image.convert("RGBA"))
+
+
+def _with_color_key(image: ImageFile.ImageFile, source: Path | bytes) -> Pixels:
+    """A PNG's one transparent colour is given at the file's own depth, which Pillow forgets."""
+    key, layout = image.info.pop("transparency"), image.tile[0].args
+    stored = np.atleast_3d(np.asarray(image)).astype("u2")
+    if layout == "RGB;16B":
+        with _open(source) as again:  # Read as little-endian, it gives the low bytes.
+            again.tile = [again.tile[0]._replace(args="RGB;16L")]
+            stored = stored << 8 | np.asarray(again)
+    elif layout in ("L;2", "L;4"):
+        key *= 255 // (2 ** int(str(layout)[-1]) - 1)
+    elif layout == "1":
+        key = bool(key)
+    pixels = _rgba(image).copy()
+    pixels[(stored == key).all(axis=2), 3] = 0
+    return pixels
 
 
 def as_pixels(values: ArrayLike) -> Pixels:

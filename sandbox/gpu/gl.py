@@ -20,6 +20,7 @@ HANDLE = "mglo"  # the attribute through which moderngl takes hold of another of
 
 _LINK_STATUS, _READ_FRAMEBUFFER, _COLOR_BUFFER_BIT = 0x8B82, 0x8CA8, 0x4000
 _DEPTH_BUFFER_BIT, _TEXTURE0, _TEXTURE_2D = 0x100, 0x84C0, 0xDE1
+_FIRST_FACE, _WRAP_S, _MIRRORED_REPEAT = 0x8515, 0x2802, 0x8370
 _FUNCTION_TYPE = getattr(ctypes, "WINFUNCTYPE", ctypes.CFUNCTYPE)
 _SIGNATURES: dict[str, tuple[Any, ...]] = {  # the result, then the arguments
     "glActiveTexture": (None, c_uint),
@@ -38,6 +39,8 @@ _SIGNATURES: dict[str, tuple[Any, ...]] = {  # the result, then the arguments
     "glGetProgramiv": (None, c_uint, c_uint, c_void_p),
     "glGetQueryObjectui64v": (None, c_uint, c_uint, c_void_p),
     "glIsProgram": (c_ubyte, c_uint),
+    "glSamplerParameteri": (None, c_uint, c_uint, c_int),
+    "glTexParameteri": (None, c_uint, c_uint, c_int),
 }
 
 
@@ -85,6 +88,23 @@ def copy_to_texture(texture: moderngl.Texture, unit: int, area: tuple[int, int, 
     """From the bound framebuffer to the same place in `texture`, which stays bound to `unit`."""
     texture.use(unit)
     Functions(texture.ctx).glCopyTexSubImage2D(_TEXTURE_2D, 0, *area[:2], *area)
+
+
+def copy_to_cube_face(cube: moderngl.TextureCube, face: int) -> None:
+    """From the bound framebuffer."""
+    cube.use(cube.ctx.default_texture_unit)
+    Functions(cube.ctx).glCopyTexSubImage2D(_FIRST_FACE + face, 0, 0, 0, 0, 0, *cube.size)
+
+
+def mirror_texture(texture: moderngl.Texture, axis: int) -> None:
+    """Make it repeat back and forth: along u for 0, and v for 1."""
+    texture.use(texture.ctx.default_texture_unit)
+    Functions(texture.ctx).glTexParameteri(_TEXTURE_2D, _WRAP_S + axis, _MIRRORED_REPEAT)
+
+
+def mirror_sampler(sampler: moderngl.Sampler) -> None:
+    for axis in range(2):
+        Functions(sampler.ctx).glSamplerParameteri(sampler._glo, _WRAP_S + axis, _MIRRORED_REPEAT)  # type: ignore[attr-defined]
 
 
 def _blit(

@@ -9,8 +9,8 @@ import moderngl
 
 from sandbox import bundled
 from sandbox.errors import InputError, SceneError
-from sandbox.formats.glsl_dialect import ShaderStage, strict
-from sandbox.formats.glsl_source import Line, joined, read_lines
+from sandbox.formats.glsl.dialect import ShaderStage, strict
+from sandbox.formats.glsl.source import Line, joined, read_lines
 from sandbox.gpu.gl import freeing_failed_program
 from sandbox.sources import Sources
 
@@ -103,13 +103,11 @@ def explain(log: str, stages: Stages, path: Path) -> str:
         line = _authored(lines, number)
         report += [
             f"{line.place}: {'error: ' if found[1] else ''}{found[4]}",
-            f"    {line.text.strip()}",
+            f"    {(line.written or line.text).strip()}",
         ]
     code = joined(lines)
     if code.count("{") > code.count("}"):
         report.append("A { is never closed; the file may be cut off.")
-    if "(sampler2D, vec3" in detail:
-        report.append("A channel is a 2D image: a cubemap or a volume is not supported.")
     return "\n".join(report)
 
 

@@ -4,9 +4,11 @@ from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 import moderngl
+import numpy as np
 
 from sandbox.timing.record import Size
 from sandbox.world.camera import Camera
+from sandbox.world.color import to_linear
 
 
 class View(NamedTuple):
@@ -52,8 +54,4 @@ class Look(NamedTuple):
         if not self.hdr:
             return red, green, blue, 1.0
         peak = max(1.0, red, green, blue)
-        return *(peak * _decoded(channel / peak) for channel in (red, green, blue)), 1.0
-
-
-def _decoded(srgb: float) -> float:
-    return srgb / 12.92 if srgb <= 0.04045 else float(((srgb + 0.055) / 1.055) ** 2.4)
+        return *(peak * to_linear(np.divide((red, green, blue), peak))).tolist(), 1.0

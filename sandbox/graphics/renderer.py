@@ -10,7 +10,7 @@ from sandbox.graphics.assets import Assets
 from sandbox.graphics.effects import Effects
 from sandbox.graphics.frame_uniforms import FrameUniforms
 from sandbox.graphics.framebuffer import Framebuffer
-from sandbox.graphics.node_drawer import NodeDrawer
+from sandbox.graphics.nodes.node_drawer import NodeDrawer
 from sandbox.graphics.passes import Look, Pass, View
 from sandbox.graphics.targets import TargetFormat, Targets, scaled
 from sandbox.graphics.texture import Textures

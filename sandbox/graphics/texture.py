@@ -2,7 +2,7 @@
 
 from functools import cached_property
 from typing import Any
-from weakref import WeakSet
+from weakref import WeakKeyDictionary, WeakSet
 
 import moderngl
 import numpy as np
@@ -10,7 +10,9 @@ from numpy.typing import ArrayLike
 
 from sandbox.errors import InputError
 from sandbox.formats.images import as_pixels
+from sandbox.gpu.gl import mirror_texture
 from sandbox.timing.activities import UPLOAD, doing
+from sandbox.world.model.surface import Map
 from sandbox.world.quality import Filtering
 
 _FILTERS: dict[Filtering, tuple[int, int]] = {
@@ -20,13 +22,17 @@ _FILTERS: dict[Filtering, tuple[int, int]] = {
     "anisotropic": (moderngl.LINEAR_MIPMAP_LINEAR, moderngl.LINEAR),
 }
 _ANISOTROPY = 8.0
+_SRGB8_ALPHA8 = 0x8C43
 _GREY_SWIZZLES = {1: "RRR1", 2: "RRRG"}
 
 
 class Texture:
     """Rows are given top first, and v = 1 is the top. Anything else is the moderngl texture's."""
 
-    def __init__(self, ctx: moderngl.Context, pixels: ArrayLike, filtering: Filtering) -> None:
+    def __init__(
+        self, ctx: moderngl.Context, pixels: ArrayLike, filtering: Filtering, srgb: bool = False
+    ) -> None:
+        """With `srgb`, RGB or RGBA bytes are turned into light before they are filtered."""
         array = as_pixels(pixels)
         height, width, channels = self.shape = array.shape
         largest = ctx.info["GL_MAX_TEXTURE_SIZE"]
@@ -35,7 +41,12 @@ class Texture:
         self._dtype = array.dtype
         # llvmpipe's anisotropic filter can take minutes over one pixel that is seen edge-on.
         self._needs_guard = "llvmpipe" in ctx.info["GL_RENDERER"]
-        self.gl = ctx.texture((width, height), channels, dtype=f"f{array.itemsize}")
+        self.gl = ctx.texture(
+            (width, height),
+            channels,
+            dtype=f"f{array.itemsize}",
+            internal_format=_SRGB8_ALPHA8 if srgb else None,
+        )
         if channels in _GREY_SWIZZLES:
             self.gl.swizzle = _GREY_SWIZZLES[channels]
         self.pinned: Filtering | None = None
@@ -107,15 +118,27 @@ class Textures:
         self._ctx = ctx
         self._filtering: Filtering = "linear"
         self._alive: WeakSet[Texture] = WeakSet()
+        self._of_maps: WeakKeyDictionary[Map, dict[bool, Texture]] = WeakKeyDictionary()
 
     @cached_property
     def blank(self) -> Texture:
         return self.create(np.full((1, 1, 3), 255, "u1"))
 
-    def create(self, pixels: ArrayLike) -> Texture:
-        texture = Texture(self._ctx, pixels, self._filtering)
+    def create(self, pixels: ArrayLike, srgb: bool = False) -> Texture:
+        texture = Texture(self._ctx, pixels, self._filtering, srgb)
         self._alive.add(texture)
         return texture
+
+    def of_map(self, source: Map, srgb: bool = False) -> Texture:
+        made = self._of_maps.setdefault(source, {})
+        if srgb not in made:
+            texture = made[srgb] = self.create(source.pixels, srgb)
+            texture.repeat_x, texture.repeat_y = (wrap != "clamp" for wrap in source.wraps)
+            for axis in (axis for axis, wrap in enumerate(source.wraps) if wrap == "mirror"):
+                mirror_texture(texture.gl, axis)
+            if source.is_blocky:
+                texture.filter = moderngl.NEAREST_MIPMAP_LINEAR, moderngl.NEAREST
+        return made[srgb]
 
     def follow(self, filtering: Filtering) -> None:
         if filtering != self._filtering:

@@ -6,10 +6,10 @@ from pathlib import Path
 
 from sandbox import bundled
 from sandbox.errors import InputError
-from sandbox.formats.glsl_source import SHADER_SUFFIXES
-from sandbox.formats.models import MODEL_SUFFIXES
+from sandbox.formats.glsl.source import SHADER_SUFFIXES
+from sandbox.formats.models.load import MODEL_SUFFIXES
 
-SUFFIXES = (".py", *SHADER_SUFFIXES, *MODEL_SUFFIXES)
+SUFFIXES = (".py", *SHADER_SUFFIXES, ".json", *MODEL_SUFFIXES)
 OWN_SCENES = Path("scenes")
 
 

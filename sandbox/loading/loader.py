@@ -7,12 +7,12 @@ import sys
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
-from importlib import import_module
 from pathlib import Path
 from types import ModuleType
 
 from sandbox.errors import InputError, SandboxError
-from sandbox.formats.glsl_source import SHADER_SUFFIXES
+from sandbox.formats.glsl.source import SHADER_SUFFIXES
+from sandbox.formats.models.load import import_readers
 from sandbox.loading.blame import blaming
 from sandbox.loading.catalog import find_scene, named_scenes
 from sandbox.loading.modules import SceneModules
@@ -91,7 +91,7 @@ def freeze_libraries(path: Path) -> None:
     """
     with suppress(OSError):  # `open_scene` says what is wrong.
         if path.suffix.lower() == ".py" and b"load_model" in path.read_bytes():
-            import_module("sandbox.formats.model_reader")  # Alone, it doubles a collection.
+            import_readers(path.read_bytes())  # Their libraries would double a collection.
     gc.freeze()
 
 
@@ -122,7 +122,7 @@ def _scene_type(
     path: Path, sources: Sources, modules: SceneModules, name: str | None
 ) -> tuple[type[Scene], str]:
     """The class, and its one-line description."""
-    if path.suffix.lower() in SHADER_SUFFIXES:
+    if path.suffix.lower() in (*SHADER_SUFFIXES, ".json"):
         from sandbox.viewers.shader_scene import shader_scene
 
         return shader_scene(path, sources)

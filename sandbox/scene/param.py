@@ -67,7 +67,7 @@ class Param(Generic[T]):
                 raise ValueError(f"this Param must be {self.domain}, and {value!r} is not")
 
     def __set_name__(self, owner: type, name: str) -> None:
-        self.name = name
+        self.name = self.name or name
 
     @overload
     def __get__(self, scene: None, owner: type) -> Self: ...
@@ -188,7 +188,9 @@ class _Owner(Protocol):
 
 def params_of(scene_type: type) -> dict[str, Param[Any]]:
     members = {name: v for base in reversed(scene_type.__mro__) for name, v in vars(base).items()}
-    return {name: member for name, member in members.items() if isinstance(member, Param)}
+    return {
+        member.name or name: member for name, member in members.items() if isinstance(member, Param)
+    }
 
 
 def parse_values(params: Mapping[str, Param[Any]], texts: Mapping[str, object]) -> dict[str, Value]:

@@ -110,6 +110,7 @@ class Scene:
         time_scale: float = 1.0,
         parent: Node | None = None,
         name: str | None = None,
+        clip: str | None = None,
     ) -> Node:
         """Add one node. With no mesh, it only carries its children."""
         node = Node(
@@ -123,7 +124,7 @@ class Scene:
             color=color,
             time_scale=time_scale,
         )
-        return _completed(node, self._stage, texture, shader, name)
+        return _completed(node, self._stage, texture, shader, name, clip)
 
     def add_many(
         self,
@@ -139,6 +140,7 @@ class Scene:
         time_scale: ArrayLike = 1.0,
         parent: Node | None = None,
         name: str | None = None,
+        clip: str | None = None,
     ) -> Instances:
         """Add a copy of `mesh` at each position. A value is for all, an array has one for each."""
         batch = Instances(
@@ -151,7 +153,7 @@ class Scene:
             color=color,
             time_scale=time_scale,
         )
-        return _completed(batch, self._stage, texture, shader, name)
+        return _completed(batch, self._stage, texture, shader, name, clip)
 
     def program(
         self, path: PathLike, vertex: PathLike | None = None, *, varyings: Sequence[str] = ()
@@ -236,7 +238,9 @@ def _completed(
     texture: TextureLike | None,
     shader: ShaderLike | None,
     name: str | None,
+    clip: str | None,
 ) -> ItemT:
+    item.clip = clip
     if name is not None:
         item.name = str(name)
     elif site := calling_site():

@@ -1,9 +1,25 @@
-"""A buffer that a shader can read while it draws the next picture."""
+"""Buffers that a shader can read while it draws the next picture."""
 
 import moderngl
+import numpy as np
 
+from sandbox.gpu.gl import copy_to_cube_face
 from sandbox.graphics.targets import TargetFormat, make_target
 from sandbox.timing.record import Size
+
+CUBE_SIDE = 1024  # as on Shadertoy, where shaders count on it
+# For each face of a cubemap: the directions of its s and t, and of its centre.
+FACES = np.array(
+    [
+        [(0, 0, -1), (0, -1, 0), (1, 0, 0)],
+        [(0, 0, 1), (0, -1, 0), (-1, 0, 0)],
+        [(1, 0, 0), (0, 0, 1), (0, 1, 0)],
+        [(1, 0, 0), (0, 0, -1), (0, -1, 0)],
+        [(1, 0, 0), (0, -1, 0), (0, 0, 1)],
+        [(-1, 0, 0), (0, -1, 0), (0, 0, -1)],
+    ],
+    "f4",
+)
 
 
 class FeedbackBuffer:
@@ -23,6 +39,10 @@ class FeedbackBuffer:
     def flip(self) -> None:
         self._front, self.back = self.back, self._front
 
+    def build_mipmaps(self) -> None:
+        self.texture.build_mipmaps()
+        self.texture.filter = moderngl.LINEAR, moderngl.LINEAR  # for readers that want none
+
     def resize(self, size: Size) -> None:
         """Each texel keeps its place, since shaders store their state in chosen ones."""
         if size != self._front.size:
@@ -32,3 +52,24 @@ class FeedbackBuffer:
 
     def _target(self, size: Size) -> moderngl.Framebuffer:
         return make_target(self._ctx, TargetFormat(size, "f4"))
+
+
+class CubeBuffer:
+    """Two RGBA16F cubemaps that take turns. Each face is drawn into `back`, and then kept."""
+
+    def __init__(self, ctx: moderngl.Context) -> None:
+        size, black = (CUBE_SIDE, CUBE_SIDE), bytes(6 * 8 * CUBE_SIDE**2)
+        self.back = make_target(ctx, TargetFormat(size, "f2"))
+        self.texture, self._next = (ctx.texture_cube(size, 4, black, dtype="f2") for _ in range(2))
+
+    def keep_face(self, face: int) -> None:
+        copy_to_cube_face(self._next, face)
+
+    def flip(self) -> None:
+        self.texture, self._next = self._next, self.texture
+
+    def build_mipmaps(self) -> None:
+        self.texture.build_mipmaps()
+
+    def resize(self, size: Size) -> None:
+        """It has one size."""

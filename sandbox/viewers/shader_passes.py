@@ -1,4 +1,4 @@
-"""Reading a Shadertoy or glslViewer shader: its passes, and what each one samples."""
+"""Reading a shader file: its passes, what each one samples, and the uniforms left to the user."""
 
 import re
 from collections.abc import Mapping
@@ -6,141 +6,154 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from sandbox.errors import InputError
-from sandbox.formats.glsl_dialect import strict
-from sandbox.formats.glsl_source import SHADER_SUFFIXES, Line, joined, read_lines, read_text
-from sandbox.graphics.compiler import BUILT_IN, Stages
+from sandbox.formats.glsl.source import read_lines, read_text
+from sandbox.graphics.compiler import Stages
 from sandbox.sources import Sources
-
-PassKey = tuple[Path, str]  # a file, and the macro that selects one of its glslViewer buffers
+from sandbox.viewers.channels import Channel, PassKey, Shape, wired
+from sandbox.viewers.shader_code import ShaderCode
+from sandbox.viewers.shadertoy_export import read_export
 
 MAX_PASSES = 32
 
 _CHANNEL = re.compile(r"""\s*#\s*(iChannel\d)(?:::(\w+))?\s+["']([^"']*)["']""")
-_SAMPLER = re.compile(r"\b(iChannel[0-3]|u_tex\d+)\b")
-_VIEWER_BUFFER = re.compile(r"\bu_(buffer|doubleBuffer)(\d+)\b")
-_NAMED_IN_COMMENT = re.compile(
-    r"uniform\s+sampler2D\s+(\w+)\s*;\s*//\s*(\S.*\.(?i:png|jpe?g|bmp|tga|gif|mp4))\s*$", re.M
+_KNOWN_DIRECTIVE = re.compile(
+    r"\s*#\s*(version|extension|pragma|line|iChannel\d|iUniform|iKeyboard|StrictCompatibility)\b"
 )
-_UNSUPPORTED_CODE = {
-    r"\bmainSound\b": "sound (mainSound)",
-    r"\bmainCubemap\b|\bsamplerCube\b|\btextureCube\b|::Type\s+\"CubeMap\"": "a cubemap",
-    r"\bsampler3D\b": "a volume texture (sampler3D)",
-    r"#\s*iKeyboard\b": "the keyboard texture (#iKeyboard)",
-    r"#\s*iUniform\b": "#iUniform",
-}
-_UNSUPPORTED_FILES = {
-    "sound": (".mp3", ".ogg", ".wav", ".flac", ".m4a"),
-    "video": (".mp4", ".webm", ".mov", ".avi", ".mkv", ".ogv"),
-}
-
-
-@dataclass
-class Channel:
-    """An image, another pass, or with neither the stand-in: noise."""
-
-    image: Path | None = None
-    buffer: PassKey | None = None
-    options: dict[str, str] = field(default_factory=dict)
+_VIEWER_BUFFER = re.compile(r"u_(buffer|doubleBuffer)(\d+)")
+_NAMED_IN_COMMENT = re.compile(
+    r"uniform\s+sampler\w+\s+(\w+)\s*;\s*//\s*(\S.*\.(?i:png|jpe?g|bmp|tga|gif|mp4))\s*$", re.M
+)
+_ISF = re.compile(r'\s*/\*\s*\{.*?"(ISFVSN|INPUTS|CATEGORIES)"', re.S)
+_LETTERED = re.compile(r"(?i)(?:^|[\W_]|buf|buffer)([a-d])$")
+_LAST_FRAME = ("backbuffer", "texPreviousFrame")  # glslsandbox's and Bonzomatic's
+_SHAPES: tuple[Shape, ...] = ("sampler1D", "sampler2D", "sampler3D", "samplerCube")
 
 
 @dataclass
 class Pass:
     key: PassKey
-    lines: list[Line]
+    code: ShaderCode
     channels: dict[str, Channel]
+    is_cube: bool = False
+    notes: list[str] = field(default_factory=list)  # what it asks for, and does not get
 
-    def stages(self, sources: Sources, opaque: bool) -> Stages:
-        lines, code = self.lines, joined(self.lines)
-        if re.search(r"\b(mainImage|i(Global)?Time|iResolution|iChannel\d)\b", code):
-            ours = read_lines(BUILT_IN / "shadertoy_uniforms.glsl", sources)
-            lines = [line for line in ours if not _declares(code, line)] + lines
-        if not re.search(r"\bvoid\s+main\s*\(", code):
-            lines = lines + read_lines(BUILT_IN / "shadertoy_main.glsl", sources)
-        defines = ["GLSLVIEWER", *filter(None, [self.key[1], "SANDBOX_OPAQUE" * opaque])]
-        vertex = read_lines(BUILT_IN / "fullscreen.vert", sources)
-        return {"vertex": strict(vertex, "vertex"), "fragment": strict(lines, "fragment", defines)}
+    @property
+    def name(self) -> str:
+        return self.key[1] or self.key[0].stem
+
+    def stages(self, opaque: bool) -> Stages:
+        return self.code.stages({name: c.shape for name, c in self.channels.items()}, opaque)
 
 
-def read_passes(path: Path, sources: Sources, given: Mapping[str, str]) -> list[Pass]:
-    """Every pass in drawing order: a buffer before its readers, the image last.
+def read_passes(path: Path, sources: Sources, given: Mapping[str, str]) -> tuple[list[Pass], str]:
+    """Every pass in drawing order, the image last, and the shader's description.
 
     `given` names files for the image's channels, in place of what the shader says.
     """
-    ordered: list[Pass] = []
+    passes, title = _export_passes(path, sources) if path.suffix.lower() == ".json" else ([], "")
+    if passes:
+        _rewire(passes[-1], given, sources)
+        return passes, title
     seen: set[PassKey] = set()
 
     def visit(key: PassKey) -> None:
         seen.add(key)
         if len(seen) > MAX_PASSES:
             raise InputError(f"{path} has over {MAX_PASSES} buffers")
-        found = read_pass(key, sources, given if key[0] == path else {})
+        found = _file_pass(key, sources)
+        _rewire(found, given if key[0] == path else {}, sources)
         for channel in found.channels.values():
             if channel.buffer and channel.buffer not in seen:
                 visit(channel.buffer)
-        ordered.append(found)
+        passes.append(found)
 
     visit((path, ""))
     # glslViewer draws one file's buffers by number.
-    own = sorted((found for found in ordered if found.key[1]), key=lambda found: found.key)
-    *others, image = (found for found in ordered if not found.key[1])
-    return [*others, *own, image]
+    own = sorted((found for found in passes if found.key[1]), key=lambda found: found.key)
+    *others, image = (found for found in passes if not found.key[1])
+    letters = {found.key: _LETTERED.search(found.key[0].stem) for found in others}
+    if all(letters.values()):  # as on Shadertoy; otherwise each comes before its readers
+        others.sort(key=lambda found: found.key[0].stem[-1].lower())
+    comment = re.match(r"\s*//+ *(.*)", read_text(path))
+    return [*others, *own, image], comment[1] if comment else ""
 
 
-def read_pass(key: PassKey, sources: Sources, given: Mapping[str, str]) -> Pass:
-    path = key[0]
-    every_line = read_lines(path, sources)
-    lines = [line for line in every_line if not _CHANNEL.match(line.text)]
-    code = joined(lines)
-    _refuse_unsupported(every_line)
-    if not re.search(r"\bmainImage\b|\bvoid\s+main\s*\(", code):
-        raise InputError(f"{path} has neither mainImage() nor main(); it may be empty or cut off")
-    channels = {name: Channel() for name in sorted(set(_SAMPLER.findall(code)))}
-    for kind, number in sorted(set(_VIEWER_BUFFER.findall(code))):
-        macro = f"{'BUFFER' if kind == 'buffer' else 'DOUBLE_BUFFER'}_{number}"
-        channels[f"u_{kind}{number}"] = Channel(buffer=(path, macro))
-    for name, file in _NAMED_IN_COMMENT.findall(read_text(path)):
-        if not given.get(name):
-            channels[name] = _wire(file, path, path.parent, sources, str(path))
-    for line in every_line:
-        if (found := _CHANNEL.match(line.text)) and line.path:
+def _export_passes(path: Path, sources: Sources) -> tuple[list[Pass], str]:
+    export, passes = read_export(path, sources), []
+    for name, kind, lines, wiring in export.tabs:
+        code = ShaderCode(lines, f"{path}, {name}", sources, ["SANDBOX_CUBE"] * (kind == "cubemap"))
+        channels = {n: wiring.get(n) or _black() for n in _sampled(code)}
+        passes.append(Pass((path, name), code, channels, kind == "cubemap"))
+    passes[-1].notes += export.notes
+    return passes, export.title
+
+
+def _black() -> Channel:
+    """As on Shadertoy, so there is nothing to warn of."""
+    return Channel(lack="", options={"stand-in": "black"})
+
+
+def _sampled(code: ShaderCode) -> dict[str, Channel]:
+    channels = {f"iChannel{n}": Channel() for n in range(10) if code.uses[f"iChannel{n}"]}
+    for variable in code.used_uniforms():
+        if shape := next((shape for shape in _SHAPES if shape == variable.type), None):
+            channels |= {} if variable.dimensions else {variable.name: Channel(shape)}
+    return channels
+
+
+def _file_pass(key: PassKey, sources: Sources) -> Pass:
+    path, text = key[0], read_text(key[0])
+    if _ISF.match(text):
+        raise InputError(f"{path} is an ISF shader, which is not supported")
+    code = ShaderCode(
+        read_lines(path, sources, leniently=True), str(path), sources, filter(None, key[1:])
+    )
+    channels, notes = _sampled(code), []
+    for name, channel in channels.items():
+        if found := _VIEWER_BUFFER.fullmatch(name):
+            channel.buffer = (
+                path,
+                f"{'BUFFER' if found[1] == 'buffer' else 'DOUBLE_BUFFER'}_{found[2]}",
+            )
+        elif name in _LAST_FRAME:
+            channel.buffer = path, ""
+        elif name.startswith("texFFT"):
+            channel.lack, channel.options["stand-in"] = "is sound, which is not supported", "black"
+    for name, file in _NAMED_IN_COMMENT.findall(text):
+        if name in channels and channels[name].is_stand_in:
+            named = wired(file, (path, ""), path.parent, sources, str(path))
+            lack = f"names {file}, which is missing" if named.error else named.lack
+            channels[name].images, channels[name].lack = named.images, lack
+    for line in code.directives:
+        if (found := _CHANNEL.match(line.text)) and found[1] in channels:
             name, option, value = found.groups()
-            options = channels.setdefault(name, Channel()).options
+            options = channels[name].options
             if option:
                 options[option.lower()] = value.lower()
-            elif not given.get(name):
-                channels[name] = _wire(value, path, line.path.parent, sources, line.place)
+            else:
+                folder = (line.path or path).parent
+                channels[name] = wired(value, (path, ""), folder, sources, line.place)
                 channels[name].options = options
+            if options.get("type") == "cubemap":
+                channels[name].shape = "samplerCube"
+        elif re.match(r"\s*#\s*iKeyboard\b", line.text):
+            channels["iKeyboard"] = Channel(is_keyboard=True)
+        elif not _KNOWN_DIRECTIVE.match(line.text):
+            notes.append(
+                f"{line.text.split()[0]} on line {line.number} is not supported, and is left out"
+            )
+    notes += ["sound (mainSound) is not supported, and is left out"] * bool(code.uses["mainSound"])
+    if any(name.startswith(("MODEL_", "POSTPROCESSING", "FLOOR")) for name in code.asked_about):
+        notes.append("it is written for a glslViewer model or scene, and is drawn without one")
+    return Pass(key, code, dict(sorted(channels.items())), notes=notes)
+
+
+def _rewire(found: Pass, given: Mapping[str, str], sources: Sources) -> None:
+    path = found.key[0]
     for name, file in given.items():
-        if file:
-            folder = Path.cwd() if Path(file).exists() else path.parent
-            channels[name] = _wire(file, path, folder, sources, f"--set {name}")
-    return Pass(key, lines, dict(sorted(channels.items())))
-
-
-def _wire(target: str, shader: Path, folder: Path, sources: Sources, place: str) -> Channel:
-    if target == "self":
-        return Channel(buffer=(shader, ""))
-    name = target.removeprefix("file://").replace("\\", "/")
-    suffix = Path(name).suffix.lower()
-    kind = next((kind for kind, ends in _UNSUPPORTED_FILES.items() if suffix in ends), None)
-    kind = kind or ("a cubemap" if "{}" in name else "a web address" if "://" in name else None)
-    if kind:
-        raise InputError(f"{place}: {kind} is not supported as a channel ({target})")
-    try:
-        path = sources.find(name, folder)
-    except InputError as error:
-        raise InputError(f"{place}: {error}") from None
-    return Channel(buffer=(path, "")) if suffix in SHADER_SUFFIXES else Channel(image=path)
-
-
-def _refuse_unsupported(lines: list[Line]) -> None:
-    code = joined(lines)
-    for pattern, what in _UNSUPPORTED_CODE.items():
-        if found := re.search(pattern, code):
-            line = lines[code.count("\n", 0, found.start())]
-            raise InputError(f"{line.place}: {what} is not supported")
-
-
-def _declares(code: str, declaration: Line) -> bool:
-    name = re.findall(r"\bi[A-Z]\w+", declaration.text)[0]
-    return bool(re.search(rf"\buniform\b[^;]*\b{name}\b", code))
+        if file and (old := found.channels.get(name)):
+            folder = Path.cwd() if Path(file.replace("{}", "px")).exists() else path.parent
+            own = found.key if path.suffix.lower() == ".json" else (path, "")
+            new = found.channels[name] = wired(file, own, folder, sources, f"--set {name}")
+            new.options = {key: value for key, value in old.options.items() if key != "stand-in"}
+            new.shape = old.shape if new.shape == "sampler2D" else new.shape

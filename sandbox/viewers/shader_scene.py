@@ -1,4 +1,4 @@
-"""A Shadertoy or glslViewer shader as a scene."""
+"""A shader file as a scene."""
 
 import logging
 import re
@@ -9,7 +9,7 @@ from typing import Any, ClassVar
 
 import moderngl
 
-from sandbox.formats.glsl_source import read_text
+from sandbox.errors import InputError, SceneError
 from sandbox.formats.images import load_image
 from sandbox.graphics.assets import NeedsRebuildError
 from sandbox.graphics.compiler import Stages
@@ -17,58 +17,87 @@ from sandbox.graphics.shader import Shader
 from sandbox.scene.param import Param, params_of
 from sandbox.scene.scene import Scene
 from sandbox.sources import Sources
-from sandbox.viewers.feedback import FeedbackBuffer
-from sandbox.viewers.shader_passes import Channel, Pass, read_pass, read_passes
+from sandbox.streams import printable
+from sandbox.viewers.channel_textures import Keyboard, sampler_for, texture_for, wants_mipmaps
+from sandbox.viewers.channels import Channel, PassKey
+from sandbox.viewers.feedback import FACES, CubeBuffer, FeedbackBuffer
+from sandbox.viewers.shader_params import OwnUniform, own_uniforms
+from sandbox.viewers.shader_passes import Pass, read_passes
 from sandbox.viewers.shader_uniforms import uniform_values
 
 log = logging.getLogger(__name__)
 
+_STAND_INS = {"samplerCube": "a plain sky", "sampler1D": "silence"}
+
 
 def shader_scene(path: Path, sources: Sources) -> tuple[type[Scene], str]:
-    """A class with a parameter for each image channel, and the file's opening comment."""
-    passes = read_passes(path, sources, {})
-    for channel in (channel for found in passes for channel in found.channels.values()):
-        if channel.image:
-            load_image(channel.image)
-    names = [name for name, channel in passes[-1].channels.items() if not channel.buffer]
-    members = {"path": path, **{name: Param("") for name in names}}
-    comment = re.match(r"\s*//+ *(.*)", read_text(path))
-    return type("ShaderFile", (ShaderScene,), members), comment[1] if comment else ""
+    """A class with a parameter for each image channel and each uniform that nothing sets."""
+    passes, description = read_passes(path, sources, {})
+    for image in (i for found in passes for c in found.channels.values() for i in c.images):
+        load_image(image)
+    uniforms = own_uniforms(passes)
+    params = {
+        name: Param("") for name, channel in passes[-1].channels.items() if not channel.buffer
+    }
+    params |= {name: uniform.param() for name, uniform in uniforms.items()}
+    members: dict[str, Any] = {"path": path, "uniforms": uniforms, "said": set()}
+    for name, param in params.items():  # Under another name, since it may be one of a scene's own.
+        param.name, members[f"param {name}"] = name, param
+    return type("ShaderFile", (ShaderScene,), members), description
 
 
 class ShaderScene(Scene):
     """Its colours are its own: no bloom, and no antialiasing of edges that it does not have."""
 
     path: ClassVar[Path]
+    uniforms: ClassVar[dict[str, OwnUniform]]
+    said: ClassVar[set[str]]  # Going back in time sets it up again, which is no news.
     background = (0.0, 0.0, 0.0)
     bloom = 0.0
     antialias = False
 
     def setup(self) -> None:
-        assets = self._stage.assets
-        self._given = {name: getattr(self, name) for name in params_of(type(self))}
-        self._passes = read_passes(self.path, assets.sources, self._given)
+        stage = self._stage
+        names = params_of(type(self)).keys() - self.uniforms.keys()
+        self._given = {name: getattr(self, f"param {name}") for name in names}
+        self._cubes: set[tuple[PassKey, str]] = set()  # unwired channels that are read as cubemaps
+        self._passes = self._read()
+        self._shaders = [self._compile(place) for place in range(len(self._passes))]
         channels = [channel for found in self._passes for channel in found.channels.values()]
         read = {channel.buffer for channel in channels if channel.buffer}
         # Shaders keep state in chosen texels, which a change of resolution would wreck.
         self.feedback, self.scalable = bool(read), not read
-        self._buffers = {key: FeedbackBuffer(self.ctx, self.size) for key in read}
-        self._images = {c.image: self.texture(c.image or "noise") for c in channels if not c.buffer}
-        self._shaders = [self._compile(found) for found in self._passes]
+        self._buffers = {
+            found.key: CubeBuffer(self.ctx)
+            if found.is_cube
+            else FeedbackBuffer(self.ctx, self.size)
+            for found in self._passes
+            if found.key in read
+        }
+        self._keyboard = None
+        if any(channel.is_keyboard for channel in channels):
+            has_releases = any("iKeyboard" in found.channels for found in self._passes)
+            self._keyboard, self.controls = Keyboard(self.ctx, 3 + has_releases), False
+        self._inputs = list(map(self._bind, self._passes, self._shaders))
         if self._passes[-1].key in read:
             self._copy = self.program("sandbox/copy.frag")
-        for found, shader in zip(self._passes, self._shaders, strict=True):
-            self._bind_images(found, shader)
         self._frame, self._moved, self._clicked = -1, True, False
-        if any("iDate" in shader or "u_date" in shader for shader in self._shaders):
-            self._stage.date = 0.0
-        self._has_state = bool(read) or any(map(_counts_frames, self._shaders))
-        for (path, macro), buffer in self._buffers.items():
-            self._stage.buffers[macro or path.stem] = partial(getattr, buffer, "texture")
+        if self._any_reads("iDate", "u_date"):
+            stage.date = 0.0
+        self._has_state = bool(read or self._keyboard) or self._any_reads("iFrame", "u_frame")
+        for found in self._passes:
+            if isinstance(buffer := self._buffers.get(found.key), FeedbackBuffer):
+                stage.buffers[found.name] = partial(getattr, buffer, "texture")
+        if unset := [name for name, own in self.uniforms.items() if not (own.place or own.initial)]:
+            self._warn(
+                self._passes[-1], f"nothing sets {', '.join(unset)}, so each is a parameter, from 0"
+            )
 
     def update(self, dt: float) -> None:
         self._clicked |= self.mouse.clicked
         self._moved |= dt > 0
+        if self._keyboard:
+            self._keyboard.note(self.keys, self.pressed)
         if not self.feedback and self._moved:  # With feedback, only drawn frames count.
             self._frame, self._moved = self._frame + 1, False
 
@@ -76,78 +105,133 @@ class ShaderScene(Scene):
         stepping, self._moved = self._moved, False
         self._frame += stepping
         values = uniform_values(self, self._frame, self._clicked)
+        values |= {name: getattr(self, f"param {name}") for name in self.uniforms}
         self._clicked = False
+        if self._keyboard and (stepping or not self.feedback):
+            self._keyboard.upload()
         for kept in self._buffers.values():
             kept.resize(self.size)
-        for found, shader in zip(self._passes, self._shaders, strict=True):
-            if (buffer := self._buffers.get(found.key)) is None:
-                with self.timed(shader.name) if self._buffers else nullcontext():
-                    self._run(found, shader, self.target, values)
-            elif stepping:
-                with self.timed(found.key[1] or shader.name):
-                    self._run(found, shader, buffer.back, values)
-                buffer.flip()
+        for place, found in enumerate(self._passes):
+            buffer, is_image = self._buffers.get(found.key), found is self._passes[-1]
+            if buffer and stepping:
+                with self.timed(found.name):
+                    self._run_buffer(place, buffer, values)
+            elif is_image and not buffer:
+                with self.timed(found.name) if self._buffers else nullcontext():
+                    self._run(place, self.target, values)
         if image := self._buffers.get(self._passes[-1].key):
             self.target.use()
             self._copy["u_frame"] = image.texture
             self._copy.draw()
 
-    def _compile(self, found: Pass) -> Shader:
-        sources = self._stage.assets.sources
-        given = self._given if found.key[0] == self.path else {}
+    def _read(self) -> list[Pass]:
+        passes, _ = read_passes(self.path, self._stage.assets.sources, self._given)
+        for found in passes:
+            for name, channel in found.channels.items():
+                channel.shape = "samplerCube" if (found.key, name) in self._cubes else channel.shape
+        return passes
+
+    def _compile(self, place: int) -> Shader:
+        """Code copied from Shadertoy names no cubemaps among its channels, but its errors do."""
+        found, first_error = self._passes[place], None
+        opaque = all(
+            c.buffer != found.key for other in self._passes for c in other.channels.values()
+        )
 
         def read() -> Stages:
-            now = read_pass(found.key, sources, given)
-            if now.channels != found.channels:
+            if not hasattr(self, "_shaders"):
+                return found.stages(opaque)
+            now = self._read()
+            wiring = (
+                [(each.key, each.channels) for each in passes] for passes in (now, self._passes)
+            )
+            if next(wiring) != next(wiring) or own_uniforms(now) != self.uniforms:
                 raise NeedsRebuildError
-            return now.stages(sources, opaque=found.key not in self._buffers)
+            return now[place].stages(opaque)
 
-        return self._stage.assets.shader_from(found.key[0], found.key[1], read)
-
-    def _bind_images(self, found: Pass, shader: Shader) -> None:
-        for name, channel in found.channels.items():
-            if channel.buffer:
-                continue
-            if channel.image is None and name in shader:
-                log.warning("%s has no image, so it gets noise; try --set %s=FILE", name, name)
-            texture = shader[name] = self._images[channel.image]
-            if channel.image is None:
-                texture.pin("linear")  # Shaders build smooth noise out of the interpolation.
-            _apply_options(texture, channel)
-
-    def _run(
-        self, found: Pass, shader: Shader, target: moderngl.Framebuffer, values: dict[str, Any]
-    ) -> None:
-        sizes = {}
-        for name, channel in found.channels.items():
-            if channel.buffer:
-                texture = shader[name] = self._buffers[channel.buffer].texture
-                if "mipmap" in channel.options.get("minfilter", ""):
-                    texture.build_mipmaps()
-                _apply_options(texture, channel)
-            sizes[name] = self.size if channel.buffer else self._images[channel.image].size
-        values = values | {f"{name}Resolution": size for name, size in sizes.items()}
-        values["iChannelResolution"] = [(*sizes.get(f"iChannel{n}", (0, 0)), 1) for n in range(4)]
-        for name, value in values.items():
-            if uniform := shader.member(name):
-                # Some declare iResolution or iMouse for themselves, as a vec2.
-                shader[name] = (
-                    value[: uniform.dimension] if name in ("iResolution", "iMouse") else value
+        while True:
+            try:
+                return self._stage.assets.shader_from(*found.key, read)
+            except SceneError as error:
+                first_error = first_error or error
+                named = re.findall(r"\biChannel\d", str(error)) or list(found.channels)
+                unwired = (
+                    n for n in named if n in found.channels and found.channels[n] == Channel()
                 )
+                if not (name := next(unwired, None)):
+                    raise first_error from None
+                self._cubes.add((found.key, name))
+                found.channels[name].shape = "samplerCube"
+
+    def _any_reads(self, *names: str) -> bool:
+        return any(name in shader for shader in self._shaders for name in names)
+
+    def _bind(self, found: Pass, shader: Shader) -> dict[str, tuple[Any, moderngl.Sampler | None]]:
+        """For each channel: its texture, or None for a buffer's, and its sampler."""
+        inputs = {}
+        for note in found.notes:
+            self._warn(found, note)
+        for name, channel in found.channels.items():
+            if channel.error and name in shader:
+                raise InputError(channel.error)
+            if channel.is_stand_in and channel.lack and name in shader:
+                gets = _STAND_INS.get(channel.shape) or channel.options.get("stand-in", "noise")
+                advice = f"; try --set {name}=FILE" * (name in self._given and gets != "silence")
+                self._warn(found, f"{name} {channel.lack}, so it gets {gets}{advice}")
+            texture = None
+            if channel.is_keyboard and self._keyboard:
+                texture = self._keyboard.texture
+            elif not channel.buffer:
+                texture = texture_for(channel, self.ctx, self._stage.assets)
+            inputs[name] = texture, sampler_for(channel, self.ctx)
+        return inputs
+
+    def _warn(self, found: Pass, text: str) -> None:
+        where = found.key[0].name + (
+            f", {found.key[1]}" if self.path.suffix.lower() == ".json" else ""
+        )
+        if (line := printable(f"{where}: {text}")) not in self.said:
+            self.said.add(line)
+            log.warning("%s", line)
+
+    def _run_buffer(
+        self, place: int, buffer: FeedbackBuffer | CubeBuffer, values: dict[str, Any]
+    ) -> None:
+        if isinstance(buffer, FeedbackBuffer):
+            self._run(place, buffer.back, values)
+        else:
+            size = {"iResolution": (*buffer.back.size, 1)}
+            for face, axes in enumerate(FACES):
+                self._run(place, buffer.back, values | size | {"sandbox_face": axes})
+                buffer.keep_face(face)
+        buffer.flip()
+
+    def _run(self, place: int, target: moderngl.Framebuffer, values: dict[str, Any]) -> None:
+        found, shader, sizes, samplers = self._passes[place], self._shaders[place], {}, {}
+        for name, (texture, sampler) in self._inputs[place].items():
+            if key := found.channels[name].buffer:
+                texture = self._buffers[key].texture
+                if wants_mipmaps(found.channels[name]):
+                    self._buffers[key].build_mipmaps()
+            shader[name], sizes[name] = texture, texture.size
+            if sampler and name in shader:
+                samplers[shader[name].value] = sampler
+        values = values | {f"{name}Resolution": size[:2] for name, size in sizes.items()}
+        values["iChannelResolution"] = [
+            (*sizes.get(f"iChannel{n}", (0, 0)), 1)[:3] for n in range(4)
+        ]
+        for name, value in values.items():
+            if (uniform := shader.member(name)) and name not in found.channels:
+                # Some declare iResolution or iMouse for themselves, as a vec2.
+                fits = isinstance(value, tuple) and uniform.array_length == 1
+                shader[name] = value[: uniform.dimension] if fits else value
         if not shader.drawn:
             for name in shader.unset_uniforms():
                 if not any(shader.member(name).read()):
-                    log.warning("%s: nothing sets the uniform %s, so it is 0", shader.name, name)
+                    self._warn(found, f"nothing sets the uniform {name}, so it is 0")
         target.use()
+        for unit, sampler in samplers.items():
+            sampler.use(unit)
         shader.draw()
-
-
-def _counts_frames(shader: Shader) -> bool:
-    return "iFrame" in shader or "u_frame" in shader
-
-
-def _apply_options(texture: Any, channel: Channel) -> None:
-    if wrap := channel.options.get("wrapmode"):
-        texture.repeat_x = texture.repeat_y = wrap != "clamp"
-    if "nearest" in (channel.options.get("minfilter"), channel.options.get("magfilter")):
-        texture.filter = (moderngl.NEAREST, moderngl.NEAREST)
+        for unit, sampler in samplers.items():
+            sampler.clear(unit)

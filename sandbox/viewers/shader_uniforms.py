@@ -1,13 +1,34 @@
-"""The values of Shadertoy's uniforms, and of glslViewer's that not every shader here gets."""
+"""The uniforms of Shadertoy, glslViewer, glslsandbox and Bonzomatic."""
 
+import re
+from collections.abc import Container
 from datetime import datetime, timedelta
 from typing import Any
 
+from sandbox.formats.glsl.declarations import Variable
 from sandbox.graphics.frame_uniforms import in_pixels
 from sandbox.scene.scene import Scene
 from sandbox.timing.time_source import shader_time
 
 FIXED_DATE = datetime(2000, 1, 1)  # A fixed clock must give the same pixels on any day.
+
+_PLAIN_NAMES = {  # A shader may mean something else by these, which its type then tells.
+    "float": ("time", "fGlobalTime", "fFrameTime", "u_time", "u_delta"),
+    "vec2": ("mouse", "resolution", "surfaceSize", "v2Resolution", "u_resolution", "u_mouse"),
+    "vec3": ("resolution", "u_camera"),
+    "int": ("u_quality",),
+}
+_SHADERTOY = re.compile(
+    r"i(Resolution|(Global)?Time|TimeDelta|Frame(Rate)?|Mouse|Date|SampleRate)|u_(frame|date)"
+)
+
+
+def is_automatic(uniform: Variable, channels: Container[str]) -> bool:
+    name = uniform.name
+    of_channel = name.removesuffix("Resolution") in channels
+    return (
+        of_channel or name in _PLAIN_NAMES.get(uniform.type, ()) or bool(_SHADERTOY.fullmatch(name))
+    )
 
 
 def uniform_values(scene: Scene, frame: int, clicked: bool) -> dict[str, Any]:
@@ -28,6 +49,11 @@ def uniform_values(scene: Scene, frame: int, clicked: bool) -> dict[str, Any]:
         "iDate": (date.year, date.month - 1, date.day, since_midnight),
         "iSampleRate": 44100.0,
         "iChannelTime": (seconds,) * 4,
+        **dict.fromkeys(("time", "fGlobalTime"), seconds),
+        **dict.fromkeys(("resolution", "v2Resolution", "sandbox_size"), (*scene.size, 1)),
+        "fFrameTime": time.delta,
+        "mouse": scene.mouse.position,
+        "surfaceSize": (scene.size[0] / scene.size[1], 1.0),
         "u_frame": frame,
         "u_date": (date.year, date.month - 1, date.day, since_midnight),
     }

@@ -9,20 +9,28 @@ from weakref import WeakValueDictionary
 import numpy as np
 from numpy.typing import NDArray
 
-from sandbox.world.arrays import Floats, Pixels
+from sandbox.world.arrays import Floats
+from sandbox.world.model.rig import Rig
+from sandbox.world.model.surface import Map, Surface
 
 Topology = Literal["triangles", "lines", "line_strip", "points"]
-Arrays = Mapping[str, NDArray[Any]]  # positions, normals, uvs, colors and indices
+Arrays = Mapping[str, NDArray[Any]]  # positions, normals, uvs, colors, indices and maybe second_uvs
+
+CORNERS: dict[Topology, int] = {"triangles": 3, "lines": 2, "line_strip": 1, "points": 1}
 
 _MOST_SHARED_VERTICES = 20_000  # Telling larger meshes apart takes too long.
+_FACES_AT_ONCE = 250_000  # to bound the memory
 
 
 class Part(NamedTuple):
-    """A run of rows of `indices` that share a texture of their own."""
+    """A run of rows of `indices` that are drawn alike."""
 
     first: int
     rows: int
-    image: Pixels | None = None
+    image: Map | None = None
+    surface: Surface | None = None  # None for the default look
+    mode: Topology | None = None  # for lines or points among triangles: rows repeat their last
+    faceted: bool = False  # The built-in shaders light each face as flat, whatever the normals.
 
 
 class Extent(NamedTuple):
@@ -32,21 +40,35 @@ class Extent(NamedTuple):
 
 
 class Geometry:
-    def __init__(self, arrays: Arrays, mode: Topology, parts: Sequence[Part], closed: bool) -> None:
+    def __init__(
+        self,
+        arrays: Arrays,
+        mode: Topology,
+        parts: Sequence[Part],
+        closed: bool = False,
+        rig: Rig | None = None,
+    ) -> None:
         for array in arrays.values():
             array.flags.writeable = False
         self.arrays = arrays
         self.mode = mode
         self.parts = tuple(parts)
         self.closed = closed
+        self.rig = rig
 
     @cached_property
     def translucent(self) -> tuple[bool, ...]:
-        """For each part, whether any of its vertices is."""
+        """For each part."""
         alphas = self.arrays["colors"][:, 3]
-        if alphas.min() >= 1:
-            return (False,) * len(self.parts)
-        return tuple(bool(alphas[self.indices_of(part)].min() < 1) for part in self.parts)
+        is_tinted = alphas.min() < 1
+
+        def judge(part: Part) -> bool:
+            if part.surface and part.surface.cutoff is not None:
+                return False
+            has_holes = part.image and part.image.pixels[..., 3:].min(initial=255) < 255
+            return bool(has_holes or (is_tinted and alphas[self.indices_of(part)].min() < 1))
+
+        return tuple(map(judge, self.parts))
 
     @cached_property
     def extents(self) -> list[Extent]:
@@ -66,9 +88,6 @@ class Geometry:
     def indices_of(self, part: Part) -> NDArray[np.uint32]:
         return self.arrays["indices"][part.first : part.first + part.rows]
 
-    def face_normals(self) -> Floats:
-        return face_normals(self.arrays["positions"], self.arrays["indices"])
-
 
 _known: WeakValueDictionary[object, Geometry] = WeakValueDictionary()
 
@@ -78,8 +97,7 @@ def first_like(geometry: Geometry) -> Geometry:
     if len(geometry.arrays["positions"]) > _MOST_SHARED_VERTICES:
         return geometry
     digests = (hashlib.blake2b(array.tobytes()).digest() for array in geometry.arrays.values())
-    parts = ((part.first, part.rows, id(part.image)) for part in geometry.parts)
-    return _known.setdefault((*digests, *parts, geometry.mode, geometry.closed), geometry)
+    return _known.setdefault((*digests, *geometry.parts, geometry.mode, geometry.closed), geometry)
 
 
 def face_normals(positions: Floats, triangles: NDArray[Any]) -> Floats:
@@ -89,9 +107,15 @@ def face_normals(positions: Floats, triangles: NDArray[Any]) -> Floats:
 
 
 def mean_normals(positions: Floats, triangles: NDArray[Any]) -> Floats:
-    faces, count = face_normals(positions, triangles), len(positions)
-    sums = np.column_stack(
-        [sum(np.bincount(corner, axis, count) for corner in triangles.T) for axis in faces.T]
-    )
-    lengths = np.linalg.norm(sums, axis=1, keepdims=True)
-    return np.asarray(sums / np.where(lengths > 0, lengths, 1), "f4")
+    sums = np.zeros((3, len(positions)))
+    for first in range(0, len(triangles), _FACES_AT_ONCE):
+        some = triangles[first : first + _FACES_AT_ONCE]
+        for total, axis in zip(sums, face_normals(positions, some).T, strict=True):
+            np.add.at(total, some.ravel(), axis.repeat(3))
+    return unit(sums.T)
+
+
+def unit(vectors: Floats) -> Floats:
+    """Those of no length stay so."""
+    lengths = np.linalg.norm(vectors, axis=1, keepdims=True)
+    return np.ascontiguousarray(vectors / np.where(lengths > 0, lengths, 1), "f4")

@@ -70,6 +70,8 @@ class Item(ABC):
     visible = _Noted(bool)
     texture = _OfMaterial("self.texture")
     shader = _OfMaterial("self.program")
+    clip_time = 0.0  # how far its clip has played
+    _clip: str | None = None
 
     def __init__(self, mesh: Mesh | None, parent: Item | None) -> None:
         if not isinstance(parent, Item | None):
@@ -107,6 +109,22 @@ class Item(ABC):
         self._note_change()
 
     @property
+    def clip(self) -> str | None:
+        """The animation of its model that is playing. Another starts from its beginning."""
+        return self._clip
+
+    @clip.setter
+    def clip(self, name: str | None) -> None:
+        if name == self._clip:
+            return
+        if name is not None and name not in (clips := self.mesh.clips if self.mesh else {}):
+            raise ValueError(f"there is no clip {name!r}; this mesh has {list(clips) or 'none'}")
+        self._clip, self.clip_time = name, 0.0
+        if self.row in self.table.items:
+            self.table.animated[self.row] = self
+        self._note_change()
+
+    @property
     def matrix(self) -> Floats:
         """Local to world, 4x4, in pyrr's layout: `[x, y, z, 1] @ matrix`."""
         matrix, above = np.reshape(self.place(IDENTITY), (4, 4)), self._parent
@@ -128,7 +146,7 @@ class Item(ABC):
         material, mesh = self.material, self.mesh
         if mesh is None:
             return 0
-        if material.uniforms is not None:
+        if material.uniforms is not None or self._clip is not None:
             return id(self)
         return hash((id(mesh.key), id(material.shader), id(material.texture)))
 

@@ -3,16 +3,22 @@
 from __future__ import annotations
 
 import weakref
-from collections.abc import Sequence
 from typing import Any, ClassVar, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from sandbox.world.arrays import Floats, shaped, with_alpha
-from sandbox.world.geometry import Arrays, Geometry, Part, Topology, first_like, mean_normals
+from sandbox.world.geometry import (
+    CORNERS,
+    Arrays,
+    Geometry,
+    Part,
+    Topology,
+    first_like,
+    mean_normals,
+)
 
-_CORNERS: dict[Topology, int] = {"triangles": 3, "lines": 2, "line_strip": 1, "points": 1}
 _VERTEX_ARRAYS = {"positions": 3, "normals": 3, "uvs": 2, "colors": 4}
 
 
@@ -76,14 +82,13 @@ class Mesh:
         colors: ArrayLike = 1.0,
         *,
         mode: Topology = "triangles",
-        parts: Sequence[Part] = (),
         closed: bool = False,
     ) -> None:
-        if mode not in _CORNERS:
-            raise ValueError(f"a mesh's mode is one of {', '.join(_CORNERS)}, not {mode!r}")
+        if mode not in CORNERS:
+            raise ValueError(f"a mesh's mode is one of {', '.join(CORNERS)}, not {mode!r}")
         given = {"positions": positions, "normals": normals, "uvs": uvs, "colors": colors}
         arrays = _arrays({}, given | {"indices": indices}, mode)
-        self._start(first_like(Geometry(arrays, mode, parts or _whole(arrays), closed)))
+        self._start(first_like(Geometry(arrays, mode, [Part(0, len(arrays["indices"]))], closed)))
 
     @classmethod
     def of(cls, geometry: Geometry) -> Self:
@@ -117,6 +122,12 @@ class Mesh:
     @property
     def mode(self) -> Topology:
         return self.drawn_geometry.mode
+
+    @property
+    def clips(self) -> dict[str, float]:
+        """A model's animations, and how many seconds each lasts."""
+        rig = self.geometry.rig
+        return {name: clip.duration for name, clip in rig.clips.items()} if rig else {}
 
     @property
     def bounds(self) -> Floats:
@@ -168,13 +179,13 @@ class Mesh:
             if len(parts) > 1:
                 raise ValueError("a mesh of several materials must keep its number of indices")
             parts = (parts[0]._replace(rows=len(arrays["indices"])),)
-        self.drawn_geometry = Geometry(arrays, old.mode, parts, old.closed)
+        kept = {name for name, array in arrays.items() if array is old.arrays[name]}
+        if "normals" not in kept and "positions" in kept:
+            parts = tuple(part._replace(faceted=False) for part in parts)
+        rig = old.rig if kept >= {"positions", "normals"} else None
+        self.drawn_geometry = Geometry(arrays, old.mode, parts, old.closed, rig)
         Mesh.regroupings += self._is_used and not self._changes
         self._changes = True
-
-
-def _whole(arrays: Arrays) -> list[Part]:
-    return [Part(0, len(arrays["indices"]))]
 
 
 def _arrays(old: Arrays, given: dict[str, Any], mode: Topology) -> Arrays:
@@ -197,7 +208,8 @@ def _arrays(old: Arrays, given: dict[str, Any], mode: Topology) -> Arrays:
             if mode == "triangles"
             else shaped((0, 1, 0), (count, 3), "normals", "f4")
         )
-    return {name: arrays[name] for name in (*_VERTEX_ARRAYS, "indices")}
+    extra = ["second_uvs"] * (len(old.get("second_uvs", ())) == count > 0)
+    return {name: arrays[name] for name in (*_VERTEX_ARRAYS, "indices", *extra)}
 
 
 def _carried_over(old: Arrays, given: Any, count: int) -> dict[str, Any]:
@@ -213,8 +225,8 @@ def _carried_over(old: Arrays, given: Any, count: int) -> dict[str, Any]:
 
 def _indices(given: ArrayLike | None, count: int, mode: Topology) -> NDArray[np.uint32]:
     corners = np.arange(count) if given is None else np.asarray(given)
-    if corners.size % _CORNERS[mode] or not corners.size:
+    if corners.size % CORNERS[mode] or not corners.size:
         raise ValueError(f"a mesh needs whole {mode}, not {corners.size} corners")
     if corners.min() < 0 or corners.max() >= count:
         raise ValueError(f"a mesh's indices must be from 0 to {count - 1}")
-    return np.array(corners, "u4", order="C").reshape(-1, _CORNERS[mode])
+    return np.array(corners, "u4", order="C").reshape(-1, CORNERS[mode])

@@ -41,6 +41,7 @@ class NodeTable:
     def __init__(self) -> None:
         self.items: dict[int, Any] = {}  # by row: those in the scene, the oldest first
         self.batches: dict[int, Any] = {}  # those that hold instances
+        self.animated: dict[int, Any] = {}  # those that have been given a clip
         self._pages: list[Floats] = []
         self._count = self._serial = 0
         self._free: list[int] = []
@@ -67,6 +68,7 @@ class NodeTable:
 
     def detach(self, item: Entry) -> None:
         self.batches.pop(item.row, None)
+        self.animated.pop(item.row, None)
         if self.items.pop(item.row, None):
             self._links[item.row] = 0, 0, 0, False
             self._tree = self._groups = None
@@ -93,8 +95,8 @@ class NodeTable:
         return np.concatenate([page[:, which] for page in self._used_pages()])
 
     def advance(self, delta: float) -> None:
-        """Apply spin and velocity. They are exact over any length of time."""
-        if len(self.items) <= FEW:
+        """Apply spin, velocity and clips. They are exact over any length of time."""
+        if len(self.items) <= FEW and not self.animated:
             self.items[0].advance(delta)
             return
         time_scales = self.columns(columns.TIME_SCALE)
@@ -109,6 +111,8 @@ class NodeTable:
                     page[:, columns.POSITION.start + axis] += speeds * own
         for row, batch in self.batches.items():
             batch.advance(deltas[row])
+        for row, item in self.animated.items():
+            item.clip_time += float(deltas[row])
 
     def placed(self, rows: Floats) -> Floats:
         """Those rows, with each one's basis and position taken from its parent's space to the

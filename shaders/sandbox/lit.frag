@@ -17,6 +17,8 @@ void main() {
 #endif
 #ifdef UNLIT
     color = surface;
+#elif defined(FACETED)
+    color = vec4(lit(surface.rgb, cross(dFdx(v_world), dFdy(v_world)), v_world), surface.a);
 #else
     color = vec4(lit(surface.rgb, v_normal, v_world), surface.a);
 #endif

@@ -1,4 +1,4 @@
-// Comes before a Shadertoy shader, less any line that the shader declares for itself.
+// Comes before a shader file, less any line that it does not use or declares for itself.
 uniform vec3 iResolution;
 uniform float iTime;
 uniform float iGlobalTime;
@@ -10,7 +10,3 @@ uniform vec4 iDate;
 uniform float iSampleRate;
 uniform float iChannelTime[4];
 uniform vec3 iChannelResolution[4];
-uniform sampler2D iChannel0;
-uniform sampler2D iChannel1;
-uniform sampler2D iChannel2;
-uniform sampler2D iChannel3;

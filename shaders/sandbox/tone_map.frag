@@ -1,16 +1,8 @@
-// From light to what is displayed. Up to KNEE nothing changes; past it, a colour keeps its hue and
-// pales as it brightens.
+#include "display.glsl"
+
 uniform sampler2D u_frame;
 out vec4 color;
 
-const float KNEE = 0.6;
-
 void main() {
-    vec3 light = clamp(texelFetch(u_frame, ivec2(gl_FragCoord.xy), 0).rgb, 0.0, 6e4);
-    float peak = max(max(light.r, light.g), max(light.b, 1e-6));
-    float over = max(peak - KNEE, 0.0);
-    float shown = peak - over + (1.0 - KNEE) * over / (over + 1.0 - KNEE);
-    light = mix(light * (shown / peak), vec3(shown), over * over / (over * over + 40.0));
-    vec3 encoded = 1.055 * pow(light, vec3(1.0 / 2.4)) - 0.055;
-    color = vec4(mix(12.92 * light, encoded, step(0.0031308, light)), 1.0);
+    color = vec4(displayed(tone_mapped(texelFetch(u_frame, ivec2(gl_FragCoord.xy), 0).rgb)), 1.0);
 }

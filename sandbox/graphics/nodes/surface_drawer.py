@@ -8,9 +8,11 @@ from weakref import WeakKeyDictionary
 import moderngl
 
 from sandbox.gpu.texture_units import NODE_UNIT
-from sandbox.graphics.buffers import Copies, MeshBuffers
 from sandbox.graphics.frame_uniforms import FrameUniforms
-from sandbox.graphics.shader import Shader, built_in
+from sandbox.graphics.nodes.buffers import Copies, MeshBuffers
+from sandbox.graphics.nodes.built_in_shaders import BuiltInShaders
+from sandbox.graphics.nodes.skinning import Skinning
+from sandbox.graphics.shader import Shader
 from sandbox.graphics.texture import Texture, Textures
 from sandbox.world.item import Item, Matrix
 from sandbox.world.mesh import Mesh
@@ -34,12 +36,13 @@ class SurfaceDrawer:
         self._frame = frame
         self._textures = textures
         self._buffers: WeakKeyDictionary[object, MeshBuffers] = WeakKeyDictionary()
-        self._lit: dict[tuple[bool, bool], Shader] = {}
+        self._shaders = BuiltInShaders(ctx, frame, textures)
+        self._skinning = Skinning(ctx)
         self._fresh: set[Shader] = set()  # those that have this view's uniforms
         self._flags = -1
 
     def forget_shaders(self) -> None:
-        self._lit.clear()
+        self._shaders.clear()
 
     def begin(self, override: Shader | None) -> None:
         self.override, self.blend, self._flags = override, 0, -1
@@ -48,7 +51,7 @@ class SurfaceDrawer:
     def buffers_of(self, mesh: Mesh) -> MeshBuffers:
         geometry, buffers = mesh.drawn_geometry, self._buffers.get(key := mesh.key)
         if buffers is None:
-            buffers = self._buffers[key] = MeshBuffers(self._ctx, geometry, self._textures)
+            buffers = self._buffers[key] = MeshBuffers(self._ctx)
         if buffers.arrays is not geometry.arrays:
             buffers.follow(geometry)
         return buffers
@@ -67,14 +70,21 @@ class SurfaceDrawer:
         mesh, material = item.mesh, item.material
         assert mesh
         buffers, geometry = self.buffers_of(mesh), mesh.drawn_geometry
-        texture: Any = material.texture or buffers.textures[part]
+        look, texture = geometry.parts[part], material.texture
         if texture in self._frame.attached:  # A mirror is not in its own picture.
             return
-        own_shader = self.override or material.shader
-        shader = own_shader or self._default_shader(texture is not None, geometry.mode)
-        flags = (
-            self.blend | _FLAGS[geometry.mode == "points", geometry.closed and mirrored is not None]
-        )
+        if geometry.rig or self._skinning.is_in_use:
+            self._skinning.pose(buffers, geometry, item.clip, item.clip_time)
+        own_shader, mode = self.override or material.shader, look.mode or geometry.mode
+        one_sided = geometry.closed
+        if look.surface and not (own_shader or texture):
+            shader = self._shaders.for_surface(look.surface, mode, look.faceted, geometry.arrays)
+            one_sided = not look.surface.double_sided
+        else:
+            if look.image and not texture:
+                texture = self._textures.of_map(look.image)
+            shader = own_shader or self._shaders.lit(texture is not None, mode, look.faceted)
+        flags = self.blend | _FLAGS[mode == "points", one_sided and mirrored is not None]
         if flags != self._flags:
             self._flags = flags
             self._ctx.enable_only(flags)
@@ -117,19 +127,12 @@ class SurfaceDrawer:
         if (by_copies := shader.vertex_arrays.get(buffers)) is None:
             by_copies = shader.vertex_arrays[buffers] = WeakKeyDictionary()
         if (vertex_array := by_copies.get(copies)) is None:
-            content = [c for b in (*buffers.bindings, *copies.bindings) for c in b.content(shader)]
+            bindings = *buffers.bindings.values(), *copies.bindings
+            content = [each for binding in bindings for each in binding.content(shader)]
             vertex_array = by_copies[copies] = shader.vertex_array(content, buffers.indices)
-        corners, first = buffers.ranges[part]
+        mode, corners, first = buffers.ranges[part]
         if uniforms:
             with shader.overridden(uniforms, warn=not self.override):
-                shader.call(vertex_array.render, buffers.mode, corners, first, count)
+                shader.call(vertex_array.render, mode, corners, first, count)
         else:
-            shader.call(vertex_array.render, buffers.mode, corners, first, count)
-
-    def _default_shader(self, textured: bool, mode: str) -> Shader:
-        # Several programs, because even a blank texture is slow to sample on a software renderer.
-        unlit = mode != "triangles"  # Lines and points face no way.
-        if (textured, unlit) not in self._lit:
-            defines = ["TEXTURED"] * textured + ["UNLIT"] * unlit
-            self._lit[textured, unlit] = built_in(self._ctx, "lit.frag", None, self._frame, defines)
-        return self._lit[textured, unlit]
+            shader.call(vertex_array.render, mode, corners, first, count)

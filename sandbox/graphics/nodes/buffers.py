@@ -1,6 +1,7 @@
 """Meshes and instances, on the GPU."""
 
 from collections.abc import Mapping
+from itertools import accumulate
 from typing import Any, NamedTuple
 
 import moderngl
@@ -8,10 +9,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from sandbox.graphics.shader import Shader
-from sandbox.graphics.texture import Textures
 from sandbox.timing.activities import doing
 from sandbox.world.arrays import Floats
-from sandbox.world.geometry import Geometry
+from sandbox.world.geometry import CORNERS, Geometry
 from sandbox.world.instances import Instances
 from sandbox.world.tree import Indices
 
@@ -26,6 +26,7 @@ _VERTEX_ARRAYS = {
     "normals": ("in_normal", 3),
     "uvs": ("in_uv", 2),
     "colors": ("in_color", 4),
+    "second_uvs": ("sandbox_second_uv", 2),
 }
 _INSTANCE_ARRAYS = {
     "positions": ("in_offset", 3),
@@ -71,35 +72,44 @@ def _bindings(
 class MeshBuffers:
     """It does not keep the geometry alive, only its arrays."""
 
-    def __init__(self, ctx: moderngl.Context, geometry: Geometry, textures: Textures) -> None:
-        self.bindings = _bindings(ctx, _VERTEX_ARRAYS, per_instance=False)
+    def __init__(self, ctx: moderngl.Context) -> None:
+        made = _bindings(ctx, _VERTEX_ARRAYS, per_instance=False)
+        self.bindings = dict(zip(_VERTEX_ARRAYS, made, strict=True))
         self.indices = ctx.buffer(reserve=16)
-        self.mode = _MODES[geometry.mode]
         self.arrays: Mapping[str, NDArray[Any]] = {}
-        self._order: NDArray[np.uint32] | None = None
-        images = {id(part.image): part.image for part in geometry.parts if part.image is not None}
-        made = {key: textures.create(image) for key, image in images.items()}
-        self.textures = [made.get(id(part.image)) for part in geometry.parts]
+        self._order: NDArray[np.uint32] = np.empty(0, "u4")  # what `indices` holds
+        self.ranges: list[tuple[int, int, int]] = []  # of each part: mode, count and first
 
     def follow(self, geometry: Geometry) -> None:
         """Upload the arrays that have changed."""
         old, self.arrays = self.arrays, geometry.arrays
-        corners = self.arrays["indices"].shape[1]
-        self.ranges = [(corners * part.rows, corners * part.first) for part in geometry.parts]
         with doing("mesh upload"):
-            for name, binding in zip(_VERTEX_ARRAYS, self.bindings, strict=True):
-                if self.arrays[name] is not old.get(name):
+            for name, binding in self.bindings.items():
+                if name in self.arrays and self.arrays[name] is not old.get(name):
                     refill(binding.buffer, self.arrays[name])
             if self.arrays["indices"] is not old.get("indices"):
-                self._order = None
-                refill(self.indices, self.arrays["indices"], "u4")
+                self._set_indices(geometry)
 
     def sort_faces(self, geometry: Geometry, part: int, towards_eye: Floats) -> None:
-        first, rows, _ = geometry.parts[part]
-        if self._order is None:
-            self._order = self.arrays["indices"].copy()
+        first, rows = geometry.parts[part][:2]
+        if not self._order.flags.writeable:
+            self._order = self._order.copy()
         nearness = geometry.face_centres[first : first + rows] @ towards_eye
-        self._order[first : first + rows] = self.arrays["indices"][first + np.argsort(nearness)]
+        _, count, start = self.ranges[part]
+        in_order = self.arrays["indices"][first + np.argsort(nearness)]
+        self._order[start : start + count] = in_order.ravel()
+        refill(self.indices, self._order, "u4")
+
+    def _set_indices(self, geometry: Geometry) -> None:
+        modes = [part.mode or geometry.mode for part in geometry.parts]
+        runs = [
+            geometry.indices_of(part)[:, : CORNERS[mode]]
+            for part, mode in zip(geometry.parts, modes, strict=True)
+        ]
+        starts = accumulate((run.size for run in runs), initial=0)
+        self.ranges = [(_MODES[m], r.size, s) for m, r, s in zip(modes, runs, starts, strict=False)]
+        is_mixed = len(set(modes)) > 1
+        self._order = np.concatenate(runs, None) if is_mixed else self.arrays["indices"].ravel()
         refill(self.indices, self._order, "u4")
 
 

@@ -8,10 +8,10 @@ from weakref import WeakKeyDictionary
 import moderngl
 import numpy as np
 
-from sandbox.graphics.buffers import InstanceBuffers, RowBuffer, one_plain_instance
 from sandbox.graphics.frame_uniforms import FrameUniforms
+from sandbox.graphics.nodes.buffers import InstanceBuffers, RowBuffer, one_plain_instance
+from sandbox.graphics.nodes.surface_drawer import SurfaceDrawer
 from sandbox.graphics.shader import Shader
-from sandbox.graphics.surface_drawer import SurfaceDrawer
 from sandbox.graphics.texture import Textures
 from sandbox.world import rows as columns
 from sandbox.world.arrays import Floats
@@ -228,7 +228,8 @@ def _split(
 def _faces_to_sort(piece: _Piece) -> int:
     """0 where no face can lie behind another."""
     geometry = piece.item.mesh.drawn_geometry
-    overlap = geometry.mode == "triangles" and not geometry.closed and piece.which is not None
+    mode = geometry.parts[piece.part].mode or geometry.mode
+    overlap = mode == "triangles" and not geometry.closed and piece.which is not None
     faces: int = geometry.parts[piece.part].rows
     return faces if overlap and faces > 1 and not geometry.extents[piece.part].is_flat else 0
 

@@ -1,0 +1,1 @@
+"""GLSL as text: includes, the preprocessor, and the dialects of other tools."""

@@ -1,0 +1,120 @@
+"""Reading GLSL files: comments out, includes in, and every line knowing where it came from."""
+
+import re
+from collections.abc import Iterator
+from pathlib import Path
+from typing import NamedTuple
+
+from sandbox.errors import InputError
+from sandbox.sources import Sources, check_size
+
+SHADER_SUFFIXES = (".glsl", ".frag", ".fs", ".fsh")
+MAX_BYTES = 4_000_000
+MAX_LINES = 200_000
+MAX_DEPTH = 64
+
+_STRING_OR_COMMENT = re.compile(r'"[^"\n]*"|//[^\n]*|/\*.*?(?:\*/|\Z)', re.DOTALL)
+_JOINED = "\0"  # stands for a line end that does not end the line
+_INCLUDE = re.compile(r'\s*#\s*(?:pragma\s+)?include\s*["<](?:file://)?([^">]+)[">]')
+
+
+class Line(NamedTuple):
+    text: str
+    path: Path | None = None  # None for a line that we wrote
+    number: int = 0
+    tab: str = ""  # of a Shadertoy export
+    written: str | None = None  # if `text` is no longer what its author wrote
+
+    @property
+    def place(self) -> str:
+        return f"{self.path}{self.tab and ', '}{self.tab}:{self.number}"
+
+
+def read_text(path: Path) -> str:
+    check_size(path, MAX_BYTES, "a shader")
+    try:
+        text = path.read_text("utf-8-sig", errors="replace")
+    except OSError as error:
+        raise InputError(f"cannot read {path}: {error.strerror}") from None
+    if "\0" in text:
+        raise InputError(f"{path} is not UTF-8 text; save it as UTF-8")
+    return text
+
+
+def read_lines(path: Path, sources: Sources, leniently: bool = False) -> list[Line]:
+    """The file with its includes. Each included file counts once, however often it is named.
+
+    `leniently`, a bad include becomes an `#error`, since it may be in a branch that is off.
+    """
+    lines: list[Line] = []
+    for line in _expand([path], sources, {}, leniently):
+        lines.append(line)
+        if len(lines) > MAX_LINES:
+            raise InputError(f"{path} is over {MAX_LINES:,} lines with its includes")
+    return lines
+
+
+def joined(lines: list[Line]) -> str:
+    return "".join(line.text + "\n" for line in lines)
+
+
+def _expand(
+    chain: list[Path], sources: Sources, seen: dict[Path, list[Line]], leniently: bool
+) -> Iterator[Line]:
+    if chain[-1] not in seen:
+        seen[chain[-1]] = code_lines(read_text(chain[-1]), chain[-1])
+    for line in seen[chain[-1]]:
+        include = _INCLUDE.match(line.text)
+        if not include:
+            yield line
+            continue
+        try:
+            path = _included(include[1], chain, sources)
+        except InputError as error:
+            if not leniently:
+                raise InputError(f"{line.place}: {error}") from None
+            yield line._replace(text=f"#error {error}")
+            continue
+        # A guard, not a skip: the first mention may sit in a branch that is never compiled.
+        guard = f"SANDBOX_FILE_{list(seen).index(path) if path in seen else len(seen)}"
+        yield from (Line(f"#ifndef {guard}"), Line(f"#define {guard}"))
+        yield from _expand([*chain, path], sources, seen, leniently)
+        yield Line("#endif")
+
+
+def _included(name: str, chain: list[Path], sources: Sources) -> Path:
+    path = sources.find(name.replace("\\", "/"), chain[-1].parent)
+    if path in chain:
+        cycle = " -> ".join(file.name for file in [*chain[chain.index(path) :], path])
+        raise InputError(f"include cycle: {cycle}")
+    if len(chain) == MAX_DEPTH:
+        raise InputError(f"includes are nested over {MAX_DEPTH} deep")
+    return path
+
+
+def code_lines(text: str, path: Path, tab: str = "") -> list[Line]:
+    """Without comments, and with each directive on one line."""
+
+    def blank(found: re.Match[str]) -> str:
+        text = found[0]
+        if text.startswith("/*") and not text[2:].endswith("*/"):
+            number = found.string.count("\n", 0, found.start()) + 1
+            place = Line("", path, number, tab).place
+            raise InputError(f"{place}: this comment never ends; the file may be cut off")
+        # A directive goes on after a comment of several lines.
+        start = found.string.rfind("\n", 0, found.start()) + 1
+        line_end = _JOINED if found.string[start : found.start()].lstrip().startswith("#") else "\n"
+        return (
+            text
+            if text[0] == '"'
+            else " " + _JOINED * text.count(_JOINED) + line_end * text.count("\n")
+        )
+
+    # GLSL 3.30 has no line continuation, and a web page's spaces are often no-break ones.
+    text = re.sub(r"\r\n?", "\n", text).replace("\xa0", " ").replace("\\\n", _JOINED)
+    lines, number = [], 1
+    for code in _STRING_OR_COMMENT.sub(blank, text).split("\n"):
+        if (whole := code.replace(_JOINED, "")).strip():
+            lines.append(Line(whole, path, number, tab))
+        number += 1 + code.count(_JOINED)
+    return lines

@@ -1,0 +1,1 @@
+"""glTF, OBJ, PLY and STL files, each read into one mesh."""

@@ -1,0 +1,1 @@
+"""Drawing nodes: their order, buffers, built-in shaders and poses."""

@@ -1,0 +1,137 @@
+"""One pass of a shader file, from its own tool's dialect to a fragment shader of ours."""
+
+import re
+import sys
+from collections import Counter
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+
+from sandbox.errors import InputError
+from sandbox.formats.glsl.declarations import Declarations, Variable
+from sandbox.formats.glsl.dialect import strict
+from sandbox.formats.glsl.preprocessor import Preprocessor, Token, lines_of, tokens_of
+from sandbox.formats.glsl.source import Line, read_lines
+from sandbox.graphics.compiler import BUILT_IN, Stages
+from sandbox.sources import Sources
+from sandbox.viewers.key_codes import KEYBOARD_FUNCTIONS
+
+_PLATFORM = {"win32": "PLATFORM_WIN", "darwin": "PLATFORM_OSX"}.get(sys.platform, "PLATFORM_LINUX")
+_VERSION = re.compile(r"\s*#\s*version\s+(\d+)\s*(es)?")
+_FOR_THE_DRIVER = re.compile(r"\s*#\s*(version|extension)\b")
+_OWN_UNIFORM = re.compile(r"\s*#\s*iUniform\s+(\w+)\s+(\w+)")
+_PACKING = re.compile(r"(un)?pack(Half|Snorm|Unorm)2x16")
+# Free names in WebGL, but keywords or built-in functions in some desktop drivers.
+_DESKTOP_WORDS = re.compile(
+    r"packed|row_major|column_major|precise|patch|sample|subroutine|buffer|shared|noise[1-4]|"
+    r"d(vec|mat)[234]|fma|frexp|ldexp|bitCount|findLSB|findMSB|bitfield(Reverse|Extract|Insert)|"
+    r"(un)?pack[SU]norm4x8|(min|max|mid)3|shadow[12]D|ftransform|texture1D|textureGather"
+)
+_FED_BY_THE_VERTEX_SHADER = {"v_uv", "v_texcoord", "v_position", "v_color", "v_normal"}
+_COORDINATES = re.compile(r"(?i)uv|tex_?(ture_?)?coord|^v_?st$")
+
+
+class ShaderCode:
+    def __init__(
+        self, lines: list[Line], name: str, sources: Sources, defines: Iterable[str] = ()
+    ) -> None:
+        """`name` is for errors."""
+        asked = next((found for line in lines if (found := _VERSION.match(line.text))), None)
+        self._is_webgl = not asked or bool(asked[2]) or asked[1] == "100"
+        web = {"GL_ES": "1", "GL_FRAGMENT_PRECISION_HIGH": "1", "__VERSION__": "300"}
+        macros = dict.fromkeys(["GLSLVIEWER", "HW_PERFORMANCE", _PLATFORM, *defines], "1")
+        preprocessor = Preprocessor(
+            macros | (web if self._is_webgl or not asked else {"__VERSION__": asked[1]})
+        )
+        tokens = preprocessor.run(lines)
+        self.directives, self.asked_about = list(preprocessor.directives), preprocessor.asked_about
+        self._sources = sources
+        self._files = list(dict.fromkeys(line.path for line in lines if line.path))
+        self.has_own_main = any(map(_is_main, tokens, tokens[1:]))
+        words = {token.text for token in tokens} | preprocessor.macros.keys()
+        if not self.has_own_main:
+            if not words & {"mainImage", "mainCubemap"}:
+                why = "it may be empty or cut off"
+                why = "sound (mainSound) is not supported" if "mainSound" in words else why
+                raise InputError(f"{name} has neither mainImage() nor main(); {why}")
+            preprocessor.macros.pop("gl_FragColor", None)  # Ports make it mean their own output.
+            tokens += preprocessor.run(self._built_in("shadertoy_main.glsl"))
+        self.uses = Counter(token.text for token in tokens)
+        self._declared = Declarations(tokens)
+        if self._is_webgl and not self.has_own_main:
+            self._declared.define_negative_powers()
+        self.globals = {variable.name: variable for variable in self._declared.globals}
+
+    def used_uniforms(self) -> list[Variable]:
+        uniforms = (each for each in self.globals.values() if "uniform" in each.qualifiers)
+        return [each for each in uniforms if self.uses[each.name] > 1]
+
+    def stages(self, samplers: Mapping[str, str], opaque: bool) -> Stages:
+        """`samplers` gives the type of each that it may read without declaring it."""
+        at_start = [*self._declared.at_start, *self._feed_inputs()]
+        body = lines_of(map(self._renamed, self._declared.zeroed()))
+        ending = "gl_FragColor.a = 1.0;" * (opaque and not self.has_own_main)
+        main = f"void main() {{ {' '.join(at_start)} sandbox_own_main(); {ending} }}"
+        last = " ".join(self._renamed(token).text for token in tokens_of(main, Line("")))
+        head = [line for line in self.directives if _FOR_THE_DRIVER.match(line.text)]
+        head += self._missing_declarations(samplers)
+        # So that a save of any of its files is known to be this shader's.
+        files = [Line("", path, 1) for path in self._files]
+        lines = [*head, *body, Line(last.replace("void sandbox_own_main", "void main")), *files]
+        vertex = strict(self._built_in("fullscreen.vert"), "vertex")
+        return {"vertex": vertex, "fragment": strict(lines, "fragment")}
+
+    def _missing_declarations(self, samplers: Mapping[str, str]) -> list[Line]:
+        wanted = self.uses.keys() - self.globals.keys() - self._declared.functions
+        lines = [Line("uniform vec2 sandbox_size;")]
+        lines += [
+            Line(f"uniform {kind} {name};") for name, kind in samplers.items() if name in wanted
+        ]
+        for line in self._built_in("shadertoy_uniforms.glsl"):
+            lines += [line] * (re.findall(r"\bi[A-Z]\w+", line.text)[0] in wanted)
+        for line in self.directives:
+            if (found := _OWN_UNIFORM.match(line.text)) and found[2] not in self.globals:
+                lines.append(
+                    line._replace(text=f"uniform {found[1].replace('color', 'vec')} {found[2]};")
+                )
+            elif re.match(r"\s*#\s*iKeyboard\b", line.text):
+                lines += map(Line, KEYBOARD_FUNCTIONS)
+        if any(map(_PACKING.fullmatch, wanted)):
+            lines += self._built_in("webgl_packing.glsl")
+        return lines
+
+    def _feed_inputs(self) -> list[str]:
+        """Those that its own tool's vertex shader would have fed."""
+        statements, fraction = [], "gl_FragCoord.xy / sandbox_size"
+        for name, variable in self.globals.items():
+            if not variable.is_input or name in _FED_BY_THE_VERTEX_SHADER:
+                continue
+            self._declared.make_plain(variable)
+            if name == "surfacePosition":
+                statements.append(
+                    f"{name} = (gl_FragCoord.xy - 0.5 * sandbox_size) / sandbox_size.y;"
+                )
+            elif variable.type == "vec2" and _COORDINATES.search(name):
+                statements.append(f"{name} = {fraction};")
+            elif self.uses[name] > 1:
+                why = "a shader file has no mesh or vertex shader; give it to a node in a scene"
+                raise InputError(f"{variable.line.place}: nothing feeds the varying {name}: {why}")
+        return statements
+
+    def _renamed(self, token: Token) -> Token:
+        word = token.text
+        if word == "main":
+            return token._replace(text="sandbox_own_main")
+        if _PACKING.fullmatch(word):
+            return token._replace(
+                text=f"{word}_" if word in self._declared.functions else f"sandbox_{word}"
+            )
+        if self._is_webgl and _DESKTOP_WORDS.fullmatch(word):
+            return token._replace(text=f"{word}_")
+        return token
+
+    def _built_in(self, name: str) -> list[Line]:
+        return read_lines(Path(BUILT_IN, name), self._sources)
+
+
+def _is_main(token: Token, following: Token) -> bool:
+    return token.text == "void" and following.text == "main"

@@ -1,0 +1,70 @@
+"""A shader file's own uniforms, as parameters."""
+
+import re
+from collections.abc import Iterable
+from typing import Any, NamedTuple
+
+from sandbox.errors import InputError
+from sandbox.scene.param import Param
+from sandbox.viewers.shader_passes import Pass
+from sandbox.viewers.shader_uniforms import is_automatic
+
+_NUMBER = re.compile(r"(?<![\w.])[-+]? ?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?|\btrue\b|\bfalse\b")
+_DIRECTIVE = re.compile(
+    r"\s*#\s*iUniform\s+(\w+)\s+(\w+)\s*(?:=(.*?))?\s*(?:\bin\s*\{(.*)\})?\s*(?:\bstep\b(.*?))?;?\s*$"
+)
+_TYPE = re.compile(r"float|u?int|bool|(?:[iu]?vec|color)([234])")
+_CONSTANT = re.compile(r"\s*(\w+\s*\()?[-+\d.eEfu,\s]*(true|false)?\s*\)?\s*")
+
+
+class OwnUniform(NamedTuple):
+    name: str
+    type: str
+    initial: str
+    limits: str = ""
+    step: str = ""
+    place: str = ""  # of its `#iUniform`
+
+    def param(self) -> Param[Any]:
+        length = int(self.type[-1]) if self.type[-1].isdigit() else 1
+        numbers = _numbers(self.initial) or [0.0]
+        limits, steps = _numbers(self.limits), _numbers(self.step)
+        half = len(limits) // 2
+        low, high = (min(limits[:half]), max(limits[half:])) if half else (None, None)
+        if low is not None and not self.initial:
+            numbers = [low]
+        default: Any = tuple((numbers * length)[:length]) if length > 1 else numbers[0]
+        default = {"int": int, "uint": int, "bool": bool}.get(self.type, lambda same: same)(default)
+        if low is not None and high is not None:
+            low, high = min(low, *numbers), max(high, *numbers)
+        named_so = re.search(r"(?i)colou?r|tint", self.name) and min(numbers) >= 0
+        is_color = length > 2 and bool("color" in self.type or named_so)
+        try:
+            return Param(default, low, high, step=next(iter(steps), None), color=is_color)
+        except ValueError as error:
+            raise InputError(f"{self.place}: {error}") from None
+
+
+def own_uniforms(passes: Iterable[Pass]) -> dict[str, OwnUniform]:
+    found: dict[str, OwnUniform] = {}
+    for each in passes:
+        for variable in each.code.used_uniforms():
+            is_plain = _TYPE.fullmatch(variable.type) and _CONSTANT.fullmatch(variable.initial)
+            if is_plain and not (variable.dimensions or is_automatic(variable, each.channels)):
+                found.setdefault(
+                    variable.name, OwnUniform(variable.name, variable.type, variable.initial)
+                )
+        for line in each.code.directives:
+            if re.match(r"\s*#\s*iUniform\b", line.text):
+                if not ((parts := _DIRECTIVE.match(line.text)) and _TYPE.fullmatch(parts[1])):
+                    raise InputError(
+                        f"{line.place}: write it as #iUniform float NAME = 1.0 in {{0.0, 2.0}}"
+                    )
+                kind, name, *rest = parts.groups("")
+                found[name] = OwnUniform(name, kind, rest[0], rest[1], rest[2], line.place)
+    return found
+
+
+def _numbers(text: str) -> list[float]:
+    words = (word.replace(" ", "") for word in _NUMBER.findall(text))
+    return [float({"true": 1, "false": 0}.get(word, word)) for word in words]

@@ -1,0 +1,78 @@
+"""Keyframes: the value of many properties at a time, all worked out at once."""
+
+from collections.abc import Sequence
+from typing import Literal, NamedTuple
+
+import numpy as np
+
+from sandbox.world.arrays import Floats
+
+Property = Literal["translation", "rotation", "scale", "weights"]
+Interpolation = Literal["STEP", "LINEAR", "CUBICSPLINE"]
+Pose = dict[Property, Floats]  # a row for each joint, or for each weight of a morph target
+
+
+class Track(NamedTuple):
+    property: Property
+    interpolation: Interpolation
+    row: int  # of the pose
+    times: Floats
+    values: Floats  # a row a key; for a spline three: the slope in, the value, the slope out
+    duration: float  # after which it starts again
+
+
+class Clip:
+    def __init__(self, tracks: Sequence[Track]) -> None:
+        self.tracks = tuple(tracks)
+        self.duration = max(track.duration for track in tracks)
+        kinds = dict.fromkeys(track[:2] for track in tracks)
+        self._groups = [_Tracks([t for t in tracks if t[:2] == kind]) for kind in kinds]
+
+    def applied(self, rest: Pose, time: float) -> Pose:
+        pose = {name: rows.copy() for name, rows in rest.items()}
+        for group in self._groups:
+            pose[group.property][group.rows] = group.at(time)
+        return pose
+
+
+class _Tracks:
+    """Of one property and one interpolation. Their keys lie end to end, for a single search."""
+
+    def __init__(self, tracks: Sequence[Track]) -> None:
+        self.property, self._interpolation = tracks[0][:2]
+        self.rows = [track.row for track in tracks]
+        self._durations = np.array([track.duration or 1.0 for track in tracks])
+        counts = np.array([len(track.times) for track in tracks])
+        self._last = counts.cumsum() - 1
+        self._first = self._last - counts + 1
+        self._times = np.concatenate([track.times for track in tracks], dtype="f8")
+        self._starts = np.arange(len(tracks)) * (np.ptp([0, *self._durations, *self._times]) + 1)
+        self._in_order = self._times + np.repeat(self._starts, counts)
+        self._values = np.concatenate([track.values for track in tracks], dtype="f8")
+
+    def at(self, time: float) -> Floats:
+        times = time % self._durations
+        # Keys are single floats, so one that is meant for this very frame may be a hair later.
+        before = np.searchsorted(self._in_order, times + self._starts + 1e-6, "right") - 1
+        before = before.clip(self._first, self._last)
+        if self._interpolation == "STEP":
+            return np.asarray(self._values[before])
+        after = np.minimum(before + 1, self._last)
+        gap = (self._times[after] - self._times[before])[:, None]
+        t = ((times - self._times[before])[:, None] / np.where(gap > 0, gap, 1)).clip(0, 1)
+        t *= gap > 0
+        if self._interpolation == "CUBICSPLINE":
+            a, out, into, b = (
+                self._values[n] for n in (3 * before + 1, 3 * before + 2, 3 * after, 3 * after + 1)
+            )
+            slopes = gap * t * (1 - t) * ((1 - t) * out - t * into)
+            return np.asarray(a + (b - a) * t * t * (3 - 2 * t) + slopes)
+        a, b = self._values[before], self._values[after]
+        return _slerp(a, b, t) if self.property == "rotation" else np.asarray(a + (b - a) * t)
+
+
+def _slerp(a: Floats, b: Floats, t: Floats) -> Floats:
+    """The short way round. The results are left for the caller to normalise."""
+    cosine = (a * b).sum(axis=1, keepdims=True)
+    angle = np.arccos(np.minimum(abs(cosine), 1)) + 1e-9
+    return np.asarray(a * np.sin((1 - t) * angle) + np.copysign(np.sin(t * angle), cosine) * b)

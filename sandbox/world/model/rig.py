@@ -1,0 +1,79 @@
+"""What moves the vertices of an animated model: a tree of joints, skins and morph targets."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from sandbox.world.arrays import Floats
+from sandbox.world.model.animation import Clip, Pose
+from sandbox.world.rows import with_offsets
+from sandbox.world.tree import Indices, Tree
+
+
+class Morph(NamedTuple):
+    vertices: slice
+    weights: slice  # rows of the pose
+    offsets: Floats  # vertices x 6 x targets: of the position, then of the normal
+
+
+@dataclass(frozen=True, eq=False)
+class Skeleton:
+    """A bone is a joint with a bind matrix, so one joint can serve several skins."""
+
+    tree: Tree  # of the joints, of which the first is the model itself
+    rest: Pose
+    fixed: Floats  # for each joint, a matrix that is applied before its pose
+    joints: Indices  # of each bone
+    inverse_binds: Floats
+
+    def bones(self, pose: Pose) -> Floats:
+        """Each one's matrix, from the space of the vertices as they are stored to the model's."""
+        matrices, tree = self.fixed @ local_matrices(pose), self.tree
+        matrices[tree.nested] @= tree.inherited(matrices[tree.holders], np.matmul)
+        return np.asarray(self.inverse_binds @ matrices[self.joints])
+
+
+@dataclass(frozen=True, eq=False)
+class Rig:
+    skeleton: Skeleton
+    clips: Mapping[str, Clip]
+    vertices: Floats  # as stored: the position, then the normal
+    bones: NDArray[Any]  # four for each vertex
+    weights: Floats
+    morphs: Sequence[Morph]
+
+    def pose(self, clip: str, time: float) -> Pose:
+        return self.clips[clip].applied(self.skeleton.rest, time)
+
+    def morphed(self, pose: Pose) -> Floats:
+        vertices = self.vertices.copy() if self.morphs else self.vertices
+        for morph in self.morphs:
+            vertices[morph.vertices] += morph.offsets @ pose["weights"][morph.weights, 0]
+        return vertices
+
+    def positions(self, pose: Pose, which: slice) -> Floats:
+        """Drawing does this on the GPU."""
+        matrices = blended(self.skeleton.bones(pose), self.bones[which], self.weights[which])
+        return transformed(self.morphed(pose)[which, :3], matrices)
+
+
+def blended(matrices: Floats, bones: NDArray[Any], weights: Floats) -> Floats:
+    """A matrix for each vertex."""
+    return np.asarray(sum(matrices[bones[:, n]] * weights[:, n, None, None] for n in range(4)))
+
+
+def transformed(points: Floats, matrices: Floats) -> Floats:
+    """By one matrix, or by one each."""
+    return np.asarray(np.einsum("...i,...ij", points, matrices[..., :3, :3]) + matrices[..., 3, :3])
+
+
+def local_matrices(pose: Pose) -> Floats:
+    lengths = np.linalg.norm(pose["rotation"], axis=1, keepdims=True)
+    quaternions = (pose["rotation"] / np.where(lengths > 0, lengths, 1))[:, None]
+    axes, identity = quaternions[..., :3], np.identity(3)
+    twice = 2 * np.cross(axes, identity)
+    turned = identity + quaternions[..., 3:] * twice + np.cross(axes, twice)
+    return with_offsets(turned * pose["scale"][:, :, None], pose["translation"])

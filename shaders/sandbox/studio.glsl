@@ -1,0 +1,41 @@
+// The light that glTF materials stand in: the sun, and a room for metal to mirror.
+#include "lighting.glsl"
+
+const float PI = 3.14159265;
+
+// A soft round lamp, as a mirror of that roughness shows it: wider, and as much dimmer.
+float lamp(vec3 direction, vec3 centre, float size, float blur) {
+    float width = size + blur;
+    return size / (size + 1.6 * blur) * smoothstep(1.0 - width, 1.0 - 0.6 * size, dot(direction, centre));
+}
+
+vec3 room(vec3 direction, float roughness) {
+    float blur = 1.2 * roughness * roughness;
+    float above = smoothstep(-0.02 - blur, 0.02 + blur, direction.y + 0.1);
+    vec3 sky = mix(vec3(0.36, 0.36, 0.38), vec3(0.2, 0.25, 0.34), max(direction.y, 0.0));
+    vec3 ground = mix(vec3(0.04), vec3(0.17, 0.15, 0.13), max(-direction.y, blur / 2.0));
+    vec3 lamps = vec3(3.0, 3.1, 3.3) * lamp(direction, vec3(-0.8, 0.36, 0.48), 0.05, blur)
+        + vec3(3.0, 2.7, 2.3) * lamp(direction, vec3(0.48, 0.36, -0.8), 0.04, blur)
+        + vec3(1.2) * lamp(direction, vec3(0.6, 0.0, 0.8), 0.08, blur);
+    return mix(ground, sky, above) + lamps;
+}
+
+// `open` is the share of the room's light that reaches the spot.
+vec3 shaded(vec3 base, float metallic, float roughness, float open, vec3 n, vec3 to_eye) {
+    vec3 head_on = mix(vec3(0.04), base, metallic);
+    vec3 diffuse = base * (1.0 - metallic) * 0.96;
+    float facing = clamp(dot(n, to_eye), 1e-3, 1.0);
+    vec3 mirrored = head_on + (max(vec3(1.0 - roughness), head_on) - head_on) * pow(1.0 - facing, 5.0);
+    vec3 ambient = diffuse * room(n, 1.0) + mirrored * room(reflect(-to_eye, n), roughness);
+
+    // The sun, by the GGX distribution with height-correlated masking.
+    vec3 halfway = normalize(SUN + to_eye);
+    float sunlit = max(dot(n, SUN), 0.0), aligned = max(dot(n, halfway), 0.0);
+    float a2 = pow(max(roughness, 0.08), 4.0);
+    float spread = aligned * aligned * (a2 - 1.0) + 1.0;
+    float visible = 0.5 / (sunlit * sqrt(mix(facing * facing, 1.0, a2))
+        + facing * sqrt(mix(sunlit * sunlit, 1.0, a2)));
+    vec3 fresnel = mix(head_on, vec3(1.0), pow(clamp(1.0 - dot(halfway, to_eye), 0.0, 1.0), 5.0));
+    vec3 sun = diffuse / PI + fresnel * visible * a2 / (PI * spread * spread);
+    return open * ambient + vec3(2.0, 1.9, 1.7) * sunlit * sun;
+}

@@ -1,0 +1,283 @@
+"""glTF against its specification, on files that are made here."""
+
+import base64
+import io
+import json
+from pathlib import Path
+
+import numpy as np
+import pytest
+from PIL import Image
+from pytest import approx
+
+from sandbox import Scene, Session, load_model
+from sandbox.errors import InputError
+from sandbox.sources import active_sources
+from tests.support import rendered
+
+SQUARE = [(-1, -1, 0), (1, -1, 0), (1, 1, 0), (-1, 1, 0)]
+UVS = [(0, 1), (1, 1), (1, 0), (0, 0)]
+UNLIT = {"extensions": {"KHR_materials_unlit": {}}}
+RED, GREEN, BLUE, BLACK = [255, 0, 0], [0, 255, 0], [0, 0, 255], [0, 0, 0]
+TURN = 0.5**0.5
+
+
+@pytest.fixture(autouse=True)
+def no_running_scene():
+    active_sources.set(None)
+
+
+def uri(data):
+    return "data:;base64," + base64.b64encode(data).decode()
+
+
+class Model(dict):
+    """One square on one node, to build on."""
+
+    def __init__(self, material=UNLIT, **attributes):
+        super().__init__(asset={"version": "2.0"}, materials=[dict(material)], nodes=[{"mesh": 0}])
+        given = {"POSITION": SQUARE, "TEXCOORD_0": UVS} | attributes
+        numbers = {name: self.accessor(rows) for name, rows in given.items()}
+        self.primitive = {"attributes": numbers, "mode": 6, "material": 0}
+        self["meshes"], self.material = [{"primitives": [self.primitive]}], self["materials"][0]
+
+    def add(self, kind, entry):
+        self.setdefault(kind, []).append(entry)
+        return len(self[kind]) - 1
+
+    def view(self, rows):
+        buffer = self.add("buffers", {"uri": uri(rows.tobytes()), "byteLength": rows.nbytes})
+        return self.add("bufferViews", {"buffer": buffer, "byteLength": rows.nbytes})
+
+    def accessor(self, rows, **more):
+        rows = rows if isinstance(rows, np.ndarray) else np.array(rows, "f4")
+        kind = {1: "SCALAR", 16: "MAT4"}.get(rows[0].size, f"VEC{rows[0].size}")
+        component = {1: 5121, 2: 5123, 4: 5126}[rows.itemsize]
+        entry = {"count": len(rows), "type": kind, "componentType": component}
+        return self.add("accessors", entry | {"bufferView": self.view(rows)} | more)
+
+    def texture(self, pixels, **sampler):
+        Image.fromarray(np.array(pixels, "u1")).save(png := io.BytesIO(), "png")
+        source = self.add("images", {"uri": uri(png.getvalue())})
+        number = self.add("samplers", {"magFilter": 9728} | sampler)
+        return {"index": self.add("textures", {"source": source, "sampler": number})}
+
+    def paint(self, pixels, info=(), **sampler):
+        texture = self.texture(pixels, **sampler) | dict(info)
+        self.material["pbrMetallicRoughness"] = {"baseColorTexture": texture}
+        return self
+
+    def animate(self, node, path, values, interpolation="LINEAR", times=(0, 2), name=None):
+        sampler = {"input": self.accessor(times), "output": self.accessor(values)}
+        channels = [{"sampler": 0, "target": {"node": node, "path": path}}]
+        samplers = [sampler | {"interpolation": interpolation}]
+        self.add("animations", {"name": name, "channels": channels, "samplers": samplers})
+        return self
+
+    def save(self):
+        Path("m.gltf").write_text(json.dumps(self))
+        return Path("m.gltf").absolute()
+
+    def session(self, is_hdr=False, **options):
+        """The square fills the middle half of a picture 80 wide, and a unit is 20 pixels."""
+        path = self.save()
+
+        class Flat(Scene):
+            background, hdr = (0, 0, 0), is_hdr
+
+            def setup(self):
+                self.camera.position, self.camera.height = (0, 0, 9), 4
+                self.node = self.add(load_model(path), **options)
+
+        return Session(Flat, size=(80, 80), quality="medium")
+
+    def picture(self, at=0, **options):
+        with self.session(**options) as session:
+            session.seek(at)
+            return np.asarray(session.picture())[..., :3].astype(int)
+
+    def stripes(self, **options):
+        return self.picture(**options)[40, 25:60:10].tolist()
+
+
+def box(picture):
+    """Left, bottom, right and top of what is drawn, in units."""
+    rows, columns = np.nonzero(picture.any(axis=2))
+    edges = columns.min() - 40, 39 - rows.max(), columns.max() - 39, 40 - rows.min()
+    return approx([edge / 20 for edge in edges], abs=0.051)
+
+
+@pytest.mark.parametrize(
+    ("mode", "expected"),
+    [
+        ({}, [RED, RED, GREEN, GREEN]),
+        ({"alphaMode": "MASK"}, [BLACK, BLACK, GREEN, GREEN]),
+        ({"alphaMode": "MASK", "alphaCutoff": 0.1}, [RED, RED, GREEN, GREEN]),
+        ({"alphaMode": "BLEND"}, [[51, 0, 0]] * 2 + [[0, 204, 0]] * 2),
+    ],
+)
+def test_alpha_modes(mode, expected):
+    assert Model(UNLIT | mode).paint([[[*RED, 51], [*GREEN, 204]]]).stripes() == expected
+
+
+@pytest.mark.parametrize("shader", [None, "unlit.frag"])
+@pytest.mark.parametrize(
+    ("wrap", "beyond"), [(10497, [RED, GREEN]), (33071, [GREEN, GREEN]), (33648, [GREEN, RED])]
+)
+def test_samplers_and_texture_transforms(wrap, beyond, shader):
+    twice = {"extensions": {"KHR_texture_transform": {"scale": [2, 1]}}}
+    model = Model().paint([[RED, GREEN]], twice, wrapS=wrap)
+    assert model.stripes(shader=shader) == [RED, GREEN, *beyond]
+
+
+def test_each_map_has_its_own_coordinates():
+    model = Model({}, TEXCOORD_1=[(0.25, 0.25)] * 4).paint([[BLACK]])
+    turned = {"KHR_texture_transform": {"rotation": np.pi / 2, "offset": [0, 0.5], "texCoord": 1}}
+    glow = model.texture([[GREEN, RED], [BLUE, BLUE]]) | {"extensions": turned}
+    model.material |= {"emissiveFactor": [0.5] * 3, "emissiveTexture": glow}
+    assert model.stripes() == [approx([0, 188, 0], abs=3)] * 4
+
+
+def test_colours_are_multiplied_and_blended_as_light_at_full_precision():
+    painted = np.array([(0, 131, 65535), (65535, 131, 65535)], "u2")[[0, 1, 1, 0]]
+    model = Model(COLOR_0=painted).paint([[[255, 255, 188]]])
+    model.material["pbrMetallicRoughness"]["baseColorFactor"] = [1, 1, 0.5, 0.3]
+    assert model.picture()[40, 40].tolist() == approx([190, 7, 137], abs=1)
+
+
+def test_one_side_is_drawn_unless_it_is_double_sided_and_a_mirror_keeps_it():
+    for material, scale, is_seen in (
+        ({}, [1, 1, -1], False),
+        ({}, [-1, 1, 1], True),
+        ({"doubleSided": True}, [1, 1, -1], True),
+    ):
+        model = Model(UNLIT | material)
+        model["nodes"][0]["scale"] = scale
+        assert model.picture().any() == is_seen
+
+
+def test_lines_and_points_beside_triangles():
+    model = Model()
+    for mode, places in (3, [(-1.5, -1, 0), (-1.5, 1, 0)]), (0, [(1.5, 0, 0)]):
+        attributes = {"POSITION": model.accessor(places)}
+        model["meshes"][0]["primitives"].append({"attributes": attributes, "mode": mode})
+    drawn = model.picture().any(axis=2)
+    assert (drawn[:, :15].sum(), drawn[:, 15:65].sum(), drawn[:, 65:].sum()) == (40, 1600, 9)
+
+
+def test_metal_mirrors_its_room_in_its_own_colour_and_maps_shape_the_light():
+    bulge = [(x * 0.9, y * 0.9, 0.6) for x, y, _ in SQUARE]
+
+    def seen(metallic, roughness, normals=bulge, **maps):
+        pbr = {"baseColorFactor": [0.5, 0.2, 0, 1], "metallicFactor": metallic}
+        model = Model(
+            {"pbrMetallicRoughness": pbr | {"roughnessFactor": roughness}}, NORMAL=normals
+        )
+        model.material |= {name: model.texture([[texel]]) for name, texel in maps.items()}
+        return model.picture()[21:59, 21:59]
+
+    metal, matte, plastic = seen(1, 0.2), seen(1, 1), seen(0, 0.2)
+    assert metal[19, 19, 2] < 3 < 20 < plastic[19, 19, 2]
+    assert abs(np.diff(metal, axis=0)).max() > 4 * abs(np.diff(matte, axis=0)).max()
+    assert seen(0, 1, occlusionTexture=BLACK).mean() < 0.9 * seen(0, 1).mean()
+    bumped = seen(0, 1, [(0, 0, 1)] * 4, normalTexture=[51, 204, 194])
+    assert abs(bumped - seen(0, 1, [(-0.6, 0.6, 0.52)] * 4)).max() <= 2
+
+
+@pytest.mark.parametrize(
+    ("path", "values", "interpolation", "expected"),
+    [
+        ("translation", [(0, 0, 0), (2, 0, 0)], "LINEAR", [-0.5, -1, 1.5, 1]),
+        ("translation", [(0, 1, 0), (2, 0, 0)], "STEP", [-1, 0, 1, 2]),
+        ("scale", [(1, 1, 1), (3, 1, 1)], "LINEAR", [-1.5, -1, 1.5, 1]),
+        ("rotation", [(0, 0, 0, 1), (0, -0.866, 0, 0.5)], "LINEAR", [-0.866, -1, 0.866, 1]),
+        ("rotation", [(0, 0, 0, 1), (0, 0.866, 0, -0.5)], "LINEAR", [-0.866, -1, 0.866, 1]),
+        # At a quarter, the end weighs 5/32 and the first slope 9/64 of the two seconds.
+        ("translation", np.float32([0, 0, 2, 0, 1.6, 0])[:, None] * np.float32([1, 0, 0]),
+         "CUBICSPLINE", [-0.1875, -1, 1.8125, 1]),
+    ],
+)  # fmt: skip
+def test_nodes_move_by_their_keys_and_start_again(path, values, interpolation, expected):
+    model = Model().animate(0, path, values, interpolation)
+    assert expected == box(model.picture(2.5, clip="clip 1"))
+
+
+def test_clips_follow_scene_time_and_each_node_has_its_own():
+    model = Model().animate(0, "translation", [(0, 0, 0), (2, 0, 0)], name="slide")
+    with model.session(clip="slide", time_scale=0.25, scale=0.5) as session:
+        scene = session.scene
+        assert scene.node.mesh.clips == {"slide": 2}
+        scene.add(scene.node.mesh, scale=0.5)
+        for seconds in 6, 2, 4:
+            session.seek(seconds)
+            assert [-0.5, -0.5, 0.5 + seconds / 8, 0.5] == box(
+                np.asarray(session.picture())[..., :3]
+            )
+        with pytest.raises(ValueError, match=r"no clip 'walk'.*slide"):
+            scene.node.clip = "walk"
+
+
+@pytest.mark.parametrize("shader", [None, "unlit.frag"])
+def test_skin_follows_its_joints_and_not_its_node(shader):
+    joints = np.array([(0, 1, 0, 0)] * 4, "u1")
+    model = Model(JOINTS_0=joints, WEIGHTS_0=[(1, 0, 0, 0)] * 2 + [(0.5, 0.5, 0, 0)] * 2)
+    model["nodes"] = [
+        {"mesh": 0, "skin": 0, "translation": [9, 0, 0]},
+        {"children": [2], "rotation": [0, 0, TURN, TURN]},
+        {"translation": [0, 1, 0]},
+    ]
+    binds = np.tile(np.identity(4, "f4"), (2, 1, 1))
+    binds[1, 3, 1] = -1
+    model["skins"] = [{"joints": [1, 2], "inverseBindMatrices": model.accessor(binds)}]
+    model.animate(2, "translation", [(0, 1, 0), (0, 3, 0)])
+    assert load_model(model.save()).bounds[:, :2] == approx(np.array([(-1, -1), (1, 1)]))
+    assert box(model.picture(1, clip="clip 1", shader=shader)) == [-1.5, -1, 1, 1]
+
+
+def test_morph_targets_with_sparse_offsets():
+    model = Model()
+    sparse = {
+        "count": 2,
+        "indices": {"bufferView": model.view(np.array([1, 2], "u1")), "componentType": 5121},
+        "values": {"bufferView": model.view(np.array([(1, 0, 0)] * 2, "f4"))},
+    }
+    offsets = model.accessor(SQUARE, bufferView=None, sparse=sparse)
+    model.primitive["targets"], model["nodes"][0]["weights"] = [{"POSITION": offsets}], [0.25]
+    model.animate(0, "weights", [0, 1])
+    assert box(model.picture()) == [-1, -1, 1.25, 1]
+    assert box(model.picture(1.5, clip="clip 1")) == [-1, -1, 1.75, 1]
+
+
+def test_the_viewer_plays_the_first_clip_and_the_clip_is_a_parameter():
+    model = Model().animate(0, "scale", [(1, 1, 1), (1, 3, 1)], name="tall")
+    path = model.animate(0, "scale", [(1, 1, 1), (3, 1, 1)], name="wide").save()
+    assert (rendered(path, 0) != rendered(path, 1)).any()
+    assert (rendered(path, 1) == rendered(path, 1, clip="tall")).all()
+    assert (rendered(path, 1) != rendered(path, 1, clip="wide")).any()
+    assert (rendered(path, 0, clip="rest pose") == rendered(path, 1, clip="rest pose")).all()
+
+
+def test_instances_are_drawn_and_other_extensions_are_named(caplog):
+    model = Model()
+    copies = {"attributes": {"TRANSLATION": model.accessor([(-0.5, 0, 0), (1, 0, 0)])}}
+    model["nodes"][0]["extensions"] = {"EXT_mesh_gpu_instancing": copies}
+    model["extensionsUsed"] = ["EXT_mesh_gpu_instancing", "KHR_materials_sheen"]
+    assert box(model.picture()) == [-1.5, -1, 2, 1]
+    assert "is drawn without KHR_materials_sheen\n" in caplog.text
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        ({"asset": {"version": "1.0"}}, "is glTF 1"),
+        ({"nodes": [{"children": [1]}, {"children": [0], "mesh": 0}]}, "its own ancestor"),
+        ({"nodes": [{"mesh": 7}]}, "refers to something that it lacks"),
+        ({"nodes": []}, "nothing to draw"),
+        ({"buffers": [{"uri": "gone.bin", "byteLength": 9}]}, "needs gone.bin"),
+        ({"accessors": [{"count": 10**9, "type": "VEC3", "componentType": 5126}]}, "the limit"),
+    ],
+)
+def test_refusals_name_the_cause(change, message):
+    (model := Model()).update(change)
+    with pytest.raises(InputError, match=message):
+        load_model(model.save())
