@@ -19,7 +19,7 @@ class Breakout(Scene):
             self.add(cube(), (x, 0, 0), scale=(0.2, 0.4, 9.2), color=(0.32, 0.38, 0.55))
         self.add(cube(), (0, 0, BACK - 0.3), scale=(8.8, 0.4, 0.2), color=(0.32, 0.38, 0.55))
         self.paddle = self.add(cube(), (0, 0, FRONT + 0.3), scale=(1.6, 0.3, 0.3))
-        self.ball = self.add(sphere(0.17), (0, 0, 2), color=(2.2, 2.1, 1.8))
+        self.ball = self.add(sphere(0.22), (0, 0, 2), color=(2.2, 2.1, 1.8))
         self.heading = np.array([0.5, 0, -0.87])
         self.points, self.lives, self.is_played = 0, 3, False
         self.last_mouse: tuple[float, float] | None = None

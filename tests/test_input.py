@@ -1,4 +1,4 @@
-from sandbox.input.events import Button, InputQueue, Key, Move, Wheel, pressed_key
+from sandbox.input.events import Button, InputQueue, Key, Move, Typed, Wheel, pressed_key
 from sandbox.input.state import InputState
 
 
@@ -20,6 +20,6 @@ def test_click_inside_one_frame_is_not_lost():
 
 def test_only_some_keys_act_again_while_held(play, scene):
     player = play(scene("count = Param(0, step=1)"))
-    player.display.input.extend(Key(0, name, "repeat") for name in ("=", "=", "space"))
+    player.display.input.extend([*[Typed(0, "=", "=", repeat=True)] * 2, Key(0, "space", "repeat")])
     player.frames()
     assert (player.scene.count, player.host.time.paused) == (2, False)

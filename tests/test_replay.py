@@ -81,7 +81,7 @@ def test_a_replay_reaches_the_same_state_and_picture_in_every_command(recorded, 
         for seconds in 1e3, 0.5, 1e3:
             session.seek(seconds)
             last = np.asarray(session.picture())
-        assert (last == picture).all()
+        assert (last == picture).all() and f"total {float(session.scene.total)!r}" == total
 
 
 def test_a_played_run_becomes_a_video_a_benchmark_a_comparison_and_a_profile(recorded):

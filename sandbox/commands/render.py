@@ -73,14 +73,13 @@ def pictures(
         schedule = start_at(
             host, display, settings, at, 1 / fps, lambda n: progress(n * unseen / whole)
         )
-        replay, frames = (
-            isinstance(schedule, Replay) and schedule,
-            FrameLoop(runtime, schedule).frames(),
-        )
+        frames = FrameLoop(runtime, schedule).frames()
         for number in range(count):
-            if not number or (replay and replay.play_to(at + number / fps)):
-                host.draw()
-            elif not replay:
+            if isinstance(schedule, Replay):
+                schedule.play_to(at + number / fps)
+            elif number:
                 next(frames)
+            if not host.is_drawn:
+                host.draw()
             progress((unseen + number + 1) / whole)
             yield display.read()

@@ -1,7 +1,6 @@
 """A scene under a program's control: for tests, scripts and notebooks."""
 
 import io
-import math
 import tempfile
 import threading
 from collections.abc import Iterator
@@ -58,7 +57,6 @@ class Session:
             )
             self._host = host = self._runtime.host
             self._replay = Replay(host, display, settings) if settings.replay else None
-            self._is_drawn = False
             self._closer: ExitStack | None = stack
             self.seek(0)
             self._closer = stack.pop_all()
@@ -81,7 +79,7 @@ class Session:
         check_range("frames", frames, 0)
         with self._active():
             for _ in self._loop().frames(frames) if frames else ():
-                self._is_drawn = True
+                pass
 
     def seek(self, seconds: float) -> None:
         """Go to that time, earlier or later. It is the scene's, or that of the replay."""
@@ -91,18 +89,16 @@ class Session:
             if replay:
                 if replay.played and seconds < replay.time:
                     replay.rewind()
-                self._is_drawn &= not replay.play_to(seconds)
+                replay.play_to(seconds)
                 return
             if host.has_state and seconds < host.time.elapsed - 1e-9:
                 host.rewind()
-            self._is_drawn &= math.isclose(seconds, host.time.elapsed)
             host.seek_to(seconds)
 
     def picture(self) -> Image.Image:
         with self._active():
-            if not (self._is_drawn and self._host.scene.feedback):  # It would build on itself.
+            if not (self._host.is_drawn and self._host.scene.feedback):  # It would build on itself.
                 self._host.draw()
-            self._is_drawn = True
             return self._runtime.display.read()
 
     def measure(self, seconds: float = 1.0) -> Figures:
@@ -115,7 +111,7 @@ class Session:
         display, _, profiler, meter, _ = self._runtime
         hitches = HitchWatch(meter, draws_on_cpu(display.ctx))
         with self._active(), tempfile.TemporaryDirectory() as folder:
-            if not self._is_drawn:
+            if not self._host.is_drawn:
                 self.picture()  # The first frame compiles shaders.
             path, profiler.detailed = Path(folder, "session.csv"), True
             capture = CaptureWriter(path, describe_run(self._runtime, self._settings))

@@ -18,7 +18,7 @@ class Framebuffer(moderngl.Framebuffer):
     """moderngl's, with textures that stay the same objects when its size changes."""
 
     name: str | None  # of its row in the HUD
-    _format: TargetFormat
+    format: TargetFormat
 
     @classmethod
     def create(cls, ctx: moderngl.Context, size: Size, dtype: str, colors: int) -> Self:
@@ -31,7 +31,7 @@ class Framebuffer(moderngl.Framebuffer):
         target = make_target(ctx, wanted)
         target.__class__ = cls
         assert isinstance(target, cls)
-        target.name, target._format = None, wanted
+        target.name, target.format = None, wanted
         return target
 
     @property
@@ -51,8 +51,8 @@ class Framebuffer(moderngl.Framebuffer):
         if (size := _checked(self.ctx, size)) == self.size:
             return
         with doing("making framebuffers"):
-            self._format = self._format._replace(size=size)
-            fresh, bound = make_target(self.ctx, self._format), self.ctx.fbo
+            self.format = self.format._replace(size=size)
+            fresh, bound = make_target(self.ctx, self.format), self.ctx.fbo
             for old, new in zip(self.colors, fresh.color_attachments, strict=True):
                 copy_color(self.ctx.framebuffer(new), self.ctx.framebuffer(old), size, self.size)
                 for setting in _KEPT_SETTINGS:

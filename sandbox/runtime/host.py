@@ -70,6 +70,7 @@ class SceneHost:
         self.held: str | None = None  # why the hooks are not being called
         self.aspect: float | None = None  # in place of the screen's
         self.is_replaying = False
+        self.is_drawn = True  # since it last moved on
         self.calls: list[Call] | None = None  # While recording: all that has reached the scene.
         self._history = History()
         self._noted: tuple[Size, int] | None = None
@@ -81,7 +82,7 @@ class SceneHost:
         self.renderer = Renderer(display.ctx, display.screen, profiler)
         self.levels = self.renderer.levels  # those that this GPU has
         self.quality = _nearest_level(quality, self.levels)  # for the next frame
-        self._random_states = random.getstate(), np.random.get_state()
+        self.first_random_states = random.getstate(), np.random.get_state()
         self._take(file, self._set_up(file))
 
     @property
@@ -111,7 +112,7 @@ class SceneHost:
     def _advance(self, steps: Iterable[float], is_new: bool) -> int:
         scene, stage, time, updates = self.scene, self.stage, self.time, 0
         self.fixed_steps.dropped, self.step, self._started = 0, 0.0, True
-        self.size, changed = self._display.size, None
+        self.size, changed, self.is_drawn = self._display.size, None, False
         if self.input.changed:
             self.input.changed, changed = False, self.input.snapshot()
         if stage.date is not None and self._mode == "live" and not self.is_replaying:
@@ -146,7 +147,7 @@ class SceneHost:
         return updates
 
     def draw(self) -> None:
-        ctx = self._display.ctx
+        ctx, self.is_drawn = self._display.ctx, True
         self._profiler.timer.start_drawing()
         try:
             self._painter.run(self.passes())
@@ -220,8 +221,8 @@ class SceneHost:
 
     def rewind(self, keep_camera: bool = True) -> None:
         """Set the scene up as it first was. Its history stays, to be gone through again."""
-        random.setstate(self._random_states[0])
-        np.random.set_state(self._random_states[1])
+        random.setstate(self.first_random_states[0])
+        np.random.set_state(self.first_random_states[1])
         self.input.restore(NO_INPUT if self.is_replaying else self.input.snapshot())
         self._replace(self.file, 0.0, keep_camera)
         self._history.place = 0
@@ -308,7 +309,7 @@ class SceneHost:
         self._replace(file or self.file, self.time.elapsed * keep_place, keep_place)
         self._record("set up", keep_place, False)
         if not keep_place:
-            self._history, self._random_states, self.input.changed = History(), states, True
+            self._history, self.first_random_states, self.input.changed = History(), states, True
 
     def _replace(self, file: SceneFile, start: float, keep_camera: bool) -> None:
         elapsed, self.time.elapsed = self.time.elapsed, start

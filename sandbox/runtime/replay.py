@@ -83,6 +83,7 @@ class Replay:
         self._settings = settings
         self._params = dict(host.file.chosen)
         self._quality = host.quality
+        self._random_states = host.first_random_states
         host.is_replaying = True
         self._follow_size(*self.recording.header.size)
 
@@ -117,29 +118,31 @@ class Replay:
             self._make(call)
         return self._steps(updates)
 
-    def play_to(self, seconds: float, progress: Progress = lambda share: None) -> bool:
-        """Up to the last frame by that time, which is left for the caller to draw. False if that
-        is the frame that it was at.
-        """
-        first, scene = self.played, self._host.scene
-        count = self.frames_by(seconds) - first
+    def play_to(self, seconds: float, progress: Progress = lambda share: None) -> None:
+        """Up to the last frame by that time, which is left for the caller to draw."""
+        count = self.frames_by(seconds) - self.played
         for done in range(count):
-            # A hook that draws may keep state too.
-            if done and (
-                scene.feedback or overrides(scene, "draw") or overrides(scene, "before_draw")
-            ):
-                self._host.draw()
+            self._draw_skipped()
             self._host.advance(self.steps())
             progress((done + 1) / count)
-        return count > 0
 
     def rewind(self) -> None:
         host = self._host
         host.file.chosen.clear()
         host.file.chosen.update(self._params)
         host.quality, self.played = self._quality, 0
+        host.first_random_states = self._random_states  # A restart has replaced them.
         self._follow_size(*self.recording.header.size)
         host.rewind(keep_camera=False)
+
+    def _draw_skipped(self) -> None:
+        """A hook that draws may keep state too."""
+        host, scene = self._host, self._host.scene
+        may_have_state = (
+            scene.feedback or overrides(scene, "draw") or overrides(scene, "before_draw")
+        )
+        if self.played and may_have_state and not host.is_drawn:
+            host.draw()
 
     def _steps(self, updates: list[Update]) -> Iterator[float]:
         time = self._host.time
