@@ -27,14 +27,47 @@ def _bare_xvfb():
 
 
 @contextmanager
-def xvfb():
-    with _bare_xvfb() as env, _background("openbox", env=env):
+def _managed(env):
+    with _background("openbox", env=env):
         ask = ("xdotool", "get_desktop")
         eventually(
             lambda: not subprocess.run(ask, env=env, capture_output=True).returncode,
             lambda: "openbox",
         )
         yield env
+
+
+@contextmanager
+def xvfb():
+    with _bare_xvfb() as env, _managed(env):
+        yield env
+
+
+@contextmanager
+def two_monitors():
+    """1024x768 at 60 Hz, and to its right 800x600 at 100 Hz, which also has 640x480 at 75."""
+    with tempfile.TemporaryDirectory() as folder:
+        Path(folder, "xorg.conf").write_text(
+            'Section "Device"\nIdentifier "d"\nDriver "dummy"\nVideoRam 64000\nEndSection\n'
+        )
+        command = "Xorg", "-displayfd", "1", "-noreset", "-config", f"{folder}/xorg.conf"
+        with _background(*command, "-logfile", f"{folder}/log", stdout=subprocess.PIPE) as server:
+            env = {**os.environ, "DISPLAY": f":{int(server.stdout.readline())}"}
+            for output, width, height, rate in (
+                (0, 1024, 768, 60),
+                (1, 640, 480, 75),
+                (1, 800, 600, 100),
+            ):
+                name, clock = f"mode{rate}", 1200 * 800 * rate / 1e6
+                for step in (
+                    f"--newmode {name} {clock} {width} 1100 1150 1200 {height} 780 790 800",
+                    f"--addmode DUMMY{output} {name}",
+                    f"--output DUMMY{output} --mode {name} --pos {1024 * output}x0",
+                ):
+                    subprocess.run(["xrandr", *step.split()], env=env, check=True)
+            subprocess.run(["xrandr"], env=env, capture_output=True)  # Now it finds the second.
+            with _managed(env):
+                yield env
 
 
 @contextmanager

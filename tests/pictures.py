@@ -1,16 +1,17 @@
 """Draws docs/images again, from real runs: python -m tests.pictures [KIND [SCENE...]]"""
 
+import re
 import subprocess
 import sys
 import tempfile
 import time
 from pathlib import Path
 
-from PIL import Image, ImageDraw, ImageFont
+from PIL import Image, ImageDraw, ImageFont, ImageGrab
 
 from sandbox import bundled
 from sandbox.world.quality import BY_NAME
-from tests.desktop import Session, weston, xvfb
+from tests.desktop import Session, xvfb
 from tests.support import ROOT, chromium, cli
 
 IMAGES = ROOT / "docs" / "images"
@@ -37,10 +38,47 @@ def levels(folder):
     sheet.save(IMAGES / "levels.png", optimize=True)
 
 
-def hud(folder):
-    options = "--size", "960x540", "--duration", 6.3, "--screenshot", IMAGES / "hud.png"
-    with weston() as env, Session(["spinning_cube", *options, "--quality", "ultra"], env) as app:
-        app.finish(key=None)
+GAME = """
+from sandbox import Scene, Spin, cube
+
+
+def find_path(side):
+    queue, seen = [(0, 0)], set()
+    for x, y in queue:
+        for step in (x + 1, y), (x, y + 1):
+            if max(step) < side and step not in seen:
+                seen.add(step)
+                queue.append(step)
+
+
+class Game(Scene):
+    def setup(self):
+        self.add(cube(), (0.75, 0, 0), texture="checker", spin=Spin((1, 2, 0), 70))
+
+    def update(self, dt):
+        if "f" in self.pressed:
+            find_path(220)
+"""
+
+
+def hitch(folder):
+    """The window, grabbed from outside while a key sets off a slow function."""
+    (folder / "game.py").write_text(GAME.lstrip())
+    options = "--size", "800x450", "--quality", "medium", "--no-vsync", "--fps", 60
+    with xvfb() as env, Session(["game.py", *options], env, folder) as app:
+        found = subprocess.check_output(["xwininfo", "-id", app.ready().id], env=env, text=True)
+        x, y = map(int, re.findall(r"Absolute upper-left .:\s+(\d+)", found))
+        time.sleep(2)
+        frames, start = [], time.monotonic()
+        for number in range(60):
+            if number in (14, 36):
+                app.press("f")
+            time.sleep(max(0, start + number / 10 - time.monotonic()))
+            frames.append(ImageGrab.grab((x, y, x + 800, y + 450), xdisplay=env["DISPLAY"]))
+        print(app.finish())
+    colors = frames[-1].quantize(128, Image.Quantize.FASTOCTREE)
+    first, *rest = (frame.quantize(palette=colors, dither=Image.Dither.NONE) for frame in frames)
+    first.save(IMAGES / "hitch.gif", save_all=True, append_images=rest, duration=100, loop=0)
 
 
 def panel(folder):
@@ -80,7 +118,7 @@ def governor(folder):
 
 
 if __name__ == "__main__":
-    for draw in gallery, levels, hud, panel, heat, governor:
+    for draw in gallery, levels, hitch, panel, heat, governor:
         if sys.argv[1:] and draw.__name__ not in sys.argv:
             continue
         with tempfile.TemporaryDirectory() as scratch:

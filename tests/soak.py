@@ -1,8 +1,9 @@
-"""Long runs: random abuse in a real window, and a million captured frames.
+"""Long runs: random abuse in a real window, a replay of it, two monitors and a million frames.
 
 python -m tests.soak [SECONDS]
 
-It fails on a crash, a hang, a GL error, a lost row or memory that keeps growing.
+The monitors need the Debian package xserver-xorg-video-dummy. It fails on a crash, a hang, a GL error, a lost row or
+memory that keeps growing.
 """
 
 import random
@@ -16,12 +17,12 @@ from statistics import median
 from typing import NamedTuple
 
 from benchmarks.harness import SANDBOX, print_table
-from tests.desktop import Session, weston, xvfb
-from tests.support import flat, read_capture_rows
+from tests.desktop import Session, two_monitors, weston, xvfb
+from tests.support import cli, flat, read_capture_rows
 
 _KEYS = (
     *("v", "q", "q", "g", "l", "p", "h", "F1", "F11", "space", "period", "r", "Tab", "minus"),
-    *("equal", "bracketleft", "bracketright", "Left", "Up", "F12"),
+    *("equal", "bracketleft", "bracketright", "Left", "Up", "F12", "F2", "F2", "F3", "comma"),
 )
 SCENE = """
 import numpy as np
@@ -33,7 +34,12 @@ class Soaked(Scene):
         self.add(cube(), texture="checker", spin=Spin())
         self.add_many(cube(0.1), self.rng.normal(size=(self.count, 3)), shader="own.frag")
         self.post("sandbox/copy.frag")
-        self.own = self.ctx.simple_framebuffer((256, 256))
+        self.own, self.mirror = self.ctx.simple_framebuffer((256, 256)), self.framebuffer()
+        self.total = 0.0
+    def fixed_update(self, dt):
+        self.total += dt + len(self.keys)
+    def before_draw(self):
+        self.draw_nodes(self.mirror)
     def draw(self):
         with self.timed("check"):
             if (error := self.ctx.error) != "GL_NO_ERROR":
@@ -64,7 +70,8 @@ def abuse(display, seconds):
         good = {scene: SCENE, Path(folder, "own.frag"): flat("1, 0.5, 0")}
         for path, text in good.items():
             path.write_text(text)
-        with Session([scene, "--size", "640x480", "--capture", "c.csv"], env, folder) as app:
+        options = "--size", "640x480", "--capture", "c.csv", "--record", "r.jsonl"
+        with Session([scene, *options], env, folder) as app:
             time.sleep(3)
             end = time.monotonic() + seconds
             while time.monotonic() < end and app.process.poll() is None:
@@ -79,6 +86,9 @@ def abuse(display, seconds):
             sizes = len(read_capture_rows(Path(folder, "c.csv")).groupby(["width", "height"]))
             problems = sum(app.output.count(sign) for sign in ("Traceback", "GL_INVALID", "GL_OUT"))
             reloads = app.output.count("reloaded")
+        scene.write_text(SCENE), Path(folder, "own.frag").write_text(flat("1, 0.5, 0"))
+        replay = cli("render", scene, "--replay", "r.jsonl", "-o", "end.png", cwd=folder)
+        problems += "GL_" in replay.stdout
     quarter = len(memory) // 4
     quarters = [round(median(memory[n * quarter :][:quarter])) for n in range(4)]
     return Abuse(display.__name__, actions, reloads, sizes, not alive, problems, quarters)
@@ -86,7 +96,7 @@ def abuse(display, seconds):
 
 def _act(app, rng, good):
     window = app.xdotool("search", "--name", "^soaked")
-    match rng.choice(["key"] * 6 + ["save", "save", "resize", "hide", "drag"]):
+    match rng.choice(["key"] * 6 + ["save", "save", "resize", "hide", "drag", "panel", "panel"]):
         case "save":
             path = rng.choice(list(good))
             path.write_text(good[path] + rng.choice(["", "\n", "\n\n", "broken("]))
@@ -100,9 +110,33 @@ def _act(app, rng, good):
             app.xdotool("mousemove", *end, "sleep", 0.1, "mouseup", 3, "keyup", "super")
         case "drag":
             app.xdotool("mousemove", rng.randrange(400, 900), rng.randrange(300, 600), "click", 4)
+        case "panel":  # A drag where it would be, which may scrub, set a value or pick a buffer.
+            inside = ("--window", window) if window else ()
+            x, y = (
+                rng.randrange(360, 640 if window else 1000),
+                rng.randrange(480 if window else 700),
+            )
+            app.xdotool("mousemove", *inside, x, y, "sleep", 0.1, "mousedown", 1, "sleep", 0.1)
+            app.xdotool(
+                "mousemove_relative", "--", rng.randrange(-90, 90), 0, "sleep", 0.1, "mouseup", 1
+            )
         case _:
             app.press(rng.choice(_KEYS))
     time.sleep(rng.uniform(0, 0.2))
+
+
+def monitors():
+    """The limiter's rate and the size, as a window goes to the second monitor and back."""
+    options = "--size", "320x240", "--quality", "medium", "--capture", "c.csv"
+    with two_monitors() as env, tempfile.TemporaryDirectory() as folder:
+        with Session(["spinning_cube", *options], env, folder) as app:
+            there, back = (("windowmove", app.ready().id, x, 100) for x in (1200, 100))
+            for step in there, ("key", "F11"), ("key", "F11"), back:
+                app.xdotool("sleep", 2, *step, "sleep", 1)
+            time.sleep(2)
+            app.finish()
+        rows = read_capture_rows(Path(folder, "c.csv"))[["width", "fps_cap"]].dropna()
+    return rows[(rows.diff() != 0).any(axis=1)].to_numpy().tolist()
 
 
 def million_frames():
@@ -129,6 +163,7 @@ if __name__ == "__main__":
     print_table("Random abuse", Abuse._fields, results)
     for result in results:
         result.check()
+    assert monitors() == [[320, 60], [320, 100], [800, 100], [320, 100], [320, 60]]
     rows, at_first, most = million_frames()
     print_table("A capture", ("rows", "MB at the start", "most MB"), [(rows, at_first, most)])
     assert rows == 1_000_000 and most < at_first + 5

@@ -30,6 +30,7 @@ from sandbox.profiling.hitches import HitchWatch
 from sandbox.runtime.assembly import Runtime, describe_run, open_display, running
 from sandbox.runtime.loop import FrameHooks, FrameLoop
 from sandbox.runtime.replay import Replay, open_with
+from sandbox.runtime.seeking import run_for
 from sandbox.runtime.settings import Settings
 from sandbox.timing.record import Size
 from sandbox.timing.schedules import FixedSchedule, SpanSchedule
@@ -163,12 +164,12 @@ def _rehearse(path: Path, display: Display, settings: Settings, timer_type: type
 def _warm_up(runtime: Runtime, keys: _BenchKeys, seconds: float) -> float:
     """Bring scene time to exactly `seconds`, and return the frame time to expect."""
     host = runtime.host
-    host.seek(0)
+    run_for(host, 0)
     # The first frame compiles shaders.
     *_, second = FrameLoop(runtime, FixedSchedule(host.time, 0.0), keys).frames(count=2)
     schedule = SpanSchedule(host.time, runtime.clock, seconds, second.frame_time)
     times = [r.visible_time for r in FrameLoop(runtime, schedule, keys).frames(duration=seconds)]
-    host.seek(max(0.0, seconds - schedule.covered))
+    run_for(host, max(0.0, seconds - schedule.covered))
     return fmean(times[len(times) // 4 :])
 
 

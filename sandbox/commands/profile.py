@@ -30,6 +30,7 @@ from sandbox.profiling.sampler import Sampler
 from sandbox.runtime.assembly import Runtime, running
 from sandbox.runtime.loop import FrameHooks, FrameLoop
 from sandbox.runtime.replay import Replay, start_at
+from sandbox.runtime.seeking import run_for
 from sandbox.runtime.settings import Settings, check_range
 from sandbox.timing.record import FrameRecord
 from sandbox.timing.schedules import Schedule
@@ -87,7 +88,7 @@ def draw_heat_map(file: SceneFile, settings: Settings, at: float) -> Image.Image
             start_at(host, display, settings, at)
             for _ in range(_HEAT_FRAMES):
                 heat.start_frame(host.stage.size)
-                host.seek(_NEARLY_STILL)  # Some scenes draw their buffers only when time moves.
+                run_for(host, _NEARLY_STILL)  # Some scenes draw their buffers only when time moves.
                 host.draw()
                 heat.end_frame()
             return heat_picture(heat.heat())

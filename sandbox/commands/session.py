@@ -20,6 +20,7 @@ from sandbox.profiling.hitches import HitchWatch
 from sandbox.runtime.assembly import describe_run, mention_inputs, running
 from sandbox.runtime.loop import FrameLoop
 from sandbox.runtime.replay import Replay, open_with
+from sandbox.runtime.seeking import go_to
 from sandbox.runtime.settings import Settings, check_range
 from sandbox.timing.schedules import FixedSchedule
 from sandbox.timing.time_source import STEP
@@ -90,10 +91,8 @@ class Session:
                 if replay.played and seconds < replay.time:
                     replay.rewind()
                 replay.play_to(seconds)
-                return
-            if host.has_state and seconds < host.time.elapsed - 1e-9:
-                host.rewind()
-            host.seek_to(seconds)
+            else:
+                go_to(host, seconds)
 
     def picture(self) -> Image.Image:
         with self._active():

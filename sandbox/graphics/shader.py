@@ -198,7 +198,7 @@ class Shader:
         """Make a draw call of this program, with its textures bound."""
         for name, (unit, texture) in self._textures.items():
             self._bind(name, unit, texture)
-        if not (self._is_checked or self._frame.is_rehearsal):
+        if not (self._is_checked or self._frame.is_warming_up):
             self._is_checked = True
             self._warn_of_empty_samplers()
         if self._has_run:

@@ -84,7 +84,7 @@ class PlaybackControl(Control):
         pacer = self._pacer
         seconds = 1 / pacer.rate if pacer.mode == "skip" and pacer.rate else STEP
         # After a rewind, it goes on through what was played, and not over it.
-        if self._host.has_rewound or self._timeline.target is not None:
+        if self._host.history.upcoming or self._timeline.target is not None:
             self._timeline.step_by(seconds * self._time.scale)
         else:
             self._time.step(seconds)

@@ -6,12 +6,12 @@ from sandbox.errors import SandboxError
 from sandbox.hud.rows import Row
 from sandbox.live.control import Announce, Control
 from sandbox.runtime.host import SceneHost
+from sandbox.runtime.seeking import go_to
 from sandbox.timing.activities import doing
 from sandbox.timing.events import Remark
 from sandbox.timing.time_source import Clock
 
 _TIME_SLICE = 0.04  # of replaying, between two frames
-_CLOSE_ENOUGH = 1e-9
 
 
 class Timeline(Control):
@@ -70,11 +70,9 @@ class Timeline(Control):
             return
         with doing("the timeline"):
             try:
-                if host.has_state and target < time.elapsed - _CLOSE_ENOUGH:
-                    host.rewind()
-                    self._from = 0.0
                 give_up_at = self._clock() + _TIME_SLICE
-                arrived = host.seek_to(target, lambda: self._clock() > give_up_at)
+                arrived = go_to(host, target, lambda: self._clock() > give_up_at)
+                self._from *= self._from <= target  # To go back, it has started again.
             except SandboxError as error:  # Its `setup` failed this time, so it stays as it was.
                 self._announce(Remark(str(error).splitlines()[0]))
                 self.loop, arrived = None, True

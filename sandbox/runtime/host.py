@@ -2,12 +2,10 @@
 
 import gc
 import logging
-import math
 import random
 from collections.abc import Callable, Iterable
 from contextlib import nullcontext, suppress
 from functools import cache
-from itertools import chain
 from pathlib import Path
 from time import time as time_of_day
 from typing import Any, NamedTuple
@@ -34,7 +32,6 @@ from sandbox.scene.stage import Mode, Stage
 from sandbox.timing.activities import RELOAD, doing
 from sandbox.timing.fixed_steps import FixedSteps
 from sandbox.timing.record import Size
-from sandbox.timing.schedules import steps_over
 from sandbox.timing.time_source import STEP, Clock, TimeSource
 from sandbox.world.blending import HISTORY
 from sandbox.world.quality import BY_NAME, Quality
@@ -72,7 +69,7 @@ class SceneHost:
         self.is_replaying = False
         self.is_drawn = True  # since it last moved on
         self.calls: list[Call] | None = None  # While recording: all that has reached the scene.
-        self._history = History()
+        self.history = History()
         self._noted: tuple[Size, int] | None = None
         self._text = cache(lambda: SceneText(display.ctx, font))
         self._display = display
@@ -92,11 +89,6 @@ class SceneHost:
         by_hooks = self._has_physics or overrides(scene, "update")
         return scene.feedback or (by_hooks if scene._has_state is None else scene._has_state)
 
-    @property
-    def has_rewound(self) -> bool:
-        """Whether the history goes on past this moment."""
-        return self._history.upcoming is not None
-
     def advance(self, steps: Iterable[float], is_new: bool = True) -> int:
         """`fixed_update`, `update` and transforms for each unscaled step. Returns how many.
 
@@ -111,7 +103,7 @@ class SceneHost:
 
     def _advance(self, steps: Iterable[float], is_new: bool) -> int:
         scene, stage, time, updates = self.scene, self.stage, self.time, 0
-        self.fixed_steps.dropped, self.step, self._started = 0, 0.0, True
+        self.fixed_steps.dropped, self.step, self.has_started = 0, 0.0, True
         self.size, changed, self.is_drawn = self._display.size, None, False
         if self.input.changed:
             self.input.changed, changed = False, self.input.snapshot()
@@ -126,7 +118,7 @@ class SceneHost:
                 delta = time.advance(seconds)
                 self.step += seconds if delta and not time.paused else 0.0
                 if is_new:
-                    self._history.add(delta, changed)
+                    self.history.add(delta, changed)
                 if recorded is not None:  # Now, for the hooks may change the speed, or fail.
                     deltas = time.real_delta, time.unscaled_delta
                     recorded.append([time.moved, time.scale, bool(time.paused), *deltas, 0, 0])
@@ -157,65 +149,9 @@ class SceneHost:
         if ctx.objects:
             release(take_garbage(ctx))
 
-    def seek(
-        self,
-        seconds: float,
-        step: float = math.inf,
-        progress: Callable[[float], None] = lambda share: None,
-    ) -> None:
-        """Go forward by unscaled `seconds`, in steps of `step` if the scene has state to build up.
-
-        Nothing is drawn on the way, unless the scene's pictures build on earlier ones.
-        """
-        stateful = self.has_state or overrides(self.scene, "update")
-        steps, count = steps_over(seconds, step if stateful else math.inf)
-        if not self._started:  # A scene's first update has a delta of 0, as in a live run.
-            steps, count = chain([0.0], steps), count + 1
-        for done, seconds in enumerate(steps):
-            self._step_unseen(seconds, bool(done))
-            progress((done + 1) / count)
-        self.time.resync()
-
-    def seek_to(self, elapsed: float, must_stop: Callable[[], bool] = lambda: False) -> bool:
-        """Go to that scene time, with the history's deltas and input for as far as it has any.
-
-        A scene with state cannot go back: `rewind` it first. False if it had to stop on the way.
-        """
-        time, history, present = self.time, self._history, self.input.snapshot()
-        paused, steps = time.paused, 0
-        self.input.restore((history.input_now() or NO_INPUT).at_rest())
-        try:
-            if not self.has_state:
-                self.jump(elapsed)
-            while not self.held and ((left := elapsed - time.elapsed) > 1e-9 or not self._started):
-                if steps and must_stop():
-                    return False
-                scale = time.scale
-                delta, seen = history.upcoming or (STEP * (scale or 1) * self._started, None)
-                if is_old := history.upcoming is not None and delta <= left + 1e-9:
-                    history.place += 1
-                    self.input.restore(seen) if seen else None
-                elif history.upcoming:  # It lands between two frames of the history.
-                    history.split(left)
-                    continue
-                time.scale, time.paused = 1.0, False  # The delta is scaled already.
-                self._step_unseen(min(delta, max(0.0, left)), bool(steps), is_new=not is_old)
-                time.scale, steps = scale if time.scale == 1 else time.scale, steps + 1
-            return True
-        finally:
-            time.paused = paused
-            self.input.restore(present)
-            time.resync()
-
-    def _step_unseen(self, seconds: float, draw_first: bool, is_new: bool = True) -> None:
-        if draw_first and self.scene.feedback:
-            self._record("draw")
-            self.draw()
-        self.advance([self.time.assume(seconds)], is_new)
-
     def jump(self, elapsed: float) -> None:
         """For a scene with no state."""
-        self._record("jump", elapsed)
+        self.record("jump", elapsed)
         self.stage.move(elapsed - self.time.elapsed)
         self.time.elapsed = elapsed
 
@@ -225,12 +161,12 @@ class SceneHost:
         np.random.set_state(self.first_random_states[1])
         self.input.restore(NO_INPUT if self.is_replaying else self.input.snapshot())
         self._replace(self.file, 0.0, keep_camera)
-        self._history.place = 0
-        self._record("set up", False, True)
+        self.history.place = 0
+        self.record("set up", False, True)
 
     def steer(self, *move: float) -> None:
         """The user's own move of the camera: the arguments of its `move`, then of its `orbit`."""
-        self._record("steer", *move)
+        self.record("steer", *move)
         right, forward, seconds, yaw, pitch, zoom = move
         if right or forward:
             self.stage.camera.move(right, forward, seconds)
@@ -239,7 +175,7 @@ class SceneHost:
 
     def set_param(self, name: str, value: Value | None) -> None:
         """None gives it back its default."""
-        self._record("param", name, value)
+        self.record("param", name, value)
         for values in self.file.chosen, self.stage.params.given:
             values.pop(name, None)
             values.update({} if value is None else {name: value})
@@ -257,25 +193,22 @@ class SceneHost:
     def passes(self) -> list[Pass]:
         return self._painter.plan(self.quality, not self.held, self.aspect)
 
-    def _record(self, *call: object) -> None:
-        if self.calls is not None:
-            self._record_setting()
-            self.calls.append(list(call))
-
-    def _record_setting(self) -> None:
-        assert self.calls is not None
+    def record(self, *call: object) -> None:
+        if self.calls is None:
+            return
         if self._noted != (now := (self._display.size, self.quality.level)):
             self._noted = now
             self.calls += [["size", *now[0]], ["level", now[1]]]
+        self.calls.append(list(call))
 
     def _record_advance(self, changed: Snapshot | None) -> list[list[Any]]:
         """Returns the list for its updates."""
         updates: list[list[Any]] = []
         if changed:
-            self._record("input", *changed)
+            self.record("input", *changed)
         if self.stage.date:
-            self._record("date", self.stage.date)
-        self._record("advance", updates)
+            self.record("date", self.stage.date)
+        self.record("advance", updates)
         return updates
 
     def warm_up(self, levels: list[Quality]) -> None:
@@ -307,9 +240,9 @@ class SceneHost:
         """Replace the scene. If the new one fails to set up, the old one goes on."""
         states = random.getstate(), np.random.get_state()
         self._replace(file or self.file, self.time.elapsed * keep_place, keep_place)
-        self._record("set up", keep_place, False)
+        self.record("set up", keep_place, False)
         if not keep_place:
-            self._history, self.first_random_states, self.input.changed = History(), states, True
+            self.history, self.first_random_states, self.input.changed = History(), states, True
 
     def _replace(self, file: SceneFile, start: float, keep_camera: bool) -> None:
         elapsed, self.time.elapsed = self.time.elapsed, start
@@ -384,7 +317,7 @@ class SceneHost:
         self.fixed_steps = FixedSteps(self._clock, live=self._mode == "live")
         self._has_physics = overrides(self.scene, "fixed_update")
         self._unseen_by_physics = NO_KEYS
-        self._started, self.time.steps_ahead = False, None
+        self.has_started, self.time.steps_ahead = False, None
         file.modules.activate()
         self.time.resync()
 

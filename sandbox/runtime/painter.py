@@ -131,11 +131,11 @@ class ScenePainter:
         self._renderer.resize(size)
         self.forget_plan()
         for quality in levels:
-            screen.viewport, uniforms.is_rehearsal = (0, 0, *_WARM_UP_SIZE), True
+            screen.viewport, uniforms.is_warming_up = (0, 0, *_WARM_UP_SIZE), True
             try:
                 self.run(self._passes(quality, _WARM_UP_SIZE, self._redraw_fullscreen_shaders))
             finally:
-                screen.viewport, uniforms.is_rehearsal = (0, 0, *size), False
+                screen.viewport, uniforms.is_warming_up = (0, 0, *size), False
             self._passes(quality, size, None)
         self._display.ctx.finish()
 

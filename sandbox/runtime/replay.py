@@ -5,7 +5,7 @@ import logging
 import random
 import secrets
 from bisect import bisect_right
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from pathlib import Path
 from statistics import median
@@ -16,6 +16,7 @@ from sandbox.display.display import Display
 from sandbox.input.recording import Call, Header, Update, read_recording
 from sandbox.loading.loader import SceneFile, SceneType, open_scene
 from sandbox.runtime.host import SceneHost
+from sandbox.runtime.seeking import Progress, run_for
 from sandbox.runtime.settings import Settings
 from sandbox.scene.param import params_of
 from sandbox.scene.saved_params import fitting
@@ -25,8 +26,6 @@ from sandbox.timing.time_source import STEP
 from sandbox.world.quality import LEVELS
 
 log = logging.getLogger(__name__)
-
-Progress = Callable[[float], None]  # the share that is done
 
 _RATE_FRAMES = 15  # Their median, so that a hitch comes again only if its cause does.
 
@@ -204,7 +203,7 @@ def start_at(
     run is a replay.
     """
     if not settings.replay:
-        host.seek(at, step, progress)
+        run_for(host, at, step, progress)
         return FixedSchedule(host.time, step, started=True)
     replay = Replay(host, display, settings)
     replay.play_to(at, progress)

@@ -16,6 +16,19 @@ FADING, FADING_WITH_WORK_ONLY = 0.006, 0.08
 BACK_OFF = 3.0  # Each trial that fails makes the governor so many times as patient.
 MOST_PATIENCE = 3.0  # where CPU and GPU time are unknown, so that only a trial can find a change
 LONGEST_WAIT = 7.0  # seconds between trials, where work time is unknown too
+MOST_BACK_OFFS = 5
+FAILED_WITHIN = 1.0  # seconds: a switch that is undone so soon was a trial that failed
+TRIAL_WAIT, WAIT_WITHOUT_WORK = (
+    0.1,
+    1.2,
+)  # seconds before a trial: for each unit of patience, or its log
+# Frame times jitter around the refresh period, and 29.97 FPS must pass for 30:
+WORK_SLACK, FRAME_SLACK, REFRESH_SLACK = 1.005, 1.03, 1.05
+OVER_PRESENT, OVER_CHEAPEST = 1.03, 1.04  # A better level that costs no more than this is free.
+BELOW_LIMIT = 0.96  # of the limit that noise has lowered: what a level must then fit
+MISSED_REFRESH = 1.6  # One refresh too many can make a frame look so many budgets long.
+EARLIER_REFRESH = 0.75  # A frame this much shorter than usual has caught an earlier refresh.
+LONGEST_SETTLING, SETTLING = 0.4, 0.02  # seconds before that is believed: at most, and by patience
 
 _TINY = 1e-6  # A coarse clock can give times of 0.
 
@@ -52,7 +65,7 @@ class QualityGovernor:
         if not (period := self.refresh_period):
             return budget
         # Work that just misses a refresh costs the whole of the next: 21 ms at 50 Hz is 25 FPS.
-        return max(period, min(budget, period * math.floor(1.05 * budget / period)))
+        return max(period, min(budget, period * math.floor(REFRESH_SLACK * budget / period)))
 
     def observe(
         self,
@@ -75,8 +88,7 @@ class QualityGovernor:
         now = meter.add(Cost(work + _TINY, cpu + _TINY, gpu + _TINY, frame_time), budget)
         if now is None:
             return
-        # Whole frames jitter around the refresh period, and 29.97 FPS must pass for 30.
-        limit = budget * (1.03 if work_time is None else 1.005 / (1 + meter.noise))
+        limit = budget * (FRAME_SLACK if work_time is None else WORK_SLACK / (1 + meter.noise))
         self.reading, self.is_slow = now, now.work > limit
         self._learn(now, frame_time, work_only=work_time is not None and cpu_time is None)
         self.is_stuck &= self.is_slow
@@ -86,7 +98,9 @@ class QualityGovernor:
         if work_time is None:
             level = self._by_frame_time(now, limit)
         else:
-            level = self._by_cost(now, min(FITS * budget, 0.96 * limit), split=cpu_time is not None)
+            level = self._by_cost(
+                now, min(FITS * budget, BELOW_LIMIT * limit), split=cpu_time is not None
+            )
         self.is_stuck = at_top and level == self.level and now.work > budget
         if level < self.level or (level > self.level and (meter.is_steady or not self.is_slow)):
             self._switch(level)
@@ -117,13 +131,13 @@ class QualityGovernor:
             now,
             hope_above=math.exp(-fading * self._waited / patience),
             hope_below=math.exp(-FADING * self._slow_for / self._patience),
-            explore=self._waited >= 0.1 * (patience - 1),
+            explore=self._waited >= TRIAL_WAIT * (patience - 1),
         )
         least, present, at_top = min(costs), costs[self.level], self.level == self._levels - 1
         if not self.is_slow:
-            allowed = max(fits, 1.03 * present)
+            allowed = max(fits, OVER_PRESENT * present)
         elif least <= self.budget and present > SAME * least:
-            allowed = max(fits, 1.04 * least)
+            allowed = max(fits, OVER_CHEAPEST * least)
         elif costs[-1] <= (KEEPS_BEST if at_top else WORTHWHILE) * least * (1 + self._meter.error):
             allowed = costs[-1]
         else:
@@ -134,25 +148,28 @@ class QualityGovernor:
     def _by_frame_time(self, now: Cost, limit: float) -> int:
         """With no work time, the wait for vsync hides any room, and only trials find it."""
         if not self.is_slow:
-            return self.level + (self._waited > min(LONGEST_WAIT, 1.2 * math.log(self._patience)))
+            return self.level + (
+                self._waited > min(LONGEST_WAIT, WAIT_WITHOUT_WORK * math.log(self._patience))
+            )
         level = self._by_cost(now, limit, split=False)
         if level < self.level:
             self._patience = max(self._patience, BACK_OFF**2)
-            # One refresh too many overstates the cost by up to half.
-            if now.work < 1.6 * self.budget and self._slow_for < 1:
+            if now.work < MISSED_REFRESH * self.budget and self._slow_for < 1:
                 return self.level - 1
         return level
 
     def _has_sped_up(self, frame_time: float) -> bool:
         """A frame has caught an earlier refresh than those before it."""
-        settled = self._meter.count > 2 and self._waited > min(0.4, 0.02 * self._patience)
+        settled = self._meter.count > 2 and self._waited > min(
+            LONGEST_SETTLING, SETTLING * self._patience
+        )
         usual = self.reading.frame if self.reading and settled and not self.is_slow else 0.0
-        return frame_time < 0.75 * usual
+        return frame_time < EARLIER_REFRESH * usual
 
     def _switch(self, level: int) -> None:
         turning_back = (level > self.level) == (self._last_level > self.level)
-        if turning_back and self._last_level != self.level and self._waited < 1:
-            self._patience = min(BACK_OFF**5, BACK_OFF * self._patience)
+        if turning_back and self._last_level != self.level and self._waited < FAILED_WITHIN:
+            self._patience = min(BACK_OFF**MOST_BACK_OFFS, BACK_OFF * self._patience)
         elif level > self.level > self._last_level and not self.is_slow:  # A trial succeeded.
             self._patience = 1.0
         self._last_level, self.level, self._learning = self.level, level, True

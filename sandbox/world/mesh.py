@@ -22,25 +22,25 @@ from sandbox.world.geometry import (
 _VERTEX_ARRAYS = {"positions": 3, "normals": 3, "uvs": 2, "colors": 4}
 
 
-class _Loan:
+class _WritableCopy:
     """A writable copy of one array. numpy tells of no write, so it is compared before each frame,
     for as long as anyone holds it or a view of it.
     """
 
     def __init__(self, array: NDArray[Any]) -> None:
-        self.copy = array.copy()
+        self.array = array.copy()
         self._held: weakref.ref[NDArray[Any]] | None = None
 
     @property
     def is_held(self) -> bool:
         return self._held is not None and self._held() is not None
 
-    def lend(self) -> NDArray[Any]:
+    def view(self) -> NDArray[Any]:
         # Every view of an array that was made over a buffer refers to that array.
         if self._held is None or (flat := self._held()) is None:
-            flat = np.frombuffer(self.copy.data, self.copy.dtype)
+            flat = np.frombuffer(self.array.data, self.array.dtype)
             self._held = weakref.ref(flat)
-        return flat.reshape(self.copy.shape)
+        return flat.reshape(self.array.shape)
 
 
 class _MeshArray:
@@ -48,10 +48,10 @@ class _MeshArray:
         self._name = name
 
     def __get__(self, mesh: Mesh, owner: type) -> NDArray[Any]:
-        if self._name not in mesh._loans:
-            mesh._loans[self._name] = _Loan(mesh.drawn_geometry.arrays[self._name])
-            Mesh.lending.add(mesh)
-        return mesh._loans[self._name].lend()
+        if self._name not in mesh._copies:
+            mesh._copies[self._name] = _WritableCopy(mesh.drawn_geometry.arrays[self._name])
+            Mesh.watched.add(mesh)
+        return mesh._copies[self._name].view()
 
     def __set__(self, mesh: Mesh, value: ArrayLike) -> None:
         mesh._change({self._name: value}, keep_normals=True)
@@ -70,7 +70,7 @@ class Mesh:
     colors = _MeshArray()
     indices = _MeshArray()
 
-    lending: ClassVar[weakref.WeakSet[Mesh]] = weakref.WeakSet()  # those that may be written to
+    watched: ClassVar[weakref.WeakSet[Mesh]] = weakref.WeakSet()  # those that may be written to
     regroupings: ClassVar[int] = 0  # how often a mesh that a node uses has changed its `key`
 
     def __init__(
@@ -98,7 +98,7 @@ class Mesh:
 
     def _start(self, geometry: Geometry) -> None:
         self.drawn_geometry = geometry  # as of the last `take_in_writes`
-        self._loans: dict[str, _Loan] = {}
+        self._copies: dict[str, _WritableCopy] = {}
         self._is_used = self._changes = False
 
     def __copy__(self) -> Mesh:
@@ -109,7 +109,7 @@ class Mesh:
 
     @property
     def geometry(self) -> Geometry:
-        if self._loans:
+        if self._copies:
             self.take_in_writes()
         return self.drawn_geometry
 
@@ -149,15 +149,15 @@ class Mesh:
         self._change(changes, keep_normals=positions is None and indices is None)
 
     def take_in_writes(self) -> None:
-        arrays, loans = self.drawn_geometry.arrays, self._loans
+        arrays, copies = self.drawn_geometry.arrays, self._copies
         written = {
-            name: loan.copy
-            for name, loan in loans.items()
-            if not np.array_equal(loan.copy.view("u4"), arrays[name].view("u4"))  # NaN too
+            name: each.array
+            for name, each in copies.items()
+            if not np.array_equal(each.array.view("u4"), arrays[name].view("u4"))  # NaN too
         }
-        self._loans = {name: loan for name, loan in loans.items() if loan.is_held}
-        if not self._loans:
-            Mesh.lending.discard(self)
+        self._copies = {name: each for name, each in copies.items() if each.is_held}
+        if not self._copies:
+            Mesh.watched.discard(self)
         if written:
             self._replace(_arrays(arrays, written, self.mode))
 
@@ -165,11 +165,11 @@ class Mesh:
         if not keep_normals and self.mode == "triangles":
             changes = {"normals": None} | changes
         arrays = _arrays(self.geometry.arrays, changes, self.mode)
-        for name, loan in list(self._loans.items()):
-            if loan.copy.shape == arrays[name].shape:
-                loan.copy[...] = arrays[name]
+        for name, each in list(self._copies.items()):
+            if each.array.shape == arrays[name].shape:
+                each.array[...] = arrays[name]
             else:
-                del self._loans[name]
+                del self._copies[name]
         self._replace(arrays)
 
     def _replace(self, arrays: Arrays) -> None:

@@ -55,8 +55,8 @@ class NodeDrawer:
 
         `keep_depth`: something will read the depth, so translucent nodes must be in it.
         """
-        if Mesh.lending:
-            for mesh in list(Mesh.lending):
+        if Mesh.watched:
+            for mesh in list(Mesh.watched):
                 mesh.take_in_writes()
         self.surfaces.begin(override)
         few: list[tuple[Any, Matrix, list[float], bool]] = []
