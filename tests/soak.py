@@ -2,8 +2,8 @@
 
 python -m tests.soak [SECONDS]
 
-The monitors need the Debian package xserver-xorg-video-dummy. It fails on a crash, a hang, a GL error, a lost row or
-memory that keeps growing.
+The monitors need the Debian package xserver-xorg-video-dummy. It fails on a crash, a hang, a GL
+error, a lost row or memory that keeps growing.
 """
 
 import random

@@ -61,6 +61,8 @@ def test_gate_and_earlier_results(scene):
     cli("bench", path, "-o", "base", "--overwrite", "--baseline", "base", *QUICK, status=2)
     assert results("base") == before
     gated = ("--baseline", "base", "--fail-over", "10", *QUICK)
+    smaller = cli("bench", path, "-o", "smaller", *gated, "--size", "9x9", status=1)
+    assert "NOT COMPARABLE" in smaller.stdout and "size 9x9" in smaller.stderr
     assert "params differs" in cli("bench", path, "-o", "better", *gated).stderr
     assert (
         "more than 10% slower"
@@ -360,3 +362,15 @@ def test_compare_tells_that_pictures_differ(scene, write):
         "differ in size"
         in cli("compare", "a/demo.py", "--b", "size=8x8", "--b", "quality=low", *QUICK).stdout
     )
+
+
+def test_compare_measures_the_opening_of_a_fast_scene_and_says_how_far_it_got(scene):
+    path = scene(
+        "ms = Param(0)\n"
+        "def update(self, dt): time.sleep(self.ms / 1e3 * (1 < self.time.elapsed < 2))"
+    )
+    options = "--b", "ms=30", "--size", "32x32", "--duration", 3, "--json"
+    found = json.loads(cli("compare", path, *options).stdout)
+    assert found["scene_time_s"][0] <= 0.2 and found["ratio"] > 1.5
+    found = json.loads(cli("compare", path, *options, "--at", 2, "--duration", 0.5).stdout)
+    assert 2 < found["scene_time_s"][0] <= 2.2 and found["ratio"] < 1.5

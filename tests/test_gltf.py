@@ -281,3 +281,25 @@ def test_refusals_name_the_cause(change, message):
     (model := Model()).update(change)
     with pytest.raises(InputError, match=message):
         load_model(model.save())
+
+
+def test_any_mesh_can_be_metal_and_a_cut_out_casts_its_own_shadow(scene):
+    Model({"alphaMode": "MASK"}).paint([[[*RED, 0], [*RED, 255]]]).save()
+    body = """
+        metal = Param(0.0)
+        def setup(self):
+            self.camera.position, self.camera.height = (0, 0, 9), 4
+            self.add(load_model("m.gltf"), (0, 4, 4))
+            self.surface = self.program("shadowed_material.frag")
+            wall = self.add(plane(4), rotation=(90, 0, 0), shader=self.surface)
+            wall.uniforms.update(u_metallic=self.metal, u_roughness=0.1)
+            self.sun = Camera(position=(0, 8, 8), height=8)
+            self.map = self.framebuffer((256, 256), colors=0)
+        def before_draw(self):
+            self.draw_nodes(self.map, self.sun, "depth_only.frag")
+            self.surface["u_shadow"] = self.map.depth
+            self.surface["u_light"] = self.sun.view_projection
+    """
+    lit, hole, shaded = rendered(scene(body), size=(80, 80))[40, [5, 30, 50], 0]
+    assert abs(lit - hole) < 5 and shaded < 0.8 * lit
+    assert np.ptp(rendered("demo.py", size=(80, 80), metal=1)[40, [30, 50], 0]) < 20

@@ -319,3 +319,11 @@ def test_keys_do_what_is_printed_on_them(window, scene, layout):
     }.items():
         app.press(key, answer)
     assert app.finish().count("quality") == 1
+
+
+def test_a_slider_that_is_held_still_sets_the_scene_up_once(hand):
+    hand = hand(TUNED)
+    hand.send(hand.at("count slider", 0.47), Button(0, "left", True))
+    scene = hand.player.scene
+    hand.player.frames(5)
+    assert scene.built == 5 and hand.player.scene is scene

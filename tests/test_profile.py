@@ -110,3 +110,26 @@ def test_a_driver_without_a_shader_clock_says_so():
     done = cli("profile", "raymarch", *options, env=without, status=2)
     assert "cannot measure a heat map" in done.stderr and "raymarch.glsl" in done.stdout
     assert not Path("heat.png").exists()
+
+
+UNEVEN = """
+frame = 0
+def setup(self):
+    for n in range(100): self.add(cube(0.01), name=f"crate {n}")
+def steer(self): time.sleep(0.002)
+def plan(self): time.sleep(0.03)
+def update(self, dt):
+    self.frame += 1
+    self.steer()
+    if self.frame % 3 == 0 and self.time.elapsed > 0.55: self.plan()
+"""
+
+
+def test_work_in_every_third_frame_counts_and_a_crowd_is_one_draw(scene):
+    found = profiled(scene(UNEVEN), "--duration", 4)
+    own = {each["name"].split()[0]: each["own_ms"] for each in found["functions"]}
+    assert own["plan"] == approx(10, rel=0.4) and own["steer"] == approx(2, rel=0.4)
+    assert found["mean_cpu_ms"] > 2 * found["cpu_ms"]
+    assert [(draw["name"], draw["calls"]) for draw in found["draws"]] == [
+        ("crate 0 and 99 more", 1)
+    ]

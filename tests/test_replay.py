@@ -311,3 +311,43 @@ def test_sessions_do_not_disturb_each_other_or_their_caller(scene, write):
     threads = [threading.Thread(target=work, args=[path]) for path in paths]
     [thread.start() for thread in threads], [thread.join() for thread in threads]
     assert [corners[path] for path in paths] == [(255, 0, 0), (0, 0, 255)]
+
+
+def test_a_session_measures_a_replay_by_its_own_seconds(recorded):
+    frames = len(Path("run.jsonl").read_text().splitlines()) - 1
+    with Session("demo.py", replay="run.jsonl") as session:
+        first = session.measure(1).frames
+        assert 30 < first < 55 and first + session.measure().frames == frames - 1
+        with pytest.raises(InputError, match="at its end"):
+            session.measure()
+
+
+def test_a_session_presses_keys_and_sets_parameters(scene, capsys):
+    body = """
+        count = Param(1, low=0, high=5)
+        def setup(self): self.built, self.seen = self.count, []
+        def update(self, dt): self.seen.append((sorted(self.pressed), sorted(self.keys)))
+        def teardown(self): print(f"ended at {self.time.elapsed:.2f}")
+    """
+    with Session(scene(body), size=(8, 8)) as session:
+        session.press("F"), session.hold("w"), session.step(2), session.hold(), session.step()
+        assert session.scene.seen[-3:] == [(["f", "w"], ["w"]), ([], ["w"]), ([], [])]
+        session.seek(0)
+        assert capsys.readouterr().out == "ended at 0.05\n"
+        session.set(count=3)
+        assert session.scene.built == 3
+        with pytest.raises(InputError, match="up to 5"):
+            session.set(count=6)
+
+
+def test_against_takes_no_untracked_code_and_says_when_saved_parameters_differ(scene, write):
+    path = scene(
+        'n = Param(0)\ndef draw(self): self.program("new/s.frag" if self.n > 2 else "floor.frag")'
+    )
+    write("demo.params.json", '{"n": 1}')
+    git("init"), git("add", "."), git("commit", "-m", "first")
+    write("demo.params.json", '{"n": 2}'), write("new/s.frag", flat("1, 0, 0"))
+    command = "compare", path, "--against", "HEAD", "--size", "8x8", "--duration", 0.1
+    told = cli(*command).stderr
+    assert "for A: n=1" in told and "for B: n=2" in told
+    assert "cannot find new/s.frag" in cli(*command, "--set", "n=3", status=1).stderr

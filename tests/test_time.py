@@ -151,3 +151,27 @@ def test_streaming_summary_agrees_with_numpy(times):
     worst = sorted(times)[-math.ceil(len(times) / 100) :]
     assert summary.overall().average_fps == approx(1 / np.mean(times))
     assert summary.overall().tail() == approx((np.percentile(times, 99), 1 / np.mean(worst)), 1e-3)
+
+
+def test_a_span_never_stands_still_or_outruns_slow_physics():
+    clock = FakeClock(tick=0)
+    schedule, steps = SpanSchedule(TimeSource(clock), clock, 5, 0.0417), []
+    while clock.now < 5:
+        steps += schedule.steps()
+        clock.now += 0.04
+    assert min(steps) > 0.01
+    physics, start = FixedSteps(clock), clock.now
+    schedule, steps = SpanSchedule(TimeSource(clock), clock, 5, 0.05, physics.longest_delta), []
+    while clock.now < start + 5:
+        steps += schedule.steps()
+        physics.run(physics.due(steps[-1]), lambda _: clock.sleep(0.025))
+    assert max(steps) == 0.1
+
+
+def test_summary_counts_a_slow_first_frame_as_the_report_does():
+    summary = RunSummary()
+    for index, frame_time in enumerate([0.05, 0.01, 0.01, 0.01]):
+        summary.add(record(index, frame_time))
+    summary.finish()
+    (cause,) = summary.causes.costliest_first()
+    assert (cause.name, cause.lost_time) == ("the first frame", approx(0.04, rel=0.01))

@@ -151,6 +151,8 @@ def read_results(path: Path) -> SuiteResults:
     """`path` is a bench folder or its `results.json`."""
     path = results_file(path)
     document = read_json(path, _MAX_BYTES, "a results file")
+    if isinstance(document, list):
+        raise InputError(f"{path} is not a bench result; if it is a trace, Perfetto opens it")
     try:
         if str(version := document["format_version"]) != str(VERSION):
             raise InputError(f"{path} has results format {version!r}; this sandbox reads {VERSION}")

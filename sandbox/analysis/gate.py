@@ -8,6 +8,7 @@ from typing import NamedTuple
 from sandbox.analysis.bench_results import SceneResult, SuiteResults
 
 MOST_RUNS = 3
+_AMOUNT_OF_WORK = ("size", "quality")
 
 
 class Change(NamedTuple):
@@ -38,7 +39,7 @@ class Gate:
         done = {result.name: result for result in current.done}
         names = dict.fromkeys([*current.planned, *(self.baseline.latest() if whole_suite else ())])
         return [
-            self.change_of(done[name])
+            self._other_work(done[name], current) or self.change_of(done[name])
             if name in done
             else Change(name, None, [], "NOT MEASURED", f"{name} {_why_not(name, current)}")
             for name in names
@@ -62,6 +63,17 @@ class Gate:
             return Change(name, slowdown, runs, "REGRESSED", why)
         why += " on average, though not in every run; a longer --duration would tell better"
         return Change(name, slowdown, runs, "UNCLEAR", why)
+
+    def _other_work(self, result: SceneResult, current: SuiteResults) -> Change | None:
+        """Fewer pixels would hide any regression."""
+        if self.limit == math.inf or not (found := self.baseline.latest().get(result.name)):
+            return None
+        old, now = found[1].settings, current.settings
+        for key in (key for key in _AMOUNT_OF_WORK if key in old and key in now):
+            if old[key] != now[key]:
+                why = f"{result.name} has {key} {now[key]}, and had {old[key]} in the baseline"
+                return Change(result.name, None, [], "NOT COMPARABLE", why)
+        return None
 
     def differences(self, current: SuiteResults) -> list[str]:
         """What, besides the code, is not as it was."""

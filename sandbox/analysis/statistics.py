@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from sandbox.analysis.capture import Capture
 from sandbox.timing.record import HITCH_FRAMES, HITCH_MARGIN, HITCH_RATIO
-from sandbox.timing.summary import Causes, tail_of
+from sandbox.timing.summary import FIRST_FRAME, Causes, tail_of
 from sandbox.world.quality import LEVELS
 
 Figures = dict[str, Any]
@@ -67,7 +67,7 @@ def cause_names(rows: pd.DataFrame, places: NDArray[np.intp]) -> list[str]:
     if "cause" not in rows:
         return [""] * len(places)
     return [
-        name if isinstance(name, str) and name else "unknown" if place else "the first frame"
+        name if isinstance(name, str) and name else "unknown" if place else FIRST_FRAME
         for place, name in zip(places, rows["cause"].iloc[places], strict=True)
     ]
 

@@ -112,6 +112,11 @@ def _scene_options(parser: _Parser, quality: str) -> None:
         parser.option("--hud", choices=["off"], about=argparse.SUPPRESS)
 
 
+def _start_option(parser: _Parser) -> None:
+    about = "the scene time to start at (0)"
+    parser.option("--at", type=float, default=0.0, metavar="SECONDS", about=about)
+
+
 def _window_options(parser: _Parser) -> None:
     parser.switch("--fullscreen", "fill a monitor")
     parser.number("--monitor", "N", "as numbered by `sandbox info` (0)", int)
@@ -170,6 +175,7 @@ def _compare(parser: _Parser) -> None:
     parser.option("--against", metavar="REV", about="A is the scene at that git revision")
     for side in "ab":
         parser.pairs(f"--{side}", "K=V", f"for {side.upper()} alone: a parameter, quality or size")
+    _start_option(parser)
     parser.number("--duration", "SECONDS", "of real time, before any repeats (10)")
     parser.switch("--json", "print only JSON")
     _scene_options(parser, "medium")
@@ -177,9 +183,7 @@ def _compare(parser: _Parser) -> None:
 
 def _profile(parser: _Parser) -> None:
     parser.option("scene", metavar="SCENE", about="a path or a name")
-    parser.option(
-        "--at", type=float, default=0.0, metavar="SECONDS", about="the scene time to start at (0)"
-    )
+    _start_option(parser)
     parser.number("--duration", "SECONDS", "of real time, about (3)")
     parser.option(
         "-o", "--output", type=Path, metavar="HEAT.png", about="draw where shaders spend their time"

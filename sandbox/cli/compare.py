@@ -1,28 +1,41 @@
 """`sandbox compare`."""
 
 import math
+import re
 from argparse import Namespace
 from contextlib import ExitStack
 
 from sandbox.cli.arguments import settings_from
 from sandbox.cli.printing import print_json, progress_bar
 from sandbox.commands.compare import Comparison, Variant, compare, variant
+from sandbox.commands.render import MAX_START
 from sandbox.commands.revision import checked_out
-from sandbox.loading.catalog import find_scene
+from sandbox.errors import InputError
+from sandbox.loading.catalog import find_scene, named_scenes
 from sandbox.runtime.assembly import inputs_of, mention_inputs
+from sandbox.runtime.settings import check_range
 from sandbox.scene.saved_params import read_saved
 
 
 def compare_command(options: Namespace) -> int:
     settings = settings_from(options)
-    a = Variant(find_scene(options.scene), variant(settings, dict(options.a)))
-    b = Variant(find_scene(options.other or options.scene), variant(settings, dict(options.b)))
-    for each in {a.path: a, b.path: b}.values():
-        mention_inputs(each.path, each.settings)
+    if (
+        re.match(r"(HEAD|main|master)([~^]|$)", options.other or "")
+        and options.other not in named_scenes()
+    ):
+        raise InputError(f"for a git revision, write --against {options.other}")
+    check_range("--at", options.at, 0, MAX_START)
+    a = Variant(find_scene(options.scene), variant(settings, dict(options.a)), options.at)
+    b = Variant(
+        find_scene(options.other or options.scene), variant(settings, dict(options.b)), options.at
+    )
     with ExitStack() as stack, progress_bar("comparing") as progress:
         if options.against:
             revision = stack.enter_context(checked_out(a.path, options.against))
-            a = Variant(revision.place_of(a.path), a.settings, revision)
+            a = a._replace(path=revision.place_of(a.path), revision=revision)
+        saved = [read_saved(each.path) for each in (a, b)]
+        for side, each in zip("BA", (b, a)[: 1 + (saved[0] != saved[1])], strict=False):
+            mention_inputs(each.path, each.settings, f" for {side}" * (saved[0] != saved[1]))
         inputs = {side: _inputs(each) for side, each in zip("ab", (a, b), strict=True)}
         result = compare(a, b, progress)
     ratio = result.ratio
@@ -40,6 +53,7 @@ def compare_command(options: Namespace) -> int:
                     side: {"count": hitches.number, "lost_ms": hitches.seconds * 1e3}
                     for side, hitches in zip("ab", result.hitches, strict=True)
                 },
+                "scene_time_s": result.span,
                 "rounds": result.rounds,
                 "pairs": result.pairs,
                 "frames_per_block": result.frames_per_block,
@@ -55,6 +69,10 @@ def compare_command(options: Namespace) -> int:
     for side, name, changes, frame_time in sides:
         print(f"{side}  {frame_time * 1e3:9.3f} ms a frame ", name, *map("=".join, changes))
     print(_verdict_in_words(result))
+    if result.span:
+        print(
+            "That is from {:.1f} to {:.1f} s of scene time; --at starts later.".format(*result.span)
+        )
     if result.is_in_hitches:
         lost = (
             f"{side} lost {hitches.seconds:.2f} s in {hitches.number}"
@@ -92,6 +110,6 @@ def _pictures_in_words(result: Comparison) -> str:
     if result.changed_pixels is None:
         return "The pictures differ in size."
     if not result.pictures_differ:
-        return "The pictures are identical."
+        return "The pictures are identical, at each of the times compared."
     share = f"{100 * result.changed_pixels:.3g}%"
     return f"The pictures differ: {share} of pixels, by up to {result.largest_change} of 255."

@@ -60,8 +60,10 @@ def _figures(found: Profile) -> dict[str, Any]:
         "passes": list(map(_cost, found.passes)),
         "functions": [
             {"name": str(function), "own_ms": own * 1e3, "total_ms": total * 1e3}
-            for function, own, total in found.functions
+            for function, own, total in found.functions.costs
         ],
+        "mean_cpu_ms": found.functions.cpu_time * 1e3,
+        "functions_time_s": found.functions.span,
     }
 
 
@@ -79,7 +81,7 @@ def _cost(cost: Cost) -> dict[str, Any]:
 def _print(figures: dict[str, Any]) -> None:
     cpu, gpu = (format_figure(figures[unit]) for unit in ("cpu_ms", "gpu_ms"))
     print(printable("{scene} from {at_s:g} s, at {size} and {quality}".format_map(figures)))
-    print(f"A frame takes {cpu} ms of CPU and {gpu} ms of GPU ({figures['gpu_timing']}).")
+    print(f"The median frame takes {cpu} ms of CPU and {gpu} ms of GPU ({figures['gpu_timing']}).")
     for kind, key in ("draw", "draws"), ("pass or section", "passes"):
         rows = [
             [
@@ -97,6 +99,8 @@ def _print(figures: dict[str, Any]) -> None:
         for function in figures["functions"]
     ]
     _print_top(["Python function", "own ms", "with its calls"], rows)
+    (start, end), mean = figures["functions_time_s"], format_figure(figures["mean_cpu_ms"])
+    print(f"\nFrom {start:.1f} to {end:.1f} s, as the functions were timed, mean CPU: {mean} ms.")
 
 
 def _print_top(headings: list[str], rows: list[list[str]]) -> None:

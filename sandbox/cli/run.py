@@ -34,6 +34,7 @@ def run_and_sum_up(path: Path, settings: Settings, scene_type: SceneType | None 
             print(f"{path.stem}: {_in_words(summary.overall())}")
             for level, times in levels:
                 print(f"  at {LEVELS[level].name}: {_in_words(times)}")
+        summary.finish()
         _print_causes(summary.causes.costliest_first())
         gc.unfreeze()  # A script goes on after it.
 

@@ -136,7 +136,8 @@ def _measure(
             profiler.begin_frame()
             host.draw()
             profiler.end_frame()
-        loop = FrameLoop(runtime, replay or SpanSchedule(host.time, clock, duration, step), keys)
+        span = SpanSchedule(host.time, clock, duration, step, host.fixed_steps.longest_delta)
+        loop = FrameLoop(runtime, replay or span, keys)
         count = replay and replay.frames_by(duration or math.inf)
         for record in loop.frames(count) if count else loop.frames(duration=duration):
             hitches.explain(record)
@@ -167,8 +168,13 @@ def _warm_up(runtime: Runtime, keys: _BenchKeys, seconds: float) -> float:
     run_for(host, 0)
     # The first frame compiles shaders.
     *_, second = FrameLoop(runtime, FixedSchedule(host.time, 0.0), keys).frames(count=2)
-    schedule = SpanSchedule(host.time, runtime.clock, seconds, second.frame_time)
-    times = [r.visible_time for r in FrameLoop(runtime, schedule, keys).frames(duration=seconds)]
+
+    def longest() -> float:
+        return min(host.fixed_steps.longest_delta(), max(0.0, seconds - schedule.covered))
+
+    schedule = SpanSchedule(host.time, runtime.clock, seconds, second.frame_time, longest)
+    records = list(FrameLoop(runtime, schedule, keys).frames(duration=seconds))
+    times = [record.visible_time for record in records if record.step] or [second.frame_time]
     run_for(host, max(0.0, seconds - schedule.covered))
     return fmean(times[len(times) // 4 :])
 

@@ -33,6 +33,7 @@ from sandbox.runtime.loop import FrameLoop
 from sandbox.runtime.replay import Replay, open_with, start_at
 from sandbox.runtime.settings import Settings, parse_size
 from sandbox.timing.schedules import Schedule
+from sandbox.timing.time_source import STEP
 from sandbox.world.quality import BY_NAME
 
 DURATION = 10.0
@@ -40,6 +41,8 @@ LEAST_ROUNDS = 3  # if there are repeats at all
 PATIENCE = 3  # durations, after which no further repeat starts
 BLOCK_TIME = 0.04  # Short, so that the two blocks of a pair meet the same state of the machine.
 WARM_UP_TIME = 0.3
+WARM_UP_BLOCKS = (1, 2, 4, 5)  # Few frames, since what happens in them is not measured.
+PICTURES = 16  # compared along the way, besides the last
 LEAST_PAIRS, SHORT_REPEAT_PAIRS = 8, 50
 
 Progress = Callable[[float, str], None]  # the share that is done, and of what
@@ -48,6 +51,7 @@ Progress = Callable[[float, str], None]  # the share that is done, and of what
 class Variant(NamedTuple):
     path: Path
     settings: Settings
+    at: float = 0.0
     revision: Revision | None = None
 
 
@@ -59,6 +63,7 @@ class Comparison:
     duration: float
     # The rest is of the first round.
     hitches: tuple[Hitches, Hitches]
+    span: tuple[float, float] | None  # of scene time; None for a replay, which is measured whole
     pairs: int
     frames_per_block: int
     changed_pixels: float | None  # as a share; None if the sizes differ
@@ -151,7 +156,9 @@ def compare(a: Variant, b: Variant, progress: Progress) -> Comparison:
         while (done := (time.perf_counter() - started) / duration) < 1 or (
             len(first.blocks) < least
         ):
-            progress(min(done, len(first.blocks) / least if replay else 1.0), "comparing")
+            progress(done := min(done, len(first.blocks) / least if replay else 1.0), "comparing")
+            if done * PICTURES >= len(changes):
+                changes.append(_picture_change(sides))
             _time_pair(sides, frames)
         changes.append(_picture_change(sides))
     frame_time = math.sqrt(sum(first.blocks) * sum(second.blocks)) / len(first.frames)
@@ -167,12 +174,15 @@ def compare(a: Variant, b: Variant, progress: Progress) -> Comparison:
             if settled or time.perf_counter() - started > PATIENCE * duration:
                 break
     changed, largest = max(changes) if None not in changes[0] else (None, None)
+    step = STEP * a.settings.time_scale
+    start = a.at * a.settings.time_scale + step * sum(warm_up[:-1])
     return Comparison(
         ratio,
         frame_time,
         len(rounds),
         max(duration, sum(first.blocks + second.blocks)),
         (hitches_in(first.frames), hitches_in(second.frames)),
+        None if replay else (start, start + step * len(first.frames)),
         len(first.blocks),
         frames,
         changed,
@@ -180,7 +190,9 @@ def compare(a: Variant, b: Variant, progress: Progress) -> Comparison:
     )
 
 
-def _serve(channel: Channel, path: Path, settings: Settings, revision: Revision | None) -> None:
+def _serve(
+    channel: Channel, path: Path, settings: Settings, at: float, revision: Revision | None
+) -> None:
     """In a side's own process. A request is a number of frames to time, "picture" or "end"."""
     os.dup2(2, 1)  # What a scene prints must stay out of the JSON.
     timer_type = channel.receive()
@@ -191,7 +203,7 @@ def _serve(channel: Channel, path: Path, settings: Settings, revision: Revision 
     with closing(Headless(settings.size)) as display:
         timer_type = timer_type or best_timer_type(display.ctx)
         with running(file, display, settings, "compare", timer_type) as runtime:
-            schedule = start_at(runtime.host, display, settings, 0.0)
+            schedule = start_at(runtime.host, display, settings, at)
             loop = FrameLoop(runtime, schedule)
             channel.send(timer_type)
             while (request := channel.receive()) != "end":
@@ -217,16 +229,16 @@ def _time_frames(loop: FrameLoop, schedule: Schedule, count: int) -> tuple[float
 
 def _warm_up(sides: Sequence[_Side]) -> list[int]:
     """In step, so that both stay at the same scene time. Returns the frames of each block that
-    it ran, the last being the number to go on with.
+    it ran, and then the number to go on with.
     """
-    blocks, fastest, end = [1], math.inf, math.inf
-    while True:
-        frame_time = sum(side.ask(blocks[-1])[0] for side in sides) / 2 / blocks[-1]
-        if len(blocks) > 2 and time.perf_counter() > end:
-            return blocks
-        # The first block compiles shaders.
-        end, fastest = min(end, time.perf_counter() + WARM_UP_TIME), min(fastest, frame_time)
-        blocks.append(max(1, round(BLOCK_TIME / fastest)))
+    blocks, fastest, end = list[int](), math.inf, math.inf
+    for frames in WARM_UP_BLOCKS:
+        if len(blocks) > 1 and time.perf_counter() > end:
+            break
+        blocks.append(frames := min(frames, max(1, round(BLOCK_TIME / fastest))))
+        fastest = min(fastest, sum(side.ask(frames)[0] for side in sides) / 2 / frames)
+        end = min(end, time.perf_counter() + WARM_UP_TIME)  # The first block compiles shaders.
+    return [*blocks, max(1, round(BLOCK_TIME / fastest))]
 
 
 def _time_pair(sides: Sequence[_Side], frames: int) -> None:
@@ -244,7 +256,7 @@ def _pairs_to_repeat(a: Sequence[float], b: Sequence[float]) -> int:
 
 def _repeat(both: _Sides, warm_up: list[int], pairs: int, progress: Progress) -> Ratio:
     with both.started() as sides:
-        for frames in warm_up:
+        for frames in warm_up[:-1]:
             for side in sides:
                 side.ask(frames)
         for pair in range(pairs):

@@ -19,7 +19,8 @@ from sandbox.profiling.costs import (
     DRAW,
     SAMPLE_EVERY,
     Cost,
-    FunctionCost,
+    FunctionCosts,
+    Turn,
     draw_costs,
     function_costs,
     median_of,
@@ -39,6 +40,7 @@ DURATION = 3.0
 _WARM_UP_FRAMES, _LEAST_FRAMES = 2, 5
 _MOST_FRAMES = 15  # for the draws and for the passes, so that both stay near `--at`
 _SWITCH_INTERVAL = 5e-5
+_TURNS = 5
 _HEAT_FRAMES = 7
 _NEARLY_STILL = 1e-6
 
@@ -50,7 +52,7 @@ class Profile(NamedTuple):
     gpu_time: float | None
     draws: list[Cost]
     passes: list[Cost]
-    functions: list[FunctionCost]
+    functions: FunctionCosts
 
 
 def profile(file: SceneFile, settings: Settings, at: float) -> Profile:
@@ -74,7 +76,7 @@ def profile(file: SceneFile, settings: Settings, at: float) -> Profile:
                 median_of(record.gpu_time for record in plain),
                 draw_costs(with_draws),
                 section_costs(plain),
-                _functions(runtime, schedule, seconds, cpu_time),
+                _functions(runtime, schedule, seconds),
             )
 
 
@@ -103,10 +105,12 @@ def _frames(loop: FrameLoop, seconds: float, most: int) -> list[FrameRecord]:
 def _frames_with_draws(runtime: Runtime, loop: FrameLoop, seconds: float) -> list[FrameRecord]:
     host, profiler, nodes = runtime.host, runtime.profiler, runtime.host.renderer.nodes
 
+    together = host.stage.root.table.names_of_crowds()
+
     def timed(drawn: Any) -> AbstractContextManager[None]:
         shader, site = host.stage.assets.name_of(drawn), calling_site()
         in_hook = f"{shader or site.function} ({site.place})" if site else shader
-        name = nodes.surfaces.drawing or in_hook
+        name = together.get(name := nodes.surfaces.drawing or in_hook or "", name)
         return profiler.section(DRAW + name) if name else nullcontext()
 
     profiler.timer.most_readings, nodes.by_name = math.inf, True
@@ -128,13 +132,18 @@ class _Finishing(FrameHooks):
         self._ctx.finish()
 
 
-def _functions(
-    runtime: Runtime, schedule: Schedule, seconds: float, cpu_time: float
-) -> list[FunctionCost]:
+def _functions(runtime: Runtime, schedule: Schedule, seconds: float) -> FunctionCosts:
+    """Sampled frames and plain ones take turns, which shows how much sampling slows them."""
     loop = FrameLoop(runtime, schedule, _Finishing(runtime.display.ctx))
-    spacing = random.Random(0)
-    sampler = Sampler(lambda now: now + spacing.expovariate(1 / SAMPLE_EVERY), _SWITCH_INTERVAL)
-    with sampler.running():
-        left = isinstance(schedule, Replay) and max(_LEAST_FRAMES, schedule.frames_left)
-        records = list(loop.frames(left or None, seconds))
-    return function_costs(sampler.samples, records, runtime.meter.origin, cpu_time)
+    spacing, start = random.Random(0), runtime.host.time.elapsed
+    turns: list[Turn] = []
+    for _ in range(_TURNS):
+        if turns and isinstance(schedule, Replay) and not schedule.frames_left:
+            break
+        plain = list(loop.frames(_LEAST_FRAMES, seconds / _TURNS / 4))
+        sampler = Sampler(lambda now: now + spacing.expovariate(1 / SAMPLE_EVERY), _SWITCH_INTERVAL)
+        with sampler.running():
+            left = isinstance(schedule, Replay) and max(1, schedule.frames_left)
+            records = list(loop.frames(left or None, seconds / _TURNS))
+        turns.append(Turn(plain, records, sampler.samples, runtime.meter.origin))
+    return function_costs(turns, (start, runtime.host.time.elapsed))

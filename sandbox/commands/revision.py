@@ -52,17 +52,19 @@ def checked_out(scene: Path, name: str) -> Iterator[Revision]:
             raise InputError(f"{scene.resolve().relative_to(root)} is not in {name}")
         if params_file(scene).is_file() and not params_file(old_scene).exists():
             shutil.copyfile(params_file(scene), params_file(old_scene))
-        _lend_untracked_data(revision)
+        _share_untracked_data(revision)
         try:
             yield revision
         except SandboxError as error:
             raise type(error)(str(error).replace(f"{revision.copy}{os.sep}", f"{name}:")) from None
 
 
-def _lend_untracked_data(revision: Revision) -> None:
+def _share_untracked_data(revision: Revision) -> None:
     """Models and textures are often kept out of git, and a submodule is a repository of its own."""
     root, failure = revision.root, "cannot list the files"
-    untracked = _git(root, failure, "ls-files", "-z", "--others", "--directory").split("\0")
+    others = "ls-files", "-z", "--others", "--exclude-standard"
+    untracked = _git(root, failure, *others).split("\0")
+    untracked += _git(root, failure, *others, "--ignored", "--directory").split("\0")
     staged = _git(root, failure, "ls-files", "-z", "--stage").split("\0")
     submodules = [line.partition("\t")[2] for line in staged if line.startswith("160000")]
     for name in filter(None, untracked + submodules):
@@ -70,6 +72,7 @@ def _lend_untracked_data(revision: Revision) -> None:
         if source.suffix.lower() in _CODE or source.name == "__pycache__":
             continue
         with suppress(OSError):
+            link.parent.mkdir(parents=True, exist_ok=True)
             link.rmdir()  # A submodule is checked out as an empty folder.
         if link.parent.is_dir() and not os.path.lexists(link):
             try:

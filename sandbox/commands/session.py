@@ -1,6 +1,7 @@
 """A scene under a program's control: for tests, scripts and notebooks."""
 
 import io
+import math
 import tempfile
 import threading
 from collections.abc import Iterator
@@ -22,6 +23,7 @@ from sandbox.runtime.loop import FrameLoop
 from sandbox.runtime.replay import Replay, open_with
 from sandbox.runtime.seeking import go_to
 from sandbox.runtime.settings import Settings, check_range
+from sandbox.scene.param import params_of, parse_values
 from sandbox.timing.schedules import FixedSchedule
 from sandbox.timing.time_source import STEP
 
@@ -100,13 +102,42 @@ class Session:
                 self._host.draw()
             return self._runtime.display.read()
 
-    def measure(self, seconds: float = 1.0) -> Figures:
-        """Draw the next `seconds` of frames as fast as they go, and give their figures."""
+    def set(self, **values: object) -> None:
+        """Change parameters, as the panel does."""
+        host = self._host
+        with self._active():
+            for name, value in parse_values(params_of(host.file.scene_type), values).items():
+                host.set_param(name, value)
+            if values.keys() & host.params_read_in_setup:
+                host.rebuild()
+
+    def press(self, *keys: str) -> None:
+        """Tap these keys in the next frame."""
+        self._host.input.pressed |= {key.lower() for key in keys}
+        self._host.input.changed = True
+
+    def hold(self, *keys: str) -> None:
+        """Keep these keys down from the next frame on, and let go of all others."""
+        held, wanted = self._host.input.keys, {key.lower() for key in keys}
+        self.press(*wanted - held)
+        held.clear()
+        held |= wanted
+
+    def measure(self, seconds: float | None = None) -> Figures:
+        """Draw the next `seconds` as fast as they go, and give their figures.
+
+        The default is one second or, with a replay, all that is left of it.
+        """
         # Late, since pandas is slow to import.
         from sandbox.analysis.capture_reader import read_capture
         from sandbox.analysis.statistics import figures_of
 
         check_range("seconds", seconds, 0.001)
+        frames = max(1, round((seconds or 1) / STEP))
+        if replay := self._replay:
+            if not replay.frames_left:
+                raise InputError("the replay is at its end; seek(0) starts it again")
+            frames = max(1, replay.frames_by(replay.time + (seconds or math.inf)) - replay.played)
         display, _, profiler, meter, _ = self._runtime
         hitches = HitchWatch(meter, draws_on_cpu(display.ctx))
         with self._active(), tempfile.TemporaryDirectory() as folder:
@@ -115,7 +146,7 @@ class Session:
             path, profiler.detailed = Path(folder, "session.csv"), True
             capture = CaptureWriter(path, describe_run(self._runtime, self._settings))
             with closing(capture), hitches.watching():
-                for record in self._loop().frames(max(1, round(seconds / STEP))):
+                for record in self._loop().frames(frames):
                     hitches.explain(record)
                     capture.write(record)
             profiler.detailed, figures = False, figures_of(read_capture(path))

@@ -40,6 +40,8 @@ class Framebuffer(moderngl.Framebuffer):
 
     @property
     def color(self) -> moderngl.Texture:
+        if not self.colors:
+            raise ValueError("this framebuffer was made with colors=0, so it has only a `depth`")
         return self.colors[0]
 
     @property

@@ -114,6 +114,8 @@ class Shader:
         )
         self.numbers_instances = "gl_InstanceID" in own_code
         self.takes_many_nodes = "sandbox_nodes" in self._uniforms and not _OF_ONE.search(own_code)
+        self.takes_maps = "sandbox_base" in words and "color_map" in words
+        self.takes_material = self.takes_maps or "u_alpha_cutoff" in self._uniforms
         self._written: dict[str, object] = {}
         self._textures: dict[str, tuple[int, Any]] = {}  # with its unit
         self._fullscreen: moderngl.VertexArray | None = None
@@ -217,6 +219,13 @@ class Shader:
         uniform = self._uniforms.get(name)
         if uniform and value is not None and is_sampler(uniform) == isinstance(value, _TEXTURES):
             self._apply(name, value)
+
+    def feed_all(self, values: Mapping[str, Any]) -> None:
+        """Those that it wants, unless these very values were the last that it got."""
+        if self._written.get("all") is not values:
+            self._written["all"] = values
+            for name in filter(self.wants, values):
+                self._apply(name, values[name])
 
     def set_drawing(self, many_nodes: bool | None) -> None:
         """None if it is no mesh of ours."""
@@ -330,6 +339,6 @@ def built_in(
     frame: FrameUniforms | None = None,
     defines: Iterable[str] = (),
 ) -> Shader:
-    path, vertex_path = BUILT_IN / name, BUILT_IN / vertex if vertex else None
+    path, vertex_path = (BUILT_IN / name).resolve(), BUILT_IN / vertex if vertex else None
     stages = read_stages(path, Sources(BUILT_IN), vertex_path, tuple(defines))
     return Shader(ctx, frame or FrameUniforms(), path, lambda: stages)

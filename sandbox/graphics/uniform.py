@@ -39,6 +39,8 @@ def pack(uniform: Any, value: Any, is_array: bool) -> bytes:
     if not is_array and type(value) in (float, int, bool, tuple):
         with suppress(struct.error):  # Plain numbers are quicker without numpy.
             return struct.pack(uniform.fmt, *(value if type(value) is tuple else (value,)))
+    if isinstance(value, moderngl.Framebuffer):
+        raise ValueError(f"give the uniform {uniform.name} the framebuffer's `color` or `depth`")
     dtype = np.dtype(_DTYPES[uniform.fmt[-1]])
     data = (
         bytes(value)

@@ -27,7 +27,7 @@ class Figures:
     bound: str
     sections: Sections
     depths: dict[str, int]  # how many sections are around each
-    hitches: list[tuple[Cause, int]]  # the latest first, with how often each has come
+    hitches: list[tuple[Cause, int]]  # the latest first: the worst of each, and how often it came
 
 
 class History:
@@ -89,8 +89,8 @@ class History:
             self._hitches.pop()
         grouped: dict[str, tuple[Cause, int]] = {}
         for _, cause in self._hitches:
-            latest, count = grouped.get(key := cause_key(cause.name), (cause, 0))
-            grouped[key] = latest, count + 1
+            worst, count = grouped.get(key := cause_key(cause.name), (cause, 0))
+            grouped[key] = cause if cause.seconds > worst.seconds else worst, count + 1
         return list(grouped.values())[:_HITCHES_SHOWN]
 
 

@@ -33,6 +33,7 @@ class Hud:
         self._keys = keys  # for the help
         self._shows_help = False
         self.error: str | None = None
+        self.covered = 0.0  # how much of the window's right side the F2 panel takes
         self._status = status
         self._glyphs = Glyphs(ctx, font)
         self._painter = Painter(ctx, self._glyphs.texture)
@@ -75,7 +76,7 @@ class Hud:
         return self.counter.count(record.visible_time)
 
     def draw(self, size: Size, scale: float) -> None:
-        shown = (size, scale, self.counter.fps, self._shows_help, self.error)
+        shown = (size, scale, self.covered, self.counter.fps, self._shows_help, self.error)
         if self._now >= self._due or shown != self._shown:
             self._shown, self._due = shown, self._now + REFRESH
             if scale != self._canvas.scale:
@@ -108,7 +109,7 @@ class Hud:
             notices.draw_counter(canvas, counter, area)
         if self._shows_help:
             notices.draw_help(canvas, self._keys(), area)
-        bottom = area[1] - 34
+        bottom, area = area[1] - 34, (max(area[0] / 2, area[0] - self.covered), area[1])
         if self.error:
             bottom = notices.draw_error(canvas, self.error, area, bottom) - 6
         self._messages = [(text, end) for text, end in self._messages if end > self._now]

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from itertools import groupby
+from itertools import count, groupby
 from typing import NamedTuple
 
 from sandbox.hud import palette
@@ -58,11 +58,10 @@ def draw_rows(
         _row(canvas, _SETTING, 4.5 + place if row.minor else 1.5 + place / 10, row)
         for place, row in enumerate(settings)
     ]
-    entries += [
-        _row(canvas, _SCENE, -1 if row.chosen else 0.4 * place, row)
-        for place, row in enumerate(scene)
-        if place < _MOST or row.chosen
-    ]
+    places = {False: count(0), True: count(3)}  # What a scene shows outlasts its parameters.
+    for row in scene:
+        if (place := next(places[row.minor])) < _MOST or row.chosen:
+            entries.append(_row(canvas, _SCENE, -1 if row.chosen else 0.4 * place, row))
     totals = Counter({_SETTING: len(settings), _SCENE: len(scene)})
     if figures:
         totals.update({_SECTION: len(figures.sections), _HITCH: len(figures.hitches)})
@@ -139,8 +138,8 @@ def _sections(canvas: Canvas, figures: Figures) -> Iterator[_Entry]:
 
 
 def _hitches(canvas: Canvas, figures: Figures) -> Iterator[_Entry]:
-    for place, (cause, count) in enumerate(figures.hitches):
-        value = f"{count} x " * (count > 1) + f"{cause.seconds * 1e3:.0f} ms"
+    for place, (cause, times) in enumerate(figures.hitches):
+        value = f"{times}, up to " * (times > 1) + f"{cause.seconds * 1e3:.0f} ms"
         lines = canvas.wrap(cause.name[:200], INNER_WIDTH - canvas.width(value, 13) - 8)[:2]
         texts = [_Text(text, LEFT, line, palette.HITCH_TEXT) for line, text in enumerate(lines)]
         yield _Entry(_HITCH, 3 * place - 0.5, [*texts, _Text(value, RIGHT, 0, palette.HITCH_TEXT)])

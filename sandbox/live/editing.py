@@ -57,7 +57,7 @@ class LiveEditor(Control):
         """Its parameters, then what it shows."""
         stage = self._host.stage
         params = [
-            Row(name, format_value(stage.params.of(param)), chosen=place == self._picked)
+            Row(name, format_value(stage.params.of(param)), place == self._picked, minor=True)
             for place, (name, param) in enumerate(params_of(type(self._host.scene)).items())
         ]
         return params + [Row(str(label), format_value(v)) for label, v in stage.shown.items()]
@@ -107,10 +107,13 @@ class LiveEditor(Control):
     def set_param(self, param: Param[Any], given: object) -> None:
         """To a value, or to text that was typed. None gives it back its default."""
         try:
-            self._host.set_param(param.name, None if given is None else param.parse(given))
+            value = None if given is None else param.parse(given)
         except InputError as error:
             self._announce(Remark(str(error)))
             return
+        if value == self._host.stage.params.given.get(param.name):  # A slider that is held still.
+            return
+        self._host.set_param(param.name, value)
         if param.name in self._host.params_read_in_setup:
             self._attempt(self._host.rebuild, f"for {param.name}")
         self._on_change()

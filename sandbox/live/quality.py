@@ -98,7 +98,7 @@ class QualityControl(Control):
     def _explain(self, old: Quality, new: Quality) -> str:
         scene, was, now = self._host.scene, self._host.look_at(old), self._host.look_at(new)
         if new.level > old.level and self._governor.is_slow:
-            return f"{old.name} is too slow as well, trying {new.name}"
+            return f"{old.name} leaves no room either, trying {new.name}"
         switched = "on" if new.level > old.level else "off"
         changes = [
             f"{name} {format_value(param.by_quality[new.level])}"

@@ -147,6 +147,7 @@ class LiveRun(FrameHooks):
 
     def _draw_hud(self) -> None:
         self.hud.error = self._editor.error
+        self.hud.covered = self._panel.shown.WIDTH if self._panel.shown else 0.0
         self.hud.draw(self._display.size, self._display.scale)
 
     def before_present(self, last: bool) -> None:

@@ -31,6 +31,8 @@ def find_scene(name: str) -> Path:
         return path
     if name.removesuffix(".py") in named:
         return named[name.removesuffix(".py")]
+    if path.suffix.lower() == ".jsonl" or name == "replay":
+        raise InputError(f"{name} is not a scene; to play a recording: SCENE --replay FILE.jsonl")
     if is_file:
         raise InputError(f"{name} is not a scene: the kinds are {', '.join(SUFFIXES)}")
     if path.suffix.lower() in SUFFIXES:

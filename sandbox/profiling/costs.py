@@ -2,7 +2,7 @@
 
 from bisect import bisect
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from statistics import fmean, median
 from typing import NamedTuple
 
@@ -13,6 +13,8 @@ from sandbox.timing.record import FrameRecord, is_hitch
 DRAW = "\0"  # starts the name of a section that holds a single draw
 SAMPLE_EVERY = 5e-4  # on average, at random: any other spacing would favour parts of a frame
 _A_WAIT = 2e-4
+_RECURRING = 3  # hitches
+_MOST_SLOWING = 1.4  # by sampling. Any more is a change in the scene.
 
 
 class Cost(NamedTuple):
@@ -28,6 +30,19 @@ class FunctionCost(NamedTuple):
     function: Site
     own_time: float  # with the libraries that it calls, but not the author's other functions
     total_time: float
+
+
+class FunctionCosts(NamedTuple):
+    costs: list[FunctionCost]
+    cpu_time: float  # the mean of their frames
+    span: tuple[float, float]  # of scene time
+
+
+class Turn(NamedTuple):
+    plain: Sequence[FrameRecord]
+    sampled: Sequence[FrameRecord]  # the frames just after those
+    samples: Iterable[Sample]
+    origin: float  # the clock at their start
 
 
 def draw_costs(records: Sequence[FrameRecord]) -> list[Cost]:
@@ -66,27 +81,42 @@ def median_of(times: Iterable[float | None]) -> float | None:
     return median(known) if known else None
 
 
-def function_costs(
-    samples: Iterable[Sample], records: Sequence[FrameRecord], origin: float, true_cpu_time: float
-) -> list[FunctionCost]:
-    """Sampling slows a frame, so the times are scaled to the CPU time that it has without."""
+def function_costs(turns: Sequence[Turn], span: tuple[float, float]) -> FunctionCosts:
+    """Means, so that work in every few frames counts. Only a hitch that is alone is left out."""
+    records = [record for turn in turns for record in turn.sampled]
     usual = median(record.frame_time for record in records)
     hitches = [record for record in records if is_hitch(record.frame_time, usual)]
-    ordinary = [record for record in records if not is_hitch(record.frame_time, usual)]
-    scale = min(1.0, true_cpu_time / fmean(record.cpu_time for record in ordinary)) / len(ordinary)
-    waits = [s.end for r in records for s in r.spans if (s.gpu_time or 0) > _A_WAIT]
-    waits = sorted(waits + [record.start for record in records])
+    left_out = hitches if len(hitches) < _RECURRING else []
+    counted = [record for record in records if all(record is not other for other in left_out)]
+    slowing = median(_least_cpu(turn.sampled) / _least_cpu(turn.plain) for turn in turns)
+    scale = 1 / min(max(1.0, slowing), _MOST_SLOWING)
     own: defaultdict[Site, float] = defaultdict(float)
     total: defaultdict[Site, float] = defaultdict(float)
-    for sample in samples:
-        in_hitch = any(0 <= sample.time - origin - r.start <= r.frame_time for r in hitches)
-        end = sample.time - origin
+    for stack, seconds in (each for turn in turns for each in _stacks(turn, left_out)):
+        own[stack[0].whole_function] += scale * seconds / len(counted)
+        for function in {site.whole_function for site in stack}:
+            total[function] += scale * seconds / len(counted)
+    costs = [FunctionCost(function, own[function], total[function]) for function in total]
+    mean = scale * fmean(record.cpu_time for record in counted)
+    return FunctionCosts(sorted(costs, key=lambda cost: -cost.own_time), mean, span)
+
+
+def _least_cpu(records: Sequence[FrameRecord]) -> float:
+    """The lower quartile, which heavy frames do not reach."""
+    return sorted(record.cpu_time for record in records)[len(records) // 4] or 1e-9
+
+
+def _stacks(turn: Turn, left_out: Sequence[FrameRecord]) -> Iterator[tuple[list[Site], float]]:
+    """Each with the seconds that it stands for."""
+    records = turn.sampled
+    skipped = [record for record in records if any(record is other for other in left_out)]
+    waits = [s.end for r in records for s in r.spans if (s.gpu_time or 0) > _A_WAIT]
+    waits = sorted(waits + [record.start for record in records])
+    for sample in turn.samples:
+        end = sample.time - turn.origin
         last_wait = waits[max(0, bisect(waits, end) - 1)]
         # One that fell due during a wait for the GPU may get a core only after it.
         seconds = SAMPLE_EVERY + sample.late if end - sample.late > last_wait else end - last_wait
-        if sample.stack and not (in_hitch or sample.in_driver):
-            own[sample.stack[0].whole_function] += scale * seconds
-            for function in {site.whole_function for site in sample.stack}:
-                total[function] += scale * seconds
-    costs = [FunctionCost(function, own[function], total[function]) for function in total]
-    return sorted(costs, key=lambda cost: -cost.own_time)
+        is_skipped = any(0 <= end - record.start <= record.frame_time for record in skipped)
+        if sample.stack and not (is_skipped or sample.in_driver):
+            yield sample.stack, seconds

@@ -110,8 +110,8 @@ def inputs_of(scene: Path, settings: Settings) -> dict[str, str]:
     return {"params_file": params_file(scene).name} if read_saved(scene) else {}
 
 
-def mention_inputs(scene: Path, settings: Settings) -> None:
+def mention_inputs(scene: Path, settings: Settings, for_whom: str = "") -> None:
     if settings.replay:
         mention_differences(scene, settings)
     else:
-        mention_saved(scene, settings.params)
+        mention_saved(scene, settings.params, for_whom)

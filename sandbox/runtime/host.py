@@ -254,10 +254,12 @@ class SceneHost:
             raise
         if keep_camera:
             fresh.stage.camera.redo(self.stage.camera.moves)
+        self.time.elapsed = elapsed  # for the old one's `teardown`
         try:
             self.close()
         except SandboxError as error:
             log.error("%s", error)
+        self.time.elapsed = start
         self._take(file, fresh)
         gc.collect()  # A scene and its module refer to each other, and hold GL objects.
 

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass, field, fields, replace
+from numbers import Real
 from pathlib import Path
 from typing import Any, Self
 
@@ -102,9 +103,10 @@ def _converted(name: str, value: Any) -> Any:
 
 
 def check_range(option: str, value: float | None, low: float, high: float = math.inf) -> None:
-    if value is not None and not (low <= value <= high and value != math.inf):
+    is_fit = isinstance(value, Real) and low <= value <= high and value != math.inf
+    if value is not None and not is_fit:
         limits = f"from {low:g} to {high:,.0f}" if high < math.inf else f"of {low:g} or more"
-        raise InputError(f"{option} must be a number {limits}, not {value}")
+        raise InputError(f"{option} must be a number {limits}, not {value!r}")
 
 
 def parse_size(text: str) -> Size:

@@ -28,7 +28,7 @@ def read_saved(scene: Path) -> dict[str, Any]:
         return {}
     document = read_json(path, MAX_BYTES, "a file of parameters")
     if isinstance(document, dict) and "format_version" in document:
-        if str(version := document["format_version"]) != str(VERSION):
+        if (version := document["format_version"]) not in (VERSION, str(VERSION)):
             raise InputError(f"{path} has format {version!r}; this sandbox reads {VERSION}")
         document = document.get("params")
     if not isinstance(document, dict):
@@ -51,11 +51,11 @@ def fitting(
     return kept
 
 
-def mention_saved(scene: Path, overridden: Mapping[str, object]) -> None:
+def mention_saved(scene: Path, overridden: Mapping[str, object], for_whom: str) -> None:
     used = {name: value for name, value in read_saved(scene).items() if name not in overridden}
     if used:
         values = " ".join(f"{name}={format_value(value)}" for name, value in used.items())
-        log.warning("Using %s: %s", params_file(scene).name, printable(values))
+        log.warning("Using %s%s: %s", params_file(scene).name, for_whom, printable(values))
 
 
 def save(scene: Path, values: Mapping[str, Value]) -> Path:

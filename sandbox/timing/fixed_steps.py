@@ -7,6 +7,7 @@ from sandbox.timing.time_source import STEP, Clock
 
 LIVE_BUDGET = 0.1
 _ROUNDING = 1e-7  # Sixty deltas of 1/60 must make sixty steps, whichever way they round.
+_TOO_SLOW = 0.8
 _SLACK = 0.1  # of a step
 _NEARLY_WHOLE = 0.2
 
@@ -25,6 +26,11 @@ class FixedSteps:
         self._clock = clock
         self._live = live
         self._dictated: tuple[int, int] | None = None
+        self._taken, self._spent = 0, 0.0
+
+    def longest_delta(self) -> float:
+        """If steps take as long as they stand for, a longer delta only makes a longer frame."""
+        return LIVE_BUDGET if self._spent > _TOO_SLOW * STEP * self._taken else math.inf
 
     def dictate(self, due: int, dropped: int) -> None:
         """What the next update does, as it was recorded."""
@@ -45,8 +51,10 @@ class FixedSteps:
     def run(self, due: int, step: Callable[[int], None]) -> None:
         """`step` is told how many more are to come."""
         dictated, self._dictated = self._dictated, None
-        give_up_at = self._clock() + (LIVE_BUDGET if self._live and not dictated else math.inf)
+        started = self._clock()
+        give_up_at = started + (LIVE_BUDGET if self._live and not dictated else math.inf)
         while due > (dictated[1] if dictated else 0) and self._clock() < give_up_at:
-            due -= 1
+            due, self._taken = due - 1, self._taken + 1
             step(due)
+        self._spent += self._clock() - started
         self.dropped += due

@@ -1,7 +1,7 @@
 """How far the scene moves before each drawn frame: one unscaled step for each `update`."""
 
 import math
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from itertools import chain, repeat
 from typing import Protocol
 
@@ -78,17 +78,26 @@ class SpanSchedule:
     """Covers `span` seconds of scene time in as many real ones, with one fixed step a frame.
 
     The step is the expected frame time, so every machine draws the same span. It is chosen anew
-    only if the scene drifts more than `TOLERANCE` of the span away from the real clock.
+    only if the scene drifts more than `TOLERANCE` of the span away from the real clock. It is
+    never 0, since a frame that stands still may skip its work.
     """
 
     TOLERANCE = 0.05
 
-    def __init__(self, time: TimeSource, clock: Clock, span: float, step: float) -> None:
+    def __init__(
+        self,
+        time: TimeSource,
+        clock: Clock,
+        span: float,
+        step: float,
+        longest: Callable[[], float] = lambda: math.inf,
+    ) -> None:
         self.step = step
         self.covered = 0.0
         self._time = time
         self._clock = clock
         self._span = span
+        self._longest = longest
         self._start = self._planned_at = clock()
         self._frames = 0
 
@@ -98,9 +107,9 @@ class SpanSchedule:
         real_left, scene_left = self._span - (now - self._start), self._span - self.covered
         if self._frames > 1 and abs(real_left - scene_left) > self.TOLERANCE * self._span:
             frame_time = (now - self._planned_at) / self._frames
-            self.step = scene_left / max(1.0, real_left / frame_time)
+            self.step = max(scene_left / max(1.0, real_left / frame_time), frame_time / 4)
             self._planned_at, self._frames = now, 0
         self._frames += 1
-        step = max(0.0, min(self.step, scene_left))
+        step = min(self.step, self._longest())
         self.covered += step
         return (step,)

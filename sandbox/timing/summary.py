@@ -2,15 +2,17 @@
 
 import math
 import re
+from bisect import bisect_left
 from collections import Counter, defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import lru_cache
-from itertools import chain, islice, repeat
+from itertools import accumulate, chain, islice, repeat
 from typing import NamedTuple
 
-from sandbox.timing.record import FrameRecord
+from sandbox.timing.record import FrameRecord, is_hitch
 
+FIRST_FRAME = "the first frame"
 _BINS_PER_E = 1000  # Bins 0.1% wide, which bounds the error of p99 and the 1% low.
 
 
@@ -47,6 +49,12 @@ class FrameTimes:
     @property
     def average_fps(self) -> float:
         return self.frames / self.seconds if self.seconds else 0.0
+
+    @property
+    def median(self) -> float:
+        keys = sorted(self._bins)
+        middle = bisect_left(list(accumulate(map(self._bins.__getitem__, keys))), self.frames / 2)
+        return math.exp(keys[middle] / _BINS_PER_E)
 
     def tail(self) -> Tail:
         bins = sorted(self._bins.items(), reverse=True)
@@ -91,11 +99,18 @@ class RunSummary:
     def __init__(self) -> None:
         self.by_level: defaultdict[int, FrameTimes] = defaultdict(FrameTimes)
         self.causes = Causes()
+        self._first = 0.0
 
     def add(self, record: FrameRecord) -> None:
         self.by_level[record.quality].add(record.visible_time)
+        self._first = self._first or record.visible_time
         if record.cause:
             self.causes.add(record.cause.name, record.lost_time)
+
+    def finish(self) -> None:
+        """The first frame has none before it, so it is held against the whole run."""
+        if self._first and is_hitch(self._first, usual := self.overall().median):
+            self.causes.add(FIRST_FRAME, self._first - usual)
 
     def overall(self) -> FrameTimes:
         total = FrameTimes()

@@ -14,6 +14,7 @@ from sandbox.world.tree import Indices, Tree
 
 FEW = 8  # Up to so many items, plain floats are quicker than arrays.
 
+_MOST_NAMES = 32  # Drawn one by one, more would cost far more than they do together.
 _PAGE = 4096  # rows. A page never moves, since a scene may hold on to `node.position`.
 _LINKS = np.dtype([("parent", "i8"), ("serial", "i8"), ("look", "i8"), ("visible", "?")])
 
@@ -136,18 +137,28 @@ class NodeTable:
         return np.asarray(self._current_tree().products(np.sign(scales).prod(axis=1)) < 0)
 
     def groups(self, by_name: bool = False) -> list[Group]:
-        """The oldest first. `by_name` keeps items of different names apart."""
+        """The oldest first. `by_name` keeps items of different names apart, but for crowds."""
         if self._regroupings != Mesh.regroupings:
             self._regroupings, self._groups = Mesh.regroupings, None
             self._links["look"][list(self.items)] = [item.look() for item in self.items.values()]
         if by_name:
             looks = self._links["look"][: self._count].copy()
-            for row, item in self.items.items():
-                looks[row] = looks[row] and hash((looks[row], item.name))
+            for _, rows in (
+                group for group in self.groups() if len(self._names(group)) <= _MOST_NAMES
+            ):
+                looks[rows] = [hash((looks[row], self.items[row].name)) for row in rows.tolist()]
             return self._grouped(looks)
         if self._groups is None:
             self._groups = self._grouped(self._links["look"][: self._count])
         return self._groups
+
+    def names_of_crowds(self) -> dict[str, str]:
+        """For each group that has too many names to part: its first, and one for them all."""
+        counts = {group.item.name: len(self._names(group)) for group in self.groups()}
+        return {name: f"{name} and {n - 1:,} more" for name, n in counts.items() if n > _MOST_NAMES}
+
+    def _names(self, group: Group) -> set[str]:
+        return {self.items[row].name for row in group.rows.tolist()}
 
     def _grouped(self, looks: Indices) -> list[Group]:
         shown = self._current_tree().products(self._links["visible"][: self._count])

@@ -14,3 +14,9 @@ vec3 as_light(vec3 color) {
 vec4 texel_as_light(vec4 texel) {
     return sandbox_image ? vec4(as_light(texel.rgb), texel.a) : texel;
 }
+
+// The sRGB curve itself, whether or not the scene is HDR.
+vec3 sandbox_linear(vec3 color) {
+    vec3 curved = pow((max(color, 0.0) + 0.055) / 1.055, vec3(2.4));
+    return mix(color / 12.92, curved, step(0.04045, color));
+}

@@ -8,11 +8,17 @@ uniform isampler2D u_buffer;
 uniform sampler2D u_buffer;
 #endif
 uniform vec2 u_range;   // what is shown as black, and as white
+uniform vec2 u_zoom;
 uniform int u_channel;  // -1 for red, green and blue
 out vec4 color;
 
 void main() {
-    vec4 texel = vec4(texelFetch(u_buffer, ivec2(v_uv * vec2(textureSize(u_buffer, 0))), 0));
+    vec2 uv = 0.5 + (v_uv - 0.5) * u_zoom;
+    if (uv != clamp(uv, 0.0, 1.0)) {
+        color = vec4(0.08, 0.08, 0.1, 1.0);
+        return;
+    }
+    vec4 texel = vec4(texelFetch(u_buffer, ivec2(uv * vec2(textureSize(u_buffer, 0))), 0));
     vec4 seen = u_channel < 0 ? texel : vec4(texel[max(u_channel, 0)]);
     // By its bits: some drivers compile isnan() away.
     uvec4 size = floatBitsToUint(seen) & 0x7fffffffu;

@@ -30,6 +30,12 @@ out vec3 v_normal;
 out vec2 v_uv;
 out vec4 v_color;
 
+// For material.glsl.
+in vec2 sandbox_second_uv;
+out vec4 sandbox_base;
+out vec4 sandbox_tint;
+out vec4 sandbox_uvs;
+
 vec3 spun(vec3 point) {
     vec3 axis = normalize(in_axis);
     float angle = radians(in_angle);
@@ -49,6 +55,11 @@ void place(vec3 position, vec3 normal) {
     v_uv = in_uv;
     v_color = in_color * in_tint * u_color;
     v_color.rgb = as_light(v_color.rgb);
+    sandbox_base = vec4(sandbox_linear(in_color.rgb), in_color.a);
+    sandbox_tint = in_tint * u_color;
+    float peak = max(1.0, max(sandbox_tint.r, max(sandbox_tint.g, sandbox_tint.b)));
+    sandbox_tint.rgb = peak * sandbox_linear(sandbox_tint.rgb / peak);
+    sandbox_uvs = vec4(in_uv, sandbox_second_uv);
     gl_PointSize = u_point_size;
     gl_Position = u_view_projection * vec4(v_world, 1.0);
 }

@@ -1,8 +1,6 @@
 // The light that glTF materials stand in: the sun, and a room for metal to mirror.
 #include "lighting.glsl"
 
-const float PI = 3.14159265;
-
 // A soft round lamp, as a mirror of that roughness shows it: wider, and as much dimmer.
 float lamp(vec3 direction, vec3 centre, float size, float blur) {
     float width = size + blur;
@@ -20,22 +18,22 @@ vec3 room(vec3 direction, float roughness) {
     return mix(ground, sky, above) + lamps;
 }
 
-// `open` is the share of the room's light that reaches the spot.
-vec3 shaded(vec3 base, float metallic, float roughness, float open, vec3 n, vec3 to_eye) {
-    vec3 head_on = mix(vec3(0.04), base, metallic);
-    vec3 diffuse = base * (1.0 - metallic) * 0.96;
-    float facing = clamp(dot(n, to_eye), 1e-3, 1.0);
-    vec3 mirrored = head_on + (max(vec3(1.0 - roughness), head_on) - head_on) * pow(1.0 - facing, 5.0);
-    vec3 ambient = diffuse * room(n, 1.0) + mirrored * room(reflect(-to_eye, n), roughness);
+// `finish` is metallic, then roughness.
+vec3 from_room(vec3 base, vec2 finish, vec3 n, vec3 to_eye) {
+    vec3 head_on = mix(vec3(0.04), base, finish.x), grazing = max(vec3(1.0 - finish.y), head_on);
+    vec3 mirrored = mix(head_on, grazing, pow(1.0 - clamp(dot(n, to_eye), 0.0, 1.0), 5.0));
+    return 0.96 * base * (1.0 - finish.x) * room(n, 1.0) + mirrored * room(reflect(-to_eye, n), finish.y);
+}
 
-    // The sun, by the GGX distribution with height-correlated masking.
-    vec3 halfway = normalize(SUN + to_eye);
-    float sunlit = max(dot(n, SUN), 0.0), aligned = max(dot(n, halfway), 0.0);
-    float a2 = pow(max(roughness, 0.08), 4.0);
+// By the GGX distribution, with height-correlated masking.
+vec3 from_sun(vec3 base, vec2 finish, vec3 n, vec3 to_eye, vec3 to_sun) {
+    vec3 halfway = normalize(to_sun + to_eye), head_on = mix(vec3(0.04), base, finish.x);
+    float facing = clamp(dot(n, to_eye), 1e-3, 1.0), towards = max(dot(n, to_sun), 0.0);
+    float a2 = pow(max(finish.y, 0.08), 4.0), aligned = max(dot(n, halfway), 0.0);
     float spread = aligned * aligned * (a2 - 1.0) + 1.0;
-    float visible = 0.5 / (sunlit * sqrt(mix(facing * facing, 1.0, a2))
-        + facing * sqrt(mix(sunlit * sunlit, 1.0, a2)));
+    float visible = 0.5 / (towards * sqrt(mix(facing * facing, 1.0, a2))
+        + facing * sqrt(mix(towards * towards, 1.0, a2)));
     vec3 fresnel = mix(head_on, vec3(1.0), pow(clamp(1.0 - dot(halfway, to_eye), 0.0, 1.0), 5.0));
-    vec3 sun = diffuse / PI + fresnel * visible * a2 / (PI * spread * spread);
-    return open * ambient + vec3(2.0, 1.9, 1.7) * sunlit * sun;
+    vec3 reflected = 0.96 * base * (1.0 - finish.x) + fresnel * visible * a2 / (spread * spread);
+    return vec3(0.637, 0.605, 0.541) * towards * reflected;
 }

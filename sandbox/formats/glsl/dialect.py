@@ -43,7 +43,8 @@ def strict(lines: list[Line], stage: ShaderStage, defines: Iterable[str] = ()) -
     for line in lines:
         if (found := _EXTENSION.match(line.text)) and not _NOW_BUILT_IN.fullmatch(found[1]):
             head.append(line._replace(text=f"#extension {found[1]} : enable"))
-    head += [Line(f"#define {name} 1") for name in (f"{stage.upper()}_SHADER", *defines)]
+    names = f"{stage.upper()}_SHADER", *defines  # Each is 1, unless a value follows it.
+    head += [Line(f"#define {name}{' 1' * (' ' not in name)}") for name in names]
     body = [line for line in lines if not _DROPPED.match(line.text)]
     renames = _renames(joined(body), stage)
     if stage == "fragment" and COLOR_OUTPUT in renames.values():

@@ -85,7 +85,9 @@ class MeshBuffers:
         old, self.arrays = self.arrays, geometry.arrays
         with doing("mesh upload"):
             for name, binding in self.bindings.items():
-                if name in self.arrays and self.arrays[name] is not old.get(name):
+                if name not in self.arrays:  # A shader may have second UVs that it does not need.
+                    self.bindings[name] = binding._replace(buffer=self.bindings["uvs"].buffer)
+                elif self.arrays[name] is not old.get(name):
                     refill(binding.buffer, self.arrays[name])
             if self.arrays["indices"] is not old.get("indices"):
                 self._set_indices(geometry)

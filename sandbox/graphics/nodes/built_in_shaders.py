@@ -1,4 +1,4 @@
-"""The shaders of nodes that have none of their own."""
+"""The shaders of nodes that have none of their own, and the uniforms of a model's material."""
 
 from typing import Any
 from weakref import WeakKeyDictionary
@@ -8,10 +8,13 @@ import moderngl
 from sandbox.graphics.frame_uniforms import FrameUniforms
 from sandbox.graphics.shader import Shader, built_in
 from sandbox.graphics.texture import Textures
-from sandbox.world.geometry import Arrays, Topology
+from sandbox.world.geometry import Part, Topology
 from sandbox.world.model.surface import Surface
 
-_COLOR_MAPS = ("color", "emissive")
+_MAPS = ("color", "metal_roughness", "normal", "occlusion", "emissive")
+_SRGB_MAPS = ("color", "emissive")
+_PLAIN = Surface(metallic=0.0, roughness=0.6, blends=True)  # of a mesh that has no material
+_INVISIBLE = 0.02  # alpha
 
 
 class BuiltInShaders:
@@ -22,56 +25,61 @@ class BuiltInShaders:
         self._frame = frame
         self._textures = textures
         self._made: dict[object, Shader] = {}
-        self._uniforms: WeakKeyDictionary[Surface, dict[str, Any]] = WeakKeyDictionary()
-        self._last_set: dict[Shader, dict[str, Any]] = {}
+        self._uniforms: WeakKeyDictionary[Surface, dict[object, dict[str, Any]]]
+        self._uniforms = WeakKeyDictionary()
 
     def clear(self) -> None:
         self._made.clear()
-        self._last_set.clear()
 
     def lit(self, textured: bool, mode: Topology, faceted: bool) -> Shader:
         if (key := (textured, mode, faceted)) not in self._made:
             unlit = mode != "triangles"  # Lines and points face no way.
-            self._make(key, "lit.frag", TEXTURED=textured, UNLIT=unlit, FACETED=faceted)
+            defines = ["TEXTURED"] * textured + ["UNLIT"] * unlit + ["FACETED"] * faceted
+            self._made[key] = built_in(self._ctx, "lit.frag", None, self._frame, defines)
         return self._made[key]
 
-    def for_surface(
-        self, surface: Surface, mode: Topology, faceted: bool, arrays: Arrays
-    ) -> Shader:
-        """With that surface's uniforms set."""
-        features = {f"{name.upper()}_MAP": True for name in surface.maps} | {
-            "UNLIT": surface.unlit,
-            "CUTOFF": surface.cutoff is not None,
-            "BLENDS": surface.blends,
-            "NO_NORMALS": mode != "triangles",
-            "FACETED": faceted,
-            "SECOND_UVS": "second_uvs" in arrays,
-        }
-        if (key := tuple(features.items())) not in self._made:
-            self._make(key, "surface.glsl", **features)
-        if surface not in self._uniforms:
-            self._uniforms[surface] = self._uniforms_of(surface)
-        shader, uniforms = self._made[key], self._uniforms[surface]
-        if self._last_set.get(shader) is not uniforms:
-            self._last_set[shader] = uniforms
-            for name, value in uniforms.items():
-                shader.feed(name, value)
-        return shader
+    def material(self, part: Part, mode: Topology, has_texture: bool) -> Shader:
+        if (bits := _features(part, mode, has_texture)) not in self._made:
+            defines = [f"FEATURES {bits}"]
+            self._made[bits] = built_in(self._ctx, "../material.frag", None, self._frame, defines)
+        return self._made[bits]
 
-    def _make(self, key: object, file: str, **features: bool) -> None:
-        defines = [name for name, is_on in features.items() if is_on]
-        self._made[key] = built_in(self._ctx, file, None, self._frame, defines)
+    def feed(self, shader: Shader, part: Part, mode: Topology, has_texture: bool) -> None:
+        """`has_texture`: the node has one of its own."""
+        surface, features = part.surface or _PLAIN, _features(part, mode, has_texture)
+        known = self._uniforms.setdefault(surface, {})
+        if (key := (features, shader.takes_maps)) not in known:
+            known[key] = {
+                "u_metallic": surface.metallic,
+                "u_roughness": surface.roughness,
+                "u_emissive": surface.emissive,
+                "u_alpha_cutoff": _INVISIBLE if surface.cutoff is None else surface.cutoff,
+                "sandbox_strengths": (surface.normal_scale, surface.occlusion_strength),
+                "sandbox_features": features,
+            } | (self._maps_of(surface) if shader.takes_maps else {})
+        shader.feed_all(known[key])
 
-    def _uniforms_of(self, surface: Surface) -> dict[str, Any]:
-        strengths = surface.normal_scale, surface.occlusion_strength
-        uniforms: dict[str, Any] = {
-            "factors": (surface.metallic, surface.roughness, *strengths),
-            "emissive": surface.emissive,
-            "cutoff": surface.cutoff,
-        }
+    def _maps_of(self, surface: Surface) -> dict[str, Any]:
+        uniforms: dict[str, Any] = {f"{name}_map": self._textures.blank for name in _MAPS}
         for name, placed in surface.maps.items():
             matrix = placed.from_uvs.astype("f4")
             matrix[2, 2] += placed.uses_second_uvs
             uniforms[f"{name}_uvs"] = matrix
-            uniforms[f"{name}_map"] = self._textures.of_map(placed.map, name in _COLOR_MAPS)
+            uniforms[f"{name}_map"] = self._textures.of_map(placed.map, name in _SRGB_MAPS)
         return uniforms
+
+
+def _features(part: Part, mode: Topology, has_texture: bool) -> int:
+    """In the order of material.glsl's bits."""
+    surface = part.surface or _PLAIN
+    flags = (
+        "color" in surface.maps and not has_texture,
+        *(name in surface.maps for name in _MAPS[1:]),
+        has_texture or bool(part.image and not part.surface),
+        surface.unlit,
+        surface.cutoff is not None,
+        surface.blends or has_texture,
+        mode != "triangles",
+        part.faceted,
+    )
+    return sum(flag << bit for bit, flag in enumerate(flags))

@@ -31,7 +31,7 @@ class SurfaceDrawer:
     def __init__(self, ctx: moderngl.Context, frame: FrameUniforms, textures: Textures) -> None:
         self.override: Shader | None = None  # in place of each item's shader
         self.blend = 0  # moderngl's flag, or 0
-        self.drawing: str | None = None  # the item's name, during its draw call
+        self.drawing: str | None = None  # what the draw call under way is for
         self._ctx = ctx
         self._frame = frame
         self._textures = textures
@@ -74,16 +74,22 @@ class SurfaceDrawer:
         if texture in self._frame.attached:  # A mirror is not in its own picture.
             return
         if geometry.rig or self._skinning.is_in_use:
+            self.drawing = f"posing {item.name}"
             self._skinning.pose(buffers, geometry, item.clip, item.clip_time)
         own_shader, mode = self.override or material.shader, look.mode or geometry.mode
-        one_sided = geometry.closed
-        if look.surface and not (own_shader or texture):
-            shader = self._shaders.for_surface(look.surface, mode, look.faceted, geometry.arrays)
-            one_sided = not look.surface.double_sided
+        has_texture = texture is not None
+        if look.surface and not own_shader:
+            shader = self._shaders.material(look, mode, has_texture)
         else:
-            if look.image and not texture:
-                texture = self._textures.of_map(look.image)
-            shader = own_shader or self._shaders.lit(texture is not None, mode, look.faceted)
+            shader = own_shader or self._shaders.lit(
+                has_texture or bool(look.image), mode, look.faceted
+            )
+        one_sided = geometry.closed
+        if shader.takes_material:
+            self._shaders.feed(shader, look, mode, has_texture)
+            one_sided |= bool(shader.takes_maps and look.surface and not look.surface.double_sided)
+        if look.image and not (has_texture or (look.surface and shader.takes_maps)):
+            texture = self._textures.of_map(look.image)
         flags = self.blend | _FLAGS[mode == "points", one_sided and mirrored is not None]
         if flags != self._flags:
             self._flags = flags
@@ -100,7 +106,11 @@ class SurfaceDrawer:
         if shader.samples_texture:
             (texture or self._textures.blank).use(NODE_UNIT)
             shader.switch("sandbox_image", type(texture) is Texture)
-        guarded = type(texture) is Texture and texture.gains_from_guard and not own_shader
+        guarded = (
+            type(texture) is Texture
+            and texture.gains_from_guard
+            and not (own_shader or look.surface)
+        )
         if guarded:
             texture.set_guarded(True)
         if mirrored:

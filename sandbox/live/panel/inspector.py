@@ -86,11 +86,14 @@ class Inspector:
         self.about = (
             f"{texture.width}x{texture.height}, {'depth' if texture.depth else texture.dtype}"
         )
+        across, up = _zoom(texture.size, self._display.size)
+        mouse = mouse and (0.5 + (mouse[0] - 0.5) * across, 0.5 + (mouse[1] - 0.5) * up)
         self.pixel = mouse and _read_pixel(source, texture.size, mouse, wide)
         if self._wants_fit:
             self._fit(_read(source, (0, 0, texture.width, texture.height), wide), texture)
         shader = self._shader({"u": "UNSIGNED", "i": "SIGNED"}.get(kind, "FLOAT"))
         shader["u_buffer"], shader["u_range"] = texture, self.range
+        shader["u_zoom"] = across, up
         shader["u_channel"] = 0 if texture.components == 1 else CHANNELS.index(self.channel) - 1
         self._display.screen.use()
         ctx.enable_only(moderngl.NOTHING)
@@ -141,6 +144,13 @@ class Inspector:
         for name, value in held.items():
             if value is not self._display.screen and value is not host.stage.target:
                 yield from ((name + part, texture) for part, texture in _textures_of(value))
+
+
+def _zoom(size: tuple[int, int], window: tuple[int, int]) -> Point:
+    """What keeps a buffer's shape. A thin strip, such as a table of values, is stretched."""
+    wider = size[0] / size[1] * window[1] / window[0]
+    is_kept = 1.02 < max(wider, 1 / wider) < 8
+    return (max(1.0, 1 / wider), max(1.0, wider)) if is_kept else (1.0, 1.0)
 
 
 def _members(attributes: dict[str, Any]) -> Iterator[tuple[str, Any]]:

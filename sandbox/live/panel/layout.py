@@ -28,6 +28,8 @@ _NAN, _INFINITY = (1.0, 0.3, 1.0, 1.0), (0.0, 1.0, 1.0, 1.0)
 
 
 class Panel:
+    WIDTH = _WIDTH + _MARGIN
+
     def __init__(
         self, host: SceneHost, display: Display, controls: Controls, font: Path | None
     ) -> None:
@@ -193,6 +195,7 @@ class Panel:
             if imgui.button("fit"):
                 inspector.fit()
             imgui.text_disabled(inspector.about)
+            imgui.text_disabled("Stripes would mark")
             for text, color in ("NaN", _NAN), ("infinity", _INFINITY):
                 imgui.same_line()
                 imgui.text_colored(color, text)

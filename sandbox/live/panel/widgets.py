@@ -35,6 +35,7 @@ def choice(name: str, names: Sequence[str], current: str) -> str | None:
 def param_row(param: Param[Any], value: Value, is_set: bool) -> tuple[bool, object]:
     """Whether the user has changed it, and to what: a value, text to parse, or None to reset it."""
     imgui.push_id(param.name)
+    right = imgui.get_cursor_pos()[0] + imgui.get_content_region_avail()[0]  # less any scrollbar
     has_slider = (
         isinstance(value, int | float) and not isinstance(value, bool) and not param.choices
     )
@@ -47,7 +48,7 @@ def param_row(param: Param[Any], value: Value, is_set: bool) -> tuple[bool, obje
         typed, text = _typed(format_value(value))
         changed, new = (True, text) if typed else (changed, new)
     if is_set:
-        imgui.same_line(imgui.get_window_width() - _RESET_WIDTH - 6)
+        imgui.same_line(right - _RESET_WIDTH + 4)
         changed, new = (True, None) if imgui.button("reset") else (changed, new)
     imgui.pop_id()
     return changed, new
