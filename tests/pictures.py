@@ -1,15 +1,18 @@
 """Draws docs/images again, from real runs: python -m tests.pictures [KIND [SCENE...]]"""
 
-import re
 import subprocess
 import sys
 import tempfile
 import time
 from pathlib import Path
 
-from PIL import Image, ImageDraw, ImageFont, ImageGrab
+import numpy as np
+from PIL import Image, ImageDraw, ImageFont
 
+from benchmarks.harness import live_run
 from sandbox import bundled
+from sandbox.input.events import Key
+from sandbox.runtime.settings import Settings
 from sandbox.world.quality import BY_NAME
 from tests.desktop import Session, xvfb
 from tests.support import ROOT, chromium, cli
@@ -62,23 +65,20 @@ class Game(Scene):
 
 
 def hitch(folder):
-    """The window, grabbed from outside while a key sets off a slow function."""
+    """A live run in which a key sets off a slow function."""
     (folder / "game.py").write_text(GAME.lstrip())
-    options = "--size", "800x450", "--quality", "medium", "--no-vsync", "--fps", 60
-    with xvfb() as env, Session(["game.py", *options], env, folder) as app:
-        found = subprocess.check_output(["xwininfo", "-id", app.ready().id], env=env, text=True)
-        x, y = map(int, re.findall(r"Absolute upper-left .:\s+(\d+)", found))
-        time.sleep(2)
-        frames, start = [], time.monotonic()
-        for number in range(60):
-            if number in (14, 36):
-                app.press("f")
-            time.sleep(max(0, start + number / 10 - time.monotonic()))
-            frames.append(ImageGrab.grab((x, y, x + 800, y + 450), xdisplay=env["DISPLAY"]))
-        print(app.finish())
-    colors = frames[-1].quantize(128, Image.Quantize.FASTOCTREE)
-    first, *rest = (frame.quantize(palette=colors, dither=Image.Dither.NONE) for frame in frames)
-    first.save(IMAGES / "hitch.gif", save_all=True, append_images=rest, duration=100, loop=0)
+    frames, options = [], Settings(size=(720, 400), quality="medium", fps=60, headless=True)
+    with live_run(folder / "game.py", options) as run:
+        for record in run.frames(480):
+            if record.index in (200, 340):
+                run._display.input.extend([Key(0, "f", "press"), Key(0, "f", "release")])
+            if record.index >= 120 and record.index % 4 == 0:
+                frames.append((record.start, run._display.read().convert("RGB")))
+    starts, pictures = zip(*frames, strict=True)
+    colors = Image.fromarray(np.vstack(pictures[::10])).quantize(255, Image.Quantize.MAXCOVERAGE)
+    first, *rest = (each.quantize(palette=colors, dither=Image.Dither.NONE) for each in pictures)
+    delays = [*(10 * np.diff(np.round(100 * np.array(starts)))).tolist(), 70]
+    first.save(IMAGES / "hitch.gif", save_all=True, append_images=rest, duration=delays, loop=0)
 
 
 def panel(folder):

@@ -1,9 +1,12 @@
 """The entry point: runs a command and turns how it ended into an exit status."""
 
+import gc
 import logging
 import signal
 import sys
+import threading
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from importlib import import_module
 
 from sandbox.cli.arguments import parse
@@ -20,11 +23,23 @@ def main(arguments: Sequence[str] | None = None) -> int:
 
     def run_command() -> int:
         command, options = parse(sys.argv[1:] if arguments is None else arguments)
-        module = import_module(f"sandbox.cli.{_MODULES.get(command, command)}")
+        if command == "run" and not options.headless:
+            threading.Thread(target=_import_glfw).start()
+        gc.disable()  # Imports make no garbage, and looking for it would slow the start.
+        try:
+            module = import_module(f"sandbox.cli.{_MODULES.get(command, command)}")
+        finally:
+            gc.enable()
         status: int = getattr(module, f"{command}_command")(options)
         return status
 
     return exit_status_of(run_command)
+
+
+def _import_glfw() -> None:
+    """It waits for a process of its own, which can run beside the other imports."""
+    with suppress(Exception):  # Opening the window imports it again, and says what is wrong.
+        import_module("sandbox.display.platform")
 
 
 def exit_status_of(command: Callable[[], int]) -> int:

@@ -13,6 +13,7 @@ from sandbox.timing.activities import doing
 from sandbox.world.arrays import Floats
 from sandbox.world.geometry import CORNERS, Geometry
 from sandbox.world.instances import Instances
+from sandbox.world.rows import DRAWN, PLAIN
 from sandbox.world.tree import Indices
 
 _MODES = {
@@ -125,8 +126,7 @@ class Copies:
 
 def one_plain_instance(ctx: moderngl.Context) -> Copies:
     """Lets a single node use the same vertex shader as a batch."""
-    values = np.array([*(0, 0, 0), *(1, 1, 1), *(0, 1, 0), 0, *(1, 1, 1, 1)], "f4")
-    return Copies([Binding(ctx.buffer(values), dict(_INSTANCE_ARRAYS.values()), True)])
+    return Copies([Binding(ctx.buffer(PLAIN[:DRAWN].astype("f4")), _ROW_ATTRIBUTES, True)])
 
 
 class RowBuffer(Copies):
