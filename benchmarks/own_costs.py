@@ -17,7 +17,7 @@ import numpy as np
 from benchmarks.harness import SANDBOX, SCENES, live_run, print_table, run
 from sandbox import Instances, Spin, cube
 from sandbox.analysis.capture_writer import CaptureWriter
-from sandbox.gpu.gl import around_draws
+from sandbox.gpu.call_watch import around_draws
 from sandbox.live.window import HudControl
 from sandbox.loading.catalog import find_scene
 from sandbox.runtime.settings import Settings, format_size

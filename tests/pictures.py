@@ -111,10 +111,10 @@ def governor(folder):
     cli("report", folder / "stress.csv", "-o", folder / "page.html")
     shot = folder / "page.png"
     subprocess.run(
-        chromium(folder / "page.html", "--window-size=1200,1000", f"--screenshot={shot}"),
+        chromium(folder / "page.html", "--window-size=1200,1500", f"--screenshot={shot}"),
         capture_output=True,
     )
-    Image.open(shot).crop((0, 70, 1184, 900)).save(IMAGES / "governor.png", optimize=True)
+    Image.open(shot).crop((0, 650, 1184, 1150)).save(IMAGES / "governor.png", optimize=True)
 
 
 if __name__ == "__main__":

@@ -12,7 +12,7 @@ from PIL import Image
 from sandbox.authored import calling_site
 from sandbox.commands.render import MAX_START
 from sandbox.display.headless import Headless
-from sandbox.gpu.gl import around_draws
+from sandbox.gpu.call_watch import around_draws
 from sandbox.graphics.timer_check import best_timer_type
 from sandbox.loading.loader import SceneFile
 from sandbox.profiling.costs import (

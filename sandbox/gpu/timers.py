@@ -7,7 +7,7 @@ from typing import Any, ClassVar, Protocol
 
 import moderngl
 
-from sandbox.gpu import gl
+from sandbox.gpu.call_watch import unwatched_finish, watch
 from sandbox.gpu.software_renderer import StallWatch
 from sandbox.gpu.time_queries import NestedQuery, QueryReading, TimeQueries
 from sandbox.timing.time_source import Clock
@@ -30,7 +30,7 @@ class GpuTimer(ABC):
         self.stalled = 0.0  # running total of the seconds that the CPU stood waiting for the GPU
         self.most_readings: float = 256  # a frame, with queries: drivers set memory aside for each
         self._clock = clock
-        gl.watch(ctx, self, work_too=self.overlaps_cpu)
+        watch(ctx, self, work_too=self.overlaps_cpu)
 
     @abstractmethod
     def begin_frame(self) -> None: ...
@@ -80,7 +80,7 @@ class FinishTimer(GpuTimer):
 
     def __init__(self, ctx: moderngl.Context, clock: Clock = time.perf_counter) -> None:
         super().__init__(ctx, clock)
-        self._finish = gl.unwatched_finish(ctx)
+        self._finish = unwatched_finish(ctx)
         self._stalls = StallWatch()
         self._frame: _FinishReading | None = None
 
