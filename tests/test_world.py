@@ -8,6 +8,7 @@ from pyrr import matrix44
 from sandbox import Instances, Mesh, Node, Param, Spin, cube, plane, sphere
 from sandbox.errors import InputError
 from sandbox.world.camera import Camera
+from sandbox.world.geometry import face_normals
 
 vectors = st.tuples(*[st.floats(-50, 50)] * 3)
 axes = vectors.filter(lambda axis: np.linalg.norm(axis) > 0.1)
@@ -65,7 +66,9 @@ def test_instance_arrays_stay_writable():
 
 @pytest.mark.parametrize("mesh", [cube(), sphere(), plane(segments=3)])
 def test_shapes_face_the_way_their_normals_do(mesh):
-    agreement = (mesh.geometry.face_normals() * mesh.normals[mesh.indices[:, 0]]).sum(axis=1)
+    agreement = (face_normals(mesh.positions, mesh.indices) * mesh.normals[mesh.indices[:, 0]]).sum(
+        axis=1
+    )
     assert agreement.min() > -1e-9 and agreement.max() > 0
 
 

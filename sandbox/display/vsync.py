@@ -6,11 +6,13 @@ from statistics import median
 from typing import NamedTuple
 
 from sandbox.display.display import Display
-from sandbox.timing.refresh import fitted_period
+from sandbox.timing.refresh import SAME_RATE, fitted_period
 from sandbox.timing.time_source import Clock
 
 _QUEUED, _TIMED = 3, 7  # swaps; a driver may accept a few before it makes us wait
 _FASTEST_SCREEN = 500  # Hz
+_TRIES = 3
+_CLOSE, _ENOUGH_ON_TIME = 0.1, 3  # On a busy machine, the others miss their refresh.
 
 
 class Vsync(NamedTuple):
@@ -40,11 +42,12 @@ class VsyncProbe:
         self._paint = window.keep_picture() if keep_picture else window.screen.clear
 
     def measure(self, try_vsync: bool) -> Vsync:
-        free = self._period(False)
-        if free > 1 / _FASTEST_SCREEN and self._is_held_at(free):
-            return Vsync(free, True, 0.0)
+        times = self._timed(False)
+        free = _period_of(times)
+        if free > 1 / _FASTEST_SCREEN and (forced := self._forced_period(times)):
+            return Vsync(forced, True, 0.0)
         found = Vsync(None, False, free)
-        if try_vsync and found.is_a_wait(synced := self._period(True)):
+        if try_vsync and found.is_a_wait(synced := _period_of(self._timed(True))):
             return found._replace(period=synced)
         return found
 
@@ -52,21 +55,35 @@ class VsyncProbe:
         """A quick look, which costs next to nothing while vsync does not work."""
         return self._swaps(_QUEUED + 1)[-1]
 
-    def _is_held_at(self, period: float) -> bool:
+    def _forced_period(self, times: list[float]) -> float | None:
         """A large window is slow to copy too, but only a wait shrinks when we come late.
 
         Twice, since on a busy machine a copy may speed up by as much.
         """
-        return all(
-            abs(self._period(False, late * period) / period - 1) < 0.1 for late in (0.5, 0.25)
-        )
+        free, pooled = _period_of(times), list(times)
+        for lateness in 0.5, 0.25:
+            if not (late := self._held_although_late(median(pooled), free, lateness)):
+                return None
+            pooled += late
+        return free if abs(free / median(pooled) - 1) < SAME_RATE else median(pooled)
 
-    def _period(self, vsync: bool, pause: float = 0.0) -> float:
+    def _held_although_late(self, usual: float, fit: float, lateness: float) -> list[float] | None:
+        """The swaps' times, if they are as long as before."""
+        for _ in range(_TRIES):
+            times = self._timed(False, lateness * usual)
+            on_time = sum(abs(each / usual - 1) < _CLOSE for each in times)
+            if on_time >= _ENOUGH_ON_TIME or abs(_period_of(times) / fit - 1) < _CLOSE:
+                return times
+            if min(times) > (1 + _CLOSE) * usual:  # Otherwise the system may have held us up.
+                break
+        return None
+
+    def _timed(self, vsync: bool, pause: float = 0.0) -> list[float]:
         asked = self._window.vsync
         self._window.set_vsync(vsync)
         times = self._swaps(_QUEUED + _TIMED, pause)[_QUEUED:]
         self._window.set_vsync(asked)
-        return fitted_period(times, median(times)) or median(times)
+        return times
 
     def _swaps(self, count: int, pause: float = 0.0) -> list[float]:
         """Each up to the end of its wait, wherever the driver puts that."""
@@ -80,3 +97,10 @@ class VsyncProbe:
             self._window.ctx.finish()
             times.append(self._clock() - started)
         return times
+
+
+def _period_of(times: list[float]) -> float:
+    """A few swaps that the system held up can pull the fitted line far from the rest."""
+    fit, usual = fitted_period(times, median(times)), median(times)
+    steady = sum(abs(each / usual - 1) < SAME_RATE for each in times) > len(times) / 2
+    return usual if fit is None or (steady and abs(fit / usual - 1) > SAME_RATE) else fit
