@@ -1,7 +1,11 @@
 """Telling the author's code from ours, Python's and that of installed packages."""
 
+import gc
 import sys
 import sysconfig
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import cache
 from pathlib import Path, PurePath
 from types import FrameType
@@ -10,6 +14,7 @@ from typing import NamedTuple
 from sandbox import bundled
 
 _OURS = str(bundled.PACKAGE / "_")[:-1]  # with the separator
+_looking = threading.Lock()
 
 
 class Site(NamedTuple):
@@ -57,6 +62,22 @@ def authored_stack(frame: FrameType | None, hooks_only: bool = True) -> list[Sit
             line = None
         frame = frame.f_back
     return sites[:called_by_us] if hooks_only else sites
+
+
+@contextmanager
+def frames_of_threads() -> Iterator[dict[int, FrameType]]:
+    """Read them inside the block only.
+
+    Python 3.11 may collect while it makes a frame object. A collection can let that frame's thread
+    go on, and then the process crashes or hangs.
+    """
+    with _looking:
+        thresholds = gc.get_threshold()
+        gc.set_threshold(0)
+        try:
+            yield sys._current_frames()
+        finally:
+            gc.set_threshold(*thresholds)
 
 
 def calling_site() -> Site | None:

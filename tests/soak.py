@@ -78,11 +78,12 @@ def abuse(display, seconds):
                 _act(app, rng, good)
                 memory.append(_megabytes(app.process.pid))
                 actions += 1
+            app.xdotool("search", "--name", "^soaked", "windowactivate")  # It may be minimised.
             written = Path(folder, "c.csv").stat().st_size
             time.sleep(3)
             alive = Path(folder, "c.csv").stat().st_size > written
             if not alive:
-                print(app.output[-2000:])
+                print(display.__name__, "status", app.process.poll(), app.output[-2000:])
             sizes = len(read_capture_rows(Path(folder, "c.csv")).groupby(["width", "height"]))
             problems = sum(app.output.count(sign) for sign in ("Traceback", "GL_INVALID", "GL_OUT"))
             reloads = app.output.count("reloaded")
@@ -121,7 +122,8 @@ def _act(app, rng, good):
                 "mousemove_relative", "--", rng.randrange(-90, 90), 0, "sleep", 0.1, "mouseup", 1
             )
         case _:
-            app.press(rng.choice(_KEYS))
+            # Weston 10 drops a client that goes fullscreen from a size larger than the screen.
+            app.press(rng.choice([key for key in _KEYS if window or key != "F11"]))
     time.sleep(rng.uniform(0, 0.2))
 
 

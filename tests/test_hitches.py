@@ -3,6 +3,7 @@ import json
 import random
 import signal
 import subprocess
+import sys
 import threading
 import time
 from itertools import pairwise
@@ -322,3 +323,22 @@ def test_a_slow_hook_is_mentioned_and_left_to_finish(window, scene):
     app = window(scene("def setup(self): time.sleep(4); print('done')"), "--frames", 2)
     output = app.finish(key=None)
     assert output.count("stuck in setup") == 1 and "done" in output
+
+
+COLLECTING = """
+import gc, time
+from sandbox.profiling.sampler import Sampler
+def nest(n): return n and nest(n - 1)
+def wide(n, a=1, b=2, c=3, d=4, e=5, f=6, g=7): return n and wide(n - 1)
+gc.callbacks.append(lambda *_: time.sleep(1e-4))
+gc.set_threshold(9, 10**9, 10**9)
+sampler, end = Sampler(lambda now: now, 1e-5), time.perf_counter() + 2
+with sampler.running():
+    while time.perf_counter() < end: nest(200), wide(200)
+assert len(sampler.samples) > 100 and gc.get_threshold()[0] == 9
+"""
+
+
+@pytest.mark.own_driver
+def test_a_collection_in_the_middle_of_a_sample_neither_crashes_nor_hangs():
+    subprocess.run([sys.executable, "-c", COLLECTING], check=True, timeout=30)

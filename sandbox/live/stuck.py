@@ -10,7 +10,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from types import FrameType
 
-from sandbox.authored import Site, authored_stack
+from sandbox.authored import Site, authored_stack, frames_of_threads
 from sandbox.display.display import Display
 from sandbox.errors import HookStopped
 from sandbox.input.events import pressed_key
@@ -56,7 +56,9 @@ class StuckWatch:
     def _watch(self) -> None:
         main = threading.main_thread().ident or 0
         while not self._ended.wait(_LOOK_EVERY):
-            hook = self._hook_of(authored_stack(sys._current_frames()[main]))
+            with frames_of_threads() as frames:
+                hook = self._hook_of(authored_stack(frames[main]))
+                frames.clear()  # They would keep a replaced scene alive.
             if hook is None or hook != self._hook:
                 self._hook, self._since = hook, time.perf_counter()
             elif time.perf_counter() - self._since >= PATIENCE:

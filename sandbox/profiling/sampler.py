@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 import moderngl
 
-from sandbox.authored import Site, authored_stack
+from sandbox.authored import Site, authored_stack, frames_of_threads
 
 _LONGEST_SLEEP = 0.1
 _ENTERING = opmap["RESUME"]
@@ -69,12 +69,13 @@ class Sampler:
         while self._running:
             last, used, due = self._last
             time.sleep(max(0.0, due - last))
-            frames, now = sys._current_frames(), time.perf_counter()
-            process_time, watched = time.process_time(), frames.pop(self._watched)
-            del frames[own]
-            elsewhere = [s for f in frames.values() for s in authored_stack(f, False)[:1]]
-            in_driver = watched.f_code.co_filename == moderngl.__file__
-            stack = _stack_of(watched)
+            with frames_of_threads() as frames:
+                now, process_time = time.perf_counter(), time.process_time()
+                watched = frames.pop(self._watched)
+                del frames[own]
+                elsewhere = [s for f in frames.values() for s in authored_stack(f, False)[:1]]
+                in_driver = watched.f_code.co_filename == moderngl.__file__
+                stack = _stack_of(watched)
             del frames, watched  # They would keep a replaced scene alive.
             self._last = now, process_time, min(self._next_due(now), now + _LONGEST_SLEEP)
             self.samples.append(
