@@ -108,10 +108,10 @@ def test_capture_has_a_true_row_for_each_frame(scene):
         + "        time.sleep(0.6 * (self.time.elapsed > 0 and not hasattr(self, 'x')))\n"
         + "        if dt: self.x = 1"
     )
-    done = cli(path, *SMALL, "--frames", 6, "--fps", 50, "--capture", "c.csv")
+    done = cli(path, *SMALL, "--frames", 30, "--fps", 50, "--capture", "c.csv")
     rows = read_capture_rows("c.csv")
     assert done.stdout.startswith("setup\nteardown\n")
-    assert list(rows.columns) == list(COLUMNS) and len(rows) == 6 == rows["updates"].sum()
+    assert list(rows.columns) == list(COLUMNS) and len(rows) == 30 == rows["updates"].sum()
     assert np.diff(rows["time_s"]) * 1e3 == approx(rows["frame_ms"][:-1], abs=1e-3)
     slept, paced = rows.loc[rows["frame_ms"].idxmax()], rows[2:].median(numeric_only=True)
     assert slept["cpu_ms"] == approx(600, abs=40) and slept["gpu_ms"] + slept["wait_ms"] < 40
