@@ -35,7 +35,9 @@ def _frame_times(job: str, commands: Commands, floor: str) -> None:
     times = defaultdict(list)
     for _ in range(ROUNDS):
         for name, command in commands.items():
-            times[name].append(1e6 * np.median(np.diff(stamps_of(*command)["stamps"][_SETTLING:])))
+            stamps = stamps_of(*command)["stamps"]
+            settled = stamps[min(_SETTLING, len(stamps) // 2) :]
+            times[name].append(1e6 * np.median(np.diff(settled)))
     rows = [
         (name, f"{min(t):.0f}", f"{median(t):.0f}", f"{median(t) / median(times[floor]):.2f}")
         for name, t in times.items()

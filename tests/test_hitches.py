@@ -14,6 +14,7 @@ import pytest
 from pytest import approx
 
 from benchmarks.hitches import judged_plants
+from benchmarks.pretend_window import FakeClock
 from sandbox.authored import Site
 from sandbox.profiling.causes import Evidence, Hitch
 from sandbox.profiling.sampler import Sample
@@ -257,9 +258,9 @@ def test_the_sandboxs_imports_stay_out_of_collections(scene, write, extra):
     assert int(out.split()[0]) < 10_000
 
 
-def priced(before, after, noise=0.0, name="water.frag", **changed):
-
-    price, rng, found = EditPrice(), random.Random(3), []
+def priced(before, after, noise=0.0, name="water.frag", rendering=None, **changed):
+    clock = FakeClock()
+    price, rng, found = EditPrice(clock if rendering else None), random.Random(3), []
     for index in range(700):
         if index == 400:
             price.start([name], index)
@@ -267,6 +268,8 @@ def priced(before, after, noise=0.0, name="water.frag", **changed):
             1 + noise * rng.choice((-1, 1)) * (index // 50 % 2)
         )
         fields = {"cpu_time": gpu, "gpu_time": gpu, **(changed if index >= 400 else {})}
+        if rendering:
+            clock.sleep(rendering[index >= 400])
         found.append(price.observe(record(index, **fields)))
     return [event.text for event in found if event]
 
@@ -276,6 +279,18 @@ def test_a_saves_price_is_told_once_and_only_beyond_noise():
     assert priced(0.004, 0.002, name="a.py", gpu_time=0.004) == ["a.py: CPU 4.0 to 2.0 ms (-50%)"]
     assert priced(0.0041, 0.0043) == priced(0.004, 0.005, noise=0.4) == []
     assert priced(0.0041, 0.0063, quality=1) == priced(0.0041, 0.0063, size=(9, 9)) == []
+
+
+def test_a_software_renderer_that_got_less_of_the_machine_is_no_price():
+    assert priced(0.004, 0.006, rendering=(0.008, 0.008)) == []
+    assert priced(0.004, 0.006, rendering=(0.008, 0.006)) == []
+    assert priced(0.006, 0.004, rendering=(0.008, 0.009)) == []
+    assert priced(0.004, 0.006, rendering=(0.008, 0.011)) == [
+        "water.frag: GPU 4.0 to 6.0 ms (+50%)"
+    ]
+    assert priced(0.006, 0.003, rendering=(0.011, 0.006)) == [
+        "water.frag: GPU 6.0 to 3.0 ms (-50%)"
+    ]
 
 
 def test_the_governor_waits_for_a_saves_price(play, write):

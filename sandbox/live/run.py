@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator
 
 from PIL import Image
 
-from sandbox.gpu.software_renderer import draws_on_cpu
+from sandbox.gpu.software_renderer import draws_on_cpu, is_llvmpipe, rendering_clock
 from sandbox.hud.hud import MESSAGE_TIME, Hud
 from sandbox.hud.timing_panel import Status
 from sandbox.input.recording import RecordingWriter
@@ -49,7 +49,8 @@ class LiveRun(FrameHooks):
         self._pacer = pacer = Pacer(display.idle, clock, sleep)
         self._warm_up_at = 1
         self._hitches = HitchWatch(meter, draws_on_cpu(display.ctx))
-        self._price = EditPrice()
+        shares_the_cpu = is_llvmpipe(display.ctx) and clock is time.perf_counter
+        self._price = EditPrice(rendering_clock() if shares_the_cpu else None)
         self.last_picture: Image.Image | None = None  # kept only for `--screenshot`
         self._bare_picture: Callable[[], None] | None = None  # draws it again
         self.hud = Hud(display.ctx, self.status, self._help, settings.font)

@@ -2,12 +2,14 @@
 
 import math
 from collections import deque
+from collections.abc import Sequence
 from itertools import pairwise
 from statistics import median
 from typing import NamedTuple
 
 from sandbox.timing.events import Change, Priced
 from sandbox.timing.record import FrameRecord
+from sandbox.timing.time_source import Clock
 
 _LOOK_BACK, _BLOCKS_BEFORE = 4.0, 8
 _SETTLING_FRAMES = 3  # They compile, and prepare the quality levels.
@@ -22,10 +24,16 @@ class _Cost(NamedTuple):
     time: float
     cpu: float
     gpu: float
+    frame: int
+    rendering: float  # a reading of that clock
 
 
 class EditPrice:
-    def __init__(self) -> None:
+    def __init__(self, rendering: Clock | None = None) -> None:
+        """`rendering` is the CPU clock of a software renderer's threads. Its GPU time also moves
+        when they get more or less of the machine, which is no price of the save.
+        """
+        self._rendering = rendering
         self.files: list[str] = []  # those being priced; the quality level must hold meanwhile
         self._costs: deque[_Cost] = deque(maxlen=round(_LOOK_BACK / _SPACING))
         self._before: list[_Cost] = []
@@ -60,7 +68,8 @@ class EditPrice:
         for span in record.spans:
             if span.name in ("(hud)", "(panel)"):  # The HUD shows a message after each save.
                 cpu, gpu = cpu - span.cpu_time, gpu - (span.gpu_time or 0)
-        self._costs.append(_Cost(record.start, cpu, gpu))
+        rendering = self._rendering() if self._rendering else 0.0
+        self._costs.append(_Cost(record.start, cpu, gpu, record.index, rendering))
         return self._verdict() if self.files and self._has_enough() else None
 
     def _has_enough(self) -> bool:
@@ -69,8 +78,12 @@ class EditPrice:
         return seconds >= _SHORTEST and frames >= enough
 
     def _verdict(self) -> Priced | None:
-        files, self.files, before, after = self.files, [], self._before, self._costs
+        files, self.files, before, after = self.files, [], self._before, list(self._costs)
         gpu = _change("GPU", [cost.gpu for cost in before], [cost.gpu for cost in after])
+        if gpu and self._rendering:
+            old, new = _rendering_time(before), _rendering_time(after)
+            if (new - old if gpu.after > gpu.before else old - new) < _LEAST_SHARE / 2 * old:
+                gpu = None
         cpu = _change("CPU", [cost.cpu for cost in before], [cost.cpu for cost in after])
         in_python = any(name.endswith(".py") for name in files)  # Nothing else can move CPU time.
         changes = [change for change in (gpu, cpu if in_python else None) if change]
@@ -85,6 +98,11 @@ def _change(unit: str, before: list[float], after: list[float]) -> Change | None
     change = Change(unit, median(before), median(after))
     least = max(_LEAST_TIME, _LEAST_SHARE * change.before)
     return change if gap > noise and abs(change.after - change.before) > least else None
+
+
+def _rendering_time(costs: Sequence[_Cost]) -> float:
+    """A frame's. The clock is read as records arrive, so not always once a frame."""
+    return median((b.rendering - a.rendering) / (b.frame - a.frame) for a, b in pairwise(costs))
 
 
 def _block_medians(times: list[float], blocks: int) -> list[float]:
