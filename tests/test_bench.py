@@ -250,7 +250,7 @@ def test_each_checkout_runs_its_own_helper(write, how):
                 import helper
                 time.sleep(helper.COST)
     """
-    for side, cost in ("a", 0.003), ("b", 0.015):
+    for side, cost in ("a", 0.003), ("b", 0.03):
         write(f"{side}/demo.py", source)
         write(f"{side}/{'' if how == 'pass' else 'lib/'}helper.py", f"COST = {cost}")
     assert (

@@ -110,7 +110,7 @@ def test_capture_has_a_true_row_for_each_frame(scene):
     )
     done = cli(path, *SMALL, "--frames", 30, "--fps", 50, "--capture", "c.csv")
     rows = read_capture_rows("c.csv")
-    assert done.stdout.startswith("setup\nteardown\n")
+    assert re.match(r"setup\n([\d.]+ FPS\n)*teardown\n", done.stdout)
     assert list(rows.columns) == list(COLUMNS) and len(rows) == 30 == rows["updates"].sum()
     assert np.diff(rows["time_s"]) * 1e3 == approx(rows["frame_ms"][:-1], abs=1e-3)
     slept, paced = rows.loc[rows["frame_ms"].idxmax()], rows[2:].median(numeric_only=True)

@@ -1,6 +1,7 @@
 import gc
 import json
 import random
+import re
 import signal
 import subprocess
 import sys
@@ -155,7 +156,10 @@ def update(self, dt):
         threading.Thread(target=self.job, name="loader").start()
 def job(self):
     with self.timed("load"), self.timed("load"):
+        start = time.perf_counter()
         time.sleep(0.07)
+        slept = time.perf_counter() - start
+    print("slept", slept * 1e3)
 def setup(self):
     global threading
     import threading
@@ -171,19 +175,21 @@ def test_summary_capture_report_and_trace_all_name_the_cause(scene):
     assert f"  {name} " in out
     rows = read_capture_rows("run.csv")
     assert rows["frame"][rows["cause"] == name].tolist() == [29, 59, 89]
-    assert rows["cause_ms"][29] == approx(60, abs=15)
+    lost = rows["cause_ms"][[29, 59, 89]]
+    assert lost.min() == approx(60, abs=15)
     (figures,) = json.loads(cli("report", "run.csv", "--json", "-o", "page.html").stdout)
     (total,) = (total for total in figures["causes"] if total["cause"] == name)
-    assert total["hitches"] == 3 and total["lost_ms"] == approx(170, abs=40)
+    assert total["hitches"] == 3 and total["lost_ms"] == approx(lost.sum(), abs=15)
     assert sum(total["hitches"] for total in figures["causes"]) == figures["hitches"]
-    assert figures["sections"]["load (thread)"]["cpu_ms"] == approx(80, abs=10)
+    slept = float(re.search(r"slept ([\d.]+)", out)[1])
+    assert figures["sections"]["load (thread)"]["cpu_ms"] == approx(slept, abs=5)
     assert name in Path("page.html").read_text("utf-8") and name in cli("report", "run.csv").stdout
 
     tracks = read_trace(Path("run.json").read_text())
     assert {"frame", "logic", "paths", "(bloom)", "swap"} <= names(tracks["frame loop"])
     assert {"GPU frame", "(scene)"} <= names(tracks["GPU"]) and name in names(tracks["hitches"])
     (load,) = (event for event in tracks["thread loader"] if event["name"] == "load")
-    assert load["dur"] == approx(80_000, abs=10_000)
+    assert load["dur"] == approx(slept * 1e3, abs=5000)
     frames = [event for event in tracks["frame loop"] if event["name"] == "frame"]
     assert [frame["dur"] for frame in frames] == approx((rows["frame_ms"] * 1e3).tolist(), abs=2)
     assert all(a["ts"] + a["dur"] == b["ts"] for a, b in pairwise(frames))

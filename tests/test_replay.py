@@ -183,9 +183,9 @@ def test_against_a_revision_uses_its_scene_shaders_and_helpers_and_changes_nothi
         write("package/cost.py", f"SECONDS = {seconds}")
         write("shaders/s.frag", flat(color))
 
-    version(0.001, "1, 0, 0")
+    version(0.003, "1, 0, 0")
     git("init"), git("add", "."), git("commit", "-m", "first")
-    version(0.004, "0, 1, 0")
+    version(0.012, "0, 1, 0")
     Image.new("RGB", (2, 2)).save("scenes/untracked.png")
     git("add", "package")
 
