@@ -16,6 +16,7 @@ from pathlib import Path
 from typing import Any
 
 from sandbox import cube
+from sandbox.gpu.software_renderer import spread_threads
 
 Frame = Callable[[float], None]  # draws the cube as it is at that second
 Tick = Callable[[], bool]  # stamps a frame, and returns False when there have been enough
@@ -273,6 +274,7 @@ def main(job: str, name: str, seconds: str, rate: str = "0") -> None:
     else:
         frame = (CUBES if job == "cube" else CROWDS)[name]()
         frame(0.0)
+        spread_threads()  # The sandbox does, and it is not what is being compared.
         while tick():
             frame(stamps[-1] - stamps[0])
     print(json.dumps({"stamps": stamps, "cpu": cpu}))

@@ -1,5 +1,7 @@
 import ctypes
 import json
+import os
+import subprocess
 import time
 from pathlib import Path
 
@@ -13,7 +15,7 @@ from sandbox.gpu.time_queries import QueryReading
 from sandbox.gpu.timers import QueryTimer
 from sandbox.graphics.timer_check import TimerCheck, settled_check
 from sandbox.timing.events import QueriesDistrusted
-from tests.support import ZINK, cli, read_capture_rows
+from tests.support import SANDBOX, ZINK, cli, read_capture_rows
 
 HEAVY = """
     def setup(self):
@@ -247,3 +249,26 @@ def test_gpu_time_is_the_whole_of_a_heavy_draw(play, scene):
     records = player.frames(10)[2:]
     assert sum(r.frame_time for r in records) < time.perf_counter() - started
     assert np.median([r.gpu_time / r.frame_time for r in records]) > 0.85
+
+
+@pytest.mark.own_driver
+@pytest.mark.parametrize("spare", [0, 1])
+def test_llvmpipes_threads_get_a_core_each_unless_some_are_spare(scene, spare):
+    body = """
+        def draw(self):
+            import os, psutil
+            for thread in psutil.Process().threads():
+                if psutil.Process(thread.id).name().startswith("llvmpipe"):
+                    print("cores", sorted(os.sched_getaffinity(thread.id)))
+    """
+    cores = sorted(os.sched_getaffinity(0))[:4]
+    env = {"GALLIUM_DRIVER": "llvmpipe", "LIBGL_ALWAYS_SOFTWARE": "1"}
+    env["LP_NUM_THREADS"] = str(len(cores) - spare)
+    out = subprocess.check_output(
+        [*SANDBOX, scene(body), "--headless", "--size", "8x8", "--frames", "1"],
+        env=os.environ | env,
+        preexec_fn=lambda: os.sched_setaffinity(0, cores),
+        text=True,
+    )
+    found = [json.loads(line[6:]) for line in out.splitlines() if line.startswith("cores")]
+    assert found == ([cores] * (len(cores) - 1) if spare else [[core] for core in cores])

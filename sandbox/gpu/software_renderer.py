@@ -1,5 +1,8 @@
-"""Seeing when llvmpipe makes a GL call wait, as when a pass needs an earlier result."""
+"""llvmpipe's threads: where they run, what they have used, and when a GL call waits for them."""
 
+import os
+import re
+import sys
 import time
 from contextlib import suppress
 from pathlib import Path
@@ -21,14 +24,34 @@ def draws_on_cpu(ctx: moderngl.Context) -> bool:
     return any(name in ctx.info["GL_RENDERER"] for name in ("llvmpipe", "softpipe"))
 
 
-def rendering_clock() -> Clock | None:
-    """The CPU time of llvmpipe's threads, if it has any."""
-    clocks = []
+def _threads() -> dict[int, int]:
+    """llvmpipe's, on Linux: the system's id of each, and its number in its pool."""
+    found = {}
     for name in Path("/proc/self/task").glob("*/comm"):
         with suppress(OSError):  # The thread has just ended.
-            if name.read_bytes().startswith(b"llvmpipe"):
-                # Linux's id for the CPU clock of a thread that Python did not start.
-                clocks.append(~int(name.parent.name) << 3 | 6)
+            if match := re.match(rb"llvmpipe-(\d+)", name.read_bytes()):
+                found[int(name.parent.name)] = int(match[1])
+    return found
+
+
+def spread_threads() -> None:
+    """Give each of llvmpipe's threads a core of its own, if it has one for every core.
+
+    Otherwise Linux stacks them on one core for seconds at a time. Frames then take up to twice as
+    long, and 20 µs more of Python can be enough to set that off.
+    """
+    if sys.platform == "linux":
+        threads, cores = _threads(), sorted(os.sched_getaffinity(0))
+        if len(set(threads.values())) == len(cores):
+            with suppress(OSError):  # Some containers forbid it.
+                for thread, number in threads.items():
+                    os.sched_setaffinity(thread, cores[number : number + 1])
+
+
+def rendering_clock() -> Clock | None:
+    """The CPU time of llvmpipe's threads, if it has any."""
+    # Linux's id for the CPU clock of a thread that Python did not start.
+    clocks = [~thread << 3 | 6 for thread in _threads()]
     return (lambda: sum(map(time.clock_gettime, clocks))) if clocks else None
 
 
