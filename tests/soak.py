@@ -16,13 +16,19 @@ from pathlib import Path
 from statistics import median
 from typing import NamedTuple
 
-from benchmarks.harness import SANDBOX, print_table
+from benchmarks.harness import print_table
 from tests.desktop import Session, two_monitors, weston, xvfb
 from tests.support import cli, flat, read_capture_rows
 
 _KEYS = (
     *("v", "q", "q", "g", "l", "p", "h", "F1", "F11", "space", "period", "r", "Tab", "minus"),
     *("equal", "bracketleft", "bracketright", "Left", "Up", "F12", "F2", "F2", "F3", "comma"),
+)
+# The timeline's history grows by 8 bytes an update until it is full, which would hide a leak.
+_SHORT_HISTORY = (
+    *(sys.executable, "-c"),
+    "from sandbox.runtime import history; history._MOST_UPDATES = 1000\n"
+    "from sandbox.cli.main import main; main()",
 )
 SCENE = """
 import numpy as np
@@ -145,7 +151,7 @@ def million_frames():
     with tempfile.TemporaryDirectory() as folder:
         capture, memory = Path(folder, "million.csv"), []
         options = "--headless --size 32x32 --quality medium --hud fps --frames 1000000"
-        command = [*SANDBOX, "spinning_cube", *options.split(), "--capture", str(capture)]
+        command = [*_SHORT_HISTORY, "spinning_cube", *options.split(), "--capture", str(capture)]
         with subprocess.Popen(command, stdout=subprocess.DEVNULL) as process:
             while time.sleep(2) or process.poll() is None:
                 memory.append(_megabytes(process.pid))
