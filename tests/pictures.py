@@ -114,7 +114,12 @@ def governor(folder):
         chromium(folder / "page.html", "--window-size=1200,1500", f"--screenshot={shot}"),
         capture_output=True,
     )
-    Image.open(shot).crop((0, 650, 1184, 1150)).save(IMAGES / "governor.png", optimize=True)
+    page = Image.open(shot).convert("RGB")
+    # The graph's card is the tallest stretch of white in the left padding.
+    is_white = (np.asarray(page)[:, 30] == 255).all(axis=1)
+    edges = np.flatnonzero(np.diff(is_white, prepend=False, append=False)).reshape(-1, 2)
+    top, bottom = edges[np.diff(edges).argmax()].tolist()
+    page.crop((10, top - 10, 1174, bottom + 10)).save(IMAGES / "governor.png", optimize=True)
 
 
 if __name__ == "__main__":
