@@ -155,6 +155,24 @@ def test_the_panel_fits_keeps_what_matters_and_says_what_is_folded(play, scene, 
     assert any(text.startswith("folded: ") for text in texts)
 
 
+@pytest.mark.parametrize(("height", "folded"), [(720, False), (175, True)])
+def test_a_section_is_indented_only_under_one_that_is_shown(
+    play, scene, monkeypatch, height, folded
+):
+    body = """
+        def update(self, dt):
+            with self.timed("inner"): pass
+    """
+    player = play(scene(body), size=(400, height), hud="full")
+    player.seconds(0.3)
+    lefts = {}
+    monkeypatch.setattr(
+        player.run.hud._canvas, "text", lambda text, x, *rest, **more: lefts.update({text: x})
+    )
+    player.seconds(0.3)
+    assert ("update" not in lefts) == folded == (lefts["inner"] == lefts["section, ms"])
+
+
 def test_a_window_too_small_for_the_panel_says_so(play, scene, monkeypatch):
     player = play(scene(CROWDED), size=(200, 120), hud="full")
     assert list(texts_shown(player, monkeypatch)) == ["-- FPS, HUD folded"]

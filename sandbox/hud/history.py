@@ -26,7 +26,7 @@ class Figures:
     wait_time: float
     bound: str
     sections: Sections
-    depths: dict[str, int]  # how many sections are around each
+    around: dict[str, tuple[str, ...]]  # the sections that each is inside
     hitches: list[tuple[Cause, int]]  # the latest first: the worst of each, and how often it came
 
 
@@ -58,7 +58,7 @@ class History:
         timed = [record for record in fresh if record.gpu_time is not None]
         gpu = sum(record.gpu_time or 0 for record in timed) / len(timed) if timed else None
         work = sum(record.work_time or record.cpu_time for record in fresh) / len(fresh)
-        sections, depths = _mean_sections(fresh)
+        sections, around = _mean_sections(fresh)
         return Figures(
             instant_fps=1 / last[0],
             average_fps=len(last) / sum(last),
@@ -70,7 +70,7 @@ class History:
             wait_time=sum(record.wait_time - record.hidden_time for record in fresh) / len(fresh),
             bound=_bound(frame, work, cpu, gpu),
             sections=sections | self._thread_sections(fresh),
-            depths=depths,
+            around=around,
             hitches=self._recent_hitches(fresh[-1].start),
         )
 
@@ -100,13 +100,13 @@ def _bound(frame: float, work: float, cpu: float, gpu: float | None) -> str:
     return "CPU-bound" if gpu is None or cpu >= gpu else "GPU-bound"
 
 
-def _mean_sections(records: list[FrameRecord]) -> tuple[Sections, dict[str, int]]:
-    """And the depth of each."""
-    depths: dict[str, int] = {}
+def _mean_sections(records: list[FrameRecord]) -> tuple[Sections, dict[str, tuple[str, ...]]]:
+    """And those around each."""
+    around: dict[str, tuple[str, ...]] = {}
     for record in records:
         for span in record.spans:
-            if span.name not in depths:
-                inside = span.parent
-                depths[span.name] = 0 if inside is None else depths[record.spans[inside].name] + 1
+            if span.name not in around:
+                parent = None if span.parent is None else record.spans[span.parent].name
+                around[span.name] = () if parent is None else (*around[parent], parent)
     sums, count = summed(span for record in records for span in record.spans), len(records)
-    return {name: (cpu / count, gpu and gpu / count) for name, (cpu, gpu) in sums.items()}, depths
+    return {name: (cpu / count, gpu and gpu / count) for name, (cpu, gpu) in sums.items()}, around

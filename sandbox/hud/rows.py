@@ -38,6 +38,8 @@ class _Entry(NamedTuple):
     group: str
     rank: float  # The lowest are kept.
     texts: list[_Text]
+    section: str = ""
+    around: tuple[str, ...] = ()
 
     @property
     def height(self) -> int:
@@ -68,12 +70,17 @@ def draw_rows(
     kept = _that_fit(entries, bottom - y)
     if len(kept) < totals.total():
         kept = _that_fit(entries, bottom - y - LINE)
+    shown = {entry.section for entry in kept}
     for group, members in groupby(kept, key=lambda entry: entry.group):
         canvas.rectangle(LEFT, y + _RULE, INNER_WIDTH, 1, palette.RULE)
         y = _draw_headings(canvas, y + _RULE) if group == _SECTION else y + _RULE
         for entry in members:
+            # Indented for a folded section, a row would seem to belong to the one above.
+            indent = _indent(len(shown.intersection(entry.around)))
             for text, x, line, color in entry.texts:
-                canvas.text(text, x, y + LINE * (line + 1), color, right=x > INNER_WIDTH / 2)
+                right = x > INNER_WIDTH / 2
+                start = x if right else x + indent
+                canvas.text(text, start, y + LINE * (line + 1), color, right=right)
             y += entry.height
     if folded := totals - Counter(entry.group for entry in kept):
         y += LINE
@@ -127,14 +134,19 @@ def _sections(canvas: Canvas, figures: Figures) -> Iterator[_Entry]:
                 ranks[name] = 0.1 + 0.5 * built_in + 0.7 * place
     for name, (cpu, gpu) in sections.items():
         if name in ranks:
-            built_in, indent = name.startswith("("), 9 * min(4, figures.depths.get(name, 0))
-            label = canvas.cut(name[1:-1] if built_in else name, INNER_WIDTH - 96 - indent)
+            built_in, around = name.startswith("("), figures.around.get(name, ())
+            room = INNER_WIDTH - 96 - _indent(len(around))
+            label = canvas.cut(name[1:-1] if built_in else name, room)
             texts = [
-                _Text(label, LEFT + indent, 0, palette.DIM if built_in else palette.TEXT),
+                _Text(label, LEFT, 0, palette.DIM if built_in else palette.TEXT),
                 _Text(format_ms(cpu), RIGHT - _COLUMN, 0, palette.TEXT),
                 _Text(format_ms(gpu), RIGHT, 0, palette.TEXT),
             ]
-            yield _Entry(_SECTION, ranks[name], texts)
+            yield _Entry(_SECTION, ranks[name], texts, name, around)
+
+
+def _indent(depth: int) -> int:
+    return 9 * min(4, depth)
 
 
 def _hitches(canvas: Canvas, figures: Figures) -> Iterator[_Entry]:
