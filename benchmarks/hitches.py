@@ -20,7 +20,7 @@ from sandbox.profiling.hitches import HitchWatch
 from sandbox.runtime.settings import Settings
 from sandbox.timing.events import Priced
 
-SEED = int(os.environ.get("BENCHMARK_SEED", 5_000_000))  # Those under 100 were used for tuning.
+SEED = int(os.environ.get("BENCHMARK_SEED", 6_000_000))  # Those under 100 were used for tuning.
 RIGHT = {
     **{kind: f"guilty_{kind} " for kind in ("python", "nested", "sleep", "numpy", "c_call")},
     "operator": "guilty_operator ",
