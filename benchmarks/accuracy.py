@@ -18,6 +18,7 @@ from sandbox.sources import Sources
 from sandbox.world.arrays import Floats
 
 _HEAVY = 40
+_START_UP = 60  # rows of MangoHud's log: its own start, and the swaps that probe for vsync
 
 
 def mangohud() -> None:
@@ -39,8 +40,8 @@ def mangohud() -> None:
             env = {**os.environ, "MANGOHUD_CONFIG": config}
             run("mangohud", "--dlsym", *SANDBOX, *scene, "--capture", capture, env=env)
             (log,) = (p for p in Path(folder).glob("*.csv") if "summary" not in p.name)
-            # Its first rows hold its own start-up. Its times are in µs up to 0.6.8, so use `fps`.
-            theirs = 1e3 / pd.read_csv(log, skiprows=2)["fps"].to_numpy()[10:]
+            # Its times are in µs up to 0.6.8, so use `fps`.
+            theirs = 1e3 / pd.read_csv(log, skiprows=2)["fps"].to_numpy()[_START_UP:]
             ours = _same_frames(pd.read_csv(capture, comment="#")["frame_ms"].to_numpy(), theirs)
         own_fps, their_fps = 1e3 / ours.mean(), 1e3 / theirs.mean()
         rows.append(
