@@ -135,7 +135,26 @@ def test_baseline_of_format_1_still_gates_and_a_closed_pipe_changes_nothing(scen
     assert Path("out/report.html").is_file()
 
 
-def test_from_python_results_arrive_one_by_one(scene):
+@pytest.mark.parametrize(
+    ("stolen", "runs", "kept"), [([0], 1, 1), ([9, 0.05], 2, 2), ([9, 7, 8, 9], 4, 2)]
+)
+def test_a_run_that_the_host_slowed_is_done_again(scene, monkeypatch, caplog, stolen, runs, kept):
+    body = """
+        def setup(self): open("log", "a").write("+")
+        def score(self): return len(open("log").read())
+        def update(self, dt):
+            with self.timed(f"run {self.score()}"): pass
+    """
+    readings = iter([reading for seconds in stolen for reading in (0, seconds)])
+    monkeypatch.setattr("sandbox.commands.bench._stolen_time", lambda: next(readings))
+    (result,) = run_suite([scene(body)], "out", headless=True, size=(8, 8), duration=0.1)
+    assert (len(Path("log").read_text()), result.score) == (runs, kept)
+    assert f"run {kept}" in Path("out/demo.csv").read_text()
+    assert ("slowed all 4 tries" in caplog.text) == (runs == 4)
+
+
+def test_from_python_results_arrive_one_by_one(scene, monkeypatch):
+    monkeypatch.setattr("sandbox.commands.bench._stolen_time", lambda: 0.0)
     log = """
         def setup(self): open("log", "a").write("+")
         def teardown(self): open("log", "a").write("-")

@@ -1,11 +1,15 @@
 """`sandbox bench`: the scored suite."""
 
+import logging
 import shutil
 import tempfile
+import time
 from collections.abc import Callable, Generator, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
+
+import psutil
 
 from sandbox.analysis.bench_results import BLOCKS, SceneResult, SuiteResults, claim_folder
 from sandbox.commands.bench_scene import Machine, Measured, run_scene
@@ -19,9 +23,13 @@ from sandbox.runtime.settings import MEASURED_QUALITY, Settings, format_size
 from sandbox.scene.param import format_value, params_of, parse_values
 from sandbox.sources import PathLike
 
+log = logging.getLogger(__name__)
+
 Progress = Callable[[str, float], None]  # a scene's name, and the share of the suite that is done
 
 DURATION = 5.0
+_MOST_TRIES = 4
+_MOST_STOLEN, _MOST_STOLEN_SHARE = 0.1, 0.03  # A run is disturbed if it is over both.
 
 
 def run_suite(
@@ -72,19 +80,34 @@ class Suite:
                 progress(name, (place + share) / len(self._plan))
 
             with tempfile.TemporaryDirectory() as scratch:
-                first, later = (
-                    [Path(scratch, f"{n}.csv"), Path(scratch, f"{n}.png")] for n in "12"
-                )
-                result = self._measure(name, title, first, report)
+                result, files = self._measure_undisturbed(name, title, scratch, report)
                 while result and result.status == "done" and repeat(result):
-                    again = self._measure(name, title, later, report)
+                    again, _ = self._measure_undisturbed(name, title, scratch, report)
                     if again and again.status == "done":
                         again = replace(result, repeats=[*result.repeats, again.rate])
                     result = again
                 if result is None:
                     return
-                self._add(result, first)
+                self._add(result, files)
             yield result
+
+    def _measure_undisturbed(
+        self, name: str, title: str, scratch: str, report: Callable[[float], None]
+    ) -> tuple[SceneResult | None, list[Path]]:
+        """With its capture and picture. A virtual machine's host can slow a run by a fifth."""
+        tries = []
+        for _ in range(_MOST_TRIES):
+            folder = tempfile.mkdtemp(dir=scratch)
+            files = [Path(folder, "run.csv"), Path(folder, "run.png")]
+            started, before = time.perf_counter(), _stolen_time()
+            result = self._measure(name, title, files, report)
+            stolen = _stolen_time() - before
+            allowed = max(_MOST_STOLEN, _MOST_STOLEN_SHARE * (time.perf_counter() - started))
+            if stolen <= allowed or not result or result.status != "done":
+                return result, files
+            tries.append((stolen, result, files))
+        log.warning("%s: this virtual machine's host slowed all %d tries.", name, _MOST_TRIES)
+        return min(tries, key=lambda each: each[0])[1:]
 
     def _measure(
         self, name: str, title: str, files: list[Path], report: Callable[[float], None]
@@ -122,6 +145,11 @@ class Suite:
             results.keep_from(self._old)
         results.save(self._folder)
         self.saved = True
+
+
+def _stolen_time() -> float:
+    """For which the host has kept this machine's cores waiting. Only Linux tells."""
+    return getattr(psutil.cpu_times(), "steal", 0.0)
 
 
 def _result_of(
