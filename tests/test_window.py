@@ -1,10 +1,10 @@
 import json
-import os
 import subprocess
 import time
 from pathlib import Path
 
 import numpy as np
+import psutil
 from pytest import approx
 
 from tests.desktop import xvfb
@@ -69,9 +69,7 @@ def test_resize_fullscreen_and_minimise(window, scene):
     app.press("F11", "(700, 500)")
     app.xdotool("windowminimize", "--sync", app.id)
     time.sleep(0.5)
-    before = cpu_seconds(app.process.pid)
-    time.sleep(1)
-    assert cpu_seconds(app.process.pid) - before < 0.05
+    eventually(lambda: rests_for_a_second(app.process.pid), lambda: "the process to rest", 5)
     app.ready()
     eventually(lambda: "hidden" in Path("c.csv").read_text(), lambda: "the window to come back")
     app.finish()
@@ -81,9 +79,18 @@ def test_resize_fullscreen_and_minimise(window, scene):
     assert picture[12, 12, 2] < 80  # the HUD's panel
 
 
-def cpu_seconds(pid):
-    fields = Path(f"/proc/{pid}/stat").read_text().split()
-    return (int(fields[13]) + int(fields[14])) / os.sysconf("SC_CLK_TCK")
+def rests_for_a_second(pid):
+    """Wake-ups are counted too, since what one costs depends on the machine."""
+
+    def used():
+        wakings = sum(psutil.Process(t.id).num_ctx_switches().voluntary for t in process.threads())
+        return np.array([sum(process.cpu_times()[:2]), wakings])
+
+    process = psutil.Process(pid)
+    before = used()
+    time.sleep(1)
+    cpu_time, wakings = used() - before
+    return cpu_time < 0.05 and wakings < 100
 
 
 def test_camera_works_while_paused(window, scene):

@@ -47,7 +47,7 @@ class HitchWatch:
         self._recent.append(record)
 
     def _next_due(self, now: float) -> float:
-        """On the sampler's thread, which rests while the limiter does."""
+        """On the sampler's thread, which rests while the loop does."""
         meter = self._meter
         if now < meter.next_start or now - meter.frame_start < _LEAST_INTERVAL:
             return max(now, meter.next_start) + _INTERVAL

@@ -107,8 +107,10 @@ class FrameLoop:
     def _wait_until_shown(self, end: float) -> None:
         """Nothing is drawn and scene time stands still."""
         display, started = self._display, self._clock()
-        while display.hidden and self._clock() < end and not display.idle(_HIDDEN_POLL):
-            pass
+        while display.hidden and (now := self._clock()) < end:
+            self._meter.next_start = now + _HIDDEN_POLL
+            if display.idle(_HIDDEN_POLL):
+                break
         self._meter.add_hidden(self._clock() - started)
         self._host.time.resync()
         self._pacer.resync()

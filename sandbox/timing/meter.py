@@ -12,7 +12,7 @@ class FrameMeter:
 
     def __init__(self, clock: Clock) -> None:
         self.clock = clock
-        self.next_start = 0.0  # what the limiter last waited for
+        self.next_start = 0.0  # what the loop last waited for, under a cap or minimised
         self._thread_clock = time.thread_time if clock is time.perf_counter else clock
         self._events: list[Event] = []
         self._present = 0.0, 0.0, False, 0.0
