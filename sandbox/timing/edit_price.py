@@ -78,12 +78,10 @@ class EditPrice:
         return seconds >= _SHORTEST and frames >= enough
 
     def _verdict(self) -> Priced | None:
-        files, self.files, before, after = self.files, [], self._before, list(self._costs)
+        files, self.files, before, after = self.files, [], self._before, self._costs
         gpu = _change("GPU", [cost.gpu for cost in before], [cost.gpu for cost in after])
-        if gpu and self._rendering:
-            old, new = _rendering_time(before), _rendering_time(after)
-            if (new - old if gpu.after > gpu.before else old - new) < _LEAST_SHARE / 2 * old:
-                gpu = None
+        if gpu and self._rendering and not _renderer_agrees(gpu, before, after):
+            gpu = None
         cpu = _change("CPU", [cost.cpu for cost in before], [cost.cpu for cost in after])
         in_python = any(name.endswith(".py") for name in files)  # Nothing else can move CPU time.
         changes = [change for change in (gpu, cpu if in_python else None) if change]
@@ -98,6 +96,11 @@ def _change(unit: str, before: list[float], after: list[float]) -> Change | None
     change = Change(unit, median(before), median(after))
     least = max(_LEAST_TIME, _LEAST_SHARE * change.before)
     return change if gap > noise and abs(change.after - change.before) > least else None
+
+
+def _renderer_agrees(change: Change, before: Sequence[_Cost], after: Sequence[_Cost]) -> bool:
+    old, new = _rendering_time(before), _rendering_time(after)
+    return (new - old if change.after > change.before else old - new) >= _LEAST_SHARE / 2 * old
 
 
 def _rendering_time(costs: Sequence[_Cost]) -> float:
