@@ -74,9 +74,11 @@ def frames_of_threads() -> Iterator[dict[int, FrameType]]:
     with _looking:
         thresholds = gc.get_threshold()
         gc.set_threshold(0)
+        frames = sys._current_frames()
         try:
-            yield sys._current_frames()
+            yield frames
         finally:
+            frames.clear()  # They would keep a replaced scene alive.
             gc.set_threshold(*thresholds)
 
 

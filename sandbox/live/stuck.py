@@ -58,7 +58,6 @@ class StuckWatch:
         while not self._ended.wait(_LOOK_EVERY):
             with frames_of_threads() as frames:
                 hook = self._hook_of(authored_stack(frames[main]))
-                frames.clear()  # They would keep a replaced scene alive.
             if hook is None or hook != self._hook:
                 self._hook, self._since = hook, time.perf_counter()
             elif time.perf_counter() - self._since >= PATIENCE:

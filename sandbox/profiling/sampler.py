@@ -71,12 +71,10 @@ class Sampler:
             time.sleep(max(0.0, due - last))
             with frames_of_threads() as frames:
                 now, process_time = time.perf_counter(), time.process_time()
-                watched = frames.pop(self._watched)
+                in_driver = frames[self._watched].f_code.co_filename == moderngl.__file__
+                stack = _stack_of(frames.pop(self._watched))
                 del frames[own]
                 elsewhere = [s for f in frames.values() for s in authored_stack(f, False)[:1]]
-                in_driver = watched.f_code.co_filename == moderngl.__file__
-                stack = _stack_of(watched)
-            del frames, watched  # They would keep a replaced scene alive.
             self._last = now, process_time, min(self._next_due(now), now + _LONGEST_SLEEP)
             self.samples.append(
                 Sample(now, now - last, now - due, process_time - used, stack, in_driver, elsewhere)
