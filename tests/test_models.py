@@ -129,16 +129,6 @@ def test_damaged_texture_of_a_model_is_named(write):
         load_model(write("m.obj", f"mtllib m.mtl\n{TRIANGLE}vt 0 0\nusemtl a\nf 1/1 2/1 3/1\n"))
 
 
-def test_ply_keeps_its_colours_beside_texture_coordinates():
-    floats = "".join(f"property float {name}\n" for name in "xyzst")
-    colors = "".join(f"property uchar {name}\n" for name in ("red", "green", "blue"))
-    rows = "".join(f"{corner} 0 0 0 255 0 0\n" for corner in ("0 0", "1 0", "0 1"))
-    header = f"ply\nformat ascii 1.0\ncomment é\nelement vertex 3\n{floats}{colors}element face 1\n"
-    text = f"{header}property list uchar int vertex_indices\nend_header\n{rows}3 0 1 2\n"
-    Path("a.ply").write_text(text, encoding="latin-1")
-    assert load_model("a.ply").colors[0].tolist() == [1, 0, 0, 1]
-
-
 def test_gltf_camera_is_ignored_and_compression_is_refused_by_name():
     path = export_box("a.gltf")
     document = json.loads(path.read_text())

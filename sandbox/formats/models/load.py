@@ -17,7 +17,7 @@ from sandbox.world.mesh import Mesh
 log = logging.getLogger(__name__)
 
 # The module that reads each kind. Their libraries are slow to import.
-_READERS = {".glb": "gltf", ".gltf": "gltf", ".obj": "obj", ".ply": "ply_stl", ".stl": "ply_stl"}
+_READERS = {".glb": "gltf", ".gltf": "gltf", ".obj": "obj", ".ply": "ply", ".stl": "stl"}
 MODEL_SUFFIXES = tuple(_READERS)
 MAX_BYTES = 500_000_000
 

@@ -28,6 +28,10 @@ class ModelFile:
         if count > MAX_TRIANGLES:
             raise InputError(f"{self.path} has more than the limit of {MAX_TRIANGLES:,} triangles")
 
+    def refuse_utf16(self, data: bytes) -> None:
+        if data[:2] in (b"\xff\xfe", b"\xfe\xff") and data[2:4].count(0) == 1:
+            raise InputError(f"{self.path} is UTF-16 text; save it as UTF-8")
+
     def find(self, name: str, folder: Path | None = None) -> Path | None:
         """Exporters write their own machine's paths, and Windows ignores letter case."""
         folder = folder or self.path.parent
