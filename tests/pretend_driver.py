@@ -1,7 +1,8 @@
-"""Makes a real window's vsync behave as real drivers' does, on the real clock."""
+"""Makes a real window's vsync behave as real drivers' does."""
 
 import json
 import os
+import threading
 import time
 from pathlib import Path
 
@@ -14,7 +15,7 @@ _OPTIONS = "PRETEND_DRIVER"
 def environment(folder, **options):
     """Variables that put every Python process, the sandbox's workers too, on this driver.
 
-    `options` are the fields of `PretendScreen`, and `waits_in`: "swap" or "clear".
+    `options` are the fields of `PretendScreen`, `waits_in`: "swap" or "clear", and `fake_clock`.
     """
     (folder / "sitecustomize.py").write_text("from tests.pretend_driver import install\ninstall()")
     return {_OPTIONS: json.dumps(options), "PYTHONPATH": f"{folder}{os.pathsep}{ROOT}"}
@@ -24,11 +25,14 @@ def install():
     # Importing glfw starts another Python, which must not do the same, without end.
     if (text := os.environ.pop(_OPTIONS, None)) is None:
         return
+    options = json.loads(text)
+    if options.pop("fake_clock", False):
+        _fake_the_clock()
     import moderngl
 
     from sandbox.display.platform import glfw
 
-    os.environ[_OPTIONS], options = text, json.loads(text)
+    os.environ[_OPTIONS] = text
     waits_in, screen = options.pop("waits_in", "swap"), PretendScreen(**options)
     swap, video_mode, started = glfw.swap_buffers, glfw.get_video_mode, time.perf_counter()
 
@@ -55,3 +59,20 @@ def install():
     glfw.get_video_mode = lambda m: video_mode(m)._replace(refresh_rate=screen.reported(now()))
     moderngl.Framebuffer.clear = after_waiting(moderngl.Framebuffer.clear)
     moderngl.Context.finish = after_waiting(moderngl.Context.finish)
+
+
+def _fake_the_clock():
+    """Only the main thread moves it, so no busy machine can make a frame miss its refresh."""
+    now, sleep = 0.0, time.sleep
+
+    def after(seconds):
+        nonlocal now
+        if threading.current_thread() is threading.main_thread():
+            now += seconds
+        return now
+
+    def fake_sleep(seconds):
+        after(seconds)
+        sleep(seconds)
+
+    time.perf_counter, time.sleep = lambda: after(2e-6), fake_sleep

@@ -139,14 +139,14 @@ def test_animation_error_agrees_with_the_screen(play, scene, fps, least, most):
 @pytest.mark.own_driver
 def test_in_a_real_window_with_a_late_swap(window, driver):
     options = "--size", "64x48", "--quality", "medium", "--capture", "c.csv", "--duration", 3
-    window("rocket", *options, env=driver(jitter=0.003)).finish(key=None)
+    window("rocket", *options, env=driver(jitter=0.003, fake_clock=True)).finish(key=None)
     rows = read_capture_rows("c.csv")[60:]
     assert rows["frame_ms"].std() > 0.8
-    assert abs(rows["scene_time_s"].diff() * 1e3 - 1e3 / 59.94).quantile(0.8) < 0.1
+    assert abs(rows["scene_time_s"].diff() * 1e3 - 1e3 / 59.94).max() < 0.1
     Path("pm.csv").write_text("Application,MsBetweenPresents,MsAnimationError\na,9,NA\na,9,-2\n")
     ours, theirs = json.loads(cli("report", "c.csv", "pm.csv", "--json").stdout)
     errors = read_capture_rows("c.csv")["animation_error_ms"].dropna().abs()
-    assert errors.quantile(0.8) < 0.1  # The rest may be refreshes that a busy machine missed.
+    assert len(errors) > 120 and errors.loc[60:].max() < 0.1
     assert ours["animation_error"]["mean_ms"] == approx(errors.mean())
     assert ours["animation_error"]["estimated"]
     assert theirs["animation_error"] == {"mean_ms": 2, "p95_ms": 2, "frames": 1, "estimated": False}
