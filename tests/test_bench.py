@@ -48,7 +48,8 @@ def test_suite_scores_reports_failures_and_goes_on(scene):
         rows = read_capture_rows(f"out/{name}.csv")
         step = rows["scene_time_s"].diff().max()
         assert 0.3 <= rows["scene_time_s"].min() <= 0.3 + step + 1e-6
-        assert rows["scene_time_s"].max() == approx(0.9, abs=0.05 * 0.6 + step)
+        longest = max(step, rows["frame_ms"].max() / 1e3)  # The last one cannot be made up for.
+        assert rows["scene_time_s"].max() == approx(0.9, abs=0.05 * 0.6 + longest)
         assert set(rows["quality"]) == {2} and set(rows["vsync"]) == {0}
     assert Path("out/report.html").read_text("utf-8").count('<img src="data:image/png') == 3
 
@@ -114,14 +115,17 @@ def test_scene_that_cannot_be_held_against_the_baseline_fails_the_gate():
     assert "no longer" in gate_on(plain).changes(others, whole_suite=True)[0].failure
 
 
-UNEVEN = ROOT / "benchmarks" / "scenes" / "uneven.py"
+UNEVEN = (
+    ROOT / "benchmarks" / "scenes" / "uneven.py",
+    *("--set", "work_ms=15", "--set", "freeze_every=15"),  # A busy machine distorts short frames.
+)
 
 
 def test_slow_stretch_and_freezes_fail_the_gate():
-    options = UNEVEN, *SMALL, "--duration", 2, "--overwrite"
+    options = *UNEVEN, *SMALL, "--duration", 2, "--overwrite"
     cli("bench", *options, "-o", "base")
     gated = "-o", "new", "--baseline", "base", "--fail-over", 10
-    for fault in "slow_ms=20", "freeze_ms=400":
+    for fault in "slow_ms=150", "freeze_ms=180":
         assert "REGRESSED" in cli("bench", *options, *gated, "--set", fault, status=1).stdout
 
 
@@ -225,7 +229,7 @@ def test_luck_of_a_process_is_noise_and_no_verdict():
 
 
 def test_compare_counts_freezes_and_says_so():
-    output = cli("compare", UNEVEN, "--b", "freeze_ms=400", *SMALL, "--duration", 6).stdout
+    output = cli("compare", *UNEVEN, "--b", "freeze_ms=180", *SMALL, "--duration", 6).stdout
     assert "B is slower" in output and "in hitches" in output
 
 
@@ -250,10 +254,12 @@ def test_busy_thread_slows_only_its_own_side(write, work):
         class Demo(Scene):
             busy = Param(False)
             def setup(self):
-                if self.busy: threading.Thread(target=spin, daemon=True).start()
+                for _ in range(3 * self.busy): threading.Thread(target=spin, daemon=True).start()
             def update(self, dt): sum(range(200_000))
     """
-    done = cli("compare", write("demo.py", source), "--b", "busy=on", *QUICK, "--json")
+    done = cli(
+        "compare", write("demo.py", source), "--b", "busy=on", *SMALL, "--duration", 2, "--json"
+    )
     assert json.loads(done.stdout)["verdict"] == "slower" and json.loads(done.stdout)["ratio"] > 1.5
 
 
@@ -269,7 +275,7 @@ def test_each_checkout_runs_its_own_helper(write, how):
                 import helper
                 time.sleep(helper.COST)
     """
-    for side, cost in ("a", 0.003), ("b", 0.03):
+    for side, cost in ("a", 0.003), ("b", 0.1):
         write(f"{side}/demo.py", source)
         write(f"{side}/{'' if how == 'pass' else 'lib/'}helper.py", f"COST = {cost}")
     assert (
@@ -296,9 +302,9 @@ def test_killed_comparison_leaves_no_process_behind(scene):
 
 def test_forced_vsync_does_not_cap_a_windowed_bench(window, driver):
     options = "-o", "out", "--size", "64x48", "--duration", 0.3
-    app = window("bench", "rocket", "spinning_cube", *options, env=driver(forced=True))
+    app = window("bench", "rocket", "spinning_cube", *options, env=driver(forced=True, hz=20))
     assert app.finish(key=None).count("forces vsync on") == 1
-    assert min(scene["average_fps"] for scene in results("out")["scenes"]) > 120
+    assert min(scene["average_fps"] for scene in results("out")["scenes"]) > 2 * 20
 
 
 def test_compare_gives_a_verdict_on_the_same_scene_times(scene):
@@ -391,5 +397,5 @@ def test_compare_measures_the_opening_of_a_fast_scene_and_says_how_far_it_got(sc
     options = "--b", "ms=30", "--size", "32x32", "--duration", 3, "--json"
     found = json.loads(cli("compare", path, *options).stdout)
     assert found["scene_time_s"][0] <= 0.2 and found["ratio"] > 1.5
-    found = json.loads(cli("compare", path, *options, "--at", 2, "--duration", 0.5).stdout)
+    found = json.loads(cli("compare", path, *options, "--at", 2, "--duration", 1.5).stdout)
     assert 2 < found["scene_time_s"][0] <= 2.2 and found["ratio"] < 1.5

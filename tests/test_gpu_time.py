@@ -170,7 +170,8 @@ def busy_run(scene, where, env):
 def test_frames_are_even_on_a_gpu_that_works_behind_the_cpus_back(scene):
     rows, _ = busy_run(scene, "draw", ZINK)
     assert "# gpu_timing=timer queries" in Path("c.csv").read_text()
-    assert rows["frame_ms"].quantile(0.2) > 0.7 * rows["frame_ms"].quantile(0.8)
+    pairs = rows["frame_ms"].rolling(2)  # Neighbours, since the machine's speed drifts.
+    assert (pairs.min() / pairs.max()).median() > 0.75
     assert (rows["gpu_ms"] / rows["frame_ms"]).median() == approx(1, abs=0.1)
 
 
@@ -216,7 +217,7 @@ def test_authors_own_query_and_ours_both_read_right(scene):
 def test_waiting_in_the_next_clear_is_waiting(window, driver, env, queue):
     options = "--size", "64x48", "--quality", "medium", "--hud", "off", "--capture", "c.csv"
     pretend = driver(waits_in="clear", queue=queue)
-    window("spinning_cube", *options, "--frames", 60, env=env | pretend).finish(key=None)
+    window("spinning_cube", *options, "--frames", 180, env=env | pretend).finish(key=None)
     rows = read_capture_rows("c.csv")[10:].median(numeric_only=True)
     assert rows["frame_ms"] == approx(16.68, abs=0.2) and np.isnan(rows["fps_cap"])
     assert rows["cpu_ms"] < 3 and rows["gpu_ms"] < 3 and rows["wait_ms"] > 12

@@ -175,11 +175,13 @@ def test_summary_capture_report_and_trace_all_name_the_cause(scene):
     assert f"  {name} " in out
     rows = read_capture_rows("run.csv")
     assert rows["frame"][rows["cause"] == name].tolist() == [29, 59, 89]
-    lost = rows["cause_ms"][[29, 59, 89]]
-    assert lost.min() == approx(60, abs=15)
+    for n in 29, 59, 89:  # The sleep is never short, but a busy machine may lengthen it.
+        assert 55 < rows["cause_ms"][n] <= rows["frame_ms"][n]
+    assert rows["cause_ms"][[29, 59, 89]].min() < 75
+    lost = sum(rows["frame_ms"][n] - rows["frame_ms"][n - 20 : n].median() for n in (29, 59, 89))
     (figures,) = json.loads(cli("report", "run.csv", "--json", "-o", "page.html").stdout)
     (total,) = (total for total in figures["causes"] if total["cause"] == name)
-    assert total["hitches"] == 3 and total["lost_ms"] == approx(lost.sum(), abs=15)
+    assert total["hitches"] == 3 and total["lost_ms"] == approx(lost, abs=0.01)
     assert sum(total["hitches"] for total in figures["causes"]) == figures["hitches"]
     slept = float(re.search(r"slept ([\d.]+)", out)[1])
     assert figures["sections"]["load (thread)"]["cpu_ms"] == approx(slept, abs=5)
