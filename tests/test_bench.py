@@ -285,11 +285,22 @@ def test_each_checkout_runs_its_own_helper(write, how):
     assert a.score > 3 * b.score
 
 
-def test_killed_comparison_leaves_no_process_behind(scene):
-    body = 'def update(self, dt): open(f"pid-{__import__(\'os\').getpid()}", "w")'
+@pytest.mark.parametrize("own_group", [True, False])
+def test_killed_comparison_leaves_no_process_behind(scene, own_group):
+    """The system may wake a group of its own when its parent has gone. Windows never does."""
+    body = f"""
+        def setup(self):
+            import os
+            os.setpgid(0, 0 if {own_group} else os.getpgid(os.getppid()))
+            open(f"pid-{{os.getpid()}}", "w")
+    """
     with subprocess.Popen([*SANDBOX, "compare", scene(body), *SMALL]) as process:
         eventually(lambda: len(list(Path().glob("pid-*"))) == 2, lambda: "both sides")
         workers = [psutil.Process(int(path.name[4:])) for path in Path().glob("pid-*")]
+        eventually(
+            lambda: any(worker.status() == psutil.STATUS_STOPPED for worker in workers),
+            lambda: "a side to be suspended",
+        )
         process.kill()
 
     def ended(worker):

@@ -5,6 +5,7 @@ Scenes in one process would share helper modules, `sys.path`, threads and the ga
 
 import multiprocessing
 import os
+import subprocess
 import sys
 import threading
 import time
@@ -22,6 +23,14 @@ from sandbox.streams import guard_streams
 
 _TEARDOWN_TIME, _EXIT_TIME = 30.0, 2.0
 _LOOK_EVERY = 0.5
+_WAKE_AT_END_OF_INPUT = """
+import sys
+sys.stdin.read()
+import psutil
+worker = psutil.Process(int(sys.argv[1]))
+for process in worker, *worker.children(recursive=True):
+    process.resume()
+"""
 
 
 class Done(NamedTuple):
@@ -69,6 +78,7 @@ class Worker:
         lifeline.close()
         self._family = [psutil.Process(self._process.pid)]
         self._next_look = 0.0
+        self._waker: subprocess.Popen[bytes] | None = None
 
     def __enter__(self) -> Self:
         return self
@@ -83,6 +93,9 @@ class Worker:
             self._each(psutil.Process.kill)
             self._process.join()
             self._pipe.close()
+            if self._waker:
+                self._waker.kill()
+                self._waker.communicate()
 
     def send(self, message: object) -> None:
         with suppress(OSError):  # `receive` tells how it ended.
@@ -119,6 +132,7 @@ class Worker:
     @contextmanager
     def resumed(self) -> Iterator[None]:
         """After the block it is suspended, with its threads and the processes that it started."""
+        self._waker = self._waker or _start_waker(self._family[0].pid)
         self._each(psutil.Process.resume)
         yield
         self._suspend()
@@ -131,6 +145,17 @@ class Worker:
         for process in self._family:
             with suppress(psutil.Error):  # It has ended.
                 action(process)
+
+
+def _start_waker(pid: int) -> "subprocess.Popen[bytes]":
+    """If we are killed, a suspended worker cannot notice, and would stay for ever."""
+    return subprocess.Popen(
+        [sys.executable, "-P", "-c", _WAKE_AT_END_OF_INPUT, str(pid)],
+        stdin=subprocess.PIPE,
+        stdout=subprocess.DEVNULL,
+        stderr=subprocess.DEVNULL,
+        start_new_session=True,
+    )
 
 
 def _work(
@@ -146,7 +171,7 @@ def _work(
             interrupt_main_thread()
 
     over, channel = False, Channel(pipe)
-    if hasattr(os, "setpgid"):  # The system wakes a suspended group whose parent is killed.
+    if hasattr(os, "setpgid"):  # The terminal's Ctrl-C must not reach the scene's own processes.
         os.setpgid(0, 0)
     multiprocessing.set_start_method(None, force=True)  # The scene's pools get the usual one.
     raise_on_signals(once=True)
