@@ -124,6 +124,7 @@ def test_a_cut_anywhere_is_noticed(encoding):
         (b"3 1 4 2", b"-3 1 4 2", "a list's length"),
         (b"1 1 0\n", b"1 1\n", "fewer numbers than"),
         (b"1 1 0\n", b"1 1,5 0\n", "not a number"),
+        (b"face 1", b"face", "the line 'element face'"),
         (b"float y", b"real y", "real"),
         (b"vertex 11", b"vertex 99999999999", "cut off"),
         (b"face 1", b"face 10000001", "the limit"),
@@ -142,3 +143,10 @@ def test_text_with_more_than_its_header_declares_or_with_empty_lines(caplog):
     path.write_bytes(data.replace(b"\n", b"\r"))
     assert areas(load_model(path)).tolist() == [0.5]
     assert "without the lines that its header does not count" in caplog.text
+
+
+@in_every_encoding
+def test_a_name_with_a_space_moves_no_column(encoding):
+    path = ply(encoding, vertex=(["float scan_time", *XYZ], [(9, 1, 2, 3)]))
+    path.write_bytes(path.read_bytes().replace(b"scan_time", b"scan time"))
+    assert load_model(path).positions.tolist() == [[1, 2, 3]]

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from sandbox.formats.models.model_file import ModelFile
+from sandbox.formats.models.model_file import EmptyModelError, ModelFile
 from sandbox.world.tree import Indices
 
 _TYPES = {"char": "b", "uchar": "B", "short": "h", "ushort": "H", "int": "i", "uint": "I"}
@@ -41,7 +41,7 @@ class Element(NamedTuple):
 def split(data: bytes) -> tuple[Header, bytes]:
     """The header and the body."""
     if not (end := re.search(rb"[\r\n][ \t]*end_header[ \t]*(\r\n|\r|\n)", data)):
-        raise ValueError("its header has no end")
+        raise ValueError("its header has no end") if data.strip() else EmptyModelError
     text = data[: end.start()].decode("utf-8-sig", errors="replace")
     order, counts, properties, element = None, {}, dict[str, list[Property]](), ""
     for line in text.lower().splitlines():
@@ -50,11 +50,13 @@ def split(data: bytes) -> tuple[Header, bytes]:
                 order = _known(_ORDERS, encoding)
             case ["element", element, count]:
                 counts[element], properties[element] = max(0, int(count)), []
-            case ["property", "list", size_type, kind, name]:
+            case ["property", "list", size_type, kind, *name]:
                 codes = _known(_TYPES, kind), _known(_TYPES, size_type)
-                properties[element].append(Property(name, *codes))
-            case ["property", kind, name]:
-                properties[element].append(Property(name, _known(_TYPES, kind), None))
+                properties[element].append(Property(" ".join(name), *codes))
+            case ["property", kind, *name]:
+                properties[element].append(Property(" ".join(name), _known(_TYPES, kind), None))
+            case ["element" | "property", *_]:
+                raise ValueError(f"its header has the line {line!r}")
     # After a header with bare CRs, an LF is the first byte of the data.
     start = end.end() - (end[1] == b"\r\n" and "\n" not in text)
     return Header(text, order, counts, properties), data[start:]
