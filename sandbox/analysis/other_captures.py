@@ -100,10 +100,8 @@ def read_mangohud(path: Path, file: TextIO, header: Header, _process: str | None
         return Capture(path, "MangoHud", rows[["frame_ms"]])
     timed["time_s"] = timed["elapsed"] / 1e9
     span = timed["time_s"].iloc[-1] - timed["time_s"].iloc[0]
-    if (
-        abs(rows["frame_ms"].loc[timed.index[0] : timed.index[-1]].iloc[1:].sum() / 1e3 - span)
-        <= 0.1 * span
-    ):
+    covered = rows["frame_ms"].loc[timed.index[0] : timed.index[-1]].iloc[1:].sum() / 1e3
+    if abs(covered - span) <= 0.1 * span:
         return Capture(path, "MangoHud", rows[["frame_ms"]])
     # The first sample can be the time since the machine started.
     samples = timed[timed["frame_ms"] / 1e3 <= timed["time_s"] + 1][["time_s", "frame_ms"]]

@@ -103,10 +103,8 @@ def _is_cut_off(line: str, previous: str, header: Header) -> bool:
         return False
     if line.count('"') % 2 or len(line) > _LONGEST_HEADER:
         return True
-    cells, before = (
-        _cells(line, header.separator),
-        _cells(previous[:_LONGEST_HEADER], header.separator),
-    )
+    cells = _cells(line, header.separator)
+    before = _cells(previous[:_LONGEST_HEADER], header.separator)
     if len(cells) != len(before):
         return len(cells) < min(len(before) or len(header.names), len(header.names))
     # A last column that counts up, as Fraps's and MangoHud's do, never gets shorter.

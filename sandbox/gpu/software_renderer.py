@@ -73,9 +73,8 @@ class StallWatch:
     def stop(self) -> float:
         """The seconds stalled since `start`."""
         since, self._stopped, self._since = self._since, self._since, None
-        if since is None or (wall := time.perf_counter() - since[0]) < _TOO_SHORT:
+        if not (since and self._rendering) or (wall := time.perf_counter() - since[0]) < _TOO_SHORT:
             return 0.0
-        assert self._rendering
         not_running = wall - (time.thread_time() - since[1])
         # Twice, because on a busy machine its threads also wait for a core.
         return max(0.0, min(not_running, 2 * (self._rendering() - since[2])))
@@ -85,8 +84,7 @@ class StallWatch:
         as when another thread had the GIL.
         """
         since = self._stopped
-        if wait < _LONG_WAIT or since is None:
+        if wait < _LONG_WAIT or not (since and self._rendering):
             return 0.0
-        assert self._rendering
         busy = time.thread_time() - since[1] + 4 * (self._rendering() - since[2])
         return max(0.0, min(wait, time.perf_counter() - since[0]) - busy - _LONG_WAIT / 2)

@@ -71,11 +71,7 @@ def _checked(ctx: moderngl.Context, size: Size) -> Size:
         width, height = map(int, size)
     except (TypeError, ValueError):
         raise TypeError(f"a framebuffer's size is (width, height), not {size!r}") from None
-    if (
-        not 1
-        <= min(width, height)
-        <= max(width, height)
-        <= (most := ctx.info["GL_MAX_TEXTURE_SIZE"])
-    ):
+    most = ctx.info["GL_MAX_TEXTURE_SIZE"]
+    if min(width, height) < 1 or max(width, height) > most:
         raise InputError(f"a framebuffer is {width}x{height}; this GPU takes 1 to {most} a side")
     return width, height

@@ -57,9 +57,8 @@ class Renderer:
         if look.is_direct:
             return self._screen, screen_size
         size = scaled(screen_size, look.resolution)
-        return self._targets.get(
-            TargetFormat(size, look.dtype, depth=True, samples=look.samples)
-        ), size
+        wanted = TargetFormat(size, look.dtype, depth=True, samples=look.samples)
+        return self._targets.get(wanted), size
 
     def passes(
         self, look: Look, view: View, target: moderngl.Framebuffer, draw: Callable[[], None]

@@ -75,10 +75,8 @@ def _forgiving(content: Content, program: moderngl.Program, declared: Container[
             for place, text in enumerate(formats):
                 if (found := _ATTRIBUTE.fullmatch(text)) and next(in_turn, None) in removed:
                     formats[place] = f"{found[1] or 1}x{found[2] or 4}"
-            layout, names = (
-                " ".join(formats) + slash + divisor,
-                [n for n in names if n not in removed],
-            )
+            layout = " ".join(formats) + slash + divisor
+            names = [n for n in names if n not in removed]
         if names or not removed:
             kept.append((buffer, layout, *names))
     return kept

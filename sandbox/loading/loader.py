@@ -76,10 +76,8 @@ def open_scene(
 ) -> SceneFile:
     """`params` win over the saved ones, or over those that were `recorded` in that file."""
     file = _load(path, Sources(path.parent), {}, scene_type)
-    known, (stored, source) = (
-        params_of(file.scene_type),
-        recorded or (read_saved(path), params_file(path)),
-    )
+    known = params_of(file.scene_type)
+    stored, source = recorded or (read_saved(path), params_file(path))
     file.chosen.update(fitting(stored, known, source) | parse_values(known, params or {}))
     return file
 

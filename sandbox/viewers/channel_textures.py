@@ -57,9 +57,8 @@ def texture_for(channel: Channel, ctx: moderngl.Context, assets: Assets) -> Any:
         return cube
     if not channel.images:
         stand_in = assets.texture(np.zeros((1, 1, 4), "u1") if is_black else "noise")
-        stand_in.pin(
-            "linear" if "minfilter" not in options else "trilinear"
-        )  # Shaders make smooth noise of it.
+        # Shaders make smooth noise of it.
+        stand_in.pin("trilinear" if "minfilter" in options else "linear")
         return stand_in
     if options.get("vflip") != "false" and options.get("srgb") != "true":
         texture = assets.texture(channel.images[0])

@@ -18,6 +18,7 @@ _PLAIN_NAMES = {  # A shader may mean something else by these, which its type th
     "vec3": ("resolution", "u_camera"),
     "int": ("u_quality",),
 }
+_RESOLUTIONS = "iResolution", "resolution", "v2Resolution", "sandbox_size"
 _SHADERTOY = re.compile(
     r"i(Resolution|(Global)?Time|TimeDelta|Frame(Rate)?|Mouse|Date|SampleRate)|u_(frame|date)"
 )
@@ -35,27 +36,20 @@ def uniform_values(scene: Scene, frame: int, clicked: bool) -> dict[str, Any]:
     time, seconds = scene.time, shader_time(scene.time.elapsed, scene.mode == "live")
     now = scene._stage.date
     date = datetime.fromtimestamp(now) if now else FIXED_DATE + timedelta(seconds=time.elapsed)
-    since_midnight = (
-        date - date.replace(hour=0, minute=0, second=0, microsecond=0)
-    ).total_seconds()
+    midnight = date.replace(hour=0, minute=0, second=0, microsecond=0)
+    calendar = date.year, date.month - 1, date.day, (date - midnight).total_seconds()
     return {
-        "iResolution": (*scene.size, 1),
-        "iTime": seconds,
-        "iGlobalTime": seconds,
-        "iTimeDelta": time.delta,
-        "iFrame": frame,
+        **dict.fromkeys(("iTime", "iGlobalTime", "time", "fGlobalTime"), seconds),
+        **dict.fromkeys(("iTimeDelta", "fFrameTime"), time.delta),
+        **dict.fromkeys(("iFrame", "u_frame"), frame),
+        **dict.fromkeys(("iDate", "u_date"), calendar),
+        **dict.fromkeys(_RESOLUTIONS, (*scene.size, 1)),
         "iFrameRate": 1 / time.real_delta if time.real_delta else 60.0,
         "iMouse": _mouse(scene, clicked),
-        "iDate": (date.year, date.month - 1, date.day, since_midnight),
         "iSampleRate": 44100.0,
         "iChannelTime": (seconds,) * 4,
-        **dict.fromkeys(("time", "fGlobalTime"), seconds),
-        **dict.fromkeys(("resolution", "v2Resolution", "sandbox_size"), (*scene.size, 1)),
-        "fFrameTime": time.delta,
         "mouse": scene.mouse.position,
         "surfaceSize": (scene.size[0] / scene.size[1], 1.0),
-        "u_frame": frame,
-        "u_date": (date.year, date.month - 1, date.day, since_midnight),
     }
 
 

@@ -143,9 +143,8 @@ class NodeTable:
             self._links["look"][list(self.items)] = [item.look() for item in self.items.values()]
         if by_name:
             looks = self._links["look"][: self._count].copy()
-            for _, rows in (
-                group for group in self.groups() if len(self._names(group)) <= _MOST_NAMES
-            ):
+            parted = [group for group in self.groups() if len(self._names(group)) <= _MOST_NAMES]
+            for _, rows in parted:
                 looks[rows] = [hash((looks[row], self.items[row].name)) for row in rows.tolist()]
             return self._grouped(looks)
         if self._groups is None:

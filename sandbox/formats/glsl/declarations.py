@@ -133,9 +133,8 @@ class Declarations:
                 self._before[end] += f"= {kind}(0)"
             elif not depth:
                 self.at_start.append(self._zeroing(variable.name, variable))
-            elif (
-                not in_a_list and kind != "{"
-            ):  # The rest of the list gets a declaration of its own.
+            elif not in_a_list and kind != "{":
+                # The rest of the list gets a declaration of its own.
                 self._before[end] += "; " + self._zeroing(variable.name, variable)
                 if self._words[end] == ",":
                     self._dropped.add(end)

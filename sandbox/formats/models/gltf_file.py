@@ -132,6 +132,5 @@ def _read(file: ModelFile) -> tuple[Any, str]:
         return GLTF2.gltf_from_json(text), text
     if int.from_bytes(data[8:12], "little") > len(data):
         raise ValueError("it is shorter than its header says")
-    return GLTF2.load_from_bytes(data), data[
-        20 : 20 + int.from_bytes(data[12:16], "little")
-    ].decode()
+    json_length = int.from_bytes(data[12:16], "little")
+    return GLTF2.load_from_bytes(data), data[20 : 20 + json_length].decode()

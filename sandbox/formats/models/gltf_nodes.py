@@ -68,11 +68,8 @@ class Nodes:
     def bones_of_skin(self, number: int) -> range:
         if number not in self._skins:
             skin = self._gltf.document.skins[number]
-            stored, binds = (
-                skin.inverseBindMatrices,
-                np.tile(np.identity(4), (len(skin.joints), 1, 1)),
-            )
-            if stored is not None:
+            binds = np.tile(np.identity(4), (len(skin.joints), 1, 1))
+            if (stored := skin.inverseBindMatrices) is not None:
                 binds[:] = self._gltf.array(stored)[: len(binds)].reshape(-1, 4, 4)
             self._skins[number] = self._add_bones(skin.joints, binds)
         return self._skins[number]
@@ -105,11 +102,8 @@ class Nodes:
     def _tracks(self, animation: Any) -> list[Track]:
         tracks = []
         for channel in animation.channels:
-            node, path, sampler = (
-                channel.target.node,
-                channel.target.path,
-                animation.samplers[channel.sampler],
-            )
+            node, path = channel.target.node, channel.target.path
+            sampler = animation.samplers[channel.sampler]
             if node is None or not (path in _AT_REST or node in self.weights_of):
                 continue
             kind: Any = sampler.interpolation or "LINEAR"

@@ -156,9 +156,7 @@ class _Obj:
             return np.array([getattr(each, field) for each in self._materials], "f4")[numbers]
 
         colors = of_material("color")
-        if (
-            painted := vertices.get("colors")
-        ) is not None:  # They take the place of the material's.
+        if (painted := vertices.get("colors")) is not None:  # They replace the material's.
             colors[:, :3] = np.where(np.isnan(painted), colors[:, :3], painted)
         vertices["colors"] = colors
         if "uvs" in vertices and any(each[2:] != Material()[2:] for each in self._materials):

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -74,9 +75,8 @@ class Block:
         rows = np.full((len(sizes), 7 if sizes.max(initial=0) > 3 else 3), np.nan)
         places = np.arange(sizes.sum()) - (sizes.cumsum() - sizes).repeat(sizes)
         numbers = _numbers(text.tobytes(), "f8", len(places), keyword)
-        rows[np.arange(len(sizes)).repeat(sizes)[places < 7], places[places < 7]] = numbers[
-            places < 7
-        ]
+        owners, kept = np.arange(len(sizes)).repeat(sizes), places < 7
+        rows[owners[kept], places[kept]] = numbers[kept]
         return rows
 
     def elements(self, keyword: str, seen: list[int]) -> Elements:
@@ -119,12 +119,8 @@ class Block:
 
 
 def _numbers(text: bytes, dtype: str, count: int, keyword: str) -> NDArray[Any]:
-    try:
-        if (
-            len(numbers := np.fromstring(text, dtype, sep=" ") if count else np.empty(0, dtype))
-            == count
-        ):
+    with suppress(ValueError):
+        numbers = np.fromstring(text, dtype, sep=" ") if count else np.empty(0, dtype)
+        if len(numbers) == count:
             return numbers
-    except ValueError:
-        pass
     raise ValueError(f"a `{keyword}` line has something other than numbers, or decimal commas")
