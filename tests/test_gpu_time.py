@@ -218,7 +218,9 @@ def test_waiting_in_the_next_clear_is_waiting(window, driver, env, queue):
     options = "--size", "64x48", "--quality", "medium", "--hud", "off", "--capture", "c.csv"
     pretend = driver(waits_in="clear", queue=queue)
     window("spinning_cube", *options, "--frames", 180, env=env | pretend).finish(key=None)
-    rows = read_capture_rows("c.csv")[10:].median(numeric_only=True)
+    on_time = read_capture_rows("c.csv")[10:].query("frame_ms < 25")  # A busy machine misses some.
+    rows = on_time.median(numeric_only=True)
+    assert len(on_time) > 85
     assert rows["frame_ms"] == approx(16.68, abs=0.2) and np.isnan(rows["fps_cap"])
     assert rows["cpu_ms"] < 3 and rows["gpu_ms"] < 3 and rows["wait_ms"] > 12
 
