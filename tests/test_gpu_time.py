@@ -2,6 +2,7 @@ import ctypes
 import json
 import os
 import subprocess
+import sys
 import time
 from pathlib import Path
 
@@ -275,3 +276,23 @@ def test_llvmpipes_threads_get_a_core_each_unless_some_are_spare(scene, spare):
     )
     found = [json.loads(line[6:]) for line in out.splitlines() if line.startswith("cores")]
     assert found == ([cores] * (len(cores) - 1) if spare else [[core] for core in cores])
+
+
+CROWDED_CORE = """
+import os
+os.sched_setaffinity(0, [min(os.sched_getaffinity(0))])
+os.sched_setscheduler(0, os.SCHED_BATCH, os.sched_param(0))  # New threads wait their turn.
+from sandbox import Session
+from sandbox.gpu import software_renderer
+from sandbox.runtime import assembly
+assembly.spread_threads = lambda: print(len(set(software_renderer._threads().values())))
+Session("rocket", size=(8, 8), quality="medium").close()
+"""
+
+
+@pytest.mark.own_driver
+def test_llvmpipes_threads_are_found_although_they_had_no_core_yet():
+    env = {"GALLIUM_DRIVER": "llvmpipe", "LIBGL_ALWAYS_SOFTWARE": "1", "LP_NUM_THREADS": "16"}
+    command = sys.executable, "-c", CROWDED_CORE
+    for _ in range(12):  # Without the wait, about one start in four misses some.
+        assert subprocess.check_output(command, env=os.environ | env, text=True) == "16\n"

@@ -24,6 +24,12 @@ def draws_on_cpu(ctx: moderngl.Context) -> bool:
     return any(name in ctx.info["GL_RENDERER"] for name in ("llvmpipe", "softpipe"))
 
 
+def wait_for_threads(ctx: moderngl.Context) -> None:
+    """Each names itself when it first runs, and cannot be found before. A clear needs them all."""
+    ctx.framebuffer(ctx.renderbuffer((1, 1))).clear()
+    ctx.finish()
+
+
 def _threads() -> dict[int, int]:
     """llvmpipe's, on Linux: the system's id of each, and its number in its pool."""
     found = {}

@@ -11,7 +11,7 @@ from sandbox.display.display import Display
 from sandbox.display.headless import Headless
 from sandbox.errors import NoDisplayError, SandboxError
 from sandbox.gpu.profiler import Profiler
-from sandbox.gpu.software_renderer import is_llvmpipe, spread_threads
+from sandbox.gpu.software_renderer import is_llvmpipe, spread_threads, wait_for_threads
 from sandbox.gpu.timers import FinishTimer, GpuTimer
 from sandbox.loading.loader import SceneFile
 from sandbox.runtime.host import SceneHost
@@ -67,6 +67,7 @@ def running(
 ) -> Iterator[Runtime]:
     """Set the scene up, and tear it down whatever happens."""
     if is_llvmpipe(display.ctx):
+        wait_for_threads(display.ctx)
         spread_threads()
     profiler = Profiler(timer_type(display.ctx, clock), clock, keep_method=mode == "compare")
     scene_time = TimeSource(clock)
