@@ -26,8 +26,8 @@ def install():
     if (text := os.environ.pop(_OPTIONS, None)) is None:
         return
     options = json.loads(text)
-    if options.pop("fake_clock", False):
-        _fake_the_clock()
+    if clock := options.pop("fake_clock", False) and _Clock():
+        time.perf_counter, time.sleep = clock.read, clock.sleep
     import moderngl
 
     from sandbox.display.platform import glfw
@@ -45,6 +45,9 @@ def install():
             pass
 
     def pretend_swap(window):
+        nonlocal started
+        if clock and not clock.now:  # Until here, the check of the GPU timers needs real time.
+            clock.now = started = clock.read()
         wait()
         swap(window)
         screen.swap(now())
@@ -61,18 +64,23 @@ def install():
     moderngl.Context.finish = after_waiting(moderngl.Context.finish)
 
 
-def _fake_the_clock():
-    """Only the main thread moves it, so no busy machine can make a frame miss its refresh."""
-    now, sleep = 0.0, time.sleep
+class _Clock:
+    """Real until `now` is set. Then only the main thread moves it, so no busy machine can make a
+    frame miss its refresh.
+    """
 
-    def after(seconds):
-        nonlocal now
-        if threading.current_thread() is threading.main_thread():
-            now += seconds
-        return now
+    def __init__(self):
+        self.now = None
+        self._read, self._sleep = time.perf_counter, time.sleep
 
-    def fake_sleep(seconds):
-        after(seconds)
-        sleep(seconds)
+    def read(self):
+        self._advance(2e-6)
+        return self.now or self._read()
 
-    time.perf_counter, time.sleep = lambda: after(2e-6), fake_sleep
+    def sleep(self, seconds):
+        self._advance(seconds)
+        self._sleep(seconds)
+
+    def _advance(self, seconds):
+        if self.now and threading.current_thread() is threading.main_thread():
+            self.now += seconds

@@ -217,11 +217,9 @@ def test_authors_own_query_and_ours_both_read_right(scene):
 @pytest.mark.own_driver
 def test_waiting_in_the_next_clear_is_waiting(window, driver, env, queue):
     options = "--size", "64x48", "--quality", "medium", "--hud", "off", "--capture", "c.csv"
-    pretend = driver(waits_in="clear", queue=queue)
-    window("spinning_cube", *options, "--frames", 180, env=env | pretend).finish(key=None)
-    on_time = read_capture_rows("c.csv")[10:].query("frame_ms < 25")  # A busy machine misses some.
-    rows = on_time.median(numeric_only=True)
-    assert len(on_time) > 85
+    pretend = driver(waits_in="clear", queue=queue, fake_clock=True)
+    window("spinning_cube", *options, "--frames", 60, env=env | pretend).finish(key=None)
+    rows = read_capture_rows("c.csv")[10:].median(numeric_only=True)
     assert rows["frame_ms"] == approx(16.68, abs=0.2) and np.isnan(rows["fps_cap"])
     assert rows["cpu_ms"] < 3 and rows["gpu_ms"] < 3 and rows["wait_ms"] > 12
 
@@ -230,9 +228,10 @@ def test_waiting_in_the_next_clear_is_waiting(window, driver, env, queue):
 @pytest.mark.parametrize("forced", [False, True])
 @pytest.mark.own_driver
 def test_probe_finds_vsync_wherever_the_driver_waits(window, driver, options, forced):
-    info = window("info", "--json", env=driver(forced=forced, **options)).finish(key=None)
+    pretend = driver(forced=forced, fake_clock=True, **options)
+    info = window("info", "--json", env=pretend).finish(key=None)
     expected = {"blocks": True, "forced": forced, "measured_hz": options.get("hz", 59.94)}
-    assert json.loads(info)["vsync"] == approx(expected, rel=0.05)
+    assert json.loads(info)["vsync"] == approx(expected, rel=0.002)
 
 
 def test_true_timer_queries_are_trusted_and_used(scene):
