@@ -44,14 +44,15 @@ def profiled(*arguments):
 
 def test_draws_passes_and_functions(scene, write):
     write("loop.frag", LOOP)
-    found = profiled(scene(SCENE), "--duration", 1.5)
-    wall, cubes = found["draws"]
-    assert (wall["name"], cubes["name"]) == ("wall", "demo.py:6")
-    assert wall["gpu_ms"] > 3 * cubes["gpu_ms"] and wall["gpu_ms"] == approx(
-        found["gpu_ms"], rel=0.6
-    )
-    think = found["functions"][0]
-    assert think["name"] == "think (demo.py:8)" and think["own_ms"] == approx(4, rel=0.3)
+    # Draws and frames are timed in turn, and a busy machine may slow one turn and not the other.
+    runs = [profiled(scene(SCENE), "--duration", 1.5) for _ in range(4)]
+    for found in runs:
+        wall, cubes = found["draws"]
+        assert (wall["name"], cubes["name"]) == ("wall", "demo.py:6")
+        assert found["functions"][0]["name"] == "think (demo.py:8)"
+    wall, cubes = (min(found["draws"][n]["gpu_ms"] for found in runs) for n in range(2))
+    assert wall > 3 * cubes and wall == approx(min(found["gpu_ms"] for found in runs), rel=0.6)
+    assert np.median([found["functions"][0]["own_ms"] for found in runs]) == approx(4, rel=0.3)
     later = profiled("demo.py", "--at", 5, "--duration", 0.3, "--quality", "high")
     assert (later["draws"][0]["name"], later["draws"][0]["inside"]) == (
         "loop.frag (demo.py:18)",
