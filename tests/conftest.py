@@ -18,6 +18,7 @@ from sandbox.loading.catalog import find_scene
 from sandbox.runtime.assembly import running
 from sandbox.runtime.replay import open_with
 from sandbox.runtime.settings import Settings
+from sandbox.sources import active_sources
 from tests import pretend_driver
 from tests.desktop import Session, weston, xvfb
 from tests.support import Player
@@ -44,6 +45,11 @@ def own_folder_and_no_display(tmp_path, monkeypatch):
     for name in "DISPLAY", "WAYLAND_DISPLAY", "XDG_SESSION_TYPE":
         monkeypatch.delenv(name, raising=False)
     monkeypatch.setenv("XDG_RUNTIME_DIR", str(tmp_path))  # Without one, zink complains.
+
+
+@pytest.fixture(autouse=True)
+def no_running_scene():
+    active_sources.set(None)
 
 
 @pytest.fixture

@@ -12,7 +12,6 @@ from pytest import approx
 
 from sandbox import Scene, Session, load_model
 from sandbox.errors import InputError
-from sandbox.sources import active_sources
 from tests.support import rendered
 
 SQUARE = [(-1, -1, 0), (1, -1, 0), (1, 1, 0), (-1, 1, 0)]
@@ -20,11 +19,6 @@ UVS = [(0, 1), (1, 1), (1, 0), (0, 0)]
 UNLIT = {"extensions": {"KHR_materials_unlit": {}}}
 RED, GREEN, BLUE, BLACK = [255, 0, 0], [0, 255, 0], [0, 0, 255], [0, 0, 0]
 TURN = 0.5**0.5
-
-
-@pytest.fixture(autouse=True)
-def no_running_scene():
-    active_sources.set(None)
 
 
 def uri(data):

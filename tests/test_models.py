@@ -12,13 +12,7 @@ from pytest import approx
 from sandbox import load_model
 from sandbox.errors import InputError
 from sandbox.formats.images import load_image
-from sandbox.sources import active_sources
 from tests.support import rendered
-
-
-@pytest.fixture(autouse=True)
-def no_running_scene():
-    active_sources.set(None)
 
 
 def export_box(name, **options):

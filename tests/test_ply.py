@@ -8,7 +8,6 @@ from pytest import approx
 
 from sandbox import load_model
 from sandbox.errors import InputError
-from sandbox.sources import active_sources
 
 ENCODINGS = {"ascii": None, "binary_little_endian": "<", "binary_big_endian": ">"}
 CODES = {"uchar": "B", "ushort": "H", "int": "i", "float": "f", "double": "d"}
@@ -20,11 +19,6 @@ SHAPES = [[0, 1, 2, 3], [1, 4, 2], [5, 6, 7, 8, 9, 10]]
 VERTICES = XYZ, [(x, y, 0) for x, y in POINTS]
 
 in_every_encoding = pytest.mark.parametrize("encoding", ENCODINGS)
-
-
-@pytest.fixture(autouse=True)
-def no_running_scene():
-    active_sources.set(None)
 
 
 def ply(encoding, comment="é", **elements):
