@@ -12,6 +12,7 @@ from sandbox.input.events import Key, Typed
 from sandbox.timing.record import FrameRecord, Span
 
 ROOT = Path(__file__).parent.parent
+RELEASED = ROOT / "tests" / "released"  # files as earlier releases stored them
 SANDBOX = (sys.executable, "-m", "sandbox")
 ZINK = {"GALLIUM_DRIVER": "zink", "LIBGL_ALWAYS_SOFTWARE": "1"}  # works behind the CPU's back
 

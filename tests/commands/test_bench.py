@@ -13,7 +13,7 @@ from sandbox import run_suite
 from sandbox.analysis.bench_results import SceneResult, SuiteResults
 from sandbox.analysis.gate import Gate
 from sandbox.analysis.verdict import paired_ratio, pooled_ratio, student_t_95
-from tests.support import ROOT, SANDBOX, cli, eventually, flat, read_capture_rows
+from tests.support import RELEASED, ROOT, SANDBOX, cli, eventually, flat, read_capture_rows
 
 SMALL = ("--headless", "--size", "64x48")
 QUICK = (*SMALL, "--duration", "0.6")
@@ -131,7 +131,7 @@ def test_slow_stretch_and_freezes_fail_the_gate():
 
 @pytest.mark.parametrize(("ms", "status"), [(4, 0), (40, 1)])
 def test_baseline_of_format_1_still_gates_and_a_closed_pipe_changes_nothing(scene, ms, status):
-    gated = "--baseline", ROOT / "tests" / "formats" / "1", "--fail-over", "10", "--set", f"ms={ms}"
+    gated = "--baseline", RELEASED / "1", "--fail-over", "10", "--set", f"ms={ms}"
     command = [*SANDBOX, "bench", scene(NAPPING), "-o", "out", *QUICK, *gated]
     with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT) as process:
         process.stdout.close()

@@ -14,8 +14,8 @@ from sandbox.loading.loader import open_scene
 from sandbox.scene.param import params_of
 from sandbox.sources import Sources
 from sandbox.viewers.shader_passes import read_passes
+from tests.glsl.test_glsl import validate
 from tests.support import rendered
-from tests.test_glsl import validate
 
 GREEN = [0, 255, 0]
 

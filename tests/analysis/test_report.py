@@ -11,9 +11,8 @@ import pandas as pd
 from sandbox.analysis.capture import Capture
 from sandbox.analysis.capture_writer import CaptureWriter
 from sandbox.analysis.charts import chart_data
-from tests.support import chromium, cli, record
+from tests.support import RELEASED, chromium, cli, record
 
-RELEASED = Path(__file__).parent / "formats"
 HOSTILE = "<img src=x onerror=document.title='run'></script>[red]"
 
 

@@ -18,7 +18,7 @@ from sandbox.analysis.capture_writer import CaptureWriter
 from sandbox.analysis.statistics import figures_of
 from sandbox.errors import InputError
 from sandbox.timing.events import KeyAction
-from tests.support import cli, read_capture_rows, record
+from tests.support import RELEASED, cli, read_capture_rows, record
 
 TIMES = [round(float(ms), 3) for ms in np.random.default_rng(1).lognormal(2.5, 0.4, 250)]
 ENDS = np.cumsum(TIMES)
@@ -195,7 +195,7 @@ def test_file_without_frames_says_so(text):
 
 
 def test_format_1_opens_whole_and_a_later_one_is_refused():
-    text = (Path(__file__).parent / "formats" / "1" / "demo.csv").read_text()
+    text = (RELEASED / "1" / "demo.csv").read_text()
     found = figures(text)
     assert (found["frames"], found["average_fps"], found["max_ms"]) == approx((4, 50, 40))
     assert {level: at["frames"] for level, at in found["by_quality"].items()} == {

@@ -18,10 +18,10 @@ from pytest import approx
 from sandbox.analysis.capture_format import COLUMNS
 from sandbox.errors import InputError
 from sandbox.outputs import replacing
-from tests.support import ROOT, SANDBOX, cli, eventually, pixels, read_capture_rows
+from tests.support import RELEASED, SANDBOX, cli, eventually, pixels, read_capture_rows
 
 SMALL = ("--headless", "--size", "64x48")
-OLD_CAPTURE = (ROOT / "tests" / "formats" / "1" / "demo.csv").read_text()
+OLD_CAPTURE = (RELEASED / "1" / "demo.csv").read_text()
 LOGGING = """
     def setup(self): print("setup")
     def teardown(self): print("teardown")
