@@ -8,9 +8,9 @@ if TYPE_CHECKING:
     from sandbox.commands.bench import run_suite as run_suite
     from sandbox.commands.session import Session as Session
     from sandbox.formats.models.load import load_model as load_model
+    from sandbox.quality.governor import QualityGovernor as QualityGovernor
     from sandbox.scene.param import Param as Param
     from sandbox.scene.scene import Scene as Scene
-    from sandbox.timing.governor import QualityGovernor as QualityGovernor
     from sandbox.timing.time_source import TimeSource as TimeSource
     from sandbox.world.camera import Camera as Camera
     from sandbox.world.instances import Instances as Instances
@@ -28,7 +28,7 @@ _HOMES = {
     "Mesh": "world.mesh",
     "Node": "world.node",
     "Param": "scene.param",
-    "QualityGovernor": "timing.governor",
+    "QualityGovernor": "quality.governor",
     "Scene": "scene.scene",
     "Session": "commands.session",
     "Spin": "world.spin",

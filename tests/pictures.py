@@ -12,8 +12,8 @@ from PIL import Image, ImageDraw, ImageFont
 from benchmarks.harness import live_run
 from sandbox import bundled
 from sandbox.input.events import Key
+from sandbox.quality.levels import BY_NAME
 from sandbox.runtime.settings import Settings
-from sandbox.world.quality import BY_NAME
 from tests.desktop import Session, xvfb
 from tests.support import ROOT, chromium, cli
 

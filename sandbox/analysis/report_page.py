@@ -12,7 +12,7 @@ from sandbox.analysis.capture import Capture
 from sandbox.analysis.charts import chart_data
 from sandbox.analysis.statistics import Figures
 from sandbox.outputs import replacing
-from sandbox.world.quality import BY_NAME
+from sandbox.quality.levels import BY_NAME
 
 _POINTS_PER_PAGE = 30_000  # for each kind of series, shared among the runs
 

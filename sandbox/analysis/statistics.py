@@ -7,9 +7,9 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from sandbox.analysis.capture import Capture
+from sandbox.quality.levels import LEVELS
 from sandbox.timing.record import HITCH_FRAMES, HITCH_MARGIN, HITCH_RATIO
 from sandbox.timing.summary import FIRST_FRAME, Causes, tail_of
-from sandbox.world.quality import LEVELS
 
 Figures = dict[str, Any]
 

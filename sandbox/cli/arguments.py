@@ -8,9 +8,9 @@ from pathlib import Path
 from typing import Any, NoReturn
 
 from sandbox.errors import InputError
+from sandbox.quality.levels import BY_NAME
 from sandbox.runtime.settings import HUD_MODES, Settings, parse_size
 from sandbox.timing.pacer import PACINGS
-from sandbox.world.quality import BY_NAME
 
 _OVERVIEW = """\
 An OpenGL sandbox in which time is right and every number can be trusted.

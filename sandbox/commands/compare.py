@@ -28,13 +28,13 @@ from sandbox.gpu.timers import GpuTimer
 from sandbox.graphics.timer_check import best_timer_type
 from sandbox.input.recording import read_recording
 from sandbox.loading.loader import freeze_libraries
+from sandbox.quality.levels import BY_NAME
 from sandbox.runtime.assembly import running
 from sandbox.runtime.loop import FrameLoop
 from sandbox.runtime.replay import Replay, open_with, start_at
 from sandbox.runtime.settings import Settings, parse_size
 from sandbox.timing.schedules import Schedule
 from sandbox.timing.time_source import STEP
-from sandbox.world.quality import BY_NAME
 
 DURATION = 10.0
 LEAST_ROUNDS = 3  # if there are repeats at all

@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from sandbox.errors import InputError, SandboxError
-from sandbox.formats.glsl.source import SHADER_SUFFIXES
+from sandbox.glsl.source import SHADER_SUFFIXES
 from sandbox.scene.saved_params import params_file
 
 _CODE = (".py", ".vert", ".geom", ".comp", *SHADER_SUFFIXES)

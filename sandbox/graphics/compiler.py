@@ -9,8 +9,8 @@ import moderngl
 
 from sandbox import bundled
 from sandbox.errors import InputError, SceneError
-from sandbox.formats.glsl.dialect import ShaderStage, strict
-from sandbox.formats.glsl.source import Line, joined, read_lines
+from sandbox.glsl.dialect import ShaderStage, strict
+from sandbox.glsl.source import Line, joined, read_lines
 from sandbox.gpu.gl import freeing_failed_program
 from sandbox.sources import Sources
 

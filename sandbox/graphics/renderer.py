@@ -14,10 +14,10 @@ from sandbox.graphics.nodes.node_drawer import NodeDrawer
 from sandbox.graphics.passes import Look, Pass, View
 from sandbox.graphics.targets import TargetFormat, Targets, scaled
 from sandbox.graphics.texture import Textures
+from sandbox.quality.levels import LEVELS, Quality
 from sandbox.sources import Sources
 from sandbox.timing.record import Size
 from sandbox.world.camera import Camera
-from sandbox.world.quality import LEVELS, Quality
 
 
 class Renderer:

@@ -17,8 +17,8 @@ from weakref import WeakKeyDictionary, WeakSet
 import moderngl
 import numpy as np
 
-from sandbox.formats.glsl.clock import clocked
-from sandbox.formats.glsl.source import joined
+from sandbox.glsl.clock import clocked
+from sandbox.glsl.source import joined
 from sandbox.gpu.gl import HANDLE, replace_in_place
 from sandbox.gpu.texture_units import NODE_UNIT, sampler_units
 from sandbox.graphics.compiler import BUILT_IN, Stages, compile_stages, read_stages

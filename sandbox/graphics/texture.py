@@ -11,9 +11,9 @@ from numpy.typing import ArrayLike
 from sandbox.errors import InputError
 from sandbox.formats.images import as_pixels
 from sandbox.gpu.gl import mirror_texture
+from sandbox.quality.levels import Filtering
 from sandbox.timing.activities import UPLOAD, doing
 from sandbox.world.model.surface import Map
-from sandbox.world.quality import Filtering
 
 _FILTERS: dict[Filtering, tuple[int, int]] = {
     "nearest": (moderngl.NEAREST, moderngl.NEAREST),

@@ -6,8 +6,8 @@ from pathlib import Path
 
 from sandbox import bundled
 from sandbox.errors import InputError
-from sandbox.formats.glsl.source import SHADER_SUFFIXES
 from sandbox.formats.models.load import MODEL_SUFFIXES
+from sandbox.glsl.source import SHADER_SUFFIXES
 
 SUFFIXES = (".py", *SHADER_SUFFIXES, ".json", *MODEL_SUFFIXES)
 OWN_SCENES = Path("scenes")

@@ -11,8 +11,8 @@ from pathlib import Path
 from types import ModuleType
 
 from sandbox.errors import InputError, SandboxError
-from sandbox.formats.glsl.source import SHADER_SUFFIXES
 from sandbox.formats.models.load import import_readers
+from sandbox.glsl.source import SHADER_SUFFIXES
 from sandbox.loading.blame import blaming
 from sandbox.loading.catalog import find_scene, named_scenes
 from sandbox.loading.modules import SceneModules

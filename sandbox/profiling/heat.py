@@ -10,7 +10,7 @@ import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 
 from sandbox.errors import InputError
-from sandbox.formats.glsl.clock import EXTENSIONS, IMAGE_UNIT
+from sandbox.glsl.clock import EXTENSIONS, IMAGE_UNIT
 from sandbox.gpu.call_watch import around_draws
 from sandbox.timing.record import Size
 from sandbox.world.arrays import Floats, Pixels

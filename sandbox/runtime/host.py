@@ -24,6 +24,7 @@ from sandbox.input.recording import Call
 from sandbox.input.state import NO_INPUT, NO_KEYS, InputState, Snapshot
 from sandbox.loading.blame import blame, blaming
 from sandbox.loading.loader import SceneFile
+from sandbox.quality.levels import BY_NAME, Quality
 from sandbox.runtime.history import History
 from sandbox.runtime.painter import ScenePainter
 from sandbox.scene.param import ParamValues, Value, params_of
@@ -34,7 +35,6 @@ from sandbox.timing.fixed_steps import FixedSteps
 from sandbox.timing.record import Size
 from sandbox.timing.time_source import STEP, Clock, TimeSource
 from sandbox.world.blending import HISTORY
-from sandbox.world.quality import BY_NAME, Quality
 
 log = logging.getLogger(__name__)
 

@@ -13,13 +13,13 @@ from sandbox.graphics.passes import Look, Pass, View
 from sandbox.graphics.renderer import Renderer
 from sandbox.graphics.shader import Shader
 from sandbox.hud.scene_text import SceneText
+from sandbox.quality.levels import Quality
 from sandbox.scene.scene import Scene, overrides
 from sandbox.scene.stage import Stage
 from sandbox.timing.record import Size
 from sandbox.timing.time_source import STEP, WHOLE_STEP, shader_time
 from sandbox.world.blending import Blending
 from sandbox.world.camera import Camera
-from sandbox.world.quality import Quality
 
 _WARM_UP_SIZE = (20, 14)  # Never a power of two, at any level: drivers compile apart for those.
 

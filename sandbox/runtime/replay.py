@@ -15,6 +15,7 @@ import numpy as np
 from sandbox.display.display import Display
 from sandbox.input.recording import Call, Header, Update, read_recording
 from sandbox.loading.loader import SceneFile, SceneType, open_scene
+from sandbox.quality.levels import LEVELS
 from sandbox.runtime.host import SceneHost
 from sandbox.runtime.seeking import Progress, run_for
 from sandbox.runtime.settings import Settings
@@ -23,7 +24,6 @@ from sandbox.scene.saved_params import fitting
 from sandbox.scene.scene import overrides
 from sandbox.timing.schedules import FixedSchedule, Schedule
 from sandbox.timing.time_source import STEP
-from sandbox.world.quality import LEVELS
 
 log = logging.getLogger(__name__)
 

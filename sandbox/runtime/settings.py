@@ -9,9 +9,9 @@ from typing import Any, Self
 
 from sandbox.errors import InputError
 from sandbox.input.recording import read_recording
+from sandbox.quality.levels import BY_NAME, LEVELS
 from sandbox.timing.pacer import PACINGS, Pacing
 from sandbox.timing.record import Size
-from sandbox.world.quality import BY_NAME, LEVELS
 
 MAX_SIDE = 8192
 MAX_TIME_SCALE = 1024.0

@@ -11,7 +11,7 @@ from difflib import get_close_matches
 from typing import Any, Generic, Protocol, Self, TypeVar, cast, overload
 
 from sandbox.errors import InputError
-from sandbox.world.quality import LEVELS
+from sandbox.quality.levels import LEVELS
 
 Value = bool | int | float | str | tuple[float, ...]
 T = TypeVar("T", bool, int, float, str, tuple[float, ...])

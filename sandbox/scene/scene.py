@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from sandbox.authored import calling_site
+from sandbox.quality.levels import EFFECTS_LEVEL
 from sandbox.scene.param import ParamValues
 from sandbox.scene.stage import Mode, Stage, Text
 from sandbox.world.arrays import shaped, with_alpha
@@ -17,7 +18,6 @@ from sandbox.world.instances import Instances
 from sandbox.world.item import Item
 from sandbox.world.mesh import Mesh
 from sandbox.world.node import Node
-from sandbox.world.quality import EFFECTS_LEVEL
 from sandbox.world.spin import Spin
 
 if TYPE_CHECKING:
@@ -28,10 +28,10 @@ if TYPE_CHECKING:
     from sandbox.graphics.shader import Shader
     from sandbox.graphics.texture import Texture
     from sandbox.input.state import Mouse
+    from sandbox.quality.levels import Quality
     from sandbox.sources import PathLike
     from sandbox.timing.time_source import TimeSource
     from sandbox.world.camera import Camera
-    from sandbox.world.quality import Quality
 
 T = TypeVar("T")
 ItemT = TypeVar("ItemT", bound=Item)

@@ -20,10 +20,10 @@ if TYPE_CHECKING:  # Importing `Scene` needs no OpenGL.
     from sandbox.graphics.assets import Assets
     from sandbox.graphics.framebuffer import Framebuffer
     from sandbox.graphics.shader import Shader
+    from sandbox.quality.levels import Quality
     from sandbox.scene.param import ParamValues
     from sandbox.timing.record import Size
     from sandbox.timing.time_source import TimeSource
-    from sandbox.world.quality import Quality
 
 Mode = Literal["live", "render", "bench", "compare", "profile"]
 

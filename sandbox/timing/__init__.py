@@ -1,1 +1,1 @@
-"""Time, pacing and the quality governor. Standard library only."""
+"""Clocks, scene time, the refresh rate and the pacer. Standard library only."""

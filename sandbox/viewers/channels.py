@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Literal
 
 from sandbox.errors import InputError
-from sandbox.formats.glsl.source import SHADER_SUFFIXES
+from sandbox.glsl.source import SHADER_SUFFIXES
 from sandbox.sources import Sources
 
 Shape = Literal["sampler1D", "sampler2D", "sampler3D", "samplerCube"]

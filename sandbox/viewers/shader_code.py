@@ -7,10 +7,10 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 
 from sandbox.errors import InputError
-from sandbox.formats.glsl.declarations import Declarations, Variable
-from sandbox.formats.glsl.dialect import strict
-from sandbox.formats.glsl.preprocessor import Preprocessor, Token, lines_of, tokens_of
-from sandbox.formats.glsl.source import Line, read_lines
+from sandbox.glsl.declarations import Declarations, Variable
+from sandbox.glsl.dialect import strict
+from sandbox.glsl.preprocessor import Preprocessor, Token, lines_of, tokens_of
+from sandbox.glsl.source import Line, read_lines
 from sandbox.graphics.compiler import BUILT_IN, Stages
 from sandbox.sources import Sources
 from sandbox.viewers.key_codes import KEYBOARD_FUNCTIONS

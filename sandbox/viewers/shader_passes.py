@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from sandbox.errors import InputError
-from sandbox.formats.glsl.source import read_lines, read_text
+from sandbox.glsl.source import read_lines, read_text
 from sandbox.graphics.compiler import Stages
 from sandbox.sources import Sources
 from sandbox.viewers.channels import Channel, PassKey, Shape, wired

@@ -5,7 +5,7 @@ from pathlib import Path, PurePosixPath
 from typing import Any, NamedTuple
 
 from sandbox.errors import InputError
-from sandbox.formats.glsl.source import Line, code_lines
+from sandbox.glsl.source import Line, code_lines
 from sandbox.sources import Sources, read_json
 from sandbox.viewers.channels import Channel, Shape
 

@@ -11,7 +11,7 @@ from pytest import approx
 
 from sandbox import bundled
 from sandbox.errors import InputError, SandboxError, SceneError
-from sandbox.formats.glsl.source import Line, joined, read_lines
+from sandbox.glsl.source import Line, joined, read_lines
 from sandbox.graphics.compiler import explain, read_stages
 from sandbox.sources import Sources
 from sandbox.viewers.shader_passes import read_passes

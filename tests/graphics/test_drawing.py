@@ -6,7 +6,7 @@ import pytest
 from PIL import Image
 from pytest import approx
 
-from sandbox.world.quality import BY_NAME
+from sandbox.quality.levels import BY_NAME
 from tests.gallery import AT, GALLERY, LEVELS, alike, drawn, reference
 from tests.support import ROOT, cli, flat, pixels, rendered
 

@@ -8,7 +8,7 @@ from pytest import approx
 
 from sandbox import Camera
 from sandbox.errors import SandboxError
-from sandbox.world.quality import BY_NAME
+from sandbox.quality.levels import BY_NAME
 from tests.support import cli, flat, rendered, said
 
 SHADOW = """

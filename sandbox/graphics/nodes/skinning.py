@@ -6,7 +6,7 @@ from weakref import WeakKeyDictionary
 import moderngl
 import numpy as np
 
-from sandbox.formats.glsl.source import joined
+from sandbox.glsl.source import joined
 from sandbox.gpu.texture_units import NODE_UNIT
 from sandbox.graphics.compiler import BUILT_IN, read_feedback_stages
 from sandbox.graphics.nodes.buffers import MeshBuffers, refill

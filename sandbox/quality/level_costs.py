@@ -3,7 +3,7 @@
 import math
 from dataclasses import dataclass, replace
 
-from sandbox.timing.frame_cost import Cost
+from sandbox.quality.frame_cost import Cost
 
 STEP = 1.6  # what a level that was never tried is expected to cost, against the one below
 BEST_STEP = 0.88  # and the least that it may: scaling a picture up can cost more than it saves

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable
 from typing import Literal
 
-from sandbox.formats.glsl.source import Line, joined
+from sandbox.glsl.source import Line, joined
 
 ShaderStage = Literal["vertex", "geometry", "fragment", "compute"]
 

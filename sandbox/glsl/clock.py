@@ -3,7 +3,7 @@
 import re
 
 from sandbox import bundled
-from sandbox.formats.glsl.source import Line, joined, read_text
+from sandbox.glsl.source import Line, joined, read_text
 
 EXTENSIONS = (
     "GL_ARB_shader_clock",

@@ -7,7 +7,7 @@ from itertools import groupby
 from typing import NamedTuple
 
 from sandbox.errors import InputError, SceneError
-from sandbox.formats.glsl.source import Line
+from sandbox.glsl.source import Line
 
 MAX_TOKENS = 3_000_000
 

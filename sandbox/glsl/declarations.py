@@ -6,8 +6,8 @@ from collections.abc import Iterator
 from itertools import pairwise
 from typing import NamedTuple
 
-from sandbox.formats.glsl.preprocessor import Token, tokens_of
-from sandbox.formats.glsl.source import Line
+from sandbox.glsl.preprocessor import Token, tokens_of
+from sandbox.glsl.source import Line
 
 _PLAIN_TYPE = re.compile(r"float|u?int|bool|[biu]?vec[234]|mat[234](x[234])?")
 _OTHER_TYPE = re.compile(r"void|[iu]?(sampler|image)([123]D|Cube)\w*")

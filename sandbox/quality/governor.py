@@ -2,8 +2,8 @@
 
 import math
 
-from sandbox.timing.frame_cost import SMALL, Cost, CostMeter
-from sandbox.timing.level_costs import LevelCosts
+from sandbox.quality.frame_cost import SMALL, Cost, CostMeter
+from sandbox.quality.level_costs import LevelCosts
 
 # Shares of the frame budget:
 FITS = 0.87  # what a level must be expected to cost before it is chosen

@@ -1,0 +1,1 @@
+"""The quality levels, and the governor that chooses among them. Standard library only."""
