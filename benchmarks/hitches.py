@@ -16,9 +16,9 @@ from typing import cast
 import pandas as pd
 
 from benchmarks.harness import SANDBOX, SCENES, live_run, print_table, stamps_of
-from sandbox.profiling.hitches import HitchWatch
+from sandbox.measure.events import Priced
+from sandbox.measure.hitches import HitchWatch
 from sandbox.runtime.settings import Settings
-from sandbox.timing.events import Priced
 
 SEED = int(os.environ.get("BENCHMARK_SEED", 6_000_000))  # Those under 100 were used for tuning.
 RIGHT = {

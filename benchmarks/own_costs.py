@@ -17,12 +17,13 @@ import numpy as np
 from benchmarks.harness import SANDBOX, SCENES, live_run, print_table, run
 from sandbox import Instances, Spin, cube
 from sandbox.analysis.capture_writer import CaptureWriter
-from sandbox.gpu.call_watch import around_draws
+from sandbox.gpu.adapter import around_draws
 from sandbox.live.window import HudControl
 from sandbox.loading.catalog import find_scene
-from sandbox.runtime.settings import Settings, format_size
-from sandbox.timing.events import Reloaded
-from sandbox.timing.record import FrameRecord, Size, Span
+from sandbox.measure.events import Reloaded
+from sandbox.measure.record import FrameRecord, Span
+from sandbox.runtime.settings import Settings
+from sandbox.sizes import Size, format_size
 
 NODES = 100_000
 
@@ -116,8 +117,11 @@ def _python_for_nodes(case: str) -> float:
         yield
         drawing[0] += time.thread_time() - started
 
-    with redirect_stdout(None), live_run(SCENES / "crowd.py", settings) as live:
-        around_draws(live._display.ctx, timed)
+    with (
+        redirect_stdout(None),
+        live_run(SCENES / "crowd.py", settings) as live,
+        around_draws(live._display.ctx, timed),
+    ):
         times = []
         for record in live.frames(count=120):
             times.append(record.thread_time - drawing[0])

@@ -2,7 +2,7 @@
 
 from benchmarks.pretend_screen import PretendScreen
 from sandbox.display.headless import Headless
-from sandbox.timing.record import Size
+from sandbox.sizes import Size
 
 
 class FakeClock:

@@ -37,6 +37,10 @@ class Site(NamedTuple):
         return f"{self.function} ({self.place})"
 
 
+def is_ours(file: str) -> bool:
+    return file.startswith(_OURS)
+
+
 @cache
 def is_authored(file: str) -> bool:
     path = Path(file)
@@ -52,7 +56,7 @@ def authored_stack(frame: FrameType | None, hooks_only: bool = True) -> list[Sit
     while frame:
         code = frame.f_code
         if not is_authored(code.co_filename):
-            if code.co_filename.startswith(_OURS):
+            if is_ours(code.co_filename):
                 called_by_us = len(sites)
         elif code.co_name.endswith(("comp>", "<genexpr>")):  # It is part of the function around it.
             line = line or frame.f_lineno

@@ -12,9 +12,9 @@ from hypothesis import settings
 
 from benchmarks.pretend_window import FakeClock, PretendWindow
 from sandbox.display.headless import Headless
-from sandbox.gpu.timers import FinishTimer
 from sandbox.live.run import LiveRun
 from sandbox.loading.catalog import find_scene
+from sandbox.measure.timers import FinishTimer
 from sandbox.runtime.assembly import running
 from sandbox.runtime.replay import open_with
 from sandbox.runtime.settings import Settings

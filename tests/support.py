@@ -9,7 +9,7 @@ import pandas as pd
 from PIL import Image
 
 from sandbox.input.events import Key, Typed
-from sandbox.timing.record import FrameRecord, Span
+from sandbox.measure.record import FrameRecord, Span
 
 ROOT = Path(__file__).parent.parent
 RELEASED = ROOT / "tests" / "released"  # files as earlier releases stored them

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from sandbox.timing.record import Sections
+from sandbox.measure.record import Sections
 
 
 @dataclass

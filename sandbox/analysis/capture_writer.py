@@ -11,8 +11,8 @@ from sandbox.analysis.capture_format import (
     inert_header,
     inert_section,
 )
+from sandbox.measure.record import FrameRecord
 from sandbox.outputs import StreamedFile, check_replaceable
-from sandbox.timing.record import FrameRecord
 
 _CAPTURE_START = re.compile(r"# format_version=\d+\n(#.*\n)*frame,time_s,frame_ms,")
 

@@ -12,7 +12,7 @@ from sandbox.analysis.capture import Capture
 from sandbox.analysis.capture_format import VERSION
 from sandbox.analysis.table import Header, read_chunks, simplified
 from sandbox.errors import InputError
-from sandbox.timing.record import IN_THREAD, Sections
+from sandbox.measure.record import IN_THREAD, Sections
 
 _NUMBERS = {
     simplified(name): name

@@ -7,9 +7,9 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from sandbox.analysis.capture import Capture
+from sandbox.measure.record import HITCH_FRAMES, HITCH_MARGIN, HITCH_RATIO
+from sandbox.measure.summary import FIRST_FRAME, Causes, tail_of
 from sandbox.quality.levels import LEVELS
-from sandbox.timing.record import HITCH_FRAMES, HITCH_MARGIN, HITCH_RATIO
-from sandbox.timing.summary import FIRST_FRAME, Causes, tail_of
 
 Figures = dict[str, Any]
 

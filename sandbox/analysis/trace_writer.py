@@ -5,8 +5,8 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
+from sandbox.measure.record import IN_THREAD, FrameRecord
 from sandbox.outputs import StreamedFile, check_replaceable
-from sandbox.timing.record import IN_THREAD, FrameRecord
 
 VERSION = 1
 

@@ -9,7 +9,8 @@ from typing import Any, NoReturn
 
 from sandbox.errors import InputError
 from sandbox.quality.levels import BY_NAME
-from sandbox.runtime.settings import HUD_MODES, Settings, parse_size
+from sandbox.runtime.settings import HUD_MODES, Settings
+from sandbox.sizes import parse_size
 from sandbox.timing.pacer import PACINGS
 
 _OVERVIEW = """\

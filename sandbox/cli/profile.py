@@ -13,11 +13,11 @@ from sandbox.commands.profile import Profile, draw_heat_map, profile
 from sandbox.formats.images import save_png
 from sandbox.loading.catalog import find_scene
 from sandbox.loading.loader import freeze_libraries
+from sandbox.measure.costs import Cost
 from sandbox.outputs import check_not_input, check_output
-from sandbox.profiling.costs import Cost
 from sandbox.runtime.assembly import inputs_of, mention_inputs
 from sandbox.runtime.replay import open_with
-from sandbox.runtime.settings import format_size
+from sandbox.sizes import format_size
 from sandbox.streams import printable
 
 log = logging.getLogger(__name__)

@@ -8,10 +8,10 @@ from sandbox.cli.arguments import settings_from
 from sandbox.commands.run import run_scene
 from sandbox.loading.catalog import find_scene
 from sandbox.loading.loader import SceneType, freeze_libraries
+from sandbox.measure.summary import CauseTotal, FrameTimes, RunSummary
 from sandbox.quality.levels import LEVELS
 from sandbox.runtime.settings import Settings
 from sandbox.streams import printable
-from sandbox.timing.summary import CauseTotal, FrameTimes, RunSummary
 
 _MOST_CAUSES = 8
 

@@ -19,8 +19,9 @@ from sandbox.loading.loader import SceneLike, locate, name_in_file, open_named_s
 from sandbox.loading.modules import stop_if_being_loaded
 from sandbox.outputs import replacing
 from sandbox.runtime.assembly import inputs_of, mention_inputs
-from sandbox.runtime.settings import MEASURED_QUALITY, Settings, format_size
+from sandbox.runtime.settings import MEASURED_QUALITY, Settings
 from sandbox.scene.param import format_value, params_of, parse_values
+from sandbox.sizes import format_size
 from sandbox.sources import PathLike
 
 log = logging.getLogger(__name__)

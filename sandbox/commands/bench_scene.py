@@ -21,18 +21,18 @@ from sandbox.display.vsync import VsyncProbe
 from sandbox.errors import SceneError
 from sandbox.formats.images import save_png
 from sandbox.gpu.software_renderer import draws_on_cpu
-from sandbox.gpu.timers import GpuTimer
 from sandbox.graphics.timer_check import best_timer_type
 from sandbox.input.events import InputEvent, pressed_key
 from sandbox.loading.blame import blaming
 from sandbox.loading.loader import freeze_libraries
-from sandbox.profiling.hitches import HitchWatch
+from sandbox.measure.hitches import HitchWatch
+from sandbox.measure.timers import GpuTimer
 from sandbox.runtime.assembly import Runtime, describe_run, open_display, running
 from sandbox.runtime.loop import FrameHooks, FrameLoop
 from sandbox.runtime.replay import Replay, open_with
 from sandbox.runtime.seeking import run_for
 from sandbox.runtime.settings import Settings
-from sandbox.timing.record import Size
+from sandbox.sizes import Size
 from sandbox.timing.schedules import FixedSchedule, SpanSchedule
 
 log = logging.getLogger(__name__)

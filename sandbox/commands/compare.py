@@ -24,15 +24,16 @@ from sandbox.commands.revision import Revision
 from sandbox.commands.worker import Channel, Worker
 from sandbox.display.headless import Headless
 from sandbox.errors import InputError
-from sandbox.gpu.timers import GpuTimer
 from sandbox.graphics.timer_check import best_timer_type
 from sandbox.input.recording import read_recording
 from sandbox.loading.loader import freeze_libraries
+from sandbox.measure.timers import GpuTimer
 from sandbox.quality.levels import BY_NAME
 from sandbox.runtime.assembly import running
 from sandbox.runtime.loop import FrameLoop
 from sandbox.runtime.replay import Replay, open_with, start_at
-from sandbox.runtime.settings import Settings, parse_size
+from sandbox.runtime.settings import Settings
+from sandbox.sizes import parse_size
 from sandbox.timing.schedules import Schedule
 from sandbox.timing.time_source import STEP
 

@@ -6,8 +6,8 @@ from typing import Any
 from sandbox.display.monitors import monitors
 from sandbox.display.vsync import VsyncProbe
 from sandbox.gpu.software_renderer import is_llvmpipe
-from sandbox.gpu.timers import FinishTimer, QueryTimer
 from sandbox.graphics.timer_check import check_timers
+from sandbox.measure.timers import FinishTimer, QueryTimer
 from sandbox.runtime.assembly import open_display
 from sandbox.runtime.settings import Settings
 

@@ -12,10 +12,10 @@ from PIL import Image
 from sandbox.authored import calling_site
 from sandbox.commands.render import MAX_START
 from sandbox.display.headless import Headless
-from sandbox.gpu.call_watch import around_draws
+from sandbox.gpu.adapter import around_draws
 from sandbox.graphics.timer_check import best_timer_type
 from sandbox.loading.loader import SceneFile
-from sandbox.profiling.costs import (
+from sandbox.measure.costs import (
     DRAW,
     SAMPLE_EVERY,
     Cost,
@@ -26,14 +26,14 @@ from sandbox.profiling.costs import (
     median_of,
     section_costs,
 )
-from sandbox.profiling.heat import HeatMap, check_heat_map, heat_picture
-from sandbox.profiling.sampler import Sampler
+from sandbox.measure.heat import HeatMap, check_heat_map, heat_picture
+from sandbox.measure.record import FrameRecord
+from sandbox.measure.sampler import Sampler
 from sandbox.runtime.assembly import Runtime, running
 from sandbox.runtime.loop import FrameHooks, FrameLoop
 from sandbox.runtime.replay import Replay, start_at
 from sandbox.runtime.seeking import run_for
 from sandbox.runtime.settings import Settings, check_range
-from sandbox.timing.record import FrameRecord
 from sandbox.timing.schedules import Schedule
 
 DURATION = 3.0
@@ -114,12 +114,11 @@ def _frames_with_draws(runtime: Runtime, loop: FrameLoop, seconds: float) -> lis
         return profiler.section(DRAW + name) if name else nullcontext()
 
     profiler.timer.most_readings, nodes.by_name = math.inf, True
-    around_draws(runtime.display.ctx, timed)
     try:
-        return _frames(loop, seconds, _MOST_FRAMES)
+        with around_draws(runtime.display.ctx, timed):
+            return _frames(loop, seconds, _MOST_FRAMES)
     finally:
         nodes.by_name = False
-        around_draws(runtime.display.ctx, None)
 
 
 class _Finishing(FrameHooks):

@@ -10,20 +10,20 @@ from sandbox.analysis.trace_writer import TraceWriter, check_trace_replaceable
 from sandbox.display.display import Display
 from sandbox.errors import HookStopped, SceneError
 from sandbox.formats.images import save_png
-from sandbox.gpu.timers import GpuTimer
 from sandbox.graphics.timer_check import best_timer_type
 from sandbox.hud.glyphs import load_font
 from sandbox.input.recording import check_recording_replaceable
 from sandbox.live.run import LiveRun
 from sandbox.live.stuck import StuckWatch
 from sandbox.loading.loader import SceneFile, SceneType
+from sandbox.measure.summary import RunSummary
+from sandbox.measure.timers import GpuTimer
 from sandbox.outputs import check_not_input, check_output
 from sandbox.runtime.assembly import Runtime, describe_run, mention_inputs, open_display, running
 from sandbox.runtime.interrupts import ending_gently
 from sandbox.runtime.replay import open_with
 from sandbox.runtime.settings import Settings
 from sandbox.sources import SETTLE_TIME
-from sandbox.timing.summary import RunSummary
 
 log = logging.getLogger(__name__)
 

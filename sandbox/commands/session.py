@@ -17,7 +17,7 @@ from sandbox.errors import InputError
 from sandbox.gpu.software_renderer import draws_on_cpu
 from sandbox.graphics.timer_check import best_timer_type
 from sandbox.loading.loader import SceneLike, locate
-from sandbox.profiling.hitches import HitchWatch
+from sandbox.measure.hitches import HitchWatch
 from sandbox.runtime.assembly import describe_run, mention_inputs, running
 from sandbox.runtime.loop import FrameLoop
 from sandbox.runtime.replay import Replay, open_with

@@ -10,8 +10,7 @@ from pathlib import Path
 from PIL import Image
 
 from sandbox.errors import InputError
-from sandbox.runtime.settings import format_size
-from sandbox.timing.record import Size
+from sandbox.sizes import Size, format_size
 
 MAX_GIF_FPS = 50  # Browsers play anything faster at 10 FPS.
 MAX_GIF_PIXELS = 2_000_000_000  # Pillow holds every frame until the end.

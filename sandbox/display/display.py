@@ -9,7 +9,7 @@ from PIL import Image
 from sandbox.gpu.gl import copy_color
 from sandbox.gpu.texture_units import SCRATCH_UNIT
 from sandbox.input.events import InputQueue
-from sandbox.timing.record import Size
+from sandbox.sizes import Size
 
 
 class Display:

@@ -7,8 +7,8 @@ import moderngl
 
 from sandbox.display.display import Display
 from sandbox.errors import no_opengl
-from sandbox.gpu.gl import replace_in_place
-from sandbox.timing.record import Size
+from sandbox.gpu.adapter import replace_in_place
+from sandbox.sizes import Size
 
 
 class Headless(Display):

@@ -13,9 +13,9 @@ from sandbox.display.events import listen
 from sandbox.display.monitors import Monitor, VideoMode, choose_monitor, monitor_under, monitors
 from sandbox.display.platform import glfw, last_error, start_glfw
 from sandbox.errors import no_opengl
-from sandbox.gpu.gl import resize_window_framebuffer
+from sandbox.gpu.adapter import resize_window_framebuffer
 from sandbox.input.events import pressed_key
-from sandbox.timing.record import Size
+from sandbox.sizes import Size
 
 _HINTS = {
     glfw.CONTEXT_VERSION_MAJOR: 3,

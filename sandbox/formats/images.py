@@ -12,9 +12,9 @@ from numpy.typing import ArrayLike
 from PIL import Image, ImageFile, ImageOps, UnidentifiedImageError
 
 from sandbox.errors import InputError
+from sandbox.measure.activities import doing
 from sandbox.outputs import replacing
 from sandbox.sources import Stamp, check_not_pointer, stamp_of
-from sandbox.timing.activities import doing
 from sandbox.world.arrays import Pixels
 
 MAX_SIDE = 16384

@@ -1,1 +1,1 @@
-"""OpenGL below the drawing: plain calls, GPU timers and the profiler."""
+"""OpenGL below the drawing: the adapter over moderngl, and plain calls."""

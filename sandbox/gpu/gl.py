@@ -1,20 +1,14 @@
-"""The one module that reaches under moderngl: plain OpenGL calls, and moderngl's private parts.
-
-pyproject.toml caps moderngl's version for its sake.
-"""
+"""Plain OpenGL calls, for what moderngl does not offer."""
 
 import ctypes
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from ctypes import c_int, c_ubyte, c_uint, c_void_p
-from functools import cache
 from typing import Any
 
 import moderngl
 
-from sandbox.gpu.call_watch import wrap_methods
-
-HANDLE = "mglo"  # the attribute through which moderngl takes hold of another of its objects
+from sandbox.gpu.adapter import function_loader, sampler_name
 
 _LINK_STATUS, _READ_FRAMEBUFFER, _COLOR_BUFFER_BIT = 0x8B82, 0x8CA8, 0x4000
 _DEPTH_BUFFER_BIT, _TEXTURE0, _TEXTURE_2D = 0x100, 0x84C0, 0xDE1
@@ -46,23 +40,12 @@ class Functions:
     """The OpenGL functions that moderngl does not offer, by their own names."""
 
     def __init__(self, ctx: moderngl.Context) -> None:
-        self._address_of = ctx.mglo._context.load_opengl_function
+        self._address_of = function_loader(ctx)
 
     def __getattr__(self, name: str) -> Any:
         function = _FUNCTION_TYPE(*_SIGNATURES[name])(self._address_of(name))
         setattr(self, name, function)
         return function
-
-
-def set_screen(ctx: moderngl.Context, target: moderngl.Framebuffer) -> None:
-    """`ctx.screen.use()` is how moderngl code comes back from a framebuffer of its own."""
-    ctx._screen = target  # type: ignore[attr-defined]
-
-
-def resize_window_framebuffer(screen: moderngl.Framebuffer, size: tuple[int, int]) -> None:
-    """moderngl keeps the size that the window had when the context was made."""
-    screen.viewport = (0, 0, *size)
-    screen._size = size  # type: ignore[attr-defined]
 
 
 def copy_color(
@@ -102,7 +85,9 @@ def mirror_texture(texture: moderngl.Texture, axis: int) -> None:
 
 def mirror_sampler(sampler: moderngl.Sampler) -> None:
     for axis in range(2):
-        Functions(sampler.ctx).glSamplerParameteri(sampler._glo, _WRAP_S + axis, _MIRRORED_REPEAT)  # type: ignore[attr-defined]
+        Functions(sampler.ctx).glSamplerParameteri(
+            sampler_name(sampler), _WRAP_S + axis, _MIRRORED_REPEAT
+        )
 
 
 def _blit(
@@ -119,72 +104,12 @@ def _blit(
     bound.use()
 
 
-def replace_in_place(old: Any, new: Any) -> None:
-    """Make `old` stand for the OpenGL object of `new`. Its own is freed along with `new`."""
-    for name in vars(new).keys() - {"extra"}:
-        vars(old)[name], vars(new)[name] = vars(new)[name], vars(old).get(name)
-
-
-def set_program(vertex_array: moderngl.VertexArray, stand_in: object) -> None:
-    vertex_array._program = stand_in  # type: ignore[attr-defined]
-
-
 def is_unit_empty(ctx: moderngl.Context, unit: int, binding: int) -> bool:
     """`binding` is OpenGL's name for a kind of texture, such as GL_TEXTURE_BINDING_2D."""
     gl, bound = Functions(ctx), c_int()
     gl.glActiveTexture(_TEXTURE0 + unit)  # moderngl sets it before every use.
     gl.glGetIntegerv(binding, ctypes.byref(bound))
     return not bound.value
-
-
-@cache
-def let_programs_make_their_vertex_arrays() -> None:
-    """`ctx.vertex_array(program, content)` then goes to `program.own_vertex_array(make, content)`,
-    where there is one.
-    """
-
-    def delegating(method: Any) -> Any:
-        def call(ctx: Any, program: Any, content: Any, *arguments: Any, **options: Any) -> Any:
-            def make(program: Any, content: Any) -> Any:
-                return method(ctx, program, content, *arguments, **options)
-
-            own = getattr(type(program), "own_vertex_array", None)
-            return own(program, make, content) if own else make(program, content)
-
-        return call
-
-    wrap_methods({moderngl.Context: ("_vertex_array",)}, delegating)
-
-
-class _Multisampled(moderngl.Framebuffer):
-    def read(self, *arguments: Any, **options: Any) -> bytes:
-        return self._merged().read(*arguments, **options)
-
-    def read_into(self, *arguments: Any, **options: Any) -> None:
-        self._merged().read_into(*arguments, **options)
-
-    def _merged(self) -> moderngl.Framebuffer:
-        merged = self.ctx.simple_framebuffer(self.size, dtype=self.color_attachments[0].dtype)
-        self.ctx.copy_framebuffer(merged, self)
-        return merged
-
-
-def make_readable(multisampled: moderngl.Framebuffer) -> moderngl.Framebuffer:
-    """Reading such a target gives garbage, unless its samples are merged first."""
-    multisampled.__class__ = _Multisampled
-    return multisampled
-
-
-def take_garbage(ctx: moderngl.Context) -> list[object]:
-    """The objects dropped since the last call, still alive in OpenGL."""
-    return [ctx.objects.popleft() for _ in range(len(ctx.objects))]
-
-
-def release(garbage: Iterable[object]) -> None:
-    for dropped in garbage:
-        # `ctx.gc()` raises on an object that its owner has already released.
-        if free := getattr(dropped, "release", None):
-            free()
 
 
 @contextmanager

@@ -13,8 +13,8 @@ from sandbox.graphics.frame_uniforms import FrameUniforms
 from sandbox.graphics.framebuffer import Framebuffer
 from sandbox.graphics.shader import Shader
 from sandbox.graphics.texture import Texture, Textures
+from sandbox.sizes import Size
 from sandbox.sources import PathLike, Sources
-from sandbox.timing.record import Size
 
 ShaderLike = Shader | PathLike
 TextureLike = Texture | moderngl.Texture | PathLike | ArrayLike

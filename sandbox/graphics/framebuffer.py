@@ -5,10 +5,11 @@ from typing import Self
 import moderngl
 
 from sandbox.errors import InputError
-from sandbox.gpu.gl import copy_color, replace_in_place
+from sandbox.gpu.adapter import recast, replace_in_place
+from sandbox.gpu.gl import copy_color
 from sandbox.graphics.targets import TargetFormat, make_target
-from sandbox.timing.activities import doing
-from sandbox.timing.record import Size
+from sandbox.measure.activities import doing
+from sandbox.sizes import Size
 
 _DTYPES = ("f1", "f2", "f4", "u1", "u2", "u4", "i1", "i2", "i4")
 _KEPT_SETTINGS = ("filter", "repeat_x", "repeat_y", "swizzle")
@@ -28,10 +29,9 @@ class Framebuffer(moderngl.Framebuffer):
         if colors not in range(most + 1):
             raise ValueError(f"a framebuffer has 0 to {most} colors on this GPU, not {colors!r}")
         wanted = TargetFormat(_checked(ctx, size), dtype, colors, depth=True)
-        target = make_target(ctx, wanted)
-        target.__class__ = cls
-        assert isinstance(target, cls)
-        target.name, target.format = None, wanted
+        target = recast(make_target(ctx, wanted), cls)
+        target.name = None
+        target.format = wanted
         return target
 
     @property

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import moderngl
 import numpy as np
 
-from sandbox.timing.record import Size
+from sandbox.sizes import Size
 from sandbox.world.camera import Camera
 from sandbox.world.color import to_linear
 

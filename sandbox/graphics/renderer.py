@@ -4,8 +4,6 @@ from collections.abc import Callable, Sequence
 
 import moderngl
 
-from sandbox.gpu.gl import let_programs_make_their_vertex_arrays
-from sandbox.gpu.profiler import Profiler
 from sandbox.graphics.assets import Assets
 from sandbox.graphics.effects import Effects
 from sandbox.graphics.frame_uniforms import FrameUniforms
@@ -14,9 +12,10 @@ from sandbox.graphics.nodes.node_drawer import NodeDrawer
 from sandbox.graphics.passes import Look, Pass, View
 from sandbox.graphics.targets import TargetFormat, Targets, scaled
 from sandbox.graphics.texture import Textures
+from sandbox.measure.profiler import Profiler
 from sandbox.quality.levels import LEVELS, Quality
+from sandbox.sizes import Size
 from sandbox.sources import Sources
-from sandbox.timing.record import Size
 from sandbox.world.camera import Camera
 
 
@@ -36,7 +35,6 @@ class Renderer:
         self._targets = Targets(ctx)
         self.nodes = NodeDrawer(ctx, self.uniforms, self._textures)
         self._effects = Effects(ctx, self._targets)
-        let_programs_make_their_vertex_arrays()
 
     def new_assets(self, sources: Sources) -> Assets:
         return Assets(self._ctx, sources, self.uniforms, self._textures)

@@ -19,7 +19,7 @@ import numpy as np
 
 from sandbox.glsl.clock import clocked
 from sandbox.glsl.source import joined
-from sandbox.gpu.gl import HANDLE, replace_in_place
+from sandbox.gpu.adapter import HANDLE, replace_in_place
 from sandbox.gpu.texture_units import NODE_UNIT, sampler_units
 from sandbox.graphics.compiler import BUILT_IN, Stages, compile_stages, read_stages
 from sandbox.graphics.frame_uniforms import FrameUniforms
@@ -27,8 +27,8 @@ from sandbox.graphics.targets import OUR_DEPTH
 from sandbox.graphics.texture import Texture
 from sandbox.graphics.uniform import SHADOW_SAMPLER, is_sampler, pack, reads_nothing
 from sandbox.graphics.vertex_array import Content, Make, OwnVertexArray
+from sandbox.measure.activities import FIRST_USE, doing
 from sandbox.sources import Sources
-from sandbox.timing.activities import FIRST_USE, doing
 
 log = logging.getLogger(__name__)
 

@@ -4,9 +4,9 @@ from typing import NamedTuple
 
 import moderngl
 
-from sandbox.gpu.gl import make_readable
-from sandbox.timing.activities import doing
-from sandbox.timing.record import Size
+from sandbox.gpu.adapter import MultisampledTarget, recast
+from sandbox.measure.activities import doing
+from sandbox.sizes import Size
 
 OUR_DEPTH = object()  # marks a depth texture that suits itself to the sampler that reads it
 
@@ -32,7 +32,7 @@ def make_target(ctx: moderngl.Context, wanted: TargetFormat) -> moderngl.Framebu
     merged_later = [ctx.depth_renderbuffer(size, samples=samples)] if depth and samples else []
     target = ctx.framebuffer(textures, *depths, *merged_later)
     target.clear()
-    return make_readable(target) if samples else target
+    return recast(target, MultisampledTarget) if samples else target
 
 
 class Targets:

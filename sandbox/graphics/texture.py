@@ -10,9 +10,10 @@ from numpy.typing import ArrayLike
 
 from sandbox.errors import InputError
 from sandbox.formats.images import as_pixels
+from sandbox.gpu.adapter import TEXTURE_UPLOAD
 from sandbox.gpu.gl import mirror_texture
+from sandbox.measure.activities import doing
 from sandbox.quality.levels import Filtering
-from sandbox.timing.activities import UPLOAD, doing
 from sandbox.world.model.surface import Map
 
 _FILTERS: dict[Filtering, tuple[int, int]] = {
@@ -69,7 +70,7 @@ class Texture:
 
     def write(self, pixels: ArrayLike | bytes) -> None:
         """Replace the picture with one of the same shape."""
-        with doing(UPLOAD):
+        with doing(TEXTURE_UPLOAD):
             self._write(pixels)
 
     def _write(self, pixels: ArrayLike | bytes) -> None:

@@ -7,9 +7,9 @@ from typing import NamedTuple
 import moderngl
 
 from sandbox.gpu.software_renderer import is_llvmpipe
-from sandbox.gpu.time_queries import TimeQueries
-from sandbox.gpu.timers import FinishTimer, GpuTimer, QueryTimer
 from sandbox.graphics.shader import built_in
+from sandbox.measure.time_queries import TimeQueries
+from sandbox.measure.timers import FinishTimer, GpuTimer, QueryTimer
 
 _SIZE = (256, 256)
 _SHORTEST, _LONGEST = 0.002, 0.06  # seconds of one draw

@@ -6,7 +6,7 @@ from typing import Any, Protocol, Self
 
 import moderngl
 
-from sandbox.gpu.gl import replace_in_place, set_program
+from sandbox.gpu.adapter import recast, replace_in_place, set_program
 
 Content = Sequence[Sequence[Any]]  # as `ctx.vertex_array` takes it
 Make = Callable[[moderngl.Program, Content], moderngl.VertexArray]
@@ -34,10 +34,10 @@ class OwnVertexArray(moderngl.VertexArray):
         make: Make,
         content: Content,
     ) -> Self:
-        made = make(program, _forgiving(content, program, declared))
-        made.__class__ = cls
-        assert isinstance(made, cls)
-        made._owner, made._make, made._given = owner, make, content
+        made = recast(make(program, _forgiving(content, program, declared)), cls)
+        made._owner = owner
+        made._make = make
+        made._given = content
         set_program(made, owner)
         return made
 

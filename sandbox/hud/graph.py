@@ -4,7 +4,7 @@ from collections import deque
 from typing import NamedTuple
 
 from sandbox.hud import palette
-from sandbox.timing.record import FrameRecord
+from sandbox.measure.record import FrameRecord
 
 SLOTS = 128
 MARK_SHARE = 0.11  # of the height: the strip on top, for the marks of hitches

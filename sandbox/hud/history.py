@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from itertools import islice
 from statistics import fmean
 
-from sandbox.timing.record import Cause, FrameRecord, Sections, summed
-from sandbox.timing.summary import cause_key, tail_of
+from sandbox.measure.record import Cause, FrameRecord, Sections, summed
+from sandbox.measure.summary import cause_key, tail_of
 
 AVERAGE_FRAMES = 20
 TAIL_FRAMES = 1000

@@ -12,8 +12,10 @@ from sandbox.hud.graph import SLOTS, Graph
 from sandbox.hud.history import History
 from sandbox.hud.painter import Layout, Painter
 from sandbox.hud.timing_panel import Status
-from sandbox.timing.fps_counter import FpsCounter, format_fps
-from sandbox.timing.record import FrameRecord, Size
+from sandbox.measure.events import format_fps
+from sandbox.measure.record import FrameRecord
+from sandbox.measure.summary import FpsCounter
+from sandbox.sizes import Size
 
 REFRESH = 0.25  # Figures that change faster cannot be read.
 MESSAGE_TIME = 2.5

@@ -12,7 +12,7 @@ from sandbox.graphics.shader import built_in
 from sandbox.graphics.targets import TargetFormat, make_target
 from sandbox.hud.canvas import CORNER, QUAD, Box, quad, without
 from sandbox.hud.graph import SLOTS
-from sandbox.timing.record import Size
+from sandbox.sizes import Size
 
 _MOST_QUADS = 16_000  # as many as 16-bit indices reach
 _STRAIGHT = moderngl.SRC_ALPHA, moderngl.ONE_MINUS_SRC_ALPHA

@@ -10,9 +10,9 @@ import numpy as np
 from sandbox.hud.canvas import Canvas
 from sandbox.hud.glyphs import AtlasFullError, Glyphs
 from sandbox.hud.painter import Quads, quad_indices
-from sandbox.scene.stage import Text
-from sandbox.timing.record import Size
+from sandbox.sizes import Size
 from sandbox.world.camera import Camera
+from sandbox.world.text import Text
 
 _FULL_HEIGHT = (
     720  # A size is in pixels of a picture this high, so a video looks as the window did.

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from sandbox.hud.rows import Row
 from sandbox.input.events import InputEvent, Key, Typed
-from sandbox.timing.events import Event, KeyAction
+from sandbox.measure.events import Event, KeyAction
 
 Action = Callable[[], str | None]  # returns its acknowledgement, unless its effect is one
 Announce = Callable[[Event], None]  # tells the HUD, the terminal and the capture

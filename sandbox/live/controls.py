@@ -9,7 +9,7 @@ from sandbox.live.playback import PlaybackControl
 from sandbox.live.quality import QualityControl
 from sandbox.live.timeline import Timeline
 from sandbox.live.window import HudControl
-from sandbox.timing.events import Remark
+from sandbox.measure.events import Remark
 
 
 class Controls(NamedTuple):

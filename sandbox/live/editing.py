@@ -10,11 +10,11 @@ from sandbox.errors import InputError, SandboxError
 from sandbox.hud.rows import Row
 from sandbox.live.control import Action, Announce, Binding, Control
 from sandbox.loading.blame import blaming
+from sandbox.measure.activities import RELOAD, doing
+from sandbox.measure.events import Reloaded, Remark
 from sandbox.runtime.host import SceneHost
 from sandbox.scene.param import Param, format_value, params_of
 from sandbox.scene.saved_params import save
-from sandbox.timing.activities import RELOAD, doing
-from sandbox.timing.events import Reloaded, Remark
 
 log = logging.getLogger(__name__)
 

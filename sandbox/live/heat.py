@@ -12,7 +12,7 @@ from sandbox.graphics.shader import Shader, built_in
 from sandbox.graphics.texture import Texture
 from sandbox.hud.rows import Row
 from sandbox.live.control import Binding, Control
-from sandbox.profiling.heat import HeatMap, check_heat_map, colored, scale_picture, top_of_scale
+from sandbox.measure.heat import HeatMap, check_heat_map, colored, scale_picture, top_of_scale
 from sandbox.runtime.host import SceneHost
 
 _CELL, _FRAMES = 4, 3

@@ -7,8 +7,8 @@ from sandbox.display.display import Display
 from sandbox.input.events import InputEvent, Move
 from sandbox.live.control import Binding, Control
 from sandbox.live.controls import Controls
+from sandbox.measure.activities import doing
 from sandbox.runtime.host import SceneHost
-from sandbox.timing.activities import doing
 
 if TYPE_CHECKING:
     from sandbox.live.panel.layout import Panel

@@ -3,10 +3,10 @@
 from sandbox.hud.rows import Row
 from sandbox.live.control import Announce, Binding, Control
 from sandbox.live.timeline import Timeline
+from sandbox.measure.events import Dropped
+from sandbox.measure.meter import FrameMeter
 from sandbox.runtime.host import SceneHost
 from sandbox.runtime.settings import MAX_TIME_SCALE
-from sandbox.timing.events import Dropped
-from sandbox.timing.meter import FrameMeter
 from sandbox.timing.pacer import Pacer
 from sandbox.timing.schedules import LiveSchedule
 from sandbox.timing.time_source import STEP

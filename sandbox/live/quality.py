@@ -3,15 +3,15 @@
 from sandbox.display.display import Display
 from sandbox.hud.rows import Row
 from sandbox.live.control import Announce, Binding, Control
+from sandbox.measure.events import GovernorDecision, format_fps
+from sandbox.measure.meter import FrameMeter
+from sandbox.measure.record import FrameRecord
 from sandbox.quality.governor import QualityGovernor
 from sandbox.quality.levels import Quality
 from sandbox.runtime.host import SceneHost
-from sandbox.runtime.settings import Settings, format_size
+from sandbox.runtime.settings import Settings
 from sandbox.scene.param import format_value, params_of
-from sandbox.timing.events import GovernorDecision
-from sandbox.timing.fps_counter import format_fps
-from sandbox.timing.meter import FrameMeter
-from sandbox.timing.record import FrameRecord
+from sandbox.sizes import format_size
 
 
 class QualityControl(Control):

@@ -23,17 +23,16 @@ from sandbox.live.quality import QualityControl
 from sandbox.live.screen import Screen
 from sandbox.live.timeline import Timeline
 from sandbox.live.window import HudControl, WindowControl
-from sandbox.profiling.hitches import HitchWatch
+from sandbox.measure.edit_price import EditPrice
+from sandbox.measure.events import Event, GovernorDecision, KeyAction, Priced, Reloaded, format_fps
+from sandbox.measure.hitches import HitchWatch
+from sandbox.measure.record import FrameRecord
 from sandbox.runtime.assembly import Runtime
 from sandbox.runtime.loop import FrameHooks, FrameLoop
 from sandbox.runtime.replay import Replay, header_of
 from sandbox.runtime.settings import Settings
 from sandbox.streams import output_is_unread
-from sandbox.timing.edit_price import EditPrice
-from sandbox.timing.events import Event, GovernorDecision, KeyAction, Priced, Reloaded
-from sandbox.timing.fps_counter import format_fps
 from sandbox.timing.pacer import Pacer
-from sandbox.timing.record import FrameRecord
 from sandbox.timing.schedules import LiveSchedule
 
 log = logging.getLogger(__name__)

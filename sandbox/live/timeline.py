@@ -5,10 +5,10 @@ import math
 from sandbox.errors import SandboxError
 from sandbox.hud.rows import Row
 from sandbox.live.control import Announce, Control
+from sandbox.measure.activities import doing
+from sandbox.measure.events import Remark
 from sandbox.runtime.host import SceneHost
 from sandbox.runtime.seeking import go_to
-from sandbox.timing.activities import doing
-from sandbox.timing.events import Remark
 from sandbox.timing.time_source import Clock
 
 _TIME_SLICE = 0.04  # of replaying, between two frames

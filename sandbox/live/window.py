@@ -8,14 +8,14 @@ from PIL import Image
 from sandbox.display.display import Display
 from sandbox.errors import InputError
 from sandbox.formats.images import save_png
-from sandbox.gpu.profiler import Profiler
 from sandbox.hud.hud import Hud
 from sandbox.hud.rows import Row
 from sandbox.live.control import Announce, Binding, Control
+from sandbox.measure.activities import doing
+from sandbox.measure.events import KeyAction
+from sandbox.measure.profiler import Profiler
 from sandbox.outputs import unused_path
 from sandbox.runtime.settings import HUD_MODES, Settings
-from sandbox.timing.activities import doing
-from sandbox.timing.events import KeyAction
 
 _METHODS = {"finish": "timed to finish()", "timer queries": "timer queries"}
 

@@ -10,16 +10,17 @@ from typing import NamedTuple
 from sandbox.display.display import Display
 from sandbox.display.headless import Headless
 from sandbox.errors import NoDisplayError, SandboxError
-from sandbox.gpu.profiler import Profiler
 from sandbox.gpu.software_renderer import is_llvmpipe, spread_threads, wait_for_threads
-from sandbox.gpu.timers import FinishTimer, GpuTimer
 from sandbox.loading.loader import SceneFile
+from sandbox.measure.meter import FrameMeter
+from sandbox.measure.profiler import Profiler
+from sandbox.measure.timers import FinishTimer, GpuTimer
 from sandbox.runtime.host import SceneHost
 from sandbox.runtime.replay import mention_differences
-from sandbox.runtime.settings import Settings, format_size
+from sandbox.runtime.settings import Settings
 from sandbox.scene.saved_params import mention_saved, params_file, read_saved
 from sandbox.scene.stage import Mode
-from sandbox.timing.meter import FrameMeter
+from sandbox.sizes import format_size
 from sandbox.timing.time_source import Clock, TimeSource
 
 log = logging.getLogger(__name__)

@@ -15,8 +15,7 @@ import numpy as np
 
 from sandbox.display.display import Display
 from sandbox.errors import HOOK_FAILURES, SandboxError
-from sandbox.gpu.gl import release, take_garbage
-from sandbox.gpu.profiler import Profiler
+from sandbox.gpu.adapter import release, take_garbage
 from sandbox.graphics.passes import Look, Pass
 from sandbox.graphics.renderer import Renderer
 from sandbox.hud.scene_text import SceneText
@@ -24,15 +23,16 @@ from sandbox.input.recording import Call
 from sandbox.input.state import NO_INPUT, NO_KEYS, InputState, Snapshot
 from sandbox.loading.blame import blame, blaming
 from sandbox.loading.loader import SceneFile
+from sandbox.measure.activities import RELOAD, doing
+from sandbox.measure.profiler import Profiler
 from sandbox.quality.levels import BY_NAME, Quality
 from sandbox.runtime.history import History
 from sandbox.runtime.painter import ScenePainter
 from sandbox.scene.param import ParamValues, Value, params_of
 from sandbox.scene.scene import Scene, overrides
 from sandbox.scene.stage import Mode, Stage
-from sandbox.timing.activities import RELOAD, doing
+from sandbox.sizes import Size
 from sandbox.timing.fixed_steps import FixedSteps
-from sandbox.timing.record import Size
 from sandbox.timing.time_source import STEP, Clock, TimeSource
 from sandbox.world.blending import HISTORY
 

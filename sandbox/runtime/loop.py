@@ -5,11 +5,11 @@ import math
 from collections.abc import Iterator, Sequence
 
 from sandbox.input.events import Handler
+from sandbox.measure.activities import was_doing
+from sandbox.measure.events import QueriesDistrusted
+from sandbox.measure.record import FrameRecord
 from sandbox.runtime.assembly import Runtime
-from sandbox.timing.activities import was_doing
-from sandbox.timing.events import QueriesDistrusted
 from sandbox.timing.pacer import Pacer
-from sandbox.timing.record import FrameRecord
 from sandbox.timing.schedules import Schedule
 
 log = logging.getLogger(__name__)

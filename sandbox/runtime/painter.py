@@ -8,7 +8,7 @@ import moderngl
 
 from sandbox.authored import calling_site
 from sandbox.display.display import Display
-from sandbox.gpu.gl import set_screen
+from sandbox.gpu.adapter import set_screen
 from sandbox.graphics.passes import Look, Pass, View
 from sandbox.graphics.renderer import Renderer
 from sandbox.graphics.shader import Shader
@@ -16,7 +16,7 @@ from sandbox.hud.scene_text import SceneText
 from sandbox.quality.levels import Quality
 from sandbox.scene.scene import Scene, overrides
 from sandbox.scene.stage import Stage
-from sandbox.timing.record import Size
+from sandbox.sizes import Size
 from sandbox.timing.time_source import STEP, WHOLE_STEP, shader_time
 from sandbox.world.blending import Blending
 from sandbox.world.camera import Camera

@@ -10,8 +10,8 @@ from typing import Any, Self
 from sandbox.errors import InputError
 from sandbox.input.recording import read_recording
 from sandbox.quality.levels import BY_NAME, LEVELS
+from sandbox.sizes import Size, format_size, parse_size
 from sandbox.timing.pacer import PACINGS, Pacing
-from sandbox.timing.record import Size
 
 MAX_SIDE = 8192
 MAX_TIME_SCALE = 1024.0
@@ -107,15 +107,3 @@ def check_range(option: str, value: float | None, low: float, high: float = math
     if value is not None and not is_fit:
         limits = f"from {low:g} to {high:,.0f}" if high < math.inf else f"of {low:g} or more"
         raise InputError(f"{option} must be a number {limits}, not {value!r}")
-
-
-def parse_size(text: str) -> Size:
-    try:
-        width, height = map(int, text.lower().split("x"))
-    except ValueError:
-        raise InputError(f"a size looks like 1280x720, not {text!r}") from None
-    return width, height
-
-
-def format_size(size: Size) -> str:
-    return f"{size[0]}x{size[1]}"

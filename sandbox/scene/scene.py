@@ -12,13 +12,14 @@ from numpy.typing import ArrayLike
 from sandbox.authored import calling_site
 from sandbox.quality.levels import EFFECTS_LEVEL
 from sandbox.scene.param import ParamValues
-from sandbox.scene.stage import Mode, Stage, Text
+from sandbox.scene.stage import Mode, Stage
 from sandbox.world.arrays import shaped, with_alpha
 from sandbox.world.instances import Instances
 from sandbox.world.item import Item
 from sandbox.world.mesh import Mesh
 from sandbox.world.node import Node
 from sandbox.world.spin import Spin
+from sandbox.world.text import Text
 
 if TYPE_CHECKING:
     import moderngl

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Literal, NamedTuple
+from typing import TYPE_CHECKING, Literal
 from weakref import WeakKeyDictionary
 
 import numpy as np
@@ -12,27 +12,21 @@ import numpy as np
 from sandbox.input.state import NO_KEYS, InputState, Mouse
 from sandbox.world.camera import Camera
 from sandbox.world.node import Node
+from sandbox.world.text import Text
 
 if TYPE_CHECKING:  # Importing `Scene` needs no OpenGL.
     import moderngl
 
-    from sandbox.gpu.profiler import Profiler
     from sandbox.graphics.assets import Assets
     from sandbox.graphics.framebuffer import Framebuffer
     from sandbox.graphics.shader import Shader
+    from sandbox.measure.profiler import Profiler
     from sandbox.quality.levels import Quality
     from sandbox.scene.param import ParamValues
-    from sandbox.timing.record import Size
+    from sandbox.sizes import Size
     from sandbox.timing.time_source import TimeSource
 
 Mode = Literal["live", "render", "bench", "compare", "profile"]
-
-
-class Text(NamedTuple):
-    string: str
-    position: tuple[float, ...]  # two on the screen, or three in the world
-    size: float
-    color: tuple[float, ...]
 
 
 @dataclass(eq=False)

@@ -6,11 +6,9 @@ The screen shows each frame for exactly a period, however late the swap returns.
 import cmath
 import math
 
-from sandbox.timing.record import FrameRecord
-
 _MEMORY = 16  # frames
 _LOCKS_AT, _LETS_GO_AT = 0.55, 0.35  # Frames at random phases score about 0.16, and even ones 1.
-_JITTER = 0.3  # of a period: how far from its usual phase a frame may start
+JITTER = 0.3  # of a period: how far from its usual phase a frame may start
 _MOST_LAG = 0.9  # of a period
 _EASING = 0.03  # the share of a lag beyond the jitter that each frame makes up
 
@@ -27,7 +25,7 @@ class PhaseLock:
         """Take the time since the last moment. Returns how many periods that stands for."""
         turns = interval / period
         # Rounds down unless it is plainly a refresh later: a driver's queue absorbs a slow frame.
-        count = max(1, math.floor(turns + self.offset + _JITTER))
+        count = max(1, math.floor(turns + self.offset + JITTER))
         self._mean *= cmath.rect(1 - 1 / _MEMORY, math.tau * turns)
         self._mean += (turns > 0.5) / _MEMORY  # Very short frames are all alike, and prove nothing.
         self.offset = cmath.phase(self._mean) / math.tau
@@ -57,27 +55,4 @@ class DeltaSmoother:
 
 def _kept_lag(periods: float) -> float:
     size = abs(periods)
-    return math.copysign(min(_MOST_LAG, size - _EASING * max(0.0, size - _JITTER)), periods)
-
-
-class AnimationError:
-    """A frame's step of scene time less its step of display time, as PresentMon has it.
-
-    OpenGL does not say when a frame was shown. While swaps end on refreshes, it is inferred.
-    """
-
-    def __init__(self) -> None:
-        self._lock = PhaseLock()
-        self._presented: float | None = None
-        self._landed = False
-
-    def of(self, record: FrameRecord, refresh_period: float | None) -> float | None:
-        before, self._presented = self._presented, record.presented
-        landed_before, self._landed = self._landed, False
-        if before is None or refresh_period is None:
-            return None
-        refreshes = self._lock.add(record.presented - before, refresh_period)
-        self._landed = self._lock.locked and abs(self._lock.offset) < _JITTER
-        if not (self._landed and landed_before and record.step):
-            return None
-        return record.step - refreshes * refresh_period
+    return math.copysign(min(_MOST_LAG, size - _EASING * max(0.0, size - JITTER)), periods)

@@ -5,7 +5,7 @@ import numpy as np
 
 from sandbox.gpu.gl import copy_to_cube_face
 from sandbox.graphics.targets import TargetFormat, make_target
-from sandbox.timing.record import Size
+from sandbox.sizes import Size
 
 CUBE_SIDE = 1024  # as on Shadertoy, where shaders count on it
 # For each face of a cubemap: the directions of its s and t, and of its centre.

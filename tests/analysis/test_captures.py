@@ -17,7 +17,7 @@ from sandbox.analysis.capture_reader import read_capture
 from sandbox.analysis.capture_writer import CaptureWriter
 from sandbox.analysis.statistics import figures_of
 from sandbox.errors import InputError
-from sandbox.timing.events import KeyAction
+from sandbox.measure.events import KeyAction
 from tests.support import RELEASED, cli, read_capture_rows, record
 
 TIMES = [round(float(ms), 3) for ms in np.random.default_rng(1).lognormal(2.5, 0.4, 250)]

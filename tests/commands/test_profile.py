@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 from pytest import approx
 
-from sandbox.profiling.heat import SCALE_HEIGHT
+from sandbox.measure.heat import SCALE_HEIGHT
 from tests.support import cli, pixels, said
 
 LOOP = """

@@ -15,9 +15,9 @@ from sandbox.display.headless import Headless
 from sandbox.errors import SceneError
 from sandbox.input.events import Button, Key, Move, Wheel
 from sandbox.loading.loader import open_scene
+from sandbox.measure.events import Reloaded
 from sandbox.runtime.assembly import running
 from sandbox.runtime.settings import Settings
-from sandbox.timing.events import Reloaded
 from tests.support import cli, flat
 
 SHADED = """

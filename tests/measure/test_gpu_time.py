@@ -11,11 +11,10 @@ import pytest
 from pytest import approx
 
 from sandbox.gpu.gl import Functions
-from sandbox.gpu.plausibility import Plausibility
-from sandbox.gpu.time_queries import QueryReading
-from sandbox.gpu.timers import QueryTimer
 from sandbox.graphics.timer_check import TimerCheck, settled_check
-from sandbox.timing.events import QueriesDistrusted
+from sandbox.measure.events import QueriesDistrusted
+from sandbox.measure.time_queries import Plausibility, QueryReading
+from sandbox.measure.timers import QueryTimer
 from tests.support import SANDBOX, ZINK, cli, read_capture_rows
 
 HEAVY = """

@@ -17,10 +17,10 @@ from pytest import approx
 from benchmarks.hitches import judged_plants
 from benchmarks.pretend_window import FakeClock
 from sandbox.authored import Site
-from sandbox.profiling.causes import Evidence, Hitch
-from sandbox.profiling.sampler import Sample
-from sandbox.timing.edit_price import EditPrice
-from sandbox.timing.events import Priced
+from sandbox.measure.causes import Evidence, Hitch
+from sandbox.measure.edit_price import EditPrice
+from sandbox.measure.events import Priced
+from sandbox.measure.sampler import Sample
 from tests.support import SANDBOX, cli, eventually, flat, read_capture_rows, record, said
 
 UPDATE, PHYSICS, PATH = (
@@ -350,7 +350,7 @@ def test_a_slow_hook_is_mentioned_and_left_to_finish(window, scene):
 
 COLLECTING = """
 import gc, time
-from sandbox.profiling.sampler import Sampler
+from sandbox.measure.sampler import Sampler
 def nest(n): return n and nest(n - 1)
 def wide(n, a=1, b=2, c=3, d=4, e=5, f=6, g=7): return n and wide(n - 1)
 gc.callbacks.append(lambda *_: time.sleep(1e-4))

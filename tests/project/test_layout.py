@@ -11,6 +11,11 @@ def test_no_package_has_more_than_18_files():
     assert max(len(list(path.parent.glob("*.py"))) for path in SOURCES) <= 18
 
 
-def test_one_module_touches_moderngls_private_parts():
-    private = re.compile(r"\bmglo\b|(\b|_)(ctx|screen|target|program|texture|moderngl)\._[a-z]")
-    assert [path.name for path in SOURCES if private.search(path.read_text("utf-8"))] == ["gl.py"]
+def files_with(pattern):
+    return [path.name for path in SOURCES if re.search(pattern, path.read_text("utf-8"))]
+
+
+def test_one_module_touches_moderngls_private_parts_and_patches_it():
+    private = r"\bmglo\b|(\b|_)(ctx|screen|target|program|texture|sampler|moderngl)\._[a-z]"
+    patch = r"__class__ =|setattr\((owner|moderngl)|\bmoderngl\.[\w.]+ = "
+    assert files_with(private) == files_with(patch) == ["adapter.py"]

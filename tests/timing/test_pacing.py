@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from pytest import approx
 
 from benchmarks.pretend_window import FakeClock
-from sandbox.timing.events import Hidden
+from sandbox.measure.events import Hidden
 from sandbox.timing.pacer import Pacer
 
 

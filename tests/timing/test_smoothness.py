@@ -9,7 +9,7 @@ from pytest import approx
 
 from benchmarks.pretend_screen import PretendScreen
 from benchmarks.smoothness import play as simulate
-from sandbox.timing.events import VsyncChanged
+from sandbox.measure.events import VsyncChanged
 from sandbox.timing.smoothing import DeltaSmoother
 from tests.support import cli, flat, read_capture_rows, rendered
 

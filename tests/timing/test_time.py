@@ -9,10 +9,9 @@ from pytest import approx
 
 from benchmarks.pretend_window import FakeClock
 from sandbox import Node, Spin, TimeSource
+from sandbox.measure.summary import FpsCounter, RunSummary
 from sandbox.timing.fixed_steps import FixedSteps
-from sandbox.timing.fps_counter import FpsCounter
 from sandbox.timing.schedules import SpanSchedule, steps_over
-from sandbox.timing.summary import RunSummary
 from tests.support import record
 
 

@@ -3,13 +3,15 @@
 import time
 from abc import ABC, abstractmethod
 from collections.abc import Callable
+from contextlib import AbstractContextManager
 from typing import Any, ClassVar, Protocol
 
 import moderngl
 
-from sandbox.gpu.call_watch import unwatched_finish, watch
+from sandbox.gpu.adapter import unwatched_finish, watch
 from sandbox.gpu.software_renderer import StallWatch
-from sandbox.gpu.time_queries import NestedQuery, QueryReading, TimeQueries
+from sandbox.measure.activities import doing
+from sandbox.measure.time_queries import NestedQuery, QueryReading, TimeQueries
 from sandbox.timing.time_source import Clock
 
 
@@ -57,6 +59,9 @@ class GpuTimer(ABC):
 
     @abstractmethod
     def wait_for(self, call: Callable[[], Any]) -> Any: ...
+
+    def loading(self, what: str) -> AbstractContextManager[None]:
+        return doing(what)
 
     def time_query(self, rest: moderngl.Query | None) -> object | None:
         return None

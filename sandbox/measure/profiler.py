@@ -6,9 +6,9 @@ from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import dataclass
 
-from sandbox.gpu.plausibility import Plausibility
-from sandbox.gpu.timers import FinishTimer, GpuTimer, Reading
-from sandbox.timing.record import IN_THREAD, FrameRecord, Span
+from sandbox.measure.record import IN_THREAD, FrameRecord, Span
+from sandbox.measure.time_queries import Plausibility
+from sandbox.measure.timers import FinishTimer, GpuTimer, Reading
 from sandbox.timing.time_source import Clock
 
 _UNTIMED = nullcontext()

@@ -7,8 +7,8 @@ from statistics import fmean, median
 from typing import NamedTuple
 
 from sandbox.authored import Site
-from sandbox.profiling.sampler import Sample
-from sandbox.timing.record import FrameRecord, is_hitch
+from sandbox.measure.record import FrameRecord, is_hitch
+from sandbox.measure.sampler import Sample
 
 DRAW = "\0"  # starts the name of a section that holds a single draw
 SAMPLE_EVERY = 5e-4  # on average, at random: any other spacing would favour parts of a frame

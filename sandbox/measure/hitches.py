@@ -6,11 +6,11 @@ from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
 from statistics import median
 
-from sandbox.profiling.causes import Evidence, Hitch
-from sandbox.profiling.sampler import Sample, Sampler
-from sandbox.timing.activities import ActivityLog
-from sandbox.timing.meter import FrameMeter
-from sandbox.timing.record import HITCH_FRAMES, HITCH_MARGIN, FrameRecord, is_hitch
+from sandbox.measure.activities import ActivityLog
+from sandbox.measure.causes import Evidence, Hitch
+from sandbox.measure.meter import FrameMeter
+from sandbox.measure.record import HITCH_FRAMES, HITCH_MARGIN, FrameRecord, is_hitch
+from sandbox.measure.sampler import Sample, Sampler
 
 _INTERVAL = 0.005  # while frames are shorter than this
 _LEAST_INTERVAL, _SAMPLES_A_FRAME = 0.002, 6  # in longer ones

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from sandbox.authored import Site, calling_site
 from sandbox.timing.time_source import Clock
 
-COLLECTION, UPLOAD, RELOAD = "garbage collection", "texture upload", "reload"
+COLLECTION, RELOAD = "garbage collection", "reload"
 FIRST_USE = "first use of "
 
 _WORTH_A_SITE = 0.001  # Finding the author's line takes some microseconds.

@@ -2,8 +2,9 @@
 
 import time
 
-from sandbox.timing.events import Event, Hidden, LeftOut
-from sandbox.timing.record import FrameRecord, Size
+from sandbox.measure.events import Event, Hidden, LeftOut
+from sandbox.measure.record import FrameRecord
+from sandbox.sizes import Size
 from sandbox.timing.time_source import Clock
 
 

@@ -7,8 +7,8 @@ from itertools import pairwise
 from statistics import median
 from typing import NamedTuple
 
-from sandbox.timing.events import Change, Priced
-from sandbox.timing.record import FrameRecord
+from sandbox.measure.events import Change, Priced
+from sandbox.measure.record import FrameRecord
 from sandbox.timing.time_source import Clock
 
 _LOOK_BACK, _BLOCKS_BEFORE = 4.0, 8

@@ -4,10 +4,10 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from sandbox.timing.activities import Activity
-from sandbox.timing.events import Event
+from sandbox.measure.activities import Activity
+from sandbox.measure.events import Event
+from sandbox.sizes import Size
 
-Size = tuple[int, int]
 Sections = dict[str, tuple[float, float | None]]  # name: CPU and GPU seconds
 
 HITCH_FRAMES = 20

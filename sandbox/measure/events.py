@@ -3,8 +3,6 @@
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from sandbox.timing.fps_counter import format_fps
-
 
 @dataclass
 class Event:
@@ -133,3 +131,9 @@ class Remark(Event):
     @property
     def text(self) -> str:
         return self.words
+
+
+def format_fps(fps: float | None) -> str:
+    if fps is None:
+        return "-- FPS"
+    return f"{fps:.0f} FPS" if fps >= 9.95 else f"{fps:.1f} FPS"

@@ -1,4 +1,4 @@
-"""Figures for a whole run, in memory that does not grow with its length."""
+"""Figures of a run as it goes, in memory that does not grow with its length."""
 
 import math
 import re
@@ -10,7 +10,7 @@ from functools import lru_cache
 from itertools import accumulate, chain, islice, repeat
 from typing import NamedTuple
 
-from sandbox.timing.record import FrameRecord, is_hitch
+from sandbox.measure.record import FrameRecord, is_hitch
 
 FIRST_FRAME = "the first frame"
 _BINS_PER_E = 1000  # Bins 0.1% wide, which bounds the error of p99 and the 1% low.
@@ -117,3 +117,26 @@ class RunSummary:
         for times in self.by_level.values():
             total.merge(times)
         return total
+
+
+class FpsCounter:
+    """Frames over the real time that they took; a mean of rates would flatter uneven frames."""
+
+    def __init__(self) -> None:
+        self.fps: float | None = None
+        self._frames = 0
+        self._seconds = 0.0
+        self._due = 1.0
+
+    def count(self, frame_time: float) -> bool:
+        """Add a frame. True if `fps` has a new value."""
+        self._frames += 1
+        self._seconds += frame_time
+        if self._seconds < self._due - 1e-9:
+            return False
+        self.fps = self._frames / self._seconds
+        # What this second overran comes off the next, so that readings do not drift.
+        overrun = self._seconds - self._due
+        self._due = 1.0 - overrun if overrun < 0.25 else 1.0
+        self._frames, self._seconds = 0, 0.0
+        return True

@@ -3,7 +3,7 @@
 import math
 from collections import deque
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 
 import moderngl
 import numpy as np
@@ -11,8 +11,8 @@ from PIL import Image, ImageDraw, ImageFont
 
 from sandbox.errors import InputError
 from sandbox.glsl.clock import EXTENSIONS, IMAGE_UNIT
-from sandbox.gpu.call_watch import around_draws
-from sandbox.timing.record import Size
+from sandbox.gpu.adapter import around_draws
+from sandbox.sizes import Size
 from sandbox.world.arrays import Floats, Pixels
 
 SCALE_HEIGHT = 44
@@ -39,6 +39,7 @@ class HeatMap:
         self._ctx = ctx
         self._frames: deque[Pixels] = deque(maxlen=frames)
         self._size = (0, 0)
+        self._frame = ExitStack()
         self._counters = self._nowhere = ctx.texture((1, 1), 1, dtype="u4")
 
     def start_frame(self, size: Size) -> None:
@@ -47,10 +48,10 @@ class HeatMap:
             self._size, self._counters = size, self._ctx.texture(cells, 1, dtype="u4")
             self._frames.clear()
         self._counters.write(bytes(4 * math.prod(self._counters.size)))
-        around_draws(self._ctx, self._counting)
+        self._frame.enter_context(around_draws(self._ctx, self._counting))
 
     def end_frame(self) -> None:
-        around_draws(self._ctx, None)
+        self._frame.close()
         self._ctx.memory_barrier()
         counts = np.frombuffer(self._counters.read(), "u4")
         self._frames.append(counts.reshape(self._counters.size[::-1])[::-1])

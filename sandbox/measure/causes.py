@@ -10,9 +10,9 @@ from statistics import fmean, median
 from typing import NamedTuple
 
 from sandbox.authored import Site
-from sandbox.profiling.sampler import Sample
-from sandbox.timing.activities import FIRST_USE
-from sandbox.timing.record import Cause, FrameRecord
+from sandbox.measure.activities import FIRST_USE
+from sandbox.measure.record import Cause, FrameRecord
+from sandbox.measure.sampler import Sample
 
 SYSTEM, SWAP, UNKNOWN = "the system not running us", "the swap", "unknown"
 

@@ -1,0 +1,332 @@
+"""The one adapter over moderngl: every use of its private parts, and every patch of its classes.
+
+A patched method acts only for a context that was given to `watch`, so a program's own contexts
+behave as plain moderngl. pyproject.toml caps moderngl's version for this module's sake.
+"""
+
+import sys
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import AbstractContextManager, contextmanager
+from dataclasses import dataclass
+from functools import cache, partial, wraps
+from inspect import unwrap
+from types import FrameType, MethodType
+from typing import Any, Protocol, TypeVar, cast
+
+import moderngl
+
+from sandbox.authored import is_ours
+
+T = TypeVar("T")
+Methods = dict[type, tuple[str, ...]]
+AroundDraw = Callable[[Any], AbstractContextManager[None]]  # given a vertex array or compute shader
+
+HANDLE = "mglo"  # the attribute through which moderngl takes hold of another of its objects
+TEXTURE_UPLOAD = "texture upload"
+
+_TEXTURES = (moderngl.Texture, moderngl.Texture3D, moderngl.TextureArray, moderngl.TextureCube)
+_DRAWING: Methods = {
+    moderngl.ComputeShader: ("run", "run_indirect"),
+    moderngl.VertexArray: ("render", "render_indirect", "transform"),
+}
+_WORKING: Methods = {
+    **_DRAWING,
+    moderngl.Context: ("clear", "copy_buffer", "copy_framebuffer"),
+    moderngl.Framebuffer: ("clear",),
+    **dict.fromkeys(_TEXTURES, ("build_mipmaps",)),
+}
+_WAITING: Methods = {
+    moderngl.Buffer: ("read", "read_into", "read_chunks", "read_chunks_into"),
+    moderngl.Context: ("finish",),
+    **dict.fromkeys((moderngl.Framebuffer, *_TEXTURES), ("read", "read_into")),
+}
+_LOADING: dict[str, Methods] = {
+    TEXTURE_UPLOAD: {
+        moderngl.Context: ("texture", "texture3d", "texture_array", "texture_cube"),
+        **dict.fromkeys(_TEXTURES, ("write", "build_mipmaps")),
+    },
+    "buffer upload": {moderngl.Context: ("buffer",), moderngl.Buffer: ("write",)},
+    "compiling a shader": {moderngl.Context: ("program", "compute_shader")},
+}
+# The ways in which what is drawn on the screen can outlast its frame: by a call on the screen
+# itself, or by something that any later draw may write to.
+_READING: Methods = {
+    moderngl.Context: ("copy_framebuffer",),
+    moderngl.Framebuffer: ("read", "read_into", "color_attachments", "depth_attachment"),
+}
+_TAPPING: Methods = {
+    moderngl.Buffer: ("bind_to_storage_buffer",),
+    moderngl.Context: ("query", "detect_framebuffer"),
+    **dict.fromkeys(_TEXTURES, ("bind_to_image",)),
+}
+
+
+class Watcher(Protocol):
+    """Hears of the moderngl calls that give the GPU work or wait for it, whoever makes them."""
+
+    def before_work(self) -> None: ...
+
+    def wait_for(self, call: Callable[[], Any]) -> Any:
+        """Make a call that returns only when the GPU has caught up."""
+
+    def loading(self, what: str) -> AbstractContextManager[None]:
+        """Goes around an upload or a compile."""
+
+    def time_query(self, rest: moderngl.Query | None) -> object | None:
+        """What `ctx.query(time=True)` returns, or None to leave that to moderngl.
+
+        `rest` counts whatever else was asked for.
+        """
+
+
+@dataclass
+class _Watched:
+    """What a watched context carries."""
+
+    watcher: Watcher
+    around_draw: AroundDraw | None = None
+    is_read_back: bool = False
+
+
+def watch(ctx: moderngl.Context, watcher: Watcher, work_too: bool) -> None:
+    """Replaces the context's earlier watcher. Hearing of work adds 0.3 µs to every draw."""
+    _patch_for_all()
+    if work_too:
+        _patch_for_work()
+    vars(ctx).setdefault("sandbox_watched", _Watched(watcher)).watcher = watcher
+
+
+@contextmanager
+def around_draws(ctx: moderngl.Context, around_draw: AroundDraw) -> Iterator[None]:
+    """In the block, each draw and dispatch is made inside `with around_draw(drawn):`."""
+    _patch_for_draws()
+    watched = _watched(ctx)
+    assert watched
+    before = watched.around_draw
+    watched.around_draw = around_draw
+    try:
+        yield
+    finally:
+        watched.around_draw = before
+
+
+def is_read_back(ctx: moderngl.Context) -> bool:
+    """Whether code other than ours has ever had a way to keep what was drawn on `ctx.screen`."""
+    watched = _watched(ctx)
+    return watched is not None and watched.is_read_back
+
+
+def unwatched_finish(ctx: moderngl.Context) -> Callable[[], None]:
+    """For the watcher itself."""
+    return MethodType(unwrap(moderngl.Context.finish), ctx)
+
+
+def function_loader(ctx: moderngl.Context) -> Callable[[str], int]:
+    """Gives the address of an OpenGL function."""
+    return cast("Callable[[str], int]", ctx.mglo._context.load_opengl_function)
+
+
+def sampler_name(sampler: moderngl.Sampler) -> int:
+    return int(sampler._glo)  # type: ignore[attr-defined]
+
+
+@contextmanager
+def keeping_default_context() -> Iterator[None]:
+    """`moderngl.get_context()` gives the context that was made last, which may be a program's."""
+    store = moderngl._store  # type: ignore[attr-defined]
+    before = store.default_context
+    try:
+        yield
+    finally:
+        store.default_context = before
+
+
+def set_screen(ctx: moderngl.Context, target: moderngl.Framebuffer) -> None:
+    """`ctx.screen.use()` is how moderngl code comes back from a framebuffer of its own."""
+    ctx._screen = target  # type: ignore[attr-defined]
+
+
+def resize_window_framebuffer(screen: moderngl.Framebuffer, size: tuple[int, int]) -> None:
+    """moderngl keeps the size that the window had when the context was made."""
+    screen.viewport = (0, 0, *size)
+    screen._size = size  # type: ignore[attr-defined]
+
+
+def recast(made: object, subclass: type[T]) -> T:
+    """moderngl's classes have no constructors, so this is how one of their subclasses is made."""
+    made.__class__ = subclass
+    return cast("T", made)
+
+
+def replace_in_place(old: Any, new: Any) -> None:
+    """Make `old` stand for the OpenGL object of `new`. Its own is freed along with `new`."""
+    for name in vars(new).keys() - {"extra"}:
+        vars(old)[name], vars(new)[name] = vars(new)[name], vars(old).get(name)
+
+
+def set_program(vertex_array: moderngl.VertexArray, stand_in: object) -> None:
+    vertex_array._program = stand_in  # type: ignore[attr-defined]
+
+
+def take_garbage(ctx: moderngl.Context) -> list[object]:
+    """The objects dropped since the last call, still alive in OpenGL."""
+    return [ctx.objects.popleft() for _ in range(len(ctx.objects))]
+
+
+def release(garbage: Iterable[object]) -> None:
+    for dropped in garbage:
+        # `ctx.gc()` raises on an object that its owner has already released.
+        if free := getattr(dropped, "release", None):
+            free()
+
+
+class MultisampledTarget(moderngl.Framebuffer):
+    """Reading such a target gives garbage, unless its samples are merged first."""
+
+    def read(self, *arguments: Any, **options: Any) -> bytes:
+        return self._merged().read(*arguments, **options)
+
+    def read_into(self, *arguments: Any, **options: Any) -> None:
+        self._merged().read_into(*arguments, **options)
+
+    def _merged(self) -> moderngl.Framebuffer:
+        merged = self.ctx.simple_framebuffer(self.size, dtype=self.color_attachments[0].dtype)
+        self.ctx.copy_framebuffer(merged, self)
+        return merged
+
+
+def _watched(owner: Any) -> _Watched | None:
+    """`owner` is a context or one of its objects."""
+    watched: _Watched | None = getattr(owner, "ctx", owner).__dict__.get("sandbox_watched")
+    return watched
+
+
+@cache
+def _patch_for_all() -> None:
+    _patch(_WAITING, _waiting)
+    for what, methods in _LOADING.items():
+        _patch(methods, partial(_loading, what))
+    _patch(_READING, _reading)
+    _patch(_TAPPING, _tapping)
+    _patch({moderngl.Context: ("_vertex_array",)}, _delegating)
+
+
+@cache
+def _patch_for_work() -> None:
+    _patch(_WORKING, _working)
+    _patch({moderngl.Context: ("query",)}, _querying)
+
+
+@cache
+def _patch_for_draws() -> None:
+    _patch(_DRAWING, _drawing)
+
+
+def _patch(methods: Methods, wrap: Callable[[Any], Any]) -> None:
+    for owner, names in methods.items():
+        for name in names:
+            member = getattr(owner, name)
+            if isinstance(member, property):
+                setattr(owner, name, property(wrap(member.fget)))
+            else:
+                setattr(owner, name, wraps(member)(wrap(member)))
+
+
+def _waiting(method: Any) -> Any:
+    def call(self: Any, *arguments: Any, **options: Any) -> Any:
+        if watched := _watched(self):
+            return watched.watcher.wait_for(lambda: method(self, *arguments, **options))
+        return method(self, *arguments, **options)
+
+    return call
+
+
+def _loading(what: str, method: Any) -> Any:
+    def call(self: Any, *arguments: Any, **options: Any) -> Any:
+        if watched := _watched(self):
+            with watched.watcher.loading(what):
+                return method(self, *arguments, **options)
+        return method(self, *arguments, **options)
+
+    return call
+
+
+def _drawing(method: Any) -> Any:
+    def call(self: Any, *arguments: Any, **options: Any) -> Any:
+        watched = _watched(self)
+        if watched and watched.around_draw:
+            with watched.around_draw(self):
+                return method(self, *arguments, **options)
+        return method(self, *arguments, **options)
+
+    return call
+
+
+def _working(method: Any) -> Any:
+    def call(self: Any, *arguments: Any, **options: Any) -> Any:
+        if watched := _watched(self):
+            watched.watcher.before_work()
+        return method(self, *arguments, **options)
+
+    return call
+
+
+def _querying(method: Any) -> Any:
+    def call(
+        self: Any,
+        samples: bool = False,
+        any_samples: bool = False,
+        time: bool = False,
+        primitives: bool = False,
+    ) -> Any:
+        if not (samples or any_samples or time or primitives):  # moderngl's "everything"
+            samples = time = primitives = True
+        if time and (watched := _watched(self)):
+            counts = samples or any_samples or primitives
+            rest = method(self, samples, any_samples, False, primitives) if counts else None
+            if query := watched.watcher.time_query(rest):
+                return query
+        return method(self, samples, any_samples, time, primitives)
+
+    return call
+
+
+def _reading(method: Any) -> Any:
+    def call(self: Any, *arguments: Any, **options: Any) -> Any:
+        screen = getattr(self, "ctx", self).screen
+        for given in self, *arguments, *options.values():
+            if given is screen:
+                _note_read_back(self)
+        return method(self, *arguments, **options)
+
+    return call
+
+
+def _tapping(method: Any) -> Any:
+    def call(self: Any, *arguments: Any, **options: Any) -> Any:
+        _note_read_back(self)
+        return method(self, *arguments, **options)
+
+    return call
+
+
+def _note_read_back(owner: Any) -> None:
+    watched = _watched(owner)
+    caller: FrameType | None = sys._getframe()
+    while caller and caller.f_code.co_filename == __file__:
+        caller = caller.f_back
+    if watched and caller and not is_ours(caller.f_code.co_filename):
+        watched.is_read_back = True
+
+
+def _delegating(method: Any) -> Any:
+    """Hands `ctx.vertex_array(program, content)` to `program.own_vertex_array`, if it has one."""
+
+    def call(ctx: Any, program: Any, content: Any, *arguments: Any, **options: Any) -> Any:
+        def make(program: Any, content: Any) -> Any:
+            return method(ctx, program, content, *arguments, **options)
+
+        own = getattr(type(program), "own_vertex_array", None)
+        return own(program, make, content) if own else make(program, content)
+
+    return call

@@ -1,0 +1,1 @@
+"""What each frame took, and why. It knows nothing of `Scene`."""

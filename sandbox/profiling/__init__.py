@@ -1,1 +1,0 @@
-"""Why a frame was slow, and what an ordinary one is spent on."""

@@ -1,0 +1,17 @@
+"""A width and a height, in pixels."""
+
+from sandbox.errors import InputError
+
+Size = tuple[int, int]
+
+
+def parse_size(text: str) -> Size:
+    try:
+        width, height = map(int, text.lower().split("x"))
+    except ValueError:
+        raise InputError(f"a size looks like 1280x720, not {text!r}") from None
+    return width, height
+
+
+def format_size(size: Size) -> str:
+    return f"{size[0]}x{size[1]}"
