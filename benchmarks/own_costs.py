@@ -21,7 +21,8 @@ from sandbox.gpu.adapter import around_draws
 from sandbox.live.window import HudControl
 from sandbox.loading.catalog import find_scene
 from sandbox.measure.events import Reloaded
-from sandbox.measure.record import FrameRecord, Span
+from sandbox.measure.record import FrameRecord
+from sandbox.measure.spans import HUD, UPDATE, Label, Span
 from sandbox.runtime.settings import Settings
 from sandbox.sizes import Size, format_size
 
@@ -207,8 +208,8 @@ def _write_million_frames(path: Path) -> None:
             )
             record.gpu_time = 0.6 * t
             record.spans = [
-                Span(name, start, start, None, 0.07 * t, 0.15 * t)
-                for name in ("(update)", "(scene)", "(hud)", "own")
+                Span(label, start, start, 0.07 * t, 0.15 * t)
+                for label in (UPDATE, Label("pass", "scene"), HUD, Label("section", "own"))
             ]
             capture.write(record)
 

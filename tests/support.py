@@ -9,7 +9,8 @@ import pandas as pd
 from PIL import Image
 
 from sandbox.input.events import Key, Typed
-from sandbox.measure.record import FrameRecord, Span
+from sandbox.measure.record import FrameRecord
+from sandbox.measure.spans import Label, Span, summed
 
 ROOT = Path(__file__).parent.parent
 RELEASED = ROOT / "tests" / "released"  # files as earlier releases stored them
@@ -111,11 +112,16 @@ def read_capture_rows(path):
 
 
 def record(index=0, frame_time=0.01, sections=None, **fields):
-    spans = [Span(name, 0, 0, None, *times) for name, times in (sections or {}).items()]
+    spans = [Span(Label("section", name), 0, 0, *times) for name, times in (sections or {}).items()]
     plain = {"start": index * frame_time, "cpu_time": frame_time, "wait_time": 0.0}
     plain |= {"scene_time": 0.0, "quality": 2, "vsync": False, "updates": 1, "size": (64, 48)}
     plain |= {"fps_cap": None, "events": [], "spans": spans}
     return FrameRecord(index=index, frame_time=frame_time, **plain | fields)
+
+
+def sections(record):
+    """By their words."""
+    return {label.text: times for label, times in summed(record.spans).items()}
 
 
 def said(records):

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from sandbox.measure.record import Sections
+from sandbox.measure.spans import Times
 
 
 @dataclass
@@ -22,7 +22,7 @@ class Capture:
     sampled: bool = False
     process: str | None = None
     about: dict[str, str] = field(default_factory=dict)
-    sections: Sections = field(default_factory=dict)  # means over all frames
+    sections: dict[str, Times] = field(default_factory=dict)  # means over all frames
     notes: list[str] = field(default_factory=list)
 
 

@@ -12,6 +12,7 @@ from sandbox.analysis.capture_format import (
     inert_section,
 )
 from sandbox.measure.record import FrameRecord
+from sandbox.measure.spans import summed
 from sandbox.outputs import StreamedFile, check_replaceable
 
 _CAPTURE_START = re.compile(r"# format_version=\d+\n(#.*\n)*frame,time_s,frame_ms,")
@@ -45,12 +46,12 @@ def format_row(record: FrameRecord) -> str:
     hidden = f"{record.hidden_time * 1e3:.4f}" if record.hidden_time else "0"
     error = "" if record.animation_error is None else f"{record.animation_error * 1e3:.4f}"
     events = "|".join(inert_event(event.text) for event in record.events)
-    in_threads = ((span.name, (span.cpu_time, None)) for span in record.thread_spans)
+    in_threads = ((span.label, (span.cpu_time, None)) for span in record.thread_spans)
     cause = record.cause and f"{inert_event(record.cause.name)},{record.cause.seconds * 1e3:.1f}"
     sections = "|".join(
-        f"{inert_section(name)}={cpu * 1e3:.3f}/"
+        f"{inert_section(label.text)}={cpu * 1e3:.3f}/"
         + ("" if on_gpu is None else f"{on_gpu * 1e3:.3f}")
-        for name, (cpu, on_gpu) in (*record.sections.items(), *in_threads)
+        for label, (cpu, on_gpu) in (*summed(record.spans).items(), *in_threads)
     )
     return (
         f"{record.index},{record.start:.7f},{record.frame_time * 1e3:.4f},"

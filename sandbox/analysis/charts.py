@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from sandbox.analysis.capture import Capture
-from sandbox.analysis.statistics import cause_names, frames_by, hitch_mask
+from sandbox.analysis.statistics import cause_names, frames_by, lost_ms
 
 Floats = NDArray[np.float64]
 
@@ -22,7 +22,7 @@ def chart_data(capture: Capture, points: int) -> dict[str, Any]:
         kept = envelope(frame_ms, points)
         return {"fps": _series(rows["time_s"].to_numpy()[kept], 1e3 / frame_ms[kept])}
     starts = (np.cumsum(frame_ms) - frame_ms) / 1e3
-    hitches = np.flatnonzero(hitch_mask(rows["frame_ms"]))
+    hitches = np.flatnonzero(lost_ms(rows["frame_ms"]))
     marked = hitches[envelope(frame_ms[hitches], points)]
     kept = np.union1d(envelope(frame_ms, points), marked)
     worst = hitches[np.argsort(-frame_ms[hitches])[:_WORST_LISTED]]

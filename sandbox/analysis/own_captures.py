@@ -12,7 +12,7 @@ from sandbox.analysis.capture import Capture
 from sandbox.analysis.capture_format import VERSION
 from sandbox.analysis.table import Header, read_chunks, simplified
 from sandbox.errors import InputError
-from sandbox.measure.record import IN_THREAD, Sections
+from sandbox.measure.spans import IN_THREAD, Times
 
 _NUMBERS = {
     simplified(name): name
@@ -96,8 +96,8 @@ def _section_totals(cells: list[str]) -> pd.DataFrame:
     return totals[totals["seen"] > 0]
 
 
-def _means(totals: list[pd.DataFrame], frames: int) -> Sections:
-    means: Sections = {}
+def _means(totals: list[pd.DataFrame], frames: int) -> dict[str, Times]:
+    means: dict[str, Times] = {}
     if totals and frames:
         summed = pd.concat(totals).groupby(level=0, observed=True, sort=False).sum()
         for name, (cpu, gpu, gpu_known, seen) in zip(summed.index, summed.to_numpy(), strict=True):

@@ -1,5 +1,6 @@
 """The figures of a capture. docs/measuring.md defines each."""
 
+import re
 from typing import Any
 
 import numpy as np
@@ -7,7 +8,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from sandbox.analysis.capture import Capture
-from sandbox.measure.record import HITCH_FRAMES, HITCH_MARGIN, HITCH_RATIO
+from sandbox.measure.record import HITCH_FRAMES, time_lost
 from sandbox.measure.summary import FIRST_FRAME, Causes, tail_of
 from sandbox.quality.levels import LEVELS
 
@@ -35,7 +36,7 @@ def figures_of(capture: Capture) -> Figures:
             | {"notes": capture.notes}
         )
     figures = about | {"sampled": False} | _frame_figures(rows)
-    figures["hitches"] = int(hitch_mask(rows["frame_ms"]).sum())
+    figures["hitches"] = int(np.count_nonzero(lost_ms(rows["frame_ms"])))
     figures["causes"] = _causes(rows)
     figures["animation_error"] = _animation_error(capture)
     if "quality" in rows and rows["quality"].nunique() > 1:
@@ -51,15 +52,11 @@ def figures_of(capture: Capture) -> Figures:
     return figures | {"notes": capture.notes}
 
 
-def hitch_mask(frame_ms: "pd.Series[float]") -> NDArray[np.bool_]:
-    """Frames far slower than those just before."""
-    usual = _usual_ms(frame_ms)
-    return np.asarray(frame_ms > np.maximum(HITCH_RATIO * usual, usual + HITCH_MARGIN * 1e3))
-
-
-def _usual_ms(frame_ms: "pd.Series[float]") -> "pd.Series[float]":
-    """The first frame is held against the run's."""
-    return frame_ms.rolling(HITCH_FRAMES, min_periods=1).median().shift().fillna(frame_ms.median())
+def lost_ms(frame_ms: "pd.Series[float]") -> NDArray[np.float64]:
+    """What each frame lost as a hitch, or else 0. The first is held against the whole run."""
+    before = frame_ms.rolling(HITCH_FRAMES, min_periods=1).median().shift()
+    usual_ms = before.fillna(frame_ms.median())
+    return np.asarray(1e3 * time_lost(frame_ms.to_numpy() / 1e3, usual_ms.to_numpy() / 1e3))
 
 
 def cause_names(rows: pd.DataFrame, places: NDArray[np.intp]) -> list[str]:
@@ -75,11 +72,12 @@ def cause_names(rows: pd.DataFrame, places: NDArray[np.intp]) -> list[str]:
 def _causes(rows: pd.DataFrame) -> list[Figures]:
     if "cause" not in rows:
         return []
-    frame_ms, causes = rows["frame_ms"], Causes()
-    places = np.flatnonzero(hitch_mask(frame_ms))
-    losses = (frame_ms - _usual_ms(frame_ms)).iloc[places] / 1e3
-    for name, lost in zip(cause_names(rows, places), losses, strict=True):
-        causes.add(name, lost)
+    losses = lost_ms(rows["frame_ms"])
+    places = np.flatnonzero(losses)
+    causes = Causes()
+    for name, lost in zip(cause_names(rows, places), losses[places], strict=True):
+        # A capture holds only a cause's words. The lines of one function are one cause.
+        causes.add(re.sub(r":\d+\)$", "", name), name, float(lost) / 1e3)
     return [
         {
             "cause": c.name,

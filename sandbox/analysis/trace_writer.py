@@ -5,7 +5,8 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
-from sandbox.measure.record import IN_THREAD, FrameRecord
+from sandbox.measure.record import FrameRecord
+from sandbox.measure.spans import PRESENT
 from sandbox.outputs import StreamedFile, check_replaceable
 
 VERSION = 1
@@ -42,7 +43,7 @@ class TraceWriter:
         self._add_frame(record)
         self._add_gpu(record)
         for span in record.thread_spans:
-            name = span.name.removesuffix(IN_THREAD)
+            name = span.label.name
             self._slice(f"thread {span.thread}", "section", name, _us(span.start), _us(span.end))
         events, self._events = self._events, []
         self._file.write(",\n" + _encode(events)[1:-1], record.start + record.frame_time)
@@ -59,7 +60,7 @@ class TraceWriter:
         for each in record.activities:
             if each.thread:
                 track = f"thread {each.thread}"
-                self._slice(track, "activity", each.name, _us(each.start), _us(each.end))
+                self._slice(track, "activity", each.label.text, _us(each.start), _us(each.end))
         for event in record.events:
             instant = {"name": event.text, "cat": "event", "ph": "i", "s": "t"}
             self._events.append(instant | {"ts": _us(event.time), "pid": 1, "tid": 1})
@@ -80,7 +81,7 @@ class TraceWriter:
                 first, last = room[span.parent]
                 until = min(last, first + _us(span.gpu_time))
                 room[place], room[span.parent] = (first, until), (until, last)
-                self._slice(_GPU, "gpu", span.name, first, until)
+                self._slice(_GPU, "gpu", span.label.text, first, until)
 
     def _slice(
         self, track: str, kind: str, name: str, start: int, end: int, **details: object
@@ -99,14 +100,14 @@ class TraceWriter:
 
 def _inside(record: FrameRecord) -> Iterator[tuple[str, str, float, float]]:
     for span in record.spans:
-        if span.name != "(present)":
-            yield "section", span.name, span.start, span.end
+        if span.label != PRESENT:
+            yield "section", span.label.text, span.start, span.end
     yield "frame", "swap", record.presented - record.present_time, record.presented
     if record.fps_cap:
         yield "frame", "limiter", record.presented, record.start + record.frame_time
     for each in record.activities:
         if not each.thread:
-            yield "activity", each.name, each.start, each.end
+            yield "activity", each.label.text, each.start, each.end
 
 
 def _figures(record: FrameRecord) -> dict[str, object]:

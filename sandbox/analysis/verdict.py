@@ -8,7 +8,7 @@ import numpy as np
 
 NEGLIGIBLE, NEGLIGIBLE_TIME = 0.02, 1e-5  # A difference under either, a frame, is none.
 RULED_OUT = 2.5  # negligible differences: "no difference" means that the interval is inside this
-LUCK = 7.5  # negligible differences: what a process may gain by where its memory and threads lie
+PROCESS_VARIANCE = 7.5  # negligible differences: what a process may gain by where its memory lies
 
 
 class Ratio(NamedTuple):
@@ -40,7 +40,8 @@ class Ratio(NamedTuple):
     @property
     def needs_repeats(self) -> bool:
         """Of one round, whose interval knows nothing of its processes' luck."""
-        return self.verdict != "no difference" and self.size - self.margin < LUCK * self.negligible
+        is_close = self.size - self.margin < PROCESS_VARIANCE * self.negligible
+        return is_close and self.verdict != "no difference"
 
     @property
     def samples_needed(self) -> float:
@@ -75,11 +76,10 @@ def pooled_ratio(rounds: Sequence[Ratio]) -> Ratio:
 def hitches_in(frame_times: Sequence[float]) -> Hitches:
     import pandas as pd  # Late: the measured processes import this module too.
 
-    from sandbox.analysis.statistics import hitch_mask
+    from sandbox.analysis.statistics import lost_ms
 
-    times = np.asarray(frame_times)
-    slow = times[hitch_mask(pd.Series(times * 1e3))]
-    return Hitches(len(slow), float((slow - np.median(times)).sum()))
+    losses = lost_ms(pd.Series(frame_times) * 1e3)
+    return Hitches(int(np.count_nonzero(losses)), float(losses.sum()) / 1e3)
 
 
 def student_t_95(freedom: int) -> float:

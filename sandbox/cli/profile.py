@@ -69,11 +69,11 @@ def _figures(found: Profile) -> dict[str, Any]:
 
 def _cost(cost: Cost) -> dict[str, Any]:
     return {
-        "name": cost.name,
+        "name": cost.label.text,
         "gpu_ms": cost.gpu_time and cost.gpu_time * 1e3,
         "cpu_ms": cost.cpu_time * 1e3,
         "calls": cost.calls,
-        "inside": cost.inside,
+        "inside": cost.inside.text if cost.inside else "",
         "share_of_frames": cost.share_of_frames,
     }
 

@@ -16,7 +16,6 @@ from sandbox.gpu.adapter import around_draws
 from sandbox.graphics.timer_check import best_timer_type
 from sandbox.loading.loader import SceneFile
 from sandbox.measure.costs import (
-    DRAW,
     SAMPLE_EVERY,
     Cost,
     FunctionCosts,
@@ -29,6 +28,7 @@ from sandbox.measure.costs import (
 from sandbox.measure.heat import HeatMap, check_heat_map, heat_picture
 from sandbox.measure.record import FrameRecord
 from sandbox.measure.sampler import Sampler
+from sandbox.measure.spans import Label
 from sandbox.runtime.assembly import Runtime, running
 from sandbox.runtime.loop import FrameHooks, FrameLoop
 from sandbox.runtime.replay import Replay, start_at
@@ -111,7 +111,7 @@ def _frames_with_draws(runtime: Runtime, loop: FrameLoop, seconds: float) -> lis
         shader, site = host.stage.assets.name_of(drawn), calling_site()
         in_hook = f"{shader or site.function} ({site.place})" if site else shader
         name = together.get(name := nodes.surfaces.drawing or in_hook or "", name)
-        return profiler.section(DRAW + name) if name else nullcontext()
+        return profiler.section(Label("draw", name)) if name else nullcontext()
 
     profiler.timer.most_readings, nodes.by_name = math.inf, True
     try:

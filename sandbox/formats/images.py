@@ -12,7 +12,7 @@ from numpy.typing import ArrayLike
 from PIL import Image, ImageFile, ImageOps, UnidentifiedImageError
 
 from sandbox.errors import InputError
-from sandbox.measure.activities import doing
+from sandbox.measure.spans import doing
 from sandbox.outputs import replacing
 from sandbox.sources import Stamp, check_not_pointer, stamp_of
 from sandbox.world.arrays import Pixels

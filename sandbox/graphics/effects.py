@@ -108,7 +108,7 @@ class Effects:
                 shader.feed(uniform, value() if callable(value) else value)
             shader.draw()
 
-        return Pass(f"({name})", view, target, draw)
+        return Pass(name, view, target, draw)
 
     def _shader(self, name: str, hdr: bool = False) -> Shader:
         if (name, hdr) not in self._compiled:

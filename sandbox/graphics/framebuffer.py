@@ -8,7 +8,7 @@ from sandbox.errors import InputError
 from sandbox.gpu.adapter import recast, replace_in_place
 from sandbox.gpu.gl import copy_color
 from sandbox.graphics.targets import TargetFormat, make_target
-from sandbox.measure.activities import doing
+from sandbox.measure.spans import doing
 from sandbox.sizes import Size
 
 _DTYPES = ("f1", "f2", "f4", "u1", "u2", "u4", "i1", "i2", "i4")

@@ -13,6 +13,7 @@ from sandbox.graphics.passes import Look, Pass, View
 from sandbox.graphics.targets import TargetFormat, Targets, scaled
 from sandbox.graphics.texture import Textures
 from sandbox.measure.profiler import Profiler
+from sandbox.measure.spans import Label
 from sandbox.quality.levels import LEVELS, Quality
 from sandbox.sizes import Size
 from sandbox.sources import Sources
@@ -62,7 +63,7 @@ class Renderer:
         self, look: Look, view: View, target: moderngl.Framebuffer, draw: Callable[[], None]
     ) -> list[Pass]:
         """The pass in which `draw` fills `target`, then those that bring it to the screen."""
-        passes = [Pass("(scene)", view, target, draw, look.clear_color)]
+        passes = [Pass("scene", view, target, draw, look.clear_color)]
         if target is not self._screen:
             passes += self._effects.passes(target, view, self._screen, look)
         return passes
@@ -73,7 +74,7 @@ class Renderer:
         timed = self._profiler.detailed or len(passes) > 1
         for each in passes:
             if timed:
-                with self._profiler.section(each.name):
+                with self._profiler.section(Label("pass", each.name)):
                     self._run_pass(each)
             else:
                 self._run_pass(each)

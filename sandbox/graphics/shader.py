@@ -27,7 +27,7 @@ from sandbox.graphics.targets import OUR_DEPTH
 from sandbox.graphics.texture import Texture
 from sandbox.graphics.uniform import SHADOW_SAMPLER, is_sampler, pack, reads_nothing
 from sandbox.graphics.vertex_array import Content, Make, OwnVertexArray
-from sandbox.measure.activities import FIRST_USE, doing
+from sandbox.measure.spans import doing
 from sandbox.sources import Sources
 
 log = logging.getLogger(__name__)
@@ -72,7 +72,7 @@ class Shader:
         self._warned: set[str] = set()
         self._blocks: dict[str, Any] = {}  # those handed out, whose binding may have been set
         self._own_vertex_arrays: WeakSet[OwnVertexArray] = WeakSet()
-        with doing(FIRST_USE + path.name):
+        with doing(path.name, "first use"):
             self.adopt(*self.compile())
 
     def compile(self) -> tuple[Any, Stages]:
@@ -207,7 +207,7 @@ class Shader:
             draw(*arguments)
             return
         self._has_run = True
-        with doing(FIRST_USE + self._path.name):  # Drivers finish compiling at the first draw.
+        with doing(self._path.name, "first use"):  # Drivers finish compiling at the first draw.
             draw(*arguments)
 
     def wants(self, name: str) -> bool:

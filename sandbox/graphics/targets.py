@@ -5,7 +5,7 @@ from typing import NamedTuple
 import moderngl
 
 from sandbox.gpu.adapter import MultisampledTarget, recast
-from sandbox.measure.activities import doing
+from sandbox.measure.spans import doing
 from sandbox.sizes import Size
 
 OUR_DEPTH = object()  # marks a depth texture that suits itself to the sampler that reads it

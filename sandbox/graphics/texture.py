@@ -12,7 +12,7 @@ from sandbox.errors import InputError
 from sandbox.formats.images import as_pixels
 from sandbox.gpu.adapter import TEXTURE_UPLOAD
 from sandbox.gpu.gl import mirror_texture
-from sandbox.measure.activities import doing
+from sandbox.measure.spans import doing
 from sandbox.quality.levels import Filtering
 from sandbox.world.model.surface import Map
 

@@ -5,8 +5,12 @@ from dataclasses import dataclass
 from itertools import islice
 from statistics import fmean
 
-from sandbox.measure.record import Cause, FrameRecord, Sections, summed
-from sandbox.measure.summary import cause_key, tail_of
+from sandbox.measure.record import Cause, FrameRecord
+from sandbox.measure.spans import Label, Times, summed
+from sandbox.measure.summary import tail_of
+
+Sections = dict[Label, Times]
+Around = dict[Label, tuple[Label, ...]]  # the sections that each is inside
 
 AVERAGE_FRAMES = 20
 TAIL_FRAMES = 1000
@@ -26,7 +30,7 @@ class Figures:
     wait_time: float
     bound: str
     sections: Sections
-    around: dict[str, tuple[str, ...]]  # the sections that each is inside
+    around: Around
     hitches: list[tuple[Cause, int]]  # the latest first: the worst of each, and how often it came
 
 
@@ -36,7 +40,7 @@ class History:
         self._fresh: deque[FrameRecord] = deque(maxlen=TAIL_FRAMES)
         self._figures: Figures | None = None
         self._hitches: deque[tuple[float, Cause]] = deque(maxlen=TAIL_FRAMES)
-        self._in_threads: dict[str, tuple[float, float]] = {}  # when it last ran, and its mean
+        self._in_threads: dict[Label, tuple[float, float]] = {}  # when it last ran, and its mean
 
     def add(self, record: FrameRecord) -> None:
         self._times.append(record.visible_time or 1e-9)
@@ -79,7 +83,7 @@ class History:
         now, runs = fresh[-1].start, defaultdict(list)
         for record in fresh:
             for span in record.thread_spans:
-                runs[span.name].append(span.cpu_time)
+                runs[span.label].append(span.cpu_time)
         self._in_threads |= {name: (now, fmean(times)) for name, times in runs.items()}
         self._in_threads = {n: v for n, v in self._in_threads.items() if now - v[0] < _KEPT_FOR}
         return {name: (mean, None) for name, (_, mean) in self._in_threads.items()}
@@ -87,10 +91,10 @@ class History:
     def _recent_hitches(self, now: float) -> list[tuple[Cause, int]]:
         while self._hitches and now - self._hitches[-1][0] > _KEPT_FOR:
             self._hitches.pop()
-        grouped: dict[str, tuple[Cause, int]] = {}
+        grouped: dict[object, tuple[Cause, int]] = {}
         for _, cause in self._hitches:
-            worst, count = grouped.get(key := cause_key(cause.name), (cause, 0))
-            grouped[key] = cause if cause.seconds > worst.seconds else worst, count + 1
+            worst, count = grouped.get(cause.key, (cause, 0))
+            grouped[cause.key] = cause if cause.seconds > worst.seconds else worst, count + 1
         return list(grouped.values())[:_HITCHES_SHOWN]
 
 
@@ -100,13 +104,13 @@ def _bound(frame: float, work: float, cpu: float, gpu: float | None) -> str:
     return "CPU-bound" if gpu is None or cpu >= gpu else "GPU-bound"
 
 
-def _mean_sections(records: list[FrameRecord]) -> tuple[Sections, dict[str, tuple[str, ...]]]:
+def _mean_sections(records: list[FrameRecord]) -> tuple[Sections, Around]:
     """And those around each."""
-    around: dict[str, tuple[str, ...]] = {}
+    around: Around = {}
     for record in records:
         for span in record.spans:
-            if span.name not in around:
-                parent = None if span.parent is None else record.spans[span.parent].name
-                around[span.name] = () if parent is None else (*around[parent], parent)
+            if span.label not in around:
+                parent = None if span.parent is None else record.spans[span.parent].label
+                around[span.label] = () if parent is None else (*around[parent], parent)
     sums, count = summed(span for record in records for span in record.spans), len(records)
     return {name: (cpu / count, gpu and gpu / count) for name, (cpu, gpu) in sums.items()}, around

@@ -8,6 +8,7 @@ from typing import NamedTuple
 from sandbox.hud import palette
 from sandbox.hud.canvas import Canvas, Color
 from sandbox.hud.history import Figures
+from sandbox.measure.spans import Label
 
 MARGIN, PADDING, LINE = 10, 10, 17
 INNER_WIDTH = 256
@@ -38,8 +39,8 @@ class _Entry(NamedTuple):
     group: str
     rank: float  # The lowest are kept.
     texts: list[_Text]
-    section: str = ""
-    around: tuple[str, ...] = ()
+    section: Label | None = None
+    around: tuple[Label, ...] = ()
 
     @property
     def height(self) -> int:
@@ -124,25 +125,29 @@ def _draw_headings(canvas: Canvas, y: float) -> float:
 def _sections(canvas: Canvas, figures: Figures) -> Iterator[_Entry]:
     sections = figures.sections
     # Rounded, or the cheap ones would change places all the time.
-    costs = {name: round(cpu + (gpu or 0), 5) for name, (cpu, gpu) in sections.items()}
+    costs = {label: round(cpu + (gpu or 0), 5) for label, (cpu, gpu) in sections.items()}
     slight = _SLIGHT * figures.frame_time
     ranks = {}
     for built_in in False, True:
-        of_kind = (name for name in costs if name.startswith("(") == built_in)
-        for place, name in enumerate(sorted(of_kind, key=lambda name: -costs[name])[:_MOST]):
-            if place < _ALWAYS_SHOWN or costs[name] > slight:
-                ranks[name] = 0.1 + 0.5 * built_in + 0.7 * place
-    for name, (cpu, gpu) in sections.items():
-        if name in ranks:
-            built_in, around = name.startswith("("), figures.around.get(name, ())
-            room = INNER_WIDTH - 96 - _indent(len(around))
-            label = canvas.cut(name[1:-1] if built_in else name, room)
-            texts = [
-                _Text(label, LEFT, 0, palette.DIM if built_in else palette.TEXT),
-                _Text(format_ms(cpu), RIGHT - _COLUMN, 0, palette.TEXT),
-                _Text(format_ms(gpu), RIGHT, 0, palette.TEXT),
-            ]
-            yield _Entry(_SECTION, ranks[name], texts, name, around)
+        of_kind = (label for label in costs if (label.kind == "pass") == built_in)
+        for place, label in enumerate(sorted(of_kind, key=lambda label: -costs[label])[:_MOST]):
+            if place < _ALWAYS_SHOWN or costs[label] > slight:
+                ranks[label] = 0.1 + 0.5 * built_in + 0.7 * place
+    for label, (cpu, gpu) in sections.items():
+        if label not in ranks:
+            continue
+        around = figures.around.get(label, ())
+        room = INNER_WIDTH - 96 - _indent(len(around))
+        if label.kind == "pass":
+            name = _Text(canvas.cut(label.name, room), LEFT, 0, palette.DIM)
+        else:
+            name = _Text(canvas.cut(label.text, room), LEFT, 0, palette.TEXT)
+        texts = [
+            name,
+            _Text(format_ms(cpu), RIGHT - _COLUMN, 0, palette.TEXT),
+            _Text(format_ms(gpu), RIGHT, 0, palette.TEXT),
+        ]
+        yield _Entry(_SECTION, ranks[label], texts, label, around)
 
 
 def _indent(depth: int) -> int:
@@ -151,7 +156,9 @@ def _indent(depth: int) -> int:
 
 def _hitches(canvas: Canvas, figures: Figures) -> Iterator[_Entry]:
     for place, (cause, times) in enumerate(figures.hitches):
-        value = f"{times}, up to " * (times > 1) + f"{cause.seconds * 1e3:.0f} ms"
+        value = f"{cause.seconds * 1e3:.0f} ms"
+        if times > 1:
+            value = f"{times}, up to {value}"
         lines = canvas.wrap(cause.name[:200], INNER_WIDTH - canvas.width(value, 13) - 8)[:2]
         texts = [_Text(text, LEFT, line, palette.HITCH_TEXT) for line, text in enumerate(lines)]
         yield _Entry(_HITCH, 3 * place - 0.5, [*texts, _Text(value, RIGHT, 0, palette.HITCH_TEXT)])

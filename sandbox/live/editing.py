@@ -10,8 +10,8 @@ from sandbox.errors import InputError, SandboxError
 from sandbox.hud.rows import Row
 from sandbox.live.control import Action, Announce, Binding, Control
 from sandbox.loading.blame import blaming
-from sandbox.measure.activities import RELOAD, doing
 from sandbox.measure.events import Reloaded, Remark
+from sandbox.measure.spans import doing
 from sandbox.runtime.host import SceneHost
 from sandbox.scene.param import Param, format_value, params_of
 from sandbox.scene.saved_params import save
@@ -148,7 +148,7 @@ class LiveEditor(Control):
     def _attempt(self, change: Callable[[], None], why: str, is_edit: bool = True) -> bool:
         """In a window, a failure leaves the last good version running."""
         try:
-            with doing(f"{RELOAD} {why}"):
+            with doing(why, "reload"):
                 change()
         except SandboxError as error:
             if not self._host.holds_on_error:

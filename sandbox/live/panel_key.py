@@ -7,7 +7,7 @@ from sandbox.display.display import Display
 from sandbox.input.events import InputEvent, Move
 from sandbox.live.control import Binding, Control
 from sandbox.live.controls import Controls
-from sandbox.measure.activities import doing
+from sandbox.measure.spans import doing
 from sandbox.runtime.host import SceneHost
 
 if TYPE_CHECKING:

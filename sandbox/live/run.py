@@ -27,6 +27,7 @@ from sandbox.measure.edit_price import EditPrice
 from sandbox.measure.events import Event, GovernorDecision, KeyAction, Priced, Reloaded, format_fps
 from sandbox.measure.hitches import HitchWatch
 from sandbox.measure.record import FrameRecord
+from sandbox.measure.spans import HUD, PANEL
 from sandbox.runtime.assembly import Runtime
 from sandbox.runtime.loop import FrameHooks, FrameLoop
 from sandbox.runtime.replay import Replay, header_of
@@ -137,12 +138,12 @@ class LiveRun(FrameHooks):
         if (self._host.fixed_steps.dropped or self._schedule.dropped) and not self._replay:
             self._playback.note_dropped_time()
         if self._profiler.detailed or self.hud.has_message:  # It must not count as a save's price.
-            with self._profiler.section("(hud)"):
+            with self._profiler.section(HUD):
                 self._draw_hud()
         else:
             self._draw_hud()
         if self._panel.shown:
-            with self._profiler.section("(panel)"):
+            with self._profiler.section(PANEL):
                 self._panel.shown.backend.draw()
 
     def _draw_hud(self) -> None:

@@ -7,11 +7,11 @@ from collections.abc import Callable
 from sandbox.display.display import Display
 from sandbox.display.vsync import Vsync, VsyncProbe
 from sandbox.live.control import Announce
-from sandbox.measure.activities import doing
 from sandbox.measure.animation_error import AnimationError
 from sandbox.measure.events import VsyncChanged
 from sandbox.measure.meter import FrameMeter
 from sandbox.measure.record import FrameRecord
+from sandbox.measure.spans import doing
 from sandbox.timing.refresh import SAME_RATE, RefreshPeriod
 from sandbox.timing.time_source import Clock
 

@@ -5,8 +5,8 @@ import math
 from sandbox.errors import SandboxError
 from sandbox.hud.rows import Row
 from sandbox.live.control import Announce, Control
-from sandbox.measure.activities import doing
 from sandbox.measure.events import Remark
+from sandbox.measure.spans import doing
 from sandbox.runtime.host import SceneHost
 from sandbox.runtime.seeking import go_to
 from sandbox.timing.time_source import Clock

@@ -11,9 +11,9 @@ from sandbox.formats.images import save_png
 from sandbox.hud.hud import Hud
 from sandbox.hud.rows import Row
 from sandbox.live.control import Announce, Binding, Control
-from sandbox.measure.activities import doing
 from sandbox.measure.events import KeyAction
 from sandbox.measure.profiler import Profiler
+from sandbox.measure.spans import doing
 from sandbox.outputs import unused_path
 from sandbox.runtime.settings import HUD_MODES, Settings
 

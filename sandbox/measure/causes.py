@@ -10,9 +10,9 @@ from statistics import fmean, median
 from typing import NamedTuple
 
 from sandbox.authored import Site
-from sandbox.measure.activities import FIRST_USE
 from sandbox.measure.record import Cause, FrameRecord
 from sandbox.measure.sampler import Sample
+from sandbox.measure.spans import Label, summed
 
 SYSTEM, SWAP, UNKNOWN = "the system not running us", "the swap", "unknown"
 
@@ -108,7 +108,8 @@ class Hitch:
         functions = _summed((site.whole_function, seconds) for site, seconds in held.items())
         guilty = [site for site, seconds in functions.items() if seconds > _MOST * self._lost]
         if len(guilty) == 1:
-            return Cause(f"another thread: {_busiest_line(guilty[0], held)}", self._lost)
+            line = _busiest_line(guilty[0], held)
+            return Cause(f"another thread: {line.function}", self._lost, line)
         # The thread may have ended before it could be seen.
         unseen = sum(min(s.late, s.process_time) for s in held_up if not s.in_driver) - computing
         is_certain = guilty or (unseen > _MOST * self._lost and not self._record.overlapped)
@@ -116,32 +117,34 @@ class Hitch:
 
     def _activities(self) -> list[Cause]:
         causes = []
-        for name in {activity.name for activity in self._record.activities}:
+        for label in {activity.label for activity in self._record.activities}:
 
-            def seconds(record: FrameRecord, name: str = name) -> float:
-                return sum(each.seconds for each in record.activities if each.name == name)
+            def seconds(record: FrameRecord, label: Label = label) -> float:
+                return sum(each.cpu_time for each in record.activities if each.label == label)
 
-            named = (each for each in self._record.activities if each.name == name)
-            site = max(named, key=lambda activity: activity.seconds).site
-            causes.append(Cause(f"{name} ({site.place})" if site else name, self._extra(seconds)))
+            alike = (each for each in self._record.activities if each.label == label)
+            longest = max(alike, key=lambda activity: activity.cpu_time)
+            causes.append(Cause(label.text, self._extra(seconds), longest.site))
         return causes
 
     def _gpu(self) -> Cause:
         record = max(self._on_gpu, key=lambda record: record.gpu_time or 0)
         seconds = (record.gpu_time or 0) - self._usual(lambda record: record.gpu_time or 0)
         # Some drivers compile on a thread of their own, which passes for the GPU's time.
-        new = {a.name for r in self._on_gpu for a in r.activities if a.name.startswith(FIRST_USE)}
+        labels = {each.label for frame in self._on_gpu for each in frame.activities}
+        new = [label for label in labels if label.kind == "first use"]
         name = self._section("GPU", record, seconds)
-        return Cause(f"{name} at the {new.pop()}" if len(new) == 1 else name, seconds)
+        return Cause(f"{name} at the {new[0].text}" if len(new) == 1 else name, seconds)
 
     def _section(self, unit: str, record: FrameRecord, seconds: float) -> str:
         """The innermost one that holds most of those seconds."""
-        usual, name = [frame.record.sections for frame in self._ordinary], unit
-        column = unit == "GPU"
-        for section, times in record.sections.items():  # An outer one comes first.
-            before = median(other.get(section, (0, 0))[column] or 0 for other in usual)
+        usual = [summed(frame.record.spans) for frame in self._ordinary]
+        column = 1 if unit == "GPU" else 0
+        name = unit
+        for label, times in summed(record.spans).items():  # An outer one comes first.
+            before = median(other.get(label, (0, 0))[column] or 0 for other in usual)
             if (times[column] or 0) - before > _MOST * seconds:
-                name = f"{unit}: {section[1:-1] if section.startswith('(') else section}"
+                name = f"{unit}: {label.name}"
         return name
 
     def _python(self, seconds: float, computing: float) -> Cause:
@@ -150,13 +153,14 @@ class Hitch:
             if sum(s.seconds for s in self._samples if s.in_driver) > _MOST * seconds:
                 gpu = self._gpu()
                 if gpu.seconds > _ENOUGH * seconds:
-                    return Cause(gpu.name, seconds)
+                    return gpu._replace(seconds=seconds)
                 if self._record.overlapped:  # Otherwise the driver's waits are all GPU time.
                     return Cause("the graphics driver", seconds)
             if sum(s.late for s in self._samples if s.late > _HELD_UP) > _MOST * seconds:
                 return Cause(UNKNOWN, seconds)  # It was kept from the GIL or a core, not asleep.
-        site = self._slow_function(seconds)
-        return Cause(str(site) if site else self._section("CPU", self._record, seconds), seconds)
+        if site := self._slow_function(seconds):
+            return Cause(site.function, seconds, site)
+        return Cause(self._section("CPU", self._record, seconds), seconds)
 
     def _slow_function(self, seconds: float) -> Site | None:
         """The innermost one that, with those it calls, holds most of the extra time."""

@@ -7,10 +7,10 @@ from statistics import fmean, median
 from typing import NamedTuple
 
 from sandbox.authored import Site
-from sandbox.measure.record import FrameRecord, is_hitch
+from sandbox.measure.record import FrameRecord, time_lost
 from sandbox.measure.sampler import Sample
+from sandbox.measure.spans import Label
 
-DRAW = "\0"  # starts the name of a section that holds a single draw
 SAMPLE_EVERY = 5e-4  # on average, at random: any other spacing would favour parts of a frame
 _A_WAIT = 2e-4
 _RECURRING = 3  # hitches
@@ -18,8 +18,8 @@ _MOST_SLOWING = 1.4  # by sampling. Any more is a change in the scene.
 
 
 class Cost(NamedTuple):
-    name: str
-    inside: str  # the pass or section around it
+    label: Label
+    inside: Label | None  # the pass or section around it
     gpu_time: float | None
     cpu_time: float
     calls: int  # in a frame that has any
@@ -46,18 +46,18 @@ class Turn(NamedTuple):
 
 
 def draw_costs(records: Sequence[FrameRecord]) -> list[Cost]:
-    costs = section_costs(records)
-    return [cost._replace(name=cost.name[1:]) for cost in costs if cost.name.startswith(DRAW)]
+    return [cost for cost in section_costs(records) if cost.label.kind == "draw"]
 
 
 def section_costs(records: Sequence[FrameRecord]) -> list[Cost]:
     """Medians over the frames in which each one ran, the costliest first."""
-    frames: defaultdict[tuple[str, str], list[tuple[float | None, float, int]]] = defaultdict(list)
+    frames: dict[tuple[Label, Label | None], list[tuple[float | None, float, int]]]
+    frames = defaultdict(list)
     for record in records:
         runs = defaultdict(list)
         for span in record.spans:
-            inside = "" if span.parent is None else record.spans[span.parent].name
-            runs[span.name, inside].append(span)
+            inside = None if span.parent is None else record.spans[span.parent].label
+            runs[span.label, inside].append(span)
         for key, spans in runs.items():
             known = [span.gpu_time for span in spans if span.gpu_time is not None]
             gpu = sum(known) if len(known) == len(spans) else None
@@ -85,7 +85,7 @@ def function_costs(turns: Sequence[Turn], span: tuple[float, float]) -> Function
     """Means, so that work in every few frames counts. Only a hitch that is alone is left out."""
     records = [record for turn in turns for record in turn.sampled]
     usual = median(record.frame_time for record in records)
-    hitches = [record for record in records if is_hitch(record.frame_time, usual)]
+    hitches = [record for record in records if time_lost(record.frame_time, usual)]
     left_out = hitches if len(hitches) < _RECURRING else []
     counted = [record for record in records if all(record is not other for other in left_out)]
     slowing = median(_least_cpu(turn.sampled) / _least_cpu(turn.plain) for turn in turns)

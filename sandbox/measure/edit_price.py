@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 from sandbox.measure.events import Change, Priced
 from sandbox.measure.record import FrameRecord
+from sandbox.measure.spans import HUD, PANEL
 from sandbox.timing.time_source import Clock
 
 _LOOK_BACK, _BLOCKS_BEFORE = 4.0, 8
@@ -66,7 +67,7 @@ class EditPrice:
             return None
         cpu, gpu = record.cpu_time, record.gpu_time
         for span in record.spans:
-            if span.name in ("(hud)", "(panel)"):  # The HUD shows a message after each save.
+            if span.label in (HUD, PANEL):  # The HUD shows a message after each save.
                 cpu, gpu = cpu - span.cpu_time, gpu - (span.gpu_time or 0)
         rendering = self._rendering() if self._rendering else 0.0
         self._costs.append(_Cost(record.start, cpu, gpu, record.index, rendering))

@@ -6,11 +6,11 @@ from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
 from statistics import median
 
-from sandbox.measure.activities import ActivityLog
 from sandbox.measure.causes import Evidence, Hitch
 from sandbox.measure.meter import FrameMeter
-from sandbox.measure.record import HITCH_FRAMES, HITCH_MARGIN, FrameRecord, is_hitch
+from sandbox.measure.record import HITCH_FRAMES, HITCH_MARGIN, FrameRecord, time_lost
 from sandbox.measure.sampler import Sample, Sampler
+from sandbox.measure.spans import ActivityLog
 
 _INTERVAL = 0.005  # while frames are shorter than this
 _LEAST_INTERVAL, _SAMPLES_A_FRAME = 0.002, 6  # in longer ones
@@ -41,8 +41,8 @@ class HitchWatch:
             self._take_activities(record)
         if record.visible_time > HITCH_MARGIN and self._recent:
             usual = self._usual = median([other.visible_time for other in self._recent])
-            if is_hitch(record.visible_time, usual):
-                record.lost_time = record.visible_time - usual
+            record.lost_time = time_lost(record.visible_time, usual)
+            if record.lost_time:
                 record.cause = self._examine(record, usual).cause()
         self._recent.append(record)
 
@@ -70,7 +70,7 @@ class HitchWatch:
             samples = [sample for sample in self._sampler.samples.copy() if sample.time > since]
             if samples[-1:] == [] or samples[-1].time < self._end_of(record):
                 samples.append(self._sampler.pending())
-        ordinary = [other for other in self._recent if not is_hitch(other.visible_time, usual)]
+        ordinary = [other for other in self._recent if not time_lost(other.visible_time, usual)]
         return Hitch(
             self._evidence(record, samples),
             [self._evidence(other, samples) for other in ordinary],

@@ -6,7 +6,8 @@ from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import dataclass
 
-from sandbox.measure.record import IN_THREAD, FrameRecord, Span
+from sandbox.measure.record import FrameRecord
+from sandbox.measure.spans import Label, Span
 from sandbox.measure.time_queries import Plausibility
 from sandbox.measure.timers import FinishTimer, GpuTimer, Reading
 from sandbox.timing.time_source import Clock
@@ -39,20 +40,20 @@ class Profiler:
         self._plausibility = Plausibility()
         self._frame = _Frame(0.0, 0.0, [], [])
         self._timing = False
-        self._open: dict[str, int] = {}  # name: place among the spans, outermost first
+        self._open: dict[Label, int] = {}  # each one's place among the spans, outermost first
         self._pending: deque[tuple[FrameRecord, _Frame]] = deque()
         self._thread = threading.get_ident()
         self._open_in_threads: set[tuple[int, str]] = set()
         self._thread_spans: deque[Span] = deque(maxlen=_MOST_THREAD_SPANS)
 
-    def section(self, name: str) -> AbstractContextManager[None]:
+    def section(self, label: Label) -> AbstractContextManager[None]:
         if threading.get_ident() != self._thread:
-            return self._section_in_thread(name)
+            return self._section_in_thread(label.name)
         # Recursion: the outermost block already holds the inner ones' time.
-        return _Section(self, name) if self._timing and name not in self._open else _UNTIMED
+        return _Section(self, label) if self._timing and label not in self._open else _UNTIMED
 
-    def add_cpu_span(self, name: str, start: float, end: float) -> None:
-        self._frame.spans.append(Span(name, start, end, None, end - start))
+    def add_cpu_span(self, label: Label, start: float, end: float) -> None:
+        self._frame.spans.append(Span(label, start, end, end - start))
         self._frame.readings.append(None)
 
     def begin_frame(self) -> None:
@@ -109,7 +110,7 @@ class Profiler:
             end, thread = self._clock(), threading.current_thread().name
             self._open_in_threads.remove(key)
             self._thread_spans.append(
-                Span(name + IN_THREAD, start, end, None, end - start, thread=thread)
+                Span(Label("thread section", name), start, end, end - start, thread=thread)
             )
 
     def _complete(self, record: FrameRecord, frame: _Frame) -> FrameRecord:
@@ -133,19 +134,19 @@ class Profiler:
 
 
 class _Section(AbstractContextManager[None]):
-    __slots__ = ("_name", "_profiler", "_reading", "_span", "_stalled")
+    __slots__ = ("_label", "_profiler", "_reading", "_span", "_stalled")
 
-    def __init__(self, profiler: Profiler, name: str) -> None:
+    def __init__(self, profiler: Profiler, label: Label) -> None:
         self._profiler = profiler
-        self._name = name
+        self._label = label
 
     def __enter__(self) -> None:
         profiler = self._profiler
         frame, parent = profiler._frame, next(reversed(profiler._open.values()), None)
         self._reading, self._stalled = profiler.timer.start(), profiler.timer.stalled
         now = profiler._clock()
-        self._span = Span(self._name, now, now, parent, 0.0)
-        profiler._open[self._name] = len(frame.spans)
+        self._span = Span(self._label, now, now, 0.0, None, parent)
+        profiler._open[self._label] = len(frame.spans)
         frame.spans.append(self._span)
         frame.readings.append(self._reading)
 
@@ -155,4 +156,4 @@ class _Section(AbstractContextManager[None]):
             profiler.timer.stop(self._reading)
         span.end = profiler._clock()
         span.cpu_time = max(0.0, span.end - span.start - profiler.timer.stalled + self._stalled)
-        profiler._open.pop(self._name, None)
+        profiler._open.pop(self._label, None)

@@ -1,39 +1,34 @@
 """What is known about one presented frame."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
-from sandbox.measure.activities import Activity
+from sandbox.authored import Site
 from sandbox.measure.events import Event
+from sandbox.measure.spans import Span
 from sandbox.sizes import Size
-
-Sections = dict[str, tuple[float, float | None]]  # name: CPU and GPU seconds
 
 HITCH_FRAMES = 20
 HITCH_RATIO = 2.0
 HITCH_MARGIN = 0.004
-IN_THREAD = " (thread)"  # ends the name of a section that ran beside the frame loop
-
-
-@dataclass(slots=True)
-class Span:
-    """One run of a timed section. Its times include those of the spans inside it."""
-
-    name: str
-    start: float  # from the first frame's start
-    end: float
-    parent: int | None  # the place, in its frame's spans, of the one that it is inside
-    cpu_time: float
-    gpu_time: float | None = None
-    thread: str | None = None  # None for the frame loop's
 
 
 class Cause(NamedTuple):
     """Why a frame was a hitch."""
 
-    name: str
+    what: str
     seconds: float  # that it took beyond what is usual
+    site: Site | None = None  # the author's line that it came from
+
+    @property
+    def key(self) -> tuple[str, str | None]:
+        """The lines of one function are one cause."""
+        return self.what, self.site.file if self.site else None
+
+    @property
+    def name(self) -> str:
+        return f"{self.what} ({self.site.place})" if self.site else self.what
 
     @property
     def text(self) -> str:
@@ -66,28 +61,19 @@ class FrameRecord:
     overlapped: bool = False  # The GPU ran alongside the CPU and the waiting.
     spans: list[Span] = field(default_factory=list)  # in the order in which they started
     thread_spans: Sequence[Span] = ()  # those of other threads that ended in this frame
-    activities: Sequence[Activity] = ()
+    activities: Sequence[Span] = ()  # collections, uploads and the like
     cause: Cause | None = None  # Every hitch of a watched run has one.
     lost_time: float = 0.0  # by which such a hitch was longer than usual
-
-    @property
-    def sections(self) -> Sections:
-        return summed(self.spans)
 
     @property
     def visible_time(self) -> float:
         return self.frame_time - self.hidden_time
 
 
-def summed(spans: Iterable[Span]) -> Sections:
-    sums: Sections = {}
-    for span in spans:
-        cpu, gpu = sums.get(span.name, (0.0, 0.0))
-        total = None if gpu is None or span.gpu_time is None else gpu + span.gpu_time
-        sums[span.name] = (cpu + span.cpu_time, total)
-    return sums
+def time_lost(frame_time: Any, usual: Any) -> Any:
+    """By how much a hitch was longer than usual, or 0 for a frame that is no hitch.
 
-
-def is_hitch(frame_time: float, usual: float) -> bool:
-    """`usual` is the median of the last `HITCH_FRAMES` frames."""
-    return frame_time > max(HITCH_RATIO * usual, usual + HITCH_MARGIN)
+    `usual` is the median of the last `HITCH_FRAMES` frames. Both may be floats, or arrays.
+    """
+    is_hitch = (frame_time > HITCH_RATIO * usual) & (frame_time > usual + HITCH_MARGIN)
+    return (frame_time - usual) * is_hitch

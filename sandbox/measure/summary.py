@@ -1,16 +1,14 @@
 """Figures of a run as it goes, in memory that does not grow with its length."""
 
 import math
-import re
 from bisect import bisect_left
 from collections import Counter, defaultdict
-from collections.abc import Iterable
+from collections.abc import Hashable, Iterable
 from dataclasses import dataclass
-from functools import lru_cache
 from itertools import accumulate, chain, islice, repeat
 from typing import NamedTuple
 
-from sandbox.measure.record import FrameRecord, is_hitch
+from sandbox.measure.record import FrameRecord, time_lost
 
 FIRST_FRAME = "the first frame"
 _BINS_PER_E = 1000  # Bins 0.1% wide, which bounds the error of p99 and the 1% low.
@@ -62,12 +60,6 @@ class FrameTimes:
         return tail_of(chain.from_iterable(runs), self.frames)
 
 
-@lru_cache(maxsize=256)
-def cause_key(name: str) -> str:
-    """The lines of one function are one cause."""
-    return re.sub(r":\d+\)$", "", name)
-
-
 @dataclass
 class CauseTotal:
     name: str  # as its worst hitch had it
@@ -80,14 +72,15 @@ class Causes:
     """Hitches, grouped by cause."""
 
     def __init__(self) -> None:
-        self._totals: dict[str, CauseTotal] = {}
+        self._totals: dict[Hashable, CauseTotal] = {}
 
-    def add(self, name: str, lost_time: float) -> None:
-        total = self._totals.setdefault(cause_key(name), CauseTotal(name))
+    def add(self, key: Hashable, name: str, lost_time: float) -> None:
+        total = self._totals.setdefault(key, CauseTotal(name))
         total.hitches += 1
         total.lost_time += lost_time
         if lost_time > total.worst:
-            total.name, total.worst = name, lost_time
+            total.name = name
+            total.worst = lost_time
 
     def costliest_first(self) -> list[CauseTotal]:
         return sorted(self._totals.values(), key=lambda total: -total.lost_time)
@@ -105,12 +98,12 @@ class RunSummary:
         self.by_level[record.quality].add(record.visible_time)
         self._first = self._first or record.visible_time
         if record.cause:
-            self.causes.add(record.cause.name, record.lost_time)
+            self.causes.add(record.cause.key, record.cause.name, record.lost_time)
 
     def finish(self) -> None:
         """The first frame has none before it, so it is held against the whole run."""
-        if self._first and is_hitch(self._first, usual := self.overall().median):
-            self.causes.add(FIRST_FRAME, self._first - usual)
+        if self._first and (lost := time_lost(self._first, self.overall().median)):
+            self.causes.add(FIRST_FRAME, FIRST_FRAME, lost)
 
     def overall(self) -> FrameTimes:
         total = FrameTimes()

@@ -10,7 +10,7 @@ import moderngl
 
 from sandbox.gpu.adapter import unwatched_finish, watch
 from sandbox.gpu.software_renderer import StallWatch
-from sandbox.measure.activities import doing
+from sandbox.measure.spans import doing
 from sandbox.measure.time_queries import NestedQuery, QueryReading, TimeQueries
 from sandbox.timing.time_source import Clock
 

@@ -23,8 +23,8 @@ from sandbox.input.recording import Call
 from sandbox.input.state import NO_INPUT, NO_KEYS, InputState, Snapshot
 from sandbox.loading.blame import blame, blaming
 from sandbox.loading.loader import SceneFile
-from sandbox.measure.activities import RELOAD, doing
 from sandbox.measure.profiler import Profiler
+from sandbox.measure.spans import UPDATE, doing
 from sandbox.quality.levels import BY_NAME, Quality
 from sandbox.runtime.history import History
 from sandbox.runtime.painter import ScenePainter
@@ -97,7 +97,7 @@ class SceneHost:
         if not self.file.modules.is_active:
             self.file.modules.activate()
         if self._profiler.detailed:
-            with self._profiler.section("(update)"):
+            with self._profiler.section(UPDATE):
                 return self._advance(steps, is_new)
         return self._advance(steps, is_new)
 
@@ -214,7 +214,7 @@ class SceneHost:
     def warm_up(self, levels: list[Quality]) -> None:
         self.file.modules.activate()
         try:
-            with doing(f"{RELOAD}: preparing the quality levels"):
+            with doing("for the quality levels", "reload"):
                 self._painter.warm_up(levels)
         except HOOK_FAILURES as error:
             self._fail(error)
@@ -227,7 +227,7 @@ class SceneHost:
         """Make the scene's shaders count their time for a `HeatMap`, or with None stop that."""
         before = self.renderer.clock_shaders(cell)
         try:
-            with doing(f"{RELOAD} for the heat map"):
+            with doing("for the heat map", "reload"):
                 if not self.stage.assets.recompile():
                     self.rebuild()
         except SandboxError:

@@ -5,9 +5,9 @@ import math
 from collections.abc import Iterator, Sequence
 
 from sandbox.input.events import Handler
-from sandbox.measure.activities import was_doing
 from sandbox.measure.events import QueriesDistrusted
 from sandbox.measure.record import FrameRecord
+from sandbox.measure.spans import PRESENT, was_doing
 from sandbox.runtime.assembly import Runtime
 from sandbox.timing.pacer import Pacer
 from sandbox.timing.schedules import Schedule
@@ -130,7 +130,7 @@ class FrameLoop:
         self._meter.add_present(started, ended, waits, display.synced)
         # With nothing to wait for, it is work.
         if profiler.detailed and display.windowed and not waits:
-            profiler.add_cpu_span("(present)", started, ended)
+            profiler.add_cpu_span(PRESENT, started, ended)
 
     def _wait_until(self, deadline: float) -> None:
         self._meter.next_start = deadline

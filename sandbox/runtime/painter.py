@@ -13,6 +13,7 @@ from sandbox.graphics.passes import Look, Pass, View
 from sandbox.graphics.renderer import Renderer
 from sandbox.graphics.shader import Shader
 from sandbox.hud.scene_text import SceneText
+from sandbox.measure.spans import Label
 from sandbox.quality.levels import Quality
 from sandbox.scene.scene import Scene, overrides
 from sandbox.scene.stage import Stage
@@ -96,7 +97,7 @@ class ScenePainter:
             hook = scene.draw if self._has_draw and with_hooks else None
             self._plan, self._planned_for = self._passes(quality, size, hook), inputs
             if with_hooks and overrides(scene, "before_draw"):
-                first = self._plan[0]._replace(name="(before draw)", clear=None)
+                first = self._plan[0]._replace(name="before draw", clear=None)
                 self._plan.insert(0, first._replace(draw=partial(self._call, scene.before_draw)))
             self._stage.camera.aspect = aspect or self._stage.camera.aspect
             for framebuffer, follows in self._stage.framebuffers.items():
@@ -116,7 +117,7 @@ class ScenePainter:
                 stage.texts.pop("draw", None)
             self._renderer.run(passes, stage.quality)
             if stage.texts:
-                with stage.profiler.section("(text)"):
+                with stage.profiler.section(Label("pass", "text")):
                     texts = chain.from_iterable(stage.texts.values())
                     self._text().draw(texts, stage.camera, self._display.screen.viewport[2:])
         finally:
@@ -179,7 +180,7 @@ class ScenePainter:
         look = self.look_at(self._stage.quality)
         self._values.hdr = look.hdr  # In `setup`, it may just have been set.
         clear = (0.0,) * 4 if override else look.clear_color
-        with self._stage.profiler.section(self.name_of(target)):
+        with self._stage.profiler.section(Label("section", self.name_of(target))):
             self._renderer.draw_aside(
                 target, camera, clear, lambda: self._draw_nodes(override, True)
             )

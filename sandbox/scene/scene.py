@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from sandbox.authored import calling_site
+from sandbox.measure.spans import Label
 from sandbox.quality.levels import EFFECTS_LEVEL
 from sandbox.scene.param import ParamValues
 from sandbox.scene.stage import Mode, Stage
@@ -226,7 +227,7 @@ class Scene:
 
     def timed(self, name: str) -> AbstractContextManager[None]:
         """Give a block a row in the HUD and the capture. It may nest, repeat or be in a thread."""
-        return self._stage.profiler.section(str(name))
+        return self._stage.profiler.section(Label("section", str(name)))
 
 
 def overrides(scene: Scene, hook: str) -> bool:

@@ -9,7 +9,7 @@ from pytest import approx
 from sandbox import Camera
 from sandbox.errors import SandboxError
 from sandbox.quality.levels import BY_NAME
-from tests.support import cli, flat, rendered, said
+from tests.support import cli, flat, rendered, said, sections
 
 SHADOW = """
 def setup(self):
@@ -35,7 +35,7 @@ def test_a_shadow_map_is_of_this_frame_and_has_its_own_row(play, scene):
         assert in_shadow == (player.scene.box.position[2] < 0.3)
         shades.add(in_shadow)
     assert shades == {True, False}
-    assert {"shadow", "(before draw)", "(scene)"} <= player.records[-1].sections.keys()
+    assert {"shadow", "(before draw)", "(scene)"} <= sections(player.records[-1]).keys()
     assert player.display.ctx.error == "GL_NO_ERROR"
 
 

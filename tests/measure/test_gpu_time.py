@@ -15,7 +15,7 @@ from sandbox.graphics.timer_check import TimerCheck, settled_check
 from sandbox.measure.events import QueriesDistrusted
 from sandbox.measure.time_queries import Plausibility, QueryReading
 from sandbox.measure.timers import QueryTimer
-from tests.support import SANDBOX, ZINK, cli, read_capture_rows
+from tests.support import SANDBOX, ZINK, cli, read_capture_rows, sections
 
 HEAVY = """
     def setup(self):
@@ -89,10 +89,10 @@ def test_sections_nest_repeat_and_put_time_where_it_was_spent(play, scene):
     player = play(scene(HEAVY), real_clock=True, size=(320, 240))
     records = player.frames(8)[2:]
     for record in records:
-        (nap, nap_gpu), passes, outer = (record.sections[n] for n in ("nap", "passes", "outer"))
+        (nap, nap_gpu), passes, outer = (sections(record)[n] for n in ("nap", "passes", "outer"))
         assert nap >= 0.02 and outer[0] >= nap + passes[0] and outer[1] >= nap_gpu + passes[1]
     # The second pass waits for the first inside a GL call, which is still the GPU's time.
-    assert np.median([r.sections["passes"][1] / sum(r.sections["passes"]) for r in records]) > 0.8
+    assert np.median([sections(r)["passes"][1] / sum(sections(r)["passes"]) for r in records]) > 0.8
 
 
 def test_waiting_for_the_gil_is_not_gpu_time(play, scene):
@@ -115,7 +115,7 @@ def test_recursive_section_counts_once(play, scene):
     """
     player = play(scene(body))
     player.scene.spend = player.clock.sleep
-    assert player.frames()[0].sections["a"][0] == approx(0.5, abs=1e-4)
+    assert sections(player.frames()[0])["a"][0] == approx(0.5, abs=1e-4)
 
 
 def test_queries_come_from_a_bounded_pool(play, scene):
@@ -132,7 +132,7 @@ def test_queries_come_from_a_bounded_pool(play, scene):
     made = ctypes.c_uint()
     Functions(player.display.ctx).glGenQueries(1, ctypes.byref(made))
     assert made.value < 2048
-    assert record.sections["first"][1] is not None and record.sections["rest"][1] is None
+    assert sections(record)["first"][1] is not None and sections(record)["rest"][1] is None
     assert player.display.ctx.error == "GL_NO_ERROR"
 
 

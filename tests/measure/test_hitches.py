@@ -21,7 +21,8 @@ from sandbox.measure.causes import Evidence, Hitch
 from sandbox.measure.edit_price import EditPrice
 from sandbox.measure.events import Priced
 from sandbox.measure.sampler import Sample
-from tests.support import SANDBOX, cli, eventually, flat, read_capture_rows, record, said
+from sandbox.measure.spans import Label
+from tests.support import SANDBOX, cli, eventually, flat, read_capture_rows, record, said, sections
 
 UPDATE, PHYSICS, PATH = (
     Site(name, "game.py", line + 1, line)
@@ -60,7 +61,7 @@ def test_two_slow_functions_are_blamed_on_their_caller():
 
 
 def test_time_in_nobodys_function_is_only_placed():
-    slow, usual = (busy(ms, sections={"(hud)": (ms / 1e3, 0)}) for ms in (22, 2))
+    slow, usual = (busy(ms, sections={"hud": (ms / 1e3, 0)}) for ms in (22, 2))
     assert cause(slow, usual, samples(([], 20), ([PHYSICS], 2))) == "CPU: hud 20 ms"
 
 
@@ -250,8 +251,11 @@ def test_a_threads_section_has_its_own_row_and_none_of_the_frames_time(play, sce
     go_on.set()
     thread.join()
     records = player.frames(60)
-    assert player.run.hud._history.figures().sections["bake (thread)"] == (approx(0.07, 0.01), None)
-    assert not any("bake" in name for record in records for name in record.sections)
+    assert player.run.hud._history.figures().sections[Label("thread section", "bake")] == (
+        approx(0.07, 0.01),
+        None,
+    )
+    assert not any("bake" in name for record in records for name in sections(record))
 
 
 @pytest.mark.own_driver

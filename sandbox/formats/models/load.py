@@ -8,7 +8,7 @@ from pathlib import Path
 
 from sandbox.errors import InputError
 from sandbox.formats.models.model_file import EmptyModelError, ModelFile
-from sandbox.measure.activities import doing
+from sandbox.measure.spans import doing
 from sandbox.sources import PathLike, Stamp, check_size, current_sources, stamp_of
 from sandbox.streams import printable
 from sandbox.world.geometry import Geometry

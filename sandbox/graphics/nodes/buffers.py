@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from sandbox.graphics.shader import Shader
-from sandbox.measure.activities import doing
+from sandbox.measure.spans import doing
 from sandbox.world.arrays import Floats
 from sandbox.world.geometry import CORNERS, Geometry
 from sandbox.world.instances import Instances

@@ -55,7 +55,7 @@ class Inspector:
         )
 
     def names(self) -> list[str]:
-        self._passes = {each.name.strip("()"): each for each in self._host.passes()}
+        self._passes = {each.name: each for each in self._host.passes()}
         own = [name for name in self._passes if name not in ("before draw", "upscale")]
         return [PICTURE, *own[:1], _DEPTH, *own[1:], *dict(self._buffers())]
 
@@ -121,7 +121,7 @@ class Inspector:
     def _keep(self, each: Pass) -> None:
         """A later pass will use the same target."""
         target, is_depth = each.target, self.chosen == _DEPTH
-        if each.name.strip("()") != ("scene" if is_depth else self.chosen):
+        if each.name != ("scene" if is_depth else self.chosen):
             return
         if target is self._display.screen:
             return
