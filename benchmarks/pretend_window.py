@@ -1,23 +1,73 @@
 """Live runs in no real time."""
 
+import math
+from collections.abc import Iterator
+from contextlib import contextmanager
+
 from benchmarks.pretend_screen import PretendScreen
 from sandbox.display.headless import Headless
 from sandbox.sizes import Size
+from sandbox.timing.clocks import Clocks, Job
 
 
 class FakeClock:
-    """Each reading takes `tick` seconds, so that a spin ends."""
+    """Each reading takes `tick` seconds, so that a spin ends.
+
+    The process is always busy, and a software renderer works only in `render`. A repeating job
+    runs on the caller's thread, whenever a reading or a sleep gets to its time.
+    """
 
     def __init__(self, now: float = 0.0, tick: float = 1e-7) -> None:
-        self.now, self.tick, self.oversleep, self.slept = now, tick, 0.0, 0.0
+        self.now = now
+        self.tick = tick
+        self.oversleep = 0.0
+        self.slept = 0.0
+        self._rendered = 0.0
+        self._job: Job | None = None
+        self._due = math.inf
 
     def __call__(self) -> float:
         self.now += self.tick
+        if self.now >= self._due:
+            self._run_job()
         return self.now
 
     def sleep(self, seconds: float) -> None:
-        self.now += seconds + self.oversleep
+        end = self.now + seconds + self.oversleep
         self.slept += seconds + self.oversleep
+        while self._due < end:
+            self.now = max(self.now, self._due)
+            self._run_job()
+        self.now = max(self.now, end)
+
+    def render(self, seconds: float) -> None:
+        self._rendered += seconds
+        self.sleep(seconds)
+
+    def clocks(self) -> Clocks:
+        return Clocks(
+            now=self,
+            sleep=self.sleep,
+            thread_time=lambda: self.now,
+            process_time=lambda: self.now,
+            clock_of_threads=lambda threads: lambda: self._rendered,
+            repeating=self._repeating,
+        )
+
+    @contextmanager
+    def _repeating(self, job: Job) -> Iterator[None]:
+        self._job = job
+        self._due = self.now
+        try:
+            yield
+        finally:
+            self._due = math.inf
+
+    def _run_job(self) -> None:
+        assert self._job
+        self._due = math.inf  # The job reads this clock too.
+        pause = self._job()
+        self._due = self.now + pause
 
 
 class PretendWindow(Headless):

@@ -57,11 +57,11 @@ def play(screen: PretendScreen, seconds: float, slow_every: float = math.inf) ->
     file, work, rows = open_scene(find_scene("rocket")), random.Random(screen.seed), []
     with (
         closing(PretendWindow(settings.size, screen, clock)) as window,
-        running(file, window, settings, "live", clock=clock) as runtime,
+        running(file, window, settings, "live", clocks=clock.clocks()) as runtime,
     ):
         for node in list(runtime.host.stage.root.children):
             node.remove()
-        for record in LiveRun(runtime, settings, clock.sleep).frames(duration=seconds):
+        for record in LiveRun(runtime, settings).frames(duration=seconds):
             time = runtime.host.time
             rows.append((time.real_delta, time.delta, window.shown))
             slow = (record.index + 1) % slow_every == 0

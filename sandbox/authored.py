@@ -79,6 +79,7 @@ def frames_of_threads() -> Iterator[dict[int, FrameType]]:
         thresholds = gc.get_threshold()
         gc.set_threshold(0)
         frames = sys._current_frames()
+        frames[threading.get_ident()] = sys._getframe(2)  # This generator's will have no caller.
         try:
             yield frames
         finally:

@@ -3,7 +3,6 @@ import signal
 import subprocess
 import sys
 import textwrap
-import time
 from contextlib import ExitStack
 from pathlib import Path
 
@@ -19,6 +18,7 @@ from sandbox.runtime.assembly import running
 from sandbox.runtime.replay import open_with
 from sandbox.runtime.settings import Settings
 from sandbox.sources import active_sources
+from sandbox.timing.clocks import system_clocks
 from tests import pretend_driver
 from tests.desktop import Session, weston, xvfb
 from tests.support import Player
@@ -88,10 +88,10 @@ def play():
             clock = FakeClock()
             display = PretendWindow(chosen.size, screen, clock) if screen else Headless(chosen.size)
             stack.callback(display.close)
-            now, sleep = (time.perf_counter, time.sleep) if real_clock else (clock, clock.sleep)
-            display.idle = sleep
-            runtime = stack.enter_context(running(file, display, chosen, "live", timer, now))
-            run = LiveRun(runtime, chosen, sleep)
+            clocks = system_clocks() if real_clock else clock.clocks()
+            display.idle = clocks.sleep
+            runtime = stack.enter_context(running(file, display, chosen, "live", timer, clocks))
+            run = LiveRun(runtime, chosen)
             runtime.host.holds_on_error = forgiving
             player = Player(run, runtime, clock)
             stack.callback(player.stop)

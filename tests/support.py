@@ -32,7 +32,7 @@ class Player:
             draw()
             clock.now += self.frame_cost()
             if seconds := self.gpu_cost():
-                runtime.profiler.timer.wait_for(lambda: clock.sleep(seconds))
+                runtime.profiler.timer.wait_for(lambda: clock.render(seconds))
 
         self.host.draw = costly_draw
 

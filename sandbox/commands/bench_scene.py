@@ -33,6 +33,7 @@ from sandbox.runtime.replay import Replay, open_with
 from sandbox.runtime.seeking import run_for
 from sandbox.runtime.settings import Settings
 from sandbox.sizes import Size
+from sandbox.timing.clocks import system_clocks
 from sandbox.timing.schedules import FixedSchedule, SpanSchedule
 
 log = logging.getLogger(__name__)
@@ -89,7 +90,9 @@ def run_scene(
 
 def _open_unsynced(settings: Settings, title: str) -> Display:
     display = open_display(settings, title)
-    if not (display.windowed and VsyncProbe(display).measure(try_vsync=False).forced):
+    if not (
+        display.windowed and VsyncProbe(display, system_clocks()).measure(try_vsync=False).forced
+    ):
         return display
     log.warning("The driver forces vsync on, so this is measured offscreen.")
     display.close()
@@ -122,13 +125,13 @@ class _BenchKeys(FrameHooks):
 def _measure(
     runtime: Runtime, settings: Settings, capture_path: Path, report: Callable[[float], None]
 ) -> Measured:
-    display, host, profiler, meter, clock = runtime
+    display, host, profiler, meter, clocks = runtime
     duration, keys = settings.duration or 0.0, _BenchKeys(display)
     profiler.detailed, params = True, json.loads(json.dumps(host.file.chosen))  # as it is stored
     replay = Replay(host, display, settings) if settings.replay else None
     step = 0.0 if replay else _warm_up(runtime, keys, min(WARM_UP, duration / 2))
     size, next_report = display.size, 0.0
-    hitches = HitchWatch(meter, draws_on_cpu(display.ctx))
+    hitches = HitchWatch(meter, clocks, draws_on_cpu(display.ctx))
     capture = CaptureWriter(capture_path, describe_run(runtime, settings))
     with closing(capture), hitches.watching():
         if profiler.timer.overlaps_cpu and not replay:
@@ -136,7 +139,7 @@ def _measure(
             profiler.begin_frame()
             host.draw()
             profiler.end_frame()
-        span = SpanSchedule(host.time, clock, duration, step, host.fixed_steps.longest_delta)
+        span = SpanSchedule(host.time, clocks.now, duration, step, host.fixed_steps.longest_delta)
         loop = FrameLoop(runtime, replay or span, keys)
         count = replay and replay.frames_by(duration or math.inf)
         for record in loop.frames(count) if count else loop.frames(duration=duration):
@@ -172,7 +175,7 @@ def _warm_up(runtime: Runtime, keys: _BenchKeys, seconds: float) -> float:
     def longest() -> float:
         return min(host.fixed_steps.longest_delta(), max(0.0, seconds - schedule.covered))
 
-    schedule = SpanSchedule(host.time, runtime.clock, seconds, second.frame_time, longest)
+    schedule = SpanSchedule(host.time, runtime.clocks.now, seconds, second.frame_time, longest)
     records = list(FrameLoop(runtime, schedule, keys).frames(duration=seconds))
     times = [record.visible_time for record in records if record.step] or [second.frame_time]
     run_for(host, max(0.0, seconds - schedule.covered))

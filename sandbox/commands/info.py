@@ -10,6 +10,7 @@ from sandbox.graphics.timer_check import check_timers
 from sandbox.measure.timers import FinishTimer, QueryTimer
 from sandbox.runtime.assembly import open_display
 from sandbox.runtime.settings import Settings
+from sandbox.timing.clocks import system_clocks
 
 
 def machine_info(headless: bool = False) -> dict[str, Any]:
@@ -19,7 +20,11 @@ def machine_info(headless: bool = False) -> dict[str, Any]:
         ctx.clear()
         display.present()
         display.poll()
-        vsync = VsyncProbe(display).measure(try_vsync=True) if display.windowed else None
+        vsync = (
+            VsyncProbe(display, system_clocks()).measure(try_vsync=True)
+            if display.windowed
+            else None
+        )
         rate = 1 / vsync.period if vsync and vsync.period else None
         trusted = timers.agrees and not is_llvmpipe(ctx)
         return {

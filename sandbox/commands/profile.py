@@ -140,7 +140,11 @@ def _functions(runtime: Runtime, schedule: Schedule, seconds: float) -> Function
         if turns and isinstance(schedule, Replay) and not schedule.frames_left:
             break
         plain = list(loop.frames(_LEAST_FRAMES, seconds / _TURNS / 4))
-        sampler = Sampler(lambda now: now + spacing.expovariate(1 / SAMPLE_EVERY), _SWITCH_INTERVAL)
+        sampler = Sampler(
+            runtime.clocks,
+            lambda now: now + spacing.expovariate(1 / SAMPLE_EVERY),
+            _SWITCH_INTERVAL,
+        )
         with sampler.running():
             left = isinstance(schedule, Replay) and max(1, schedule.frames_left)
             records = list(loop.frames(left or None, seconds / _TURNS))

@@ -138,8 +138,8 @@ class Session:
             if not replay.frames_left:
                 raise InputError("the replay is at its end; seek(0) starts it again")
             frames = max(1, replay.frames_by(replay.time + (seconds or math.inf)) - replay.played)
-        display, _, profiler, meter, _ = self._runtime
-        hitches = HitchWatch(meter, draws_on_cpu(display.ctx))
+        display, _, profiler, meter, clocks = self._runtime
+        hitches = HitchWatch(meter, clocks, draws_on_cpu(display.ctx))
         with self._active(), tempfile.TemporaryDirectory() as folder:
             if not self._host.is_drawn:
                 self.picture()  # The first frame compiles shaders.

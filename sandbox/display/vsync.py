@@ -1,13 +1,11 @@
 """Whether swaps really wait for the screen. A driver may ignore vsync, force it on, or lose it."""
 
-import time
-from collections.abc import Callable
 from statistics import median
 from typing import NamedTuple
 
 from sandbox.display.display import Display
+from sandbox.timing.clocks import Clocks
 from sandbox.timing.refresh import SAME_RATE, fitted_period
-from sandbox.timing.time_source import Clock
 
 _QUEUED, _TIMED = 3, 7  # swaps; a driver may accept a few before it makes us wait
 _FASTEST_SCREEN = 500  # Hz
@@ -30,14 +28,13 @@ class VsyncProbe:
     def __init__(
         self,
         window: Display,
-        clock: Clock = time.perf_counter,
-        sleep: Callable[[float], None] = time.sleep,
+        clocks: Clocks,
         keep_picture: bool = False,
     ) -> None:
         """With `keep_picture`, it shows what is in the back buffer, and leaves it there."""
         self._window = window
-        self._clock = clock
-        self._sleep = sleep
+        self._clock = clocks.now
+        self._sleep = clocks.sleep
         # What a swap leaves in the back buffer is undefined.
         self._paint = window.keep_picture() if keep_picture else window.screen.clear
 

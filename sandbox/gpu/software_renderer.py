@@ -3,13 +3,14 @@
 import os
 import re
 import sys
-import time
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
+from typing import NamedTuple
 
 import moderngl
 
-from sandbox.timing.time_source import Clock
+from sandbox.timing.clocks import Clock, Clocks
 
 _TOO_SHORT = 2e-4
 _LONG_WAIT = 0.004
@@ -24,12 +25,6 @@ def draws_on_cpu(ctx: moderngl.Context) -> bool:
     return any(name in ctx.info["GL_RENDERER"] for name in ("llvmpipe", "softpipe"))
 
 
-def wait_for_threads(ctx: moderngl.Context) -> None:
-    """Each names itself when it first runs, and cannot be found before. A clear needs them all."""
-    ctx.framebuffer(ctx.renderbuffer((1, 1))).clear()
-    ctx.finish()
-
-
 def _threads() -> dict[int, int]:
     """llvmpipe's, on Linux: the system's id of each, and its number in its pool."""
     found = {}
@@ -40,25 +35,54 @@ def _threads() -> dict[int, int]:
     return found
 
 
-def spread_threads() -> None:
+def spread_threads() -> list[int]:
     """Give each of llvmpipe's threads a core of its own, if it has one for every core.
 
     Otherwise Linux stacks them on one core for seconds at a time. Frames then take up to twice as
-    long, and 20 µs more of Python can be enough to set that off.
+    long, and 20 µs more of Python can be enough to set that off. Returns those that were free to
+    move before.
     """
+    moved = []
     if sys.platform == "linux":
-        threads, cores = _threads(), sorted(os.sched_getaffinity(0))
+        threads = _threads()
+        cores = sorted(os.sched_getaffinity(0))
         if len(set(threads.values())) == len(cores):
             with suppress(OSError):  # Some containers forbid it.
                 for thread, number in threads.items():
-                    os.sched_setaffinity(thread, cores[number : number + 1])
+                    if len(os.sched_getaffinity(thread)) > 1:
+                        os.sched_setaffinity(thread, [cores[number]])
+                        moved.append(thread)
+    return moved
 
 
-def rendering_clock() -> Clock | None:
-    """The CPU time of llvmpipe's threads, if it has any."""
-    # Linux's id for the CPU clock of a thread that Python did not start.
-    clocks = [~thread << 3 | 6 for thread in _threads()]
-    return (lambda: sum(map(time.clock_gettime, clocks))) if clocks else None
+@contextmanager
+def threads_spread(ctx: moderngl.Context) -> Iterator[None]:
+    """`spread_threads` for the length of the block. On other drivers it does nothing."""
+    moved = []
+    if is_llvmpipe(ctx):
+        # Each thread names itself when it first runs, and a clear needs them all.
+        ctx.framebuffer(ctx.renderbuffer((1, 1))).clear()
+        ctx.finish()
+        moved = spread_threads()
+    try:
+        yield
+    finally:
+        if sys.platform == "linux":
+            for thread in moved:
+                with suppress(OSError):  # It has ended.
+                    os.sched_setaffinity(thread, os.sched_getaffinity(0))
+
+
+def rendering_clock(ctx: moderngl.Context, clocks: Clocks) -> Clock | None:
+    """The CPU time of llvmpipe's threads, if they draw for this context."""
+    threads = list(_threads()) if draws_on_cpu(ctx) else []
+    return clocks.clock_of_threads(threads) if threads else None
+
+
+class _Reading(NamedTuple):
+    now: float
+    thread_time: float
+    rendering: float
 
 
 class StallWatch:
@@ -67,30 +91,36 @@ class StallWatch:
     That tells it from a sleep, and from a wait for the GIL. Elsewhere there is none to see.
     """
 
-    def __init__(self) -> None:
-        self._rendering = rendering_clock()
-        self._since: tuple[float, float, float] | None = None
-        self._stopped: tuple[float, float, float] | None = None
+    def __init__(self, ctx: moderngl.Context, clocks: Clocks) -> None:
+        self._now = clocks.now
+        self._thread_time = clocks.thread_time
+        self._rendering = rendering_clock(ctx, clocks)
+        self._started: _Reading | None = None
+        self._last_start: _Reading | None = None  # as of the last `stop`
 
     def start(self) -> None:
         if self._rendering:
-            self._since = time.perf_counter(), time.thread_time(), self._rendering()
+            self._started = _Reading(self._now(), self._thread_time(), self._rendering())
 
     def stop(self) -> float:
         """The seconds stalled since `start`."""
-        since, self._stopped, self._since = self._since, self._since, None
-        if not (since and self._rendering) or (wall := time.perf_counter() - since[0]) < _TOO_SHORT:
+        start = self._last_start = self._started
+        self._started = None
+        if not (start and self._rendering):
             return 0.0
-        not_running = wall - (time.thread_time() - since[1])
+        wall = self._now() - start.now
+        if wall < _TOO_SHORT:
+            return 0.0
+        not_running = wall - (self._thread_time() - start.thread_time)
         # Twice, because on a busy machine its threads also wait for a core.
-        return max(0.0, min(not_running, 2 * (self._rendering() - since[2])))
+        return max(0.0, min(not_running, 2 * (self._rendering() - start.rendering)))
 
     def idle_part(self, wait: float) -> float:
         """Of a wait for llvmpipe that began at `stop`: the time in which it plainly had no work,
         as when another thread had the GIL.
         """
-        since = self._stopped
-        if wait < _LONG_WAIT or not (since and self._rendering):
+        start = self._last_start
+        if wait < _LONG_WAIT or not (start and self._rendering):
             return 0.0
-        busy = time.thread_time() - since[1] + 4 * (self._rendering() - since[2])
-        return max(0.0, min(wait, time.perf_counter() - since[0]) - busy - _LONG_WAIT / 2)
+        busy = self._thread_time() - start.thread_time + 4 * (self._rendering() - start.rendering)
+        return max(0.0, min(wait, self._now() - start.now) - busy - _LONG_WAIT / 2)

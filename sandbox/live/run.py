@@ -2,7 +2,6 @@
 
 import logging
 import sys
-import time
 from collections.abc import Callable, Iterator
 
 from PIL import Image
@@ -40,21 +39,21 @@ log = logging.getLogger(__name__)
 
 
 class LiveRun(FrameHooks):
-    def __init__(
-        self, runtime: Runtime, settings: Settings, sleep: Callable[[float], None] = time.sleep
-    ) -> None:
-        display, host, profiler, meter, clock = runtime
+    def __init__(self, runtime: Runtime, settings: Settings) -> None:
+        display, host, profiler, meter, clocks = runtime
+        clock = clocks.now
         self._display, self._host, self._profiler, self._meter = display, host, profiler, meter
         self._settings = settings
-        self._pacer = pacer = Pacer(display.idle, clock, sleep)
+        self._pacer = pacer = Pacer(display.idle, clocks)
         self._warm_up_at = 1
-        self._hitches = HitchWatch(meter, draws_on_cpu(display.ctx))
-        shares_the_cpu = is_llvmpipe(display.ctx) and clock is time.perf_counter
-        self._price = EditPrice(rendering_clock() if shares_the_cpu else None)
+        self._hitches = HitchWatch(meter, clocks, draws_on_cpu(display.ctx))
+        self._price = EditPrice(
+            rendering_clock(display.ctx, clocks) if is_llvmpipe(display.ctx) else None
+        )
         self.last_picture: Image.Image | None = None  # kept only for `--screenshot`
         self._bare_picture: Callable[[], None] | None = None  # draws it again
         self.hud = Hud(display.ctx, self.status, self._help, settings.font)
-        self._screen = Screen(display, meter, clock, sleep, self._announce)
+        self._screen = Screen(display, meter, clocks, self._announce)
         self._pacing = PacingControl(display, self._screen, pacer, settings)
         self._schedule = schedule = LiveSchedule(host.time, pacer, clock)
         self.quality = QualityControl(host, display, meter, settings, self._announce)

@@ -2,7 +2,6 @@
 
 import math
 from collections import deque
-from collections.abc import Callable
 
 from sandbox.display.display import Display
 from sandbox.display.vsync import Vsync, VsyncProbe
@@ -12,8 +11,8 @@ from sandbox.measure.events import VsyncChanged
 from sandbox.measure.meter import FrameMeter
 from sandbox.measure.record import FrameRecord
 from sandbox.measure.spans import doing
+from sandbox.timing.clocks import Clocks
 from sandbox.timing.refresh import SAME_RATE, RefreshPeriod
-from sandbox.timing.time_source import Clock
 
 DEFAULT_RATE = 60.0
 _LOOK_EVERY = 1.0
@@ -31,16 +30,14 @@ class Screen:
         self,
         display: Display,
         meter: FrameMeter,
-        clock: Clock,
-        sleep: Callable[[float], None],
+        clocks: Clocks,
         announce: Announce,
     ) -> None:
         self.monitor_rate = display.refresh_rate or DEFAULT_RATE  # as the system reports it
         self.wants_probe = False
         self._display = display
         self._meter = meter
-        self._clock = clock
-        self._sleep = sleep
+        self._clocks = clocks
         self._announce = announce
         self._found: Vsync | None = None
         self._refresh: RefreshPeriod | None = None
@@ -72,7 +69,7 @@ class Screen:
         display, old = self._display, self._refresh
         if not display.windowed:
             return
-        probe = VsyncProbe(display, self._clock, self._sleep, keep_picture)
+        probe = VsyncProbe(display, self._clocks, keep_picture)
         with doing(_PROBING):
             found = self._found = probe.measure(try_vsync=display.vsync)
         self._refresh = RefreshPeriod(found.period) if found.period else None
@@ -116,15 +113,15 @@ class Screen:
         self.wants_probe = False
         if not self._found:
             return
-        started, before = self._clock(), self.period
+        started, before = self._clocks.now(), self.period
         if self._looking and not self._due:
-            probe = VsyncProbe(self._display, self._clock, self._sleep, keep_picture=True)
+            probe = VsyncProbe(self._display, self._clocks, keep_picture=True)
             with doing(_PROBING):
                 self._due = self._found.is_a_wait(probe.last_of_a_few_swaps())
         if self._due:
             self.measure(keep_picture=True)
         self._looking = False
-        self._meter.add_wait(self._clock() - started)
+        self._meter.add_wait(self._clocks.now() - started)
         if not _is_same(before, self.period):
             self._announce(VsyncChanged(self.period and 1 / self.period))
 

@@ -9,7 +9,7 @@ from sandbox.measure.events import Remark
 from sandbox.measure.spans import doing
 from sandbox.runtime.host import SceneHost
 from sandbox.runtime.seeking import go_to
-from sandbox.timing.time_source import Clock
+from sandbox.timing.clocks import Clock
 
 _TIME_SLICE = 0.04  # of replaying, between two frames
 

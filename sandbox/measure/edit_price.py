@@ -10,7 +10,7 @@ from typing import NamedTuple
 from sandbox.measure.events import Change, Priced
 from sandbox.measure.record import FrameRecord
 from sandbox.measure.spans import HUD, PANEL
-from sandbox.timing.time_source import Clock
+from sandbox.timing.clocks import Clock
 
 _LOOK_BACK, _BLOCKS_BEFORE = 4.0, 8
 _SETTLING_FRAMES = 3  # They compile, and prepare the quality levels.

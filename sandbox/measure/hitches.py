@@ -1,9 +1,8 @@
 """Watching a run, so that each hitch's record gets its cause."""
 
-import time
 from collections import deque
 from collections.abc import Iterator
-from contextlib import contextmanager, nullcontext
+from contextlib import contextmanager
 from statistics import median
 
 from sandbox.measure.causes import Evidence, Hitch
@@ -11,6 +10,7 @@ from sandbox.measure.meter import FrameMeter
 from sandbox.measure.record import HITCH_FRAMES, HITCH_MARGIN, FrameRecord, time_lost
 from sandbox.measure.sampler import Sample, Sampler
 from sandbox.measure.spans import ActivityLog
+from sandbox.timing.clocks import Clocks
 
 _INTERVAL = 0.005  # while frames are shorter than this
 _LEAST_INTERVAL, _SAMPLES_A_FRAME = 0.002, 6  # in longer ones
@@ -20,23 +20,23 @@ _KEPT_SAMPLES = 2000
 
 
 class HitchWatch:
-    def __init__(self, meter: FrameMeter, software_renderer: bool) -> None:
+    """Give it every record, in order, inside `watching`."""
+
+    def __init__(self, meter: FrameMeter, clocks: Clocks, software_renderer: bool) -> None:
         self._meter = meter
         self._software_renderer = software_renderer
-        self._activities = ActivityLog(meter.clock)
-        self._sampler = Sampler(self._next_due, _SWITCH_INTERVAL, _KEPT_SAMPLES)
-        self._is_sampling = meter.clock is time.perf_counter  # Threads run on no other clock.
+        self._activities = ActivityLog(clocks.now)
+        self._sampler = Sampler(clocks, self._next_due, _SWITCH_INTERVAL, _KEPT_SAMPLES)
         self._recent: deque[FrameRecord] = deque(maxlen=HITCH_FRAMES)
         self._usual = 0.0
 
     @contextmanager
     def watching(self) -> Iterator[None]:
-        sampling = self._sampler.running() if self._is_sampling else nullcontext()
-        with self._activities.listening(), sampling:
+        with self._activities.listening(), self._sampler.running():
             yield
 
     def explain(self, record: FrameRecord) -> None:
-        """Fill in its activities and, if it is a hitch, its cause. Pass every record, in order."""
+        """Fill in its activities and, if it is a hitch, its cause."""
         if self._activities.finished:
             self._take_activities(record)
         if record.visible_time > HITCH_MARGIN and self._recent:
@@ -64,12 +64,10 @@ class HitchWatch:
         record.activities = taken
 
     def _examine(self, record: FrameRecord, usual: float) -> Hitch:
-        samples: list[Sample] = []
-        if self._is_sampling:
-            since = self._meter.origin + self._recent[0].start
-            samples = [sample for sample in self._sampler.samples.copy() if sample.time > since]
-            if samples[-1:] == [] or samples[-1].time < self._end_of(record):
-                samples.append(self._sampler.pending())
+        since = self._meter.origin + self._recent[0].start
+        samples = [sample for sample in self._sampler.samples.copy() if sample.time > since]
+        if not samples or samples[-1].time < self._end_of(record):
+            samples.append(self._sampler.pending())
         ordinary = [other for other in self._recent if not time_lost(other.visible_time, usual)]
         return Hitch(
             self._evidence(record, samples),

@@ -1,20 +1,18 @@
 """The stopwatch of the frame loop."""
 
-import time
-
 from sandbox.measure.events import Event, Hidden, LeftOut
 from sandbox.measure.record import FrameRecord
 from sandbox.sizes import Size
-from sandbox.timing.time_source import Clock
+from sandbox.timing.clocks import Clocks
 
 
 class FrameMeter:
     """One frame ends at the very reading that starts the next, so no time goes uncounted."""
 
-    def __init__(self, clock: Clock) -> None:
-        self.clock = clock
+    def __init__(self, clocks: Clocks) -> None:
+        self.clock = clocks.now
         self.next_start = 0.0  # what the loop last waited for, under a cap or minimised
-        self._thread_clock = time.thread_time if clock is time.perf_counter else clock
+        self._thread_clock = clocks.thread_time
         self._events: list[Event] = []
         self._present = 0.0, 0.0, False, 0.0
         self.start_run()

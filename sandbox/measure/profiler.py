@@ -10,7 +10,7 @@ from sandbox.measure.record import FrameRecord
 from sandbox.measure.spans import Label, Span
 from sandbox.measure.time_queries import Plausibility
 from sandbox.measure.timers import FinishTimer, GpuTimer, Reading
-from sandbox.timing.time_source import Clock
+from sandbox.timing.clocks import Clocks
 
 _UNTIMED = nullcontext()
 _MOST_THREAD_SPANS = 10_000  # a frame
@@ -30,12 +30,13 @@ class _Frame:
 class Profiler:
     """Times one frame after another. Between frames, sections are not timed."""
 
-    def __init__(self, timer: GpuTimer, clock: Clock, keep_method: bool = False) -> None:
+    def __init__(self, timer: GpuTimer, clocks: Clocks, keep_method: bool = False) -> None:
         """Unless `keep_method`, queries that prove false set `doubts_queries`."""
         self.timer = timer
         self.detailed = False  # Time built-in passes too. Off, nobody would see the figures.
         self.doubts_queries = False
-        self._clock = clock
+        self._clocks = clocks
+        self._clock = clocks.now
         self._keep_method = keep_method
         self._plausibility = Plausibility()
         self._frame = _Frame(0.0, 0.0, [], [])
@@ -94,7 +95,8 @@ class Profiler:
 
     def give_up_queries(self) -> None:
         """Between frames."""
-        self.timer, self.doubts_queries = FinishTimer(self.timer.ctx, self._clock), False
+        self.timer = FinishTimer(self.timer.ctx, self._clocks)
+        self.doubts_queries = False
 
     @contextmanager
     def _section_in_thread(self, name: str) -> Iterator[None]:

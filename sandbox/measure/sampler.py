@@ -2,7 +2,6 @@
 
 import sys
 import threading
-import time
 from collections import deque
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -13,6 +12,7 @@ from typing import NamedTuple
 import moderngl
 
 from sandbox.authored import Site, authored_stack, frames_of_threads
+from sandbox.timing.clocks import Clocks
 
 _LONGEST_SLEEP = 0.1
 _ENTERING = opmap["RESUME"]
@@ -30,55 +30,65 @@ class Sample(NamedTuple):
     elsewhere: list[Site]  # where the author's other threads were
 
 
+class _Look(NamedTuple):
+    time: float
+    process_time: float
+    next_due: float
+
+
 class Sampler:
+    """While it is running, it adds to `samples`. It watches the thread that made it."""
+
     def __init__(
-        self, next_due: Callable[[float], float], switch_interval: float, kept: int | None = None
+        self,
+        clocks: Clocks,
+        next_due: Callable[[float], float],
+        switch_interval: float,
+        kept: int | None = None,
     ) -> None:
         """`next_due(now)` is when to look again. Running Python yields to it within
         `switch_interval`.
         """
         self.samples: deque[Sample] = deque(maxlen=kept)
+        self._clocks = clocks
         self._next_due = next_due
         self._switch_interval = switch_interval
         self._watched = threading.get_ident()
-        self._running = False
-        self._last = (0.0, 0.0, 0.0)  # its time, the process's CPU time, and when the next is due
+        self._last = _Look(0.0, 0.0, 0.0)
 
     @contextmanager
     def running(self) -> Iterator[None]:
         usual = sys.getswitchinterval()
         sys.setswitchinterval(min(usual, self._switch_interval))
-        thread = threading.Thread(target=self._run, name="sandbox sampler", daemon=True)
-        self._running, now = True, time.perf_counter()
-        self._last = now, time.process_time(), self._next_due(now)
-        thread.start()
+        now = self._clocks.now()
+        self._last = _Look(now, self._clocks.process_time(), now)
         try:
-            yield
+            with self._clocks.repeating(self._look):
+                yield
         finally:
-            self._running = False
-            thread.join()
             sys.setswitchinterval(usual)
 
     def pending(self) -> Sample:
         """The time that the next sample will stand for, so far, with no stack."""
-        (last, used, due), now = self._last, time.perf_counter()
-        return Sample(now, now - last, now - due, time.process_time() - used, [], False, [])
+        last = self._last
+        now = self._clocks.now()
+        used = self._clocks.process_time() - last.process_time
+        return Sample(now, now - last.time, now - last.next_due, used, [], False, [])
 
-    def _run(self) -> None:
-        own = threading.get_ident()
-        while self._running:
-            last, used, due = self._last
-            time.sleep(max(0.0, due - last))
-            with frames_of_threads() as frames:
-                now, process_time = time.perf_counter(), time.process_time()
-                in_driver = frames[self._watched].f_code.co_filename == moderngl.__file__
-                stack = _stack_of(frames.pop(self._watched))
-                del frames[own]
-                elsewhere = [s for f in frames.values() for s in authored_stack(f, False)[:1]]
-            self._last = now, process_time, min(self._next_due(now), now + _LONGEST_SLEEP)
-            self.samples.append(
-                Sample(now, now - last, now - due, process_time - used, stack, in_driver, elsewhere)
-            )
+    def _look(self) -> float:
+        with frames_of_threads() as frames:
+            now = self._clocks.now()
+            process_time = self._clocks.process_time()
+            in_driver = frames[self._watched].f_code.co_filename == moderngl.__file__
+            stack = _stack_of(frames.pop(self._watched))
+            frames.pop(threading.get_ident(), None)
+            elsewhere = [s for f in frames.values() for s in authored_stack(f, False)[:1]]
+        last = self._last
+        self._last = _Look(now, process_time, min(self._next_due(now), now + _LONGEST_SLEEP))
+        used = process_time - last.process_time
+        late = now - last.next_due
+        self.samples.append(Sample(now, now - last.time, late, used, stack, in_driver, elsewhere))
+        return max(0.0, self._last.next_due - now)
 
 
 def _stack_of(frame: FrameType) -> list[Site]:

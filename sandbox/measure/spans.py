@@ -12,7 +12,7 @@ from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
 from sandbox.authored import Site, calling_site
-from sandbox.timing.time_source import Clock
+from sandbox.timing.clocks import Clock
 
 Kind = Literal[
     "pass",  # a built-in part of the frame

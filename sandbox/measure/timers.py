@@ -1,6 +1,5 @@
 """Two ways to time the GPU."""
 
-import time
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from contextlib import AbstractContextManager
@@ -12,7 +11,7 @@ from sandbox.gpu.adapter import unwatched_finish, watch
 from sandbox.gpu.software_renderer import StallWatch
 from sandbox.measure.spans import doing
 from sandbox.measure.time_queries import NestedQuery, QueryReading, TimeQueries
-from sandbox.timing.time_source import Clock
+from sandbox.timing.clocks import Clocks
 
 
 class Reading(Protocol):
@@ -27,11 +26,11 @@ class GpuTimer(ABC):
     method: ClassVar[str]
     overlaps_cpu: ClassVar[bool]  # If so, a frame's readings are ready one frame later.
 
-    def __init__(self, ctx: moderngl.Context, clock: Clock = time.perf_counter) -> None:
+    def __init__(self, ctx: moderngl.Context, clocks: Clocks) -> None:
         self.ctx = ctx
         self.stalled = 0.0  # running total of the seconds that the CPU stood waiting for the GPU
         self.most_readings: float = 256  # a frame, with queries: drivers set memory aside for each
-        self._clock = clock
+        self._clock = clocks.now
         watch(ctx, self, work_too=self.overlaps_cpu)
 
     @abstractmethod
@@ -83,10 +82,10 @@ class FinishTimer(GpuTimer):
     method = "finish"
     overlaps_cpu = False
 
-    def __init__(self, ctx: moderngl.Context, clock: Clock = time.perf_counter) -> None:
-        super().__init__(ctx, clock)
+    def __init__(self, ctx: moderngl.Context, clocks: Clocks) -> None:
+        super().__init__(ctx, clocks)
         self._finish = unwatched_finish(ctx)
-        self._stalls = StallWatch()
+        self._stalls = StallWatch(ctx, clocks)
         self._frame: _FinishReading | None = None
 
     def begin_frame(self) -> None:
@@ -128,8 +127,8 @@ class QueryTimer(GpuTimer):
     method = "timer queries"
     overlaps_cpu = True
 
-    def __init__(self, ctx: moderngl.Context, clock: Clock = time.perf_counter) -> None:
-        super().__init__(ctx, clock)
+    def __init__(self, ctx: moderngl.Context, clocks: Clocks) -> None:
+        super().__init__(ctx, clocks)
         self._queries = TimeQueries(ctx)
         self._frame = self._previous = QueryReading()
         self._drawing = False

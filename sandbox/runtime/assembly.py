@@ -1,7 +1,6 @@
 """Putting a display, a scene and what times them together."""
 
 import logging
-import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -10,7 +9,7 @@ from typing import NamedTuple
 from sandbox.display.display import Display
 from sandbox.display.headless import Headless
 from sandbox.errors import NoDisplayError, SandboxError
-from sandbox.gpu.software_renderer import is_llvmpipe, spread_threads, wait_for_threads
+from sandbox.gpu.software_renderer import threads_spread
 from sandbox.loading.loader import SceneFile
 from sandbox.measure.meter import FrameMeter
 from sandbox.measure.profiler import Profiler
@@ -21,7 +20,8 @@ from sandbox.runtime.settings import Settings
 from sandbox.scene.saved_params import mention_saved, params_file, read_saved
 from sandbox.scene.stage import Mode
 from sandbox.sizes import format_size
-from sandbox.timing.time_source import Clock, TimeSource
+from sandbox.timing.clocks import Clocks, system_clocks
+from sandbox.timing.time_source import TimeSource
 
 log = logging.getLogger(__name__)
 
@@ -33,7 +33,7 @@ class Runtime(NamedTuple):
     host: SceneHost
     profiler: Profiler
     meter: FrameMeter
-    clock: Clock
+    clocks: Clocks
 
 
 def open_display(settings: Settings, title: str) -> Display:
@@ -64,20 +64,20 @@ def running(
     settings: Settings,
     mode: Mode,
     timer_type: type[GpuTimer] = FinishTimer,
-    clock: Clock = time.perf_counter,
+    clocks: Clocks | None = None,
 ) -> Iterator[Runtime]:
     """Set the scene up, and tear it down whatever happens."""
-    if is_llvmpipe(display.ctx):
-        wait_for_threads(display.ctx)
-        spread_threads()
-    profiler = Profiler(timer_type(display.ctx, clock), clock, keep_method=mode == "compare")
+    clocks = clocks or system_clocks()
+    clock = clocks.now
+    profiler = Profiler(timer_type(display.ctx, clocks), clocks, keep_method=mode == "compare")
     scene_time = TimeSource(clock)
     scene_time.scale = settings.time_scale
     host = SceneHost(
         file, display, profiler, scene_time, clock, mode, settings.quality, settings.font
     )
     try:
-        yield Runtime(display, host, profiler, FrameMeter(clock), clock)
+        with threads_spread(display.ctx):
+            yield Runtime(display, host, profiler, FrameMeter(clocks), clocks)
     except BaseException:
         try:
             host.close()

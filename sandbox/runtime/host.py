@@ -32,8 +32,9 @@ from sandbox.scene.param import ParamValues, Value, params_of
 from sandbox.scene.scene import Scene, overrides
 from sandbox.scene.stage import Mode, Stage
 from sandbox.sizes import Size
+from sandbox.timing.clocks import Clock
 from sandbox.timing.fixed_steps import FixedSteps
-from sandbox.timing.time_source import STEP, Clock, TimeSource
+from sandbox.timing.time_source import STEP, TimeSource
 from sandbox.world.blending import HISTORY
 
 log = logging.getLogger(__name__)

@@ -44,11 +44,12 @@ class FrameLoop:
         hooks: FrameHooks | None = None,
         pacer: Pacer | None = None,
     ) -> None:
-        self._display, self._host, self._profiler, self._meter, self._clock = runtime
+        self._display, self._host, self._profiler, self._meter, clocks = runtime
+        self._clock = clocks.now
         self._schedule = schedule
         self._next_poll = -math.inf
         self._hooks = hooks or FrameHooks()
-        self._pacer = pacer or Pacer(runtime.display.idle)
+        self._pacer = pacer or Pacer(runtime.display.idle, clocks)
 
     def frames(
         self, count: int | None = None, duration: float | None = None

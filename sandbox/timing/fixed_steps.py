@@ -3,7 +3,8 @@
 import math
 from collections.abc import Callable
 
-from sandbox.timing.time_source import STEP, Clock
+from sandbox.timing.clocks import Clock
+from sandbox.timing.time_source import STEP
 
 LIVE_BUDGET = 0.1
 _ROUNDING = 1e-7  # Sixty deltas of 1/60 must make sixty steps, whichever way they round.

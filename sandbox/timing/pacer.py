@@ -1,10 +1,9 @@
 """When the next frame may start."""
 
-import time
 from collections.abc import Callable
 from typing import Literal
 
-from sandbox.timing.time_source import Clock
+from sandbox.timing.clocks import Clocks
 
 Pacing = Literal["limit", "skip", "timer"]
 PACINGS: tuple[Pacing, ...] = ("limit", "skip", "timer")
@@ -38,15 +37,14 @@ class Pacer:
     def __init__(
         self,
         idle: Callable[[float], bool],
-        clock: Clock = time.perf_counter,
-        sleep: Callable[[float], None] = time.sleep,
+        clocks: Clocks,
     ) -> None:
         self.mode: Pacing = "limit"
         self.rate: float | None = None
         self.period: float | None = None  # what holds frames back: the limiter or the screen
         self._idle = idle
-        self._clock = clock
-        self._sleep = sleep
+        self._clock = clocks.now
+        self._sleep = clocks.sleep
         self._ideal_start: float | None = None
         self._typical, self._rare = _Oversleep(1.02), _Oversleep(1.2)
 

@@ -5,9 +5,10 @@ from collections.abc import Callable, Iterable, Iterator
 from itertools import chain, repeat
 from typing import Protocol
 
+from sandbox.timing.clocks import Clock
 from sandbox.timing.pacer import Pacer
 from sandbox.timing.smoothing import DeltaSmoother
-from sandbox.timing.time_source import STEP, Clock, TimeSource
+from sandbox.timing.time_source import STEP, TimeSource
 
 LONGEST_UNDRAWN = 0.9  # Aims under a second, to leave room for a draw that runs long.
 LEAST_CATCH_UP = 0.1

@@ -2,9 +2,8 @@
 
 import math
 import time
-from collections.abc import Callable
 
-Clock = Callable[[], float]
+from sandbox.timing.clocks import Clock
 
 STALL_LIMIT, LONGEST_DELTA = 0.25, 5.0
 STEP = 1 / 60

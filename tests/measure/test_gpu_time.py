@@ -282,8 +282,8 @@ os.sched_setaffinity(0, [min(os.sched_getaffinity(0))])
 os.sched_setscheduler(0, os.SCHED_BATCH, os.sched_param(0))  # New threads wait their turn.
 from sandbox import Session
 from sandbox.gpu import software_renderer
-from sandbox.runtime import assembly
-assembly.spread_threads = lambda: print(len(set(software_renderer._threads().values())))
+threads = software_renderer._threads
+software_renderer.spread_threads = lambda: print(len(set(threads().values()))) or []
 Session("rocket", size=(8, 8), quality="medium").close()
 """
 

@@ -136,6 +136,18 @@ def test_collections_uploads_and_a_lower_cap_on_a_fake_clock(play, scene):
     }
 
 
+def test_the_sampler_names_a_function_on_a_fake_clock(play, scene, monkeypatch):
+    monkeypatch.setattr("sandbox.authored.is_authored", lambda file: file.endswith("demo.py"))
+    body = """
+        def update(self, dt): self.think(0.06 * ("f" in self.pressed))
+        def think(self, seconds): self.spend(seconds)
+    """
+    player = play(scene(body))
+    player.scene.spend = player.clock.sleep
+    player.frames(30)
+    assert player.press("f")[0].cause.text == "think (demo.py:5) 60 ms"
+
+
 @pytest.mark.own_driver
 def test_planted_hitches_are_named():
     """A busy machine really does stop us now and then, so this asks less than the benchmark."""
@@ -359,7 +371,8 @@ def nest(n): return n and nest(n - 1)
 def wide(n, a=1, b=2, c=3, d=4, e=5, f=6, g=7): return n and wide(n - 1)
 gc.callbacks.append(lambda *_: time.sleep(1e-4))
 gc.set_threshold(9, 10**9, 10**9)
-sampler, end = Sampler(lambda now: now, 1e-5), time.perf_counter() + 2
+from sandbox.timing.clocks import system_clocks
+sampler, end = Sampler(system_clocks(), lambda now: now, 1e-5), time.perf_counter() + 2
 with sampler.running():
     while time.perf_counter() < end: nest(200), wide(200)
 assert len(sampler.samples) > 100 and gc.get_threshold()[0] == 9

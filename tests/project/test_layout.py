@@ -19,3 +19,7 @@ def test_one_module_touches_moderngls_private_parts_and_patches_it():
     private = r"\bmglo\b|(\b|_)(ctx|screen|target|program|texture|sampler|moderngl)\._[a-z]"
     patch = r"__class__ =|setattr\((owner|moderngl)|\bmoderngl\.[\w.]+ = "
     assert files_with(private) == files_with(patch) == ["adapter.py"]
+
+
+def test_nothing_asks_whether_its_clock_is_the_real_one():
+    assert files_with(r"(is|==|is not|!=) time\.") == []

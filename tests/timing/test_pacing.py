@@ -14,7 +14,7 @@ from sandbox.timing.pacer import Pacer
 def paced(rate, costs, mode="limit", oversleep=0.0):
     clock = FakeClock(tick=2e-6)
     clock.oversleep = oversleep
-    pacer, starts = Pacer(clock.sleep, clock, clock.sleep), [clock()]
+    pacer, starts = Pacer(clock.sleep, clock.clocks()), [clock()]
     pacer.configure(mode, rate)
     for cost in costs:
         clock.now += cost
@@ -66,7 +66,7 @@ def test_timer_is_even_where_waiting_for_events_goes_by_a_coarse_tick():
     def idle_as_on_windows(seconds):
         clock.now = math.ceil((clock.now + seconds) / 0.0156) * 0.0156
 
-    pacer, starts = Pacer(idle_as_on_windows, clock, clock.sleep), [clock()]
+    pacer, starts = Pacer(idle_as_on_windows, clock.clocks()), [clock()]
     for rate in 144, 60, 10:
         pacer.configure("timer", rate)
         for _ in range(20):
