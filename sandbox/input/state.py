@@ -5,8 +5,9 @@ from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from sandbox.input.events import Button, InputEvent, Key, Move, Point, Wheel
+from sandbox.input.names import FrozenNames, Names
 
-NO_KEYS: frozenset[str] = frozenset()
+NO_KEYS: frozenset[str] = FrozenNames()
 
 
 @dataclass
@@ -14,7 +15,7 @@ class Mouse:
     """Points are fractions of the picture, from its lower left, so quality does not move them."""
 
     position: Point = (0.0, 0.0)
-    buttons: set[str] = field(default_factory=set)  # held: "left", "right", "middle"
+    buttons: set[str] = field(default_factory=Names)  # held: "left", "right", "middle"
     clicked: bool = False  # The left button went down since the last update.
     click_position: Point = (0.0, 0.0)  # where it last went down
     drag_position: Point = (0.0, 0.0)  # where it was last held
@@ -46,7 +47,7 @@ NO_INPUT = Snapshot([], [], (0.0, 0.0), [], False, (0.0, 0.0), (0.0, 0.0), (0.0,
 
 @dataclass
 class InputState:
-    keys: set[str] = field(default_factory=set)
+    keys: set[str] = field(default_factory=Names)
     pressed: frozenset[str] = NO_KEYS
     mouse: Mouse = field(default_factory=Mouse)
     changed: bool = False  # until someone takes note
@@ -62,7 +63,11 @@ class InputState:
         for held, names in (self.keys, seen.keys), (mouse.buttons, seen.buttons):
             held.clear()
             held.update(names)
-        self.pressed, mouse.clicked, mouse.wheel = frozenset(seen.pressed), seen.clicked, seen.wheel
+        self.pressed, mouse.clicked, mouse.wheel = (
+            FrozenNames(seen.pressed),
+            seen.clicked,
+            seen.wheel,
+        )
         for name in "position", "click_position", "drag_position", "drag":
             setattr(mouse, name, tuple(getattr(seen, name)))
 

@@ -23,3 +23,15 @@ def test_only_some_keys_act_again_while_held(play, scene):
     player.display.input.extend([*[Typed(0, "=", "=", repeat=True)] * 2, Key(0, "space", "repeat")])
     player.frames()
     assert (player.scene.count, player.host.time.paused) == (2, False)
+
+
+def test_keys_come_in_one_order_whatever_their_hashes():
+    state, letters = InputState(), list("zyxwvutsrqponm")
+    for letter in letters:
+        state.handle(Key(0, letter, "press"))
+        state.handle(Button(0, letter, True))
+    keys, pressed, some = state.keys, state.pressed, set(letters)
+    derived = keys & some, some & keys, pressed | keys, keys - {"a"}, pressed.intersection(letters)
+    for names in keys, pressed, state.mouse.buttons, keys.copy(), *derived:
+        assert list(names) == sorted(letters) and names == some
+    assert (keys.pop(), repr(keys & {"o", "n"})) == ("m", "{'n', 'o'}")
