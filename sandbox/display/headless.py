@@ -7,7 +7,7 @@ import moderngl
 
 from sandbox.display.display import Display
 from sandbox.errors import no_opengl
-from sandbox.gpu.adapter import replace_in_place
+from sandbox.gpu.adapter import keeping_default_context, replace_in_place
 from sandbox.sizes import Size
 
 
@@ -36,6 +36,7 @@ def _create_context() -> moderngl.Context:
     # Linux needs EGL to do without a display; the other systems do not have it.
     backend: dict[str, Any] = {"backend": "egl"} if sys.platform == "linux" else {}
     try:
-        return moderngl.create_context(require=330, standalone=True, **backend)
+        with keeping_default_context():
+            return moderngl.create_context(require=330, standalone=True, **backend)
     except Exception as error:  # glcontext raises a bare Exception
         raise no_opengl(error) from None

@@ -1,6 +1,7 @@
 """Starting GLFW. Import `glfw` from here, since it picks X11 or Wayland as it is imported."""
 
 import os
+from collections.abc import Callable
 
 from sandbox.errors import NoDisplayError
 
@@ -11,11 +12,26 @@ if bool(os.environ.get("WAYLAND_DISPLAY")) != bool(os.environ.get("DISPLAY")):
 import glfw as glfw
 
 
-def start_glfw() -> None:
+def start_glfw() -> Callable[[], None]:
+    """Returns what leaves GLFW as it was found, since the calling program may be using it too."""
+    reporting = glfw.ERROR_REPORTING
     # Many are harmless, such as Wayland's lack of window positions; callers check what matters.
     glfw.ERROR_REPORTING = "ignore"
+    was_running = glfw.get_time() > 0
+    current = glfw.get_current_context()
     if not glfw.init():
         raise NoDisplayError(f"no display ({last_error()})")
+    glfw.default_window_hints()
+
+    def leave() -> None:
+        if was_running:
+            glfw.default_window_hints()
+            glfw.make_context_current(current)
+        else:
+            glfw.terminate()
+        glfw.ERROR_REPORTING = reporting
+
+    return leave
 
 
 def last_error() -> str:

@@ -13,7 +13,7 @@ from sandbox.display.events import listen
 from sandbox.display.monitors import Monitor, VideoMode, choose_monitor, monitor_under, monitors
 from sandbox.display.platform import glfw, last_error, start_glfw
 from sandbox.errors import no_opengl
-from sandbox.gpu.adapter import resize_window_framebuffer
+from sandbox.gpu.adapter import keeping_default_context, resize_window_framebuffer
 from sandbox.input.events import pressed_key
 from sandbox.sizes import Size
 
@@ -45,7 +45,7 @@ class Window(Display):
         """`size` grows with the screen's scale, as far as there is room. With `fit_screen` it may
         also shrink.
         """
-        start_glfw()
+        self._leave_glfw = start_glfw()
         self._monitor = None if monitor is None and mode is None else choose_monitor(monitor or 0)
         self._mode: VideoMode | None = self._monitor.mode(*mode) if self._monitor and mode else None
         self._windowed_place: tuple[int, ...] | None = None
@@ -65,6 +65,9 @@ class Window(Display):
     def refresh_rate(self) -> float | None:
         monitor = monitor_under(self._handle)
         return (monitor.current.refresh_rate or None) if monitor else None
+
+    def activate(self) -> None:
+        glfw.make_context_current(self._handle)
 
     def resize(self, size: Size) -> None:
         if size != self.size and not self.fullscreen:
@@ -119,7 +122,8 @@ class Window(Display):
 
     def close(self) -> None:
         super().close()
-        glfw.terminate()
+        glfw.destroy_window(self._handle)
+        self._leave_glfw()
 
     def _settle(self) -> None:
         """Wayland tells a window its scale, and so its true size, once it has shown a frame."""
@@ -185,6 +189,7 @@ def _adopt_context() -> tuple[moderngl.Context, moderngl.Framebuffer]:
     loader = SimpleNamespace(
         load_opengl_function=lambda name: glfw.get_proc_address(name) or 0, release=lambda: None
     )
-    moderngl.init_context(loader)
-    ctx = moderngl.get_context()
+    with keeping_default_context():
+        moderngl.init_context(loader)
+        ctx = moderngl.get_context()
     return ctx, ctx.screen

@@ -1,0 +1,144 @@
+"""The OpenGL context that is current on this thread, whoever made it.
+
+A thread has only one. On Linux, making one current through EGL while another is current through
+GLX, or the other way round, is an error that can end the process.
+"""
+
+import ctypes
+import os
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from ctypes import c_void_p
+from dataclasses import dataclass, field
+from typing import Any
+
+_EGL_DRAW, _EGL_READ = 0x3059, 0x305A
+
+
+@dataclass(frozen=True)
+class _Interface:
+    """One system's way to name the current context, and to change it."""
+
+    library: str
+    make_current: str
+    getters: tuple[tuple[Any, ...], ...]  # a call for each of its arguments, the context last
+    needs_display: bool = False  # That is the first argument, also for making none current.
+
+
+_EGL = _Interface(
+    "libEGL.so.1",
+    "eglMakeCurrent",
+    (
+        ("eglGetCurrentDisplay",),
+        ("eglGetCurrentSurface", _EGL_DRAW),
+        ("eglGetCurrentSurface", _EGL_READ),
+        ("eglGetCurrentContext",),
+    ),
+    needs_display=True,
+)
+_GLX_GETTERS = (
+    ("glXGetCurrentDisplay",),
+    ("glXGetCurrentDrawable",),
+    ("glXGetCurrentReadDrawable",),
+    ("glXGetCurrentContext",),
+)
+_INTERFACES = {
+    "win32": [
+        _Interface("opengl32", "wglMakeCurrent", (("wglGetCurrentDC",), ("wglGetCurrentContext",)))
+    ],
+    "darwin": [
+        _Interface(
+            "/System/Library/Frameworks/OpenGL.framework/OpenGL",
+            "CGLSetCurrentContext",
+            (("CGLGetCurrentContext",),),
+        )
+    ],
+    "linux": [
+        _EGL,
+        _Interface("libGLX.so.0", "glXMakeContextCurrent", _GLX_GETTERS, needs_display=True),
+        _Interface("libGL.so.1", "glXMakeContextCurrent", _GLX_GETTERS, needs_display=True),
+    ],
+}.get(sys.platform, [])
+
+_libraries: dict[str, ctypes.CDLL] = {}
+_ours: set["NativeContext"] = set()  # those of the displays that are open
+
+
+@dataclass(frozen=True)
+class NativeContext:
+    """A context with the surfaces that it was bound to."""
+
+    handle: int
+    interface: _Interface = field(compare=False)
+    arguments: tuple[int | None, ...] = field(compare=False)
+
+    def make_current(self) -> None:
+        self._call(self.arguments)
+
+    def release(self) -> None:
+        kept = self.arguments[:1] if self.interface.needs_display else ()
+        self._call(kept + (None,) * (len(self.arguments) - len(kept)))
+
+    def _call(self, arguments: tuple[int | None, ...]) -> None:
+        library = _libraries[self.interface.library]
+        getattr(library, self.interface.make_current)(*map(c_void_p, arguments))
+
+
+def current_context() -> NativeContext | None:
+    for interface in _INTERFACES:
+        library = _loaded(interface.library)
+        if library and (handle := _pointer(library, *interface.getters[-1])):
+            arguments = tuple(_pointer(library, *getter) for getter in interface.getters)
+            return NativeContext(handle, interface, arguments)
+    return None
+
+
+@contextmanager
+def owning_current_context() -> Iterator[None]:
+    """The context that is current now counts as the sandbox's, until the block ends."""
+    own = set(filter(None, [current_context()]))
+    _ours.update(own)
+    try:
+        yield
+    finally:
+        _ours.difference_update(own)
+
+
+def is_foreign_context_current() -> bool:
+    context = current_context()
+    return context is not None and context not in _ours
+
+
+@contextmanager
+def current_context_set_aside() -> Iterator[None]:
+    """None is current when the block starts. When it ends, all is as it was before."""
+    before = current_context()
+    was_ours = before in _ours
+    if before:
+        before.release()
+    try:
+        yield
+    finally:
+        if left := current_context():
+            left.release()
+        was_closed = was_ours and before not in _ours
+        if before and not was_closed:
+            before.make_current()
+
+
+def _loaded(name: str) -> ctypes.CDLL | None:
+    """A library that nobody has loaded has no context, and loading it would slow the start."""
+    if name not in _libraries:
+        try:
+            _libraries[name] = ctypes.CDLL(name, mode=getattr(os, "RTLD_NOLOAD", 0))
+        except OSError:
+            return None
+    return _libraries[name]
+
+
+def _pointer(library: ctypes.CDLL, name: str, *arguments: int) -> int | None:
+    function = getattr(library, name)
+    function.restype = c_void_p
+    pointer: int | None = function(*arguments)
+    return pointer
