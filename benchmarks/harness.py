@@ -4,14 +4,14 @@ import json
 import subprocess
 import sys
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import closing, contextmanager
+from contextlib import contextmanager
 from itertools import chain
 from pathlib import Path
 from typing import Any
 
 from sandbox.live.run import LiveRun
-from sandbox.loading.loader import open_scene
-from sandbox.runtime.assembly import open_display, running
+from sandbox.measure.timers import FinishTimer
+from sandbox.runtime.session import Session
 from sandbox.runtime.settings import Settings
 
 SCENES = Path(__file__).parent / "scenes"
@@ -35,12 +35,9 @@ def stamps_of(*command: object, env: Mapping[str, str] | None = None) -> Any:
 @contextmanager
 def live_run(path: Path, settings: Settings) -> Iterator[LiveRun]:
     """In this process."""
-    file = open_scene(path, settings.params)
-    with (
-        closing(open_display(settings, file.name)) as display,
-        running(file, display, settings, "live") as runtime,
-    ):
-        yield LiveRun(runtime, settings)
+    with Session(path, settings, "live") as session:
+        session.start(FinishTimer, can_seek=True)
+        yield LiveRun(session)
 
 
 def print_table(title: str, headings: Sequence[str], rows: Iterable[Sequence[object]]) -> None:

@@ -90,15 +90,17 @@ def watching() -> None:
     settings = Settings(size=(320, 240), vsync=False, hud="fps", quality="medium")
     times: defaultdict[bool, list[tuple[float, float]]] = defaultdict(list)
     with redirect_stdout(None), live_run(SCENES / "plain_cube.py", settings) as live:
-        watch = live._hitches
-        live._hitches = ignoring = cast(
+        session = live._session
+        watch = session.hitches
+        ignoring = cast(
             "HitchWatch", SimpleNamespace(watching=nullcontext, explain=lambda record: None)
         )
+        session.hitches = ignoring
         next(frames := live.frames())
         for block in range(120):
             watched = block % 4 in (1, 2)
-            live._hitches = watch if watched else ignoring
-            with live._hitches.watching():
+            session.hitches = watch if watched else ignoring
+            with session.hitches.watching():
                 taken = [record.frame_time for record in islice(frames, 1000)][20:]
             times[watched].append((median(taken), fmean(taken)))
     off, on = ([median(column) for column in zip(*times[n], strict=True)] for n in (False, True))

@@ -44,7 +44,7 @@ def _hud_beside_picture(size: Size) -> tuple[str, ...]:
     settings = Settings(size=size, quality="medium", vsync=False)
     times: defaultdict[str, list[float]] = defaultdict(list)
     with live_run(SCENES / "overlay.py", settings) as live:
-        frames, scene, box = live.frames(), live._host.scene, None
+        frames, scene, box = live.frames(), live._timeline.instance.scene, None
         hud = next(control for control in live._controls if isinstance(control, HudControl))
         for _ in range(9):
             for case in "full", "off", "picture":

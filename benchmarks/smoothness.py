@@ -4,7 +4,6 @@ import math
 import random
 from collections import deque
 from collections.abc import Callable, Sequence
-from contextlib import closing
 from statistics import fmean
 
 import numpy as np
@@ -14,8 +13,8 @@ from benchmarks.pretend_screen import PretendScreen
 from benchmarks.pretend_window import FakeClock, PretendWindow
 from sandbox.live.run import LiveRun
 from sandbox.loading.catalog import find_scene
-from sandbox.loading.loader import open_scene
-from sandbox.runtime.assembly import running
+from sandbox.measure.timers import FinishTimer
+from sandbox.runtime.session import Session
 from sandbox.runtime.settings import Settings
 from sandbox.world.arrays import Floats
 
@@ -54,15 +53,14 @@ RULES: dict[str, Rule] = {
 def play(screen: PretendScreen, seconds: float, slow_every: float = math.inf) -> Floats:
     """A whole live run. A row is a frame's raw delta, our delta and its step of display time."""
     clock, settings = FakeClock(), Settings(size=(1, 1), quality="medium", hud="off")
-    file, work, rows = open_scene(find_scene("rocket")), random.Random(screen.seed), []
-    with (
-        closing(PretendWindow(settings.size, screen, clock)) as window,
-        running(file, window, settings, "live", clocks=clock.clocks()) as runtime,
-    ):
-        for node in list(runtime.host.stage.root.children):
+    window, work, rows = PretendWindow(settings.size, screen, clock), random.Random(screen.seed), []
+    path = find_scene("rocket")
+    with Session(path, settings, "live", display=window, clocks=clock.clocks()) as session:
+        session.start(FinishTimer)
+        for node in list(session.timeline.instance.stage.root.children):
             node.remove()
-        for record in LiveRun(runtime, settings).frames(duration=seconds):
-            time = runtime.host.time
+        for record in LiveRun(session).frames(duration=seconds):
+            time = session.timeline.time
             rows.append((time.real_delta, time.delta, window.shown))
             slow = (record.index + 1) % slow_every == 0
             window.work = work.uniform(0.0005, 0.002) + slow / screen.hz

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     from sandbox.cli.script import run as run
     from sandbox.commands.bench import run_suite as run_suite
-    from sandbox.commands.session import Session as Session
+    from sandbox.commands.session import ScriptSession
     from sandbox.formats.models.load import load_model as load_model
     from sandbox.quality.governor import QualityGovernor as QualityGovernor
     from sandbox.scene.param import Param as Param
@@ -21,6 +21,8 @@ if TYPE_CHECKING:
     from sandbox.world.shapes import sphere as sphere
     from sandbox.world.spin import Spin as Spin
 
+    Session = ScriptSession
+
 # Loaded on first use, so that `import sandbox` costs nothing and needs no OpenGL.
 _HOMES = {
     "Camera": "world.camera",
@@ -30,7 +32,7 @@ _HOMES = {
     "Param": "scene.param",
     "QualityGovernor": "quality.governor",
     "Scene": "scene.scene",
-    "Session": "commands.session",
+    "Session": "commands.session:ScriptSession",
     "Spin": "world.spin",
     "TimeSource": "timing.time_source",
     "cube": "world.shapes",
@@ -47,4 +49,5 @@ if not TYPE_CHECKING:
     def __getattr__(name: str) -> object:
         if name not in _HOMES:
             raise AttributeError(f"module 'sandbox' has no attribute {name!r}")
-        return getattr(import_module(f"sandbox.{_HOMES[name]}"), name)
+        module, _, own_name = _HOMES[name].partition(":")
+        return getattr(import_module(f"sandbox.{module}"), own_name or name)

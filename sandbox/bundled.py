@@ -6,3 +6,7 @@ PACKAGE = Path(__file__).resolve().parent
 _ROOT = PACKAGE / "_bundled" if (PACKAGE / "_bundled").is_dir() else PACKAGE.parent
 SCENES = _ROOT / "scenes"
 SHADERS = _ROOT / "shaders"
+
+
+def is_shader(path: Path) -> bool:
+    return path.is_relative_to(SHADERS)

@@ -1,6 +1,7 @@
 """Writing named outputs without losing what was there."""
 
 import io
+import math
 import os
 import secrets
 import time
@@ -58,7 +59,7 @@ class StreamedFile:
         self._check_replaceable = check_replaceable
         self._texts = [opening]
         self._file: io.FileIO | None = None
-        self._flushed_at = -_FLUSH_EVERY
+        self._flushed_at = -math.inf
 
     def write(self, text: str, now: float) -> None:
         """`now` is the run's time."""

@@ -58,10 +58,24 @@ class Sources:
         self.folder = folder
         self.stamps: dict[Path, Stamp] = {}
         self._unsettled: dict[Path, Stamp] = {}
+        self._newly_read: set[Path] = set()
 
     def track(self, path: Path) -> None:
         if path not in self.stamps:  # From then on, only `changed` may take note of a save.
             self.stamps[path] = stamp_of(path)
+            self.note_read(path)
+
+    def note_read(self, path: Path) -> None:
+        """The scene depends on this file, whether or not its saves are followed."""
+        self._newly_read.add(path)
+
+    def take_newly_read(self) -> list[Path]:
+        """The author's files that have been read or saved since the last call."""
+        if not self._newly_read:
+            return []
+        read = self._newly_read
+        self._newly_read = set()
+        return [path for path in read if path.is_file() and not bundled.is_shader(path)]
 
     def find(self, name: PathLike, folder: Path | None = None) -> Path:
         """Look in `folder` (the scene's), in `shaders` beside it, then in the bundled shaders."""
@@ -87,6 +101,7 @@ class Sources:
         if not resting:
             return set()
         self.stamps.update(differing)
+        self._newly_read.update(differing)
         return set(differing)
 
 

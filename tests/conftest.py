@@ -11,16 +11,14 @@ from hypothesis import settings
 
 from benchmarks.pretend_window import FakeClock, PretendWindow
 from sandbox.display.headless import Headless
-from sandbox.live.run import LiveRun
 from sandbox.loading.catalog import find_scene
 from sandbox.measure.timers import FinishTimer
-from sandbox.runtime.assembly import running
-from sandbox.runtime.replay import open_with
+from sandbox.runtime.session import Session
 from sandbox.runtime.settings import Settings
 from sandbox.sources import active_sources
 from sandbox.timing.clocks import system_clocks
 from tests import pretend_driver
-from tests.desktop import Session, weston, xvfb
+from tests.desktop import App, weston, xvfb
 from tests.support import Player
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
@@ -84,16 +82,15 @@ def play():
         ):
             stack.close()
             chosen = Settings(**{"size": (64, 48), "quality": "medium", "hud": "off", **options})
-            file = open_with(find_scene(str(path)), chosen)
             clock = FakeClock()
-            display = PretendWindow(chosen.size, screen, clock) if screen else Headless(chosen.size)
-            stack.callback(display.close)
             clocks = system_clocks() if real_clock else clock.clocks()
+            display = PretendWindow(chosen.size, screen, clock) if screen else Headless(chosen.size)
             display.idle = clocks.sleep
-            runtime = stack.enter_context(running(file, display, chosen, "live", timer, clocks))
-            run = LiveRun(runtime, chosen)
-            runtime.host.holds_on_error = forgiving
-            player = Player(run, runtime, clock)
+            session = Session(find_scene(str(path)), chosen, "live", None, display, clocks)
+            stack.enter_context(session).start(timer, can_seek=True)
+            player = Player(session, clock)
+            if forgiving:
+                session.timeline.survive_failures()
             stack.callback(player.stop)
             return player
 
@@ -108,7 +105,7 @@ def _desktop(start):
         def start_sandbox(*arguments, env=None, layout=()):
             if layout:
                 subprocess.run(["setxkbmap", *layout], env=environment, check=True)
-            return stack.enter_context(Session(arguments, environment | (env or {})))
+            return stack.enter_context(App(arguments, environment | (env or {})))
 
         yield start_sandbox
 

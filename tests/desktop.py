@@ -91,7 +91,7 @@ def weston(scale=1):
             yield env | {"WAYLAND_DISPLAY": "tests", "XDG_SESSION_TYPE": "wayland"}
 
 
-class Session:
+class App:
     def __init__(self, arguments, env, folder=None):
         self.env, self._seen = env, 0
         self._log = tempfile.NamedTemporaryFile()  # noqa: SIM115 - closed in __exit__

@@ -14,7 +14,7 @@ from sandbox import bundled
 from sandbox.input.events import Key
 from sandbox.quality.levels import BY_NAME
 from sandbox.runtime.settings import Settings
-from tests.desktop import Session, xvfb
+from tests.desktop import App, xvfb
 from tests.support import ROOT, chromium, cli
 
 IMAGES = ROOT / "docs" / "images"
@@ -83,7 +83,7 @@ def hitch(folder):
 
 def panel(folder):
     options = "--size", "960x600", "--hud", "off", "--quality", "ultra", "--set", "fog=0.04"
-    with xvfb() as env, Session(["shadows", *options], env, folder) as app:
+    with xvfb() as env, App(["shadows", *options], env, folder) as app:
         app.ready().press("F2")
         time.sleep(1)
         app.xdotool("mousemove", "--window", app.id, 330, 250, "sleep", 1.5)
@@ -99,7 +99,7 @@ def heat(folder):
 def governor(folder):
     with (
         xvfb() as env,
-        Session(["stress", "--size", "640x360", "--capture", "stress.csv"], env, folder) as app,
+        App(["stress", "--size", "640x360", "--capture", "stress.csv"], env, folder) as app,
     ):
         app.ready()
         for key in "equal", "minus":

@@ -17,18 +17,12 @@ from statistics import median
 from typing import NamedTuple
 
 from benchmarks.harness import print_table
-from tests.desktop import Session, two_monitors, weston, xvfb
-from tests.support import cli, flat, read_capture_rows
+from tests.desktop import App, two_monitors, weston, xvfb
+from tests.support import SANDBOX, cli, flat, read_capture_rows
 
 _KEYS = (
     *("v", "q", "q", "g", "l", "p", "h", "F1", "F11", "space", "period", "r", "Tab", "minus"),
     *("equal", "bracketleft", "bracketright", "Left", "Up", "F12", "F2", "F2", "F3", "comma"),
-)
-# The timeline's history grows by 8 bytes an update until it is full, which would hide a leak.
-_SHORT_HISTORY = (
-    *(sys.executable, "-c"),
-    "from sandbox.runtime import history; history._MOST_UPDATES = 1000\n"
-    "from sandbox.cli.main import main; main()",
 )
 SCENE = """
 import numpy as np
@@ -77,7 +71,7 @@ def abuse(display, seconds):
         for path, text in good.items():
             path.write_text(text)
         options = "--size", "640x480", "--capture", "c.csv", "--record", "r.jsonl"
-        with Session([scene, *options], env, folder) as app:
+        with App([scene, *options], env, folder) as app:
             time.sleep(3)
             end = time.monotonic() + seconds
             while time.monotonic() < end and app.process.poll() is None:
@@ -137,7 +131,7 @@ def monitors():
     """The limiter's rate and the size, as a window goes to the second monitor and back."""
     options = "--size", "320x240", "--quality", "medium", "--capture", "c.csv"
     with two_monitors() as env, tempfile.TemporaryDirectory() as folder:
-        with Session(["spinning_cube", *options], env, folder) as app:
+        with App(["spinning_cube", *options], env, folder) as app:
             there, back = (("windowmove", app.ready().id, x, 100) for x in (1200, 100))
             for step in there, ("key", "F11"), ("key", "F11"), back:
                 app.xdotool("sleep", 2, *step, "sleep", 1)
@@ -151,7 +145,7 @@ def million_frames():
     with tempfile.TemporaryDirectory() as folder:
         capture, memory = Path(folder, "million.csv"), []
         options = "--headless --size 32x32 --quality medium --hud fps --frames 1000000"
-        command = [*_SHORT_HISTORY, "spinning_cube", *options.split(), "--capture", str(capture)]
+        command = [*SANDBOX, "spinning_cube", *options.split(), "--capture", str(capture)]
         with subprocess.Popen(command, stdout=subprocess.DEVNULL) as process:
             while time.sleep(2) or process.poll() is None:
                 memory.append(_megabytes(process.pid))

@@ -8,9 +8,14 @@ import numpy as np
 import pandas as pd
 from PIL import Image
 
+from sandbox.commands.render import Shots, pictures
 from sandbox.input.events import Key, Typed
+from sandbox.live.run import LiveRun
+from sandbox.loading.catalog import find_scene
 from sandbox.measure.record import FrameRecord
 from sandbox.measure.spans import Label, Span, summed
+from sandbox.runtime.session import Session
+from sandbox.runtime.settings import Settings
 
 ROOT = Path(__file__).parent.parent
 RELEASED = ROOT / "tests" / "released"  # files as earlier releases stored them
@@ -21,24 +26,33 @@ ZINK = {"GALLIUM_DRIVER": "zink", "LIBGL_ALWAYS_SOFTWARE": "1"}  # works behind 
 class Player:
     """Steps a live run one frame at a time."""
 
-    def __init__(self, run, runtime, clock):
-        self.run, self.clock = run, clock
-        self.host, self.display = runtime.host, runtime.display
+    def __init__(self, session, clock):
+        self.session, self.clock, self.run = session, clock, LiveRun(session)
+        self.timeline, self.time = session.timeline, session.timeline.time
+        self.display = session.display
         self.frame_cost, self.gpu_cost = lambda: 0.01, lambda: 0.0
         self.records = []
-        draw, self._frames = self.host.draw, run.frames()
+        draw, self._frames = self.timeline.draw, self.run.frames()
 
         def costly_draw():
             draw()
             clock.now += self.frame_cost()
             if seconds := self.gpu_cost():
-                runtime.profiler.timer.wait_for(lambda: clock.render(seconds))
+                session.profiler.timer.wait_for(lambda: clock.render(seconds))
 
-        self.host.draw = costly_draw
+        self.timeline.draw = costly_draw
 
     @property
     def scene(self):
-        return self.host.scene
+        return self.timeline.instance.scene
+
+    @property
+    def stage(self):
+        return self.timeline.instance.stage
+
+    @property
+    def quality(self):
+        return self.session.present.quality
 
     def frames(self, count=1):
         fresh = [next(self._frames) for _ in range(count)]
@@ -47,6 +61,7 @@ class Player:
 
     def stop(self):
         self._frames.close()
+        self.session.close()
 
     def seconds(self, seconds):
         start, end = len(self.records), self.clock.now + seconds
@@ -97,13 +112,9 @@ def pixels(path):
 
 
 def rendered(path, at=0.0, size=(64, 48), quality="medium", fps=60, **params):
-    from sandbox.commands.render import pictures
-    from sandbox.loading.catalog import find_scene
-    from sandbox.loading.loader import open_scene
-    from sandbox.runtime.settings import Settings
-
-    file, chosen = open_scene(find_scene(str(path)), params), Settings(size=size, quality=quality)
-    (picture,) = pictures(file, chosen, at, fps, 1, lambda _: None)
+    chosen = Settings(size=size, quality=quality, params=params, headless=True)
+    with Session(find_scene(str(path)), chosen, "render") as session:
+        (picture,) = pictures(session, Shots(at, fps, 1), lambda _: None)
     return np.asarray(picture).astype(int)
 
 

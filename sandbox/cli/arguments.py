@@ -1,7 +1,6 @@
 """The command line's shape, and the `Settings` that it gives."""
 
 import argparse
-import re
 from collections.abc import Sequence
 from dataclasses import fields
 from pathlib import Path
@@ -9,7 +8,7 @@ from typing import Any, NoReturn
 
 from sandbox.errors import InputError
 from sandbox.quality.levels import BY_NAME
-from sandbox.runtime.settings import HUD_MODES, Settings
+from sandbox.runtime.settings import HUD_MODES, Settings, parse_mode
 from sandbox.sizes import parse_size
 from sandbox.timing.pacer import PACINGS
 
@@ -87,13 +86,6 @@ def _pair(text: str) -> tuple[str, str]:
     return name.strip(), value
 
 
-def _mode(text: str) -> tuple[int, int, int | None]:
-    found = re.fullmatch(r"(\d+)x(\d+)(?:@(\d+(?:\.\d+)?))?", text.lower())
-    if not found:
-        raise argparse.ArgumentTypeError(f"a mode looks like 1920x1080@60, not {text!r}")
-    return int(found[1]), int(found[2]), round(float(found[3])) if found[3] else None
-
-
 def _scene_options(parser: _Parser, quality: str) -> None:
     levels = [*["auto"] * (quality == "auto"), *BY_NAME]
     parser.option(
@@ -109,7 +101,9 @@ def _scene_options(parser: _Parser, quality: str) -> None:
     parser.number("--time-scale", "X", "the speed of scene time (1)")
     parser.switch("--headless", "draw offscreen, with no window and no vsync")
     if quality != "auto":  # Always so here; taken so that one set of options fits every command.
-        parser.option("--no-vsync", dest="vsync", action="store_false", about=argparse.SUPPRESS)
+        parser.option(
+            "--no-vsync", dest="vsync", action="store_false", default=None, about=argparse.SUPPRESS
+        )
         parser.option("--hud", choices=["off"], about=argparse.SUPPRESS)
 
 
@@ -121,7 +115,9 @@ def _start_option(parser: _Parser) -> None:
 def _window_options(parser: _Parser) -> None:
     parser.switch("--fullscreen", "fill a monitor")
     parser.number("--monitor", "N", "as numbered by `sandbox info` (0)", int)
-    parser.option("--mode", type=_mode, metavar="WxH@HZ", about="fullscreen, in this video mode")
+    parser.option(
+        "--mode", type=parse_mode, metavar="WxH@HZ", about="fullscreen, in this video mode"
+    )
 
 
 def _run(parser: _Parser) -> None:

@@ -8,12 +8,11 @@ from contextlib import ExitStack
 from sandbox.cli.arguments import settings_from
 from sandbox.cli.printing import print_json, progress_bar
 from sandbox.commands.compare import Comparison, Variant, compare, variant
-from sandbox.commands.render import MAX_START
 from sandbox.commands.revision import checked_out
 from sandbox.errors import InputError
 from sandbox.loading.catalog import find_scene, named_scenes
-from sandbox.runtime.assembly import inputs_of, mention_inputs
-from sandbox.runtime.settings import check_range
+from sandbox.runtime.inputs import inputs_of, mention_inputs
+from sandbox.runtime.settings import MAX_START, check_range
 from sandbox.scene.saved_params import read_saved
 
 

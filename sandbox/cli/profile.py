@@ -4,6 +4,7 @@ import logging
 import sys
 from argparse import Namespace
 from contextlib import redirect_stdout
+from dataclasses import replace
 from typing import Any
 
 from sandbox.analysis.report_page import format_figure
@@ -15,8 +16,9 @@ from sandbox.loading.catalog import find_scene
 from sandbox.loading.loader import freeze_libraries
 from sandbox.measure.costs import Cost
 from sandbox.outputs import check_not_input, check_output
-from sandbox.runtime.assembly import inputs_of, mention_inputs
-from sandbox.runtime.replay import open_with
+from sandbox.runtime.inputs import inputs_of, mention_inputs
+from sandbox.runtime.session import Session
+from sandbox.runtime.settings import MAX_START, check_range
 from sandbox.sizes import format_size
 from sandbox.streams import printable
 
@@ -26,14 +28,17 @@ _MOST_ROWS = 20
 
 
 def profile_command(options: Namespace) -> int:
-    settings, path = settings_from(options), find_scene(options.scene)
+    settings = replace(settings_from(options), headless=True)
+    path = find_scene(options.scene)
+    check_range("--at", options.at, 0, MAX_START)
     freeze_libraries(path)
-    with redirect_stdout(sys.stderr):  # What a scene prints must stay out of the JSON.
-        file = open_with(path, settings)
+    # What a scene prints must stay out of the JSON.
+    with redirect_stdout(sys.stderr), Session(path, settings, "profile") as session:
+        file = session.file
         mention_inputs(path, settings)
         if options.output:
             check_output(options.output, (".png",), file.sources.stamps)
-        found = profile(file, settings, options.at)
+        found = profile(session, options.at)
     about = {"scene": file.name, "at_s": options.at, "size": format_size(settings.size)}
     figures = about | {"quality": settings.quality, "params": file.chosen}
     figures |= inputs_of(path, settings) | _figures(found)
@@ -42,8 +47,8 @@ def profile_command(options: Namespace) -> int:
     else:
         _print(figures)
     if options.output:
-        with redirect_stdout(sys.stderr):
-            picture = draw_heat_map(open_with(path, settings), settings, options.at)
+        with redirect_stdout(sys.stderr), Session(path, settings, "profile") as session:
+            picture = draw_heat_map(session, options.at)
         check_not_input(options.output, file.sources.stamps)
         save_png(picture, options.output)
         log.info("Wrote %s", options.output)

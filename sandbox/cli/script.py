@@ -8,7 +8,7 @@ from sandbox.cli.run import run_and_sum_up
 from sandbox.errors import InputError
 from sandbox.loading.loader import SceneLike, locate, name_in_file
 from sandbox.loading.modules import stop_if_being_loaded
-from sandbox.runtime.settings import Settings
+from sandbox.runtime.settings import LIVE_OPTIONS, Settings, check_options
 
 
 def run(scene: SceneLike, **options: Any) -> None:
@@ -22,6 +22,7 @@ def run(scene: SceneLike, **options: Any) -> None:
     def command() -> int:
         if threading.current_thread() is not threading.main_thread():
             raise InputError("run() needs the main thread, as a window does; Session does not")
+        check_options(options, LIVE_OPTIONS, "run()")
         path, scene_type = locate(scene)
         # Loaded again from its file, it can be reloaded in the same way.
         name = scene_type and name_in_file(scene_type, path)

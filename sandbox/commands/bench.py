@@ -18,8 +18,14 @@ from sandbox.errors import InputError, SandboxError
 from sandbox.loading.loader import SceneLike, locate, name_in_file, open_named_scenes, open_scene
 from sandbox.loading.modules import stop_if_being_loaded
 from sandbox.outputs import replacing
-from sandbox.runtime.assembly import inputs_of, mention_inputs
-from sandbox.runtime.settings import MEASURED_QUALITY, Settings
+from sandbox.runtime.inputs import inputs_of, mention_inputs
+from sandbox.runtime.settings import (
+    MEASURED_QUALITY,
+    SCENE_OPTIONS,
+    WINDOW_OPTIONS,
+    Settings,
+    check_options,
+)
 from sandbox.scene.param import format_value, params_of, parse_values
 from sandbox.sizes import format_size
 from sandbox.sources import PathLike
@@ -54,13 +60,12 @@ class Suite:
     def __init__(
         self, scenes: Sequence[SceneLike], output: PathLike | None, overwrite: bool, **options: Any
     ) -> None:
+        check_options(options, (*SCENE_OPTIONS, *WINDOW_OPTIONS, "duration"), "run_suite")
         usual = {} if options.get("replay") else {"duration": DURATION}
         settings = Settings.given(MEASURED_QUALITY, **usual | options)
         if settings.replay and len(scenes) != 1:
             raise InputError("--replay needs one scene: the one that was recorded")
         self._settings = replace(settings, vsync=False, hud="off")
-        if settings.quality == "auto":
-            raise InputError("a benchmark needs a pinned quality, not auto")
         self._plan = _plan(scenes, self._settings)
         for path, own in self._plan.values():
             mention_inputs(path, own)

@@ -3,7 +3,7 @@
 import json
 import logging
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from contextlib import closing
 from dataclasses import replace
 from pathlib import Path
@@ -13,32 +13,31 @@ from typing import Literal, NamedTuple
 from PIL.PngImagePlugin import PngInfo
 
 from sandbox.analysis.bench_results import PICTURE_MARK
-from sandbox.analysis.capture_writer import CaptureWriter
 from sandbox.commands.worker import Channel
 from sandbox.display.display import Display
 from sandbox.display.headless import Headless
 from sandbox.display.vsync import VsyncProbe
 from sandbox.errors import SceneError
 from sandbox.formats.images import save_png
-from sandbox.gpu.software_renderer import draws_on_cpu
 from sandbox.graphics.timer_check import best_timer_type
 from sandbox.input.events import InputEvent, pressed_key
 from sandbox.loading.blame import blaming
 from sandbox.loading.loader import freeze_libraries
-from sandbox.measure.hitches import HitchWatch
+from sandbox.measure.record import FrameRecord
 from sandbox.measure.timers import GpuTimer
-from sandbox.runtime.assembly import Runtime, describe_run, open_display, running
-from sandbox.runtime.loop import FrameHooks, FrameLoop
-from sandbox.runtime.replay import Replay, open_with
-from sandbox.runtime.seeking import run_for
+from sandbox.runtime.loop import FrameHooks
+from sandbox.runtime.replay import Replay
+from sandbox.runtime.session import Session, open_display
 from sandbox.runtime.settings import Settings
+from sandbox.runtime.sources import FixedClock, Scheduled
 from sandbox.sizes import Size
 from sandbox.timing.clocks import system_clocks
-from sandbox.timing.schedules import FixedSchedule, SpanSchedule
+from sandbox.timing.schedules import SpanSchedule
 
 log = logging.getLogger(__name__)
 
 WARM_UP = 1.0
+_REPORT_EVERY = 0.5
 _PICTURE_SIZE = (480, 480)
 
 
@@ -57,6 +56,13 @@ class Measured(NamedTuple):
     params: dict[str, object]
 
 
+class _Run(NamedTuple):
+    """The frames to measure, once the scene is warm."""
+
+    records: Iterator[FrameRecord]
+    share_done: Callable[[FrameRecord], float]
+
+
 class _StoppedError(Exception):
     """The user pressed N or Esc."""
 
@@ -72,19 +78,17 @@ def run_scene(
     """Sends a `Machine`, then the share that is done. `files` are the capture and the picture."""
     if machine and not machine.windowed:
         settings = _offscreen(settings, machine.size)
-    with closing(_open_unsynced(settings, title)) as display:
-        timer_type = machine.timer_type if machine else best_timer_type(display.ctx)
-        channel.send(Machine(display.renderer, display.size, display.windowed, timer_type))
-        freeze_libraries(path)
+    display = _open_unsynced(settings, title)
+    timer_type = machine.timer_type if machine else best_timer_type(display.ctx)
+    channel.send(Machine(display.renderer, display.size, display.windowed, timer_type))
+    freeze_libraries(path)
+    with Session(path, settings, "bench", display=display) as session:
+        session.start(timer_type)
         try:
-            if settings.replay:
-                _rehearse(path, display, settings, timer_type)
-            file = open_with(path, settings)
-            with running(file, display, settings, "bench", timer_type) as runtime:
-                measured = _measure(runtime, settings, files[0], channel.send)
-                _save_picture(runtime, files[1])
+            measured = _measure(session, files[0], channel.send)
         except _StoppedError:
             return "cancelled" if display.closing else "skipped"
+        _save_picture(session, files[1])
     return measured
 
 
@@ -122,70 +126,82 @@ class _BenchKeys(FrameHooks):
         return True
 
 
-def _measure(
-    runtime: Runtime, settings: Settings, capture_path: Path, report: Callable[[float], None]
-) -> Measured:
-    display, host, profiler, meter, clocks = runtime
-    duration, keys = settings.duration or 0.0, _BenchKeys(display)
-    profiler.detailed, params = True, json.loads(json.dumps(host.file.chosen))  # as it is stored
-    replay = Replay(host, display, settings) if settings.replay else None
-    step = 0.0 if replay else _warm_up(runtime, keys, min(WARM_UP, duration / 2))
-    size, next_report = display.size, 0.0
-    hitches = HitchWatch(meter, clocks, draws_on_cpu(display.ctx))
-    capture = CaptureWriter(capture_path, describe_run(runtime, settings))
-    with closing(capture), hitches.watching():
-        if profiler.timer.overlaps_cpu and not replay:
-            # Or the first frame would have no GPU work to wait for.
-            profiler.begin_frame()
-            host.draw()
-            profiler.end_frame()
-        span = SpanSchedule(host.time, clocks.now, duration, step, host.fixed_steps.longest_delta)
-        loop = FrameLoop(runtime, replay or span, keys)
-        count = replay and replay.frames_by(duration or math.inf)
-        for record in loop.frames(count) if count else loop.frames(duration=duration):
-            hitches.explain(record)
-            capture.write(record)
+def _measure(session: Session, capture: Path, report: Callable[[float], None]) -> Measured:
+    keys = _BenchKeys(session.display)
+    params = json.loads(json.dumps(session.file.chosen))  # as it is stored
+    with session.profiler.in_detail():  # The warm-up's frames must cost what the others will.
+        run = _replay(session, session.replay, keys) if session.replay else _span(session, keys)
+    size = session.display.size
+    next_report = 0.0
+    with closing(session.measure(run.records, capture)) as records:
+        for record in records:
             if record.size != size:
                 raise SceneError("the window changed size while it was being measured")
             if record.start >= next_report:
-                next_report += 0.5
-                report(record.index / count if count else record.start / duration)
+                next_report += _REPORT_EVERY
+                report(run.share_done(record))
     keys.before_frame()
-    with blaming(host.file.path):
-        own_score = host.scene.score()
+    with blaming(session.file.path):
+        own_score = session.timeline.instance.scene.score()
         if own_score is not None and not math.isfinite(own_score := float(own_score)):
             raise ValueError(f"score() must return a finite number, not {own_score}")
     return Measured(own_score, size, params)
 
 
-def _rehearse(path: Path, display: Display, settings: Settings, timer_type: type[GpuTimer]) -> None:
-    """A replay is measured from its first frame, so it warms up in an instance of its own."""
-    with running(open_with(path, settings), display, settings, "bench", timer_type) as runtime:
-        replay = Replay(runtime.host, display, settings)
-        list(FrameLoop(runtime, replay, _BenchKeys(display)).frames(replay.frames_left, WARM_UP))
+def _replay(session: Session, replay: Replay, keys: _BenchKeys) -> _Run:
+    """It is measured from its first frame, so it warms up in an instance of its own."""
+    list(session.loop(hooks=keys).frames(duration=WARM_UP, until=lambda: replay.is_at_end))
+    session.timeline.play(replay.rewinding())
+    end = min(session.settings.duration or math.inf, replay.recording.length().seconds)
+    records = session.loop(hooks=keys).frames(until=lambda: not replay.has_frame_by(end))
+    return _Run(records, lambda _: replay.position / end if end else 1.0)
 
 
-def _warm_up(runtime: Runtime, keys: _BenchKeys, seconds: float) -> float:
+def _span(session: Session, keys: _BenchKeys) -> _Run:
+    """`--duration` seconds of scene time, in as many real ones."""
+    duration = session.settings.duration or 0.0
+    step = _warm_up(session, keys, min(WARM_UP, duration / 2))
+    timeline = session.timeline
+    profiler = session.profiler
+
+    def records() -> Iterator[FrameRecord]:
+        if profiler.timer.overlaps_cpu:  # Or the first frame would have no GPU work to wait for.
+            profiler.begin_frame()
+            profiler.timer.start_drawing()
+            timeline.draw()
+            profiler.end_frame()
+        longest = timeline.instance.fixed_steps.longest_delta
+        schedule = SpanSchedule(timeline.time, session.clocks.now, duration, step, longest)
+        yield from session.loop(Scheduled(session.present, schedule), keys).frames(None, duration)
+
+    return _Run(records(), lambda record: record.start / duration)
+
+
+def _warm_up(session: Session, keys: _BenchKeys, seconds: float) -> float:
     """Bring scene time to exactly `seconds`, and return the frame time to expect."""
-    host = runtime.host
-    run_for(host, 0)
-    # The first frame compiles shaders.
-    *_, second = FrameLoop(runtime, FixedSchedule(host.time, 0.0), keys).frames(count=2)
+    timeline = session.timeline
+    standing_still = FixedClock(timeline, session.present, 0.0)
+    *_, second = session.loop(standing_still, keys).frames(count=2)  # The first compiles shaders.
 
     def longest() -> float:
-        return min(host.fixed_steps.longest_delta(), max(0.0, seconds - schedule.covered))
+        left = max(0.0, seconds - schedule.covered)
+        return min(timeline.instance.fixed_steps.longest_delta(), left)
 
-    schedule = SpanSchedule(host.time, runtime.clocks.now, seconds, second.frame_time, longest)
-    records = list(FrameLoop(runtime, schedule, keys).frames(duration=seconds))
+    schedule = SpanSchedule(timeline.time, session.clocks.now, seconds, second.frame_time, longest)
+    records = list(session.loop(Scheduled(session.present, schedule), keys).frames(None, seconds))
     times = [record.visible_time for record in records if record.step] or [second.frame_time]
-    run_for(host, max(0.0, seconds - schedule.covered))
+    if schedule.covered < seconds:
+        timeline.play(standing_still.frame(seconds - schedule.covered))
+        session.warm_up()
+    timeline.time.resync()
     return fmean(times[len(times) // 4 :])
 
 
-def _save_picture(runtime: Runtime, path: Path) -> None:
+def _save_picture(session: Session, path: Path) -> None:
     """From a drawing of its own, since reading pixels back would slow a measured frame."""
-    runtime.host.draw()
-    picture, mark = runtime.display.read(), PngInfo()
+    session.timeline.draw()
+    picture = session.picture()
     picture.thumbnail(_PICTURE_SIZE)
+    mark = PngInfo()
     mark.add_text(*PICTURE_MARK)
     save_png(picture, path, pnginfo=mark)

@@ -4,7 +4,7 @@ import math
 import os
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import ExitStack, closing, contextmanager
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -22,19 +22,14 @@ from sandbox.analysis.verdict import (
 )
 from sandbox.commands.revision import Revision
 from sandbox.commands.worker import Channel, Worker
-from sandbox.display.headless import Headless
 from sandbox.errors import InputError
-from sandbox.graphics.timer_check import best_timer_type
-from sandbox.input.recording import read_recording
 from sandbox.loading.loader import freeze_libraries
 from sandbox.measure.timers import GpuTimer
 from sandbox.quality.levels import BY_NAME
-from sandbox.runtime.assembly import running
-from sandbox.runtime.loop import FrameLoop
-from sandbox.runtime.replay import Replay, open_with, start_at
+from sandbox.runtime.recording import Recording
+from sandbox.runtime.session import Session
 from sandbox.runtime.settings import Settings
 from sandbox.sizes import parse_size
-from sandbox.timing.schedules import Schedule
 from sandbox.timing.time_source import STEP
 
 DURATION = 10.0
@@ -101,9 +96,7 @@ def variant(settings: Settings, changes: Mapping[str, str]) -> Settings:
             raise InputError(f"quality must be one of {', '.join(BY_NAME)}, not {quality!r}")
         settings = replace(settings, quality=quality)
     if "x" in changes.get("size", "").lower():  # A plain number is a parameter called size.
-        settings = replace(
-            settings, size=parse_size(params.pop("size")), from_recording=frozenset()
-        )
+        settings = replace(settings, size=parse_size(params.pop("size")), recorded_size="ignored")
     return replace(settings, params=params)
 
 
@@ -153,7 +146,7 @@ def compare(a: Variant, b: Variant, progress: Progress) -> Comparison:
         changes = [_picture_change(sides)]
         started, frames, (first, second) = time.perf_counter(), warm_up[-1], sides
         replay = a.settings.replay  # The whole of it must be measured.
-        least = max(LEAST_PAIRS, len(read_recording(replay).frames) / frames if replay else 0)
+        least = max(LEAST_PAIRS, Recording(replay).length().pictures / frames if replay else 0)
         while (done := (time.perf_counter() - started) / duration) < 1 or (
             len(first.blocks) < least
         ):
@@ -200,31 +193,32 @@ def _serve(
     if revision:
         revision.enter()
     freeze_libraries(path)
-    file = open_with(path, settings)
-    with closing(Headless(settings.size)) as display:
-        timer_type = timer_type or best_timer_type(display.ctx)
-        with running(file, display, settings, "compare", timer_type) as runtime:
-            schedule = start_at(runtime.host, display, settings, at)
-            loop = FrameLoop(runtime, schedule)
-            channel.send(timer_type)
-            while (request := channel.receive()) != "end":
-                if request == "picture":
-                    channel.send(np.asarray(display.read()))
-                    continue
-                channel.send(_time_frames(loop, schedule, request))
+    with Session(path, replace(settings, headless=True), "compare") as session:
+        timer_type = timer_type or session.best_timer_type
+        session.start(timer_type)
+        session.seek(at)
+        session.warm_up()
+        channel.send(timer_type)
+        while (request := channel.receive()) != "end":
+            if request == "picture":
+                channel.send(np.asarray(session.picture()))
+            else:
+                channel.send(_time_frames(session, request))
 
 
-def _time_frames(loop: FrameLoop, schedule: Schedule, count: int) -> tuple[float, list[float]]:
-    """A replay starts again at its end, which is not timed."""
-    seconds, each = 0.0, list[float]()
+def _time_frames(session: Session, count: int) -> tuple[float, list[float]]:
+    """All of them together, and each. A replay starts again at its end, which is not timed."""
+    replay = session.replay
+    loop = session.loop()
+    seconds = 0.0
+    each: list[float] = []
     while left := count - len(each):
-        if isinstance(schedule, Replay):
-            if not schedule.frames_left:
-                schedule.rewind()
-            left = min(left, schedule.frames_left)
-        started = time.perf_counter()  # The last record comes when the GPU has finished.
-        each += [record.work_time or record.frame_time for record in loop.frames(left)]
-        seconds += time.perf_counter() - started
+        if replay and replay.is_at_end:
+            session.timeline.play(replay.rewinding())
+        started = session.clocks.now()  # The last record comes when the GPU has finished.
+        records = loop.frames(left, until=lambda: replay is not None and replay.is_at_end)
+        each += [record.work_time or record.frame_time for record in records]
+        seconds += session.clocks.now() - started
     return seconds, each
 
 

@@ -8,7 +8,7 @@ from sandbox.display.vsync import VsyncProbe
 from sandbox.gpu.software_renderer import is_llvmpipe
 from sandbox.graphics.timer_check import check_timers
 from sandbox.measure.timers import FinishTimer, QueryTimer
-from sandbox.runtime.assembly import open_display
+from sandbox.runtime.session import open_display
 from sandbox.runtime.settings import Settings
 from sandbox.timing.clocks import system_clocks
 

@@ -2,7 +2,7 @@
 
 import math
 import random
-from contextlib import AbstractContextManager, closing, nullcontext
+from contextlib import AbstractContextManager, nullcontext
 from statistics import median
 from typing import Any, NamedTuple
 
@@ -10,11 +10,7 @@ import moderngl
 from PIL import Image
 
 from sandbox.authored import calling_site
-from sandbox.commands.render import MAX_START
-from sandbox.display.headless import Headless
 from sandbox.gpu.adapter import around_draws
-from sandbox.graphics.timer_check import best_timer_type
-from sandbox.loading.loader import SceneFile
 from sandbox.measure.costs import (
     SAMPLE_EVERY,
     Cost,
@@ -29,12 +25,9 @@ from sandbox.measure.heat import HeatMap, check_heat_map, heat_picture
 from sandbox.measure.record import FrameRecord
 from sandbox.measure.sampler import Sampler
 from sandbox.measure.spans import Label
-from sandbox.runtime.assembly import Runtime, running
+from sandbox.measure.timers import FinishTimer
 from sandbox.runtime.loop import FrameHooks, FrameLoop
-from sandbox.runtime.replay import Replay, start_at
-from sandbox.runtime.seeking import run_for
-from sandbox.runtime.settings import Settings, check_range
-from sandbox.timing.schedules import Schedule
+from sandbox.runtime.session import Session
 
 DURATION = 3.0
 _WARM_UP_FRAMES, _LEAST_FRAMES = 2, 5
@@ -55,45 +48,47 @@ class Profile(NamedTuple):
     functions: FunctionCosts
 
 
-def profile(file: SceneFile, settings: Settings, at: float) -> Profile:
-    """Three runs of frames, since timing each draw slows its pass, and sampling slows both."""
-    check_range("--at", at, 0, MAX_START)
-    seconds = (settings.duration or DURATION) / 3
-    with closing(Headless(settings.size)) as display:
-        timer_type = best_timer_type(display.ctx)
-        with running(file, display, settings, "profile", timer_type) as runtime:
-            schedule = start_at(runtime.host, display, settings, at)
-            runtime.profiler.detailed = True
-            loop = FrameLoop(runtime, schedule)
-            list(loop.frames(_WARM_UP_FRAMES))
-            with_draws = _frames_with_draws(runtime, loop, seconds)
-            plain = _frames(loop, seconds, _MOST_FRAMES)
-            cpu_time = median(record.cpu_time for record in plain)
-            return Profile(
-                display.renderer,
-                runtime.profiler.timer.method,
-                cpu_time,
-                median_of(record.gpu_time for record in plain),
-                draw_costs(with_draws),
-                section_costs(plain),
-                _functions(runtime, schedule, seconds),
-            )
+def profile(session: Session, at: float) -> Profile:
+    """Starts the session. It takes three runs of frames, since timing each draw slows its pass, and
+    sampling slows both.
+    """
+    seconds = (session.settings.duration or DURATION) / 3
+    session.start()
+    session.seek(at)
+    loop = session.loop()
+    with session.profiler.in_detail():
+        list(loop.frames(_WARM_UP_FRAMES))
+        with_draws = _frames_with_draws(session, loop, seconds)
+        plain = _frames(loop, seconds, _MOST_FRAMES)
+        return Profile(
+            session.display.renderer,
+            session.profiler.timer.method,
+            median(record.cpu_time for record in plain),
+            median_of(record.gpu_time for record in plain),
+            draw_costs(with_draws),
+            section_costs(plain),
+            _functions(session, seconds),
+        )
 
 
-def draw_heat_map(file: SceneFile, settings: Settings, at: float) -> Image.Image:
-    check_range("--at", at, 0, MAX_START)
-    with closing(Headless(settings.size)) as display:
-        check_heat_map(display.ctx)
-        with running(file, display, settings, "profile") as (_, host, *_):
-            heat = HeatMap(display.ctx, 1, _HEAT_FRAMES)
-            host.clock_shaders(heat.cell)
-            start_at(host, display, settings, at)
-            for _ in range(_HEAT_FRAMES):
-                heat.start_frame(host.stage.size)
-                run_for(host, _NEARLY_STILL)  # Some scenes draw their buffers only when time moves.
-                host.draw()
-                heat.end_frame()
-            return heat_picture(heat.heat())
+def draw_heat_map(session: Session, at: float) -> Image.Image:
+    """Starts the session."""
+    check_heat_map(session.display.ctx)
+    session.start(FinishTimer)
+    timeline = session.timeline
+    heat = HeatMap(session.display.ctx, 1, _HEAT_FRAMES)
+    session.clock_shaders(heat.cell)
+    session.seek(at)
+    session.warm_up()
+    for _ in range(_HEAT_FRAMES):
+        heat.start_frame(timeline.instance.stage.size)
+        frame = timeline.frame.afterwards()
+        # Some scenes draw their buffers only when time moves.
+        frame.updates = [timeline.time.fixed_clock_update(_NEARLY_STILL)]
+        timeline.play(frame)
+        timeline.draw()
+        heat.end_frame()
+    return heat_picture(heat.heat())
 
 
 def _frames(loop: FrameLoop, seconds: float, most: int) -> list[FrameRecord]:
@@ -102,20 +97,26 @@ def _frames(loop: FrameLoop, seconds: float, most: int) -> list[FrameRecord]:
     return first + (list(loop.frames(most - _LEAST_FRAMES, left)) if left > 0 else [])
 
 
-def _frames_with_draws(runtime: Runtime, loop: FrameLoop, seconds: float) -> list[FrameRecord]:
-    host, profiler, nodes = runtime.host, runtime.profiler, runtime.host.renderer.nodes
+def _frames_with_draws(session: Session, loop: FrameLoop, seconds: float) -> list[FrameRecord]:
+    profiler = session.profiler
+    nodes = session.renderer.nodes
+    crowds = session.timeline.instance.stage.root.table.names_of_crowds()
 
-    together = host.stage.root.table.names_of_crowds()
+    def name_of(drawn: Any) -> str | None:
+        if node := nodes.surfaces.drawing:
+            return crowds.get(node, node)
+        shader = session.timeline.instance.stage.assets.name_of(drawn)
+        site = calling_site()
+        return f"{shader or site.function} ({site.place})" if site else shader
 
     def timed(drawn: Any) -> AbstractContextManager[None]:
-        shader, site = host.stage.assets.name_of(drawn), calling_site()
-        in_hook = f"{shader or site.function} ({site.place})" if site else shader
-        name = together.get(name := nodes.surfaces.drawing or in_hook or "", name)
+        name = name_of(drawn)
         return profiler.section(Label("draw", name)) if name else nullcontext()
 
-    profiler.timer.most_readings, nodes.by_name = math.inf, True
+    profiler.timer.most_readings = math.inf
+    nodes.by_name = True
     try:
-        with around_draws(runtime.display.ctx, timed):
+        with around_draws(session.display.ctx, timed):
             return _frames(loop, seconds, _MOST_FRAMES)
     finally:
         nodes.by_name = False
@@ -131,22 +132,23 @@ class _Finishing(FrameHooks):
         self._ctx.finish()
 
 
-def _functions(runtime: Runtime, schedule: Schedule, seconds: float) -> FunctionCosts:
+def _functions(session: Session, seconds: float) -> FunctionCosts:
     """Sampled frames and plain ones take turns, which shows how much sampling slows them."""
-    loop = FrameLoop(runtime, schedule, _Finishing(runtime.display.ctx))
-    spacing, start = random.Random(0), runtime.host.time.elapsed
+    loop = session.loop(hooks=_Finishing(session.display.ctx))
+    spacing = random.Random(0)
+    start = session.timeline.time.elapsed
+
+    def next_sample(now: float) -> float:
+        return now + spacing.expovariate(1 / SAMPLE_EVERY)
+
+    def is_over() -> bool:
+        return session.replay is not None and session.replay.is_at_end
+
     turns: list[Turn] = []
-    for _ in range(_TURNS):
-        if turns and isinstance(schedule, Replay) and not schedule.frames_left:
-            break
+    while len(turns) < _TURNS and not (turns and is_over()):
         plain = list(loop.frames(_LEAST_FRAMES, seconds / _TURNS / 4))
-        sampler = Sampler(
-            runtime.clocks,
-            lambda now: now + spacing.expovariate(1 / SAMPLE_EVERY),
-            _SWITCH_INTERVAL,
-        )
+        sampler = Sampler(session.clocks, next_sample, _SWITCH_INTERVAL)
         with sampler.running():
-            left = isinstance(schedule, Replay) and max(1, schedule.frames_left)
-            records = list(loop.frames(left or None, seconds / _TURNS))
-        turns.append(Turn(plain, records, sampler.samples, runtime.meter.origin))
-    return function_costs(turns, (start, runtime.host.time.elapsed))
+            records = list(loop.frames(None, seconds / _TURNS, is_over))
+        turns.append(Turn(plain, records, sampler.samples, session.meter.origin))
+    return function_costs(turns, (start, session.timeline.time.elapsed))

@@ -1,85 +1,99 @@
 """`sandbox render`: pictures on a fixed clock, the same on any machine."""
 
 import math
-from collections.abc import Callable, Generator
-from contextlib import closing
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from PIL import Image
 
 from sandbox.commands import video
-from sandbox.display.headless import Headless
 from sandbox.errors import InputError
-from sandbox.input.recording import read_recording
-from sandbox.loading.loader import SceneFile
+from sandbox.measure.timers import FinishTimer
 from sandbox.outputs import check_not_input, check_output, replacing
-from sandbox.runtime.assembly import mention_inputs, running
-from sandbox.runtime.loop import FrameLoop
-from sandbox.runtime.replay import Replay, open_with, start_at
-from sandbox.runtime.settings import Settings, check_range
+from sandbox.runtime.inputs import mention_inputs
+from sandbox.runtime.recording import Recording
+from sandbox.runtime.session import Session
+from sandbox.runtime.settings import MAX_START, Settings, check_range
 
 Progress = Callable[[float], None]  # the share that is done
 
 SUFFIXES = (".png", ".gif", ".mp4")
-STILL_FPS, VIDEO_FPS, VIDEO_DURATION = 60.0, 30.0, 4.0
-MAX_START = 1e9
-_UPDATE_SHARE = 1 / 600  # of a drawn frame's cost, for the progress bar
+STILL_FPS = 60.0
+VIDEO_FPS = 30.0
+VIDEO_DURATION = 4.0
+_UNSEEN_SHARE = 1 / 100  # what an unseen frame costs of a drawn one, for the progress bar
+
+
+@dataclass(frozen=True)
+class Shots:
+    """The moments to take pictures of."""
+
+    first: float
+    fps: float
+    count: int
 
 
 def render(
     path: Path, output: Path, settings: Settings, at: float | None, progress: Progress
 ) -> None:
     check_range("--at", at, 0, MAX_START)
-    file = open_with(path, settings)
-    mention_inputs(path, settings)
-    check_output(output, SUFFIXES, file.sources.stamps)
     kind = output.suffix.lower()
-    fps = settings.fps or (STILL_FPS if kind == ".png" else VIDEO_FPS)
-    length = read_recording(settings.replay).times[-1] if settings.replay else None
-    at = (length or 0.0) * (kind == ".png") if at is None else at
-    usual = round(fps * VIDEO_DURATION) if length is None else math.ceil(fps * (length - at)) + 1
-    count = settings.frames or max(
-        1, round(fps * settings.duration) if settings.duration else usual
-    )
-    settings = settings if kind == ".png" else settings.at_one_size()
-    if kind == ".png" and (settings.duration or settings.frames):
-        raise InputError("a PNG is one frame: choose it with --at, or write a .gif or an .mp4")
-    if kind == ".gif":
-        video.check_gif(settings.size, fps, count)
-    elif kind == ".mp4":
-        video.check_mp4(settings.size)
-    frames = pictures(file, settings, at, fps, 1 if kind == ".png" else count, progress)
-    with replacing(output) as draft, closing(frames):
+    settings = replace(settings, headless=True)
+    if kind != ".png" and settings.recorded_size == "resized":  # A video has one size.
+        settings = replace(settings, recorded_size="stretched")
+    with Session(path, settings, "render") as session:
+        mention_inputs(path, settings)
+        sources = session.file.sources
+        check_output(output, SUFFIXES, sources.stamps)
+        shots = _still(settings, at) if kind == ".png" else _video(settings, at or 0.0)
         if kind == ".gif":
-            video.write_gif(frames, draft, fps)
+            video.check_gif(settings.size, shots.fps, shots.count)
         elif kind == ".mp4":
-            video.write_mp4(frames, draft, fps, settings.size)
-        else:
-            (picture,) = frames
-            picture.save(draft)
-        check_not_input(output, file.sources.stamps)  # Only now are its textures known.
+            video.check_mp4(settings.size)
+        frames = pictures(session, shots, progress)
+        with replacing(output) as draft:
+            if kind == ".gif":
+                video.write_gif(frames, draft, shots.fps)
+            elif kind == ".mp4":
+                video.write_mp4(frames, draft, shots.fps, settings.size)
+            else:
+                next(frames).save(draft)
+            session.close()  # If `teardown` fails, so does the command, and the old file stays.
+            check_not_input(output, sources.stamps)  # Only now are its textures known.
 
 
-def pictures(
-    file: SceneFile, settings: Settings, at: float, fps: float, count: int, progress: Progress
-) -> Generator[Image.Image, None, None]:
-    with (
-        closing(Headless(settings.size)) as display,
-        running(file, display, settings, "render") as runtime,
-    ):
-        host = runtime.host
-        unseen = at * fps * (1 if host.scene.feedback else _UPDATE_SHARE)  # in frames
-        whole = unseen + count
-        schedule = start_at(
-            host, display, settings, at, 1 / fps, lambda n: progress(n * unseen / whole)
-        )
-        frames = FrameLoop(runtime, schedule).frames()
-        for number in range(count):
-            if isinstance(schedule, Replay):
-                schedule.play_to(at + number / fps)
-            elif number:
-                next(frames)
-            if not host.is_drawn:
-                host.draw()
-            progress((unseen + number + 1) / whole)
-            yield display.read()
+def pictures(session: Session, shots: Shots, progress: Progress) -> Iterator[Image.Image]:
+    """Starts the session. There are fewer if a replayed game ends before the last."""
+    session.start(FinishTimer, step=1 / shots.fps)
+    share = 1 if session.timeline.instance.scene.feedback else _UNSEEN_SHARE
+    lead_in = shots.first * shots.fps * share  # in drawn frames
+    whole = lead_in + shots.count
+    session.seek(shots.first, lambda seconds: progress(seconds * shots.fps * share / whole))
+    for number in range(shots.count):
+        session.seek(shots.first + number / shots.fps)
+        yield session.picture()
+        progress((lead_in + number + 1) / whole)
+        if session.timeline.has_ended:
+            return
+
+
+def _still(settings: Settings, at: float | None) -> Shots:
+    if settings.duration or settings.frames:
+        raise InputError("a PNG is one frame: choose it with --at, or write a .gif or an .mp4")
+    if settings.replay and settings.fps:
+        raise InputError("--fps cannot go with a PNG of a replay, which has the recorded steps")
+    if at is None:
+        at = Recording(settings.replay).length().seconds if settings.replay else 0.0
+    return Shots(at, settings.fps or STILL_FPS, 1)
+
+
+def _video(settings: Settings, at: float) -> Shots:
+    fps = settings.fps or VIDEO_FPS
+    if settings.frames:
+        count = settings.frames
+    elif settings.duration or not settings.replay:
+        count = round(fps * (settings.duration or VIDEO_DURATION))
+    else:
+        count = math.ceil(fps * (Recording(settings.replay).length().seconds - at)) + 1
+    return Shots(at, fps, max(1, count))

@@ -2,26 +2,22 @@
 
 import logging
 import time
-from contextlib import ExitStack, closing
+from contextlib import ExitStack
 from pathlib import Path
 
 from sandbox.analysis.capture_writer import CaptureWriter, check_capture_replaceable
 from sandbox.analysis.trace_writer import TraceWriter, check_trace_replaceable
-from sandbox.display.display import Display
 from sandbox.errors import HookStopped, SceneError
 from sandbox.formats.images import save_png
-from sandbox.graphics.timer_check import best_timer_type
 from sandbox.hud.glyphs import load_font
-from sandbox.input.recording import check_recording_replaceable
 from sandbox.live.run import LiveRun
 from sandbox.live.stuck import StuckWatch
 from sandbox.loading.loader import SceneFile, SceneType
 from sandbox.measure.summary import RunSummary
-from sandbox.measure.timers import GpuTimer
 from sandbox.outputs import check_not_input, check_output
-from sandbox.runtime.assembly import Runtime, describe_run, mention_inputs, open_display, running
+from sandbox.runtime.inputs import mention_inputs
 from sandbox.runtime.interrupts import ending_gently
-from sandbox.runtime.replay import open_with
+from sandbox.runtime.session import Session
 from sandbox.runtime.settings import Settings
 from sandbox.sources import SETTLE_TIME
 
@@ -34,57 +30,68 @@ def run_scene(
     path: Path, settings: Settings, summary: RunSummary, scene_type: SceneType | None = None
 ) -> None:
     """Frames go into `summary` as they come, so that it holds them however the run ends."""
-    file = open_with(path, settings, scene_type)
-    mention_inputs(path, settings)
-    _check_outputs(file, settings)
-    load_font(settings.font, 12)
-    with ExitStack() as stack:
-        display = stack.enter_context(closing(open_display(settings, file.name)))
-        timer_type = best_timer_type(display.ctx)
+    with Session(path, settings, "live", scene_type) as session, ExitStack() as stack:
+        file = session.file
+        mention_inputs(path, settings)
+        _check_outputs(file, settings)
+        load_font(settings.font, 12)
+        display = session.display
         stuck = StuckWatch(display, file.sources)
         stack.enter_context(stuck.watching())
-        runtime = _start(stack, file, display, settings, timer_type)
+        stack.push(lambda _kind, error, _: session.close_after(error))  # `teardown` is watched too.
+        _start(session)
         _check_outputs(file, settings)  # Now its textures are known too.
-        run = LiveRun(runtime, settings)
-        duration = settings.duration
-        if not (display.windowed or settings.headless):
-            duration = duration or (
-                None if settings.frames or settings.replay else NO_DISPLAY_DURATION
-            )
-            log.warning("Add --screenshot FILE.png to see the last frame.")
-        header, writers = describe_run(runtime, settings), list[CaptureWriter | TraceWriter]()
-        if settings.capture:
-            writers.append(stack.enter_context(closing(CaptureWriter(settings.capture, header))))
-        if settings.trace:
-            writers.append(stack.enter_context(closing(TraceWriter(settings.trace, header))))
-        stack.callback(_save_screenshot, run, file, settings)
+        live = LiveRun(session)
+        if display.windowed and not settings.replay:
+            session.timeline.survive_failures()
+        writers = _open_writers(session, stack)
+        stack.callback(_save_screenshot, live, file, settings)
         with ending_gently(display.ask_to_close):
-            for record in run.frames(settings.frames, duration):
+            for record in live.frames(settings.frames, _duration(session)):
                 summary.add(record)
                 stuck.frames += 1
                 for writer in writers:
                     writer.write(record)
-        if runtime.host.held:
+        if session.timeline.failure:
             raise SceneError(f"{file.name} ended while held by the error above")
 
 
-def _start(
-    stack: ExitStack,
-    file: SceneFile,
-    display: Display,
-    settings: Settings,
-    timer_type: type[GpuTimer],
-) -> Runtime:
+def _start(session: Session) -> None:
     """A save that stops a stuck `setup` gets a try of its own."""
+    sources = session.file.sources
     while True:
         try:
-            return stack.enter_context(running(file, display, settings, "live", timer_type))
+            session.start(can_seek=True)
         except SceneError as error:
-            if display.closing or not isinstance(error.__cause__, HookStopped):
+            if session.display.closing or not isinstance(error.__cause__, HookStopped):
                 raise
-        while file.sources.any_saved() and not file.sources.changed():
+        else:
+            return
+        while sources.any_saved() and not sources.changed():
             time.sleep(SETTLE_TIME)
-        file = file.loaded_again()
+        session.load_again()
+
+
+def _duration(session: Session) -> float | None:
+    """A run that was meant for a window, and has none, must not go on for ever."""
+    settings = session.settings
+    if session.display.windowed or settings.headless:
+        return settings.duration
+    log.warning("Add --screenshot FILE.png to see the last frame.")
+    has_end = settings.duration or settings.frames or settings.replay
+    return settings.duration if has_end else NO_DISPLAY_DURATION
+
+
+def _open_writers(session: Session, stack: ExitStack) -> list[CaptureWriter | TraceWriter]:
+    settings = session.settings
+    writers: list[CaptureWriter | TraceWriter] = []
+    if settings.capture:
+        writers.append(CaptureWriter(settings.capture, session.describe()))
+    if settings.trace:
+        writers.append(TraceWriter(settings.trace, session.describe()))
+    for writer in writers:
+        stack.callback(writer.close)
+    return writers
 
 
 def _check_outputs(file: SceneFile, settings: Settings) -> None:
@@ -92,6 +99,8 @@ def _check_outputs(file: SceneFile, settings: Settings) -> None:
         check_output(settings.capture, (".csv",), file.sources.stamps)
         check_capture_replaceable(settings.capture)
     if settings.record:
+        from sandbox.runtime.recording import check_recording_replaceable  # slow to import
+
         check_output(settings.record, (".jsonl",), file.sources.stamps)
         check_recording_replaceable(settings.record)
     if settings.trace:
@@ -101,7 +110,7 @@ def _check_outputs(file: SceneFile, settings: Settings) -> None:
         check_output(settings.screenshot, (".png",), file.sources.stamps)
 
 
-def _save_screenshot(run: LiveRun, file: SceneFile, settings: Settings) -> None:
-    if settings.screenshot and run.last_picture:
+def _save_screenshot(live: LiveRun, file: SceneFile, settings: Settings) -> None:
+    if settings.screenshot and live.last_picture:
         check_not_input(settings.screenshot, file.sources.stamps)
-        save_png(run.last_picture, settings.screenshot)
+        save_png(live.last_picture, settings.screenshot)

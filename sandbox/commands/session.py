@@ -1,33 +1,31 @@
 """A scene under a program's control: for tests, scripts and notebooks."""
 
 import io
+import logging
 import math
 import tempfile
-import threading
+from collections import deque
 from collections.abc import Iterator
-from contextlib import ExitStack, closing, contextmanager
+from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, Self
 
 from PIL import Image
 
-from sandbox.analysis.capture_writer import CaptureWriter
-from sandbox.display.headless import Headless
 from sandbox.errors import InputError
-from sandbox.gpu.software_renderer import draws_on_cpu
-from sandbox.graphics.timer_check import best_timer_type
+from sandbox.input.events import Key
 from sandbox.loading.loader import SceneLike, locate
-from sandbox.measure.hitches import HitchWatch
-from sandbox.runtime.assembly import describe_run, mention_inputs, running
-from sandbox.runtime.loop import FrameLoop
-from sandbox.runtime.replay import Replay, open_with
-from sandbox.runtime.seeking import go_to
-from sandbox.runtime.settings import Settings, check_range
+from sandbox.measure.record import FrameRecord
+from sandbox.runtime.frame import SetUp
+from sandbox.runtime.inputs import mention_inputs
+from sandbox.runtime.session import Session
+from sandbox.runtime.settings import MAX_START, SCENE_OPTIONS, Settings, check_options, check_range
+from sandbox.runtime.sources import SceneTime
 from sandbox.scene.param import params_of, parse_values
-from sandbox.timing.schedules import FixedSchedule
 from sandbox.timing.time_source import STEP
 
-_one_at_a_time = threading.RLock()  # A scene's helpers are in the one `sys.modules` while it runs.
+log = logging.getLogger(__name__)
 
 
 class Figures(dict[str, Any]):
@@ -39,30 +37,31 @@ class Figures(dict[str, Any]):
         return self[name]
 
 
-class Session:
-    """Headless, on a fixed clock of 60 frames a second. `scene` is a class, a name or a path.
+class ScriptSession:
+    """`sandbox.Session`: headless, on a fixed clock of 60 frames a second.
 
-    `options` are `size=`, `quality=`, `params=`, `time_scale=` and `replay=`.
+    `scene` is a class, a name or a path. `options` are `size=`, `quality=`, `params=`, `fps=`,
+    `time_scale=`, `font=` and `replay=`. After each call, the program has its own OpenGL context,
+    modules and random numbers again.
     """
 
     def __init__(self, scene: SceneLike, **options: Any) -> None:
-        settings = self._settings = Settings.given("ultra", **options)
-        if settings.quality == "auto":
-            raise InputError("a Session needs a pinned quality, not auto")
+        check_options(options, (*SCENE_OPTIONS, "fps"), "Session")
+        settings = replace(Settings.given("ultra", **options), headless=True)
+        if settings.fps and settings.replay:
+            raise InputError("fps= cannot go with replay=, which has the recorded steps")
         path, scene_type = locate(scene)
         mention_inputs(path, settings)
-        with _one_at_a_time, ExitStack() as stack:
-            file = open_with(path, settings, scene_type)
-            display = stack.enter_context(closing(Headless(settings.size)))
-            timer_type = best_timer_type(display.ctx)
-            self._runtime = stack.enter_context(
-                running(file, display, settings, "render", timer_type)
-            )
-            self._host = host = self._runtime.host
-            self._replay = Replay(host, display, settings) if settings.replay else None
-            self._closer: ExitStack | None = stack
-            self.seek(0)
-            self._closer = stack.pop_all()
+        self._session = Session(path, settings, "render", scene_type)
+        self._is_closed = False
+        self._as_drawn: object = None  # the scene's `appearance` in the last picture
+        with self._session.active():
+            try:
+                self._session.start(step=1 / settings.fps if settings.fps else STEP, can_seek=True)
+                self._seek(0.0)
+            except BaseException as error:
+                self._session.close_after(error)
+                raise
 
     def __enter__(self) -> Self:
         return self
@@ -72,56 +71,62 @@ class Session:
 
     @property
     def scene(self) -> Any:
-        """The running instance. Going back in time may replace it."""
-        if self._closer:
-            self._runtime.display.activate()
-        return self._host.scene
+        """The running instance. Going back in time may replace it.
+
+        So that its GL objects can be used, this makes its context current, unless the program has
+        one of its own. `with session.scene.ctx:` does that in any case.
+        """
+        if not self._is_closed:
+            self._session.lend_context()
+        return self._session.timeline.instance.scene
 
     def step(self, frames: int = 1) -> None:
         """Move on and draw, that many times."""
         check_range("frames", frames, 0)
-        with self._active():
-            for _ in self._loop().frames(frames) if frames else ():
-                pass
+        with self._active() as session:
+            if frames and not session.timeline.has_ended:
+                deque(session.loop().frames(frames), maxlen=0)
+                self._note_drawn()
 
     def seek(self, seconds: float) -> None:
         """Go to that time, earlier or later. It is the scene's, or that of the replay."""
-        check_range("seconds", seconds, 0)
-        host, replay = self._host, self._replay
+        check_range("seconds", seconds, 0, MAX_START)
         with self._active():
-            if replay:
-                if replay.played and seconds < replay.time:
-                    replay.rewind()
-                replay.play_to(seconds)
-            else:
-                go_to(host, seconds)
+            self._seek(seconds)
 
     def picture(self) -> Image.Image:
-        with self._active():
-            if not (self._host.is_drawn and self._host.scene.feedback):  # It would build on itself.
-                self._host.draw()
-            return self._runtime.display.read()
+        """A scene that draws with hooks of its own is drawn again only if it has been changed."""
+        with self._active() as session:
+            timeline = session.timeline
+            instance = timeline.instance
+            is_shown = instance.draws_state and instance.appearance() == self._as_drawn
+            if timeline.awaits_drawing or not is_shown:
+                timeline.draw()
+                self._note_drawn()
+            return session.picture()
 
     def set(self, **values: object) -> None:
         """Change parameters, as the panel does."""
-        host = self._host
-        with self._active():
-            for name, value in parse_values(params_of(host.file.scene_type), values).items():
-                host.set_param(name, value)
-            if values.keys() & host.params_read_in_setup:
-                host.rebuild()
+        with self._active() as session:
+            session.set_params(parse_values(params_of(session.file.scene_type), values))
+            if session.replay:
+                session.replay.override(values)
+            if values.keys() & session.timeline.instance.params_read_in_setup:
+                session.set_up(SetUp("in place"))
 
     def press(self, *keys: str) -> None:
         """Tap these keys in the next frame."""
-        self._host.input.pressed |= {key.lower() for key in keys}
-        self._host.input.changed = True
+        held = self._session.present.input.keys
+        names = [key.lower() for key in keys]
+        releases = [Key(0.0, name, "release") for name in names if name not in held]
+        self._give_input([Key(0.0, name, "press") for name in names] + releases)
 
     def hold(self, *keys: str) -> None:
         """Keep these keys down from the next frame on, and let go of all others."""
-        held, wanted = self._host.input.keys, {key.lower() for key in keys}
-        self.press(*wanted - held)
-        held.clear()
-        held |= wanted
+        held = self._session.present.input.keys
+        wanted = {key.lower() for key in keys}
+        releases = [Key(0.0, name, "release") for name in held - wanted]
+        self._give_input([Key(0.0, name, "press") for name in wanted - held] + releases)
 
     def measure(self, seconds: float | None = None) -> Figures:
         """Draw the next `seconds` as fast as they go, and give their figures.
@@ -133,49 +138,64 @@ class Session:
         from sandbox.analysis.statistics import figures_of
 
         check_range("seconds", seconds, 0.001)
-        frames = max(1, round((seconds or 1) / STEP))
-        if replay := self._replay:
-            if not replay.frames_left:
-                raise InputError("the replay is at its end; seek(0) starts it again")
-            frames = max(1, replay.frames_by(replay.time + (seconds or math.inf)) - replay.played)
-        display, _, profiler, meter, clocks = self._runtime
-        hitches = HitchWatch(meter, clocks, draws_on_cpu(display.ctx))
-        with self._active(), tempfile.TemporaryDirectory() as folder:
-            if not self._host.is_drawn:
-                self.picture()  # The first frame compiles shaders.
-            path, profiler.detailed = Path(folder, "session.csv"), True
-            capture = CaptureWriter(path, describe_run(self._runtime, self._settings))
-            with closing(capture), hitches.watching():
-                for record in self._loop().frames(frames):
-                    hitches.explain(record)
-                    capture.write(record)
-            profiler.detailed, figures = False, figures_of(read_capture(path))
-        return Figures({name: value for name, value in figures.items() if name != "file"})
+        with self._active() as session, tempfile.TemporaryDirectory() as folder:
+            capture = Path(folder, "session.csv")
+            records = self._frames_for(seconds)
+            session.warm_up()
+            deque(session.measure(records, capture), maxlen=0)
+            self._note_drawn()
+            figures = figures_of(read_capture(capture))
+        del figures["file"]
+        return Figures(figures)
 
     def close(self) -> None:
-        if closer := self._closer:
-            with self._active():
-                self._closer = None
-                closer.close()
+        if not self._is_closed:
+            with self._active() as session:
+                self._is_closed = True
+                session.close()
 
     def _repr_png_(self) -> bytes:
         """Notebooks show this."""
         self.picture().save(png := io.BytesIO(), "png")
         return png.getvalue()
 
-    def _loop(self) -> FrameLoop:
-        return FrameLoop(
-            self._runtime, self._replay or FixedSchedule(self._host.time, started=True)
-        )
-
     @contextmanager
-    def _active(self) -> Iterator[None]:
-        if self._closer is None:
+    def _active(self) -> Iterator[Session]:
+        if self._is_closed:
             raise InputError("this Session is closed")
-        with _one_at_a_time:
-            self._runtime.display.activate()
-            self._host.file.modules.activate()
-            try:
-                yield
-            finally:
-                self._host.file.modules.deactivate()
+        with self._session.active():
+            yield self._session
+
+    def _seek(self, seconds: float) -> None:
+        session = self._session
+        timeline = session.timeline
+        timeline.seek(session.replay or SceneTime(timeline, session.fixed_clock), seconds)
+        if not session.replay and timeline.time.elapsed < seconds - session.fixed_clock.step:
+            log.warning("The scene has stopped its own time at %g s.", timeline.time.elapsed)
+        # Any other scene has the same state without it, so its drawing can wait for `picture`.
+        if timeline.instance.draws_state and timeline.awaits_drawing:
+            timeline.draw()
+            self._note_drawn()
+
+    def _frames_for(self, seconds: float | None) -> Iterator[FrameRecord]:
+        session = self._session
+        replay = session.replay
+        if not replay:
+            return session.loop().frames(max(1, round((seconds or 1) / session.fixed_clock.step)))
+        if replay.is_at_end:
+            raise InputError("the replay is at its end; seek(0) starts it again")
+        end = replay.position + (seconds or math.inf)
+        return session.loop().frames(until=lambda: not replay.has_frame_by(end))
+
+    def _give_input(self, events: list[Key]) -> None:
+        """At an earlier moment, it replaces what came after."""
+        session = self._session
+        if session.replay:
+            raise InputError("keys cannot steer a replay")
+        session.timeline.history.forget_future()
+        for event in events:
+            session.present.input.handle(event)
+
+    def _note_drawn(self) -> None:
+        instance = self._session.timeline.instance
+        self._as_drawn = instance.appearance() if instance.draws_state else None

@@ -38,7 +38,7 @@ class FrameUniforms:
         self.size: Callable[[], tuple[int, int]] = lambda: self.view.size  # of what is drawn into
         self.attached: Collection[Any] = ()  # the textures being drawn into, which none may read
         self.stand_in: Any = None  # for those
-        self.is_warming_up = False  # The scene's hooks have not had their say.
+        self.is_warming_up = False  # The hooks may still change these uniforms.
         self.heat_cell: int | None = None  # If set, shaders are compiled to count their time.
         self._camera_state: object = None
         self._camera: dict[str, bytes] = {}

@@ -4,11 +4,9 @@ from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 import moderngl
-import numpy as np
 
 from sandbox.sizes import Size
 from sandbox.world.camera import Camera
-from sandbox.world.color import to_linear
 
 
 class View(NamedTuple):
@@ -27,7 +25,7 @@ class Pass(NamedTuple):
 
 
 class Look(NamedTuple):
-    """How a picture is made, once the quality level has had its say."""
+    """How a picture is made, at one quality level."""
 
     background: Sequence[float]
     resolution: float  # as a share of the screen's
@@ -46,12 +44,3 @@ class Look(NamedTuple):
     @property
     def dtype(self) -> str:
         return "f2" if self.hdr else "f4" if self.inspected else "f1"
-
-    @property
-    def clear_color(self) -> Sequence[float]:
-        """`as_light` in color.glsl does the same for nodes."""
-        red, green, blue, *_ = self.background
-        if not self.hdr:
-            return red, green, blue, 1.0
-        peak = max(1.0, red, green, blue)
-        return *(peak * to_linear(np.divide((red, green, blue), peak))).tolist(), 1.0

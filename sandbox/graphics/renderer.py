@@ -1,5 +1,6 @@
 """Turning a tree of nodes and a look into passes, and running passes."""
 
+import logging
 from collections.abc import Callable, Sequence
 
 import moderngl
@@ -14,19 +15,25 @@ from sandbox.graphics.targets import TargetFormat, Targets, scaled
 from sandbox.graphics.texture import Textures
 from sandbox.measure.profiler import Profiler
 from sandbox.measure.spans import Label
-from sandbox.quality.levels import LEVELS, Quality
+from sandbox.quality.levels import BY_NAME, LEVELS, Quality
 from sandbox.sizes import Size
 from sandbox.sources import Sources
 from sandbox.world.camera import Camera
+from sandbox.world.color import clear_color
+
+log = logging.getLogger(__name__)
 
 
 class Renderer:
+    """Keeps the targets, textures and built-in shaders that outlast a scene's instances."""
+
     def __init__(
         self, ctx: moderngl.Context, screen: moderngl.Framebuffer, profiler: Profiler
     ) -> None:
         self.levels = [level for level in LEVELS if level.samples <= ctx.max_samples]
         self.size = (0, 0)  # of the screen
-        self.after_pass: Callable[[Pass], None] | None = None  # for looking at what each one drew
+        self.after_pass: Callable[[Pass], None] | None = None
+        self._lacking: set[str] = set()
         self._ctx = ctx
         self._screen = screen
         self._profiler = profiler
@@ -39,6 +46,19 @@ class Renderer:
 
     def new_assets(self, sources: Sources) -> Assets:
         return Assets(self._ctx, sources, self.uniforms, self._textures)
+
+    def level_named(self, name: str) -> Quality:
+        """Or the best below it that this GPU has. Any other name means the best of all."""
+        wanted = BY_NAME.get(name, self.levels[-1])
+        found = [quality for quality in self.levels if quality.level <= wanted.level][-1]
+        if found != wanted and name not in self._lacking:
+            self._lacking.add(name)
+            log.warning("This GPU lacks what %s needs; using %s.", wanted.name, found.name)
+        return found
+
+    def inspect(self, after_pass: Callable[[Pass], None] | None) -> None:
+        """Show each pass to that function once it has run, or with None stop that."""
+        self.after_pass = after_pass
 
     def clock_shaders(self, cell: int | None) -> int | None:
         """For the shaders compiled from now on, and its own. Returns the earlier setting."""
@@ -53,7 +73,7 @@ class Renderer:
 
     def target_for(self, look: Look, screen_size: Size) -> tuple[moderngl.Framebuffer, Size]:
         """Where the nodes are drawn, and its size."""
-        if look.is_direct:
+        if look.is_direct and screen_size == self._screen.viewport[2:]:
             return self._screen, screen_size
         size = scaled(screen_size, look.resolution)
         wanted = TargetFormat(size, look.dtype, depth=True, samples=look.samples)
@@ -63,7 +83,7 @@ class Renderer:
         self, look: Look, view: View, target: moderngl.Framebuffer, draw: Callable[[], None]
     ) -> list[Pass]:
         """The pass in which `draw` fills `target`, then those that bring it to the screen."""
-        passes = [Pass("scene", view, target, draw, look.clear_color)]
+        passes = [Pass("scene", view, target, draw, clear_color(look.background, look.hdr))]
         if target is not self._screen:
             passes += self._effects.passes(target, view, self._screen, look)
         return passes

@@ -1,8 +1,6 @@
 """The keyboard and the mouse as they stand after some events."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from dataclasses import dataclass, field, replace
 
 from sandbox.input.events import Button, InputEvent, Key, Move, Point, Wheel
 from sandbox.input.names import FrozenNames, Names
@@ -23,61 +21,55 @@ class Mouse:
     wheel: float = 0.0  # notches since the last update
 
     def end_update(self) -> None:
-        self.clicked, self.drag, self.wheel = False, (0.0, 0.0), 0.0
+        self.clicked = False
+        self.drag = (0.0, 0.0)
+        self.wheel = 0.0
 
 
-class Snapshot(NamedTuple):
-    keys: list[str]
-    pressed: list[str]
-    position: Point
-    buttons: list[str]
-    clicked: bool
-    click_position: Point
-    drag_position: Point
-    drag: Point
-    wheel: float
+@dataclass(frozen=True, slots=True)
+class Snapshot:
+    """The input of one frame. The fields after `pressed` are the mouse's."""
+
+    keys: tuple[str, ...] = ()
+    pressed: tuple[str, ...] = ()
+    position: Point = (0.0, 0.0)
+    buttons: tuple[str, ...] = ()
+    clicked: bool = False
+    click_position: Point = (0.0, 0.0)
+    drag_position: Point = (0.0, 0.0)
+    drag: Point = (0.0, 0.0)
+    wheel: float = 0.0
 
     def at_rest(self) -> "Snapshot":
-        """As it is an update later."""
-        return self._replace(pressed=[], clicked=False, drag=(0.0, 0.0), wheel=0.0)
+        """As it is a frame later. If that is no different, it is this very object."""
+        if not (self.pressed or self.clicked or self.wheel or any(self.drag)):
+            return self
+        return replace(self, pressed=(), clicked=False, drag=(0.0, 0.0), wheel=0.0)
+
+    def released(self) -> "Snapshot":
+        return replace(self.at_rest(), keys=(), buttons=())
 
 
-NO_INPUT = Snapshot([], [], (0.0, 0.0), [], False, (0.0, 0.0), (0.0, 0.0), (0.0, 0.0), 0.0)
+NO_INPUT = Snapshot()
 
 
-@dataclass
 class InputState:
-    keys: set[str] = field(default_factory=Names)
-    pressed: frozenset[str] = NO_KEYS
-    mouse: Mouse = field(default_factory=Mouse)
-    changed: bool = False  # until someone takes note
+    """It follows either events, or the snapshots that were taken of another one.
 
-    def snapshot(self) -> Snapshot:
-        mouse = {name: getattr(self.mouse, name) for name in Snapshot._fields[2:]}
-        mouse["buttons"] = sorted(self.mouse.buttons)
-        return Snapshot(sorted(self.keys), sorted(self.pressed), **mouse)
+    `keys` and `mouse` stay the same objects, since a scene may hold on to them.
+    """
 
-    def restore(self, fields: Sequence[Any]) -> None:
-        """In place, since a scene may hold on to `keys` or `mouse`."""
-        seen, mouse, self.changed = Snapshot(*fields), self.mouse, True
-        for held, names in (self.keys, seen.keys), (mouse.buttons, seen.buttons):
-            held.clear()
-            held.update(names)
-        self.pressed, mouse.clicked, mouse.wheel = (
-            FrozenNames(seen.pressed),
-            seen.clicked,
-            seen.wheel,
-        )
-        for name in "position", "click_position", "drag_position", "drag":
-            setattr(mouse, name, tuple(getattr(seen, name)))
-
-    def release_all(self) -> None:
-        self.keys.clear()
-        self.mouse.buttons.clear()
+    def __init__(self) -> None:
+        self.keys: set[str] = Names()
+        self.pressed = NO_KEYS
+        self.mouse = Mouse()
+        self._snapshot = NO_INPUT
+        self._has_changed = False
 
     def handle(self, event: InputEvent) -> bool:
         """It keeps nothing from other handlers."""
-        mouse, self.changed = self.mouse, True
+        mouse = self.mouse
+        self._has_changed = True
         match event:
             case Key(_, name, "press"):
                 self.keys.add(name)
@@ -85,7 +77,8 @@ class InputState:
             case Key(_, name, "release"):
                 self.keys.discard(name)
             case Move(_, (across, up)):
-                old, mouse.position = mouse.position, (across, up)
+                old = mouse.position
+                mouse.position = (across, up)
                 if "left" in mouse.buttons:
                     mouse.drag_position = mouse.position
                     mouse.drag = (mouse.drag[0] + across - old[0], mouse.drag[1] + up - old[1])
@@ -99,3 +92,42 @@ class InputState:
             case Wheel(_, notches):
                 mouse.wheel += notches
         return False
+
+    def take_snapshot(self) -> Snapshot:
+        """A press, a click or a drag is in one only. While nothing changes, it is one object."""
+        if self._has_changed:
+            mouse = self.mouse
+            self._snapshot = Snapshot(
+                tuple(self.keys),
+                tuple(self.pressed),
+                mouse.position,
+                tuple(mouse.buttons),
+                mouse.clicked,
+                mouse.click_position,
+                mouse.drag_position,
+                mouse.drag,
+                mouse.wheel,
+            )
+            self.pressed = NO_KEYS
+            mouse.end_update()
+            self._has_changed = self._snapshot.at_rest() is not self._snapshot
+        return self._snapshot
+
+    def follow(self, snapshot: Snapshot) -> None:
+        """Take the next frame's."""
+        if snapshot is self._snapshot:
+            self.pressed = NO_KEYS
+            return
+        self._snapshot = snapshot
+        self.keys.clear()
+        self.keys.update(snapshot.keys)
+        self.pressed = FrozenNames(snapshot.pressed)
+        mouse = self.mouse
+        mouse.position = snapshot.position
+        mouse.buttons.clear()
+        mouse.buttons.update(snapshot.buttons)
+        mouse.clicked = snapshot.clicked
+        mouse.click_position = snapshot.click_position
+        mouse.drag_position = snapshot.drag_position
+        mouse.drag = snapshot.drag
+        mouse.wheel = snapshot.wheel

@@ -5,17 +5,20 @@ import math
 from sandbox.input.events import InputEvent
 from sandbox.input.state import InputState
 from sandbox.live.control import Binding, Control
-from sandbox.runtime.host import SceneHost
+from sandbox.runtime.frame import Steering
+from sandbox.runtime.timeline import Timeline
 
 
 class CameraControl(Control):
-    def __init__(self, host: SceneHost) -> None:
-        self._host = host
-        self._input = InputState()
+    """It has nothing to do unless `has_input`."""
+
+    def __init__(self, timeline: Timeline) -> None:
         self.has_input = False
+        self._timeline = timeline
+        self._input = InputState()
 
     def handle(self, event: InputEvent) -> bool:
-        if self._host.scene.controls is False:
+        if self._timeline.instance.scene.controls is False:
             self._input = InputState()
             return False
         self.has_input = True
@@ -24,12 +27,19 @@ class CameraControl(Control):
     def bindings(self) -> list[Binding]:
         return [Binding("arrows", "move the camera"), Binding("drag, wheel", "orbit, zoom")]
 
-    def steer(self) -> None:
-        """In real time, so that it works while paused."""
-        keys, mouse = self._input.keys, self._input.mouse
-        self.has_input = bool(keys)
-        right, forward = ("right" in keys) - ("left" in keys), ("up" in keys) - ("down" in keys)
-        if right or forward or mouse.wheel or mouse.drag != (0, 0):
-            orbit = -mouse.drag[0] * math.tau, -mouse.drag[1] * math.pi, 0.9**mouse.wheel
-            self._host.steer(right, forward, self._host.time.unscaled_delta, *orbit)
-            mouse.end_update()
+    def take_steering(self) -> Steering | None:
+        """For this frame. It goes by real time, so that it works while paused."""
+        seen = self._input.take_snapshot()
+        self.has_input = bool(seen.keys)
+        right = ("right" in seen.keys) - ("left" in seen.keys)
+        forward = ("up" in seen.keys) - ("down" in seen.keys)
+        if not (right or forward or seen.wheel or any(seen.drag)):
+            return None
+        return Steering(
+            right,
+            forward,
+            self._timeline.time.unscaled_delta,
+            yaw=-seen.drag[0] * math.tau,
+            pitch=-seen.drag[1] * math.pi,
+            zoom=0.9**seen.wheel,
+        )

@@ -7,7 +7,7 @@ from sandbox.live.editing import LiveEditor
 from sandbox.live.pacing import PacingControl
 from sandbox.live.playback import PlaybackControl
 from sandbox.live.quality import QualityControl
-from sandbox.live.timeline import Timeline
+from sandbox.live.scrubber import Scrubber
 from sandbox.live.window import HudControl
 from sandbox.measure.events import Remark
 
@@ -16,7 +16,7 @@ class Controls(NamedTuple):
     pacing: PacingControl
     quality: QualityControl
     playback: PlaybackControl
-    timeline: Timeline
+    scrubber: Scrubber
     editor: LiveEditor
     hud: HudControl
     announce: Announce

@@ -1,6 +1,7 @@
 """Changing a scene while it runs: saved files, parameters and restarts."""
 
 import logging
+import os
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
@@ -12,8 +13,9 @@ from sandbox.live.control import Action, Announce, Binding, Control
 from sandbox.loading.blame import blaming
 from sandbox.measure.events import Reloaded, Remark
 from sandbox.measure.spans import doing
-from sandbox.runtime.host import SceneHost
-from sandbox.scene.param import Param, format_value, params_of
+from sandbox.runtime.frame import SetUp
+from sandbox.runtime.session import Session
+from sandbox.scene.param import Param, Value, format_value, params_of
 from sandbox.scene.saved_params import save
 
 log = logging.getLogger(__name__)
@@ -24,15 +26,18 @@ CHECK_EVERY = 0.1
 
 
 class LiveEditor(Control):
+    """Where failures are survived, an edit that fails leaves the last good version running."""
+
     def __init__(
         self,
-        host: SceneHost,
+        session: Session,
         on_reload: Callable[[], None],
         on_change: Callable[[], None],
         announce: Announce,
     ) -> None:
         self._picked = 0  # the parameter that - and = change
-        self._host = host
+        self._session = session
+        self._timeline = session.timeline
         self._on_reload = on_reload
         self._on_change = on_change
         self._announce = announce
@@ -40,7 +45,6 @@ class LiveEditor(Control):
         self._saved: set[Path] = set()
         self._unapplied: set[Path] = set()
         self._next_check = 0.0
-        self._quality = host.quality
 
     def bindings(self) -> list[Binding]:
         keys: dict[str, Action] = {
@@ -55,38 +59,40 @@ class LiveEditor(Control):
 
     def scene_rows(self) -> list[Row]:
         """Its parameters, then what it shows."""
-        stage = self._host.stage
+        stage = self._timeline.instance.stage
         params = [
             Row(name, format_value(stage.params.of(param)), place == self._picked, minor=True)
-            for place, (name, param) in enumerate(params_of(type(self._host.scene)).items())
+            for place, (name, param) in enumerate(params_of(self._timeline.file.scene_type).items())
         ]
         return params + [Row(str(label), format_value(v)) for label, v in stage.shown.items()]
 
     @property
     def error(self) -> str | None:
-        failure = self._failure or self._host.held
-        return failure.replace(f"{self._host.file.path.parent}/", "") if failure else None
+        failure = self._failure or self._timeline.failure
+        if not failure:
+            return None
+        return failure.replace(f"{self._timeline.file.path.parent}{os.sep}", "")
 
     def look_for_saves(self, now: float) -> None:
         if now >= self._next_check:
             self._next_check = now + CHECK_EVERY
-            self._host.file.modules.follow_late_imports()
-            self._saved |= self._host.file.sources.changed()
+            self._timeline.file.modules.follow_late_imports()
+            self._saved |= self._timeline.file.sources.changed()
 
     def follow(self) -> None:
-        """Take in saved files and a new quality level."""
-        if self._host.quality is not self._quality:
-            self._follow_quality()
+        """Take in saved files."""
         if not self._saved:
             return
-        saved, self._saved = self._saved, set()
+        saved = self._saved
+        self._saved = set()
         self._unapplied |= saved
         names = sorted(path.name for path in saved)
         if self._attempt(self._reload, f"of {' and '.join(names)}"):
             self._announce(Reloaded(names))
 
     def _restart(self) -> str:
-        done = self._attempt(lambda: self._host.rebuild(keep_place=False), "for a restart")
+        restart = SetUp("restart", loads_file=self._timeline.file.can_run_again)
+        done = self._attempt(lambda: self._session.set_up(restart), "for a restart")
         return "restarted" if done else "restart failed"
 
     def _pick(self, step: int) -> str:
@@ -94,15 +100,17 @@ class LiveEditor(Control):
         return self._nudge(0)
 
     def _nudge(self, direction: int) -> str:
-        host = self._host
-        params = list(params_of(host.file.scene_type).values())
+        params = list(params_of(self._timeline.file.scene_type).values())
         if not params:
             return "this scene has no parameters"
         self._picked %= len(params)
         param = params[self._picked]
         if direction:
-            self.set_param(param, param.nudged(host.stage.params.of(param), direction))
-        return f"parameter {param.name} = {format_value(host.stage.params.of(param))}"
+            self.set_param(param, param.nudged(self.value_of(param), direction))
+        return f"parameter {param.name} = {format_value(self.value_of(param))}"
+
+    def value_of(self, param: Param[Any]) -> Value:
+        return self._timeline.instance.stage.params.of(param)
 
     def set_param(self, param: Param[Any], given: object) -> None:
         """To a value, or to text that was typed. None gives it back its default."""
@@ -111,15 +119,17 @@ class LiveEditor(Control):
         except InputError as error:
             self._announce(Remark(str(error)))
             return
-        if value == self._host.stage.params.given.get(param.name):  # A slider that is held still.
+        instance = self._timeline.instance
+        if value == instance.stage.params.given.get(param.name):  # A slider that is held still.
             return
-        self._host.set_param(param.name, value)
-        if param.name in self._host.params_read_in_setup:
-            self._attempt(self._host.rebuild, f"for {param.name}")
+        self._session.set_params({param.name: value})
+        if param.name in instance.params_read_in_setup:
+            self._attempt(lambda: self._session.set_up(SetUp("in place")), f"for {param.name}")
         self._on_change()
 
     def save_params(self) -> None:
-        file, known = self._host.file, params_of(self._host.file.scene_type)
+        file = self._timeline.file
+        known = params_of(file.scene_type)
         try:
             saved = save(file.path, {name: v for name, v in file.chosen.items() if name in known})
         except InputError as error:
@@ -127,39 +137,28 @@ class LiveEditor(Control):
         else:
             self._announce(Remark(f"saved {saved.name}"))
 
-    def _follow_quality(self) -> None:
-        """A value that only `setup` reads can take effect only by setting up again."""
-        host, old, self._quality = self._host, self._quality, self._host.quality
-        frozen = host.params_read_in_setup - host.stage.params.read - host.stage.params.given.keys()
-        ladders = [
-            p.by_quality for name, p in params_of(type(host.scene)).items() if name in frozen
-        ]
-        if any(ladder and ladder[old.level] != ladder[host.quality.level] for ladder in ladders):
-            self._attempt(host.rebuild, "for a quality level", is_edit=False)
-
     def _reload(self) -> None:
-        host = self._host
-        with blaming(host.file.path):
-            swapped = not host.held and host.stage.assets.swap(self._unapplied)
+        timeline = self._timeline
+        assets = timeline.instance.stage.assets
+        with blaming(timeline.file.path):
+            swapped = not timeline.failure and assets.swap(self._unapplied)
         if not swapped:
-            host.rebuild(host.file.loaded_again())
+            self._session.set_up(SetUp("in place", loads_file=True))
         self._unapplied.clear()
 
-    def _attempt(self, change: Callable[[], None], why: str, is_edit: bool = True) -> bool:
-        """In a window, a failure leaves the last good version running."""
+    def _attempt(self, change: Callable[[], None], why: str) -> bool:
         try:
             with doing(why, "reload"):
                 change()
         except SandboxError as error:
-            if not self._host.holds_on_error:
+            if not self._timeline.survives_failures:
                 raise
             self._failure = str(error)  # The exception would keep the failed scene alive.
             log.error("%s", self._failure)
             return False
         finally:
-            self._host.time.resync()
+            self._timeline.time.resync()
         if not self._unapplied:
             self._failure = None
-        if is_edit:
-            self._on_reload()
+        self._on_reload()
         return True

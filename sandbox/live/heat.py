@@ -6,24 +6,25 @@ from functools import cached_property
 import moderngl
 import numpy as np
 
-from sandbox.display.display import Display
 from sandbox.errors import SandboxError
 from sandbox.graphics.shader import Shader, built_in
 from sandbox.graphics.texture import Texture
 from sandbox.hud.rows import Row
 from sandbox.live.control import Binding, Control
 from sandbox.measure.heat import HeatMap, check_heat_map, colored, scale_picture, top_of_scale
-from sandbox.runtime.host import SceneHost
+from sandbox.runtime.session import Session
 
 _CELL, _FRAMES = 4, 3
 _SCALE_WIDTH = 320
 
 
 class HeatControl(Control):
-    def __init__(self, host: SceneHost, display: Display, on_change: Callable[[], None]) -> None:
+    """While it has a `map`, each frame must start that and end with `draw`."""
+
+    def __init__(self, session: Session, on_change: Callable[[], None]) -> None:
         self.map: HeatMap | None = None
-        self._host = host
-        self._display = display
+        self._session = session
+        self._display = session.display
         self._on_change = on_change
         self._textures: dict[str, Texture] = {}
         self._scale: tuple[object, np.ndarray] = None, np.empty(0)
@@ -67,7 +68,7 @@ class HeatControl(Control):
         ctx = self._display.ctx
         try:
             check_heat_map(ctx)
-            self._host.clock_shaders(None if self.map else _CELL)
+            self._session.clock_shaders(None if self.map else _CELL)
         except SandboxError as error:
             return str(error).splitlines()[0]
         self.map = None if self.map else HeatMap(ctx, _CELL, _FRAMES)

@@ -1,27 +1,25 @@
 """F2. The panel costs nothing until it is shown, and nothing while it is closed."""
 
-from pathlib import Path
 from typing import TYPE_CHECKING
 
-from sandbox.display.display import Display
 from sandbox.input.events import InputEvent, Move
 from sandbox.live.control import Binding, Control
 from sandbox.live.controls import Controls
 from sandbox.measure.spans import doing
-from sandbox.runtime.host import SceneHost
+from sandbox.runtime.session import Session
 
 if TYPE_CHECKING:
     from sandbox.live.panel.layout import Panel
 
 
 class PanelKey(Control):
-    def __init__(
-        self, host: SceneHost, display: Display, controls: Controls, font: Path | None
-    ) -> None:
+    """`shown` is the panel while it is open."""
+
+    def __init__(self, session: Session, controls: Controls) -> None:
         self.shown: Panel | None = None
         self._panel: Panel | None = None
-        self._host = host
-        self._arguments = host, display, controls, font
+        self._session = session
+        self._controls = controls
         self._last_move = Move(0.0, (-1.0, -1.0))
 
     def bindings(self) -> list[Binding]:
@@ -46,7 +44,7 @@ class PanelKey(Control):
             with doing("loading the panel"):
                 from sandbox.live.panel.layout import Panel
 
-                self._panel = Panel(*self._arguments)
-            self._host.time.resync()
+                self._panel = Panel(self._session, self._controls)
+            self._session.timeline.time.resync()
         self.shown = self._panel
         self.shown.handle(self._last_move)

@@ -2,11 +2,11 @@
 
 from sandbox.hud.rows import Row
 from sandbox.live.control import Announce, Binding, Control
-from sandbox.live.timeline import Timeline
+from sandbox.live.scrubber import Scrubber
 from sandbox.measure.events import Dropped
 from sandbox.measure.meter import FrameMeter
-from sandbox.runtime.host import SceneHost
 from sandbox.runtime.settings import MAX_TIME_SCALE
+from sandbox.runtime.timeline import Timeline
 from sandbox.timing.pacer import Pacer
 from sandbox.timing.schedules import LiveSchedule
 from sandbox.timing.time_source import STEP
@@ -15,18 +15,20 @@ _COMPLAIN_EVERY = 10.0
 
 
 class PlaybackControl(Control):
+    """It counts the frames and the time that were left out since the run began."""
+
     def __init__(
         self,
-        host: SceneHost,
         timeline: Timeline,
+        scrubber: Scrubber,
         schedule: LiveSchedule,
         pacer: Pacer,
         meter: FrameMeter,
         announce: Announce,
     ) -> None:
-        self._host = host
-        self._time = host.time
         self._timeline = timeline
+        self._time = timeline.time
+        self._scrubber = scrubber
         self._schedule = schedule
         self._pacer = pacer
         self._meter = meter
@@ -47,7 +49,7 @@ class PlaybackControl(Control):
 
     def rows(self) -> list[Row]:
         time, skipping = self._time, self._skipped or self._pacer.mode == "skip"
-        state = "held, " if self._host.held else "paused, " if time.paused else ""
+        state = "held, " if self._timeline.failure else "paused, " if time.paused else ""
         return [
             Row(
                 "speed",
@@ -60,8 +62,12 @@ class PlaybackControl(Control):
 
     def note_dropped_time(self) -> None:
         """After the frame's updates."""
-        steps, behind = self._host.fixed_steps.dropped, self._schedule.dropped
-        event = Dropped(steps, steps * STEP + behind)
+        steps = 0
+        for update in self._timeline.frame.updates:
+            steps += update.dropped_steps
+        if not (steps or self._schedule.dropped):
+            return
+        event = Dropped(steps, steps * STEP + self._schedule.dropped)
         self._dropped += event.seconds
         if self._meter.frame_start < self._next_complaint:
             self._meter.note(event)
@@ -73,19 +79,19 @@ class PlaybackControl(Control):
         self._skipped += updates
 
     def toggle_pause(self) -> str:
-        self._timeline.paused = not self._timeline.paused
-        return "paused" if self._timeline.paused else "resumed"
+        self._time.paused = not self._time.paused
+        return "paused" if self._time.paused else "resumed"
 
     def step_back(self) -> str:
-        self._timeline.step_by(-STEP * self._time.scale)
+        self._scrubber.step_by(-STEP * self._time.scale)
         return "one step back"
 
     def step(self) -> str:
         pacer = self._pacer
         seconds = 1 / pacer.rate if pacer.mode == "skip" and pacer.rate else STEP
         # After a rewind, it goes on through what was played, and not over it.
-        if self._host.history.upcoming or self._timeline.target is not None:
-            self._timeline.step_by(seconds * self._time.scale)
+        if self._timeline.history.has_future or self._scrubber.target is not None:
+            self._scrubber.step_by(seconds * self._time.scale)
         else:
             self._time.step(seconds)
         return "one step"

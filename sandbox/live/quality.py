@@ -1,36 +1,31 @@
 """The quality keys, and the governor's decisions in words. The policy is all the governor's."""
 
-from sandbox.display.display import Display
 from sandbox.hud.rows import Row
 from sandbox.live.control import Announce, Binding, Control
 from sandbox.measure.events import GovernorDecision, format_fps
-from sandbox.measure.meter import FrameMeter
 from sandbox.measure.record import FrameRecord
 from sandbox.quality.governor import QualityGovernor
 from sandbox.quality.levels import Quality
-from sandbox.runtime.host import SceneHost
-from sandbox.runtime.settings import Settings
+from sandbox.runtime.session import Session
 from sandbox.scene.param import format_value, params_of
 from sandbox.sizes import format_size
 
 
 class QualityControl(Control):
-    def __init__(
-        self,
-        host: SceneHost,
-        display: Display,
-        meter: FrameMeter,
-        settings: Settings,
-        announce: Announce,
-    ) -> None:
+    """Chooses the quality of the frames to come: by the governor while `automatic`."""
+
+    def __init__(self, session: Session, announce: Announce) -> None:
+        settings = session.settings
         self.automatic = settings.quality == "auto" and not settings.replay
         self.last_decision = ""
-        self._host = host
-        self._meter = meter
+        self._session = session
+        self._timeline = session.timeline
+        self._present = session.present
+        self._meter = session.meter
         self._announce = announce
-        self._levels = host.levels
+        self._levels = session.renderer.levels
         self._governor = QualityGovernor(len(self._levels), settings.min_fps)
-        self._size = display.size
+        self._size = session.display.size
         self._said_stuck = False
         self.start_over()
 
@@ -41,20 +36,20 @@ class QualityControl(Control):
         ]
 
     def rows(self) -> list[Row]:
-        quality = f"{self._text}, {format_size(self._host.stage.size)}"
+        stage = self._timeline.instance.stage
+        quality = f"{self._describe(stage.quality)}, {format_size(stage.size)}"
         return [Row("quality", quality), Row("governor", self.last_decision)]
 
-    @property
-    def _text(self) -> str:
-        return f"{self._host.quality.name}, {'auto' if self.automatic else 'pinned'}"
+    def _describe(self, quality: Quality) -> str:
+        return f"{quality.name}, {'auto' if self.automatic else 'pinned'}"
 
     def start_over(self) -> None:
         """Forget the levels' costs, and look away from the frames that load the change."""
-        self._governor.restart(self._levels.index(self._host.quality))
+        self._governor.restart(self._levels.index(self._present.quality))
         self._first_judged = self._meter.index + 2
 
     def _step_down(self) -> str:
-        return self.choose(self._levels[self._levels.index(self._host.quality) - 1].name)
+        return self.choose(self._levels[self._levels.index(self._present.quality) - 1].name)
 
     def choose(self, name: str) -> str:
         """A level, or "auto"."""
@@ -62,8 +57,8 @@ class QualityControl(Control):
         if self.automatic:
             self.start_over()
         else:
-            self._host.choose_level(name)
-        return f"quality {self._text}"
+            self._present.choose_quality(self._session.renderer.level_named(name))
+        return f"quality {self._describe(self._present.quality)}"
 
     def _toggle_governor(self) -> str:
         self.automatic, self.last_decision = not self.automatic, ""
@@ -71,17 +66,18 @@ class QualityControl(Control):
         return f"governor {'on' if self.automatic else 'off'}"
 
     def observe(self, record: FrameRecord, refresh_period: float | None) -> None:
-        old, governor = self._host.quality, self._governor
+        old, governor = self._present.quality, self._governor
         if record.size != self._size:
             self._size = record.size
             self.start_over()
         stale = record.index < self._first_judged or record.quality != old.level
-        if stale or record.hidden_time or record.work_time is None or self._host.held:
+        if stale or record.hidden_time or record.work_time is None or self._timeline.failure:
             return
         governor.refresh_period = refresh_period
         governor.cap_period = record.fps_cap and 1 / record.fps_cap
         governor.observe(record.frame_time, record.work_time, record.cpu_time, record.gpu_time)
-        new = self._host.quality = self._levels[governor.level]
+        new = self._levels[governor.level]
+        self._present.choose_quality(new)
         self._said_stuck &= governor.is_slow and new is old
         if not (reading := governor.reading):
             return
@@ -96,14 +92,16 @@ class QualityControl(Control):
         self._announce(GovernorDecision(new.level, 1 / reading.frame, reason))
 
     def _explain(self, old: Quality, new: Quality) -> str:
-        scene, was, now = self._host.scene, self._host.look_at(old), self._host.look_at(new)
+        instance = self._timeline.instance
+        was = instance.painter.look_at(old)
+        now = instance.painter.look_at(new)
         if new.level > old.level and self._governor.is_slow:
             return f"{old.name} leaves no room either, trying {new.name}"
         switched = "on" if new.level > old.level else "off"
         changes = [
             f"{name} {format_value(param.by_quality[new.level])}"
-            for name, param in params_of(type(scene)).items()
-            if param.by_quality and name not in self._host.stage.params.given
+            for name, param in params_of(type(instance.scene)).items()
+            if param.by_quality and name not in instance.stage.params.given
             if param.by_quality[new.level] != param.by_quality[old.level]
         ]
         if was.resolution != now.resolution:

@@ -1,15 +1,13 @@
 """A live run: the frame loop with the controls and the HUD around it."""
 
 import logging
-import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 
 from PIL import Image
 
-from sandbox.gpu.software_renderer import draws_on_cpu, is_llvmpipe, rendering_clock
+from sandbox.gpu.software_renderer import is_llvmpipe, rendering_clock
 from sandbox.hud.hud import MESSAGE_TIME, Hud
 from sandbox.hud.timing_panel import Status
-from sandbox.input.recording import RecordingWriter
 from sandbox.live.camera import CameraControl
 from sandbox.live.control import Control, Keymap, is_always_ours
 from sandbox.live.controls import Controls
@@ -20,17 +18,15 @@ from sandbox.live.panel_key import PanelKey
 from sandbox.live.playback import PlaybackControl
 from sandbox.live.quality import QualityControl
 from sandbox.live.screen import Screen
-from sandbox.live.timeline import Timeline
+from sandbox.live.scrubber import Scrubber
 from sandbox.live.window import HudControl, WindowControl
 from sandbox.measure.edit_price import EditPrice
 from sandbox.measure.events import Event, GovernorDecision, KeyAction, Priced, Reloaded, format_fps
-from sandbox.measure.hitches import HitchWatch
 from sandbox.measure.record import FrameRecord
 from sandbox.measure.spans import HUD, PANEL
-from sandbox.runtime.assembly import Runtime
-from sandbox.runtime.loop import FrameHooks, FrameLoop
-from sandbox.runtime.replay import Replay, header_of
-from sandbox.runtime.settings import Settings
+from sandbox.runtime.frame import Frame
+from sandbox.runtime.loop import FrameHooks
+from sandbox.runtime.session import Session
 from sandbox.streams import output_is_unread
 from sandbox.timing.pacer import Pacer
 from sandbox.timing.schedules import LiveSchedule
@@ -39,92 +35,96 @@ log = logging.getLogger(__name__)
 
 
 class LiveRun(FrameHooks):
-    def __init__(self, runtime: Runtime, settings: Settings) -> None:
-        display, host, profiler, meter, clocks = runtime
-        clock = clocks.now
-        self._display, self._host, self._profiler, self._meter = display, host, profiler, meter
-        self._settings = settings
-        self._pacer = pacer = Pacer(display.idle, clocks)
-        self._warm_up_at = 1
-        self._hitches = HitchWatch(meter, clocks, draws_on_cpu(display.ctx))
-        self._price = EditPrice(
-            rendering_clock(display.ctx, clocks) if is_llvmpipe(display.ctx) else None
-        )
+    """Runs a session that has started, once. Unless that is a replay, it is the frames' source."""
+
+    def __init__(self, session: Session) -> None:
         self.last_picture: Image.Image | None = None  # kept only for `--screenshot`
+        self._session = session
+        self._display = session.display
+        self._timeline = session.timeline
+        self._profiler = session.profiler
+        self._meter = session.meter
+        self._settings = session.settings
+        self._replay = session.replay
+        self._pacer = Pacer(self._display.idle, session.clocks)
+        self._schedule = LiveSchedule(self._timeline.time, self._pacer, session.clocks.now)
+        self._prepare_at = 1  # the frame before which the quality levels are prepared
         self._bare_picture: Callable[[], None] | None = None  # draws it again
-        self.hud = Hud(display.ctx, self.status, self._help, settings.font)
-        self._screen = Screen(display, meter, clocks, self._announce)
-        self._pacing = PacingControl(display, self._screen, pacer, settings)
-        self._schedule = schedule = LiveSchedule(host.time, pacer, clock)
-        self.quality = QualityControl(host, display, meter, settings, self._announce)
-        self._timeline = timeline = Timeline(host, clock, self._announce)
-        self._playback = PlaybackControl(host, timeline, schedule, pacer, meter, self._announce)
-        self._editor = LiveEditor(host, self._after_reload, self._after_change, self._announce)
-        self._camera = CameraControl(host)
-        self._heat = HeatControl(host, display, self.quality.start_over)
-        self._window = WindowControl(
-            display, host.file.name, self._screen.measure_again, self._announce
+        ctx = self._display.ctx
+        self._price = EditPrice(rendering_clock(ctx, session.clocks) if is_llvmpipe(ctx) else None)
+        self.hud = Hud(ctx, self.status, self._help, self._settings.font)
+        self._screen = Screen(self._display, self._meter, session.clocks, self._announce)
+        self._make_controls()
+        self._timeline.prepare([session.present.quality])
+
+    def _make_controls(self) -> None:
+        session = self._session
+        announce = self._announce
+        self._pacing = PacingControl(self._display, self._screen, self._pacer, self._settings)
+        self.quality = QualityControl(session, announce)
+        self.scrubber = Scrubber(session, announce)
+        self._playback = PlaybackControl(
+            self._timeline, self.scrubber, self._schedule, self._pacer, self._meter, announce
         )
-        hud = HudControl(self.hud, profiler, settings, display.windowed)
-        main = self._pacing, self.quality, self._playback, timeline, self._editor
-        self._panel = PanelKey(host, display, Controls(*main, hud, self._announce), settings.font)
+        self._editor = LiveEditor(session, self._after_reload, self._after_change, announce)
+        self._camera = CameraControl(self._timeline)
+        self._heat = HeatControl(session, self.quality.start_over)
+        self._window = WindowControl(
+            self._display, session.file.name, self._screen.measure_again, announce
+        )
+        hud = HudControl(self.hud, self._profiler, self._settings, self._display.windowed)
+        steering = self._pacing, self.quality, self._playback, self.scrubber, self._editor
+        self._panel = PanelKey(session, Controls(*steering, hud, announce))
         watching = hud, self._panel, self._heat, self._window
-        self._controls: list[Control] = [*main, self._camera, *watching]
-        self._replay = Replay(host, display, settings) if settings.replay else None
-        self._recorder = None
-        if settings.record:
-            self._recorder, host.calls = RecordingWriter(settings.record, header_of(host)), []
-        # Nothing may steer a replay.
-        self._bindings = [
-            b for c in (watching if self._replay else self._controls) for b in c.bindings()
-        ]
-        keymap = Keymap(self._bindings, self._announce, lambda: host.scene.controls is not False)
-        steering = () if self._replay else (self._camera.handle, host.input.handle)
-        self.input_handlers = self._panel.handle, keymap.handle, *steering
-        self._loop = FrameLoop(runtime, self._replay or schedule, self, pacer)
-        host.warm_up([host.quality])
-        host.holds_on_error = display.windowed and not self._replay
+        self._controls: list[Control] = [*steering, self._camera, *watching]
+        with_keys = watching if self._replay else self._controls  # Nothing may steer a replay.
+        self._bindings = [binding for control in with_keys for binding in control.bindings()]
+        keymap = Keymap(self._bindings, announce, self._has_controls)
+        self.input_handlers = [self._panel.handle, keymap.handle]
+        if not self._replay:
+            self.input_handlers += [self._camera.handle, session.present.input.handle]
 
     def frames(
         self, count: int | None = None, duration: float | None = None
     ) -> Iterator[FrameRecord]:
-        if self._replay:
-            count = min(count or sys.maxsize, self._replay.frames_left)
+        replay = self._replay
+        loop = self._session.loop(replay or self, self, self._pacer)
+        records = loop.frames(count, duration, (lambda: replay.is_at_end) if replay else None)
         try:
-            with self._hitches.watching():
-                for record in self._loop.frames(count, duration):
-                    self._observe(record)
-                    yield record
+            for record in self._session.with_causes(records):
+                self._observe(record)
+                yield record
         finally:
             self._window.close()
             self._panel.close()
-            if self._recorder:
-                self._record()  # If the scene failed, that frame is worth having.
-                self._recorder.close()
+
+    def next_frames(self) -> Iterable[Frame]:
+        steps = self._schedule.steps()
+        if self.scrubber.has_the_frame:
+            return ()
+        frame = self._session.present.frame([], steps)
+        if self._camera.has_input:
+            frame.steering = self._camera.take_steering()
+        return (frame,)
 
     def status(self) -> Status:
         """What the full HUD says."""
         budget = self._pacer.period or 1 / self._settings.min_fps
         rows = [row for control in self._controls for row in control.rows() if row.value]
-        return Status(self._host.file.name, budget, rows, self._editor.scene_rows())
+        return Status(self._timeline.file.name, budget, rows, self._editor.scene_rows())
 
     def before_frame(self) -> None:
-        if self._meter.index == self._warm_up_at:
+        if self._meter.index == self._prepare_at:
             self._finish_loading()
         if panel := self._panel.shown:
-            panel.lay_out(self._host.time.real_delta)
+            panel.lay_out(self._timeline.time.real_delta)
         if not self._replay:
             self._editor.follow()
         elif self._display.windowed and not self._settings.fps:
             self._pacing.keep_up_with(self._replay.usual_frame_time)
-        if self._timeline.loop or self._timeline.target is not None:
-            self._timeline.follow()
-
-    def before_update(self) -> None:
-        if self._camera.has_input:
-            self._camera.steer()
+        self.scrubber.follow()
         if self._heat.map:
-            self._heat.map.start_frame(self._host.stage.size)
+            self._heat.map.start_frame(self._timeline.instance.stage.size)
 
     def draw_overlay(self) -> None:
         if self._heat.map:
@@ -134,7 +134,7 @@ class LiveRun(FrameHooks):
         if self._settings.screenshot:  # With the HUD off, it is to show the scene alone.
             has_notice = self.hud.mode == "off" and self.hud.has_message and not self.hud.error
             self._bare_picture = self._display.keep_picture() if has_notice else None
-        if (self._host.fixed_steps.dropped or self._schedule.dropped) and not self._replay:
+        if not (self._replay or self.scrubber.has_the_frame):
             self._playback.note_dropped_time()
         if self._profiler.detailed or self.hud.has_message:  # It must not count as a save's price.
             with self._profiler.section(HUD):
@@ -151,8 +151,6 @@ class LiveRun(FrameHooks):
         self.hud.draw(self._display.size, self._display.scale)
 
     def before_present(self, last: bool) -> None:
-        if self._recorder:
-            self._record()
         if self._screen.wants_probe:
             self._screen.probe()
             self._pacing.apply()
@@ -163,14 +161,11 @@ class LiveRun(FrameHooks):
                 self._bare_picture()
             self.last_picture = self._display.read()
 
-    def _record(self) -> None:
-        calls = self._host.calls
-        if self._recorder and calls and calls[-1][0] == "advance":
-            self._recorder.write(calls, self._meter.frame_start - self._meter.origin)
-            calls.clear()
+    def _has_controls(self) -> bool:
+        return self._timeline.instance.scene.controls is not False
 
     def _help(self) -> list[tuple[str, str]]:
-        every_key = self._host.scene.controls is not False
+        every_key = self._has_controls()
         shown = (b for b in self._bindings if every_key or any(map(is_always_ours, b.actions)))
         return [(binding.label, binding.help) for binding in shown]
 
@@ -190,7 +185,7 @@ class LiveRun(FrameHooks):
             self._screen.measure()
             self._pacing.apply()
         if self._display.windowed or self.quality.automatic:
-            self._host.warm_up(self._host.levels)
+            self._timeline.prepare(self._session.renderer.levels)
             if self._meter.index == 1:
                 self._meter.leave_out_loading()
                 self._pacer.resync()
@@ -201,10 +196,9 @@ class LiveRun(FrameHooks):
 
     def _after_reload(self) -> None:
         self.quality.start_over()
-        self._warm_up_at = self._meter.index + 1
+        self._prepare_at = self._meter.index + 1
 
     def _observe(self, record: FrameRecord) -> None:
-        self._hitches.explain(record)
         self._editor.look_for_saves(self._meter.frame_start)
         if record.updates > 1:
             self._playback.note_skipped(record.updates - 1)
@@ -215,7 +209,7 @@ class LiveRun(FrameHooks):
                 self._pacing.apply()
         if self.hud.observe(record):
             self._show_rate(format_fps(self.hud.counter.fps))
-        if self._heat.map or self._host.renderer.after_pass or self._timeline.is_slow:
+        if self._heat.map or self._session.renderer.after_pass or self.scrubber.is_slow:
             self.quality.start_over()  # These frames do not cost what the scene does.
             return
         if not self.hud.error and (price := self._price.observe(record)):
@@ -224,7 +218,7 @@ class LiveRun(FrameHooks):
             self.quality.observe(record, self._screen.period)
 
     def _show_rate(self, fps: str) -> None:
-        self._display.set_title(f"{self._host.file.name} - {fps}")
+        self._display.set_title(f"{self._timeline.file.name} - {fps}")
         if not self._display.windowed:
             print(fps, flush=True)
             if output_is_unread():  # `head` has seen enough.

@@ -43,11 +43,22 @@ class SceneFile:
     description: str
     chosen: dict[str, Value]  # the parameter values that the user set
     asked_for: SceneType | None = None
-    seed: int = 0  # that the global random generators were given, if the run is recorded
 
     @property
     def name(self) -> str:
         return self.path.stem
+
+    @property
+    def can_run_again(self) -> bool:
+        """Whether `loaded_again` would give the same Python code, with its first state."""
+        return self.modules.are_as_on_disk()
+
+    def choose(self, name: str, value: Value | None) -> None:
+        """None gives it back its default."""
+        if value is None:
+            self.chosen.pop(name, None)
+        else:
+            self.chosen[name] = value
 
     def loaded_again(self) -> "SceneFile":
         return _load(self.path, self.sources, self.chosen, self.asked_for)

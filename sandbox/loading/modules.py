@@ -15,9 +15,10 @@ from pathlib import Path
 from types import ModuleType
 from urllib.parse import quote
 
+from sandbox.authored import is_authored
 from sandbox.errors import HOOK_FAILURES
 from sandbox.loading.blame import authored_frames
-from sandbox.sources import Sources, active_sources
+from sandbox.sources import Sources, Stamp, active_sources, stamp_of
 
 
 def module_name(path: Path) -> str:
@@ -39,6 +40,8 @@ def stop_if_being_loaded() -> None:
 
 
 class SceneModules:
+    """Those of one loading of the file. Its code may run only while they are active."""
+
     def __init__(self, sources: Sources) -> None:
         self.is_active = False
         self._sources = sources
@@ -49,14 +52,11 @@ class SceneModules:
         self._hidden: dict[str, ModuleType] = {}  # others of the same names as the scene's
         self._outer_no_bytecode = False
         self._modules_seen = 0
+        self._stamps: dict[Path, Stamp] = {}  # of their files, as they were run
 
     def activate(self) -> None:
         """Until another scene's are."""
         _switch_to(self)
-
-    def deactivate(self) -> None:
-        if self.is_active:
-            _switch_to(None)
 
     @contextmanager
     def active(self) -> Iterator[None]:
@@ -66,8 +66,14 @@ class SceneModules:
         finally:
             _switch_to(before)
 
+    def are_as_on_disk(self) -> bool:
+        """False also if no file was run."""
+        unchanged = (stamp_of(path) == stamp for path, stamp in self._stamps.items())
+        return bool(self._stamps) and all(unchanged)
+
     def execute(self, path: Path, source: bytes) -> ModuleType:
         importlib.invalidate_caches()
+        self._stamps[path] = self._sources.stamps[path]
         module = ModuleType(module_name(path))
         module.__file__ = str(path)
         self._modules[module.__name__] = sys.modules[module.__name__] = module
@@ -116,6 +122,9 @@ class SceneModules:
                 self._modules[name] = sys.modules[name]
                 if file.is_file():
                     self._sources.track(file)
+                    self._stamps[file] = self._sources.stamps[file]
+            elif top != "sandbox" and is_authored(str(file)):
+                self._sources.note_read(file)
         self._outer_modules.update(new)
         self._modules_seen = len(sys.modules)
 

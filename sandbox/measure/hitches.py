@@ -32,6 +32,7 @@ class HitchWatch:
 
     @contextmanager
     def watching(self) -> Iterator[None]:
+        self._recent.clear()
         with self._activities.listening(), self._sampler.running():
             yield
 

@@ -47,6 +47,15 @@ class Profiler:
         self._open_in_threads: set[tuple[int, str]] = set()
         self._thread_spans: deque[Span] = deque(maxlen=_MOST_THREAD_SPANS)
 
+    @contextmanager
+    def in_detail(self) -> Iterator[None]:
+        before = self.detailed
+        self.detailed = True
+        try:
+            yield
+        finally:
+            self.detailed = before
+
     def section(self, label: Label) -> AbstractContextManager[None]:
         if threading.get_ident() != self._thread:
             return self._section_in_thread(label.name)

@@ -1,1 +1,1 @@
-"""The frame loop, and the scene host that it drives."""
+"""Running a scene: the session, the frame loop, the timeline and its sources."""

@@ -1,48 +1,144 @@
-"""The deltas and the input of a run so far, so that the timeline can go back to any moment."""
+"""The frames of a run so far, so that the timeline can go back to any moment."""
 
-from array import array
+import math
+import struct
+from bisect import bisect_left, bisect_right
 
-from sandbox.input.state import Snapshot
+from sandbox.runtime.frame import Frame
+from sandbox.timing.time_source import Update
 
-_MOST_UPDATES = 2_000_000  # nine hours at 60 FPS
+MOST_FRAMES = 2_000_000  # nine hours at 60 FPS
+
+_RECORD = struct.Struct("<dd?ddiid")  # the fields of an update, then the date
+_UNDECIDED = -1
+_BLOCK = 4096  # records. Growing one large array would copy it all, and cause a hitch.
+
+
+class FrameList:
+    """A list of frames, less their edits, in 49 bytes for each ordinary one.
+
+    An ordinary frame has one update, and the size, quality and input of the frame before it.
+    """
+
+    def __init__(self) -> None:
+        self._length = 0
+        self._blocks: list[bytearray] = []
+        self._unusual: list[Frame] = []
+        self._unusual_places: list[int] = []
+
+    def __len__(self) -> int:
+        return self._length
+
+    def __getitem__(self, place: int) -> Frame:
+        nearest = bisect_right(self._unusual_places, place) - 1
+        unusual = self._unusual[nearest]
+        if self._unusual_places[nearest] == place:
+            updates = list(unusual.updates)
+            date = unusual.date
+        else:
+            block, index = divmod(place, _BLOCK)
+            *fields, date = _RECORD.unpack_from(self._blocks[block], index * _RECORD.size)
+            updates = [Update(*fields)]
+            if updates[0].fixed_steps == _UNDECIDED:
+                updates[0].fixed_steps = None
+            if math.isnan(date):
+                date = None
+        return Frame(unusual.size, unusual.quality, unusual.input, updates, date, is_new=False)
+
+    def append(self, frame: Frame) -> None:
+        block, index = divmod(self._length, _BLOCK)
+        if block == len(self._blocks):
+            self._blocks.append(bytearray(_BLOCK * _RECORD.size))
+        if self._is_ordinary(frame):
+            update = frame.updates[0]
+            _RECORD.pack_into(
+                self._blocks[block],
+                index * _RECORD.size,
+                update.seconds,
+                update.scale,
+                update.paused,
+                update.real_delta,
+                update.unscaled_delta,
+                _UNDECIDED if update.fixed_steps is None else update.fixed_steps,
+                update.dropped_steps,
+                math.nan if frame.date is None else frame.date,
+            )
+        else:
+            self._unusual.append(frame)
+            self._unusual_places.append(self._length)
+        self._length += 1
+
+    def truncate(self, length: int) -> None:
+        kept = bisect_left(self._unusual_places, length)
+        del self._unusual[kept:]
+        del self._unusual_places[kept:]
+        self._length = length
+
+    def _is_ordinary(self, frame: Frame) -> bool:
+        if len(frame.updates) != 1 or not self._unusual:
+            return False
+        last = self._unusual[-1]
+        is_same_view = frame.size == last.size and frame.quality is last.quality
+        return is_same_view and frame.input is last.input
 
 
 class History:
+    """The frames that were played, and the scene's place among them.
+
+    At an earlier place, the scene may play frames that are not in the list: paused ones, or a part
+    of the next. It has then strayed, and can get back onto the list only from its start. Playing
+    on from there replaces the rest of the list.
+    """
+
     def __init__(self) -> None:
-        self.place = 0  # the updates that the scene has had; the rest were rewound
-        self._deltas = array("d")
-        self._inputs: dict[int, Snapshot] = {}  # by update, where it had changed
-        self._unused: Snapshot | None = None
+        self._frames = FrameList()
+        self._place = 0
+        self._strays = FrameList()
 
     @property
-    def upcoming(self) -> tuple[float, Snapshot | None] | None:
-        """The first of the updates that were rewound."""
-        if self.place < len(self._deltas):
-            return self._deltas[self.place], self._inputs.get(self.place)
-        return None
+    def has_future(self) -> bool:
+        return self._place < len(self._frames)
 
-    def input_now(self) -> Snapshot | None:
-        earlier = (place for place in reversed(self._inputs) if place < self.place)
-        return self._inputs.get(next(earlier, -1))
+    @property
+    def has_strayed(self) -> bool:
+        return len(self._strays) > 0
 
-    def add(self, delta: float, changed_input: Snapshot | None) -> None:
-        """Going on from an earlier moment replaces what came after it."""
-        deltas = self._deltas
-        if self.place < len(deltas):
-            self._unused = changed_input or (self._unused and self._unused.at_rest())
-            if not delta:
+    @property
+    def upcoming(self) -> Frame:
+        """The first frame of the future."""
+        return self._frames[self._place]
+
+    def add(self, frame: Frame) -> None:
+        """A new frame has been played."""
+        if self.has_future:
+            if not frame.delta:
+                self.stray(frame)
                 return
-            del deltas[self.place :]
-            self._inputs = {n: seen for n, seen in self._inputs.items() if n < self.place}
-            changed_input, self._unused = self._unused, None
-        if (delta or changed_input or not deltas) and self.place < _MOST_UPDATES:
-            if changed_input:
-                self._inputs[self.place] = changed_input
-            deltas.append(delta)
-            self.place += 1
+            self.forget_future()
+        if self._place < MOST_FRAMES:
+            self._frames.append(frame)
+            self._place += 1
 
-    def split(self, delta: float) -> None:
-        """Make the upcoming update two, the first of that delta."""
-        place = self.place
-        self._deltas[place : place + 1] = array("d", (delta, self._deltas[place] - delta))
-        self._inputs = {n + (n > place): seen for n, seen in self._inputs.items()}
+    def add_future(self, frame: Frame) -> None:
+        """A new frame that is yet to be played."""
+        self._frames.append(frame)
+
+    def move_on(self) -> None:
+        """The upcoming frame is being played."""
+        self._place += 1
+
+    def stray(self, frame: Frame) -> None:
+        if len(self._strays) < MOST_FRAMES:
+            self._strays.append(frame)
+
+    def rewind(self) -> None:
+        self._place = 0
+        self._strays.truncate(0)
+
+    def forget_future(self) -> None:
+        """The way that the scene has come, with its strays, becomes the whole list."""
+        self._frames.truncate(self._place)
+        for place in range(len(self._strays)):
+            self._frames.append(self._strays[place])
+        self._strays.truncate(0)
+        self._place = len(self._frames)

@@ -2,15 +2,17 @@
 
 import logging
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 
 from sandbox.input.events import Handler
 from sandbox.measure.events import QueriesDistrusted
+from sandbox.measure.meter import FrameMeter
 from sandbox.measure.record import FrameRecord
-from sandbox.measure.spans import PRESENT, was_doing
-from sandbox.runtime.assembly import Runtime
+from sandbox.measure.spans import PRESENT, UPDATE, was_doing
+from sandbox.runtime.instance import Equipment
+from sandbox.runtime.sources import Source
+from sandbox.runtime.timeline import Timeline
 from sandbox.timing.pacer import Pacer
-from sandbox.timing.schedules import Schedule
 
 log = logging.getLogger(__name__)
 
@@ -26,9 +28,6 @@ class FrameHooks:
     def before_frame(self) -> None:
         """Nothing is being timed yet, so the scene may be reloaded."""
 
-    def before_update(self) -> None:
-        """The frame's delta is known."""
-
     def draw_overlay(self) -> None:
         """The scene's picture is on the screen's framebuffer."""
 
@@ -37,58 +36,79 @@ class FrameHooks:
 
 
 class FrameLoop:
+    """Plays a source's frames on the timeline, shows them and times them."""
+
     def __init__(
         self,
-        runtime: Runtime,
-        schedule: Schedule,
-        hooks: FrameHooks | None = None,
-        pacer: Pacer | None = None,
+        equipment: Equipment,
+        timeline: Timeline,
+        meter: FrameMeter,
+        source: Source,
+        hooks: FrameHooks,
+        pacer: Pacer,
     ) -> None:
-        self._display, self._host, self._profiler, self._meter, clocks = runtime
-        self._clock = clocks.now
-        self._schedule = schedule
+        self._display = equipment.display
+        self._profiler = equipment.profiler
+        self._clock = equipment.clock
+        self._timeline = timeline
+        self._meter = meter
+        self._source = source
+        self._hooks = hooks
+        self._pacer = pacer
         self._next_poll = -math.inf
-        self._hooks = hooks or FrameHooks()
-        self._pacer = pacer or Pacer(runtime.display.idle, clocks)
 
     def frames(
-        self, count: int | None = None, duration: float | None = None
+        self,
+        count: int | None = None,
+        duration: float | None = None,
+        until: Callable[[], bool] | None = None,
     ) -> Iterator[FrameRecord]:
-        """Run until a limit is reached or the display closes, yielding each frame's record.
+        """Run until a limit is reached, the scene ends or the display closes.
 
-        Under a cap or with timer queries, a record comes a frame late.
+        It yields each frame's record: a frame late under a cap or with timer queries.
         """
         try:
-            yield from self._run(count or math.inf, (duration or math.inf) - 1e-6)
+            yield from self._run(count or math.inf, (duration or math.inf) - 1e-6, until)
         except (Exception, KeyboardInterrupt):
             yield from self._profiler.completed(drain=True)  # The frames before it did happen.
             raise
 
-    def _run(self, count: float, duration: float) -> Iterator[FrameRecord]:
-        host, hooks, meter, profiler = self._host, self._hooks, self._meter, self._profiler
+    def _run(
+        self, count: float, duration: float, until: Callable[[], bool] | None
+    ) -> Iterator[FrameRecord]:
+        hooks = self._hooks
+        meter = self._meter
+        profiler = self._profiler
         meter.start_run()
         last = False
         while not last:
             self._take_input(duration)
             hooks.before_frame()
             profiler.begin_frame()
-            steps = self._schedule.steps()
-            hooks.before_update()
-            updates = host.advance(steps)
-            host.draw()
+            if profiler.detailed:
+                with profiler.section(UPDATE):
+                    self._update()
+            else:
+                self._update()
+            profiler.timer.start_drawing()
+            self._timeline.draw()
             hooks.draw_overlay()
             meter.add_stall(profiler.end_frame(), profiler.timer.overlaps_cpu)
             deadline = self._pacer.next_deadline(meter.frame_start)
-            last = self._is_last(count, duration, deadline)
+            last = self._is_last(count, duration, deadline) or (until is not None and until())
             hooks.before_present(last)
             self._present()
             # Given time to spare, consumers run in it, and cannot make a frame start unevenly.
             if early := self._clock() < deadline:
                 yield from profiler.completed()
                 self._wait_until(deadline)
-            self._end_frame(updates)
+            self._end_frame()
             if last or not early:
                 yield from profiler.completed(drain=last)
+
+    def _update(self) -> None:
+        for frame in self._source.next_frames():
+            self._timeline.play(frame)
 
     def _take_input(self, duration: float) -> None:
         display = self._display
@@ -113,12 +133,13 @@ class FrameLoop:
             if display.idle(_HIDDEN_POLL):
                 break
         self._meter.add_hidden(self._clock() - started)
-        self._host.time.resync()
+        self._timeline.time.resync()
         self._pacer.resync()
 
     def _is_last(self, count: float, duration: float, deadline: float) -> bool:
         late = max(deadline, self._clock()) - self._meter.origin >= duration
-        return late or self._display.closing or self._meter.index + 1 >= count
+        is_over = self._display.closing or self._timeline.has_ended
+        return late or is_over or self._meter.index + 1 >= count
 
     def _present(self) -> None:
         display, profiler, started = self._display, self._profiler, self._clock()
@@ -138,16 +159,21 @@ class FrameLoop:
         # A poll after a sleep takes uneven time, so the next frame's is done before the deadline.
         self._meter.add_wait(self._pacer.wait_until(deadline, on_waking=self._poll))
 
-    def _end_frame(self, updates: int) -> None:
-        host, meter = self._host, self._meter
+    def _end_frame(self) -> None:
+        meter = self._meter
+        frame = self._timeline.frame
+        step = 0.0
+        for update in frame.updates:
+            if update.scale and not update.paused:
+                step += update.seconds
         record = meter.end_frame(
-            host.time.elapsed,
-            host.stage.quality.level,
+            self._timeline.time.elapsed,
+            frame.quality.level,
             self._display.vsync,
-            updates,
-            host.size,
+            len(frame.updates),
+            frame.size,
             self._pacer.rate,
-            host.step,
+            step,
         )
         self._profiler.submit(record, meter.origin)
         if self._profiler.doubts_queries:

@@ -1,210 +1,163 @@
-"""Recording all that reaches a scene, and playing it to the scene again."""
+"""A recording as a source of frames, fitted to the options of this run."""
 
-import hashlib
 import logging
-import random
-import secrets
-from bisect import bisect_right
-from collections.abc import Iterable, Iterator
+from collections import deque
+from collections.abc import Generator, Iterable, Mapping
 from dataclasses import replace
 from pathlib import Path
 from statistics import median
 
-import numpy as np
-
 from sandbox.display.display import Display
-from sandbox.input.recording import Call, Header, Update, read_recording
-from sandbox.loading.loader import SceneFile, SceneType, open_scene
-from sandbox.quality.levels import LEVELS
-from sandbox.runtime.host import SceneHost
-from sandbox.runtime.seeking import Progress, run_for
+from sandbox.graphics.renderer import Renderer
+from sandbox.runtime.frame import SAME_TIME, Frame
+from sandbox.runtime.recording import Recording, digest_of, seconds_of
 from sandbox.runtime.settings import Settings
-from sandbox.scene.param import params_of
+from sandbox.runtime.timeline import Timeline
+from sandbox.scene.param import Value, params_of
 from sandbox.scene.saved_params import fitting
-from sandbox.scene.scene import overrides
-from sandbox.timing.schedules import FixedSchedule, Schedule
+from sandbox.streams import printable
 from sandbox.timing.time_source import STEP
 
 log = logging.getLogger(__name__)
 
 _RATE_FRAMES = 15  # Their median, so that a hitch comes again only if its cause does.
+_SAME_SHAPE = 0.01
 
 
-def open_with(path: Path, settings: Settings, scene_type: SceneType | None = None) -> SceneFile:
-    """With the parameters and the random numbers of the recording, if there is one."""
-    recorded = seed = None
-    if settings.replay:
-        header = read_recording(settings.replay).header
-        recorded, seed = (header.params, settings.replay), header.seed
-    elif settings.record:
-        seed = secrets.randbits(32)
-    if seed is not None:  # Before the file runs, which may draw numbers or set a seed of its own.
-        random.seed(seed)
-        np.random.seed(seed % 2**32)
-    file = open_scene(path, settings.params, scene_type or settings.scene_class, recorded)
-    return replace(file, seed=seed or 0)
-
-
-def header_of(host: SceneHost) -> Header:
-    file = host.file
-    return Header(
-        file.name, _digest(file.path), host.size, host.quality.level, file.chosen, file.seed
-    )
-
-
-def mention_differences(path: Path, settings: Settings) -> None:
+def mention_differences(scene: Path, settings: Settings) -> None:
+    """Say whatever may make the replay go another way than its run."""
     assert settings.replay
-    header, name = read_recording(settings.replay).header, settings.replay.name
-    if header.digest != _digest(path):
-        what = "has changed since" if header.scene == path.stem else f"is not {header.scene!r} of"
-        log.warning("%s %s %s, so the run may go another way.", path.name, what, name)
-    if abs(settings.size[0] * header.size[1] / settings.size[1] / header.size[0] - 1) > 0.01:
+    recording = Recording(settings.replay)
+    header = recording.header
+    name = settings.replay.name
+    changes = _changed_files(recording, scene)
+    if header.scene != scene.stem and header.digest != digest_of(scene):
+        changes = [f"{scene.name} is not {header.scene!r} of {name}"]
+    for change in changes:
+        log.warning("%s, so the run may go another way.", printable(change))
+    recorded_aspect = header.size[0] / header.size[1]
+    if abs(settings.size[0] / settings.size[1] / recorded_aspect - 1) > _SAME_SHAPE:
         log.warning("%s was recorded in another shape, so the mouse may point elsewhere.", name)
 
 
-def _digest(path: Path) -> str:
-    return (
-        hashlib.sha256(path.read_bytes().replace(b"\r\n", b"\n")).hexdigest()[:16]
-        if path.is_file()
-        else ""
-    )
+def _changed_files(recording: Recording, scene: Path) -> list[str]:
+    digests = recording.digests()
+    own = digests.pop(recording.header.scene + scene.suffix, [])
+    changes = []
+    for name, recorded in {scene.name: [recording.header.digest, *own], **digests}.items():
+        now = digest_of(scene.parent / name)
+        if now not in recorded:
+            changes.append(f"{name} has changed since {recording.path.name}")
+        elif set(recorded) != {now}:
+            changes.append(f"{name} was edited while {recording.path.name} was recorded")
+    return changes
+
+
+def fitted(frame: Frame, settings: Settings, display: Display, renderer: Renderer) -> Frame:
+    """Changes a recorded frame to have the size and the quality that this run gives it."""
+    if settings.recorded_size == "shape":
+        frame.aspect = frame.size[0] / frame.size[1]
+    if settings.recorded_size in ("ignored", "shape"):
+        frame.size = display.size
+    quality = frame.quality.name if settings.uses_recorded_quality else settings.quality
+    frame.quality = renderer.level_named(quality)
+    return frame
 
 
 class Replay:
-    """A schedule. Past the recording's end, it goes on in fixed steps with no input."""
+    """Past the recording's end, it goes on in fixed steps with no input.
 
-    def __init__(self, host: SceneHost, display: Display, settings: Settings) -> None:
-        assert settings.replay
-        self.recording = read_recording(settings.replay)
-        self.played = 0  # frames
-        self._host = host
-        self._display = display
+    As a track, its seconds are the real ones of the recorded run, less its stalls.
+    """
+
+    def __init__(
+        self,
+        recording: Recording,
+        timeline: Timeline,
+        settings: Settings,
+        display: Display,
+        renderer: Renderer,
+    ) -> None:
+        self.recording = recording
+        self._timeline = timeline
         self._settings = settings
-        self._params = dict(host.file.chosen)
-        self._quality = host.quality
-        self._random_states = host.first_random_states
-        host.is_replaying = True
-        self._follow_size(*self.recording.header.size)
+        self._display = display
+        self._renderer = renderer
+        self._first_params = dict(timeline.file.chosen)
+        self._overridden = set(settings.params)
+        self._recent: deque[float] = deque(maxlen=_RATE_FRAMES)
+        self._size = display.size
+        self._upcoming: list[Frame] | None = None  # the frames up to the next picture
+        self._start()
 
     @property
-    def frames_left(self) -> int:
-        return max(0, len(self.recording.frames) - self.played)
-
-    @property
-    def time(self) -> float:
-        """That of the frame that was played last."""
-        return self.recording.times[max(0, min(self.played, len(self.recording.times)) - 1)]
+    def is_at_end(self) -> bool:
+        return self._upcoming is None or self._timeline.has_ended
 
     @property
     def usual_frame_time(self) -> float:
-        """Of the recorded frames around this one."""
-        first = max(0, min(self.played, len(self.recording.frames)) - _RATE_FRAMES // 2)
-        around = self.recording.frames[first : first + _RATE_FRAMES]
-        times = [update.real_delta for calls in around for update in calls[-1][1][:1]]
-        return median(times or [STEP]) or STEP
+        """Of the last few frames, as they were recorded."""
+        return median(self._recent or [STEP]) or STEP
 
-    def frames_by(self, seconds: float) -> int:
-        return max(1, bisect_right(self.recording.times, seconds + 1e-9))
+    def has_frame_by(self, seconds: float) -> bool:
+        if self._upcoming is None or self._timeline.has_ended:
+            return False
+        return self.position + seconds_of(self._upcoming) <= seconds + SAME_TIME
 
-    def steps(self) -> Iterable[float]:
-        self.played += 1
-        if self.played > len(self.recording.frames):
-            self._host.input.release_all()
-            self._host.time.paused = False
-            return (self._host.time.assume(STEP),)
-        *calls, (_, updates) = self.recording.frames[self.played - 1]
-        for call in calls:
-            self._make(call)
-        return self._steps(updates)
+    def override(self, names: Iterable[str]) -> None:
+        """From now on, these parameters keep the values that the user gives them."""
+        self._overridden.update(names)
 
-    def play_to(self, seconds: float, progress: Progress = lambda share: None) -> None:
-        """Up to the last frame by that time, which is left for the caller to draw."""
-        count = self.frames_by(seconds) - self.played
-        for done in range(count):
-            self._draw_skipped()
-            self._host.advance(self.steps())
-            progress((done + 1) / count)
+    def next_frames(self) -> Iterable[Frame]:
+        frames = self._upcoming
+        self.pictures_played += 1
+        if frames is None:
+            return (self._past_the_end(),)
+        self._upcoming = next(self._pictures, None)
+        self.position += seconds_of(frames)
+        self._recent.extend(update.real_delta for update in frames[-1].updates[:1])
+        size = frames[-1].size
+        if self._settings.recorded_size == "resized" and size != self._size:
+            self._size = size
+            self._display.resize(size)
+        return map(self._fitted, frames)
 
-    def rewind(self) -> None:
-        host = self._host
-        host.file.chosen.clear()
-        host.file.chosen.update(self._params)
-        host.quality, self.played = self._quality, 0
-        host.first_random_states = self._random_states  # A restart has replaced them.
-        self._follow_size(*self.recording.header.size)
-        host.rewind(keep_camera=False)
+    def frames_to(self, seconds: float, from_start: bool) -> Generator[Frame, None, None]:
+        if from_start or seconds < self.position - SAME_TIME:
+            yield self.rewinding()
+        while not self.pictures_played or self.has_frame_by(seconds):
+            yield from self.next_frames()
 
-    def _draw_skipped(self) -> None:
-        """A hook that draws may keep state too."""
-        host, scene = self._host, self._host.scene
-        may_have_state = (
-            scene.feedback or overrides(scene, "draw") or overrides(scene, "before_draw")
-        )
-        if self.played and may_have_state and not host.is_drawn:
-            host.draw()
+    def rewinding(self) -> Frame:
+        """The frame that takes the scene back to the start. The next ones follow from there."""
+        self._start()
+        names = params_of(self._timeline.file.scene_type).keys() - self._overridden
+        params = {name: self._first_params.get(name) for name in names}
+        return replace(self._timeline.rewinding("from scratch"), params=params)
 
-    def _steps(self, updates: list[Update]) -> Iterator[float]:
-        time = self._host.time
-        for update in updates:
-            time.scale, time.paused = update.scale, False
-            if update.paused:
-                time.step(update.seconds)
-            time.real_delta, time.unscaled_delta = update.real_delta, update.unscaled_delta
-            self._host.fixed_steps.dictate(update.fixed_steps, update.dropped)
-            yield update.seconds
+    def _start(self) -> None:
+        self.position = 0.0
+        self.pictures_played = 0
+        self._pictures = self.recording.pictures()
+        self._upcoming = next(self._pictures, None)
 
-    def _make(self, call: Call) -> None:
-        host, (name, *arguments) = self._host, call
-        match name:
-            case "input":
-                host.input.restore(arguments)
-            case "advance":
-                host.advance(self._steps(arguments[0]))
-            case "draw":
-                host.draw()
-            case "param":
-                self._set_param(*arguments)
-            case "set up":
-                keep_place, rewinds = arguments
-                host.rewind() if rewinds else host.rebuild(keep_place=keep_place)
-            case "jump":
-                host.jump(*arguments)
-            case "steer":
-                host.steer(*arguments)
-            case "level" if "quality" in self._settings.from_recording:
-                host.choose_level(LEVELS[arguments[0]].name)
-            case "size":
-                self._follow_size(*arguments)
-            case "date":
-                host.stage.date = arguments[0]
+    def _past_the_end(self) -> Frame:
+        time = self._timeline.time
+        time.paused = False
+        self.position += STEP
+        frame = self._timeline.frame.afterwards()
+        frame.input = frame.input.released()
+        frame.updates = [time.fixed_clock_update(STEP)]
+        return frame
 
-    def _set_param(self, name: str, value: object) -> None:
-        params = params_of(self._host.file.scene_type)
-        if name in params and name not in self._settings.params:
-            given = {} if value is None else fitting({name: value}, params, self.recording.path)
-            self._host.set_param(name, given.get(name))
+    def _fitted(self, frame: Frame) -> Frame:
+        if frame.params:
+            frame.params = self._fitting_params(frame.params)
+        return fitted(frame, self._settings, self._display, self._renderer)
 
-    def _follow_size(self, width: int, height: int) -> None:
-        if "size" in self._settings.from_recording:
-            self._host.aspect = width / height  # A window may not get the size that it asks for.
-        if "resizing" in self._settings.from_recording:
-            self._display.resize((width, height))
-
-
-def start_at(
-    host: SceneHost,
-    display: Display,
-    settings: Settings,
-    at: float,
-    step: float = STEP,
-    progress: Progress = lambda share: None,
-) -> Schedule:
-    """Move a new scene to `at`. Returns the schedule to go on with, a `step` a frame unless the
-    run is a replay.
-    """
-    if not settings.replay:
-        run_for(host, at, step, progress)
-        return FixedSchedule(host.time, step, started=True)
-    replay = Replay(host, display, settings)
-    replay.play_to(at, progress)
-    return replay
+    def _fitting_params(self, recorded: Mapping[str, object]) -> dict[str, Value | None]:
+        params = params_of(self._timeline.file.scene_type)
+        names = recorded.keys() & params.keys() - self._overridden
+        values = {name: recorded[name] for name in names if recorded[name] is not None}
+        defaults: dict[str, Value | None] = dict.fromkeys(names - values.keys())
+        return defaults | fitting(values, params, self.recording.path)

@@ -1,14 +1,14 @@
 """The options of a run."""
 
 import math
-from collections.abc import Mapping
-from dataclasses import dataclass, field, fields, replace
+import re
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, field
 from numbers import Real
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, Literal, Self
 
 from sandbox.errors import InputError
-from sandbox.input.recording import read_recording
 from sandbox.quality.levels import BY_NAME, LEVELS
 from sandbox.sizes import Size, format_size, parse_size
 from sandbox.timing.pacer import PACINGS, Pacing
@@ -17,6 +17,26 @@ MAX_SIDE = 8192
 MAX_TIME_SCALE = 1024.0
 MEASURED_QUALITY = "medium"
 HUD_MODES = ("full", "fps", "off")
+MAX_START = 1e9
+
+# What a replay makes of the sizes in its recording.
+RecordedSize = Literal[
+    "ignored",
+    "shape",  # The picture keeps one size, and only the camera follows them.
+    "stretched",  # The scene is drawn at them, and stretched to the screen's one size.
+    "resized",  # The screen follows them.
+]
+
+# The options that a script may give to each way of running a scene.
+SCENE_OPTIONS = ("size", "quality", "params", "time_scale", "replay", "font")
+WINDOW_OPTIONS = ("headless", "fullscreen", "monitor", "mode")
+LIVE_OPTIONS = (
+    *SCENE_OPTIONS,
+    *WINDOW_OPTIONS,
+    *("vsync", "fps", "pacing", "min_fps", "hud", "duration", "frames"),
+    *("capture", "trace", "screenshot", "record"),
+)
+_ALWAYS_SO = {"headless": True, "vsync": False, "hud": "off"}  # where they are not options
 
 
 @dataclass(frozen=True)
@@ -43,7 +63,8 @@ class Settings:
     screenshot: Path | None = None
     record: Path | None = None
     replay: Path | None = None
-    from_recording: frozenset[str] = frozenset()  # of "size", "resizing" and "quality"
+    recorded_size: RecordedSize = "ignored"
+    uses_recorded_quality: bool = False
     scene_class: str | None = None  # its name, where the file may have several
 
     def __post_init__(self) -> None:
@@ -59,38 +80,63 @@ class Settings:
         check_range("--monitor", self.monitor, 0)
         if self.hud not in HUD_MODES or self.pacing not in PACINGS:
             raise InputError(f"--hud is one of {HUD_MODES}, and --pacing one of {PACINGS}")
-        if self.record and self.replay:
-            raise InputError("--record cannot go with --replay")
         if self.headless and self.wants_monitor:
             raise InputError("--headless cannot go with --fullscreen, --monitor or --mode")
 
     @classmethod
     def given(cls, usual_quality: str = "auto", /, **options: Any) -> Self:
         """From the options that a user named. A replay has its own size and quality levels."""
-        for name in options.keys() - {each.name for each in fields(cls)}:
-            raise InputError(f"there is no option {name!r}")
         options = {
             name: _converted(name, value) for name, value in options.items() if value is not None
         }
         usual: dict[str, Any] = {"fit_screen": "size" not in options, "quality": usual_quality}
-        if replay := options.get("replay"):
-            header = read_recording(replay).header
-            taken = {"size", "quality"} - options.keys()
-            measured = usual_quality == MEASURED_QUALITY  # That needs one level and one size.
-            taken -= {"quality"} if measured else set()
-            usual |= {"size": header.size, "fit_screen": False}
-            usual |= {"quality": LEVELS[header.level].name} if "quality" in taken else {}
-            usual["from_recording"] = frozenset(
-                taken | ({"resizing"} if "size" in taken and not measured else set())
-            )
-        return cls(**usual | options)
-
-    def at_one_size(self) -> Self:
-        return replace(self, from_recording=self.from_recording - {"resizing"})
+        if "replay" in options:
+            _check_fits_replay(options)
+            usual |= _taken_from_recording(options, is_measured=usual_quality == MEASURED_QUALITY)
+        settings = cls(**usual | options)
+        if settings.quality == "auto" and usual_quality != "auto":
+            raise InputError("only a live run has a governor; pin a quality in place of auto")
+        return settings
 
     @property
     def wants_monitor(self) -> bool:
         return self.fullscreen or self.monitor is not None or self.mode is not None
+
+
+def check_options(options: Mapping[str, object], known: Collection[str], taker: str) -> None:
+    """Refuse those of a script's that would have no effect."""
+    for name, value in options.items():
+        is_moot = name in LIVE_OPTIONS and (value is None or _ALWAYS_SO.get(name) == value)
+        if name not in known and not is_moot:
+            raise InputError(f"{taker} has no option {name!r}; it takes {', '.join(known)}")
+
+
+def _check_fits_replay(options: Mapping[str, Any]) -> None:
+    no_governor = "which has the recorded quality levels, or one that you pin"
+    clashes = {
+        "--record": ("record" in options, "which is a recording already"),
+        "--time-scale": (options.get("time_scale", 1) != 1, "which has the recorded speed"),
+        "--pacing skip": (options.get("pacing") == "skip", "which draws every recorded frame"),
+        "--quality auto": (options.get("quality") == "auto", no_governor),
+        "--min-fps": ("min_fps" in options, no_governor),
+    }
+    for option, (is_given, reason) in clashes.items():
+        if is_given:
+            raise InputError(f"{option} cannot go with --replay, {reason}")
+
+
+def _taken_from_recording(options: Mapping[str, Any], is_measured: bool) -> dict[str, Any]:
+    """A run that is measured needs one level and one size."""
+    from sandbox.runtime.recording import Recording  # late, for the sake of the start
+
+    header = Recording(options["replay"]).header
+    taken: dict[str, Any] = {"size": header.size, "fit_screen": False}
+    if "size" not in options:
+        taken["recorded_size"] = "shape" if is_measured else "resized"
+    if "quality" not in options and not is_measured:
+        taken["quality"] = LEVELS[header.level].name
+        taken["uses_recorded_quality"] = True
+    return taken
 
 
 def _converted(name: str, value: Any) -> Any:
@@ -99,6 +145,8 @@ def _converted(name: str, value: Any) -> Any:
         return Path(value).absolute() if name == "replay" else Path(value)
     if name == "size":
         return parse_size(value if isinstance(value, str) else "x".join(map(str, value)))
+    if name == "mode" and isinstance(value, str):
+        return parse_mode(value)
     return value
 
 
@@ -107,3 +155,10 @@ def check_range(option: str, value: float | None, low: float, high: float = math
     if value is not None and not is_fit:
         limits = f"from {low:g} to {high:,.0f}" if high < math.inf else f"of {low:g} or more"
         raise InputError(f"{option} must be a number {limits}, not {value!r}")
+
+
+def parse_mode(text: str) -> tuple[int, int, int | None]:
+    found = re.fullmatch(r"(\d+)x(\d+)(?:@(\d+(?:\.\d+)?))?", text.lower())
+    if not found:
+        raise InputError(f"a mode looks like 1920x1080@60, not {text!r}")
+    return int(found[1]), int(found[2]), round(float(found[3])) if found[3] else None

@@ -181,6 +181,19 @@ class ParamValues:
         default = param.by_quality[self.level] if param.by_quality else param.default
         return self.given.get(param.name, default)
 
+    def give(self, name: str, value: Value | None) -> None:
+        """None gives it back its default."""
+        if value is None:
+            self.given.pop(name, None)
+        else:
+            self.given[name] = value
+
+    def take_read(self) -> set[str]:
+        """The names that have been read since the last call."""
+        read = self.read
+        self.read = set()
+        return read
+
 
 class _Owner(Protocol):
     _param_values: ParamValues

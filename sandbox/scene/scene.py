@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from contextlib import AbstractContextManager
-from typing import TYPE_CHECKING, Generic, TypeVar, cast
+from functools import partial
+from typing import TYPE_CHECKING, Generic, Self, TypeVar, cast
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -15,6 +16,7 @@ from sandbox.quality.levels import EFFECTS_LEVEL
 from sandbox.scene.param import ParamValues
 from sandbox.scene.stage import Mode, Stage
 from sandbox.world.arrays import shaped, with_alpha
+from sandbox.world.color import clear_color
 from sandbox.world.instances import Instances
 from sandbox.world.item import Item
 from sandbox.world.mesh import Mesh
@@ -57,10 +59,10 @@ class Scene:
     antialias: bool = True  # False where there are no edges to smooth
     scalable: bool = True  # False to keep full resolution at every level
     hdr: bool = False  # True for linear colour that may exceed 1, and is tone mapped last
-    feedback: bool = False  # True if a frame builds on earlier ones, so `render` draws them all
+    feedback: bool = False  # True if it reads its picture back other than through moderngl
     controls: bool = True  # False to have all keys and the mouse, but for Esc and the F keys
 
-    _has_state: bool | None = None  # None if its hooks tell
+    _is_stateless: bool = False  # True if its hooks are known to carry nothing between frames
     _stage: Stage
     _param_values: ParamValues
     ctx: _Staged[moderngl.Context] = _Staged()
@@ -74,6 +76,14 @@ class Scene:
     pressed: _Staged[frozenset[str]] = _Staged()
     mouse: _Staged[Mouse] = _Staged()
     rng: _Staged[np.random.Generator] = _Staged()
+
+    @classmethod
+    def _on(cls, stage: Stage) -> Self:
+        """Not yet initialised, since its own `__init__` may already use the stage."""
+        scene = object.__new__(cls)
+        scene._stage = stage
+        scene._param_values = stage.params
+        return scene
 
     def setup(self) -> None:
         """Build the scene."""
@@ -196,7 +206,10 @@ class Scene:
         """Clear `target` and draw the nodes there. A `shader` takes the place of each one's own."""
         stage = self._stage
         override = None if shader is None else stage.assets.shader(shader)
-        stage.draw_nodes(target, camera or stage.camera, override)
+        clear = (0.0,) * 4 if override else clear_color(self.background, self.hdr is True)
+        draw = partial(stage.draw_nodes, override, keep_depth=True)
+        with stage.profiler.section(Label("section", _name_of(target, self))):
+            stage.renderer.draw_aside(target, camera or stage.camera, clear, draw)
 
     def texture(self, source: TextureLike) -> Texture:
         """A writable texture, from a file, an array, "checker" or "noise"."""
@@ -232,6 +245,17 @@ class Scene:
 
 def overrides(scene: Scene, hook: str) -> bool:
     return getattr(type(scene), hook) is not getattr(Scene, hook)
+
+
+def _name_of(target: moderngl.Framebuffer, scene: Scene) -> str:
+    """Its own, or that of the scene's attribute that holds it, or else the calling line."""
+    if name := getattr(target, "name", None):
+        return str(name)
+    for name, held in vars(scene).items():
+        if held is target:
+            return name
+    site = calling_site()
+    return f"nodes ({site.place})" if site else "nodes"
 
 
 def _completed(

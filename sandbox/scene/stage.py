@@ -10,6 +10,8 @@ from weakref import WeakKeyDictionary
 import numpy as np
 
 from sandbox.input.state import NO_KEYS, InputState, Mouse
+from sandbox.timing.time_source import WHOLE_STEP
+from sandbox.world.blending import Blending
 from sandbox.world.camera import Camera
 from sandbox.world.node import Node
 from sandbox.world.text import Text
@@ -19,6 +21,7 @@ if TYPE_CHECKING:  # Importing `Scene` needs no OpenGL.
 
     from sandbox.graphics.assets import Assets
     from sandbox.graphics.framebuffer import Framebuffer
+    from sandbox.graphics.renderer import Renderer
     from sandbox.graphics.shader import Shader
     from sandbox.measure.profiler import Profiler
     from sandbox.quality.levels import Quality
@@ -32,6 +35,7 @@ Mode = Literal["live", "render", "bench", "compare", "profile"]
 @dataclass(eq=False)
 class Stage:
     ctx: moderngl.Context
+    renderer: Renderer
     assets: Assets
     profiler: Profiler
     time: TimeSource
@@ -40,7 +44,7 @@ class Stage:
     target: moderngl.Framebuffer
     size: Size
     params: ParamValues
-    input: InputState
+    input: InputState = field(default_factory=InputState)
     root: Node = field(default_factory=Node)
     camera: Camera = field(default_factory=Camera)
     pressed: frozenset[str] = NO_KEYS
@@ -48,12 +52,14 @@ class Stage:
     posts: list[tuple[Shader, int]] = field(default_factory=list)  # with their lowest levels
     # The scene's own, and whether each follows `size`.
     framebuffers: WeakKeyDictionary[Framebuffer, bool] = field(default_factory=WeakKeyDictionary)
-    draw_nodes: Callable[[moderngl.Framebuffer, Camera, Shader | None], None] = field(init=False)
     hook: str = "update"  # or "fixed_update" or "draw": each one's texts last until it runs again
     texts: dict[str, list[Text]] = field(default_factory=dict)
     buffers: dict[str, Callable[[], moderngl.Texture]] = field(default_factory=dict)  # to inspect
-    date: float | None = None  # of this frame in a live run, if the scene wants it; 0 asks for it
+    date: float | None = None  # of this frame, on a real clock
     shown: dict[str, object] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        self.blending = Blending(self.root.table, self.camera)
 
     @property
     def keys(self) -> set[str]:
@@ -66,3 +72,31 @@ class Stage:
     def move(self, delta: float) -> None:
         """Apply spin and velocity. They are exact over any length of time."""
         self.root.table.advance(delta)
+
+    def aim_at(
+        self, target: moderngl.Framebuffer, size: Size, quality: Quality, aspect: float
+    ) -> None:
+        """What the scene draws into from now on."""
+        self.target = target
+        self.size = size
+        self.quality = quality
+        self.params.level = quality.level
+        self.camera.aspect = aspect
+
+    def steps_ahead(self) -> float:
+        """By what share of the last fixed step things are drawn further back."""
+        ahead = self.time.steps_ahead
+        if ahead and abs(ahead) > WHOLE_STEP and self.hook != "fixed_update":
+            return ahead
+        return 0.0
+
+    def draw_nodes(self, override: Shader | None, keep_depth: bool) -> None:
+        """Into the pass that is under way."""
+        table = self.root.table
+        if len(table.items) == 1:
+            return
+        if self.time.steps_ahead and (ahead := self.steps_ahead()):
+            with self.blending.held_back(ahead) as rows:
+                self.renderer.nodes.draw(table, rows, override, keep_depth)
+        else:
+            self.renderer.nodes.draw(table, None, override, keep_depth)

@@ -4,7 +4,7 @@ import math
 from collections.abc import Callable
 
 from sandbox.timing.clocks import Clock
-from sandbox.timing.time_source import STEP
+from sandbox.timing.time_source import STEP, Update
 
 LIVE_BUDGET = 0.1
 _ROUNDING = 1e-7  # Sixty deltas of 1/60 must make sixty steps, whichever way they round.
@@ -22,40 +22,47 @@ class FixedSteps:
     """
 
     def __init__(self, clock: Clock, live: bool = False) -> None:
-        self.dropped = 0
         self.ahead = 0.0  # of scene time, in steps: 0 to 1, give or take the slack
         self._clock = clock
         self._live = live
-        self._dictated: tuple[int, int] | None = None
-        self._taken, self._spent = 0, 0.0
+        self._taken = 0
+        self._spent = 0.0
 
     def longest_delta(self) -> float:
         """If steps take as long as they stand for, a longer delta only makes a longer frame."""
         return LIVE_BUDGET if self._spent > _TOO_SLOW * STEP * self._taken else math.inf
 
-    def dictate(self, due: int, dropped: int) -> None:
-        """What the next update does, as it was recorded."""
-        self._dictated = due, dropped
+    def run(self, update: Update, step: Callable[[int], None]) -> None:
+        """Take the update's steps, and note in it what they were. `step` is told how many more are
+        to come.
 
-    def due(self, delta: float) -> int:
-        """Move scene time on, and return the number of steps that go with it."""
-        steps = delta / STEP
+        An update that was played before gets the same steps again, unless the scene has been
+        edited so that they would leave it out of step with its time.
+        """
+        steps = update.delta / STEP
         self.ahead -= steps
-        due = max(0, math.ceil(-self.ahead - _ROUNDING)) if delta else 0
-        if self._live and (usual := round(steps)) and abs(steps - usual) < _NEARLY_WHOLE:
-            due = usual if -_SLACK <= self.ahead + usual < 1 + _SLACK else due
-        if self._dictated:
-            due = self._dictated[0]
+        if update.fixed_steps is not None and self._is_in_step_after(update.fixed_steps):
+            due = update.fixed_steps
+            budget = math.inf
+        else:
+            due = update.fixed_steps = self._due(steps)
+            update.dropped_steps = 0
+            budget = LIVE_BUDGET if self._live else math.inf
         self.ahead += due
-        return due
-
-    def run(self, due: int, step: Callable[[int], None]) -> None:
-        """`step` is told how many more are to come."""
-        dictated, self._dictated = self._dictated, None
         started = self._clock()
-        give_up_at = started + (LIVE_BUDGET if self._live and not dictated else math.inf)
-        while due > (dictated[1] if dictated else 0) and self._clock() < give_up_at:
-            due, self._taken = due - 1, self._taken + 1
+        while due > update.dropped_steps and self._clock() < started + budget:
+            due -= 1
+            self._taken += 1
             step(due)
         self._spent += self._clock() - started
-        self.dropped += due
+        update.dropped_steps = due
+
+    def _due(self, steps: float) -> int:
+        usual = round(steps)
+        is_steady = self._live and usual > 0 and abs(steps - usual) < _NEARLY_WHOLE
+        if is_steady and self._is_in_step_after(usual):
+            return usual
+        return max(0, math.ceil(-self.ahead - _ROUNDING)) if steps else 0
+
+    def _is_in_step_after(self, steps: int) -> bool:
+        return -_SLACK <= self.ahead + steps < 1 + _SLACK

@@ -8,7 +8,7 @@ from typing import Protocol
 from sandbox.timing.clocks import Clock
 from sandbox.timing.pacer import Pacer
 from sandbox.timing.smoothing import DeltaSmoother
-from sandbox.timing.time_source import STEP, TimeSource
+from sandbox.timing.time_source import TimeSource
 
 LONGEST_UNDRAWN = 0.9  # Aims under a second, to leave room for a draw that runs long.
 LEAST_CATCH_UP = 0.1
@@ -53,19 +53,6 @@ class LiveSchedule:
             if self._updating * (done + 1) / done > budget:
                 self.dropped = (due - done) * step
                 return
-
-
-class FixedSchedule:
-    """Ignores the real clock. The first frame shows the scene as it stands; then a `step` each."""
-
-    def __init__(self, time: TimeSource, step: float = STEP, started: bool = False) -> None:
-        self._time = time
-        self._step = step
-        self._started = started
-
-    def steps(self) -> Iterable[float]:
-        started, self._started = self._started, True
-        return (self._time.assume(self._step),) if started else ()
 
 
 def steps_over(seconds: float, step: float) -> tuple[Iterator[float], int]:

@@ -2,6 +2,7 @@
 
 import math
 import time
+from dataclasses import dataclass
 
 from sandbox.timing.clocks import Clock
 
@@ -17,6 +18,23 @@ def shader_time(elapsed: float, live: bool) -> float:
     return elapsed % SHADER_TIME_WRAP if live else elapsed
 
 
+@dataclass(slots=True)
+class Update:
+    """How time moves for one call of a scene's `update`."""
+
+    seconds: float  # before `scale`
+    scale: float
+    paused: bool  # With `seconds`, it is a single step.
+    real_delta: float
+    unscaled_delta: float
+    fixed_steps: int | None = None  # that are due; None leaves that to `FixedSteps`
+    dropped_steps: int = 0  # of those
+
+    @property
+    def delta(self) -> float:
+        return self.seconds * self.scale
+
+
 class TimeSource:
     """Turns a clock into the deltas that move a scene.
 
@@ -29,7 +47,6 @@ class TimeSource:
         self.delta = 0.0
         self.real_delta = 0.0
         self.unscaled_delta = 0.0
-        self.moved = 0.0  # `delta` before `scale`
         self.elapsed = 0.0
         self.steps_ahead: float | None = None  # how far `fixed_update` has gone past `elapsed`
         self.paused = False
@@ -57,11 +74,11 @@ class TimeSource:
     def scale(self, value: float) -> None:
         if not 0 <= value < math.inf:
             raise ValueError(f"the time scale must be a finite number, 0 or more, not {value}")
-        self._scale = value
+        self._scale = float(value)
 
     def tick(self) -> float:
         """Read the clock, advance scene time and return the scaled delta."""
-        return self.advance(self.measure())
+        return self.apply(self.next_update(self.measure()))
 
     def measure(self) -> float:
         """Read the clock and return the unscaled delta, leaving scene time as it is."""
@@ -76,17 +93,26 @@ class TimeSource:
         self._last = now
         return self.unscaled_delta
 
-    def assume(self, seconds: float) -> float:
-        """In place of `measure`, on a fixed clock: take it that `seconds` have passed."""
-        self.real_delta = self.unscaled_delta = seconds
-        return seconds
-
-    def advance(self, seconds: float) -> float:
-        """Move scene time by unscaled `seconds`, with no limit, and return the scaled delta."""
+    def next_update(self, seconds: float) -> Update:
+        """For unscaled `seconds`, with no limit, as the speed and the pause now stand."""
         if self.paused:
             seconds = self._single_step
         self._single_step = 0.0
-        self.moved, self.delta = seconds, seconds * self._scale
+        paused = bool(self.paused)
+        return Update(seconds, self._scale, paused, self.real_delta, self.unscaled_delta)
+
+    def fixed_clock_update(self, seconds: float) -> Update:
+        """The same with no clock to read: take it that `seconds` have passed."""
+        self.real_delta = self.unscaled_delta = seconds
+        return self.next_update(seconds)
+
+    def apply(self, update: Update) -> float:
+        """Move scene time, and return the scaled delta."""
+        self._scale = update.scale
+        self.paused = update.paused
+        self.real_delta = update.real_delta
+        self.unscaled_delta = update.unscaled_delta
+        self.delta = update.seconds * update.scale
         self.elapsed += self.delta
         return self.delta
 

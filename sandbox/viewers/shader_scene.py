@@ -66,7 +66,7 @@ class ShaderScene(Scene):
         channels = [channel for found in self._passes for channel in found.channels.values()]
         read = {channel.buffer for channel in channels if channel.buffer}
         # Shaders keep state in chosen texels, which a change of resolution would wreck.
-        self.feedback, self.scalable = bool(read), not read
+        self.scalable = not read
         self._buffers = {
             found.key: CubeBuffer(self.ctx)
             if found.is_cube
@@ -81,10 +81,10 @@ class ShaderScene(Scene):
         self._inputs = list(map(self._bind, self._passes, self._shaders))
         if self._passes[-1].key in read:
             self._copy = self.program("sandbox/copy.frag")
-        self._frame, self._moved, self._clicked = -1, True, False
-        if self._any_reads("iDate", "u_date"):
-            stage.date = 0.0
-        self._has_state = bool(read or self._keyboard) or self._any_reads("iFrame", "u_frame")
+        self._frame = -1
+        self._moved = True  # since the last frame that was drawn
+        self._clicked = False
+        self._is_stateless = not (read or self._keyboard or self._any_reads("iFrame", "u_frame"))
         for found in self._passes:
             if isinstance(buffer := self._buffers.get(found.key), FeedbackBuffer):
                 stage.buffers[found.name] = partial(getattr, buffer, "texture")
@@ -98,16 +98,15 @@ class ShaderScene(Scene):
         self._moved |= dt > 0
         if self._keyboard:
             self._keyboard.note(self.keys, self.pressed)
-        if not self.feedback and self._moved:  # With feedback, only drawn frames count.
-            self._frame, self._moved = self._frame + 1, False
 
     def draw(self) -> None:
-        stepping, self._moved = self._moved, False
+        stepping = self._moved
+        self._moved = False
         self._frame += stepping
         values = uniform_values(self, self._frame, self._clicked)
         values |= {name: getattr(self, f"param {name}") for name in self.uniforms}
         self._clicked = False
-        if self._keyboard and (stepping or not self.feedback):
+        if self._keyboard and (stepping or not self._buffers):
             self._keyboard.upload()
         for kept in self._buffers.values():
             kept.resize(self.size)

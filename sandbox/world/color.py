@@ -1,5 +1,7 @@
 """Between colours as they are displayed (sRGB) and as amounts of light."""
 
+from collections.abc import Sequence
+
 import numpy as np
 from numpy.typing import ArrayLike
 
@@ -14,3 +16,12 @@ def to_linear(displayed: ArrayLike) -> Floats:
 def to_displayed(linear: ArrayLike) -> Floats:
     values = np.maximum(linear, 0)
     return np.where(values <= 0.0031308, values * 12.92, 1.055 * values ** (1 / 2.4) - 0.055)
+
+
+def clear_color(background: Sequence[float], hdr: bool) -> Sequence[float]:
+    """`as_light` in color.glsl does the same for nodes."""
+    red, green, blue, *_ = background
+    if not hdr:
+        return red, green, blue, 1.0
+    peak = max(1.0, red, green, blue)
+    return *(peak * to_linear(np.divide((red, green, blue), peak))).tolist(), 1.0

@@ -174,7 +174,7 @@ def test_from_python_results_arrive_one_by_one(scene, monkeypatch):
 
 def test_sprites_scores_a_count_that_holds_30_fps(play):
     player = play("sprites", params={"count": "10"}, size=(8, 8))
-    player.host.stage.mode = "bench"
+    player.stage.mode = "bench"
     player.frame_cost = lambda: 0.004 + player.scene.count * 1e-5
     player.seconds(2)
     assert 0.97 * 2933 < player.scene.score() <= 2933

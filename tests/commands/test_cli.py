@@ -342,8 +342,8 @@ def test_mp4(scene):
 
 
 def test_mp4_without_its_extra_names_the_command(write):
-    write("imageio_ffmpeg.py", "raise ImportError")
-    assert "pip install" in cli("render", "spinning_cube", "-o", "a.mp4", status=2).stderr
+    env = {"PYTHONPATH": str(write("site/imageio_ffmpeg.py", "raise ImportError").parent)}
+    assert "pip install" in cli("render", "spinning_cube", "-o", "a.mp4", status=2, env=env).stderr
 
 
 @pytest.mark.parametrize("name", ["a.png", "a.gif", "a.mp4"])

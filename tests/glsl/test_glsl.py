@@ -230,7 +230,7 @@ def test_shadertoy_mouse(play, write):
     player = play(
         write("m.glsl", "void mainImage(out vec4 o, vec2 p) { o = iMouse; }"), size=(100, 100)
     )
-    mouse, shader = player.host.input.mouse, player.scene._shaders[0]
+    mouse, shader = player.stage.input.mouse, player.scene._shaders[0]
     seen = []
     for change in (
         {

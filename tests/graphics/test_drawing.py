@@ -57,7 +57,7 @@ def test_speed_is_the_same_at_any_frame_rate(play, fps):
     player = play("spinning_cube", size=(8, 8))
     player.frame_cost = lambda: 1 / fps
     last = player.seconds(1)[-1]
-    assert next(iter(player.host.stage.root.children)).angle == approx(45 * last.start, abs=0.01)
+    assert next(iter(player.stage.root.children)).angle == approx(45 * last.start, abs=0.01)
 
 
 def test_rocket_flies_50_units_a_second_and_its_rival_does_not(play):
@@ -236,7 +236,7 @@ def test_texture_is_writable_with_fresh_mipmaps(play, scene):
     player.scene.picture.write(np.full((512, 512, 3), 0.4))
     assert player.centre() == [102] * 3
     player.press("q", "q", "q", "q")
-    assert (player.host.quality.name, player.centre()) == ("high", [102] * 3)
+    assert (player.quality.name, player.centre()) == ("high", [102] * 3)
 
 
 def test_texture_units_0_to_31_are_left_to_the_scene(play, scene, write):

@@ -22,7 +22,7 @@ def test_only_some_keys_act_again_while_held(play, scene):
     player = play(scene("count = Param(0, step=1)"))
     player.display.input.extend([*[Typed(0, "=", "=", repeat=True)] * 2, Key(0, "space", "repeat")])
     player.frames()
-    assert (player.scene.count, player.host.time.paused) == (2, False)
+    assert (player.scene.count, player.time.paused) == (2, False)
 
 
 def test_keys_come_in_one_order_whatever_their_hashes():

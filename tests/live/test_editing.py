@@ -3,7 +3,7 @@ import ctypes.util
 import gc
 import sys
 import tracemalloc
-from contextlib import ExitStack, closing
+from contextlib import ExitStack
 from pathlib import Path
 
 import numpy as np
@@ -11,13 +11,10 @@ import pytest
 from PIL import Image
 from pytest import approx
 
-from sandbox.display.headless import Headless
+from sandbox import Session
 from sandbox.errors import SceneError
 from sandbox.input.events import Button, Key, Move, Wheel
-from sandbox.loading.loader import open_scene
 from sandbox.measure.events import Reloaded
-from sandbox.runtime.assembly import running
-from sandbox.runtime.settings import Settings
 from tests.support import cli, flat
 
 SHADED = """
@@ -42,7 +39,7 @@ def test_reload_keeps_time_pose_camera_and_chosen_values(play, scene):
     player.press("=", "space")
     player.press("left")
     assert player.scene.camera.moves.yaw and player.scene.camera.moves.shift.any()
-    old, elapsed = player.scene, player.host.time.elapsed
+    old, elapsed = player.scene, player.time.elapsed
     scene(body.format(7))
     assert [Reloaded(["demo.py"])] in [record.events for record in player.after_save()]
     new = player.scene
@@ -295,12 +292,12 @@ def test_two_scenes_in_one_process_keep_their_helpers_and_leave_nothing(write, m
         write(f"{side}/lib/below.py", f"NAME, calls = {side!r}, 0")
     monkeypatch.syspath_prepend(Path("a").absolute())  # as `python -m sandbox` does, run in there
     path_before = sys.path[:]
-    with closing(Headless((8, 8))) as display, ExitStack() as stack:
-        files = [open_scene(write(f"{side}/demo.py", HELPED)) for side in "ab"]
-        hosts = [stack.enter_context(running(f, display, Settings(), "live")).host for f in files]
-        for host in hosts * 3:
-            host.advance([0.1])
-        assert [host.scene.seen for host in hosts] == [("a", "a", 3), ("b", "b", 3)]
+    with ExitStack() as stack:
+        paths = [write(f"{side}/demo.py", HELPED) for side in "ab"]
+        sessions = [stack.enter_context(Session(path, size=(8, 8))) for path in paths]
+        for session in sessions * 2:
+            session.step()
+        assert [session.scene.seen for session in sessions] == [("a", "a", 3), ("b", "b", 3)]
     assert sys.path == path_before and not {"beside", "below"} & sys.modules.keys()
     assert not [name for name in sys.modules if "demo" in name]
 

@@ -96,7 +96,7 @@ def test_each_kind_of_parameter_is_set_typed_reset_and_saved(hand):
     assert (scene.gain, scene.built, scene.wire, scene.kind) == (2, 5, True, "c")
     assert 0.01 < scene.pitch < 0.1
     hand.type("gain typed", "0.123456789")
-    assert not said(hand.type("title typed", "q r.-")) and player.host.quality.name == "medium"
+    assert not said(hand.type("title typed", "q r.-")) and player.quality.name == "medium"
     assert (player.scene.gain, player.scene.title) == (0.123456789, "q r.-")
     assert "gain must be a number from 0 up to 2, not '7'" in said(hand.type("gain typed", "7"))
     hand.click("count reset")
@@ -129,7 +129,7 @@ def test_quality_cap_and_speed_by_mouse(hand):
     hand.pick("cap", 2)
     hand.click("speed", 0.99)
     (record,) = hand.player.frames()
-    assert (record.quality, record.fps_cap, hand.player.host.time.scale) == (1, 30, approx(16))
+    assert (record.quality, record.fps_cap, hand.player.time.scale) == (1, 30, approx(16))
 
 
 def test_it_is_not_loaded_until_shown_and_leaves_no_trace_when_closed(play, scene):
@@ -205,7 +205,7 @@ def cost(self): pass
 
 def test_scrubbing_either_way_brings_back_what_was_played(hand):
     hand = hand(GAME)
-    player, timeline, seen = hand.player, hand.player.run._timeline, {}
+    player, timeline, seen = hand.player, hand.player.run.scrubber, {}
 
     def state():
         return player.scene.luck, player.scene.steps, player.scene.height, player.scene.box.angle
@@ -218,31 +218,29 @@ def test_scrubbing_either_way_brings_back_what_was_played(hand):
     ):
         player.display.input.append(event)
         player.seconds(0.37)
-        seen[player.host.time.elapsed] = state()
+        seen[player.time.elapsed] = state()
     player.press("space")
     for seconds in [*reversed(seen), *seen]:
         timeline.go_to(seconds)
         player.frames(2)
-        assert state() == seen[seconds] and player.host.time.paused
+        assert state() == seen[seconds] and player.time.paused
     hand.click("time", 0.5)
-    assert player.host.time.elapsed == approx(5, abs=0.1) and player.scene.box.angle == approx(
-        50, abs=1
-    )
-    before = player.host.time.elapsed
+    assert player.time.elapsed == approx(5, abs=0.1) and player.scene.box.angle == approx(50, abs=1)
+    before = player.time.elapsed
     player.press(",", ",", ".")
-    assert player.host.time.elapsed == approx(before - 1 / 60)
+    assert player.time.elapsed == approx(before - 1 / 60)
 
 
 def test_a_long_replay_shows_progress_and_keeps_the_window_alive(hand):
     hand = hand(GAME)
-    player, timeline = hand.player, hand.player.run._timeline
+    player, timeline = hand.player, hand.player.run.scrubber
     type(player.scene).cost = lambda _: player.clock.sleep(0.002)
     timeline.go_to(9)
     records = player.frames(5)
     assert max(record.frame_time for record in records) < 0.06 and 0.1 < timeline.progress < 0.9
     assert any(row.label == "going to" for row in player.run.status().settings)
     player.frames(30)
-    assert timeline.target is None and 9 < player.host.time.elapsed < 9.3
+    assert timeline.target is None and 9 < player.time.elapsed < 9.3
 
 
 @pytest.mark.parametrize(
@@ -251,7 +249,7 @@ def test_a_long_replay_shows_progress_and_keeps_the_window_alive(hand):
 def test_a_range_loops(hand, body):
     hand = hand(body)
     hand.click("loops", 0.3)
-    hand.player.run._timeline.loop = (0.5, 1.0)
+    hand.player.run.scrubber.loop = (0.5, 1.0)
     times = [record.scene_time for record in hand.player.seconds(3)][100:]
     assert (min(times), max(times)) == approx((0.5, 1.0), abs=0.02)
     assert hand.player.scene.box.angle == approx(10 * times[-1])

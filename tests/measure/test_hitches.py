@@ -322,7 +322,7 @@ def test_the_governor_waits_for_a_saves_price(play, write):
     player, cost = play(path, quality="auto"), 0.01
     player.frame_cost, player.gpu_cost = (
         lambda: 0.001,
-        lambda: cost * player.host.quality.resolution,
+        lambda: cost * player.quality.resolution,
     )
     player.seconds(2)
     write("sea.frag", flat("0, 1, 0"))

@@ -109,7 +109,7 @@ def test_gain_that_is_only_just_worthwhile_causes_no_flicker(extra):
 def test_light_frames_that_wait_do_not_hide_heavy_ones(play):
     player, frames = play("spinning_cube", quality="auto", fps=60), count()
     player.frame_cost = lambda: 0.001
-    player.gpu_cost = lambda: 0.16 * SHARES[player.host.quality.level] * (next(frames) % 6 == 0)
+    player.gpu_cost = lambda: 0.16 * SHARES[player.quality.level] * (next(frames) % 6 == 0)
     player.seconds(6)
     assert len(player.seconds(4)) > 4 * 30
 
@@ -139,20 +139,20 @@ COSTS = (0.008, 0.014, 0.022, 0.04, 0.07)
 @pytest.mark.parametrize("pacing", ["limit", "skip", "timer"])
 def test_live_run_drops_explains_and_recovers(play, pacing):
     player = play("spinning_cube", quality="auto", fps=60, pacing=pacing)
-    player.frame_cost, player.gpu_cost = lambda: 0.0, lambda: COSTS[player.host.quality.level]
+    player.frame_cost, player.gpu_cost = lambda: 0.0, lambda: COSTS[player.quality.level]
     events = said(player.seconds(2))
-    assert player.host.quality.name == "medium"
+    assert player.quality.name == "medium"
     assert "governor: 14 FPS: antialiasing off, effects off (medium)" in events
-    player.gpu_cost = lambda: COSTS[player.host.quality.level] / 5
+    player.gpu_cost = lambda: COSTS[player.quality.level] / 5
     player.seconds(2)
-    assert player.host.quality.name == "ultra"
+    assert player.quality.name == "ultra"
 
 
 def test_cpu_bound_scene_keeps_its_quality_and_says_why(play):
     player = play("spinning_cube", quality="auto")
     player.frame_cost = lambda: 0.05
     player.seconds(3)
-    assert player.host.quality.name == "ultra"
+    assert player.quality.name == "ultra"
     assert player.run.quality.last_decision == "20 FPS: CPU-bound, so lower quality does not help"
 
 
@@ -161,9 +161,9 @@ def test_cpu_bound_scene_that_turns_gpu_bound_is_helped_at_once(play):
     player.frame_cost = lambda: 0.06
     player.seconds(3)
     player.frame_cost = lambda: 0.001
-    player.gpu_cost = lambda: COSTS[player.host.quality.level]
+    player.gpu_cost = lambda: COSTS[player.quality.level]
     player.seconds(1.5)
-    assert player.host.quality.name == "medium"
+    assert player.quality.name == "medium"
 
 
 def test_chosen_cap_below_the_floor_is_left_alone(play):
@@ -175,9 +175,9 @@ def test_chosen_cap_below_the_floor_is_left_alone(play):
 def test_missed_refresh_counts_as_a_slow_frame(play):
     player = play("spinning_cube", quality="auto", screen=PretendScreen(50))
     player.frame_cost = lambda: 0.001
-    player.gpu_cost = lambda: 0.021 if player.host.quality.level == 4 else 0.012
+    player.gpu_cost = lambda: 0.021 if player.quality.level == 4 else 0.012
     player.seconds(2)
-    assert player.host.quality.name == "high"
+    assert player.quality.name == "high"
 
 
 def test_level_that_the_gpu_lacks_is_passed_over(play, monkeypatch):

@@ -13,7 +13,8 @@ from pytest import approx
 from sandbox import Param, Scene, Session, Spin, cube, run_suite
 from sandbox.errors import InputError, SandboxError
 from sandbox.input.events import Button, Key, Move, Wheel
-from tests.support import cli, flat, pixels, rendered, said
+from tests.gallery import alike
+from tests.support import RELEASED, cli, flat, pixels, rendered, said
 
 pytestmark = pytest.mark.own_driver
 
@@ -40,6 +41,10 @@ def teardown(self): print("total", repr(float(self.total)))
 """
 
 
+def pictures_in(name):
+    return sum(line.startswith("[") for line in Path(name).read_text().splitlines())
+
+
 @pytest.fixture
 def recorded(play, scene, capsys):
     """A run in which everything happens. Gives its last picture, and what it printed last."""
@@ -57,7 +62,7 @@ def recorded(play, scene, capsys):
     type(player.scene).cost = lambda _: player.clock.sleep(0.06)
     assert any("dropped" in event for event in said(player.frames(4)))
     type(player.scene).cost = lambda _: None
-    player.run._timeline.go_to(0.6)
+    player.run.scrubber.go_to(0.6)
     player.seconds(0.4)
     player.run.hud._messages.clear()
     player.seconds(0.3)
@@ -86,7 +91,7 @@ def test_a_replay_reaches_the_same_state_and_picture_in_every_command(recorded, 
 
 def test_a_played_run_becomes_a_video_a_benchmark_a_comparison_and_a_profile(recorded):
     replay = "demo.py", "--replay", "run.jsonl"
-    frames = len(Path("run.jsonl").read_text().splitlines()) - 1
+    frames = pictures_in("run.jsonl")
     assert recorded[1] in cli("render", *replay, "-o", "a.gif", "--fps", 10).stdout
     with Image.open("a.gif") as gif:
         assert gif.size == (160, 120) and 20 < gif.n_frames < 45
@@ -103,12 +108,12 @@ def test_a_played_run_becomes_a_video_a_benchmark_a_comparison_and_a_profile(rec
 def test_a_cut_off_recording_replays_as_far_as_it_goes_and_a_damaged_one_is_named(recorded):
     text, replay = Path("run.jsonl").read_text(), ("demo.py", "--headless", "--replay", "x.jsonl")
     lines = text.splitlines()
-    Path("x.jsonl").write_text("\ufeff" + "\r\n\r\n".join([*lines[:21], lines[21][:30]]), "utf-8")
+    Path("x.jsonl").write_text("\ufeff" + "\r\n\r\n".join([*lines[:22], lines[22][:30]]), "utf-8")
     done = cli(*replay)
     assert "cut off after 20 frames" in done.stderr and " 20 frames in" in done.stdout
     for wrong, message in {
-        text.replace(lines[9], '[["advance",[["x"]]]]'): "x.jsonl:10: this frame is damaged",
-        text.replace('"format_version":1', '"format_version":2'): "recording format 2",
+        text.replace(lines[9], '[{"updates":[["x"]]}]'): "x.jsonl:10: this frame is damaged",
+        text.replace('"format_version":2', '"format_version":3'): "recording format 3",
         lines[0]: "has no frames",
         "{}": "is not a recording",
     }.items():
@@ -314,7 +319,7 @@ def test_sessions_do_not_disturb_each_other_or_their_caller(scene, write):
 
 
 def test_a_session_measures_a_replay_by_its_own_seconds(recorded):
-    frames = len(Path("run.jsonl").read_text().splitlines()) - 1
+    frames = pictures_in("run.jsonl")
     with Session("demo.py", replay="run.jsonl") as session:
         first = session.measure(1).frames
         assert 30 < first < 55 and first + session.measure().frames == frames - 1
@@ -351,3 +356,11 @@ def test_against_takes_no_untracked_code_and_says_when_saved_parameters_differ(s
     told = cli(*command).stderr
     assert "for A: n=1" in told and "for B: n=2" in told
     assert "cannot find new/s.frag" in cli(*command, "--set", "n=3", status=1).stderr
+
+
+@pytest.mark.parametrize("name", ["game.py", "still.py", "trails.glsl"])
+def test_recordings_of_format_1_replay_to_the_picture_that_the_release_drew(name):
+    path = RELEASED / "recordings" / name
+    done = cli("render", path, "--replay", path.with_suffix(".jsonl"), "-o", "a.png")
+    assert alike(pixels("a.png"), pixels(path.with_suffix(".png"))) and not done.stderr
+    assert name != "game.py" or "total 8.446490\nWrote" in done.stdout

@@ -204,7 +204,7 @@ def drawn_places(play, scene, write, mover, path, frames):
     player.frame_cost, places = lambda: 1 / 144, []
     for _ in range(frames):
         place = 4 * (player.centre()[0] / 255 - 0.5)
-        places.append((place, player.host.time.elapsed, player.host.time.blend, *player.scene.seen))
+        places.append((place, player.time.elapsed, player.time.blend, *player.scene.seen))
     return np.array(places).T
 
 
@@ -239,7 +239,7 @@ def test_blending_follows_nodes_that_come_and_go(play, scene):
     """
     player = play(scene(body))
     player.seconds(1)
-    assert player.scene.batch.positions == approx(0.01 * math.ceil(60 * player.host.time.elapsed))
+    assert player.scene.batch.positions == approx(0.01 * math.ceil(60 * player.time.elapsed))
 
 
 def test_shader_time_wraps_only_in_a_live_run_and_by_whole_turns(play, scene, write):
@@ -255,5 +255,5 @@ def test_shader_time_wraps_only_in_a_live_run_and_by_whole_turns(play, scene, wr
         == 204
     )
     player = play(path)
-    player.host.time.elapsed = 14_200 + 4000
+    player.time.elapsed = 14_200 + 4000
     assert player.centre()[0] == 51 and math.sin(14_200) == approx(0, abs=0.002)

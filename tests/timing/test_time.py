@@ -12,7 +12,14 @@ from sandbox import Node, Spin, TimeSource
 from sandbox.measure.summary import FpsCounter, RunSummary
 from sandbox.timing.fixed_steps import FixedSteps
 from sandbox.timing.schedules import SpanSchedule, steps_over
+from sandbox.timing.time_source import Update
 from tests.support import record
+
+
+def steps_taken(fixed_steps, delta, step=lambda _: None):
+    update = Update(delta, 1.0, False, delta, delta)
+    fixed_steps.run(update, step)
+    return update.fixed_steps
 
 
 def deltas(gaps, start=100.0):
@@ -107,14 +114,16 @@ def test_any_clock_gives_bounded_forward_deltas(gaps):
 @given(st.sampled_from([7, 30, 59.94, 60, 144, 5000]), st.integers(1, 5))
 def test_fixed_steps_come_at_60_hz_at_any_frame_rate(fps, seconds):
     steps, frames = FixedSteps(FakeClock()), round(fps * seconds)
-    assert sum(steps.due(1 / fps) for _ in range(frames)) == math.ceil(frames / fps * 60 - 1e-6)
+    assert sum(steps_taken(steps, 1 / fps) for _ in range(frames)) == math.ceil(
+        frames / fps * 60 - 1e-6
+    )
 
 
 @pytest.mark.parametrize(("hz", "corrections"), [(60, 0), (59.94, 3), (60.06, 3), (30, 0)])
 def test_fixed_steps_do_not_beat_against_the_screen(hz, corrections):
     starts = np.arange(3001) / hz + np.random.default_rng(0).uniform(-0.0005, 0.0005, 3001)
     steps = FixedSteps(FakeClock(), live=True)
-    counts = np.array([steps.due(delta) for delta in np.diff(starts)])
+    counts = np.array([steps_taken(steps, delta) for delta in np.diff(starts)])
     assert (counts != round(60 / hz)).sum() in (corrections, max(0, corrections - 1))
     assert counts.sum() == approx(60 * (starts[-1] - starts[0]), abs=1.1)
 
@@ -163,7 +172,7 @@ def test_a_span_never_stands_still_or_outruns_slow_physics():
     schedule, steps = SpanSchedule(TimeSource(clock), clock, 5, 0.05, physics.longest_delta), []
     while clock.now < start + 5:
         steps += schedule.steps()
-        physics.run(physics.due(steps[-1]), lambda _: clock.sleep(0.025))
+        steps_taken(physics, steps[-1], lambda _: clock.sleep(0.025))
     assert max(steps) == 0.1
 
 

@@ -138,7 +138,7 @@ def test_keyboard_rows_are_held_pressed_and_toggled(play):
     seen = [player.centre(), player.centre()]
     player.display.input.extend([Key(0, "q", "release")])
     assert [*seen, player.centre()] == [[255, 255, 255], [255, 0, 255], [0, 0, 255]]
-    assert player.host.quality.name == "medium"
+    assert player.quality.name == "medium"
 
 
 def test_unset_uniforms_are_parameters(write):

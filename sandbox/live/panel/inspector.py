@@ -7,14 +7,13 @@ from typing import Any, NamedTuple
 import moderngl
 import numpy as np
 
-from sandbox.display.display import Display
 from sandbox.gpu.gl import copy_color, copy_depth
 from sandbox.graphics.passes import Pass
 from sandbox.graphics.shader import built_in
 from sandbox.graphics.targets import TargetFormat, make_target
 from sandbox.graphics.texture import Texture
 from sandbox.input.events import Point
-from sandbox.runtime.host import SceneHost
+from sandbox.runtime.session import Session
 
 PICTURE = "the picture"
 CHANNELS = ("RGB", "R", "G", "B", "A")
@@ -37,14 +36,17 @@ class Pixel(NamedTuple):
 
 
 class Inspector:
-    def __init__(self, host: SceneHost, display: Display) -> None:
+    """Shows what is `chosen` over each frame, and keeps the `pixel` under the mouse."""
+
+    def __init__(self, session: Session) -> None:
+        display = session.display
         self.chosen = PICTURE
         self.channel = CHANNELS[0]
         self.range = (0.0, 1.0)
         self.pixel: Pixel | None = None
         self.about = ""
         self.odd_values = ""  # as of the last `fit`
-        self._host = host
+        self._session = session
         self._display = display
         self._passes: dict[str, Pass] = {}
         self._copy: moderngl.Framebuffer | None = None
@@ -55,7 +57,8 @@ class Inspector:
         )
 
     def names(self) -> list[str]:
-        self._passes = {each.name: each for each in self._host.passes()}
+        passes = self._session.timeline.instance.painter.passes
+        self._passes = {each.name: each for each in passes}
         own = [name for name in self._passes if name not in ("before draw", "upscale")]
         return [PICTURE, *own[:1], _DEPTH, *own[1:], *dict(self._buffers())]
 
@@ -63,7 +66,7 @@ class Inspector:
         self.chosen, self.range, self.odd_values, self._copy = name, (0.0, 1.0), "", None
         self._wants_fit = name == _DEPTH or name not in (PICTURE, *self._passes)
         is_pass = name == _DEPTH or name in self._passes
-        self._host.inspect(self._keep if is_pass else None)
+        self._session.renderer.inspect(self._keep if is_pass else None)
 
     def fit(self) -> None:
         """Show the least value as black and the greatest as white, from the next frame on."""
@@ -135,14 +138,14 @@ class Inspector:
 
     def _buffers(self) -> Iterator[tuple[str, moderngl.Texture]]:
         """The scene's own, however it made them."""
-        host = self._host
-        yield from ((name, newest()) for name, newest in host.stage.buffers.items())
-        held = dict(_members(vars(host.scene)))
-        for number, framebuffer in enumerate(host.stage.framebuffers, 1):
+        instance = self._session.timeline.instance
+        yield from ((name, newest()) for name, newest in instance.stage.buffers.items())
+        held = dict(_members(vars(instance.scene)))
+        for number, framebuffer in enumerate(instance.stage.framebuffers, 1):
             if not any(framebuffer is other for other in held.values()):
                 held[framebuffer.name or f"framebuffer {number}"] = framebuffer
         for name, value in held.items():
-            if value is not self._display.screen and value is not host.stage.target:
+            if value is not self._display.screen and value is not instance.stage.target:
                 yield from ((name + part, texture) for part, texture in _textures_of(value))
 
 

@@ -1,17 +1,14 @@
 """What the panel shows, and which input is its own."""
 
-from pathlib import Path
-
 from slimgui import imgui
 
-from sandbox.display.display import Display
 from sandbox.input.events import Button, InputEvent, Key, Move, Point, Typed, Wheel
 from sandbox.live.controls import Controls
 from sandbox.live.pacing import CAPS
 from sandbox.live.panel.backend import Backend
 from sandbox.live.panel.inspector import CHANNELS, PICTURE, Inspector
 from sandbox.live.panel.widgets import choice, label, param_row
-from sandbox.runtime.host import SceneHost
+from sandbox.runtime.session import Session
 from sandbox.runtime.settings import HUD_MODES
 from sandbox.scene.param import params_of
 from sandbox.scene.saved_params import params_file
@@ -30,12 +27,11 @@ _NAN, _INFINITY = (1.0, 0.3, 1.0, 1.0), (0.0, 1.0, 1.0, 1.0)
 class Panel:
     WIDTH = _WIDTH + _MARGIN
 
-    def __init__(
-        self, host: SceneHost, display: Display, controls: Controls, font: Path | None
-    ) -> None:
-        self.inspector = Inspector(host, display)
-        self.backend = Backend(display, font)
-        self._host = host
+    def __init__(self, session: Session, controls: Controls) -> None:
+        self.inspector = Inspector(session)
+        self.backend = Backend(session.display, session.settings.font)
+        self._session = session
+        self._scene_time = session.timeline.time
         self._controls = controls
         self._mouse: Point = (-1.0, -1.0)
         self._box = (0.0, 0.0, 0.0)  # its left, right and bottom edges
@@ -78,7 +74,7 @@ class Panel:
         imgui.set_next_window_size_constraints((across, 0), (across, most))
         imgui.begin("panel", flags=_WINDOW)
         try:
-            imgui.begin_disabled(self._host.is_replaying)
+            imgui.begin_disabled(self._session.replay is not None)
             for title, section in (
                 ("Parameters", self._params),
                 ("Time", self._time),
@@ -111,10 +107,11 @@ class Panel:
         self.inspector.draw(self._mouse if reads else None)
 
     def _params(self) -> None:
-        host, editor = self._host, self._controls.editor
-        params = params_of(type(host.scene))
+        editor = self._controls.editor
+        file = self._session.file
+        params = params_of(file.scene_type)
         for name, param in params.items():
-            changed, new = param_row(param, host.stage.params.of(param), name in host.file.chosen)
+            changed, new = param_row(param, editor.value_of(param), name in file.chosen)
             if changed:
                 editor.set_param(param, new)
         if not params:
@@ -123,48 +120,53 @@ class Panel:
         if imgui.button("Save"):
             editor.save_params()
         imgui.same_line()
-        imgui.text_disabled(f"to {params_file(host.file.path).name}")
+        imgui.text_disabled(f"to {params_file(file.path).name}")
 
     def _time(self) -> None:
-        timeline, playback, time = self._controls.timeline, self._controls.playback, self._host.time
+        scrubber = self._controls.scrubber
+        playback = self._controls.playback
+        time = self._scene_time
         buttons = {
-            "To start": lambda: timeline.go_to(0),
+            "To start": lambda: scrubber.go_to(0),
             "Step back": playback.step_back,
-            f"{'Play' if timeline.paused else 'Pause'}###pause": playback.toggle_pause,
+            f"{'Play' if time.paused else 'Pause'}###pause": playback.toggle_pause,
             "Step": playback.step,
         }
         width = (imgui.get_content_region_avail()[0] - 15) / 4
         for place, (name, action) in enumerate(buttons.items()):
-            imgui.same_line() if place else None
+            if place:
+                imgui.same_line()
             if imgui.button(name, (width, 0)):
                 action()
-        length, now = timeline.length, time.elapsed if timeline.target is None else timeline.target
+        length = scrubber.length
+        now = time.elapsed if scrubber.target is None else scrubber.target
         imgui.set_next_item_width(-0.01)
         moved, seconds = imgui.slider_float("##time", now, 0, length, f"%.2f of {length:g} s")
-        if moved or (imgui.is_item_active() and not timeline.paused):  # Held, it stands still.
-            timeline.go_to(seconds)
+        if moved or (imgui.is_item_active() and not time.paused):  # Held, it stands still.
+            scrubber.go_to(seconds, is_dragged=True)
         self._loop(length)
         label("speed")
         flags = imgui.SliderFlags.LOGARITHMIC
         changed, speed = imgui.slider_float("##speed", time.scale, 1 / 16, 16, "%.2fx", flags)
         if changed:
             playback.set_speed(speed)
-        if timeline.target is not None and timeline.is_slow:
-            imgui.progress_bar(timeline.progress, overlay=f"replaying, {timeline.progress:.0%}")
+        if scrubber.target is not None and scrubber.is_slow:
+            imgui.progress_bar(scrubber.progress, overlay=f"replaying, {scrubber.progress:.0%}")
 
     def _loop(self, length: float) -> None:
-        timeline = self._controls.timeline
+        scrubber = self._controls.scrubber
         label("loop")
-        changed, loops = imgui.checkbox("##loops", timeline.loop is not None)
+        changed, loops = imgui.checkbox("##loops", scrubber.loop is not None)
         if changed:
-            timeline.loop = (0.0, min(length, max(1.0, self._host.time.elapsed))) if loops else None
-        if timeline.loop:
+            end = min(length, max(1.0, self._scene_time.elapsed))
+            scrubber.set_loop((0.0, end) if loops else None)
+        if scrubber.loop:
             imgui.same_line()
             imgui.set_next_item_width(-0.01)
             _, start, end = imgui.drag_float_range2(
-                "##loop", *timeline.loop, 0.02, 0, 1e6, "%.2f s"
+                "##loop", *scrubber.loop, 0.02, 0, 1e6, "%.2f s"
             )
-            timeline.loop = max(0.0, start), max(end, start + 0.05, 0.05)
+            scrubber.set_loop((max(0.0, start), max(end, start + 0.05, 0.05)))
 
     def _run(self) -> None:
         pacing, quality, hud = self._controls.pacing, self._controls.quality, self._controls.hud
@@ -174,9 +176,9 @@ class Panel:
         caps = {"none": None} | {f"{cap:g} FPS": cap for cap in sorted({*CAPS, pacing.cap or 60})}
         if cap := choice("cap", list(caps), f"{pacing.cap:g} FPS" if pacing.cap else "none"):
             self._controls.say(pacing.set_cap(caps[cap]))
-        levels = ["auto", *(level.name for level in reversed(self._host.levels))]
+        levels = ["auto", *(level.name for level in reversed(self._session.renderer.levels))]
         if level := choice(
-            "quality", levels, "auto" if quality.automatic else self._host.quality.name
+            "quality", levels, "auto" if quality.automatic else self._session.present.quality.name
         ):
             self._controls.say(quality.choose(level))
         if mode := choice("HUD", HUD_MODES, hud.mode):

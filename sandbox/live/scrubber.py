@@ -1,0 +1,95 @@
+"""Going to any moment of a live run, and looping a range."""
+
+import math
+
+from sandbox.errors import SandboxError
+from sandbox.hud.rows import Row
+from sandbox.live.control import Announce, Control
+from sandbox.measure.events import Remark
+from sandbox.measure.spans import doing
+from sandbox.runtime.session import Session
+from sandbox.runtime.sources import SceneTime
+
+_TIME_SLICE = 0.04  # of replaying, between two pictures
+
+
+class Scrubber(Control):
+    """It seeks a slice at a time, before a frame, so that the window stays responsive.
+
+    That frame then shows how far it has got, and the real clock does not move the scene.
+    """
+
+    def __init__(self, session: Session, announce: Announce) -> None:
+        self.target: float | None = None  # while it is on its way there
+        self.loop: tuple[float, float] | None = None
+        self.is_slow = False  # It has needed more than one frame.
+        self.has_the_frame = False
+        self._session = session
+        self._time = session.timeline.time
+        self._announce = announce
+        self._start = 0.0  # of the way to the target
+        self._furthest = 0.0
+        self._is_dragged = False
+
+    @property
+    def length(self) -> float:
+        """A round number past the furthest that the scene has been."""
+        self._furthest = max(self._furthest, self._time.elapsed, *(self.loop or ()))
+        return 10.0 * 2.0 ** math.ceil(math.log2(max(1.0, self._furthest / 10 - 1e-6)))
+
+    @property
+    def progress(self) -> float:
+        way = (self.target or 0.0) - self._start
+        return min(1.0, max(0.0, (self._time.elapsed - self._start) / way)) if way else 1.0
+
+    def rows(self) -> list[Row]:
+        going = "" if self.target is None else f"{self.target:.1f} s, {self.progress:.0%}"
+        looping = "{:.1f} to {:.1f} s".format(*self.loop) if self.loop else ""
+        return [Row("going to", going), Row("loop", looping)]
+
+    def go_to(self, seconds: float, is_dragged: bool = False) -> None:
+        """A drag keeps to the frames that were played, so that it can go on from each."""
+        if self.target is None:
+            self._start = self._time.elapsed
+        self._furthest = max(self._furthest, self._time.elapsed)
+        self.target = max(0.0, seconds)
+        self._is_dragged = is_dragged
+
+    def step_by(self, seconds: float) -> None:
+        self.go_to((self._time.elapsed if self.target is None else self.target) + seconds)
+        self._time.paused = True
+
+    def set_loop(self, loop: tuple[float, float] | None) -> None:
+        self.loop = loop
+
+    def follow(self) -> None:
+        """Before each frame."""
+        time = self._time
+        if self.loop and self.target is None and not time.paused and time.elapsed >= self.loop[1]:
+            self.go_to(self.loop[0])
+        self.has_the_frame = self.target is not None
+        if self.target is None:
+            return
+        with doing("the timeline"):
+            arrived = self._seek_for_a_while(self.target)
+        if self.target < self._start:  # To go back, it has started again.
+            self._start = 0.0
+        self.is_slow = not arrived
+        if arrived:
+            self.target = None
+
+    def _seek_for_a_while(self, target: float) -> bool:
+        session = self._session
+        clock = session.clocks.now
+        give_up_at = clock() + _TIME_SLICE
+        track = SceneTime(session.timeline, session.fixed_clock, self._is_dragged)
+        was_paused = self._time.paused
+        self._time.paused = False
+        try:
+            return session.timeline.seek(track, target, lambda: clock() > give_up_at)
+        except SandboxError as error:  # Its `setup` failed this time, so it stays as it was.
+            self._announce(Remark(str(error).splitlines()[0]))
+            self.loop = None
+            return True
+        finally:
+            self._time.paused = was_paused

@@ -1,0 +1,229 @@
+"""One instance of a scene, from its `setup` to its `teardown`."""
+
+import zlib
+from contextlib import nullcontext, suppress
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+import numpy as np
+
+from sandbox.display.display import Display
+from sandbox.gpu.adapter import is_read_back, release, take_garbage
+from sandbox.graphics.renderer import Renderer
+from sandbox.hud.scene_text import SceneText
+from sandbox.input.state import NO_KEYS
+from sandbox.loading.blame import blaming
+from sandbox.loading.loader import SceneFile
+from sandbox.measure.profiler import Profiler
+from sandbox.quality.levels import Quality
+from sandbox.runtime.frame import Frame, Steering
+from sandbox.runtime.painter import ScenePainter
+from sandbox.scene.param import ParamValues, params_of
+from sandbox.scene.scene import overrides
+from sandbox.scene.stage import Mode, Stage
+from sandbox.timing.clocks import Clock
+from sandbox.timing.fixed_steps import FixedSteps
+from sandbox.timing.time_source import STEP, TimeSource, Update
+from sandbox.world.blending import HISTORY
+
+
+@dataclass
+class Equipment:
+    """What the instances of one session share."""
+
+    display: Display
+    renderer: Renderer
+    profiler: Profiler
+    time: TimeSource
+    clock: Clock
+    mode: Mode
+    font: Path | None
+
+    @cached_property
+    def text(self) -> SceneText:
+        return SceneText(self.display.ctx, self.font)
+
+
+class SceneInstance:
+    """Calls the scene's hooks and moves its nodes. Making one sets the scene up.
+
+    Only the constructor and `close` turn a hook's failure into a message; the rest let it through.
+    """
+
+    def __init__(self, file: SceneFile, equipment: Equipment, frame: Frame) -> None:
+        """`frame` gives the conditions that `setup` sees."""
+        display = equipment.display
+        release(take_garbage(display.ctx))
+        self._file = file
+        self.stage = _new_stage(file, equipment, frame)
+        self.fixed_steps = FixedSteps(equipment.clock, live=equipment.mode == "live")
+        self._unseen_by_physics = NO_KEYS
+        self._has_drawn = False
+        with file.modules.active(), blaming(file.path), file.modules.following_imports():
+            self.scene = file.scene_type._on(self.stage)
+            self.painter = ScenePainter(self.scene, self.stage, display, lambda: equipment.text)
+            self._set_up(frame)
+        # Plain moderngl code often binds an object and keeps no reference to it.
+        self._dropped_in_setup = take_garbage(display.ctx)
+        self.params_read_in_setup = self.stage.params.take_read()
+        self._quality_in_setup = frame.quality
+        self._has_physics = overrides(self.scene, "fixed_update")
+        has_drawing_hooks = overrides(self.scene, "draw") or overrides(self.scene, "before_draw")
+        has_hooks = has_drawing_hooks or self._has_physics or overrides(self.scene, "update")
+        # If it keeps none, the scene is the same at a given time however it got there.
+        self.keeps_state = self.scene.feedback or (has_hooks and not self.scene._is_stateless)
+        self.draws_state = self.scene.feedback or (self.keeps_state and has_drawing_hooks)
+
+    def needs_set_up_at(self, quality: Quality) -> bool:
+        """A `by_quality` value that only `setup` reads can take effect in no other way."""
+        values = self.stage.params
+        frozen = self.params_read_in_setup - values.read - values.given.keys()
+        params = params_of(type(self.scene))
+        ladders = [params[name].by_quality for name in frozen if params[name].by_quality]
+        before = self._quality_in_setup.level
+        return any(ladder[before] != ladder[quality.level] for ladder in ladders)
+
+    def appearance(self) -> object:
+        """It differs once a program has changed a parameter, a node, the camera or an attribute."""
+        table = self.stage.root.table
+        batches = [_plain_values(vars(batch)) for batch in table.batches.values()]
+        nodes = table.rows().tobytes(), [group.rows.tobytes() for group in table.groups()], batches
+        own = _plain_values(vars(self.scene))
+        return id(self), dict(self.stage.params.given), self.stage.camera.state(), nodes, own
+
+    def jump_to(self, elapsed: float) -> None:
+        self.stage.move(elapsed - self.stage.time.elapsed)
+        self.stage.time.elapsed = elapsed
+
+    def steer(self, move: Steering) -> None:
+        if move.right or move.forward:
+            self.stage.camera.move(move.right, move.forward, move.seconds)
+        if move.yaw or move.pitch or move.zoom != 1:
+            self.stage.camera.orbit(move.yaw, move.pitch, move.zoom)
+
+    def update(self, frame: Frame) -> None:
+        """Each hook sees a press once: the first update does, and so does the drawing."""
+        stage = self.stage
+        time = stage.time
+        stage.input.follow(frame.input)
+        stage.pressed = stage.input.pressed
+        stage.date = frame.date
+        self.painter.plan(frame)
+        time.delta = 0.0
+        for update in frame.each_update(time):
+            delta = time.apply(update)
+            if self._has_physics:
+                self._run_physics(update)
+            if stage.texts:
+                stage.texts.pop("update", None)
+            self.scene.update(delta)
+            stage.move(delta)
+            stage.pressed = NO_KEYS
+            stage.input.mouse.end_update()
+        stage.pressed = stage.input.pressed
+
+    def draw(self, frame: Frame, with_hooks: bool = True) -> None:
+        self._has_drawn = True
+        self.painter.paint(frame, with_hooks)
+        self._free_garbage()
+
+    def draw_unseen(self, frame: Frame) -> bool:
+        """For a frame that nobody will look at. Returns whether its pixels were made.
+
+        The drawing hooks still run, since they may move the scene on. The pixels are left out
+        unless the scene has some way to read them, which its first frame is likely to show.
+        """
+        may_read_back = is_read_back(self.stage.ctx) or (self.draws_state and not self._has_drawn)
+        if self.scene.feedback or may_read_back:
+            self.draw(frame)
+            return True
+        if self.draws_state:
+            self.painter.call_hooks_only(frame)
+        self._free_garbage()
+        return False
+
+    def close(self) -> None:
+        try:
+            with self._file.modules.active(), blaming(self._file.path):
+                self.scene.teardown()
+        finally:
+            release(self._dropped_in_setup)
+
+    def _set_up(self, frame: Frame) -> None:
+        self.painter.plan(frame)
+        self.stage.target.use()
+        type(self.scene).__init__(self.scene)
+        try:
+            self.scene.setup()
+            self.stage.move(self.stage.time.elapsed)
+        except BaseException:
+            with suppress(Exception):  # It may well trip over what setup never made.
+                self.scene.teardown()
+            raise
+        finally:
+            self.stage.renderer.reset_state()
+        self.painter.forget_plan()
+
+    def _run_physics(self, update: Update) -> None:
+        """An update may have no fixed step, or several; a press is seen by exactly one."""
+        stage = self.stage
+        pressed = stage.pressed
+        if pressed:
+            self._unseen_by_physics |= pressed
+        stage.hook = "fixed_update"
+        try:
+            self.fixed_steps.run(update, self._take_fixed_step)
+        finally:
+            stage.hook = "update"
+        stage.time.steps_ahead = self.fixed_steps.ahead
+        stage.pressed = pressed
+
+    def _take_fixed_step(self, to_come: int) -> None:
+        stage = self.stage
+        stage.time.steps_ahead = self.fixed_steps.ahead
+        stage.texts.pop("fixed_update", None)
+        stage.pressed = self._unseen_by_physics
+        self._unseen_by_physics = NO_KEYS
+        with stage.blending.watching() if to_come < HISTORY else nullcontext():
+            self.scene.fixed_update(STEP)
+
+    def _free_garbage(self) -> None:
+        if self.stage.ctx.objects:
+            release(take_garbage(self.stage.ctx))
+
+
+def _plain_values(attributes: dict[str, object]) -> dict[str, object]:
+    """Numbers, text and arrays by their contents, and anything else by its identity."""
+    values: dict[str, object] = {}
+    for name, value in attributes.items():
+        if isinstance(value, np.ndarray):
+            values[name] = zlib.crc32(value.tobytes())
+        elif isinstance(value, int | float | str | tuple):
+            values[name] = repr(value)
+        else:
+            values[name] = id(value)
+    return values
+
+
+def _new_stage(file: SceneFile, equipment: Equipment, frame: Frame) -> Stage:
+    params = params_of(file.scene_type)
+    given = {
+        name: value
+        for name, value in file.chosen.items()
+        if name in params and params[name].allows(value)
+    }
+    stage = Stage(
+        equipment.display.ctx,
+        equipment.renderer,
+        equipment.renderer.new_assets(file.sources),
+        equipment.profiler,
+        equipment.time,
+        equipment.mode,
+        frame.quality,
+        equipment.display.screen,
+        frame.size,
+        ParamValues(given, frame.quality.level),
+    )
+    stage.input.follow(frame.input)
+    return stage

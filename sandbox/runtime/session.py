@@ -1,0 +1,369 @@
+"""The one way to run a scene. Every command is a client of `Session`."""
+
+from __future__ import annotations
+
+import logging
+import secrets
+import threading
+from collections.abc import Callable, Generator, Iterable, Iterator, Mapping
+from contextlib import ExitStack, closing, contextmanager
+from dataclasses import replace
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, Self
+
+from PIL import Image
+
+from sandbox.analysis.capture_writer import CaptureWriter
+from sandbox.display.current_context import (
+    current_context_set_aside,
+    is_foreign_context_current,
+    owning_current_context,
+)
+from sandbox.display.display import Display
+from sandbox.display.headless import Headless
+from sandbox.errors import InputError, NoDisplayError, SandboxError
+from sandbox.gpu.software_renderer import draws_on_cpu, threads_spread
+from sandbox.graphics.renderer import Renderer
+from sandbox.graphics.timer_check import best_timer_type
+from sandbox.loading.loader import SceneFile, SceneType, open_scene
+from sandbox.measure.hitches import HitchWatch
+from sandbox.measure.meter import FrameMeter
+from sandbox.measure.profiler import Profiler
+from sandbox.measure.record import FrameRecord
+from sandbox.measure.spans import doing
+from sandbox.measure.timers import GpuTimer
+from sandbox.runtime.frame import Frame, SetUp
+from sandbox.runtime.inputs import inputs_of
+from sandbox.runtime.instance import Equipment
+from sandbox.runtime.loop import FrameHooks, FrameLoop
+from sandbox.runtime.random_state import RandomState, seed_generators
+from sandbox.runtime.settings import Settings
+from sandbox.runtime.sources import FixedClock, Present, Source
+from sandbox.runtime.timeline import Recorder, Rules, Timeline
+from sandbox.scene.param import Value
+from sandbox.scene.stage import Mode
+from sandbox.sizes import format_size
+from sandbox.timing.clocks import Clocks, system_clocks
+from sandbox.timing.pacer import Pacer
+from sandbox.timing.time_source import STEP, TimeSource
+
+if TYPE_CHECKING:  # They are imported only for a run that uses them, to keep the start quick.
+    from sandbox.runtime.recording import Recording
+    from sandbox.runtime.replay import Replay
+
+log = logging.getLogger(__name__)
+
+# There is one `sys.modules` for the scenes' helpers, and one of each global random generator.
+_one_at_a_time = threading.RLock()
+
+
+def open_display(settings: Settings, title: str) -> Display:
+    """A window if one is wanted and can be had, else its headless twin."""
+    if not settings.headless:
+        from sandbox.display.window import Window
+
+        try:
+            return Window(
+                settings.size,
+                title,
+                settings.monitor,
+                settings.mode,
+                settings.fullscreen,
+                settings.fit_screen,
+            )
+        except NoDisplayError as error:
+            if settings.wants_monitor:
+                raise
+            log.warning("There is %s, so this runs offscreen.", error)
+    return Headless(settings.size)
+
+
+class Session:
+    """Owns a display, a scene's timeline and the measuring.
+
+    Making one loads the scene's file, which needs no OpenGL, so that bad input is met early. The
+    display opens when it is first used, and `start` sets the scene up.
+
+    Use it only while it is `active`. That puts its GL context, its modules and its random numbers
+    in place of the calling program's, which come back afterwards. A `with` block on the session
+    keeps it active, and closes it at the end.
+    """
+
+    def __init__(
+        self,
+        path: Path,
+        settings: Settings,
+        mode: Mode,
+        scene_type: SceneType | None = None,
+        display: Display | None = None,
+        clocks: Clocks | None = None,
+    ) -> None:
+        """A `display` that is given must just have opened. It becomes the session's to close."""
+        self.settings = settings
+        self.clocks = clocks or system_clocks()
+        self.meter = FrameMeter(self.clocks)
+        self.replay: Replay | None = None
+        self._mode = mode
+        self._display: Display | None = None
+        self._is_started = False
+        self._closers = ExitStack()
+        self._entered = ExitStack()
+        if display:
+            self._take_display(display)
+        self._recording: Recording | None = None
+        if settings.replay:
+            from sandbox.runtime.recording import Recording
+
+            self._recording = Recording(settings.replay)
+        self._load(path, scene_type or settings.scene_class)
+
+    def __enter__(self) -> Self:
+        self._entered.enter_context(self.active())
+        return self
+
+    def __exit__(self, _kind: object, error: BaseException | None, _traceback: object) -> None:
+        with self._entered:
+            self.close_after(error)
+
+    @property
+    def file(self) -> SceneFile:
+        return self.timeline.file if self._is_started else self._first_file
+
+    @property
+    def display(self) -> Display:
+        return self._display or self._take_display(open_display(self.settings, self.file.name))
+
+    @cached_property
+    def best_timer_type(self) -> type[GpuTimer]:
+        return best_timer_type(self.display.ctx)
+
+    @cached_property
+    def hitches(self) -> HitchWatch:
+        return HitchWatch(self.meter, self.clocks, draws_on_cpu(self.display.ctx))
+
+    @contextmanager
+    def active(self) -> Iterator[None]:
+        with self._own_random_numbers(), current_context_set_aside(), self.file.modules.active():
+            if self._display:
+                self._display.activate()
+            yield
+
+    def lend_context(self) -> None:
+        """Make its GL context current outside `active`, unless the program has one of its own."""
+        if not is_foreign_context_current():
+            self.display.activate()
+
+    def start(
+        self, timer_type: type[GpuTimer] | None = None, step: float = STEP, can_seek: bool = False
+    ) -> None:
+        """Set the scene up. `step` is the fixed clock's, and `can_seek` keeps a history."""
+        settings = self.settings
+        display = self.display
+        timer = timer_type or self.best_timer_type
+        self._closers.enter_context(threads_spread(display.ctx))
+        keep_method = self._mode == "compare"  # Both sides must be timed in the same way.
+        self.profiler = Profiler(timer(display.ctx, self.clocks), self.clocks, keep_method)
+        self.renderer = Renderer(display.ctx, display.screen, self.profiler)
+        quality = self.renderer.level_named(settings.quality)
+        self.present = Present(display, quality, has_date=self._mode == "live")
+        time = TimeSource(self.clocks.now)
+        time.scale = settings.time_scale
+        self._equipment = Equipment(
+            display, self.renderer, self.profiler, time, self.clocks.now, self._mode, settings.font
+        )
+        if self._recording:
+            self._start_replay(self._recording)
+        else:
+            self._start_afresh(can_seek)
+        self.fixed_clock = FixedClock(self.timeline, self.present, step)
+
+    def load_again(self) -> None:
+        """Before it has started: take the file as it is now."""
+        self._before_loading.restore()
+        self._first_file: SceneFile = self._first_file.loaded_again()
+        self._first_file.modules.activate()
+
+    def seek(
+        self, seconds: float, progress: Callable[[float], None] = lambda seconds: None
+    ) -> None:
+        """Go to that time of the replay, or else of the fixed clock, before any time scale."""
+        track = self.replay or self.fixed_clock
+
+        def report() -> bool:
+            progress(track.position)
+            return False
+
+        self.timeline.seek(track, seconds, report)
+
+    def set_params(self, values: Mapping[str, Value | None]) -> None:
+        """None gives one back its default. Those that `setup` read take effect with `set_up`."""
+        self.timeline.play(replace(self.present.between_frames(), params=values))
+
+    def set_up(self, how: SetUp) -> None:
+        self.timeline.play(replace(self.present.between_frames(), set_up=how))
+
+    def clock_shaders(self, cell: int | None) -> None:
+        """Make the scene's shaders count their time for a `HeatMap`, or with None stop that."""
+        before = self.renderer.clock_shaders(cell)
+        try:
+            with doing("for the heat map", "reload"):
+                if not self.timeline.instance.stage.assets.recompile():
+                    self._set_up_for_heat_map()
+        except SandboxError:
+            self.renderer.clock_shaders(before)
+            raise
+        finally:
+            self.timeline.time.resync()
+
+    def warm_up(self) -> None:
+        """Draw the frame that a seek has left, which compiles the shaders outside any timing."""
+        if self.timeline.awaits_drawing:
+            self.timeline.draw()
+
+    def picture(self) -> Image.Image:
+        """Of the last frame."""
+        self.warm_up()
+        return self.display.read()
+
+    def loop(
+        self,
+        source: Source | None = None,
+        hooks: FrameHooks | None = None,
+        pacer: Pacer | None = None,
+    ) -> FrameLoop:
+        """Its frames come from the replay or else the fixed clock, unless a `source` is given."""
+        return FrameLoop(
+            self._equipment,
+            self.timeline,
+            self.meter,
+            source or self.replay or self.fixed_clock,
+            hooks or FrameHooks(),
+            pacer or Pacer(self.display.idle, self.clocks),
+        )
+
+    def with_causes(self, records: Iterable[FrameRecord]) -> Iterator[FrameRecord]:
+        """The frames of a loop, each hitch with its cause."""
+        with self.hitches.watching():
+            for record in records:
+                self.hitches.explain(record)
+                yield record
+
+    def measure(
+        self, records: Iterable[FrameRecord], capture: Path
+    ) -> Generator[FrameRecord, None, None]:
+        """The same with every pass timed, and written to a capture."""
+        with self.profiler.in_detail(), closing(CaptureWriter(capture, self.describe())) as writer:
+            for record in self.with_causes(records):
+                writer.write(record)
+                yield record
+
+    def describe(self) -> dict[str, str]:
+        """The header of a capture or a trace."""
+        display = self.display
+        settings = self.settings
+        return {
+            "scene": self.file.name,
+            "renderer": display.renderer,
+            "size": format_size(display.size),
+            "display": "window" if display.windowed else "headless",
+            "gpu_timing": self.profiler.timer.method,
+            "quality": settings.quality,
+            "vsync": str(int(display.vsync)),
+            "pacing": settings.pacing,
+            "fps": f"{settings.fps:g}" if settings.fps else "",
+            "min_fps": f"{settings.min_fps:g}",
+            "time_scale": f"{settings.time_scale:g}",
+            "hud": settings.hud,
+            **inputs_of(self.file.path, settings),
+            **{f"param.{name}": str(value) for name, value in self.file.chosen.items()},
+        }
+
+    def close(self) -> None:
+        """Tears the scene down and closes the display."""
+        self._closers.close()
+
+    def close_after(self, error: BaseException | None) -> None:
+        """A failure in `teardown` must not hide the one that led to it."""
+        try:
+            self.close()
+        except SandboxError as second:
+            if error is None:
+                raise
+            log.error("%s", second)
+
+    def _set_up_for_heat_map(self) -> None:
+        if not self.timeline.has_started:
+            self.timeline.play(self.timeline.rewinding())
+        elif self.replay:
+            raise InputError("no heat map: it would set this scene up again, and upset the replay")
+        else:
+            self.set_up(SetUp("in place"))
+
+    def _take_display(self, display: Display) -> Display:
+        self._display = display
+        self._closers.callback(display.close)
+        self._closers.enter_context(owning_current_context())
+        return display
+
+    def _load(self, path: Path, scene_type: SceneType | None) -> None:
+        """The scene's random numbers go on from the program's, unless a recording seeds them."""
+        recorded = None
+        self._seed = secrets.randbits(32)
+        if self._recording:
+            recorded = self._recording.header.params, self._recording.path
+            self._seed = self._recording.header.seed
+        self._random: RandomState | None = None
+        with self._own_random_numbers():
+            if self.settings.replay or self.settings.record:
+                seed_generators(self._seed)  # The file may draw some, or set a seed of its own.
+            self._before_loading = RandomState.now()
+            self._first_file = open_scene(path, self.settings.params, scene_type, recorded)
+
+    @contextmanager
+    def _own_random_numbers(self) -> Iterator[None]:
+        with _one_at_a_time:
+            theirs = RandomState.now()
+            if self._random:
+                self._random.restore()
+            try:
+                yield
+            finally:
+                self._random = RandomState.now()
+                theirs.restore()
+
+    def _start_afresh(self, can_seek: bool) -> None:
+        rules = Rules(may_exit=self._mode == "live", keeps_history=can_seek)
+        self._start_timeline(rules, self.present.between_frames())
+
+    def _start_replay(self, recording: Recording) -> None:
+        from sandbox.runtime.replay import Replay, fitted
+
+        rules = Rules(may_exit=True, keeps_history=False)
+        opening = fitted(recording.opening, self.settings, self.display, self.renderer)
+        self._start_timeline(rules, opening)
+        self.replay = Replay(recording, self.timeline, self.settings, self.display, self.renderer)
+
+    def _start_timeline(self, rules: Rules, opening: Frame) -> None:
+        self.timeline = Timeline(
+            self.file, self._equipment, rules, opening, self._before_loading, self._recorder()
+        )
+        self._is_started = True
+        self._closers.callback(self.timeline.close)
+
+    def _recorder(self) -> Recorder | None:
+        if not self.settings.record:
+            return None
+        from sandbox.runtime.recording import Header, RecordingWriter, digest_of
+
+        file = self.file
+        header = Header(
+            scene=file.name.encode(errors="replace").decode(),
+            digest=digest_of(file.path),
+            size=self.display.size,
+            level=self.present.quality.level,
+            params=file.chosen,
+            seed=self._seed,
+        )
+        writer = RecordingWriter(self.settings.record, header, file.sources, self.clocks.now)
+        return self._closers.enter_context(closing(writer))

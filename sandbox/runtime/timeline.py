@@ -1,0 +1,300 @@
+"""One scene's way through time.
+
+All that reaches the scene is a `Frame` given to `play`. Every frame that is to be drawn is drawn
+exactly once: by `draw`, or else unseen, before the next is played. So a seek, which shows nothing
+on its way, leaves the scene in the same state as a live run does.
+"""
+
+import gc
+import logging
+from collections.abc import Callable, Generator, Mapping
+from contextlib import closing
+from dataclasses import dataclass, replace
+from typing import Protocol
+
+from sandbox.errors import HOOK_FAILURES, SandboxError
+from sandbox.gpu.adapter import is_read_back
+from sandbox.loading.blame import blame
+from sandbox.loading.loader import SceneFile
+from sandbox.measure.spans import doing
+from sandbox.quality.levels import Quality
+from sandbox.runtime.frame import Frame, SetUp, SetUpKind
+from sandbox.runtime.history import MOST_FRAMES, History
+from sandbox.runtime.instance import Equipment, SceneInstance
+from sandbox.runtime.random_state import RandomState
+from sandbox.scene.param import Value
+from sandbox.timing.time_source import STEP, Update
+
+log = logging.getLogger(__name__)
+
+
+class Track(Protocol):
+    """A source of frames that can be sought in. Each has its own seconds."""
+
+    def frames_to(self, seconds: float, from_start: bool) -> Generator[Frame, None, None]:
+        """The way there from where the scene is. It rewinds first if it must, or if asked."""
+
+
+class Recorder(Protocol):
+    def add(self, frame: Frame) -> None: ...
+
+    def end_picture(self) -> None:
+        """The last frame that was added has been drawn, to be seen."""
+
+
+@dataclass(frozen=True)
+class Rules:
+    """What differs between the commands."""
+
+    may_exit: bool  # `sys.exit()` in a hook ends the run, and is no failure.
+    keeps_history: bool
+
+
+@dataclass(frozen=True)
+class _Origin:
+    """What a rewind brings back."""
+
+    conditions: Frame
+    before_loading: RandomState
+    before_setup: RandomState
+
+
+class Timeline:
+    """Owns the scene's instance, which a frame may replace, and the history of its frames."""
+
+    def __init__(
+        self,
+        file: SceneFile,
+        equipment: Equipment,
+        rules: Rules,
+        opening: Frame,
+        before_loading: RandomState,
+        recorder: Recorder | None = None,
+    ) -> None:
+        """Sets the scene up, in the conditions of `opening`."""
+        self.time = equipment.time
+        self.survives_failures = False
+        self.history = History()
+        self.frame = opening  # the last that was played
+        self.has_started = False  # It has had an update since it was at its start.
+        self.has_ended = False  # by `sys.exit()`
+        self.scene_sets_speed = False
+        self.scene_sets_pause = False
+        self._equipment = equipment
+        self._rules = rules
+        self._recorder = recorder
+        self._awaits_drawing = False
+        self._has_skipped_pixels = False
+        self._origin = _Origin(opening, before_loading, RandomState.now())
+        self._first_origin = self._origin
+        self._take(file, self._new_instance(file, opening))
+
+    @property
+    def awaits_drawing(self) -> bool:
+        return self._awaits_drawing
+
+    def survive_failures(self) -> None:
+        """From now on, a hook's failure halts the scene in place of being raised."""
+        self.survives_failures = True
+
+    def play(self, frame: Frame) -> None:
+        """Make its edits and its updates. If it sets up a scene that fails, the old one goes on."""
+        if self._awaits_drawing:
+            self._draw_unseen()
+        if frame.params:
+            self._set_params(frame.params)
+        if frame.set_up:
+            self._set_up(frame, frame.set_up)
+        if frame.jump_to is not None:
+            self.instance.jump_to(frame.jump_to)
+        if frame.steering:
+            self.instance.steer(frame.steering)
+        if self._recorder:
+            self._recorder.add(frame)
+        self.frame = frame
+        if self.failure or self.has_ended:
+            frame.updates = []
+        elif frame.is_drawn or frame.updates:
+            self._update(frame)
+        self._awaits_drawing = frame.is_drawn
+
+    def draw(self) -> None:
+        """Draw the last frame. If that has been drawn, draw one in which no time passes."""
+        if not self._awaits_drawing:
+            self.play(self.frame.afterwards())
+        self._awaits_drawing = False
+        try:
+            self.instance.draw(self.frame, with_hooks=not self.failure)
+        except HOOK_FAILURES as error:
+            self._fail(error)
+            self._equipment.display.screen.use()
+        if self._recorder:
+            self._recorder.end_picture()
+
+    def seek(
+        self, track: Track, seconds: float, must_stop: Callable[[], bool] = lambda: False
+    ) -> bool:
+        """Go there, and leave the last frame to be drawn. False if it had to stop on the way.
+
+        `must_stop` is asked after each frame.
+        """
+        ctx = self._equipment.display.ctx
+        self._has_skipped_pixels = False
+        for from_start in False, True:
+            with closing(track.frames_to(seconds, from_start)) as frames:
+                for frame in frames:
+                    self.play(frame)
+                    if self._has_skipped_pixels and is_read_back(ctx):
+                        break  # It may have read pixels that were not there.
+                    if self.failure or self.has_ended:
+                        return True
+                    if frame.is_drawn and must_stop():
+                        return False
+                else:
+                    break
+            self._has_skipped_pixels = False
+        return True
+
+    def rewinding(self, kind: SetUpKind = "rewind") -> Frame:
+        """The frame that takes the scene back to its start, with its module's state too."""
+        origin = self._origin if kind == "rewind" else self._first_origin
+        set_up = SetUp(kind, loads_file=self.file.can_run_again)
+        return replace(origin.conditions.afterwards(), set_up=set_up, is_drawn=False)
+
+    def prepare(self, qualities: list[Quality]) -> None:
+        """Allocate and compile for these now, so that a change to one causes no hitch."""
+        try:
+            with doing("for the quality levels", "reload"):
+                self.instance.painter.prepare(qualities)
+        except HOOK_FAILURES as error:
+            self._fail(error)
+        self.time.resync()
+
+    def close(self) -> None:
+        self.instance.close()
+
+    def _update(self, frame: Frame) -> None:
+        try:
+            if frame.quality is not self._quality:
+                self._follow_quality(frame)
+            self.instance.update(frame)
+        except HOOK_FAILURES as error:
+            self._fail(error)
+        if frame.updates:
+            self.has_started = True
+            last = frame.updates[-1]
+            self._note_clock_changes(last.scale, last.paused)
+        if self._is_kept and frame.is_new and (frame.updates or self.instance.draws_state):
+            self.history.add(frame)
+
+    def _draw_unseen(self) -> None:
+        self._awaits_drawing = False
+        if self.failure:
+            return
+        try:
+            if not self.instance.draw_unseen(self.frame):
+                self._has_skipped_pixels = True
+        except HOOK_FAILURES as error:
+            self._fail(error)
+
+    def _follow_quality(self, frame: Frame) -> None:
+        self._quality = frame.quality
+        if self.instance.needs_set_up_at(frame.quality):
+            with doing("for a quality level", "reload"):
+                self._set_up(frame.afterwards(), SetUp("in place"))
+
+    def _set_params(self, values: Mapping[str, Value | None]) -> None:
+        for name, value in values.items():
+            self.file.choose(name, value)
+            self.instance.stage.params.give(name, value)
+
+    def _set_up(self, frame: Frame, set_up: SetUp) -> None:
+        kind = set_up.kind
+        origin = {"rewind": self._origin, "from scratch": self._first_origin}.get(kind)
+        random_now = RandomState.now()
+        time_now = self.time.elapsed
+        start = time_now if kind == "in place" else 0.0
+        try:
+            if origin:
+                origin.before_loading.restore()
+            file = self.file.loaded_again() if set_up.loads_file else self.file
+            if origin:
+                origin.before_setup.restore()
+            before_setup = RandomState.now()
+            self.time.elapsed = start
+            fresh = self._new_instance(file, frame)
+        except SandboxError:
+            random_now.restore()  # A recording has no trace of the attempt.
+            self.instance.painter.forget_plan()  # The failed scene has chosen a target of its own.
+            raise
+        finally:
+            self.time.elapsed = time_now  # The old instance's `teardown` may read it.
+        if kind in ("in place", "rewind"):
+            fresh.stage.camera.redo(self.instance.stage.camera.moves)
+        self._close_replaced()
+        self.time.elapsed = start
+        self._origin = origin or self._origin
+        if kind == "restart":
+            self._origin = _Origin(frame, random_now, before_setup)
+        self._follow_history(kind, fresh, frame)
+        self._take(file, fresh)
+        gc.collect()  # A scene and its module refer to each other, and hold GL objects.
+
+    def _new_instance(self, file: SceneFile, frame: Frame) -> SceneInstance:
+        speed = self.time.scale
+        paused = self.time.paused
+        instance = SceneInstance(file, self._equipment, frame)
+        self._quality = frame.quality
+        self._note_clock_changes(speed, paused)
+        return instance
+
+    def _note_clock_changes(self, speed: float, paused: bool) -> None:
+        """They were so before the scene's hooks ran."""
+        if self.time.scale != speed:
+            self.scene_sets_speed = True
+        if self.time.paused != paused:
+            self.scene_sets_pause = True
+
+    def _close_replaced(self) -> None:
+        try:
+            self.instance.close()
+        except SandboxError as error:
+            log.error("%s", error)
+
+    def _follow_history(self, kind: SetUpKind, fresh: SceneInstance, frame: Frame) -> None:
+        if kind == "rewind":
+            self.history.rewind()
+        elif kind != "in place" or not self.instance.keeps_state:
+            self.history = History()
+        if kind != "in place":
+            self.has_started = self.has_ended = False
+        elif fresh.keeps_state and not self.instance.keeps_state and self._rules.keeps_history:
+            self._make_up_history(frame.afterwards())
+
+    def _make_up_history(self, conditions: Frame) -> None:
+        """None was kept while the scene had no state. Even steps stand in for that time."""
+        count = min(MOST_FRAMES, int(self.time.elapsed / STEP) + 1)
+        for seconds in 0.0, *[self.time.elapsed / count] * count:
+            update = Update(seconds, 1.0, False, seconds, seconds)
+            self.history.add(replace(conditions, updates=[update]))
+
+    def _take(self, file: SceneFile, instance: SceneInstance) -> None:
+        self.file = file
+        self.instance = instance
+        self.failure: str | None = None  # While there is one, no hook is called.
+        self._is_kept = self._rules.keeps_history and instance.keeps_state
+        file.modules.activate()
+        self.time.steps_ahead = None
+        self.time.resync()
+
+    def _fail(self, error: BaseException) -> None:
+        if self.failure:
+            return
+        if isinstance(error, SystemExit) and not error.code and self._rules.may_exit:
+            self.has_ended = True
+            return
+        failure = blame(error, self.file.path)
+        if not self.survives_failures:
+            raise failure from error
+        self.failure = str(failure)
+        log.error("%s", self.failure)
