@@ -12,7 +12,7 @@ from benchmarks.harness import print_table
 
 _RENDER = """
 import resource, sys
-from sandbox.cli.main import main
+from sandbox.commands.main import main
 status = main(["render", sys.argv[1], "-o", sys.argv[1] + ".png"])
 print(resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024 / 1e9)
 sys.exit(status)

@@ -4,9 +4,9 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from sandbox.cli.script import run as run
-    from sandbox.commands.bench import run_suite as run_suite
-    from sandbox.commands.session import ScriptSession
+    from sandbox.benchmarking.suite import run_suite as run_suite
+    from sandbox.commands.script import run as run
+    from sandbox.commands.script_session import ScriptSession
     from sandbox.formats.models.load import load_model as load_model
     from sandbox.quality.governor import QualityGovernor as QualityGovernor
     from sandbox.scene.param import Param as Param
@@ -32,14 +32,14 @@ _HOMES = {
     "Param": "scene.param",
     "QualityGovernor": "quality.governor",
     "Scene": "scene.scene",
-    "Session": "commands.session:ScriptSession",
+    "Session": "commands.script_session:ScriptSession",
     "Spin": "world.spin",
     "TimeSource": "timing.time_source",
     "cube": "world.shapes",
     "load_model": "formats.models.load",
     "plane": "world.shapes",
-    "run": "cli.script",
-    "run_suite": "commands.bench",
+    "run": "commands.script",
+    "run_suite": "benchmarking.suite",
     "sphere": "world.shapes",
 }
 

@@ -1,4 +1,4 @@
-from sandbox.cli.main import main
+from sandbox.commands.main import main
 
 if __name__ == "__main__":
     raise SystemExit(main())

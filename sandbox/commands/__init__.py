@@ -1,1 +1,1 @@
-"""What each command does, apart from its arguments and its printing."""
+"""One file a command, with its arguments and its printing, and the ways in from Python."""

@@ -1,8 +1,10 @@
 """`sandbox new`: a scene to start from."""
 
 import re
+from argparse import Namespace
 from pathlib import Path
 
+from sandbox.commands.options import Parser
 from sandbox.errors import InputError
 from sandbox.loading.catalog import OWN_SCENES
 from sandbox.outputs import cannot_write
@@ -22,6 +24,16 @@ class {class_name}(Scene):
     def update(self, dt: float) -> None:
         self.box.scale = self.width
 '''
+
+
+def add_arguments(parser: Parser) -> None:
+    parser.option("name", metavar="NAME", about="never overwrites")
+
+
+def main(options: Namespace) -> int:
+    path = write_new_scene(options.name)
+    print(f"Wrote {path}. Run it with `sandbox {path}`, then edit and save.")
+    return 0
 
 
 def write_new_scene(name: str) -> Path:

@@ -1,154 +1,128 @@
 """`sandbox profile`: what each draw, pass and Python function costs."""
 
-import math
-import random
-from contextlib import AbstractContextManager, nullcontext
-from statistics import median
-from typing import Any, NamedTuple
+import logging
+import sys
+from argparse import Namespace
+from contextlib import redirect_stdout
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
 
-import moderngl
-from PIL import Image
-
-from sandbox.authored import calling_site
-from sandbox.gpu.adapter import around_draws
-from sandbox.measure.costs import (
-    SAMPLE_EVERY,
-    Cost,
-    FunctionCosts,
-    Turn,
-    draw_costs,
-    function_costs,
-    median_of,
-    section_costs,
-)
-from sandbox.measure.heat import HeatMap, check_heat_map, heat_picture
-from sandbox.measure.record import FrameRecord
-from sandbox.measure.sampler import Sampler
-from sandbox.measure.spans import Label
-from sandbox.measure.timers import FinishTimer
-from sandbox.runtime.loop import FrameHooks, FrameLoop
+from sandbox.analysis.report_page import format_figure
+from sandbox.benchmarking.profile import Profile, draw_heat_map, profile
+from sandbox.commands.options import Parser, add_scene_options, add_start_option, settings_from
+from sandbox.commands.printing import print_json, print_table
+from sandbox.formats.images import save_png
+from sandbox.loading.catalog import find_scene
+from sandbox.loading.loader import freeze_libraries
+from sandbox.measure.costs import Cost
+from sandbox.outputs import check_not_input, check_output
+from sandbox.runtime.inputs import inputs_of, mention_inputs
 from sandbox.runtime.session import Session
+from sandbox.runtime.settings import MAX_START, check_range
+from sandbox.sizes import format_size
+from sandbox.streams import printable
 
-DURATION = 3.0
-_WARM_UP_FRAMES, _LEAST_FRAMES = 2, 5
-_MOST_FRAMES = 15  # for the draws and for the passes, so that both stay near `--at`
-_SWITCH_INTERVAL = 5e-5
-_TURNS = 5
-_HEAT_FRAMES = 7
-_NEARLY_STILL = 1e-6
+log = logging.getLogger(__name__)
 
-
-class Profile(NamedTuple):
-    renderer: str
-    gpu_timing: str
-    cpu_time: float
-    gpu_time: float | None
-    draws: list[Cost]
-    passes: list[Cost]
-    functions: FunctionCosts
+_MOST_ROWS = 20
 
 
-def profile(session: Session, at: float) -> Profile:
-    """Starts the session. It takes three runs of frames, since timing each draw slows its pass, and
-    sampling slows both.
-    """
-    seconds = (session.settings.duration or DURATION) / 3
-    session.start()
-    session.seek(at)
-    loop = session.loop()
-    with session.profiler.in_detail():
-        list(loop.frames(_WARM_UP_FRAMES))
-        with_draws = _frames_with_draws(session, loop, seconds)
-        plain = _frames(loop, seconds, _MOST_FRAMES)
-        return Profile(
-            session.display.renderer,
-            session.profiler.timer.method,
-            median(record.cpu_time for record in plain),
-            median_of(record.gpu_time for record in plain),
-            draw_costs(with_draws),
-            section_costs(plain),
-            _functions(session, seconds),
-        )
+def add_arguments(parser: Parser) -> None:
+    parser.option("scene", metavar="SCENE", about="a path or a name")
+    add_start_option(parser)
+    parser.number("--duration", "SECONDS", "of real time, about (3)")
+    parser.option(
+        "-o", "--output", type=Path, metavar="HEAT.png", about="draw where shaders spend their time"
+    )
+    parser.switch("--json", "print only JSON")
+    add_scene_options(parser, "medium")
 
 
-def draw_heat_map(session: Session, at: float) -> Image.Image:
-    """Starts the session."""
-    check_heat_map(session.display.ctx)
-    session.start(FinishTimer)
-    timeline = session.timeline
-    heat = HeatMap(session.display.ctx, 1, _HEAT_FRAMES)
-    session.clock_shaders(heat.cell)
-    session.seek(at)
-    session.warm_up()
-    for _ in range(_HEAT_FRAMES):
-        heat.start_frame(timeline.instance.stage.size)
-        frame = timeline.frame.afterwards()
-        # Some scenes draw their buffers only when time moves.
-        frame.updates = [timeline.time.fixed_clock_update(_NEARLY_STILL)]
-        timeline.play(frame)
-        timeline.draw()
-        heat.end_frame()
-    return heat_picture(heat.heat())
+def main(options: Namespace) -> int:
+    settings = replace(settings_from(options), headless=True)
+    path = find_scene(options.scene)
+    check_range("--at", options.at, 0, MAX_START)
+    freeze_libraries(path)
+    # What a scene prints must stay out of the JSON.
+    with redirect_stdout(sys.stderr), Session(path, settings, "profile") as session:
+        file = session.file
+        mention_inputs(path, settings)
+        if options.output:
+            check_output(options.output, (".png",), file.sources.stamps)
+        found = profile(session, options.at)
+    about = {"scene": file.name, "at_s": options.at, "size": format_size(settings.size)}
+    figures = about | {"quality": settings.quality, "params": file.chosen}
+    figures |= inputs_of(path, settings) | _figures(found)
+    if options.json:
+        print_json(figures)
+    else:
+        _print(figures)
+    if options.output:
+        with redirect_stdout(sys.stderr), Session(path, settings, "profile") as session:
+            picture = draw_heat_map(session, options.at)
+        check_not_input(options.output, file.sources.stamps)
+        save_png(picture, options.output)
+        log.info("Wrote %s", options.output)
+    return 0
 
 
-def _frames(loop: FrameLoop, seconds: float, most: int) -> list[FrameRecord]:
-    first = list(loop.frames(_LEAST_FRAMES))
-    left = seconds - sum(record.frame_time for record in first)
-    return first + (list(loop.frames(most - _LEAST_FRAMES, left)) if left > 0 else [])
+def _figures(found: Profile) -> dict[str, Any]:
+    return {
+        "renderer": found.renderer,
+        "gpu_timing": found.gpu_timing,
+        "cpu_ms": found.cpu_time * 1e3,
+        "gpu_ms": found.gpu_time and found.gpu_time * 1e3,
+        "draws": list(map(_cost, found.draws)),
+        "passes": list(map(_cost, found.passes)),
+        "functions": [
+            {"name": str(function), "own_ms": own * 1e3, "total_ms": total * 1e3}
+            for function, own, total in found.functions.costs
+        ],
+        "mean_cpu_ms": found.functions.cpu_time * 1e3,
+        "functions_time_s": found.functions.span,
+    }
 
 
-def _frames_with_draws(session: Session, loop: FrameLoop, seconds: float) -> list[FrameRecord]:
-    profiler = session.profiler
-    nodes = session.renderer.nodes
-    crowds = session.timeline.instance.stage.root.table.names_of_crowds()
-
-    def name_of(drawn: Any) -> str | None:
-        if node := nodes.surfaces.drawing:
-            return crowds.get(node, node)
-        shader = session.timeline.instance.stage.assets.name_of(drawn)
-        site = calling_site()
-        return f"{shader or site.function} ({site.place})" if site else shader
-
-    def timed(drawn: Any) -> AbstractContextManager[None]:
-        name = name_of(drawn)
-        return profiler.section(Label("draw", name)) if name else nullcontext()
-
-    profiler.timer.most_readings = math.inf
-    nodes.by_name = True
-    try:
-        with around_draws(session.display.ctx, timed):
-            return _frames(loop, seconds, _MOST_FRAMES)
-    finally:
-        nodes.by_name = False
+def _cost(cost: Cost) -> dict[str, Any]:
+    return {
+        "name": cost.label.text,
+        "gpu_ms": cost.gpu_time and cost.gpu_time * 1e3,
+        "cpu_ms": cost.cpu_time * 1e3,
+        "calls": cost.calls,
+        "inside": cost.inside.text if cost.inside else "",
+        "share_of_frames": cost.share_of_frames,
+    }
 
 
-class _Finishing(FrameHooks):
-    """A driver that works behind the CPU's back would take the core that the sampler needs."""
+def _print(figures: dict[str, Any]) -> None:
+    cpu, gpu = (format_figure(figures[unit]) for unit in ("cpu_ms", "gpu_ms"))
+    print(printable("{scene} from {at_s:g} s, at {size} and {quality}".format_map(figures)))
+    print(f"The median frame takes {cpu} ms of CPU and {gpu} ms of GPU ({figures['gpu_timing']}).")
+    for kind, key in ("draw", "draws"), ("pass or section", "passes"):
+        rows = [
+            [
+                cost["name"],
+                *(format_figure(cost[unit], 3) for unit in ("gpu_ms", "cpu_ms")),
+                f"{cost['calls']:,}",
+                f"{cost['share_of_frames']:.0%}",
+                cost["inside"],
+            ]
+            for cost in figures[key]
+        ]
+        _print_top([kind, "GPU ms", "CPU ms", "calls", "of frames", "inside"], rows)
+    rows = [
+        [function["name"], *(format_figure(function[unit]) for unit in ("own_ms", "total_ms"))]
+        for function in figures["functions"]
+    ]
+    _print_top(["Python function", "own ms", "with its calls"], rows)
+    (start, end), mean = figures["functions_time_s"], format_figure(figures["mean_cpu_ms"])
+    print(f"\nFrom {start:.1f} to {end:.1f} s, as the functions were timed, mean CPU: {mean} ms.")
 
-    def __init__(self, ctx: moderngl.Context) -> None:
-        self._ctx = ctx
 
-    def draw_overlay(self) -> None:
-        self._ctx.finish()
-
-
-def _functions(session: Session, seconds: float) -> FunctionCosts:
-    """Sampled frames and plain ones take turns, which shows how much sampling slows them."""
-    loop = session.loop(hooks=_Finishing(session.display.ctx))
-    spacing = random.Random(0)
-    start = session.timeline.time.elapsed
-
-    def next_sample(now: float) -> float:
-        return now + spacing.expovariate(1 / SAMPLE_EVERY)
-
-    def is_over() -> bool:
-        return session.replay is not None and session.replay.is_at_end
-
-    turns: list[Turn] = []
-    while len(turns) < _TURNS and not (turns and is_over()):
-        plain = list(loop.frames(_LEAST_FRAMES, seconds / _TURNS / 4))
-        sampler = Sampler(session.clocks, next_sample, _SWITCH_INTERVAL)
-        with sampler.running():
-            records = list(loop.frames(None, seconds / _TURNS, is_over))
-        turns.append(Turn(plain, records, sampler.samples, session.meter.origin))
-    return function_costs(turns, (start, session.timeline.time.elapsed))
+def _print_top(headings: list[str], rows: list[list[str]]) -> None:
+    if rows:
+        print()
+        print_table(headings, rows[:_MOST_ROWS])
+    if len(rows) > _MOST_ROWS:
+        print(f"{len(rows) - _MOST_ROWS:,} cheaper ones are in --json.")

@@ -1,18 +1,21 @@
 """`sandbox render`: pictures on a fixed clock, the same on any machine."""
 
 import math
+from argparse import Namespace
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 from PIL import Image
 
-from sandbox.commands import video
+from sandbox.commands.options import Parser, add_scene_options, settings_from
+from sandbox.commands.printing import progress_bar
 from sandbox.errors import InputError
+from sandbox.formats import video
+from sandbox.loading.catalog import find_scene
 from sandbox.measure.timers import FinishTimer
 from sandbox.outputs import check_not_input, check_output, replacing
 from sandbox.runtime.inputs import mention_inputs
-from sandbox.runtime.recording import Recording
 from sandbox.runtime.session import Session
 from sandbox.runtime.settings import MAX_START, Settings, check_range
 
@@ -34,6 +37,26 @@ class Shots:
     count: int
 
 
+def add_arguments(parser: Parser) -> None:
+    parser.option("scene", metavar="SCENE", about="a path or a name")
+    parser.option(
+        "-o", "--output", type=Path, required=True, metavar="FILE", about=".png, .gif or .mp4"
+    )
+    parser.number("--at", "SECONDS", "the first frame's time (0; for a PNG of a replay, its end)")
+    parser.number("--duration", "SECONDS", "of a video (4, or the whole replay)")
+    parser.number("--frames", "N", "of a video, in place of --duration", int)
+    parser.number("--fps", "N", "steps a second (30 for a video, 60 for a PNG)")
+    add_scene_options(parser, "ultra")
+
+
+def main(options: Namespace) -> int:
+    settings, path = settings_from(options), find_scene(options.scene)
+    with progress_bar(f"rendering {path.stem}") as progress:
+        render(path, options.output, settings, options.at, progress)
+    print(f"Wrote {options.output}")
+    return 0
+
+
 def render(
     path: Path, output: Path, settings: Settings, at: float | None, progress: Progress
 ) -> None:
@@ -46,7 +69,7 @@ def render(
         mention_inputs(path, settings)
         sources = session.file.sources
         check_output(output, SUFFIXES, sources.stamps)
-        shots = _still(settings, at) if kind == ".png" else _video(settings, at or 0.0)
+        shots = _still(session, at) if kind == ".png" else _video(session, at or 0.0)
         if kind == ".gif":
             video.check_gif(settings.size, shots.fps, shots.count)
         elif kind == ".mp4":
@@ -78,22 +101,24 @@ def pictures(session: Session, shots: Shots, progress: Progress) -> Iterator[Ima
             return
 
 
-def _still(settings: Settings, at: float | None) -> Shots:
+def _still(session: Session, at: float | None) -> Shots:
+    settings = session.settings
     if settings.duration or settings.frames:
         raise InputError("a PNG is one frame: choose it with --at, or write a .gif or an .mp4")
     if settings.replay and settings.fps:
         raise InputError("--fps cannot go with a PNG of a replay, which has the recorded steps")
     if at is None:
-        at = Recording(settings.replay).length().seconds if settings.replay else 0.0
+        at = session.recording.length().seconds if session.recording else 0.0
     return Shots(at, settings.fps or STILL_FPS, 1)
 
 
-def _video(settings: Settings, at: float) -> Shots:
+def _video(session: Session, at: float) -> Shots:
+    settings = session.settings
     fps = settings.fps or VIDEO_FPS
     if settings.frames:
         count = settings.frames
-    elif settings.duration or not settings.replay:
+    elif settings.duration or not session.recording:
         count = round(fps * (settings.duration or VIDEO_DURATION))
     else:
-        count = math.ceil(fps * (Recording(settings.replay).length().seconds - at)) + 1
+        count = math.ceil(fps * (session.recording.length().seconds - at)) + 1
     return Shots(at, fps, max(1, count))

@@ -1,32 +1,85 @@
 """`sandbox SCENE`: a live run, with its outputs."""
 
+import argparse
+import gc
 import logging
 import time
+from argparse import Namespace
 from contextlib import ExitStack
 from pathlib import Path
 
 from sandbox.analysis.capture_writer import CaptureWriter, check_capture_replaceable
 from sandbox.analysis.trace_writer import TraceWriter, check_trace_replaceable
+from sandbox.commands.options import Parser, add_scene_options, add_window_options, settings_from
 from sandbox.errors import HookStopped, SceneError
 from sandbox.formats.images import save_png
 from sandbox.hud.glyphs import load_font
 from sandbox.live.run import LiveRun
 from sandbox.live.stuck import StuckWatch
-from sandbox.loading.loader import SceneFile, SceneType
-from sandbox.measure.summary import RunSummary
+from sandbox.loading.catalog import find_scene
+from sandbox.loading.loader import SceneFile, SceneType, freeze_libraries
+from sandbox.measure.summary import CauseTotal, FrameTimes, RunSummary
 from sandbox.outputs import check_not_input, check_output
+from sandbox.quality.levels import LEVELS
 from sandbox.runtime.inputs import mention_inputs
 from sandbox.runtime.interrupts import ending_gently
 from sandbox.runtime.session import Session
-from sandbox.runtime.settings import Settings
+from sandbox.runtime.settings import HUD_MODES, Settings
 from sandbox.sources import SETTLE_TIME
+from sandbox.streams import printable
+from sandbox.timing.pacer import PACINGS
 
 log = logging.getLogger(__name__)
 
 NO_DISPLAY_DURATION = 3.0
+_MOST_CAUSES = 8
 
 
-def run_scene(
+class _Version(argparse.Action):
+    def __call__(self, parser: argparse.ArgumentParser, *_: object, **__: object) -> None:
+        from importlib.metadata import version  # slow to import
+
+        print(version("frametrue-sandbox"))
+        parser.exit()
+
+
+def add_arguments(parser: Parser) -> None:
+    parser.option("scene", metavar="SCENE", about=argparse.SUPPRESS)
+    parser.option("--version", action=_Version, nargs=0, about="show the version and exit")
+    add_scene_options(parser, "auto")
+    add_window_options(parser)
+    parser.option("--vsync", action=argparse.BooleanOptionalAction, about="(on)")
+    parser.number("--fps", "N", "cap the frame rate; 59.94 works")
+    parser.option("--pacing", choices=PACINGS, about="how the cap is held (limit)")
+    parser.number("--min-fps", "N", "below this, the governor lowers quality (30)")
+    parser.option("--hud", choices=HUD_MODES, about="(full)")
+    parser.option(
+        "--font", type=Path, metavar="FILE", about="a TrueType or OpenType font for the HUD"
+    )
+    parser.number("--duration", "SECONDS", "stop after this much real time")
+    parser.number("--frames", "N", "stop after this many frames", int)
+    parser.option("--capture", type=Path, metavar="FILE.csv", about="record every frame's times")
+    parser.option("--trace", type=Path, metavar="FILE.json", about="record a timeline for Perfetto")
+    parser.option("--record", type=Path, metavar="FILE.jsonl", about="record the run, for --replay")
+    parser.option("--screenshot", type=Path, metavar="FILE.png", about="save the last frame")
+
+
+def main(options: Namespace) -> int:
+    run_and_sum_up(find_scene(options.scene), settings_from(options))
+    return 0
+
+
+def run_and_sum_up(path: Path, settings: Settings, scene_type: SceneType | None = None) -> None:
+    summary = RunSummary()
+    freeze_libraries(path)
+    try:
+        _run_scene(path, settings, summary, scene_type)
+    finally:
+        _print_summary(path.stem, summary)
+        gc.unfreeze()  # A script goes on after it.
+
+
+def _run_scene(
     path: Path, settings: Settings, summary: RunSummary, scene_type: SceneType | None = None
 ) -> None:
     """Frames go into `summary` as they come, so that it holds them however the run ends."""
@@ -114,3 +167,34 @@ def _save_screenshot(live: LiveRun, file: SceneFile, settings: Settings) -> None
     if settings.screenshot and live.last_picture:
         check_not_input(settings.screenshot, file.sources.stamps)
         save_png(live.last_picture, settings.screenshot)
+
+
+def _print_summary(name: str, summary: RunSummary) -> None:
+    levels = sorted(summary.by_level.items(), reverse=True)
+    if len(levels) == 1:
+        level, times = levels[0]
+        print(f"{name} at {LEVELS[level].name}: {_in_words(times)}")
+    elif levels:
+        print(f"{name}: {_in_words(summary.overall())}")
+        for level, times in levels:
+            print(f"  at {LEVELS[level].name}: {_in_words(times)}")
+    summary.finish()
+    _print_causes(summary.causes.costliest_first())
+
+
+def _in_words(times: FrameTimes) -> str:
+    tail = times.tail()
+    return (
+        f"{times.frames} frames in {times.seconds:.2f} s, average {times.average_fps:.1f} FPS, "
+        f"1% low {tail.low_1_percent_fps:.1f}, p99 {tail.p99 * 1e3:.2f} ms"
+    )
+
+
+def _print_causes(totals: list[CauseTotal]) -> None:
+    if totals:
+        print(f"Hitches: {sum(total.hitches for total in totals)}. Time lost, by cause:")
+    for total in totals[:_MOST_CAUSES]:
+        how_often = f"in {total.hitches}, worst {total.worst * 1e3:.0f} ms"
+        print(printable(f"  {total.name} {total.lost_time * 1e3:.0f} ms {how_often}"))
+    if rest := totals[_MOST_CAUSES:]:
+        print(f"  {len(rest)} more causes {sum(total.lost_time for total in rest) * 1e3:.0f} ms")

@@ -111,11 +111,11 @@ class Session:
         self._entered = ExitStack()
         if display:
             self._take_display(display)
-        self._recording: Recording | None = None
+        self.recording: Recording | None = None
         if settings.replay:
             from sandbox.runtime.recording import Recording
 
-            self._recording = Recording(settings.replay)
+            self.recording = Recording(settings.replay)
         self._load(path, scene_type or settings.scene_class)
 
     def __enter__(self) -> Self:
@@ -172,8 +172,8 @@ class Session:
         self._equipment = Equipment(
             display, self.renderer, self.profiler, time, self.clocks.now, self._mode, settings.font
         )
-        if self._recording:
-            self._start_replay(self._recording)
+        if self.recording:
+            self._start_replay(self.recording)
         else:
             self._start_afresh(can_seek)
         self.fixed_clock = FixedClock(self.timeline, self.present, step)
@@ -310,9 +310,9 @@ class Session:
         """The scene's random numbers go on from the program's, unless a recording seeds them."""
         recorded = None
         self._seed = secrets.randbits(32)
-        if self._recording:
-            recorded = self._recording.header.params, self._recording.path
-            self._seed = self._recording.header.seed
+        if self.recording:
+            recorded = self.recording.header.params, self.recording.path
+            self._seed = self.recording.header.seed
         self._random: RandomState | None = None
         with self._own_random_numbers():
             if self.settings.replay or self.settings.record:

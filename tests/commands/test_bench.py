@@ -150,7 +150,7 @@ def test_a_run_that_the_host_slowed_is_done_again(scene, monkeypatch, caplog, st
             with self.timed(f"run {self.score()}"): pass
     """
     readings = iter([reading for seconds in stolen for reading in (0, seconds)])
-    monkeypatch.setattr("sandbox.commands.bench._stolen_time", lambda: next(readings))
+    monkeypatch.setattr("sandbox.benchmarking.suite._stolen_time", lambda: next(readings))
     (result,) = run_suite([scene(body)], "out", headless=True, size=(8, 8), duration=0.1)
     assert (len(Path("log").read_text()), result.score) == (runs, kept)
     assert f"run {kept}" in Path("out/demo.csv").read_text()
@@ -158,7 +158,7 @@ def test_a_run_that_the_host_slowed_is_done_again(scene, monkeypatch, caplog, st
 
 
 def test_from_python_results_arrive_one_by_one(scene, monkeypatch):
-    monkeypatch.setattr("sandbox.commands.bench._stolen_time", lambda: 0.0)
+    monkeypatch.setattr("sandbox.benchmarking.suite._stolen_time", lambda: 0.0)
     log = """
         def setup(self): open("log", "a").write("+")
         def teardown(self): open("log", "a").write("-")

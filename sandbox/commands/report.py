@@ -1,4 +1,4 @@
-"""`sandbox report`."""
+"""`sandbox report`: the figures and graphs of captures."""
 
 import logging
 from argparse import Namespace
@@ -15,7 +15,8 @@ from sandbox.analysis.report_page import (
     write_report,
 )
 from sandbox.analysis.statistics import Figures, figures_of
-from sandbox.cli.printing import print_json, print_table
+from sandbox.commands.options import Parser
+from sandbox.commands.printing import print_json, print_table
 from sandbox.outputs import check_output
 from sandbox.streams import printable
 
@@ -35,7 +36,19 @@ _COLUMNS = {
 _LOSSES = ("lost_ms", "worst_ms")
 
 
-def report_command(options: Namespace) -> int:
+def add_arguments(parser: Parser) -> None:
+    about = "a CSV of the sandbox, PresentMon, MangoHud or Fraps, or a bench folder"
+    parser.option("files", nargs="+", type=Path, metavar="FILE", about=about)
+    parser.option(
+        "-o", "--output", type=Path, metavar="PAGE.html", about="write a page with graphs"
+    )
+    parser.option(
+        "--process", metavar="NAME", about="the name or PID to take from PresentMon files"
+    )
+    parser.switch("--json", "print only JSON")
+
+
+def main(options: Namespace) -> int:
     if options.output:
         check_output(options.output, (".html", ".htm"), options.files)
     runs, suites = read_runs(options.files, options.process)

@@ -3,8 +3,8 @@
 import threading
 from typing import Any
 
-from sandbox.cli.main import exit_status_of
-from sandbox.cli.run import run_and_sum_up
+from sandbox.commands.main import exit_status_of
+from sandbox.commands.run import run_and_sum_up
 from sandbox.errors import InputError
 from sandbox.loading.loader import SceneLike, locate, name_in_file
 from sandbox.loading.modules import stop_if_being_loaded

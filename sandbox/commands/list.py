@@ -1,15 +1,19 @@
-"""`sandbox list` and `sandbox new`."""
+"""`sandbox list`: the scenes that have names, with their parameters."""
 
 from argparse import Namespace
 
-from sandbox.commands.new import write_new_scene
+from sandbox.commands.options import Parser
 from sandbox.loading.loader import SceneFile, open_named_scenes
 from sandbox.scene.param import format_value, params_of
 from sandbox.scene.saved_params import params_file
 from sandbox.streams import printable
 
 
-def list_command(_options: Namespace) -> int:
+def add_arguments(_parser: Parser) -> None:
+    """It takes none."""
+
+
+def main(_options: Namespace) -> int:
     scenes = list(open_named_scenes())
     width = max(len(path.stem) for path, _ in scenes) + 2
     for path, file in scenes:
@@ -25,10 +29,4 @@ def list_command(_options: Namespace) -> int:
             saved = " ".join(f"{name}={format_value(v)}" for name, v in file.chosen.items())
             print(printable(f"{'':{width}}  saved in {params_file(path).name}: {saved}"))
     print("\nRun one with `sandbox NAME`, or see `sandbox --help`.")
-    return 0
-
-
-def new_command(options: Namespace) -> int:
-    path = write_new_scene(options.name)
-    print(f"Wrote {path}. Run it with `sandbox {path}`, then edit and save.")
     return 0

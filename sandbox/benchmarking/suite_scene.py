@@ -13,7 +13,7 @@ from typing import Literal, NamedTuple
 from PIL.PngImagePlugin import PngInfo
 
 from sandbox.analysis.bench_results import PICTURE_MARK
-from sandbox.commands.worker import Channel
+from sandbox.benchmarking.worker import Channel
 from sandbox.display.display import Display
 from sandbox.display.headless import Headless
 from sandbox.display.vsync import VsyncProbe

@@ -1,0 +1,154 @@
+"""What each draw, pass and Python function costs."""
+
+import math
+import random
+from contextlib import AbstractContextManager, nullcontext
+from statistics import median
+from typing import Any, NamedTuple
+
+import moderngl
+from PIL import Image
+
+from sandbox.authored import calling_site
+from sandbox.gpu.adapter import around_draws
+from sandbox.measure.costs import (
+    SAMPLE_EVERY,
+    Cost,
+    FunctionCosts,
+    Turn,
+    draw_costs,
+    function_costs,
+    median_of,
+    section_costs,
+)
+from sandbox.measure.heat import HeatMap, check_heat_map, heat_picture
+from sandbox.measure.record import FrameRecord
+from sandbox.measure.sampler import Sampler
+from sandbox.measure.spans import Label
+from sandbox.measure.timers import FinishTimer
+from sandbox.runtime.loop import FrameHooks, FrameLoop
+from sandbox.runtime.session import Session
+
+DURATION = 3.0
+_WARM_UP_FRAMES, _LEAST_FRAMES = 2, 5
+_MOST_FRAMES = 15  # for the draws and for the passes, so that both stay near `--at`
+_SWITCH_INTERVAL = 5e-5
+_TURNS = 5
+_HEAT_FRAMES = 7
+_NEARLY_STILL = 1e-6
+
+
+class Profile(NamedTuple):
+    renderer: str
+    gpu_timing: str
+    cpu_time: float
+    gpu_time: float | None
+    draws: list[Cost]
+    passes: list[Cost]
+    functions: FunctionCosts
+
+
+def profile(session: Session, at: float) -> Profile:
+    """Starts the session. It takes three runs of frames, since timing each draw slows its pass, and
+    sampling slows both.
+    """
+    seconds = (session.settings.duration or DURATION) / 3
+    session.start()
+    session.seek(at)
+    loop = session.loop()
+    with session.profiler.in_detail():
+        list(loop.frames(_WARM_UP_FRAMES))
+        with_draws = _frames_with_draws(session, loop, seconds)
+        plain = _frames(loop, seconds, _MOST_FRAMES)
+        return Profile(
+            session.display.renderer,
+            session.profiler.timer.method,
+            median(record.cpu_time for record in plain),
+            median_of(record.gpu_time for record in plain),
+            draw_costs(with_draws),
+            section_costs(plain),
+            _functions(session, seconds),
+        )
+
+
+def draw_heat_map(session: Session, at: float) -> Image.Image:
+    """Starts the session."""
+    check_heat_map(session.display.ctx)
+    session.start(FinishTimer)
+    timeline = session.timeline
+    heat = HeatMap(session.display.ctx, 1, _HEAT_FRAMES)
+    session.clock_shaders(heat.cell)
+    session.seek(at)
+    session.warm_up()
+    for _ in range(_HEAT_FRAMES):
+        heat.start_frame(timeline.instance.stage.size)
+        frame = timeline.frame.afterwards()
+        # Some scenes draw their buffers only when time moves.
+        frame.updates = [timeline.time.fixed_clock_update(_NEARLY_STILL)]
+        timeline.play(frame)
+        timeline.draw()
+        heat.end_frame()
+    return heat_picture(heat.heat())
+
+
+def _frames(loop: FrameLoop, seconds: float, most: int) -> list[FrameRecord]:
+    first = list(loop.frames(_LEAST_FRAMES))
+    left = seconds - sum(record.frame_time for record in first)
+    return first + (list(loop.frames(most - _LEAST_FRAMES, left)) if left > 0 else [])
+
+
+def _frames_with_draws(session: Session, loop: FrameLoop, seconds: float) -> list[FrameRecord]:
+    profiler = session.profiler
+    nodes = session.renderer.nodes
+    crowds = session.timeline.instance.stage.root.table.names_of_crowds()
+
+    def name_of(drawn: Any) -> str | None:
+        if node := nodes.surfaces.drawing:
+            return crowds.get(node, node)
+        shader = session.timeline.instance.stage.assets.name_of(drawn)
+        site = calling_site()
+        return f"{shader or site.function} ({site.place})" if site else shader
+
+    def timed(drawn: Any) -> AbstractContextManager[None]:
+        name = name_of(drawn)
+        return profiler.section(Label("draw", name)) if name else nullcontext()
+
+    profiler.timer.most_readings = math.inf
+    nodes.by_name = True
+    try:
+        with around_draws(session.display.ctx, timed):
+            return _frames(loop, seconds, _MOST_FRAMES)
+    finally:
+        nodes.by_name = False
+
+
+class _Finishing(FrameHooks):
+    """A driver that works behind the CPU's back would take the core that the sampler needs."""
+
+    def __init__(self, ctx: moderngl.Context) -> None:
+        self._ctx = ctx
+
+    def draw_overlay(self) -> None:
+        self._ctx.finish()
+
+
+def _functions(session: Session, seconds: float) -> FunctionCosts:
+    """Sampled frames and plain ones take turns, which shows how much sampling slows them."""
+    loop = session.loop(hooks=_Finishing(session.display.ctx))
+    spacing = random.Random(0)
+    start = session.timeline.time.elapsed
+
+    def next_sample(now: float) -> float:
+        return now + spacing.expovariate(1 / SAMPLE_EVERY)
+
+    def is_over() -> bool:
+        return session.replay is not None and session.replay.is_at_end
+
+    turns: list[Turn] = []
+    while len(turns) < _TURNS and not (turns and is_over()):
+        plain = list(loop.frames(_LEAST_FRAMES, seconds / _TURNS / 4))
+        sampler = Sampler(session.clocks, next_sample, _SWITCH_INTERVAL)
+        with sampler.running():
+            records = list(loop.frames(None, seconds / _TURNS, is_over))
+        turns.append(Turn(plain, records, sampler.samples, session.meter.origin))
+    return function_costs(turns, (start, session.timeline.time.elapsed))

@@ -1,1 +1,0 @@
-"""Arguments and printing. Everything heavy is imported late."""

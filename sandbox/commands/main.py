@@ -1,0 +1,108 @@
+"""The entry point: runs a command and turns how it ended into an exit status."""
+
+import gc
+import logging
+import signal
+import sys
+import threading
+from argparse import RawDescriptionHelpFormatter
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from importlib import import_module
+
+from sandbox.commands.options import Parser
+from sandbox.errors import SandboxError
+from sandbox.runtime.interrupts import raise_on_signals
+from sandbox.streams import guard_streams
+
+_OVERVIEW = """\
+An OpenGL sandbox in which time is right and every number can be trusted.
+
+SCENE is a path (to a .py, a fragment shader or a model), else a module in ./scenes, else a
+bundled name. F1 in the window lists the keys.
+
+commands, each with its own --help:
+"""
+_COMMANDS = {
+    "list": "show the scenes, with their parameters",
+    "new": "write scenes/NAME.py, ready to run",
+    "info": "show the renderer, the monitors, and whether vsync and GPU timers work",
+    "render": "write a PNG, GIF or MP4 on a fixed clock, with no window",
+    "bench": "run the scored suite, and gate it on a baseline",
+    "compare": "tell whether B is slower than A",
+    "profile": "show what each draw, pass and Python function costs",
+    "report": "give statistics and graphs of captures, ours or another tool's",
+}
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    guard_streams()
+    raise_on_signals()
+
+    return exit_status_of(lambda: _run_command(sys.argv[1:] if arguments is None else arguments))
+
+
+def _run_command(arguments: Sequence[str]) -> int:
+    """A command's module has `add_arguments(parser)` and `main(options)`."""
+    name, *rest = arguments or ["list"]
+    if name in _COMMANDS:
+        parser = Parser(prog=f"sandbox {name}", description=_COMMANDS[name], allow_abbrev=False)
+        parse = parser.parse_intermixed_args
+    else:  # A scene comes first, unless `run` is spelt out before it.
+        if not (name == "run" and rest and not rest[0].startswith("-")):
+            rest = list(arguments)
+        name = "run"
+        parser = _overview_parser()
+        parse = parser.parse_args
+        if "--headless" not in rest:
+            threading.Thread(target=_import_glfw).start()
+    gc.disable()  # Imports make no garbage, and looking for it would slow the start.
+    try:
+        command = import_module(f"sandbox.commands.{name}")
+    finally:
+        gc.enable()
+    command.add_arguments(parser)
+    status: int = command.main(parse(rest))
+    return status
+
+
+def _overview_parser() -> Parser:
+    commands = "".join(f"  {name:9}{about}\n" for name, about in _COMMANDS.items())
+    return Parser(
+        prog="sandbox",
+        usage="sandbox SCENE [options]\n       sandbox COMMAND ...",
+        description=_OVERVIEW + commands,
+        formatter_class=RawDescriptionHelpFormatter,
+        allow_abbrev=False,
+    )
+
+
+def _import_glfw() -> None:
+    """It waits for a process of its own, which can run beside the other imports."""
+    with suppress(Exception):  # Opening the window imports it again, and says what is wrong.
+        import_module("sandbox.display.platform")
+
+
+def exit_status_of(command: Callable[[], int]) -> int:
+    _log_to_terminal()
+    try:
+        status = command()
+        sys.stdout.flush()
+    except SandboxError as error:
+        # A line that starts with FILE:LINE is left so, for editors to follow.
+        print(error if error.exit_status == 1 else f"error: {error}", file=sys.stderr)
+        return error.exit_status
+    except KeyboardInterrupt as interrupt:
+        return 128 + int(interrupt.args[0] if interrupt.args else signal.SIGINT)
+    return status
+
+
+class _StderrHandler(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        print(record.getMessage(), file=sys.stderr)  # Looked up now: a progress bar replaces it.
+
+
+def _log_to_terminal() -> None:
+    log = logging.getLogger("sandbox")
+    log.handlers, log.propagate = [_StderrHandler()], False
+    log.setLevel(logging.INFO)

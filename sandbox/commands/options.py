@@ -1,0 +1,82 @@
+"""The options that several commands share, and the `Settings` that they give."""
+
+import argparse
+from dataclasses import fields
+from pathlib import Path
+from typing import Any, NoReturn
+
+from sandbox.errors import InputError
+from sandbox.quality.levels import BY_NAME
+from sandbox.runtime.settings import Settings, parse_mode
+from sandbox.sizes import parse_size
+
+
+class Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        raise InputError(f"{message}; see `{self.prog} --help`")
+
+    def option(self, *names: str, about: str, **details: Any) -> None:
+        self.add_argument(*names, help=about, **details)
+
+    def switch(self, name: str, about: str) -> None:
+        self.option(name, action="store_true", about=about)
+
+    def number(self, name: str, metavar: str, about: str, kind: type = float) -> None:
+        self.option(name, type=kind, metavar=metavar, about=about)
+
+    def pairs(self, name: str, metavar: str, about: str, **details: Any) -> None:
+        self.option(
+            name, type=_pair, action="append", default=[], metavar=metavar, about=about, **details
+        )
+
+
+def _pair(text: str) -> tuple[str, str]:
+    name, equals, value = text.partition("=")
+    if not (name and equals):
+        raise argparse.ArgumentTypeError(f"{text!r} is not NAME=VALUE")
+    return name.strip(), value
+
+
+def add_scene_options(parser: Parser, quality: str) -> None:
+    """`quality` is the command's usual one."""
+    levels = ["auto", *BY_NAME] if quality == "auto" else list(BY_NAME)
+    parser.option(
+        "--size",
+        type=parse_size,
+        metavar="WxH",
+        about="in pixels; a window grows with the screen's scale (1280x720)",
+    )
+    parser.option("--quality", choices=levels, type=str.lower, about=f"({quality})")
+    parser.set_defaults(usual_quality=quality)
+    parser.option("--replay", type=Path, metavar="FILE.jsonl", about="play a recorded run again")
+    parser.pairs("--set", "NAME=VALUE", "a scene parameter; repeatable", dest="params")
+    parser.number("--time-scale", "X", "the speed of scene time (1)")
+    parser.switch("--headless", "draw offscreen, with no window and no vsync")
+    if quality != "auto":  # Always so here; taken so that one set of options fits every command.
+        parser.option(
+            "--no-vsync", dest="vsync", action="store_false", default=None, about=argparse.SUPPRESS
+        )
+        parser.option("--hud", choices=["off"], about=argparse.SUPPRESS)
+
+
+def add_start_option(parser: Parser) -> None:
+    about = "the scene time to start at (0)"
+    parser.option("--at", type=float, default=0.0, metavar="SECONDS", about=about)
+
+
+def add_window_options(parser: Parser) -> None:
+    parser.switch("--fullscreen", "fill a monitor")
+    parser.number("--monitor", "N", "as numbered by `sandbox info` (0)", int)
+    parser.option(
+        "--mode", type=parse_mode, metavar="WxH@HZ", about="fullscreen, in this video mode"
+    )
+
+
+def given_settings(options: argparse.Namespace) -> dict[str, Any]:
+    values = {field.name: getattr(options, field.name, None) for field in fields(Settings)}
+    values["params"] = dict(options.params)
+    return {name: value for name, value in values.items() if value is not None}
+
+
+def settings_from(options: argparse.Namespace) -> Settings:
+    return Settings.given(options.usual_quality, **given_settings(options))
