@@ -21,6 +21,7 @@ from sandbox.analysis.verdict import (
     pooled_ratio,
 )
 from sandbox.benchmarking.revision import Revision
+from sandbox.benchmarking.stoppable_time import StoppableTime
 from sandbox.benchmarking.worker import Channel, Worker
 from sandbox.errors import InputError
 from sandbox.loading.loader import freeze_libraries
@@ -192,18 +193,30 @@ def _serve(
     timer_type = channel.receive()
     if revision:
         revision.enter()
+    own_time = StoppableTime()
+    own_time.install()
     freeze_libraries(path)
     with Session(path, replace(settings, headless=True), "compare") as session:
         timer_type = timer_type or session.best_timer_type
         session.start(timer_type)
         session.seek(at)
         session.warm_up()
-        channel.send(timer_type)
-        while (request := channel.receive()) != "end":
+
+        def answer(result: object) -> Any:
+            """Returns the next request."""
+            own_time.stop()
+            try:
+                channel.send(result)
+                return channel.receive()
+            finally:
+                own_time.start()
+
+        request = answer(timer_type)
+        while request != "end":
             if request == "picture":
-                channel.send(np.asarray(session.picture()))
+                request = answer(np.asarray(session.picture()))
             else:
-                channel.send(_time_frames(session, request))
+                request = answer(_time_frames(session, request))
 
 
 def _time_frames(session: Session, count: int) -> tuple[float, list[float]]:

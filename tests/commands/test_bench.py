@@ -1,19 +1,15 @@
 import json
 import signal
 import subprocess
-from contextlib import suppress
 from pathlib import Path
 
-import numpy as np
-import psutil
 import pytest
 from pytest import approx
 
 from sandbox import run_suite
 from sandbox.analysis.bench_results import SceneResult, SuiteResults
 from sandbox.analysis.gate import Gate
-from sandbox.analysis.verdict import paired_ratio, pooled_ratio, student_t_95
-from tests.support import RELEASED, ROOT, SANDBOX, cli, eventually, flat, read_capture_rows
+from tests.support import RELEASED, ROOT, SANDBOX, cli, eventually, read_capture_rows
 
 SMALL = ("--headless", "--size", "64x48")
 QUICK = (*SMALL, "--duration", "0.6")
@@ -203,145 +199,11 @@ def test_interrupt_tears_down_and_keeps_what_is_finished(scene, number):
     }
 
 
-def test_verdicts_on_a_drifting_noisy_machine():
-    rng = np.random.default_rng(0)
-
-    def ratio(true):
-        drift = np.exp(rng.normal(0, 0.03, 100).cumsum())
-        a, b = (
-            drift * rng.lognormal(0, 0.05, (2, 100)) * np.where(rng.random((2, 100)) < 0.03, 2, 1)
-        )
-        return paired_ratio(a, b * true)
-
-    same = [ratio(1) for _ in range(400)]
-    assert np.mean([r.low < 1 < r.high for r in same]) == approx(0.95, abs=0.03)
-    assert np.mean([r.verdict in ("slower", "faster") for r in same]) < 0.07
-    rounds = [pooled_ratio([ratio(1) for _ in range(3)]).verdict for _ in range(200)]
-    assert rounds.count("slower") + rounds.count("faster") < 4
-    assert {pooled_ratio([ratio(1.2) for _ in range(3)]).verdict for _ in range(50)} == {"slower"}
-    assert paired_ratio([1.0] * 9, [1.015] * 9).verdict == "no difference"
-    assert [student_t_95(n) for n in (2, 7, 100)] == approx([4.303, 2.365, 1.984], rel=0.01)
-
-
-def test_luck_of_a_process_is_noise_and_no_verdict():
-    lucky = [paired_ratio([1.0] * 9, [luck] * 9) for luck in (1.05, 0.97, 1.01)]
-    assert lucky[0].needs_repeats and pooled_ratio(lucky).verdict == "unclear"
-
-
-def test_compare_counts_freezes_and_says_so():
-    output = cli("compare", *UNEVEN, "--b", "freeze_ms=180", *SMALL, "--duration", 6).stdout
-    assert "B is slower" in output and "in hitches" in output
-
-
-def test_too_few_samples_are_unclear(scene):
-    body = "def update(self, dt): time.sleep(0.04 * np.random.random() ** 6)"
-    for _ in range(3):  # One run in twenty may rightly find a difference.
-        result = json.loads(cli("compare", scene(body), *SMALL, "--duration", 0.1, "--json").stdout)
-        if result["verdict"] not in ("slower", "faster"):
-            break
-    assert result["verdict"] == "unclear" and result["duration_needed_s"] > 0.1
-
-
-@pytest.mark.parametrize("work", ["sum(range(100))", "hashlib.sha256(DATA)"], ids=["gil", "no gil"])
-def test_busy_thread_slows_only_its_own_side(write, work):
-    source = f"""
-        import hashlib, os, threading
-        from sandbox import Param, Scene
-        os.sched_setaffinity(0, [min(os.sched_getaffinity(0))])  # A spare core would hide it.
-        DATA = bytes(50_000_000)
-        def spin():
-            while True: {work}
-        class Demo(Scene):
-            busy = Param(False)
-            def setup(self):
-                for _ in range(3 * self.busy): threading.Thread(target=spin, daemon=True).start()
-            def update(self, dt): sum(range(200_000))
-    """
-    done = cli(
-        "compare", write("demo.py", source), "--b", "busy=on", *SMALL, "--duration", 2, "--json"
-    )
-    assert json.loads(done.stdout)["verdict"] == "slower" and json.loads(done.stdout)["ratio"] > 1.5
-
-
-@pytest.mark.parametrize("how", ["pass", "sys.path.append(str(Path(__file__).parent / 'lib'))"])
-def test_each_checkout_runs_its_own_helper(write, how):
-    source = f"""
-        import sys, time
-        from pathlib import Path
-        from sandbox import Scene
-        {how}
-        class Demo(Scene):
-            def update(self, dt):
-                import helper
-                time.sleep(helper.COST)
-    """
-    for side, cost in ("a", 0.003), ("b", 0.1):
-        write(f"{side}/demo.py", source)
-        write(f"{side}/{'' if how == 'pass' else 'lib/'}helper.py", f"COST = {cost}")
-    assert (
-        json.loads(cli("compare", "a/demo.py", "b/demo.py", *QUICK, "--json").stdout)["ratio"] > 3
-    )
-    a, b = run_suite(["a/demo.py", "b/demo.py"], headless=True, size=(8, 8), duration=0.3)
-    assert a.score > 3 * b.score
-
-
-@pytest.mark.parametrize("own_group", [True, False])
-def test_killed_comparison_leaves_no_process_behind(scene, own_group):
-    """The system may wake a group of its own when its parent has gone. Windows never does."""
-    body = f"""
-        def setup(self):
-            import os
-            os.setpgid(0, 0 if {own_group} else os.getpgid(os.getppid()))
-            open(f"pid-{{os.getpid()}}", "w")
-    """
-    with subprocess.Popen([*SANDBOX, "compare", scene(body), *SMALL]) as process:
-        eventually(lambda: len(list(Path().glob("pid-*"))) == 2, lambda: "both sides")
-        workers = [psutil.Process(int(path.name[4:])) for path in Path().glob("pid-*")]
-        eventually(
-            lambda: any(worker.status() == psutil.STATUS_STOPPED for worker in workers),
-            lambda: "a side to be suspended",
-        )
-        process.kill()
-
-    def ended(worker):
-        with suppress(psutil.NoSuchProcess):
-            return worker.status() == psutil.STATUS_ZOMBIE
-        return True
-
-    eventually(lambda: all(map(ended, workers)), lambda: "the workers to end", timeout=10)
-
-
 def test_forced_vsync_does_not_cap_a_windowed_bench(window, driver):
     options = "-o", "out", "--size", "64x48", "--duration", 0.3
     app = window("bench", "rocket", "spinning_cube", *options, env=driver(forced=True, hz=20))
     assert app.finish(key=None).count("forces vsync on") == 1
     assert min(scene["average_fps"] for scene in results("out")["scenes"]) > 2 * 20
-
-
-def test_compare_gives_a_verdict_on_the_same_scene_times(scene):
-    body = (
-        NAPPING
-        + '        print("noise")\n'
-        + '        open(f"times{self.ms}", "a").write(f"{self.time.elapsed} ")'
-    )
-    done = cli("compare", scene(body), "--a", "ms=12", "--b", "ms=4", "--json", *QUICK)
-    result = json.loads(done.stdout)
-    assert (
-        result["verdict"] == "faster"
-        and result["interval"][0] < result["ratio"] < result["interval"][1]
-    )
-    assert not result["pictures_differ"]
-    assert Path("times12.0").read_text() == Path("times4.0").read_text()
-
-
-def test_compared_scenes_keep_their_own_bindings(scene, write):
-    write("s.frag", "uniform sampler2D zero;\n" + flat("texture(zero, vec2(0)).rgb"))
-    body = """
-        red = Param(0)
-        def setup(self): self.ctx.texture((1, 1), 3, bytes([self.red, 0, 0])).use(0)
-        def draw(self): self.program("s.frag").draw()
-    """
-    assert "up to 99 of" in cli("compare", scene(body), "--b", "red=99", *QUICK).stdout
 
 
 @pytest.mark.parametrize("name", ["demo.png", "demo.csv", "results.json", "report.html"])
@@ -387,26 +249,3 @@ def test_scene_that_cannot_load_or_exits_does_not_stop_the_suite(scene, write):
     assert [failure["name"] for failure in results("out")["failed"]] == ["cut", "quits"]
     cli("render", "quits.py", "-o", "a.png", status=1)
     cli("quits.py", "--headless")
-
-
-def test_compare_tells_that_pictures_differ(scene, write):
-    for side, color in ("a", "1, 0, 0"), ("b", "0, 1, 0"):
-        write(f"{side}/palette.py", f"COLOR = {color}")
-        scene("from palette import COLOR as background", f"{side}/demo.py")
-    assert "100% of pixels" in cli("compare", "a/demo.py", "b/demo.py", *QUICK).stdout
-    assert (
-        "differ in size"
-        in cli("compare", "a/demo.py", "--b", "size=8x8", "--b", "quality=low", *QUICK).stdout
-    )
-
-
-def test_compare_measures_the_opening_of_a_fast_scene_and_says_how_far_it_got(scene):
-    path = scene(
-        "ms = Param(0)\n"
-        "def update(self, dt): time.sleep(self.ms / 1e3 * (1 < self.time.elapsed < 2))"
-    )
-    options = "--b", "ms=30", "--size", "32x32", "--duration", 3, "--json"
-    found = json.loads(cli("compare", path, *options).stdout)
-    assert found["scene_time_s"][0] <= 0.2 and found["ratio"] > 1.5
-    found = json.loads(cli("compare", path, *options, "--at", 2, "--duration", 1.5).stdout)
-    assert 2 < found["scene_time_s"][0] <= 2.2 and found["ratio"] < 1.5

@@ -1,0 +1,86 @@
+"""Time that stands still for one side of a comparison while the other side runs.
+
+A side is suspended for half of the real time. By the system's clocks, work that its scene does ten
+times a second would come twenty times in each second of its frames.
+"""
+
+import sys
+import threading
+import time
+from collections.abc import Callable
+from functools import wraps
+from typing import Any
+
+_CLOCKS = ("perf_counter", "monotonic", "time")
+
+
+class StoppableTime:
+    """Once installed, Python's clocks, sleeps and timed waits in this process all go by it.
+
+    `datetime.now()`, compiled libraries and other processes keep the system's time.
+    """
+
+    def __init__(self) -> None:
+        self._system_ns = time.perf_counter_ns
+        # The nanoseconds left out so far, and since when it has stood still, if it does. They are
+        # one value, so that another thread never sees half of a change.
+        self._state: tuple[int, int | None] = (0, None)
+
+    def install(self) -> None:
+        """Before the scene is loaded. It lasts as long as the process."""
+        replacements: dict[Any, Any] = {time.sleep: self._sleeping(time.sleep)}
+        for name in _CLOCKS:
+            in_ns = self._clock(getattr(time, f"{name}_ns"))
+            replacements[getattr(time, f"{name}_ns")] = in_ns
+            replacements[getattr(time, name)] = lambda in_ns=in_ns: in_ns() / 1e9
+        by_identity = {id(old): new for old, new in replacements.items()}
+        for module in list(sys.modules.values()):  # Many have taken theirs with `from time import`.
+            members = getattr(module, "__dict__", {})
+            for name, value in list(members.items()):
+                if id(value) in by_identity:
+                    members[name] = by_identity[id(value)]
+        # Events, queues, timers and futures all wait here.
+        threading.Condition.wait = self._waiting(threading.Condition.wait)  # type: ignore[method-assign]
+
+    def stop(self) -> None:
+        left_out, _ = self._state
+        self._state = left_out, self._system_ns()
+
+    def start(self) -> None:
+        left_out, since = self._state
+        if since is not None:
+            self._state = left_out + self._system_ns() - since, None
+
+    def _now_ns(self) -> int:
+        left_out, since = self._state
+        return (self._system_ns() if since is None else since) - left_out
+
+    def _clock(self, system_clock: Callable[[], int]) -> Callable[[], int]:
+        origin = system_clock() - self._now_ns()
+        return lambda: origin + self._now_ns()
+
+    def _seconds_until(self, end_ns: float) -> float:
+        return (end_ns - self._now_ns()) / 1e9
+
+    def _sleeping(self, sleep: Callable[[float], None]) -> Callable[[float], None]:
+        @wraps(sleep)
+        def sleep_by_own_time(seconds: float) -> None:
+            end = self._now_ns() + seconds * 1e9
+            sleep(seconds)
+            while (left := self._seconds_until(end)) > 0:
+                sleep(left)
+
+        return sleep_by_own_time
+
+    def _waiting(self, wait: Callable[..., bool]) -> Any:
+        @wraps(wait)
+        def wait_by_own_time(condition: threading.Condition, timeout: float | None = None) -> bool:
+            if timeout is None:
+                return wait(condition)
+            end = self._now_ns() + timeout * 1e9
+            is_notified = wait(condition, timeout)
+            while not is_notified and (left := self._seconds_until(end)) > 0:
+                is_notified = wait(condition, left)
+            return is_notified
+
+        return wait_by_own_time
