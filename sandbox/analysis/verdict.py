@@ -37,6 +37,10 @@ class Ratio(NamedTuple):
         small = self.size + self.margin < RULED_OUT * self.negligible
         return "no difference" if small else "unclear"
 
+    def is_over(self, limit: float) -> bool:
+        """Whether B is slower by more than that share. As in bench's gate, doubt does not pass."""
+        return self.value > 1 + limit and self.verdict != "no difference"
+
     @property
     def needs_repeats(self) -> bool:
         """Of one round, whose interval knows nothing of its processes' luck."""

@@ -1,5 +1,6 @@
 """`sandbox compare`: is B slower than A?"""
 
+import logging
 import math
 import re
 from argparse import Namespace
@@ -15,6 +16,8 @@ from sandbox.runtime.inputs import inputs_of, mention_inputs
 from sandbox.runtime.settings import MAX_START, check_range
 from sandbox.scene.saved_params import read_saved
 
+log = logging.getLogger(__name__)
+
 
 def add_arguments(parser: Parser) -> None:
     parser.option("scene", metavar="SCENE", about="A")
@@ -22,6 +25,7 @@ def add_arguments(parser: Parser) -> None:
     parser.option("--against", metavar="REV", about="A is the scene at that git revision")
     for side in "ab":
         parser.pairs(f"--{side}", "K=V", f"for {side.upper()} alone: a parameter, quality or size")
+    parser.number("--fail-over", "PERCENT", "exit 1 if B is slower by more than this")
     add_start_option(parser)
     parser.number("--duration", "SECONDS", "of real time, before any repeats (10)")
     parser.switch("--json", "print only JSON")
@@ -30,73 +34,93 @@ def add_arguments(parser: Parser) -> None:
 
 def main(options: Namespace) -> int:
     settings = settings_from(options)
-    if (
-        re.match(r"(HEAD|main|master)([~^]|$)", options.other or "")
-        and options.other not in named_scenes()
-    ):
-        raise InputError(f"for a git revision, write --against {options.other}")
-    check_range("--at", options.at, 0, MAX_START)
+    _check(options)
     a = Variant(find_scene(options.scene), variant(settings, dict(options.a)), options.at)
-    b = Variant(
-        find_scene(options.other or options.scene), variant(settings, dict(options.b)), options.at
-    )
+    b_path = find_scene(options.other or options.scene)
+    b = Variant(b_path, variant(settings, dict(options.b)), options.at)
     with ExitStack() as stack, progress_bar("comparing") as progress:
-        if options.against:
+        if options.against is not None:
             revision = stack.enter_context(checked_out(a.path, options.against))
             a = a._replace(path=revision.place_of(a.path), revision=revision)
-        saved = [read_saved(each.path) for each in (a, b)]
-        for side, each in zip("BA", (b, a)[: 1 + (saved[0] != saved[1])], strict=False):
-            mention_inputs(each.path, each.settings, f" for {side}" * (saved[0] != saved[1]))
-        inputs = {side: _inputs(each) for side, each in zip("ab", (a, b), strict=True)}
+        _mention_inputs(a, b)
+        inputs = {"a": _inputs(a), "b": _inputs(b)}
         result = compare(a, b, progress)
-    ratio = result.ratio
+    failed = options.fail_over is not None and result.ratio.is_over(options.fail_over / 100)
     if options.json:
-        print_json(
-            {
-                "verdict": ratio.verdict,
-                "ratio": ratio.value,
-                "interval": [ratio.low, ratio.high],
-                "duration_needed_s": result.duration_needed,
-                "a_ms": result.frame_times[0] * 1e3,
-                "b_ms": result.frame_times[1] * 1e3,
-                "in_hitches": result.is_in_hitches,
-                "hitches": {
-                    side: {"count": hitches.number, "lost_ms": hitches.seconds * 1e3}
-                    for side, hitches in zip("ab", result.hitches, strict=True)
-                },
-                "scene_time_s": result.span,
-                "rounds": result.rounds,
-                "pairs": result.pairs,
-                "frames_per_block": result.frames_per_block,
-                "pictures_differ": result.pictures_differ,
-                "changed_pixels": result.changed_pixels,
-                "largest_change": result.largest_change,
-                "inputs": inputs,
-            }
-        )
-        return 0
-    names = a.path.name + (f" at {options.against}" if options.against else ""), b.path.name
-    sides = zip("AB", names, (options.a, options.b), result.frame_times, strict=True)
-    for side, name, changes, frame_time in sides:
-        print(f"{side}  {frame_time * 1e3:9.3f} ms a frame ", name, *map("=".join, changes))
+        print_json(_figures(result) | {"inputs": inputs, "failed": failed})
+    else:
+        a_name = f"{a.path.name} at {options.against}" if options.against else a.path.name
+        _print_side("A", result.frame_times[0], a_name, options.a)
+        _print_side("B", result.frame_times[1], b.path.name, options.b)
+        _print_result(result)
+    if failed:
+        certainty = "is" if result.ratio.verdict == "slower" else "seems, although unclearly,"
+        log.error("Gate failed: B %s more than %g%% slower.", certainty, options.fail_over)
+    return int(failed)
+
+
+def _check(options: Namespace) -> None:
+    other = options.other or ""
+    if re.match(r"(HEAD|main|master)([~^]|$)", other) and other not in named_scenes():
+        raise InputError(f"for a git revision, write --against {other}")
+    check_range("--at", options.at, 0, MAX_START)
+    check_range("--fail-over", options.fail_over, 0)
+
+
+def _mention_inputs(a: Variant, b: Variant) -> None:
+    if read_saved(a.path) == read_saved(b.path):
+        mention_inputs(b.path, b.settings)
+    else:
+        mention_inputs(b.path, b.settings, " for B")
+        mention_inputs(a.path, a.settings, " for A")
+
+
+def _figures(result: Comparison) -> dict[str, object]:
+    ratio = result.ratio
+    return {
+        "verdict": ratio.verdict,
+        "ratio": ratio.value,
+        "interval": [ratio.low, ratio.high],
+        "duration_needed_s": result.duration_needed,
+        "a_ms": result.frame_times[0] * 1e3,
+        "b_ms": result.frame_times[1] * 1e3,
+        "in_hitches": result.is_in_hitches,
+        "hitches": {
+            side: {"count": hitches.number, "lost_ms": hitches.seconds * 1e3}
+            for side, hitches in zip("ab", result.hitches, strict=True)
+        },
+        "scene_time_s": result.span,
+        "rounds": result.rounds,
+        "pairs": result.pairs,
+        "frames_per_block": result.frames_per_block,
+        "pictures_differ": result.pictures_differ,
+        "changed_pixels": result.changed_pixels,
+        "largest_change": result.largest_change,
+    }
+
+
+def _print_side(side: str, frame_time: float, name: str, changes: list[tuple[str, str]]) -> None:
+    print(f"{side}  {frame_time * 1e3:9.3f} ms a frame ", name, *map("=".join, changes))
+
+
+def _print_result(result: Comparison) -> None:
+    ratio = result.ratio
     print(_verdict_in_words(result))
     if result.span:
-        print(
-            "That is from {:.1f} to {:.1f} s of scene time; --at starts later.".format(*result.span)
-        )
+        start, end = result.span
+        print(f"That is from {start:.1f} to {end:.1f} s of scene time; --at starts later.")
     if result.is_in_hitches:
         lost = (
             f"{side} lost {hitches.seconds:.2f} s in {hitches.number}"
             for side, hitches in zip("AB", result.hitches, strict=True)
         )
         print(f"Most of the difference is in hitches: {', and '.join(lost)}.")
+    repeats = f" and {result.rounds - 1} repeats" if result.rounds > 1 else ""
     print(
         f"B/A is {ratio.value:.3f}, 95% interval {ratio.low:.3f} to {ratio.high:.3f}, "
-        f"from {result.pairs} pairs of {result.frames_per_block}-frame blocks"
-        + (f" and {result.rounds - 1} repeats." if result.rounds > 1 else ".")
+        f"from {result.pairs} pairs of {result.frames_per_block}-frame blocks{repeats}."
     )
     print(_pictures_in_words(result))
-    return 0
 
 
 def _inputs(side: Variant) -> dict[str, object]:

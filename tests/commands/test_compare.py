@@ -13,7 +13,7 @@ from sandbox import run_suite
 from sandbox.analysis.capture_reader import read_capture
 from sandbox.analysis.capture_writer import CaptureWriter
 from sandbox.analysis.statistics import figures_of
-from sandbox.analysis.verdict import hitches_in, paired_ratio, pooled_ratio, student_t_95
+from sandbox.analysis.verdict import Ratio, hitches_in, paired_ratio, pooled_ratio, student_t_95
 from tests.commands.test_bench import NAPPING, QUICK, SMALL, UNEVEN
 from tests.support import SANDBOX, cli, eventually, flat, record
 
@@ -216,3 +216,14 @@ def test_time_lost_to_hitches_is_the_reports():
     figures = figures_of(read_capture(Path("c.csv")))
     lost = sum(cause["lost_ms"] for cause in figures["causes"]) / 1e3
     assert hitches_in(times) == (figures["hitches"], approx(lost)) and lost > 0.5
+
+
+@pytest.mark.parametrize(("ms", "limit", "status"), [(60, 50, 1), (60, 5000, 0), (1, 0, 0)])
+def test_fail_over_is_a_gate(scene, ms, limit, status):
+    options = "--a", "ms=10", "--b", f"ms={ms}", "--fail-over", limit, "--json", *QUICK
+    done = cli("compare", scene(NAPPING), *options, status=status)
+    assert json.loads(done.stdout)["failed"] == ("50% slower" in done.stderr) == bool(status)
+
+
+def test_the_gate_passes_a_negligible_difference_and_fails_a_doubtful_large_one():
+    assert not Ratio(1.01, 0.005).is_over(0) and Ratio(1.3, 0.5).is_over(0.1)
