@@ -15,6 +15,7 @@ from sandbox.glsl.source import SHADER_SUFFIXES
 from sandbox.scene.saved_params import params_file
 
 _CODE = (".py", ".vert", ".geom", ".comp", *SHADER_SUFFIXES)
+_SUBMODULE_MODE = "160000"
 
 
 class Revision(NamedTuple):
@@ -38,66 +39,99 @@ class Revision(NamedTuple):
 
 @contextmanager
 def checked_out(scene: Path, name: str) -> Iterator[Revision]:
-    folder = scene.resolve().parent
-    outside = f"{scene} is not in a git repository"
-    root = Path(_git(folder, outside, "rev-parse", "--show-toplevel").rstrip("\n")).resolve()
+    if not name.strip():  # as from a variable that was never set
+        raise InputError("--against needs a revision, such as HEAD, and was given an empty one")
+    root = _root_of(scene.resolve().parent, f"{scene} is not in a git repository")
     verify = "rev-parse", "--verify", "--end-of-options", f"{name}^{{commit}}"
     commit = _git(root, f"{root} has no revision {name!r}", *verify).strip()
     with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as scratch:
         revision = Revision(root, Path(scratch).resolve() / "tree", commit)
-        index, failure = Path(scratch, "index"), f"cannot check out {name}"
-        _git(root, failure, "read-tree", commit, index=index)
-        _git(root, failure, "checkout-index", "--all", f"--prefix={revision.copy}/", index=index)
-        if not (old_scene := revision.place_of(scene)).is_file():
+        _check_out(revision, f"cannot check out {name}", Path(scratch, "index"))
+        old_scene = revision.place_of(scene)
+        if not old_scene.is_file():
             raise InputError(f"{scene.resolve().relative_to(root)} is not in {name}")
         if params_file(scene).is_file() and not params_file(old_scene).exists():
-            shutil.copyfile(params_file(scene), params_file(old_scene))
-        _share_untracked_data(revision)
+            shutil.copyfile(params_file(scene), old_scene.with_name(params_file(scene).name))
         try:
             yield revision
         except SandboxError as error:
             raise type(error)(str(error).replace(f"{revision.copy}{os.sep}", f"{name}:")) from None
 
 
+def _root_of(folder: Path, failure: str) -> Path:
+    return Path(_git(folder, failure, "rev-parse", "--show-toplevel").rstrip("\n")).resolve()
+
+
+def _check_out(revision: Revision, failure: str, index: Path) -> None:
+    """With its submodules, each at the commit that this revision names."""
+    repository = revision.root
+    _git(repository, failure, "read-tree", revision.commit, index=index)
+    _git(repository, failure, "checkout-index", "--all", f"--prefix={revision.copy}/", index=index)
+    for entry in _git(repository, failure, "ls-tree", "-r", "-z", revision.commit).split("\0"):
+        about, _, path = entry.partition("\t")
+        if about.startswith(_SUBMODULE_MODE):
+            submodule = Revision(revision.root / path, revision.copy / path, about.split()[-1])
+            _check_out_submodule(submodule, failure, index)
+    _share_untracked_data(revision)
+
+
+def _check_out_submodule(submodule: Revision, failure: str, index: Path) -> None:
+    failure = f"{failure}: the submodule {submodule.root.name} needs {submodule.commit[:12]}"
+    if (submodule.root / ".git").exists():
+        _check_out(submodule, failure, index)
+    elif not submodule.root.is_dir() or any(submodule.root.iterdir()):
+        raise InputError(f"{failure}, and is no longer a submodule")
+    # Otherwise it was never initialised, and is an empty folder on both sides.
+
+
 def _share_untracked_data(revision: Revision) -> None:
-    """Models and textures are often kept out of git, and a submodule is a repository of its own."""
-    root, failure = revision.root, "cannot list the files"
+    """Models and textures are often kept out of git."""
+    root = revision.root
+    failure = "cannot list the files"
     others = "ls-files", "-z", "--others", "--exclude-standard"
     untracked = _git(root, failure, *others).split("\0")
     untracked += _git(root, failure, *others, "--ignored", "--directory").split("\0")
-    staged = _git(root, failure, "ls-files", "-z", "--stage").split("\0")
-    submodules = [line.partition("\t")[2] for line in staged if line.startswith("160000")]
-    for name in filter(None, untracked + submodules):
-        source, link = root / name, revision.copy / name
+    for name in filter(None, untracked):
+        source = root / name
+        link = revision.copy / name
         if source.suffix.lower() in _CODE or source.name == "__pycache__":
             continue
-        with suppress(OSError):
+        with suppress(OSError):  # That revision has a file in the folder's place.
             link.parent.mkdir(parents=True, exist_ok=True)
-            link.rmdir()  # A submodule is checked out as an empty folder.
         if link.parent.is_dir() and not os.path.lexists(link):
-            try:
-                link.symlink_to(source, source.is_dir())
-            except OSError:  # Windows lets few users make links.
-                if source.is_file():
-                    shutil.copyfile(source, link)
+            _share(source, link)
+
+
+def _share(source: Path, link: Path) -> None:
+    with suppress(OSError):  # Windows lets few users make links.
+        link.symlink_to(source, source.is_dir())
+        return
+    if source.is_file():
+        shutil.copyfile(source, link)
+    elif source.is_dir() and not (source / "pyvenv.cfg").exists():
+        shutil.copytree(source, link, copy_function=_link_or_copy, ignore_dangling_symlinks=True)
+
+
+def _link_or_copy(source: str, target: str) -> None:
+    """Anyone may make a hard link, which is instant, but only within one drive."""
+    try:
+        os.link(source, target)
+    except OSError:
+        shutil.copyfile(source, target)
 
 
 def _git(folder: Path, failure: str, *arguments: str, index: Path | None = None) -> str:
-    settings = ("core.splitIndex=false", "core.sparseCheckout=false", "core.fsmonitor=false")
-    command = [
-        "git",
-        "-C",
-        str(folder),
-        *(word for s in settings for word in ("-c", s)),
-        *arguments,
-    ]
-    env = (
-        os.environ | {"GIT_OPTIONAL_LOCKS": "0"} | ({"GIT_INDEX_FILE": str(index)} if index else {})
-    )
+    command = ["git", "-C", str(folder)]
+    for setting in "core.splitIndex", "core.sparseCheckout", "core.fsmonitor":
+        command += ["-c", f"{setting}=false"]
+    env = os.environ | {"GIT_OPTIONAL_LOCKS": "0"}
+    if index:
+        env["GIT_INDEX_FILE"] = str(index)
     try:
-        done = subprocess.run(command, capture_output=True, env=env)
+        done = subprocess.run([*command, *arguments], capture_output=True, env=env)
     except FileNotFoundError:
         raise InputError("--against needs git, which is not installed") from None
     if done.returncode:
-        raise InputError(f"{failure} ({os.fsdecode(done.stderr).strip().splitlines()[0]})")
+        reason = os.fsdecode(done.stderr).strip().partition("\n")[0]
+        raise InputError(f"{failure} ({reason})")
     return os.fsdecode(done.stdout)

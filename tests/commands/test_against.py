@@ -1,9 +1,11 @@
 import json
+import shutil
 import subprocess
 from pathlib import Path
 
 from PIL import Image
 
+from sandbox.benchmarking.revision import checked_out
 from tests.support import cli, flat
 
 
@@ -60,3 +62,31 @@ def test_against_takes_no_untracked_code_and_says_when_saved_parameters_differ(s
     told = cli(*command).stderr
     assert "for A: n=1" in told and "for B: n=2" in told
     assert "cannot find new/s.frag" in cli(*command, "--set", "n=3", status=1).stderr
+
+
+def test_against_takes_a_submodule_as_that_revision_had_it(scene, write):
+    path = scene("from palette.colors import COLOR as background")
+    write("palette/colors.py", "COLOR = 1, 0, 0")
+    inside = "-C", "palette"
+    git(*inside, "init"), git(*inside, "add", "."), git(*inside, "commit", "-m", "red")
+    git("init"), git("submodule", "add", "./palette"), git("add", "."), git("commit", "-m", "first")
+    write("palette/colors.py", "COLOR = 0, 1, 0")
+    git(*inside, "commit", "-am", "green")
+    command = "compare", path, "--size", "8x8", "--duration", 0.1, "--against"
+    assert "100% of pixels" in cli(*command, "HEAD").stdout
+    assert "an empty one" in cli(*command, "", status=2).stderr
+    shutil.rmtree("palette/.git")
+    assert "no longer a submodule" in cli(*command, "HEAD", status=2).stderr
+
+
+def test_ignored_folders_are_shared_where_links_are_not_allowed(scene, write, monkeypatch):
+    def refuse(*_):
+        raise OSError("A required privilege is not held by the client")
+
+    path = scene("pass")
+    write(".gitignore", "assets/\n*.bin"), write("assets/deep/a.txt", "a"), write("b.bin", "b")
+    git("init"), git("add", "."), git("commit", "-m", "first")
+    monkeypatch.setattr(Path, "symlink_to", refuse)
+    with checked_out(path, "HEAD") as revision:
+        assert [(revision.copy / n).read_text() for n in ("assets/deep/a.txt", "b.bin")] == [*"ab"]
+    assert Path("assets/deep/a.txt").read_text() == "a"
