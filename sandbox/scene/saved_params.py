@@ -1,5 +1,10 @@
-"""SCENE.params.json: the parameter values that the panel saves beside a scene."""
+"""The parameter values that the panel saves beside a scene.
 
+`fire.py` has `fire.params.json`. Where that name may be another scene's, such as `fire.glsl`'s, it
+has `fire.py.params.json`.
+"""
+
+import glob
 import json
 import logging
 from collections.abc import Mapping
@@ -17,16 +22,27 @@ log = logging.getLogger(__name__)
 VERSION = 1
 MAX_BYTES = 1_000_000
 
+_SUFFIX = ".params.json"
+
 
 def params_file(scene: Path) -> Path:
-    return scene.with_suffix(".params.json")
+    """The one that its values are read from."""
+    if _by_full_name(scene).is_file() or _owner(scene) not in (scene, None):
+        return _by_full_name(scene)
+    return _by_stem(scene)
+
+
+def file_to_save(scene: Path) -> Path:
+    """A file that does not name its scene is read by all of its namesakes, so none replaces it."""
+    path = params_file(scene)
+    is_shared = path == _by_stem(scene) and path.is_file() and _owner(scene) is None
+    return _by_full_name(scene) if is_shared and _namesakes(scene) else path
 
 
 def read_saved(scene: Path) -> dict[str, Any]:
     """A file written by hand may be just the names and values."""
-    if not (path := params_file(scene)).is_file():
-        return {}
-    document = read_json(path, MAX_BYTES, "a file of parameters")
+    path = params_file(scene)
+    document = _read(path)
     if isinstance(document, dict) and "format_version" in document:
         if (version := document["format_version"]) not in (VERSION, str(VERSION)):
             raise InputError(f"{path} has format {version!r}; this sandbox reads {VERSION}")
@@ -60,7 +76,35 @@ def mention_saved(scene: Path, overridden: Mapping[str, object], for_whom: str) 
 
 def save(scene: Path, values: Mapping[str, Value]) -> Path:
     lines = (f"  {json.dumps(name)}: {json.dumps(value)}" for name, value in values.items())
-    text = f'{{"format_version": {VERSION}, "params": {{\n' + ",\n".join(lines) + "\n}}\n"
-    with replacing(path := params_file(scene)) as draft:
-        draft.write_text(text, encoding="utf-8")
+    opening = f'{{"format_version": {VERSION}, "scene": {json.dumps(scene.name)}, "params": {{\n'
+    path = file_to_save(scene)
+    with replacing(path) as draft:
+        draft.write_text(opening + ",\n".join(lines) + "\n}}\n", encoding="utf-8")
     return path
+
+
+def _by_stem(scene: Path) -> Path:
+    return scene.with_suffix(_SUFFIX)
+
+
+def _by_full_name(scene: Path) -> Path:
+    return scene.with_name(scene.name + _SUFFIX)
+
+
+def _read(path: Path) -> Any:
+    return read_json(path, MAX_BYTES, "a file of parameters") if path.is_file() else {}
+
+
+def _namesakes(scene: Path) -> list[Path]:
+    """The other files beside it that differ only in their ending."""
+    alike = scene.parent.glob(f"{glob.escape(scene.stem)}.*")
+    return [path for path in alike if path.stem == scene.stem and path != scene]
+
+
+def _owner(scene: Path) -> Path | None:
+    """Which of it and its namesakes saved the file of their common name, if that says."""
+    document = _read(_by_stem(scene))
+    if not (isinstance(document, dict) and "format_version" in document):
+        return None
+    candidates = [scene, *_namesakes(scene)]
+    return next((path for path in candidates if path.name == document.get("scene")), None)

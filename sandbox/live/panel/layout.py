@@ -1,7 +1,10 @@
 """What the panel shows, and which input is its own."""
 
+from pathlib import Path
+
 from slimgui import imgui
 
+from sandbox.errors import InputError
 from sandbox.input.events import Button, InputEvent, Key, Move, Point, Typed, Wheel
 from sandbox.live.controls import Controls
 from sandbox.live.pacing import CAPS
@@ -11,7 +14,7 @@ from sandbox.live.panel.widgets import choice, label, param_row
 from sandbox.runtime.session import Session
 from sandbox.runtime.settings import HUD_MODES
 from sandbox.scene.param import params_of
-from sandbox.scene.saved_params import params_file
+from sandbox.scene.saved_params import file_to_save
 
 _WIDTH, _MARGIN, _COUNTER_HEIGHT = 330, 10, 24
 _OPEN = imgui.TreeNodeFlags.DEFAULT_OPEN
@@ -33,6 +36,7 @@ class Panel:
         self._session = session
         self._scene_time = session.timeline.time
         self._controls = controls
+        self._params_name = _params_name(session.file.path)
         self._mouse: Point = (-1.0, -1.0)
         self._box = (0.0, 0.0, 0.0)  # its left, right and bottom edges
         self._held: set[str] = set()  # the buttons that went down on it
@@ -119,8 +123,9 @@ class Panel:
             return
         if imgui.button("Save"):
             editor.save_params()
+            self._params_name = _params_name(file.path)
         imgui.same_line()
-        imgui.text_disabled(f"to {params_file(file.path).name}")
+        imgui.text_disabled(f"to {self._params_name}")
 
     def _time(self) -> None:
         scrubber = self._controls.scrubber
@@ -208,3 +213,10 @@ class Panel:
             imgui.text(pixel.text)
         else:
             imgui.text_disabled("Point at the picture to read a pixel.")
+
+
+def _params_name(scene: Path) -> str:
+    try:
+        return file_to_save(scene).name
+    except InputError:  # Saving says what is wrong with it.
+        return "a file beside the scene"
