@@ -77,6 +77,7 @@ class FixedClock:
         return (self.frame(self.step if self._timeline.has_started else 0.0),)
 
     def frame(self, seconds: float) -> Frame:
+        self._timeline.finish_frame()  # Its drawing may change the speed.
         self.position += seconds
         return self._present.frame([self._timeline.time.fixed_clock_update(seconds)])
 

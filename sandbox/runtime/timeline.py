@@ -7,8 +7,8 @@ on its way, leaves the scene in the same state as a live run does.
 
 import gc
 import logging
-from collections.abc import Callable, Generator, Mapping
-from contextlib import closing
+from collections.abc import Callable, Generator, Iterator, Mapping
+from contextlib import closing, contextmanager, nullcontext
 from dataclasses import dataclass, replace
 from typing import Protocol
 
@@ -26,6 +26,8 @@ from sandbox.scene.param import Value
 from sandbox.timing.time_source import STEP, Update
 
 log = logging.getLogger(__name__)
+
+_AS_IT_IS = nullcontext()
 
 
 class Track(Protocol):
@@ -100,7 +102,7 @@ class Timeline:
     def play(self, frame: Frame) -> None:
         """Make its edits and its updates. If it sets up a scene that fails, the old one goes on."""
         if self._awaits_drawing:
-            self._draw_unseen()
+            self.finish_frame()
         if frame.params:
             self._set_params(frame.params)
         if frame.set_up:
@@ -124,12 +126,28 @@ class Timeline:
             self.play(self.frame.afterwards())
         self._awaits_drawing = False
         try:
-            self.instance.draw(self.frame, with_hooks=not self.failure)
+            with self._frames_own_pace() if self.instance.draws_state else _AS_IT_IS:
+                self.instance.draw(self.frame, with_hooks=not self.failure)
         except HOOK_FAILURES as error:
             self._fail(error)
             self._equipment.display.screen.use()
         if self._recorder:
             self._recorder.end_picture()
+
+    def finish_frame(self) -> None:
+        """Nobody will see the last frame. If it has not been drawn, draw it unseen."""
+        awaited_drawing = self._awaits_drawing
+        self._awaits_drawing = False
+        if self.failure or not awaited_drawing:
+            return
+        try:
+            with self._frames_own_pace() if self.instance.draws_state else _AS_IT_IS:
+                has_pixels = self.instance.draw_unseen(self.frame)
+        except HOOK_FAILURES as error:
+            self._fail(error)
+            return
+        if not has_pixels:
+            self._has_skipped_pixels = True
 
     def seek(
         self, track: Track, seconds: float, must_stop: Callable[[], bool] = lambda: False
@@ -184,18 +202,27 @@ class Timeline:
             self.has_started = True
             last = frame.updates[-1]
             self._note_clock_changes(last.scale, last.paused)
+            if self.instance.draws_state:
+                self._pace = self.time.pace
         if self._is_kept and frame.is_new and (frame.updates or self.instance.draws_state):
             self.history.add(frame)
 
-    def _draw_unseen(self) -> None:
-        self._awaits_drawing = False
-        if self.failure:
-            return
+    @contextmanager
+    def _frames_own_pace(self) -> Iterator[None]:
+        """After a seek, the user's speed and pause are back before the last frame is drawn."""
+        present = self.time.pace
+        own = self._pace
+        self.time.pace = own
         try:
-            if not self.instance.draw_unseen(self.frame):
-                self._has_skipped_pixels = True
-        except HOOK_FAILURES as error:
-            self._fail(error)
+            yield
+        finally:
+            self._pace = self.time.pace
+            self._note_clock_changes(own.scale, own.paused)
+            if self._pace.scale != own.scale:
+                present.scale = self._pace.scale
+            if self._pace.paused != own.paused:
+                present.paused = self._pace.paused
+            self.time.pace = present
 
     def _follow_quality(self, frame: Frame) -> None:
         self._quality = frame.quality
@@ -284,6 +311,7 @@ class Timeline:
         self.failure: str | None = None  # While there is one, no hook is called.
         self._is_kept = self._rules.keeps_history and instance.keeps_state
         file.modules.activate()
+        self._pace = self.time.pace  # as the scene's hooks last left it
         self.time.steps_ahead = None
         self.time.resync()
 

@@ -35,6 +35,16 @@ class Update:
         return self.seconds * self.scale
 
 
+@dataclass(slots=True)
+class Pace:
+    """The part of a `TimeSource` that can change between two frames."""
+
+    scale: float
+    paused: bool
+    real_delta: float
+    unscaled_delta: float
+
+
 class TimeSource:
     """Turns a clock into the deltas that move a scene.
 
@@ -76,6 +86,17 @@ class TimeSource:
             raise ValueError(f"the time scale must be a finite number, 0 or more, not {value}")
         self._scale = float(value)
 
+    @property
+    def pace(self) -> Pace:
+        return Pace(self._scale, self.paused, self.real_delta, self.unscaled_delta)
+
+    @pace.setter
+    def pace(self, pace: Pace) -> None:
+        self._scale = pace.scale
+        self.paused = pace.paused
+        self.real_delta = pace.real_delta
+        self.unscaled_delta = pace.unscaled_delta
+
     def tick(self) -> float:
         """Read the clock, advance scene time and return the scaled delta."""
         return self.apply(self.next_update(self.measure()))
@@ -103,7 +124,8 @@ class TimeSource:
 
     def fixed_clock_update(self, seconds: float) -> Update:
         """The same with no clock to read: take it that `seconds` have passed."""
-        self.real_delta = self.unscaled_delta = seconds
+        self.real_delta = seconds
+        self.unscaled_delta = seconds
         return self.next_update(seconds)
 
     def apply(self, update: Update) -> float:
