@@ -110,6 +110,21 @@ def around_draws(ctx: moderngl.Context, around_draw: AroundDraw) -> Iterator[Non
         watched.around_draw = before
 
 
+@contextmanager
+def after_each_use(target: moderngl.Framebuffer, call: Callable[[], None]) -> Iterator[None]:
+    """In the block, `target.use()` also makes that call."""
+
+    def use() -> None:
+        type(target).use(target)
+        call()
+
+    vars(target)["use"] = use
+    try:
+        yield
+    finally:
+        del vars(target)["use"]
+
+
 def is_read_back(ctx: moderngl.Context) -> bool:
     """Whether code other than ours has ever had a way to keep what was drawn on `ctx.screen`."""
     watched = _watched(ctx)

@@ -6,6 +6,7 @@ from itertools import chain
 
 from sandbox.display.display import Display
 from sandbox.gpu.adapter import set_screen
+from sandbox.gpu.gl import drawing_nowhere
 from sandbox.graphics.passes import Look, Pass, View
 from sandbox.hud.scene_text import SceneText
 from sandbox.measure.spans import Label
@@ -199,8 +200,11 @@ class ScenePainter:
         self._renderer.draw_foreign(hook)
 
     def _call_blind(self, hook: Hook) -> None:
-        self._stage.target.scissor = (0, 0, 0, 0)  # `draw_foreign` lifts it again.
-        self._call(hook)
+        def blind_hook() -> None:
+            with drawing_nowhere(self._stage.target):  # `draw_foreign` opens the viewport again.
+                hook()
+
+        self._call(blind_hook)
 
     def _redraw_fullscreen_shaders(self) -> None:
         posts = [shader for shader, _ in self._stage.posts]  # They would sample their own target.
