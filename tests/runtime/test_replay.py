@@ -1,8 +1,5 @@
 import json
-import subprocess
-import sys
-import threading
-import time
+import tracemalloc
 from pathlib import Path
 
 import numpy as np
@@ -10,11 +7,12 @@ import pytest
 from PIL import Image
 from pytest import approx
 
-from sandbox import Param, Scene, Session, Spin, cube, run_suite
-from sandbox.errors import InputError, SandboxError
+from sandbox import Session
+from sandbox.errors import InputError
 from sandbox.input.events import Button, Key, Move, Wheel
+from sandbox.runtime.recording import Recording
 from tests.gallery import alike
-from tests.support import RELEASED, cli, pixels, rendered, said
+from tests.support import RELEASED, cli, flat, pixels, rendered, said
 
 pytestmark = pytest.mark.own_driver
 
@@ -166,116 +164,6 @@ def test_text_is_in_the_picture_for_one_frame_on_the_screen_or_in_the_world(scen
     assert rendered("demo.py", 1.1).max() == 0
 
 
-SCRIPT = """
-from sandbox import *
-class Other(Scene): pass
-class Mine(Scene):
-    gain = Param(1)
-    def setup(self): print("set up", self.gain, WORD, flush=True)
-WORD = "first"
-{call}
-"""
-
-
-@pytest.mark.parametrize("guard", ["", 'if __name__ == "__main__": '])
-def test_run_from_a_script_reloads_it(write, guard):
-    text = SCRIPT.format(call=guard + 'run(Mine, headless=True, size=(32, 32), params={"gain": 3})')
-    path = write("mine.py", text)
-    with subprocess.Popen([sys.executable, path], stdout=subprocess.PIPE, text=True) as script:
-        assert script.stdout.readline() == "set up 3 first\n"
-        time.sleep(0.05)
-        write("mine.py", text.replace("first", "second"))
-        assert "set up 3 second\n" in iter(script.stdout.readline, "")
-        write("mine.py", "broken(")
-        assert script.wait(30) == 1
-
-
-def test_run_suite_takes_a_class_from_a_script(write):
-    options = "headless=True, size=(32, 32), duration=0.1"
-    call = f"print([(r.name, r.status) for r in run_suite([Mine, 'rocket'], {options})])"
-    done = subprocess.run(
-        [sys.executable, write("mine.py", SCRIPT.format(call=call))], capture_output=True
-    )
-    assert b"[('Mine', 'done'), ('rocket', 'done')]" in done.stdout
-
-    class Local(Scene):
-        pass
-
-    with pytest.raises(InputError, match="top level"):
-        list(run_suite([Local]))
-
-
-class Counter(Scene):
-    tint = Param((1.0, 0.0, 0.0), color=True)
-
-    def setup(self):
-        self.steps = 0
-        self.box = self.add(cube(), color=self.tint, spin=Spin(), shader="unlit.frag")
-
-    def fixed_update(self, dt):
-        self.steps += 1
-
-    def draw(self):
-        time.sleep(0.003)
-
-
-def test_a_session_steps_seeks_measures_and_takes_the_pictures_of_render():
-    with Session(Counter, size=(64, 48), params={"tint": (0, 1, 0)}) as session:
-        session.step(30)
-        assert session.scene.steps == 30 and session.picture().getpixel((32, 24)) == (0, 255, 0)
-        for seconds in 2, 1:
-            session.seek(seconds)
-            assert (session.scene.steps, session.scene.box.angle) == (
-                60 * seconds,
-                approx(45 * seconds),
-            )
-        figures = session.measure(0.5)
-        assert figures.frames == 30 and 3 < figures["p50_ms"] < 30 and session.scene.steps == 90
-        assert session._repr_png_().startswith(b"\x89PNG")
-    with pytest.raises(InputError, match="closed"):
-        session.step()
-    for name in "particles", "raymarch", "spinning_cube":
-        with Session(name, size="64x48", quality="medium") as session:
-            session.seek(3), session.seek(1.3)
-            assert abs(np.asarray(session.picture()) - rendered(name, 1.3)).max() <= 1
-
-
-def helped(scene, write, folder, color):
-    write(f"{folder}/helper.py", f"COLOR = {color}")
-    body = "def update(self, dt):\n    import helper\n    self.background = helper.COLOR"
-    return scene(
-        body + "\ndef setup(self): self.add(cube(), texture='checker')", f"{folder}/demo.py"
-    )
-
-
-def test_sessions_do_not_disturb_each_other_or_their_caller(scene, write):
-    paths, search_path = (
-        [helped(scene, write, n, c) for n, c in (("a", (1, 0, 0)), ("b", (0, 0, 1)))],
-        sys.path[:],
-    )
-    with Session(paths[0], size=(40, 30)) as a:
-        with Session(paths[1], size=(30, 40), quality="low") as b:
-            for session in a, b, a, b:
-                session.step(2)
-            assert b.picture().getpixel((0, 0)) == (0, 0, 255)
-            first = a.picture()
-        with pytest.raises(SandboxError, match="division"):
-            Session(scene("def setup(self): 1 / 0"))
-        assert a.picture() == first and first.getpixel((0, 0)) == (255, 0, 0)
-    assert sys.path == search_path and "helper" not in sys.modules
-    corners = {}
-
-    def work(path):
-        with Session(path, size=(40, 30)) as session:
-            for _ in range(20):
-                session.step()
-            corners[path] = session.picture().getpixel((0, 0))
-
-    threads = [threading.Thread(target=work, args=[path]) for path in paths]
-    [thread.start() for thread in threads], [thread.join() for thread in threads]
-    assert [corners[path] for path in paths] == [(255, 0, 0), (0, 0, 255)]
-
-
 def test_a_session_measures_a_replay_by_its_own_seconds(recorded):
     frames = pictures_in("run.jsonl")
     with Session("demo.py", replay="run.jsonl") as session:
@@ -285,27 +173,116 @@ def test_a_session_measures_a_replay_by_its_own_seconds(recorded):
             session.measure()
 
 
-def test_a_session_presses_keys_and_sets_parameters(scene, capsys):
-    body = """
-        count = Param(1, low=0, high=5)
-        def setup(self): self.built, self.seen = self.count, []
-        def update(self, dt): self.seen.append((sorted(self.pressed), sorted(self.keys)))
-        def teardown(self): print(f"ended at {self.time.elapsed:.2f}")
-    """
-    with Session(scene(body), size=(8, 8)) as session:
-        session.press("F"), session.hold("w"), session.step(2), session.hold(), session.step()
-        assert session.scene.seen[-3:] == [(["f", "w"], ["w"]), ([], ["w"]), ([], [])]
-        session.seek(0)
-        assert capsys.readouterr().out == "ended at 0.05\n"
-        session.set(count=3)
-        assert session.scene.built == 3
-        with pytest.raises(InputError, match="up to 5"):
-            session.set(count=6)
-
-
 @pytest.mark.parametrize("name", ["game.py", "still.py", "trails.glsl"])
 def test_recordings_of_format_1_replay_to_the_picture_that_the_release_drew(name):
     path = RELEASED / "recordings" / name
     done = cli("render", path, "--replay", path.with_suffix(".jsonl"), "-o", "a.png")
     assert alike(pixels("a.png"), pixels(path.with_suffix(".png"))) and not done.stderr
     assert name != "game.py" or "total 8.446490\nWrote" in done.stdout
+
+
+def run_and_record(play, path, frames=20):
+    player = play(path, record=Path("run.jsonl"))
+    player.frames(frames)
+    return player
+
+
+def replay_png(*options, **checks):
+    return cli("render", "demo.py", "--replay", "run.jsonl", "-o", "a.png", *options, **checks)
+
+
+LUCKY = """
+    import random
+    from helper import FACTOR
+    from sandbox import Scene
+    LUCK = random.random()
+    class Demo(Scene):
+        def setup(self): self.total = FACTOR * LUCK + random.random()
+        def teardown(self): print(self.total)
+"""
+
+
+def test_a_save_is_replayed_with_the_random_numbers_of_its_module(play, write):
+    write("helper.py", "FACTOR = 1")
+    player = run_and_record(play, write("demo.py", LUCKY))
+    write("demo.py", LUCKY)
+    assert "reloaded demo.py" in said(player.after_save())
+    total = player.scene.total
+    player.stop()
+    done = replay_png()
+    assert f"{total}\nWrote" in done.stdout and not done.stderr
+    write("helper.py", "FACTOR = 2")
+    assert "helper.py has changed since run.jsonl" in replay_png().stderr
+
+
+@pytest.mark.parametrize("name", ["helper.py", "s.frag"])
+def test_an_edit_during_the_recording_is_named_also_if_it_was_undone(play, scene, write, name):
+    write("helper.py", "FACTOR = 1"), write("s.frag", flat("1, 0, 0"))
+    body = 'import helper\ndef draw(self): self.program("s.frag").draw()'
+    player, original = run_and_record(play, scene(body)), Path(name).read_text()
+    for text in original.replace("1", "0"), original:
+        write(name, text)
+        assert f"reloaded {name}" in said(player.after_save())
+    player.stop()
+    assert f"{name} was edited while run.jsonl was recorded" in replay_png().stderr
+
+
+@pytest.mark.parametrize("taken", [True, False])
+def test_the_heat_map_leaves_a_replay_as_it_is(play, scene, taken):
+    body = f"""
+        def setup(self):
+            self.total, shader = 0.0, self.program("stress.frag")
+            self.taken = {taken} and shader.program
+        def update(self, dt): self.total += np.random.random()
+    """
+    player = run_and_record(play, scene(body))
+    total = player.scene.total
+    player = play("demo.py", replay=Path("run.jsonl").absolute())
+    records = player.frames(5) + player.press("f3") + player.frames(13)
+    answer = "no heat map: it would set this scene up again" if taken else "heat map on"
+    assert player.scene.total == total and any(answer in text for text in said(records))
+
+
+def test_every_command_ends_where_a_recorded_game_did(scene):
+    body = "def update(self, dt):\n    self.background = (self.time.elapsed, 0, 0)"
+    scene(body + "\n    if self.time.elapsed > 0.3: exit()")
+    cli("demo.py", "--headless", "--size", "8x8", "--fps", 60, "--record", "run.jsonl")
+    replay, frames = ("demo.py", "--replay", "run.jsonl"), pictures_in("run.jsonl")
+    replay_png()
+    assert pixels("a.png")[0, 0, 0] > 0.3 * 255
+    cli("render", *replay, "-o", "a.gif", "--duration", 100, "--fps", 10)
+    with Image.open("a.gif") as gif:
+        assert 3 <= gif.n_frames <= 7
+    cli("bench", *replay, "--headless", "-o", "out")
+    assert json.loads(Path("out/results.json").read_text())["scenes"][0]["frames"] == frames
+    cli("compare", *replay, "--duration", 0.1), cli("profile", *replay, "--duration", 0.1)
+    with Session("demo.py", replay="run.jsonl") as session:
+        session.step(1000), session.step()
+        assert 0.3 < session.scene.time.elapsed < 0.6
+        session.seek(0.1)
+        assert session.scene.time.elapsed <= 0.1
+
+
+@pytest.mark.parametrize(
+    "option",
+    ["--time-scale=2", "--pacing=skip", "--quality=auto", "--min-fps=9", "--record=b.jsonl"],
+)
+def test_an_option_that_a_replay_would_ignore_is_refused(option):
+    recording = RELEASED / "recordings" / "still.jsonl"
+    error = cli("rocket", "--replay", recording, option, status=2).stderr
+    assert option.partition("=")[0] in error and "cannot go with --replay" in error
+
+
+def test_a_recording_of_any_length_opens_in_little_memory(play, scene):
+    run_and_record(play, scene("pass")).stop()
+    with Path("run.jsonl").open("r+b") as file:
+        last_line = file.readlines()[-1]
+        file.write(last_line * 20_000)
+        tracemalloc.start()
+        assert Recording(Path("run.jsonl")).length().pictures == 20_020
+        _, peak = tracemalloc.get_traced_memory()
+        tracemalloc.stop()
+        file.truncate(10**10)  # It takes no room, and what follows the frames is never read.
+    with Session("demo.py", replay="run.jsonl") as session:
+        session.seek(1)
+        assert session.scene.time.elapsed == approx(1, abs=0.02) and peak < 500_000
