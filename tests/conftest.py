@@ -1,3 +1,4 @@
+import gc
 import os
 import signal
 import subprocess
@@ -43,6 +44,13 @@ def own_folder_and_no_display(tmp_path, monkeypatch):
     for name in "DISPLAY", "WAYLAND_DISPLAY", "XDG_SESSION_TYPE":
         monkeypatch.delenv(name, raising=False)
     monkeypatch.setenv("XDG_RUNTIME_DIR", str(tmp_path))  # Without one, zink complains.
+
+
+@pytest.fixture(autouse=True)
+def quick_collections():
+    """Each reload collects garbage, which would go through all that pytest holds."""
+    gc.collect()
+    gc.freeze()
 
 
 @pytest.fixture(autouse=True)

@@ -47,6 +47,9 @@ class Soaked(Scene):
 """
 
 
+_ACTIONS_A_SECOND = 4
+
+
 class Abuse(NamedTuple):
     display: str
     actions: int
@@ -73,8 +76,8 @@ def abuse(display, seconds):
         options = "--size", "640x480", "--capture", "c.csv", "--record", "r.jsonl"
         with App([scene, *options], env, folder) as app:
             time.sleep(3)
-            end = time.monotonic() + seconds
-            while time.monotonic() < end and app.process.poll() is None:
+            # Counted and not timed, so that a busy machine goes through the same window sizes.
+            while actions < _ACTIONS_A_SECOND * seconds and app.process.poll() is None:
                 _act(app, rng, good)
                 memory.append(_megabytes(app.process.pid))
                 actions += 1

@@ -3,6 +3,7 @@ import shutil
 import subprocess
 from pathlib import Path
 
+import pytest
 from PIL import Image
 
 from sandbox.benchmarking.revision import checked_out
@@ -14,6 +15,7 @@ def git(*arguments):
     return subprocess.run(["git", *identity, *arguments], check=True, capture_output=True).stdout
 
 
+@pytest.mark.real_clock
 def test_against_a_revision_uses_its_scene_shaders_and_helpers_and_changes_nothing(scene, write):
     body = """
         def setup(self):

@@ -117,6 +117,7 @@ UNEVEN = (
 )
 
 
+@pytest.mark.real_clock
 def test_slow_stretch_and_freezes_fail_the_gate():
     options = *UNEVEN, *SMALL, "--duration", 2, "--overwrite"
     cli("bench", *options, "-o", "base")
@@ -138,6 +139,7 @@ def test_baseline_of_format_1_still_gates_and_a_closed_pipe_changes_nothing(scen
 @pytest.mark.parametrize(
     ("stolen", "runs", "kept"), [([0], 1, 1), ([9, 0.05], 2, 2), ([9, 7, 8, 9], 4, 2)]
 )
+@pytest.mark.real_clock
 def test_a_run_that_the_host_slowed_is_done_again(scene, monkeypatch, caplog, stolen, runs, kept):
     body = """
         def setup(self): open("log", "a").write("+")
@@ -199,6 +201,7 @@ def test_interrupt_tears_down_and_keeps_what_is_finished(scene, number):
     }
 
 
+@pytest.mark.real_clock
 def test_forced_vsync_does_not_cap_a_windowed_bench(window, driver):
     options = "-o", "out", "--size", "64x48", "--duration", 0.3
     app = window("bench", "rocket", "spinning_cube", *options, env=driver(forced=True, hz=20))

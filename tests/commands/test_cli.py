@@ -102,6 +102,7 @@ def test_scene_file_as_windows_saves_it(scene):
     assert pixels("A.PNG")[0, 0].tolist() == [255, 0, 0]
 
 
+@pytest.mark.real_clock
 def test_capture_has_a_true_row_for_each_frame(scene):
     path = scene(
         LOGGING
@@ -243,6 +244,7 @@ def test_interrupt_ends_a_scene_that_is_stuck(scene):
     assert len(read_capture_rows("c.csv")) == updates() - 1
 
 
+@pytest.mark.real_clock
 def test_kill_loses_under_a_second(scene):
     process = start_capturing(scene)
     process.kill()
@@ -250,6 +252,7 @@ def test_kill_loses_under_a_second(scene):
     assert updates() - len(read_capture_rows("c.csv")) < 20
 
 
+@pytest.mark.real_clock
 def test_stopped_process_goes_on_without_a_jump(scene):
     process = start_capturing(scene)
     for number, pause in (signal.SIGSTOP, 2), (signal.SIGCONT, 0.5), (signal.SIGINT, 0):

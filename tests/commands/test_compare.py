@@ -43,11 +43,13 @@ def test_luck_of_a_process_is_noise_and_no_verdict():
     assert lucky[0].needs_repeats and pooled_ratio(lucky).verdict == "unclear"
 
 
+@pytest.mark.real_clock
 def test_compare_counts_freezes_and_says_so():
     output = cli("compare", *UNEVEN, "--b", "freeze_ms=180", *SMALL, "--duration", 6).stdout
     assert "B is slower" in output and "in hitches" in output
 
 
+@pytest.mark.real_clock
 def test_too_few_samples_are_unclear(scene):
     body = "def update(self, dt): time.sleep(0.04 * np.random.random() ** 6)"
     for _ in range(3):  # One run in twenty may rightly find a difference.
@@ -58,6 +60,7 @@ def test_too_few_samples_are_unclear(scene):
 
 
 @pytest.mark.parametrize("work", ["sum(range(100))", "hashlib.sha256(DATA)"], ids=["gil", "no gil"])
+@pytest.mark.real_clock
 def test_busy_thread_slows_only_its_own_side(write, work):
     source = f"""
         import hashlib, os, threading
@@ -79,6 +82,7 @@ def test_busy_thread_slows_only_its_own_side(write, work):
 
 
 @pytest.mark.parametrize("how", ["pass", "sys.path.append(str(Path(__file__).parent / 'lib'))"])
+@pytest.mark.real_clock
 def test_each_checkout_runs_its_own_helper(write, how):
     source = f"""
         import sys, time
@@ -126,6 +130,7 @@ def test_killed_comparison_leaves_no_process_behind(scene, own_group):
     eventually(lambda: all(map(ended, workers)), lambda: "the workers to end", timeout=10)
 
 
+@pytest.mark.real_clock
 def test_compare_gives_a_verdict_on_the_same_scene_times(scene):
     body = (
         NAPPING
@@ -163,6 +168,7 @@ def test_compare_tells_that_pictures_differ(scene, write):
     )
 
 
+@pytest.mark.real_clock
 def test_compare_measures_the_opening_of_a_fast_scene_and_says_how_far_it_got(scene):
     path = scene(
         "ms = Param(0)\n"
@@ -201,6 +207,7 @@ POLLING = """
 @pytest.mark.parametrize(
     "wait", ["self.poll()", "time.sleep(0.05)", "threading.Event().wait(0.05)"]
 )
+@pytest.mark.real_clock
 def test_work_by_the_wall_clock_comes_as_often_as_in_a_live_run(write, wait):
     path = write("demo.py", POLLING.format(wait=wait))
     output = cli("compare", path, "--size", "8x8", "--duration", 1.5).stderr
@@ -219,6 +226,7 @@ def test_time_lost_to_hitches_is_the_reports():
 
 
 @pytest.mark.parametrize(("ms", "limit", "status"), [(60, 50, 1), (60, 5000, 0), (1, 0, 0)])
+@pytest.mark.real_clock
 def test_fail_over_is_a_gate(scene, ms, limit, status):
     options = "--a", "ms=10", "--b", f"ms={ms}", "--fail-over", limit, "--json", *QUICK
     done = cli("compare", scene(NAPPING), *options, status=status)

@@ -42,6 +42,7 @@ def profiled(*arguments):
     return json.loads(cli("profile", *arguments, "--json", "--size", "128x96").stdout)
 
 
+@pytest.mark.real_clock
 def test_draws_passes_and_functions(scene, write):
     write("loop.frag", LOOP)
     # Draws and frames are timed in turn, and a busy machine may slow one turn and not the other.
@@ -81,6 +82,7 @@ def draw(self): self.cover.render(vertices=3)
 
 @pytest.mark.own_driver
 @pytest.mark.parametrize("own_vertex_array", [False, True])
+@pytest.mark.real_clock
 def test_heat_map_follows_the_work(scene, write, own_vertex_array):
     path = write("loop.frag", LOOP.replace("u_rounds;\nin", "u_rounds = 200;\nin"))
     profiled(
@@ -126,6 +128,7 @@ def update(self, dt):
 """
 
 
+@pytest.mark.real_clock
 def test_work_in_every_third_frame_counts_and_a_crowd_is_one_draw(scene):
     found = profiled(scene(UNEVEN), "--duration", 4)
     own = {each["name"].split()[0]: each["own_ms"] for each in found["functions"]}

@@ -69,6 +69,7 @@ class Counter(Scene):
         time.sleep(0.003)
 
 
+@pytest.mark.real_clock
 def test_a_session_steps_seeks_measures_and_takes_the_pictures_of_render():
     with Session(Counter, size=(64, 48), params={"tint": (0, 1, 0)}) as session:
         session.step(30)

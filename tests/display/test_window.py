@@ -5,6 +5,7 @@ from pathlib import Path
 
 import numpy as np
 import psutil
+import pytest
 from pytest import approx
 
 from tests.desktop import xvfb
@@ -31,6 +32,7 @@ def test_vsync_and_quality_keys_in_one_window(window):
     assert pixels("spinning_cube-001.png").shape == (360, 480, 3)
 
 
+@pytest.mark.real_clock
 def test_vsync_really_blocks_under_weston(vsynced_window):
     app = vsynced_window(
         "spinning_cube", "--size", "160x120", "--quality", "medium", "--capture", "c.csv"

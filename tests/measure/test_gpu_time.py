@@ -85,6 +85,7 @@ def test_false_queries_give_way_to_finish_and_are_never_shown(play, monkeypatch)
     assert records[-1].gpu_time and any(QueriesDistrusted() in r.events for r in records)
 
 
+@pytest.mark.real_clock
 def test_sections_nest_repeat_and_put_time_where_it_was_spent(play, scene):
     player = play(scene(HEAVY), real_clock=True, size=(320, 240))
     records = player.frames(8)[2:]
@@ -95,6 +96,7 @@ def test_sections_nest_repeat_and_put_time_where_it_was_spent(play, scene):
     assert np.median([sections(r)["passes"][1] / sum(sections(r)["passes"]) for r in records]) > 0.8
 
 
+@pytest.mark.real_clock
 def test_waiting_for_the_gil_is_not_gpu_time(play, scene):
     body = """
         def draw(self):
@@ -167,6 +169,7 @@ def busy_run(scene, where, env):
 
 
 @pytest.mark.own_driver
+@pytest.mark.real_clock
 def test_frames_are_even_on_a_gpu_that_works_behind_the_cpus_back(scene):
     rows, _ = busy_run(scene, "draw", ZINK)
     assert "# gpu_timing=timer queries" in Path("c.csv").read_text()
@@ -176,6 +179,7 @@ def test_frames_are_even_on_a_gpu_that_works_behind_the_cpus_back(scene):
 
 
 @pytest.mark.own_driver
+@pytest.mark.real_clock
 def test_governor_sees_the_load_on_such_a_gpu():
     cli(
         "stress",
@@ -193,6 +197,7 @@ def test_governor_sees_the_load_on_such_a_gpu():
 
 @pytest.mark.parametrize("env", [{}, ZINK], ids=["default", "zink"])
 @pytest.mark.own_driver
+@pytest.mark.real_clock
 def test_work_in_update_that_is_read_back_is_gpu_time(scene, env):
     rows, _ = busy_run(scene, "update", env)
     assert 4 < rows["cpu_ms"].median() < 7
@@ -200,6 +205,7 @@ def test_work_in_update_that_is_read_back_is_gpu_time(scene, env):
 
 
 @pytest.mark.own_driver
+@pytest.mark.real_clock
 def test_authors_own_query_and_ours_both_read_right(scene):
     rows, output = busy_run(scene, "query", ZINK)
     lines = [line.split()[1:] for line in output.splitlines() if line.startswith("query")]
@@ -233,6 +239,7 @@ def test_probe_finds_vsync_wherever_the_driver_waits(window, driver, options, fo
     assert json.loads(info)["vsync"] == approx(expected, rel=0.002)
 
 
+@pytest.mark.real_clock
 def test_true_timer_queries_are_trusted_and_used(scene):
     """Mesa's softpipe draws on the calling thread, so its queries are right."""
     softpipe = {"GALLIUM_DRIVER": "softpipe", "LIBGL_ALWAYS_SOFTWARE": "1"}
@@ -245,6 +252,7 @@ def test_true_timer_queries_are_trusted_and_used(scene):
     assert (rows["gpu_ms"] / rows["frame_ms"]).median() == approx(1, abs=0.15)
 
 
+@pytest.mark.real_clock
 def test_gpu_time_is_the_whole_of_a_heavy_draw(play, scene):
     player = play("stress", real_clock=True, size=(320, 240), params={"load": "300"})
     started = time.perf_counter()

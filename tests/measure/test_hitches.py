@@ -149,6 +149,7 @@ def test_the_sampler_names_a_function_on_a_fake_clock(play, scene, monkeypatch):
 
 
 @pytest.mark.own_driver
+@pytest.mark.real_clock
 def test_planted_hitches_are_named():
     """A busy machine really does stop us now and then, so this asks less than the benchmark."""
     options = "--headless", "--set", "plants=48", "--set", "least_ms=30", "--set"
@@ -181,6 +182,7 @@ def setup(self):
 
 
 @pytest.mark.own_driver
+@pytest.mark.real_clock
 def test_summary_capture_report_and_trace_all_name_the_cause(scene):
     outputs = "--capture", "run.csv", "--trace", "run.json", "--size", "64x48", "--fps", 200
     out = cli(scene(GAME), "--headless", "--frames", 100, "--quality", "high", *outputs).stdout

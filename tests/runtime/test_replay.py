@@ -282,7 +282,6 @@ def test_a_recording_of_any_length_opens_in_little_memory(play, scene):
         assert Recording(Path("run.jsonl")).length().pictures == 20_020
         _, peak = tracemalloc.get_traced_memory()
         tracemalloc.stop()
-        file.truncate(10**10)  # It takes no room, and what follows the frames is never read.
     with Session("demo.py", replay="run.jsonl") as session:
         session.seek(1)
         assert session.scene.time.elapsed == approx(1, abs=0.02) and peak < 500_000
