@@ -5,12 +5,21 @@ uniform vec3 u_camera;
 
 const vec3 SUN = vec3(0.44, 0.72, 0.54);
 
+// -1 where the back of a face is seen. The order of its corners tells, unless the normal, of
+// length 1, plainly says that they go the wrong way round.
+float side_seen(vec3 normal, vec3 world) {
+    vec3 facet = cross(dFdx(world), dFdy(world));
+    facet /= max(max(abs(facet.x), abs(facet.y)), max(abs(facet.z), 1e-30));
+    float towards = dot(facet, normal);
+    bool is_plain = towards * towards > 0.5 * dot(facet, facet);
+    return (is_plain ? towards > 0.0 : gl_FrontFacing) ? 1.0 : -1.0;
+}
+
 // `sunlit` is 0 in shadow.
 vec3 lit(vec3 color, vec3 normal, vec3 world, vec3 to_sun, float sunlit) {
     vec3 to_eye = normalize(u_camera - world);
     vec3 n = normalize(normal);
-    // The side that is seen gets lit, without flipping where a smooth normal grazes the view.
-    n = dot(cross(dFdx(world), dFdy(world)), n) < 0.0 ? -n : n;
+    n *= side_seen(n, world);
     vec3 sky = mix(vec3(0.2, 0.19, 0.2), vec3(0.26, 0.3, 0.38), n.y * 0.5 + 0.5);
     float fill = 0.3 * max(dot(n, to_eye), 0.0);
     float sun = sunlit * max(dot(n, to_sun), 0.0);

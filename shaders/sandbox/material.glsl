@@ -24,6 +24,7 @@ uniform int sandbox_features;
 #define HAS(bit) ((FEATURES >> bit & 1) == 1)
 const int COLOR_MAP = 0, METAL_ROUGHNESS_MAP = 1, NORMAL_MAP = 2, OCCLUSION_MAP = 3, EMISSIVE_MAP = 4;
 const int NODE_TEXTURE = 5, UNLIT_MATERIAL = 6, CUT_OUT = 7, BLENDED = 8, NO_NORMALS = 9, FLAT_FACES = 10;
+const int TRUE_WINDING = 11, GIVEN_TANGENTS = 12;
 
 vec2 mapped_uv(mat3 from_uvs) {
     return (from_uvs * vec3(from_uvs[2][2] > 1.5 ? sandbox_uvs.zw : sandbox_uvs.xy, 1.0)).xy;
@@ -36,9 +37,10 @@ vec3 unit_vector(vec3 vector) {
 }
 
 vec3 material_normal() {
-    vec3 dx = dFdx(v_world), dy = dFdy(v_world), facet = unit_vector(cross(dx, dy));
-    vec3 n = HAS(FLAT_FACES) ? (gl_FrontFacing ? facet : -facet) : unit_vector(v_normal);
-    float side = dot(n, facet) < 0.0 ? -1.0 : 1.0;
+    vec3 dx = dFdx(v_world), dy = dFdy(v_world);
+    float side = gl_FrontFacing ? 1.0 : -1.0;
+    vec3 n = HAS(FLAT_FACES) ? side * unit_vector(cross(dx, dy)) : unit_vector(v_normal);
+    if (!HAS(TRUE_WINDING)) side = side_seen(n, v_world);
     if (HAS(NORMAL_MAP)) {
         // The tangents are the ways in which u and v grow along the surface.
         vec2 uv = mapped_uv(normal_uvs), ux = dFdx(uv), uy = dFdy(uv);

@@ -297,3 +297,30 @@ def test_any_mesh_can_be_metal_and_a_cut_out_casts_its_own_shadow(scene):
     lit, hole, shaded = rendered(scene(body), size=(80, 80))[40, [5, 30, 50], 0]
     assert abs(lit - hole) < 5 and shaded < 0.8 * lit
     assert np.ptp(rendered("demo.py", size=(80, 80), metal=1)[40, [30, 50], 0]) < 20
+
+
+def lit_card(normals, **material):
+    pbr = {"baseColorFactor": [0.2, 0.6, 0.1, 1], "metallicFactor": 0}
+    model = Model({"pbrMetallicRoughness": pbr} | material, NORMAL=normals)
+    model["nodes"][0]["rotation"] = [0.05, 0.25, 0.17, 0.95]
+    return model
+
+
+def roughest_step(picture):
+    inside = picture[31:49, 31:49, 1]
+    return max(abs(np.diff(inside, axis=axis)).max() for axis in range(2))
+
+
+@pytest.mark.parametrize("shader", [None, "sandbox/lit.frag", "material.frag"])
+@pytest.mark.parametrize("lean", [0, 0.5])
+def test_normals_that_lie_along_a_face_or_lean_past_it_light_it_evenly(shader, lean):
+    normals = [(0, 1, lean), (0, 1, -lean), (0, 1, -lean), (0, 1, lean)]
+    picture = lit_card(normals).picture(shader=shader)
+    assert roughest_step(picture) <= 3 and picture[40, 40, 1] > 100
+
+
+def test_a_gltf_face_has_the_side_that_its_corners_give_and_another_may_go_the_wrong_way_round():
+    towards, away = (lit_card([(0, 0, z)] * 4) for z in (1, -1))
+    assert towards.picture()[40, 40, 1] > away.picture()[40, 40, 1] + 30
+    plain = [model.picture(shader="sandbox/lit.frag") for model in (towards, away)]
+    assert abs(plain[0] - plain[1]).max() <= 1

@@ -38,15 +38,14 @@ class BuiltInShaders:
             self._made[key] = built_in(self._ctx, "lit.frag", None, self._frame, defines)
         return self._made[key]
 
-    def material(self, part: Part, mode: Topology, has_texture: bool) -> Shader:
-        if (bits := _features(part, mode, has_texture)) not in self._made:
+    def material(self, bits: int) -> Shader:
+        if bits not in self._made:
             defines = [f"FEATURES {bits}"]
             self._made[bits] = built_in(self._ctx, "../material.frag", None, self._frame, defines)
         return self._made[bits]
 
-    def feed(self, shader: Shader, part: Part, mode: Topology, has_texture: bool) -> None:
-        """`has_texture`: the node has one of its own."""
-        surface, features = part.surface or _PLAIN, _features(part, mode, has_texture)
+    def feed(self, shader: Shader, part: Part, features: int) -> None:
+        surface = part.surface or _PLAIN
         known = self._uniforms.setdefault(surface, {})
         if (key := (features, shader.takes_maps)) not in known:
             known[key] = {
@@ -69,8 +68,8 @@ class BuiltInShaders:
         return uniforms
 
 
-def _features(part: Part, mode: Topology, has_texture: bool) -> int:
-    """In the order of material.glsl's bits."""
+def features_of(part: Part, mode: Topology, has_texture: bool, knows_winding: bool) -> int:
+    """In the order of material.glsl's bits. `has_texture`: the node has one of its own."""
     surface = part.surface or _PLAIN
     flags = (
         "color" in surface.maps and not has_texture,
@@ -81,5 +80,6 @@ def _features(part: Part, mode: Topology, has_texture: bool) -> int:
         surface.blends or has_texture,
         mode != "triangles",
         part.faceted,
+        part.surface is not None and knows_winding,
     )
     return sum(flag << bit for bit, flag in enumerate(flags))

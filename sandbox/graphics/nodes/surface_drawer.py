@@ -10,7 +10,7 @@ import moderngl
 from sandbox.gpu.texture_units import NODE_UNIT
 from sandbox.graphics.frame_uniforms import FrameUniforms
 from sandbox.graphics.nodes.buffers import Copies, MeshBuffers
-from sandbox.graphics.nodes.built_in_shaders import BuiltInShaders
+from sandbox.graphics.nodes.built_in_shaders import BuiltInShaders, features_of
 from sandbox.graphics.nodes.skinning import Skinning
 from sandbox.graphics.shader import Shader
 from sandbox.graphics.texture import Texture, Textures
@@ -79,14 +79,16 @@ class SurfaceDrawer:
         own_shader, mode = self.override or material.shader, look.mode or geometry.mode
         has_texture = texture is not None
         if look.surface and not own_shader:
-            shader = self._shaders.material(look, mode, has_texture)
+            features = features_of(look, mode, has_texture, mirrored is not None)
+            shader = self._shaders.material(features)
         else:
             shader = own_shader or self._shaders.lit(
                 has_texture or bool(look.image), mode, look.faceted
             )
         one_sided = geometry.closed
         if shader.takes_material:
-            self._shaders.feed(shader, look, mode, has_texture)
+            features = features_of(look, mode, has_texture, mirrored is not None)
+            self._shaders.feed(shader, look, features)
             one_sided |= bool(shader.takes_maps and look.surface and not look.surface.double_sided)
         if look.image and not (has_texture or (look.surface and shader.takes_maps)):
             texture = self._textures.of_map(look.image)
