@@ -13,5 +13,5 @@ out vec4 color;
 void main() {
     vec4 surface = v_color * texel_as_light(texture(u_texture, v_uv));
     color = vec4(lit(surface.rgb, v_normal, v_world, to_light(), sunlit(v_world, v_normal)), surface.a);
-    if (sandbox_image && surface.a < u_alpha_cutoff) discard;
+    if ((sandbox_image || sandbox_masked) && surface.a < u_alpha_cutoff) discard;
 }

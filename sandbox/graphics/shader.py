@@ -17,6 +17,7 @@ from weakref import WeakKeyDictionary, WeakSet
 import moderngl
 import numpy as np
 
+from sandbox import bundled
 from sandbox.glsl.clock import clocked
 from sandbox.glsl.source import joined
 from sandbox.gpu.adapter import HANDLE, replace_in_place
@@ -37,6 +38,9 @@ _first_units = count(step=3)
 _OF_ONE = re.compile(
     r"\b(u_model|u_color|in_(offset|scale|axis|angle|tint)|spun|gl_InstanceID|gl_PrimitiveID)\b"
 )
+
+_CHANGES_COVER = re.compile(r"\b(discard|gl_FragDepth)\b")
+_DEPTH_ONLY = bundled.SHADERS / "depth_only.frag"
 
 _TEXTURES = (
     Texture,
@@ -59,6 +63,7 @@ class Shader:
         varyings: tuple[str, ...] = (),
     ) -> None:
         self.name = path.stem
+        self.is_depth_only = path == _DEPTH_ONLY
         self.swappable = True  # until someone else takes hold of the moderngl program
         self.drawn = False  # with `draw`
         self._ctx = ctx
@@ -114,6 +119,7 @@ class Shader:
         )
         self.numbers_instances = "gl_InstanceID" in own_code
         self.takes_many_nodes = "sandbox_nodes" in self._uniforms and not _OF_ONE.search(own_code)
+        self.shapes_itself = _shapes_itself(stages)
         self.takes_maps = "sandbox_base" in words and "color_map" in words
         self.takes_material = self.takes_maps or "u_alpha_cutoff" in self._uniforms
         self._written: dict[str, object] = {}
@@ -196,11 +202,14 @@ class Shader:
             self.set_drawing(None)
         self.call(partial(draw, **options) if options else draw, *arguments)
 
-    def call(self, draw: Callable[..., None], *arguments: Any) -> None:
-        """Make a draw call of this program, with its textures bound."""
+    def call(self, draw: Callable[..., None], *arguments: Any, is_ready: bool = True) -> None:
+        """Make a draw call of this program, with its textures bound.
+
+        Unless it `is_ready`, its author may be yet to set some of its uniforms.
+        """
         for name, (unit, texture) in self._textures.items():
             self._bind(name, unit, texture)
-        if not (self._is_checked or self._frame.is_warming_up):
+        if not self._is_checked and is_ready and not self._frame.is_warming_up:
             self._is_checked = True
             self._warn_of_empty_samplers()
         if self._has_run:
@@ -307,6 +316,19 @@ class Shader:
                 f"; did you mean {near!r}?" for near in get_close_matches(name, self._words, 1)
             ]
             log.warning("%s has no uniform %r%s", self._path, name, "".join(hints))
+
+
+def _shapes_itself(stages: Stages) -> bool:
+    """Whether it may cover other pixels, or at another depth, than its mesh would."""
+    for stage, lines in stages.items():
+        for line in lines:
+            if not line.path or BUILT_IN in line.path.parents:
+                continue
+            if stage != "fragment":
+                return True
+            if _CHANGES_COVER.search(line.text) and not bundled.is_shader(line.path):
+                return True
+    return False
 
 
 class UniformHandle:

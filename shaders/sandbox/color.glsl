@@ -1,6 +1,7 @@
 // Colours are given as they are displayed. With `hdr = True`, light is added up in linear colour.
 uniform bool sandbox_hdr;
 uniform bool sandbox_image;  // The node's texture is a picture, and not a framebuffer.
+uniform bool sandbox_masked;  // Its material has holes where the alpha is under u_alpha_cutoff.
 
 // A color as light, if the scene is HDR. Past 1 it keeps its hue, and is that many times as bright.
 vec3 as_light(vec3 color) {

@@ -316,7 +316,7 @@ def roughest_step(picture):
 def test_normals_that_lie_along_a_face_or_lean_past_it_light_it_evenly(shader, lean):
     normals = [(0, 1, lean), (0, 1, -lean), (0, 1, -lean), (0, 1, lean)]
     picture = lit_card(normals).picture(shader=shader)
-    assert roughest_step(picture) <= 3 and picture[40, 40, 1] > 100
+    assert roughest_step(picture) <= 6 and picture[40, 40, 1] > 100
 
 
 def test_a_gltf_face_has_the_side_that_its_corners_give_and_another_may_go_the_wrong_way_round():

@@ -53,6 +53,7 @@ class BuiltInShaders:
                 "u_roughness": surface.roughness,
                 "u_emissive": surface.emissive,
                 "u_alpha_cutoff": _INVISIBLE if surface.cutoff is None else surface.cutoff,
+                "sandbox_masked": surface.cutoff is not None,
                 "sandbox_strengths": (surface.normal_scale, surface.occlusion_strength),
                 "sandbox_features": features,
             } | (self._maps_of(surface) if shader.takes_maps else {})

@@ -125,7 +125,7 @@ class NodeDrawer:
 
     def _numbers_instances(self, batch: Instances) -> bool:
         """If so, they must be drawn all at once and in their own order."""
-        shader = self.surfaces.override or batch.material.shader
+        shader = self.surfaces.own_shader(batch)
         return bool(shader and shader.numbers_instances)
 
     def _draw_translucent(self, pieces: list[_Piece], keep_depth: bool) -> None:
@@ -182,7 +182,8 @@ class NodeDrawer:
 
     def _draw_piece(self, piece: _Piece) -> None:
         item, part, which, mirrored, _ = piece
-        draw, shader = self.surfaces.draw, self.surfaces.override or item.material.shader
+        draw = self.surfaces.draw
+        shader = self.surfaces.own_shader(item)
         if type(item) is Instances:
             if item not in self._batches:
                 self._batches[item] = InstanceBuffers(self._ctx)

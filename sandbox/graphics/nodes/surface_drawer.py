@@ -48,6 +48,14 @@ class SurfaceDrawer:
         self.override, self.blend, self._flags = override, 0, -1
         self._fresh.clear()
 
+    def own_shader(self, item: Item) -> Shader | None:
+        """What the item is drawn with, unless that is a built-in shader."""
+        own: Shader | None = item.material.shader
+        override = self.override
+        if override is None or (override.is_depth_only and own and own.shapes_itself):
+            return own
+        return override
+
     def buffers_of(self, mesh: Mesh) -> MeshBuffers:
         geometry, buffers = mesh.drawn_geometry, self._buffers.get(key := mesh.key)
         if buffers is None:
@@ -76,7 +84,8 @@ class SurfaceDrawer:
         if geometry.rig or self._skinning.is_in_use:
             self.drawing = f"posing {item.name}"
             self._skinning.pose(buffers, geometry, item.clip, item.clip_time)
-        own_shader, mode = self.override or material.shader, look.mode or geometry.mode
+        own_shader = self.own_shader(item)
+        mode = look.mode or geometry.mode
         has_texture = texture is not None
         if look.surface and not own_shader:
             features = features_of(look, mode, has_texture, mirrored is not None)
@@ -86,10 +95,11 @@ class SurfaceDrawer:
                 has_texture or bool(look.image), mode, look.faceted
             )
         one_sided = geometry.closed
+        if look.surface and not look.surface.double_sided:  # It is the same in every pass.
+            one_sided |= material.shader is None or material.shader.takes_maps
         if shader.takes_material:
             features = features_of(look, mode, has_texture, mirrored is not None)
             self._shaders.feed(shader, look, features)
-            one_sided |= bool(shader.takes_maps and look.surface and not look.surface.double_sided)
         if look.image and not (has_texture or (look.surface and shader.takes_maps)):
             texture = self._textures.of_map(look.image)
         flags = self.blend | _FLAGS[mode == "points", one_sided and mirrored is not None]
@@ -143,8 +153,9 @@ class SurfaceDrawer:
             content = [each for binding in bindings for each in binding.content(shader)]
             vertex_array = by_copies[copies] = shader.vertex_array(content, buffers.indices)
         mode, corners, first = buffers.ranges[part]
+        is_ready = self.override is None or shader is self.override
         if uniforms:
             with shader.overridden(uniforms, warn=not self.override):
-                shader.call(vertex_array.render, mode, corners, first, count)
+                shader.call(vertex_array.render, mode, corners, first, count, is_ready=is_ready)
         else:
-            shader.call(vertex_array.render, mode, corners, first, count)
+            shader.call(vertex_array.render, mode, corners, first, count, is_ready=is_ready)
