@@ -14,7 +14,8 @@ from sandbox.world.model.rig import Rig
 from sandbox.world.model.surface import Map, Surface
 
 Topology = Literal["triangles", "lines", "line_strip", "points"]
-Arrays = Mapping[str, NDArray[Any]]  # positions, normals, uvs, colors, indices and maybe second_uvs
+# positions, normals, uvs, colors and indices, and maybe second_uvs and tangents
+Arrays = Mapping[str, NDArray[Any]]
 
 CORNERS: dict[Topology, int] = {"triangles": 3, "lines": 2, "line_strip": 1, "points": 1}
 
@@ -30,7 +31,8 @@ class Part(NamedTuple):
     image: Map | None = None
     surface: Surface | None = None  # None for the default look
     mode: Topology | None = None  # for lines or points among triangles: rows repeat their last
-    faceted: bool = False  # The built-in shaders light each face as flat, whatever the normals.
+    faceted: bool = False  # The built-in shaders light each face as flat, and a line not at all.
+    has_tangents: bool = False  # Otherwise its normal map gets them from its UVs.
 
 
 class Extent(NamedTuple):

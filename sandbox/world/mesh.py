@@ -182,6 +182,8 @@ class Mesh:
         kept = {name for name, array in arrays.items() if array is old.arrays[name]}
         if "normals" not in kept and "positions" in kept:
             parts = tuple(part._replace(faceted=False) for part in parts)
+        if not kept >= {"normals", "uvs"}:
+            parts = tuple(part._replace(has_tangents=False) for part in parts)
         rig = old.rig if kept >= {"positions", "normals"} else None
         self.drawn_geometry = Geometry(arrays, old.mode, parts, old.closed, rig)
         Mesh.regroupings += self._is_used and not self._changes
@@ -208,7 +210,7 @@ def _arrays(old: Arrays, given: dict[str, Any], mode: Topology) -> Arrays:
             if mode == "triangles"
             else shaped((0, 1, 0), (count, 3), "normals", "f4")
         )
-    extra = ["second_uvs"] * (len(old.get("second_uvs", ())) == count > 0)
+    extra = [name for name in ("second_uvs", "tangents") if len(old.get(name, ())) == count > 0]
     return {name: arrays[name] for name in (*_VERTEX_ARRAYS, "indices", *extra)}
 
 

@@ -7,6 +7,7 @@ in vec3 v_normal;
 in vec4 sandbox_base;  // These two are linear.
 in vec4 sandbox_tint;
 in vec4 sandbox_uvs;
+in vec4 sandbox_tangent;
 
 uniform float u_metallic, u_roughness, u_alpha_cutoff;
 uniform vec3 u_emissive;
@@ -42,10 +43,14 @@ vec3 material_normal() {
     vec3 n = HAS(FLAT_FACES) ? side * unit_vector(cross(dx, dy)) : unit_vector(v_normal);
     if (!HAS(TRUE_WINDING)) side = side_seen(n, v_world);
     if (HAS(NORMAL_MAP)) {
-        // The tangents are the ways in which u and v grow along the surface.
+        // Unless they are given, the tangents are the ways in which u and v grow along the surface.
         vec2 uv = mapped_uv(normal_uvs), ux = dFdx(uv), uy = dFdy(uv);
         float handed = sign(ux.x * uy.y - ux.y * uy.x);
         vec3 along_u = handed * (dx * uy.y - dy * ux.y), along_v = handed * (dy * ux.x - dx * uy.x);
+        if (HAS(GIVEN_TANGENTS) && sandbox_tangent.xyz != vec3(0.0)) {
+            along_u = sandbox_tangent.xyz;
+            along_v = cross(n, along_u) * (sandbox_tangent.w < 0.0 ? -1.0 : 1.0);
+        }
         vec3 tangent = unit_vector(along_u - n * dot(n, along_u)), across = cross(n, tangent);
         vec3 bump = (texture(normal_map, uv).xyz * 2.0 - 1.0) * vec3(sandbox_strengths.xx, 1.0);
         n = unit_vector(bump.x * tangent + bump.y * sign(dot(across, along_v)) * across + bump.z * n);

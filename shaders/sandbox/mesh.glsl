@@ -32,6 +32,8 @@ out vec4 v_color;
 
 // For material.glsl.
 in vec2 sandbox_second_uv;
+in vec4 sandbox_in_tangent;
+out vec4 sandbox_tangent;
 out vec4 sandbox_base;
 out vec4 sandbox_tint;
 out vec4 sandbox_uvs;
@@ -60,6 +62,8 @@ void place(vec3 position, vec3 normal) {
     float peak = max(1.0, max(sandbox_tint.r, max(sandbox_tint.g, sandbox_tint.b)));
     sandbox_tint.rgb = peak * sandbox_linear(sandbox_tint.rgb / peak);
     sandbox_uvs = vec4(in_uv, sandbox_second_uv);
+    vec3 along = m * spun(sandbox_in_tangent.xyz * in_scale);
+    sandbox_tangent = vec4(along / max(length(along), 1e-30), mirrored ? -sandbox_in_tangent.w : sandbox_in_tangent.w);
     gl_PointSize = u_point_size;
     gl_Position = u_view_projection * vec4(v_world, 1.0);
 }

@@ -6,6 +6,10 @@ in vec4 weights;
 uniform sampler2D matrices;  // three texels a bone, each a column
 out vec3 posed_position;
 out vec3 posed_normal;
+#ifdef TANGENTS
+in vec4 tangent;
+out vec4 posed_tangent;
+#endif
 
 void main() {
     mat3x4 m = mat3x4(0.0);
@@ -19,5 +23,9 @@ void main() {
     posed_position = vec4(position, 1.0) * m;
     vec3 x = m[0].xyz, y = m[1].xyz, z = m[2].xyz;
     vec3 turned = normal * mat3(cross(y, z), cross(z, x), cross(x, y));
-    posed_normal = turned * ((dot(x, cross(y, z)) < 0.0 ? -1.0 : 1.0) / max(length(turned), 1e-30));
+    float side = dot(x, cross(y, z)) < 0.0 ? -1.0 : 1.0;
+    posed_normal = turned * (side / max(length(turned), 1e-30));
+#ifdef TANGENTS
+    posed_tangent = vec4(tangent.xyz * mat3(x, y, z), side * tangent.w);
+#endif
 }

@@ -324,3 +324,48 @@ def test_a_gltf_face_has_the_side_that_its_corners_give_and_another_may_go_the_w
     assert towards.picture()[40, 40, 1] > away.picture()[40, 40, 1] + 30
     plain = [model.picture(shader="sandbox/lit.frag") for model in (towards, away)]
     assert abs(plain[0] - plain[1]).max() <= 1
+
+
+def bumpy(bump, tangent=None):
+    """Its normal map leans the same way everywhere."""
+    given = {"TANGENT": [tangent] * 4} if tangent else {}
+    material = {"pbrMetallicRoughness": {"metallicFactor": 0, "baseColorFactor": [0.5] * 3 + [1]}}
+    model = Model(material, NORMAL=[(0, 0, 1)] * 4, **given)
+    model.material["normalTexture"] = model.texture([[[*(128 + 100 * n for n in bump), 206]]])
+    return model
+
+
+def shade(model, **options):
+    return approx(model.picture(**options)[40, 40].tolist(), abs=2)
+
+
+@pytest.mark.parametrize("shader", [None, "material.frag"])
+def test_given_tangents_turn_a_normal_map(shader):
+    right, up, down = (shade(bumpy(bump), shader=shader) for bump in ((1, 0), (0, 1), (0, -1)))
+    assert right.expected != up and up.expected != down
+    assert shade(bumpy((1, 0), (1, 0, 0, 1)), shader=shader).expected == right
+    assert shade(bumpy((1, 0), (0, 1, 0, 1)), shader=shader).expected == up
+    assert shade(bumpy((0, 1), (1, 0, 0, -1)), shader=shader).expected == down
+
+
+def test_given_tangents_follow_nodes_mirrors_clips_and_morphs():
+    up = shade(bumpy((0, 1)))
+    turned, mirrored = bumpy((1, 0), (1, 0, 0, 1)), bumpy((0, 1), (1, 0, 0, 1))
+    assert shade(turned, rotation=(0, 0, 90)).expected == up
+    assert shade(mirrored, scale=(-1, 1, 1)).expected == up
+    turned.animate(0, "rotation", [(0, 0, TURN, TURN)] * 2, name="go")
+    assert shade(turned, clip="go").expected == up
+    turned["nodes"][0]["rotation"], mirrored["nodes"][0]["scale"] = [0, 0, TURN, TURN], [-1, 1, 1]
+    assert shade(turned).expected == up and shade(mirrored).expected == up
+    morphed = bumpy((1, 0), (1, 0, 0, 1)).animate(0, "weights", [1, 1], name="go")
+    morphed.primitive["targets"] = [{"TANGENT": morphed.accessor([(-1, 1, 0)] * 4)}]
+    assert shade(morphed, clip="go").expected == up
+
+
+def test_lines_with_normals_are_lit():
+    def brightest(**normals):
+        model = Model({"pbrMetallicRoughness": {"metallicFactor": 0}}, **normals)
+        model.primitive["mode"] = 2
+        return model.picture().max()
+
+    assert brightest(NORMAL=[(0, -1, 0)] * 4) + 30 < brightest(NORMAL=[(0, 1, 0)] * 4) < brightest()

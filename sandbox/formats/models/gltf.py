@@ -32,10 +32,14 @@ class _Placed(NamedTuple):
             return np.array(self.bones)[vertices["joints"]], vertices["weights"]
         return np.full((count, 4), self.bones[0]), np.tile(np.array([1, 0, 0, 0], "f4"), (count, 1))
 
-    def stored(self) -> Floats:
-        positions = self.piece.vertices["positions"]
-        normals = self.piece.vertices.get("normals", np.zeros_like(positions))
-        return np.hstack([positions, normals], dtype="f4")
+    def stored(self, with_tangents: bool) -> Floats:
+        """As a rig holds them."""
+        vertices = self.piece.vertices
+        count = len(vertices["positions"])
+        columns = [vertices["positions"], vertices.get("normals", np.zeros((count, 3)))]
+        if with_tangents:
+            columns.append(vertices.get("tangents", np.zeros((count, 4))))
+        return np.hstack(columns, dtype="f4")
 
 
 def read(file: ModelFile) -> Geometry:
@@ -56,7 +60,8 @@ def read(file: ModelFile) -> Geometry:
     numbers, weights = map(
         np.concatenate, zip(*(each.influences() for each in placed), strict=True)
     )
-    stored = np.concatenate([each.stored() for each in placed])
+    has_tangents = any("tangents" in each.piece.vertices for each in placed)
+    stored = np.concatenate([each.stored(has_tangents) for each in placed])
     return joined(pieces, Rig(skeleton, clips, stored, numbers, weights, morphs))
 
 
@@ -91,17 +96,21 @@ def _placed(gltf: GltfFile, nodes: Nodes) -> list[_Placed]:
 
 def _at_rest(placed: _Placed, bones: Floats, weights: Floats) -> Piece:
     vertices, indices, parts = placed.piece
-    stored = placed.stored()
+    stored = placed.stored("tangents" in vertices)
     if placed.weights:
-        stored = stored + vertices["morphs"] @ weights[placed.weights]
+        offsets = vertices["morphs"] @ weights[placed.weights]
+        stored[:, : offsets.shape[1]] += offsets
     matrix = blended(bones, *placed.influences()) if placed.is_skinned else bones[placed.bones[0]]
     linear = matrix[..., :3, :3]
     cofactors = np.cross(linear[..., [1, 2, 0], :], linear[..., [2, 0, 1], :])
     side = np.where(np.linalg.det(linear) < 0, -1, 1)
     moved = {
         "positions": transformed(stored[:, :3], matrix),
-        "normals": unit(np.einsum("...i,...ij", stored[:, 3:], cofactors) * side[..., None]),
+        "normals": unit(np.einsum("...i,...ij", stored[:, 3:6], cofactors) * side[..., None]),
     }
+    if "tangents" in vertices:
+        along = unit(np.einsum("...i,...ij", stored[:, 6:9], linear))
+        moved["tangents"] = np.column_stack([along, stored[:, 9] * side])
     return Piece(vertices | moved, indices[:, ::-1] if side.mean() < 0 else indices, parts)
 
 
@@ -114,7 +123,8 @@ def _piece(gltf: GltfFile, primitive: Any, look: Look) -> Piece | None:
     if any(len(array) != count for array in vertices.values()):
         raise ValueError("the attributes of a mesh differ in length")
     if primitive.targets:
-        vertices["morphs"] = np.stack([_offsets(gltf, t, count) for t in primitive.targets], axis=2)
+        offsets = [_offsets(gltf, target, vertices) for target in primitive.targets]
+        vertices["morphs"] = np.stack(offsets, axis=2)
     order = np.arange(count) if primitive.indices is None else gltf.array(primitive.indices)[:, 0]
     indices = _rows(order, _TRIANGLES if primitive.mode is None else primitive.mode)
     if not indices.size:
@@ -125,15 +135,18 @@ def _piece(gltf: GltfFile, primitive: Any, look: Look) -> Piece | None:
     if not used.all():  # Primitives may share one long accessor.
         vertices = {name: array[used] for name, array in vertices.items()}
         indices = (used.cumsum() - 1)[indices]
-    return with_normals(
-        vertices, indices, Part(0, 0, look.image, look.surface, _MODES[indices.shape[1]])
-    )
+    mode = _MODES[indices.shape[1]]
+    lacks_normals = "normals" not in vertices
+    part = Part(0, 0, look.image, look.surface, mode, lacks_normals, "tangents" in vertices)
+    return with_normals(vertices, indices, part)
 
 
 def _vertices(gltf: GltfFile, given: dict[str, int], look: Look) -> Vertices:
     vertices: Vertices = {"positions": gltf.array(given["POSITION"]).astype("f4")}
     if "NORMAL" in given and (normals := gltf.array(given["NORMAL"])).any():
         vertices["normals"] = normals
+        if "TANGENT" in given and "normal" in look.surface.maps:
+            vertices["tangents"] = gltf.array(given["TANGENT"])
     if (first := given.get(f"TEXCOORD_{look.uv_set}")) is not None:
         vertices["uvs"] = gltf.array(first) @ look.to_uvs[:2, :2] + look.to_uvs[2, :2]
     if (second := given.get(f"TEXCOORD_{look.second_uv_set}")) is not None:
@@ -157,11 +170,14 @@ def _vertices(gltf: GltfFile, given: dict[str, int], look: Look) -> Vertices:
     return vertices
 
 
-def _offsets(gltf: GltfFile, target: Any, count: int) -> Floats:
+def _offsets(gltf: GltfFile, target: Any, vertices: Vertices) -> Floats:
     given = target if isinstance(target, dict) else vars(target)
     if any(n is not None and name.startswith(("COLOR", "TEXCOORD")) for name, n in given.items()):
         gltf.file.leave_out("morphing colours and texture coordinates")
-    numbers = given.get("POSITION"), given.get("NORMAL")
+    count = len(vertices["positions"])
+    numbers = [given.get("POSITION"), given.get("NORMAL")]
+    if "tangents" in vertices:
+        numbers.append(given.get("TANGENT"))
     return np.hstack(
         [np.zeros((count, 3)) if n is None else gltf.array(n) for n in numbers], dtype="f4"
     )

@@ -19,7 +19,8 @@ Vertices = dict[str, NDArray[Any]]  # positions, and maybe more, each with a row
 # Giving each face vertices of its own, for a flat normal, takes six times the memory.
 MOST_SPLIT_FACES = 1_000_000
 
-_DEFAULTS = {"normals": (0, 1, 0), "uvs": (0, 0), "colors": (1, 1, 1, 1), "second_uvs": (0, 0)}
+_DEFAULTS = {"normals": (0, 1, 0), "uvs": (0, 0), "colors": (1, 1, 1, 1)}
+_OPTIONAL = {"second_uvs": (0, 0), "tangents": (0, 0, 0, 0)}
 
 
 class Piece(NamedTuple):
@@ -46,8 +47,8 @@ def joined(pieces: Sequence[Piece], rig: Rig | None = None) -> Geometry:
     arrays = {"positions": _end_to_end([piece.vertices["positions"] for piece in pieces], "f8")}
     if not np.isfinite(arrays["positions"]).all():
         raise ValueError("some positions are not numbers")
-    for name, default in _DEFAULTS.items():
-        if name != "second_uvs" or any(name in piece.vertices for piece in pieces):
+    for name, default in (_DEFAULTS | _OPTIONAL).items():
+        if name in _DEFAULTS or any(name in piece.vertices for piece in pieces):
             filled = [
                 np.broadcast_to(piece.vertices.get(name, default), (count, len(default)))
                 for piece, count in zip(pieces, counts, strict=True)

@@ -28,7 +28,10 @@ _VERTEX_ARRAYS = {
     "uvs": ("in_uv", 2),
     "colors": ("in_color", 4),
     "second_uvs": ("sandbox_second_uv", 2),
+    "tangents": ("sandbox_in_tangent", 4),
 }
+# A shader may have an attribute that it does not need for this mesh. It gets one of that width.
+_STAND_INS = {"second_uvs": "uvs", "tangents": "colors"}
 _INSTANCE_ARRAYS = {
     "positions": ("in_offset", 3),
     "scales": ("in_scale", 3),
@@ -86,8 +89,9 @@ class MeshBuffers:
         old, self.arrays = self.arrays, geometry.arrays
         with doing("mesh upload"):
             for name, binding in self.bindings.items():
-                if name not in self.arrays:  # A shader may have second UVs that it does not need.
-                    self.bindings[name] = binding._replace(buffer=self.bindings["uvs"].buffer)
+                if name not in self.arrays:
+                    stand_in = self.bindings[_STAND_INS[name]]
+                    self.bindings[name] = binding._replace(buffer=stand_in.buffer)
                 elif self.arrays[name] is not old.get(name):
                     refill(binding.buffer, self.arrays[name])
             if self.arrays["indices"] is not old.get("indices"):

@@ -72,15 +72,20 @@ class BuiltInShaders:
 def features_of(part: Part, mode: Topology, has_texture: bool, knows_winding: bool) -> int:
     """In the order of material.glsl's bits. `has_texture`: the node has one of its own."""
     surface = part.surface or _PLAIN
+    maps = set(surface.maps)
+    if has_texture:
+        maps.discard("color")
+    if mode != "triangles" and not part.has_tangents:
+        maps.discard("normal")
     flags = (
-        "color" in surface.maps and not has_texture,
-        *(name in surface.maps for name in _MAPS[1:]),
+        *(name in maps for name in _MAPS),
         has_texture or bool(part.image and not part.surface),
         surface.unlit,
         surface.cutoff is not None,
         surface.blends or has_texture,
-        mode != "triangles",
+        mode != "triangles" and (part.faceted or not part.surface),
         part.faceted,
-        part.surface is not None and knows_winding,
+        part.surface is not None and (knows_winding or mode != "triangles"),
+        part.has_tangents,
     )
     return sum(flag << bit for bit, flag in enumerate(flags))

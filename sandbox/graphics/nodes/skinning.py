@@ -1,21 +1,21 @@
 """Posing an animated model on the GPU, in its own buffers, so that any shader draws it moving."""
 
-from functools import cached_property
+from functools import cache, partial
 from weakref import WeakKeyDictionary
 
 import moderngl
 import numpy as np
 
-from sandbox.glsl.source import joined
+from sandbox.glsl.dialect import strict
+from sandbox.glsl.source import joined, read_lines
 from sandbox.gpu.texture_units import NODE_UNIT
-from sandbox.graphics.compiler import BUILT_IN, read_feedback_stages
+from sandbox.graphics.compiler import BUILT_IN
 from sandbox.graphics.nodes.buffers import MeshBuffers, refill
 from sandbox.sources import Sources
 from sandbox.world.geometry import Geometry
 from sandbox.world.model.rig import Rig
 
 _BONES_A_ROW = 256
-_POSED = "positions", "normals"
 
 
 class _Poser:
@@ -24,17 +24,19 @@ class _Poser:
         self.state: object = None  # what the mesh's buffers hold; None for the rest pose
         self._vertices = ctx.buffer(rig.vertices.astype("f4"))
         influences = ctx.buffer(np.hstack([rig.bones, rig.weights], dtype="f4"))
-        content = (
-            (self._vertices, "3f 3f", "position", "normal"),
-            (influences, "4f 4f", "bones", "weights"),
-        )
-        self._vertex_array = ctx.vertex_array(program, list(content))
+        stored: tuple[object, ...] = (self._vertices, "3f 3f", "position", "normal")
+        self.arrays = ["positions", "normals"]  # those of the mesh that it writes
+        if rig.has_tangents:
+            stored = (self._vertices, "3f 3f 4f", "position", "normal", "tangent")
+            self.arrays.append("tangents")
+        content = [stored, (influences, "4f 4f", "bones", "weights")]
+        self._vertex_array = ctx.vertex_array(program, content)
         rows = -(-len(rig.skeleton.joints) // _BONES_A_ROW)
         self._columns = np.zeros((rows * _BONES_A_ROW, 3, 4), "f4")
         self._matrices = ctx.texture((3 * _BONES_A_ROW, rows), 4, dtype="f4")
         self._matrices.filter = moderngl.NEAREST, moderngl.NEAREST
 
-    def run(self, clip: str, time: float, outputs: list[moderngl.Buffer]) -> None:
+    def run(self, clip: str, time: float, buffers: MeshBuffers) -> None:
         pose = self._rig.pose(clip, time)
         bones = self._rig.skeleton.bones(pose)
         self._columns[: len(bones)] = bones[:, :, :3].transpose(0, 2, 1)
@@ -42,6 +44,7 @@ class _Poser:
         self._matrices.use(NODE_UNIT)
         if self._rig.morphs:
             refill(self._vertices, self._rig.morphed(pose))
+        outputs = [buffers.bindings[name].buffer for name in self.arrays]
         self._vertex_array.transform(outputs, moderngl.POINTS, len(self._rig.vertices))
 
 
@@ -50,29 +53,32 @@ class Skinning:
         self.is_in_use = False
         self._ctx = ctx
         self._posers: WeakKeyDictionary[MeshBuffers, _Poser] = WeakKeyDictionary()
+        self._program = cache(partial(_program, ctx))
 
     def pose(self, buffers: MeshBuffers, geometry: Geometry, clip: str | None, time: float) -> None:
         """Nodes that share a model take turns with its buffers."""
         rig, poser = geometry.rig, self._posers.get(buffers)
-        outputs = [buffers.bindings[name].buffer for name in _POSED]
         if rig and clip is not None and clip in rig.clips:
             if poser is None:
-                poser = self._posers[buffers] = _Poser(self._ctx, self._program, rig)
+                poser = _Poser(self._ctx, self._program(rig.has_tangents), rig)
+                self._posers[buffers] = poser
             if poser.state != (clip, time):
                 poser.state, self.is_in_use = (clip, time), True
-                poser.run(clip, time, outputs)
+                poser.run(clip, time, buffers)
         elif poser and poser.state:
             poser.state = None
-            for name, buffer in zip(_POSED, outputs, strict=True):
-                refill(buffer, geometry.arrays[name])
+            for name in geometry.arrays.keys() & poser.arrays:
+                refill(buffers.bindings[name].buffer, geometry.arrays[name])
 
-    @cached_property
-    def _program(self) -> moderngl.Program:
-        stages = read_feedback_stages(BUILT_IN / "skin.vert", Sources(BUILT_IN))
-        program = self._ctx.program(
-            joined(stages["vertex"]),
-            varyings=("posed_position", "posed_normal"),
-            varyings_capture_mode="separate",
-        )
-        program["matrices"] = NODE_UNIT
-        return program
+
+def _program(ctx: moderngl.Context, with_tangents: bool) -> moderngl.Program:
+    lines = read_lines(BUILT_IN / "skin.vert", Sources(BUILT_IN))
+    varyings = ["posed_position", "posed_normal"]
+    defines = []
+    if with_tangents:
+        varyings.append("posed_tangent")
+        defines.append("TANGENTS")
+    code = joined(strict(lines, "vertex", defines))
+    program = ctx.program(code, varyings=tuple(varyings), varyings_capture_mode="separate")
+    program["matrices"] = NODE_UNIT
+    return program

@@ -16,7 +16,7 @@ from sandbox.world.tree import Indices, Tree
 class Morph(NamedTuple):
     vertices: slice
     weights: slice  # rows of the pose
-    offsets: Floats  # vertices x 6 x targets: of the position, then of the normal
+    offsets: Floats  # vertices x 6 or 9 x targets: of the position, the normal and the tangent
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,10 +40,14 @@ class Skeleton:
 class Rig:
     skeleton: Skeleton
     clips: Mapping[str, Clip]
-    vertices: Floats  # as stored: the position, then the normal
+    vertices: Floats  # as stored: the position, the normal and maybe the tangent
     bones: NDArray[Any]  # four for each vertex
     weights: Floats
     morphs: Sequence[Morph]
+
+    @property
+    def has_tangents(self) -> bool:
+        return bool(self.vertices.shape[1] > 6)
 
     def pose(self, clip: str, time: float) -> Pose:
         return self.clips[clip].applied(self.skeleton.rest, time)
@@ -51,7 +55,8 @@ class Rig:
     def morphed(self, pose: Pose) -> Floats:
         vertices = self.vertices.copy() if self.morphs else self.vertices
         for morph in self.morphs:
-            vertices[morph.vertices] += morph.offsets @ pose["weights"][morph.weights, 0]
+            offsets = morph.offsets @ pose["weights"][morph.weights, 0]
+            vertices[morph.vertices, : offsets.shape[1]] += offsets
         return vertices
 
     def positions(self, pose: Pose, which: slice) -> Floats:
