@@ -14,13 +14,18 @@ from sandbox.gpu.adapter import TEXTURE_UPLOAD
 from sandbox.gpu.gl import mirror_texture
 from sandbox.measure.spans import doing
 from sandbox.quality.levels import Filtering
-from sandbox.world.model.surface import Map
+from sandbox.world.model.surface import Map, Shrinking
 
 _FILTERS: dict[Filtering, tuple[int, int]] = {
     "nearest": (moderngl.NEAREST, moderngl.NEAREST),
     "linear": (moderngl.LINEAR, moderngl.LINEAR),
     "trilinear": (moderngl.LINEAR_MIPMAP_LINEAR, moderngl.LINEAR),
     "anisotropic": (moderngl.LINEAR_MIPMAP_LINEAR, moderngl.LINEAR),
+}
+_SHRINKING: dict[Shrinking | None, int] = {
+    "nearest": moderngl.NEAREST,
+    "linear": moderngl.LINEAR,
+    None: moderngl.NEAREST_MIPMAP_LINEAR,
 }
 _ANISOTROPY = 8.0
 _SRGB8_ALPHA8 = 0x8C43
@@ -137,8 +142,9 @@ class Textures:
             texture.repeat_x, texture.repeat_y = (wrap != "clamp" for wrap in source.wraps)
             for axis in (axis for axis, wrap in enumerate(source.wraps) if wrap == "mirror"):
                 mirror_texture(texture.gl, axis)
-            if source.is_blocky:
-                texture.filter = moderngl.NEAREST_MIPMAP_LINEAR, moderngl.NEAREST
+            if source.is_blocky or source.shrinking:
+                enlarging = moderngl.NEAREST if source.is_blocky else moderngl.LINEAR
+                texture.filter = _SHRINKING[source.shrinking], enlarging
         return made[srgb]
 
     def follow(self, filtering: Filtering) -> None:

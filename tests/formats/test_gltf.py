@@ -369,3 +369,33 @@ def test_lines_with_normals_are_lit():
         return model.picture().max()
 
     assert brightest(NORMAL=[(0, -1, 0)] * 4) + 30 < brightest(NORMAL=[(0, 1, 0)] * 4) < brightest()
+
+
+@pytest.mark.parametrize(("shrinking", "is_mixed"), [(9728, False), (9729, False), (9987, True)])
+def test_a_palette_that_asks_for_no_mipmaps_gets_none(shrinking, is_mixed):
+    far_apart = [(0.25, 1), (400.25, 1), (400.25, 0), (0.25, 0)]  # ten whole repeats a pixel
+    model = Model(TEXCOORD_0=far_apart).paint([[RED, GREEN]], minFilter=shrinking)
+    assert (model.picture()[40, 40, 1] > 100) == is_mixed
+
+
+def lose_image(model):
+    del model.paint([[RED]])["textures"][0]["source"]
+
+
+@pytest.mark.parametrize(
+    ("change", "named"),
+    [
+        (lambda m: m["asset"].update(version="2.1", minVersion="2.1"), "glTF 2.1"),
+        (lambda m: m["nodes"][0].update(extensions={"EXT_unlisted": {}}), "EXT_unlisted"),
+        (lambda m: m.animate(0, "shear", [0, 1]), "'shear'"),
+        (lambda m: m.paint([[RED]], {"texCoord": 1}), "texture coordinates"),
+        (lambda m: m["meshes"][0]["primitives"].append({"attributes": {}}), "no positions"),
+        (lose_image, "a texture that has no"),
+        (lambda m: m["asset"].update(version="2.1", minVersion="2.0"), ""),
+        (lambda m: m["nodes"][0].update(extras={"extensions": {"mine": 1}}), ""),
+    ],
+)
+def test_what_is_not_drawn_is_named(caplog, change, named):
+    change(model := Model())
+    load_model(model.save())
+    assert named in caplog.text and bool(named) == bool(caplog.text)

@@ -115,8 +115,9 @@ def _at_rest(placed: _Placed, bones: Floats, weights: Floats) -> Piece:
 
 
 def _piece(gltf: GltfFile, primitive: Any, look: Look) -> Piece | None:
-    given = {name: n for name, n in vars(primitive.attributes).items() if n is not None}
+    given = _accessors(primitive.attributes)
     if "POSITION" not in given:
+        gltf.file.leave_out("a primitive that has no positions")
         return None
     vertices = _vertices(gltf, given, look)
     count = len(vertices["positions"])
@@ -141,6 +142,11 @@ def _piece(gltf: GltfFile, primitive: Any, look: Look) -> Piece | None:
     return with_normals(vertices, indices, part)
 
 
+def _accessors(attributes: Any) -> dict[str, int]:
+    named = attributes if isinstance(attributes, dict) else vars(attributes)
+    return {name: number for name, number in named.items() if number is not None}
+
+
 def _vertices(gltf: GltfFile, given: dict[str, int], look: Look) -> Vertices:
     vertices: Vertices = {"positions": gltf.array(given["POSITION"]).astype("f4")}
     if "NORMAL" in given and (normals := gltf.array(given["NORMAL"])).any():
@@ -151,6 +157,8 @@ def _vertices(gltf: GltfFile, given: dict[str, int], look: Look) -> Vertices:
         vertices["uvs"] = gltf.array(first) @ look.to_uvs[:2, :2] + look.to_uvs[2, :2]
     if (second := given.get(f"TEXCOORD_{look.second_uv_set}")) is not None:
         vertices["second_uvs"] = gltf.array(second)
+    if (look.surface.maps and first is None) or (look.second_uv_set is not None and second is None):
+        gltf.file.leave_out("the texture coordinates that a material asks for and its mesh lacks")
     painted = with_alpha(gltf.fractions(given["COLOR_0"])) if "COLOR_0" in given else 1.0
     colors = np.atleast_2d(look.color * np.asarray(painted))
     colors[:, :3] = to_displayed(colors[:, :3])
@@ -171,8 +179,8 @@ def _vertices(gltf: GltfFile, given: dict[str, int], look: Look) -> Vertices:
 
 
 def _offsets(gltf: GltfFile, target: Any, vertices: Vertices) -> Floats:
-    given = target if isinstance(target, dict) else vars(target)
-    if any(n is not None and name.startswith(("COLOR", "TEXCOORD")) for name, n in given.items()):
+    given = _accessors(target)
+    if any(name.startswith(("COLOR", "TEXCOORD")) for name in given):
         gltf.file.leave_out("morphing colours and texture coordinates")
     count = len(vertices["positions"])
     numbers = [given.get("POSITION"), given.get("NORMAL")]

@@ -3,6 +3,7 @@
 import base64
 import json
 import re
+from collections.abc import Iterator
 from functools import cache, cached_property
 from typing import Any
 from urllib.parse import unquote
@@ -15,6 +16,7 @@ from sandbox.errors import InputError
 from sandbox.formats.images import decode_image
 from sandbox.formats.models.model_file import MAX_TRIANGLES, ModelFile
 from sandbox.sources import check_size
+from sandbox.streams import printable
 from sandbox.world.arrays import Pixels
 
 MAX_BUFFER_BYTES = 2_000_000_000
@@ -32,14 +34,16 @@ _WIDTHS = {"SCALAR": 1, "VEC2": 2, "VEC3": 3, "VEC4": 4, "MAT4": 16}
 class GltfFile:
     def __init__(self, file: ModelFile) -> None:
         self.file = file
-        self.document, self._json = _read(file)
+        self.document, text = _read(file)
+        self._plain = json.loads(text)  # pygltflib drops some properties.
         document = self.document
         for name in document.extensionsRequired or ():
             if name not in _DRAWN and not name.startswith(_CAN_BE_LEFT_OUT + _NOT_ABOUT_LOOKS):
                 raise InputError(
                     f"{file.path} uses {name}, which is not supported; export it without"
                 )
-        for name in document.extensionsUsed or ():
+        _check_version(file, self._plain.get("asset") or {})
+        for name in (*(document.extensionsUsed or ()), *_extensions_in(self._plain)):
             if name not in _DRAWN and not name.startswith(_NOT_ABOUT_LOOKS):
                 file.leave_out(name)
         self.image = cache(self._image)
@@ -47,8 +51,7 @@ class GltfFile:
 
     @cached_property
     def node_weights(self) -> list[list[float] | None]:
-        """pygltflib drops them."""
-        return [node.get("weights") for node in json.loads(self._json)["nodes"]]
+        return [node.get("weights") for node in self._plain["nodes"]]
 
     def array(self, number: int) -> NDArray[Any]:
         """An accessor's rows. Normalised integers become floats."""
@@ -114,6 +117,28 @@ def extension(owner: Any, name: str) -> Any:
     return (owner.extensions or {}).get(name)
 
 
+def _check_version(file: ModelFile, asset: dict[str, Any]) -> None:
+    """A later 2.x may add things that can be ignored, unless the file says that it needs them."""
+    version = str(asset.get("version", "2.0"))
+    if re.match(r"[3-9]|\d\d", version):
+        raise InputError(printable(f"{file.path} is glTF {version}, which is not supported"))
+    needed = str(asset.get("minVersion", "2.0"))
+    if tuple(map(int, re.findall(r"\d+", needed)[:2])) > (2, 0):
+        file.leave_out(f"what glTF {needed} adds, which its minVersion asks for")
+
+
+def _extensions_in(value: object) -> Iterator[str]:
+    """Some exporters do not list them all in `extensionsUsed`."""
+    if isinstance(value, list):
+        for member in value:
+            yield from _extensions_in(member)
+    elif isinstance(value, dict):
+        yield from value.get("extensions") or ()
+        for name, member in value.items():
+            if name != "extras" and isinstance(member, list | dict):
+                yield from _extensions_in(member)
+
+
 def _embedded(uri: str) -> bytes:
     return base64.b64decode(uri.partition(",")[2] + "==")
 
@@ -133,4 +158,4 @@ def _read(file: ModelFile) -> tuple[Any, str]:
     if int.from_bytes(data[8:12], "little") > len(data):
         raise ValueError("it is shorter than its header says")
     json_length = int.from_bytes(data[12:16], "little")
-    return GLTF2.load_from_bytes(data), data[20 : 20 + json_length].decode()
+    return GLTF2.load_from_bytes(data), data[20 : 20 + json_length].decode().rstrip("\0")

@@ -9,10 +9,11 @@ from pygltflib import Material, PbrMetallicRoughness, Sampler, TextureInfo
 
 from sandbox.formats.models.gltf_file import GltfFile, extension
 from sandbox.world.arrays import Floats
-from sandbox.world.model.surface import Map, PlacedMap, Surface, Wrap
+from sandbox.world.model.surface import Map, PlacedMap, Shrinking, Surface, Wrap
 
 _WRAPS: dict[int, Wrap] = {33071: "clamp", 33648: "mirror"}
 _NEAREST = 9728
+_SHRINKING: dict[int, Shrinking] = {_NEAREST: "nearest", 9729: "linear"}  # The rest use mipmaps.
 _V_UP = np.array([(1, 0, 0), (0, -1, 0), (0, 1, 1)], float)  # glTF's v runs down the image.
 
 
@@ -80,11 +81,15 @@ class Looks:
         document = self._gltf.document
         texture = document.textures[number]
         source = (extension(texture, "EXT_texture_webp") or {}).get("source", texture.source)
-        if source is None or (pixels := self._gltf.image(source)) is None:
+        if source is None:
+            self._gltf.file.leave_out("a texture that has no PNG, JPEG or WebP image")
+            return None
+        if (pixels := self._gltf.image(source)) is None:
             return None
         sampler = Sampler() if texture.sampler is None else document.samplers[texture.sampler]
         wraps = _WRAPS.get(sampler.wrapS, "repeat"), _WRAPS.get(sampler.wrapT, "repeat")
-        return Map(pixels if has_alpha else pixels[..., :3], wraps, sampler.magFilter == _NEAREST)
+        pixels = pixels if has_alpha else pixels[..., :3]
+        return Map(pixels, wraps, sampler.magFilter == _NEAREST, _SHRINKING.get(sampler.minFilter))
 
 
 def _from_specular(material: Any) -> Any:

@@ -104,7 +104,10 @@ class Nodes:
         for channel in animation.channels:
             node, path = channel.target.node, channel.target.path
             sampler = animation.samplers[channel.sampler]
-            if node is None or not (path in _AT_REST or node in self.weights_of):
+            if path not in (*_AT_REST, "weights", "pointer"):  # A pointer's extension is named.
+                self._gltf.file.leave_out(f"the animation of {path!r}")
+            is_morph = path == "weights" and node in self.weights_of
+            if node is None or not (path in _AT_REST or is_morph):
                 continue
             kind: Any = sampler.interpolation or "LINEAR"
             times = self._gltf.array(sampler.input)[:, 0]

@@ -7,6 +7,7 @@ from typing import Literal, NamedTuple
 from sandbox.world.arrays import Floats, Pixels
 
 Wrap = Literal["repeat", "clamp", "mirror"]
+Shrinking = Literal["nearest", "linear"]  # with no mipmaps, as palettes and atlases need
 
 
 @dataclass(frozen=True, eq=False)
@@ -16,6 +17,7 @@ class Map:
     pixels: Pixels
     wraps: tuple[Wrap, Wrap] = ("repeat", "repeat")
     is_blocky: bool = False  # when it is enlarged
+    shrinking: Shrinking | None = None  # None leaves that to the quality level
 
 
 class PlacedMap(NamedTuple):
