@@ -49,7 +49,7 @@ def _reach(geometry: Geometry, clip: str | None) -> Floats:
         return geometry.arrays["positions"]
     rig, some = geometry.rig, slice(None, None, 1 + len(geometry.rig.vertices) // 5000)
     times = np.linspace(0, 0.999 * rig.clips[clip].duration, 24)
-    return np.concatenate([rig.positions(rig.pose(clip, time), some) for time in times])
+    return np.concatenate([rig.positions(rig.moment(clip, time), some) for time in times])
 
 
 def _framing(points: Floats) -> tuple[Floats, float]:

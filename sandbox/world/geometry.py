@@ -72,19 +72,24 @@ class Geometry:
 
         return tuple(map(judge, self.parts))
 
-    @cached_property
-    def extents(self) -> list[Extent]:
-        """For each part."""
-        extents = []
-        for part in self.parts:
-            corners = self.arrays["positions"][self.indices_of(part).ravel()]
-            low, high = corners.min(axis=0), corners.max(axis=0)
-            radius = float(np.linalg.norm(high - low)) / 2
-            extents.append(Extent((low + high) / 2, radius, bool((low == high).any())))
-        return extents
+    def extent(self, part: int) -> Extent:
+        return self._extents[part]
+
+    def face_centres(self, part: int) -> Floats:
+        first, rows = self.parts[part][:2]
+        return self._face_centres[first : first + rows]
+
+    def is_turned_inside_out(self, part: int) -> bool:
+        """Only a clip can do that."""
+        return False
 
     @cached_property
-    def face_centres(self) -> Floats:
+    def _extents(self) -> list[Extent]:
+        positions = self.arrays["positions"]
+        return [extent_of(positions[self.indices_of(part).ravel()]) for part in self.parts]
+
+    @cached_property
+    def _face_centres(self) -> Floats:
         return np.asarray(self.arrays["positions"][self.arrays["indices"]].mean(axis=1))
 
     def indices_of(self, part: Part) -> NDArray[np.uint32]:
@@ -100,6 +105,13 @@ def first_like(geometry: Geometry) -> Geometry:
         return geometry
     digests = (hashlib.blake2b(array.tobytes()).digest() for array in geometry.arrays.values())
     return _known.setdefault((*digests, *geometry.parts, geometry.mode, geometry.closed), geometry)
+
+
+def extent_of(points: Floats) -> Extent:
+    low = points.min(axis=0)
+    high = points.max(axis=0)
+    radius = float(np.linalg.norm(high - low)) / 2
+    return Extent((low + high) / 2, radius, bool((low == high).any()))
 
 
 def face_normals(positions: Floats, triangles: NDArray[Any]) -> Floats:

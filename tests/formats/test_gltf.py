@@ -399,3 +399,35 @@ def test_what_is_not_drawn_is_named(caplog, change, named):
     change(model := Model())
     load_model(model.save())
     assert named in caplog.text and bool(named) == bool(caplog.text)
+
+
+@pytest.mark.parametrize("rest", [1, -1])
+@pytest.mark.parametrize("own", [1, -1])
+def test_a_clip_that_mirrors_one_part_hides_neither(rest, own):
+    scales = [(rest, 1, 1), (-rest, 1, 1), (-rest, 1, 1)]
+    model = Model().animate(1, "scale", scales, "STEP", (0, 1, 2), "go")
+    model["nodes"] = [{"mesh": 0, "translation": [x, 0, 0], "scale": [rest, 1, 1]} for x in (-1, 1)]
+    for at in 0.5, 1.5:
+        assert box(model.picture(at, clip="go", scale=(own, 1, 1))) == [-2, -1, 2, 1]
+        assert not model.picture(at, clip="go", rotation=(0, 180, 0)).any()
+
+
+@pytest.mark.parametrize("is_one_part", [False, True])
+def test_translucent_parts_and_faces_are_in_the_order_of_their_pose(is_one_part):
+    material = UNLIT | {"alphaMode": "BLEND"}
+    red, green = [(1, 0, 0, 0.5)] * 4, [(0, 1, 0, 0.5)] * 4
+    if is_one_part:
+        both = {"POSITION": SQUARE * 2, "TEXCOORD_0": UVS * 2, "COLOR_0": red + green}
+        model = Model(material, **both).animate(0, "weights", [-1, 1], name="go")
+        corners = np.array([0, 1, 2, 0, 2, 3, 4, 5, 6, 4, 6, 7], "u2")
+        forward = model.accessor([(0, 0, 0)] * 4 + [(0, 0, 1)] * 4)
+        model.primitive.update(mode=4, indices=model.accessor(corners))
+        model.primitive["targets"] = [{"POSITION": forward}]
+    else:
+        model = Model(material, COLOR_0=red)
+        model.animate(1, "translation", [(0, 0, -1), (0, 0, 1)], name="go")
+        attributes = model.primitive["attributes"] | {"COLOR_0": model.accessor(green)}
+        other = model.add("meshes", {"primitives": [model.primitive | {"attributes": attributes}]})
+        model.add("nodes", {"mesh": other})
+    assert model.picture(0.5, clip="go")[30, 35].tolist() == approx([128, 64, 0], abs=2)
+    assert model.picture(1.5, clip="go")[30, 35].tolist() == approx([64, 128, 0], abs=2)

@@ -61,8 +61,9 @@ def joined(pieces: Sequence[Piece], rig: Rig | None = None) -> Geometry:
         runs.append(piece.indices.astype("u4", copy=False)[:, corners])
         runs[-1] += start
         for part in piece.parts:
-            # What is blended stays apart, to be put in order.
-            if parts and parts[-1][2:] == part[2:] and not (part.surface and part.surface.blends):
+            # What is blended is put in order, and what is mirrored is drawn the other way round.
+            stays_apart = (part.surface and part.surface.blends) or (rig and rig.may_mirror)
+            if parts and parts[-1][2:] == part[2:] and not stays_apart:
                 parts[-1] = parts[-1]._replace(rows=parts[-1].rows + part.rows)
             else:
                 parts.append(part._replace(first=first))

@@ -97,11 +97,11 @@ class MeshBuffers:
             if self.arrays["indices"] is not old.get("indices"):
                 self._set_indices(geometry)
 
-    def sort_faces(self, geometry: Geometry, part: int, towards_eye: Floats) -> None:
-        first, rows = geometry.parts[part][:2]
+    def sort_faces(self, geometry: Geometry, part: int, nearness: Floats) -> None:
+        """`nearness` is that of each of the part's faces."""
+        first = geometry.parts[part].first
         if not self._order.flags.writeable:
             self._order = self._order.copy()
-        nearness = geometry.face_centres[first : first + rows] @ towards_eye
         _, count, start = self.ranges[part]
         in_order = self.arrays["indices"][first + np.argsort(nearness)]
         self._order[start : start + count] = in_order.ravel()

@@ -16,10 +16,12 @@ from sandbox.graphics.texture import Textures
 from sandbox.world import rows as columns
 from sandbox.world.arrays import Floats
 from sandbox.world.draw_order import Placement, distances, far_to_near
+from sandbox.world.geometry import Geometry
 from sandbox.world.instances import Instances
 from sandbox.world.item import IDENTITY, Matrix
 from sandbox.world.mesh import Mesh
 from sandbox.world.node import matrix_of
+from sandbox.world.posed import Posed, as_posed
 from sandbox.world.table import FEW, NodeTable
 from sandbox.world.tree import Indices
 
@@ -134,12 +136,14 @@ class NodeDrawer:
             if piece.which is None and not self._numbers_instances(piece.item):
                 piece = pieces[number] = piece._replace(which=np.arange(piece.item.count))
             placements.append(self._placement(piece))
-            extent = piece.item.mesh.drawn_geometry.extents[piece.part]
+            extent = _posed(piece).extent(piece.part)
             lists.append(distances(placements[-1], extent, view))
         faces_left, target = _MOST_SORTED_FACES, self._ctx.fbo
         sorts_faces = []
         for piece, each in zip(pieces, lists, strict=True):
-            faces = len(each) * max(100, _faces_to_sort(piece)) * bool(_faces_to_sort(piece))
+            faces = _faces_to_sort(piece)
+            if faces:
+                faces = len(each) * max(100, faces)
             sorts_faces.append(0 < faces <= faces_left)
             faces_left -= faces * sorts_faces[-1]
         self.surfaces.blend = moderngl.BLEND
@@ -153,7 +157,8 @@ class NodeDrawer:
                         linear = placements[number].linear(run)[0]
                         mesh = piece.item.mesh
                         buffers = self.surfaces.buffers_of(mesh)
-                        buffers.sort_faces(mesh.drawn_geometry, piece.part, linear @ view[:3, 2])
+                        nearness = _posed(piece).face_centres(piece.part) @ (linear @ view[:3, 2])
+                        buffers.sort_faces(mesh.drawn_geometry, piece.part, nearness)
                     which = None if piece.which is None else piece.which[run]
                     self._draw_piece(piece._replace(which=which))
         finally:
@@ -226,13 +231,18 @@ def _split(
     ]
 
 
+def _posed(piece: _Piece) -> Geometry | Posed:
+    item = piece.item
+    return as_posed(item.mesh.drawn_geometry, item.clip, item.clip_time)
+
+
 def _faces_to_sort(piece: _Piece) -> int:
     """0 where no face can lie behind another."""
     geometry = piece.item.mesh.drawn_geometry
     mode = geometry.parts[piece.part].mode or geometry.mode
     overlap = mode == "triangles" and not geometry.closed and piece.which is not None
     faces: int = geometry.parts[piece.part].rows
-    return faces if overlap and faces > 1 and not geometry.extents[piece.part].is_flat else 0
+    return faces if overlap and faces > 1 and not _posed(piece).extent(piece.part).is_flat else 0
 
 
 def _as_slice(rows: Indices) -> Indices | slice:

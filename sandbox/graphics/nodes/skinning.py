@@ -37,13 +37,13 @@ class _Poser:
         self._matrices.filter = moderngl.NEAREST, moderngl.NEAREST
 
     def run(self, clip: str, time: float, buffers: MeshBuffers) -> None:
-        pose = self._rig.pose(clip, time)
-        bones = self._rig.skeleton.bones(pose)
+        moment = self._rig.moment(clip, time)
+        bones = moment.bones
         self._columns[: len(bones)] = bones[:, :, :3].transpose(0, 2, 1)
         self._matrices.write(self._columns)
         self._matrices.use(NODE_UNIT)
         if self._rig.morphs:
-            refill(self._vertices, self._rig.morphed(pose))
+            refill(self._vertices, self._rig.morphed(moment.pose))
         outputs = [buffers.bindings[name].buffer for name in self.arrays]
         self._vertex_array.transform(outputs, moderngl.POINTS, len(self._rig.vertices))
 

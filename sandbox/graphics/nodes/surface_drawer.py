@@ -16,6 +16,7 @@ from sandbox.graphics.shader import Shader
 from sandbox.graphics.texture import Texture, Textures
 from sandbox.world.item import Item, Matrix
 from sandbox.world.mesh import Mesh
+from sandbox.world.posed import as_posed
 
 _pack_matrix, _pack_color = struct.Struct("16f").pack, struct.Struct("4f").pack
 _FLAGS = {
@@ -84,6 +85,9 @@ class SurfaceDrawer:
         if geometry.rig or self._skinning.is_in_use:
             self.drawing = f"posing {item.name}"
             self._skinning.pose(buffers, geometry, item.clip, item.clip_time)
+            if geometry.rig and geometry.rig.may_mirror and mirrored is not None:
+                posed = as_posed(geometry, item.clip, item.clip_time)
+                mirrored = mirrored != posed.is_turned_inside_out(part)
         own_shader = self.own_shader(item)
         mode = look.mode or geometry.mode
         has_texture = texture is not None

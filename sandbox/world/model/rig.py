@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -36,21 +37,47 @@ class Skeleton:
         return np.asarray(self.inverse_binds @ matrices[self.joints])
 
 
-@dataclass(frozen=True, eq=False)
+class Moment(NamedTuple):
+    clip: str
+    time: float
+    pose: Pose
+    bones: Floats
+
+
+@dataclass(eq=False)
 class Rig:
+    """It keeps the last moment that it was asked for, which a frame needs several times."""
+
     skeleton: Skeleton
     clips: Mapping[str, Clip]
     vertices: Floats  # as stored: the position, the normal and maybe the tangent
     bones: NDArray[Any]  # four for each vertex
     weights: Floats
     morphs: Sequence[Morph]
+    _last: Moment | None = None
 
     @property
     def has_tangents(self) -> bool:
         return bool(self.vertices.shape[1] > 6)
 
-    def pose(self, clip: str, time: float) -> Pose:
-        return self.clips[clip].applied(self.skeleton.rest, time)
+    @cached_property
+    def rest_bones(self) -> Floats:
+        return self.skeleton.bones(self.skeleton.rest)
+
+    @cached_property
+    def may_mirror(self) -> bool:
+        """Whether a clip may turn a part inside out, or back again."""
+        rest = self.skeleton.rest["scale"]
+        tracks = (track for clip in self.clips.values() for track in clip.tracks)
+        scaling = (track for track in tracks if track.property == "scale")
+        return any(track.values.min() < 0 or rest[track.row].min() < 0 for track in scaling)
+
+    def moment(self, clip: str, time: float) -> Moment:
+        last = self._last
+        if last is None or (last.clip, last.time) != (clip, time):
+            pose = self.clips[clip].applied(self.skeleton.rest, time)
+            last = self._last = Moment(clip, time, pose, self.skeleton.bones(pose))
+        return last
 
     def morphed(self, pose: Pose) -> Floats:
         vertices = self.vertices.copy() if self.morphs else self.vertices
@@ -59,10 +86,10 @@ class Rig:
             vertices[morph.vertices, : offsets.shape[1]] += offsets
         return vertices
 
-    def positions(self, pose: Pose, which: slice) -> Floats:
+    def positions(self, moment: Moment, which: slice | NDArray[Any]) -> Floats:
         """Drawing does this on the GPU."""
-        matrices = blended(self.skeleton.bones(pose), self.bones[which], self.weights[which])
-        return transformed(self.morphed(pose)[which, :3], matrices)
+        matrices = blended(moment.bones, self.bones[which], self.weights[which])
+        return transformed(self.morphed(moment.pose)[which, :3], matrices)
 
 
 def blended(matrices: Floats, bones: NDArray[Any], weights: Floats) -> Floats:
