@@ -59,6 +59,14 @@ _TAPPING: Methods = {
     moderngl.Context: ("query", "detect_framebuffer"),
     **dict.fromkeys(_TEXTURES, ("bind_to_image",)),
 }
+# What takes a picture as it stands, or replaces it.
+_USING: Methods = {
+    moderngl.ComputeShader: ("run", "run_indirect"),
+    moderngl.Context: ("clear", "copy_framebuffer"),
+    moderngl.Framebuffer: ("clear", "read", "read_into"),
+    moderngl.Texture: ("read", "read_into", "write", "build_mipmaps"),
+    moderngl.VertexArray: ("transform",),
+}
 
 
 class Watcher(Protocol):
@@ -79,12 +87,22 @@ class Watcher(Protocol):
         """
 
 
+class Guard(Protocol):
+    """Hears of a call before it is made, and may draw first."""
+
+    def before_draw(self, drawn: moderngl.VertexArray) -> None: ...
+
+    def before_use(self, *given: object) -> None:
+        """Of a call that may read or replace a picture: its owner, then its arguments."""
+
+
 @dataclass
 class _Watched:
     """What a watched context carries."""
 
     watcher: Watcher
     around_draw: AroundDraw | None = None
+    guard: Guard | None = None
     is_read_back: bool = False
 
 
@@ -108,6 +126,25 @@ def around_draws(ctx: moderngl.Context, around_draw: AroundDraw) -> Iterator[Non
         yield
     finally:
         watched.around_draw = before
+
+
+def set_guard(ctx: moderngl.Context, guard: Guard | None) -> None:
+    _patch_for_guards()
+    watched = _watched(ctx)
+    assert watched
+    watched.guard = guard
+
+
+@contextmanager
+def keeping_framebuffer(ctx: moderngl.Context) -> Iterator[None]:
+    """Inside a scope, the one that is bound is not `ctx.fbo`."""
+    named = ctx.fbo
+    bound = ctx.mglo.fbo
+    try:
+        yield
+    finally:
+        bound.use()
+        ctx.fbo = named
 
 
 @contextmanager
@@ -237,6 +274,12 @@ def _patch_for_draws() -> None:
     _patch(_DRAWING, _drawing)
 
 
+@cache
+def _patch_for_guards() -> None:
+    _patch({moderngl.VertexArray: ("render", "render_indirect")}, _guarding_draw)
+    _patch(_USING, _guarding_use)
+
+
 def _patch(methods: Methods, wrap: Callable[[Any], Any]) -> None:
     for owner, names in methods.items():
         for name in names:
@@ -272,6 +315,26 @@ def _drawing(method: Any) -> Any:
         if watched and watched.around_draw:
             with watched.around_draw(self):
                 return method(self, *arguments, **options)
+        return method(self, *arguments, **options)
+
+    return call
+
+
+def _guarding_draw(method: Any) -> Any:
+    def call(self: Any, *arguments: Any, **options: Any) -> Any:
+        watched = _watched(self)
+        if watched and watched.guard:
+            watched.guard.before_draw(self)
+        return method(self, *arguments, **options)
+
+    return call
+
+
+def _guarding_use(method: Any) -> Any:
+    def call(self: Any, *arguments: Any, **options: Any) -> Any:
+        watched = _watched(self)
+        if watched and watched.guard:
+            watched.guard.before_use(self, *arguments, *options.values())
         return method(self, *arguments, **options)
 
     return call

@@ -24,6 +24,7 @@ _SIGNATURES: dict[str, tuple[Any, ...]] = {  # the result, then the arguments
     "glCreateProgram": (c_uint,),
     "glDeleteProgram": (None, c_uint),
     "glDeleteShader": (None, c_uint),
+    "glDepthFunc": (None, c_uint),
     "glEndQuery": (None, c_uint),
     "glFlush": (None,),
     "glGenQueries": (None, c_int, c_void_p),
@@ -31,6 +32,7 @@ _SIGNATURES: dict[str, tuple[Any, ...]] = {  # the result, then the arguments
     "glGetIntegerv": (None, c_uint, c_void_p),
     "glGetProgramiv": (None, c_uint, c_uint, c_void_p),
     "glGetQueryObjectui64v": (None, c_uint, c_uint, c_void_p),
+    "glIsEnabled": (c_ubyte, c_uint),
     "glIsProgram": (c_ubyte, c_uint),
     "glSamplerParameteri": (None, c_uint, c_uint, c_int),
     "glTexParameteri": (None, c_uint, c_uint, c_int),
@@ -48,6 +50,11 @@ class Functions:
         function = _FUNCTION_TYPE(*_SIGNATURES[name])(self._address_of(name))
         setattr(self, name, function)
         return function
+
+    def integer(self, name: int) -> int:
+        value = c_int()
+        self.glGetIntegerv(name, ctypes.byref(value))
+        return value.value
 
 
 def copy_color(
@@ -120,10 +127,9 @@ def drawing_nowhere(target: moderngl.Framebuffer) -> Iterator[None]:
 
 def is_unit_empty(ctx: moderngl.Context, unit: int, binding: int) -> bool:
     """`binding` is OpenGL's name for a kind of texture, such as GL_TEXTURE_BINDING_2D."""
-    gl, bound = Functions(ctx), c_int()
+    gl = Functions(ctx)
     gl.glActiveTexture(_TEXTURE0 + unit)  # moderngl sets it before every use.
-    gl.glGetIntegerv(binding, ctypes.byref(bound))
-    return not bound.value
+    return not gl.integer(binding)
 
 
 @contextmanager

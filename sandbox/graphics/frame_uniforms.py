@@ -4,6 +4,7 @@ import struct
 from collections.abc import Callable, Collection
 from typing import Any, Protocol
 
+from sandbox.graphics.held_layers import HeldLayers
 from sandbox.graphics.passes import View
 from sandbox.world.camera import Camera
 
@@ -40,6 +41,7 @@ class FrameUniforms:
         self.stand_in: Any = None  # for those
         self.is_warming_up = False  # The hooks may still change these uniforms.
         self.heat_cell: int | None = None  # If set, shaders are compiled to count their time.
+        self.held: HeldLayers | None = None
         self._camera_state: object = None
         self._camera: dict[str, bytes] = {}
 

@@ -2,6 +2,8 @@
 
 import logging
 from collections.abc import Callable, Sequence
+from contextlib import nullcontext
+from copy import deepcopy
 
 import moderngl
 
@@ -9,8 +11,10 @@ from sandbox.graphics.assets import Assets
 from sandbox.graphics.effects import Effects
 from sandbox.graphics.frame_uniforms import FrameUniforms
 from sandbox.graphics.framebuffer import Framebuffer
-from sandbox.graphics.nodes.node_drawer import NodeDrawer
+from sandbox.graphics.held_layers import HeldLayers
+from sandbox.graphics.nodes.node_drawer import NodeDrawer, Translucent
 from sandbox.graphics.passes import Look, Pass, View
+from sandbox.graphics.shader import Shader
 from sandbox.graphics.targets import TargetFormat, Targets, scaled
 from sandbox.graphics.texture import Textures
 from sandbox.measure.profiler import Profiler
@@ -18,10 +22,15 @@ from sandbox.measure.spans import Label
 from sandbox.quality.levels import BY_NAME, LEVELS, Quality
 from sandbox.sizes import Size
 from sandbox.sources import Sources
+from sandbox.world.arrays import Floats
 from sandbox.world.camera import Camera
 from sandbox.world.color import clear_color
+from sandbox.world.table import NodeTable
 
 log = logging.getLogger(__name__)
+
+_TRANSLUCENT = Label("pass", "translucent nodes")
+_ALL_CHANNELS = (True, True, True, True)
 
 
 class Renderer:
@@ -43,6 +52,9 @@ class Renderer:
         self._targets = Targets(ctx)
         self.nodes = NodeDrawer(ctx, self.uniforms, self._textures)
         self._effects = Effects(ctx, self._targets)
+        self._held = HeldLayers(ctx)
+        self.uniforms.held = self._held
+        self._is_in_hook = False
 
     def new_assets(self, sources: Sources) -> Assets:
         return Assets(self._ctx, sources, self.uniforms, self._textures)
@@ -110,6 +122,41 @@ class Renderer:
             target.clear(red, green, blue, alpha)
         draw()
 
+    def draw_nodes(
+        self,
+        table: NodeTable,
+        rows: Floats | None,
+        override: Shader | None,
+        keep_depth: bool,
+        before_hook: bool,
+    ) -> None:
+        """Into the pass that is under way. For the others, see `NodeDrawer`."""
+        translucent = self.nodes.draw_opaque(table, rows, override)
+        if translucent and (before_hook or self._is_in_hook):
+            self._hold(translucent.copied())
+        elif translucent:
+            self.nodes.draw_translucent(translucent, keep_depth)
+
+    def _hold(self, translucent: Translucent) -> None:
+        uniforms = self.uniforms
+        target = self._ctx.fbo
+        view = View(deepcopy(uniforms.view.camera), uniforms.view.size)
+        attached = uniforms.attached
+        viewport = target.viewport
+
+        def draw() -> None:
+            before = uniforms.view, uniforms.attached
+            uniforms.view, uniforms.attached = view, attached
+            self._reset_target(target, viewport)
+            is_timed = self._profiler.detailed
+            try:
+                with self._profiler.section(_TRANSLUCENT) if is_timed else nullcontext():
+                    self.nodes.draw_translucent(translucent, keep_depth=True)
+            finally:
+                uniforms.view, uniforms.attached = before
+
+        self._held.hold(target, draw)
+
     def draw_aside(
         self,
         target: moderngl.Framebuffer,
@@ -137,15 +184,16 @@ class Renderer:
         """Inside a pass, run code that may leave any GL state behind."""
         target, size = self._ctx.fbo, self.uniforms.view.size
         self._start_foreign()
+        self._is_in_hook = True
         try:
             draw()
+            if self._held.layers:
+                self._held.draw_all()
         finally:
-            target.viewport = (0, 0, *size)
-            target.scissor = None  # type: ignore[assignment]
-            target.depth_mask = True
-            target.color_mask = (True, True, True, True)
-            target.use()
-            self.reset_state()
+            self._is_in_hook = False
+            if self._held.layers:
+                self._held.drop_all()
+            self._reset_target(target, (0, 0, *size))
 
     def reset_state(self) -> None:
         ctx = self._ctx
@@ -153,6 +201,19 @@ class Renderer:
         ctx.blend_func = (moderngl.SRC_ALPHA, moderngl.ONE_MINUS_SRC_ALPHA)
         ctx.blend_equation = moderngl.FUNC_ADD  # type: ignore[assignment]
         ctx.front_face, ctx.cull_face, ctx.depth_func = "ccw", "back", "<"
+
+    def _reset_target(
+        self, target: moderngl.Framebuffer, viewport: tuple[int, int, int, int]
+    ) -> None:
+        target.viewport = viewport
+        target.scissor = None  # type: ignore[assignment]
+        target.depth_mask = True
+        if (colors := len(target.color_attachments or ())) > 1:
+            target.color_mask = (_ALL_CHANNELS,) * colors  # type: ignore[assignment]
+        elif colors or target is self._screen:
+            target.color_mask = _ALL_CHANNELS
+        target.use()
+        self.reset_state()
 
     def _start_foreign(self) -> None:
         self._ctx.enable_only(moderngl.DEPTH_TEST)

@@ -197,6 +197,10 @@ class Shader:
         self._ctx.memory_barrier()
 
     def call_afresh(self, draw: Callable[..., None], *arguments: Any, **options: Any) -> None:
+        held = self._frame.held
+        if held and held.layers:
+            is_backdrop = self._fullscreen is not None and draw == self._fullscreen.render
+            held.announce_draw(is_backdrop)
         self.refresh()
         if self.drawing is not None:
             self.set_drawing(None)

@@ -168,7 +168,7 @@ class ScenePainter:
         view = View(stage.camera, target_size)
         self._renderer.uniforms.values = self._values
         self._renderer.uniforms.view = view
-        draw = partial(self._draw, hook, keep_depth=bool(hook or look.posts))
+        draw = partial(self._draw, hook, keep_depth=bool(look.posts))
         return self._renderer.passes(look, view, target, draw)
 
     def _run(self, passes: list[Pass], with_text: bool) -> None:
@@ -189,7 +189,7 @@ class ScenePainter:
             stage.hook = "update"
 
     def _draw(self, hook: Hook | None, keep_depth: bool) -> None:
-        self._stage.draw_nodes(None, keep_depth)
+        self._stage.draw_nodes(None, keep_depth, before_hook=hook is not None)
         if hook:
             self._call(hook)
 

@@ -90,13 +90,15 @@ class Stage:
             return ahead
         return 0.0
 
-    def draw_nodes(self, override: Shader | None, keep_depth: bool) -> None:
+    def draw_nodes(
+        self, override: Shader | None, keep_depth: bool, before_hook: bool = False
+    ) -> None:
         """Into the pass that is under way."""
         table = self.root.table
         if len(table.items) == 1:
             return
         if self.time.steps_ahead and (ahead := self.steps_ahead()):
             with self.blending.held_back(ahead) as rows:
-                self.renderer.nodes.draw(table, rows, override, keep_depth)
+                self.renderer.draw_nodes(table, rows, override, keep_depth, before_hook)
         else:
-            self.renderer.nodes.draw(table, None, override, keep_depth)
+            self.renderer.draw_nodes(table, None, override, keep_depth, before_hook)

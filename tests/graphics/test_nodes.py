@@ -190,14 +190,14 @@ def test_translucent_layers_blend_from_far_to_near_in_any_order(scene, way):
         assert built(scene, *way(layers))[24, 33].tolist() == approx([128, 64, 32], abs=2)
 
 
-def test_translucent_things_are_hidden_by_opaque_ones_and_not_by_a_backdrop(scene, write):
+def test_translucent_things_are_hidden_by_opaque_ones_and_show_a_backdrop(scene, write):
     write("sky.frag", "out vec4 color; void main() { color = vec4(1); }")
     colors = [(0, 1, 0, 0.5), (1, 0, 0, 1), (0, 0, 1, 0.5)]
     batch = f"self.add_many(cube(0.5), [(0, 0, 1), (0, 0, 0), (0, 0, -1)], color={colors}, {UNLIT})"
     assert built(scene, batch)[24, 32].tolist() == approx([128, 128, 0], abs=1)
     backdrop = "def draw(self): self.program('sky.frag').draw()"
     picture = built(scene, f"self.add(cube(), color=(1, 0, 0, 0.5), {UNLIT})", head=backdrop)
-    assert picture[24, 32].tolist() == approx([128, 0, 0], abs=1) and picture[0, 0].min() == 255
+    assert picture[24, 32].tolist() == approx([255, 128, 128], abs=1) and picture[0, 0].min() == 255
 
 
 def test_finely_mixed_batches_take_a_bounded_number_of_draws(scene, monkeypatch):

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
+from copy import copy
 from typing import Any, NamedTuple
-from weakref import WeakKeyDictionary
 
 import moderngl
 import numpy as np
@@ -39,6 +39,18 @@ class _Piece(NamedTuple):
     tinted: bool = False  # Every copy has an alpha below 1.
 
 
+class Translucent(NamedTuple):
+    """What is left to draw after the opaque nodes."""
+
+    pieces: list[_Piece]
+    rows: Floats  # in the world's space
+
+    def copied(self) -> Translucent:
+        """It stays as it is when nodes move or go."""
+        pieces = [piece._replace(item=copy(piece.item)) for piece in self.pieces]
+        return Translucent(pieces, self.rows.copy())
+
+
 class NodeDrawer:
     def __init__(self, ctx: moderngl.Context, frame: FrameUniforms, textures: Textures) -> None:
         self.surfaces = SurfaceDrawer(ctx, frame, textures)
@@ -47,16 +59,13 @@ class NodeDrawer:
         self._frame = frame
         self._single = one_plain_instance(ctx)
         self._row_buffer = RowBuffer(ctx)
-        self._batches: WeakKeyDictionary[Instances, InstanceBuffers] = WeakKeyDictionary()
+        self._instance_buffers = InstanceBuffers(ctx)
         self._rows: Floats = np.empty(0)  # in the world's space
 
-    def draw(
-        self, table: NodeTable, rows: Floats | None, override: Shader | None, keep_depth: bool
-    ) -> None:
-        """`rows` stand in for the table's. With an `override`, nothing is blended.
-
-        `keep_depth`: something will read the depth, so translucent nodes must be in it.
-        """
+    def draw_opaque(
+        self, table: NodeTable, rows: Floats | None, override: Shader | None
+    ) -> Translucent | None:
+        """`rows` stand in for the table's. With an `override`, everything is opaque."""
         if Mesh.watched:
             for mesh in list(Mesh.watched):
                 mesh.take_in_writes()
@@ -67,10 +76,15 @@ class NodeDrawer:
             for node, matrix, color, mirrored in few:
                 for part in range(len(node.mesh.drawn_geometry.parts)):
                     self.surfaces.draw(node, part, self._single, 1, matrix, color, mirrored)
-            return
-        translucent = self._draw_opaque(table, table.rows() if rows is None else rows)
-        if translucent:
-            self._draw_translucent(translucent, keep_depth)
+            return None
+        rest = self._draw_opaque(table, table.rows() if rows is None else rows)
+        return Translucent(rest, self._rows) if rest else None
+
+    def draw_translucent(self, translucent: Translucent, keep_depth: bool) -> None:
+        """`keep_depth`: something will read the depth, so they must be in it."""
+        self.surfaces.begin(None)
+        self._rows = translucent.rows
+        self._draw_translucent(translucent.pieces, keep_depth)
 
     def _gather(self, parent: Any, above: Matrix, flipped: bool, found: list[Any]) -> bool:
         """False at the first translucent node."""
@@ -190,9 +204,8 @@ class NodeDrawer:
         draw = self.surfaces.draw
         shader = self.surfaces.own_shader(item)
         if type(item) is Instances:
-            if item not in self._batches:
-                self._batches[item] = InstanceBuffers(self._ctx)
-            buffers, matrix = self._batches[item], matrix_of(self._rows[item.row].tolist())
+            buffers = self._instance_buffers
+            matrix = matrix_of(self._rows[item.row].tolist())
             buffers.upload(item, slice(item.count) if which is None else which)
             count = item.count if which is None else len(which)
             draw(item, part, buffers, count, matrix, _WHITE, mirrored)

@@ -1,0 +1,66 @@
+"""The drawing state that a scene's own code has set, most of which moderngl cannot tell."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import moderngl
+
+from sandbox.gpu.adapter import keeping_framebuffer
+from sandbox.gpu.gl import Functions
+
+_BLEND, _DEPTH_TEST, _SCISSOR_TEST = 0xBE2, 0xB71, 0xC11
+_SWITCHES = {
+    moderngl.BLEND: _BLEND,
+    moderngl.CULL_FACE: 0xB44,
+    moderngl.DEPTH_TEST: _DEPTH_TEST,
+    moderngl.PROGRAM_POINT_SIZE: 0x8642,
+    moderngl.RASTERIZER_DISCARD: 0x8C89,
+}
+_BLEND_FACTORS = 0x80C9, 0x80C8, 0x80CB, 0x80CA  # source and destination, for RGB and then alpha
+_BLEND_EQUATIONS = 0x8009, 0x883D
+_DEPTH_FUNC, _LESS, _LESS_OR_EQUAL = 0xB74, 0x201, 0x203
+_DRAW_FRAMEBUFFER = 0x8CA6
+
+
+class DrawingState:
+    def __init__(self, ctx: moderngl.Context) -> None:
+        self._ctx = ctx
+        self._gl = Functions(ctx)
+
+    def is_bound(self, target: moderngl.Framebuffer) -> bool:
+        return self._gl.integer(_DRAW_FRAMEBUFFER) == target.glo
+
+    @property
+    def tests_depth(self) -> bool:
+        """In the usual way, so that what is nearer hides the rest."""
+        is_usual = self._gl.integer(_DEPTH_FUNC) in (_LESS, _LESS_OR_EQUAL)
+        return is_usual and bool(self._gl.glIsEnabled(_DEPTH_TEST))
+
+    @property
+    def blends(self) -> bool:
+        return bool(self._gl.glIsEnabled(_BLEND))
+
+    @contextmanager
+    def kept(self, target: moderngl.Framebuffer) -> Iterator[None]:
+        """The block finds `target` bound. What it changes, there and in the context, is undone."""
+        ctx = self._ctx
+        gl = self._gl
+        switches = sum(flag for flag, name in _SWITCHES.items() if gl.glIsEnabled(name))
+        factors = tuple(map(gl.integer, _BLEND_FACTORS))
+        equations = tuple(map(gl.integer, _BLEND_EQUATIONS))
+        depth_func = gl.integer(_DEPTH_FUNC)
+        faces = ctx.front_face, ctx.cull_face, ctx.wireframe
+        with keeping_framebuffer(ctx):
+            target.use()
+            scissor = target.scissor if gl.glIsEnabled(_SCISSOR_TEST) else None
+            of_target = target.viewport, target.depth_mask, target.color_mask
+            try:
+                yield
+            finally:
+                target.scissor = scissor  # type: ignore[assignment]
+                target.viewport, target.depth_mask, target.color_mask = of_target
+                ctx.enable_only(switches)
+                ctx.blend_func = factors  # type: ignore[assignment]
+                ctx.blend_equation = equations  # type: ignore[assignment]
+                gl.glDepthFunc(depth_func)
+                ctx.front_face, ctx.cull_face, ctx.wireframe = faces
