@@ -11,6 +11,14 @@ from sandbox.world.camera import Camera
 _float, _vec2, _int = struct.Struct("f").pack, struct.Struct("2f").pack, struct.Struct("i").pack
 _SWITCH = _int(0), _int(1)
 
+AUTOMATIC_TYPES = {
+    **dict.fromkeys(("u_time", "u_delta"), "float"),
+    **dict.fromkeys(("u_resolution", "u_mouse"), "vec2"),
+    **dict.fromkeys(("u_view", "u_projection", "u_view_projection"), "mat4"),
+    "u_camera": "vec3",
+    "u_quality": "int",
+}
+
 
 class FrameValues(Protocol):
     """What is the same for every pass of a frame."""

@@ -7,7 +7,6 @@ import re
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from copy import copy
-from difflib import get_close_matches
 from functools import partial
 from itertools import count
 from pathlib import Path
@@ -23,10 +22,11 @@ from sandbox.glsl.source import joined
 from sandbox.gpu.adapter import HANDLE, replace_in_place
 from sandbox.gpu.texture_units import NODE_UNIT, sampler_units
 from sandbox.graphics.compiler import BUILT_IN, Stages, compile_stages, read_stages
-from sandbox.graphics.frame_uniforms import FrameUniforms
+from sandbox.graphics.frame_uniforms import AUTOMATIC_TYPES, FrameUniforms
 from sandbox.graphics.targets import OUR_DEPTH
 from sandbox.graphics.texture import Texture
 from sandbox.graphics.uniform import SHADOW_SAMPLER, is_sampler, pack, reads_nothing
+from sandbox.graphics.uniform_names import element_named, why_not_set
 from sandbox.graphics.vertex_array import Content, Make, OwnVertexArray
 from sandbox.measure.spans import doing
 from sandbox.sources import Sources
@@ -99,7 +99,10 @@ class Shader:
             if fresh := program.get(name, None):
                 fresh.binding = block.binding
                 replace_in_place(block, copy(fresh))
-        self._program, self._words = program, words
+        self._program = program
+        self._words = words
+        self._code = code
+        self._looked_up: set[str] = set()  # names that are not among its uniforms
         self.files = {line.path for line in lines if line.path}
         self.vertex_arrays: WeakKeyDictionary[object, Any] = WeakKeyDictionary()
         declarations = "".join(re.findall(r"\buniform\b[^;]*;", code))
@@ -130,7 +133,7 @@ class Shader:
         self._apply("u_texture", NODE_UNIT)
         self._has_run = self._is_checked = False
         self.drawing: bool | None = None
-        for name, value in self._values.items():
+        for name, value in list(self._values.items()):
             self[name] = value
 
     @property
@@ -145,13 +148,13 @@ class Shader:
         return getattr(self.__dict__.get("_program"), name)
 
     def __contains__(self, name: str) -> bool:
-        return self._program.get(name, None) is not None
+        return self._program.get(name, None) is not None or self.member(name) is not None
 
     def __iter__(self) -> Iterator[str]:
         yield from self._program
 
     def __getitem__(self, name: str) -> Any:
-        if name in self._uniforms or name not in self:
+        if self.member(name) or name not in self:
             return UniformHandle(self, name)
         member = self._program[name]
         return self._blocks.setdefault(name, member) if hasattr(member, "binding") else member
@@ -159,11 +162,13 @@ class Shader:
     def __setitem__(self, name: str, value: Any) -> None:
         if not self._apply(name, value):
             self._warn_if_unknown(name)
+        self._values.pop(name, None)  # An array and its elements are set again in this order.
         self._values[name] = value
         self._automatic.pop(name, None)
 
     def get(self, name: str, default: Any = None) -> Any:
-        return default if self._program.get(name, None) is None else self[name]
+        is_there = name in self
+        return self[name] if is_there else default
 
     def unset_uniforms(self) -> list[str]:
         """Those that the program reads and that nothing has filled in, but for samplers."""
@@ -172,7 +177,10 @@ class Shader:
 
     def member(self, name: str) -> Any:
         """The moderngl uniform, or None if the compiler removed it."""
-        return self._uniforms.get(name)
+        uniform = self._uniforms.get(name)
+        if uniform is None and name.endswith("]"):
+            return element_named(name, self._uniforms)
+        return uniform
 
     def vertex_array(self, *arguments: Any) -> moderngl.VertexArray:
         """For one that is made anew after a swap, or of a shader that is never swapped."""
@@ -216,6 +224,7 @@ class Shader:
         if not self._is_checked and is_ready and not self._frame.is_warming_up:
             self._is_checked = True
             self._warn_of_empty_samplers()
+            self._warn_of_unfed_automatics()
         if self._has_run:
             draw(*arguments)
             return
@@ -261,7 +270,7 @@ class Shader:
     @contextmanager
     def overridden(self, values: Mapping[str, Any], warn: bool) -> Iterator[None]:
         """Set uniforms for one node, so that the next node does not inherit them."""
-        before = [(u, u.read()) for name in values if (u := self._uniforms.get(name))]
+        before = [(u, u.read()) for name in values if (u := self.member(name))]
         textures = dict(self._textures)
         try:
             for name, value in values.items():
@@ -274,9 +283,13 @@ class Shader:
                 uniform.write(data)
 
     def _apply(self, name: str, value: Any) -> bool:
-        uniform = self._uniforms.get(name)
+        uniform = self.member(name)
         if uniform is None:
             return False
+        if type(value) in (list, tuple) and value and isinstance(value[0], _TEXTURES):
+            for index, texture in enumerate(value):
+                self._apply(f"{name}[{index}]", texture)
+            return True
         if isinstance(value, _TEXTURES):
             # Shaders start at different units, so one used through `program` rarely loses its own.
             units, place = sampler_units(self._ctx), self._units.setdefault(name, len(self._units))
@@ -300,7 +313,7 @@ class Shader:
         if texture in self._frame.attached:
             texture = self._frame.stand_in
         elif texture.extra is OUR_DEPTH:
-            compares = self._uniforms[name].gl_type == SHADOW_SAMPLER
+            compares = self.member(name).gl_type == SHADOW_SAMPLER
             if compares != bool(texture.compare_func.strip("?")):
                 texture.compare_func = "<=" if compares else ""
                 texture.filter = (moderngl.LINEAR if compares else moderngl.NEAREST,) * 2
@@ -313,13 +326,20 @@ class Shader:
                 advice = f"so it reads black; set shader[{name!r}] to a texture"
                 log.warning("%s: nothing feeds the sampler %s, %s", self._path, name, advice)
 
+    def _warn_of_unfed_automatics(self) -> None:
+        for name in self._uniforms.keys() & AUTOMATIC_TYPES.keys() - self._warned:
+            is_set = name in self._automatic or name in self._values
+            if not is_set and not any(self._uniforms[name].read()):
+                self._warned.add(name)
+                why = f"it is filled in only as a {AUTOMATIC_TYPES[name]}"
+                log.warning("%s: nothing sets %s, so it is 0: %s", self._path, name, why)
+
     def _warn_if_unknown(self, name: str) -> None:
-        if name not in self._warned and re.split(r"\W", name)[0] not in self._words:
-            self._warned.add(name)
-            hints = [
-                f"; did you mean {near!r}?" for near in get_close_matches(name, self._words, 1)
-            ]
-            log.warning("%s has no uniform %r%s", self._path, name, "".join(hints))
+        if name not in self._warned and name not in self._looked_up:
+            self._looked_up.add(name)
+            if why := why_not_set(name, self._code, self._uniforms):
+                self._warned.add(name)
+                log.warning("%s %s", self._path, why)
 
 
 def _shapes_itself(stages: Stages) -> bool:
