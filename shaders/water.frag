@@ -14,7 +14,7 @@ const vec3 HAZE = vec3(0.96, 0.62, 0.42);
 vec3 sky(vec3 ray) {
     float up = 1.0 - 1.0 / (1.0 + 7.0 * abs(ray.y));
     float off_sun = 1.0 - dot(ray, SUN);
-    vec3 glow = vec3(1.0, 0.75, 0.42) * (0.35 / (1.0 + 50.0 * off_sun) + smoothstep(8e-4, 4e-4, off_sun));
+    vec3 glow = vec3(1.0, 0.75, 0.42) * (0.35 / (1.0 + 50.0 * off_sun) + 1.0 - smoothstep(4e-4, 8e-4, off_sun));
     return mix(HAZE, vec3(0.05, 0.2, 0.47), min(1.15 * up, 1.0)) + glow;
 }
 

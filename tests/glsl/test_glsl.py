@@ -1,3 +1,4 @@
+import re
 import subprocess
 import tempfile
 from pathlib import Path
@@ -273,3 +274,11 @@ def test_undefined_name_in_a_condition_is_zero_even_for_a_strict_compiler(write)
         write("es.frag", "#version 300 es\n" + code)
         done = subprocess.run(["glslangValidator", "-E", "es.frag"], capture_output=True)
         assert bool(done.returncode) is refused
+
+
+def test_no_bundled_smoothstep_has_its_edges_reversed():
+    """GLSL leaves that undefined, and drivers differ."""
+    files = [path for folder in (bundled.SHADERS, bundled.SCENES) for path in folder.rglob("*.*")]
+    code = " ".join(path.read_text("utf-8") for path in files if path.suffix != ".pyc")
+    edges = re.findall(r"smoothstep\((-?[\d.][\d.e-]*), (-?[\d.][\d.e-]*),", code)
+    assert edges and [pair for pair in edges if float(pair[0]) >= float(pair[1])] == []
