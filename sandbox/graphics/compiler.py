@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable
+from itertools import takewhile
 from pathlib import Path
 from typing import Any
 
@@ -10,6 +11,7 @@ import moderngl
 from sandbox import bundled
 from sandbox.errors import InputError, SceneError
 from sandbox.glsl.dialect import ShaderStage, strict
+from sandbox.glsl.overloads import is_built_in
 from sandbox.glsl.source import Line, joined, read_lines
 from sandbox.gpu.gl import freeing_failed_program
 from sandbox.sources import Sources
@@ -20,7 +22,10 @@ BUILT_IN = bundled.SHADERS / "sandbox"
 
 # Mesa writes 0:LINE(COL):, NVIDIA 0(LINE) :, and AMD, Intel and Apple ERROR: 0:LINE:.
 _LOGGED = re.compile(r"(?:(ERROR|WARNING): )?\d+(?::(\d+)(?:\(\d+\))?|\((\d+)\) ?): ?(.*)")
+_CANDIDATES = re.compile(r"; candidates are:\s*$")
+_CANDIDATE = re.compile(r"error:  +(.*)")
 _MOST_ERRORS = 5
+_MOST_CANDIDATES = 10
 
 
 def read_stages(
@@ -101,14 +106,28 @@ def explain(log: str, stages: Stages, path: Path) -> str:
     first_by_line = {int(found[2] or found[3]): found for found in reversed(errors)}
     for number, found in sorted(first_by_line.items())[:_MOST_ERRORS]:
         line = _authored(lines, number)
-        report += [
-            f"{line.place}: {'error: ' if found[1] else ''}{found[4]}",
-            f"    {(line.written or line.text).strip()}",
-        ]
+        message, is_list = _CANDIDATES.subn("", found[4])
+        report.append(_as_written(f"{line.place}: {'error: ' if found[1] else ''}{message}"))
+        report.append(f"    {(line.written or line.text).strip()}")
+        if is_list and (candidates := _candidates(errors[errors.index(found) + 1 :])):
+            report += ["  candidates are:", *candidates]
     code = joined(lines)
     if code.count("{") > code.count("}"):
         report.append("A { is never closed; the file may be cut off.")
     return "\n".join(report)
+
+
+def _candidates(following: list[re.Match[str]]) -> list[str]:
+    """Mesa gives each as an error of its own, indented."""
+    listed = takewhile(bool, (_CANDIDATE.fullmatch(found[4]) for found in following))
+    texts = [f"    {_as_written(found[1])}" for found in listed if found]
+    left_out = len(texts) - _MOST_CANDIDATES
+    return [*texts[:_MOST_CANDIDATES], f"    and {left_out} more"] if left_out > 1 else texts
+
+
+def _as_written(message: str) -> str:
+    """A function that has been given another name has an underscore after its own."""
+    return re.sub(r"(\w+)_\(", lambda f: f"{f[1]}(" if is_built_in(f[1]) else f[0], message)
 
 
 def _authored(lines: list[Line], number: int) -> Line:

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from sandbox.errors import InputError
 from sandbox.glsl.declarations import Declarations, Variable
-from sandbox.glsl.dialect import strict
+from sandbox.glsl.dialect import WEBGL_EXTENSIONS, strict
 from sandbox.glsl.preprocessor import Preprocessor, Token, lines_of, tokens_of
 from sandbox.glsl.source import Line, read_lines
 from sandbox.graphics.compiler import BUILT_IN, Stages
@@ -38,6 +38,9 @@ class ShaderCode:
         asked = next((found for line in lines if (found := _VERSION.match(line.text))), None)
         self._is_webgl = not asked or bool(asked[2]) or asked[1] == "100"
         web = {"GL_ES": "1", "GL_FRAGMENT_PRECISION_HIGH": "1", "__VERSION__": "300"}
+        is_shadertoy = any("mainImage" in line.text for line in lines)  # That is WebGL 2.
+        if (not asked or asked[1] == "100") and not is_shadertoy:
+            web |= dict.fromkeys(WEBGL_EXTENSIONS, "1")
         macros = dict.fromkeys(["GLSLVIEWER", "HW_PERFORMANCE", _PLATFORM, *defines], "1")
         preprocessor = Preprocessor(
             macros | (web if self._is_webgl or not asked else {"__VERSION__": asked[1]})
