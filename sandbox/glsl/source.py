@@ -13,9 +13,13 @@ MAX_BYTES = 4_000_000
 MAX_LINES = 200_000
 MAX_DEPTH = 64
 
-_STRING_OR_COMMENT = re.compile(r'"[^"\n]*"|//[^\n]*|/\*.*?(?:\*/|\Z)', re.DOTALL)
+_STRING_OR_COMMENT = re.compile(
+    r"""("[^"\n]*"|(?<=\bfile:)//)|//[^\n]*|/\*.*?(?:\*/|\Z)""", re.DOTALL
+)
 _JOINED = "\0"  # stands for a line end that does not end the line
-_INCLUDE = re.compile(r'\s*#\s*(?:pragma\s+)?include\s*["<](?:file://)?([^">]+)[">]')
+_INCLUDE = re.compile(r"\s*#\s*(?:pragma\s+)?include\b(.+)")
+_QUOTED = re.compile(r"""".*?"|'.*?'|<.*?>""")
+_FILE_ADDRESS = re.compile(r"(?i)^file:(?:///(?=[a-z]:)|//|\\+|/(?=self$))?")
 
 
 class Line(NamedTuple):
@@ -54,6 +58,17 @@ def read_lines(path: Path, sources: Sources, leniently: bool = False) -> list[Li
     return lines
 
 
+def unquoted(text: str) -> str:
+    """What follows a directive, in any kind of quotes or in none."""
+    quoted = _QUOTED.match(text.strip())
+    return quoted[0][1:-1] if quoted else text.strip().removesuffix(";")
+
+
+def file_named(target: str) -> str:
+    """A path or a `file:` address, as people write them on any system."""
+    return _FILE_ADDRESS.sub("", target).replace("\\", "/")
+
+
 def joined(lines: list[Line]) -> str:
     return "".join(line.text + "\n" for line in lines)
 
@@ -69,7 +84,7 @@ def _expand(
             yield line
             continue
         try:
-            path = _included(include[1], chain, sources)
+            path = _included(file_named(unquoted(include[1])), chain, sources)
         except InputError as error:
             if not leniently:
                 raise InputError(f"{line.place}: {error}") from None
@@ -83,7 +98,7 @@ def _expand(
 
 
 def _included(name: str, chain: list[Path], sources: Sources) -> Path:
-    path = sources.find(name.replace("\\", "/"), chain[-1].parent)
+    path = sources.find(name, chain[-1].parent)
     if path in chain:
         cycle = " -> ".join(file.name for file in [*chain[chain.index(path) :], path])
         raise InputError(f"include cycle: {cycle}")
@@ -105,9 +120,7 @@ def code_lines(text: str, path: Path, tab: str = "") -> list[Line]:
         start = found.string.rfind("\n", 0, found.start()) + 1
         line_end = _JOINED if found.string[start : found.start()].lstrip().startswith("#") else "\n"
         return (
-            text
-            if text[0] == '"'
-            else " " + _JOINED * text.count(_JOINED) + line_end * text.count("\n")
+            text if found[1] else " " + _JOINED * text.count(_JOINED) + line_end * text.count("\n")
         )
 
     # GLSL 3.30 has no line continuation, and a web page's spaces are often no-break ones.

@@ -5,11 +5,12 @@ from pathlib import Path
 from typing import Literal
 
 from sandbox.errors import InputError
-from sandbox.glsl.source import SHADER_SUFFIXES
+from sandbox.glsl.source import SHADER_SUFFIXES, file_named
 from sandbox.sources import Sources
 
 Shape = Literal["sampler1D", "sampler2D", "sampler3D", "samplerCube"]
 PassKey = tuple[Path, str]  # a file, and which of its tabs or glslViewer buffers
+BufferSize = tuple[int, int] | float  # pixels, or a share of the picture's
 
 _UNSUPPORTED = {
     "sound": (".mp3", ".ogg", ".wav", ".flac", ".m4a"),
@@ -31,6 +32,7 @@ class Channel:
     images: list[Path] = field(default_factory=list)  # one, or the six faces of a cube
     buffer: PassKey | None = None
     is_keyboard: bool = False
+    buffer_size: BufferSize = 1.0
     lack: str = "has no image"  # why it is a stand-in
     error: str | None = None  # in place of a stand-in, if the shader reads it
     # Each as VS Code's extension names it, in lower case: wrapmode, minfilter, magfilter, and our
@@ -44,7 +46,7 @@ class Channel:
 
 def wired(target: str, own: PassKey, folder: Path, sources: Sources, place: str) -> Channel:
     """From a name as `#iChannel0` or `--set` gives it."""
-    name = target.removeprefix("file://").replace("\\", "/")
+    name = file_named(target)
     suffix = Path(name).suffix.lower()
     if name in ("self", "keyboard"):
         return Channel(buffer=own if name == "self" else None, is_keyboard=name == "keyboard")

@@ -3,9 +3,11 @@
 import moderngl
 import numpy as np
 
+from sandbox.errors import InputError
 from sandbox.gpu.gl import copy_to_cube_face
 from sandbox.graphics.targets import TargetFormat, make_target
-from sandbox.sizes import Size
+from sandbox.sizes import Size, format_size
+from sandbox.viewers.channels import BufferSize
 
 CUBE_SIDE = 1024  # as on Shadertoy, where shaders count on it
 # For each face of a cubemap: the directions of its s and t, and of its centre.
@@ -25,8 +27,10 @@ FACES = np.array(
 class FeedbackBuffer:
     """Two RGBA32F targets that take turns."""
 
-    def __init__(self, ctx: moderngl.Context, size: Size) -> None:
+    def __init__(self, ctx: moderngl.Context, picture: Size, own_size: BufferSize) -> None:
         self._ctx = ctx
+        self._own_size = own_size
+        size = self._size_beside(picture)
         self._front, self.back = self._target(size), self._target(size)
 
     @property
@@ -43,14 +47,25 @@ class FeedbackBuffer:
         self.texture.build_mipmaps()
         self.texture.filter = moderngl.LINEAR, moderngl.LINEAR  # for readers that want none
 
-    def resize(self, size: Size) -> None:
+    def resize(self, picture: Size) -> None:
         """Each texel keeps its place, since shaders store their state in chosen ones."""
+        size = self._size_beside(picture)
         if size != self._front.size:
             old, self._front, self.back = self._front, self._target(size), self._target(size)
             self._front.use()
             self._ctx.copy_framebuffer(self._front, old)
 
+    def _size_beside(self, picture: Size) -> Size:
+        if isinstance(self._own_size, tuple):
+            width, height = self._own_size
+        else:
+            width, height = (int(side * self._own_size) for side in picture)
+        return max(1, width), max(1, height)
+
     def _target(self, size: Size) -> moderngl.Framebuffer:
+        most = self._ctx.info["GL_MAX_TEXTURE_SIZE"]
+        if max(size) > most:
+            raise InputError(f"a buffer is {format_size(size)}; this GPU takes {most} a side")
         return make_target(self._ctx, TargetFormat(size, "f4"))
 
 
@@ -71,5 +86,5 @@ class CubeBuffer:
     def build_mipmaps(self) -> None:
         self.texture.build_mipmaps()
 
-    def resize(self, size: Size) -> None:
+    def resize(self, picture: Size) -> None:
         """It has one size."""

@@ -6,16 +6,16 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from sandbox.errors import InputError
-from sandbox.glsl.source import read_lines, read_text
+from sandbox.glsl.source import read_lines, read_text, unquoted
 from sandbox.graphics.compiler import Stages
 from sandbox.sources import Sources
-from sandbox.viewers.channels import Channel, PassKey, Shape, wired
+from sandbox.viewers.channels import BufferSize, Channel, PassKey, Shape, wired
 from sandbox.viewers.shader_code import ShaderCode
 from sandbox.viewers.shadertoy_export import read_export
 
 MAX_PASSES = 32
 
-_CHANNEL = re.compile(r"""\s*#\s*(iChannel\d)(?:::(\w+))?\s+["']([^"']*)["']""")
+_CHANNEL = re.compile(r"""\s*#\s*(iChannel\d)(?:::(\w+))?\s+(\S.*)""")
 _KNOWN_DIRECTIVE = re.compile(
     r"\s*#\s*(version|extension|pragma|line|iChannel\d|iUniform|iKeyboard|StrictCompatibility)\b"
 )
@@ -115,6 +115,7 @@ def _file_pass(key: PassKey, sources: Sources) -> Pass:
                 path,
                 f"{'BUFFER' if found[1] == 'buffer' else 'DOUBLE_BUFFER'}_{found[2]}",
             )
+            channel.buffer_size = _size_in_comment(name, code.globals[name].line.path or path)
         elif name in _LAST_FRAME:
             channel.buffer = path, ""
         elif name.startswith("texFFT"):
@@ -126,7 +127,8 @@ def _file_pass(key: PassKey, sources: Sources) -> Pass:
             channels[name].images, channels[name].lack = named.images, lack
     for line in code.directives:
         if (found := _CHANNEL.match(line.text)) and found[1] in channels:
-            name, option, value = found.groups()
+            name, option = found[1], found[2]
+            value = unquoted(found[3])
             options = channels[name].options
             if option:
                 options[option.lower()] = value.lower()
@@ -146,6 +148,15 @@ def _file_pass(key: PassKey, sources: Sources) -> Pass:
     if any(name.startswith(("MODEL_", "POSTPROCESSING", "FLOOR")) for name in code.asked_about):
         notes.append("it is written for a glslViewer model or scene, and is drawn without one")
     return Pass(key, code, dict(sorted(channels.items())), notes=notes)
+
+
+def _size_in_comment(name: str, path: Path) -> BufferSize:
+    """glslViewer's: `// 512x512` or `// 0.25` after the buffer's declaration."""
+    declared = rf"(?m)^[^/\n]*\bsampler2D\s+{name}\s*;[ \t]*//+[ \t]*"
+    found = re.search(declared + r"(?:(\d+)x(\d+)|(\d*\.\d+|\d+))", read_text(path))
+    if not found:
+        return 1.0
+    return float(found[3]) if found[3] else (int(found[1]), int(found[2]))
 
 
 def _rewire(found: Pass, given: Mapping[str, str], sources: Sources) -> None:

@@ -64,13 +64,13 @@ class ShaderScene(Scene):
         self._passes = self._read()
         self._shaders = [self._compile(place) for place in range(len(self._passes))]
         channels = [channel for found in self._passes for channel in found.channels.values()]
-        read = {channel.buffer for channel in channels if channel.buffer}
+        read = {channel.buffer: channel.buffer_size for channel in channels if channel.buffer}
         # Shaders keep state in chosen texels, which a change of resolution would wreck.
         self.scalable = not read
         self._buffers = {
             found.key: CubeBuffer(self.ctx)
             if found.is_cube
-            else FeedbackBuffer(self.ctx, self.size)
+            else FeedbackBuffer(self.ctx, self.size, read[found.key])
             for found in self._passes
             if found.key in read
         }
@@ -197,6 +197,11 @@ class ShaderScene(Scene):
         self, place: int, buffer: FeedbackBuffer | CubeBuffer, values: dict[str, Any]
     ) -> None:
         if isinstance(buffer, FeedbackBuffer):
+            if buffer.back.size != self.size:
+                values = values | {
+                    "u_resolution": buffer.back.size,
+                    "sandbox_size": buffer.back.size,
+                }
             self._run(place, buffer.back, values)
         else:
             size = {"iResolution": (*buffer.back.size, 1)}

@@ -18,7 +18,7 @@ _PLAIN_NAMES = {  # A shader may mean something else by these, which its type th
     "vec3": ("resolution", "u_camera"),
     "int": ("u_quality",),
 }
-_RESOLUTIONS = "iResolution", "resolution", "v2Resolution", "sandbox_size"
+_RESOLUTIONS = "iResolution", "resolution", "v2Resolution", "u_resolution", "sandbox_size"
 _SHADERTOY = re.compile(
     r"i(Resolution|(Global)?Time|TimeDelta|Frame(Rate)?|Mouse|Date|SampleRate)|u_(frame|date)"
 )

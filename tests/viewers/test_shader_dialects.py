@@ -1,6 +1,7 @@
 """Shaders mean what they mean in the tool that they were written for."""
 
 import json
+import re
 from pathlib import Path
 
 import numpy as np
@@ -9,6 +10,7 @@ from PIL import Image
 from pytest import approx
 
 from sandbox.errors import SceneError
+from sandbox.glsl.source import joined
 from sandbox.input.events import Key
 from sandbox.loading.loader import open_scene
 from sandbox.scene.param import params_of
@@ -47,6 +49,22 @@ CASES = {
     "void main() { gl_FragColor = vec4(0, time * resolution.x / 64., 0, 1); }",
     "bonzomatic": "#version 410 core\nuniform float fGlobalTime; uniform vec2 v2Resolution;"
     "out vec4 c; void main() { c = vec4(0, fGlobalTime * v2Resolution.y / 48., 0, 1); }",
+    "own overload": "struct H { float d; }; const float HALF = mix(0., 1., .5);"
+    "H mix(H a, H b, float t) { return H(mix(a.d, b.d, t)); }"
+    "float length(H h) { return h.d; } float round(const in float x) { return 7.; }"
+    + green_if(
+        "length(mix(H(0.), H(4.), HALF)) + round(1.) + round(vec2(.8)).x + length(v[1]) == 15."
+        "&& v.length() == 2",
+        "vec2 v[2]; v[1] = vec2(3, 4);",
+    ),
+    "own texture": "vec3 texture(float x) { return vec3(0, x, 0); } uniform sampler2D none;"
+    + main("o.rgb = texture(1.);"),
+    "precision": "precision highp sampler2D; precision lowp float; uniform lowp samplerCube sky;"
+    + green_if("true"),
+    "extensions": "#ifdef GL_OES_standard_derivatives\n"
+    "#extension GL_OES_standard_derivatives : enable\n#endif\n"
+    "#if defined(GL_OES_standard_derivatives) && GL_EXT_shader_texture_lod\n"
+    "void main() { gl_FragColor = vec4(0, fwidth(gl_FragCoord.x), 0, 1); }\n#endif",
     "platform": "#if defined(PLATFORM_LINUX) || defined(PLATFORM_OSX) || defined(PLATFORM_WIN)\n"
     "void main() { gl_FragColor = vec4(0, 1, 0, 1); }\n#endif",
 }
@@ -56,7 +74,68 @@ CASES = {
 def test_its_own_tools_meaning_holds(write, caplog, name):
     path = write("a.glsl", CASES[name])
     assert (rendered(path, 1) == GREEN).all() and not caplog.text
-    validate(read_passes(path, Sources(path.parent), {})[0][-1].stages(opaque=True))
+    stages = read_passes(path, Sources(path.parent), {})[0][-1].stages(opaque=True)
+    validate(stages)
+    assert not re.search(r"\bprecision\b|p +sampler", joined(stages["fragment"]))
+
+
+@pytest.mark.parametrize("name", ["own overload", "extensions"])
+def test_a_scenes_own_shader_has_the_same_meaning(scene, write, name):
+    code = CASES[name].replace("vec2 v[2];", "vec2 v[2] = vec2[2](vec2(0), vec2(0));")
+    ending = "void main() { mainImage(gl_FragColor, vec2(0)); }" if "mainImage" in code else ""
+    write("a.frag", f"{code}\n{ending}")
+    assert (rendered(scene("def draw(self): self.program('a.frag').draw()")) == GREEN).all()
+
+
+@pytest.mark.parametrize(
+    "target", ['"file://self"', r'"file:\\self"', r'"FILE:\self"', "'file://self'", "file://self"]
+)
+def test_a_channel_may_be_written_in_any_way(write, caplog, target):
+    body = main("o = texelFetch(iChannel0, ivec2(p), 0) + 1. / 255.;")
+    assert (rendered(write("a.glsl", f"#iChannel0 {target} // itself{body}"), 1) == 61).all()
+    assert not caplog.text
+
+
+@pytest.mark.parametrize(
+    "name",
+    ["lib/a b.glsl", r"lib\a b.glsl;", "'lib/a b.glsl'", "<lib/a b.glsl>", "file://lib/a b.glsl"],
+)
+def test_an_include_may_be_written_in_any_way(write, caplog, name):
+    write("lib/a b.glsl", "const bool IS_IN = true;")
+    path = write("a.glsl", f"#include {name} // a remark" + green_if("IS_IN"))
+    assert (rendered(path) == GREEN).all() and not caplog.text
+
+
+@pytest.mark.parametrize("kind", ["buffer", "doubleBuffer"])
+@pytest.mark.parametrize(
+    ("remark", "size"),
+    [("16x8", "16, 8"), ("0.25", "16, 12"), (".5", "32, 24"), ("blur", "64, 48")],
+)
+def test_glslviewer_sizes_a_buffer_by_its_comment(write, caplog, kind, remark, size):
+    code = f"""
+        // uniform sampler2D u_{kind}0; // 3x3
+        uniform sampler2D u_{kind}0; // {remark}
+        uniform vec2 u_resolution;
+        void main() {{
+        #if defined(BUFFER_0) || defined(DOUBLE_BUFFER_0)
+            gl_FragColor = u_resolution.xyxy;
+        #else
+            vec4 sizes = vec4(texture2D(u_{kind}0, vec2(0.5)).xy, textureSize(u_{kind}0, 0));
+            gl_FragColor = vec4(0, sizes == vec2({size}).xyxy && u_resolution.x == 64., 0, 1);
+        #endif
+        }}
+    """
+    assert (rendered(write("a.frag", code)) == GREEN).all() and not caplog.text
+
+
+@pytest.mark.parametrize("name", ["f", "pow"])
+def test_an_error_lists_the_candidates(write, name):
+    own = f"float {name}(float a, float b, float c) {{ return a; }}"
+    with pytest.raises(SceneError) as failure:
+        rendered(write("a.glsl", own + main(f"o = vec4({name}(p.x));")))
+    first, line, *candidates = str(failure.value).splitlines()
+    assert first.endswith(f"`{name}(float)'") and "mainImage" in line
+    assert f"    float {name}(float, float, float)" in candidates
 
 
 @pytest.mark.parametrize(
