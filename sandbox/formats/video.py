@@ -2,11 +2,14 @@
 
 import subprocess
 import tempfile
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from itertools import pairwise
 from pathlib import Path
+from typing import Any
 
+import numpy as np
+from numpy.typing import NDArray
 from PIL import Image
 
 from sandbox.errors import InputError
@@ -14,6 +17,8 @@ from sandbox.sizes import Size, format_size
 
 MAX_GIF_FPS = 50  # Browsers play anything faster at 10 FPS.
 MAX_GIF_PIXELS = 2_000_000_000  # Pillow holds every frame until the end.
+_CLEAR = 255  # the last place in a palette
+_KEEP_FRAME = 1  # under the next
 _SRGB = "colorspace=bt709:color_primaries=bt709:color_trc=iec61966-2-1:range=tv"
 
 
@@ -27,13 +32,53 @@ def check_gif(size: Size, fps: float, frames: int) -> None:
 
 
 def write_gif(pictures: Iterable[Image.Image], path: Path, fps: float) -> None:
-    first, *rest = (picture.quantize() for picture in pictures)
+    first, *rest = _gif_frames(pictures)
     # Delays are whole hundredths of a second. Rounding the start times keeps the speed true.
     starts = [10 * round(100 * frame / fps) for frame in range(len(rest) + 2)]
     delays = [end - start for start, end in pairwise(starts)]
     first.save(
-        path, save_all=True, append_images=rest, duration=delays if rest else delays[0], loop=0
+        path,
+        save_all=True,
+        append_images=rest,
+        duration=delays if rest else delays[0],
+        loop=0,
+        disposal=_KEEP_FRAME,
     )
+
+
+def _gif_frames(pictures: Iterable[Image.Image]) -> Iterator[Image.Image]:
+    """Each has a palette of its own, and is clear where it would not improve on what is shown.
+
+    So a pixel that stands still never changes, and one that barely moves does not flicker.
+    """
+    last = shown = None
+    for picture in pictures:
+        source = np.asarray(picture).reshape(-1, 3)
+        if shown is None:
+            shown = np.full(source.shape, -1000, "i4")  # Any colour is nearer than this.
+        moved = np.arange(len(source)) if last is None else np.flatnonzero((source != last).any(1))
+        last = source
+        indices = np.full(len(source), _CLEAR, "u1")
+        palette = np.zeros((256, 3), "u1")
+        if len(moved):
+            wanted = source[moved]
+            reduced = Image.fromarray(wanted[None]).quantize(_CLEAR)
+            colors = np.reshape(reduced.getpalette() or (), (-1, 3))[:_CLEAR]
+            palette[: len(colors)] = colors
+            chosen = np.asarray(reduced)[0]
+            is_better = _errors(colors[chosen], wanted) < _errors(shown[moved], wanted)
+            indices[moved[is_better]] = chosen[is_better]
+            shown[moved[is_better]] = colors[chosen[is_better]]
+        frame = Image.frombytes("P", picture.size, indices.tobytes())
+        frame.putpalette(palette.tobytes())
+        if (indices == _CLEAR).any():
+            frame.info["transparency"] = _CLEAR
+        yield frame
+
+
+def _errors(colors: NDArray[Any], wanted: NDArray[Any]) -> NDArray[Any]:
+    differences = colors - wanted.astype("i4")
+    return np.asarray(np.einsum("ij,ij->i", differences, differences))
 
 
 def check_mp4(size: Size) -> str:
