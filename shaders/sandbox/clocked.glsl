@@ -6,12 +6,6 @@ void sandbox_stop() {
     imageAtomicAdd(sandbox_heat, ivec2(gl_FragCoord.xy) / SANDBOX_CELL, clock2x32ARB().x - sandbox_started);
 }
 
-void sandbox_main();
-
-void main() {
+void sandbox_start() {
     sandbox_started = clock2x32ARB().x;
-    sandbox_main();
-    sandbox_stop();
 }
-
-#define main sandbox_main
