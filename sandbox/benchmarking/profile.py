@@ -60,7 +60,7 @@ def profile(session: Session, at: float) -> Profile:
         list(loop.frames(_WARM_UP_FRAMES))
         with_draws = _frames_with_draws(session, loop, seconds)
         plain = _frames(loop, seconds, _MOST_FRAMES)
-        return Profile(
+        found = Profile(
             session.display.renderer,
             session.profiler.timer.method,
             median(record.cpu_time for record in plain),
@@ -69,6 +69,8 @@ def profile(session: Session, at: float) -> Profile:
             section_costs(plain),
             _functions(session, seconds),
         )
+    session.check_drawing()
+    return found
 
 
 def draw_heat_map(session: Session, at: float) -> Image.Image:
@@ -88,6 +90,7 @@ def draw_heat_map(session: Session, at: float) -> Image.Image:
         timeline.play(frame)
         timeline.draw()
         heat.end_frame()
+    session.check_drawing()
     return heat_picture(heat.heat())
 
 

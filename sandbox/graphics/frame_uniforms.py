@@ -5,6 +5,7 @@ from collections.abc import Callable, Collection
 from typing import Any, Protocol
 
 from sandbox.graphics.held_layers import HeldLayers
+from sandbox.graphics.loop_limit import LoopLimit
 from sandbox.graphics.passes import View
 from sandbox.world.camera import Camera
 
@@ -50,6 +51,7 @@ class FrameUniforms:
         self.is_warming_up = False  # The hooks may still change these uniforms.
         self.heat_cell: int | None = None  # If set, shaders are compiled to count their time.
         self.held: HeldLayers | None = None
+        self.loop_limit: LoopLimit | None = None
         self._camera_state: object = None
         self._camera: dict[str, bytes] = {}
 

@@ -12,6 +12,7 @@ from sandbox.graphics.effects import Effects
 from sandbox.graphics.frame_uniforms import FrameUniforms
 from sandbox.graphics.framebuffer import Framebuffer
 from sandbox.graphics.held_layers import HeldLayers
+from sandbox.graphics.loop_limit import LoopLimit
 from sandbox.graphics.nodes.node_drawer import NodeDrawer, Translucent
 from sandbox.graphics.passes import Look, Pass, View
 from sandbox.graphics.shader import Shader
@@ -55,6 +56,8 @@ class Renderer:
         self._held = HeldLayers(ctx)
         self.uniforms.held = self._held
         self._is_in_hook = False
+        self.loop_limit = LoopLimit(ctx)
+        self.uniforms.loop_limit = self.loop_limit
 
     def new_assets(self, sources: Sources) -> Assets:
         return Assets(self._ctx, sources, self.uniforms, self._textures)

@@ -18,6 +18,7 @@ import numpy as np
 
 from sandbox import bundled
 from sandbox.glsl.clock import clocked
+from sandbox.glsl.loop_check import LOOP_TEXEL
 from sandbox.glsl.source import joined
 from sandbox.gpu.adapter import HANDLE, replace_in_place
 from sandbox.gpu.texture_units import NODE_UNIT, sampler_units
@@ -82,6 +83,8 @@ class Shader:
 
     def compile(self) -> tuple[Any, Stages]:
         stages = self._read()
+        if loop_limit := self._frame.loop_limit:
+            stages = loop_limit.checked(stages)
         if (cell := self._frame.heat_cell) and "fragment" in stages:
             stages = stages | {"fragment": clocked(stages["fragment"], cell)}
         return compile_stages(self._ctx, stages, self._path, self._varyings), stages
@@ -131,6 +134,8 @@ class Shader:
         self.u_model, self.u_color = self.member("u_model"), self.member("u_color")
         self.samples_texture = "u_texture" in self._uniforms and "u_texture" not in self._values
         self._apply("u_texture", NODE_UNIT)
+        if self._frame.loop_limit and LOOP_TEXEL in self._uniforms:
+            self._apply(LOOP_TEXEL, self._frame.loop_limit.texel_of(self._path))
         self._has_run = self._is_checked = False
         self.drawing: bool | None = None
         for name, value in list(self._values.items()):

@@ -1,6 +1,7 @@
 """A live run: the frame loop with the controls and the HUD around it."""
 
 import logging
+import os
 from collections.abc import Callable, Iterable, Iterator
 
 from PIL import Image
@@ -48,6 +49,7 @@ class LiveRun(FrameHooks):
         self._replay = session.replay
         self._pacer = Pacer(self._display.idle, session.clocks)
         self._schedule = LiveSchedule(self._timeline.time, self._pacer, session.clocks.now)
+        self._spoilt: str | None = None  # why the picture is wrong, if the driver has spoilt it
         self._prepare_at = 1  # the frame before which the quality levels are prepared
         self._bare_picture: Callable[[], None] | None = None  # draws it again
         ctx = self._display.ctx
@@ -94,6 +96,7 @@ class LiveRun(FrameHooks):
             for record in self._session.with_causes(records):
                 self._observe(record)
                 yield record
+            self._check_drawing()
         finally:
             self._window.close()
             self._panel.close()
@@ -115,6 +118,7 @@ class LiveRun(FrameHooks):
 
     def before_frame(self) -> None:
         if self._meter.index == self._prepare_at:
+            self._check_drawing()
             self._finish_loading()
         if panel := self._panel.shown:
             panel.lay_out(self._timeline.time.real_delta)
@@ -146,7 +150,7 @@ class LiveRun(FrameHooks):
                 self._panel.shown.backend.draw()
 
     def _draw_hud(self) -> None:
-        self.hud.error = self._editor.error
+        self.hud.error = self._editor.error or self._spoilt
         self.hud.covered = self._panel.shown.WIDTH if self._panel.shown else 0.0
         self.hud.draw(self._display.size, self._display.scale)
 
@@ -186,6 +190,7 @@ class LiveRun(FrameHooks):
             self._pacing.apply()
         if self._display.windowed or self.quality.automatic:
             self._timeline.prepare(self._session.renderer.levels)
+            self._session.renderer.loop_limit.take_failure()  # Nobody saw those pictures.
             if self._meter.index == 1:
                 self._meter.leave_out_loading()
                 self._pacer.resync()
@@ -197,6 +202,7 @@ class LiveRun(FrameHooks):
     def _after_reload(self) -> None:
         self.quality.start_over()
         self._prepare_at = self._meter.index + 1
+        self._session.renderer.loop_limit.take_failure()  # That was the old code's.
 
     def _observe(self, record: FrameRecord) -> None:
         self._editor.look_for_saves(self._meter.frame_start)
@@ -209,6 +215,8 @@ class LiveRun(FrameHooks):
                 self._pacing.apply()
         if self.hud.observe(record):
             self._show_rate(format_fps(self.hud.counter.fps))
+            if self._meter.index > self._prepare_at:
+                self._check_drawing()
         if self._heat.map or self._session.renderer.after_pass or self.scrubber.is_slow:
             self.quality.start_over()  # These frames do not cost what the scene does.
             return
@@ -216,6 +224,14 @@ class LiveRun(FrameHooks):
             self._announce(price)
         if self.quality.automatic and not self._price.files:
             self.quality.observe(record, self._screen.period)
+
+    def _check_drawing(self) -> None:
+        failure = self._session.renderer.loop_limit.take_failure()
+        if failure:
+            failure = failure.replace(f"{self._timeline.file.path.parent}{os.sep}", "")
+        if failure and failure != self._spoilt:
+            log.error("%s", failure)
+        self._spoilt = failure
 
     def _show_rate(self, fps: str) -> None:
         self._display.set_title(f"{self._timeline.file.name} - {fps}")

@@ -22,7 +22,7 @@ from sandbox.display.current_context import (
 )
 from sandbox.display.display import Display
 from sandbox.display.headless import Headless
-from sandbox.errors import InputError, NoDisplayError, SandboxError
+from sandbox.errors import InputError, NoDisplayError, SandboxError, SceneError
 from sandbox.gpu.software_renderer import draws_on_cpu, threads_spread
 from sandbox.graphics.renderer import Renderer
 from sandbox.graphics.timer_check import best_timer_type
@@ -224,7 +224,13 @@ class Session:
     def picture(self) -> Image.Image:
         """Of the last frame."""
         self.warm_up()
+        self.check_drawing()
         return self.display.read()
+
+    def check_drawing(self) -> None:
+        """Fail if the driver has spoilt a frame since the last check."""
+        if failure := self.renderer.loop_limit.take_failure():
+            raise SceneError(failure)
 
     def loop(
         self,
@@ -257,6 +263,7 @@ class Session:
             for record in self.with_causes(records):
                 writer.write(record)
                 yield record
+        self.check_drawing()
 
     def describe(self) -> dict[str, str]:
         """The header of a capture or a trace."""

@@ -1,0 +1,42 @@
+"""Making a shader tell when llvmpipe has cut its loops short."""
+
+import re
+
+from sandbox import bundled
+from sandbox.glsl.dialect import ShaderStage
+from sandbox.glsl.instrument import around_main
+from sandbox.glsl.loop_bound import most_iterations
+from sandbox.glsl.source import Line, joined, read_text
+
+EXTENSIONS = ("GL_ARB_shader_image_load_store", "GL_ARB_shading_language_420pack")
+IMAGE_UNIT = 31  # llvmpipe's last
+LOOP_TEXEL = "sandbox_loop_texel"  # the uniform that takes the shader's texel
+
+_LIMIT = 65_535
+_LONGEST_READ = 20_000  # characters. In a longer shader, the check costs next to nothing.
+# Never true, but the compiler cannot tell. Zink would unroll a loop that went by uniforms alone.
+_NEVER: dict[ShaderStage, str] = {
+    "vertex": "gl_VertexID == -9",
+    "geometry": "gl_PrimitiveIDIn == -9",
+    "fragment": "gl_FragCoord.x == -9.0",
+    "compute": "gl_WorkGroupID.x == 0xFFFFFFF0u",
+}
+_LOOP = re.compile(r"\b(for|while)\b")
+
+
+def may_be_cut(lines: list[Line]) -> bool:
+    """The check takes time, so a shader that is plainly under the limit goes without."""
+    ours = bundled.SHADERS / "sandbox"
+    own = (line for line in lines if line.path and ours not in line.path.parents)
+    if not any(_LOOP.search(line.text) for line in own):
+        return False
+    code = joined(lines)
+    return len(code) > _LONGEST_READ or most_iterations(code) > _LIMIT
+
+
+def with_loop_check(lines: list[Line], stage: ShaderStage) -> list[Line]:
+    """`lines` are strict."""
+    check = read_text(bundled.SHADERS / "sandbox" / "loop_check.glsl")
+    ours = [f"#define SANDBOX_LOOP_UNIT {IMAGE_UNIT}", f"#define SANDBOX_NEVER ({_NEVER[stage]})"]
+    ours += check.splitlines()
+    return around_main(lines, stage, EXTENSIONS, ours, "", "sandbox_check_loops();")
