@@ -1,11 +1,12 @@
 """Telling the author's code from ours, Python's and that of installed packages."""
 
 import gc
+import os
 import sys
 import sysconfig
 import threading
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import cache
 from pathlib import Path, PurePath
 from types import FrameType
@@ -13,7 +14,7 @@ from typing import NamedTuple
 
 from sandbox import bundled
 
-_OURS = str(bundled.PACKAGE / "_")[:-1]  # with the separator
+_PACKAGE_FOLDERS = {"site-packages", "dist-packages"}
 _looking = threading.Lock()
 
 
@@ -37,16 +38,50 @@ class Site(NamedTuple):
         return f"{self.function} ({self.place})"
 
 
+@cache
 def is_ours(file: str) -> bool:
-    return file.startswith(_OURS)
+    # Code with no file, such as "<frozen os>", must not be looked for in the working folder.
+    return os.path.isabs(file) and Path(file).resolve().is_relative_to(bundled.PACKAGE)
 
 
 @cache
 def is_authored(file: str) -> bool:
-    path = Path(file)
-    libraries = (Path(sysconfig.get_path(kind)) for kind in ("stdlib", "purelib", "platlib"))
-    foreign = any(path.is_relative_to(folder) for folder in {bundled.PACKAGE, *libraries})
-    return path.is_relative_to(bundled.SCENES) or (not foreign and path.is_file())
+    """Links are followed, since Homebrew and others reach their libraries through them."""
+    if not os.path.isfile(file):
+        return False
+    path = Path(file).resolve()
+    if path.is_relative_to(bundled.SCENES):
+        return True
+    folders = {part.lower() for part in (*path.parts, *PurePath(file).parts)}
+    is_library = folders & _PACKAGE_FOLDERS or is_ours(file) or _is_installed(path)
+    return not (is_library or any(map(path.is_relative_to, _python_folders())))
+
+
+@cache
+def _python_folders() -> set[Path]:
+    named = [sysconfig.get_path(kind) for kind in ("stdlib", "purelib", "platlib")]
+    return {Path(folder).resolve() for folder in named} | {
+        Path(threading.__file__).resolve().parent
+    }
+
+
+def _is_installed(path: Path) -> bool:
+    """By `pip install --target`, into a folder of any name."""
+    for folder in path.parents:
+        if path.relative_to(folder).as_posix() in _installed_in(folder):
+            return True
+    return False
+
+
+@cache
+def _installed_in(folder: Path) -> set[str]:
+    files: set[str] = set()
+    if str(folder) in map(os.path.realpath, sys.path):
+        with suppress(OSError):
+            for listing in folder.glob("*.dist-info/RECORD"):
+                lines = listing.read_text("utf-8", errors="replace").splitlines()
+                files.update(line.partition(",")[0] for line in lines)
+    return files
 
 
 def authored_stack(frame: FrameType | None, hooks_only: bool = True) -> list[Site]:
