@@ -41,13 +41,14 @@ class Site(NamedTuple):
 @cache
 def is_ours(file: str) -> bool:
     # Code with no file, such as "<frozen os>", must not be looked for in the working folder.
-    return os.path.isabs(file) and Path(file).resolve().is_relative_to(bundled.PACKAGE)
+    path = Path(file)
+    return path.is_absolute() and path.resolve().is_relative_to(bundled.PACKAGE)
 
 
 @cache
 def is_authored(file: str) -> bool:
     """Links are followed, since Homebrew and others reach their libraries through them."""
-    if not os.path.isfile(file):
+    if not Path(file).is_file():
         return False
     path = Path(file).resolve()
     if path.is_relative_to(bundled.SCENES):
