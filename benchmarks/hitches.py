@@ -15,6 +15,7 @@ from typing import cast
 
 import pandas as pd
 
+from benchmarks import pretend_windows
 from benchmarks.harness import SANDBOX, SCENES, live_run, print_table, stamps_of
 from sandbox.measure.events import Priced
 from sandbox.measure.hitches import HitchWatch
@@ -42,6 +43,8 @@ _CASES: dict[str, tuple[dict[str, str], tuple[str, ...]]] = {
     "12 ms of other work": ({}, ("--set", "work_ms=12", "--set", "least_ms=20")),
     "zink": (_ZINK, ()),
 }
+_SHORT = ("--set", "least_ms=8")  # The ticks matter most where a hitch is about as long as one.
+_WINDOWS = {"Windows' ticks": True, "the same with no finer clocks": False}
 
 
 def hitches() -> None:
@@ -58,6 +61,17 @@ def hitches() -> None:
     counts = {**dict(sorted(by_kind.items())), **by_case, "all": total}
     rows = [(name, *(found[outcome] for outcome in outcomes)) for name, found in counts.items()]
     print_table("Planted hitches, by kind and by case", ("", *outcomes), rows)
+    rows = []
+    for seed, (case, has_fine_clocks) in enumerate(_WINDOWS.items(), SEED + len(_CASES)):
+        with tempfile.TemporaryDirectory() as folder:
+            env = pretend_windows.environment(Path(folder), has_fine_clocks)
+            judged = list(judged_plants(seed, _SHORT, env))
+        for kind, outcome, cause in judged:
+            if outcome == "innocent":
+                print(f"{case}, {kind}: {outcome}: {cause}")
+        found = Counter(outcome for _, outcome, _ in judged)
+        rows.append((case, *(found[outcome] for outcome in outcomes)))
+    print_table("Hitches of 8 to 24 ms, with Windows' clocks imitated", ("", *outcomes), rows)
 
 
 def judged_plants(

@@ -3,7 +3,6 @@
 Clocks say how much time went where. Samples only say whose code it was.
 """
 
-import sys
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from statistics import fmean, median
@@ -18,7 +17,6 @@ SYSTEM, SWAP, UNKNOWN = "the system not running us", "the swap", "unknown"
 
 _MOST = 0.6  # the share that makes a part stand for the whole
 _ENOUGH = 0.4  # the share of the lost time that a cause must explain
-_CPU_TICK = 1 / 64 if sys.platform == "win32" else 0.0  # how coarse the CPU clocks are
 _HELD_UP = 0.0008  # A sample this late had to wait for the GIL, or for a core.
 _STOPPED = 0.003
 _RARE = 0.25  # the share of ordinary samples below which a thread's line is unusual
@@ -30,6 +28,13 @@ class Evidence(NamedTuple):
     samples: Sequence[Sample]  # cut to fit the frame
 
 
+class Ticks(NamedTuple):
+    """How coarse the evidence is. Both are 0 but on a Windows that gives no finer clocks."""
+
+    cpu: float = 0.0
+    gil: float = 0.0  # The sampler may have to wait this long for running Python.
+
+
 class Hitch:
     def __init__(
         self,
@@ -37,23 +42,29 @@ class Hitch:
         ordinary: Sequence[Evidence],
         in_flight: Sequence[FrameRecord],
         software_renderer: bool,
+        ticks: Ticks,
     ) -> None:
         """`in_flight` are the frames just before, which the GPU may still have been drawing."""
         self._record, self._samples = frame
         self._ordinary = ordinary
         self._on_gpu = [self._record, *(in_flight if self._record.overlapped else ())]
         self._software_renderer = software_renderer
+        self._ticks = ticks
         self._lost = self._extra(lambda record: record.visible_time)
+        computing = self._extra(lambda record: record.thread_time)
+        doubt = 1.5 * ticks.cpu  # The usual figure is rounded too.
+        self._least_computing = computing - doubt
+        self._most_computing = computing + doubt
 
     def cause(self) -> Cause:
         record, lost = self._record, self._lost
         if record.fps_cap and record.visible_time * record.fps_cap < _ON_TIME:
             return Cause("a lower FPS cap", lost)
-        computing = self._extra(lambda record: record.thread_time) + _CPU_TICK
-        if computing < _MOST * lost and (
-            held_up := self._other_thread(computing) or self._stopped()
-        ):
+        was_idle = self._most_computing < _MOST * lost
+        if was_idle and (held_up := self._other_thread() or self._stopped()):
             return held_up
+        if self._may_have_idled(lost) and self._kept_waiting() > _ENOUGH * lost:
+            return Cause(UNKNOWN, lost)  # Any thread may have held the GIL, or none have run.
         activities, gpu = self._activities(), self._gpu()
         in_python = self._extra(lambda record: record.cpu_time) - sum(a.seconds for a in activities)
         swap = self._extra(lambda record: record.present_time)
@@ -66,12 +77,20 @@ class Hitch:
             swap -= gpu.seconds
         if record.synced:  # Any late frame has to wait for the next refresh.
             swap = min(swap, record.present_time - _MOST * self._usual(lambda r: r.visible_time))
-        python = self._python(in_python, computing)
+        python = self._python(in_python)
         found = max([*activities, gpu, python, Cause(SWAP, swap)], key=lambda cause: cause.seconds)
         if found.seconds >= _ENOUGH * lost:
             return found
         overslept = record.fps_cap and self._extra(lambda r: r.wait_time - r.present_time)
         return Cause(SYSTEM if overslept and overslept > _MOST * lost else UNKNOWN, lost)
+
+    def _may_have_idled(self, seconds: float) -> bool:
+        """A coarse clock cannot rule it out."""
+        return bool(self._ticks.cpu) and self._least_computing < _MOST * seconds
+
+    def _kept_waiting(self) -> float:
+        """For how long the sampler was."""
+        return sum(sample.late for sample in self._samples if sample.late > _HELD_UP)
 
     def _usual(self, figure: Callable[[FrameRecord], float]) -> float:
         return median(figure(frame.record) for frame in self._ordinary)
@@ -82,13 +101,13 @@ class Hitch:
     def _stopped(self) -> Cause | None:
         """No thread ran, not even the sampler. A wait inside a real GPU's driver looks the same."""
         seconds = sum(
-            max(0.0, min(sample.late, sample.seconds - sample.process_time - _CPU_TICK))
+            max(0.0, min(sample.late, sample.seconds - sample.process_time - self._ticks.cpu))
             for sample in self._samples
             if sample.late > _STOPPED and (self._software_renderer or not sample.in_driver)
         )
         return Cause(SYSTEM, self._lost) if seconds > _MOST * self._lost else None
 
-    def _other_thread(self, computing: float) -> Cause | None:
+    def _other_thread(self) -> Cause | None:
         """One that held the GIL, somewhere that it seldom is."""
         usual = [sample for frame in self._ordinary for sample in frame.samples]
         seen = Counter(site for sample in usual for site in set(sample.elsewhere))
@@ -96,7 +115,8 @@ class Hitch:
         held_up = [
             sample
             for sample in self._samples
-            if sample.late > _HELD_UP and sample.process_time + _CPU_TICK > _ENOUGH * sample.late
+            if sample.late > _HELD_UP
+            if sample.process_time + self._ticks.cpu > _ENOUGH * sample.late
             if not (sample.in_driver and gpu_was_slow)
         ]
         held = _summed(
@@ -111,7 +131,8 @@ class Hitch:
             line = _busiest_line(guilty[0], held)
             return Cause(f"another thread: {line.function}", self._lost, line)
         # The thread may have ended before it could be seen.
-        unseen = sum(min(s.late, s.process_time) for s in held_up if not s.in_driver) - computing
+        unseen = sum(min(s.late, s.process_time) for s in held_up if not s.in_driver)
+        unseen -= self._most_computing
         is_certain = guilty or (unseen > _MOST * self._lost and not self._record.overlapped)
         return Cause("other threads", self._lost) if is_certain else None
 
@@ -147,17 +168,20 @@ class Hitch:
                 name = f"{unit}: {label.name}"
         return name
 
-    def _python(self, seconds: float, computing: float) -> Cause:
+    def _python(self, seconds: float) -> Cause:
         """Time on the loop's own thread."""
-        if computing < _ENOUGH * seconds:  # It was blocked.
-            if sum(s.seconds for s in self._samples if s.in_driver) > _MOST * seconds:
+        in_driver = sum(s.seconds for s in self._samples if s.in_driver) > _MOST * seconds
+        if self._most_computing < _ENOUGH * seconds:  # It was blocked.
+            if in_driver:
                 gpu = self._gpu()
                 if gpu.seconds > _ENOUGH * seconds:
                     return gpu._replace(seconds=seconds)
                 if self._record.overlapped:  # Otherwise the driver's waits are all GPU time.
                     return Cause("the graphics driver", seconds)
-            if sum(s.late for s in self._samples if s.late > _HELD_UP) > _MOST * seconds:
+            if self._kept_waiting() > _MOST * seconds:
                 return Cause(UNKNOWN, seconds)  # It was kept from the GIL or a core, not asleep.
+        elif in_driver and self._may_have_idled(seconds):
+            return Cause(UNKNOWN, seconds)  # It may have been either.
         if site := self._slow_function(seconds):
             return Cause(site.function, seconds, site)
         return Cause(self._section("CPU", self._record, seconds), seconds)
@@ -165,8 +189,12 @@ class Hitch:
     def _slow_function(self, seconds: float) -> Site | None:
         """The innermost one that, with those it calls, holds most of the extra time."""
         usual = [_by_function(frame.samples) for frame in self._ordinary]
+        # A sample that had to wait a tick may stand for whatever ran just before or after.
+        waited = _by_function(s._replace(seconds=max(0.0, s.late)) for s in self._samples)
         extra = {
-            function: total - fmean(frame.get(function, 0.0) for frame in usual)
+            function: total
+            - fmean(frame.get(function, 0.0) for frame in usual)
+            - min(waited.get(function, 0.0), 2 * self._ticks.gil)
             for function, total in _by_function(self._samples).items()
         }
         if (most := max(extra.values(), default=0.0)) <= max(0.0, _ENOUGH * seconds):

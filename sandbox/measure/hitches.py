@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from statistics import median
 
-from sandbox.measure.causes import Evidence, Hitch
+from sandbox.measure.causes import Evidence, Hitch, Ticks
 from sandbox.measure.meter import FrameMeter
 from sandbox.measure.record import HITCH_FRAMES, HITCH_MARGIN, FrameRecord, time_lost
 from sandbox.measure.sampler import Sample, Sampler
@@ -25,6 +25,7 @@ class HitchWatch:
     def __init__(self, meter: FrameMeter, clocks: Clocks, software_renderer: bool) -> None:
         self._meter = meter
         self._software_renderer = software_renderer
+        self._cpu_tick = clocks.cpu_tick
         self._activities = ActivityLog(clocks.now)
         self._sampler = Sampler(clocks, self._next_due, _SWITCH_INTERVAL, _KEPT_SAMPLES)
         self._recent: deque[FrameRecord] = deque(maxlen=HITCH_FRAMES)
@@ -75,6 +76,7 @@ class HitchWatch:
             [self._evidence(other, samples) for other in ordinary],
             list(self._recent)[-_IN_FLIGHT:],
             self._software_renderer,
+            Ticks(self._cpu_tick, self._sampler.gil_tick),
         )
 
     def _end_of(self, record: FrameRecord) -> float:

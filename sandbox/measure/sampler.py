@@ -50,6 +50,7 @@ class Sampler:
         `switch_interval`.
         """
         self.samples: deque[Sample] = deque(maxlen=kept)
+        self.gil_tick = 0.0  # how much longer than asked running Python can keep it waiting
         self._clocks = clocks
         self._next_due = next_due
         self._switch_interval = switch_interval
@@ -63,7 +64,8 @@ class Sampler:
         now = self._clocks.now()
         self._last = _Look(now, self._clocks.process_time(), now)
         try:
-            with self._clocks.repeating(self._look):
+            with self._clocks.fine_waits() as tick, self._clocks.repeating(self._look):
+                self.gil_tick = max(0.0, tick, sys.getswitchinterval() - self._switch_interval)
                 yield
         finally:
             sys.setswitchinterval(usual)
@@ -78,11 +80,11 @@ class Sampler:
     def _look(self) -> float:
         with frames_of_threads() as frames:
             now = self._clocks.now()
-            process_time = self._clocks.process_time()
             in_driver = frames[self._watched].f_code.co_filename == moderngl.__file__
             stack = _stack_of(frames.pop(self._watched))
             frames.pop(threading.get_ident(), None)
             elsewhere = [s for f in frames.values() for s in authored_stack(f, False)[:1]]
+        process_time = self._clocks.process_time()  # On Windows this lets go of the GIL.
         last = self._last
         self._last = _Look(now, process_time, min(self._next_due(now), now + _LONGEST_SLEEP))
         used = process_time - last.process_time

@@ -3,11 +3,15 @@
 import threading
 import time
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import AbstractContextManager, contextmanager
-from dataclasses import dataclass
+from contextlib import AbstractContextManager, contextmanager, nullcontext
+from dataclasses import dataclass, replace
 
 Clock = Callable[[], float]
 Job = Callable[[], float]  # returns the seconds until it is to run again
+
+
+def _waits_as_they_are() -> AbstractContextManager[float]:
+    return nullcontext(0.0)
 
 
 @dataclass(frozen=True, slots=True)
@@ -18,10 +22,13 @@ class Clocks:
     process_time: Clock
     clock_of_threads: Callable[[Sequence[int]], Clock]  # their CPU time, by the system's ids
     repeating: Callable[[Job], AbstractContextManager[None]]  # runs the job beside the block
+    cpu_tick: float = 0.0  # by how much the two CPU clocks move at a time
+    # In the block, waits end as promptly as can be. It yields the tick that they still go by.
+    fine_waits: Callable[[], AbstractContextManager[float]] = _waits_as_they_are
 
 
 def system_clocks() -> Clocks:
-    return Clocks(
+    clocks = Clocks(
         now=time.perf_counter,
         sleep=time.sleep,
         thread_time=time.thread_time,
@@ -29,6 +36,23 @@ def system_clocks() -> Clocks:
         clock_of_threads=_clock_of_threads,
         repeating=_repeating_in_thread,
     )
+    if not _is_coarse(time.thread_time):
+        return clocks
+    from sandbox.timing import windows
+
+    clocks = replace(clocks, fine_waits=windows.fine_waits)
+    if fine := windows.cycle_clocks():
+        return replace(clocks, thread_time=fine.thread_time, process_time=fine.process_time)
+    return replace(clocks, cpu_tick=windows.TICK)
+
+
+def _is_coarse(cpu_clock: Clock) -> bool:
+    """Windows' claims a resolution that it does not have."""
+    readings = set()
+    for _ in range(4):
+        sum(range(1000))
+        readings.add(cpu_clock())
+    return len(readings) <= 2
 
 
 def _clock_of_threads(threads: Sequence[int]) -> Clock:

@@ -1,5 +1,6 @@
 import gc
 import json
+import os
 import random
 import re
 import signal
@@ -14,10 +15,11 @@ import numpy as np
 import pytest
 from pytest import approx
 
+from benchmarks import pretend_windows
 from benchmarks.hitches import judged_plants
 from benchmarks.pretend_window import FakeClock
 from sandbox.authored import Site
-from sandbox.measure.causes import Evidence, Hitch
+from sandbox.measure.causes import Evidence, Hitch, Ticks
 from sandbox.measure.edit_price import EditPrice
 from sandbox.measure.events import Priced
 from sandbox.measure.sampler import Sample
@@ -40,9 +42,13 @@ def samples(*stretches, late=0.0, busy=True, **fields):
     ]
 
 
-def cause(slow, usual, slow_samples=(), usual_samples=(), in_flight=(), software=False):
+def cause(slow, usual, slow_samples=(), usual_samples=(), in_flight=(), software=False, **ticks):
     ordinary = [Evidence(usual, usual_samples)] * 10
-    return Hitch(Evidence(slow, slow_samples), ordinary, in_flight, software).cause().text
+    return (
+        Hitch(Evidence(slow, slow_samples), ordinary, in_flight, software, Ticks(**ticks))
+        .cause()
+        .text
+    )
 
 
 def busy(ms, **fields):
@@ -98,6 +104,49 @@ def test_asleep_stopped_and_kept_from_the_gil_are_told_apart():
     worker = held._replace(process_time=0.03, elsewhere=[PATH, UPDATE])
     idle = samples(([], 2), elsewhere=[UPDATE])
     assert cause(slow, usual, [worker], idle) == "another thread: find_path (game.py:41) 30 ms"
+
+
+@pytest.mark.parametrize("ticks_counted", [0, 1])
+def test_a_coarse_cpu_clock_never_turns_a_wait_into_the_current_line(ticks_counted):
+    slow = busy(22, thread_time=ticks_counted / 64, overlapped=True)
+    usual = busy(2, thread_time=0, overlapped=True)
+    held = Sample(0, 0.02, 0.018, 0.0, [PHYSICS], False, [])
+    in_driver = samples(([PHYSICS], 20), in_driver=True)
+    for waiting in [held], [held._replace(process_time=1 / 64, elsewhere=[PATH])], in_driver:
+        assert cause(slow, usual, waiting, cpu=1 / 64) == "unknown 20 ms"
+    assert cause(slow, usual, samples(([PATH], 20)), cpu=1 / 64).startswith("find_path")
+
+
+def test_a_sample_that_waited_a_tick_for_the_gil_names_nobody_by_itself():
+    def late(site):
+        return Sample(0, 0.016, 0.015, 0.016, [site, UPDATE], False, [])
+
+    assert cause(busy(18), busy(2), [late(PHYSICS)], gil=1 / 64) == "CPU 16 ms"
+    long = [late(PATH)] * 5 + [late(PHYSICS)]
+    assert cause(busy(98), busy(2), long, gil=1 / 64).startswith("find_path")
+
+
+WINDOWS = """
+import sys, time
+from sandbox.timing.clocks import system_clocks
+clocks = system_clocks()
+with clocks.fine_waits() as tick:
+    ratios = []
+    for _ in range(20):
+        start = clocks.thread_time(), time.clock_gettime(time.CLOCK_THREAD_CPUTIME_ID)
+        sum(range(100_000))
+        true = time.clock_gettime(time.CLOCK_THREAD_CPUTIME_ID) - start[1]
+        ratios.append((clocks.thread_time() - start[0]) / true)
+print(tick, clocks.cpu_tick, sorted(ratios)[10])
+"""
+
+
+@pytest.mark.own_driver
+@pytest.mark.parametrize(("is_fine", "expected"), [(True, [0, 0, 1]), (False, [1 / 64, 1 / 64, 0])])
+def test_windows_gets_finer_clocks_or_knows_that_it_has_none(tmp_path, is_fine, expected):
+    env = os.environ | pretend_windows.environment(tmp_path, is_fine)
+    output = subprocess.check_output([sys.executable, "-c", WINDOWS], env=env)
+    assert [float(word) for word in output.split()] == approx(expected, rel=0.1)
 
 
 def test_collections_uploads_and_a_lower_cap_on_a_fake_clock(play, scene):
