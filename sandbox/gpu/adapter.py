@@ -74,6 +74,9 @@ class Watcher(Protocol):
 
     def before_work(self) -> None: ...
 
+    def after_flush(self) -> None:
+        """A call has sent the commands off, so the GPU may now run out of work."""
+
     def wait_for(self, call: Callable[[], Any]) -> Any:
         """Make a call that returns only when the GPU has caught up."""
 
@@ -168,9 +171,9 @@ def is_read_back(ctx: moderngl.Context) -> bool:
     return watched is not None and watched.is_read_back
 
 
-def unwatched_finish(ctx: moderngl.Context) -> Callable[[], None]:
-    """For the watcher itself."""
-    return MethodType(unwrap(moderngl.Context.finish), ctx)
+def unwatched(method: Any) -> Any:
+    """A bound method as moderngl has it. For the watcher itself, and for reads that do not wait."""
+    return MethodType(unwrap(method.__func__), method.__self__)
 
 
 def function_loader(ctx: moderngl.Context) -> Callable[[str], int]:
@@ -266,6 +269,7 @@ def _patch_for_all() -> None:
 @cache
 def _patch_for_work() -> None:
     _patch(_WORKING, _working)
+    _patch({moderngl.VertexArray: ("transform",)}, _flushing)
     _patch({moderngl.Context: ("query",)}, _querying)
 
 
@@ -345,6 +349,15 @@ def _working(method: Any) -> Any:
         if watched := _watched(self):
             watched.watcher.before_work()
         return method(self, *arguments, **options)
+
+    return call
+
+
+def _flushing(method: Any) -> Any:
+    def call(self: Any, *arguments: Any, **options: Any) -> None:
+        method(self, *arguments, **options)
+        if watched := _watched(self):
+            watched.watcher.after_flush()
 
     return call
 

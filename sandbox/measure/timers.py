@@ -7,7 +7,7 @@ from typing import Any, ClassVar, Protocol
 
 import moderngl
 
-from sandbox.gpu.adapter import unwatched_finish, watch
+from sandbox.gpu.adapter import unwatched, watch
 from sandbox.gpu.software_renderer import StallWatch
 from sandbox.measure.spans import doing
 from sandbox.measure.time_queries import NestedQuery, QueryReading, TimeQueries
@@ -56,6 +56,9 @@ class GpuTimer(ABC):
     def before_work(self) -> None:  # noqa: B027
         pass
 
+    def after_flush(self) -> None:  # noqa: B027
+        pass
+
     @abstractmethod
     def wait_for(self, call: Callable[[], Any]) -> Any: ...
 
@@ -84,7 +87,7 @@ class FinishTimer(GpuTimer):
 
     def __init__(self, ctx: moderngl.Context, clocks: Clocks) -> None:
         super().__init__(ctx, clocks)
-        self._finish = unwatched_finish(ctx)
+        self._finish = unwatched(ctx.finish)
         self._stalls = StallWatch(ctx, clocks)
         self._frame: _FinishReading | None = None
 
@@ -168,6 +171,11 @@ class QueryTimer(GpuTimer):
     def before_work(self) -> None:
         if not self._queries.running:
             self._queries.resume()
+
+    def after_flush(self) -> None:
+        # The query's end must go off too, or it would count until the next flush.
+        self._queries.pause()
+        self._queries.gl.glFlush()
 
     def wait_for(self, call: Callable[[], Any]) -> Any:
         self._queries.pause()

@@ -15,6 +15,7 @@ from sandbox.graphics.timer_check import TimerCheck, settled_check
 from sandbox.measure.events import QueriesDistrusted
 from sandbox.measure.time_queries import Plausibility, QueryReading
 from sandbox.measure.timers import QueryTimer
+from tests.formats.test_gltf import Model
 from tests.support import SANDBOX, ZINK, cli, read_capture_rows, sections
 
 HEAVY = """
@@ -302,3 +303,27 @@ def test_llvmpipes_threads_are_found_although_they_had_no_core_yet():
     command = sys.executable, "-c", CROWDED_CORE
     for _ in range(12):  # Without the wait, about one start in four misses some.
         assert subprocess.check_output(command, env=os.environ | env, text=True) == "16\n"
+
+
+FLUSHING = """
+def setup(self):
+    self.out = self.ctx.buffer(reserve=4)
+    self.step = self.ctx.vertex_array(self.program("step.vert", varyings=["next"]), [])
+    self.add(load_model("m.gltf"), clip="go" if self.how == "skin" else None)
+def draw(self):
+    if self.how == "transform": self.step.transform(self.out, vertices=1)
+    time.sleep(0.02)
+how = Param("")
+"""
+
+
+@pytest.mark.own_driver
+@pytest.mark.real_clock
+@pytest.mark.parametrize("how", ["skin", "transform"])
+def test_pythons_time_after_a_transform_is_not_gpu_time(scene, write, how):
+    write("step.vert", "out float next; void main() { next = 1.0; }")
+    Model().animate(0, "translation", [(0, 0, 0), (1, 0, 0)], name="go").save()
+    options = "--quality", "medium", "--frames", 20, "--set", f"how={how}", "--capture", "c.csv"
+    cli(scene(FLUSHING), "--headless", "--size", "32x32", *options, env=ZINK)
+    assert "# gpu_timing=timer queries" in Path("c.csv").read_text()
+    assert read_capture_rows("c.csv")["gpu_ms"].median() < 10
