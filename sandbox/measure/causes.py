@@ -63,7 +63,8 @@ class Hitch:
         was_idle = self._most_computing < _MOST * lost
         if was_idle and (held_up := self._other_thread() or self._stopped()):
             return held_up
-        if self._may_have_idled(lost) and self._kept_waiting() > _ENOUGH * lost:
+        unwatched = sum(s.seconds for s in self._samples if s.late > _HELD_UP)
+        if self._may_have_idled(lost) and unwatched > _ENOUGH * lost:
             return Cause(UNKNOWN, lost)  # Any thread may have held the GIL, or none have run.
         activities, gpu = self._activities(), self._gpu()
         in_python = self._extra(lambda record: record.cpu_time) - sum(a.seconds for a in activities)
@@ -87,10 +88,6 @@ class Hitch:
     def _may_have_idled(self, seconds: float) -> bool:
         """A coarse clock cannot rule it out."""
         return bool(self._ticks.cpu) and self._least_computing < _MOST * seconds
-
-    def _kept_waiting(self) -> float:
-        """For how long the sampler was."""
-        return sum(sample.late for sample in self._samples if sample.late > _HELD_UP)
 
     def _usual(self, figure: Callable[[FrameRecord], float]) -> float:
         return median(figure(frame.record) for frame in self._ordinary)
@@ -178,7 +175,7 @@ class Hitch:
                     return gpu._replace(seconds=seconds)
                 if self._record.overlapped:  # Otherwise the driver's waits are all GPU time.
                     return Cause("the graphics driver", seconds)
-            if self._kept_waiting() > _MOST * seconds:
+            if sum(s.late for s in self._samples if s.late > _HELD_UP) > _MOST * seconds:
                 return Cause(UNKNOWN, seconds)  # It was kept from the GIL or a core, not asleep.
         elif in_driver and self._may_have_idled(seconds):
             return Cause(UNKNOWN, seconds)  # It may have been either.
