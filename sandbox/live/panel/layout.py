@@ -49,8 +49,23 @@ class Panel:
         return self._has_popup or (left <= x <= right and _MARGIN <= y <= bottom)
 
     def handle(self, event: InputEvent) -> bool:
-        """A drag belongs to whatever it began on."""
+        """Returns whether the event is the panel's alone.
+
+        ImGui takes one step of a click or of typing in each layout. A slow frame may hold a whole
+        drag, so each of those steps gets a layout of its own.
+        """
+        is_ours = self._owns(event)
+        is_step = is_ours and not isinstance(event, Wheel)
+        is_step |= isinstance(event, Key) and self.backend.is_typing
+        if is_step:
+            self.lay_out(0.0)  # The mouse arrives first.
         self.backend.take(event)
+        if is_step:
+            self.lay_out(0.0)
+        return is_ours
+
+    def _owns(self, event: InputEvent) -> bool:
+        """A drag belongs to whatever it began on."""
         match event:
             case Move(_, position):
                 self._mouse = position
