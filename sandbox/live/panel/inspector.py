@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from functools import cache, lru_cache, partial
-from typing import Any, NamedTuple
+from typing import Any
 
 import moderngl
 import numpy as np
@@ -13,26 +13,13 @@ from sandbox.graphics.shader import built_in
 from sandbox.graphics.targets import TargetFormat, make_target
 from sandbox.graphics.texture import Texture
 from sandbox.input.events import Point
+from sandbox.live.panel.pixel_reader import Pixel, PixelReader, read_now
 from sandbox.runtime.session import Session
 
 PICTURE = "the picture"
 CHANNELS = ("RGB", "R", "G", "B", "A")
 
 _DEPTH = "scene: depth"
-
-
-class Pixel(NamedTuple):
-    x: int  # from the lower left, as gl_FragCoord
-    y: int
-    values: list[float]
-
-    @property
-    def text(self) -> str:
-        if all(isinstance(value, int) for value in self.values):
-            return "  ".join(map(str, self.values))
-        # The shortest figures that tell each float from its neighbours.
-        figures = [str(np.float32(value)) for value in self.values]
-        return "\n".join(["  ".join(figures[:2]), "  ".join(figures[2:])]).strip()
 
 
 class Inspector:
@@ -43,7 +30,6 @@ class Inspector:
         self.chosen = PICTURE
         self.channel = CHANNELS[0]
         self.range = (0.0, 1.0)
-        self.pixel: Pixel | None = None
         self.about = ""
         self.odd_values = ""  # as of the last `fit`
         self._session = session
@@ -52,9 +38,14 @@ class Inspector:
         self._copy: moderngl.Framebuffer | None = None
         self._target = lru_cache(maxsize=12)(partial(make_target, display.ctx))
         self._wants_fit = False
+        self._reader = PixelReader(display.ctx)
         self._shader = cache(
             lambda kind: built_in(display.ctx, "inspect.frag", "fullscreen.vert", defines=[kind])
         )
+
+    @property
+    def pixel(self) -> Pixel | None:
+        return self._reader.pixel
 
     def names(self) -> list[str]:
         passes = self._session.timeline.instance.painter.passes
@@ -64,6 +55,7 @@ class Inspector:
 
     def choose(self, name: str) -> None:
         self.chosen, self.range, self.odd_values, self._copy = name, (0.0, 1.0), "", None
+        self._reader.forget()
         self._wants_fit = name == _DEPTH or name not in (PICTURE, *self._passes)
         is_pass = name == _DEPTH or name in self._passes
         self._session.renderer.inspect(self._keep if is_pass else None)
@@ -74,10 +66,9 @@ class Inspector:
 
     def draw(self, mouse: Point | None) -> None:
         """Over the finished picture. With a `mouse`, it also reads that pixel."""
+        lags = self._session.profiler.timer.overlaps_cpu
         if self.chosen == PICTURE:
-            self.pixel = mouse and _read_pixel(
-                self._display.screen, self._display.size, mouse, "f1"
-            )
+            self._reader.read(self._display.screen, self._display.size, mouse, "f1", lags)
             self._display.ctx.clear_errors()  # moderngl names a buffer that a window does not have.
             return
         if (texture := self._texture()) is None:
@@ -91,9 +82,9 @@ class Inspector:
         )
         across, up = _zoom(texture.size, self._display.size)
         mouse = mouse and (0.5 + (mouse[0] - 0.5) * across, 0.5 + (mouse[1] - 0.5) * up)
-        self.pixel = mouse and _read_pixel(source, texture.size, mouse, wide)
+        self._reader.read(source, texture.size, mouse, wide, lags)
         if self._wants_fit:
-            self._fit(_read(source, (0, 0, texture.width, texture.height), wide), texture)
+            self._fit(read_now(source, (0, 0, texture.width, texture.height), wide), texture)
         shader = self._shader({"u": "UNSIGNED", "i": "SIGNED"}.get(kind, "FLOAT"))
         shader["u_buffer"], shader["u_range"] = texture, self.range
         shader["u_zoom"] = across, up
@@ -175,21 +166,3 @@ def _textures_of(value: Any) -> Iterator[tuple[str, moderngl.Texture]]:
     for name, texture in parts.items():
         if isinstance(texture, moderngl.Texture) and not texture.samples:
             yield name, texture
-
-
-def _read_pixel(
-    source: moderngl.Framebuffer, size: tuple[int, int], at: Point, dtype: str
-) -> Pixel | None:
-    x, y = int(at[0] * size[0]), min(size[1] - 1, int(at[1] * size[1] - 1e-6))
-    if not (0 <= at[0] < 1 and 0 < at[1] <= 1):
-        return None
-    values = _read(source, (x, y, 1, 1), dtype)[0]
-    return Pixel(x, y, values[:3].tolist() if dtype == "f1" else values.tolist())
-
-
-def _read(source: moderngl.Framebuffer, area: tuple[int, int, int, int], dtype: str) -> np.ndarray:
-    """A row for each pixel."""
-    if dtype == "depth":
-        return np.frombuffer(source.read(area, 1, -1, dtype="f4"), "f4").reshape(-1, 1)
-    data = source.read(area, 4, dtype=dtype)
-    return np.frombuffer(data, "u1" if dtype == "f1" else dtype).reshape(-1, 4)

@@ -1,0 +1,90 @@
+"""Reading one pixel of each frame, without making the CPU wait for the GPU."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import moderngl
+import numpy as np
+
+from sandbox.gpu.adapter import unwatched
+from sandbox.input.events import Point
+from sandbox.sizes import Size
+
+Area = tuple[int, int, int, int]
+
+_FRAMES_IN_FLIGHT = 2
+
+
+class Pixel(NamedTuple):
+    x: int  # from the lower left, as gl_FragCoord
+    y: int
+    values: list[float]
+
+    @property
+    def text(self) -> str:
+        if all(isinstance(value, int) for value in self.values):
+            return "  ".join(map(str, self.values))
+        # The shortest figures that tell each float from its neighbours.
+        figures = [str(np.float32(value)) for value in self.values]
+        return "\n".join(["  ".join(figures[:2]), "  ".join(figures[2:])]).strip()
+
+
+@dataclass
+class _Request:
+    x: int
+    y: int
+    dtype: str
+    frames_left: int
+
+
+class PixelReader:
+    """Call `read` or `forget` once a frame. The pixel goes to a buffer on the GPU, and is fetched
+    from there when the GPU has finished that frame anyway.
+    """
+
+    def __init__(self, ctx: moderngl.Context) -> None:
+        self.pixel: Pixel | None = None
+        self._buffer = ctx.buffer(reserve=16, dynamic=True)
+        self._request: _Request | None = None
+
+    def forget(self) -> None:
+        self.pixel = None
+        self._request = None
+
+    def read(
+        self, source: moderngl.Framebuffer, size: Size, at: Point | None, dtype: str, lags: bool
+    ) -> None:
+        """`lags`: the GPU works behind the CPU's back."""
+        if at is None or not (0 <= at[0] < 1 and 0 < at[1] <= 1):
+            self.forget()
+            return
+        if self._request is None:
+            x = int(at[0] * size[0])
+            y = min(size[1] - 1, int(at[1] * size[1] - 1e-6))
+            components, attachment, kind = _format_of(dtype)
+            read_into = unwatched(source.read_into) if lags else source.read_into
+            read_into(self._buffer, (x, y, 1, 1), components, attachment, dtype=kind)
+            self._request = _Request(x, y, dtype, _FRAMES_IN_FLIGHT if lags else 0)
+        request = self._request
+        if request.frames_left:
+            request.frames_left -= 1
+            return
+        values = _as_rows(unwatched(self._buffer.read)(), request.dtype)[0]
+        shown = values[:3] if request.dtype == "f1" else values
+        self.pixel = Pixel(request.x, request.y, shown.tolist())
+        self._request = None
+
+
+def read_now(source: moderngl.Framebuffer, area: Area, dtype: str) -> np.ndarray:
+    """A row for each pixel."""
+    components, attachment, kind = _format_of(dtype)
+    return _as_rows(source.read(area, components, attachment, dtype=kind), dtype)
+
+
+def _format_of(dtype: str) -> tuple[int, int, str]:
+    return (1, -1, "f4") if dtype == "depth" else (4, 0, dtype)
+
+
+def _as_rows(data: bytes, dtype: str) -> np.ndarray:
+    components, _, kind = _format_of(dtype)
+    return np.frombuffer(data, "u1" if kind == "f1" else kind).reshape(-1, components)
