@@ -1,5 +1,6 @@
 """F2. The panel costs nothing until it is shown, and nothing while it is closed."""
 
+from importlib.util import find_spec
 from typing import TYPE_CHECKING
 
 from sandbox.input.events import InputEvent, Move
@@ -10,6 +11,8 @@ from sandbox.runtime.session import Session
 
 if TYPE_CHECKING:
     from sandbox.live.panel.layout import Panel
+
+_MISSING = "the panel needs slimgui: pip install slimgui (on an Intel Mac, with a C++ compiler)"
 
 
 class PanelKey(Control):
@@ -41,6 +44,9 @@ class PanelKey(Control):
             self.shown = None
             return
         if self._panel is None:
+            if not find_spec("slimgui"):
+                self._controls.say(_MISSING)
+                return
             with doing("loading the panel"):
                 from sandbox.live.panel.layout import Panel
 

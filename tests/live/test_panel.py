@@ -11,6 +11,8 @@ from slimgui import imgui
 from sandbox import Param
 from sandbox.errors import InputError
 from sandbox.input.events import Button, Key, Move, Typed, Wheel
+from sandbox.measure.time_queries import Plausibility
+from sandbox.measure.timers import QueryTimer
 from tests.support import cli, flat, pixels, rendered, said
 
 SIZE = (640, 720)
@@ -151,6 +153,38 @@ def test_it_is_twice_as_fine_on_hidpi(play, scene, monkeypatch):
     left, top, right, bottom = (round(2 * n) for n in hand.boxes["Save"])
     text = player.picture()[top:bottom, left:right, 0]
     assert abs(np.diff(text, axis=1)).max() > 170  # Scaled up, no edge would be one pixel wide.
+
+
+def test_a_drag_or_typing_that_fits_inside_one_frame_counts_in_full(hand):
+    hand = hand(TUNED)
+    press, release = Button(0, "left", True), Button(0, "left", False)
+    start, end = hand.at("gain slider", 0.25), hand.at("gain slider", 1.2)
+    hand.player.display.input.extend([start, press, end, release, Move(0, (0.1, 0.1))])
+    hand.player.frames()
+    assert hand.player.scene.gain == 2
+    keys = [e for c in "1.25" for e in (Key(0, c, "press"), Typed(0, c, c), Key(0, c, "release"))]
+    enter = [Key(0, "enter", "press"), Key(0, "enter", "release")]
+    hand.player.display.input.extend([hand.at("gain typed"), press, release, *keys, *enter])
+    hand.player.frames()
+    assert hand.player.scene.gain == 1.25 and not hand.player.time.paused
+
+
+def test_the_pixel_under_the_mouse_is_read_without_waiting_for_the_gpu(hand, monkeypatch):
+    monkeypatch.setattr(Plausibility, "accepts", lambda *_: True)  # The clock is a fake one.
+    hand = hand("background = (0, 1, 0)", timer=QueryTimer)
+    monkeypatch.setattr(QueryTimer, "wait_for", lambda *_: pytest.fail("it waited"))
+    for name in "the picture", "scene":
+        hand.panel.inspector.choose(name)
+        hand.send(Move(0, (0.1255, 0.5)))
+        hand.player.frames(4)
+        assert hand.panel.inspector.pixel[:2] == (80, 359)
+        assert np.sign(hand.panel.inspector.pixel.values[:3]).tolist() == [0, 1, 0]
+
+
+def test_without_its_library_f2_says_what_is_missing(play, monkeypatch):
+    monkeypatch.setitem(sys.modules, "slimgui", None)
+    player = play("spinning_cube")
+    assert "pip install slimgui" in said(player.press("f2"))[0] and not player.run._panel.shown
 
 
 def test_any_buffer_or_pass_with_exact_values_and_visible_nan(hand, write):
