@@ -14,6 +14,7 @@ from sandbox.authored import Site, authored_stack, frames_of_threads
 from sandbox.display.display import Display
 from sandbox.errors import HookStopped
 from sandbox.input.events import pressed_key
+from sandbox.runtime.interrupts import restore_handler
 from sandbox.sources import Sources
 
 log = logging.getLogger(__name__)
@@ -51,7 +52,7 @@ class StuckWatch:
         finally:
             self._ended.set()
             thread.join()
-            signal.signal(_SIGNAL, before)
+            restore_handler(_SIGNAL, before)
 
     def _watch(self) -> None:
         main = threading.main_thread().ident or 0

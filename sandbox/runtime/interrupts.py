@@ -1,7 +1,10 @@
 """Ctrl-C, and the other signals that end a run in the same way."""
 
 import _thread
+import ctypes
+import faulthandler
 import signal
+import sys
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -10,6 +13,7 @@ from typing import Any
 _PATIENCE = 1.5
 _HANG_UP = getattr(signal, "SIGHUP", None)  # The terminal was closed. Windows sends SIGBREAK.
 _ALL = (signal.SIGINT, signal.SIGTERM, _HANG_UP, getattr(signal, "SIGBREAK", None))
+_ENDING = [number for number in _ALL if number]
 
 
 def raise_on_signals(once: bool = False) -> None:
@@ -53,9 +57,48 @@ def ending_gently(ask_to_end: Callable[[], None]) -> Iterator[None]:
         impatience.cancel()
         for number, handler in before.items():
             if signal.getsignal(number) != signal.SIG_IGN:
-                signal.signal(number, handler)
+                restore_handler(number, handler)
     if caught:
         raise KeyboardInterrupt(caught[0])
+
+
+def restore_handler(number: int, handler: Any) -> None:
+    """`handler` is what `signal.signal` returned: None for one in C, such as faulthandler's."""
+    signal.signal(number, signal.SIG_DFL if handler is None else handler)
+    if handler is None and faulthandler.is_enabled():
+        faulthandler.disable()
+        faulthandler.enable(sys.__stderr__ or sys.stderr)
+
+
+@contextmanager
+def starting_sheltered_process() -> Iterator[None]:
+    """Ctrl-C does not reach a process that is started in the block, until it `leave_shelter`s.
+
+    It would print a traceback from the middle of its imports.
+    """
+    if sys.platform == "win32":
+        ctypes.windll.kernel32.SetConsoleCtrlHandler(None, True)
+        try:
+            yield
+        finally:
+            ctypes.windll.kernel32.SetConsoleCtrlHandler(None, False)
+    else:
+        from multiprocessing import resource_tracker
+
+        resource_tracker.ensure_running()  # Its own start would unblock the signals.
+        before = signal.pthread_sigmask(signal.SIG_BLOCK, _ENDING)
+        try:
+            yield
+        finally:
+            signal.pthread_sigmask(signal.SIG_SETMASK, before)
+
+
+def leave_shelter() -> None:
+    """A signal that has come meanwhile is dropped. The starting process has had it too."""
+    if sys.platform != "win32":
+        for number in signal.sigpending() & set(_ENDING):
+            signal.sigwait([number])
+        signal.pthread_sigmask(signal.SIG_UNBLOCK, _ENDING)
 
 
 def _handle(on_signal: Callable[[int], None]) -> dict[int, Any]:
@@ -68,6 +111,6 @@ def _handle(on_signal: Callable[[int], None]) -> dict[int, Any]:
 
     return {
         number: signal.signal(number, handler)
-        for number in filter(None, _ALL)
+        for number in _ENDING
         if number != _HANG_UP or signal.getsignal(number) != signal.SIG_IGN
     }

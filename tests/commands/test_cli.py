@@ -355,3 +355,16 @@ def test_failed_render_leaves_the_good_file(scene, name):
     path = scene("def update(self, dt): assert self.time.elapsed < 1.2")
     cli("render", path, "-o", name, "--at", 2 if "png" in name else 1, "--size", "16x16", status=1)
     assert Path(name).read_text() == "good" and len(list(Path().iterdir())) == 2
+
+
+def test_a_live_run_leaves_faulthandler_working_where_there_is_no_sigurg():
+    code = """if True:
+        import os, signal
+        del signal.SIGURG
+        from sandbox import run
+        run("spinning_cube", headless=True, frames=2, size=(8, 8))
+        os.abort()
+    """
+    command = sys.executable, "-X", "faulthandler", "-c", code
+    errors = subprocess.run(command, capture_output=True, text=True).stderr
+    assert errors.startswith("Fatal Python error: Aborted")
