@@ -18,7 +18,12 @@ from typing import Any, NamedTuple, Self
 import psutil
 
 from sandbox.errors import SandboxError, SceneError
-from sandbox.runtime.interrupts import interrupt_main_thread, raise_on_signals
+from sandbox.runtime.interrupts import (
+    interrupt_main_thread,
+    leave_shelter,
+    raise_on_signals,
+    starting_sheltered_process,
+)
 from sandbox.streams import guard_streams
 
 _TEARDOWN_TIME, _EXIT_TIME = 30.0, 2.0
@@ -71,7 +76,8 @@ class Worker:
         # Otherwise the worker would run the caller's script again, unless that guards against it.
         main, sys.modules["__main__"] = sys.modules["__main__"], ModuleType("__main__")
         try:
-            self._process.start()
+            with starting_sheltered_process():
+                self._process.start()
         finally:
             sys.modules["__main__"] = main
         far_end.close()
@@ -175,6 +181,7 @@ def _work(
         os.setpgid(0, 0)
     multiprocessing.set_start_method(None, force=True)  # The scene's pools get the usual one.
     raise_on_signals(once=True)
+    leave_shelter()
     guard_streams()
     last: object
     try:

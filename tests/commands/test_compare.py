@@ -1,5 +1,7 @@
 import json
+import os
 import re
+import signal
 import subprocess
 from contextlib import closing, suppress
 from pathlib import Path
@@ -235,3 +237,22 @@ def test_fail_over_is_a_gate(scene, ms, limit, status):
 
 def test_the_gate_passes_a_negligible_difference_and_fails_a_doubtful_large_one():
     assert not Ratio(1.01, 0.005).is_over(0) and Ratio(1.3, 0.5).is_over(0.1)
+
+
+@pytest.mark.parametrize("command", ["compare --b quality=low", "bench --headless -o out"])
+def test_ctrl_c_while_a_worker_starts_prints_no_traceback(write, command):
+    slow_start = "import sys, time\nif '--multiprocessing-fork' in sys.argv:\n    {}"
+    write("site/sitecustomize.py", slow_start.format("open('started', 'w'), time.sleep(1)"))
+    env = os.environ | {"PYTHONPATH": str(Path("site").absolute())}
+    name, *options = command.split()
+    with subprocess.Popen(
+        [*SANDBOX, name, "spinning_cube", *options, "--size", "8x8"],
+        env=env,
+        stderr=subprocess.PIPE,
+        text=True,
+        start_new_session=True,
+    ) as process:
+        eventually(Path("started").exists, lambda: "the worker")
+        os.killpg(process.pid, signal.SIGINT)
+        errors = process.communicate(timeout=60)[1]
+    assert "Traceback" not in errors and "Fatal" not in errors and process.returncode == 130
