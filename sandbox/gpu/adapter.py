@@ -106,6 +106,7 @@ class _Watched:
     watcher: Watcher
     around_draw: AroundDraw | None = None
     guard: Guard | None = None
+    is_skipped: Callable[[Any], bool] | None = None
     is_read_back: bool = False
 
 
@@ -151,18 +152,16 @@ def keeping_framebuffer(ctx: moderngl.Context) -> Iterator[None]:
 
 
 @contextmanager
-def after_each_use(target: moderngl.Framebuffer, call: Callable[[], None]) -> Iterator[None]:
-    """In the block, `target.use()` also makes that call."""
-
-    def use() -> None:
-        type(target).use(target)
-        call()
-
-    vars(target)["use"] = use
+def skipping_draws(ctx: moderngl.Context, is_skipped: Callable[[Any], bool]) -> Iterator[None]:
+    """In the block, `render` does nothing for a vertex array that `is_skipped`."""
+    _patch_for_guards()
+    watched = _watched(ctx)
+    assert watched
+    watched.is_skipped = is_skipped
     try:
         yield
     finally:
-        del vars(target)["use"]
+        watched.is_skipped = None
 
 
 def is_read_back(ctx: moderngl.Context) -> bool:
@@ -329,6 +328,8 @@ def _guarding_draw(method: Any) -> Any:
         watched = _watched(self)
         if watched and watched.guard:
             watched.guard.before_draw(self)
+        if watched and watched.is_skipped and watched.is_skipped(self):
+            return None
         return method(self, *arguments, **options)
 
     return call

@@ -4,12 +4,11 @@ import ctypes
 from collections.abc import Iterator
 from contextlib import contextmanager
 from ctypes import c_int, c_ubyte, c_uint, c_void_p
-from functools import partial
 from typing import Any
 
 import moderngl
 
-from sandbox.gpu.adapter import after_each_use, function_loader, sampler_name
+from sandbox.gpu.adapter import function_loader, sampler_name
 
 _LINK_STATUS, _READ_FRAMEBUFFER, _COLOR_BUFFER_BIT = 0x8B82, 0x8CA8, 0x4000
 _DEPTH_BUFFER_BIT, _TEXTURE0, _TEXTURE_2D = 0x100, 0x84C0, 0xDE1
@@ -36,7 +35,6 @@ _SIGNATURES: dict[str, tuple[Any, ...]] = {  # the result, then the arguments
     "glIsProgram": (c_ubyte, c_uint),
     "glSamplerParameteri": (None, c_uint, c_uint, c_int),
     "glTexParameteri": (None, c_uint, c_uint, c_int),
-    "glViewport": (None, *[c_int] * 4),
 }
 
 
@@ -111,18 +109,6 @@ def _blit(
     gl.glBindFramebuffer(_READ_FRAMEBUFFER, source.glo)
     gl.glBlitFramebuffer(0, 0, *source_size, 0, 0, *size, what, moderngl.NEAREST)
     bound.use()
-
-
-@contextmanager
-def drawing_nowhere(target: moderngl.Framebuffer) -> Iterator[None]:
-    """Draws into `target`, which is bound, make no pixels. moderngl still tells its old viewport.
-
-    A scissor would not do, since it also cuts the clears and copies of other framebuffers.
-    """
-    close_viewport = partial(Functions(target.ctx).glViewport, 0, 0, 0, 0)
-    close_viewport()
-    with after_each_use(target, close_viewport):
-        yield
 
 
 def is_unit_empty(ctx: moderngl.Context, unit: int, binding: int) -> bool:

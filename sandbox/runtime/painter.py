@@ -4,9 +4,11 @@ from collections.abc import Callable
 from functools import partial
 from itertools import chain
 
+import moderngl
+
 from sandbox.display.display import Display
-from sandbox.gpu.adapter import set_screen
-from sandbox.gpu.gl import drawing_nowhere
+from sandbox.gpu.adapter import set_screen, skipping_draws
+from sandbox.gpu.state import DrawingState
 from sandbox.graphics.passes import Look, Pass, View
 from sandbox.hud.scene_text import SceneText
 from sandbox.measure.spans import Label
@@ -63,6 +65,7 @@ class ScenePainter:
         self._display = display
         self._text = text
         self._values = _Values(scene, stage)
+        self._state = DrawingState(stage.ctx)
         self._has_draw = overrides(scene, "draw")
         self._has_before_draw = overrides(scene, "before_draw")
         self._plan: list[Pass] = []
@@ -200,11 +203,11 @@ class ScenePainter:
         self._renderer.draw_foreign(hook)
 
     def _call_blind(self, hook: Hook) -> None:
-        def blind_hook() -> None:
-            with drawing_nowhere(self._stage.target):  # `draw_foreign` opens the viewport again.
-                hook()
+        def is_into_picture(drawn: moderngl.VertexArray) -> bool:
+            return not drawn.scope and self._state.is_bound(self._stage.target)
 
-        self._call(blind_hook)
+        with skipping_draws(self._stage.ctx, is_into_picture):
+            self._call(hook)
 
     def _redraw_fullscreen_shaders(self) -> None:
         posts = [shader for shader, _ in self._stage.posts]  # They would sample their own target.

@@ -60,17 +60,16 @@ def test_a_shader_seeds_its_buffer_in_frame_0_by_every_path(write):
 def test_unseen_frames_shade_no_pixels_of_the_picture(scene, write):
     write("s.frag", flat("1, 0, 0"))
     body = """
-        def setup(self): self.widths, self.own = [], self.framebuffer()
+        def setup(self): self.reds, self.own = [], self.framebuffer()
         def draw(self):
-            from sandbox.gpu.gl import Functions
-            self.own.use(), self.target.use(), self.program("s.frag").draw()
-            viewport = np.zeros(4, "i4")
-            Functions(self.ctx).glGetIntegerv(0x0BA2, viewport.ctypes.data)
-            self.widths.append(viewport[2])
+            from sandbox.gpu.adapter import unwatched
+            self.own.use(), self.target.use(), self.target.clear()
+            self.program("s.frag").draw()
+            self.reds.append(unwatched(self.target.read)()[0])
     """
-    with Session(scene(body), size=(8, 8)) as session:
+    with Session(scene(body), size=(8, 8), quality="medium") as session:
         session.seek(0.1)
-        assert session.scene.widths == [8, 0, 0, 0, 0, 0, 8]
+        assert session.scene.reds == [255, 0, 0, 0, 0, 0, 255]
         assert session.picture().getpixel((0, 0)) == (255, 0, 0)
 
 
