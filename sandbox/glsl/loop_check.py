@@ -26,9 +26,7 @@ _LOOP = re.compile(r"\b(for|while)\b")
 
 def may_be_cut(lines: list[Line]) -> bool:
     """The check takes time, so a shader that is plainly under the limit goes without."""
-    ours = bundled.SHADERS / "sandbox"
-    own = (line for line in lines if line.path and ours not in line.path.parents)
-    if not any(_LOOP.search(line.text) for line in own):
+    if not any(line.is_authors and _LOOP.search(line.text) for line in lines):
         return False
     code = joined(lines)
     return len(code) > _LONGEST_READ or most_iterations(code) > _LIMIT

@@ -2,9 +2,11 @@
 
 import re
 from collections.abc import Iterator
+from functools import lru_cache
 from pathlib import Path
 from typing import NamedTuple
 
+from sandbox import bundled
 from sandbox.errors import InputError
 from sandbox.sources import Sources, check_size
 
@@ -32,6 +34,15 @@ class Line(NamedTuple):
     @property
     def place(self) -> str:
         return f"{self.path}{self.tab and ', '}{self.tab}:{self.number}"
+
+    @property
+    def is_authors(self) -> bool:
+        return self.path is not None and not _is_ours(self.path)
+
+
+@lru_cache(maxsize=256)
+def _is_ours(path: Path) -> bool:
+    return path.is_relative_to(bundled.SHADERS / "sandbox")
 
 
 def read_text(path: Path) -> str:

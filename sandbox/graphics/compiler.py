@@ -134,4 +134,4 @@ def _authored(lines: list[Line], number: int) -> Line:
     """The line with that number or, if it is one of ours, the author's nearest."""
     nearest_first = [*reversed(lines[:number]), *lines[number:]]
     authored = [line for line in nearest_first if line.path]
-    return next((line for line in authored if BUILT_IN not in line.path.parents), authored[0])  # type: ignore[union-attr]
+    return next((line for line in authored if line.is_authors), authored[0])

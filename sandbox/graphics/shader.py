@@ -120,9 +120,7 @@ class Shader:
             for name, uniform in self._uniforms.items()
             if (packer := self._frame.packer(name, uniform.fmt))
         }
-        own_code = joined(
-            [line for line in lines if line.path and BUILT_IN not in line.path.parents]
-        )
+        own_code = joined([line for line in lines if line.is_authors])
         self.numbers_instances = "gl_InstanceID" in own_code
         self.takes_many_nodes = "sandbox_nodes" in self._uniforms and not _OF_ONE.search(own_code)
         self.shapes_itself = _shapes_itself(stages)
@@ -351,7 +349,7 @@ def _shapes_itself(stages: Stages) -> bool:
     """Whether it may cover other pixels, or at another depth, than its mesh would."""
     for stage, lines in stages.items():
         for line in lines:
-            if not line.path or BUILT_IN in line.path.parents:
+            if not (line.path and line.is_authors):
                 continue
             if stage != "fragment":
                 return True
