@@ -4,8 +4,8 @@ import struct
 from collections.abc import Callable, Collection
 from typing import Any, Protocol
 
+from sandbox.graphics.held_layers import HeldLayers
 from sandbox.graphics.loop_limit import LoopLimit
-from sandbox.graphics.nodes.held_layers import HeldLayers
 from sandbox.graphics.passes import View
 from sandbox.world.camera import Camera
 

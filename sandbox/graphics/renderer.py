@@ -11,8 +11,8 @@ from sandbox.graphics.assets import Assets
 from sandbox.graphics.effects import Effects
 from sandbox.graphics.frame_uniforms import FrameUniforms
 from sandbox.graphics.framebuffer import Framebuffer
+from sandbox.graphics.held_layers import HeldLayers
 from sandbox.graphics.loop_limit import LoopLimit
-from sandbox.graphics.nodes.held_layers import HeldLayers
 from sandbox.graphics.nodes.node_drawer import NodeDrawer, Translucent
 from sandbox.graphics.passes import Look, Pass, View
 from sandbox.graphics.shader import Shader

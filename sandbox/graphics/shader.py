@@ -26,8 +26,14 @@ from sandbox.graphics.compiler import BUILT_IN, Stages, compile_stages, read_sta
 from sandbox.graphics.frame_uniforms import AUTOMATIC_TYPES, FrameUniforms
 from sandbox.graphics.targets import OUR_DEPTH
 from sandbox.graphics.texture import Texture
-from sandbox.graphics.uniform import SHADOW_SAMPLER, is_sampler, pack, reads_nothing
-from sandbox.graphics.uniform_names import element_named, why_not_set
+from sandbox.graphics.uniform import (
+    SHADOW_SAMPLER,
+    element_named,
+    is_sampler,
+    pack,
+    reads_nothing,
+    why_not_set,
+)
 from sandbox.graphics.vertex_array import Content, Make, OwnVertexArray
 from sandbox.measure.spans import doing
 from sandbox.sources import Sources
