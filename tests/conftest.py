@@ -18,7 +18,7 @@ from sandbox.runtime.session import Session
 from sandbox.runtime.settings import Settings
 from sandbox.sources import active_sources
 from sandbox.timing.clocks import system_clocks
-from tests import pretend_driver
+from tests import pretend_driver, pretend_time
 from tests.desktop import App, weston, xvfb
 from tests.support import Player
 
@@ -134,6 +134,13 @@ def vsynced_window():
 def hidpi_window():
     """Under Weston, with two pixels to a unit: the screen is 700x450 units."""
     yield from _desktop(lambda: weston(scale=2))
+
+
+@pytest.fixture
+def fake_time(tmp_path_factory, monkeypatch):
+    """For `bench` and `compare`, so that a scene's frames take exactly as long as it sleeps."""
+    for name, value in pretend_time.environment(tmp_path_factory.mktemp("site")).items():
+        monkeypatch.setenv(name, value)
 
 
 @pytest.fixture

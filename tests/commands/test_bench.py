@@ -24,6 +24,8 @@ def results(folder):
     return json.loads(Path(folder, "results.json").read_text())
 
 
+@pytest.mark.usefixtures("fake_time")
+@pytest.mark.slow
 def test_suite_scores_reports_failures_and_goes_on(scene):
     scenes = (
         scene(NAPPING, "fast.py"),
@@ -50,6 +52,8 @@ def test_suite_scores_reports_failures_and_goes_on(scene):
     assert Path("out/report.html").read_text("utf-8").count('<img src="data:image/png') == 3
 
 
+@pytest.mark.usefixtures("fake_time")
+@pytest.mark.slow
 def test_gate_and_earlier_results(scene):
     path = scene(NAPPING)
     cli("bench", path, "-o", "base", *QUICK, "--set", "ms=10")
@@ -117,7 +121,8 @@ UNEVEN = (
 )
 
 
-@pytest.mark.real_clock
+@pytest.mark.usefixtures("fake_time")
+@pytest.mark.slow
 def test_slow_stretch_and_freezes_fail_the_gate():
     options = *UNEVEN, *SMALL, "--duration", 2, "--overwrite"
     cli("bench", *options, "-o", "base")
@@ -127,6 +132,8 @@ def test_slow_stretch_and_freezes_fail_the_gate():
 
 
 @pytest.mark.parametrize(("ms", "status"), [(4, 0), (40, 1)])
+@pytest.mark.usefixtures("fake_time")
+@pytest.mark.slow
 def test_baseline_of_format_1_still_gates_and_a_closed_pipe_changes_nothing(scene, ms, status):
     gated = "--baseline", RELEASED / "1", "--fail-over", "10", "--set", f"ms={ms}"
     command = [*SANDBOX, "bench", scene(NAPPING), "-o", "out", *QUICK, *gated]
@@ -179,6 +186,7 @@ def test_sprites_scores_a_count_that_holds_30_fps(play):
 
 
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGHUP])
+@pytest.mark.slow
 def test_interrupt_tears_down_and_keeps_what_is_finished(scene, number):
     body = """
         def update(self, dt):
@@ -210,6 +218,8 @@ def test_forced_vsync_does_not_cap_a_windowed_bench(window, driver):
 
 
 @pytest.mark.parametrize("name", ["demo.png", "demo.csv", "results.json", "report.html"])
+@pytest.mark.usefixtures("fake_time")
+@pytest.mark.slow
 def test_bench_replaces_only_its_own_files_and_empty_ones(scene, write, name):
     path = scene("pass")
     for text in '{"format_version": 1, "mine": true}', "<!doctype html><title>Benchmark: mine":
@@ -220,11 +230,14 @@ def test_bench_replaces_only_its_own_files_and_empty_ones(scene, write, name):
     cli("bench", path, "-o", ".", *QUICK)
 
 
+@pytest.mark.usefixtures("fake_time")
 def test_texture_beside_a_capture_of_its_name_is_not_a_bench_result(scene):
     cli(scene("pass"), *SMALL, "--frames", 1, "--capture", "demo.csv", "--screenshot", "demo.png")
     cli("bench", "demo.py", "-o", ".", "--overwrite", *QUICK, status=2)
 
 
+@pytest.mark.usefixtures("fake_time")
+@pytest.mark.slow
 def test_earlier_results_stay_until_there_are_new_ones(scene):
     def files():
         return {path.name: path.read_bytes() for path in Path("out").iterdir()}
@@ -238,7 +251,7 @@ def test_earlier_results_stay_until_there_are_new_ones(scene):
     )
     assert "b crashed" in cli(*command, "--overwrite", status=1).stderr
     assert files() == before
-    scene(NAPPING, "a.py")
+    scene(NAPPING.replace("4.0", "5.0"), "a.py")
     cli(*command, "--overwrite", status=1)
     assert files()["b.csv"] == before["b.csv"] and files()["a.csv"] != before["a.csv"]
     scene(NAPPING.replace("4.0", "20.0"), "b.py")
@@ -246,6 +259,8 @@ def test_earlier_results_stay_until_there_are_new_ones(scene):
     assert "b is more than" in cli("bench", "b.py", "-o", "new", *QUICK, *gated, status=1).stderr
 
 
+@pytest.mark.usefixtures("fake_time")
+@pytest.mark.slow
 def test_scene_that_cannot_load_or_exits_does_not_stop_the_suite(scene, write):
     scenes = write("cut.glb", "glTF"), scene("def draw(self): exit()", "quits.py"), scene("pass")
     cli("bench", *scenes, "-o", "out", *QUICK, status=1)

@@ -45,13 +45,15 @@ def test_luck_of_a_process_is_noise_and_no_verdict():
     assert lucky[0].needs_repeats and pooled_ratio(lucky).verdict == "unclear"
 
 
-@pytest.mark.real_clock
+@pytest.mark.usefixtures("fake_time")
+@pytest.mark.slow
 def test_compare_counts_freezes_and_says_so():
     output = cli("compare", *UNEVEN, "--b", "freeze_ms=180", *SMALL, "--duration", 6).stdout
     assert "B is slower" in output and "in hitches" in output
 
 
-@pytest.mark.real_clock
+@pytest.mark.usefixtures("fake_time")
+@pytest.mark.slow
 def test_too_few_samples_are_unclear(scene):
     body = "def update(self, dt): time.sleep(0.04 * np.random.random() ** 6)"
     for _ in range(3):  # One run in twenty may rightly find a difference.
@@ -149,6 +151,7 @@ def test_compare_gives_a_verdict_on_the_same_scene_times(scene):
     assert Path("times12.0").read_text() == Path("times4.0").read_text()
 
 
+@pytest.mark.slow
 def test_compared_scenes_keep_their_own_bindings(scene, write):
     write("s.frag", "uniform sampler2D zero;\n" + flat("texture(zero, vec2(0)).rgb"))
     body = """
@@ -159,6 +162,8 @@ def test_compared_scenes_keep_their_own_bindings(scene, write):
     assert "up to 99 of" in cli("compare", scene(body), "--b", "red=99", *QUICK).stdout
 
 
+@pytest.mark.usefixtures("fake_time")
+@pytest.mark.slow
 def test_compare_tells_that_pictures_differ(scene, write):
     for side, color in ("a", "1, 0, 0"), ("b", "0, 1, 0"):
         write(f"{side}/palette.py", f"COLOR = {color}")
@@ -170,7 +175,8 @@ def test_compare_tells_that_pictures_differ(scene, write):
     )
 
 
-@pytest.mark.real_clock
+@pytest.mark.usefixtures("fake_time")
+@pytest.mark.slow
 def test_compare_measures_the_opening_of_a_fast_scene_and_says_how_far_it_got(scene):
     path = scene(
         "ms = Param(0)\n"
@@ -228,7 +234,8 @@ def test_time_lost_to_hitches_is_the_reports():
 
 
 @pytest.mark.parametrize(("ms", "limit", "status"), [(60, 50, 1), (60, 5000, 0), (1, 0, 0)])
-@pytest.mark.real_clock
+@pytest.mark.usefixtures("fake_time")
+@pytest.mark.slow
 def test_fail_over_is_a_gate(scene, ms, limit, status):
     options = "--a", "ms=10", "--b", f"ms={ms}", "--fail-over", limit, "--json", *QUICK
     done = cli("compare", scene(NAPPING), *options, status=status)
@@ -240,6 +247,7 @@ def test_the_gate_passes_a_negligible_difference_and_fails_a_doubtful_large_one(
 
 
 @pytest.mark.parametrize("command", ["compare --b quality=low", "bench --headless -o out"])
+@pytest.mark.slow
 def test_ctrl_c_while_a_worker_starts_prints_no_traceback(write, command):
     slow_start = "import sys, time\nif '--multiprocessing-fork' in sys.argv:\n    {}"
     write("site/sitecustomize.py", slow_start.format("open('started', 'w'), time.sleep(1)"))

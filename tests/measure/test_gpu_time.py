@@ -174,26 +174,22 @@ def busy_run(scene, where, env):
 def test_frames_are_even_on_a_gpu_that_works_behind_the_cpus_back(scene):
     rows, _ = busy_run(scene, "draw", ZINK)
     assert "# gpu_timing=timer queries" in Path("c.csv").read_text()
-    pairs = rows["frame_ms"].rolling(2)  # Neighbours, since the machine's speed drifts.
-    assert (pairs.min() / pairs.max()).median() > 0.75
+    # Each frame waits for the GPU's work on the one before, and not for several or none.
+    pairs = rows[["frame_ms"]].assign(before=rows["gpu_ms"].shift()).dropna()
+    assert (pairs.min(axis=1) / pairs.max(axis=1)).median() > 0.75
     assert (rows["gpu_ms"] / rows["frame_ms"]).median() == approx(1, abs=0.1)
 
 
 @pytest.mark.own_driver
 @pytest.mark.real_clock
-def test_governor_sees_the_load_on_such_a_gpu():
-    cli(
-        "stress",
-        *BUSY_OPTIONS,
-        "--set",
-        "load=400",
-        "--duration",
-        3,
-        "--capture",
-        "c.csv",
-        env=ZINK,
-    )
-    assert read_capture_rows("c.csv")["quality"].iloc[-1] < 2
+def test_governor_sees_the_load_on_such_a_gpu(scene):
+    body = """
+        def draw(self):
+            self.program("stress.frag")["u_load"] = 400
+            self.program("stress.frag").draw()
+            if self.quality.level < 2: print("lowered"), exit()
+    """
+    assert "lowered" in cli(scene(body), *BUSY_OPTIONS, "--frames", 100, env=ZINK).stdout
 
 
 @pytest.mark.parametrize("env", [{}, ZINK], ids=["default", "zink"])
@@ -221,6 +217,7 @@ def test_authors_own_query_and_ours_both_read_right(scene):
 @pytest.mark.parametrize("env", [{}, ZINK], ids=["default", "zink"])
 @pytest.mark.parametrize("queue", [0, 2])
 @pytest.mark.own_driver
+@pytest.mark.slow
 def test_waiting_in_the_next_clear_is_waiting(window, driver, env, queue):
     options = "--size", "64x48", "--quality", "medium", "--hud", "off", "--capture", "c.csv"
     pretend = driver(waits_in="clear", queue=queue, fake_clock=True)
@@ -233,6 +230,7 @@ def test_waiting_in_the_next_clear_is_waiting(window, driver, env, queue):
 @pytest.mark.parametrize("options", [{}, {"waits_in": "clear", "queue": 2}, {"hz": 240}])
 @pytest.mark.parametrize("forced", [False, True])
 @pytest.mark.own_driver
+@pytest.mark.slow
 def test_probe_finds_vsync_wherever_the_driver_waits(window, driver, options, forced):
     pretend = driver(forced=forced, fake_clock=True, **options)
     info = window("info", "--json", env=pretend).finish(key=None)
@@ -298,6 +296,7 @@ Session("rocket", size=(8, 8), quality="medium").close()
 
 
 @pytest.mark.own_driver
+@pytest.mark.slow
 def test_llvmpipes_threads_are_found_although_they_had_no_core_yet():
     env = {"GALLIUM_DRIVER": "llvmpipe", "LIBGL_ALWAYS_SOFTWARE": "1", "LP_NUM_THREADS": "16"}
     command = sys.executable, "-c", CROWDED_CORE
