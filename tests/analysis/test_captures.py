@@ -128,6 +128,7 @@ def test_every_layout_however_it_was_saved(layout, saved):
 
 
 @pytest.mark.parametrize("layout", LAYOUTS)
+@pytest.mark.slow
 def test_file_cut_anywhere_never_gives_a_wrong_frame(layout):
     text = as_text(LAYOUTS[layout]())
     for end in range(len(text) // 2, len(text) // 2 + 130):
@@ -209,6 +210,7 @@ def test_format_1_opens_whole_and_a_later_one_is_refused():
 
 
 @given(st.text(min_size=1).filter(str.strip), st.text())
+@pytest.mark.slow
 def test_any_text_stays_text_in_a_capture(name, event):
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "c.csv")

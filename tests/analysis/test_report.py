@@ -7,6 +7,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+import pytest
 
 from sandbox.analysis.capture import Capture
 from sandbox.analysis.capture_writer import CaptureWriter
@@ -22,6 +23,7 @@ def in_browser(page):
     return re.sub(r"(?s)<script.*?</script>", "", dom)
 
 
+@pytest.mark.slow
 def test_page_draws_offline_and_text_stays_text():
     name = "<b onclick=x>bold.csv"
     with closing(CaptureWriter(Path(name), {"scene": HOSTILE})) as capture:

@@ -53,6 +53,7 @@ def test_against_a_revision_uses_its_scene_shaders_and_helpers_and_changes_nothi
     )
 
 
+@pytest.mark.slow
 def test_against_takes_no_untracked_code_and_says_when_saved_parameters_differ(scene, write):
     path = scene(
         'n = Param(0)\ndef draw(self): self.program("new/s.frag" if self.n > 2 else "floor.frag")'
@@ -66,6 +67,7 @@ def test_against_takes_no_untracked_code_and_says_when_saved_parameters_differ(s
     assert "cannot find new/s.frag" in cli(*command, "--set", "n=3", status=1).stderr
 
 
+@pytest.mark.slow
 def test_against_takes_a_submodule_as_that_revision_had_it(scene, write):
     path = scene("from palette.colors import COLOR as background")
     write("palette/colors.py", "COLOR = 1, 0, 0")

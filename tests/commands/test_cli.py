@@ -70,6 +70,7 @@ def test_without_opengl_it_names_what_to_install():
     assert "libgl1-mesa-dri" in done.stderr
 
 
+@pytest.mark.slow
 def test_without_a_display_it_runs_offscreen_for_a_while():
     done = cli("spinning_cube", "--size", "160x90")
     assert "no display" in done.stderr and "--screenshot" in done.stderr
@@ -234,6 +235,7 @@ def test_interrupt_loses_nothing(scene, number, status):
     assert len(read_capture_rows("c.csv")) == updates() and pixels("s.png").shape == (48, 64, 3)
 
 
+@pytest.mark.slow
 def test_interrupt_ends_a_scene_that_is_stuck(scene):
     process = start_capturing(
         scene, LOGGING + "        while len(open('updates').read()) > 220: pass"

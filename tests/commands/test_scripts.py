@@ -241,6 +241,7 @@ window, ctx = glfw.get_current_context(), moderngl.create_context(standalone=Tru
     [IN_A_WINDOW, OFFSCREEN.format(""), OFFSCREEN.format(', backend="egl"')],
     ids=["window", "glx", "egl"],
 )
+@pytest.mark.slow
 def test_a_program_keeps_its_own_context(write, open_context):
     source = HOST.format(open_context=open_context)
     assert "as it was" in in_a_display(write("host.py", source))

@@ -61,6 +61,7 @@ REPORTING = """
 """
 
 
+@pytest.mark.slow
 def test_resize_fullscreen_and_minimise(window, scene):
     options = "--quality", "medium", "--capture", "c.csv", "--screenshot", "s.png"
     app = window(scene(REPORTING), *SMALL, *options).ready()
@@ -95,6 +96,7 @@ def rests_for_a_second(pid):
     return cpu_time < 0.05 and wakings < 100
 
 
+@pytest.mark.slow
 def test_camera_works_while_paused(window, scene):
     app = window(scene(REPORTING), *SMALL).ready()
 
@@ -128,6 +130,7 @@ def test_mistake_never_closes_the_window(window, scene, write):
     assert pixels("s.png")[50, 50].tolist() == [0, 255, 0]
 
 
+@pytest.mark.slow
 def test_monitors_and_modes(window):
     info = window("info", "--json").finish(key=None)
     assert json.loads(info)["vsync"]["blocks"] is False
@@ -149,6 +152,7 @@ def test_bench_n_skips_and_escape_cancels(window):
     ]
 
 
+@pytest.mark.slow
 def test_hidpi_sizes_are_true_and_the_default_window_fits(hidpi_window):
     options = "--frames", 3, "--capture", "c.csv", "--screenshot", "s.png"
     for size, expected in (("--size", "320x180"), (640, 360)), ((), (1400, 788)):
@@ -162,6 +166,7 @@ def test_hidpi_sizes_are_true_and_the_default_window_fits(hidpi_window):
     assert json.loads(Path("out/results.json").read_text())["settings"]["size"] == "640x360"
 
 
+@pytest.mark.slow
 def test_window_fits_a_screen_at_150_percent(window):
     env = window("info").env
     subprocess.run(["xrdb", "-nocpp", "-merge"], input=b"Xft.dpi: 144\n", env=env, check=True)
@@ -173,5 +178,6 @@ def test_window_fits_a_screen_at_150_percent(window):
         )
 
 
+@pytest.mark.slow
 def test_short_soak():
     abuse(xvfb, 15).check()

@@ -13,6 +13,7 @@ from tests.support import ROOT, cli, flat, pixels, rendered
 
 @pytest.mark.parametrize("quality", LEVELS)
 @pytest.mark.parametrize("name", GALLERY)
+@pytest.mark.slow
 def test_gallery_scene_matches_its_reference_picture(name, quality):
     expected = pixels(reference(name, quality))
     assert alike(drawn(name, quality), expected)
@@ -20,6 +21,7 @@ def test_gallery_scene_matches_its_reference_picture(name, quality):
 
 
 @pytest.mark.parametrize("name", GALLERY)
+@pytest.mark.slow
 def test_gallery_scene_draws_moves_repeats_and_follows_quality(name):
     def at(seconds, quality="ultra"):
         return rendered(name, seconds, (160, 90), quality)
@@ -53,6 +55,7 @@ def test_cube_turns_exactly_45_degrees_a_second(scene):
 
 
 @pytest.mark.parametrize("fps", [5, 5000])
+@pytest.mark.slow
 def test_speed_is_the_same_at_any_frame_rate(play, fps):
     player = play("spinning_cube", size=(8, 8))
     player.frame_cost = lambda: 1 / fps

@@ -55,6 +55,7 @@ def test_a_simulation_is_checked_too(scene, write):
     "command",
     ["render -o a.png", "bench --headless -o out", "compare --b outer=600", "profile --json"],
 )
+@pytest.mark.slow
 def test_commands_fail_and_say_why(write, command):
     name, *options = command.split()
     short = ["--duration", 0.1] if name != "render" else []

@@ -210,6 +210,7 @@ def living_gl_objects():
     return {kind: sum(check(n) & 1 for n in range(1, 6000)) for kind, check in checks.items()}
 
 
+@pytest.mark.slow
 def test_200_reloads_resizes_and_quality_changes_leak_nothing(play, scene, write):
     body = """
         def setup(self):

@@ -302,6 +302,7 @@ def test_vectors_colours_and_log_steps():
 
 
 @pytest.mark.own_driver
+@pytest.mark.slow
 def test_every_command_uses_the_saved_file_says_so_and_records_it_but_set_wins(scene):
     path, small = scene(TUNED), ("--size", "32x32")
     saved = '\ufeff{"format_version": 1,\r\n"params": {"tint": [0, 1, 0], "gain": 1, "gone": 2}}'
@@ -330,6 +331,7 @@ def test_every_command_uses_the_saved_file_says_so_and_records_it_but_set_wins(s
 @pytest.mark.own_driver
 @pytest.mark.skipif(sys.platform != "linux", reason="needs setxkbmap")
 @pytest.mark.parametrize("layout", [("de",), ("fr",), ("us", "-variant", "dvorak")])
+@pytest.mark.slow
 def test_keys_do_what_is_printed_on_them(window, scene, layout):
     body = """
         a, b, c = Param(5), Param(1), Param(2)

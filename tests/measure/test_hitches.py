@@ -390,6 +390,7 @@ STUCK = "def {hook}:\n    while True:\n        try: {work}\n        except Excep
 
 
 @pytest.mark.own_driver
+@pytest.mark.slow
 def test_a_stuck_hook_is_named_and_a_save_or_esc_gets_through(window, scene):
     path = scene(STUCK.format(hook="setup(self)", work="time.sleep(60)"))
     app = window(path, "--size", "200x150")
@@ -409,6 +410,7 @@ def test_a_stuck_hook_is_named_and_a_save_or_esc_gets_through(window, scene):
 
 
 @pytest.mark.own_driver
+@pytest.mark.slow
 def test_a_slow_hook_is_mentioned_and_left_to_finish(window, scene):
     app = window(scene("def setup(self): time.sleep(4); print('done')"), "--frames", 2)
     output = app.finish(key=None)

@@ -30,6 +30,7 @@ def run_command(line):
 @pytest.mark.parametrize(
     "page", [page for page in PAGES if blocks(page)], ids=lambda page: page.name
 )
+@pytest.mark.slow
 def test_examples_run(page, write, scene):
     files = []
     for language, code in blocks(page):

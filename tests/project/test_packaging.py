@@ -5,9 +5,12 @@ import sysconfig
 import zipfile
 from pathlib import Path
 
+import pytest
+
 from tests.support import ROOT, pixels
 
 
+@pytest.mark.slow
 def test_wheel_runs_outside_the_checkout():
     def run(*command, **env):
         return subprocess.check_output(command, text=True, env={**os.environ, **env})

@@ -13,6 +13,7 @@ from tests.support import said
 
 @pytest.mark.parametrize("seeds", [range(3), range(3, 9)])
 @pytest.mark.own_driver
+@pytest.mark.slow
 def test_standard_trials_meet_the_target(seeds):
     off_target, switches = zip(*(judge(QualityGovernor, t, seeds) for t in STANDARD), strict=True)
     assert fmean(off_target) <= 1.5
@@ -21,6 +22,7 @@ def test_standard_trials_meet_the_target(seeds):
 
 
 @pytest.mark.own_driver
+@pytest.mark.slow
 def test_random_machines_meet_the_target():
     mean, p95, worst, switches = score(QualityGovernor, range(200))
     assert mean <= 2 and p95 <= 6 and worst <= 15 and switches <= 8.5
@@ -28,6 +30,7 @@ def test_random_machines_meet_the_target():
 
 @pytest.mark.parametrize("trial", FURTHER, ids=lambda trial: trial.name)
 @pytest.mark.own_driver
+@pytest.mark.slow
 def test_further_trials(trial):
     off_target, switches = judge(QualityGovernor, trial)
     assert off_target <= 4

@@ -84,6 +84,7 @@ class Model:
 
 
 @pytest.mark.parametrize("seed", range(24))
+@pytest.mark.slow
 def test_playing_scrubbing_and_replaying(play, write, seed):
     rng = random.Random(seed)
     path = random_scene(rng, write)

@@ -69,6 +69,7 @@ def recorded(play, scene, capsys):
     return picture, f"total {total!r}"
 
 
+@pytest.mark.slow
 def test_a_replay_reaches_the_same_state_and_picture_in_every_command(recorded, window):
     picture, total = recorded
     replay = "demo.py", "--replay", "run.jsonl"
@@ -87,6 +88,7 @@ def test_a_replay_reaches_the_same_state_and_picture_in_every_command(recorded, 
         assert (last == picture).all() and f"total {float(session.scene.total)!r}" == total
 
 
+@pytest.mark.slow
 def test_a_played_run_becomes_a_video_a_benchmark_a_comparison_and_a_profile(recorded):
     replay = "demo.py", "--replay", "run.jsonl"
     frames = pictures_in("run.jsonl")
@@ -103,6 +105,7 @@ def test_a_played_run_becomes_a_video_a_benchmark_a_comparison_and_a_profile(rec
     ]
 
 
+@pytest.mark.slow
 def test_a_cut_off_recording_replays_as_far_as_it_goes_and_a_damaged_one_is_named(recorded):
     text, replay = Path("run.jsonl").read_text(), ("demo.py", "--headless", "--replay", "x.jsonl")
     lines = text.splitlines()
@@ -125,6 +128,7 @@ def test_a_cut_off_recording_replays_as_far_as_it_goes_and_a_damaged_one_is_name
     )
 
 
+@pytest.mark.slow
 def test_the_gallerys_game_is_played_with_all_the_keys_and_replayed(window):
     options = "breakout", "--hud", "off", "--screenshot"
     app = window(*options, "a.png", "--size", "320x200", "--record", "game.jsonl").ready()
@@ -243,6 +247,7 @@ def test_the_heat_map_leaves_a_replay_as_it_is(play, scene, taken):
     assert player.scene.total == total and any(answer in text for text in said(records))
 
 
+@pytest.mark.slow
 def test_every_command_ends_where_a_recorded_game_did(scene):
     body = "def update(self, dt):\n    self.background = (self.time.elapsed, 0, 0)"
     scene(body + "\n    if self.time.elapsed > 0.3: exit()")

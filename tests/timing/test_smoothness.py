@@ -137,6 +137,7 @@ def test_animation_error_agrees_with_the_screen(play, scene, fps, least, most):
 
 
 @pytest.mark.own_driver
+@pytest.mark.slow
 def test_in_a_real_window_with_a_late_swap(window, driver):
     options = "--size", "64x48", "--quality", "medium", "--capture", "c.csv", "--duration", 3
     window("rocket", *options, env=driver(jitter=0.003, fake_clock=True)).finish(key=None)
