@@ -5,18 +5,27 @@ from __future__ import annotations
 import os
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Generic, TypeVar
 
 import numpy as np
 
 from sandbox.world.arrays import Floats
-from sandbox.world.material import Material
 from sandbox.world.mesh import Mesh
 from sandbox.world.table import NodeTable
 
 T = TypeVar("T")
 Matrix = Sequence[float]  # sixteen, row by row: for one node, plain floats are quicker than numpy
 IDENTITY: Matrix = (1, 0, 0, 0, 0, 1, 0, 0, 0, 0, 1, 0, 0, 0, 0, 1)
+
+
+@dataclass(eq=False)
+class Material:
+    """How an item is drawn. Its shader and texture belong to `graphics`, and are only carried."""
+
+    shader: Any = None  # None for the default one
+    texture: Any = None  # None for the mesh's own, if it has any
+    uniforms: dict[str, Any] | None = None
 
 
 class _OfMaterial:
