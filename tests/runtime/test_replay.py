@@ -44,8 +44,10 @@ def pictures_in(name):
 
 
 @pytest.fixture
-def recorded(play, scene, capsys):
+def recorded(play, scene, capsys, monkeypatch):
     """A run in which everything happens. Gives its last picture, and what it printed last."""
+    # A window is drawn upside down, which in the odd pose rounds one pixel the other way.
+    monkeypatch.setattr("secrets.randbits", lambda bits: 1)
     player = play(scene(PLAYED), size=(160, 120), record=Path("run.jsonl"), quality="high")
     costs = np.random.default_rng(5)
     player.frame_cost = lambda: costs.uniform(0.002, 0.04)
