@@ -228,6 +228,7 @@ def updates():
 @pytest.mark.parametrize(
     ("number", "status"), [(signal.SIGINT, 130), (signal.SIGTERM, 143), (signal.SIGHUP, 129)]
 )
+@pytest.mark.slow
 def test_interrupt_loses_nothing(scene, number, status):
     process = start_capturing(scene)
     process.send_signal(number)
@@ -284,6 +285,7 @@ SHADE = """
 """
 
 
+@pytest.mark.slow
 def test_render_is_the_same_on_a_slow_machine(scene):
     for name, pause in ("fast", 0), ("slow", 0.3):
         cli(

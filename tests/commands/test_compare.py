@@ -109,6 +109,7 @@ def test_each_checkout_runs_its_own_helper(write, how):
 
 
 @pytest.mark.parametrize("own_group", [True, False])
+@pytest.mark.slow
 def test_killed_comparison_leaves_no_process_behind(scene, own_group):
     """The system may wake a group of its own when its parent has gone. Windows never does."""
     body = f"""

@@ -40,6 +40,7 @@ def test_run_from_a_script_reloads_it(write, guard):
         assert script.wait(30) == 1
 
 
+@pytest.mark.slow
 def test_run_suite_takes_a_class_from_a_script(write):
     options = "headless=True, size=(32, 32), duration=0.1"
     call = f"print([(r.name, r.status) for r in run_suite([Mine, 'rocket'], {options})])"

@@ -116,6 +116,7 @@ def test_camera_works_while_paused(window, scene):
     app.finish()
 
 
+@pytest.mark.slow
 def test_mistake_never_closes_the_window(window, scene, write):
     write("s.frag", flat("1, 0, 0"))
     path = scene('def draw(self): self.program("s.frag").draw()')
@@ -141,6 +142,7 @@ def test_monitors_and_modes(window):
     assert pixels("s.png").shape == (900, 1400, 3)
 
 
+@pytest.mark.slow
 def test_bench_n_skips_and_escape_cancels(window):
     app = window("bench", "stress", "rocket", "swarm", "-o", "out", *SMALL, "--duration", 60)
     app.ready("stress .1 of").press("n", "stress: skipped")

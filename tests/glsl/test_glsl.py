@@ -154,6 +154,7 @@ def test_refusals_name_the_cause(write, source, message):
         rendered("a.glsl")
 
 
+@pytest.mark.slow
 def test_includes_that_multiply_are_refused(write):
     for n in range(40):
         write(f"{n}.glsl", f'#include "{n + 1}.glsl"\n' * 2)

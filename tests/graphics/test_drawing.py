@@ -39,6 +39,7 @@ def test_every_level_looks_different():
     assert all((abs(a - b).max(axis=2) > 8).mean() > 0.003 for a, b in pairwise(pictures))
 
 
+@pytest.mark.slow
 def test_cube_turns_exactly_45_degrees_a_second(scene):
     def posed(degrees):
         body = f"""

@@ -41,6 +41,7 @@ def random_tree(count, seed):
     return root, nodes[1:]
 
 
+@pytest.mark.slow
 def test_the_table_moves_and_places_a_tree_as_each_node_does():
     (root, nodes), (other_root, others) = random_tree(5000, 1), random_tree(5000, 1)
     root.table.advance(0.7)

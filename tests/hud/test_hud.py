@@ -105,6 +105,7 @@ def test_keys_are_acknowledged_and_shown(play, scene):
     assert (player.picture()[400:, 200:440] != blank[400:, 200:440]).any()
 
 
+@pytest.mark.slow
 def test_font_draws_chinese_and_outlasts_a_full_atlas(play, scene):
     if not CHINESE_FONT.exists():
         pytest.skip("needs fonts-wqy-microhei")

@@ -286,6 +286,7 @@ def read_trace(text):
 
 
 @pytest.mark.own_driver
+@pytest.mark.slow
 def test_a_killed_runs_trace_lacks_only_its_bracket_and_other_files_are_not_replaced(write):
     path = Path("run.json")
     with subprocess.Popen([*SANDBOX, "rocket", "--headless", "--trace", path]) as process:
@@ -433,5 +434,6 @@ assert len(sampler.samples) > 100 and gc.get_threshold()[0] == 9
 
 
 @pytest.mark.own_driver
+@pytest.mark.slow
 def test_a_collection_in_the_middle_of_a_sample_neither_crashes_nor_hangs():
     subprocess.run([sys.executable, "-c", COLLECTING], check=True, timeout=30)

@@ -109,6 +109,7 @@ def test_gain_that_is_only_just_worthwhile_causes_no_flicker(extra):
     assert sum(a != b for a, b in pairwise(levels[100:])) <= 12
 
 
+@pytest.mark.slow
 def test_light_frames_that_wait_do_not_hide_heavy_ones(play):
     player, frames = play("spinning_cube", quality="auto", fps=60), count()
     player.frame_cost = lambda: 0.001

@@ -135,6 +135,7 @@ def test_every_hook_sees_a_press_once(play, scene, pacing, cost):
     assert sorted(player.scene.seen) == sorted(hooks)
 
 
+@pytest.mark.slow
 def test_particles_end_the_same_with_and_without_skipping(play):
     def outcome(pacing, draw):
         player = play("particles", pacing=pacing, fps=60)

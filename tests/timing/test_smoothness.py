@@ -35,6 +35,7 @@ def smoothed(deltas, period):
 
 
 @pytest.mark.parametrize("believed", [59.94, 60, 60.5])
+@pytest.mark.slow
 def test_no_drift_in_an_hour_even_with_a_wrong_period(believed):
     rng = np.random.default_rng(0)
     refreshes = rng.choice([1, 2], 216_000, p=[0.99, 0.01]).cumsum()
