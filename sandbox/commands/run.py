@@ -105,6 +105,8 @@ def _run_scene(
                 stuck.frames += 1
                 for writer in writers:
                     writer.write(record)
+        if live.spoilt and settings.screenshot:
+            raise SceneError(f"{settings.screenshot} shows a wrong picture, for the reason above")
         if session.timeline.failure:
             raise SceneError(f"{file.name} ended while held by the error above")
 

@@ -49,7 +49,7 @@ class LiveRun(FrameHooks):
         self._replay = session.replay
         self._pacer = Pacer(self._display.idle, session.clocks)
         self._schedule = LiveSchedule(self._timeline.time, self._pacer, session.clocks.now)
-        self._spoilt: str | None = None  # why the picture is wrong, if the driver has spoilt it
+        self.spoilt: str | None = None  # why the picture is wrong, if the driver has spoilt it
         self._prepare_at = 1  # the frame before which the quality levels are prepared
         self._bare_picture: Callable[[], None] | None = None  # draws it again
         ctx = self._display.ctx
@@ -96,7 +96,8 @@ class LiveRun(FrameHooks):
             for record in self._session.with_causes(records):
                 self._observe(record)
                 yield record
-            self._check_drawing()
+            if not self.spoilt:
+                self._check_drawing()
         finally:
             self._window.close()
             self._panel.close()
@@ -150,7 +151,7 @@ class LiveRun(FrameHooks):
                 self._panel.shown.backend.draw()
 
     def _draw_hud(self) -> None:
-        self.hud.error = self._editor.error or self._spoilt
+        self.hud.error = self._editor.error or self.spoilt
         self.hud.covered = self._panel.shown.WIDTH if self._panel.shown else 0.0
         self.hud.draw(self._display.size, self._display.scale)
 
@@ -229,9 +230,9 @@ class LiveRun(FrameHooks):
         failure = self._session.renderer.loop_limit.take_failure()
         if failure:
             failure = failure.replace(f"{self._timeline.file.path.parent}{os.sep}", "")
-        if failure and failure != self._spoilt:
+        if failure and failure != self.spoilt:
             log.error("%s", failure)
-        self._spoilt = failure
+        self.spoilt = failure
 
     def _show_rate(self, fps: str) -> None:
         self._display.set_title(f"{self._timeline.file.name} - {fps}")

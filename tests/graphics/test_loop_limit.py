@@ -63,6 +63,12 @@ def test_commands_fail_and_say_why(write, command):
     assert "65,535" in done.stdout + done.stderr and not Path("a.png").exists()
 
 
+@pytest.mark.own_driver
+def test_a_run_that_ends_in_a_screenshot_fails(write):
+    options = "--headless", "--size", "4x4", "--frames", 2, "--screenshot", "a.png"
+    assert "65,535" in cli(write("long.glsl", ALWAYS), *options, status=1).stderr
+
+
 def test_a_live_run_says_so_for_as_long_as_it_is_true(play, write, caplog):
     player = play(write("long.glsl", LONG), size=(4, 4))
     player.frame_cost = lambda: 0.1
