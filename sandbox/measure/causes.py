@@ -130,7 +130,8 @@ class Hitch:
         # The thread may have ended before it could be seen.
         unseen = sum(min(s.late, s.process_time) for s in held_up if not s.in_driver)
         unseen -= self._most_computing
-        is_certain = guilty or (unseen > _MOST * self._lost and not self._record.overlapped)
+        may_be_drivers = self._record.overlapped or gpu_was_slow  # It has threads of its own.
+        is_certain = guilty or (unseen > _MOST * self._lost and not may_be_drivers)
         return Cause("other threads", self._lost) if is_certain else None
 
     def _activities(self) -> list[Cause]:

@@ -106,6 +106,12 @@ def test_asleep_stopped_and_kept_from_the_gil_are_told_apart():
     assert cause(slow, usual, [worker], idle) == "another thread: find_path (game.py:41) 30 ms"
 
 
+def test_a_software_renderer_that_starves_the_sampler_is_not_other_threads():
+    slow = busy(32, thread_time=0.002, cpu_time=0.002, gpu_time=0.03)
+    starved = Sample(0, 0.03, 0.028, 0.06, [], False, [])
+    assert cause(slow, busy(2, gpu_time=0.0), [starved], software=True) == "GPU 30 ms"
+
+
 @pytest.mark.parametrize("ticks_counted", [0, 1])
 def test_a_coarse_cpu_clock_never_turns_a_wait_into_the_current_line(ticks_counted):
     slow = busy(22, thread_time=ticks_counted / 64, overlapped=True)
