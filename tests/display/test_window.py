@@ -181,5 +181,6 @@ def test_window_fits_a_screen_at_150_percent(window):
 
 
 @pytest.mark.slow
+@pytest.mark.real_clock
 def test_short_soak():
     abuse(xvfb, 15).check()
