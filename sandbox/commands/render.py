@@ -4,6 +4,7 @@ import math
 from argparse import Namespace
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 
 from PIL import Image
@@ -92,13 +93,21 @@ def pictures(session: Session, shots: Shots, progress: Progress) -> Iterator[Ima
     share = 1 if session.timeline.instance.scene.feedback else _UNSEEN_SHARE
     lead_in = shots.first * shots.fps * share  # in drawn frames
     whole = lead_in + shots.count
-    session.seek(shots.first, lambda seconds: progress(seconds * shots.fps * share / whole))
+    with session.drawing_in_slices():
+        session.seek(shots.first, lambda seconds: progress(seconds * shots.fps * share / whole))
     for number in range(shots.count):
-        session.seek(shots.first + number / shots.fps)
-        yield session.picture()
+        with session.drawing_in_slices():
+            session.seek(shots.first + number / shots.fps)
+        with session.drawing_in_slices(partial(_report, progress, lead_in + number, whole)):
+            picture = session.picture()
+        yield picture
         progress((lead_in + number + 1) / whole)
         if session.timeline.has_ended:
             return
+
+
+def _report(progress: Progress, frames_done: float, frames: float, share_of_next: float) -> None:
+    progress((frames_done + share_of_next) / frames)
 
 
 def _still(session: Session, at: float | None) -> Shots:

@@ -58,7 +58,8 @@ class ScriptSession:
         with self._session.active():
             try:
                 self._session.start(step=1 / settings.fps if settings.fps else STEP, can_seek=True)
-                self._seek(0.0)
+                with self._session.drawing_in_slices():
+                    self._seek(0.0)
             except BaseException as error:
                 self._session.close_after(error)
                 raise
@@ -91,12 +92,12 @@ class ScriptSession:
     def seek(self, seconds: float) -> None:
         """Go to that time, earlier or later. It is the scene's, or that of the replay."""
         check_range("seconds", seconds, 0, MAX_START)
-        with self._active():
+        with self._active() as session, session.drawing_in_slices():
             self._seek(seconds)
 
     def picture(self) -> Image.Image:
         """A scene that draws with hooks of its own is drawn again only if it has been changed."""
-        with self._active() as session:
+        with self._active() as session, session.drawing_in_slices():
             timeline = session.timeline
             instance = timeline.instance
             is_shown = instance.draws_state and instance.appearance() == self._as_drawn

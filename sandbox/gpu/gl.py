@@ -24,16 +24,20 @@ _SIGNATURES: dict[str, tuple[Any, ...]] = {  # the result, then the arguments
     "glDeleteProgram": (None, c_uint),
     "glDeleteShader": (None, c_uint),
     "glDepthFunc": (None, c_uint),
+    "glDisable": (None, c_uint),
+    "glEnable": (None, c_uint),
     "glEndQuery": (None, c_uint),
     "glFlush": (None,),
     "glGenQueries": (None, c_int, c_void_p),
     "glGetAttachedShaders": (None, c_uint, c_int, c_void_p, c_void_p),
     "glGetIntegerv": (None, c_uint, c_void_p),
     "glGetProgramiv": (None, c_uint, c_uint, c_void_p),
+    "glGetQueryiv": (None, c_uint, c_uint, c_void_p),
     "glGetQueryObjectui64v": (None, c_uint, c_uint, c_void_p),
     "glIsEnabled": (c_ubyte, c_uint),
     "glIsProgram": (c_ubyte, c_uint),
     "glSamplerParameteri": (None, c_uint, c_uint, c_int),
+    "glScissor": (None, *[c_int] * 4),
     "glTexParameteri": (None, c_uint, c_uint, c_int),
 }
 
@@ -53,6 +57,11 @@ class Functions:
         value = c_int()
         self.glGetIntegerv(name, ctypes.byref(value))
         return value.value
+
+    def rectangle(self, name: int) -> tuple[int, int, int, int]:
+        values = (c_int * 4)()
+        self.glGetIntegerv(name, values)
+        return values[0], values[1], values[2], values[3]
 
 
 def copy_color(

@@ -1,6 +1,7 @@
 """The drawing state that a scene's own code has set, most of which moderngl cannot tell."""
 
-from collections.abc import Iterator
+import ctypes
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
 import moderngl
@@ -20,6 +21,9 @@ _BLEND_FACTORS = 0x80C9, 0x80C8, 0x80CB, 0x80CA  # source and destination, for R
 _BLEND_EQUATIONS = 0x8009, 0x883D
 _DEPTH_FUNC, _LESS, _LESS_OR_EQUAL = 0xB74, 0x201, 0x203
 _DRAW_FRAMEBUFFER = 0x8CA6
+_VIEWPORT, _SCISSOR_BOX, _SAMPLES = 0xBA2, 0xC10, 0x80A9
+_QUERIES = 0x8914, 0x8C2F, 0x8C87, 0x88BF  # samples, any samples, primitives, time
+_CURRENT_QUERY = 0x8865
 
 
 class DrawingState:
@@ -39,6 +43,41 @@ class DrawingState:
     @property
     def blends(self) -> bool:
         return bool(self._gl.glIsEnabled(_BLEND))
+
+    @property
+    def is_multisampled(self) -> bool:
+        return self._gl.integer(_SAMPLES) > 0
+
+    @property
+    def viewport(self) -> tuple[int, int, int, int]:
+        return self._gl.rectangle(_VIEWPORT)
+
+    @property
+    def scissor(self) -> tuple[int, int, int, int] | None:
+        return self._gl.rectangle(_SCISSOR_BOX) if self._gl.glIsEnabled(_SCISSOR_TEST) else None
+
+    @property
+    def has_open_query(self) -> bool:
+        name = ctypes.c_int()
+        for kind in _QUERIES:
+            self._gl.glGetQueryiv(kind, _CURRENT_QUERY, ctypes.byref(name))
+            if name.value:
+                return True
+        return False
+
+    @contextmanager
+    def scissoring(self) -> Iterator[Callable[[int, int, int, int], None]]:
+        """Yields what sets the scissor, for the length of the block."""
+        gl = self._gl
+        before = self.scissor
+        gl.glEnable(_SCISSOR_TEST)
+        try:
+            yield gl.glScissor
+        finally:
+            if before:
+                gl.glScissor(*before)
+            else:
+                gl.glDisable(_SCISSOR_TEST)
 
     @contextmanager
     def kept(self, target: moderngl.Framebuffer) -> Iterator[None]:

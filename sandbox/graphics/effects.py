@@ -47,7 +47,8 @@ class Effects:
             dtype = "f1" if name == "tone mapping" else look.dtype
             between = TargetFormat(view.size, dtype)
             target = screen if place == len(steps) else self._targets.get(between, place % 2)
-            passes.append(self._pass(name, shader, source, view, target, **uniforms))
+            made = self._pass(name, shader, source, view, target, **uniforms)
+            passes.append(made._replace(is_post=shader in look.posts))
             source = target
         return passes
 

@@ -7,6 +7,7 @@ from typing import Any, Protocol
 from sandbox.graphics.held_layers import HeldLayers
 from sandbox.graphics.loop_limit import LoopLimit
 from sandbox.graphics.passes import View
+from sandbox.graphics.slicer import Slicer
 from sandbox.world.camera import Camera
 
 _float, _vec2, _int = struct.Struct("f").pack, struct.Struct("2f").pack, struct.Struct("i").pack
@@ -52,6 +53,7 @@ class FrameUniforms:
         self.heat_cell: int | None = None  # If set, shaders are compiled to count their time.
         self.held: HeldLayers | None = None
         self.loop_limit: LoopLimit | None = None
+        self.slicer: Slicer | None = None
         self._camera_state: object = None
         self._camera: dict[str, bytes] = {}
 

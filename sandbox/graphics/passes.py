@@ -22,6 +22,7 @@ class Pass(NamedTuple):
     target: moderngl.Framebuffer
     draw: Callable[[], None]  # called with the target bound and the view current
     clear: Sequence[float] | None = None  # RGBA; None keeps what is there
+    is_post: bool = False  # It is one of the author's effects.
 
 
 class Look(NamedTuple):

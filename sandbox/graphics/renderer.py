@@ -16,6 +16,7 @@ from sandbox.graphics.loop_limit import LoopLimit
 from sandbox.graphics.nodes.node_drawer import NodeDrawer, Translucent
 from sandbox.graphics.passes import Look, Pass, View
 from sandbox.graphics.shader import Shader
+from sandbox.graphics.slicer import Slicer
 from sandbox.graphics.targets import TargetFormat, Targets, scaled
 from sandbox.graphics.texture import Textures
 from sandbox.measure.profiler import Profiler
@@ -23,6 +24,7 @@ from sandbox.measure.spans import Label
 from sandbox.quality.levels import BY_NAME, LEVELS, Quality
 from sandbox.sizes import Size
 from sandbox.sources import Sources
+from sandbox.timing.clocks import Clock
 from sandbox.world.arrays import Floats
 from sandbox.world.camera import Camera
 from sandbox.world.color import clear_color
@@ -38,7 +40,7 @@ class Renderer:
     """Keeps the targets, textures and built-in shaders that outlast a scene's instances."""
 
     def __init__(
-        self, ctx: moderngl.Context, screen: moderngl.Framebuffer, profiler: Profiler
+        self, ctx: moderngl.Context, screen: moderngl.Framebuffer, profiler: Profiler, clock: Clock
     ) -> None:
         self.levels = [level for level in LEVELS if level.samples <= ctx.max_samples]
         self.size = (0, 0)  # of the screen
@@ -58,6 +60,8 @@ class Renderer:
         self._is_in_hook = False
         self.loop_limit = LoopLimit(ctx)
         self.uniforms.loop_limit = self.loop_limit
+        self.slicer = Slicer(ctx, clock)
+        self.uniforms.slicer = self.slicer
 
     def new_assets(self, sources: Sources) -> Assets:
         return Assets(self._ctx, sources, self.uniforms, self._textures)
@@ -105,8 +109,22 @@ class Renderer:
 
     def run(self, passes: Sequence[Pass], quality: Quality) -> None:
         self._textures.follow(quality.filtering)
+        if not self.slicer.listener:
+            self._run_passes(passes)
+            return
+        self.slicer.begin_frame()
+        self.slicer.expect(sum(each.is_post for each in passes))
+        try:
+            for each in passes:
+                self.slicer.begin_pass(each.target)
+                self._run_passes([each])
+                self.slicer.end_pass()
+        finally:
+            self.slicer.end_frame()
+
+    def _run_passes(self, passes: Sequence[Pass]) -> None:
         # With several, timing keeps one's work out of the CPU time of the next.
-        timed = self._profiler.detailed or len(passes) > 1
+        timed = self._profiler.detailed or len(passes) > 1 or self.slicer.is_at_work
         for each in passes:
             if timed:
                 with self._profiler.section(Label("pass", each.name)):
@@ -117,7 +135,7 @@ class Renderer:
                 self.after_pass(each)
 
     def _run_pass(self, each: Pass) -> None:
-        _, self.uniforms.view, target, draw, background = each
+        _, self.uniforms.view, target, draw, background, _ = each
         if self._ctx.fbo is not target:
             target.use()
         if background is not None:

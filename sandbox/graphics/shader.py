@@ -206,7 +206,13 @@ class Shader:
         if self._fullscreen is None:
             self._fullscreen = self.vertex_array([])
             self.drawn = True
-        self.call_afresh(self._fullscreen.render, moderngl.TRIANGLES, 3)
+        slicer = self._frame.slicer
+        if not (slicer and slicer.is_at_work):
+            self.call_afresh(self._fullscreen.render, moderngl.TRIANGLES, 3)
+            return
+        if self._frame.held and self._frame.held.layers:  # None may be drawn under a scissor.
+            self._frame.held.announce_draw(is_backdrop=True)
+        slicer.draw(self, partial(self.call_afresh, self._fullscreen.render, moderngl.TRIANGLES, 3))
 
     def run(self, group_x: int = 1, group_y: int = 1, group_z: int = 1) -> None:
         """Dispatch a compute shader. Whatever comes next sees what it wrote."""

@@ -54,6 +54,10 @@ if TYPE_CHECKING:  # They are imported only for a run that uses them, to keep th
 
 log = logging.getLogger(__name__)
 
+# With no window to serve, a slice need only be short enough for Ctrl-C and a progress bar, and far
+# from the 2 s after which Windows resets the GPU.
+_UNWATCHED_SLICE = 0.1
+
 # There is one `sys.modules` for the scenes' helpers, and one of each global random generator.
 _one_at_a_time = threading.RLock()
 
@@ -164,7 +168,7 @@ class Session:
         self._closers.enter_context(threads_spread(display.ctx))
         keep_method = self._mode == "compare"  # Both sides must be timed in the same way.
         self.profiler = Profiler(timer(display.ctx, self.clocks), self.clocks, keep_method)
-        self.renderer = Renderer(display.ctx, display.screen, self.profiler)
+        self.renderer = Renderer(display.ctx, display.screen, self.profiler, self.clocks.now)
         quality = self.renderer.level_named(settings.quality)
         self.present = Present(display, quality, has_date=self._mode == "live")
         time = TimeSource(self.clocks.now)
@@ -215,6 +219,18 @@ class Session:
             raise
         finally:
             self.timeline.time.resync()
+
+    @contextmanager
+    def drawing_in_slices(
+        self, progress: Callable[[float], None] = lambda share: None
+    ) -> Iterator[None]:
+        """For pictures that are not timed. `progress` gets the share of a frame that is drawn."""
+        slicer = self.renderer.slicer
+        slicer.start(lambda: progress(slicer.progress), _UNWATCHED_SLICE)
+        try:
+            yield
+        finally:
+            slicer.stop()
 
     def warm_up(self) -> None:
         """Draw the frame that a seek has left, which compiles the shaders outside any timing."""

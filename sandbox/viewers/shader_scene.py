@@ -74,6 +74,9 @@ class ShaderScene(Scene):
             for found in self._passes
             if found.key in read
         }
+        self._buffer_draws = sum(
+            len(FACES) if isinstance(buffer, CubeBuffer) else 1 for buffer in self._buffers.values()
+        )
         self._keyboard = None
         if any(channel.is_keyboard for channel in channels):
             has_releases = any("iKeyboard" in found.channels for found in self._passes)
@@ -110,6 +113,8 @@ class ShaderScene(Scene):
             self._keyboard.upload()
         for kept in self._buffers.values():
             kept.resize(self.size)
+        if self._stage.renderer.slicer.is_at_work:
+            self._stage.renderer.slicer.expect(1 + stepping * self._buffer_draws)
         for place, found in enumerate(self._passes):
             buffer, is_image = self._buffers.get(found.key), found is self._passes[-1]
             if buffer and stepping:

@@ -1,0 +1,125 @@
+"""Drawing a slow shader a slice at a time, so that something else can happen in between."""
+
+import math
+from collections.abc import Callable
+from weakref import WeakKeyDictionary
+
+import moderngl
+
+from sandbox.gpu.software_renderer import draws_on_cpu
+from sandbox.gpu.state import DrawingState
+from sandbox.timing.clocks import Clock
+from sandbox.timing.slices import Area, Remainder, SliceSize
+
+
+class Slicer:
+    """While it has a listener, the full-screen draws in the renderer's passes go through `draw`.
+
+    Each slice is the whole draw under a scissor, so the pixels are the same. The listener is called
+    after each slice and each pass, with the GPU idle. It may draw, but must leave the drawing state
+    as it was.
+    """
+
+    def __init__(self, ctx: moderngl.Context, clock: Clock) -> None:
+        self.listener: Callable[[], None] | None = None
+        self.is_at_work = False  # It has a listener, and a frame's passes are being run.
+        self._ctx = ctx
+        self._clock = clock
+        self._state = DrawingState(ctx)
+        self._slice_time = 0.0
+        self._sizes: WeakKeyDictionary[object, SliceSize] = WeakKeyDictionary()
+        self._picture: moderngl.Framebuffer | None = None  # the target of the pass under way
+        self._skips_picture = False
+        self._skips_all = False
+        self._draws_expected = 0
+        self._draws_done = 0.0
+
+    @property
+    def progress(self) -> float:
+        """The share of this frame's full-screen draws that is done. A hook's come as a surprise."""
+        return self._draws_done / max(self._draws_expected, math.ceil(self._draws_done), 1)
+
+    def start(self, listener: Callable[[], None], slice_time: float) -> None:
+        self.listener = listener
+        self._slice_time = slice_time
+
+    def stop(self) -> None:
+        self.listener = None
+
+    def forget_costs(self) -> None:
+        self._sizes.clear()
+
+    def begin_frame(self) -> None:
+        self.is_at_work = True
+        self._skips_picture = False
+        self._skips_all = False
+        self._draws_expected = 0
+        self._draws_done = 0.0
+
+    def end_frame(self) -> None:
+        self.is_at_work = False
+
+    def expect(self, draws: int) -> None:
+        """So many more are to come in this frame."""
+        self._draws_expected += draws
+
+    def begin_pass(self, target: moderngl.Framebuffer) -> None:
+        self._picture = target
+
+    def end_pass(self) -> None:
+        self._ctx.finish()
+        self._call_listener()
+
+    def skip_rest(self, buffers_too: bool) -> None:
+        """Of this frame's picture, and perhaps of what the scene draws into its own buffers."""
+        self._skips_picture = True
+        self._skips_all = buffers_too
+
+    def draw(self, shader: object, render: Callable[[], None]) -> None:
+        """`render` draws `shader` over the viewport."""
+        if self._is_skipped():
+            return
+        self._ctx.finish()  # Earlier work must not pass for the first slice's.
+        if not self._can_slice():
+            render()
+            return
+        size = self._sizes.setdefault(shader, SliceSize(self._slice_time))
+        whole = self._drawn_area()
+        remainder = Remainder(whole)
+        draws_before = int(self._draws_done)
+        while remainder.pixels and not self._is_skipped():
+            pieces = remainder.take(size.pixels)
+            started = self._clock()
+            with self._state.scissoring() as scissor:
+                for piece in pieces:
+                    scissor(*piece)
+                    render()
+            self._ctx.finish()
+            size.add(sum(piece.pixels for piece in pieces), self._clock() - started)
+            self._draws_done = draws_before + 1 - remainder.pixels / whole.pixels
+            self._call_listener()
+
+    def _can_slice(self) -> bool:
+        state = self._state
+        if state.has_open_query:  # It would count the slices, and the listener's drawing.
+            return False
+        # llvmpipe's scissor lets half of the next pixel's samples through, to be blended twice.
+        return not (state.blends and state.is_multisampled and draws_on_cpu(self._ctx))
+
+    def _drawn_area(self) -> Area:
+        viewport = Area(*self._state.viewport)
+        scissor = self._state.scissor
+        return viewport.within(Area(*scissor)) if scissor else viewport
+
+    def _is_skipped(self) -> bool:
+        if self._skips_picture and self._picture:
+            return self._skips_all or self._state.is_bound(self._picture)
+        return False
+
+    def _call_listener(self) -> None:
+        assert self.listener
+        self.is_at_work = False
+        try:
+            self.listener()
+        finally:
+            self.is_at_work = True
