@@ -119,6 +119,16 @@ def watch(ctx: moderngl.Context, watcher: Watcher, work_too: bool) -> None:
 
 
 @contextmanager
+def unwatching(ctx: moderngl.Context) -> Iterator[None]:
+    """In the block, the context is plain moderngl."""
+    watched = vars(ctx).pop("sandbox_watched")
+    try:
+        yield
+    finally:
+        vars(ctx)["sandbox_watched"] = watched
+
+
+@contextmanager
 def around_draws(ctx: moderngl.Context, around_draw: AroundDraw) -> Iterator[None]:
     """In the block, each draw and dispatch is made inside `with around_draw(drawn):`."""
     _patch_for_draws()

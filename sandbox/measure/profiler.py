@@ -41,6 +41,7 @@ class Profiler:
         self._plausibility = Plausibility()
         self._frame = _Frame(0.0, 0.0, [], [])
         self._timing = False
+        self._interrupted = 0.0  # running total of the seconds in `interlude`
         self._open: dict[Label, int] = {}  # each one's place among the spans, outermost first
         self._pending: deque[tuple[FrameRecord, _Frame]] = deque()
         self._thread = threading.get_ident()
@@ -55,6 +56,19 @@ class Profiler:
             yield
         finally:
             self.detailed = before
+
+    @contextmanager
+    def interlude(self) -> Iterator[None]:
+        """With the GPU idle, in the middle of a frame: the block is no part of any section."""
+        was_timing = self._timing
+        self._timing = False
+        started = self._clock()
+        try:
+            with self.timer.paused():
+                yield
+        finally:
+            self._timing = was_timing
+            self._interrupted += self._clock() - started
 
     def section(self, label: Label) -> AbstractContextManager[None]:
         if threading.get_ident() != self._thread:
@@ -145,7 +159,7 @@ class Profiler:
 
 
 class _Section(AbstractContextManager[None]):
-    __slots__ = ("_label", "_profiler", "_reading", "_span", "_stalled")
+    __slots__ = ("_label", "_profiler", "_reading", "_span", "_standing")
 
     def __init__(self, profiler: Profiler, label: Label) -> None:
         self._profiler = profiler
@@ -154,7 +168,8 @@ class _Section(AbstractContextManager[None]):
     def __enter__(self) -> None:
         profiler = self._profiler
         frame, parent = profiler._frame, next(reversed(profiler._open.values()), None)
-        self._reading, self._stalled = profiler.timer.start(), profiler.timer.stalled
+        self._reading = profiler.timer.start()
+        self._standing = profiler.timer.stalled + profiler._interrupted
         now = profiler._clock()
         self._span = Span(self._label, now, now, 0.0, None, parent)
         profiler._open[self._label] = len(frame.spans)
@@ -166,5 +181,6 @@ class _Section(AbstractContextManager[None]):
         if self._reading:
             profiler.timer.stop(self._reading)
         span.end = profiler._clock()
-        span.cpu_time = max(0.0, span.end - span.start - profiler.timer.stalled + self._stalled)
+        stood = profiler.timer.stalled + profiler._interrupted - self._standing
+        span.cpu_time = max(0.0, span.end - span.start - stood)
         profiler._open.pop(self._label, None)

@@ -1,13 +1,13 @@
 """Two ways to time the GPU."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable
-from contextlib import AbstractContextManager
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, contextmanager
 from typing import Any, ClassVar, Protocol
 
 import moderngl
 
-from sandbox.gpu.adapter import unwatched, watch
+from sandbox.gpu.adapter import unwatched, unwatching, watch
 from sandbox.gpu.software_renderer import StallWatch
 from sandbox.measure.spans import doing
 from sandbox.measure.time_queries import NestedQuery, QueryReading, TimeQueries
@@ -52,6 +52,10 @@ class GpuTimer(ABC):
     @abstractmethod
     def catch_up(self, synced: bool) -> None:
         """Wait until the next frame may start. `synced`: the swap waits for the screen."""
+
+    @abstractmethod
+    def paused(self) -> AbstractContextManager[None]:
+        """With the GPU idle: what the block draws is in no reading."""
 
     def before_work(self) -> None:  # noqa: B027
         pass
@@ -114,6 +118,15 @@ class FinishTimer(GpuTimer):
         if synced:  # Or the wait for the screen would pass for the next frame's GPU time.
             self._finish()
 
+    @contextmanager
+    def paused(self) -> Iterator[None]:
+        self._stalls.stop()
+        with unwatching(self.ctx):
+            yield
+            self._finish()
+        if self._frame:
+            self._stalls.start()
+
     def wait_for(self, call: Callable[[], Any]) -> Any:
         started = self._clock() - self._stalls.stop()
         result = call()
@@ -135,8 +148,10 @@ class QueryTimer(GpuTimer):
         self._queries = TimeQueries(ctx)
         self._frame = self._previous = QueryReading()
         self._drawing = False
+        self._readings = 0  # in this frame
 
     def begin_frame(self) -> None:
+        self._readings = 0
         # A running query may count the time that the GPU sits idle, so until the drawing
         # starts, none runs without work to time.
         self._previous, self._frame = self._frame, self._queries.open()
@@ -146,8 +161,9 @@ class QueryTimer(GpuTimer):
         self._queries.resume()
 
     def start(self) -> Reading | None:
-        if len(self._frame.pieces) >= 2 * self.most_readings:
+        if self._readings >= self.most_readings:
             return None
+        self._readings += 1
         reading = self._queries.open()
         if self._drawing:
             self._queries.resume()
@@ -167,6 +183,13 @@ class QueryTimer(GpuTimer):
     def catch_up(self, synced: bool) -> None:
         # Left alone, a driver takes several frames at once and then stalls for them all.
         self._previous.seconds()
+
+    @contextmanager
+    def paused(self) -> Iterator[None]:
+        self._queries.pause()
+        with unwatching(self.ctx):
+            yield
+            self.ctx.finish()
 
     def before_work(self) -> None:
         if not self._queries.running:
