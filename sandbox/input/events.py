@@ -38,6 +38,7 @@ class Wheel(NamedTuple):
     notches: float
 
 
+InputKind = Literal["keys", "pointer", "buttons"]  # A drag and the wheel count as buttons.
 InputEvent = Key | Typed | Button | Move | Wheel
 Handler = Callable[[InputEvent], bool]  # True keeps the event from the handlers after it
 

@@ -48,7 +48,8 @@ class Steering:
 class Frame:
     """The edits come first, in the order of their fields. Then come the updates, and the drawing.
 
-    An edit that the user makes between two frames is a frame of its own, which is not drawn.
+    An edit that the user makes between two frames is a frame of its own, which is not drawn. Nor
+    is one whose drawing was abandoned and taken back.
     """
 
     size: Size  # of the picture, which is stretched if the screen has another

@@ -43,7 +43,9 @@ class FrameList:
                 updates[0].fixed_steps = None
             if math.isnan(date):
                 date = None
-        return Frame(unusual.size, unusual.quality, unusual.input, updates, date, is_new=False)
+        frame = Frame(unusual.size, unusual.quality, unusual.input, updates, date, is_new=False)
+        frame.is_drawn = unusual.is_drawn or self._unusual_places[nearest] != place
+        return frame
 
     def append(self, frame: Frame) -> None:
         block, index = divmod(self._length, _BLOCK)
@@ -75,7 +77,7 @@ class FrameList:
         self._length = length
 
     def _is_ordinary(self, frame: Frame) -> bool:
-        if len(frame.updates) != 1 or not self._unusual:
+        if len(frame.updates) != 1 or not frame.is_drawn or not self._unusual:
             return False
         last = self._unusual[-1]
         is_same_view = frame.size == last.size and frame.quality is last.quality
@@ -118,6 +120,13 @@ class History:
         if self._place < MOST_FRAMES:
             self._frames.append(frame)
             self._place += 1
+
+    def replace_last(self, frame: Frame) -> None:
+        """The frame that was just added has changed."""
+        frames = self._strays if self.has_future else self._frames
+        if len(frames) < MOST_FRAMES:
+            frames.truncate(len(frames) - 1)
+            frames.append(frame)
 
     def add_future(self, frame: Frame) -> None:
         """A new frame that is yet to be played."""

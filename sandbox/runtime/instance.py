@@ -12,6 +12,7 @@ from sandbox.display.display import Display
 from sandbox.gpu.adapter import is_read_back, release, take_garbage
 from sandbox.graphics.renderer import Renderer
 from sandbox.hud.scene_text import SceneText
+from sandbox.input.events import InputKind
 from sandbox.input.state import NO_KEYS
 from sandbox.loading.blame import blaming
 from sandbox.loading.loader import SceneFile
@@ -75,6 +76,14 @@ class SceneInstance:
         self.keeps_state = self.scene.feedback or (has_hooks and not self.scene._is_stateless)
         self.draws_state = self.scene.feedback or (self.keeps_state and has_drawing_hooks)
 
+    @property
+    def reads_its_picture(self) -> bool:
+        return self.scene.feedback or is_read_back(self.stage.ctx)
+
+    def notices(self, kind: InputKind) -> bool:
+        """Whether such input could change a picture in which no time passes."""
+        return kind in self.scene._input_in_use()
+
     def needs_set_up_at(self, quality: Quality) -> bool:
         """A `by_quality` value that only `setup` reads can take effect in no other way."""
         values = self.stage.params
@@ -134,8 +143,7 @@ class SceneInstance:
         The drawing hooks still run, since they may move the scene on. The pixels are left out
         unless the scene has some way to read them, which its first frame is likely to show.
         """
-        may_read_back = is_read_back(self.stage.ctx) or (self.draws_state and not self._has_drawn)
-        if self.scene.feedback or may_read_back:
+        if self.reads_its_picture or (self.draws_state and not self._has_drawn):
             self.draw(frame)
             return True
         if self.draws_state:

@@ -42,7 +42,7 @@ class _Values:
 
     @property
     def mouse(self) -> tuple[float, float]:
-        return self._stage.input.mouse.position
+        return self._stage.mouse.position
 
     @property
     def level(self) -> int:

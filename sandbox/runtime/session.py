@@ -33,6 +33,7 @@ from sandbox.measure.profiler import Profiler
 from sandbox.measure.record import FrameRecord
 from sandbox.measure.spans import doing
 from sandbox.measure.timers import GpuTimer
+from sandbox.quality.levels import Quality
 from sandbox.runtime.frame import Frame, SetUp
 from sandbox.runtime.inputs import inputs_of
 from sandbox.runtime.instance import Equipment
@@ -137,6 +138,15 @@ class Session:
     @property
     def display(self) -> Display:
         return self._display or self._take_display(open_display(self.settings, self.file.name))
+
+    @property
+    def best_quality(self) -> Quality:
+        """The best that the scene can have now, short of losing its state by being set up again."""
+        instance = self.timeline.instance
+        for quality in reversed(self.renderer.levels):
+            if not (instance.keeps_state and instance.needs_set_up_at(quality)):
+                return quality
+        return self.present.quality
 
     @cached_property
     def best_timer_type(self) -> type[GpuTimer]:

@@ -23,7 +23,7 @@ from sandbox.runtime.history import MOST_FRAMES, History
 from sandbox.runtime.instance import Equipment, SceneInstance
 from sandbox.runtime.random_state import RandomState
 from sandbox.scene.param import Value
-from sandbox.timing.time_source import STEP, Update
+from sandbox.timing.time_source import STEP, Pace, Update
 
 log = logging.getLogger(__name__)
 
@@ -80,6 +80,7 @@ class Timeline:
         self.frame = opening  # the last that was played
         self.has_started = False  # It has had an update since it was at its start.
         self.has_ended = False  # by `sys.exit()`
+        self.was_abandoned = False  # The last `draw` left no picture.
         self.scene_sets_speed = False
         self.scene_sets_pause = False
         self._equipment = equipment
@@ -87,6 +88,8 @@ class Timeline:
         self._recorder = recorder
         self._awaits_drawing = False
         self._has_skipped_pixels = False
+        self._must_undo_drawing = False
+        self._users_pace: Pace | None = None  # while a drawing has its frame's own
         self._origin = _Origin(opening, before_loading, RandomState.now())
         self._first_origin = self._origin
         self._take(file, self._new_instance(file, opening))
@@ -125,14 +128,46 @@ class Timeline:
         if not self._awaits_drawing:
             self.play(self.frame.afterwards())
         self._awaits_drawing = False
+        self.was_abandoned = False
         try:
             with self._frames_own_pace() if self.instance.draws_state else _AS_IT_IS:
                 self.instance.draw(self.frame, with_hooks=not self.failure)
         except HOOK_FAILURES as error:
             self._fail(error)
             self._equipment.display.screen.use()
-        if self._recorder:
+        if self._must_undo_drawing:
+            self._undo_drawing()
+        elif self._recorder:
             self._recorder.end_picture()
+
+    @contextmanager
+    def interrupted(self) -> Iterator[None]:
+        """Between two slices of a drawing. The block may change the speed and the pause."""
+        users_pace = self._users_pace
+        if users_pace is None:
+            yield
+            return
+        own = self.time.pace
+        self.time.pace = users_pace
+        try:
+            yield
+        finally:
+            self._users_pace = self.time.pace
+            self.time.pace = own
+
+    def abandon_drawing(self, ends_instance: bool) -> None:
+        """Between two slices: leave out as much of the rest as the scene's state allows.
+
+        Its hooks still run to their ends. With `ends_instance`, that state no longer matters.
+        """
+        instance = self.instance
+        is_harmless = ends_instance or not instance.draws_state
+        if not is_harmless and instance.reads_its_picture:
+            return
+        can_undo = instance.scene._can_undo_draw and self.frame.is_new and not self.failure
+        self._must_undo_drawing = can_undo
+        self._equipment.renderer.slicer.skip_rest(buffers_too=is_harmless or can_undo)
+        self.was_abandoned = True
 
     def finish_frame(self) -> None:
         """Nobody will see the last frame. If it has not been drawn, draw it unseen."""
@@ -210,12 +245,14 @@ class Timeline:
     @contextmanager
     def _frames_own_pace(self) -> Iterator[None]:
         """After a seek, the user's speed and pause are back before the last frame is drawn."""
-        present = self.time.pace
+        self._users_pace = self.time.pace
         own = self._pace
         self.time.pace = own
         try:
             yield
         finally:
+            present = self._users_pace
+            self._users_pace = None
             self._pace = self.time.pace
             self._note_clock_changes(own.scale, own.paused)
             if self._pace.scale != own.scale:
@@ -223,6 +260,13 @@ class Timeline:
             if self._pace.paused != own.paused:
                 present.paused = self._pace.paused
             self.time.pace = present
+
+    def _undo_drawing(self) -> None:
+        self._must_undo_drawing = False
+        self.instance.scene._undo_draw()
+        self.frame.is_drawn = False
+        if self._is_kept:
+            self.history.replace_last(self.frame)
 
     def _follow_quality(self, frame: Frame) -> None:
         self._quality = frame.quality

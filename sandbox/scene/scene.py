@@ -31,6 +31,7 @@ if TYPE_CHECKING:
     from sandbox.graphics.framebuffer import Framebuffer
     from sandbox.graphics.shader import Shader
     from sandbox.graphics.texture import Texture
+    from sandbox.input.events import InputKind
     from sandbox.input.state import Mouse
     from sandbox.quality.levels import Quality
     from sandbox.sources import PathLike
@@ -63,6 +64,7 @@ class Scene:
     controls: bool = True  # False to have all keys and the mouse, but for Esc and the F keys
 
     _is_stateless: bool = False  # True if its hooks are known to carry nothing between frames
+    _can_undo_draw: bool = False
     _stage: Stage
     _param_values: ParamValues
     ctx: _Staged[moderngl.Context] = _Staged()
@@ -84,6 +86,17 @@ class Scene:
         scene._stage = stage
         scene._param_values = stage.params
         return scene
+
+    def _undo_draw(self) -> None:
+        """If it `_can_undo_draw`: be as before the last `draw`."""
+
+    def _input_in_use(self) -> set[InputKind]:
+        kinds: set[InputKind] = set()
+        if any(overrides(self, hook) for hook in ("update", "before_draw", "draw")):
+            kinds.add("keys")
+        if self._stage.has_read_mouse:
+            kinds |= {"pointer", "buttons"}
+        return kinds
 
     def setup(self) -> None:
         """Build the scene."""

@@ -57,6 +57,7 @@ class Stage:
     buffers: dict[str, Callable[[], moderngl.Texture]] = field(default_factory=dict)  # to inspect
     date: float | None = None  # of this frame, on a real clock
     shown: dict[str, object] = field(default_factory=dict)
+    has_read_mouse: bool = False
 
     def __post_init__(self) -> None:
         self.blending = Blending(self.root.table, self.camera)
@@ -67,6 +68,7 @@ class Stage:
 
     @property
     def mouse(self) -> Mouse:
+        self.has_read_mouse = True
         return self.input.mouse
 
     def move(self, delta: float) -> None:

@@ -97,6 +97,11 @@ class TimeSource:
         self.real_delta = pace.real_delta
         self.unscaled_delta = pace.unscaled_delta
 
+    @property
+    def has_step(self) -> bool:
+        """A single step waits for the next tick."""
+        return self._single_step > 0
+
     def tick(self) -> float:
         """Read the clock, advance scene time and return the scaled delta."""
         return self.apply(self.next_update(self.measure()))

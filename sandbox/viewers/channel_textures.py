@@ -22,6 +22,7 @@ class Keyboard:
 
     def __init__(self, ctx: moderngl.Context, rows: int) -> None:
         self._states = np.zeros((4, 256), "u1")
+        self._edges = self._states[1::2].copy()  # the presses and releases that were last uploaded
         self._rows = rows
         self.texture = ctx.texture((256, rows), 1, bytes(256 * rows))
         self.texture.filter = moderngl.NEAREST, moderngl.NEAREST
@@ -39,7 +40,11 @@ class Keyboard:
     def upload(self) -> None:
         """A press is in one frame only."""
         self.texture.write(self._states[: self._rows])
+        self._edges[:] = self._states[1::2]
         self._states[1::2] = 0
+
+    def undo_upload(self) -> None:
+        self._states[1::2] = self._edges
 
 
 def texture_for(channel: Channel, ctx: moderngl.Context, assets: Assets) -> Any:

@@ -3,6 +3,7 @@
 import logging
 import re
 from contextlib import nullcontext
+from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 from typing import Any, ClassVar
@@ -14,6 +15,7 @@ from sandbox.formats.images import load_image
 from sandbox.graphics.assets import NeedsRebuildError
 from sandbox.graphics.compiler import Stages
 from sandbox.graphics.shader import Shader
+from sandbox.input.events import InputKind
 from sandbox.scene.param import Param, params_of
 from sandbox.scene.scene import Scene
 from sandbox.sources import Sources
@@ -28,6 +30,14 @@ from sandbox.viewers.shader_uniforms import uniform_values
 log = logging.getLogger(__name__)
 
 _STAND_INS = {"samplerCube": "a plain sky", "sampler1D": "silence"}
+
+
+@dataclass(frozen=True)
+class _Draw:
+    """What a call of `draw` used up."""
+
+    stepped: bool = False
+    clicked: bool = False
 
 
 def shader_scene(path: Path, sources: Sources) -> tuple[type[Scene], str]:
@@ -55,6 +65,7 @@ class ShaderScene(Scene):
     background = (0.0, 0.0, 0.0)
     bloom = 0.0
     antialias = False
+    _can_undo_draw = True
 
     def setup(self) -> None:
         stage = self._stage
@@ -87,6 +98,7 @@ class ShaderScene(Scene):
         self._frame = -1
         self._moved = True  # since the last frame that was drawn
         self._clicked = False
+        self._last_draw = _Draw()
         self._is_stateless = not (read or self._keyboard or self._any_reads("iFrame", "u_frame"))
         for found in self._passes:
             if isinstance(buffer := self._buffers.get(found.key), FeedbackBuffer):
@@ -104,13 +116,14 @@ class ShaderScene(Scene):
 
     def draw(self) -> None:
         stepping = self._moved
+        self._last_draw = _Draw(stepping, self._clicked)
         self._moved = False
         self._frame += stepping
         values = uniform_values(self, self._frame, self._clicked)
         values |= {name: getattr(self, f"param {name}") for name in self.uniforms}
         self._clicked = False
-        if self._keyboard and (stepping or not self._buffers):
-            self._keyboard.upload()
+        if keyboard := self._keyboard_for(stepping):
+            keyboard.upload()
         for kept in self._buffers.values():
             kept.resize(self.size)
         if self._stage.renderer.slicer.is_at_work:
@@ -127,6 +140,32 @@ class ShaderScene(Scene):
             self.target.use()
             self._copy["u_frame"] = image.texture
             self._copy.draw()
+
+    def _undo_draw(self) -> None:
+        """A buffer's earlier picture is still whole, in the target that was not drawn to."""
+        undone = self._last_draw
+        self._moved = undone.stepped
+        self._clicked = undone.clicked
+        self._frame -= undone.stepped
+        if keyboard := self._keyboard_for(undone.stepped):
+            keyboard.undo_upload()
+        if undone.stepped:
+            for buffer in self._buffers.values():
+                buffer.flip()
+
+    def _input_in_use(self) -> set[InputKind]:
+        kinds: set[InputKind] = set()
+        if self._keyboard:
+            kinds.add("keys")
+        if self._any_reads("mouse", "u_mouse"):
+            kinds |= {"pointer", "buttons"}
+        if self._any_reads("iMouse"):
+            kinds.add("buttons")
+        return kinds
+
+    def _keyboard_for(self, stepping: bool) -> Keyboard | None:
+        """A press waits for a frame in which the buffers can see it."""
+        return self._keyboard if stepping or not self._buffers else None
 
     def _read(self) -> list[Pass]:
         passes, _ = read_passes(self.path, self._stage.assets.sources, self._given)
