@@ -4,9 +4,10 @@ from collections.abc import Callable
 from typing import Literal
 
 from sandbox.timing.clocks import Clocks
+from sandbox.timing.latency import LateStart
 
-Pacing = Literal["limit", "skip", "timer"]
-PACINGS: tuple[Pacing, ...] = ("limit", "skip", "timer")
+Pacing = Literal["limit", "skip", "timer", "latency"]
+PACINGS: tuple[Pacing, ...] = ("limit", "skip", "timer", "latency")
 
 MAX_DEBT = 0.03  # Later than this is a stall, which is forgiven instead of caught up.
 SHORTEST_INTERVAL = 0.9  # of a period, while catching up
@@ -42,10 +43,14 @@ class Pacer:
         self.mode: Pacing = "limit"
         self.rate: float | None = None
         self.period: float | None = None  # what holds frames back: the limiter or the screen
+        self.starts_late = False  # Under `latency` pacing, while swaps wait for the screen.
         self._idle = idle
         self._clock = clocks.now
         self._sleep = clocks.sleep
         self._ideal_start: float | None = None
+        self._screen_period = 0.0
+        self._late_start = LateStart()
+        self._held_back = 0.0  # by how much this frame's start was
         self._typical, self._rare = _Oversleep(1.02), _Oversleep(1.2)
 
     def configure(self, mode: Pacing, rate: float | None) -> None:
@@ -55,18 +60,33 @@ class Pacer:
     def follow_screen(self, period: float | None) -> None:
         """After `configure`. `period` is the screen's, if swaps wait for it."""
         self.period = max(period or 0, 1 / self.rate) if self.rate else period
+        self.starts_late = self.mode == "latency" and period is not None
+        self._screen_period = period or 0.0
 
     def resync(self) -> None:
         self._ideal_start = None
+        self._held_back = 0.0
+        self._late_start.resync()
 
     def next_deadline(self, frame_start: float) -> float:
         """When the frame after the one begun at `frame_start` is due. Call it once a frame."""
         if self.rate is None:
             return frame_start
+        frame_start -= self._held_back
+        self._held_back = 0.0
         if self._ideal_start is None or frame_start - self._ideal_start > MAX_DEBT:
             self._ideal_start = frame_start
         self._ideal_start += 1 / self.rate
         return max(self._ideal_start, frame_start + SHORTEST_INTERVAL / self.rate)
+
+    def late_deadline(self, deadline: float, work: float) -> float:
+        """If it `starts_late`, just after the swap's wait. The frame took `work` until its swap."""
+        now = self._clock()
+        earliest = max(now, deadline)
+        self._late_start.add(work, now, self._screen_period)
+        late = self._late_start.start(earliest, self._screen_period)
+        self._held_back = late - earliest
+        return late
 
     def wait_until(self, deadline: float, on_waking: Callable[[], None] = lambda: None) -> float:
         """Returns the seconds waited. `on_waking` runs between the sleep and the spin."""
