@@ -45,6 +45,7 @@ def format_row(record: FrameRecord) -> str:
     cap = f"{record.fps_cap:g}" if record.fps_cap else ""
     hidden = f"{record.hidden_time * 1e3:.4f}" if record.hidden_time else "0"
     error = "" if record.animation_error is None else f"{record.animation_error * 1e3:.4f}"
+    lag = "" if record.input_lag is None else f"{record.input_lag * 1e3:.4f}"
     events = "|".join(inert_event(event.text) for event in record.events)
     in_threads = ((span.label, (span.cpu_time, None)) for span in record.thread_spans)
     cause = record.cause and f"{inert_event(record.cause.name)},{record.cause.seconds * 1e3:.1f}"
@@ -57,5 +58,5 @@ def format_row(record: FrameRecord) -> str:
         f"{record.index},{record.start:.7f},{record.frame_time * 1e3:.4f},"
         f"{record.cpu_time * 1e3:.4f},{gpu},{record.wait_time * 1e3:.4f},{record.scene_time:.7f},"
         f"{record.quality},{record.vsync:d},{record.updates},{record.size[0]},{record.size[1]},"
-        f"{cap},{events},{sections},{hidden},{error},{cause or ','}\n"
+        f"{cap},{events},{sections},{hidden},{error},{cause or ','},{lag}\n"
     )

@@ -50,7 +50,7 @@ def read_own(path: Path, file: TextIO, header: Header, _process: str | None) -> 
     rows = pd.concat(chunks or [pd.DataFrame({"frame_ms": []})], ignore_index=True)
     if "cause" in rows:
         rows["cause"] = rows["cause"].map(lambda text: unquote(text.strip()), na_action="ignore")
-    notes = [f"{hidden:.1f} s with the window minimised is left out"] if hidden else []
+    notes = [f"{hidden:.1f} s minimised, idle or on abandoned frames is left out"] if hidden else []
     return Capture(
         path, "sandbox", rows, about=about, sections=_means(totals, len(rows)), notes=notes
     )

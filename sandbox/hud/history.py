@@ -28,6 +28,7 @@ class Figures:
     cpu_time: float
     gpu_time: float | None
     wait_time: float
+    input_lag: float | None
     bound: str
     sections: Sections
     around: Around
@@ -62,6 +63,7 @@ class History:
         timed = [record for record in fresh if record.gpu_time is not None]
         gpu = sum(record.gpu_time or 0 for record in timed) / len(timed) if timed else None
         work = sum(record.work_time or record.cpu_time for record in fresh) / len(fresh)
+        lags = [record.input_lag for record in fresh if record.input_lag is not None]
         sections, around = _mean_sections(fresh)
         return Figures(
             instant_fps=1 / last[0],
@@ -72,6 +74,7 @@ class History:
             cpu_time=cpu,
             gpu_time=gpu,
             wait_time=sum(record.wait_time - record.hidden_time for record in fresh) / len(fresh),
+            input_lag=fmean(lags) if lags else None,
             bound=_bound(frame, work, cpu, gpu),
             sections=sections | self._thread_sections(fresh),
             around=around,

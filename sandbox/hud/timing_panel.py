@@ -20,8 +20,13 @@ from sandbox.hud.rows import (
 )
 
 _GRAPH_TOP = 77
-_GRAPH_HEIGHTS = ((480, 63), (280, 36))  # from this height of the window on
+_GRAPH_HEIGHTS = ((480, 63), (280, 28))  # from this height of the window on
+_WIDTH = INNER_WIDTH + 2 * PADDING
 _LEAST_HEIGHT = 150
+_MOST_COVERED = 0.25  # of the window
+_USEFUL_HEIGHT = (
+    222  # It may always have this, and the graph: enough for the rows that matter most.
+)
 _COUNTER = 90, 24  # the room that it takes, at the lower right
 
 
@@ -42,7 +47,10 @@ def graph_ceiling(figures: Figures | None, budget: float) -> float:
     return 1.5 * budget * 2.0 ** (doublings if doublings > 0 else min(0, doublings + 2))
 
 
-def has_room(area: Area) -> bool:
+def has_room(area: Area, covered: float) -> bool:
+    """Where the F2 panel has `covered` some of the width, a third must be left to the picture."""
+    if covered and area[0] - covered - _WIDTH < area[0] / 3:
+        return False
     return area[0] >= RIGHT + PADDING and area[1] >= _LEAST_HEIGHT
 
 
@@ -62,12 +70,19 @@ def draw_timing_panel(
         _draw_legend(canvas, figures, _GRAPH_TOP + height + LINE)
     beside_counter = area[0] >= RIGHT + PADDING + _COUNTER[0]
     bottom = area[1] - PADDING - (MARGIN if beside_counter else _COUNTER[1] + 4)
-    y = draw_rows(
-        canvas, figures, status.settings, status.scene, _GRAPH_TOP + height + LINE, bottom
-    )
-    box = canvas.box(MARGIN, MARGIN, INNER_WIDTH + 2 * PADDING, y + PADDING - MARGIN)
+    share = _MOST_COVERED * area[0] * area[1] / _WIDTH
+    bottom = min(bottom, max(share, _USEFUL_HEIGHT + height))
+    settings = [*status.settings, *_lag_rows(figures)]
+    y = draw_rows(canvas, figures, settings, status.scene, _GRAPH_TOP + height + LINE, bottom)
+    box = canvas.box(MARGIN, MARGIN, _WIDTH, y + PADDING - MARGIN)
     canvas.panel(box, palette.PANEL, over=False, hole=graph)
     return graph
+
+
+def _lag_rows(figures: Figures | None) -> list[Row]:
+    if figures is None or figures.input_lag is None:
+        return []
+    return [Row("input lag", f"{format_ms(figures.input_lag)} ms or more")]
 
 
 def _draw_rates(canvas: Canvas, figures: Figures) -> None:

@@ -25,6 +25,28 @@ class Hidden(Event):
 
 
 @dataclass
+class Idle(Event):
+    """The scene was paused, or drew a picture that is in no figure."""
+
+    seconds: float
+
+    @property
+    def text(self) -> str:
+        return f"idle {self.seconds:.3f} s"
+
+
+@dataclass
+class Abandoned(Event):
+    """A slow frame was given up unfinished, after so long."""
+
+    seconds: float
+
+    @property
+    def text(self) -> str:
+        return f"abandoned a frame after {self.seconds:.3f} s"
+
+
+@dataclass
 class LeftOut(Event):
     """Loading that is in no frame's time."""
 

@@ -50,6 +50,9 @@ class HeatMap:
         self._counters.write(bytes(4 * math.prod(self._counters.size)))
         self._frame.enter_context(around_draws(self._ctx, self._counting))
 
+    def drop_frame(self) -> None:
+        self._frame.close()
+
     def end_frame(self) -> None:
         self._frame.close()
         self._ctx.memory_barrier()

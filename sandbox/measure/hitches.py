@@ -61,7 +61,7 @@ class HitchWatch:
             activity = finished.popleft()
             activity.start -= origin
             activity.end -= origin
-            if activity.end >= record.start:  # Otherwise it was loading, which is left out.
+            if activity.end >= record.start + record.hidden_time:  # Otherwise it is left out.
                 taken.append(activity)
         record.activities = taken
 

@@ -1,6 +1,9 @@
 """The stopwatch of the frame loop."""
 
-from sandbox.measure.events import Event, Hidden, LeftOut
+import math
+from collections.abc import Callable
+
+from sandbox.measure.events import Event, LeftOut
 from sandbox.measure.record import FrameRecord
 from sandbox.sizes import Size
 from sandbox.timing.clocks import Clocks
@@ -15,6 +18,8 @@ class FrameMeter:
         self._thread_clock = clocks.thread_time
         self._events: list[Event] = []
         self._present = 0.0, 0.0, False, 0.0
+        self._hidden = 0.0
+        self._loaded = -math.inf  # when the loading that was left out ended
         self.start_run()
 
     def start_run(self) -> None:
@@ -32,6 +37,7 @@ class FrameMeter:
         """Start this frame again, as if the time since its start had not passed."""
         now = self.clock()
         self.origin += now - self.frame_start
+        self._loaded = now
         self.note(LeftOut(now - self.frame_start))
         self._thread_time = self._thread_clock()
         self._start_frame(now)
@@ -39,10 +45,14 @@ class FrameMeter:
     def add_wait(self, seconds: float) -> None:
         self._waited += seconds
 
-    def add_hidden(self, seconds: float) -> None:
-        self._hidden += seconds
-        self._waited += seconds
-        self.note(Hidden(seconds))
+    def leave_out_so_far(self, why: Callable[[float], Event]) -> None:
+        """All of this frame's time until now becomes its `hidden_time`."""
+        so_far = self.clock() - self.frame_start
+        self.note(why(so_far - self._hidden))
+        self._hidden = so_far
+        self._waited = so_far
+        self._on_gpu = 0.0
+        self._thread_time = self._thread_clock()
 
     def add_stall(self, seconds: float, overlapped: bool) -> None:
         """Standing still for the GPU is waiting if queries time it, and otherwise its GPU time."""
@@ -66,9 +76,14 @@ class FrameMeter:
         size: Size,
         fps_cap: float | None,
         step: float,
+        input_read: float | None,
     ) -> FrameRecord:
+        """`input_read` is the clock's reading when the frame's input was taken in."""
         now, (presented, present_time, synced, thread_time) = self.clock(), self._present
         frame_time = now - self.frame_start
+        input_lag = None
+        if input_read is not None:
+            input_lag = self.origin + presented - max(input_read, self._loaded)
         record = FrameRecord(
             self.index,
             self.frame_start - self.origin,
@@ -88,6 +103,7 @@ class FrameMeter:
             self._hidden,
             synced,
             thread_time,
+            input_lag,
         )
         self._events = []
         self.index += 1
@@ -96,4 +112,6 @@ class FrameMeter:
 
     def _start_frame(self, now: float) -> None:
         self.frame_start = now
-        self._waited = self._hidden = self._on_gpu = 0.0
+        self._waited = 0.0
+        self._hidden = 0.0
+        self._on_gpu = 0.0

@@ -52,9 +52,10 @@ class FrameRecord:
     presented: float = 0.0  # when its swap had stopped waiting, from the first frame's start
     present_time: float = 0.0  # what the swap took, with that wait
     events: list[Event] = field(default_factory=list)
-    hidden_time: float = 0.0  # the part of `wait_time` spent minimised
+    hidden_time: float = 0.0  # the part of `wait_time` spent minimised, idle or on abandoned frames
     synced: bool = False  # Its swap waited for the screen.
     thread_time: float = 0.0  # the CPU time of the loop's thread, from swap to swap
+    input_lag: float | None = None  # from reading the input until `presented`; only in a window
     gpu_time: float | None = None
     work_time: float | None = None  # what the frame would take with nothing to wait for
     animation_error: float | None = None  # an estimate

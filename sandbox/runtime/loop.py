@@ -4,8 +4,9 @@ import logging
 import math
 from collections.abc import Callable, Iterator, Sequence
 
+from sandbox.gpu.adapter import unwatched
 from sandbox.input.events import Handler
-from sandbox.measure.events import QueriesDistrusted
+from sandbox.measure.events import Abandoned, Event, Hidden, Idle, QueriesDistrusted
 from sandbox.measure.meter import FrameMeter
 from sandbox.measure.record import FrameRecord
 from sandbox.measure.spans import PRESENT, UPDATE, was_doing
@@ -24,9 +25,19 @@ class FrameHooks:
     """Where a consumer takes part in each frame. As it stands, it ignores all input."""
 
     input_handlers: Sequence[Handler] = ()
+    was_sliced = False  # The last frame was, so the GPU has finished it.
+
+    def wants_break(self) -> bool:
+        return False
+
+    def take_break(self, end: float) -> None:
+        """Between two frames, until the clock reads `end` at most. It is in no figure."""
 
     def before_frame(self) -> None:
         """Nothing is being timed yet, so the scene may be reloaded."""
+
+    def drop_frame(self) -> None:
+        """The scene's drawing was abandoned, so there is nothing to show."""
 
     def draw_overlay(self) -> None:
         """The scene's picture is on the screen's framebuffer."""
@@ -55,7 +66,7 @@ class FrameLoop:
         self._source = source
         self._hooks = hooks
         self._pacer = pacer
-        self._next_poll = -math.inf
+        self._polled = -math.inf
 
     def frames(
         self,
@@ -83,6 +94,9 @@ class FrameLoop:
         last = False
         while not last:
             self._take_input(duration)
+            if hooks.wants_break():
+                yield from profiler.completed(drain=True)
+                self._take_break(duration)
             hooks.before_frame()
             profiler.begin_frame()
             if profiler.detailed:
@@ -92,19 +106,29 @@ class FrameLoop:
                 self._update()
             profiler.timer.start_drawing()
             self._timeline.draw()
+            if self._timeline.was_abandoned:
+                self._drop_frame()
+                last = self._display.closing or self._clock() - meter.origin >= duration
+                yield from profiler.completed(drain=True)
+                continue
             hooks.draw_overlay()
             meter.add_stall(profiler.end_frame(), profiler.timer.overlaps_cpu)
             deadline = self._pacer.next_deadline(meter.frame_start)
             last = self._is_last(count, duration, deadline) or (until is not None and until())
             hooks.before_present(last)
-            self._present()
+            if self._pacer.starts_late:
+                deadline = self._present_without_queue(deadline)
+            else:
+                self._present()
             # Given time to spare, consumers run in it, and cannot make a frame start unevenly.
             if early := self._clock() < deadline:
                 yield from profiler.completed()
                 self._wait_until(deadline)
             self._end_frame()
-            if last or not early:
-                yield from profiler.completed(drain=last)
+            if last or hooks.was_sliced:
+                yield from profiler.completed(drain=True)
+            elif not early:
+                yield from profiler.completed()
 
     def _update(self) -> None:
         for frame in self._source.next_frames():
@@ -112,7 +136,7 @@ class FrameLoop:
 
     def _take_input(self, duration: float) -> None:
         display = self._display
-        if self._meter.frame_start >= self._next_poll:
+        if self._meter.frame_start >= self._polled + _POLL_EVERY:
             self._poll()
         if display.hidden:
             self._wait_until_shown(self._meter.origin + duration)
@@ -120,32 +144,49 @@ class FrameLoop:
             display.input.dispatch(self._hooks.input_handlers)
 
     def _poll(self) -> None:
-        self._next_poll = self._clock() + _POLL_EVERY
+        self._polled = self._clock()
         self._display.poll()
-        if self._clock() > self._next_poll:  # as while a window is dragged on Windows
-            was_doing("window events", self._next_poll - _POLL_EVERY)
+        if self._clock() > self._polled + _POLL_EVERY:  # as while a window is dragged on Windows
+            was_doing("window events", self._polled)
 
     def _wait_until_shown(self, end: float) -> None:
         """Nothing is drawn and scene time stands still."""
-        display, started = self._display, self._clock()
+        display = self._display
         while display.hidden and (now := self._clock()) < end:
             self._meter.next_start = now + _HIDDEN_POLL
             if display.idle(_HIDDEN_POLL):
                 break
-        self._meter.add_hidden(self._clock() - started)
+        self._start_again(Hidden)
+
+    def _take_break(self, duration: float) -> None:
+        self._hooks.take_break(self._meter.origin + duration)
+        self._start_again(Idle)
+
+    def _start_again(self, why: Callable[[float], Event]) -> None:
+        """After a wait that has taken in input to its end."""
+        self._polled = self._clock()
+        self._meter.leave_out_so_far(why)
         self._timeline.time.resync()
         self._pacer.resync()
+
+    def _drop_frame(self) -> None:
+        self._profiler.end_frame()
+        self._hooks.drop_frame()
+        self._meter.leave_out_so_far(Abandoned)
+        self._poll()
 
     def _is_last(self, count: float, duration: float, deadline: float) -> bool:
         late = max(deadline, self._clock()) - self._meter.origin >= duration
         is_over = self._display.closing or self._timeline.has_ended
         return late or is_over or self._meter.index + 1 >= count
 
-    def _present(self) -> None:
+    def _present(self, wait_for_gpu: Callable[[], None] | None = None) -> None:
         display, profiler, started = self._display, self._profiler, self._clock()
         display.present()
         if display.synced:
             display.wait_for_back_buffer()
+        if wait_for_gpu:
+            wait_for_gpu()
         if waits := display.synced or profiler.timer.overlaps_cpu:
             profiler.catch_up(display.synced)
         ended = self._clock()
@@ -153,6 +194,16 @@ class FrameLoop:
         # With nothing to wait for, it is work.
         if profiler.detailed and display.windowed and not waits:
             profiler.add_cpu_span(PRESENT, started, ended)
+
+    def _present_without_queue(self, deadline: float) -> float:
+        """No work is left on the GPU to delay the next frame. Returns when that is to start."""
+        finish = unwatched(self._display.ctx.finish)
+        started = self._clock()
+        finish()
+        finished = self._clock()
+        self._meter.add_wait(finished - started)
+        self._present(wait_for_gpu=finish)  # Drivers that queue frames wait there for the screen.
+        return self._pacer.late_deadline(deadline, finished - self._meter.frame_start)
 
     def _wait_until(self, deadline: float) -> None:
         self._meter.next_start = deadline
@@ -174,6 +225,7 @@ class FrameLoop:
             frame.size,
             self._pacer.rate,
             step,
+            self._polled if self._display.windowed else None,
         )
         self._profiler.submit(record, meter.origin)
         if self._profiler.doubts_queries:
