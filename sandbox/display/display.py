@@ -1,12 +1,10 @@
 """What the frame loop needs from a place to draw."""
 
 import time
-from collections.abc import Callable
 
 import moderngl
 from PIL import Image
 
-from sandbox.gpu.gl import copy_color
 from sandbox.gpu.texture_units import SCRATCH_UNIT
 from sandbox.input.events import InputQueue
 from sandbox.sizes import Size
@@ -28,6 +26,7 @@ class Display:
         self.input = InputQueue()
         self.closing = False
         self.hidden = False
+        self.is_damaged = False  # The system wants the picture again, since the last `present`.
         self.vsync = False  # as asked
         self.synced = False  # as measured: swaps wait for the screen
         self.fullscreen = False
@@ -69,12 +68,6 @@ class Display:
     def toggle_fullscreen(self) -> None:
         """Fill a monitor, or go back to a window."""
 
-    def keep_picture(self) -> Callable[[], None]:
-        """Returns what draws the present picture again."""
-        kept = self.ctx.framebuffer(self.ctx.renderbuffer(self.size))
-        copy_color(kept, self.screen, self.size)
-        return lambda: copy_color(self.screen, kept, self.size)
-
     def read(self) -> Image.Image:
         """The frame that is drawn but, in a window, not yet presented."""
         pixels = self.screen.read(viewport=(0, 0, *self.size))
@@ -85,3 +78,7 @@ class Display:
 
     def close(self) -> None:
         self.ctx.release()
+
+
+def framebuffer_like_screen(ctx: moderngl.Context, size: Size) -> moderngl.Framebuffer:
+    return ctx.framebuffer(ctx.renderbuffer(size), ctx.depth_renderbuffer(size))

@@ -4,6 +4,7 @@ from statistics import median
 from typing import NamedTuple
 
 from sandbox.display.display import Display
+from sandbox.display.offscreen import KeptPicture
 from sandbox.timing.clocks import Clocks
 from sandbox.timing.refresh import SAME_RATE, fitted_period
 
@@ -36,7 +37,10 @@ class VsyncProbe:
         self._clock = clocks.now
         self._sleep = clocks.sleep
         # What a swap leaves in the back buffer is undefined.
-        self._paint = window.keep_picture() if keep_picture else window.screen.clear
+        picture = KeptPicture(window)
+        if keep_picture:
+            picture.keep()
+        self._paint = picture.show
 
     def measure(self, try_vsync: bool) -> Vsync:
         times = self._timed(False)

@@ -87,6 +87,7 @@ class Window(Display):
         return self.closing or "escape" in map(pressed_key, self.input)
 
     def present(self) -> None:
+        self.is_damaged = False
         glfw.swap_buffers(self._handle)
 
     def wait_for_back_buffer(self) -> None:
@@ -139,6 +140,7 @@ class Window(Display):
         glfw.set_framebuffer_size_callback(handle, self._resize)
         glfw.set_window_content_scale_callback(handle, lambda _, x, _y: setattr(self, "scale", x))
         glfw.set_window_iconify_callback(handle, lambda _, on: setattr(self, "hidden", bool(on)))
+        glfw.set_window_refresh_callback(handle, lambda _: setattr(self, "is_damaged", True))
         glfw.set_window_close_callback(handle, lambda _: setattr(self, "closing", True))
         self.scale = glfw.get_window_content_scale(handle)[0] or 1.0
         self._resize(handle, *glfw.get_framebuffer_size(handle))
