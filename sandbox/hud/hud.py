@@ -16,6 +16,7 @@ from sandbox.measure.events import format_fps
 from sandbox.measure.record import FrameRecord
 from sandbox.measure.summary import FpsCounter
 from sandbox.sizes import Size
+from sandbox.timing.clocks import Clock
 
 REFRESH = 0.25  # Figures that change faster cannot be read.
 MESSAGE_TIME = 2.5
@@ -29,19 +30,25 @@ class Hud:
         ctx: moderngl.Context,
         status: Callable[[], Status],
         keys: Callable[[], Sequence[tuple[str, str]]],
+        clock: Clock,
         font: Path | None = None,
     ) -> None:
         self.counter = FpsCounter()
         self._keys = keys  # for the help
         self._shows_help = False
         self.error: str | None = None
-        self.covered = 0.0  # how much of the window's right side the F2 panel takes
+        self.covered = (
+            0.0,
+            0.0,
+        )  # the width and the height that the F2 panel takes, at upper right
+        self.activity = ""  # what the scene is slowly doing, beside the counter
+        self._clock = clock
         self._status = status
         self._glyphs = Glyphs(ctx, font)
         self._painter = Painter(ctx, self._glyphs.texture)
         self._canvas = Canvas(self._glyphs, 1.0)
         self._messages: list[tuple[str, float]] = []
-        self._now = self._due = 0.0
+        self._due = 0.0
         self._shown: object = None
         self.set_mode("full")
 
@@ -62,12 +69,11 @@ class Hud:
         """Show it for a moment, in place of any earlier message with the same first word."""
         topic = message.split()[:1]
         others = [(text, end) for text, end in self._messages if text.split()[:1] != topic]
-        self._messages = [*others[-2:], (message, self._now + seconds)]
+        self._messages = [*others[-1:], (message, self._clock() + seconds)]
         self._due = 0.0
 
     def observe(self, record: FrameRecord) -> bool:
         """Take a finished frame. True if the once-a-second counter has a new value."""
-        self._now += record.frame_time
         if self.mode == "full":
             self._history.add(record)
             if bar := self._graph.add(record):
@@ -77,10 +83,21 @@ class Hud:
                 self._due = 0.0
         return self.counter.count(record.visible_time)
 
+    def is_stale(self, size: Size, scale: float) -> bool:
+        """It has changed since it was drawn, and not only in its figures."""
+        is_due = self._clock() >= self._due
+        has_news = self._due == 0 or (is_due and self._has_old_message())
+        return has_news or self._contents(size, scale) != self._shown
+
+    def _has_old_message(self) -> bool:
+        return any(end <= self._clock() for _, end in self._messages)
+
     def draw(self, size: Size, scale: float) -> None:
-        shown = (size, scale, self.covered, self.counter.fps, self._shows_help, self.error)
-        if self._now >= self._due or shown != self._shown:
-            self._shown, self._due = shown, self._now + REFRESH
+        shown = self._contents(size, scale)
+        now = self._clock()
+        if now >= self._due or shown != self._shown:
+            self._shown = shown
+            self._due = now + REFRESH
             if scale != self._canvas.scale:
                 self._forget_glyphs(scale)
             for _ in range(2):
@@ -90,6 +107,10 @@ class Hud:
                 except AtlasFullError:  # Start over with just what is on screen now.
                     self._forget_glyphs(scale)
         self._painter.draw()
+
+    def _contents(self, size: Size, scale: float) -> object:
+        is_active = bool(self.activity)
+        return size, scale, self.covered, self.counter.fps, self._shows_help, self.error, is_active
 
     def _forget_glyphs(self, scale: float) -> None:
         self._glyphs.clear()
@@ -101,20 +122,23 @@ class Hud:
         graph, counter = self._graph, format_fps(self.counter.fps)
         scales, hole = (graph.height, graph.ceiling), None
         figures = self._history.figures()
-        if self.mode == "full" and timing_panel.has_room(area):
+        covered_width, covered_height = self.covered
+        if self.mode == "full" and timing_panel.has_room(area, covered_width):
             status = self._status()
             graph.ceiling = timing_panel.graph_ceiling(figures, status.budget)
             hole = timing_panel.draw_timing_panel(canvas, status, figures, graph.ceiling, area)
         elif self.mode == "full":
             counter += ", HUD folded"
         if self.mode != "off":
-            notices.draw_counter(canvas, counter, area)
+            notices.draw_counter(canvas, counter, self.activity, area)
         if self._shows_help:
             notices.draw_help(canvas, self._keys(), area)
-        bottom, area = area[1] - 34, (max(area[0] / 2, area[0] - self.covered), area[1])
+        bottom = area[1] - notices.COUNTER_ROW
+        if self.error or covered_height > bottom - notices.MESSAGES_HEIGHT:
+            area = max(area[0] / 2, area[0] - covered_width), area[1]
         if self.error:
             bottom = notices.draw_error(canvas, self.error, area, bottom) - 6
-        self._messages = [(text, end) for text, end in self._messages if end > self._now]
+        self._messages = [(text, end) for text, end in self._messages if end > self._clock()]
         notices.draw_messages(canvas, [text for text, _ in self._messages], area, bottom)
         layout = Layout(size, b"".join(canvas.under + canvas.over), canvas.panels, hole)
         graph.height = hole[3] - hole[1] if hole else 0

@@ -6,26 +6,36 @@ from sandbox.hud import palette
 from sandbox.hud.canvas import TEXT_SIZE, Area, Canvas
 from sandbox.hud.rows import LINE, MARGIN, PADDING
 
+COUNTER_ROW = 30  # the height that it takes, at the window's foot
+MESSAGES_HEIGHT = 66  # as a rule
+
+_MESSAGE_LINE, _MESSAGE_PADDING = 20, 6
 _MOST_ERROR_LINES = 14
 _ERROR_LINE = 19
 
 
-def draw_counter(canvas: Canvas, text: str, area: Area) -> None:
-    width = canvas.width(text, TEXT_SIZE)
-    right, bottom = area[0] - MARGIN, area[1] - MARGIN
-    canvas.panel(canvas.box(right - width - 6, bottom - 16, width + 6, 16), palette.PLATE)
-    canvas.text(text, right - 3, bottom - 3, palette.TEXT, right=True)
+def draw_counter(canvas: Canvas, counter: str, activity: str, area: Area) -> None:
+    right = area[0] - MARGIN
+    bottom = area[1] - MARGIN
+    for text, color in (counter, palette.TEXT), (activity, palette.DIM):
+        if text:
+            width = canvas.width(text, TEXT_SIZE)
+            canvas.panel(canvas.box(right - width - 6, bottom - 16, width + 6, 16), palette.PLATE)
+            canvas.text(text, right - 3, bottom - 3, color, right=True)
+            right -= width + 10
 
 
 def draw_messages(canvas: Canvas, messages: Sequence[str], area: Area, bottom: float) -> None:
-    lines = [line for text in messages for line in canvas.wrap(text, area[0] - 4 * MARGIN, 15)]
+    """At the right edge, where they hide least."""
+    right = area[0] - MARGIN
+    room = right - MARGIN - 2 * _MESSAGE_PADDING
+    lines = [line for text in messages for line in canvas.wrap(text, room, TEXT_SIZE)]
     for line in reversed(lines):
-        width = canvas.width(line, 15)
-        left = (area[0] - width) / 2
-        box = canvas.box(left - PADDING, bottom - 26, width + 2 * PADDING, 26)
+        width = canvas.width(line, TEXT_SIZE) + 2 * _MESSAGE_PADDING
+        box = canvas.box(right - width, bottom - _MESSAGE_LINE, width, _MESSAGE_LINE)
         canvas.panel(box, palette.SOLID_PANEL)
-        canvas.text(line, left, bottom - 8, palette.ACCENT, 15)
-        bottom -= 29
+        canvas.text(line, right - _MESSAGE_PADDING, bottom - 6, palette.ACCENT, right=True)
+        bottom -= _MESSAGE_LINE + 2
 
 
 def draw_help(canvas: Canvas, keys: Sequence[tuple[str, str]], area: Area) -> None:

@@ -102,7 +102,7 @@ def test_keys_are_acknowledged_and_shown(play, scene):
     assert rows["quality"] == "high, auto, 640x480"
     assert rows["speed"].startswith("paused, 2x") and rows["pacing"] == "skip, 15 FPS"
     assert (rows["taps"], rows["gain"], rows["twice"]) == ("9", "0.45", "18")
-    assert (player.picture()[400:, 200:440] != blank[400:, 200:440]).any()
+    assert (player.picture()[400:450, 500:] != blank[400:450, 500:]).any()
 
 
 @pytest.mark.slow

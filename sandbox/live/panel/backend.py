@@ -8,6 +8,7 @@ import moderngl
 from slimgui import imgui
 
 from sandbox.display.display import Display
+from sandbox.gpu.texture_units import SCRATCH_UNIT
 from sandbox.graphics.shader import built_in
 from sandbox.hud.canvas import TEXT_SIZE
 from sandbox.hud.glyphs import load_font
@@ -45,6 +46,8 @@ class Backend:
         _set_style()
         ctx = display.ctx
         self._shader = built_in(ctx, "panel.glsl")
+        # Any other unit may hold a texture or a sampler of a drawing that is under way.
+        self._shader["u_atlas"] = SCRATCH_UNIT
         self._vertices, self._indices = (ctx.buffer(reserve=20, dynamic=True) for _ in range(2))
         content = [(self._vertices, "2f 2f 4f1", "in_position", "in_uv", "in_color")]
         self._triangles = self._shader.vertex_array(content, self._indices, imgui.INDEX_SIZE)
@@ -115,7 +118,7 @@ class Backend:
                         right - left,
                         bottom - top,
                     )
-                    self._shader["u_atlas"] = self._textures[command.tex_ref.get_tex_id()]
+                    self._textures[command.tex_ref.get_tex_id()].use(SCRATCH_UNIT)
                     self._triangles.render(
                         moderngl.TRIANGLES, command.elem_count, command.idx_offset
                     )

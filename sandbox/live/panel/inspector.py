@@ -60,6 +60,9 @@ class Inspector:
         is_pass = name == _DEPTH or name in self._passes
         self._session.renderer.inspect(self._keep if is_pass else None)
 
+    def start_frame(self) -> None:
+        self._copy = None  # The pass may be gone at this frame's quality level.
+
     def fit(self) -> None:
         """Show the least value as black and the greatest as white, from the next frame on."""
         self._wants_fit = True
@@ -107,8 +110,7 @@ class Inspector:
             self.range = float(shown.min()), float(shown.max())
 
     def _texture(self) -> Any:
-        copy, self._copy = self._copy, None  # The pass may be gone at the next quality level.
-        if copy:
+        if copy := self._copy:
             return copy.depth_attachment or copy.color_attachments[0]
         return dict(self._buffers()).get(self.chosen)
 

@@ -17,7 +17,10 @@ from sandbox.scene.param import params_of
 from sandbox.scene.saved_params import file_to_save
 
 _WIDTH, _MARGIN, _COUNTER_HEIGHT = 330, 10, 24
-_OPEN = imgui.TreeNodeFlags.DEFAULT_OPEN
+_LOW_WINDOW = (
+    480  # Below this, one section starts open, and the panel has this share of the height:
+)
+_LOW_SHARE = 0.55
 _WINDOW = (
     imgui.WindowFlags.NO_TITLE_BAR
     | imgui.WindowFlags.NO_MOVE
@@ -28,8 +31,6 @@ _NAN, _INFINITY = (1.0, 0.3, 1.0, 1.0), (0.0, 1.0, 1.0, 1.0)
 
 
 class Panel:
-    WIDTH = _WIDTH + _MARGIN
-
     def __init__(self, session: Session, controls: Controls) -> None:
         self.inspector = Inspector(session)
         self.backend = Backend(session.display, session.settings.font)
@@ -41,6 +42,12 @@ class Panel:
         self._box = (0.0, 0.0, 0.0)  # its left, right and bottom edges
         self._held: set[str] = set()  # the buttons that went down on it
         self._has_popup = self._reads_pixels = False
+        self._is_laid_out = False
+
+    @property
+    def covered(self) -> tuple[float, float]:
+        """The width and the height that it takes, from the window's upper right corner."""
+        return _WIDTH + _MARGIN, self._box[2]
 
     @property
     def is_under_mouse(self) -> bool:
@@ -90,6 +97,10 @@ class Panel:
         across = max(60, min(_WIDTH, width - 2 * _MARGIN))
         imgui.set_next_window_pos((width - _MARGIN, _MARGIN), pivot=(1, 0))
         most = max(40, height - 2 * _MARGIN - _COUNTER_HEIGHT)
+        is_low = height < _LOW_WINDOW
+        if is_low:
+            most = max(40, _LOW_SHARE * height)
+        first = "Parameters" if params_of(self._session.file.scene_type) else "Time"
         imgui.set_next_window_size_constraints((across, 0), (across, most))
         imgui.begin("panel", flags=_WINDOW)
         try:
@@ -99,10 +110,10 @@ class Panel:
                 ("Time", self._time),
                 ("Run", self._run),
             ):
-                if imgui.collapsing_header(title, flags=_OPEN)[0]:
+                if _header(title, starts_open=title == first or not is_low):
                     section()
             imgui.end_disabled()
-            self._reads_pixels = imgui.collapsing_header("Buffers", flags=_OPEN)[0]
+            self._reads_pixels = _header("Buffers", starts_open=not is_low)
             if self._reads_pixels:
                 self._buffers()
             self._box = (
@@ -114,11 +125,22 @@ class Panel:
         finally:
             imgui.end()
             imgui.render()
+            self._is_laid_out = True
+
+    def draw(self) -> None:
+        if not self._is_laid_out:  # It was opened in the middle of this frame.
+            self.lay_out(0.0)
+        self.backend.draw()
 
     def hide(self) -> None:
         self.inspector.choose(PICTURE)
         self.backend.let_go()
         self._held.clear()
+
+    @property
+    def inspected(self) -> str | None:
+        """What it shows in place of the picture."""
+        return None if self.inspector.chosen == PICTURE else self.inspector.chosen
 
     def draw_buffer(self) -> None:
         """Under the HUD."""
@@ -228,6 +250,12 @@ class Panel:
             imgui.text(pixel.text)
         else:
             imgui.text_disabled("Point at the picture to read a pixel.")
+
+
+def _header(title: str, starts_open: bool) -> bool:
+    """Returns whether its section is open."""
+    flags = imgui.TreeNodeFlags.DEFAULT_OPEN if starts_open else imgui.TreeNodeFlags.NONE
+    return imgui.collapsing_header(title, flags=flags)[0]
 
 
 def _params_name(scene: Path) -> str:
