@@ -50,7 +50,7 @@ def add_arguments(parser: Parser) -> None:
     add_window_options(parser)
     parser.option("--vsync", action=argparse.BooleanOptionalAction, about="(on)")
     parser.number("--fps", "N", "cap the frame rate; 59.94 works")
-    parser.option("--pacing", choices=PACINGS, about="how the cap is held (limit)")
+    parser.option("--pacing", choices=PACINGS, about="when a frame starts (limit)")
     parser.number("--min-fps", "N", "below this, the governor lowers quality (30)")
     parser.option("--hud", choices=HUD_MODES, about="(full)")
     parser.option(
@@ -94,7 +94,7 @@ def _run_scene(
         stack.push(lambda _kind, error, _: session.close_after(error))  # `teardown` is watched too.
         _start(session)
         _check_outputs(file, settings)  # Now its textures are known too.
-        live = LiveRun(session)
+        live = LiveRun(session, stuck.note_progress)
         if display.windowed and not settings.replay:
             session.timeline.survive_failures()
         writers = _open_writers(session, stack)
@@ -102,7 +102,7 @@ def _run_scene(
         with ending_gently(display.ask_to_close):
             for record in live.frames(settings.frames, _duration(session)):
                 summary.add(record)
-                stuck.frames += 1
+                stuck.note_progress()
                 for writer in writers:
                     writer.write(record)
         if live.spoilt and settings.screenshot:

@@ -8,6 +8,8 @@ from sandbox.live.control import Binding, Control
 from sandbox.runtime.frame import Steering
 from sandbox.runtime.timeline import Timeline
 
+_ARROWS = {"left", "right", "up", "down"}
+
 
 class CameraControl(Control):
     """It has nothing to do unless `has_input`."""
@@ -16,6 +18,11 @@ class CameraControl(Control):
         self.has_input = False
         self._timeline = timeline
         self._input = InputState()
+
+    @property
+    def is_moving(self) -> bool:
+        mouse = self._input.mouse
+        return bool(self._input.keys & _ARROWS or mouse.wheel or any(mouse.drag))
 
     def handle(self, event: InputEvent) -> bool:
         if self._timeline.instance.scene.controls is False:

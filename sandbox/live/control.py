@@ -30,6 +30,27 @@ class Control:
         return []
 
 
+class Edits:
+    """Changes to the scene that wait for the gap between two frames, in their order.
+
+    Input may come between the slices of a drawing, when the scene must not change. After any of
+    these, the cost of a frame is unknown.
+    """
+
+    def __init__(self) -> None:
+        self.waiting: list[Callable[[], None]] = []
+        self.end_instance = False  # One of them puts a new instance in the scene's place.
+
+    def add(self, edit: Callable[[], None], ends_instance: bool = False) -> None:
+        self.waiting.append(edit)
+        self.end_instance |= ends_instance
+
+    def make(self) -> None:
+        self.end_instance = False
+        while self.waiting:
+            self.waiting.pop(0)()
+
+
 def is_always_ours(key: str) -> bool:
     """Also where a scene has `controls = False`."""
     return key == "escape" or (key[0] == "f" and key[1:].isdigit())

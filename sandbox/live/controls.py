@@ -13,9 +13,9 @@ from sandbox.measure.events import Remark
 
 
 class Controls(NamedTuple):
-    pacing: PacingControl
     quality: QualityControl
     playback: PlaybackControl
+    pacing: PacingControl
     scrubber: Scrubber
     editor: LiveEditor
     hud: HudControl

@@ -9,9 +9,9 @@ from typing import Any
 
 from sandbox.errors import InputError, SandboxError
 from sandbox.hud.rows import Row
-from sandbox.live.control import Action, Announce, Binding, Control
+from sandbox.live.control import Action, Announce, Binding, Control, Edits
 from sandbox.loading.blame import blaming
-from sandbox.measure.events import Reloaded, Remark
+from sandbox.measure.events import KeyAction, Reloaded, Remark
 from sandbox.measure.spans import doing
 from sandbox.runtime.frame import SetUp
 from sandbox.runtime.session import Session
@@ -31,6 +31,7 @@ class LiveEditor(Control):
     def __init__(
         self,
         session: Session,
+        edits: Edits,
         on_reload: Callable[[], None],
         on_change: Callable[[], None],
         announce: Announce,
@@ -38,10 +39,12 @@ class LiveEditor(Control):
         self._picked = 0  # the parameter that - and = change
         self._session = session
         self._timeline = session.timeline
+        self._edits = edits
         self._on_reload = on_reload
         self._on_change = on_change
         self._announce = announce
         self._failure: str | None = None
+        self._wanted: dict[str, Value | None] = {}  # parameters that wait among the edits
         self._saved: set[Path] = set()
         self._unapplied: set[Path] = set()
         self._next_check = 0.0
@@ -53,7 +56,11 @@ class LiveEditor(Control):
         }
         keys |= {sign: partial(self._nudge, -1 if sign == "-" else 1) for sign in "-=+"}
         return [
-            Binding("R", "restart the scene", {"r": self._restart}),
+            Binding(
+                "R",
+                "restart the scene",
+                {"r": partial(self._edits.add, self._restart, ends_instance=True)},
+            ),
             Binding("Tab, -, +", "pick and change a parameter", keys, "-=+"),
         ]
 
@@ -61,7 +68,7 @@ class LiveEditor(Control):
         """Its parameters, then what it shows."""
         stage = self._timeline.instance.stage
         params = [
-            Row(name, format_value(stage.params.of(param)), place == self._picked, minor=True)
+            Row(name, format_value(self.value_of(param)), place == self._picked, minor=True)
             for place, (name, param) in enumerate(params_of(self._timeline.file.scene_type).items())
         ]
         return params + [Row(str(label), format_value(v)) for label, v in stage.shown.items()]
@@ -77,10 +84,12 @@ class LiveEditor(Control):
         if now >= self._next_check:
             self._next_check = now + CHECK_EVERY
             self._timeline.file.modules.follow_late_imports()
-            self._saved |= self._timeline.file.sources.changed()
+            if saved := self._timeline.file.sources.changed():
+                self._saved |= saved
+                in_python = any(path.suffix.lower() == ".py" for path in saved)
+                self._edits.add(self._take_saves, ends_instance=in_python)
 
-    def follow(self) -> None:
-        """Take in saved files."""
+    def _take_saves(self) -> None:
         if not self._saved:
             return
         saved = self._saved
@@ -90,10 +99,10 @@ class LiveEditor(Control):
         if self._attempt(self._reload, f"of {' and '.join(names)}"):
             self._announce(Reloaded(names))
 
-    def _restart(self) -> str:
+    def _restart(self) -> None:
         restart = SetUp("restart", loads_file=self._timeline.file.can_run_again)
         done = self._attempt(lambda: self._session.set_up(restart), "for a restart")
-        return "restarted" if done else "restart failed"
+        self._announce(KeyAction("r", "restarted" if done else "restart failed"))
 
     def _pick(self, step: int) -> str:
         self._picked += step
@@ -110,7 +119,8 @@ class LiveEditor(Control):
         return f"parameter {param.name} = {format_value(self.value_of(param))}"
 
     def value_of(self, param: Param[Any]) -> Value:
-        return self._timeline.instance.stage.params.of(param)
+        wanted = self._wanted.get(param.name)
+        return self._timeline.instance.stage.params.of(param) if wanted is None else wanted
 
     def set_param(self, param: Param[Any], given: object) -> None:
         """To a value, or to text that was typed. None gives it back its default."""
@@ -120,18 +130,31 @@ class LiveEditor(Control):
             self._announce(Remark(str(error)))
             return
         instance = self._timeline.instance
-        if value == instance.stage.params.given.get(param.name):  # A slider that is held still.
+        before = self._wanted.get(param.name, instance.stage.params.given.get(param.name))
+        if value == before:  # A slider that is held still.
             return
-        self._session.set_params({param.name: value})
-        if param.name in instance.params_read_in_setup:
-            self._attempt(lambda: self._session.set_up(SetUp("in place")), f"for {param.name}")
+        self._wanted[param.name] = value
+        self._edits.add(self._take_params, param.name in instance.params_read_in_setup)
+
+    def _take_params(self) -> None:
+        """A save before them may have taken some away."""
+        known = params_of(self._timeline.file.scene_type)
+        values = {name: value for name, value in self._wanted.items() if name in known}
+        self._wanted = {}
+        if not values:
+            return
+        self._session.set_params(values)
+        if names := sorted(values.keys() & self._timeline.instance.params_read_in_setup):
+            self._attempt(lambda: self._session.set_up(SetUp("in place")), f"for {names[0]}")
         self._on_change()
 
     def save_params(self) -> None:
         file = self._timeline.file
         known = params_of(file.scene_type)
+        chosen = file.chosen | self._wanted
+        values = {name: v for name, v in chosen.items() if name in known and v is not None}
         try:
-            saved = save(file.path, {name: v for name, v in file.chosen.items() if name in known})
+            saved = save(file.path, values)
         except InputError as error:
             self._announce(Remark(str(error)))
         else:

@@ -10,7 +10,8 @@ from sandbox.errors import SandboxError
 from sandbox.graphics.shader import Shader, built_in
 from sandbox.graphics.texture import Texture
 from sandbox.hud.rows import Row
-from sandbox.live.control import Binding, Control
+from sandbox.live.control import Announce, Binding, Control, Edits
+from sandbox.measure.events import KeyAction
 from sandbox.measure.heat import HeatMap, check_heat_map, colored, scale_picture, top_of_scale
 from sandbox.runtime.session import Session
 
@@ -19,18 +20,22 @@ _SCALE_WIDTH = 320
 
 
 class HeatControl(Control):
-    """While it has a `map`, each frame must start that and end with `draw`."""
+    """While it has a `map`, each frame must start that, and end with `draw` or its `drop_frame`."""
 
-    def __init__(self, session: Session, on_change: Callable[[], None]) -> None:
+    def __init__(
+        self, session: Session, edits: Edits, on_change: Callable[[], None], announce: Announce
+    ) -> None:
         self.map: HeatMap | None = None
         self._session = session
         self._display = session.display
+        self._edits = edits
         self._on_change = on_change
+        self._announce = announce
         self._textures: dict[str, Texture] = {}
         self._scale: tuple[object, np.ndarray] = None, np.empty(0)
 
     def bindings(self) -> list[Binding]:
-        return [Binding("F3", "heat map of shader time", {"f3": self._toggle})]
+        return [Binding("F3", "heat map of shader time", {"f3": self._ask_to_toggle})]
 
     def rows(self) -> list[Row]:
         return [Row("heat map", "on, and in these times" if self.map else "")]
@@ -63,6 +68,9 @@ class HeatControl(Control):
         ctx.enable_only(moderngl.NOTHING)
         self._copy["u_frame"] = texture
         self._copy.draw()
+
+    def _ask_to_toggle(self) -> None:
+        self._edits.add(lambda: self._announce(KeyAction("f3", self._toggle())))
 
     def _toggle(self) -> str:
         ctx = self._display.ctx

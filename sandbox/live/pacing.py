@@ -37,7 +37,7 @@ class PacingControl(Control):
                 "" if error is None else f"{error * 1e3:.2f} ms, estimated",
                 minor=True,
             ),
-            Row("pacing", self._text, minor=not self.cap),
+            Row("pacing", self._text, minor=not self.cap and self._mode != "latency"),
         ]
 
     @property

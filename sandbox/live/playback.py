@@ -33,9 +33,17 @@ class PlaybackControl(Control):
         self._pacer = pacer
         self._meter = meter
         self._announce = announce
+        self._has_paused = False
         self._skipped = 0  # updates that were not drawn
         self._dropped = 0.0  # seconds of updates that there was no time for
         self._next_complaint = 0.0
+
+    @property
+    def is_paused_by_user(self) -> bool:
+        """A scene that has paused its own time may go on moving, as a game's menu does."""
+        if self._has_paused and not (self._time.paused or self._scrubber.is_seeking):
+            self._has_paused = False
+        return self._has_paused
 
     def bindings(self) -> list[Binding]:
         speeds = {"[": lambda: self._change_speed(0.5), "]": lambda: self._change_speed(2)}
@@ -80,10 +88,12 @@ class PlaybackControl(Control):
 
     def toggle_pause(self) -> str:
         self._time.paused = not self._time.paused
+        self._has_paused = self._time.paused
         return "paused" if self._time.paused else "resumed"
 
     def step_back(self) -> str:
         self._scrubber.step_by(-STEP * self._time.scale)
+        self._has_paused = True
         return "one step back"
 
     def step(self) -> str:
@@ -94,6 +104,7 @@ class PlaybackControl(Control):
             self._scrubber.step_by(seconds * self._time.scale)
         else:
             self._time.step(seconds)
+        self._has_paused = True
         return "one step"
 
     def _change_speed(self, factor: float) -> str:

@@ -1,7 +1,7 @@
 """The quality keys, and the governor's decisions in words. The policy is all the governor's."""
 
 from sandbox.hud.rows import Row
-from sandbox.live.control import Announce, Binding, Control
+from sandbox.live.control import Announce, Binding, Control, Edits
 from sandbox.measure.events import GovernorDecision, format_fps
 from sandbox.measure.record import FrameRecord
 from sandbox.quality.governor import QualityGovernor
@@ -14,10 +14,13 @@ from sandbox.sizes import format_size
 class QualityControl(Control):
     """Chooses the quality of the frames to come: by the governor while `automatic`."""
 
-    def __init__(self, session: Session, announce: Announce) -> None:
+    def __init__(self, session: Session, edits: Edits, announce: Announce) -> None:
         settings = session.settings
         self.automatic = settings.quality == "auto" and not settings.replay
         self.last_decision = ""
+        self.choices = 0  # how often the user has picked a level
+        self._wanted: Quality | None = None  # while it waits among the edits
+        self._edits = edits
         self._session = session
         self._timeline = session.timeline
         self._present = session.present
@@ -49,7 +52,8 @@ class QualityControl(Control):
         self._first_judged = self._meter.index + 2
 
     def _step_down(self) -> str:
-        return self.choose(self._levels[self._levels.index(self._present.quality) - 1].name)
+        place = self._levels.index(self._wanted or self._present.quality)
+        return self.choose(self._levels[place - 1].name)
 
     def choose(self, name: str) -> str:
         """A level, or "auto"."""
@@ -57,8 +61,16 @@ class QualityControl(Control):
         if self.automatic:
             self.start_over()
         else:
-            self._present.choose_quality(self._session.renderer.level_named(name))
-        return f"quality {self._describe(self._present.quality)}"
+            self.choices += 1
+            self._wanted = self._session.renderer.level_named(name)
+            self._edits.add(self._take_level)
+        return f"quality {self._describe(self._wanted or self._present.quality)}"
+
+    def _take_level(self) -> None:
+        if self._wanted:
+            self._present.choose_quality(self._wanted)
+            self._wanted = None
+            self.start_over()
 
     def _toggle_governor(self) -> str:
         self.automatic, self.last_decision = not self.automatic, ""

@@ -24,6 +24,7 @@ class Scrubber(Control):
         self.loop: tuple[float, float] | None = None
         self.is_slow = False  # It has needed more than one frame.
         self.has_the_frame = False
+        self.is_seeking = False  # right now, and so it has the speed and the pause
         self._session = session
         self._time = session.timeline.time
         self._announce = announce
@@ -85,6 +86,7 @@ class Scrubber(Control):
         track = SceneTime(session.timeline, session.fixed_clock, self._is_dragged)
         was_paused = self._time.paused
         self._time.paused = False
+        self.is_seeking = True
         try:
             return session.timeline.seek(track, target, lambda: clock() > give_up_at)
         except SandboxError as error:  # Its `setup` failed this time, so it stays as it was.
@@ -92,4 +94,5 @@ class Scrubber(Control):
             self.loop = None
             return True
         finally:
+            self.is_seeking = False
             self._time.paused = was_paused

@@ -30,14 +30,18 @@ class StuckWatch:
     """
 
     def __init__(self, display: Display, sources: Sources) -> None:
-        self.frames = 0  # Count each one here.
+        self._steps = 0  # frames and slices
         self._display = display
         self._sources = sources
         self._ended = threading.Event()
-        self._hook: tuple[int, Site] | None = None  # with the count of frames when it was called
+        self._hook: tuple[int, Site] | None = None  # with the count of steps when it was called
         self._since = 0.0
         self._reported: Site | None = None
         self._answering = False
+
+    def note_progress(self) -> None:
+        """A frame, or a slice of one, has been drawn."""
+        self._steps += 1
 
     @contextmanager
     def watching(self) -> Iterator[None]:
@@ -68,7 +72,7 @@ class StuckWatch:
                     _thread.interrupt_main(_SIGNAL)
 
     def _hook_of(self, stack: list[Site]) -> tuple[int, Site] | None:
-        return (self.frames, stack[-1].whole_function) if stack else None
+        return (self._steps, stack[-1].whole_function) if stack else None
 
     def _answer(self, _number: int, frame: FrameType | None) -> None:
         stack = authored_stack(frame)

@@ -133,8 +133,8 @@ def test_animation_error_agrees_with_the_screen(play, scene, fps, least, most):
         - np.diff(shown[2 + (fps is None) :])[: len(records) - 1]
     )
     assert [r.animation_error for r in records[1:]] == approx(true.tolist(), abs=1e-4)
-    player.press("space")
-    assert player.frames()[0].animation_error is None
+    player.time.scale = 0
+    assert player.frames(3)[-1].animation_error is None
 
 
 @pytest.mark.own_driver

@@ -1,0 +1,127 @@
+"""Serving the window while the scene draws a frame that is slow, or whose cost is unknown."""
+
+from collections.abc import Callable
+from typing import Protocol
+
+from sandbox.display.offscreen import Offscreen
+from sandbox.hud.hud import REFRESH, Hud
+from sandbox.live.frames.overlay import Overlay
+from sandbox.measure.record import FrameRecord
+from sandbox.runtime.session import Session
+
+SLOW = 0.1  # A longer frame would be felt as a window that does not answer.
+_NEARLY_SLOW = 0.06  # Below this, slicing stops. Above it, the next frame may well be slow.
+_SLICE = 0.02
+_LEAST_BETWEEN_TURNS = 0.008
+_WORTH_ABANDONING = 0.25  # Shorter frames finish, so that a slider shows pictures as it is dragged.
+
+
+class Host(Protocol):
+    """The run in which the frames are drawn."""
+
+    def take_input(self) -> None:
+        """Events, and saved files. It must not change the scene."""
+
+    def is_frame_useless(self) -> bool: ...
+
+    @property
+    def ends_instance(self) -> bool:
+        """The scene will not go on from this frame."""
+
+
+class SlowFrames:
+    """From `begin` to `end`, the scene draws offscreen and in slices. Between them, the window has
+    its turns. Offscreen there is no window to serve, and the slices only keep each draw short.
+    """
+
+    def __init__(
+        self, session: Session, overlay: Overlay, hud: Hud, host: Host, on_turn: Callable[[], None]
+    ) -> None:
+        self.is_wanted = True  # for the next frame
+        self.is_near = False  # The last frame was nearly slow, or slower.
+        self.is_slow = False
+        self._session = session
+        self._display = session.display
+        self._timeline = session.timeline
+        self._slicer = session.renderer.slicer
+        self._clock = session.clocks.now
+        self._overlay = overlay
+        self._hud = hud
+        self._host = host
+        self._on_turn = on_turn
+        self._offscreen = Offscreen(session.display)
+        self._is_unknown = True
+        self._last_work = 0.0
+        self._activity = ""
+        self._expected = 0.0
+        self._began = 0.0
+        self._last_turn = 0.0
+        self._last_shown = 0.0
+
+    def doubt(self) -> None:
+        """Something has changed what a frame costs."""
+        self._is_unknown = True
+        self.is_wanted = True
+        self._slicer.forget_costs()
+
+    def observe(self, record: FrameRecord) -> None:
+        """Slices cannot shorten Python, so one hitch there is no reason for them."""
+        work = record.work_time or record.cpu_time
+        self.is_near = work > _NEARLY_SLOW
+        if self.is_near:
+            self.is_slow |= (record.gpu_time or 0.0) > SLOW or min(work, self._last_work) > SLOW
+        else:
+            self.is_slow = False
+        self._last_work = work
+        self.is_wanted = self.is_slow or self._is_unknown
+
+    def begin(self, activity: str = "drawing", is_urgent: bool = True) -> None:
+        """The HUD names the `activity`. Unless it `is_urgent`, even a short frame is abandoned."""
+        self._activity = activity
+        self._expected = self._last_work if is_urgent else _WORTH_ABANDONING
+        self._began = self._last_turn = self._last_shown = self._clock()
+        if self._display.windowed:
+            self._offscreen.begin()
+            self._slicer.start(self._take_turn, _SLICE)
+        else:
+            self._slicer.start(self._on_turn, SLOW)
+
+    def end(self, is_finished: bool) -> None:
+        """A finished picture is then on the screen."""
+        self._slicer.stop()
+        self._offscreen.end(show=is_finished)
+        self._hud.activity = ""
+        if is_finished:
+            self._is_unknown = False
+
+    def _take_turn(self) -> None:
+        self._on_turn()
+        started = self._clock()
+        if started - self._last_turn < _LEAST_BETWEEN_TURNS:
+            return
+        session = self._session
+        with (
+            session.profiler.interlude(),
+            self._timeline.interrupted(),
+            self._offscreen.on_window(),
+        ):
+            self._host.take_input()
+            if self._must_show(started):
+                self._hud.activity = f"{self._activity}, {self._slicer.progress:.0%}"
+                self._overlay.show_again(is_mid_frame=True)
+                self._last_shown = started
+        if self._must_abandon(started):
+            self._timeline.abandon_drawing(self._host.ends_instance)
+        self._last_turn = self._clock()
+        session.meter.add_wait(self._last_turn - started)
+
+    def _must_show(self, now: float) -> bool:
+        if self._display.hidden or self._display.closing or not self._overlay.can_show_again:
+            return False
+        return now - self._last_shown >= REFRESH or self._overlay.is_stale
+
+    def _must_abandon(self, now: float) -> bool:
+        length = max(self._expected, now - self._began)
+        if self._display.closing:
+            return length > SLOW
+        return length >= _WORTH_ABANDONING and self._host.is_frame_useless()

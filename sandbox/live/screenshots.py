@@ -1,0 +1,72 @@
+"""F12 and Shift+F12."""
+
+from concurrent.futures import Future, ThreadPoolExecutor
+
+from PIL import Image
+
+from sandbox.display.display import Display
+from sandbox.errors import InputError
+from sandbox.formats.images import save_png
+from sandbox.live.control import Announce, Binding, Control
+from sandbox.measure.events import KeyAction
+from sandbox.measure.spans import doing
+from sandbox.outputs import unused_path
+
+
+class Screenshots(Control):
+    """It notes what is wanted, and is called when the screen holds that.
+
+    Encoding takes several frames' time, so it is done beside the loop. While it `is_busy`, call
+    `announce_saved` now and then.
+    """
+
+    def __init__(self, display: Display, stem: str, announce: Announce) -> None:
+        self.wants_picture = False  # the scene's alone, at the best quality
+        self.wants_screen = False
+        self.is_busy = False
+        self._display = display
+        self._stem = stem
+        self._announce = announce
+        self._encoder = ThreadPoolExecutor(max_workers=1)
+        self._saving: list[Future[str]] = []
+
+    def bindings(self) -> list[Binding]:
+        actions = {"f12": self._ask_for_picture, "shift+f12": self._ask_for_screen}
+        return [Binding("F12, Shift+F12", "save the picture, the screen", actions)]
+
+    def take_picture(self) -> None:
+        self.wants_picture = False
+        self._take()
+
+    def take_screen(self) -> None:
+        self.wants_screen = False
+        self._take()
+
+    def announce_saved(self) -> None:
+        while self._saving and self._saving[0].done():
+            self._announce(KeyAction("f12", self._saving.pop(0).result()))
+        self.is_busy = bool(self._saving) or self.wants_picture or self.wants_screen
+
+    def close(self) -> None:
+        self._encoder.shutdown()
+        self.announce_saved()
+
+    def _ask_for_picture(self) -> None:
+        self.wants_picture = True
+        self.is_busy = True
+
+    def _ask_for_screen(self) -> None:
+        self.wants_screen = True
+        self.is_busy = True
+
+    def _take(self) -> None:
+        with doing("screenshot"):
+            self._saving.append(self._encoder.submit(self._save, self._display.read()))
+
+    def _save(self, picture: Image.Image) -> str:
+        path = unused_path(self._stem, ".png")
+        try:
+            save_png(picture, path)
+        except InputError as error:
+            return str(error)
+        return f"saved {path}"
