@@ -5,7 +5,11 @@ import numpy as np
 import pytest
 from pytest import approx
 
+from benchmarks.pretend_window import FakeClock
+from sandbox.benchmarking.profile import profile
 from sandbox.measure.heat import SCALE_HEIGHT
+from sandbox.runtime.session import Session
+from sandbox.runtime.settings import Settings
 from tests.support import cli, pixels, said
 
 LOOP = """
@@ -53,7 +57,6 @@ def test_draws_passes_and_functions(scene, write):
         assert found["functions"][0]["name"] == "think (demo.py:8)"
     wall, cubes = (min(found["draws"][n]["gpu_ms"] for found in runs) for n in range(2))
     assert wall > 3 * cubes and wall == approx(min(found["gpu_ms"] for found in runs), rel=0.6)
-    assert np.median([found["functions"][0]["own_ms"] for found in runs]) == approx(4, rel=0.3)
     later = profiled("demo.py", "--at", 5, "--duration", 0.3, "--quality", "high")
     assert (later["draws"][0]["name"], later["draws"][0]["inside"]) == (
         "loop.frag (demo.py:18)",
@@ -61,6 +64,22 @@ def test_draws_passes_and_functions(scene, write):
     )
     assert {"(scene)", "veil", "(bloom)"} <= {each["name"] for each in later["passes"]}
     assert "wall" in cli("profile", "demo.py", "--size", "64x48", "--duration", 0.1).stdout
+
+
+def test_a_function_gets_the_time_that_it_takes(scene):
+    clock = FakeClock(tick=1e-5)
+    path = scene("""
+        def think(self): self.wait(0.004)
+        def update(self, dt):
+            self.think()
+            self.wait(0.001)
+    """)
+    settings = Settings(size=(16, 16), quality="medium", headless=True, duration=6)
+    with Session(path, settings, "profile", clocks=clock.clocks()) as session:
+        session.file.scene_type.wait = staticmethod(clock.sleep)
+        costs = {cost.function.function: cost for cost in profile(session, 0.0).functions.costs}
+    assert costs["think"].total_time == approx(0.004, rel=0.1)
+    assert costs["update"].total_time == approx(0.005, rel=0.1)
 
 
 def thirds(picture):
