@@ -78,7 +78,3 @@ class Display:
 
     def close(self) -> None:
         self.ctx.release()
-
-
-def framebuffer_like_screen(ctx: moderngl.Context, size: Size) -> moderngl.Framebuffer:
-    return ctx.framebuffer(ctx.renderbuffer(size), ctx.depth_renderbuffer(size))

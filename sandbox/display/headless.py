@@ -5,7 +5,7 @@ from typing import Any
 
 import moderngl
 
-from sandbox.display.display import Display, framebuffer_like_screen
+from sandbox.display.display import Display
 from sandbox.errors import no_opengl
 from sandbox.gpu.adapter import keeping_default_context, replace_in_place
 from sandbox.sizes import Size
@@ -14,7 +14,7 @@ from sandbox.sizes import Size
 class Headless(Display):
     def __init__(self, size: Size) -> None:
         ctx = _create_context()
-        screen = framebuffer_like_screen(ctx, size)
+        screen = _screen(ctx, size)
         screen.use()
         super().__init__(ctx, screen, size)
 
@@ -23,9 +23,13 @@ class Headless(Display):
 
     def resize(self, size: Size) -> None:
         if size != self.size:
-            replace_in_place(self.screen, framebuffer_like_screen(self.ctx, size))
+            replace_in_place(self.screen, _screen(self.ctx, size))
             self.size = size
             self.screen.use()
+
+
+def _screen(ctx: moderngl.Context, size: Size) -> moderngl.Framebuffer:
+    return ctx.framebuffer(ctx.renderbuffer(size), ctx.depth_renderbuffer(size))
 
 
 def _create_context() -> moderngl.Context:

@@ -2,13 +2,55 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import cached_property
 
 import moderngl
 
-from sandbox.display.display import Display, framebuffer_like_screen
+from sandbox.display.display import Display
 from sandbox.gpu.adapter import replace_in_place
-from sandbox.gpu.gl import copy_color
+from sandbox.gpu.gl import copy_to_texture
+from sandbox.gpu.software_renderer import draws_on_cpu
 from sandbox.gpu.state import DrawingState
+from sandbox.gpu.texture_units import SCRATCH_UNIT
+from sandbox.graphics.shader import Shader, built_in
+
+
+class KeptPicture:
+    """A copy of the screen, to show again. It is stretched if the window has another size."""
+
+    def __init__(self, display: Display) -> None:
+        self._display = display
+        self._copy: moderngl.Texture | None = None
+
+    def keep(self) -> None:
+        """The screen must be bound."""
+        display = self._display
+        if self._copy is None or self._copy.size != display.size:
+            self._copy = _texture_like_screen(display)
+        area = (0, 0, *display.size)
+        if draws_on_cpu(display.ctx):  # Its own copy from a window takes ten times as long.
+            self._copy.write(display.screen.read(viewport=area, components=4))
+        else:
+            copy_to_texture(self._copy, SCRATCH_UNIT, area)
+
+    def show(self) -> None:
+        """Black, if none has been kept."""
+        if self._copy:
+            self.show_other(self._copy)
+        else:
+            self._display.screen.clear(alpha=1.0)
+
+    def show_other(self, picture: moderngl.Texture) -> None:
+        """It is drawn, since llvmpipe takes a tenth of a second over its first blit."""
+        self._display.ctx.enable_only(moderngl.NOTHING)
+        picture.use(SCRATCH_UNIT)
+        self._shader.draw()
+
+    @cached_property
+    def _shader(self) -> Shader:
+        shader = built_in(self._display.ctx, "copy.frag", vertex="fullscreen.vert")
+        shader["u_frame"] = SCRATCH_UNIT
+        return shader
 
 
 class Offscreen:
@@ -21,21 +63,23 @@ class Offscreen:
         self._display = display
         self._state = DrawingState(display.ctx)
         self._other: moderngl.Framebuffer | None = None  # whichever the screen does not stand for
+        self._picture: moderngl.Texture | None = None
         self._is_active = False
 
     def begin(self) -> None:
-        size = self._display.size
-        if self._other is None or self._other.size != size:
-            self._other = framebuffer_like_screen(self._display.ctx, size)
+        display = self._display
+        if self._picture is None or self._picture.size != display.size:
+            self._picture = _texture_like_screen(display)
+            depth = display.ctx.depth_renderbuffer(display.size)
+            self._other = display.ctx.framebuffer(self._picture, depth)
         self._exchange()
 
-    def end(self, show: bool) -> None:
-        """With `show`, what was drawn goes to the window's back buffer."""
+    def end(self) -> moderngl.Texture | None:
+        """Returns what was drawn, or None if it had not begun."""
         if not self._is_active:
-            return
+            return None
         self._exchange()
-        if show and self._other:
-            copy_color(self._display.screen, self._other, self._display.size, self._other.size)
+        return self._picture
 
     @contextmanager
     def on_window(self) -> Iterator[None]:
@@ -53,23 +97,7 @@ class Offscreen:
         self._is_active = not self._is_active
 
 
-class KeptPicture:
-    """A copy of the screen, to show again. It is stretched if the window has another size."""
-
-    def __init__(self, display: Display) -> None:
-        self._display = display
-        self._copy: moderngl.Framebuffer | None = None
-
-    def keep(self) -> None:
-        display = self._display
-        if self._copy is None or self._copy.size != display.size:
-            self._copy = display.ctx.framebuffer(display.ctx.renderbuffer(display.size))
-        copy_color(self._copy, display.screen, display.size)
-
-    def show(self) -> None:
-        """Black, if none has been kept."""
-        display = self._display
-        if self._copy:
-            copy_color(display.screen, self._copy, display.size, self._copy.size)
-        else:
-            display.screen.clear(alpha=1.0)
+def _texture_like_screen(display: Display) -> moderngl.Texture:
+    texture = display.ctx.texture(display.size, 4)
+    texture.filter = moderngl.NEAREST, moderngl.NEAREST
+    return texture

@@ -37,10 +37,7 @@ class Hud:
         self._keys = keys  # for the help
         self._shows_help = False
         self.error: str | None = None
-        self.covered = (
-            0.0,
-            0.0,
-        )  # the width and the height that the F2 panel takes, at upper right
+        self.covered = (0.0, 0.0)  # the size of the F2 panel, at the upper right
         self.activity = ""  # what the scene is slowly doing, beside the counter
         self._clock = clock
         self._status = status

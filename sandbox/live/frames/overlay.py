@@ -1,5 +1,6 @@
 """What the window shows: the last finished picture, with the HUD and the panel over it."""
 
+import moderngl
 from PIL import Image
 
 from sandbox.display.offscreen import KeptPicture
@@ -92,6 +93,11 @@ class Overlay:
     def drop_picture(self) -> None:
         if self._heat.map:
             self._heat.map.drop_frame()
+
+    def put_on_screen(self, picture: moderngl.Texture) -> None:
+        """The scene has drawn it offscreen."""
+        self._session.renderer.reset_state()
+        self._kept.show_other(picture)
 
     def finish_picture(self, keep: bool) -> None:
         """The scene has drawn it on the screen. Keeping it costs a copy."""

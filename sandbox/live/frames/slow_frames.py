@@ -89,7 +89,9 @@ class SlowFrames:
     def end(self, is_finished: bool) -> None:
         """A finished picture is then on the screen."""
         self._slicer.stop()
-        self._offscreen.end(show=is_finished)
+        picture = self._offscreen.end()
+        if picture and is_finished:
+            self._overlay.put_on_screen(picture)
         self._hud.activity = ""
         if is_finished:
             self._is_unknown = False
