@@ -250,7 +250,8 @@ class LiveRun(FrameHooks):
         self._slow.begin()
         self._session.renderer.slicer.stop()
         self._timeline.prepare([self._session.present.quality])
-        self._slow.end(is_finished=False)
+        self._slow.end(is_finished=True)  # That compiles what puts a picture on the screen.
+        self._display.ctx.finish()
 
     def _has_controls(self) -> bool:
         return self._timeline.instance.scene.controls is not False
