@@ -70,8 +70,10 @@ class Display:
 
     def read(self) -> Image.Image:
         """The frame that is drawn but, in a window, not yet presented."""
-        pixels = self.screen.read(viewport=(0, 0, *self.size))
-        return Image.frombytes("RGB", self.size, pixels, "raw", "RGB", 0, -1)
+        return Image.frombytes("RGB", self.size, self.read_bytes(3), "raw", "RGB", 0, -1)
+
+    def read_bytes(self, components: int) -> bytes:
+        return self.screen.read(viewport=(0, 0, *self.size), components=components)
 
     def ask_to_close(self) -> None:
         self.closing = True

@@ -6,7 +6,6 @@ from types import SimpleNamespace
 from typing import Any
 
 import moderngl
-from PIL import Image
 
 from sandbox.display.display import Display
 from sandbox.display.events import listen
@@ -116,10 +115,10 @@ class Window(Display):
         self.set_vsync(self.vsync)  # Some drivers forget it with the change of mode.
         self._resize(handle, *glfw.get_framebuffer_size(handle))
 
-    def read(self) -> Image.Image:
-        picture = super().read()
+    def read_bytes(self, components: int) -> bytes:
+        pixels = super().read_bytes(components)
         self.ctx.clear_errors()  # moderngl names a buffer that only offscreen targets have.
-        return picture
+        return pixels
 
     def close(self) -> None:
         super().close()

@@ -204,7 +204,7 @@ def test_format_1_opens_whole_and_a_later_one_is_refused():
         "high": 3,
     }
     assert found["sections"]["a=b"] == approx({"cpu_ms": 0.5, "gpu_ms": 1.0})
-    assert "3.0 s with the window minimised" in found["notes"][0]
+    assert "3.0 s minimised" in found["notes"][0]
     with pytest.raises(InputError, match="format 99"):
         figures(text.replace("format_version=1", "format_version=99"))
 

@@ -8,6 +8,7 @@ import psutil
 import pytest
 from pytest import approx
 
+from sandbox.quality.levels import LEVELS
 from tests.desktop import xvfb
 from tests.soak import abuse
 from tests.support import eventually, flat, pixels, read_capture_rows
@@ -15,11 +16,16 @@ from tests.support import eventually, flat, pixels, read_capture_rows
 SMALL = ("--size", "480x360")
 
 
+def last_quality(capture):
+    return read_capture_rows(capture)["quality"].dropna().iloc[-1]
+
+
 def test_vsync_and_quality_keys_in_one_window(window):
     app = window("spinning_cube", *SMALL, "--quality", "ultra", "--capture", "c.csv").ready()
     assert "spinning_cube" in app.xdotool("getwindowname", app.id)
-    for level in "high", "medium", "low", "minimum", "ultra":
-        app.press("q", f"quality {level}, pinned")
+    for level in 3, 2, 1, 0, 4:
+        app.press("q", f"quality {LEVELS[level].name}, pinned")
+        eventually(lambda level=level: last_quality("c.csv") == level, lambda: app.output)
     app.press("v", "vsync off")
     app.press("v", "vsync on, but ignored; limiting to 60")
     app.press("F12", "saved spinning_cube-001.png")
