@@ -97,6 +97,7 @@ class FrameLoop:
             if hooks.wants_break():
                 yield from profiler.completed(drain=True)
                 self._take_break(duration)
+            input_read = self._polled
             hooks.before_frame()
             profiler.begin_frame()
             if profiler.detailed:
@@ -124,7 +125,7 @@ class FrameLoop:
             if early := self._clock() < deadline:
                 yield from profiler.completed()
                 self._wait_until(deadline)
-            self._end_frame()
+            self._end_frame(input_read)
             if last or hooks.was_sliced:
                 yield from profiler.completed(drain=True)
             elif not early:
@@ -210,7 +211,7 @@ class FrameLoop:
         # A poll after a sleep takes uneven time, so the next frame's is done before the deadline.
         self._meter.add_wait(self._pacer.wait_until(deadline, on_waking=self._poll))
 
-    def _end_frame(self) -> None:
+    def _end_frame(self, input_read: float) -> None:
         meter = self._meter
         frame = self._timeline.frame
         step = 0.0
@@ -225,7 +226,7 @@ class FrameLoop:
             frame.size,
             self._pacer.rate,
             step,
-            self._polled if self._display.windowed else None,
+            input_read if self._display.windowed else None,
         )
         self._profiler.submit(record, meter.origin)
         if self._profiler.doubts_queries:
