@@ -68,10 +68,10 @@ class SlowFrames:
         """Slices cannot shorten Python, so one hitch there is no reason for them."""
         work = record.work_time or record.cpu_time
         self.is_near = work > _NEARLY_SLOW
-        if self.is_near:
-            self.is_slow |= (record.gpu_time or 0.0) > SLOW or min(work, self._last_work) > SLOW
-        else:
-            self.is_slow = False
+        has_proved_slow = (record.gpu_time or 0.0) > SLOW or min(work, self._last_work) > SLOW
+        if has_proved_slow and not self.is_wanted:
+            self._slicer.forget_costs()  # They are from when it was fast.
+        self.is_slow = self.is_near and (self.is_slow or has_proved_slow)
         self._last_work = work
         self.is_wanted = self.is_slow or self._is_unknown
 
