@@ -31,9 +31,8 @@ def test_it_equals_renders_picture_and_then_nothing_is_drawn(play, write, cost):
     assert (sitting.picture_at(6) == rendered("rings.glsl", size=SIZE, quality="ultra")).all()
     assert sitting.last_draw_before(20) < 1.6 + 1.5 * cost
     assert not [each for each in sitting.shown if 6 < each.time < 20]
-    assert sum(10 < time < 20 for time in sitting.polls) <= 101 and sitting.now == approx(
-        20, abs=0.1
-    )
+    assert sum(10 < time < 20 for time in sitting.polls) <= 101
+    assert sitting.now == approx(20, abs=0.1)
 
 
 @pytest.mark.parametrize("change", ["parameter", "save", "resize", "wheel", "step"])

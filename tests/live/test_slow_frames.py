@@ -165,4 +165,4 @@ def test_most_of_a_small_window_stays_visible(play, scene, keys):
     player.press(*keys, "]", "v")
     player.frames(3)
     is_visible = (player.picture() == (255, 0, 255)).all(axis=2)
-    assert is_visible.mean() > 2 / 3 and is_visible[200:260, 280:360].all()
+    assert is_visible.mean() > 2 / 3 and is_visible[215:280, 290:380].all()
