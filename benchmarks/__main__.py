@@ -7,7 +7,9 @@ from benchmarks.beside_peers import crowd, cube, pacing
 from benchmarks.big_model import big_model
 from benchmarks.governors import governor
 from benchmarks.hitches import hitches, prices, watching
+from benchmarks.latency import latency
 from benchmarks.own_costs import hud, nodes, reload, report, start
+from benchmarks.slow_frames import slow_frames
 from benchmarks.smoothness import smoothness
 from benchmarks.verdicts import gate, verdicts
 
@@ -16,6 +18,8 @@ _ALL = (
     crowd,
     pacing,
     smoothness,
+    latency,
+    slow_frames,
     hitches,
     watching,
     prices,
