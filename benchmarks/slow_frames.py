@@ -20,7 +20,8 @@ from benchmarks.harness import SANDBOX, SCENES, print_table, run
 
 _SHADER = SCENES / "heavy.glsl"
 _SIZE = (1280, 720)
-_ZINK = {"GALLIUM_DRIVER": "zink", "LIBGL_ALWAYS_SOFTWARE": "1"}
+# Chosen by GALLIUM_DRIVER, zink never puts its pictures on an X screen.
+_ZINK = {"MESA_LOADER_DRIVER_OVERRIDE": "zink", "LIBGL_ALWAYS_SOFTWARE": "1"}
 _PINNED = ("--quality", "medium")
 _KEYS = 200
 
