@@ -104,15 +104,27 @@ class Texture:
             self.gl.build_mipmaps()
             self._mipmaps_stale = False
         self.gl.filter = filters
-        self.set_guarded(False)
+        self.set_as_picture(False)
 
     @property
-    def gains_from_guard(self) -> bool:
+    def follows_quality(self) -> bool:
+        return not self.pinned and "filter" not in self._chosen
+
+    @property
+    def differs_as_picture(self) -> bool:
+        if self._filtering == "nearest":
+            return self.follows_quality
         return self._needs_guard and self._filtering == "anisotropic"
 
-    def set_guarded(self, guarded: bool) -> None:
-        """Say whether the shader about to sample this limits its footprint, as lit.frag does."""
-        safe = guarded or not self._needs_guard
+    def set_as_picture(self, is_picture: bool) -> None:
+        """Say whether lit.frag is about to sample it.
+
+        Any other shader may take it for data, which a quality level must not make nearest. And only
+        lit.frag limits its footprint, as llvmpipe's anisotropic filter needs.
+        """
+        if self._filtering == "nearest" and self.follows_quality:
+            self.gl.filter = _FILTERS["nearest" if is_picture else "linear"]
+        safe = is_picture or not self._needs_guard
         wanted = self._filtering == "anisotropic" and "filter" not in self._chosen
         self.gl.anisotropy = self._chosen.get("anisotropy", _ANISOTROPY if safe and wanted else 1.0)
 
@@ -129,6 +141,10 @@ class Textures:
     @cached_property
     def blank(self) -> Texture:
         return self.create(np.full((1, 1, 3), 255, "u1"))
+
+    @property
+    def any_follows_quality(self) -> bool:
+        return any(each.follows_quality and each.gl.size != (1, 1) for each in self._alive)
 
     def create(self, pixels: ArrayLike, srgb: bool = False) -> Texture:
         texture = Texture(self._ctx, pixels, self._filtering, srgb)

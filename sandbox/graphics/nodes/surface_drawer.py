@@ -122,13 +122,13 @@ class SurfaceDrawer:
         if shader.samples_texture:
             (texture or self._textures.blank).use(NODE_UNIT)
             shader.switch("sandbox_image", type(texture) is Texture)
-        guarded = (
+        is_picture = (
             type(texture) is Texture
-            and texture.gains_from_guard
+            and texture.differs_as_picture
             and not (own_shader or look.surface)
         )
-        if guarded:
-            texture.set_guarded(True)
+        if is_picture:
+            texture.set_as_picture(True)
         if mirrored:
             self._ctx.front_face = "cw"
         self.drawing = item.name
@@ -138,8 +138,8 @@ class SurfaceDrawer:
             self.drawing = None
             if mirrored:
                 self._ctx.front_face = "ccw"
-            if guarded:
-                texture.set_guarded(False)
+            if is_picture:
+                texture.set_as_picture(False)
 
     def _render(
         self,
