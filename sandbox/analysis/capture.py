@@ -11,7 +11,7 @@ from sandbox.measure.spans import Times
 @dataclass
 class Capture:
     """`rows` has `frame_ms` and, where the tool gives them, `cpu_ms`, `gpu_ms`, `wait_ms`,
-    `quality`, `animation_error_ms` and `cause`.
+    `quality`, `scale`, `animation_error_ms`, `cause` and the governor's `decision`.
 
     If `sampled`, a row is one look at the frame rate, at `time_s`, and not a frame.
     """

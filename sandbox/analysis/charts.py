@@ -3,6 +3,7 @@
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from numpy.typing import NDArray
 
 from sandbox.analysis.capture import Capture
@@ -35,7 +36,10 @@ def chart_data(capture: Capture, points: int) -> dict[str, Any]:
         ],
         "fps": _fps_by_second(frame_ms, points),
         "percentiles": _series(np.array(PERCENTILES), np.percentile(frame_ms, PERCENTILES)),
-        "quality": _quality_steps(capture, starts, points),
+        "quality": _steps(capture, "quality", starts, points),
+        "scale": _steps(capture, "scale", starts, points),
+        "budget": _budget(capture, starts[-1]),
+        "decisions": _decisions(capture, starts, points),
     }
 
 
@@ -58,13 +62,32 @@ def _fps_by_second(frame_ms: Floats, points: int) -> dict[str, list[float]]:
     )
 
 
-def _quality_steps(capture: Capture, starts: Floats, points: int) -> dict[str, Any]:
-    if "quality" not in capture.rows:
+def _steps(capture: Capture, column: str, starts: Floats, points: int) -> dict[str, Any]:
+    if column not in capture.rows:
         return {"x": [], "y": []}
-    levels = capture.rows["quality"].ffill().bfill().to_numpy()
-    changed = np.flatnonzero(abs(np.diff(levels)) > 0)[: points // 4] + 1
-    steps = [0, *changed, len(levels) - 1] if len(changed) else []
-    return _series(starts[steps], levels[steps])
+    values = capture.rows[column].ffill().bfill().to_numpy()
+    changed = np.flatnonzero(abs(np.diff(values)) > 0)[: points // 4] + 1
+    steps = [0, *changed, len(values) - 1] if len(changed) else []
+    return _series(starts[steps], values[steps])
+
+
+def _budget(capture: Capture, end: float) -> dict[str, Any]:
+    """The governor's floor as a frame time, if it had a say. A cap below the floor replaces it."""
+    about = capture.about
+    has_decided = "decision" in capture.rows and capture.rows["decision"].notna().any()
+    rates = pd.to_numeric(pd.Series([about.get("min_fps"), about.get("fps")]), errors="coerce")
+    if not (about.get("quality") == "auto" or has_decided) or not 0 < rates.min() < np.inf:
+        return {"x": [], "y": []}
+    return _series(np.array([0, end]), np.full(2, 1e3 / rates.min()))
+
+
+def _decisions(capture: Capture, starts: Floats, points: int) -> dict[str, Any]:
+    rows = capture.rows
+    if "decision" not in rows:
+        return {"x": [], "y": [], "reasons": []}
+    places = np.flatnonzero(rows["decision"].notna())[: points // 4]
+    marks = _series(starts[places], rows["frame_ms"].to_numpy()[places])
+    return marks | {"reasons": rows["decision"].iloc[places].tolist()}
 
 
 def _series(x: Floats, y: Floats) -> dict[str, Any]:

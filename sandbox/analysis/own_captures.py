@@ -23,6 +23,7 @@ _NUMBERS = {
         "gpu_ms",
         "wait_ms",
         "quality",
+        "scale",
         "hidden_ms",
         "animation_error_ms",
     )
@@ -42,6 +43,8 @@ def read_own(path: Path, file: TextIO, header: Header, _process: str | None) -> 
             chunk["hidden_ms"] = _hidden_ms_of_format_1(chunk["events"])
         if "hidden_ms" in chunk:
             hidden += _take_out_hidden_time(chunk)
+        if "events" in chunk:
+            chunk["decision"] = _decisions(chunk["events"])
         if "sections" in chunk:
             totals.append(_section_totals(chunk["sections"].dropna().tolist()))
         chunks.append(
@@ -68,6 +71,11 @@ def _about(header: Header) -> dict[str, str]:
 def _hidden_ms_of_format_1(events: "pd.Series[str]") -> "pd.Series[float]":
     found = events.dropna().astype(str).str.extract(r"(?:^|\|)hidden (\d+\.\d+) s")
     return found[0].astype(float) * 1e3
+
+
+def _decisions(events: "pd.Series[str]") -> "pd.Series[str]":
+    found = events.dropna().astype(str).str.extract(r"(?:^|\|)\s*governor: ([^|]*)")
+    return found[0].dropna().map(unquote).astype(object)
 
 
 def _take_out_hidden_time(chunk: pd.DataFrame) -> float:

@@ -28,7 +28,7 @@ function plot(id, traces, xTitle, yTitle, layout = {}) {
     showlegend: runs.length > 1,
     legend: { orientation: "h", y: 1.02, yanchor: "bottom" },
     xaxis: { title: { text: xTitle }, gridcolor: "#edf0f5", zeroline: false },
-    yaxis: { title: { text: yTitle }, gridcolor: "#edf0f5", domain: [0, layout.yaxis2 ? 0.72 : 1], ...scale },
+    yaxis: { title: { text: yTitle }, gridcolor: "#edf0f5", domain: [0, layout.yaxis3 ? 0.52 : layout.yaxis2 ? 0.76 : 1], ...scale },
     ...layout,
   }, { responsive: true, displayModeBar: false });
 }
@@ -36,22 +36,31 @@ function plot(id, traces, xTitle, yTitle, layout = {}) {
 const NARROW = { showlegend: runs.length > 1 && runs.length <= 4 };
 const line = (run) => ({ mode: "lines", line: { color: run.color, width: 1.4 } });
 
-const quality = series("quality", (run) => ({
-  mode: "lines+markers", yaxis: "y2", showlegend: false, marker: { size: 5 },
-  line: { color: run.color, width: 2, shape: "hv" },
+const steps = (kind, yaxis) => series(kind, (run) => ({
+  mode: "lines", yaxis, showlegend: false, line: { color: run.color, width: 2, shape: "hv" },
 }));
+const STRIP = { gridcolor: "#edf0f5", zeroline: false, automargin: true, fixedrange: true };
+const strips = [
+  ["quality", { range: [-0.4, levels.length - 0.6], tickvals: [...levels.keys()], ticktext: levels }],
+  ["scale", { range: [0, 1.1], tickvals: [0.25, 0.5, 0.75, 1], tickformat: ".0%", title: { text: "width" } }],
+].filter(([kind]) => steps(kind).length);
 plot("frames", [
   ...series("frames", line),
+  ...series("budget", () => ({
+    mode: "lines+text", text: ["", "budget"], textposition: "top left", showlegend: false, hoverinfo: "y",
+    line: { color: "#1b9e77", width: 1.4, dash: "dash" },
+  })),
   ...series("hitches", () => ({
     mode: "markers", showlegend: false, marker: { symbol: "x", size: 7, color: "#e5384f" },
   })),
-  ...quality,
-], "seconds", "ms", quality.length ? {
-  yaxis2: {
-    domain: [0.76, 1], range: [-0.4, levels.length - 0.6], tickvals: [...levels.keys()], ticktext: levels,
-    gridcolor: "#edf0f5", zeroline: false, automargin: true, fixedrange: true,
-  },
-} : {});
+  ...series("decisions", (run) => ({
+    mode: "markers", showlegend: false, marker: { symbol: "diamond", size: 9, color: "#a64dd6" },
+    hovertext: run.charts.decisions.reasons.map(plain), hoverinfo: "text",
+  })),
+  ...strips.flatMap(([kind], place) => steps(kind, `y${place + 2}`)),
+], "seconds", "ms", Object.fromEntries(strips.map(([, axis], place) => [
+  `yaxis${place + 2}`, { ...STRIP, ...axis, domain: [0.79 - 0.24 * place, 1 - 0.24 * place] },
+])));
 plot("fps", series("fps", (run) => ({
   ...line(run), mode: run.charts.fps.x.length > 100 ? "lines" : "lines+markers",
 })), "seconds", "FPS", NARROW);
