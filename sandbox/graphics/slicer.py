@@ -23,6 +23,7 @@ class Slicer:
     def __init__(self, ctx: moderngl.Context, clock: Clock) -> None:
         self.listener: Callable[[], None] | None = None
         self.is_at_work = False  # It has a listener, and a frame's passes are being run.
+        self.forecast = 0.0  # how long the draw under way will take in all; 0 if that is unknown
         self._ctx = ctx
         self._clock = clock
         self._state = DrawingState(ctx)
@@ -87,6 +88,8 @@ class Slicer:
         whole = self._drawn_area()
         remainder = Remainder(whole)
         draws_before = int(self._draws_done)
+        timed_pixels = 0
+        timed_seconds = 0.0
         while remainder.pixels and not self._is_skipped():
             pieces = remainder.take(size.pixels)
             started = self._clock()
@@ -95,9 +98,16 @@ class Slicer:
                     scissor(*piece)
                     render()
             self._ctx.finish()
-            size.add(sum(piece.pixels for piece in pieces), self._clock() - started)
+            seconds = self._clock() - started
+            pixels = sum(piece.pixels for piece in pieces)
+            size.add(pixels, seconds)
+            if seconds > self._slice_time / 4:  # The time of a smaller slice is mostly overhead.
+                timed_pixels += pixels
+                timed_seconds += seconds
+                self.forecast = timed_seconds * whole.pixels / timed_pixels
             self._draws_done = draws_before + 1 - remainder.pixels / whole.pixels
             self._call_listener()
+        self.forecast = 0.0
 
     def _can_slice(self) -> bool:
         state = self._state
