@@ -23,6 +23,7 @@ from sandbox.loading.catalog import find_scene
 from sandbox.measure.events import Reloaded
 from sandbox.measure.record import FrameRecord
 from sandbox.measure.spans import HUD, UPDATE, Label, Span
+from sandbox.quality.levels import LEVELS
 from sandbox.runtime.settings import Settings
 from sandbox.sizes import Size, format_size
 
@@ -204,7 +205,7 @@ def _write_million_frames(path: Path) -> None:
             zip(times.cumsum().tolist(), times.tolist(), strict=True)
         ):
             record = FrameRecord(
-                index, start, t, 0.3 * t, 0.1 * t, start, 2, False, 1, (1280, 720), None
+                index, start, t, 0.3 * t, 0.1 * t, start, LEVELS[2], False, 1, (1280, 720), None
             )
             record.gpu_time = 0.6 * t
             record.spans = [

@@ -16,7 +16,8 @@ Load = Callable[[float], float]  # milliseconds a frame, by the second
 
 
 class Governor(Protocol):
-    level: int
+    @property
+    def level(self) -> int: ...
 
     def observe(self, frame_time: float, work_time: float | None) -> None: ...
 

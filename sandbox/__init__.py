@@ -8,7 +8,7 @@ if TYPE_CHECKING:
     from sandbox.commands.script import run as run
     from sandbox.commands.script_session import ScriptSession
     from sandbox.formats.models.load import load_model as load_model
-    from sandbox.quality.governor import QualityGovernor as QualityGovernor
+    from sandbox.quality.level_governor import QualityGovernor as QualityGovernor
     from sandbox.scene.param import Param as Param
     from sandbox.scene.scene import Scene as Scene
     from sandbox.timing.time_source import TimeSource as TimeSource
@@ -30,7 +30,7 @@ _HOMES = {
     "Mesh": "world.mesh",
     "Node": "world.node",
     "Param": "scene.param",
-    "QualityGovernor": "quality.governor",
+    "QualityGovernor": "quality.level_governor",
     "Scene": "scene.scene",
     "Session": "commands.script_session:ScriptSession",
     "Spin": "world.spin",

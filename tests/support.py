@@ -1,3 +1,4 @@
+import math
 import os
 import subprocess
 import sys
@@ -14,6 +15,7 @@ from sandbox.live.run import LiveRun
 from sandbox.loading.catalog import find_scene
 from sandbox.measure.record import FrameRecord
 from sandbox.measure.spans import Label, Span, summed
+from sandbox.quality.levels import LEVELS
 from sandbox.runtime.session import Session
 from sandbox.runtime.settings import Settings
 
@@ -53,6 +55,21 @@ class Player:
     @property
     def quality(self):
         return self.session.present.quality
+
+    def charge_passes(self, **seconds):
+        """Each pass takes its GPU time for a whole window's pixels, and less for fewer."""
+        renderer = self.session.renderer
+        run_pass = renderer._run_pass
+
+        def costly(each):
+            run_pass(each)
+            cost = seconds.get(each.name, 0.0)
+            cost = cost() if callable(cost) else cost
+            share = math.prod(each.target.viewport[2:]) / math.prod(self.display.size)
+            self.session.profiler.timer.wait_for(lambda: self.clock.render(cost * share))
+
+        renderer._run_pass = costly
+        self.frame_cost = lambda: 0.002
 
     def frames(self, count=1):
         fresh = [next(self._frames) for _ in range(count)]
@@ -125,7 +142,13 @@ def read_capture_rows(path):
 def record(index=0, frame_time=0.01, sections=None, **fields):
     spans = [Span(Label("section", name), 0, 0, *times) for name, times in (sections or {}).items()]
     plain = {"start": index * frame_time, "cpu_time": frame_time, "wait_time": 0.0}
-    plain |= {"scene_time": 0.0, "quality": 2, "vsync": False, "updates": 1, "size": (64, 48)}
+    plain |= {
+        "scene_time": 0.0,
+        "quality": LEVELS[2],
+        "vsync": False,
+        "updates": 1,
+        "size": (64, 48),
+    }
     plain |= {"fps_cap": None, "events": [], "spans": spans}
     return FrameRecord(index=index, frame_time=frame_time, **plain | fields)
 

@@ -57,6 +57,7 @@ def format_row(record: FrameRecord) -> str:
     return (
         f"{record.index},{record.start:.7f},{record.frame_time * 1e3:.4f},"
         f"{record.cpu_time * 1e3:.4f},{gpu},{record.wait_time * 1e3:.4f},{record.scene_time:.7f},"
-        f"{record.quality},{record.vsync:d},{record.updates},{record.size[0]},{record.size[1]},"
-        f"{cap},{events},{sections},{hidden},{error},{cause or ','},{lag}\n"
+        f"{record.quality.grade},{record.vsync:d},{record.updates},"
+        f"{record.size[0]},{record.size[1]},"
+        f"{cap},{events},{sections},{hidden},{error},{cause or ','},{lag},{record.scale:.4g}\n"
     )

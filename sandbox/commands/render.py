@@ -63,7 +63,7 @@ def render(
 ) -> None:
     check_range("--at", at, 0, MAX_START)
     kind = output.suffix.lower()
-    settings = replace(settings, headless=True)
+    settings = replace(settings, headless=True, undoes_governor=True)
     if kind != ".png" and settings.recorded_size == "resized":  # A video has one size.
         settings = replace(settings, recorded_size="stretched")
     with Session(path, settings, "render") as session:

@@ -175,13 +175,24 @@ def _print_summary(name: str, summary: RunSummary) -> None:
     levels = sorted(summary.by_level.items(), reverse=True)
     if len(levels) == 1:
         level, times = levels[0]
-        print(f"{name} at {LEVELS[level].name}: {_in_words(times)}")
+        print(f"{name} at {_level_in_words(level, summary)}: {_in_words(times)}")
     elif levels:
         print(f"{name}: {_in_words(summary.overall())}")
         for level, times in levels:
-            print(f"  at {LEVELS[level].name}: {_in_words(times)}")
+            print(f"  at {_level_in_words(level, summary)}: {_in_words(times)}")
     summary.finish()
     _print_causes(summary.causes.costliest_first())
+
+
+def _level_in_words(level: int, summary: RunSummary) -> str:
+    name = LEVELS[level].name
+    scales = summary.governed_scales.get(level)
+    if not scales:
+        return name
+    if min(scales) == 1:
+        return f"{name} or better"
+    ends = dict.fromkeys(f"{scale:.0%}" for scale in (min(scales), max(scales)))
+    return f"{name}, {' to '.join(ends)} resolution"
 
 
 def _in_words(times: FrameTimes) -> str:

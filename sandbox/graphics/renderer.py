@@ -45,15 +45,17 @@ class Renderer:
         self.levels = [level for level in LEVELS if level.samples <= ctx.max_samples]
         self.size = (0, 0)  # of the screen
         self.after_pass: Callable[[Pass], None] | None = None
+        self.sample_pass: Callable[[Pass], None] | None = None  # the same, with no other effect
+        self._scale = 1.0
         self._lacking: set[str] = set()
         self._ctx = ctx
         self._screen = screen
         self._profiler = profiler
         self.uniforms = FrameUniforms()
         self.uniforms.size = self._drawn_size
-        self._textures = Textures(ctx)
+        self.textures = Textures(ctx)
         self._targets = Targets(ctx)
-        self.nodes = NodeDrawer(ctx, self.uniforms, self._textures)
+        self.nodes = NodeDrawer(ctx, self.uniforms, self.textures)
         self._effects = Effects(ctx, self._targets)
         self._held = HeldLayers(ctx)
         self.uniforms.held = self._held
@@ -64,7 +66,7 @@ class Renderer:
         self.uniforms.slicer = self.slicer
 
     def new_assets(self, sources: Sources) -> Assets:
-        return Assets(self._ctx, sources, self.uniforms, self._textures)
+        return Assets(self._ctx, sources, self.uniforms, self.textures)
 
     def level_named(self, name: str) -> Quality:
         """Or the best below it that this GPU has. Any other name means the best of all."""
@@ -90,6 +92,12 @@ class Renderer:
             self.size = size
             self._targets.forget()
 
+    def keep_scale(self, scale: float) -> None:
+        """Only the named levels' targets are kept for later: the governor has too many sizes."""
+        if scale != self._scale and all(level.resolution != self._scale for level in LEVELS):
+            self._targets.forget_size(scaled(self.size, self._scale))
+        self._scale = scale
+
     def target_for(self, look: Look, screen_size: Size) -> tuple[moderngl.Framebuffer, Size]:
         """Where the nodes are drawn, and its size."""
         if look.is_direct and screen_size == self._screen.viewport[2:]:
@@ -108,7 +116,7 @@ class Renderer:
         return passes
 
     def run(self, passes: Sequence[Pass], quality: Quality) -> None:
-        self._textures.follow(quality.filtering)
+        self.textures.follow(quality.filtering)
         if not self.slicer.listener:
             self._run_passes(passes)
             return
@@ -133,6 +141,8 @@ class Renderer:
                 self._run_pass(each)
             if self.after_pass:
                 self.after_pass(each)
+            if self.sample_pass:
+                self.sample_pass(each)
 
     def _run_pass(self, each: Pass) -> None:
         _, self.uniforms.view, target, draw, background, _ = each
@@ -189,7 +199,7 @@ class Renderer:
         uniforms, bound, aspect = self.uniforms, self._ctx.fbo, camera.aspect
         view, camera.aspect = uniforms.view, target.viewport[2] / target.viewport[3]
         uniforms.attached = (*(target.color_attachments or ()), target.depth_attachment or target)
-        uniforms.stand_in = self._textures.blank
+        uniforms.stand_in = self.textures.blank
         self.reset_state()
         target.depth_mask = True
         try:

@@ -43,6 +43,9 @@ class Targets:
     def forget(self) -> None:
         self._kept.clear()
 
+    def forget_size(self, size: Size) -> None:
+        self._kept = {key: target for key, target in self._kept.items() if key[0].size != size}
+
     def get(self, wanted: TargetFormat, number: int = 0) -> moderngl.Framebuffer:
         """`number` tells apart several of one format."""
         if (wanted, number) not in self._kept:

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from sandbox.hud import palette
 from sandbox.measure.record import FrameRecord
+from sandbox.quality.levels import Quality
 
 SLOTS = 128
 MARK_SHARE = 0.11  # of the height: the strip on top, for the marks of hitches
@@ -33,7 +34,7 @@ class Graph:
         self._bars = deque([_Bar()] * SLOTS, maxlen=SLOTS)
         self._slowest: FrameRecord | None = None
         self._span = 0.0
-        self._quality: int | None = None
+        self._quality: Quality | None = None
 
     def add(self, record: FrameRecord) -> tuple[int, bytes] | None:
         """Take a frame. If it completes a bar, return its slot and its pixels."""

@@ -4,9 +4,9 @@ from typing import NamedTuple
 
 from sandbox.live.control import Announce
 from sandbox.live.editing import LiveEditor
+from sandbox.live.governing.control import QualityControl
 from sandbox.live.pacing import PacingControl
 from sandbox.live.playback import PlaybackControl
-from sandbox.live.quality import QualityControl
 from sandbox.live.scrubber import Scrubber
 from sandbox.live.window import HudControl
 from sandbox.measure.events import Remark

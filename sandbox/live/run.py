@@ -18,11 +18,11 @@ from sandbox.live.editing import LiveEditor
 from sandbox.live.frames.overlay import Overlay
 from sandbox.live.frames.rest import Rest
 from sandbox.live.frames.slow_frames import SLOW, SlowFrames
+from sandbox.live.governing.control import QualityControl
 from sandbox.live.heat import HeatControl
 from sandbox.live.pacing import PacingControl
 from sandbox.live.panel_key import PanelKey
 from sandbox.live.playback import PlaybackControl
-from sandbox.live.quality import QualityControl
 from sandbox.live.screen import Screen
 from sandbox.live.screenshots import Screenshots
 from sandbox.live.scrubber import Scrubber
@@ -217,6 +217,15 @@ class LiveRun(FrameHooks):
         is_resized = self._timeline.frame.size != self._display.size
         return is_resized or bool(self._edits.waiting) or self.scrubber.target is not None
 
+    def is_frame_too_slow(self, seconds: float) -> bool:
+        is_ordinary = not (self._rest.is_paused or self._rest.is_drawing or self._heat.map)
+        if not is_ordinary or self.scrubber.has_the_frame or self._session.renderer.after_pass:
+            return False
+        is_given_up = self.quality.gives_up_frame(seconds)
+        if is_given_up:
+            self._price.forget()
+        return is_given_up
+
     @property
     def ends_instance(self) -> bool:
         return self._display.closing or self._edits.end_instance
@@ -289,7 +298,7 @@ class LiveRun(FrameHooks):
             self._screen.measure(keep_picture=self._slow.is_slow)
             self._pacing.apply()
         if self._display.windowed or self.quality.automatic:
-            self._timeline.prepare(self._session.renderer.levels)
+            self._timeline.prepare(self.quality.to_prepare())
             self._session.renderer.loop_limit.take_failure()  # Nobody saw those pictures.
             if is_first:
                 self._meter.leave_out_loading()
@@ -300,7 +309,7 @@ class LiveRun(FrameHooks):
         self._price.forget()
 
     def _after_reload(self) -> None:
-        self.quality.start_over()
+        self.quality.start_over_with_new_code()
         self._prepare_at = self._meter.index + 1
         self._session.renderer.loop_limit.take_failure()  # That was the old code's.
 

@@ -105,7 +105,6 @@ class KeyAction(Event):
 
 @dataclass
 class GovernorDecision(Event):
-    level: int
     fps: float
     reason: str
 

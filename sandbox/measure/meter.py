@@ -5,6 +5,7 @@ from collections.abc import Callable
 
 from sandbox.measure.events import Event, LeftOut
 from sandbox.measure.record import FrameRecord
+from sandbox.quality.levels import Quality
 from sandbox.sizes import Size
 from sandbox.timing.clocks import Clocks
 
@@ -70,7 +71,7 @@ class FrameMeter:
     def end_frame(
         self,
         scene_time: float,
-        quality: int,
+        quality: Quality,
         vsync: bool,
         updates: int,
         size: Size,

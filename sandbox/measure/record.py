@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 from sandbox.authored import Site
 from sandbox.measure.events import Event
 from sandbox.measure.spans import Span
+from sandbox.quality.levels import Quality
 from sandbox.sizes import Size
 
 HITCH_FRAMES = 20
@@ -43,7 +44,7 @@ class FrameRecord:
     cpu_time: float
     wait_time: float
     scene_time: float
-    quality: int
+    quality: Quality
     vsync: bool
     updates: int
     size: Size
@@ -56,6 +57,7 @@ class FrameRecord:
     synced: bool = False  # Its swap waited for the screen.
     thread_time: float = 0.0  # the CPU time of the loop's thread, from swap to swap
     input_lag: float | None = None  # from reading the input until `presented`; only in a window
+    scale: float = 1.0  # the scene's width over the window's
     gpu_time: float | None = None
     work_time: float | None = None  # what the frame would take with nothing to wait for
     animation_error: float | None = None  # an estimate

@@ -91,11 +91,15 @@ class RunSummary:
 
     def __init__(self) -> None:
         self.by_level: defaultdict[int, FrameTimes] = defaultdict(FrameTimes)
+        self.governed_scales: dict[int, set[float]] = {}  # of each level's lowered frames
         self.causes = Causes()
         self._first = 0.0
 
     def add(self, record: FrameRecord) -> None:
-        self.by_level[record.quality].add(record.visible_time)
+        quality = record.quality
+        self.by_level[quality.grade].add(record.visible_time)
+        if quality.lowered:
+            self.governed_scales.setdefault(quality.grade, set()).add(record.scale)
         self._first = self._first or record.visible_time
         if record.cause:
             self.causes.add(record.cause.key, record.cause.name, record.lost_time)

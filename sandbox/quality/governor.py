@@ -1,61 +1,76 @@
-"""Holds a frame rate at the best quality that the machine affords. docs/quality.md has the rule."""
+"""When to change the setting. docs/quality.md gives the rule in words."""
 
 import math
+from collections.abc import Sequence
+from dataclasses import dataclass
 
-from sandbox.quality.frame_cost import SMALL, Cost, CostMeter
-from sandbox.quality.level_costs import LevelCosts
+from sandbox.quality import choice
+from sandbox.quality.costs import Costs
+from sandbox.quality.knobs import Knob, Setting, turned
+from sandbox.quality.patience import Patience
+from sandbox.quality.readings import Cost, Reading, Readings
 
-# Shares of the frame budget:
-FITS = 0.87  # what a level must be expected to cost before it is chosen
-PLAIN = 0.17  # A cost this far from the budget needs no steady reading.
-# Ratios of two levels' costs:
-SAME, WORTHWHILE = 1.06, 1.13
-KEEPS_BEST = 1.17  # The best level is left only for a gain of 15%.
-# What is known of other levels fades by this share a second, so that they get another trial.
-FADING, FADING_WITH_WORK_ONLY = 0.006, 0.08
-BACK_OFF = 3.0  # Each trial that fails makes the governor so many times as patient.
-MOST_PATIENCE = 3.0  # where CPU and GPU time are unknown, so that only a trial can find a change
-LONGEST_WAIT = 7.0  # seconds between trials, where work time is unknown too
-MOST_BACK_OFFS = 5
-FAILED_WITHIN = 1.0  # seconds: a switch that is undone so soon was a trial that failed
-TRIAL_WAIT, WAIT_WITHOUT_WORK = (
-    0.1,
-    1.2,
-)  # seconds before a trial: for each unit of patience, or its log
-# Frame times jitter around the refresh period, and 29.97 FPS must pass for 30:
-WORK_SLACK, FRAME_SLACK, REFRESH_SLACK = 1.005, 1.03, 1.05
-OVER_PRESENT, OVER_CHEAPEST = 1.03, 1.04  # A better level that costs no more than this is free.
-BELOW_LIMIT = 0.96  # of the limit that noise has lowered: what a level must then fit
-MISSED_REFRESH = 1.6  # One refresh too many can make a frame look so many budgets long.
-EARLIER_REFRESH = 0.75  # A frame this much shorter than usual has caught an earlier refresh.
-LONGEST_SETTLING, SETTLING = 0.4, 0.02  # seconds before that is believed: at most, and by patience
-
-_TINY = 1e-6  # A coarse clock can give times of 0.
+_FLOOR_SLACK = 1.01  # 29.97 FPS must pass for 30.
+# Uneven frames lose the floor when many are late, not only when their mean is. It goes by a frame
+# that is one deviation slow, but no more than this share, so that 32 FPS is always left alone.
+_MOST_WOBBLE = 0.05
+# A setting fits if it leaves this share of the budget, or two deviations, for the load to wander.
+_ROOM = 0.15
+_SURE = 2.0  # standard deviations or errors
+_LOOK_EVERY = 0.06  # seconds. A decision takes time itself, and one frame more changes little.
+_SHORTEST_READING = 0.12  # seconds. A shorter slow spell is over before a change could help.
+# A reading has settled once its error is this small, or it has had this many seconds.
+_SETTLED_ERROR = 0.03
+_SETTLING = 0.5
 
 
-class QualityGovernor:
-    """Chooses `level`, from 0 to `levels - 1`, from the frames that it observes.
+@dataclass(frozen=True)
+class _Change:
+    """One whose effect has yet to be measured."""
+
+    old: Setting
+    before: Reading
+
+
+class Governor:
+    """Call `observe` with each frame that was drawn at `setting`, and then `decide`.
 
     Set `refresh_period` while swaps wait for the screen, and `cap_period` under a limiter.
     """
 
-    def __init__(self, levels: int, min_fps: float = 30.0) -> None:
+    def __init__(self, knobs: Sequence[Knob], min_fps: float) -> None:
         self.min_fps = min_fps
         self.refresh_period: float | None = None
         self.cap_period: float | None = None
-        self._levels = levels
-        self.restart(levels - 1)
+        self._readings = Readings()
+        self._next_look = 0.0  # an age
+        self.take_knobs(knobs, (0,) * len(knobs))
 
-    def restart(self, level: int) -> None:
-        """Go on from `level` with nothing learnt: the scene or the window is a different one."""
-        self.level = self._last_level = level
-        self.reading: Cost | None = None  # behind the latest decision
-        self.is_slow = self.is_stuck = False  # stuck: slow at the best level, for no other helps
-        self._meter = CostMeter()
-        self._costs = LevelCosts(self._levels, level)
-        self._learning = self._was_steady = False
-        self._waited = self._slow_for = 0.0
-        self._patience = 1.0
+    def take_knobs(self, knobs: Sequence[Knob], setting: Setting) -> None:
+        """Of those whose effect is unknown, the first are tried first."""
+        self.knobs = knobs
+        self.setting = setting
+        self._costs = Costs(knobs)
+        self._tried = {place for place, knob in enumerate(knobs) if knob.is_certain}
+        self.start_over()
+
+    def start_over(self) -> None:
+        """The frames from now on have another load."""
+        self.reading: Reading | None = None  # the last that was fit to decide on
+        self.is_strained = False  # The floor may be about to prove lost.
+        self.is_slow = False
+        self.is_stuck = False  # It is slow, and no change would help.
+        self._change: _Change | None = None
+        self._patience = Patience()
+        self._start_setting()
+
+    def allow_trade(self) -> None:
+        """The last change has lost more than was thought, so the next decision may replace it."""
+        self._may_trade = True
+
+    def doubt(self) -> None:
+        """Each knob may do something else from now on."""
+        self._costs.doubt()
 
     @property
     def budget(self) -> float:
@@ -65,114 +80,100 @@ class QualityGovernor:
         if not (period := self.refresh_period):
             return budget
         # Work that just misses a refresh costs the whole of the next: 21 ms at 50 Hz is 25 FPS.
-        return max(period, min(budget, period * math.floor(REFRESH_SLACK * budget / period)))
+        return period * max(1, math.floor(_FLOOR_SLACK * budget / period))
 
-    def observe(
-        self,
-        frame_time: float,
-        work_time: float | None,
-        cpu_time: float | None = None,
-        gpu_time: float | None = None,
-    ) -> None:
-        """Take one frame, drawn at `level`. `work_time` is the frame without its waits.
+    def saving(self, knob: int) -> float:
+        """The seconds that it would add to a frame at its best notch."""
+        return self._costs.at(turned(self.setting, knob, 0)) - self._costs.at(self.setting)
 
-        Any but `frame_time` may be None where it is unknown.
-        """
-        budget, meter, at_top = self.budget, self._meter, self.level == self._levels - 1
-        if work_time is None and not at_top and self._has_sped_up(frame_time):
-            self._switch(self.level + 1)
-            self._patience = 1.0
+    def observe(self, cost: Cost) -> None:
+        self._readings.add(cost)
+        self.age += cost.frame
+        self.is_due = False
+        self._is_watching |= cost.frame * self.min_fps > 1 - _ROOM
+        if not self._is_watching or self.age < self._next_look:
             return
-        work = frame_time if work_time is None else work_time
-        cpu, gpu = (0.0, work) if cpu_time is None or gpu_time is None else (cpu_time, gpu_time)
-        now = meter.add(Cost(work + _TINY, cpu + _TINY, gpu + _TINY, frame_time), budget)
-        if now is None:
-            return
-        limit = budget * (FRAME_SLACK if work_time is None else WORK_SLACK / (1 + meter.noise))
-        self.reading, self.is_slow = now, now.work > limit
-        self._learn(now, frame_time, work_only=work_time is not None and cpu_time is None)
+        if reading := self._readings.now():
+            self._next_look = self.age + _LOOK_EVERY
+            self._take(reading)
+
+    def decide(self) -> bool:
+        """Returns whether the setting has changed."""
+        if not (self.is_due and self.reading):
+            return False
+        new = self._relief() if self.is_slow else self._recovery(self.reading)
+        if self._may_trade and not self.is_slow:
+            new = choice.traded(self.knobs, self._costs, new, self._limits())
+        self._may_trade = False
+        self.is_stuck = self.is_slow and new == self.setting
+        if new == self.setting:
+            return False
+        self.change_to(new)
+        return True
+
+    def change_to(self, new: Setting) -> None:
+        moves = [to - notch for notch, to in zip(self.setting, new, strict=True)]
+        self._patience.note_change(max(moves) <= 0, self.age)
+        self._tried |= {place for place, move in enumerate(moves) if move}
+        self._change = _Change(self.setting, self.reading) if self.reading else None
+        self.setting = new
+        self.is_stuck = False
+        self._start_setting()
+
+    def _start_setting(self) -> None:
+        self.age = 0.0  # of the setting, or of the load
+        self.is_due = False  # There is a new reading for `decide`.
+        self._may_trade = False
+        self._next_look = 0.0
+        self._is_watching: bool = True  # A scene that is fast at its best needs no readings.
+        self._readings.clear()
+
+    def _take(self, reading: Reading) -> None:
+        is_long_enough = reading.seconds >= _SHORTEST_READING
+        is_precise = reading.error <= _SETTLED_ERROR or reading.seconds >= _SETTLING
+        is_sure = reading.is_full or (is_long_enough and is_precise)
+        self.is_strained = reading.seconds > 2 * self.budget and self._misses_floor(reading, 0.0)
+        self.is_slow = is_long_enough and self._misses_floor(reading, 0.0 if is_sure else _SURE)
         self.is_stuck &= self.is_slow
-        plain = abs(now.work / budget - 1) > PLAIN and (self.is_slow or meter.count > 3)
-        if not (plain or meter.is_steady) or (at_top and not self.is_slow):
+        if not (is_sure or self.is_slow or (is_long_enough and self.age >= _SETTLING)):
             return
-        if work_time is None:
-            level = self._by_frame_time(now, limit)
-        else:
-            level = self._by_cost(
-                now, min(FITS * budget, BELOW_LIMIT * limit), split=cpu_time is not None
-            )
-        self.is_stuck = at_top and level == self.level and now.work > budget
-        if level < self.level or (level > self.level and (meter.is_steady or not self.is_slow)):
-            self._switch(level)
+        if self._change:
+            self._costs.learn(self._change.old, self._change.before, self.setting, reading)
+            self._change = None
+        self._costs.follow(self.setting, reading)
+        if reading.work < (1 - _ROOM) * self.budget:
+            self._patience.note_fit()
+        self.reading = reading
+        self.is_due = True
+        self._is_watching = self.is_strained or any(self.setting)
 
-    def _learn(self, now: Cost, frame_time: float, work_only: bool) -> None:
-        self._waited += frame_time
-        self._slow_for = (self._slow_for + frame_time) * self.is_slow
-        if changed := self._meter.take_load_change():
-            self._learning, self._patience = False, 1.0
-            self._waited = self._slow_for = 0.0
-            if self.is_slow and work_only:  # The load may have moved between the GPU and the CPU.
-                self._costs = LevelCosts(self._levels, self.level)
-        was_steady, self._was_steady = self._was_steady, self._meter.is_steady
-        if self._learning:
-            self._costs.learn_share(now, self._meter.span, SMALL * self.budget)
-            self._learning = not self._meter.is_steady
-        else:
-            self._costs.learn_loads(
-                now, self._meter.span, frame_time if was_steady and not changed else None
-            )
+    def _misses_floor(self, reading: Reading, standard_errors: float) -> bool:
+        """And the work is to blame, not a wait."""
+        least = 1 - standard_errors * reading.error
+        frame = reading.frame
+        if reading.seconds >= _SETTLING:  # Before that, the noise may be a mere guess.
+            frame *= 1 + min(_MOST_WOBBLE, self._readings.noise)
+        floor = _FLOOR_SLACK * max(self.budget, 1 / self.min_fps)
+        return least * frame > floor and least * reading.work > self._limits().holds
 
-    def _by_cost(self, now: Cost, fits: float, split: bool) -> int:
-        """The best level that is expected to fit or, with none, to be nearly the cheapest."""
-        patience, fading = self._patience, FADING
-        if not split and now.work > (1 + PLAIN) * self.budget:
-            patience, fading = min(patience, MOST_PATIENCE), FADING_WITH_WORK_ONLY
-        costs = self._costs.expected(
-            now,
-            hope_above=math.exp(-fading * self._waited / patience),
-            hope_below=math.exp(-FADING * self._slow_for / self._patience),
-            explore=self._waited >= TRIAL_WAIT * (patience - 1),
-        )
-        least, present, at_top = min(costs), costs[self.level], self.level == self._levels - 1
-        if not self.is_slow:
-            allowed = max(fits, OVER_PRESENT * present)
-        elif least <= self.budget and present > SAME * least:
-            allowed = max(fits, OVER_CHEAPEST * least)
-        elif costs[-1] <= (KEEPS_BEST if at_top else WORTHWHILE) * least * (1 + self._meter.error):
-            allowed = costs[-1]
-        else:
-            stays = present <= (SAME + WORTHWHILE) / 2 * least * (1 + self._meter.error)
-            allowed = max(SAME * least, present * stays)
-        return max(level for level, cost in enumerate(costs) if cost <= allowed)
+    def _limits(self, headroom: float = 1.0) -> choice.Limits:
+        noise = self._readings.noise
+        fits = min(1 - _ROOM, 1 / (1 + _SURE * noise))
+        return choice.Limits(self.budget, self.budget * fits / headroom, noise)
 
-    def _by_frame_time(self, now: Cost, limit: float) -> int:
-        """With no work time, the wait for vsync hides any room, and only trials find it."""
-        if not self.is_slow:
-            return self.level + (
-                self._waited > min(LONGEST_WAIT, WAIT_WITHOUT_WORK * math.log(self._patience))
-            )
-        level = self._by_cost(now, limit, split=False)
-        if level < self.level:
-            self._patience = max(self._patience, BACK_OFF**2)
-            if now.work < MISSED_REFRESH * self.budget and self._slow_for < 1:
-                return self.level - 1
-        return level
+    def _relief(self) -> Setting:
+        new = choice.lower(self.knobs, self._costs, self.setting, self._limits())
+        changed = (place for place, notch in enumerate(new) if notch != self.setting[place])
+        untried = [place for place in changed if place not in self._tried]
+        if len(untried) > 1:  # Together, nobody could tell which of them had helped.
+            return turned(self.setting, untried[0], new[untried[0]])
+        return new
 
-    def _has_sped_up(self, frame_time: float) -> bool:
-        """A frame has caught an earlier refresh than those before it."""
-        settled = self._meter.count > 2 and self._waited > min(
-            LONGEST_SETTLING, SETTLING * self._patience
-        )
-        usual = self.reading.frame if self.reading and settled and not self.is_slow else 0.0
-        return frame_time < EARLIER_REFRESH * usual
-
-    def _switch(self, level: int) -> None:
-        turning_back = (level > self.level) == (self._last_level > self.level)
-        if turning_back and self._last_level != self.level and self._waited < FAILED_WITHIN:
-            self._patience = min(BACK_OFF**MOST_BACK_OFFS, BACK_OFF * self._patience)
-        elif level > self.level > self._last_level and not self.is_slow:  # A trial succeeded.
-            self._patience = 1.0
-        self._last_level, self.level, self._learning = self.level, level, True
-        self._waited = self._slow_for = 0.0
-        self._costs.switch(level)
-        self._meter.clear()
+    def _recovery(self, reading: Reading) -> Setting:
+        if not any(self.setting):
+            return self.setting
+        worst = self._patience.worst_work(self.age, reading.work)
+        if worst is None:
+            return self.setting
+        limits = self._limits(headroom=worst / reading.work)
+        return choice.higher(self.knobs, self._costs, self.setting, limits)

@@ -87,11 +87,16 @@ class SceneInstance:
     def needs_set_up_at(self, quality: Quality) -> bool:
         """A `by_quality` value that only `setup` reads can take effect in no other way."""
         values = self.stage.params
-        frozen = self.params_read_in_setup - values.read - values.given.keys()
-        params = params_of(type(self.scene))
-        ladders = [params[name].by_quality for name in frozen if params[name].by_quality]
-        before = self._quality_in_setup.level
-        return any(ladder[before] != ladder[quality.level] for ladder in ladders)
+        before = self._quality_in_setup
+        for name, param in params_of(type(self.scene)).items():
+            if param.by_quality and name not in values.given and self.only_setup_reads(name):
+                ladder = param.by_quality
+                if ladder[before.level_of(name)] != ladder[quality.level_of(name)]:
+                    return True
+        return False
+
+    def only_setup_reads(self, parameter: str) -> bool:
+        return parameter in self.params_read_in_setup and parameter not in self.stage.params.read
 
     def appearance(self) -> object:
         """It differs once a program has changed a parameter, a node, the camera or an attribute."""
@@ -231,7 +236,7 @@ def _new_stage(file: SceneFile, equipment: Equipment, frame: Frame) -> Stage:
         frame.quality,
         equipment.display.screen,
         frame.size,
-        ParamValues(given, frame.quality.level),
+        ParamValues(given, frame.quality),
     )
     stage.input.follow(frame.input)
     return stage

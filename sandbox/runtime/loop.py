@@ -220,7 +220,7 @@ class FrameLoop:
                 step += update.seconds
         record = meter.end_frame(
             self._timeline.time.elapsed,
-            frame.quality.level,
+            frame.quality,
             self._display.vsync,
             len(frame.updates),
             frame.size,
@@ -228,6 +228,7 @@ class FrameLoop:
             step,
             input_read if self._display.windowed else None,
         )
+        record.scale = self._timeline.instance.stage.size[0] / frame.size[0]
         self._profiler.submit(record, meter.origin)
         if self._profiler.doubts_queries:
             self._profiler.give_up_queries()

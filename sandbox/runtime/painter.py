@@ -82,8 +82,8 @@ class ScenePainter:
             scene.background,
             quality.resolution if scene.scalable else 1.0,
             quality.samples if scene.antialias else 0,
-            scene.bloom if quality.effects else 0.0,
-            [shader for shader, lowest in self._stage.posts if lowest <= quality.level],
+            scene.bloom if quality.bloom else 0.0,
+            [shader for shader, lowest in self._stage.posts if quality.shows(shader.name, lowest)],
             scene.hdr is True,  # A scene may keep a framebuffer of its own under that name.
             self._renderer.after_pass is not None,
         )
@@ -93,7 +93,7 @@ class ScenePainter:
         scene = self._scene
         inputs = (
             frame.size,
-            frame.quality.level,
+            frame.quality,
             frame.aspect,
             with_hooks,
             self._display.size,
@@ -144,12 +144,14 @@ class ScenePainter:
             finally:
                 screen.viewport = (0, 0, *size)
                 self._renderer.uniforms.is_warming_up = False
-            self._passes(quality, size, None)
+            if not quality.lowered:  # The governor has too many sizes to keep.
+                self._passes(quality, size, None)
         self._display.ctx.finish()
 
     def _new_plan(self, frame: Frame, with_hooks: bool) -> list[Pass]:
         stage = self._stage
         self._renderer.resize(frame.size)
+        self._renderer.keep_scale(frame.quality.resolution)
         hook = self._scene.draw if self._has_draw and with_hooks else None
         passes = self._passes(frame.quality, frame.size, hook)
         if self._has_before_draw and with_hooks:
@@ -179,6 +181,7 @@ class ScenePainter:
         if stage.time.steps_ahead and (ahead := stage.steps_ahead()):
             stage.blending.hold_camera_back(ahead)
         stage.hook = "draw"
+        stage.params.is_drawing = True
         try:
             if stage.texts:
                 stage.texts.pop("draw", None)
@@ -190,6 +193,7 @@ class ScenePainter:
         finally:
             stage.camera.lag = None
             stage.hook = "update"
+            stage.params.is_drawing = False
 
     def _draw(self, hook: Hook | None, keep_depth: bool) -> None:
         self._stage.draw_nodes(None, keep_depth, before_hook=hook is not None)

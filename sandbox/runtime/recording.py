@@ -20,7 +20,7 @@ from msgspec import UNSET, Meta, Struct, UnsetType
 from sandbox.errors import InputError
 from sandbox.input.state import NO_INPUT, Snapshot
 from sandbox.outputs import StreamedFile, check_replaceable
-from sandbox.quality.levels import LEVELS
+from sandbox.quality.levels import LEVELS, Lowered, lowering
 from sandbox.runtime.frame import Frame, SetUp, Steering
 from sandbox.runtime.recording_1 import Level, Seconds, Side, StoredUpdate, frames_of_format_1
 from sandbox.sources import Sources, check_not_pointer
@@ -50,11 +50,12 @@ class Header(Struct, kw_only=True):
 
 
 class _StoredFrame(Struct, omit_defaults=True, forbid_unknown_fields=True):
-    """The size, the level and the input are left out while they go on as before."""
+    """The size, the quality and the input are left out while they go on as before."""
 
     updates: list[StoredUpdate] = []
     size: tuple[Side, Side] | UnsetType = UNSET
     level: Level | UnsetType = UNSET
+    lowered: tuple[Lowered, ...] = ()  # from that level
     input: Snapshot | UnsetType = UNSET
     date: Seconds | None = None
     drawn: bool = True
@@ -142,11 +143,13 @@ class RecordingWriter:
     def _stored(self, frame: Frame) -> _StoredFrame:
         last = self._last
         self._last = frame
+        is_same_quality = frame.quality is last.quality
         is_same_input = frame.input == last.input.at_rest()
         return _StoredFrame(
             updates=[_fields_of(update) for update in frame.updates],
             size=UNSET if frame.size == last.size else frame.size,
-            level=UNSET if frame.quality is last.quality else frame.quality.level,
+            level=UNSET if is_same_quality else frame.quality.preset,
+            lowered=() if is_same_quality else frame.quality.lowered,
             input=UNSET if is_same_input else frame.input,
             date=frame.date,
             drawn=frame.is_drawn,
@@ -283,7 +286,7 @@ def _frames_of(line: bytes, last: Frame) -> list[Frame]:
     for stored in stored_frames:
         last = Frame(
             last.size if stored.size is UNSET else stored.size,
-            last.quality if stored.level is UNSET else LEVELS[stored.level],
+            last.quality if stored.level is UNSET else lowering(stored.level, stored.lowered),
             last.input.at_rest() if stored.input is UNSET else stored.input,
             [Update(*fields) for fields in stored.updates],
             stored.date,

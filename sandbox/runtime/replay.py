@@ -9,6 +9,7 @@ from statistics import median
 
 from sandbox.display.display import Display
 from sandbox.graphics.renderer import Renderer
+from sandbox.quality.levels import LEVELS, lowering
 from sandbox.runtime.frame import SAME_TIME, Frame
 from sandbox.runtime.recording import Recording, digest_of, seconds_of
 from sandbox.runtime.settings import Settings
@@ -59,8 +60,12 @@ def fitted(frame: Frame, settings: Settings, display: Display, renderer: Rendere
         frame.aspect = frame.size[0] / frame.size[1]
     if settings.recorded_size in ("ignored", "shape"):
         frame.size = display.size
-    quality = frame.quality.name if settings.uses_recorded_quality else settings.quality
-    frame.quality = renderer.level_named(quality)
+    if not settings.uses_recorded_quality:
+        frame.quality = renderer.level_named(settings.quality)
+        return frame
+    recorded = frame.quality.taken_back() if settings.undoes_governor else frame.quality
+    preset = renderer.level_named(LEVELS[recorded.preset].name)
+    frame.quality = lowering(preset.level, recorded.lowered)
     return frame
 
 

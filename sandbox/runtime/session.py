@@ -394,7 +394,7 @@ class Session:
             scene=file.name.encode(errors="replace").decode(),
             digest=digest_of(file.path),
             size=self.display.size,
-            level=self.present.quality.level,
+            level=self.present.quality.preset,
             params=file.chosen,
             seed=self._seed,
         )

@@ -65,6 +65,7 @@ class Settings:
     replay: Path | None = None
     recorded_size: RecordedSize = "ignored"
     uses_recorded_quality: bool = False
+    undoes_governor: bool = False  # in a replay, as far as the scene's state allows
     scene_class: str | None = None  # its name, where the file may have several
 
     def __post_init__(self) -> None:

@@ -11,7 +11,7 @@ from difflib import get_close_matches
 from typing import Any, Generic, Protocol, Self, TypeVar, cast, overload
 
 from sandbox.errors import InputError
-from sandbox.quality.levels import LEVELS
+from sandbox.quality.levels import LEVELS, Quality
 
 Value = bool | int | float | str | tuple[float, ...]
 T = TypeVar("T", bool, int, float, str, tuple[float, ...])
@@ -76,7 +76,7 @@ class Param(Generic[T]):
     def __get__(self, scene: _Owner | None, owner: type) -> Self | T:
         if scene is None:
             return self
-        scene._param_values.read.add(self.name)
+        scene._param_values.note_read(self.name)
         return cast("T", scene._param_values.of(self))
 
     def __set__(self, scene: _Owner, value: T) -> None:
@@ -174,12 +174,23 @@ class ParamValues:
     """The parameters of one running scene."""
 
     given: dict[str, Value]  # by the user, or by the scene itself
-    level: int
+    quality: Quality
+    is_drawing: bool = False
+    # The names that hooks have read. Others that the governor turns have names with a dot.
     read: set[str] = field(default_factory=set)
+    read_outside_drawing: set[str] = field(default_factory=set)
 
     def of(self, param: Param[Any]) -> Value:
-        default = param.by_quality[self.level] if param.by_quality else param.default
-        return self.given.get(param.name, default)
+        if param.name in self.given:
+            return self.given[param.name]
+        if param.by_quality:
+            return cast("Value", param.by_quality[self.quality.level_of(param.name)])
+        return cast("Value", param.default)
+
+    def note_read(self, name: str) -> None:
+        self.read.add(name)
+        if not self.is_drawing:
+            self.read_outside_drawing.add(name)
 
     def give(self, name: str, value: Value | None) -> None:
         """None gives it back its default."""
@@ -192,6 +203,7 @@ class ParamValues:
         """The names that have been read since the last call."""
         read = self.read
         self.read = set()
+        self.read_outside_drawing = set()
         return read
 
 

@@ -52,6 +52,15 @@ class _Staged(Generic[T]):
         return cast("T", self if scene is None else getattr(scene._stage, self._name))
 
 
+class _Noted(_Staged[T]):
+    """The governor needs to know whether the scene reads it."""
+
+    def __get__(self, scene: Scene | None, owner: type) -> T:
+        if scene is not None:
+            scene._param_values.note_read(f"self.{self._name}")
+        return super().__get__(scene, owner)
+
+
 class Scene:
     """Every hook is optional, and none needs `super()`."""
 
@@ -69,10 +78,10 @@ class Scene:
     _param_values: ParamValues
     ctx: _Staged[moderngl.Context] = _Staged()
     target: _Staged[moderngl.Framebuffer] = _Staged()
-    size: _Staged[tuple[int, int]] = _Staged()
+    size: _Staged[tuple[int, int]] = _Noted()
     camera: _Staged[Camera] = _Staged()
     time: _Staged[TimeSource] = _Staged()
-    quality: _Staged[Quality] = _Staged()
+    quality: _Staged[Quality] = _Noted()
     mode: _Staged[Mode] = _Staged()
     keys: _Staged[set[str]] = _Staged()
     pressed: _Staged[frozenset[str]] = _Staged()

@@ -82,7 +82,7 @@ class Stage:
         self.target = target
         self.size = size
         self.quality = quality
-        self.params.level = quality.level
+        self.params.quality = quality
         self.camera.aspect = aspect
 
     def steps_ahead(self) -> float:

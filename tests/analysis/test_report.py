@@ -12,6 +12,8 @@ import pytest
 from sandbox.analysis.capture import Capture
 from sandbox.analysis.capture_writer import CaptureWriter
 from sandbox.analysis.charts import chart_data
+from sandbox.measure.events import GovernorDecision
+from sandbox.quality.levels import LEVELS
 from tests.support import RELEASED, chromium, cli, record
 
 HOSTILE = "<img src=x onerror=document.title='run'></script>[red]"
@@ -26,13 +28,15 @@ def in_browser(page):
 @pytest.mark.slow
 def test_page_draws_offline_and_text_stays_text():
     name = "<b onclick=x>bold.csv"
-    with closing(CaptureWriter(Path(name), {"scene": HOSTILE})) as capture:
+    with closing(CaptureWriter(Path(name), {"scene": HOSTILE, "min_fps": "30"})) as capture:
         for n in range(300):
             capture.write(
                 record(
                     n,
                     0.2 if n == 99 else 0.01,
-                    quality=4 - n // 150,
+                    quality=LEVELS[4 - n // 150],
+                    scale=1.0 if n < 150 else 0.5,
+                    events=[GovernorDecision(20.0, f"{HOSTILE} off")] * (n == 149),
                     sections={HOSTILE: (0.001, 0.0)},
                 )
             )
@@ -43,6 +47,7 @@ def test_page_draws_offline_and_text_stays_text():
     assert re.search(r'class="legendtext"[^>]*>&lt;b onclick=x&gt;bold<', dom)
     assert not re.search(r'(src|href)="(https?:)?//', dom)
     assert "<dt>1% low" in dom
+    assert ">budget<" in dom and ">width<" in dom and re.search(r"<td>20 FPS: .* off</td>", dom)
 
 
 def test_every_hitch_of_a_million_frames_is_drawn():

@@ -131,7 +131,7 @@ def test_quality_cap_and_speed_by_mouse(hand):
     hand.pick("cap", 2)
     hand.click("speed", 0.99)
     (record,) = hand.player.frames()
-    assert (record.quality, record.fps_cap, hand.player.time.scale) == (1, 30, approx(16))
+    assert (record.quality.grade, record.fps_cap, hand.player.time.scale) == (1, 30, approx(16))
 
 
 def test_it_is_not_loaded_until_shown_and_leaves_no_trace_when_closed(play, scene):
@@ -171,6 +171,8 @@ def test_a_drag_or_typing_that_fits_inside_one_frame_counts_in_full(hand):
 
 def test_the_pixel_under_the_mouse_is_read_without_waiting_for_the_gpu(hand, monkeypatch):
     monkeypatch.setattr(Plausibility, "accepts", lambda *_: True)  # The clock is a fake one.
+    # The GPU's times are real, and on a busy machine would bring slices, which do wait.
+    monkeypatch.setattr("sandbox.live.frames.slow_frames.SLOW", float("inf"))
     hand = hand("background = (0, 1, 0)", timer=QueryTimer)
     monkeypatch.setattr(QueryTimer, "wait_for", lambda *_: pytest.fail("it waited"))
     for name in "the picture", "scene":

@@ -154,7 +154,7 @@ def test_f12_saves_the_best_picture_and_with_shift_the_screen(play, write):
     assert (pixels("rings-001.png") == rendered(path, size=(640, 360), quality="ultra")).all()
     assert any((pixels("rings-002.png") == each.picture).all() for each in sitting.shown)
     assert (pixels("rings-002.png") != rendered(path, size=(640, 360), quality="minimum")).any()
-    assert {record.quality for record in records} == {0}
+    assert {record.quality.grade for record in records} == {0}
     assert not [record for record in records[2:] if record.cause], said(records)
 
 

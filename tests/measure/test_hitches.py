@@ -378,10 +378,7 @@ def test_a_software_renderer_that_got_less_of_the_machine_is_no_price():
 def test_the_governor_waits_for_a_saves_price(play, write):
     path = write("sea.frag", flat("1, 0, 0"))
     player, cost = play(path, quality="auto"), 0.01
-    player.frame_cost, player.gpu_cost = (
-        lambda: 0.001,
-        lambda: cost * player.quality.resolution,
-    )
+    player.charge_passes(scene=lambda: cost)
     player.seconds(2)
     write("sea.frag", flat("0, 1, 0"))
     time.sleep(0.04)
@@ -390,7 +387,7 @@ def test_the_governor_waits_for_a_saves_price(play, write):
     cost = 0.05
     records = player.seconds(4)
     (price,) = (e for record in records for e in record.events if isinstance(e, Priced))
-    assert price.text == "sea.frag: GPU 10.0 to 50.0 ms (+400%)" and records[-1].quality < 4
+    assert price.text == "sea.frag: GPU 10.0 to 50.0 ms (+400%)" and records[-1].quality.lowered
 
 
 STUCK = "def {hook}:\n    while True:\n        try: {work}\n        except Exception: pass"

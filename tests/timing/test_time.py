@@ -10,6 +10,7 @@ from pytest import approx
 from benchmarks.pretend_window import FakeClock
 from sandbox import Node, Spin, TimeSource
 from sandbox.measure.summary import FpsCounter, RunSummary
+from sandbox.quality.levels import LEVELS
 from sandbox.timing.fixed_steps import FixedSteps
 from sandbox.timing.schedules import SpanSchedule, steps_over
 from sandbox.timing.time_source import Update
@@ -155,7 +156,7 @@ def test_fast_and_slow_machines_cover_the_same_span(costs):
 def test_streaming_summary_agrees_with_numpy(times):
     summary = RunSummary()
     for index, frame_time in enumerate(times):
-        summary.add(record(index, frame_time, quality=index % 3))
+        summary.add(record(index, frame_time, quality=LEVELS[index % 3]))
     worst = sorted(times)[-math.ceil(len(times) / 100) :]
     assert summary.overall().average_fps == approx(1 / np.mean(times))
     assert summary.overall().tail() == approx((np.percentile(times, 99), 1 / np.mean(worst)), 1e-3)

@@ -24,6 +24,9 @@ class Host(Protocol):
 
     def is_frame_useless(self) -> bool: ...
 
+    def is_frame_too_slow(self, seconds: float) -> bool:
+        """Asked once, of a frame that will take about so long."""
+
     @property
     def ends_instance(self) -> bool:
         """The scene will not go on from this frame."""
@@ -53,6 +56,7 @@ class SlowFrames:
         self._is_unknown = True
         self._last_work = 0.0
         self._activity = ""
+        self._was_judged = False
         self._expected = 0.0
         self._began = 0.0
         self._last_turn = 0.0
@@ -78,13 +82,14 @@ class SlowFrames:
     def begin(self, activity: str = "drawing", is_urgent: bool = True) -> None:
         """The HUD names the `activity`. Unless it `is_urgent`, even a short frame is abandoned."""
         self._activity = activity
+        self._was_judged = False
         self._expected = self._last_work if is_urgent else _WORTH_ABANDONING
         self._began = self._last_turn = self._last_shown = self._clock()
         if self._display.windowed:
             self._offscreen.begin()
             self._slicer.start(self._take_turn, _SLICE)
         else:
-            self._slicer.start(self._on_turn, SLOW)
+            self._slicer.start(self._take_unseen_turn, SLOW)
 
     def end(self, is_finished: bool) -> None:
         """A finished picture is then on the screen."""
@@ -117,6 +122,11 @@ class SlowFrames:
         self._last_turn = self._clock()
         session.meter.add_wait(self._last_turn - started)
 
+    def _take_unseen_turn(self) -> None:
+        self._on_turn()
+        if self._is_too_slow(self._clock()):
+            self._timeline.abandon_drawing(ends_instance=False)
+
     def _must_show(self, now: float) -> bool:
         if self._display.hidden or self._display.closing or not self._overlay.can_show_again:
             return False
@@ -126,4 +136,18 @@ class SlowFrames:
         length = max(self._expected, now - self._began)
         if self._display.closing:
             return length > SLOW
-        return length >= _WORTH_ABANDONING and self._host.is_frame_useless()
+        if length < _WORTH_ABANDONING:
+            return False
+        return self._host.is_frame_useless() or self._is_too_slow(now)
+
+    def _is_too_slow(self, now: float) -> bool:
+        """Only a shader file says beforehand how many draws its frame has."""
+        instance = self._timeline.instance
+        is_one_draw = instance.scene._can_undo_draw and instance.scene.scalable
+        if self._was_judged or not is_one_draw or now - self._began < _WORTH_ABANDONING:
+            return False
+        seconds = self._slicer.forecast
+        if seconds < 2 * (now - self._began):  # It is half done.
+            return False
+        self._was_judged = True
+        return self._host.is_frame_too_slow(seconds)

@@ -1,0 +1,107 @@
+"""The quality keys and HUD rows, and the choice between a pinned level and the governor."""
+
+from sandbox.hud.rows import Row, format_ms
+from sandbox.live.control import Announce, Binding, Control, Edits
+from sandbox.live.governing.scene_governor import SceneGovernor
+from sandbox.measure.events import GovernorDecision, format_fps
+from sandbox.measure.record import FrameRecord
+from sandbox.quality.levels import Quality
+from sandbox.runtime.session import Session
+from sandbox.sizes import format_size
+
+
+class QualityControl(Control):
+    """Chooses the quality of the frames to come: by the governor while `automatic`."""
+
+    def __init__(self, session: Session, edits: Edits, announce: Announce) -> None:
+        settings = session.settings
+        self.automatic = settings.quality == "auto" and not settings.replay
+        self.last_decision = ""
+        self.choices = 0  # how often the user has picked a level
+        self._wanted: Quality | None = None  # while it waits among the edits
+        self._edits = edits
+        self._session = session
+        self._timeline = session.timeline
+        self._present = session.present
+        self._announce = announce
+        self._levels = session.renderer.levels
+        self._governor = SceneGovernor(session)
+        self._size = session.display.size
+
+    def bindings(self) -> list[Binding]:
+        return [
+            Binding("Q", "one quality level down, pinned", {"q": self._step_down}),
+            Binding("G", "governor on or off", {"g": self._toggle_governor}),
+        ]
+
+    def rows(self) -> list[Row]:
+        stage = self._timeline.instance.stage
+        quality = f"{self._describe(stage.quality)}, {format_size(stage.size)}"
+        rows = [Row("quality", quality)]
+        if self.automatic:
+            for saving in self._governor.savings():
+                rows.append(Row(saving.what, f"saves {format_ms(saving.seconds)} ms"))
+        return [*rows, Row("governor", self.last_decision, minor=len(rows) > 1)]
+
+    def _describe(self, quality: Quality) -> str:
+        name = "lowered" if quality.lowered else quality.name
+        return f"{name}, {'auto' if self.automatic else 'pinned'}"
+
+    def to_prepare(self) -> list[Quality]:
+        """A change to any quality is then free of compiling."""
+        governed = self._governor.qualities_to_prepare() if self.automatic else []
+        return [*governed, *self._levels]
+
+    def start_over(self) -> None:
+        """What a frame costs has changed."""
+        self._governor.start_over()
+
+    def start_over_with_new_code(self) -> None:
+        self._governor.doubt()
+
+    def _step_down(self) -> str:
+        present = self._wanted or self._present.quality
+        # The grade of a lowered quality is already a step down from it.
+        place = present.grade if present.lowered else present.grade - 1
+        return self.choose(self._levels[place].name)
+
+    def choose(self, name: str) -> str:
+        """A level, or "auto"."""
+        self.automatic, self.last_decision = name == "auto", ""
+        if self.automatic:
+            self.start_over()
+        else:
+            self.choices += 1
+            self._wanted = self._session.renderer.level_named(name)
+            self._edits.add(self._take_level)
+        return f"quality {self._describe(self._wanted or self._present.quality)}"
+
+    def _take_level(self) -> None:
+        if self._wanted:
+            self._present.choose_quality(self._wanted)
+            self._wanted = None
+            self.start_over()
+
+    def _toggle_governor(self) -> str:
+        self.automatic, self.last_decision = not self.automatic, ""
+        self.start_over()
+        return f"governor {'on' if self.automatic else 'off'}"
+
+    def observe(self, record: FrameRecord, refresh_period: float | None) -> None:
+        if record.size != self._size:
+            self._size = record.size
+            self.start_over()
+        if not self._timeline.failure:
+            self._say(self._governor.observe(record, refresh_period))
+
+    def gives_up_frame(self, seconds: float) -> bool:
+        """The frame that is being drawn will take about so long. Is a cheaper one to replace it?"""
+        before = self._present.quality
+        if self.automatic and self._timeline.frame.quality is before:
+            self._say(self._governor.observe_unfinished(seconds))
+        return self._present.quality.resolution < before.resolution
+
+    def _say(self, decision: GovernorDecision | None) -> None:
+        if decision:
+            self.last_decision = f"{format_fps(decision.fps)}: {decision.reason}"
+            self._announce(decision)

@@ -1,0 +1,100 @@
+"""Keeps each knob's losses up to date, from frames that are drawn anyway."""
+
+from collections import deque
+from collections.abc import Sequence
+
+from sandbox.graphics.passes import Pass
+from sandbox.live.governing.dials import Dial
+from sandbox.live.governing.losses import Losses, Sample
+from sandbox.runtime.session import Session
+
+_SET_UP_AGAIN = 0.1  # the loss of a change that starts the scene afresh: more than most others
+_LEAST_LOSS = 1e-4  # Even where nothing shows, the knob that saves more comes first.
+
+
+class LossMeter:
+    """From `start` to `stop`, it reads a few patches of each frame. It never draws.
+
+    One frame shows what an effect or the resolution loses. For the other knobs the scene would have
+    to draw twice, which could change its state. So their losses are guesses, corrected by the two
+    frames on either side of a change, as far as the scene's own motion lets that be seen.
+    """
+
+    def __init__(self, session: Session) -> None:
+        self._session = session
+        self._losses = Losses()
+        self._corrections: dict[tuple[str, str], float] = {}  # factors, by kind and name
+        self._samples: deque[Sample] = deque(maxlen=3)
+        self._around_change: list[Sample] = []  # the last frame before it, and two after
+        self._frame: object = None
+
+    @property
+    def is_running(self) -> bool:
+        return self._session.renderer.sample_pass is not None
+
+    @property
+    def has_frame(self) -> bool:
+        return bool(self._samples)
+
+    def start(self) -> None:
+        self._session.renderer.sample_pass = self._take
+
+    def stop(self) -> None:
+        self._session.renderer.sample_pass = None
+        self._samples.clear()
+        self._around_change = []
+
+    def forget(self) -> None:
+        self._corrections.clear()
+
+    def measure(self, dials: Sequence[Dial]) -> bool:
+        """Returns whether a guess has been corrected."""
+        corrections = dict(self._corrections)
+        if self._samples and self._samples[-1]:
+            self._samples[-1].update(self._losses)
+        if self._around_change and all(self._around_change):
+            self._correct(dials, *self._around_change)
+        self._around_change = []
+        return self._corrections != corrections
+
+    def losses_of(self, dial: Dial) -> list[float]:
+        factor = self._corrections.get((dial.kind, dial.name), 1.0)
+        once = _SET_UP_AGAIN if dial.sets_up_again else 0.0
+        _, *lower = dial.losses(self._losses)
+        return [0.0, *(once + factor * loss + _LEAST_LOSS * n for n, loss in enumerate(lower, 1))]
+
+    def _take(self, done: Pass) -> None:
+        timeline = self._session.timeline
+        if timeline.frame is not self._frame or not self._samples:
+            self._frame = timeline.frame
+            self._begin(Sample(timeline.frame.quality, timeline.instance.scene.hdr is True))
+        if done.name != "before draw":
+            self._read(done)
+
+    def _read(self, done: Pass) -> None:
+        """Its time counts as waiting, or the scene would seem slower for being measured."""
+        session = self._session
+        session.display.ctx.finish()
+        started = session.clocks.now()
+        with session.profiler.interlude():
+            self._samples[-1].add(done)
+        session.meter.add_wait(session.clocks.now() - started)
+
+    def _begin(self, sample: Sample) -> None:
+        samples = self._samples
+        samples.append(sample)
+        if len(samples) == 3 and samples[0].quality is not samples[1].quality is sample.quality:
+            self._around_change = list(samples)
+
+    def _correct(self, dials: Sequence[Dial], old: Sample, new: Sample, later: Sample) -> None:
+        changed = [d for d in dials if d.notch_in(old.quality) != d.notch_in(new.quality)]
+        if len(changed) != 1 or not changed[0].has_guessed_losses:
+            return
+        (dial,) = changed
+        guessed = dial.losses(self._losses)
+        guess = abs(guessed[dial.notch_in(new.quality)] - guessed[dial.notch_in(old.quality)])
+        seen = new.difference_from(old)
+        motion = later.difference_from(new)
+        loss = min(max(guess, seen - motion), seen + motion)
+        if loss != guess:
+            self._corrections[dial.kind, dial.name] = loss / max(guess, _LEAST_LOSS)

@@ -1,0 +1,166 @@
+"""The governor, fitted to a running scene: frames go in, and qualities come out."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from sandbox.live.governing.dials import REST, Dial, dials_of, kinds_of_drawing, quality_at
+from sandbox.live.governing.loss_meter import LossMeter
+from sandbox.measure.events import GovernorDecision
+from sandbox.measure.record import FrameRecord
+from sandbox.measure.spans import HUD, PANEL, UPDATE
+from sandbox.quality.governor import Governor
+from sandbox.quality.knobs import Knob, Setting
+from sandbox.quality.levels import Quality
+from sandbox.quality.readings import CPU, Cost
+from sandbox.runtime.session import Session
+
+_DIALS_LAST = 0.5  # seconds. A scene may switch bloom on, or start to read a parameter.
+_METER_REST = 5.0  # seconds. A scene that is only just at the floor must not be measured all along.
+_NOT_PASSES = (UPDATE, HUD, PANEL)
+_LOADING_FRAMES = 2  # after a save or a resize
+_GPU_BOUND = 4  # With so many times more GPU time than CPU time, loading is no great part of it.
+
+
+@dataclass(frozen=True)
+class Saving:
+    what: str
+    seconds: float
+
+
+class SceneGovernor:
+    """It sets the quality of the session's next frames. Until one is slow, it only keeps count."""
+
+    def __init__(self, session: Session) -> None:
+        self._session = session
+        self._present = session.present
+        self._best = session.renderer.levels[-1]
+        self._governor = Governor([], session.settings.min_fps)
+        self._dials: list[Dial] = []
+        self._loss_meter = LossMeter(session)
+        self._time = 0.0  # the sum of the frames that it has judged
+        self.start_over()
+
+    def start_over(self) -> None:
+        """The frames from now on have another load. It keeps what it has learnt of the knobs."""
+        self._governor.start_over()
+        self._first_judged = self._session.meter.index + _LOADING_FRAMES
+        self._dials_due = self._time
+        self._rested = self._time
+        self._has_said_stuck = False
+        self._loss_meter.stop()
+
+    def doubt(self) -> None:
+        """The scene's code is another, so each knob may do something else."""
+        self._governor.doubt()
+        self._loss_meter.forget()
+        self.start_over()
+
+    def qualities_to_prepare(self) -> list[Quality]:
+        return kinds_of_drawing(self._best, dials_of(self._session.timeline.instance, self._best))
+
+    def savings(self) -> Iterator[Saving]:
+        """Of each knob that is lowered."""
+        governor = self._governor
+        for place, (dial, notch) in enumerate(zip(self._dials, governor.setting, strict=True)):
+            if notch:
+                yield Saving(dial.text(notch), governor.saving(place))
+
+    def observe(self, record: FrameRecord, refresh_period: float | None) -> GovernorDecision | None:
+        if record.work_time is None or record.gpu_time is None:
+            return None
+        if record.quality is not self._present.quality:
+            return None
+        # Compiling and allocating are CPU time, and do not come again.
+        if record.index < self._first_judged and record.gpu_time < _GPU_BOUND * record.cpu_time:
+            return None
+        self._governor.refresh_period = refresh_period
+        self._governor.cap_period = record.fps_cap and 1 / record.fps_cap
+        work = record.work_time
+        if record.overlapped and self._loss_meter.is_running:  # It makes the CPU wait for the GPU.
+            work = max(record.cpu_time, record.gpu_time)
+        return self._judge(Cost(record.visible_time, work, _parts_of(record)))
+
+    def observe_unfinished(self, seconds: float) -> GovernorDecision | None:
+        """The frame that is being drawn will take about so long, all in the scene's own pass."""
+        return self._judge(Cost(seconds, seconds, {"scene": seconds, CPU: 0.0}), is_drawing=True)
+
+    def _judge(self, cost: Cost, is_drawing: bool = False) -> GovernorDecision | None:
+        governor = self._governor
+        self._time += cost.frame
+        is_needed = cost.work > governor.budget or self._present.quality is not self._best
+        if (is_needed or governor.is_slow) and self._time >= self._dials_due:
+            self._find_dials()
+        governor.observe(cost)
+        if not is_drawing and not self._has_losses():
+            return None
+        old = governor.setting
+        if governor.decide():
+            self._present.choose_quality(quality_at(self._best, self._dials, governor.setting))
+            self._first_judged = self._session.meter.index + 1
+            self._has_said_stuck = False
+            return self._decision(self._changes(old, governor.setting))
+        if governor.is_stuck and not self._has_said_stuck:
+            self._has_said_stuck = True
+            return self._decision(self._why_stuck())
+        return None
+
+    def _find_dials(self) -> None:
+        self._dials_due = self._time + _DIALS_LAST
+        dials = dials_of(self._session.timeline.instance, self._best)
+        setting = tuple(dial.notch_in(self._present.quality) for dial in dials)
+        if dials != self._dials or setting != self._governor.setting:
+            self._dials = dials
+            knobs = [Knob(self._loss_meter.losses_of(dial), dial.guesses) for dial in dials]
+            self._governor.take_knobs(knobs, setting)
+        self._present.choose_quality(quality_at(self._best, dials, setting))
+
+    def _has_losses(self) -> bool:
+        """They are measured only while something is being given up, and there is a choice."""
+        governor = self._governor
+        meter = self._loss_meter
+        if len(self._dials) < 2:
+            return True
+        is_expected = governor.is_strained and self._time >= self._rested
+        if (is_expected or governor.is_slow) and not governor.is_stuck:
+            meter.start()
+        if not (meter.is_running and governor.is_due):
+            return True
+        if governor.is_slow and not meter.has_frame:
+            return False
+        if meter.measure(self._dials):
+            governor.allow_trade()
+        for dial, knob in zip(self._dials, governor.knobs, strict=True):
+            knob.losses = meter.losses_of(dial)
+        if governor.is_stuck or not governor.is_slow:
+            meter.stop()
+            self._rested = self._time + _METER_REST
+        return True
+
+    def _changes(self, old: Setting, new: Setting) -> str:
+        notches = zip(self._dials, old, new, strict=True)
+        return ", ".join(dial.text(now) for dial, before, now in notches if now != before)
+
+    def _why_stuck(self) -> str:
+        assert self._governor.reading
+        reading = self._governor.reading
+        is_cpu_bound = reading.parts.get(CPU, 0.0) > sum(reading.parts.values()) / 2
+        cause = "CPU-bound, so " if is_cpu_bound else ""
+        return f"{cause}lower quality does not help"
+
+    def _decision(self, reason: str) -> GovernorDecision:
+        assert self._governor.reading
+        return GovernorDecision(1 / self._governor.reading.frame, reason)
+
+
+def _parts_of(record: FrameRecord) -> dict[str, float]:
+    """A frame's only pass may have no span of its own."""
+    parts: dict[str, float] = {}
+    rest = record.gpu_time or 0.0
+    for span in record.spans:
+        if span.parent is None and span.label.kind == "pass" and span.label not in _NOT_PASSES:
+            seconds = span.gpu_time or 0.0
+            parts[span.label.name] = parts.get(span.label.name, 0.0) + seconds
+            rest -= seconds
+    parts[REST if "scene" in parts else "scene"] = max(0.0, rest)
+    parts[CPU] = record.cpu_time
+    return parts

@@ -1,0 +1,341 @@
+"""The governor in live runs with real drawing, on a clock that goes by each test's own costs."""
+
+import random
+from contextlib import nullcontext
+from dataclasses import replace
+from itertools import count, pairwise
+from pathlib import Path
+
+import moderngl
+import numpy as np
+import pytest
+from PIL import Image
+from pytest import approx
+
+from benchmarks.pretend_screen import PretendScreen
+from sandbox.gpu.adapter import around_draws
+from sandbox.graphics import renderer
+from sandbox.quality.levels import LEVELS
+from tests.live.slow_gpu import RINGS, Sitting
+from tests.support import cli, pixels, read_capture_rows, rendered, said
+
+SIZE = (256, 144)
+PARTICLES = """
+    count = Param(by_quality=(5, 10, 20, 40, 80))
+    bloom = 0
+    def setup(self): self.add(cube(), texture="checker")
+    def update(self, dt): self.simulated = self.count
+"""
+VEIL = """
+in vec2 v_uv; uniform sampler2D u_frame; out vec4 color;
+void main() { color = texture(u_frame, v_uv) + %s; }
+"""
+
+
+def lowered(player):
+    return {each.name or each.kind: each.value for each in player.quality.lowered}
+
+
+def decisions(records):
+    return [text for text in said(records) if text.startswith("governor")]
+
+
+def changes(records):
+    return sum(a.quality is not b.quality for a, b in pairwise(records))
+
+
+def rate(records):
+    return len(records) / sum(record.frame_time for record in records)
+
+
+@pytest.mark.parametrize("pacing", ["limit", "skip", "timer"])
+def test_it_drops_explains_and_recovers(play, write, pacing):
+    player = play(write("rings.glsl", RINGS), size=SIZE, quality="auto", fps=60, pacing=pacing)
+    load = 0.1
+    player.charge_passes(scene=lambda: load)
+    assert decisions(player.seconds(2)) == ["governor: 9.8 FPS: resolution 50%"]
+    assert player.records[-1].scale == 0.5 and rate(player.seconds(2)) > 30
+    load = 0.02
+    player.seconds(1)
+    assert player.quality is LEVELS[-1]
+
+
+@pytest.mark.parametrize("cost", [0.125, 0.4, 1.2, 1.9])
+def test_heavy_shader_holds_the_floor_within_a_second(play, write, cost):
+    sitting = Sitting(play, write("rings.glsl", RINGS), cost, quality="auto")
+    later = [record for record in sitting.run(4) if record.start + record.frame_time > 1]
+    assert rate(later) >= 30 and changes(later) <= 1
+    assert cost * later[-1].scale ** 2 > 0.6 / 30
+
+
+def test_frame_that_would_take_long_is_not_waited_for(play, write):
+    sitting = Sitting(play, write("rings.glsl", RINGS), 9.0, quality="auto")
+    first = sitting.run(2)[0]
+    assert first.scale == 0.125 and first.frame_time < 0.7
+
+
+def test_cpu_time_is_paid_for_with_its_own_knob(play, scene):
+    player = play(scene(PARTICLES), size=SIZE, quality="auto")
+    player.charge_passes(scene=0.002)
+    player.frame_cost = lambda: player.scene.simulated / 1000
+    player.seconds(3)
+    assert lowered(player) == {"count": 2} and player.scene.simulated == 20
+    assert not changes(player.seconds(20))
+
+
+def test_parameter_that_saves_nothing_is_given_back(play, scene):
+    player = play(scene(PARTICLES + "    antialias = False"), size=SIZE, quality="auto")
+    player.charge_passes(scene=0.1)
+    player.seconds(4)
+    assert list(lowered(player)) == ["resolution"] and player.scene.simulated == 80
+
+
+@pytest.mark.parametrize(("faint", "plain"), [("first", "second"), ("second", "first")])
+def test_of_two_equal_costs_the_effect_that_shows_least_goes(play, scene, write, faint, plain):
+    write(f"{faint}.frag", VEIL % "0.004")
+    write(f"{plain}.frag", VEIL % "0.3")
+    body = """
+        bloom, antialias, scalable = 0, False, False
+        def setup(self): self.post("first.frag"), self.post("second.frag")
+    """
+    player = play(scene(body), size=SIZE, quality="auto")
+    player.charge_passes(first=0.02, second=0.02)
+    assert decisions(player.seconds(2)) == [f"governor: 24 FPS: {faint} off"]
+    rows = {row.label: row.value for row in player.run.quality.rows()}
+    assert rows[f"{faint} off"] == "saves 20.0 ms"
+
+
+@pytest.mark.parametrize(("picture", "goes"), [("0.2", "resolution"), ("fract(x * 0.5)", "veil")])
+def test_resolution_goes_first_only_where_it_shows_least(play, scene, write, picture, goes):
+    write("veil.frag", VEIL % "0.02")
+    main = f"float x = floor(gl_FragCoord.x); color = vec4(vec3({picture}), 1);"
+    write("picture.frag", f"out vec4 color; void main() {{ {main} }}")
+    body = """
+        bloom, antialias = 0, False
+        def setup(self): self.post("veil.frag")
+        def draw(self): self.program("picture.frag").draw()
+    """
+    player = play(scene(body), size=SIZE, quality="auto")
+    player.charge_passes(scene=0.02, veil=0.02)
+    player.seconds(2)
+    assert list(lowered(player)) == [goes]
+
+
+def test_parameter_that_proves_to_wreck_the_picture_is_traded_for_pixels(play, scene, write):
+    main = "color = vec4(vec3(level + 0.1 * sin(gl_FragCoord.x)), 1);"
+    write("flat.frag", f"uniform float level; out vec4 color; void main() {{ {main} }}")
+    body = """
+        bloom, antialias = 0, False
+        steps = Param(by_quality=(10, 10, 10, 10, 80))
+        def draw(self):
+            self.program("flat.frag")["level"] = self.steps / 100
+            self.program("flat.frag").draw()
+    """
+    player = play(scene(body), size=SIZE, quality="auto")
+    player.charge_passes(scene=lambda: player.scene.steps / 1000)
+    assert "steps 10" in decisions(player.seconds(3))[0]
+    assert list(lowered(player)) == ["resolution"]
+
+
+def test_measuring_draws_nothing_and_calls_no_hook(play, scene):
+    body = """
+        calls = 0
+        def setup(self): self.add(cube(), texture="checker")
+        def draw(self): self.calls += 1
+    """
+    player = play(scene(body), size=SIZE, quality="auto")
+    player.charge_passes(scene=0.08, bloom=0.01)
+    records = player.seconds(3)
+    assert changes(records) and player.scene.calls == len(records)
+    assert player.session.renderer.sample_pass is None
+
+
+def test_scene_that_reads_the_level_gets_it_as_a_knob(play, scene):
+    body = """
+        bloom, antialias = 0, False
+        def update(self, dt): self.seen = self.quality.level
+    """
+    player = play(scene(body), size=SIZE, quality="auto")
+    player.frame_cost = lambda: 0.012 * (1 + player.scene.seen)
+    player.seconds(3)
+    assert lowered(player) == {"level": 1} and player.stage.size == SIZE
+
+
+def test_cpu_bound_scene_keeps_its_quality_and_says_why_once(play):
+    player = play("spinning_cube", quality="auto")
+    rng = random.Random(0)
+    player.frame_cost = lambda: 0.04 * rng.lognormvariate(0, 0.25)
+    (decision,) = decisions(player.seconds(20))
+    assert decision.endswith("FPS: CPU-bound, so lower quality does not help")
+    assert not changes(player.records)
+
+
+def test_cpu_bound_scene_that_turns_gpu_bound_is_helped_at_once(play):
+    player = play("spinning_cube", size=SIZE, quality="auto")
+    player.frame_cost = lambda: 0.06
+    player.seconds(3)
+    player.charge_passes(scene=0.07)
+    player.seconds(1.5)
+    assert rate(player.seconds(1)) > 30
+
+
+@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.slow
+def test_it_holds_still_under_a_steady_and_noisy_load(play, write, seed):
+    player = play(write("rings.glsl", RINGS), size=SIZE, quality="auto")
+    rng = random.Random(seed)
+    player.charge_passes(scene=lambda: 0.2 * rng.lognormvariate(0, 0.2))
+    player.seconds(5)
+    minute = player.seconds(60)
+    assert changes(minute) <= 3 and rate(minute) > 30
+
+
+def test_nothing_is_given_up_at_52_fps_under_vsync(play):
+    player = play("spinning_cube", quality="auto", screen=PretendScreen(60))
+    frames = count()
+    player.gpu_cost = lambda: 0.03 if next(frames) % 9 == 0 else 0.004
+    records = player.seconds(6)
+    assert 45 < rate(records[60:]) < 55 and not decisions(records)
+
+
+def test_light_frames_that_wait_do_not_hide_heavy_ones(play):
+    player = play("spinning_cube", size=SIZE, quality="auto", fps=60)
+    frames = count()
+    player.charge_passes(scene=lambda: 0.16 * (next(frames) % 6 == 0))
+    player.seconds(6)
+    assert rate(player.seconds(4)) > 30
+
+
+def test_chosen_cap_below_the_floor_is_left_alone(play):
+    player = play("spinning_cube", size=SIZE, quality="auto", fps=20)
+    player.charge_passes(scene=0.043)
+    assert not decisions(player.seconds(3))
+
+
+def test_missed_refresh_counts_as_a_slow_frame(play):
+    player = play("spinning_cube", size=SIZE, quality="auto", screen=PretendScreen(50))
+    player.charge_passes(scene=lambda: 0.021 if player.quality.samples else 0.012)
+    player.seconds(2)
+    assert list(lowered(player)) == ["antialiasing"]
+
+
+def test_governor_goes_on_from_a_pinned_level(play, write):
+    player = play(write("rings.glsl", RINGS), size=SIZE, quality="minimum")
+    player.charge_passes(scene=0.1)
+    player.press("g")
+    assert {record.scale for record in player.seconds(2)} == {0.5}
+    assert player.press("q")[-1].quality is LEVELS[0]
+
+
+def test_only_the_present_size_is_kept_in_memory(play, write):
+    player = play(write("rings.glsl", RINGS), size=SIZE, quality="auto")
+    player.charge_passes(scene=lambda: 0.04 * 1.5 ** (player.clock.now - start))
+    start = player.clock.now
+    assert changes(player.seconds(8)) > 6
+    widths = {wanted.size[0] for wanted, _ in player.session.renderer._targets._kept}
+    assert {width for width in widths if width > 20} == {128, 179, player.stage.size[0]}
+
+
+@pytest.mark.parametrize("quality", ["minimum", "low"])
+def test_a_channel_is_never_made_nearest(write, quality):
+    Image.fromarray(np.array([[0, 255]], "u1")).save(Path("two.png"))
+    main = "void mainImage(out vec4 o, vec2 p) { o = texture(iChannel0, p / iResolution.xy); }"
+    path = write("soft.glsl", f'#iChannel0 "file://two.png"\n{main}')
+    assert len(np.unique(rendered(path, quality=quality)[..., 0])) > 12
+
+
+def test_a_texture_is_nearest_only_as_the_built_in_looks_picture(play, scene, write):
+    write("own.frag", VEIL.replace("u_frame", "u_texture") % "0.0")
+    body = """
+        def setup(self):
+            self.shared = self.texture("checker")
+            self.add(cube(), texture=self.shared)
+            self.add(cube(), (1, 0, 0), texture=self.shared, shader="own.frag")
+    """
+    player = play(scene(body), quality="low")
+    filters = {}
+
+    def note(drawn):
+        filters[player.stage.assets.name_of(drawn)] = player.scene.shared.filter[1]
+        return nullcontext()
+
+    player.frames(3)
+    with around_draws(
+        player.display.ctx,
+        lambda drawn: (
+            note(drawn) if player.session.renderer.nodes.surfaces.drawing else nullcontext()
+        ),
+    ):
+        player.frames()
+    assert filters == {None: moderngl.NEAREST, "own.frag": moderngl.LINEAR}
+
+
+REPLAYED = """
+    count = Param(by_quality=(5, 10, 20, 40, 80))
+    bloom, antialias, total = 0, False, 0
+    def setup(self): self.box = self.add(cube())
+    def update(self, dt):
+        self.total += self.count
+        self.box.rotation = 0, self.total, 0
+"""
+
+
+def test_recording_holds_the_knobs_and_render_takes_back_the_harmless(play, scene):
+    path = scene(REPLAYED)
+    player = play(path, size=SIZE, quality="auto", record=Path("run.jsonl"), hud="off")
+    player.charge_passes(scene=0.08)
+    player.frame_cost = lambda: player.scene.count / 1000
+    qualities = [record.quality for record in player.seconds(3)]
+    assert lowered(player).keys() == {"count", "resolution"}
+    turned = player.scene.total
+    player.stop()
+
+    replayed = play(path, replay=Path("run.jsonl"), uses_recorded_quality=True, size=SIZE)
+    assert [record.quality for record in replayed.frames(len(qualities))] == qualities
+    replayed.stop()
+
+    cli("render", path, "--replay", Path("run.jsonl"), "-o", Path("end.png"))
+    still = scene(
+        f"bloom, antialias = 0, False\ndef setup(self): self.add(cube(), rotation=(0, {turned}, 0))"
+    )
+    assert pixels(Path("end.png")) == approx(rendered(still, size=SIZE, quality="ultra"), abs=1)
+
+
+def test_capture_has_the_scale():
+    cli(
+        "spinning_cube",
+        "--headless",
+        "--frames",
+        2,
+        "--quality",
+        "low",
+        "--size",
+        "200x100",
+        "--capture",
+        "a.csv",
+    )
+    assert read_capture_rows(Path("a.csv"))["scale"].tolist() == [0.7, 0.7]
+
+
+def test_level_that_the_gpu_lacks_is_passed_over(play, monkeypatch):
+    *lower, ultra = renderer.LEVELS
+    monkeypatch.setattr(renderer, "LEVELS", (*lower, replace(ultra, samples=1024)))
+    player = play("spinning_cube", quality="ultra")
+    assert [player.press("q")[-1].quality.level for _ in range(5)] == [2, 1, 0, 3, 2]
+
+
+def test_scene_joins_in_with_parameters_and_effects(play, scene, write):
+    write("red.frag", "out vec4 color; void main() { color = vec4(1, 0, 0, 1); }")
+    body = """
+        taps = Param(by_quality=(1, 2, 4, 8, 16))
+        count = Param(by_quality=(1, 1, 1, 2, 2))
+        def setup(self):
+            self.made_with = self.count
+            self.post("red.frag")
+    """
+    player = play(scene(body), quality="high")
+    assert (player.centre(), player.scene.taps, player.scene.made_with) == ([255, 0, 0], 8, 2)
+    player.press("q")
+    assert (player.centre()[0] < 30, player.scene.taps, player.scene.made_with) == (True, 4, 1)
+    player.press("=", "q")
+    assert player.scene.taps == 6
