@@ -22,6 +22,9 @@ UNSEEN = range(1_000_000, 1_000_400)  # Never tune on these. The tests use 0 to 
 def governor() -> None:
     scores = {name: score(kind, UNSEEN) for name, kind in GOVERNORS.items()}
     scores["sandbox, budget in whole refreshes"] = score(QualityGovernor, UNSEEN, True)
+    scores |= {
+        f"{name}, rough": score(kind, UNSEEN, rough=True) for name, kind in GOVERNORS.items()
+    }
     print_table(
         f"{len(UNSEEN)} random machines: % of time off target",
         ("", "mean", "95th percentile", "worst", "switches a minute"),

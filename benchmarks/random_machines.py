@@ -4,7 +4,8 @@ import math
 import random
 from bisect import bisect
 from collections import deque
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from statistics import fmean, quantiles
 from typing import NamedTuple
 
@@ -56,6 +57,8 @@ class Machine:
     noise: float
     refresh: float | None
     hitch_every: float
+    cpu_shares: Sequence[float] = (1.0,) * 5
+    stolen: float = 0.0  # the seconds that other programs take out of one frame in three
 
     @classmethod
     def drawn(cls, rng: random.Random) -> "Machine":
@@ -69,6 +72,18 @@ class Machine:
             rng.uniform(3, 12) if rng.random() < 1 / 3 else math.inf,
         )
 
+    def roughened(self, rng: random.Random) -> "Machine":
+        """As real ones are: the CPU's time may follow the level, or no time may."""
+        rough = replace(self, stolen=rng.uniform(0.001, 0.008))
+        (kind,) = rng.choices(["cpu follows", "none follows", "gpu follows"], [45, 15, 40])
+        if kind == "cpu follows":
+            rough.cpu_shares = sorted(_draw_shares(rng))
+            rough.cpu_ms = _draw_load(rng, 15, 150)
+            rough.gpu_ms = _draw_load(rng, 1, 12)
+        elif kind == "none follows":
+            rough.shares = [1.0] * len(self.shares)
+        return rough
+
     def join(self, cpu: float, gpu: float) -> float:
         return max(cpu, gpu) if self.overlaps else cpu + gpu
 
@@ -80,7 +95,9 @@ class Score(NamedTuple):
     switches_a_minute: float
 
 
-def simulate(governor_type: GovernorType, seed: int, whole_refreshes: bool) -> tuple[float, int]:
+def simulate(
+    governor_type: GovernorType, seed: int, whole_refreshes: bool, rough: bool = False
+) -> tuple[float, int]:
     """Percent of time off target, and the level switches.
 
     With `whole_refreshes`, the budget is what keeps 30 FPS under vsync (26.7 ms at 75 Hz), and the
@@ -88,6 +105,8 @@ def simulate(governor_type: GovernorType, seed: int, whole_refreshes: bool) -> t
     """
     rng = random.Random(seed)
     machine, governor, budget = Machine.drawn(rng), governor_type(5, FLOOR), BUDGET
+    if rough:
+        machine = machine.roughened(rng)
     if whole_refreshes and machine.refresh:
         budget = min(BUDGET, math.floor(1.05 * BUDGET * machine.refresh) / machine.refresh)
         if isinstance(governor, QualityGovernor):
@@ -96,10 +115,16 @@ def simulate(governor_type: GovernorType, seed: int, whole_refreshes: bool) -> t
     unread: deque[tuple[int, float, float, float]] = deque()
     while now < SECONDS:
         level, cpu, gpu = governor.level, machine.cpu_ms(now) / 1e3, machine.gpu_ms(now) / 1e3
-        costs = [machine.join(cpu, gpu * share) for share in machine.shares]
-        cpu *= rng.lognormvariate(0, machine.noise)
+        costs = [
+            machine.join(cpu * of_cpu + machine.stolen, gpu * of_gpu + machine.stolen)
+            for of_cpu, of_gpu in zip(machine.cpu_shares, machine.shares, strict=True)
+        ]
+        cpu *= machine.cpu_shares[level] * rng.lognormvariate(0, machine.noise)
         gpu *= machine.shares[level] * rng.lognormvariate(0, machine.noise)
         wrong = _is_off_target(costs, level, machine.join(cpu, gpu), budget)
+        if rough:
+            cpu += machine.stolen * (rng.random() < 1 / 3)
+            gpu += machine.stolen * (rng.random() < 1 / 3)
         if now >= (hitches + 1) * machine.hitch_every:
             cpu, hitches = cpu + _HITCH, hitches + 1
         frame = machine.join(cpu, gpu)
@@ -125,6 +150,9 @@ def _is_off_target(costs: list[float], level: int, work: float, budget: float) -
     return gain and work > 1.005 * budget
 
 
-def score(governor_type: GovernorType, seeds: range, whole_refreshes: bool = False) -> Score:
-    off, switches = zip(*(simulate(governor_type, s, whole_refreshes) for s in seeds), strict=True)
+def score(
+    governor_type: GovernorType, seeds: range, whole_refreshes: bool = False, rough: bool = False
+) -> Score:
+    runs = (simulate(governor_type, seed, whole_refreshes, rough) for seed in seeds)
+    off, switches = zip(*runs, strict=True)
     return Score(fmean(off), quantiles(off, n=20)[-1], max(off), fmean(switches) * 60 / SECONDS)
