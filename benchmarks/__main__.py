@@ -5,6 +5,7 @@ import sys
 from benchmarks.accuracy import gpu_time, mangohud
 from benchmarks.beside_peers import crowd, cube, pacing
 from benchmarks.big_model import big_model
+from benchmarks.governed import losses, shader_floor, steadiness
 from benchmarks.governors import governor
 from benchmarks.hitches import hitches, prices, watching
 from benchmarks.latency import latency
@@ -30,6 +31,9 @@ _ALL = (
     mangohud,
     gpu_time,
     governor,
+    shader_floor,
+    losses,
+    steadiness,
     report,
     big_model,
     verdicts,
