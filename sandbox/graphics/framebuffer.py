@@ -13,6 +13,7 @@ from sandbox.sizes import Size
 
 _DTYPES = ("f1", "f2", "f4", "u1", "u2", "u4", "i1", "i2", "i4")
 _KEPT_SETTINGS = ("filter", "repeat_x", "repeat_y", "swizzle")
+_KEPT_DEPTH_SETTINGS = ("filter", "repeat_x", "repeat_y", "compare_func")
 
 
 class Framebuffer(moderngl.Framebuffer):
@@ -60,7 +61,8 @@ class Framebuffer(moderngl.Framebuffer):
                 for setting in _KEPT_SETTINGS:
                     setattr(new, setting, getattr(old, setting))
                 replace_in_place(old, new)
-            fresh.depth_attachment.compare_func = self.depth.compare_func  # type: ignore[union-attr]
+            for setting in _KEPT_DEPTH_SETTINGS:
+                setattr(fresh.depth_attachment, setting, getattr(self.depth, setting))
             replace_in_place(self.depth, fresh.depth_attachment)
             replace_in_place(self, self.ctx.framebuffer(self.colors, self.depth))
             bound.use()

@@ -237,3 +237,13 @@ def test_an_unknown_varying_is_named(scene, write):
     write("step.vert", "in float value; out float next; void main() { next = value; }")
     with pytest.raises(SandboxError, match="nxet"):
         rendered(scene('def setup(self): self.program("step.vert", varyings=["nxet"])'))
+
+
+def test_a_resized_shadow_map_has_edges_as_soft_as_a_new_one(play):
+    def picture_after(first, then):
+        player = play("shadows", size=(320, 180), time_scale=0, params={"map_size": first})
+        player.frames(2)
+        player.session.set_params({"map_size": then})
+        return player.picture()
+
+    assert (picture_after(512, 256) == picture_after(256, 256)).all()
