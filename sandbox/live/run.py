@@ -30,6 +30,7 @@ from sandbox.live.window import HudControl, WindowControl
 from sandbox.measure.edit_price import EditPrice
 from sandbox.measure.events import Event, GovernorDecision, KeyAction, Priced, Reloaded, format_fps
 from sandbox.measure.record import FrameRecord
+from sandbox.quality.levels import Quality
 from sandbox.runtime.frame import Frame
 from sandbox.runtime.loop import FrameHooks
 from sandbox.runtime.session import Session
@@ -256,11 +257,15 @@ class LiveRun(FrameHooks):
 
     def _prepare_first_frame(self) -> None:
         """For the target that it will have."""
+        # Showing it compiles what puts a picture on the screen.
+        self._prepare_offscreen([self._session.present.quality], is_shown=True)
+        self._display.ctx.finish()
+
+    def _prepare_offscreen(self, qualities: list[Quality], is_shown: bool) -> None:
         self._slow.begin()
         self._session.renderer.slicer.stop()
-        self._timeline.prepare([self._session.present.quality])
-        self._slow.end(is_finished=True)  # That compiles what puts a picture on the screen.
-        self._display.ctx.finish()
+        self._timeline.prepare(qualities)
+        self._slow.end(is_finished=is_shown)
 
     def _has_controls(self) -> bool:
         return self._timeline.instance.scene.controls is not False
@@ -298,7 +303,10 @@ class LiveRun(FrameHooks):
             self._screen.measure(keep_picture=self._slow.is_slow)
             self._pacing.apply()
         if self._display.windowed or self.quality.automatic:
-            self._timeline.prepare(self.quality.to_prepare())
+            qualities = self.quality.to_prepare()
+            if self._slow.is_slow and self._display.windowed:
+                self._prepare_offscreen(qualities, is_shown=False)
+            self._timeline.prepare(qualities)
             self._session.renderer.loop_limit.take_failure()  # Nobody saw those pictures.
             if is_first:
                 self._meter.leave_out_loading()
