@@ -38,22 +38,22 @@ class Limits:
 def lower(knobs: Sequence[Knob], costs: Costs, setting: Setting, limits: Limits) -> Setting:
     """For when the floor does not hold: the highest rung at which it would.
 
-    It goes on to one with room to spare, unless that looks clearly worse.
+    It goes on from where it is, unless starting from the top gives a clearly better picture.
     """
-    cost = costs.at
-    rungs = ladder.rungs(knobs, cost)
-    least = cost(rungs[-1])
-    if cost(setting) <= limits.alike(least) * (1 if least <= limits.holds else _WORTHWHILE):
+    afresh = ladder.rungs(knobs, costs.at)
+    onwards = ladder.rungs(knobs, costs.at, setting)
+    least = min(costs.at(afresh[-1]), costs.at(onwards[-1]))
+    margin = 1.0 if least <= limits.holds else _WORTHWHILE
+    if costs.at(setting) <= margin * limits.alike(least):
         return _trial(knobs, costs, setting, limits) or higher(knobs, costs, setting, limits)
-
-    def highest_within(limit: float) -> Setting:
-        rung = next(rung for rung in rungs if cost(rung) <= max(limit, limits.alike(least)))
-        return ladder.raised(knobs, cost, rung, max(limits.fits, cost(rung)))
-
-    holding = highest_within(limits.holds)
-    fitting = highest_within(limits.fits)
-    is_cheap = ladder.loss(knobs, fitting) <= _CLEARLY_WORSE * ladder.loss(knobs, holding)
-    return fitting if is_cheap or holding == setting else holding
+    # In the order of preference: with room to spare, and with few changes.
+    found = [
+        _highest_within(knobs, costs, rungs, max(limit, limits.alike(least)), limits.fits)
+        for limit in (limits.fits, limits.holds)
+        for rungs in (onwards, afresh)
+    ]
+    others = [each for each in found if each and each != setting]
+    return _first_good_one(knobs, others) if others else setting
 
 
 def higher(knobs: Sequence[Knob], costs: Costs, setting: Setting, limits: Limits) -> Setting:
@@ -61,7 +61,8 @@ def higher(knobs: Sequence[Knob], costs: Costs, setting: Setting, limits: Limits
     allowed = limits.fits
     present = costs.at(setting)
     if present > allowed:
-        allowed = max(allowed, limits.alike(costs.at(ladder.rungs(knobs, costs.at)[-1])))
+        lowest = ladder.rungs(knobs, costs.at)[-1]
+        allowed = max(allowed, limits.alike(min(present, costs.at(lowest))))
     if present > limits.budget:  # The floor is lost anyway, so what costs no more is free.
         allowed = max(allowed, _NO_MORE * present)
     return ladder.raised(knobs, costs.hoped, setting, allowed)
@@ -69,12 +70,23 @@ def higher(knobs: Sequence[Knob], costs: Costs, setting: Setting, limits: Limits
 
 def traded(knobs: Sequence[Knob], costs: Costs, setting: Setting, limits: Limits) -> Setting:
     """Another that fits, if it loses far less."""
-    for rung in ladder.rungs(knobs, costs.at):
-        if costs.at(rung) <= limits.fits:
-            other = ladder.raised(knobs, costs.at, rung, limits.fits)
-            is_better = _CLEARLY_WORSE * ladder.loss(knobs, other) < ladder.loss(knobs, setting)
-            return other if is_better else setting
-    return setting
+    other = _highest_within(knobs, costs, ladder.rungs(knobs, costs.at), limits.fits, limits.fits)
+    return _first_good_one(knobs, [setting, other or setting])
+
+
+def _highest_within(
+    knobs: Sequence[Knob], costs: Costs, rungs: list[Setting], limit: float, fits: float
+) -> Setting | None:
+    """Its last step may have been a large one, which leaves room to take others back."""
+    for rung in rungs:
+        if (cost := costs.at(rung)) <= limit:
+            return ladder.raised(knobs, costs.at, rung, max(fits, cost))
+    return None
+
+
+def _first_good_one(knobs: Sequence[Knob], settings: list[Setting]) -> Setting:
+    least = min(ladder.loss(knobs, each) for each in settings)
+    return next(each for each in settings if ladder.loss(knobs, each) <= _CLEARLY_WORSE * least)
 
 
 def _trial(knobs: Sequence[Knob], costs: Costs, setting: Setting, limits: Limits) -> Setting | None:
@@ -83,7 +95,9 @@ def _trial(knobs: Sequence[Knob], costs: Costs, setting: Setting, limits: Limits
     for place, knob in enumerate(knobs):
         lowest = turned(setting, place, len(knob.losses) - 1)
         hoped = costs.hoped(lowest)
-        is_worthwhile = present > limits.alike(hoped) * _WORTHWHILE
-        if is_worthwhile and ladder.saves(present, hoped, lowest[place] - setting[place]):
+        is_enough = present - hoped > ladder.LEAST_SAVING * present * (
+            lowest[place] - setting[place]
+        )
+        if is_enough and present > limits.alike(hoped) * _WORTHWHILE:
             return lowest
     return None

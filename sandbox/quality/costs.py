@@ -11,6 +11,7 @@ from sandbox.quality.shares import Shares
 _DRIFT = 0.04  # Beyond its trend, the load may move by this share between two readings.
 _MOST_HOPE = 0.5  # No part is hoped to take less than this share of what is expected.
 _OPTIMISM = 2.5  # standard deviations. A trial costs a moment, and a wrong belief lasts.
+_HOPE_REACHES = 6  # notches. That is half the width, which nobody would fail to see.
 # A part that has changed by this factor may be other work, which follows other knobs. Each time
 # that this has been checked, it takes a greater change.
 _NEW_LOAD = 4.0
@@ -26,12 +27,14 @@ class Costs:
         self._loads: dict[str, float] = {}  # each part's time, over its share
         self._learnt_at: dict[str, float] = {}  # its load when its shares were last measured
         self._setting: Setting = ()
-        self._visits: Counter[Setting] = Counter()
+        self._visits: Counter[tuple[int, int]] = Counter()  # by knob and notch
         self._doubts: Counter[str] = Counter()
+        self._known: dict[Setting, float] = {}  # as of the last reading
         self._overlap = 0.0  # 1 where the CPU and the GPU run side by side, 0 where they add up
 
     def follow(self, setting: Setting, reading: Reading) -> None:
         self._setting = setting
+        self._known.clear()
         gpu_before = self._gpu_time(setting)
         cpu = reading.parts.get(CPU, 0.0)
         gpu = sum(reading.parts.values()) - cpu
@@ -51,7 +54,7 @@ class Costs:
             self._overlap = min(1.0, max(0.0, (cpu + gpu - reading.work) / min(cpu, gpu)))
 
     def learn(self, old: Setting, before: Reading, new: Setting, after: Reading) -> None:
-        self._visits[new] += 1
+        self._visits.update(_turns(old, new))
         drift = before.trend * (before.seconds + after.seconds) / 2
         for part, time in after.parts.items():
             shares = self._shares_of(part)
@@ -70,16 +73,20 @@ class Costs:
 
     def at(self, setting: Setting) -> float:
         """The work of a frame, as it is expected to be."""
-        return self._work(lambda shares: shares.at(setting))
+        if setting not in self._known:  # A ladder asks for the same ones again and again.
+            self._known[setting] = self._work(lambda shares: shares.at(setting))
+        return self._known[setting]
 
     def hoped(self, setting: Setting) -> float:
         """The least that it may well be.
 
-        Optimism wears off with each visit, so that no setting is tried again and again. It is less
+        Optimism wears off with each visit, so that no notch is tried again and again. It fades
         for a long jump, which shows more if it fails.
         """
         notches = sum(abs(new - old) for new, old in zip(setting, self._setting, strict=True))
-        optimism = _OPTIMISM * 2 / (2 + self._visits[setting]) / math.sqrt(notches or 1)
+        visits = min((self._visits[turn] for turn in _turns(self._setting, setting)), default=0)
+        nearness = 1 / math.sqrt(notches) if 0 < notches <= _HOPE_REACHES else 0.0
+        optimism = _OPTIMISM * nearness * 2 / (2 + visits)
         return self._work(lambda shares: self._hoped_share(shares, setting, optimism))
 
     def _work(self, share_of: Callable[[Shares], float]) -> float:
@@ -118,3 +125,7 @@ class Costs:
         if part not in self._shares:
             self._shares[part] = Shares([knob.guesses.get(part) for knob in self._knobs])
         return self._shares[part]
+
+
+def _turns(old: Setting, new: Setting) -> list[tuple[int, int]]:
+    return [(knob, notch) for knob, notch in enumerate(new) if notch != old[knob]]

@@ -6,21 +6,17 @@ from sandbox.quality.knobs import Knob, Setting, turned
 
 CostOf = Callable[[Setting], float]
 
-_LEAST_SAVING = 0.03  # of the frame, for each notch. Less cannot be told from nothing.
+LEAST_SAVING = 0.03  # of the frame. Less cannot be told from nothing.
 
 
-def rungs(knobs: Sequence[Knob], cost: CostOf) -> list[Setting]:
-    """From the best setting down, a notch at a time, for as long as anything saves time."""
-    found: list[Setting] = [(0,) * len(knobs)]
+def rungs(knobs: Sequence[Knob], cost: CostOf, start: Setting | None = None) -> list[Setting]:
+    """From the best setting or `start` down, a notch at a time, while anything saves time."""
+    found = [start or (0,) * len(knobs)]
     while step := _best_step_down(knobs, cost, found[-1]):
         place, last = step
-        start = found[-1]
-        found += [turned(start, place, notch) for notch in range(start[place] + 1, last + 1)]
+        above = found[-1]
+        found += [turned(above, place, notch) for notch in range(above[place] + 1, last + 1)]
     return found
-
-
-def saves(before: float, after: float, notches: int) -> bool:
-    return before - after > _LEAST_SAVING * before * notches
 
 
 def loss(knobs: Sequence[Knob], setting: Setting) -> float:
@@ -49,8 +45,7 @@ def _best_step_down(
     prices = {}
     for place, knob in enumerate(knobs):
         for notch in range(setting[place] + 1, len(knob.losses)):
-            lowered = cost(turned(setting, place, notch))
-            if saves(present, lowered, notch - setting[place]):
-                saving = present - lowered
+            saving = present - cost(turned(setting, place, notch))
+            if saving > LEAST_SAVING * present:
                 prices[place, notch] = (knob.losses[notch] - knob.losses[setting[place]]) / saving
     return min(prices, key=prices.__getitem__, default=None)

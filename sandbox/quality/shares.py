@@ -25,6 +25,7 @@ class Shares:
         lengths = [len(guess.shares) for guess in self._guesses.values()]
         self._starts = dict(zip(self._guesses, accumulate(lengths, initial=0), strict=False))
         self._size = sum(lengths)
+        self._known: dict[Setting, float] = {}  # until it next learns
         self._means = [
             guess.follows * log for guess in self._guesses.values() for log in _logs(guess)
         ]
@@ -39,6 +40,11 @@ class Shares:
                 self._covariance[start + notch][start : start + len(row)] = row
 
     def at(self, setting: Setting) -> float:
+        if setting not in self._known:
+            self._known[setting] = self._product(setting)
+        return self._known[setting]
+
+    def _product(self, setting: Setting) -> float:
         log = 0.0
         for knob, guess in self._guesses.items():
             if not guess.shares[setting[knob]]:
@@ -61,6 +67,7 @@ class Shares:
         variance = self.spread(old, new) ** 2 + error**2
         weights = self._weights(old, new)
         links = [sum(sign * row[place] for place, sign in weights) for row in self._covariance]
+        self._known.clear()
         for place, link in enumerate(links):
             gain = link / variance
             self._means[place] += gain * miss

@@ -27,9 +27,8 @@ _ERROR_SCALE = 1.5
 _ERROR_POWER = 0.7
 _EDGE_WEIGHT = 1.5  # FLIP also weighs blurred edges, which adds about this much for a stretch.
 _GAMMA = 2.2
-# Shares of the loss at half the width:
-_ANY_STRETCH = 0.4  # comes with the first step, since no pixel is then in its place
-_LEAST_GROWTH = 0.4  # comes with each further halving, even where the picture is noise
+_ANY_STRETCH = 0.4  # of the loss at half the width comes at once, as no pixel is then in its place.
+_LEAST_GROWTH = 1.7  # for each further halving. Small patches miss the large shapes that then go.
 
 
 @dataclass
@@ -46,8 +45,10 @@ class Losses:
     def of_scale(self, scale: float) -> float:
         halvings = -math.log2(scale)
         if halvings > 1:
-            each = max(self.quarter_width - self.half_width, _LEAST_GROWTH * self.half_width)
-            return self.half_width + each * (halvings - 1)
+            growth = max(_LEAST_GROWTH * self.half_width, self.quarter_width) / (
+                self.half_width or 1
+            )
+            return self.half_width * math.pow(growth, halvings - 1)
         return self.half_width * (_ANY_STRETCH + (1 - _ANY_STRETCH) * halvings) if halvings else 0.0
 
 

@@ -1,5 +1,6 @@
 """The governor, fitted to a running scene: frames go in, and qualities come out."""
 
+import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 
@@ -16,6 +17,7 @@ from sandbox.runtime.session import Session
 
 _DIALS_LAST = 0.5  # seconds. A scene may switch bloom on, or start to read a parameter.
 _METER_REST = 5.0  # seconds. A scene that is only just at the floor must not be measured all along.
+_NEWS_AGAIN = 60.0  # seconds, and a change, before it says again that nothing helps
 _NOT_PASSES = (UPDATE, HUD, PANEL)
 _LOADING_FRAMES = 2  # after a save or a resize
 _GPU_BOUND = 4  # With so many times more GPU time than CPU time, loading is no great part of it.
@@ -38,6 +40,7 @@ class SceneGovernor:
         self._dials: list[Dial] = []
         self._loss_meter = LossMeter(session)
         self._time = 0.0  # the sum of the frames that it has judged
+        self._last_stuck = 0.0
         self.start_over()
 
     def start_over(self) -> None:
@@ -46,7 +49,7 @@ class SceneGovernor:
         self._first_judged = self._session.meter.index + _LOADING_FRAMES
         self._dials_due = self._time
         self._rested = self._time
-        self._has_said_stuck = False
+        self._stuck_is_news_at = self._time
         self._loss_meter.stop()
 
     def doubt(self) -> None:
@@ -87,7 +90,7 @@ class SceneGovernor:
     def _judge(self, cost: Cost, is_drawing: bool = False) -> GovernorDecision | None:
         governor = self._governor
         self._time += cost.frame
-        is_needed = cost.work > governor.budget or self._present.quality is not self._best
+        is_needed = cost.work > governor.budget / 2 or self._present.quality is not self._best
         if (is_needed or governor.is_slow) and self._time >= self._dials_due:
             self._find_dials()
         governor.observe(cost)
@@ -97,10 +100,11 @@ class SceneGovernor:
         if governor.decide():
             self._present.choose_quality(quality_at(self._best, self._dials, governor.setting))
             self._first_judged = self._session.meter.index + 1
-            self._has_said_stuck = False
+            self._stuck_is_news_at = min(self._stuck_is_news_at, self._last_stuck + _NEWS_AGAIN)
             return self._decision(self._changes(old, governor.setting))
-        if governor.is_stuck and not self._has_said_stuck:
-            self._has_said_stuck = True
+        if governor.is_stuck and self._time >= self._stuck_is_news_at:
+            self._last_stuck = self._time
+            self._stuck_is_news_at = math.inf
             return self._decision(self._why_stuck())
         return None
 
