@@ -11,6 +11,7 @@ from sandbox.quality.patience import Patience
 from sandbox.quality.readings import Cost, Reading, Readings
 
 _FLOOR_SLACK = 1.01  # 29.97 FPS must pass for 30.
+_REFRESH_SLACK = 1.05  # and two refreshes at 59 Hz for two at 60, or the budget would halve.
 # Uneven frames lose the floor when many are late, not only when their mean is. It goes by a frame
 # that is one deviation slow, but no more than this share, so that 32 FPS is always left alone.
 _MOST_WOBBLE = 0.05
@@ -44,6 +45,7 @@ class Governor:
         self.cap_period: float | None = None
         self._readings = Readings()
         self._next_look = 0.0  # an age
+        self._decided_at: Reading | None = None  # the first at which it kept the setting
         self.take_knobs(knobs, (0,) * len(knobs))
 
     def take_knobs(self, knobs: Sequence[Knob], setting: Setting) -> None:
@@ -71,6 +73,7 @@ class Governor:
     def doubt(self) -> None:
         """Each knob may do something else from now on."""
         self._costs.doubt()
+        self._decided_at = None
 
     @property
     def budget(self) -> float:
@@ -80,7 +83,7 @@ class Governor:
         if not (period := self.refresh_period):
             return budget
         # Work that just misses a refresh costs the whole of the next: 21 ms at 50 Hz is 25 FPS.
-        return period * max(1, math.floor(_FLOOR_SLACK * budget / period))
+        return period * max(1, math.floor(_REFRESH_SLACK * budget / period))
 
     def saving(self, knob: int) -> float:
         """The seconds that it would add to a frame at its best notch."""
@@ -101,12 +104,16 @@ class Governor:
         """Returns whether the setting has changed."""
         if not (self.is_due and self.reading):
             return False
+        if self._holds_still(self.reading):
+            self.is_stuck = self.is_slow
+            return False
         new = self._relief() if self.is_slow else self._recovery(self.reading)
         if self._may_trade and not self.is_slow:
             new = choice.traded(self.knobs, self._costs, new, self._limits())
         self._may_trade = False
         self.is_stuck = self.is_slow and new == self.setting
         if new == self.setting:
+            self._note_no_change(self.reading)
             return False
         self.change_to(new)
         return True
@@ -124,12 +131,13 @@ class Governor:
         self.age = 0.0  # of the setting, or of the load
         self.is_due = False  # There is a new reading for `decide`.
         self._may_trade = False
+        self._decided_at = None
         self._next_look = 0.0
         self._is_watching: bool = True  # A scene that is fast at its best needs no readings.
         self._readings.clear()
 
     def _take(self, reading: Reading) -> None:
-        is_long_enough = reading.seconds >= _SHORTEST_READING
+        is_long_enough = reading.seconds >= _SHORTEST_READING or reading.is_full
         is_precise = reading.error <= _SETTLED_ERROR or reading.seconds >= _SETTLING
         is_sure = reading.is_full or (is_long_enough and is_precise)
         self.is_strained = reading.seconds > 2 * self.budget and self._misses_floor(reading, 0.0)
@@ -160,6 +168,17 @@ class Governor:
         noise = self._readings.noise
         fits = min(1 - _ROOM, 1 / (1 + _SURE * noise))
         return choice.Limits(self.budget, self.budget * fits / headroom, noise)
+
+    def _note_no_change(self, reading: Reading) -> None:
+        if self._decided_at is None and reading.seconds >= _SETTLING:
+            self._decided_at = reading
+
+    def _holds_still(self, reading: Reading) -> bool:
+        """The load is the one at which it has already chosen this setting, but for noise."""
+        before = self._decided_at
+        if before is None or (self.is_slow and before.work < self._limits().holds):
+            return False
+        return reading.distance_from(before) < self._readings.noise + _SURE * reading.error
 
     def _relief(self) -> Setting:
         new = choice.lower(self.knobs, self._costs, self.setting, self._limits())

@@ -38,6 +38,11 @@ class Reading(Cost):
     is_full: bool  # More frames would not make it more precise.
     trend: float = 0.0  # by what share a second the work has been growing
 
+    def distance_from(self, other: "Reading") -> float:
+        """As a share of the work. Work that has moved from one part to another counts too."""
+        moved = sum(abs(time - other.parts.get(name, 0.0)) for name, time in self.parts.items())
+        return moved / min(self.work, other.work)
+
     def error_of(self, part: str) -> float:
         """A small part is less sure, since another program's turn may fall into it or miss it."""
         return self.error * math.sqrt(max(1.0, self.work / self.parts[part]))

@@ -137,3 +137,8 @@ def test_heavy_pass_on_every_nth_frame_is_no_lone_hitch(every, split):
     governor = QualityGovernor(5, 30)
     drive(governor, 12, cost, split)
     assert fmean(level == 2 for level in drive(governor, 60, cost, split)) > 0.9
+
+
+def test_a_high_floor_is_held_too():
+    governor = QualityGovernor(5, 500)
+    assert drive(governor, 2, lambda n, _: (0.0001, 0.003 * SHARES[n]))[-1] == 2

@@ -102,7 +102,7 @@ class SceneGovernor:
             self._first_judged = self._session.meter.index + 1
             self._stuck_is_news_at = min(self._stuck_is_news_at, self._last_stuck + _NEWS_AGAIN)
             return self._decision(self._changes(old, governor.setting))
-        if governor.is_stuck and self._time >= self._stuck_is_news_at:
+        if governor.is_stuck and self._time >= self._stuck_is_news_at and self._is_below_floor():
             self._last_stuck = self._time
             self._stuck_is_news_at = math.inf
             return self._decision(self._why_stuck())
@@ -139,6 +139,11 @@ class SceneGovernor:
             meter.stop()
             self._rested = self._time + _METER_REST
         return True
+
+    def _is_below_floor(self) -> bool:
+        """Uneven frames can be slow to the governor at a mean that the user sees as fine."""
+        reading = self._governor.reading
+        return reading is not None and reading.frame * self._governor.min_fps > 1
 
     def _changes(self, old: Setting, new: Setting) -> str:
         notches = zip(self._dials, old, new, strict=True)
