@@ -1,17 +1,21 @@
 """Draws docs/images again, from real runs: python -m tests.pictures [KIND [SCENE...]]"""
 
+import os
 import subprocess
 import sys
 import tempfile
 import time
 from pathlib import Path
+from unittest.mock import patch
 
 import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 
+from benchmarks import governed as real_runs
 from benchmarks.harness import live_run
 from sandbox import bundled
 from sandbox.input.events import Key
+from sandbox.loading.catalog import find_scene
 from sandbox.quality.levels import BY_NAME
 from sandbox.runtime.settings import Settings
 from tests.desktop import App, xvfb
@@ -96,6 +100,21 @@ def heat(folder):
     cli("profile", "raymarch", "--at", 3.2, "--size", "640x360", "-o", IMAGES / "heat.png")
 
 
+def governed(_folder):
+    path = find_scene("shadows")
+    level = BY_NAME["medium"]
+    with xvfb() as env, patch.dict(os.environ, env):
+        theirs = real_runs.pinned(path, level)
+        ours = real_runs.governed(path, theirs.frame_time)
+    sheet = Image.new("RGB", (1280, 360))
+    for place, (name, outcome) in enumerate([(level.name, theirs), ("the governor", ours)]):
+        picture = Image.fromarray(real_runs.picture_at(path, outcome.quality))
+        words = f"{name}: {outcome.frame_time * 1e3:.0f} ms"
+        ImageDraw.Draw(picture).text((16, 12), words, font_size=30)
+        sheet.paste(picture.resize((640, 360), Image.Resampling.LANCZOS), (640 * place, 0))
+    sheet.save(IMAGES / "governed.jpg", quality=88)
+
+
 def governor(folder):
     with (
         xvfb() as env,
@@ -123,7 +142,7 @@ def governor(folder):
 
 
 if __name__ == "__main__":
-    for draw in gallery, levels, hitch, panel, heat, governor:
+    for draw in gallery, levels, hitch, panel, heat, governed, governor:
         if sys.argv[1:] and draw.__name__ not in sys.argv:
             continue
         with tempfile.TemporaryDirectory() as scratch:
