@@ -304,8 +304,9 @@ class LiveRun(FrameHooks):
             self._pacing.apply()
         if self._display.windowed or self.quality.automatic:
             qualities = self.quality.to_prepare()
-            if self._slow.is_slow and self._display.windowed:
-                self._prepare_offscreen(qualities, is_shown=False)
+            governed = [quality for quality in qualities if quality.lowered]
+            if governed and self._slow.is_slow and self._display.windowed:
+                self._prepare_offscreen(governed, is_shown=False)
             self._timeline.prepare(qualities)
             self._session.renderer.loop_limit.take_failure()  # Nobody saw those pictures.
             if is_first:
