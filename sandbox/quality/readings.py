@@ -172,7 +172,10 @@ class Readings:
             name: sum(cost.parts.get(name, 0.0) for cost in frames) / count
             for name in frames[0].parts
         }
-        error = self.noise / math.sqrt(count)
+        # A hitch among few frames makes them differ by more than the usual noise.
+        scatter = math.sqrt(sum((cost.work - work) ** 2 for cost in frames) / max(1, count - 1))
+        noise = scatter / work if scatter > _CHANCE * self.noise * work else self.noise
+        error = noise / math.sqrt(count)
         return Reading(seconds / count, work, parts, seconds, error, count == _MOST_FRAMES)
 
 

@@ -187,7 +187,8 @@ def test_governor_sees_the_load_on_such_a_gpu(scene):
         def draw(self):
             self.program("stress.frag")["u_load"] = 400
             self.program("stress.frag").draw()
-            if self.quality.level < 2: print("lowered"), exit()
+            self.first = getattr(self, "first", self.size)
+            if self.size < self.first: print("lowered"), exit()
     """
     assert "lowered" in cli(scene(body), *BUSY_OPTIONS, "--frames", 100, env=ZINK).stdout
 

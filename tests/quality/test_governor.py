@@ -29,10 +29,10 @@ def test_random_machines_meet_the_target():
 @pytest.mark.own_driver
 @pytest.mark.slow
 def test_rough_machines_meet_the_target():
-    assert score(QualityGovernor, range(40), rough=True).mean <= 2
+    assert score(QualityGovernor, range(100), rough=True).mean <= 2
 
 
-MISSED = pytest.mark.xfail(strict=True, reason="about 8% off target, in 70 switches")
+MISSED = pytest.mark.xfail(strict=True, reason="about 10% off target, in 70 switches")
 
 
 @pytest.mark.parametrize(
@@ -141,4 +141,4 @@ def test_heavy_pass_on_every_nth_frame_is_no_lone_hitch(every, split):
 
 def test_a_high_floor_is_held_too():
     governor = QualityGovernor(5, 500)
-    assert drive(governor, 2, lambda n, _: (0.0001, 0.003 * SHARES[n]))[-1] == 2
+    assert drive(governor, 2, lambda n, _: (0.0001, 0.004 * SHARES[n]))[-1] == 2
