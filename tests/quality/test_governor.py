@@ -32,7 +32,7 @@ def test_rough_machines_meet_the_target():
     assert score(QualityGovernor, range(100), rough=True).mean <= 2
 
 
-MISSED = pytest.mark.xfail(strict=True, reason="about 10% off target, in 70 switches")
+MISSED = pytest.mark.xfail(strict=True, reason="about 11% off target, in 65 switches")
 
 
 @pytest.mark.parametrize(
