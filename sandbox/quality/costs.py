@@ -4,7 +4,7 @@ import math
 from collections import Counter
 from collections.abc import Callable, Sequence
 
-from sandbox.quality.knobs import Knob, Setting
+from sandbox.quality.knobs import Knob, Setting, turns
 from sandbox.quality.readings import CPU, Reading
 from sandbox.quality.shares import Shares
 
@@ -54,7 +54,7 @@ class Costs:
             self._overlap = min(1.0, max(0.0, (cpu + gpu - reading.work) / min(cpu, gpu)))
 
     def learn(self, old: Setting, before: Reading, new: Setting, after: Reading) -> None:
-        self._visits.update(_turns(old, new))
+        self._visits.update(turns(old, new).items())
         drift = before.trend * (before.seconds + after.seconds) / 2
         for part, time in after.parts.items():
             shares = self._shares_of(part)
@@ -62,6 +62,7 @@ class Costs:
                 error = math.hypot(before.error_of(part), after.error_of(part), _DRIFT, drift / 2)
                 shares.learn(old, new, time / before.parts[part] / math.exp(drift), error)
                 self._learnt_at[part] = time / shares.at(new)
+        # Or else `follow` would take what the shares have just learnt for a change of the load.
         for part, time in after.parts.items():
             if share := self._shares[part].at(new):
                 self._loads[part] = time / share
@@ -84,7 +85,8 @@ class Costs:
         for a long jump, which shows more if it fails.
         """
         notches = sum(abs(new - old) for new, old in zip(setting, self._setting, strict=True))
-        visits = min((self._visits[turn] for turn in _turns(self._setting, setting)), default=0)
+        changed = turns(self._setting, setting)
+        visits = min((self._visits[turn] for turn in changed.items()), default=0)
         nearness = 1 / math.sqrt(notches) if 0 < notches <= _HOPE_REACHES else 0.0
         optimism = _OPTIMISM * nearness * 2 / (2 + visits)
         return self._work(lambda shares: self._hoped_share(shares, setting, optimism))
@@ -125,7 +127,3 @@ class Costs:
         if part not in self._shares:
             self._shares[part] = Shares([knob.guesses.get(part) for knob in self._knobs])
         return self._shares[part]
-
-
-def _turns(old: Setting, new: Setting) -> list[tuple[int, int]]:
-    return [(knob, notch) for knob, notch in enumerate(new) if notch != old[knob]]

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from sandbox.quality import choice
 from sandbox.quality.costs import Costs
-from sandbox.quality.knobs import Knob, Setting, turned
+from sandbox.quality.knobs import Knob, Setting, turned, turns
 from sandbox.quality.patience import Patience
 from sandbox.quality.readings import Cost, Reading, Readings
 
@@ -119,9 +119,10 @@ class Governor:
         return True
 
     def change_to(self, new: Setting) -> None:
-        moves = [to - notch for notch, to in zip(self.setting, new, strict=True)]
-        self._patience.note_change(max(moves) <= 0, self.age)
-        self._tried |= {place for place, move in enumerate(moves) if move}
+        changed = turns(self.setting, new)
+        is_rise = all(notch < self.setting[place] for place, notch in changed.items())
+        self._patience.note_change(is_rise, self.age)
+        self._tried.update(changed)
         self._change = _Change(self.setting, self.reading) if self.reading else None
         self.setting = new
         self.is_stuck = False
@@ -182,8 +183,7 @@ class Governor:
 
     def _relief(self) -> Setting:
         new = choice.lower(self.knobs, self._costs, self.setting, self._limits())
-        changed = (place for place, notch in enumerate(new) if notch != self.setting[place])
-        untried = [place for place in changed if place not in self._tried]
+        untried = [place for place in turns(self.setting, new) if place not in self._tried]
         if len(untried) > 1:  # Together, nobody could tell which of them had helped.
             return turned(self.setting, untried[0], new[untried[0]])
         return new

@@ -32,3 +32,8 @@ class Knob:
 
 def turned(setting: Setting, knob: int, notch: int) -> Setting:
     return (*setting[:knob], notch, *setting[knob + 1 :])
+
+
+def turns(old: Setting, new: Setting) -> dict[int, int]:
+    """The knobs that differ, each with its new notch."""
+    return {knob: notch for knob, notch in enumerate(new) if notch != old[knob]}

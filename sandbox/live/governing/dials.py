@@ -6,7 +6,7 @@ from itertools import pairwise
 
 from sandbox.live.governing.losses import Losses
 from sandbox.quality.knobs import Guess, Setting
-from sandbox.quality.levels import LEVELS, KnobKind, Lowered, Quality, lowering
+from sandbox.quality.levels import EFFECTS_LEVEL, LEVELS, KnobKind, Lowered, Quality, lowering
 from sandbox.quality.readings import CPU
 from sandbox.runtime.instance import SceneInstance
 from sandbox.scene.param import Value, format_value, params_of
@@ -142,8 +142,7 @@ class _Finder:
     def effects(self) -> Iterator[Dial]:
         """Each has its own GPU time, so what it saves is known."""
         if self._look.bloom:
-            first_level = min(quality.level for quality in LEVELS if quality.bloom)
-            yield self._effect("bloom", "", first_level)
+            yield self._effect("bloom", "", EFFECTS_LEVEL)
         first_levels = {shader.name: level for shader, level in self._stage.posts}
         for name, first_level in first_levels.items():
             if 0 < first_level <= self._top:

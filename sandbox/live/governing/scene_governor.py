@@ -10,7 +10,7 @@ from sandbox.measure.events import GovernorDecision
 from sandbox.measure.record import FrameRecord
 from sandbox.measure.spans import HUD, PANEL, UPDATE
 from sandbox.quality.governor import Governor
-from sandbox.quality.knobs import Knob, Setting
+from sandbox.quality.knobs import Knob, Setting, turns
 from sandbox.quality.levels import Quality
 from sandbox.quality.readings import CPU, Cost
 from sandbox.runtime.session import Session
@@ -146,8 +146,8 @@ class SceneGovernor:
         return reading is not None and reading.frame * self._governor.min_fps > 1
 
     def _changes(self, old: Setting, new: Setting) -> str:
-        notches = zip(self._dials, old, new, strict=True)
-        return ", ".join(dial.text(now) for dial, before, now in notches if now != before)
+        changed = turns(old, new)
+        return ", ".join(self._dials[place].text(notch) for place, notch in changed.items())
 
     def _why_stuck(self) -> str:
         assert self._governor.reading
