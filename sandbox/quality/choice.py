@@ -95,9 +95,9 @@ def _trial(knobs: Sequence[Knob], costs: Costs, setting: Setting, limits: Limits
     for place, knob in enumerate(knobs):
         lowest = turned(setting, place, len(knob.losses) - 1)
         hoped = costs.hoped(lowest)
-        is_enough = present - hoped > ladder.LEAST_SAVING * present * (
-            lowest[place] - setting[place]
-        )
-        if is_enough and present > limits.alike(hoped) * _WORTHWHILE:
+        notches = lowest[place] - setting[place]
+        each_notch_saves = present - hoped > ladder.LEAST_SAVING * present * notches
+        is_worthwhile = present > limits.alike(hoped) * _WORTHWHILE
+        if each_notch_saves and is_worthwhile:
             return lowest
     return None

@@ -60,8 +60,10 @@ class LossMeter:
     def losses_of(self, dial: Dial) -> list[float]:
         factor = self._corrections.get((dial.kind, dial.name), 1.0)
         once = _SET_UP_AGAIN if dial.sets_up_again else 0.0
-        _, *lower = dial.losses(self._losses)
-        return [0.0, *(once + factor * loss + _LEAST_LOSS * n for n, loss in enumerate(lower, 1))]
+        losses = dial.losses(self._losses)
+        for notch in range(1, len(losses)):
+            losses[notch] = once + factor * losses[notch] + _LEAST_LOSS * notch
+        return losses
 
     def _take(self, done: Pass) -> None:
         timeline = self._session.timeline
@@ -81,10 +83,12 @@ class LossMeter:
         session.meter.add_wait(session.clocks.now() - started)
 
     def _begin(self, sample: Sample) -> None:
-        samples = self._samples
-        samples.append(sample)
-        if len(samples) == 3 and samples[0].quality is not samples[1].quality is sample.quality:
-            self._around_change = list(samples)
+        self._samples.append(sample)
+        if len(self._samples) < 3:
+            return
+        old, new, later = self._samples
+        if new.quality is not old.quality and later.quality is new.quality:
+            self._around_change = [old, new, later]
 
     def _correct(self, dials: Sequence[Dial], old: Sample, new: Sample, later: Sample) -> None:
         changed = [d for d in dials if d.notch_in(old.quality) != d.notch_in(new.quality)]

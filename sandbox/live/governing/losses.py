@@ -44,12 +44,12 @@ class Losses:
 
     def of_scale(self, scale: float) -> float:
         halvings = -math.log2(scale)
-        if halvings > 1:
-            growth = max(_LEAST_GROWTH * self.half_width, self.quarter_width) / (
-                self.half_width or 1
-            )
-            return self.half_width * math.pow(growth, halvings - 1)
-        return self.half_width * (_ANY_STRETCH + (1 - _ANY_STRETCH) * halvings) if halvings else 0.0
+        if not (halvings and self.half_width):
+            return 0.0
+        if halvings <= 1:
+            return self.half_width * (_ANY_STRETCH + (1 - _ANY_STRETCH) * halvings)
+        growth = max(_LEAST_GROWTH, self.quarter_width / self.half_width)
+        return self.half_width * math.pow(growth, halvings - 1)
 
 
 class Sample:
@@ -81,11 +81,13 @@ class Sample:
             losses.quarter_width = _loss_of_stretching(pictures[-1], 4)
 
     def difference_from(self, other: "Sample") -> float:
-        """At the last pass that both have."""
+        """At the last pass that both have, or else at the first of each."""
         shared = [name for name in self._passes if name in other._passes]
         if shared:
             return _difference(self._shown(shared[-1]), other._shown(shared[-1]))
-        return _difference(*(each._shown(next(iter(each._passes))) for each in (self, other)))
+        own_first = next(iter(self._passes))
+        others_first = next(iter(other._passes))
+        return _difference(self._shown(own_first), other._shown(others_first))
 
     def _shown(self, name: str) -> Patches:
         patches = self._passes[name]
