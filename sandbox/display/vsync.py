@@ -10,6 +10,8 @@ from sandbox.timing.refresh import SAME_RATE, fitted_period
 
 _QUEUED, _TIMED = 3, 7  # swaps; a driver may accept a few before it makes us wait
 _FASTEST_SCREEN = 500  # Hz
+_NEAR_REPORTED = 0.2  # A compositor may report 60 Hz and deliver 52.
+_LATENESSES = 0.5, 0.25  # Two, since on a busy machine a swap may speed up by as much as one.
 _TRIES = 3
 _CLOSE, _ENOUGH_ON_TIME = 0.1, 3  # On a busy machine, the others miss their refresh.
 
@@ -48,7 +50,10 @@ class VsyncProbe:
         if free > 1 / _FASTEST_SCREEN and (forced := self._forced_period(times)):
             return Vsync(forced, True, 0.0)
         found = Vsync(None, False, free)
-        if try_vsync and found.is_a_wait(synced := _period_of(self._timed(True))):
+        if not try_vsync:
+            return found
+        synced = _period_of(self._timed(True))
+        if found.is_a_wait(synced) and self._is_the_screens(synced, free):
             return found._replace(period=synced)
         return found
 
@@ -56,22 +61,35 @@ class VsyncProbe:
         """A quick look, which costs next to nothing while vsync does not work."""
         return self._swaps(_QUEUED + 1)[-1]
 
-    def _forced_period(self, times: list[float]) -> float | None:
-        """A large window is slow to copy too, but only a wait shrinks when we come late.
+    def _is_the_screens(self, period: float, free: float) -> bool:
+        """Swaps also get slow when the machine gets busy. Only a wait shrinks when we come late."""
+        if period < 1 / _FASTEST_SCREEN:
+            return False
+        reported = self._window.refresh_rate
+        if reported and abs(period * reported - 1) < _NEAR_REPORTED:
+            return True
+        spare = period - free
+        return all(
+            self._held_although_late(True, period, period, lateness * spare)
+            for lateness in _LATENESSES
+        )
 
-        Twice, since on a busy machine a copy may speed up by as much.
-        """
+    def _forced_period(self, times: list[float]) -> float | None:
+        """A large window is slow to copy too, but only a wait shrinks when we come late."""
         free, pooled = _period_of(times), list(times)
-        for lateness in 0.5, 0.25:
-            if not (late := self._held_although_late(median(pooled), free, lateness)):
+        for lateness in _LATENESSES:
+            usual = median(pooled)
+            if not (late := self._held_although_late(False, usual, free, lateness * usual)):
                 return None
             pooled += late
         return free if abs(free / median(pooled) - 1) < SAME_RATE else median(pooled)
 
-    def _held_although_late(self, usual: float, fit: float, lateness: float) -> list[float] | None:
+    def _held_although_late(
+        self, vsync: bool, usual: float, fit: float, pause: float
+    ) -> list[float] | None:
         """The swaps' times, if they are as long as before."""
         for _ in range(_TRIES):
-            times = self._timed(False, lateness * usual)
+            times = self._timed(vsync, pause)
             on_time = sum(abs(each / usual - 1) < _CLOSE for each in times)
             if on_time >= _ENOUGH_ON_TIME or abs(_period_of(times) / fit - 1) < _CLOSE:
                 return times
