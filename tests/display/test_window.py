@@ -1,4 +1,5 @@
 import json
+import re
 import subprocess
 import time
 from pathlib import Path
@@ -47,12 +48,17 @@ def test_vsync_really_blocks_under_weston(vsynced_window):
         lambda: Path("c.csv").exists() and len(read_capture_rows("c.csv")) > 60, lambda: app.output
     )
     app.press("v", "vsync off")
-    time.sleep(1)
+
+    def runs_free():  # A busy machine can put this off, and only a swap that waits can prevent it.
+        rows = read_capture_rows("c.csv")
+        return 1.5 * rows["frame_ms"][rows["vsync"] == 0].rolling(60).median().min() < 15
+
+    eventually(runs_free, lambda: app.output)
     app.press("v", "Hz measured")
     app.finish()
     rows = read_capture_rows("c.csv")
-    on, off = (rows[rows["vsync"] == asked] for asked in (1, 0))
-    assert on["frame_ms"].median() > 15 > 1.5 * off["frame_ms"].median()
+    on = rows[rows["vsync"] == 1]
+    assert on["frame_ms"].median() > 15
     assert on["wait_ms"].median() > 8 and on["fps_cap"].isna().all()
 
 
@@ -107,18 +113,23 @@ def test_camera_works_while_paused(window, scene):
     app = window(scene(REPORTING), *SMALL).ready()
 
     def position():
-        time.sleep(0.4)
-        return np.array(json.loads("[" + app.output.rsplit(") [", 1)[1].split("]")[0] + "]"))
+        *_, last = re.findall(r"\) (\[.*?\])", app.output)
+        return np.array(json.loads(last))
+
+    def moves_to(expected):
+        eventually(lambda: position() == approx(expected, abs=0.01), lambda: app.output)
 
     app.press("space", "paused")
     start = position()
     app.xdotool("mousemove", "--window", app.id, 400, 300, "sleep", 0.2, "click", 4)
-    assert position() == approx(0.9 * start, abs=0.01)
+    moves_to(0.9 * start)
     app.xdotool("mousedown", 1, "mousemove_relative", "--", -120, 0, "sleep", 0.2, "mouseup", 1)
-    turned = position()
-    assert turned == approx(0.9 * start[[2, 1, 0]], abs=0.01)
-    app.xdotool("keydown", "Right", "sleep", 1, "keyup", "Right")
-    assert "['right']" in app.output and position() - turned == approx([0, 0, -10], abs=3)
+    turned = 0.9 * start[[2, 1, 0]]
+    moves_to(turned)
+    app.xdotool("keydown", "Right")
+    eventually(lambda: position()[2] < turned[2] - 5, lambda: app.output)
+    app.xdotool("keyup", "Right")
+    assert "['right']" in app.output and position()[:2] == approx(turned[:2], abs=0.01)
     app.finish()
 
 

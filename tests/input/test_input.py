@@ -1,3 +1,6 @@
+import numpy as np
+from pytest import approx
+
 from sandbox.input.events import Button, InputQueue, Key, Move, Typed, Wheel, pressed_key
 from sandbox.input.state import InputState
 
@@ -35,3 +38,13 @@ def test_keys_come_in_one_order_whatever_their_hashes():
     for names in keys, pressed, state.mouse.buttons, keys.copy(), *derived:
         assert list(names) == sorted(letters) and names == some
     assert (keys.pop(), repr(keys & {"o", "n"})) == ("m", "{'n', 'o'}")
+
+
+def test_arrows_move_the_camera_by_real_time_while_paused(play, scene):
+    player = play(scene("pass"))
+    player.press("space")
+    start = player.scene.camera.position.copy()
+    player.display.input.append(Key(0, "right", "press"))
+    player.seconds(1)
+    moved = player.scene.camera.position - start
+    assert np.linalg.norm(moved) == approx(10, abs=0.5) and moved[1] == 0

@@ -338,7 +338,8 @@ def test_every_command_uses_the_saved_file_says_so_and_records_it_but_set_wins(s
 def test_keys_do_what_is_printed_on_them(window, scene, layout):
     body = """
         a, b, c = Param(5), Param(1), Param(2)
-        def update(self, dt): self.pressed and print(*self.pressed, flush=True)
+        def update(self, dt):
+            for key in self.pressed: print("pressed", key, flush=True)
     """
     app = window(scene(body), "--size", "160x120", "--quality", "high", layout=layout).ready()
     app.press("apostrophe")
@@ -352,7 +353,7 @@ def test_keys_do_what_is_printed_on_them(window, scene, layout):
         "period": "one step",
         "comma": "one step back",
         "q": "quality medium",
-        "w": "\nw\n",
+        "w": "pressed w\n",
     }.items():
         app.press(key, answer)
     assert app.finish().count("quality") == 1
