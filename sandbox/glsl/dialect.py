@@ -2,10 +2,12 @@
 
 import re
 from collections.abc import Iterable
+from itertools import pairwise
 from typing import Literal
 
 from sandbox.glsl.overloads import with_own_names
 from sandbox.glsl.source import Line, joined
+from sandbox.glsl.tokens import OWN_PREFIX, renamed, respelt, words_of
 
 ShaderStage = Literal["vertex", "geometry", "fragment", "compute"]
 
@@ -15,12 +17,8 @@ _VERSION = re.compile(r"\s*#\s*version\s+(\d+)")
 _EXTENSION = re.compile(r"\s*#\s*extension\s+(\w+)")
 _DROPPED = re.compile(r"\s*#\s*(version|extension|line|pragma\s+once)\b")
 _NOW_BUILT_IN = re.compile(r"GL_(OES_\w+|EXT_(shader_texture_lod|frag_depth|draw_buffers))")
-_WORD = re.compile(r"\bgl_FragData\s*\[\s*0\s*\]|\b[A-Za-z_]\w*")
 _OLD_LOOKUP = re.compile(r"texture(?:[123]D|Cube)((?:Proj)?(?:Lod|Grad)?)(?:EXT|ARB)?")
-_DEFINITION = re.compile(r"\b(?:void|float|int|uint|bool|[biu]?vec[234]|mat[234])\s+(\w+)")
 _CONDITIONAL = re.compile(r"\s*#\s*(ifdef|ifndef|if|elif|endif)\b")
-# Captures a name, unless `defined` asks about it, it is called as a macro, or it is the driver's.
-_OPERAND = re.compile(r"\bdefined\b[\s(]*\w+|\b\w+\s*\([^)]*\)|\b(?!__)([A-Za-z_]\w*)")
 _STAND_IN = """#undef SANDBOX_IF{0}
 #ifdef {0}
 #define SANDBOX_IF{0} {0}
@@ -29,11 +27,12 @@ _STAND_IN = """#undef SANDBOX_IF{0}
 #endif"""
 
 # Free names on the web, but keywords in 3.30.
-_NEW_KEYWORDS = {"active", "common", "filter", "flat", "layout", "partition", "smooth", "centroid"}
+_RESERVED = {"active", "common", "filter", "partition"}
+_NEW_QUALIFIERS = {"flat", "layout", "smooth", "centroid"}
 # WebGL 1's, for what 3.30 has anyway. Only a driver may define a name that starts with GL_.
 WEBGL_EXTENSIONS = ("GL_OES_standard_derivatives", "GL_EXT_shader_texture_lod", "GL_EXT_frag_depth")
-# They mean nothing in 3.30, and AMD's driver for Windows refuses those for samplers.
-_PRECISION = re.compile(r"\bprecision\s+\w+\s+\w+\s*;|\b(low|medium|high)p\s+(?=[iu]?sampler)")
+_PRECISIONS = ("lowp", "mediump", "highp")
+_Pairs = set[tuple[str, str]]  # each word of a shader, with the one after it
 
 
 def strict(lines: list[Line], stage: ShaderStage, defines: Iterable[str] = ()) -> list[Line]:
@@ -46,19 +45,30 @@ def strict(lines: list[Line], stage: ShaderStage, defines: Iterable[str] = ()) -
     names = f"{stage.upper()}_SHADER", *defines  # Each is 1, unless a value follows it.
     head += [Line(f"#define {name}{' 1' * (' ' not in name)}") for name in names]
     body = [line for line in lines if not _DROPPED.match(line.text)]
-    forwarders, body = with_own_names(body)
-    renames = _renames(joined(body), stage)
+    pairs = set(pairwise([*words_of(joined(body)), ""]))
+    forwarders, body = with_own_names(head, body, pairs)
+    renames = _renames(pairs, stage)
     head += [Line(f"#define {renames[name]} 1") for name in WEBGL_EXTENSIONS if name in renames]
     if stage == "fragment" and COLOR_OUTPUT in renames.values():
         head.append(Line(f"out vec4 {COLOR_OUTPUT};"))
+    if any(word in _PRECISIONS or word == "gl_FragData" for word, _ in pairs):
+        body = list(map(_without_leftovers, body))
+    return head + forwarders + _undefined_as_zero(renamed(body, renames))
 
-    def rename(word: re.Match[str]) -> str:
-        return renames.get(word[0], word[0])
 
-    renamed = [
-        line._replace(text=_WORD.sub(rename, _PRECISION.sub("", line.text))) for line in body
-    ]
-    return head + forwarders + _undefined_as_zero(renamed)
+def _without_leftovers(line: Line) -> Line:
+    """Precisions mean nothing in 3.30, and AMD's driver for Windows refuses those of samplers."""
+    words = words_of(line.text)
+    dropped: list[int] = []
+    for place, word in enumerate(words):
+        following = words[place + 1 : place + 4]
+        if word == "precision" and following[2:] == [";"]:
+            dropped += range(place, place + 4)
+        elif word in _PRECISIONS and "sampler" in "".join(following[:1]):
+            dropped.append(place)
+        elif word == "gl_FragData" and following == ["[", "0", "]"]:
+            dropped += range(place + 1, place + 4)
+    return respelt(line, dict.fromkeys(dropped, ""))
 
 
 def _undefined_as_zero(lines: list[Line]) -> list[Line]:
@@ -76,10 +86,9 @@ def _undefined_as_zero(lines: list[Line]) -> list[Line]:
         if found[1] == "endif":
             del openings[-1:]
         elif found[1] in ("if", "elif") and openings:
-            condition = line.text[found.end() :]
-            needed.setdefault(openings[-1], set()).update(filter(None, _OPERAND.findall(condition)))
-            condition = _OPERAND.sub(lambda w: f"SANDBOX_IF{w[1]}" if w[1] else w[0], condition)
-            lines[place] = line._replace(text=found[0] + condition)
+            operands = _operands(words_of(line.text))
+            needed.setdefault(openings[-1], set()).update(operands.values())
+            lines[place] = respelt(line, {n: f"SANDBOX_IF{name}" for n, name in operands.items()})
     result: list[Line] = []
     for place, line in enumerate(lines):
         for name in sorted(needed.get(place, ())):
@@ -88,24 +97,45 @@ def _undefined_as_zero(lines: list[Line]) -> list[Line]:
     return result
 
 
-def _renames(code: str, stage: ShaderStage) -> dict[str, str]:
-    words = set(_WORD.findall(code))
+def _operands(words: list[str]) -> dict[int, str]:
+    """The names of an `#if` by their places, less the driver's and those in `defined` or a call."""
+    operands = {}
+    depth = 0  # of a call's parentheses
+    for place in range(2, len(words)):
+        before, word = words[place - 1 : place + 1]
+        is_called = words[place + 1 : place + 2] == ["("]
+        is_exempt = depth or is_called or word.startswith("__") or "defined" in (before, word)
+        if word == "(" and (depth or (place > 2 and before.isidentifier())):
+            depth += 1
+        elif word == ")" and depth:
+            depth -= 1
+        elif word.isidentifier() and not is_exempt:
+            operands[place] = word
+    return operands
+
+
+def _renames(pairs: _Pairs, stage: ShaderStage) -> dict[str, str]:
+    words = {word for word, _ in pairs}
     renames = {"varying": "in" if stage == "fragment" else "out", "attribute": "in"}
+    renames |= dict.fromkeys(("gl_FragColor", "gl_FragData"), COLOR_OUTPUT)
     renames["gl_FragDepthEXT"] = "gl_FragDepth"
+    renames |= {name: f"SANDBOX_{name}" for name in WEBGL_EXTENSIONS}
+    own = _RESERVED | _named_like_qualifiers(pairs)
     for word in words:
-        if word == "gl_FragColor" or word.startswith("gl_FragData"):
-            renames[word] = COLOR_OUTPUT
-        elif word in WEBGL_EXTENSIONS:
-            renames[word] = f"SANDBOX_{word}"
-        elif (lookup := _OLD_LOOKUP.fullmatch(word)) and not _defines_macro(code, word):
+        if (lookup := _OLD_LOOKUP.fullmatch(word)) and ("define", word) not in pairs:
             renames[word] = f"texture{lookup[1]}"
-            if "texture" in words and not re.search(r"\btexture\s*\(", code):
-                renames["texture"] = "texture_"  # a variable, which would hide the function
-    for name in _DEFINITION.findall(code):
-        if name in _NEW_KEYWORDS:
-            renames[name] = f"{name}_"
-    return renames
+            if ("texture", "(") not in pairs:
+                own.add("texture")  # a variable, which would hide the function
+    renames |= {name: OWN_PREFIX + name for name in own}
+    return {name: renames[name] for name in words & renames.keys()}
 
 
-def _defines_macro(code: str, name: str) -> bool:
-    return bool(re.search(rf"#\s*define\s+{name}\b", code))
+def _named_like_qualifiers(pairs: _Pairs) -> set[str]:
+    """A qualifier has a type or another qualifier after it, and a name has a sign."""
+    return {
+        word
+        for word, following in pairs
+        if word in _NEW_QUALIFIERS
+        and following in ("(", "[", ",", ";", "=", ")")
+        and (word, following) != ("layout", "(")
+    }

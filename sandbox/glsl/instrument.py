@@ -5,9 +5,7 @@ from collections.abc import Iterable
 
 from sandbox.glsl.dialect import ShaderStage
 from sandbox.glsl.source import Line, joined
-
-_DISCARD = re.compile(r"\bdiscard\s*;")
-_MAIN = re.compile(r"\bmain\b")
+from sandbox.glsl.tokens import renamed
 
 
 def around_main(
@@ -29,9 +27,8 @@ def around_main(
     inner = "sandbox_main"
     while inner in code:  # This may be done twice.
         inner += "0"
-    body = []
-    for line in lines[head:]:
-        text = _DISCARD.sub(f"{{ {last} discard; }}", _MAIN.sub(inner, line.text))
-        body.append(line._replace(text=text, written=line.written or line.text))
+    # A statement that takes the semicolon which follows, also before an `else`.
+    leaving = f"if (true) {{ {last} discard; }} else"
+    body = renamed(lines[head:], {"main": inner, "discard": leaving})
     main = Line(f"void main() {{ {first} {inner}(); {last} }}")
     return [*lines[:head], *map(Line, [*ours, *declarations]), *body, main]

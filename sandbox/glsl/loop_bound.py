@@ -1,87 +1,101 @@
 """An upper bound on how often a shader's loops go round, where their text makes that plain."""
 
 import math
-import re
-from collections import Counter
-from dataclasses import dataclass
+from contextlib import suppress
 
-_NUMBER = r"-? ?(?:\d+\.?\d*|\.\d+)"
-_CONSTANT = re.compile(rf"(?m)(?:#\s*define|\bconst\s+\w+)\s+(\w+)[ =]+({_NUMBER})\s*(?:;|$)")
-_NAMED = re.compile(r"(?:#\s*define|\b(?:u?int|float))\s+(\w+)")
-_COUNTING = re.compile(
-    r"for\s*\(\s*(?:int|float)\s+(?P<counter>\w+)\s*=(?P<first>[^;]+);"
-    r"\s*(?P=counter)\s*<=?(?P<last>[^;]+);"
-    r"\s*(?:(?P=counter)\s*\+\+|\+\+\s*(?P=counter)|(?P=counter)\s*\+=(?P<step>[^(),]+))\s*\)"
-)
-_PART = re.compile(rf"\b{_COUNTING.pattern}\s*(?P<braced>(?={{))?|(?P<word>\w+)|[{{}}]")
-_KEYWORDS = {"for", "while"}
+from sandbox.glsl.syntax import Declaration, Expression, Function, Loop, Statement, Unit, Variable
+from sandbox.glsl.tokens import value_of
 
 
-@dataclass
-class _Loop:
-    rounds: float
-    depth: int  # of braces. The loop has ended when they fall below it.
-
-
-def most_iterations(code: str) -> float:
+def most_iterations(unit: Unit) -> float:
     """Of all loops together, in one run of `main`. Infinite if it cannot tell."""
-    constants = _constants(code)
-    macros = " ".join(re.findall(r"(?m)^\s*#\s*define\b.*", code))
-    in_macros = set(re.findall(r"\w+", macros))
-    costs: dict[str, float] = {}  # by the function's name. Overloads are summed.
-    loops: list[_Loop] = []
-    function = ""
-    depth = 0
-    for part in _PART.finditer(code):
-        word = part["word"]
-        repeats = math.prod(loop.rounds for loop in loops)
-        if part["counter"]:
-            rounds = _rounds(part, constants)
-            costs[function] = costs.get(function, 0) + repeats * rounds
-            # One with no braces is taken to last until the end of its block.
-            loops.append(_Loop(rounds, depth + (part["braced"] is not None)))
-        elif word in _KEYWORDS:
-            return math.inf
-        elif word and depth and word in costs:
-            costs[function] = costs.get(function, 0) + repeats * costs[word]
-        elif word and not depth and _is_definition(code, part.end()):
-            function = word
-        elif not word:
-            depth += 1 if part[0] == "{" else -1
-            loops = [loop for loop in loops if loop.depth <= depth]
-    is_hidden = in_macros & {*costs, *_KEYWORDS} or _has_prototype(code, costs)
-    return math.inf if is_hidden else sum(costs.values())
-
-
-def _constants(code: str) -> dict[str, float]:
-    """Those whose names mean nothing else."""
-    definitions = Counter(_NAMED.findall(code))
-    found = _CONSTANT.findall(code)
-    return {name: _number(value, {}) for name, value in found if definitions[name] == 1}
-
-
-def _rounds(header: re.Match[str], constants: dict[str, float]) -> float:
-    counter = header["counter"]
-    rest = _COUNTING.sub("", header.string[header.end() :])
-    if re.search(rf"\b{counter}\s*([-+*/]?=(?!=)|--)|--\s*{counter}\b", rest):
+    if unit.problem:
         return math.inf
-    span = _number(header["last"], constants) - _number(header["first"], constants)
-    step = _number(header["step"] or "1", constants)
-    return abs(span) / step + 2 if step > 0 and not math.isnan(span) else math.inf
+    counter = _Counter(unit)
+    for function in unit.functions:
+        counter.add(function)
+    return sum(counter.iterations.values())
 
 
-def _number(text: str, constants: dict[str, float]) -> float:
-    text = text.strip()
-    if re.fullmatch(_NUMBER, text):
-        return float(text.replace(" ", ""))
-    return constants.get(text, math.nan)
+class _Counter:
+    """`iterations` has those of one call, by the function's name. Overloads are summed."""
 
+    def __init__(self, unit: Unit) -> None:
+        self.iterations: dict[str, float] = {}
+        self._unit = unit
+        self._to_come = [function.name for function in unit.functions]
 
-def _is_definition(code: str, after_name: int) -> bool:
-    return bool(re.compile(r"\s*\([^(){};]*\)\s*\{").match(code, after_name))
+    def add(self, function: Function) -> None:
+        """In the order of the file."""
+        self._to_come.remove(function.name)
+        count = self._of_statement(function.body)
+        self.iterations[function.name] = self.iterations.get(function.name, 0) + count
 
+    def _of_statement(self, statement: Statement) -> float:
+        count = sum(map(self._of_statement, statement.parts))
+        count += sum(map(self._of_calls, statement.expressions))
+        if isinstance(statement, Loop):
+            return self._rounds(statement) * (1 + count)
+        return count
 
-def _has_prototype(code: str, functions: dict[str, float]) -> bool:
-    """Such a function may be called before its cost is known."""
-    declared = re.findall(r"\b(?!return\b|else\b)\w+\s+(\w+)\s*\([^(){};]*\)\s*;", code)
-    return any(name in functions for name in declared)
+    def _of_calls(self, expression: Expression) -> float:
+        """One that is known only by its prototype may loop any number of times."""
+        names = (each.text for each in expression.walk() if each.kind == "call")
+        unknown = {False: 0.0, True: math.inf}
+        return sum(self.iterations.get(name, unknown[name in self._to_come]) for name in names)
+
+    def _rounds(self, loop: Loop) -> float:
+        """Of `for (T i = a; i < b; i += c)` and its near kin."""
+        condition = loop.condition
+        if not (isinstance(loop.first, Declaration) and condition and loop.step):
+            return math.inf
+        if condition.text not in ("<", "<=") or len(condition.operands) != 2:
+            return math.inf
+        compared, last = condition.operands
+        counter = self._variable(compared)
+        if counter not in loop.first.variables or not (counter and counter.initial):
+            return math.inf
+        if self._is_changed_in(loop.body, counter):
+            return math.inf
+        span = self._number(last) - self._number(counter.initial)
+        step = self._increase(loop.step, counter)
+        return abs(span) / step + 2 if step > 0 and not math.isnan(span) else math.inf
+
+    def _increase(self, step: Expression, counter: Variable) -> float:
+        if step.text not in ("++", "+=") or self._variable(step.operands[0]) is not counter:
+            return math.nan
+        return 1 if step.text == "++" else self._number(step.operands[1])
+
+    def _is_changed_in(self, body: Statement, counter: Variable) -> bool:
+        """By an operator, or by a function that takes it as an `out`."""
+        functions = self._unit.functions
+        changing = {
+            function.name
+            for function in functions
+            if any(parameter.qualifiers & {"out", "inout"} for parameter in function.parameters)
+        }
+        for each in body.walk_expressions():
+            targets = each.operands if each.kind == "call" and each.text in changing else ()
+            if each.kind == "assignment" or each.text == "--":
+                targets = each.operands[:1]
+            if any(self._variable(target) is counter for target in targets):
+                return True
+        return False
+
+    def _variable(self, expression: Expression) -> Variable | None:
+        name = expression.bare
+        return self._unit.variable_at(name.text, name.start) if name.kind == "name" else None
+
+    def _number(self, expression: Expression) -> float:
+        """NaN unless it is a number, or a constant that is one."""
+        sign = 1
+        expression = expression.bare
+        if (constant := self._variable(expression)) and "const" in constant.qualifiers:
+            expression = (constant.initial or expression).bare
+        if expression.kind == "prefix" and expression.text == "-":
+            sign = -1
+            expression = expression.operands[0]
+        with suppress(ValueError, OverflowError):
+            if expression.kind == "number":
+                return sign * float(value_of(expression.text))
+        return math.nan

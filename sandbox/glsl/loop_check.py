@@ -3,9 +3,9 @@
 import re
 
 from sandbox import bundled
+from sandbox.errors import SandboxError
 from sandbox.glsl.dialect import ShaderStage
 from sandbox.glsl.instrument import around_main
-from sandbox.glsl.loop_bound import most_iterations
 from sandbox.glsl.source import Line, joined, read_text
 
 EXTENSIONS = ("GL_ARB_shader_image_load_store", "GL_ARB_shading_language_420pack")
@@ -28,8 +28,16 @@ def may_be_cut(lines: list[Line]) -> bool:
     """The check takes time, so a shader that is plainly under the limit goes without."""
     if not any(line.is_authors and _LOOP.search(line.text) for line in lines):
         return False
-    code = joined(lines)
-    return len(code) > _LONGEST_READ or most_iterations(code) > _LIMIT
+    if len(joined(lines)) > _LONGEST_READ:
+        return True
+    # Late, so that a scene whose shaders need no parsing starts sooner.
+    from sandbox.glsl.loop_bound import most_iterations
+    from sandbox.glsl.parser import parse_lines
+
+    try:
+        return most_iterations(parse_lines(lines)) > _LIMIT
+    except SandboxError:  # The driver says what is wrong.
+        return True
 
 
 def with_loop_check(lines: list[Line], stage: ShaderStage) -> list[Line]:

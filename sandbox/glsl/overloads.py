@@ -4,10 +4,12 @@ In WebGL it stands beside the built-in forms. Some desktop drivers refuse it, an
 them. So it gets another name, under which each built-in form is defined too.
 """
 
-import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from itertools import pairwise
 
+from sandbox.errors import SandboxError
 from sandbox.glsl.source import Line
+from sandbox.glsl.tokens import OWN_PREFIX, Origin, respelt, words_of
 
 # The result, then the parameters. F, I, U and B are a float, int, uint or bool, or a vector of
 # them. M is a matrix. All those of one form have one size.
@@ -51,43 +53,66 @@ _SIZES = {
     "B": ("bool", "bvec2", "bvec3", "bvec4"),
     "M": ("mat2", "mat2", "mat3", "mat4"),
 }
-_DEFINITION = re.compile(r"\b(\w+)\s+(\w+)\s*\(([^()]*)\)\s*\{")
-_QUALIFIERS = {"const", "in", "out", "inout", "lowp", "mediump", "highp"}
-_CONSTANT = r"\bconst\b[^;(){}]*=[^;]*;"  # Only a built-in function may be called in one.
-_METHOD = r"\. *length\b"
+_BEFORE_CALLS = ("return", "else", "do")
+
+_Forms = dict[str, set[tuple[str, ...]]]  # the types of the parameters, by the function's name
 
 
-def is_built_in(function: str) -> bool:
-    return function in _BUILT_IN
+def with_own_names(
+    head: list[Line], body: list[Line], pairs: Iterable[tuple[str, str]]
+) -> tuple[list[Line], list[Line]]:
+    """The definitions of the built-in forms, and the body with the new names.
 
-
-def with_own_names(lines: list[Line]) -> tuple[list[Line], list[Line]]:
-    """The definitions of the built-in forms, and the lines with the new names."""
-    code = "\n".join(line.text for line in lines)
-    own = _own_forms(code)
-    if not own:
-        return [], lines
-    names = "|".join(own)
-    call = rf"(?<![.\w])({names})(?=\s*\()"
-    alias = rf"(#\s*define\s+\w+\s+(?:{names}))(?=\s*$)"
-
-    def renamed(found: re.Match[str]) -> str:
-        return f"{found[0]}_" if found[1] or found[2] else found[0]
-
-    texts = re.sub(f"{_CONSTANT}|{_METHOD}|{call}|{alias}", renamed, code, flags=re.M).split("\n")
+    `pairs` has each of its words with the one after it. Most shaders need no more than that.
+    """
+    if not any(name in _BUILT_IN and _may_be_type(word) for word, name in pairs):
+        return [], body
+    try:
+        own, calls = _own_forms_and_calls([*head, *body])
+    except SandboxError:  # The driver says what is wrong.
+        return [], body
     definitions = [Line(text) for name in own for text in _forwarders(name, own[name])]
-    return definitions, [line._replace(text=text) for line, text in zip(lines, texts, strict=True)]
+    return definitions, [_with_new_names(line, own, calls) for line in body] if own else body
 
 
-def _own_forms(code: str) -> dict[str, set[tuple[str, ...]]]:
-    """The types of the parameters, by the function's name."""
-    forms: dict[str, set[tuple[str, ...]]] = {}
-    for result, name, parameters in _DEFINITION.findall(code):
-        words = [re.findall(r"\w+", parameter) for parameter in parameters.split(",")]
-        if name in _BUILT_IN and result != "define":
-            types = (next((w for w in each if w not in _QUALIFIERS), "") for each in words)
-            forms.setdefault(name, set()).add(tuple(types))
-    return forms
+def _may_be_type(word: str) -> bool:
+    return word.isidentifier() and word not in _BEFORE_CALLS
+
+
+def _own_forms_and_calls(lines: list[Line]) -> tuple[_Forms, dict[Origin, bool]]:
+    """For where each call was written: whether it can take the new name. A constant's cannot."""
+    # Late, so that a scene whose shaders need no parsing starts sooner.
+    from sandbox.glsl.parser import parse_lines
+    from sandbox.glsl.syntax import Declaration
+
+    unit = parse_lines(lines)
+    own: _Forms = {}
+    for function in unit.functions:
+        if function.name in _BUILT_IN:
+            types = tuple(parameter.full_type for parameter in function.parameters)
+            own.setdefault(function.name, set()).add(types)
+    calls: dict[Origin, bool] = {}
+    statements = [each for function in unit.functions for each in function.body.walk()]
+    for statement in *unit.declarations, *statements:
+        is_constant = isinstance(statement, Declaration) and statement.is_constant
+        for whole in statement.expressions:
+            for call in whole.walk():
+                origin = unit.tokens[call.start].origin
+                if origin and call.kind == "call" and call.text in own:
+                    calls[origin] = calls.get(origin, True) and not is_constant
+    return own, calls
+
+
+def _with_new_names(line: Line, own: _Forms, calls: dict[Origin, bool]) -> Line:
+    """The look of it decides for a definition, and in a branch that only the driver may take."""
+    words = words_of(line.text)
+    new_names = {}
+    for place, (before, word) in enumerate(pairwise(["", *words])):
+        if word in own:
+            looks_so = words[place + 1 : place + 2] == ["("] and before != "."
+            if calls.get(Origin(line, place), looks_so):
+                new_names[place] = OWN_PREFIX + word
+    return respelt(line, new_names)
 
 
 def _forwarders(name: str, own: set[tuple[str, ...]]) -> Iterator[str]:
@@ -101,4 +126,5 @@ def _forwarders(name: str, own: set[tuple[str, ...]]) -> Iterator[str]:
                 taken.add(tuple(types))
                 parameters = ", ".join(f"{kind} p{n}" for n, kind in enumerate(types))
                 arguments = ", ".join(f"p{n}" for n in range(len(types)))
-                yield f"{result} {name}_({parameters}) {{ return {name}({arguments}); }}"
+                body = f"{{ return {name}({arguments}); }}"
+                yield f"{result} {OWN_PREFIX}{name}({parameters}) {body}"

@@ -1,22 +1,19 @@
-"""GLSL's preprocessor. A shader file needs it first, to tell what is really declared and used."""
+"""GLSL's preprocessor: from lines to the tokens that the compiler sees."""
 
 import operator
 import re
 from collections.abc import Callable, Iterable, Mapping
-from itertools import groupby
 from typing import NamedTuple
 
 from sandbox.errors import InputError, SceneError
 from sandbox.glsl.source import Line
+from sandbox.glsl.tokens import Token, tokens_of, value_of
 
-MAX_TOKENS = 3_000_000
+MAX_TOKENS = 1_000_000  # that come out of macros
+MAX_MACRO_DEPTH = 200  # of calls within the arguments of calls
 
-_TOKEN = re.compile(
-    r"[A-Za-z_]\w*|0[xX]\w+|\.?\d(?:[eE][+-]|[\w.])*|##|<<=?|>>=?|&&|\|\||\^\^|\+\+|--|[-+*/%<>=!&|^]=|\S",
-    re.ASCII,
-)
 _DIRECTIVE = re.compile(r"\s*#\s*(\w*)(.*)")
-_DEFINE = re.compile(r"\s*(\w+)(?:\(([^)]*)\))?(.*)")
+_DEFINE = re.compile(r"\s*(\w+)(\()?")
 _DEFINED = re.compile(r"\bdefined\s*(?:\(\s*(\w+)\s*\)|(\w+))")
 _Operator = Callable[[int, int], int]
 _LEVELS: tuple[dict[str, _Operator], ...] = (  # the loosest first
@@ -40,35 +37,21 @@ _UNARY: dict[str, Callable[[int], int]] = {
 }  # fmt: skip
 
 
-class Token(NamedTuple):
-    text: str
-    line: Line
-    hidden: frozenset[str] = frozenset()  # the macros that it came out of
-
-
-class _Macro(NamedTuple):
+class Macro(NamedTuple):
     parameters: list[str] | None
-    body: list[str]
-
-
-def tokens_of(text: str, line: Line) -> list[Token]:
-    return [Token(word, line) for word in _TOKEN.findall(text)]
-
-
-def lines_of(tokens: Iterable[Token]) -> list[Line]:
-    """Each keeps its origin, and what its author wrote, for errors."""
-    return [
-        line._replace(text=" ".join(token.text for token in run), written=line.text)
-        for line, run in groupby(tokens, key=lambda token: token.line)
-    ]
+    body: list[Token]
 
 
 class Preprocessor:
+    """Its macros last from one `run` to the next."""
+
     def __init__(self, defines: Mapping[str, str]) -> None:
-        self.macros = {name: _Macro(None, [value]) for name, value in defines.items()}
+        self.macros = {name: _plain_macro(value) for name, value in defines.items()}
+        self.definitions: list[Line] = []  # every #define and #undef that was in force
         self.directives: list[Line] = []  # those in force that are not its own
         self.asked_about: set[str] = set()  # the names that conditions have looked for
         self._budget = MAX_TOKENS
+        self._depth = 0
 
     def run(self, lines: Iterable[Line]) -> list[Token]:
         done: list[Token] = []
@@ -77,7 +60,7 @@ class Preprocessor:
         for line in lines:
             is_on = not branches or branches[-1][0]
             if not (found := _DIRECTIVE.match(line.text)):
-                pending += tokens_of(line.text, line) if is_on else ()
+                pending += tokens_of(line) if is_on else ()
             elif found[1] in ("if", "ifdef", "ifndef"):
                 holds = is_on and self._holds(found[1], found[2], line)
                 branches.append((holds, holds or not is_on, line))
@@ -90,7 +73,8 @@ class Preprocessor:
                     branches.append((holds, taken or holds, opening))
             elif is_on:
                 if found[1] in ("define", "undef"):
-                    done, pending = done + self._expand(pending) if pending else done, []
+                    done += self._expand(pending)
+                    pending = []
                 self._obey(found[1], found[2], line)
         if branches:
             raise SceneError(
@@ -102,13 +86,14 @@ class Preprocessor:
         if directive == "error":
             raise InputError(f"{line.place}: {rest.strip()}")
         if directive == "define" and (found := _DEFINE.match(rest)):
-            parameters = None if found[2] is None else re.findall(r"\w+", found[2])
-            self.macros[found[1]] = _Macro(parameters, _TOKEN.findall(found[3]))
+            self.macros[found[1]] = _defined(tokens_of(line)[3:], has_parameters=bool(found[2]))
+            self.definitions.append(line)
         elif directive == "undef":
             self.macros.pop(rest.strip(), None)
+            self.definitions.append(line)
         elif directive:
             if directive == "extension":
-                self.macros[rest.partition(":")[0].strip()] = _Macro(None, ["1"])
+                self.macros[rest.partition(":")[0].strip()] = _plain_macro("1")
             self.directives.append(line)
 
     def _holds(self, directive: str, condition: str, line: Line) -> bool:
@@ -117,18 +102,20 @@ class Preprocessor:
         if directive != "if":
             return (bool(names) and names[0] in self.macros) == (directive == "ifdef")
         text = _DEFINED.sub(lambda found: f" {(found[1] or found[2]) in self.macros:d} ", condition)
-        words = [token.text for token in reversed(self._expand(tokens_of(text, line)))]
+        words = [token.text for token in reversed(self._expand(tokens_of(line.rewritten(text))))]
         try:
             return bool(_value(words))
-        except (IndexError, ValueError, RecursionError):
+        except (IndexError, TypeError, ValueError, OverflowError, RecursionError):
             raise SceneError(
                 f"{line.place}: this condition is not a sum of whole numbers"
             ) from None
 
     def _expand(self, tokens: list[Token]) -> list[Token]:
-        done, coming = [], tokens[::-1]
+        done = []
+        coming = tokens[::-1]
         while coming:
-            name, line, hidden = token = coming.pop()
+            token = coming.pop()
+            name, line, _, hidden = token
             macro = None if name in hidden else self.macros.get(name)
             is_call = bool(coming) and coming[-1].text == "("
             if macro is None or (macro.parameters is not None and not is_call):
@@ -141,36 +128,74 @@ class Preprocessor:
                     raise SceneError(
                         f"{line.place}: {name} takes {len(macro.parameters)} arguments"
                     )
-                given, hidden = (
-                    dict(zip(macro.parameters, arguments, strict=False)),
-                    hidden & closing.hidden,
-                )
-            body = self._substituted(macro.body, given, line, hidden | {name})
-            if (budget := self._budget - len(body) - 1) < 0:
-                raise InputError(f"{line.place}: macros grow past {MAX_TOKENS:,} words")
-            self._budget = budget
-            coming += reversed(body)
+                self._spend(sum(map(len, arguments)), line)
+                given = dict(zip(macro.parameters, arguments, strict=False))
+                hidden &= closing.hidden
+            coming += reversed(self._substituted(macro.body, given, line, hidden | {name}))
         return done
 
+    def _expand_argument(self, tokens: list[Token], line: Line) -> list[Token]:
+        if self._depth == MAX_MACRO_DEPTH:
+            raise InputError(f"{line.place}: macros are nested over {MAX_MACRO_DEPTH} deep")
+        self._depth += 1
+        expanded = self._expand(tokens)
+        self._depth -= 1
+        return expanded
+
     def _substituted(
-        self, body: list[str], given: dict[str, list[Token]], line: Line, hidden: frozenset[str]
+        self, body: list[Token], given: dict[str, list[Token]], line: Line, hidden: frozenset[str]
     ) -> list[Token]:
+        self._spend(1 + len(body), line)
         result: list[Token] = []
         expanded: dict[str, list[Token]] = {}
-        for place, word in enumerate(body):
+        follows_paste = False
+        for place, (word, _, origin, _) in enumerate(body):
             if word == "##":
+                follows_paste = True
                 continue
-            is_pasted = "##" in body[max(0, place - 1) : place + 2]
-            if word in given and not is_pasted and word not in expanded:
-                expanded[word] = self._expand(given[word])
-            source = (given if is_pasted else expanded).get(word, [Token(word, line)])
-            tokens = [
-                Token(t.text, line, t.hidden | hidden if t.hidden else hidden) for t in source
-            ]
-            if place and body[place - 1] == "##" and result and tokens:
-                tokens[0] = tokens[0]._replace(text=result.pop().text + tokens[0].text)
+            if word not in given:
+                tokens = [Token(word, line, origin, hidden)]
+            else:
+                leads_paste = place + 1 < len(body) and body[place + 1].text == "##"
+                if not (follows_paste or leads_paste or word in expanded):
+                    expanded[word] = self._expand_argument(given[word], line)
+                source = given[word] if follows_paste or leads_paste else expanded[word]
+                self._spend(len(source), line)
+                tokens = [
+                    Token(t.text, line, t.origin, t.hidden | hidden if t.hidden else hidden)
+                    for t in source
+                ]
+            if follows_paste and result and tokens:
+                pasted = result.pop().text + tokens[0].text
+                self._spend(len(pasted), line)
+                tokens[0] = Token(pasted, line, None, tokens[0].hidden)
+            follows_paste = False
             result += tokens
         return result
+
+    def _spend(self, tokens: int, line: Line) -> None:
+        self._budget -= tokens
+        if self._budget < 0:
+            raise InputError(f"{line.place}: macros grow past {MAX_TOKENS:,} words")
+
+
+def driver_preprocessor(strict_lines: list[Line], extensions: Iterable[str]) -> Preprocessor:
+    """With the macros that a driver defines for a shader that begins with its version."""
+    version = strict_lines[0].text.split()[1]
+    macros = dict.fromkeys([*extensions, "GL_core_profile"], "1")
+    return Preprocessor(macros | {"__VERSION__": version, "__FILE__": "0"})
+
+
+def _plain_macro(value: str) -> Macro:
+    return Macro(None, [Token(value, Line(""))])
+
+
+def _defined(after_name: list[Token], has_parameters: bool) -> Macro:
+    words = [token.text for token in after_name]
+    if not (has_parameters and ")" in words):
+        return Macro(None, after_name)
+    closing = words.index(")")
+    return Macro([word for word in words[1:closing] if word != ","], after_name[closing + 1 :])
 
 
 def _arguments(coming: list[Token], call: Token) -> tuple[list[list[Token]], Token]:
@@ -205,5 +230,4 @@ def _value(words: list[str], level: int = 0) -> int:
         return _UNARY[word](_value(words, level))
     if word.isidentifier():
         return 0
-    digits = word.rstrip("uU")
-    return int(digits, 8 if digits[0] == "0" and digits.isdigit() else 0)
+    return operator.index(value_of(word))  # type: ignore[arg-type]

@@ -39,6 +39,9 @@ class Line(NamedTuple):
     def is_authors(self) -> bool:
         return self.path is not None and not _is_ours(self.path)
 
+    def rewritten(self, text: str) -> "Line":
+        return Line(text, self.path, self.number, self.tab, self.written or self.text)
+
 
 @lru_cache(maxsize=256)
 def _is_ours(path: Path) -> bool:

@@ -11,8 +11,8 @@ import moderngl
 from sandbox import bundled
 from sandbox.errors import InputError, SceneError
 from sandbox.glsl.dialect import ShaderStage, strict
-from sandbox.glsl.overloads import is_built_in
 from sandbox.glsl.source import Line, joined, read_lines
+from sandbox.glsl.tokens import as_written
 from sandbox.gpu.gl import freeing_failed_program
 from sandbox.sources import Sources
 
@@ -107,7 +107,7 @@ def explain(log: str, stages: Stages, path: Path) -> str:
     for number, found in sorted(first_by_line.items())[:_MOST_ERRORS]:
         line = _authored(lines, number)
         message, is_list = _CANDIDATES.subn("", found[4])
-        report.append(_as_written(f"{line.place}: {'error: ' if found[1] else ''}{message}"))
+        report.append(as_written(f"{line.place}: {'error: ' if found[1] else ''}{message}"))
         report.append(f"    {(line.written or line.text).strip()}")
         if is_list and (candidates := _candidates(errors[errors.index(found) + 1 :])):
             report += ["  candidates are:", *candidates]
@@ -120,14 +120,9 @@ def explain(log: str, stages: Stages, path: Path) -> str:
 def _candidates(following: list[re.Match[str]]) -> list[str]:
     """Mesa gives each as an error of its own, indented."""
     listed = takewhile(bool, (_CANDIDATE.fullmatch(found[4]) for found in following))
-    texts = [f"    {_as_written(found[1])}" for found in listed if found]
+    texts = [f"    {as_written(found[1])}" for found in listed if found]
     left_out = len(texts) - _MOST_CANDIDATES
     return [*texts[:_MOST_CANDIDATES], f"    and {left_out} more"] if left_out > 1 else texts
-
-
-def _as_written(message: str) -> str:
-    """A function that has been given another name has an underscore after its own."""
-    return re.sub(r"(\w+)_\(", lambda f: f"{f[1]}(" if is_built_in(f[1]) else f[0], message)
 
 
 def _authored(lines: list[Line], number: int) -> Line:

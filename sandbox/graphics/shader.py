@@ -20,6 +20,7 @@ from sandbox import bundled
 from sandbox.glsl.clock import clocked
 from sandbox.glsl.loop_check import LOOP_TEXEL
 from sandbox.glsl.source import joined
+from sandbox.glsl.tokens import as_written
 from sandbox.gpu.adapter import HANDLE, replace_in_place
 from sandbox.gpu.texture_units import NODE_UNIT, sampler_units
 from sandbox.graphics.compiler import BUILT_IN, Stages, compile_stages, read_stages
@@ -98,7 +99,7 @@ class Shader:
     def adopt(self, program: Any, stages: Stages) -> None:
         """Switch to a newly compiled program, keeping the uniforms that were set."""
         lines = [line for stage in stages.values() for line in stage]
-        code = joined(lines)
+        code = as_written(joined(lines))
         words = set(re.findall(r"\w+", code))
         for change in [
             own.remade(program, words) for own in self._own_vertex_arrays if own.program
@@ -117,7 +118,7 @@ class Shader:
         declarations = "".join(re.findall(r"\buniform\b[^;]*;", code))
         self._arrays = set(re.findall(r"(\w+)\s*\[", declarations))
         self._uniforms: dict[str, Any] = {
-            name: member
+            as_written(name): member
             for name in program
             if isinstance(member := program[name], moderngl.Uniform)
         }

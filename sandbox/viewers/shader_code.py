@@ -7,10 +7,14 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 
 from sandbox.errors import InputError
-from sandbox.glsl.declarations import Declarations, Variable
 from sandbox.glsl.dialect import WEBGL_EXTENSIONS, strict
-from sandbox.glsl.preprocessor import Preprocessor, Token, lines_of, tokens_of
+from sandbox.glsl.parser import parse
+from sandbox.glsl.preprocessor import Preprocessor
+from sandbox.glsl.rewrite import Rewrite
 from sandbox.glsl.source import Line, read_lines
+from sandbox.glsl.syntax import Node, Variable
+from sandbox.glsl.tokens import OWN_PREFIX, Token, lines_of, renamed
+from sandbox.glsl.webgl import define_negative_powers, start_at_zero
 from sandbox.graphics.compiler import BUILT_IN, Stages
 from sandbox.sources import Sources
 from sandbox.viewers.key_codes import KEYBOARD_FUNCTIONS
@@ -31,6 +35,8 @@ _COORDINATES = re.compile(r"(?i)uv|tex_?(ture_?)?coord|^v_?st$")
 
 
 class ShaderCode:
+    """Preprocessed and parsed once. `unit` is as its author wrote it, with a `main` if need be."""
+
     def __init__(
         self, lines: list[Line], name: str, sources: Sources, defines: Iterable[str] = ()
     ) -> None:
@@ -59,10 +65,9 @@ class ShaderCode:
             preprocessor.macros.pop("gl_FragColor", None)  # Ports make it mean their own output.
             tokens += preprocessor.run(self._built_in("shadertoy_main.glsl"))
         self.uses = Counter(token.text for token in tokens)
-        self._declared = Declarations(tokens)
-        if self._is_webgl and not self.has_own_main:
-            self._declared.define_negative_powers()
-        self.globals = {variable.name: variable for variable in self._declared.globals}
+        self.unit = parse(tokens)
+        self.globals = {variable.name: variable for variable in self.unit.globals}
+        self._functions = {function.name for function in self.unit.functions}
 
     def used_uniforms(self) -> list[Variable]:
         uniforms = (each for each in self.globals.values() if "uniform" in each.qualifiers)
@@ -70,21 +75,25 @@ class ShaderCode:
 
     def stages(self, samplers: Mapping[str, str], opaque: bool) -> Stages:
         """`samplers` gives the type of each that it may read without declaring it."""
-        at_start = [*self._declared.at_start, *self._feed_inputs()]
-        body = lines_of(map(self._renamed, self._declared.zeroed()))
-        ending = "gl_FragColor.a = 1.0;" * (opaque and not self.has_own_main)
-        main = f"void main() {{ {' '.join(at_start)} sandbox_own_main(); {ending} }}"
-        last = " ".join(self._renamed(token).text for token in tokens_of(main, Line("")))
+        rewrite = Rewrite(self.unit)
+        at_start = [*start_at_zero(rewrite), *self._feed_inputs(rewrite)]
+        if self._is_webgl and not self.has_own_main:
+            define_negative_powers(rewrite)
+        new_names = self._new_names()
+        body = renamed(lines_of(rewrite.tokens()), new_names)
+        opening = renamed([Line(" ".join(at_start))], new_names)
+        ending = Line("gl_FragColor.a = 1.0;" if opaque and not self.has_own_main else "")
+        main = [Line("void main() {"), *opening, Line(f"{OWN_PREFIX}main();"), ending, Line("}")]
         head = [line for line in self.directives if _FOR_THE_DRIVER.match(line.text)]
         head += self._missing_declarations(samplers)
         # So that a save of any of its files is known to be this shader's.
         files = [Line("", path, 1) for path in self._files]
-        lines = [*head, *body, Line(last.replace("void sandbox_own_main", "void main")), *files]
+        lines = [*head, *body, *main, *files]
         vertex = strict(self._built_in("fullscreen.vert"), "vertex")
         return {"vertex": vertex, "fragment": strict(lines, "fragment")}
 
     def _missing_declarations(self, samplers: Mapping[str, str]) -> list[Line]:
-        wanted = self.uses.keys() - self.globals.keys() - self._declared.functions
+        wanted = self.uses.keys() - self.globals.keys() - self._functions
         lines = [Line("uniform vec2 sandbox_size;")]
         lines += [
             Line(f"uniform {kind} {name};") for name, kind in samplers.items() if name in wanted
@@ -102,13 +111,13 @@ class ShaderCode:
             lines += self._built_in("webgl_packing.glsl")
         return lines
 
-    def _feed_inputs(self) -> list[str]:
+    def _feed_inputs(self, rewrite: Rewrite) -> list[str]:
         """Those that its own tool's vertex shader would have fed."""
         statements, fraction = [], "gl_FragCoord.xy / sandbox_size"
         for name, variable in self.globals.items():
             if not variable.is_input or name in _FED_BY_THE_VERTEX_SHADER:
                 continue
-            self._declared.make_plain(variable)
+            self._make_plain(variable, rewrite)
             if name == "surfacePosition":
                 statements.append(
                     f"{name} = (gl_FragCoord.xy - 0.5 * sandbox_size) / sandbox_size.y;"
@@ -120,17 +129,19 @@ class ShaderCode:
                 raise InputError(f"{variable.line.place}: nothing feeds the varying {name}: {why}")
         return statements
 
-    def _renamed(self, token: Token) -> Token:
-        word = token.text
-        if word == "main":
-            return token._replace(text="sandbox_own_main")
-        if _PACKING.fullmatch(word):
-            return token._replace(
-                text=f"{word}_" if word in self._declared.functions else f"sandbox_{word}"
-            )
-        if self._is_webgl and _DESKTOP_WORDS.fullmatch(word):
-            return token._replace(text=f"{word}_")
-        return token
+    def _make_plain(self, variable: Variable, rewrite: Rewrite) -> None:
+        """So that it is an ordinary global, as is any that is declared along with it."""
+        declaration = next(each for each in self.unit.declarations if variable in each.variables)
+        rewrite.replace(Node(declaration.start, declaration.type_span.start), "")
+
+    def _new_names(self) -> dict[str, str]:
+        names = {"main": f"{OWN_PREFIX}main"}
+        for word in self.uses:
+            if _PACKING.fullmatch(word):
+                names[word] = OWN_PREFIX + word if word in self._functions else f"sandbox_{word}"
+            elif self._is_webgl and _DESKTOP_WORDS.fullmatch(word):
+                names[word] = OWN_PREFIX + word
+        return names
 
     def _built_in(self, name: str) -> list[Line]:
         return read_lines(Path(BUILT_IN, name), self._sources)

@@ -49,11 +49,10 @@ def own_uniforms(passes: Iterable[Pass]) -> dict[str, OwnUniform]:
     found: dict[str, OwnUniform] = {}
     for each in passes:
         for variable in each.code.used_uniforms():
-            is_plain = _TYPE.fullmatch(variable.type) and _CONSTANT.fullmatch(variable.initial)
+            initial = each.code.unit.text_of(variable.initial) if variable.initial else ""
+            is_plain = _TYPE.fullmatch(variable.type) and _CONSTANT.fullmatch(initial)
             if is_plain and not (variable.dimensions or is_automatic(variable, each.channels)):
-                found.setdefault(
-                    variable.name, OwnUniform(variable.name, variable.type, variable.initial)
-                )
+                found.setdefault(variable.name, OwnUniform(variable.name, variable.type, initial))
         for line in each.code.directives:
             if re.match(r"\s*#\s*iUniform\b", line.text):
                 if not ((parts := _DIRECTIVE.match(line.text)) and _TYPE.fullmatch(parts[1])):

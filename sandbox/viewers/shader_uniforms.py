@@ -5,7 +5,7 @@ from collections.abc import Container
 from datetime import datetime, timedelta
 from typing import Any
 
-from sandbox.glsl.declarations import Variable
+from sandbox.glsl.syntax import Variable
 from sandbox.graphics.frame_uniforms import in_pixels
 from sandbox.scene.scene import Scene
 from sandbox.timing.time_source import shader_time

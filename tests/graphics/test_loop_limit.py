@@ -7,7 +7,10 @@ import pytest
 
 from sandbox import Session
 from sandbox.errors import SceneError
+from sandbox.glsl.dialect import strict
 from sandbox.glsl.loop_bound import most_iterations
+from sandbox.glsl.parser import parse_lines
+from sandbox.glsl.source import code_lines
 from tests.support import cli, rendered
 
 LONG = """
@@ -95,8 +98,11 @@ def test_a_live_run_says_so_for_as_long_as_it_is_true(play, write, caplog):
         ("void main() { for (int i = 0; i < 9; i++) { i--; } }", math.inf),
         ("void main() { while (true); }", math.inf),
         ("void f(); void main() { f(); } void f() { for (int i = 0; i < 9; i++); }", math.inf),
-        ("#define TWICE f(); f();\nvoid f() { for (int i = 0; i < 9; i++); }", math.inf),
+        ("#define TWICE f(); f();\nvoid f() { for (int i = 0; i < 9; i++); }"
+         "void main() { TWICE }", 18),
+        ("void f(out int n) {} void main() { for (int i = 0; i < 9; i++) f(i); }", math.inf),
     ],
 )  # fmt: skip
 def test_the_bound_is_never_too_low_and_near_where_it_is_plain(code, true_count):
-    assert true_count <= most_iterations(code) <= 4 * true_count
+    lines = strict(code_lines(code, Path("a.frag")), "fragment")
+    assert true_count <= most_iterations(parse_lines(lines)) <= 4 * true_count

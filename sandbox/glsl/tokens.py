@@ -1,0 +1,81 @@
+"""The words and signs of GLSL, each knowing where it was written."""
+
+import re
+from collections.abc import Iterable, Mapping
+from itertools import groupby
+from typing import NamedTuple
+
+from sandbox.glsl.source import Line
+
+TOKEN = re.compile(
+    r"[A-Za-z_]\w*|0[xX]\w+|\.?\d(?:[eE][+-]|[\w.])*|##|<<=?|>>=?|&&|\|\||\^\^|\+\+|--|[-+*/%<>=!&|^]=|\S",
+    re.ASCII,
+)
+# An author's name gets this in front where it would clash with one of the driver's, or of ours.
+OWN_PREFIX = "sandbox_own_"
+
+
+class Origin(NamedTuple):
+    """Where a token was written: for one that came out of a macro, in that macro's definition."""
+
+    line: Line
+    place: int  # among the tokens of that line
+
+
+class Token(NamedTuple):
+    text: str
+    line: Line  # where it takes effect
+    origin: Origin | None = None  # None if nobody wrote it as it is
+    hidden: frozenset[str] = frozenset()  # the macros that it came out of
+
+
+def words_of(text: str) -> list[str]:
+    return TOKEN.findall(text)
+
+
+def tokens_of(line: Line) -> list[Token]:
+    return [Token(word, line, Origin(line, n)) for n, word in enumerate(words_of(line.text))]
+
+
+def lines_of(tokens: Iterable[Token]) -> list[Line]:
+    """Each keeps its origin, and what its author wrote, for errors."""
+    return [
+        line.rewritten(" ".join(token.text for token in run))
+        for line, run in groupby(tokens, key=lambda token: token.line)
+    ]
+
+
+def respelt(line: Line, words: Mapping[int, str]) -> Line:
+    """With other words in these places, and all else as it was."""
+    if not words:
+        return line
+    places = iter(range(len(line.text)))
+    return line.rewritten(TOKEN.sub(lambda found: words.get(next(places), found[0]), line.text))
+
+
+def renamed(lines: Iterable[Line], names: Mapping[str, str]) -> list[Line]:
+    """Each word that is among `names` gives way to its value."""
+    result = []
+    for line in lines:
+        words = words_of(line.text) if any(name in line.text for name in names) else []
+        result.append(respelt(line, {n: names[w] for n, w in enumerate(words) if w in names}))
+    return result
+
+
+def is_number(word: str) -> bool:
+    return word.lstrip(".")[:1].isdigit()
+
+
+def value_of(number: str) -> int | float:
+    """Raises ValueError if it is no number after all, as `1x`."""
+    digits = number.lower()
+    if digits.startswith("0x"):
+        return int(digits.removesuffix("u"), 16)
+    if digits.removesuffix("u").isdigit():
+        return int(digits.removesuffix("u"), 8 if digits[0] == "0" else 10)
+    return float(digits.removesuffix("f").removesuffix("l"))
+
+
+def as_written(text: str) -> str:
+    """With each name as its author knows it."""
+    return text.replace(OWN_PREFIX, "")
