@@ -112,7 +112,7 @@ class ScriptSession:
             session.set_params(parse_values(params_of(session.file.scene_type), values))
             if session.replay:
                 session.replay.override(values)
-            if values.keys() & session.timeline.instance.params_read_in_setup:
+            if any(map(session.timeline.instance.needs_set_up_for, values)):
                 session.set_up(SetUp("in place"))
 
     def press(self, *keys: str) -> None:

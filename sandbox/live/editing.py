@@ -37,6 +37,7 @@ class LiveEditor(Control):
         announce: Announce,
     ) -> None:
         self._picked = 0  # the parameter that - and = change
+        self._has_picked = False
         self._session = session
         self._timeline = session.timeline
         self._edits = edits
@@ -65,12 +66,14 @@ class LiveEditor(Control):
         ]
 
     def scene_rows(self) -> list[Row]:
-        """Its parameters, then what it shows."""
+        """Its parameters, then what it shows. A shader's constants are too many to list."""
         stage = self._timeline.instance.stage
-        params = [
-            Row(name, format_value(self.value_of(param)), place == self._picked, minor=True)
-            for place, (name, param) in enumerate(params_of(self._timeline.file.scene_type).items())
-        ]
+        params = []
+        for place, (name, param) in enumerate(params_of(self._timeline.file.scene_type).items()):
+            is_picked = place == self._picked
+            is_in_use = name in stage.params.given or (is_picked and self._has_picked)
+            if is_in_use or not param.is_constant:
+                params.append(Row(name, format_value(self.value_of(param)), is_picked, minor=True))
         return params + [Row(str(label), format_value(v)) for label, v in stage.shown.items()]
 
     @property
@@ -106,6 +109,7 @@ class LiveEditor(Control):
 
     def _pick(self, step: int) -> str:
         self._picked += step
+        self._has_picked = True
         return self._nudge(0)
 
     def _nudge(self, direction: int) -> str:
@@ -134,7 +138,7 @@ class LiveEditor(Control):
         if value == before:  # A slider that is held still.
             return
         self._wanted[param.name] = value
-        self._edits.add(self._take_params, param.name in instance.params_read_in_setup)
+        self._edits.add(self._take_params, instance.needs_set_up_for(param.name))
 
     def _take_params(self) -> None:
         """A save before them may have taken some away."""
@@ -144,7 +148,7 @@ class LiveEditor(Control):
         if not values:
             return
         self._session.set_params(values)
-        if names := sorted(values.keys() & self._timeline.instance.params_read_in_setup):
+        if names := sorted(filter(self._timeline.instance.needs_set_up_for, values)):
             self._attempt(lambda: self._session.set_up(SetUp("in place")), f"for {names[0]}")
         self._on_change()
 

@@ -95,6 +95,11 @@ class SceneInstance:
                     return True
         return False
 
+    def needs_set_up_for(self, parameter: str) -> bool:
+        """Whether a new value takes effect only then."""
+        param = params_of(type(self.scene)).get(parameter)
+        return parameter in self.params_read_in_setup or bool(param and param.is_constant)
+
     def only_setup_reads(self, parameter: str) -> bool:
         return parameter in self.params_read_in_setup and parameter not in self.stage.params.read
 

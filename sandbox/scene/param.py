@@ -27,6 +27,8 @@ class Param(Generic[T]):
     Two to four numbers make a vector or, with `color`, a colour. `log` is for its slider and keys.
     """
 
+    is_constant = False  # It stands for a constant of a shader file, which is compiled in.
+
     def __init__(
         self,
         default: T | None = None,

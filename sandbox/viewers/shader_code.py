@@ -4,9 +4,18 @@ import re
 import sys
 from collections import Counter
 from collections.abc import Iterable, Mapping
+from functools import cached_property
 from pathlib import Path
 
 from sandbox.errors import InputError
+from sandbox.glsl.constants import (
+    Constant,
+    Value,
+    defined_constants,
+    global_constants,
+    set_in_code,
+    with_defines_set,
+)
 from sandbox.glsl.dialect import WEBGL_EXTENSIONS, strict
 from sandbox.glsl.parser import parse
 from sandbox.glsl.preprocessor import Preprocessor
@@ -38,9 +47,15 @@ class ShaderCode:
     """Preprocessed and parsed once. `unit` is as its author wrote it, with a `main` if need be."""
 
     def __init__(
-        self, lines: list[Line], name: str, sources: Sources, defines: Iterable[str] = ()
+        self,
+        lines: list[Line],
+        name: str,
+        sources: Sources,
+        defines: Iterable[str] = (),
+        chosen: Mapping[str, Value] | None = None,
     ) -> None:
-        """`name` is for errors."""
+        """`name` is for errors. `chosen` has other values for some of its constants."""
+        self._chosen = chosen or {}
         asked = next((found for line in lines if (found := _VERSION.match(line.text))), None)
         self._is_webgl = not asked or bool(asked[2]) or asked[1] == "100"
         web = {"GL_ES": "1", "GL_FRAGMENT_PRECISION_HIGH": "1", "__VERSION__": "300"}
@@ -51,7 +66,8 @@ class ShaderCode:
         preprocessor = Preprocessor(
             macros | (web if self._is_webgl or not asked else {"__VERSION__": asked[1]})
         )
-        tokens = preprocessor.run(lines)
+        tokens = preprocessor.run(with_defines_set(lines, self._chosen))
+        self._definitions = list(preprocessor.definitions)
         self.directives, self.asked_about = list(preprocessor.directives), preprocessor.asked_about
         self._sources = sources
         self._files = list(dict.fromkeys(line.path for line in lines if line.path))
@@ -69,6 +85,11 @@ class ShaderCode:
         self.globals = {variable.name: variable for variable in self.unit.globals}
         self._functions = {function.name for function in self.unit.functions}
 
+    @cached_property
+    def constants(self) -> list[Constant]:
+        """Its numeric `#define`s that are in force, and its global `const`s."""
+        return [*defined_constants(self._definitions), *global_constants(self.unit)]
+
     def used_uniforms(self) -> list[Variable]:
         uniforms = (each for each in self.globals.values() if "uniform" in each.qualifiers)
         return [each for each in uniforms if self.uses[each.name] > 1]
@@ -76,6 +97,7 @@ class ShaderCode:
     def stages(self, samplers: Mapping[str, str], opaque: bool) -> Stages:
         """`samplers` gives the type of each that it may read without declaring it."""
         rewrite = Rewrite(self.unit)
+        set_in_code(rewrite, global_constants(self.unit), self._chosen)
         at_start = [*start_at_zero(rewrite), *self._feed_inputs(rewrite)]
         if self._is_webgl and not self.has_own_main:
             define_negative_powers(rewrite)

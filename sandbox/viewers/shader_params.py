@@ -1,10 +1,11 @@
-"""A shader file's own uniforms, as parameters."""
+"""A shader file's own uniforms and its constants, as parameters."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
 
 from sandbox.errors import InputError
+from sandbox.glsl.constants import Constant
 from sandbox.scene.param import Param
 from sandbox.viewers.shader_passes import Pass
 from sandbox.viewers.shader_uniforms import is_automatic
@@ -37,10 +38,11 @@ class OwnUniform(NamedTuple):
         default = {"int": int, "uint": int, "bool": bool}.get(self.type, lambda same: same)(default)
         if low is not None and high is not None:
             low, high = min(low, *numbers), max(high, *numbers)
-        named_so = re.search(r"(?i)colou?r|tint", self.name) and min(numbers) >= 0
-        is_color = length > 2 and bool("color" in self.type or named_so)
+        is_color = "color" in self.type or _looks_like_color(self.name, default)
         try:
-            return Param(default, low, high, step=next(iter(steps), None), color=is_color)
+            return Param(
+                default, low, high, step=next(iter(steps), None), color=is_color and length > 2
+            )
         except ValueError as error:
             raise InputError(f"{self.place}: {error}") from None
 
@@ -62,6 +64,26 @@ def own_uniforms(passes: Iterable[Pass]) -> dict[str, OwnUniform]:
                 kind, name, *rest = parts.groups("")
                 found[name] = OwnUniform(name, kind, rest[0], rest[1], rest[2], line.place)
     return found
+
+
+class ConstantParam(Param[Any]):
+    is_constant = True
+
+    def __init__(self, constant: Constant) -> None:
+        low = 0 if constant.numbers[0].is_unsigned and not constant.numbers[0].is_negated else None
+        is_color = _looks_like_color(constant.name, constant.value)
+        super().__init__(constant.value, low, color=is_color)
+
+
+def constant_params(passes: Sequence[Pass]) -> dict[str, Param[Any]]:
+    """Where several have one name, it sets them all. Its default is the image's last."""
+    constants = {each.name: each for found in passes for each in found.code.constants}
+    return {name: ConstantParam(constant) for name, constant in constants.items()}
+
+
+def _looks_like_color(name: str, value: object) -> bool:
+    fits = isinstance(value, tuple) and len(value) > 2 and min(value) >= 0
+    return fits and bool(re.search(r"(?i)colou?r|tint", name))
 
 
 def _numbers(text: str) -> list[float]:

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from sandbox.errors import InputError
+from sandbox.glsl.constants import Value
 from sandbox.glsl.source import read_lines, read_text, unquoted
 from sandbox.graphics.compiler import Stages
 from sandbox.sources import Sources
@@ -45,22 +46,29 @@ class Pass:
         return self.code.stages({name: c.shape for name, c in self.channels.items()}, opaque)
 
 
-def read_passes(path: Path, sources: Sources, given: Mapping[str, str]) -> tuple[list[Pass], str]:
+def read_passes(
+    path: Path,
+    sources: Sources,
+    given: Mapping[str, str],
+    chosen: Mapping[str, Value] | None = None,
+) -> tuple[list[Pass], str]:
     """Every pass in drawing order, the image last, and the shader's description.
 
-    `given` names files for the image's channels, in place of what the shader says.
+    `given` names files for the image's channels, in place of what the shader says. `chosen` has
+    other values for some of its constants.
     """
-    passes, title = _export_passes(path, sources) if path.suffix.lower() == ".json" else ([], "")
-    if passes:
+    if path.suffix.lower() == ".json":
+        passes, title = _export_passes(path, sources, chosen)
         _rewire(passes[-1], given, sources)
         return passes, title
+    passes = []
     seen: set[PassKey] = set()
 
     def visit(key: PassKey) -> None:
         seen.add(key)
         if len(seen) > MAX_PASSES:
             raise InputError(f"{path} has over {MAX_PASSES} buffers")
-        found = _file_pass(key, sources)
+        found = _file_pass(key, sources, chosen)
         _rewire(found, given if key[0] == path else {}, sources)
         for channel in found.channels.values():
             if channel.buffer and channel.buffer not in seen:
@@ -78,10 +86,13 @@ def read_passes(path: Path, sources: Sources, given: Mapping[str, str]) -> tuple
     return [*others, *own, image], comment[1] if comment else ""
 
 
-def _export_passes(path: Path, sources: Sources) -> tuple[list[Pass], str]:
+def _export_passes(
+    path: Path, sources: Sources, chosen: Mapping[str, Value] | None
+) -> tuple[list[Pass], str]:
     export, passes = read_export(path, sources), []
     for name, kind, lines, wiring in export.tabs:
-        code = ShaderCode(lines, f"{path}, {name}", sources, ["SANDBOX_CUBE"] * (kind == "cubemap"))
+        defines = ["SANDBOX_CUBE"] if kind == "cubemap" else []
+        code = ShaderCode(lines, f"{path}, {name}", sources, defines, chosen)
         channels = {n: wiring.get(n) or _black() for n in _sampled(code)}
         passes.append(Pass((path, name), code, channels, kind == "cubemap"))
     passes[-1].notes += export.notes
@@ -101,13 +112,12 @@ def _sampled(code: ShaderCode) -> dict[str, Channel]:
     return channels
 
 
-def _file_pass(key: PassKey, sources: Sources) -> Pass:
+def _file_pass(key: PassKey, sources: Sources, chosen: Mapping[str, Value] | None) -> Pass:
     path, text = key[0], read_text(key[0])
     if _ISF.match(text):
         raise InputError(f"{path} is an ISF shader, which is not supported")
-    code = ShaderCode(
-        read_lines(path, sources, leniently=True), str(path), sources, filter(None, key[1:])
-    )
+    lines = read_lines(path, sources, leniently=True)
+    code = ShaderCode(lines, str(path), sources, filter(None, key[1:]), chosen)
     channels, notes = _sampled(code), []
     for name, channel in channels.items():
         if found := _VIEWER_BUFFER.fullmatch(name):

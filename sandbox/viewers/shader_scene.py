@@ -2,6 +2,7 @@
 
 import logging
 import re
+from collections.abc import Mapping
 from contextlib import nullcontext
 from dataclasses import dataclass
 from functools import partial
@@ -23,7 +24,7 @@ from sandbox.streams import printable
 from sandbox.viewers.channel_textures import Keyboard, sampler_for, texture_for, wants_mipmaps
 from sandbox.viewers.channels import Channel, PassKey
 from sandbox.viewers.feedback import FACES, CubeBuffer, FeedbackBuffer
-from sandbox.viewers.shader_params import OwnUniform, own_uniforms
+from sandbox.viewers.shader_params import OwnUniform, constant_params, own_uniforms
 from sandbox.viewers.shader_passes import Pass, read_passes
 from sandbox.viewers.shader_uniforms import uniform_values
 
@@ -41,7 +42,7 @@ class _Draw:
 
 
 def shader_scene(path: Path, sources: Sources) -> tuple[type[Scene], str]:
-    """A class with a parameter for each image channel and each uniform that nothing sets."""
+    """A class with a parameter for each image channel, uniform that nothing sets and constant."""
     passes, description = read_passes(path, sources, {})
     for image in (i for found in passes for c in found.channels.values() for i in c.images):
         load_image(image)
@@ -51,9 +52,10 @@ def shader_scene(path: Path, sources: Sources) -> tuple[type[Scene], str]:
     }
     params |= {name: uniform.param() for name, uniform in uniforms.items()}
     members: dict[str, Any] = {"path": path, "uniforms": uniforms, "said": set()}
-    for name, param in params.items():  # Under another name, since it may be one of a scene's own.
-        param.name, members[f"param {name}"] = name, param
-    return type("ShaderFile", (ShaderScene,), members), description
+    scene_type: type[ShaderScene] = type("ShaderFile", (ShaderScene,), members)
+    scene_type.add_params(params)
+    scene_type.take_constants(passes)
+    return scene_type, description
 
 
 class ShaderScene(Scene):
@@ -67,10 +69,31 @@ class ShaderScene(Scene):
     antialias = False
     _can_undo_draw = True
 
+    @classmethod
+    def add_params(cls, params: Mapping[str, Param[Any]]) -> None:
+        """Each under another attribute, since its name may be one of a scene's own."""
+        for name, param in params.items():
+            param.name = name
+            setattr(cls, f"param {name}", param)
+
+    @classmethod
+    def take_constants(cls, passes: list[Pass]) -> None:
+        """They follow each save, which must not cost the buffers their contents."""
+        for name, param in params_of(cls).items():
+            if param.is_constant:
+                delattr(cls, f"param {name}")
+        others = params_of(cls)
+        cls.add_params({n: p for n, p in constant_params(passes).items() if n not in others})
+
     def setup(self) -> None:
         stage = self._stage
-        names = params_of(type(self)).keys() - self.uniforms.keys()
-        self._given = {name: getattr(self, f"param {name}") for name in names}
+        self._given = {}  # files for the channels
+        self._chosen: dict[str, Any] = {}  # values for the constants
+        for name, param in params_of(type(self)).items():
+            if param.is_constant and name in stage.params.given:
+                self._chosen[name] = stage.params.given[name]
+            elif isinstance(param.default, str):
+                self._given[name] = getattr(self, f"param {name}")
         self._cubes: set[tuple[PassKey, str]] = set()  # unwired channels that are read as cubemaps
         self._passes = self._read()
         self._shaders = [self._compile(place) for place in range(len(self._passes))]
@@ -168,7 +191,7 @@ class ShaderScene(Scene):
         return self._keyboard if stepping or not self._buffers else None
 
     def _read(self) -> list[Pass]:
-        passes, _ = read_passes(self.path, self._stage.assets.sources, self._given)
+        passes, _ = read_passes(self.path, self._stage.assets.sources, self._given, self._chosen)
         for found in passes:
             for name, channel in found.channels.items():
                 channel.shape = "samplerCube" if (found.key, name) in self._cubes else channel.shape
@@ -190,6 +213,7 @@ class ShaderScene(Scene):
             )
             if next(wiring) != next(wiring) or own_uniforms(now) != self.uniforms:
                 raise NeedsRebuildError
+            self.take_constants(now)
             return now[place].stages(opaque)
 
         while True:

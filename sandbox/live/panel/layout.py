@@ -1,6 +1,8 @@
 """What the panel shows, and which input is its own."""
 
+from collections.abc import Iterable
 from pathlib import Path
+from typing import Any
 
 from slimgui import imgui
 
@@ -13,7 +15,7 @@ from sandbox.live.panel.inspector import CHANNELS, PICTURE, Inspector
 from sandbox.live.panel.widgets import choice, label, param_row
 from sandbox.runtime.session import Session
 from sandbox.runtime.settings import HUD_MODES
-from sandbox.scene.param import params_of
+from sandbox.scene.param import Param, params_of
 from sandbox.scene.saved_params import file_to_save
 
 _WIDTH, _MARGIN, _COUNTER_HEIGHT = 330, 10, 24
@@ -21,6 +23,7 @@ _LOW_WINDOW = (
     480  # Below this, one section starts open, and the panel has this share of the height:
 )
 _LOW_SHARE = 0.55
+_FEW_PARAMS = 8  # With more, a shader's constants start folded.
 _WINDOW = (
     imgui.WindowFlags.NO_TITLE_BAR
     | imgui.WindowFlags.NO_MOVE
@@ -150,11 +153,14 @@ class Panel:
     def _params(self) -> None:
         editor = self._controls.editor
         file = self._session.file
-        params = params_of(file.scene_type)
-        for name, param in params.items():
-            changed, new = param_row(param, editor.value_of(param), name in file.chosen)
-            if changed:
-                editor.set_param(param, new)
+        params = params_of(file.scene_type).values()
+        self._param_rows(param for param in params if not param.is_constant)
+        if constants := [param for param in params if param.is_constant]:
+            flags = imgui.TreeNodeFlags.NO_TREE_PUSH_ON_OPEN
+            if len(params) <= _FEW_PARAMS:
+                flags |= imgui.TreeNodeFlags.DEFAULT_OPEN
+            if imgui.tree_node(f"{len(constants)} constants###constants", flags):
+                self._param_rows(constants)
         if not params:
             imgui.text_disabled("This scene has no Param.")
             return
@@ -163,6 +169,14 @@ class Panel:
             self._params_name = _params_name(file.path)
         imgui.same_line()
         imgui.text_disabled(f"to {self._params_name}")
+
+    def _param_rows(self, params: Iterable[Param[Any]]) -> None:
+        editor = self._controls.editor
+        chosen = self._session.file.chosen
+        for param in params:
+            changed, new = param_row(param, editor.value_of(param), param.name in chosen)
+            if changed:
+                editor.set_param(param, new)
 
     def _time(self) -> None:
         scrubber = self._controls.scrubber
