@@ -1,26 +1,31 @@
 """Changing a parsed shader, with each token staying on its author's line."""
 
 from collections import defaultdict
+from typing import NamedTuple
 
 from sandbox.glsl.syntax import Block, Node, Statement, Unit
 from sandbox.glsl.tokens import Token
 
 
+class _Wrapping(NamedTuple):
+    node: Node
+    before: str
+    after: str
+
+
 class Rewrite:
     """Collects changes by the places of the unit's tokens, which it leaves as they are.
 
-    Where two wrappings start or end at one token, the earlier goes around the later.
+    Wrappings nest as their nodes do. Of two around one node, the earlier is the outer.
     """
 
     def __init__(self, unit: Unit) -> None:
         self.unit = unit
-        self._before: defaultdict[int, list[str]] = defaultdict(list)
-        self._after: defaultdict[int, list[str]] = defaultdict(list)
+        self._wrappings: list[_Wrapping] = []
         self._replaced: dict[int, str] = {}
 
     def wrap(self, node: Node, before: str, after: str) -> None:
-        self._before[node.start].append(before)
-        self._after[node.end - 1].insert(0, after)
+        self._wrappings.append(_Wrapping(node, before, after))
 
     def add_before(self, node: Node, text: str) -> None:
         self.wrap(node, text, "")
@@ -31,9 +36,12 @@ class Rewrite:
     def open_with(self, body: Statement, statements: str) -> None:
         """They come first in the body of a function, a loop or a branch."""
         if isinstance(body, Block):
-            self._after[body.start].append(statements)
+            self.add_after(Node(body.start, body.start + 1), statements)
         else:
             self.wrap(body, "{ " + statements, "}")
+
+    def close_with(self, body: Block, statements: str) -> None:
+        self.add_before(Node(body.end - 1, body.end), statements)
 
     def replace(self, node: Node, text: str) -> None:
         self._replaced |= dict.fromkeys(range(node.start, node.end), "")
@@ -43,15 +51,15 @@ class Rewrite:
         self._replaced[place] = text
 
     def tokens(self) -> list[Token]:
-        """What was added is one token, however many words it has."""
-        result = []
-        for place, token in enumerate(self.unit.tokens):
-            if place in self._before:
-                result.append(Token(" ".join(self._before[place]), token.line))
-            if place in self._replaced:
-                result.append(Token(self._replaced[place], token.line))
-            else:
-                result.append(token)
-            if place in self._after:
-                result.append(Token(" ".join(self._after[place]), token.line))
-        return result
+        """One for each of the unit's, with all that was added around it."""
+        before: defaultdict[int, list[str]] = defaultdict(list)
+        after: defaultdict[int, list[str]] = defaultdict(list)
+        for each in sorted(self._wrappings, key=lambda each: each.node.start - each.node.end):
+            before[each.node.start].append(each.before)
+            after[each.node.end - 1].insert(0, each.after)
+        tokens = list(self.unit.tokens)
+        for place in {*before, *after, *self._replaced}:
+            word = self._replaced.get(place, tokens[place].text)
+            text = " ".join([*before[place], word, *after[place]])
+            tokens[place] = Token(text, tokens[place].line)
+        return tokens

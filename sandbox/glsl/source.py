@@ -43,6 +43,33 @@ class Line(NamedTuple):
         return Line(text, self.path, self.number, self.tab, self.written or self.text)
 
 
+class Place(NamedTuple):
+    """A line, whatever is on it."""
+
+    path: Path
+    tab: str
+    number: int
+
+    def __str__(self) -> str:
+        return f"{self.file}:{self.number}"
+
+    @property
+    def file(self) -> str:
+        return f"{self.path.name}, {self.tab}" if self.tab else self.path.name
+
+    @classmethod
+    def of(cls, line: Line) -> "Place":
+        assert line.path
+        return cls(line.path, line.tab, line.number)
+
+    def is_of(self, line: Line) -> bool:
+        return line.number == self.number and (line.path, line.tab) == (self.path, self.tab)
+
+    def comes_before(self, line: Line) -> bool:
+        """In the same file."""
+        return line.number > self.number and (line.path, line.tab) == (self.path, self.tab)
+
+
 @lru_cache(maxsize=256)
 def _is_ours(path: Path) -> bool:
     return path.is_relative_to(bundled.SHADERS / "sandbox")

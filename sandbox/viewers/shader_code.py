@@ -110,7 +110,9 @@ class ShaderCode:
         head += self._missing_declarations(samplers)
         # So that a save of any of its files is known to be this shader's.
         files = [Line("", path, 1) for path in self._files]
-        lines = [*head, *body, *main, *files]
+        # So that a probe can use its macros.
+        macros = [line._replace(text="", written=line.text) for line in self._definitions]
+        lines = [*head, *body, *main, *files, *macros]
         vertex = strict(self._built_in("fullscreen.vert"), "vertex")
         return {"vertex": vertex, "fragment": strict(lines, "fragment")}
 
@@ -120,8 +122,12 @@ class ShaderCode:
         lines += [
             Line(f"uniform {kind} {name};") for name, kind in samplers.items() if name in wanted
         ]
+        taken = self.unit.variables.keys() | self.unit.structs.keys() | self._functions
         for line in self._built_in("shadertoy_uniforms.glsl"):
-            lines += [line] * (re.findall(r"\bi[A-Z]\w+", line.text)[0] in wanted)
+            name = re.findall(r"\bi[A-Z]\w+", line.text)[0]
+            # A probe may want one that the shader does not.
+            if name in wanted or not (self.has_own_main or name in taken):
+                lines.append(line)
         for line in self.directives:
             if (found := _OWN_UNIFORM.match(line.text)) and found[2] not in self.globals:
                 lines.append(

@@ -1,4 +1,4 @@
-// Comes before a shader file, less any line that it does not use or declares for itself.
+// Comes before a shader file, less any line that it declares for itself.
 uniform vec3 iResolution;
 uniform float iTime;
 uniform float iGlobalTime;

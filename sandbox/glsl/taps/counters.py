@@ -1,0 +1,191 @@
+"""Making a shader count how often each stretch of it runs, and how much work each call takes.
+
+Counts are exact, and need no clock.
+"""
+
+from collections import Counter
+from dataclasses import dataclass, field
+
+from sandbox.glsl.rewrite import Rewrite
+from sandbox.glsl.source import Line
+from sandbox.glsl.syntax import (
+    Block,
+    Expression,
+    Function,
+    If,
+    Label,
+    Loop,
+    Node,
+    Statement,
+    Switch,
+)
+from sandbox.glsl.taps.prices import Prices
+from sandbox.glsl.taps.tappable import Tappable, jumps_of, report_in_pages
+
+
+@dataclass(eq=False)
+class Call:
+    expression: Expression
+    callee: Function
+    # Which number has the price of all that it did. None if every call of that function is alike.
+    counter: int | None = None
+
+
+@dataclass(eq=False)
+class Piece:
+    """As much of a statement as stands on one line and runs as one."""
+
+    function: Function
+    statement: Statement
+    line: Line
+    counter: int
+    price: float = 0.0  # of one run, without its calls
+    calls: list[Call] = field(default_factory=list)
+
+
+class Counters:
+    """Making one rewrites the shader into `lines`, which report `count` numbers.
+
+    Its statements, pieces and calls each know their own. Number 0 is 1 for each fragment.
+    """
+
+    def __init__(self, code: Tappable, is_cpu: bool) -> None:
+        self.code = code
+        self.count = 0
+        self.of_statement: dict[Statement, int] = {}  # its runs; a function's body has its calls
+        self._pieces: dict[tuple[Statement, Line, int], Piece] = {}
+        self._rewrite = Rewrite(code.unit)
+        self._prices = Prices(code.unit, code.types, is_cpu)
+        for function in code.functions:
+            self._function = function
+            self._jumps = jumps_of(function)
+            self._add_body(function.body)
+        self.pieces = list(self._pieces.values())
+        self._price_calls()
+        numbers = [f"sandbox_count{n}" for n in range(self.count)]
+        self.lines = code.tapped(self._rewrite, self._declarations(), "", report_in_pages(numbers))
+
+    def _new_counter(self) -> int:
+        self.count += 1
+        return self.count - 1
+
+    def _add_body(self, body: Statement) -> int:
+        counter = self._new_counter()
+        self._rewrite.open_with(body, f"sandbox_tick{counter}();")
+        self._add_statement(body, counter)
+        return counter
+
+    def _add_statement(self, statement: Statement, counter: int) -> None:
+        self.of_statement[statement] = counter
+        match statement:
+            case Block():
+                self._add_sequence(statement.statements, counter)
+            case Switch():
+                self._add_expression(statement.value, statement, counter)
+                self._add_sequence(statement.body.statements, counter)
+            case Loop():
+                self._add_loop(statement, counter)
+            case If():
+                first, *others = statement.conditions
+                self._piece(statement, self._line_of(first), counter).price += self._prices.branch
+                self._add_expression(first, statement, counter)
+                for condition in others:
+                    self._add_optional(condition, statement, counter)
+                for branch in statement.branches:
+                    self._add_body(branch)
+            case _:
+                self._piece(statement, self._line_of(statement), counter)
+                for expression in statement.expressions:
+                    self._add_expression(expression, statement, counter)
+
+    def _add_sequence(self, statements: list[Statement], counter: int) -> None:
+        needs_counter = False
+        for statement in statements:
+            if isinstance(statement, Label):
+                needs_counter = True
+                continue
+            if needs_counter:
+                counter = self._new_counter()
+                self._rewrite.add_before(statement, f"sandbox_tick{counter}();")
+            self._add_statement(statement, counter)
+            needs_counter = any(
+                statement.holds(jump.start) and target.start < statement.start
+                for jump, target in self._jumps.items()
+            )
+
+    def _add_loop(self, loop: Loop, counter: int) -> None:
+        if loop.first:
+            self._add_statement(loop.first, counter)
+        rounds = self._add_body(loop.body)
+        self._piece(loop, self._line_of(loop), rounds).price += self._prices.loop_round
+        for expression in loop.expressions:
+            self._add_optional(expression, loop, rounds)
+
+    def _add_optional(self, expression: Expression, statement: Statement, counter: int) -> None:
+        """It may not run as often as `counter` says, which matters only if it calls something."""
+        types = self.code.types
+        calls = (e for e in expression.walk() if e.kind == "call" and not types.is_constructor(e))
+        if not all(map(self._prices.is_constant, calls)):
+            counter = self._new_counter()
+            self._rewrite.wrap(expression, f"(sandbox_tick{counter}(),", ")")
+        self._add_expression(expression, statement, counter)
+
+    def _add_expression(self, expression: Expression, statement: Statement, counter: int) -> None:
+        if self._prices.is_constant(expression):
+            return
+        for line, price in self._prices.of(expression):
+            self._piece(statement, line, counter).price += price
+        if callee := self.code.types.called(expression):
+            piece = self._piece(statement, self._line_of(expression), counter)
+            piece.calls.append(Call(expression, callee))
+        is_lazy = expression.kind == "conditional" or expression.text in ("&&", "||")
+        for place, operand in enumerate(expression.operands):
+            add = self._add_optional if is_lazy and place else self._add_expression
+            add(operand, statement, counter)
+
+    def _piece(self, statement: Statement, line: Line, counter: int) -> Piece:
+        new = Piece(self._function, statement, line, counter)
+        return self._pieces.setdefault((statement, line, counter), new)
+
+    def _line_of(self, node: Statement | Expression) -> Line:
+        return self.code.unit.line_of(node)
+
+    def _price_calls(self) -> None:
+        calls = [(piece.function, call) for piece in self.pieces for call in piece.calls]
+        sites = Counter(call.callee for _, call in calls)
+        uneven: set[Function] = set()
+        for function in reversed(self.code.functions):
+            has_choice = any(isinstance(each, If | Loop | Switch) for each in function.body.walk())
+            if has_choice or any(c.callee in uneven for caller, c in calls if caller is function):
+                uneven.add(function)
+        for caller, call in calls:
+            if call.callee in uneven and sites[call.callee] > 1:
+                self._price_call(caller, call)
+
+    def _price_call(self, caller: Function, call: Call) -> None:
+        n = call.counter = self._new_counter()
+        adding = f"sandbox_count{n} += sandbox_work - sandbox_before{n}"
+        starting = f"(sandbox_before{n} = sandbox_work,"
+        heading = Node(caller.start, caller.start + 1)
+        self._rewrite.add_before(heading, f"uint sandbox_before{n};")
+        if call.callee.result == "void":
+            self._rewrite.wrap(call.expression, starting, f", {adding})")
+            return
+        self._rewrite.wrap(call.expression, f"{starting} sandbox_called{n}(", "))")
+        # For each overload, so that a wrong guess at the callee cannot change a type.
+        overloads = (f for f in self.code.unit.functions if f.name == call.callee.name)
+        earlier = (f for f in overloads if f is call.callee or f.start < caller.start)
+        for kind in {self.code.result_type(f) for f in earlier if f.result != "void"}:
+            helper = f"{kind} sandbox_called{n}({kind} v) {{ {adding}; return v; }}"
+            self._rewrite.add_before(heading, helper)
+
+    def _declarations(self) -> list[str]:
+        prices = [0.0] * self.count
+        for piece in self.pieces:
+            prices[piece.counter] += piece.price
+        declarations = ["uint sandbox_work = 0u;"]
+        for n, price in enumerate(prices):
+            adding = f"sandbox_count{n}++; sandbox_work += {round(price)}u;"
+            declarations.append(f"uint sandbox_count{n} = 0u;")
+            declarations.append(f"bool sandbox_tick{n}() {{ {adding} return true; }}")
+        return declarations

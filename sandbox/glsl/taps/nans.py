@@ -1,0 +1,122 @@
+"""Making a shader name the operation that first gives a NaN or an infinity.
+
+Each result is checked before the next operation can hide it, as `clamp` and `pow` do.
+"""
+
+from dataclasses import dataclass
+
+from sandbox.glsl.rewrite import Rewrite
+from sandbox.glsl.source import Line
+from sandbox.glsl.syntax import Declaration, Expression, Node
+from sandbox.glsl.taps.tappable import Tappable, report_in_pages
+from sandbox.glsl.taps.types import base_of, element_of, is_texture_lookup, width_of
+from sandbox.glsl.tokens import as_written
+
+# From finite arguments, only these can give anything else.
+_RISKY = {
+    *("sqrt", "inversesqrt", "pow", "log", "log2", "exp", "exp2", "mod", "smoothstep"),
+    *("tan", "asin", "acos", "atan", "sinh", "cosh", "tanh", "asinh", "acosh", "atanh"),
+    *("normalize", "length", "distance", "dot", "cross", "reflect", "refract", "mix"),
+    *("inverse", "determinant", "outerProduct", "matrixCompMult"),
+    *("intBitsToFloat", "uintBitsToFloat"),
+}
+_ARITHMETIC = {"+", "-", "*", "/"}
+_VECTORS = ("float", "vec2", "vec3", "vec4")
+_MATRICES = tuple(f"mat{columns}x{rows}" for columns in "234" for rows in "234")
+_INTEGERS = ("int", "uint", *(f"{sign}vec{width}" for sign in "iu" for width in "234"))
+
+
+@dataclass(frozen=True)
+class Check:
+    line: Line
+    operation: str  # a function or an operator
+    is_lookup: bool  # What it finds was in a texture already.
+
+
+class NanChecks:
+    """Making one rewrites the shader into `lines`.
+
+    They report 1 more than the index of the first check that failed: negated for an infinity, and
+    0 if none did. The fourth number is 1 if any did.
+    """
+
+    def __init__(self, code: Tappable) -> None:
+        self.checks: list[Check] = []
+        self._code = code
+        self._rewrite = Rewrite(code.unit)
+        # One with no file hands its arguments on, and is checked where it is called.
+        for function in (each for each in code.functions if code.unit.line_of(each).path):
+            for statement in function.body.walk():
+                if not (isinstance(statement, Declaration) and statement.is_constant):
+                    for expression in statement.expressions:
+                        self._visit(expression, None)
+        report = report_in_pages(["sandbox_first", "0", "0", "sandbox_first != 0"])
+        self.lines = code.tapped(self._rewrite, _declarations(), "", report)
+
+    def _visit(self, expression: Expression, checked_on: Line | None) -> None:
+        """`checked_on`: the line of a later check that would see a NaN or an infinity from here."""
+        types = self._code.types
+        line = self._code.unit.line_of(expression)
+        operator = expression.text.removesuffix("=")
+        operands = expression.operands
+        later: list[Line | None] = [None] * len(operands)
+        if base_of(types.of(expression)) != "float":
+            pass
+        elif expression.kind == "binary" and operator in _ARITHMETIC:
+            later = self._check_chain(expression, checked_on)
+        elif expression.kind == "assignment" and operator in _ARITHMETIC:
+            self._check(expression, line, expression.text)
+        elif expression.kind == "call" and not types.called(expression):
+            self._check_call(expression, line)
+        elif expression.text in ("(", "-", "+"):
+            later = [checked_on]
+        for operand, later_line in zip(operands, later, strict=True):
+            self._visit(operand, later_line)
+
+    def _check_chain(self, chain: Expression, checked_on: Line | None) -> list[Line | None]:
+        """Once for each line that it has operators on. Returns `checked_on` for each operand."""
+        operators = self._code.unit.operators_of(chain)
+        signs = {operator.text for operator in operators}
+        name = "/" if "/" in signs else chain.text
+        following = [operator.line for operator in operators[1:]]
+        following_lines = [*following, None if name == "/" else checked_on]
+        steps = zip(operators, chain.operands[1:], following_lines, strict=True)
+        for operator, operand, next_line in steps:
+            if operator.line != next_line:
+                self._check(Node(chain.start, operand.end), operator.line, name)
+        # Dividing by an infinity hides it.
+        return [operators[0].line, *(None if o.text == "/" else o.line for o in operators)]
+
+    def _check_call(self, call: Expression, line: Line) -> None:
+        name = as_written(call.text)
+        if name in _RISKY or is_texture_lookup(name):
+            self._check(call, line, name)
+
+    def _check(self, node: Node, line: Line, operation: str) -> None:
+        self.checks.append(Check(line, operation, is_texture_lookup(operation)))
+        self._rewrite.wrap(node, "sandbox_checked(", f", {len(self.checks)})")
+
+
+def _declarations() -> list[str]:
+    """They go by the bits, since some drivers compile `isnan` away."""
+    lines = [
+        "int sandbox_first = 0;",
+        "uint sandbox_size_of(float v) { return floatBitsToUint(v) & 0x7fffffffu; }",
+    ]
+    for kind in *_VECTORS[1:], *_MATRICES:
+        parts = width_of(kind) // width_of(element_of(kind))
+        largest = "sandbox_size_of(v[0])"
+        for part in range(1, parts):
+            largest = f"max({largest}, sandbox_size_of(v[{part}]))"
+        lines.append(f"uint sandbox_size_of({kind} v) {{ return {largest}; }}")
+    for kind in *_VECTORS, *_MATRICES:
+        lines += [
+            f"{kind} sandbox_checked({kind} v, int check) {{",
+            "uint size = sandbox_size_of(v);",
+            "int found = size > 0x7f800000u ? check : size == 0x7f800000u ? -check : 0;",
+            "sandbox_first = sandbox_first == 0 ? found : sandbox_first;",
+            "return v; }",
+        ]
+    # In case a type was guessed wrongly.
+    lines += [f"{kind} sandbox_checked({kind} v, int check) {{ return v; }}" for kind in _INTEGERS]
+    return lines

@@ -1,0 +1,66 @@
+"""Making a shader time some of its statements, each without the timed ones that run inside it."""
+
+from collections.abc import Sequence
+
+from sandbox.glsl.rewrite import Rewrite
+from sandbox.glsl.source import Line
+from sandbox.glsl.syntax import Declaration, Function, Jump, Statement
+from sandbox.glsl.taps.tappable import Tappable, jumps_of, report_in_pages
+
+EXTENSION = "GL_ARB_shader_clock"
+# The numbers that come before those of the statements. The last two time the timing itself.
+FRAGMENTS, REST, EMPTY, AROUND_EMPTY, FIRST_STATEMENT = range(5)
+
+
+def with_stopwatches(code: Tappable, statements: Sequence[Statement]) -> list[Line]:
+    """It reports ticks. `REST` has those of all that is in none of the statements."""
+    rewrite = Rewrite(code.unit)
+    watches = {statement: n for n, statement in enumerate(statements, FIRST_STATEMENT)}
+    for statement, n in watches.items():
+        if isinstance(statement, Declaration):  # Braces would end its scope.
+            rewrite.wrap(statement, _start(n), _stop(n))
+        else:
+            rewrite.wrap(statement, "{ " + _start(n), _stop(n) + " }")
+    for function in code.functions:
+        _stop_before_jumps(code, rewrite, function, watches)
+    numbers = range(REST, FIRST_STATEMENT + len(watches))
+    declarations = [
+        # The watches run on a clock that leaves out all that others have counted.
+        "uint sandbox_counted = 0u;",
+        "uint sandbox_now() { return clock2x32ARB().x - sandbox_counted; }",
+        "void sandbox_stop(uint started, inout uint ticks) {",
+        "uint more = sandbox_now() - started; ticks += more; sandbox_counted += more; }",
+        *(f"uint sandbox_started{n} = 0u, sandbox_ticks{n} = 0u;" for n in numbers),
+    ]
+    # The first reading is slower than the others.
+    calibration = f"{_start(REST)} {_start(AROUND_EMPTY)} {_start(EMPTY)} {_stop(EMPTY)}"
+    start = f"{calibration} {_stop(AROUND_EMPTY)} {_start(REST)}"
+    report = _stop(REST) + report_in_pages(["1", *(f"sandbox_ticks{n}" for n in numbers)])
+    version, *rest = code.tapped(rewrite, declarations, start, report)
+    return [version, Line(f"#extension {EXTENSION} : require"), *rest]
+
+
+def _stop_before_jumps(
+    code: Tappable, rewrite: Rewrite, function: Function, watches: dict[Statement, int]
+) -> None:
+    targets = jumps_of(function)
+    innermost_first = sorted(watches, key=lambda statement: statement.end - statement.start)
+
+    def stops(jump: Jump) -> str:
+        """For the statements whose ends it skips."""
+        target = targets[jump]
+        around = (each for each in innermost_first if each.holds(jump.start))
+        # `break` comes out at the end of its loop, where the loop's own watch stops.
+        first = target.start + 1 if jump.keyword == "break" else target.start
+        left = (each for each in around if each.start >= first)
+        return "".join(_stop(watches[each]) for each in left)
+
+    code.before_jumps(rewrite, function, stops)
+
+
+def _start(watch: int) -> str:
+    return f"sandbox_started{watch} = sandbox_now();"
+
+
+def _stop(watch: int) -> str:
+    return f"sandbox_stop(sandbox_started{watch}, sandbox_ticks{watch});"

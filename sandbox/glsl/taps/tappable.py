@@ -1,0 +1,178 @@
+"""What every tap needs: a parsed fragment shader, and a way to put code of ours around it.
+
+A tapped shader computes and writes all that the plain one does. It also fills outputs of ours,
+which go nowhere until it is drawn again into a target that has them. `sandbox_page` is then 0 or
+more, and chooses what they hold.
+"""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import cached_property
+
+from sandbox.errors import InputError
+from sandbox.glsl.parser import parse
+from sandbox.glsl.preprocessor import driver_preprocessor
+from sandbox.glsl.rewrite import Rewrite
+from sandbox.glsl.source import Line
+from sandbox.glsl.syntax import Expression, Function, Jump, Loop, Node, Statement, Switch
+from sandbox.glsl.taps.types import Types
+from sandbox.glsl.tokens import lines_of
+
+PAGE = "sandbox_page"
+REAL_DRAW = -1  # its page
+FIRST_OUTPUT = 4  # The shader's own come before. Every driver has eight.
+OUTPUTS = 4
+PAGE_SIZE = 4 * OUTPUTS  # numbers
+
+_WRITES_MEMORY = ("imageStore", "imageAtomic", "atomic")
+
+
+class CannotTapError(InputError):
+    """It says why."""
+
+
+class Tappable:
+    """The strict lines of a fragment shader that compiles, parsed. Nothing changes it."""
+
+    def __init__(self, lines: list[Line], extensions: Iterable[str]) -> None:
+        preprocessor = driver_preprocessor(lines, extensions)
+        self.unit = parse(preprocessor.run(lines))
+        if self.unit.problem:
+            raise CannotTapError(f"cannot read this shader: {self.unit.problem}")
+        self.types = Types(self.unit)
+        # A shader file's macros are gone from its text, and are kept as what was written.
+        gone = [line.rewritten(line.written) for line in lines if line.written and not line.text]
+        self.definitions = preprocessor.definitions + gone
+        self._head = [line for line in lines if line.text.startswith(("#version", "#extension"))]
+        mains = [function for function in self.unit.functions if function.name == "main"]
+        if not mains:
+            raise CannotTapError("cannot find this shader's main()")
+        self.main = mains[0]
+        for function in self.unit.functions:
+            self._refuse_writes_to_memory(function)
+
+    @cached_property
+    def functions(self) -> list[Function]:
+        return self.reached_from(self.main)
+
+    def reached_from(self, first: Function) -> list[Function]:
+        """With itself, and each before all that it calls."""
+        callees_first: dict[Function, None] = {}
+        seen = {first}
+        stack = [(first, self._callees_of(first))]
+        while stack:
+            function, callees = stack[-1]
+            if callee := next((each for each in callees if each not in seen), None):
+                seen.add(callee)
+                stack.append((callee, self._callees_of(callee)))
+            else:
+                callees_first[function] = None
+                stack.pop()
+        return list(reversed(callees_first))
+
+    def _callees_of(self, function: Function) -> Iterator[Function]:
+        return filter(None, map(self.types.called, function.body.walk_expressions()))
+
+    def tapped(
+        self, rewrite: Rewrite, declarations: Iterable[str], start: str, report: str
+    ) -> list[Line]:
+        """`declarations` come before all of its own, and `report` fills `sandbox_found`."""
+        rewrite.replace_word(self.main.name_place, "sandbox_tapped_main")
+        self._pin_output(rewrite)
+        for function in self.unit.functions:
+            for jump in jumps_of(function):
+                if jump.keyword == "discard":
+                    rewrite.replace(jump, self._instead_of_discard(function))
+        ours = [
+            f"uniform int {PAGE};",
+            f"layout(location = {FIRST_OUTPUT}) out vec4 sandbox_found[{OUTPUTS}];",
+            "bool sandbox_is_over = false;",
+            *declarations,
+            f"void sandbox_finish() {{ if (!sandbox_is_over) {{ {report} }}",
+            "sandbox_is_over = true; }",
+        ]
+        main = f"void main() {{ {start} sandbox_tapped_main(); sandbox_finish(); }}"
+        return [*self._head, *map(Line, ours), *lines_of(rewrite.tokens()), Line(main)]
+
+    def before_jumps(
+        self, rewrite: Rewrite, function: Function, code_for: Callable[[Jump], str]
+    ) -> None:
+        """It runs once a returned value has been worked out."""
+        has_result = False
+        for jump in jumps_of(function):
+            if not (code := code_for(jump)):
+                continue
+            if jump.value:
+                rewrite.replace_word(jump.start, "{ sandbox_result = (")
+                rewrite.replace_word(jump.end - 1, f"); {code} return sandbox_result; }}")
+                has_result = True
+            else:
+                rewrite.wrap(jump, "{ " + code, "}")
+        if has_result:
+            rewrite.open_with(function.body, f"{self.result_type(function)} sandbox_result;")
+
+    def result_type(self, function: Function) -> str:
+        """As written, with the size of an array."""
+        words = self.unit.text_of(Node(function.start, function.name_place))
+        _, bracket, size = words.partition("[")
+        return function.result.rstrip("[]") + bracket + size
+
+    def _instead_of_discard(self, function: Function) -> str:
+        """A discarded fragment could report nothing."""
+        leave = "return;"
+        if function.result != "void":
+            leave = f"{self.result_type(function)} sandbox_none; return sandbox_none;"
+        return f"{{ if ({PAGE} == {REAL_DRAW}) discard; sandbox_finish(); {leave} }}"
+
+    def _pin_output(self, rewrite: Rewrite) -> None:
+        """A lone output has location 0. Beside ours, a driver could give it any."""
+        outputs = [each for each in self.unit.globals if "out" in each.qualifiers]
+        if len(outputs) == 1 and "layout" not in outputs[0].qualifiers:
+            (declaration,) = (d for d in self.unit.declarations if outputs[0] in d.variables)
+            rewrite.add_before(declaration, "layout(location = 0)")
+
+    def _refuse_writes_to_memory(self, function: Function) -> None:
+        for each in function.body.walk_expressions():
+            target = root_of(each.operands[0]) if each.kind == "assignment" else None
+            variable = self.types.variable(target) if target else None
+            is_store = each.kind == "call" and each.text.startswith(_WRITES_MEMORY)
+            if (is_store and not self.types.called(each)) or (
+                variable and "buffer" in variable.qualifiers
+            ):
+                place = self.unit.line_of(each).place
+                raise CannotTapError(f"{place} writes to memory, so it cannot be drawn twice")
+
+
+def root_of(target: Expression) -> Expression:
+    """The variable's name in what is assigned to."""
+    while target.kind in ("index", "field", "group") and target.operands:
+        target = target.operands[0]
+    return target
+
+
+def jumps_of(function: Function) -> dict[Jump, Node]:
+    """Each with what it leaves: a loop's body, a loop, a switch or the function."""
+    found: dict[Jump, Node] = {}
+
+    def visit(statement: Statement, targets: dict[str, Node]) -> None:
+        if isinstance(statement, Jump):
+            found[statement] = targets.get(statement.keyword, function)
+        elif isinstance(statement, Loop):
+            targets = {"break": statement, "continue": statement.body}
+        elif isinstance(statement, Switch):
+            targets = targets | {"break": statement}
+        for part in statement.parts:
+            visit(part, targets)
+
+    visit(function.body, {})
+    return found
+
+
+def report_in_pages(numbers: Sequence[str]) -> str:
+    """The statements that put these expressions into the outputs, `PAGE_SIZE` to a page."""
+    padded = [*numbers, *["0"] * (-len(numbers) % PAGE_SIZE)]
+    statements = []
+    for first in range(0, len(padded), 4):
+        page, output = divmod(first // 4, OUTPUTS)
+        values = ", ".join(padded[first : first + 4])
+        statements.append(f"if ({PAGE} == {page}) sandbox_found[{output}] = vec4({values});")
+    return " ".join(statements)

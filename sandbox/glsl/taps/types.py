@@ -1,0 +1,175 @@
+"""The types of expressions, and which function a call means. It trusts that the code compiles."""
+
+import re
+from collections import defaultdict
+from contextlib import suppress
+
+from sandbox.glsl.syntax import Expression, Function, Unit, Variable
+from sandbox.glsl.tokens import as_written, value_of
+
+_VECTOR = re.compile(r"([biud]?)vec([234])")
+_MATRIX = re.compile(r"(d?)mat([234])(?:x([234]))?")
+_BASES = {"": "float", "b": "bool", "i": "int", "u": "uint", "d": "double"}
+_PREFIXES = {base: prefix for prefix, base in _BASES.items()}
+_WIDENING = ("bool", "int", "uint", "float", "double")
+_TESTS = {"<", ">", "<=", ">=", "==", "!=", "&&", "||", "^^", "!"}
+_VARIABLES = {"gl_FragCoord": "vec4", "gl_PointCoord": "vec2", "gl_PrimitiveID": "int"}
+_VARIABLES |= dict.fromkeys(("true", "false", "gl_FrontFacing"), "bool")
+# Built-in functions with a result of one type, and those that give it the size of their argument.
+_RESULTS = {
+    **dict.fromkeys(("length", "distance", "dot", "determinant"), "float"),
+    **dict.fromkeys(("any", "all"), "bool"),
+    "textureSize": "ivec2",
+}
+_RESULT_BASES = {
+    **dict.fromkeys(("isnan", "isinf", "not", "equal", "notEqual"), "bool"),
+    **dict.fromkeys(("lessThan", "lessThanEqual", "greaterThan", "greaterThanEqual"), "bool"),
+    "floatBitsToInt": "int",
+    "floatBitsToUint": "uint",
+}
+_ALSO_FOR_INTEGERS = {"abs", "sign", "min", "max", "clamp"}
+
+
+def base_of(kind: str) -> str | None:
+    """The type of its components. None for an array, a struct or a sampler."""
+    if found := _VECTOR.fullmatch(kind) or _MATRIX.fullmatch(kind):
+        return _BASES[found[1]]
+    return kind if kind in _PREFIXES else None
+
+
+def width_of(kind: str) -> int:
+    """How many components it has."""
+    if found := _VECTOR.fullmatch(kind):
+        return int(found[2])
+    if found := _MATRIX.fullmatch(kind):
+        return int(found[2]) * int(found[3] or found[2])
+    return 1
+
+
+def is_matrix(kind: str) -> bool:
+    return bool(_MATRIX.fullmatch(kind))
+
+
+def vector_of(base: str, width: int) -> str:
+    return base if width == 1 else f"{_PREFIXES[base]}vec{width}"
+
+
+def element_of(kind: str) -> str:
+    """What an index gives."""
+    if found := _MATRIX.fullmatch(kind):
+        return f"{found[1]}vec{found[3] or found[2]}"
+    return kind.removesuffix("[]") if kind.endswith("[]") else base_of(kind) or kind
+
+
+def is_texture_lookup(function: str) -> bool:
+    return function.startswith(("texture", "texel")) and function != "textureSize"
+
+
+class Types:
+    """With a `place`, names mean what they do there, as in an expression that is to go there."""
+
+    def __init__(self, unit: Unit, place: int | None = None) -> None:
+        self._unit = unit
+        self._place = place
+        self._known: dict[Expression, str] = {}
+        self._overloads: defaultdict[str, list[Function]] = defaultdict(list)
+        for function in unit.functions:
+            self._overloads[function.name].append(function)
+
+    def of(self, expression: Expression) -> str:
+        if expression not in self._known:
+            self._known[expression] = self._find(expression)
+        return self._known[expression]
+
+    def variable(self, name: Expression) -> Variable | None:
+        return self._unit.variable_at(name.text, name.start if self._place is None else self._place)
+
+    def called(self, call: Expression) -> Function | None:
+        """None for a built-in function or a constructor."""
+        if call.kind != "call" or call.text not in self._overloads:
+            return None
+        given = [self.of(operand) for operand in call.operands]
+
+        def likeness(function: Function) -> int:
+            wanted = (parameter.full_type for parameter in function.parameters)
+            pairs = zip(given, wanted, strict=True)
+            return sum(2 * (width_of(a) == width_of(b)) + (a == b) for a, b in pairs)
+
+        fitting = (f for f in self._overloads[call.text] if len(f.parameters) == len(given))
+        best = max(fitting, key=likeness, default=None)
+        # One with no file only hands its arguments on to the built-in function of its name.
+        return best if best and self._unit.line_of(best).path else None
+
+    def is_constructor(self, call: Expression) -> bool:
+        return bool(base_of(call.text) or call.text in self._unit.structs or "[" in call.text)
+
+    def _find(self, expression: Expression) -> str:
+        operands = expression.operands
+        match expression.kind:
+            case "name":
+                variable = self.variable(expression)
+                return variable.full_type if variable else _VARIABLES.get(expression.text, "float")
+            case "number":
+                return _of_number(expression.text)
+            case "call":
+                return self._of_call(expression)
+            case "index":
+                return element_of(self.of(operands[0]))
+            case "field":
+                return self._of_field(self.of(operands[0]), expression.text)
+            case "conditional":
+                return self.of(operands[1])
+            case _ if expression.text in _TESTS:
+                return "bool"
+            case "binary" if expression.text == ",":
+                return self.of(operands[-1])
+            case "binary":
+                result = self.of(operands[0])
+                for operand in operands[1:]:
+                    result = combined(result, self.of(operand))
+                return result
+        return self.of(operands[0]) if operands else "void"
+
+    def _of_field(self, owner: str, name: str) -> str:
+        if name == "length()":
+            return "int"
+        if owner in self._unit.structs:
+            fields = self._unit.structs[owner].fields
+            return next((field.full_type for field in fields if field.name == name), "float")
+        return vector_of(base_of(owner) or "float", min(len(name), 4))
+
+    def _of_call(self, call: Expression) -> str:
+        if self.is_constructor(call):
+            return call.text
+        if function := self.called(call):
+            return function.result
+        name = as_written(call.text)
+        given = [self.of(operand) for operand in call.operands] or ["void"]
+        if is_texture_lookup(name):
+            return "float" if "Shadow" in given[0] else f"{given[0].partition('sampler')[0]}vec4"
+        widest = max(given, key=width_of)
+        if name in _RESULTS or is_matrix(widest) or name in _ALSO_FOR_INTEGERS:
+            return _RESULTS.get(name, widest)
+        if name == "outerProduct":
+            return f"mat{width_of(given[-1])}x{width_of(given[0])}"
+        return vector_of(_RESULT_BASES.get(name, "float"), width_of(widest))
+
+
+def combined(left: str, right: str) -> str:
+    """By an arithmetic operator."""
+    if is_matrix(left) and _VECTOR.fullmatch(right):
+        return element_of(left)
+    if (found := _MATRIX.fullmatch(right)) and _VECTOR.fullmatch(left):
+        return f"{found[1]}vec{found[2]}"
+    widest = max(left, right, key=width_of)
+    if is_matrix(widest):
+        return widest
+    base = max(base_of(left) or "float", base_of(right) or "float", key=_WIDENING.index)
+    return vector_of(base, width_of(widest))
+
+
+def _of_number(text: str) -> str:
+    with suppress(ValueError):
+        if isinstance(value_of(text), int):
+            return "uint" if text[-1] in "uU" else "int"
+    return "float"

@@ -1,0 +1,181 @@
+"""Making a shader report the value of an expression each time that a line has run."""
+
+from collections.abc import Iterator
+from difflib import get_close_matches
+
+from sandbox import bundled
+from sandbox.errors import InputError, SandboxError
+from sandbox.glsl.expression_parser import END, ExpressionParser, UnreadableError
+from sandbox.glsl.preprocessor import Preprocessor
+from sandbox.glsl.rewrite import Rewrite
+from sandbox.glsl.source import Line, Place, code_lines, read_text
+from sandbox.glsl.syntax import Expression, Function, Jump, Variable
+from sandbox.glsl.taps.points import Point, points_after
+from sandbox.glsl.taps.tappable import CannotTapError, Tappable, jumps_of, root_of
+from sandbox.glsl.taps.types import Types, base_of, element_of, is_matrix, width_of
+from sandbox.glsl.tokens import OWN_PREFIX, Token, as_written
+
+# The uniform that says which run's first four components are reported, or else one of these.
+RUN = "sandbox_run"
+LAST_RUN = -1
+ALL_RUNS = -2  # `sandbox_page` then counts fours of components, through one run after another.
+DRAW = "sandbox_draw"  # It is reported too, to tell one draw's pixels from another's.
+KINDS = ("float", "int", "uint", "bool")  # as tap_values.glsl numbers them
+
+_MOST_NAMES = 12
+
+
+class ValueTap:
+    """Making one rewrites the shader into `lines`. See tap_values.glsl for what they report."""
+
+    def __init__(self, code: Tappable, place: Place, text: str) -> None:
+        self._code = code
+        points = points_after(code, place)
+        if not points:
+            raise CannotTapError(f"{place} has no code that runs")
+        self._text, self._expression = _parsed(code, place, text)
+        point = self._point_among(points, place)
+        types = Types(code.unit, point.token)
+        self._refuse_side_effects(types)
+        self.type = as_written(types.of(self._expression))
+        keeping = self._keeping(f"({self._text})", types.of(self._expression), 0)
+        record = f"sandbox_begin(); {keeping}"
+        rewrite = Rewrite(code.unit)
+        point.insert(rewrite, record)
+        skipping = self._jumps_past(point, place)
+        code.before_jumps(rewrite, point.function, lambda jump: record if jump in skipping else "")
+        path = bundled.SHADERS / "sandbox" / "tap_values.glsl"
+        ours = [line.text for line in code_lines(read_text(path), path)]
+        self.lines = code.tapped(rewrite, ours, "", "sandbox_report();")
+
+    def _point_among(self, points: list[Point], place: Place) -> Point:
+        """The last that has the variables which the line's own last use of each name means."""
+        unit = self._code.unit
+        meant = {}
+        for name in self._names():
+            known = [unit.variable_at(name, point.token) for point in points]
+            on_line = [each for each in known if each and place.is_of(each.line)]
+            meant[name] = next(iter(on_line or filter(None, known)), None)
+            if not meant[name]:
+                raise InputError(_unknown(name, self._code, place))
+        for point in points:
+            if all(unit.variable_at(name, point.token) is each for name, each in meant.items()):
+                return point
+        raise InputError(f"{place} has {as_written(' and '.join(meant))}, but never at once")
+
+    def _names(self) -> list[str]:
+        names = (each.text for each in self._expression.walk() if each.kind == "name")
+        return [name for name in names if name not in ("true", "false") and name[:3] != "gl_"]
+
+    def _jumps_past(self, point: Point, place: Place) -> set[Jump]:
+        """Those on the line that leave it before the point, and have the same variables."""
+        unit = self._code.unit
+        found = set()
+        for jump, target in jumps_of(point.function).items():
+            is_on_line = place.is_of(unit.line_of(jump)) or jump.end == point.is_past
+            skips = jump.end <= point.is_past and target.holds(point.token)
+            has_variables = all(
+                unit.variable_at(name, jump.start) is unit.variable_at(name, point.token)
+                for name in self._names()
+            )
+            if is_on_line and skips and has_variables:
+                found.add(jump)
+        return found
+
+    def _refuse_side_effects(self, types: Types) -> None:
+        for each in self._expression.walk():
+            function = types.called(each)
+            if _changed_by(each) or (function and self._changes_things(function)):
+                what = as_written(each.text)
+                raise InputError(f"{what} changes a variable, so the shader would go another way")
+
+    def _changes_things(self, function: Function) -> bool:
+        code = self._code
+        if any(each.qualifiers & {"out", "inout"} for each in function.parameters):
+            return True
+        globals_ = set(code.unit.globals)
+        for reached in code.reached_from(function):
+            for each in reached.body.walk_expressions():
+                targets = [*_changed_by(each), *_outputs_of(each, code.types.called(each))]
+                if any(code.types.variable(root_of(target)) in globals_ for target in targets):
+                    return True
+        return False
+
+    def _keeping(self, value: str, kind: str, level: int) -> str:
+        """Statements that keep each of its components."""
+        structs = self._code.unit.structs
+        if kind.endswith("[]"):
+            n = f"sandbox_n{level}"
+            body = self._keeping(f"{value}[{n}]", element_of(kind), level + 1)
+            return f"for (int {n} = 0; {n} < {value}.length(); {n}++) {{ {body} }} "
+        if kind in structs:
+            fields = structs[kind].fields
+            return "".join(
+                self._keeping(f"{value}.{f.name}", f.full_type, level + 1) for f in fields
+            )
+        if is_matrix(kind):
+            columns = width_of(kind) // width_of(element_of(kind))
+            return "".join(f"sandbox_keep({value}[{n}]); " for n in range(columns))
+        if base_of(kind) is None:
+            raise InputError(f"a {kind} has no value to show")
+        return f"sandbox_keep({value}); "
+
+
+def variables_at(code: Tappable, place: Place) -> list[str]:
+    """Those that have a value after the line: what it sets, what it reads, and then the rest."""
+    unit = code.unit
+    points = points_after(code, place)
+    known: dict[str, Variable] = {}
+    for name in unit.variables:
+        found = next(filter(None, (unit.variable_at(name, p.token) for p in points)), None)
+        if found and name and found.line.path and "sampler" not in found.type:
+            known[name] = found
+    named = [token.text for token in unit.tokens if place.is_of(token.line)]
+    assigned = [name for name, variable in known.items() if place.is_of(variable.line)]
+    for point in points[:1]:
+        for each in point.function.body.walk_expressions():
+            if each.kind == "assignment" and place.is_of(unit.line_of(each)):
+                assigned.append(root_of(each.operands[0]).text)
+    nearest_first = sorted(known, key=lambda name: -known[name].start)
+    ordered = dict.fromkeys([*reversed(assigned), *named, *nearest_first])
+    return [as_written(name) for name in ordered if name in known]
+
+
+def _parsed(code: Tappable, place: Place, text: str) -> tuple[str, Expression]:
+    """With the macros that are in force on that line, and the names that the driver has."""
+    unit = code.unit
+    definitions = [line for line in code.definitions if not place.comes_before(line)]
+    own = unit.variables.keys() | {function.name for function in unit.functions}
+    own |= {field.name for struct in unit.structs.values() for field in struct.fields}
+    new_names = {as_written(name): name for name in own if name.startswith(OWN_PREFIX)}
+    line = Line(" ".join(text.split()).removesuffix(";").replace("#", "?"))
+    refusal = InputError(f"{text!r} is not a GLSL expression")
+    try:
+        tokens = Preprocessor({}).run([*definitions, line]) or [Token(";", line)]
+        tokens = [Token(new_names.get(token.text, token.text), line) for token in tokens]
+        parser = ExpressionParser(tokens)
+        expression = parser.assignment()
+    except (UnreadableError, SandboxError):
+        raise refusal from None
+    if parser.word != END:
+        raise refusal
+    return " ".join(token.text for token in tokens), expression
+
+
+def _changed_by(expression: Expression) -> list[Expression]:
+    is_change = expression.kind == "assignment" or expression.text in ("++", "--")
+    return [expression.operands[0]] if is_change else []
+
+
+def _outputs_of(call: Expression, function: Function | None) -> Iterator[Expression]:
+    parameters = function.parameters if function else ()
+    for operand, parameter in zip(call.operands, parameters, strict=False):
+        if parameter.qualifiers & {"out", "inout"}:
+            yield operand
+
+
+def _unknown(name: str, code: Tappable, place: Place) -> str:
+    names = variables_at(code, place)
+    hints = get_close_matches(as_written(name), names) or names[:_MOST_NAMES]
+    advice = f"; try {', '.join(hints)}" if hints else ""
+    return f"{place} has no variable {as_written(name)}{advice}"
