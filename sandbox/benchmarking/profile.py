@@ -2,6 +2,7 @@
 
 import math
 import random
+from collections import defaultdict
 from contextlib import AbstractContextManager, nullcontext
 from statistics import median
 from typing import Any, NamedTuple
@@ -11,6 +12,10 @@ from PIL import Image
 
 from sandbox.authored import calling_site
 from sandbox.gpu.adapter import around_draws
+from sandbox.graphics.shader import Shader
+from sandbox.inspection.shader_costs import ShaderCosts
+from sandbox.inspection.shader_profile import profile_shaders
+from sandbox.inspection.subjects import subjects_of
 from sandbox.measure.costs import (
     SAMPLE_EVERY,
     Cost,
@@ -35,7 +40,6 @@ _MOST_FRAMES = 15  # for the draws and for the passes, so that both stay near `-
 _SWITCH_INTERVAL = 5e-5
 _TURNS = 5
 _HEAT_FRAMES = 7
-_NEARLY_STILL = 1e-6
 
 
 class Profile(NamedTuple):
@@ -46,6 +50,7 @@ class Profile(NamedTuple):
     draws: list[Cost]
     passes: list[Cost]
     functions: FunctionCosts
+    shaders: list[ShaderCosts]
 
 
 def profile(session: Session, at: float) -> Profile:
@@ -58,19 +63,24 @@ def profile(session: Session, at: float) -> Profile:
     loop = session.loop()
     with session.profiler.in_detail():
         list(loop.frames(_WARM_UP_FRAMES))
-        with_draws = _frames_with_draws(session, loop, seconds)
+        with_draws, shader_times = _frames_with_draws(session, loop, seconds)
         plain = _frames(loop, seconds, _MOST_FRAMES)
-        found = Profile(
-            session.display.renderer,
-            session.profiler.timer.method,
-            median(record.cpu_time for record in plain),
-            median_of(record.gpu_time for record in plain),
-            draw_costs(with_draws),
-            section_costs(plain),
-            _functions(session, seconds),
-        )
     session.check_drawing()
-    return found
+    subjects = [each for each in subjects_of(session) if each.shader in shader_times]
+    shaders = profile_shaders(session, {each: shader_times[each.shader] for each in subjects})
+    with session.profiler.in_detail():
+        functions = _functions(session, seconds)
+    session.check_drawing()
+    return Profile(
+        session.display.renderer,
+        session.profiler.timer.method,
+        median(record.cpu_time for record in plain),
+        median_of(record.gpu_time for record in plain),
+        draw_costs(with_draws),
+        section_costs(plain),
+        functions,
+        shaders,
+    )
 
 
 def draw_heat_map(session: Session, at: float) -> Image.Image:
@@ -84,11 +94,7 @@ def draw_heat_map(session: Session, at: float) -> Image.Image:
     session.warm_up()
     for _ in range(_HEAT_FRAMES):
         heat.start_frame(timeline.instance.stage.size)
-        frame = timeline.frame.afterwards()
-        # Some scenes draw their buffers only when time moves.
-        frame.updates = [timeline.time.fixed_clock_update(_NEARLY_STILL)]
-        timeline.play(frame)
-        timeline.draw()
+        session.draw_nearly_still()
         heat.end_frame()
     session.check_drawing()
     return heat_picture(heat.heat())
@@ -100,29 +106,50 @@ def _frames(loop: FrameLoop, seconds: float, most: int) -> list[FrameRecord]:
     return first + (list(loop.frames(most - _LEAST_FRAMES, left)) if left > 0 else [])
 
 
-def _frames_with_draws(session: Session, loop: FrameLoop, seconds: float) -> list[FrameRecord]:
+def _frames_with_draws(
+    session: Session, loop: FrameLoop, seconds: float
+) -> tuple[list[FrameRecord], dict[Shader, float]]:
+    """Also the GPU time in a frame of each of the scene's shaders."""
+    drawn_with: list[Shader | None] = []  # for each draw that is timed
     profiler = session.profiler
     nodes = session.renderer.nodes
     crowds = session.timeline.instance.stage.root.table.names_of_crowds()
 
-    def name_of(drawn: Any) -> str | None:
+    def name_of(shader: Shader | None) -> str | None:
         if node := nodes.surfaces.drawing:
             return crowds.get(node, node)
-        shader = session.timeline.instance.stage.assets.name_of(drawn)
+        file = shader.path.name if shader else None
         site = calling_site()
-        return f"{shader or site.function} ({site.place})" if site else shader
+        return f"{file or site.function} ({site.place})" if site else file
 
     def timed(drawn: Any) -> AbstractContextManager[None]:
-        name = name_of(drawn)
-        return profiler.section(Label("draw", name)) if name else nullcontext()
+        shader = session.timeline.instance.stage.assets.shader_of(drawn)
+        if not (name := name_of(shader)):
+            return nullcontext()
+        drawn_with.append(shader)
+        return profiler.section(Label("draw", name))
 
     profiler.timer.most_readings = math.inf
     nodes.by_name = True
     try:
         with around_draws(session.display.ctx, timed):
-            return _frames(loop, seconds, _MOST_FRAMES)
+            records = _frames(loop, seconds, _MOST_FRAMES)
     finally:
         nodes.by_name = False
+    return records, _times_by_shader(records, drawn_with)
+
+
+def _times_by_shader(
+    records: list[FrameRecord], drawn_with: list[Shader | None]
+) -> dict[Shader, float]:
+    """Medians over the frames in which each was drawn."""
+    shaders = iter(drawn_with)
+    frames: defaultdict[Shader, defaultdict[int, float]] = defaultdict(lambda: defaultdict(float))
+    for record in records:
+        for span in record.spans:
+            if span.label.kind == "draw" and (shader := next(shaders, None)):
+                frames[shader][record.index] += span.gpu_time or 0.0
+    return {shader: median(times.values()) for shader, times in frames.items()}
 
 
 class _Finishing(FrameHooks):

@@ -10,6 +10,7 @@ from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn
 from rich.table import Table
 from rich.text import Text
 
+from sandbox.glsl.source import Place
 from sandbox.streams import printable
 
 
@@ -21,6 +22,20 @@ def print_table(headings: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
     for row in rows:
         table.add_row(*(Text(printable(cell)) for cell in row))
     Console(width=1000).print(table)
+
+
+def print_top(headings: Sequence[str], rows: Sequence[Sequence[str]], most: int) -> None:
+    """Of rows that have the costliest first."""
+    if rows:
+        print()
+        print_table(headings, rows[:most])
+    if len(rows) > most:
+        print(f"{len(rows) - most:,} cheaper ones are in --json.")
+
+
+def place_figures(place: Place) -> dict[str, object]:
+    """For JSON."""
+    return {"file": str(place.path), "tab": place.tab or None, "line": place.number}
 
 
 def print_json(value: object) -> None:

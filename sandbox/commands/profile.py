@@ -1,4 +1,4 @@
-"""`sandbox profile`: what each draw, pass and Python function costs."""
+"""`sandbox profile`: what each draw, pass, Python function and line of a shader costs."""
 
 import logging
 import sys
@@ -11,7 +11,8 @@ from typing import Any
 from sandbox.analysis.report_page import format_figure
 from sandbox.benchmarking.profile import Profile, draw_heat_map, profile
 from sandbox.commands.options import Parser, add_scene_options, add_start_option, settings_from
-from sandbox.commands.printing import print_json, print_table
+from sandbox.commands.printing import print_json, print_top
+from sandbox.commands.shader_costs import figures_of, print_shaders
 from sandbox.formats.images import save_png
 from sandbox.loading.catalog import find_scene
 from sandbox.loading.loader import freeze_libraries
@@ -53,11 +54,12 @@ def main(options: Namespace) -> int:
         found = profile(session, options.at)
     about = {"scene": file.name, "at_s": options.at, "size": format_size(settings.size)}
     figures = about | {"quality": settings.quality, "params": file.chosen}
-    figures |= inputs_of(path, settings) | _figures(found)
+    figures |= inputs_of(path, settings) | _figures(found) | figures_of(found.shaders)
     if options.json:
         print_json(figures)
     else:
         _print(figures)
+        print_shaders(found.shaders)
     if options.output:
         with redirect_stdout(sys.stderr), Session(path, settings, "profile") as session:
             picture = draw_heat_map(session, options.at)
@@ -110,19 +112,11 @@ def _print(figures: dict[str, Any]) -> None:
             ]
             for cost in figures[key]
         ]
-        _print_top([kind, "GPU ms", "CPU ms", "calls", "of frames", "inside"], rows)
+        print_top([kind, "GPU ms", "CPU ms", "calls", "of frames", "inside"], rows, _MOST_ROWS)
     rows = [
         [function["name"], *(format_figure(function[unit]) for unit in ("own_ms", "total_ms"))]
         for function in figures["functions"]
     ]
-    _print_top(["Python function", "own ms", "with its calls"], rows)
+    print_top(["Python function", "own ms", "with its calls"], rows, _MOST_ROWS)
     (start, end), mean = figures["functions_time_s"], format_figure(figures["mean_cpu_ms"])
     print(f"\nFrom {start:.1f} to {end:.1f} s, as the functions were timed, mean CPU: {mean} ms.")
-
-
-def _print_top(headings: list[str], rows: list[list[str]]) -> None:
-    if rows:
-        print()
-        print_table(headings, rows[:_MOST_ROWS])
-    if len(rows) > _MOST_ROWS:
-        print(f"{len(rows) - _MOST_ROWS:,} cheaper ones are in --json.")

@@ -8,6 +8,7 @@ import moderngl
 
 from sandbox.gpu.adapter import keeping_framebuffer
 from sandbox.gpu.gl import Functions
+from sandbox.timing.slices import Area
 
 _BLEND, _DEPTH_TEST, _SCISSOR_TEST = 0xBE2, 0xB71, 0xC11
 _SWITCHES = {
@@ -57,6 +58,12 @@ class DrawingState:
         return self._gl.rectangle(_SCISSOR_BOX) if self._gl.glIsEnabled(_SCISSOR_TEST) else None
 
     @property
+    def drawn_area(self) -> Area:
+        viewport = Area(*self.viewport)
+        scissor = self.scissor
+        return viewport.within(Area(*scissor)) if scissor else viewport
+
+    @property
     def has_open_query(self) -> bool:
         name = ctypes.c_int()
         for kind in _QUERIES:
@@ -78,6 +85,19 @@ class DrawingState:
                 gl.glScissor(*before)
             else:
                 gl.glDisable(_SCISSOR_TEST)
+
+    @contextmanager
+    def redirected(self, target: moderngl.Framebuffer) -> Iterator[None]:
+        """In the block, a draw covers the same pixels of `target` as it would of what is bound."""
+        viewport = self.viewport
+        scissor = self.scissor
+        with self.kept(target):
+            target.viewport = viewport
+            target.scissor = scissor  # type: ignore[assignment]
+            yield
+        if scissor:  # It may be a slice's, which moderngl does not know of.
+            self._gl.glEnable(_SCISSOR_TEST)
+            self._gl.glScissor(*scissor)
 
     @contextmanager
     def kept(self, target: moderngl.Framebuffer) -> Iterator[None]:

@@ -84,11 +84,10 @@ class Assets:
     def framebuffer(self, size: Size, dtype: str, colors: int) -> Framebuffer:
         return Framebuffer.create(self._ctx, size, dtype, colors)
 
-    def name_of(self, drawn: moderngl.VertexArray | moderngl.ComputeShader) -> str | None:
-        """That of its shader's file, if the shader is one of these."""
+    def shader_of(self, drawn: moderngl.VertexArray | moderngl.ComputeShader) -> Shader | None:
+        """If it is one of these."""
         program = drawn.program if isinstance(drawn, moderngl.VertexArray) else drawn
-        files = (path for (path, _), shader in self.shaders.items() if shader.glo == program.glo)
-        return next((path.name for path in files), None)
+        return next((each for each in self.shaders.values() if each.glo == program.glo), None)
 
     def recompile(self) -> bool:
         """As `swap`, for every shader."""

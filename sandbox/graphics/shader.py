@@ -10,7 +10,7 @@ from copy import copy
 from functools import partial
 from itertools import count
 from pathlib import Path
-from typing import Any
+from typing import Any, Protocol
 from weakref import WeakKeyDictionary, WeakSet
 
 import moderngl
@@ -19,7 +19,7 @@ import numpy as np
 from sandbox import bundled
 from sandbox.glsl.clock import clocked
 from sandbox.glsl.loop_check import LOOP_TEXEL
-from sandbox.glsl.source import joined
+from sandbox.glsl.source import Line, joined
 from sandbox.glsl.tokens import as_written
 from sandbox.gpu.adapter import HANDLE, replace_in_place
 from sandbox.gpu.texture_units import NODE_UNIT, sampler_units
@@ -56,6 +56,11 @@ _TEXTURES = (
 )
 
 
+class Tap(Protocol):
+    def draw(self, draw: Callable[..., None], *arguments: Any) -> None:
+        """Makes a draw call in the shader's place, as often as it likes."""
+
+
 class Shader:
     """Set uniforms with `shader["name"] = value`; a texture is a value too.
 
@@ -73,10 +78,14 @@ class Shader:
         self.name = path.stem
         self.is_depth_only = path == _DEPTH_ONLY
         self.swappable = True  # until someone else takes hold of the moderngl program
+        self.feeds_back = bool(varyings)
         self.drawn = False  # with `draw`
+        self.tap: Tap | None = None
+        self._untapped: Any = None  # the program that a tap has set aside
+        self._program: Any
         self._ctx = ctx
         self._frame = frame
-        self._path = path
+        self.path = path
         self._read = read
         self._varyings = varyings
         self._values: dict[str, Any] = {}
@@ -90,11 +99,25 @@ class Shader:
 
     def compile(self) -> tuple[Any, Stages]:
         stages = self._read()
+        return self._build(stages), stages
+
+    def _build(self, stages: Stages) -> Any:
         if loop_limit := self._frame.loop_limit:
             stages = loop_limit.checked(stages)
         if (cell := self._frame.heat_cell) and "fragment" in stages:
             stages = stages | {"fragment": clocked(stages["fragment"], cell)}
-        return compile_stages(self._ctx, stages, self._path, self._varyings), stages
+        return compile_stages(self._ctx, stages, self.path, self._varyings)
+
+    def put_tap(self, tap: Tap, fragment: list[Line]) -> None:
+        """Run that fragment shader in place of its own, until `remove_tap` or the next `adopt`."""
+        untapped = self._untapped if self.tap else self._program
+        self.adopt(self._build(self.stages | {"fragment": fragment}), self.stages)
+        self.tap = tap
+        self._untapped = untapped
+
+    def remove_tap(self) -> None:
+        if self.tap:
+            self.adopt(self._untapped, self.stages)
 
     def adopt(self, program: Any, stages: Stages) -> None:
         """Switch to a newly compiled program, keeping the uniforms that were set."""
@@ -109,6 +132,9 @@ class Shader:
             if fresh := program.get(name, None):
                 fresh.binding = block.binding
                 replace_in_place(block, copy(fresh))
+        self.stages = stages  # as they were read
+        self.tap = None
+        self._untapped = None
         self._program = program
         self._words = words
         self._code = code
@@ -140,7 +166,7 @@ class Shader:
         self.samples_texture = "u_texture" in self._uniforms and "u_texture" not in self._values
         self._apply("u_texture", NODE_UNIT)
         if self._frame.loop_limit and LOOP_TEXEL in self._uniforms:
-            self._apply(LOOP_TEXEL, self._frame.loop_limit.texel_of(self._path))
+            self._apply(LOOP_TEXEL, self._frame.loop_limit.texel_of(self.path))
         self._has_run = self._is_checked = False
         self.drawing: bool | None = None
         for name, value in list(self._values.items()):
@@ -241,11 +267,13 @@ class Shader:
             self._is_checked = True
             self._warn_of_empty_samplers()
             self._warn_of_unfed_automatics()
+        if self.tap and not self._frame.is_warming_up:
+            draw = partial(self.tap.draw, draw)
         if self._has_run:
             draw(*arguments)
             return
         self._has_run = True
-        with doing(self._path.name, "first use"):  # Drivers finish compiling at the first draw.
+        with doing(self.path.name, "first use"):  # Drivers finish compiling at the first draw.
             draw(*arguments)
 
     def wants(self, name: str) -> bool:
@@ -310,9 +338,7 @@ class Shader:
             # Shaders start at different units, so one used through `program` rarely loses its own.
             units, place = sampler_units(self._ctx), self._units.setdefault(name, len(self._units))
             if place >= len(units):
-                raise ValueError(
-                    f"{self._path.name}: this GPU takes {len(units)} textures a shader"
-                )
+                raise ValueError(f"{self.path.name}: this GPU takes {len(units)} textures a shader")
             unit = units[(self._first_unit + place) % len(units)]
             self._textures[name] = unit, value
             value.use(unit)
@@ -322,7 +348,7 @@ class Shader:
         try:
             uniform.write(pack(uniform, value, uniform.array_length > 1 or name in self._arrays))
         except ValueError as error:
-            raise ValueError(f"{self._path.name}: {error}") from None
+            raise ValueError(f"{self.path.name}: {error}") from None
         return True
 
     def _bind(self, name: str, unit: int, texture: Any) -> None:
@@ -340,7 +366,7 @@ class Shader:
             if name not in self._warned and reads_nothing(self._ctx, uniform):
                 self._warned.add(name)
                 advice = f"so it reads black; set shader[{name!r}] to a texture"
-                log.warning("%s: nothing feeds the sampler %s, %s", self._path, name, advice)
+                log.warning("%s: nothing feeds the sampler %s, %s", self.path, name, advice)
 
     def _warn_of_unfed_automatics(self) -> None:
         for name in self._uniforms.keys() & AUTOMATIC_TYPES.keys() - self._warned:
@@ -348,14 +374,14 @@ class Shader:
             if not is_set and not any(self._uniforms[name].read()):
                 self._warned.add(name)
                 why = f"it is filled in only as a {AUTOMATIC_TYPES[name]}"
-                log.warning("%s: nothing sets %s, so it is 0: %s", self._path, name, why)
+                log.warning("%s: nothing sets %s, so it is 0: %s", self.path, name, why)
 
     def _warn_if_unknown(self, name: str) -> None:
         if name not in self._warned and name not in self._looked_up:
             self._looked_up.add(name)
             if why := why_not_set(name, self._code, self._uniforms):
                 self._warned.add(name)
-                log.warning("%s %s", self._path, why)
+                log.warning("%s %s", self.path, why)
 
 
 def _shapes_itself(stages: Stages) -> bool:

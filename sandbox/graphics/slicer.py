@@ -9,7 +9,7 @@ import moderngl
 from sandbox.gpu.software_renderer import draws_on_cpu
 from sandbox.gpu.state import DrawingState
 from sandbox.timing.clocks import Clock
-from sandbox.timing.slices import Area, Remainder, SliceSize
+from sandbox.timing.slices import Remainder, SliceSize
 
 
 class Slicer:
@@ -85,7 +85,7 @@ class Slicer:
             render()
             return
         size = self._sizes.setdefault(shader, SliceSize(self._slice_time))
-        whole = self._drawn_area()
+        whole = self._state.drawn_area
         remainder = Remainder(whole)
         draws_before = int(self._draws_done)
         timed_pixels = 0
@@ -115,11 +115,6 @@ class Slicer:
             return False
         # llvmpipe's scissor lets half of the next pixel's samples through, to be blended twice.
         return not (state.blends and state.is_multisampled and draws_on_cpu(self._ctx))
-
-    def _drawn_area(self) -> Area:
-        viewport = Area(*self._state.viewport)
-        scissor = self._state.scissor
-        return viewport.within(Area(*scissor)) if scissor else viewport
 
     def _is_skipped(self) -> bool:
         if self._skips_picture and self._picture:

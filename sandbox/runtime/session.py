@@ -58,6 +58,7 @@ log = logging.getLogger(__name__)
 # With no window to serve, a slice need only be short enough for Ctrl-C and a progress bar, and far
 # from the 2 s after which Windows resets the GPU.
 _UNWATCHED_SLICE = 0.1
+_NEARLY_STILL = 1e-6
 
 # There is one `sys.modules` for the scenes' helpers, and one of each global random generator.
 _one_at_a_time = threading.RLock()
@@ -246,6 +247,13 @@ class Session:
         """Draw the frame that a seek has left, which compiles the shaders outside any timing."""
         if self.timeline.awaits_drawing:
             self.timeline.draw()
+
+    def draw_nearly_still(self) -> None:
+        """The last frame again, but with time moving: some scenes draw their buffers only then."""
+        frame = self.timeline.frame.afterwards()
+        frame.updates = [self.timeline.time.fixed_clock_update(_NEARLY_STILL)]
+        self.timeline.play(frame)
+        self.timeline.draw()
 
     def picture(self) -> Image.Image:
         """Of the last frame."""

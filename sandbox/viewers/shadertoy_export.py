@@ -1,6 +1,9 @@
 """The JSON that Shadertoy exports, or that its API gives."""
 
+import json
 import logging
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from pathlib import Path, PurePosixPath
 from typing import Any, NamedTuple
 
@@ -36,30 +39,73 @@ class Export(NamedTuple):
 
 
 def read_export(path: Path, sources: Sources) -> Export:
+    with _reading(path) as document:
+        return _export(document, path, sources)
+
+
+def tab_texts(path: Path) -> dict[str, str]:
+    """The code of each tab, by the name that its lines have."""
+    with _reading(path) as document:
+        return {name: tab["code"] for name, tab in _tabs_with_code(document, path).items()}
+
+
+def with_tab_texts(path: Path, texts: Mapping[str, str]) -> str:
+    """The export as JSON, with other code in these tabs."""
+    with _reading(path) as document:
+        tabs = _tabs_with_code(document, path)
+        for name, text in texts.items():
+            tabs[name]["code"] = text
+        return json.dumps(document, indent=1)
+
+
+@contextmanager
+def _reading(path: Path) -> Iterator[Any]:
     document = read_json(path, MAX_BYTES, "a Shadertoy export")
     try:
-        return _export(document, path, sources)
+        yield document
     except (LookupError, TypeError, AttributeError, ValueError):
         raise InputError(f"{path} is not a Shadertoy export: it has no tabs (renderpass)") from None
 
 
-def _export(document: Any, path: Path, sources: Sources) -> Export:
+def _shaders_in(document: Any) -> list[Any]:
     shaders = document if isinstance(document, list) else document.get("shaders") or [document]
-    shader = shaders[0].get("Shader", shaders[0])
-    notes = [f"it holds {len(shaders)} shaders, and this is the first"] * (len(shaders) > 1)
+    return [shaders[0].get("Shader", shaders[0]), *shaders[1:]]
+
+
+def _tabs_by_kind(shader: Any) -> dict[str, list[Any]]:
     by_kind: dict[str, list[Any]] = {}
     for tab in shader["renderpass"]:
         by_kind.setdefault(tab.get("type") or "image", []).append(tab)
-    notes += ["its Sound tab is left out: sound is not supported"] * ("sound" in by_kind)
+    return by_kind
+
+
+def _drawn_tabs(by_kind: dict[str, list[Any]], path: Path) -> dict[str, Any]:
+    """In drawing order, each under a name of its own."""
     if "image" not in by_kind:
-        raise InputError(f"{path} has no Image tab" + ", and sound is not supported" * bool(notes))
+        sound = ", and sound is not supported" if "sound" in by_kind else ""
+        raise InputError(f"{path} has no Image tab{sound}")
     buffers = sorted(
         by_kind.get("buffer", ()), key=lambda tab: _LETTERS.get(_id(tab), _name(tab)[-1:])
     )
     drawn = [*buffers, *by_kind.get("cubemap", ())[:1], by_kind["image"][0]]
     names = [_name(tab) for tab in drawn]
     names = [f"{name} {n + 1}" if names.count(name) > 1 else name for n, name in enumerate(names)]
-    outputs = {_id(tab): name for tab, name in zip(drawn[:-1], names, strict=False)}
+    return dict(zip(names, drawn, strict=True))
+
+
+def _tabs_with_code(document: Any, path: Path) -> dict[str, Any]:
+    by_kind = _tabs_by_kind(_shaders_in(document)[0])
+    return {_name(tab): tab for tab in by_kind.get("common", ())} | _drawn_tabs(by_kind, path)
+
+
+def _export(document: Any, path: Path, sources: Sources) -> Export:
+    shader, *others = _shaders_in(document)
+    notes = [f"it holds {1 + len(others)} shaders, and this is the first"] if others else []
+    by_kind = _tabs_by_kind(shader)
+    if "sound" in by_kind:
+        notes.append("its Sound tab is left out: sound is not supported")
+    drawn = _drawn_tabs(by_kind, path)
+    outputs = {_id(tab): name for name, tab in list(drawn.items())[:-1]}
     common = [
         line
         for tab in by_kind.get("common", ())
@@ -75,7 +121,7 @@ def _export(document: Any, path: Path, sources: Sources) -> Export:
                 for i in tab.get("inputs") or ()
             },
         )
-        for tab, name in zip(drawn, names, strict=True)
+        for name, tab in drawn.items()
     ]
     return Export(str((shader.get("info") or {}).get("name", "")), tabs, notes)
 

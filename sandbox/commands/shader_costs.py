@@ -1,0 +1,173 @@
+"""What `profile` says of the inside of shaders: as JSON, as tables, and beside the source."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from rich.console import Console
+from rich.text import Text
+
+from sandbox.analysis.report_page import format_figure
+from sandbox.commands.printing import place_figures, print_top
+from sandbox.glsl.source import Place
+from sandbox.inspection.shader_costs import FunctionCost, LineCost, ShaderCosts
+from sandbox.inspection.subjects import File, source_of
+from sandbox.streams import printable
+
+_MOST_FUNCTIONS = 15
+_MOST_ROWS = 8
+_MOST_CALLERS = 4
+_LEAST_SHOWN = 0.01  # share, of a function's time in its shader and of a shader's in all
+_LEAST_MARKED = 0.0005  # of a line. Less rounds to nothing.
+_BAR_WIDTH = 8
+_STYLES = ((0.2, "bold bright_red"), (0.05, "yellow"), (0.0, "default"))  # from each share up
+_METHODS = {
+    "clock": "by the shader clock",
+    "counts": "estimated from counts of runs, since this driver has no shader clock",
+}
+
+
+def figures_of(shaders: list[ShaderCosts]) -> dict[str, Any]:
+    """Lines, functions and loops each have the costliest first, of whichever shader."""
+    lines, functions, loops = [], [], []
+    for shader in shaders:
+        for line in shader.lines:
+            figures = {"share_with_calls": line.share_with_calls, "runs_per_pixel": line.runs}
+            lines.append(_entry(shader, line.place, line.share) | figures)
+        for function in shader.functions:
+            entry = _entry(shader, function.place, function.share)
+            functions.append({"name": function.name} | entry | _of_function(function))
+        for loop in shader.loops:
+            figures = {"rounds_per_pixel": loop.rounds, "runs_per_pixel": loop.starts}
+            entry = _entry(shader, loop.place, loop.share_with_calls)
+            loops.append(entry | {"function": loop.function} | figures)
+    return {
+        "shaders": [_of_shader(shader) for shader in shaders],
+        "shader_lines": sorted(lines, key=lambda entry: -entry["gpu_ms"]),
+        "shader_functions": sorted(functions, key=lambda entry: -entry["gpu_ms"]),
+        "shader_loops": sorted(loops, key=lambda entry: -entry["gpu_ms"]),
+    }
+
+
+def print_shaders(shaders: list[ShaderCosts]) -> None:
+    least = _LEAST_SHOWN * sum(shader.gpu_time for shader in shaders)
+    shown = [shader for shader in shaders if shader.gpu_time >= least]
+    for shader in shown:
+        title = f"{shader.name} takes {format_figure(shader.gpu_time * 1e3, 3)} ms"
+        if shader.problem:
+            print(printable(f"\n{title}, and has no figures for its lines: {shader.problem}."))
+            continue
+        print(printable(f"\n{title}. Shares of that, {_METHODS[shader.method]}:"))
+        console = Console()
+        for line in annotated_source(shader):
+            console.print(line, soft_wrap=True)
+        _print_functions(shader)
+        _print_loops_and_lines(shader)
+    if len(shown) < len(shaders):
+        print(f"\n{len(shaders) - len(shown)} cheaper shaders are in --json.")
+
+
+def annotated_source(shader: ShaderCosts) -> Iterator[Text]:
+    """Each function that matters, with its shares in the margin."""
+    costs = {line.place: line for line in shader.lines}
+    numbers: dict[File, set[int]] = {}
+    for function in sorted(shader.functions, key=lambda function: function.place):
+        if function.share_with_calls >= _LEAST_SHOWN:
+            span = range(function.place.number, function.last_line + 1)
+            numbers.setdefault(function.place[:2], set()).update(span)
+    heading = f"{'':{_BAR_WIDTH}} {'own':>6} {'+calls':>6} {'runs':>7} {'line':>5}"
+    for file, shown in numbers.items():
+        yield Text()
+        yield Text(f"{heading}  {printable(Place(*file, 0).file)}", "bold")
+        has_gap = False
+        for number, text in enumerate(source_of(file), 1):
+            if number not in shown:
+                has_gap |= bool(text.strip())
+                continue
+            if has_gap:
+                yield Text(f"{'...':>{len(heading)}}", "dim")
+            has_gap = False
+            margin = _margin(costs.get(Place(*file, number)))
+            code = printable(text.expandtabs(4).rstrip())
+            yield Text.assemble(margin, (f" {number:5}  ", "dim"), code)
+
+
+def _margin(cost: LineCost | None) -> Text:
+    if cost is None:
+        return Text(" " * (_BAR_WIDTH + 22))
+    own = _percent(cost.share)
+    with_calls = _percent(cost.share_with_calls)
+    bar = "#" * min(_BAR_WIDTH, round(2 * _BAR_WIDTH * cost.share))  # It is full at a half.
+    return Text.assemble(
+        (f"{bar:>{_BAR_WIDTH}} {own:>6} ", _style(cost.share)),
+        (f"{with_calls if with_calls != own else '':>6} ", _style(cost.share_with_calls)),
+        (f"{_count(cost.runs):>7}", "cyan"),
+    )
+
+
+def _style(share: float) -> str:
+    return next(style for least, style in _STYLES if share >= least)
+
+
+def _percent(share: float) -> str:
+    return f"{share:.1%}" if share >= _LEAST_MARKED else ""
+
+
+def _count(runs: float) -> str:
+    if runs >= 100:
+        return f"{runs:,.0f}"
+    return f"{runs:.3g}" if runs >= 0.01 else "<0.01"
+
+
+def _print_functions(shader: ShaderCosts) -> None:
+    rows = [
+        [
+            f"{function.name} ({function.place})",
+            f"{function.share:.1%}",
+            f"{function.share_with_calls:.1%}",
+            _count(function.calls),
+            ", ".join(f"{c.name} {c.share:.0%}" for c in function.callers[:_MOST_CALLERS]),
+        ]
+        for function in shader.functions
+    ]
+    headings = ["shader function", "own", "with its calls", "calls a pixel", "by caller"]
+    print_top(headings, rows, _MOST_FUNCTIONS)
+
+
+def _print_loops_and_lines(shader: ShaderCosts) -> None:
+    loops = [
+        [
+            f"in {loop.function} ({loop.place})",
+            f"{loop.share_with_calls:.1%}",
+            _count(loop.rounds),
+            _count(loop.rounds / (loop.starts or 1)),
+        ]
+        for loop in shader.loops
+    ]
+    print_top(["loop", "with its calls", "rounds a pixel", "each time"], loops, _MOST_ROWS)
+    lines = [
+        [str(line.place), f"{line.share:.1%}", f"{line.share_with_calls:.1%}", _count(line.runs)]
+        for line in shader.lines
+    ]
+    print_top(["line", "own", "with its calls", "runs a pixel"], lines, _MOST_ROWS)
+
+
+def _entry(shader: ShaderCosts, place: Place, share: float) -> dict[str, Any]:
+    time = {"share": share, "gpu_ms": share * shader.gpu_time * 1e3}
+    return {"shader": shader.name} | place_figures(place) | time
+
+
+def _of_function(function: FunctionCost) -> dict[str, Any]:
+    return {
+        "share_with_calls": function.share_with_calls,
+        "calls_per_pixel": function.calls,
+        "callers": [
+            {"name": caller.name, "share": caller.share, "calls_per_pixel": caller.calls}
+            for caller in function.callers
+        ],
+    }
+
+
+def _of_shader(shader: ShaderCosts) -> dict[str, Any]:
+    method = None if shader.problem else shader.method
+    figures = {"gpu_ms": shader.gpu_time * 1e3, "method": method, "problem": shader.problem}
+    return {"name": shader.name} | figures

@@ -1,0 +1,144 @@
+"""What each line, loop and function of a fragment shader costs.
+
+Shares are of that shader's time, and runs are for each pixel that it shades.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import Literal
+
+import numpy as np
+
+from sandbox.glsl.source import Place
+from sandbox.glsl.syntax import Declaration, Function, Loop, Statement
+from sandbox.glsl.taps.counters import Counters
+from sandbox.glsl.tokens import as_written
+from sandbox.inspection.attribution import Attribution
+
+
+@dataclass
+class LineCost:
+    place: Place
+    share: float = 0.0
+    share_with_calls: float = 0.0
+    runs: float = 0.0
+
+
+@dataclass
+class CallerCost:
+    name: str
+    share: float = 0.0  # of the callee with its own calls
+    calls: float = 0.0
+
+
+@dataclass
+class FunctionCost:
+    name: str
+    place: Place
+    last_line: int
+    share: float
+    share_with_calls: float
+    calls: float
+    callers: list[CallerCost]
+
+
+@dataclass
+class LoopCost:
+    place: Place
+    function: str
+    share_with_calls: float
+    rounds: float
+    starts: float
+
+
+@dataclass
+class ShaderCosts:
+    """Each list has the costliest first. With a `problem`, they are empty."""
+
+    name: str
+    gpu_time: float
+    method: Literal["clock", "counts"] = "counts"
+    lines: list[LineCost] = field(default_factory=list)
+    functions: list[FunctionCost] = field(default_factory=list)
+    loops: list[LoopCost] = field(default_factory=list)
+    problem: str | None = None
+
+
+class Summary:
+    """Adds the pieces up by line, function and loop. Those of our own `main` are left out."""
+
+    def __init__(
+        self, counters: Counters, attribution: Attribution, shares: np.ndarray, runs: np.ndarray
+    ) -> None:
+        """`shares` are the pieces', and `runs` the counters'."""
+        self._counters = counters
+        self._unit = counters.code.unit
+        self._attribution = attribution
+        self._own = shares
+        self._with_calls = attribution.with_calls(shares)
+        self._runs = runs
+        self._functions = dict.fromkeys(filter(self._is_listed, counters.code.functions))
+
+    def lines(self) -> list[LineCost]:
+        lines: dict[Place, LineCost] = {}
+        for n, piece in enumerate(self._counters.pieces):
+            if piece.function in self._functions and self._runs[piece.counter]:
+                place = Place.of(piece.line)
+                line = lines.setdefault(place, LineCost(place))
+                line.share += float(self._own[n])
+                # A line may hold both a function and its call.
+                line.share_with_calls = min(1.0, line.share_with_calls + float(self._with_calls[n]))
+                line.runs = max(line.runs, float(self._runs[piece.counter]))
+        return sorted(lines.values(), key=lambda each: -each.share)
+
+    def functions(self) -> list[FunctionCost]:
+        called = [each for each in map(self._function, self._functions) if each.calls]
+        return sorted(called, key=lambda each: -each.share_with_calls)
+
+    def loops(self) -> list[LoopCost]:
+        return sorted(self._loops(), key=lambda each: -each.share_with_calls)
+
+    def _is_listed(self, function: Function) -> bool:
+        line = self._unit.line_of(function)
+        return line.is_authors or (line.path is not None and as_written(function.name) != "main")
+
+    def _runs_of(self, statement: Statement) -> float:
+        return float(self._runs[self._counters.of_statement[statement]])
+
+    def _function(self, function: Function) -> FunctionCost:
+        total = self._attribution.sum_over(function, self._with_calls)
+        callers: dict[Function, CallerCost] = {}
+        for n, share in self._attribution.sites[function]:
+            piece = self._counters.pieces[n]
+            if piece.function in self._functions:
+                name = as_written(piece.function.name)
+                caller = callers.setdefault(piece.function, CallerCost(name))
+                caller.share += float(share * total)
+                caller.calls += float(self._runs[piece.counter])
+        return FunctionCost(
+            as_written(function.name),
+            Place.of(self._unit.line_of(function)),
+            self._unit.tokens[function.end - 1].line.number,
+            self._attribution.sum_over(function, self._own),
+            min(1.0, total),
+            self._runs_of(function.body),
+            sorted(callers.values(), key=lambda each: -each.share),
+        )
+
+    def _loops(self) -> Iterator[LoopCost]:
+        for function in self._functions:
+            for loop in function.body.walk():
+                if isinstance(loop, Loop) and self._runs_of(loop.body) and not _is_ours(loop):
+                    yield LoopCost(
+                        Place.of(self._unit.line_of(loop)),
+                        as_written(function.name),
+                        min(1.0, self._attribution.sum_over(loop, self._with_calls)),
+                        self._runs_of(loop.body),
+                        self._runs_of(loop),
+                    )
+
+
+def _is_ours(loop: Loop) -> bool:
+    """As are those that set an array to zero."""
+    variables = loop.first.variables if isinstance(loop.first, Declaration) else ()
+    return any(variable.name.startswith("sandbox_n") for variable in variables)

@@ -1,0 +1,101 @@
+"""Adding up the numbers that a shader reports, over a sample of its pixels."""
+
+import math
+from dataclasses import dataclass
+
+import moderngl
+import numpy as np
+
+from sandbox.glsl.source import Line
+from sandbox.glsl.taps.tappable import OUTPUTS, PAGE, PAGE_SIZE
+from sandbox.gpu.software_renderer import draws_on_cpu
+from sandbox.inspection.subjects import Subject
+from sandbox.inspection.tap import Draw, Tap, read_output
+from sandbox.runtime.session import Session
+from sandbox.timing.slices import Area
+
+# Pixels that are shaded in step, so that all take as long as the slowest: columns and rows.
+_GROUP_ON_CPU = 2, 2
+_GROUP_ON_GPU = 8, 4
+_STRIP_HEIGHT = 4
+_LEAST_STRIPS = 10
+
+
+@dataclass(frozen=True)
+class Sample:
+    pixels: float  # of each draw, in strips across it
+    draws: int  # only the first so many of a frame
+
+
+class Sums(Tap):
+    """For each number, `total` has its sum over the last frame's fragments.
+
+    `in_step` has its sum over the groups of pixels, by the largest of each.
+    """
+
+    def __init__(
+        self,
+        session: Session,
+        subject: Subject,
+        lines: list[Line],
+        count: int,
+        sample: Sample,
+        repeats: int = 1,
+    ) -> None:
+        """Each group gets its median over the `repeats`, since a clock runs on in any hold-up."""
+        super().__init__(session, subject, lines)
+        self._pages = math.ceil(count / PAGE_SIZE)
+        self.total = np.zeros(self._pages * PAGE_SIZE)
+        self.in_step = np.zeros(self._pages * PAGE_SIZE)
+        self.sample = sample
+        self._repeats = repeats
+        self._group = _GROUP_ON_CPU if draws_on_cpu(self._ctx) else _GROUP_ON_GPU
+
+    def start_frame(self) -> None:
+        super().start_frame()
+        self.total[:] = 0
+        self.in_step[:] = 0
+
+    def redraw(self, draw: Draw, target: moderngl.Framebuffer, area: Area) -> None:
+        if self.draws > self.sample.draws:
+            return
+        ctx = self._ctx
+        ctx.enable(moderngl.BLEND)  # Fragments on one pixel add up.
+        ctx.blend_func = moderngl.ONE, moderngl.ONE
+        ctx.blend_equation = moderngl.FUNC_ADD  # type: ignore[assignment]
+        strips = _strips(area, self.sample.pixels)
+        for page in range(self._pages):
+            self._shader.feed(PAGE, page)
+            runs = [_read_page(draw, target, strips) for _ in range(self._repeats)]
+            numbers = slice(page * PAGE_SIZE, (page + 1) * PAGE_SIZE)
+            self.total[numbers] += runs[0].sum(axis=(0, 1), dtype="f8")
+            slowest = np.sort([self._slowest(run) for run in runs], axis=0)[len(runs) // 2]
+            self.in_step[numbers] += slowest.sum(axis=(0, 1), dtype="f8")
+
+    def _slowest(self, numbers: np.ndarray) -> np.ndarray:
+        columns, rows = self._group
+        height, width, _ = numbers.shape
+        padded = np.pad(numbers, ((0, -height % rows), (0, -width % columns), (0, 0)))
+        members = [padded[y::rows, x::columns] for y in range(rows) for x in range(columns)]
+        return np.asarray(np.max(members, axis=0))
+
+
+def _read_page(draw: Draw, target: moderngl.Framebuffer, strips: list[Area]) -> np.ndarray:
+    """By row, column and number."""
+    for strip in strips:
+        target.scissor = strip
+        target.clear()
+        draw()
+    rows = [np.dstack([read_output(target, n, strip) for n in range(OUTPUTS)]) for strip in strips]
+    return np.vstack(rows)
+
+
+def _strips(area: Area, pixels: float) -> list[Area]:
+    """Evenly spread."""
+    slots = area.height // _STRIP_HEIGHT
+    wanted = max(_LEAST_STRIPS, pixels / (area.width * _STRIP_HEIGHT))
+    if wanted >= slots:
+        return [area]
+    count = int(wanted)
+    chosen = (int((n + 0.5) * slots / count) for n in range(count))
+    return [area._replace(y=area.y + n * _STRIP_HEIGHT, height=_STRIP_HEIGHT) for n in chosen]

@@ -1,0 +1,148 @@
+"""Drawing a tapped shader again, into a target that takes what it reports."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from functools import partial
+from typing import Any
+
+import moderngl
+import numpy as np
+
+from sandbox.errors import SceneError
+from sandbox.glsl.source import Line
+from sandbox.glsl.taps.tappable import FIRST_OUTPUT, OUTPUTS, PAGE, REAL_DRAW, CannotTapError
+from sandbox.gpu.adapter import unwatching
+from sandbox.gpu.state import DrawingState
+from sandbox.inspection.subjects import Subject
+from sandbox.runtime.session import Session
+from sandbox.sizes import Size
+from sandbox.timing.slices import Area
+
+Draw = Callable[[], None]
+
+_ANY_TARGET = Area(0, 0, 2**16, 2**16)  # A viewport may start outside its target.
+
+
+class Tap(ABC):
+    """Making one puts it on the shader, in place of any other. `remove` takes it off.
+
+    Between `start_frame` and `end_frame`, each draw of the shader first goes to `redraw`, with a
+    target of ours bound. The real draw follows, so the scene's state stays as it would be.
+    """
+
+    has_depth = False  # Its targets have none, unless only the nearest surface counts.
+
+    def __init__(self, session: Session, subject: Subject, lines: list[Line]) -> None:
+        self.subject = subject
+        self.draws = 0  # in this frame
+        self.keeps_picture = False  # Otherwise a real draw that only the eye would see is left out.
+        self.is_alone = False  # For now, no real draw follows at all.
+        self._session = session
+        self._ctx = session.display.ctx
+        self._shader = subject.shader
+        self._state = DrawingState(self._ctx)
+        self._targets: dict[Size, moderngl.Framebuffer] = {}
+        self._used: dict[Size, moderngl.Framebuffer] = {}  # in this frame, the latest last
+        self._is_on = False
+        try:
+            self._shader.put_tap(self, lines)
+        except SceneError as error:
+            reason = str(error).splitlines()[0]
+            raise CannotTapError(f"the driver refuses it with our code in it: {reason}") from None
+        self._shader.feed(PAGE, REAL_DRAW)
+
+    @property
+    def is_in_place(self) -> bool:
+        """A save takes it off."""
+        return self._shader.tap is self
+
+    def remove(self) -> None:
+        if self.is_in_place:
+            self._shader.remove_tap()
+
+    def start_frame(self) -> None:
+        self._targets = self._used or self._targets
+        self._used = {}
+        self.draws = 0
+        self._is_on = True
+
+    def end_frame(self) -> None:
+        self._is_on = False
+
+    def draw(self, draw: Callable[..., None], *arguments: Any) -> None:
+        is_skipped = self.is_alone or (self._is_on and self._is_only_seen())
+        area = self._state.drawn_area.within(_ANY_TARGET)
+        # A vertex array with a scope binds a target of its own.
+        if self._is_on and area.pixels and not _has_scope(draw):
+            self.draws += 1
+            x, y, width, height = self._state.viewport
+            with unwatching(self._ctx):
+                target = self._target((x + width, y + height))
+                with self._state.redirected(target):
+                    self.redraw(partial(draw, *arguments), target, area)
+            self._shader.feed(PAGE, REAL_DRAW)
+        if not is_skipped:
+            draw(*arguments)
+
+    @abstractmethod
+    def redraw(self, draw: Draw, target: moderngl.Framebuffer, area: Area) -> None:
+        """It may change any drawing state. The target is cleared once a frame."""
+
+    def _is_only_seen(self) -> bool:
+        instance = self._session.timeline.instance
+        is_read = self.keeps_picture or instance.reads_its_picture or instance.stage.posts
+        return not is_read and self._state.is_bound(instance.stage.target)
+
+    def _target(self, size: Size) -> moderngl.Framebuffer:
+        target = self._used.pop(size, None)
+        if target is None:
+            target = self._targets.get(size) or self._new_target(size)
+            with self._state.redirected(target):
+                target.scissor = None  # type: ignore[assignment]
+                target.clear()
+        self._used[size] = target
+        return target
+
+    def _new_target(self, size: Size) -> moderngl.Framebuffer:
+        ctx = self._ctx
+        unread = [ctx.texture(size, 1) for _ in range(FIRST_OUTPUT)]
+        ours = [ctx.texture(size, 4, dtype="f4") for _ in range(OUTPUTS)]
+        for texture in ours:
+            texture.filter = moderngl.NEAREST, moderngl.NEAREST
+        depth = ctx.depth_renderbuffer(size) if self.has_depth else None
+        return ctx.framebuffer([*unread, *ours], depth)
+
+
+def read_output(target: moderngl.Framebuffer, output: int, area: Area) -> np.ndarray:
+    """By row from the bottom, column and component."""
+    data = target.read(area, components=4, attachment=FIRST_OUTPUT + output, dtype="f4")
+    return np.frombuffer(data, "f4").reshape(area.height, area.width, 4)
+
+
+@contextmanager
+def tapped_frame(taps: Sequence[Tap]) -> Iterator[None]:
+    for tap in taps:
+        tap.start_frame()
+    try:
+        yield
+    finally:
+        for tap in taps:
+            tap.end_frame()
+
+
+def draw_tapped(session: Session, taps: Sequence[Tap]) -> None:
+    """The frame that a seek has left, or that one again."""
+    with session.drawing_in_slices():
+        with tapped_frame(taps):
+            session.timeline.draw()
+        # Some scenes draw only when time moves.
+        if undrawn := [tap for tap in taps if not tap.draws]:
+            with tapped_frame(undrawn):
+                session.draw_nearly_still()
+    session.check_drawing()
+
+
+def _has_scope(draw: Any) -> bool:
+    method = getattr(draw, "func", draw)
+    return bool(getattr(method.__self__, "scope", None))
