@@ -30,7 +30,8 @@ _COMMANDS = {
     "render": "write a PNG, GIF or MP4 on a fixed clock, with no window",
     "bench": "run the scored suite, and gate it on a baseline",
     "compare": "tell whether B is slower than A",
-    "profile": "show what each draw, pass and Python function costs",
+    "profile": "show what each draw, pass, Python function and line of a shader costs",
+    "probe": "show a shader's values after any line, or where it first makes a NaN",
     "report": "give statistics and graphs of captures, ours or another tool's",
 }
 

@@ -1,0 +1,278 @@
+"""`sandbox probe`: a shader's values after a line, or the line that first makes a NaN."""
+
+import logging
+import math
+import re
+import sys
+from argparse import ArgumentTypeError, Namespace
+from contextlib import redirect_stdout
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from PIL import Image
+
+from sandbox.commands.options import Parser, add_scene_options, add_start_option, settings_from
+from sandbox.commands.printing import place_figures, print_json
+from sandbox.errors import InputError
+from sandbox.formats.images import save_png
+from sandbox.glsl.source import Place
+from sandbox.glsl.taps.tappable import CannotTapError
+from sandbox.glsl.taps.values import LAST_RUN, variables_at
+from sandbox.graphics.texel_view import TexelLook, TexelView
+from sandbox.inspection.nan_search import Finding, findings_of, nan_taps
+from sandbox.inspection.places import find_place, subjects_with
+from sandbox.inspection.probe import Component, Probe, format_components, range_for
+from sandbox.inspection.subjects import source_of, subjects_at
+from sandbox.inspection.tap import draw_tapped
+from sandbox.loading.catalog import find_scene
+from sandbox.measure.timers import FinishTimer
+from sandbox.outputs import check_not_input, check_output
+from sandbox.runtime.inputs import mention_inputs
+from sandbox.runtime.session import Session
+from sandbox.runtime.settings import MAX_START, check_range
+from sandbox.sizes import format_size
+from sandbox.streams import printable
+
+log = logging.getLogger(__name__)
+
+MAX_RUNS = 10_000  # that are read at a pixel
+_MOST_PRINTED = 200
+_LONGEST_QUOTE = 160
+
+Figures = dict[str, Any]
+
+
+def add_arguments(parser: Parser) -> None:
+    parser.option("scene", metavar="SCENE", about="a path or a name")
+    parser.option("--line", metavar="[FILE:]N", about="FILE may be a Shadertoy tab, as Common")
+    parser.option("--value", metavar="EXPRESSION", about="in GLSL (what the line sets)")
+    parser.option("--pixel", type=_pixel, metavar="X,Y", about="from the lower left (the centre)")
+    parser.option("-o", "--output", type=Path, metavar="PICTURE.png", about="draw the value")
+    parser.number("--run", "N", "draw the line's Nth run at each pixel (the last)", int)
+    parser.option("--range", type=_range, metavar="LOW,HIGH", about="drawn as black and white")
+    parser.option("--shader", metavar="NAME", about="if several have the line (the last)")
+    parser.switch("--nan", "name the lines that first make a NaN or an infinity")
+    add_start_option(parser)
+    parser.switch("--json", "print only JSON")
+    add_scene_options(parser, "medium")
+
+
+def main(options: Namespace) -> int:
+    settings = replace(settings_from(options), headless=True)
+    _check(options)
+    path = find_scene(options.scene)
+    # What a scene prints must stay out of the JSON.
+    with redirect_stdout(sys.stderr), Session(path, settings, "render") as session:
+        mention_inputs(path, settings)
+        if options.output:
+            check_output(options.output, (".png",), session.file.sources.stamps)
+        session.start(FinishTimer)
+        figures, text = _nans(session, options.at) if options.nan else _values(session, options)
+    if options.json:
+        print_json({"scene": path.stem, "at_s": options.at} | figures)
+    else:
+        print(printable("\n".join(text)))
+    return 0
+
+
+def _check(options: Namespace) -> None:
+    check_range("--at", options.at, 0, MAX_START)
+    check_range("--run", options.run, 1, 2**24)
+    of_values = "line", "value", "pixel", "output", "run", "range", "shader"
+    given = [name for name in of_values if getattr(options, name) is not None]
+    if options.nan and given:
+        raise InputError(f"--nan cannot go with --{given[0]}")
+    if not options.nan and options.line is None:
+        raise InputError("give --line N and --value EXPRESSION, or else --nan")
+
+
+def _pixel(text: str) -> tuple[int, int]:
+    if not (found := re.fullmatch(r"\s*(\d{1,6})\s*[,x ]\s*(\d{1,6})\s*", text)):
+        raise ArgumentTypeError(f"{text!r} is not X,Y in whole numbers")
+    return int(found[1]), int(found[2])
+
+
+def _range(text: str) -> tuple[float, float]:
+    try:
+        low, high = map(float, text.split(","))
+    except ValueError:
+        low = high = math.nan
+    if not -math.inf < low < high < math.inf:
+        raise ArgumentTypeError(f"{text!r} is not LOW,HIGH")
+    return low, high
+
+
+def _values(session: Session, options: Namespace) -> tuple[Figures, list[str]]:
+    probe = _probed(session, options)
+    assert probe.target
+    assert probe.pixel
+    size = probe.target.size
+    if probe.pixel[0] >= size[0] or probe.pixel[1] >= size[1]:
+        raise InputError(f"--pixel is outside the {format_size(size)} pixels that it draws")
+    shown = probe.shown_values()
+    black, white = options.range or range_for(shown)
+    reading = probe.reading
+    values = reading.values if reading else []
+    figures = {
+        "shader": probe.subject.name,
+        **place_figures(probe.place),
+        "expression": probe.expression,
+        "type": probe.type,
+        "size": format_size(size),
+        "pixel": probe.pixel,
+        "runs": reading.runs if reading else 0,
+        "values": [_for_json(value) for value in values],
+        "pixels": len(shown),
+        "components": [_statistics(component) for component in shown.T],
+        "range": (black, white),
+    }
+    text = [*_quoted(probe.place), "", *_values_in_words(probe, figures)]
+    if options.output:
+        check_not_input(options.output, session.file.sources.stamps)
+        save_png(_picture(session, probe, TexelLook((black, white))), options.output)
+        log.info("Wrote %s, with %.6g as black and %.6g as white", options.output, black, white)
+    return figures, text
+
+
+def _probed(session: Session, options: Namespace) -> Probe:
+    """Of the last shader in which the line has run."""
+    subjects = subjects_at(session, options.at)
+    place = find_place(subjects, options.line, session.file.path)
+    width, height = session.timeline.instance.stage.size
+    probes = []
+    for subject in subjects_with(subjects, place, options.shader):
+        expression = options.value
+        if expression is None:
+            expression = next(iter(variables_at(subject.code, place)), "gl_FragCoord")
+        probe = Probe(session, subject, place, expression)
+        probe.pixel = options.pixel or (width // 2, height // 2)
+        probe.read_runs = range(MAX_RUNS)
+        probe.shown_run = options.run - 1 if options.run else LAST_RUN
+        probes.append(probe)
+    draw_tapped(session, probes)
+    drawn = [probe for probe in probes if probe.target]
+    if not drawn:
+        raise CannotTapError(f"{probes[-1].subject.name} is not drawn at {options.at:g} s")
+    ran = [probe for probe in drawn if probe.most_runs()] or drawn
+    if others := [probe.subject.name for probe in ran[:-1]]:
+        log.info("The line also runs in %s; --shader chooses.", printable(" and ".join(others)))
+    return ran[-1]
+
+
+def _picture(session: Session, probe: Probe, look: TexelLook) -> Image.Image:
+    ctx = session.display.ctx
+    size = probe.picture.size
+    target = ctx.framebuffer(ctx.renderbuffer(size))
+    target.use()
+    TexelView(ctx).draw(probe.picture, look, probe.mask)
+    return Image.frombytes("RGB", size, target.read(), "raw", "RGB", 0, -1)
+
+
+def _for_json(value: list[Component]) -> object:
+    """JSON has no NaN and no infinity, so those are text."""
+    words = {"nan": "NaN", "inf": "Infinity", "-inf": "-Infinity"}
+    components = [words.get(str(component), component) for component in value]
+    return components if len(components) > 1 else components[0]
+
+
+def _statistics(values: np.ndarray) -> Figures:
+    finite = values[np.isfinite(values)].astype("f8")
+    figures = dict.fromkeys(("least", "mean", "most"))
+    if finite.size:
+        figures = {"least": finite.min(), "mean": finite.mean(), "most": finite.max()}
+    return figures | {"nan": int(np.isnan(values).sum()), "infinite": int(np.isinf(values).sum())}
+
+
+def _values_in_words(probe: Probe, figures: Figures) -> list[str]:
+    name = f"{probe.expression} ({probe.type})"
+    at = "at pixel {},{}".format(*figures["pixel"])
+    if not probe.reading:
+        text = [f"{probe.subject.name} draws nothing {at}."]
+    elif not probe.reading.runs:
+        text = [f"The line does not run {at}."]
+    else:
+        runs = probe.reading.runs
+        text = [f"{name} {at}, where the line runs {'once' if runs == 1 else f'{runs:,} times'}:"]
+        for run, value in enumerate(probe.reading.values[:_MOST_PRINTED], 1):
+            text.append(f"{run:6}  {format_components(value)}")
+        if runs > _MOST_PRINTED:
+            text.append(f"--json has the first {min(runs, MAX_RUNS):,}.")
+    which = "last" if probe.shown_run == LAST_RUN else f"number {probe.shown_run + 1}"
+    text += ["", f"{figures['pixels']:,} pixels of {figures['size']} have a run, {which}:"]
+    for letter, component in zip("xyzw", figures["components"], strict=False):
+        label = letter if len(figures["components"]) > 1 else ""
+        text.append(f"{label:>6}  {_statistics_in_words(component)}")
+    return text
+
+
+def _statistics_in_words(figures: Figures) -> str:
+    parts = []
+    if figures["mean"] is not None:
+        parts.append("{least:.6g} to {most:.6g}, mean {mean:.6g}".format_map(figures))
+    for key, word in ("nan", "NaN"), ("infinite", "infinite"):
+        if figures[key]:
+            parts.append(f"{figures[key]:,} {word}")
+    return ", ".join(parts)
+
+
+def _nans(session: Session, at: float) -> tuple[Figures, list[str]]:
+    findings, problems = _search(session, at)
+    found_at = at
+    if findings and findings[0].is_lookup and at and not session.replay:
+        found_at, findings = _search_earlier(session, at) or (at, findings)
+    made = [finding for finding in findings if not finding.is_lookup]
+    figures = {
+        "nans": [_figures_of(finding) for finding in made],
+        "reads": [_figures_of(finding) for finding in findings if finding.is_lookup],
+        "found_at_s": found_at,
+        "unchecked": problems,
+    }
+    text = []
+    if found_at != at:
+        text += [f"A buffer holds one at {at:g} s. The first is made at {found_at:.4g} s:", ""]
+    for finding in findings:
+        where = "{:,} pixels, such as {},{}".format(finding.pixels, *finding.example)
+        text += _quoted(finding.place, f"{finding.words}, in {where}")
+    if not made:
+        text.append(f"No line makes a NaN or an infinity at {at:g} s.")
+    text += [f"{name} was not checked: {problem}." for name, problem in problems.items()]
+    return figures, text
+
+
+def _search(session: Session, at: float) -> tuple[list[Finding], dict[str, str]]:
+    taps, problems = nan_taps(session, subjects_at(session, at))
+    if not taps:
+        raise CannotTapError(next(iter(problems.values())))
+    draw_tapped(session, taps)
+    return findings_of(taps), problems
+
+
+def _search_earlier(session: Session, end: float) -> tuple[float, list[Finding]] | None:
+    """For the first frame that makes one, which a buffer then keeps."""
+    session.timeline.play(session.timeline.rewinding())
+    taps, _ = nan_taps(session, subjects_at(session, 0.0))
+    step = session.fixed_clock.step
+    for frame in range(math.ceil(end / step)):
+        session.seek(frame * step)
+        draw_tapped(session, taps)
+        findings = findings_of(taps)
+        if findings and not findings[0].is_lookup:
+            return frame * step, findings
+    return None
+
+
+def _figures_of(finding: Finding) -> Figures:
+    return place_figures(finding.place) | {
+        "pixels": finding.pixels,
+        "kind": finding.kind,
+        "operation": finding.operation,
+        "shader": finding.shader,
+        "pixel": finding.example,
+    }
+
+
+def _quoted(place: Place, remark: str = "") -> list[str]:
+    code = source_of(place[:2])[place.number - 1].strip().expandtabs(1)
+    return [f"{place}: {remark}".rstrip(), f"    {code[:_LONGEST_QUOTE]}"]

@@ -1,0 +1,145 @@
+"""The values that an expression has just after a line: as a picture, and exactly at a pixel."""
+
+from dataclasses import dataclass
+
+import moderngl
+import numpy as np
+
+from sandbox.glsl.source import Place
+from sandbox.glsl.taps.tappable import FIRST_OUTPUT, PAGE
+from sandbox.glsl.taps.values import ALL_RUNS, DRAW, KINDS, LAST_RUN, RUN, ValueTap
+from sandbox.inspection.subjects import Subject
+from sandbox.inspection.tap import Draw, Tap, read_output
+from sandbox.runtime.session import Session
+from sandbox.timing.slices import Area
+
+Component = float | int | bool
+
+# The outputs of tap_values.glsl.
+_ABOUT, _SHOWN, _UPPER, _LOWER = range(4)
+_DTYPES = {"float": "f4", "int": "i4", "uint": "u4", "bool": "u4"}
+
+
+@dataclass(frozen=True)
+class Reading:
+    """At one pixel."""
+
+    runs: int
+    first_run: int  # of `values`, from 0
+    values: list[list[Component]]
+
+
+class Probe(Tap):
+    """Set what it is to read before a frame, and find the results after it.
+
+    Where the shader covers a pixel more than once, they are those of the nearest or last surface.
+    """
+
+    has_depth = True
+
+    def __init__(self, session: Session, subject: Subject, place: Place, expression: str) -> None:
+        tap = ValueTap(subject.code, place, expression)
+        super().__init__(session, subject, tap.lines)
+        self.place = place
+        self.expression = expression
+        self.type = tap.type
+        self.shown_run = LAST_RUN  # in the picture
+        self.pixel: tuple[int, int] | None = None  # from the lower left of the shader's target
+        self.read_runs = range(0)
+        self.reading: Reading | None = None  # None if the shader does not cover the pixel
+        self.target: moderngl.Framebuffer | None = None  # from the last frame that drew it
+        self._shader.feed(RUN, LAST_RUN)
+        self._shader.feed(DRAW, -1)
+
+    @property
+    def picture(self) -> moderngl.Texture:
+        """The first four components, or the only one four times."""
+        return self._output(_SHOWN)
+
+    @property
+    def mask(self) -> moderngl.Texture:
+        """Its red is 1 where the picture has a value."""
+        return self._output(_ABOUT)
+
+    def shown_values(self) -> np.ndarray:
+        """A row of up to four components for each pixel that has a value."""
+        assert self.target
+        whole = Area(0, 0, *self.target.size)
+        about = read_output(self.target, _ABOUT, whole)
+        values = read_output(self.target, _SHOWN, whole)[about[..., 0] > 0]
+        return values[:, : int(about[..., 2].max())]
+
+    def most_runs(self) -> int:
+        assert self.target
+        return int(read_output(self.target, _ABOUT, Area(0, 0, *self.target.size))[..., 1].max())
+
+    def start_frame(self) -> None:
+        super().start_frame()
+        self.reading = None
+
+    def redraw(self, draw: Draw, target: moderngl.Framebuffer, area: Area) -> None:
+        ctx = self._ctx
+        self.target = target
+        ctx.disable(moderngl.BLEND)
+        if self._state.tests_depth:
+            ctx.depth_func = "<="  # A surface is drawn several times.
+        else:
+            ctx.disable(moderngl.DEPTH_TEST)
+        self._shader.feed(DRAW, self.draws)
+        if self.pixel and (spot := Area(*self.pixel, 1, 1).within(area)).pixels:
+            target.scissor = spot
+            self.reading = self._read(draw, target, spot) or self.reading
+            target.scissor = area
+        self._shader.feed(RUN, self.shown_run)
+        self._shader.feed(PAGE, 0)
+        draw()
+
+    def _read(self, draw: Draw, target: moderngl.Framebuffer, spot: Area) -> Reading | None:
+        self._shader.feed(RUN, ALL_RUNS)
+        self._shader.feed(PAGE, 0)
+        draw()
+        _, runs, width, number = map(int, read_output(target, _ABOUT, spot)[0, 0])
+        if number != self.draws:  # It has not reached the pixel.
+            return None
+        wanted = range(runs)[self.read_runs.start : self.read_runs.stop]
+        if not wanted:
+            return Reading(runs, wanted.start, [])
+        first, end = wanted.start * width, wanted.stop * width
+        components: list[Component] = []
+        for page in range(first // 4, (end + 3) // 4):
+            self._shader.feed(PAGE, page)
+            draw()
+            halves = (read_output(target, output, spot)[0, 0] for output in (_UPPER, _LOWER))
+            components += map(_component, *halves)
+        flat = components[first % 4 :]
+        values = [flat[run * width : (run + 1) * width] for run in range(len(wanted))]
+        return Reading(runs, wanted.start, values)
+
+    def _output(self, output: int) -> moderngl.Texture:
+        assert self.target
+        texture = self.target.color_attachments[FIRST_OUTPUT + output]
+        assert isinstance(texture, moderngl.Texture)
+        return texture
+
+
+def _component(upper: float, lower: float) -> Component:
+    kind, upper_bits = divmod(int(upper), 2**16)
+    value = np.uint32(upper_bits << 16 | int(lower)).view(_DTYPES[KINDS[kind]])
+    if KINDS[kind] == "float":
+        return float(str(value))  # The shortest figures that tell it from its neighbours.
+    return bool(value) if KINDS[kind] == "bool" else int(value)
+
+
+def format_components(value: list[Component]) -> str:
+    return "  ".join(str(component).lower() for component in value)
+
+
+def range_for(values: np.ndarray) -> tuple[float, float]:
+    """What to show as black and as white: 0 and 1, unless that would hide much."""
+    finite = values[:, :3][np.isfinite(values[:, :3])]
+    if not finite.size:
+        return 0.0, 1.0
+    low, high = float(finite.min()), float(finite.max())
+    if low >= 0 and high <= 1 and (high - low > 0.1 or low == high):
+        return 0.0, 1.0
+    return (low, high) if low < high else (min(low, 0.0), max(high, 0.0))
