@@ -20,6 +20,7 @@ _RISKY = {
     *("inverse", "determinant", "outerProduct", "matrixCompMult"),
     *("intBitsToFloat", "uintBitsToFloat"),
 }
+_INFINITY = "0xff000000u"  # its bits, shifted past the sign. A NaN's are more.
 _ARITHMETIC = {"+", "-", "*", "/"}
 _VECTORS = ("float", "vec2", "vec3", "vec4")
 _MATRICES = tuple(f"mat{columns}x{rows}" for columns in "234" for rows in "234")
@@ -50,7 +51,9 @@ class NanChecks:
                 if not (isinstance(statement, Declaration) and statement.is_constant):
                     for expression in statement.expressions:
                         self._visit(expression, None)
-        report = report_in_pages(["sandbox_first", "0", "0", "sandbox_first != 0"])
+        failed = f"int(sandbox_bits >= {_INFINITY})"
+        signed = f"(sandbox_bits == {_INFINITY} ? -sandbox_check : sandbox_check)"
+        report = report_in_pages([f"{failed} * {signed}", "0", "0", failed])
         self.lines = code.tapped(self._rewrite, _declarations(), "", report)
 
     def _visit(self, expression: Expression, checked_on: Line | None) -> None:
@@ -98,25 +101,26 @@ class NanChecks:
 
 
 def _declarations() -> list[str]:
-    """They go by the bits, since some drivers compile `isnan` away."""
+    """They go by the bits, since some drivers compile `isnan` away.
+
+    Each check is short, or a loop that holds some would no longer be unrolled.
+    """
     lines = [
-        "int sandbox_first = 0;",
-        "uint sandbox_size_of(float v) { return floatBitsToUint(v) & 0x7fffffffu; }",
+        "int sandbox_check = 0;",  # the last, until one fails
+        "uint sandbox_bits = 0u;",  # of its value, without the sign
+        "void sandbox_note(float v, int check) {",
+        f"bool goes_on = sandbox_bits < {_INFINITY};",
+        "sandbox_check = goes_on ? check : sandbox_check;",
+        "sandbox_bits = goes_on ? floatBitsToUint(v) << 1 : sandbox_bits; }",
+        "float sandbox_sum(float v) { return abs(v); }",
     ]
     for kind in *_VECTORS[1:], *_MATRICES:
-        parts = width_of(kind) // width_of(element_of(kind))
-        largest = "sandbox_size_of(v[0])"
-        for part in range(1, parts):
-            largest = f"max({largest}, sandbox_size_of(v[{part}]))"
-        lines.append(f"uint sandbox_size_of({kind} v) {{ return {largest}; }}")
+        parts = range(width_of(kind) // width_of(element_of(kind)))
+        total = " + ".join(f"sandbox_sum(v[{part}])" for part in parts)
+        lines.append(f"float sandbox_sum({kind} v) {{ return {total}; }}")
     for kind in *_VECTORS, *_MATRICES:
-        lines += [
-            f"{kind} sandbox_checked({kind} v, int check) {{",
-            "uint size = sandbox_size_of(v);",
-            "int found = size > 0x7f800000u ? check : size == 0x7f800000u ? -check : 0;",
-            "sandbox_first = sandbox_first == 0 ? found : sandbox_first;",
-            "return v; }",
-        ]
+        body = "sandbox_note(sandbox_sum(v), check); return v;"
+        lines.append(f"{kind} sandbox_checked({kind} v, int check) {{ {body} }}")
     # In case a type was guessed wrongly.
     lines += [f"{kind} sandbox_checked({kind} v, int check) {{ return v; }}" for kind in _INTEGERS]
     return lines
