@@ -32,6 +32,7 @@ _COMMANDS = {
     "compare": "tell whether B is slower than A",
     "profile": "show what each draw, pass, Python function and line of a shader costs",
     "probe": "show a shader's values after any line, or where it first makes a NaN",
+    "tune": "find what a shader or a scene can give up unseen",
     "report": "give statistics and graphs of captures, ours or another tool's",
 }
 

@@ -251,7 +251,7 @@ def _search(session: Session, at: float) -> tuple[list[Finding], dict[str, str]]
 
 def _search_earlier(session: Session, end: float) -> tuple[float, list[Finding]] | None:
     """For the first frame that makes one, which a buffer then keeps."""
-    session.timeline.play(session.timeline.rewinding())
+    session.rewind()
     taps, _ = nan_taps(session, subjects_at(session, 0.0))
     step = session.fixed_clock.step
     for frame in range(math.ceil(end / step)):

@@ -51,7 +51,7 @@ class Constant:
         return values if len(values) > 1 else values[0]
 
     def words_for(self, value: Value) -> dict[Origin, str]:
-        """None if the value is of another length, as it may be after an edit."""
+        """Empty if the value is of another length, as it may be after an edit."""
         values = value if isinstance(value, tuple) else (value,)
         if len(values) != len(self.numbers):
             return {}
@@ -79,6 +79,15 @@ def global_constants(unit: Unit) -> Iterator[Constant]:
                 yield Constant(variable.name, numbers)
 
 
+def literal_at(token: Token) -> Constant | None:
+    """A number anywhere in the author's code, named after where it was written."""
+    numbers = numbers_in([token]) if token.origin and token.origin.line.is_authors else ()
+    if not numbers:
+        return None
+    line, place = numbers[0].origin
+    return Constant(f"{line.place}#{place}", numbers)
+
+
 def with_defines_set(lines: list[Line], values: Mapping[str, Value]) -> list[Line]:
     """In every branch, since one value may decide where another is defined."""
 
@@ -89,10 +98,12 @@ def with_defines_set(lines: list[Line], values: Mapping[str, Value]) -> list[Lin
     return list(map(changed, lines)) if values else lines
 
 
-def set_in_code(
-    rewrite: Rewrite, constants: Iterable[Constant], values: Mapping[str, Value]
-) -> None:
-    if words := words_for(constants, values):
+def set_in_code(rewrite: Rewrite, values: Mapping[str, Value]) -> None:
+    """For global `const`s and literals."""
+    if not values:
+        return
+    literals = filter(None, map(literal_at, rewrite.unit.tokens))
+    if words := words_for([*global_constants(rewrite.unit), *literals], values):
         for place, token in enumerate(rewrite.unit.tokens):
             if token.origin in words:
                 rewrite.replace_word(place, words[token.origin])

@@ -148,6 +148,16 @@ def _included(name: str, chain: list[Path], sources: Sources) -> Path:
     return path
 
 
+def only_code(text: str) -> str:
+    """With spaces for all that `code_lines` leaves out, so that the rest keeps its place."""
+
+    def blank(found: re.Match[str]) -> str:
+        return found[0] if found.lastindex else " " * len(found[0])
+
+    text = re.sub(r"\\(?:\r\n?|\n)|[\xa0\ufeff]", blank, text)
+    return _STRING_OR_COMMENT.sub(blank, text.replace("\r", "\n"))
+
+
 def code_lines(text: str, path: Path, tab: str = "") -> list[Line]:
     """Without comments, and with each directive on one line."""
 

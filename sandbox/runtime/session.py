@@ -211,6 +211,10 @@ class Session:
 
         self.timeline.seek(track, seconds, report)
 
+    def rewind(self) -> None:
+        """Set the scene up again at its start, with the present parameters."""
+        self.timeline.play((self.replay or self.fixed_clock).rewinding())
+
     def set_params(self, values: Mapping[str, Value | None]) -> None:
         """None gives one back its default. Those that `setup` read take effect with `set_up`."""
         self.timeline.play(replace(self.present.between_frames(), params=values))

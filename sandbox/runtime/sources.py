@@ -84,8 +84,7 @@ class FixedClock:
     def frames_to(self, seconds: float, from_start: bool) -> Generator[Frame, None, None]:
         timeline = self._timeline
         if from_start or seconds < self.position - SAME_TIME:
-            self.position = 0.0
-            yield timeline.rewinding("from scratch")
+            yield self.rewinding()
         if not timeline.has_started:
             yield self.frame(0.0)
         skipped = seconds - self.position - self.step
@@ -96,6 +95,10 @@ class FixedClock:
         steps, _ = steps_over(max(0.0, seconds - self.position), self.step)
         yield from map(self.frame, steps)
         self.position = seconds
+
+    def rewinding(self) -> Frame:
+        self.position = 0.0
+        return self._timeline.rewinding("from scratch")
 
     def jump(self, elapsed: float) -> Frame:
         return replace(self._present.between_frames(), jump_to=elapsed)

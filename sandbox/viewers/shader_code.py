@@ -70,7 +70,7 @@ class ShaderCode:
         self._definitions = list(preprocessor.definitions)
         self.directives, self.asked_about = list(preprocessor.directives), preprocessor.asked_about
         self._sources = sources
-        self._files = list(dict.fromkeys(line.path for line in lines if line.path))
+        self.files = list(dict.fromkeys(line.path for line in lines if line.path))
         self.has_own_main = any(map(_is_main, tokens, tokens[1:]))
         words = {token.text for token in tokens} | preprocessor.macros.keys()
         if not self.has_own_main:
@@ -97,7 +97,7 @@ class ShaderCode:
     def stages(self, samplers: Mapping[str, str], opaque: bool) -> Stages:
         """`samplers` gives the type of each that it may read without declaring it."""
         rewrite = Rewrite(self.unit)
-        set_in_code(rewrite, global_constants(self.unit), self._chosen)
+        set_in_code(rewrite, self._chosen)
         at_start = [*start_at_zero(rewrite), *self._feed_inputs(rewrite)]
         if self._is_webgl and not self.has_own_main:
             define_negative_powers(rewrite)
@@ -109,7 +109,7 @@ class ShaderCode:
         head = [line for line in self.directives if _FOR_THE_DRIVER.match(line.text)]
         head += self._missing_declarations(samplers)
         # So that a save of any of its files is known to be this shader's.
-        files = [Line("", path, 1) for path in self._files]
+        files = [Line("", path, 1) for path in self.files]
         # So that a probe can use its macros.
         macros = [line._replace(text="", written=line.text) for line in self._definitions]
         lines = [*head, *body, *main, *files, *macros]

@@ -21,7 +21,7 @@ _KNOWN_DIRECTIVE = re.compile(
     r"\s*#\s*(version|extension|pragma|line|iChannel\d|iUniform|iKeyboard|StrictCompatibility)\b"
 )
 _VIEWER_BUFFER = re.compile(r"u_(buffer|doubleBuffer)(\d+)")
-_NAMED_IN_COMMENT = re.compile(
+NAMED_IN_COMMENT = re.compile(
     r"uniform\s+sampler\w+\s+(\w+)\s*;\s*//\s*(\S.*\.(?i:png|jpe?g|bmp|tga|gif|mp4))\s*$", re.M
 )
 _ISF = re.compile(r'\s*/\*\s*\{.*?"(ISFVSN|INPUTS|CATEGORIES)"', re.S)
@@ -130,7 +130,7 @@ def _file_pass(key: PassKey, sources: Sources, chosen: Mapping[str, Value] | Non
             channel.buffer = path, ""
         elif name.startswith("texFFT"):
             channel.lack, channel.options["stand-in"] = "is sound, which is not supported", "black"
-    for name, file in _NAMED_IN_COMMENT.findall(text):
+    for name, file in NAMED_IN_COMMENT.findall(text):
         if name in channels and channels[name].is_stand_in:
             named = wired(file, (path, ""), path.parent, sources, str(path))
             lack = f"names {file}, which is missing" if named.error else named.lack

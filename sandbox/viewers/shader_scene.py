@@ -131,6 +131,14 @@ class ShaderScene(Scene):
                 self._passes[-1], f"nothing sets {', '.join(unset)}, so each is a parameter, from 0"
             )
 
+    @property
+    def passes(self) -> list[Pass]:
+        return self._passes
+
+    @property
+    def has_buffers(self) -> bool:
+        return bool(self._buffers)
+
     def update(self, dt: float) -> None:
         self._clicked |= self.mouse.clicked
         self._moved |= dt > 0

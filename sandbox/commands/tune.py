@@ -1,0 +1,212 @@
+"""`sandbox tune`: what a scene can give up unseen, and how much time that saves."""
+
+import logging
+import sys
+from argparse import Namespace
+from collections.abc import Callable
+from contextlib import redirect_stdout
+from dataclasses import replace
+from itertools import takewhile
+from pathlib import Path
+from typing import Any
+
+from sandbox.commands.options import Parser, add_scene_options, settings_from
+from sandbox.commands.printing import place_figures, print_json, progress_bar
+from sandbox.errors import InputError
+from sandbox.glsl.constants import words_for
+from sandbox.glsl.source import SHADER_SUFFIXES
+from sandbox.loading.catalog import find_scene
+from sandbox.loading.loader import SceneFile, open_scene
+from sandbox.measure.timers import FinishTimer
+from sandbox.outputs import check_not_input, check_output
+from sandbox.runtime.inputs import mention_inputs
+from sandbox.runtime.session import Session
+from sandbox.runtime.settings import MAX_START, check_range
+from sandbox.scene.param import format_value
+from sandbox.sizes import format_size
+from sandbox.streams import printable
+from sandbox.tuning.ladder import Rung, measure_ladder
+from sandbox.tuning.search import DURATION, MAX_ERROR, Advice, Change, Search, values_of
+from sandbox.tuning.trial import Outcome
+from sandbox.tuning.tuned_copy import write_tuned_copy
+from sandbox.viewers.shader_scene import ShaderScene
+
+log = logging.getLogger(__name__)
+
+_LADDER_MOMENT = 2.0  # Many scenes start empty.
+_MOST_REFUSED = 5
+
+Report = tuple[dict[str, Any], list[str]]  # for JSON, and in words
+Progress = Callable[[float], None]
+
+
+def add_arguments(parser: Parser) -> None:
+    parser.option("scene", metavar="SCENE", about="a path or a name")
+    parser.option("-o", "--output", type=Path, metavar="TUNED_FILE", about="write a changed copy")
+    about = f"the mean FLIP error that passes for the same picture ({MAX_ERROR:g})"
+    parser.option("--max-error", type=float, default=MAX_ERROR, metavar="X", about=about)
+    parser.number(
+        "--at", "SECONDS", f"the scene time to start at (0; a ladder, {_LADDER_MOMENT:g})"
+    )
+    parser.number("--duration", "SECONDS", f"of real time for a shader, about ({DURATION:g})")
+    parser.switch("--json", "print only JSON")
+    add_scene_options(parser, "medium")
+
+
+def main(options: Namespace) -> int:
+    settings = replace(settings_from(options), headless=True)
+    check_range("--at", options.at, 0, MAX_START)
+    check_range("--max-error", options.max_error, 0, 1)
+    path = find_scene(options.scene)
+    is_shader = path.suffix.lower() in (*SHADER_SUFFIXES, ".json")
+    _refuse_idle_options(options, is_shader)
+    # What a scene prints must stay out of the JSON.
+    with redirect_stdout(sys.stderr), progress_bar("tuning") as progress:
+        file = open_scene(path) if is_shader else None
+        # The search gives a shader's class more parameters, so a rewind must not load another.
+        with Session(path, settings, "render", file.scene_type if file else None) as session:
+            mention_inputs(path, settings)
+            if file:
+                figures, text = _tune_shader(session, file, options, progress)
+            else:
+                figures, text = _ladder(session, options, progress)
+    if options.json:
+        print_json({"scene": path.stem} | figures)
+    else:
+        print(printable("\n".join(text)))
+    return 0
+
+
+def _refuse_idle_options(options: Namespace, is_shader: bool) -> None:
+    if options.replay:
+        raise InputError("--replay cannot go with tune, which chooses its own moments")
+    for name in () if is_shader else ("output", "duration", "quality"):
+        if getattr(options, name) is not None:
+            raise InputError(
+                f"--{name} is for a shader file; this scene gets the governor's ladder"
+            )
+
+
+def _tune_shader(
+    session: Session, file: SceneFile, options: Namespace, progress: Progress
+) -> Report:
+    if options.output:
+        suffixes = (".json",) if file.path.suffix.lower() == ".json" else SHADER_SUFFIXES
+        check_output(options.output, suffixes, file.sources.stamps)
+    session.start(FinishTimer)
+    scene = session.timeline.instance.scene
+    assert isinstance(scene, ShaderScene)
+    chosen = {n: value for n, value in session.file.chosen.items() if not isinstance(value, str)}
+    advice = Search(session, options.at or 0.0, options.max_error, progress).advice()
+    if options.output:
+        constants = [constant for each in scene.passes for constant in each.code.constants]
+        constants += (constant for each in advice.changes for constant in each.option.constants)
+        words = words_for(constants, chosen | values_of(advice.changes))
+        check_not_input(options.output, session.file.sources.stamps)
+        written = write_tuned_copy(file.path, scene.passes, words, options.output)
+        log.info("Wrote %s", ", ".join(map(str, written)))
+    figures = {
+        "changes": list(map(_of_change, advice.changes)),
+        **_of_outcome(advice.outcome),
+        "saving": advice.outcome.savings[0],  # where `compare` measures
+        "savings": advice.outcome.savings,
+        "savings_at_s": advice.conditions.moments[: len(advice.outcome.savings)],
+        "frame_ms": advice.frame_time * 1e3,
+        "size": format_size(advice.conditions.size),
+        "checked_at_s": advice.checked_at,
+        "visible": list(map(_of_change, advice.refused)),
+        "tried": advice.tried,
+        "untried": advice.untried,
+    }
+    return figures, _advice_in_words(advice, file.path)
+
+
+def _of_outcome(outcome: Outcome) -> dict[str, float]:
+    return {"saving": outcome.saving, "error": outcome.error, "worst_part": outcome.worst_part}
+
+
+def _of_change(change: Change) -> dict[str, Any]:
+    option = change.option
+    values = {"from": option.values[0], "to": change.values[option.constants[0].name]}
+    lines = sorted({constant.line.number for constant in option.constants})
+    about = {"name": option.name, **place_figures(option.place), "lines": lines}
+    return about | values | _of_outcome(change.alone)
+
+
+def _advice_in_words(advice: Advice, path: Path) -> list[str]:
+    text = [f"{_change_in_words(each, path)}, looks the same" for each in advice.changes]
+    if advice.changes:
+        text += ["", *_together_in_words(advice)]
+    else:
+        text.append(f"Of {advice.tried} numbers that were tried, none saves time unseen.")
+    if advice.refused:
+        text += ["", "These save time, but can be seen:"]
+    for change in sorted(advice.refused, key=lambda each: each.alone.error)[:_MOST_REFUSED]:
+        error = f"error {change.alone.error:.3f}, and {change.alone.worst_part:.2f} in a part"
+        text.append(f"{_change_in_words(change, path)}, {error}")
+    if advice.untried:
+        text += ["", f"{advice.untried} less likely numbers need a longer --duration."]
+    return text
+
+
+def _together_in_words(advice: Advice) -> list[str]:
+    outcome = advice.outcome
+    saving = outcome.savings[0]
+    before = 1e3 * advice.frame_time
+    times = f"{before * (1 - saving):.3g} ms in place of {before:.3g}"
+    size = format_size(advice.conditions.size)
+    span = f"{advice.checked_at[0]:.3g} to {advice.checked_at[-1]:.3g} s"
+    savings = f"{min(outcome.savings):.0%} to {max(outcome.savings):.0%}"
+    return [
+        f"Together, a frame takes {saving:.0%} less time: {times}, at {size}.",
+        f"The FLIP error is {outcome.error:.3f}, and {outcome.worst_part:.2f} in the worst part.",
+        f"Checked at {len(advice.checked_at)} moments from {span}, it saves {savings}.",
+    ]
+
+
+def _change_in_words(change: Change, path: Path) -> str:
+    figures = _of_change(change)
+    place = change.option.place
+    numbers = ", ".join(map(str, figures["lines"]))
+    lines = f"lines {numbers}" if len(figures["lines"]) > 1 else f"line {numbers}"
+    if place.tab or place.path != path:
+        lines = f"{place.tab or place.path.name}, {lines}"
+    values = f"{format_value(figures['from'])} to {format_value(figures['to'])}"
+    return f"{change.option.name} {values} ({lines}): {change.alone.saving:.0%} faster"
+
+
+def _ladder(session: Session, options: Namespace, progress: Progress) -> Report:
+    at = _LADDER_MOMENT if options.at is None else options.at
+    session.start(FinishTimer)
+    ladder = measure_ladder(session, at, progress)
+    rungs = [_of_rung(rung) for rung in ladder.rungs]
+    unseen = list(takewhile(lambda rung: rung["error"] <= options.max_error, rungs))
+    size = format_size(session.display.size)
+    figures = {
+        "changes": unseen,
+        "saving": unseen[-1]["saving"] if unseen else 0.0,
+        "error": unseen[-1]["error"] if unseen else 0.0,
+        "frame_ms": ladder.frame_time * 1e3,
+        "size": size,
+        "ladder": rungs,
+    }
+    text = [
+        f"At {at:g} s, {size} and the best quality, a frame takes {figures['frame_ms']:.3g} ms."
+    ]
+    if not rungs:
+        return figures, [*text, "None of the governor's knobs saves time."]
+    text += ["The governor's ladder, each rung with those above it:", ""]
+    width = max(len(f"{rung['name']} {rung['to']}") for rung in rungs)
+    text.append(f"{'':{width}}  {'ms':>8}  {'saves':>5}  FLIP error")
+    for rung in rungs:
+        name = f"{rung['name']} {rung['to']}"
+        time = figures["frame_ms"] * (1 - rung["saving"])
+        remark = ", looks the same" if rung in unseen else ""
+        text.append(
+            f"{name:{width}}  {time:8.2f}  {rung['saving']:5.0%}  {rung['error']:.3f}{remark}"
+        )
+    return figures, text
+
+
+def _of_rung(rung: Rung) -> dict[str, Any]:
+    return {"name": rung.dial.label, "to": rung.dial.words[rung.notch]} | _of_outcome(rung.outcome)

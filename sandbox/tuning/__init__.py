@@ -1,0 +1,1 @@
+"""Finding out by trial what a scene can give up unseen."""

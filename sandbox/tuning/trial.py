@@ -1,0 +1,71 @@
+"""Drawing one variant of a scene at a few moments, for its times and its pictures."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from statistics import fmean
+
+import numpy as np
+
+from sandbox.analysis.flip import Seen, flip_errors, seen, worst_part
+from sandbox.runtime.session import Session
+from sandbox.sizes import Size
+
+
+@dataclass(frozen=True)
+class Conditions:
+    size: Size
+    moments: Sequence[float]  # of scene time, rising
+    repeats: int = 2  # of each frame, for its time
+    stride: int = 1  # Only every so many pixels are compared.
+
+
+@dataclass
+class Trial:
+    """For each moment."""
+
+    times: list[float] = field(default_factory=list)
+    pictures: list[Seen] = field(default_factory=list)
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """Of a variant against the scene as it is."""
+
+    savings: Sequence[float]  # shares of a frame's time, at each moment
+    error: float  # FLIP's mean over the picture, at the worst moment
+    worst_part: float
+
+    @property
+    def saving(self) -> float:
+        return fmean(self.savings)
+
+
+def run_trial(session: Session, conditions: Conditions, with_pictures: bool = True) -> Trial:
+    """From the scene's start, with its present parameters and quality."""
+    session.display.resize(conditions.size)
+    session.rewind()
+    trial = Trial()
+    for moment in conditions.moments:
+        session.seek(moment)
+        picture = np.asarray(session.picture())
+        if with_pictures:
+            trial.pictures.append(seen(picture[:: conditions.stride, :: conditions.stride]))
+        # The least, since other programs can only add to it.
+        trial.times.append(min(_frame_time(session) for _ in range(conditions.repeats)))
+    return trial
+
+
+def outcome_of(trial: Trial, plain: Trial) -> Outcome:
+    errors = list(map(flip_errors, plain.pictures, trial.pictures))
+    return Outcome(
+        [1 - time / before for time, before in zip(trial.times, plain.times, strict=True)],
+        max(float(each.mean()) for each in errors),
+        max(map(worst_part, errors)),
+    )
+
+
+def _frame_time(session: Session) -> float:
+    started = session.clocks.now()
+    session.draw_nearly_still()
+    session.display.ctx.finish()
+    return session.clocks.now() - started
