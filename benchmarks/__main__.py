@@ -8,6 +8,14 @@ from benchmarks.big_model import big_model
 from benchmarks.governed import losses, shader_floor, steadiness
 from benchmarks.governors import governor
 from benchmarks.hitches import hitches, prices, watching
+from benchmarks.inside_shaders import (
+    hot_lines,
+    nan_lines,
+    probe_time,
+    profile_time,
+    shader_reading,
+    tapped_pixels,
+)
 from benchmarks.latency import latency
 from benchmarks.own_costs import hud, nodes, reload, report, start
 from benchmarks.slow_frames import slow_frames
@@ -34,6 +42,12 @@ _ALL = (
     shader_floor,
     losses,
     steadiness,
+    shader_reading,
+    tapped_pixels,
+    hot_lines,
+    nan_lines,
+    profile_time,
+    probe_time,
     report,
     big_model,
     verdicts,

@@ -1,6 +1,5 @@
 """The governor on real scenes, in real time."""
 
-import os
 import subprocess
 import sys
 import tempfile
@@ -14,6 +13,7 @@ import numpy as np
 import pandas as pd
 
 from benchmarks.harness import SANDBOX, SCENES, print_table, run
+from benchmarks.public_shaders import public_shaders
 from sandbox.live.run import LiveRun
 from sandbox.loading.catalog import find_scene
 from sandbox.measure.timers import FinishTimer
@@ -42,13 +42,8 @@ class _Outcome:
 
 
 def shader_floor() -> None:
-    """Other people's shaders cannot be kept here, so SHADERS names a folder of them."""
-    folder = os.environ.get("SHADERS")
-    if not folder:
-        print("\nshader_floor: set SHADERS to a folder of shader files.")
-        return
     rows = []
-    for path in sorted(Path(folder).iterdir()):
+    for path in public_shaders():
         frame_ms = _captured(path, "--quality", "ultra", "--frames", 2)["frame_ms"].iloc[-1]
         if 125 <= frame_ms <= 1200:
             frames = _captured(path, "--duration", 5.5)
