@@ -113,7 +113,7 @@ def _percent(share: float) -> str:
 
 
 def _count(runs: float) -> str:
-    if runs >= 100:
+    if runs >= 100 or not runs:
         return f"{runs:,.0f}"
     return f"{runs:.3g}" if runs >= 0.01 else "<0.01"
 

@@ -1,38 +1,59 @@
 """From a shader's counts and a few measured times to the time of each piece of it.
 
-A reading of the clock costs as much as a short statement, so only the long ones are timed. What
-runs inside one of those shares its time by counts and prices.
+A reading of the clock costs as much as a short statement, so one run times only the long ones.
+Another times a few middling ones that call nothing, and there the readings' cost falls outside
+them. What is left of a long statement's time is shared by counts and prices.
 """
 
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
 
 import numpy as np
 
 from sandbox.glsl.syntax import Block, Function, Loop, Node, Statement
 from sandbox.glsl.taps.counters import Call, Counters
+from sandbox.inspection.untaken import untaken_runs
 
-_LEAST_SHARE = 0.004  # of the shader's price, for a statement to be timed
-_MOST_TIMED = 44  # With the stopwatches' own numbers, these fill three pages.
+# Of the shader's price, for a statement to be timed.
+_LEAST_SHARE_OF_LONG, _LEAST_SHARE_OF_MIDDLING = 0.004, 0.03
+# With the stopwatches' own numbers, these fill three pages and one.
+_MOST_LONG, _MOST_MIDDLING = 43, 11
+_CLEAR = 1.5  # times a stopwatch's own time
+
+
+@dataclass(frozen=True)
+class Readings:
+    """Of one run. Each statement's time is without the timed ones that run inside it."""
+
+    statements: Sequence[Statement] = ()
+    times: Sequence[float] = ()
+    rest: float = 0.0
+    inside: float = 0.0  # what a stopwatch adds to its own time,
+    outside: float = 0.0  # and to that of the one around it
+    runs_untaken: bool = False  # The driver goes through a branch that no pixel takes.
 
 
 class Attribution:
     """Arrays of times have one for each of the counters' pieces, in any unit."""
 
-    def __init__(self, counters: Counters, counts: np.ndarray) -> None:
+    def __init__(self, counters: Counters, counts: np.ndarray, runs_untaken: bool = False) -> None:
         """`counts` has the sum of each of the counters' numbers."""
         self._counters = counters
         self._counts = counts
         self._pieces = counters.pieces
         self._starts = np.array([piece.statement.start for piece in self._pieces])
-        self._runs = counts[[piece.counter for piece in self._pieces]]
-        self.prices: np.ndarray = self._runs * [piece.price for piece in self._pieces]
+        self._of_piece = [piece.counter for piece in self._pieces]
+        self._untaken = list(untaken_runs(counters, counts)) if runs_untaken else []
+        self._all_runs = counts[: len(counters.stretches)] + sum(runs for _, runs in self._untaken)
+        self._prices_of_run = np.array([piece.price for piece in self._pieces])
+        self.prices: np.ndarray = self._all_runs[self._of_piece] * self._prices_of_run
         self._calls: defaultdict[Function, list[tuple[int, Call]]] = defaultdict(list)
         for n, piece in enumerate(self._pieces):
-            for call in piece.calls if self._runs[n] else ():
+            for call in piece.calls if self._all_runs[piece.counter] else ():
                 self._calls[call.callee].append((n, call))
         # For each function: the pieces that call it, and each one's share of its work.
-        self.sites = {function: self._sites_of(function) for function in counters.code.functions}
+        self.sites = {f: self._sites_of(f, self._all_runs) for f in counters.code.functions}
 
     def with_calls(self, own: np.ndarray) -> np.ndarray:
         total = own.copy()
@@ -43,46 +64,93 @@ class Attribution:
         return total
 
     def sum_over(self, node: Node, times: np.ndarray) -> float:
-        return float(times[(node.start <= self._starts) & (self._starts < node.end)].sum())
+        return float(times[self._is_in(node)].sum())
 
-    def worth_timing(self, least_price: float) -> list[Statement]:
+    def long_statements(self, least_price: float) -> list[Statement]:
         """`least_price` is that of one run."""
         with_calls = self.with_calls(self.prices)
-        least = _LEAST_SHARE * self.prices.sum()
-        prices = {}
+        return self._costliest(with_calls, least_price, _LEAST_SHARE_OF_LONG)[:_MOST_LONG]
+
+    def middling_statements(self, least_price: float, long: Sequence[Statement]) -> list[Statement]:
+        """None is inside another. A price misses by most where each step waits for the last."""
+        found = self._costliest(self.prices, least_price, _LEAST_SHARE_OF_MIDDLING)
+        calls = np.array([len(piece.calls) for piece in self._pieces])
+        innermost = [
+            statement
+            for statement in found
+            if not any(statement.holds(other.start) for other in found if other is not statement)
+        ]
+        leaves = [each for each in innermost if each not in long and not self.sum_over(each, calls)]
+        return leaves[:_MOST_MIDDLING]
+
+    def _costliest(
+        self, prices: np.ndarray, least_price: float, least_share: float
+    ) -> list[Statement]:
+        least = least_share * self.prices.sum()
+        totals = {statement: self.sum_over(statement, prices) for statement in self._timeable()}
+        found = [
+            statement
+            for statement, total in totals.items()
+            if total > least and total >= least_price * self._all_runs[self._counter_of(statement)]
+        ]
+        return sorted(found, key=totals.__getitem__, reverse=True)
+
+    def _timeable(self) -> Iterator[Statement]:
         for function in self._counters.code.functions:
             statements = list(function.body.walk())
             firsts = {each.first for each in statements if isinstance(each, Loop)}
-            for statement in statements:
-                if isinstance(statement, Block) or statement in firsts:
-                    continue
-                price = self.sum_over(statement, with_calls)
-                if price > least and price >= least_price * self.runs_of(statement):
-                    prices[statement] = price
-        return sorted(prices, key=prices.__getitem__, reverse=True)[:_MOST_TIMED]
+            yield from (s for s in statements if not (isinstance(s, Block) or s in firsts))
 
-    def runs_of(self, statement: Statement) -> float:
-        return float(self._counts[self._counters.of_statement[statement]])
-
-    def own_times(
-        self, timed: Sequence[Statement], times: np.ndarray, inside: float, outside: float
-    ) -> np.ndarray:
-        """`times` has that of each timed statement without those inside it, and then the rest.
-
-        A stopwatch adds `inside` to its own time, and `outside` to that of the one around it.
-        """
+    def own_times(self, long: Readings, middling: Readings, watch_price: float) -> np.ndarray:
+        """`watch_price` is about that of the code which takes as long as a stopwatch."""
+        # The last axis of these arrays has each long statement, and then the rest.
+        timed = long.statements
         flows = self._flows(timed)
-        runs = np.array([*map(self.runs_of, timed), 0.0])
-        net = times - inside * runs
-        for n, statement in enumerate(timed):
-            function = next(each for each in flows if each.holds(statement.start))
-            others = [None if each is statement else each for each in timed]
-            net -= outside * runs[n] * _where(statement, others, flows[function])
+        untaken = np.zeros((len(self._all_runs), len(timed) + 1))  # by counter
+        for stretch, added in self._untaken:  # No watch in it has counted its time.
+            untaken += np.outer(added, _where(stretch.holder, timed, flows[stretch.function]))
         places = [_where(piece.statement, timed, flows[piece.function]) for piece in self._pieces]
-        prices = np.array(places) * self.prices[:, None]
-        sums = prices.sum(axis=0)
-        rates = np.divide(net.clip(0), sums, out=np.zeros_like(sums), where=sums > 0)
-        return np.asarray(prices @ rates)
+        runs = self._counts[self._of_piece, None] * places + untaken[self._of_piece]
+        available = self._net_times(long, flows, untaken)
+        of_run = self._measured(middling)
+        known = runs * of_run[:, None]
+        prices = runs * np.where(of_run, 0, self._prices_of_run)[:, None]
+        # In an ordinary run, statements overlap. Those that were timed apart must not get it all.
+        guessed = prices * (long.inside + long.outside) / watch_price
+        known *= np.minimum(1, _ratio(available, (known + guessed).sum(axis=0)))
+        rates = _ratio(available - known.sum(axis=0), prices.sum(axis=0))
+        return np.asarray(known.sum(axis=1) + prices @ rates)
+
+    def _net_times(
+        self, long: Readings, flows: Mapping[Function, np.ndarray], untaken: np.ndarray
+    ) -> np.ndarray:
+        """Without the stopwatches' own."""
+        net = np.array([*long.times, long.rest])
+        for n, statement in enumerate(long.statements):
+            counter = self._counter_of(statement)
+            flow = flows[self._counters.stretches[counter].function]
+            others = [None if each is statement else each for each in long.statements]
+            net[n] -= long.inside * self._counts[counter]
+            net -= long.outside * self._counts[counter] * _where(statement, others, flow)
+            net -= (long.inside + long.outside) * untaken[counter]
+        return np.asarray(net.clip(0))
+
+    def _measured(self, middling: Readings) -> np.ndarray:
+        """The time of one run. 0 for a piece that is in none, or in one too quick to tell."""
+        times = np.zeros_like(self.prices)
+        for statement, time in zip(middling.statements, middling.times, strict=True):
+            overhead = middling.inside * self._counts[self._counter_of(statement)]
+            price = self.sum_over(statement, self._counts[self._of_piece] * self._prices_of_run)
+            if price and time > _CLEAR * overhead:
+                inside = self._is_in(statement)
+                times[inside] = self._prices_of_run[inside] * (time - overhead) / price
+        return times
+
+    def _counter_of(self, statement: Statement) -> int:
+        return self._counters.of_statement[statement]
+
+    def _is_in(self, node: Node) -> np.ndarray:
+        return (node.start <= self._starts) & (self._starts < node.end)
 
     def _flows(self, timed: Sequence[Statement]) -> Mapping[Function, np.ndarray]:
         """For each function, the share of its work that is called from each timed statement."""
@@ -90,19 +158,22 @@ class Attribution:
         flows = {main: np.eye(len(timed) + 1)[-1]}
         for function in others:
             flow = np.zeros(len(timed) + 1)
-            for n, share in self.sites[function]:
+            for n, share in self._sites_of(function, self._counts):
                 piece = self._pieces[n]
                 flow += share * _where(piece.statement, timed, flows[piece.function])
             flows[function] = flow
         return flows
 
-    def _sites_of(self, callee: Function) -> list[tuple[int, float]]:
-        work = [
-            (n, self._runs[n] + (0 if call.counter is None else self._counts[call.counter]))
-            for n, call in self._calls[callee]
-        ]
-        total = sum(amount for _, amount in work)
-        return [(n, amount / total) for n, amount in work]
+    def _sites_of(self, callee: Function, runs: np.ndarray) -> list[tuple[int, float]]:
+        """`runs` are by counter. A call that no pixel made is taken for an average one."""
+        calls = self._calls[callee]
+        counters = [self._pieces[n].counter for n, _ in calls]
+        made = self._counts[counters]
+        work = made + [self._counts[call.counter] if call.counter else 0 for _, call in calls]
+        average = work.sum() / made.sum() if made.any() else 1.0
+        work += average * (runs[counters] - made)
+        shares = work / (work.sum() or 1)
+        return [(n, share) for (n, _), share in zip(calls, shares, strict=True)]
 
 
 def _where(statement: Statement, timed: Sequence[Statement | None], flow: np.ndarray) -> np.ndarray:
@@ -114,3 +185,7 @@ def _where(statement: Statement, timed: Sequence[Statement | None], flow: np.nda
     shares = np.zeros_like(flow)
     shares[max(around)[1]] = 1
     return shares
+
+
+def _ratio(amounts: np.ndarray, wholes: np.ndarray) -> np.ndarray:
+    return np.asarray(np.divide(amounts, wholes, out=np.zeros_like(wholes), where=wholes > 0))

@@ -82,7 +82,7 @@ class Summary:
     def lines(self) -> list[LineCost]:
         lines: dict[Place, LineCost] = {}
         for n, piece in enumerate(self._counters.pieces):
-            if piece.function in self._functions and self._runs[piece.counter]:
+            if piece.function in self._functions and (self._runs[piece.counter] or self._own[n]):
                 place = Place.of(piece.line)
                 line = lines.setdefault(place, LineCost(place))
                 line.share += float(self._own[n])
@@ -92,7 +92,8 @@ class Summary:
         return sorted(lines.values(), key=lambda each: -each.share)
 
     def functions(self) -> list[FunctionCost]:
-        called = [each for each in map(self._function, self._functions) if each.calls]
+        costs = map(self._function, self._functions)
+        called = [each for each in costs if each.calls or each.share]
         return sorted(called, key=lambda each: -each.share_with_calls)
 
     def loops(self) -> list[LoopCost]:

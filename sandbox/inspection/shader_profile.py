@@ -4,11 +4,12 @@ from collections.abc import Mapping
 
 import numpy as np
 
+from sandbox.glsl.syntax import Statement
 from sandbox.glsl.taps import stopwatches
 from sandbox.glsl.taps.counters import Counters
 from sandbox.glsl.taps.tappable import CannotTapError
 from sandbox.gpu.software_renderer import draws_on_cpu
-from sandbox.inspection.attribution import Attribution
+from sandbox.inspection.attribution import Attribution, Readings
 from sandbox.inspection.shader_costs import ShaderCosts, Summary
 from sandbox.inspection.subjects import Subject
 from sandbox.inspection.sums import Sample, Sums
@@ -20,9 +21,9 @@ _LEAST_FRAGMENTS = 1000  # With fewer, the strips may have missed a small object
 _PLAIN_TIME = 0.05  # that the sampled pixels may take without a tap
 _MOST_DRAWS = 12
 _CLOCK_REPEATS = 3
-# The price of a statement that takes a few times as long as two readings of the clock.
-_LONG_ON_CPU = 3000
-_LONG_ON_GPU = 300
+# The price of the code that takes as long as a stopwatch's two readings. The GPU's is a guess.
+_WATCH_ON_CPU, _WATCH_ON_GPU = 450, 80
+_LONG, _MIDDLING = 6, 0.25  # the least prices of such statements, in stopwatches
 
 
 def profile_shaders(
@@ -45,8 +46,11 @@ def profile_shaders(
 def _measure(session: Session, subject: Subject, gpu_time: float, use_clock: bool) -> ShaderCosts:
     counters = Counters(subject.code, draws_on_cpu(session.display.ctx))
     counts = _counted(session, subject, counters, gpu_time)
-    attribution = Attribution(counters, counts.in_step)
-    own = _timed(session, subject, attribution, counts.sample) if use_clock else attribution.prices
+    if use_clock:
+        attribution, own = _timed(session, subject, counters, counts)
+    else:
+        attribution = Attribution(counters, counts.in_step)
+        own = attribution.prices
     summary = Summary(counters, attribution, own / (own.sum() or 1), counts.total / counts.total[0])
     return ShaderCosts(
         subject.name,
@@ -73,25 +77,36 @@ def _counted(session: Session, subject: Subject, counters: Counters, gpu_time: f
 
 
 def _timed(
-    session: Session, subject: Subject, attribution: Attribution, sample: Sample
-) -> np.ndarray:
-    timed = attribution.worth_timing(
-        _LONG_ON_CPU if draws_on_cpu(session.display.ctx) else _LONG_ON_GPU
-    )
-    if not timed:  # It is all one short stretch.
-        return attribution.prices
-    lines = stopwatches.with_stopwatches(subject.code, timed)
-    count = stopwatches.FIRST_STATEMENT + len(timed)
+    session: Session, subject: Subject, counters: Counters, counts: Sums
+) -> tuple[Attribution, np.ndarray]:
+    """Also the time of each piece."""
+    is_cpu = draws_on_cpu(session.display.ctx)
+    watch = _WATCH_ON_CPU if is_cpu else _WATCH_ON_GPU
+    statements = Attribution(counters, counts.in_step, is_cpu).long_statements(_LONG * watch)
+    long = _readings(session, subject, statements, counts.sample)
+    attribution = Attribution(counters, counts.in_step, long.runs_untaken)
+    middling = Readings()
+    if statements := attribution.middling_statements(_MIDDLING * watch, statements):
+        middling = _readings(session, subject, statements, counts.sample)
+    own = attribution.own_times(long, middling, watch)
+    return attribution, own if own.any() else attribution.prices
+
+
+def _readings(
+    session: Session, subject: Subject, statements: list[Statement], sample: Sample
+) -> Readings:
+    lines = stopwatches.with_stopwatches(subject.code, statements)
+    count = stopwatches.FIRST_STATEMENT + len(statements)
     clocks = Sums(session, subject, lines, count, sample, _CLOCK_REPEATS)
     _draw(session, clocks)
-    ticks = clocks.in_step
+    ticks = clocks.in_step.tolist()
     groups = ticks[stopwatches.FRAGMENTS] or 1
     inside = ticks[stopwatches.EMPTY] / groups
     outside = ticks[stopwatches.AROUND_EMPTY] / groups - inside
     rest = ticks[stopwatches.REST] - inside * groups
-    times = np.append(ticks[stopwatches.FIRST_STATEMENT : count], rest)
-    own = attribution.own_times(timed, times, inside, outside)
-    return own if own.any() else attribution.prices
+    runs_untaken = ticks[stopwatches.AROUND_UNTAKEN] / groups > inside + outside
+    times = ticks[stopwatches.FIRST_STATEMENT : count]
+    return Readings(statements, times, rest, inside, outside, runs_untaken)
 
 
 def _draw(session: Session, tap: Sums) -> None:

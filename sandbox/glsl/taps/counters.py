@@ -43,6 +43,17 @@ class Piece:
     calls: list[Call] = field(default_factory=list)
 
 
+@dataclass(frozen=True)
+class Stretch:
+    """What one counter counts the starts of."""
+
+    span: Node
+    function: Function
+    holder: Statement  # the nearest statement around it
+    # The counter of the code that leads to it or past it. None for a function's or a loop's body.
+    parent: int | None
+
+
 class Counters:
     """Making one rewrites the shader into `lines`, which report `count` numbers.
 
@@ -52,6 +63,7 @@ class Counters:
     def __init__(self, code: Tappable, is_cpu: bool) -> None:
         self.code = code
         self.count = 0
+        self.stretches: list[Stretch] = []  # for the first of the numbers
         self.of_statement: dict[Statement, int] = {}  # its runs; a function's body has its calls
         self._pieces: dict[tuple[Statement, Line, int], Piece] = {}
         self._rewrite = Rewrite(code.unit)
@@ -59,7 +71,7 @@ class Counters:
         for function in code.functions:
             self._function = function
             self._jumps = jumps_of(function)
-            self._add_body(function.body)
+            self._add_body(function.body, function.body, None)
         self.pieces = list(self._pieces.values())
         self._price_calls()
         numbers = [f"sandbox_count{n}" for n in range(self.count)]
@@ -69,8 +81,12 @@ class Counters:
         self.count += 1
         return self.count - 1
 
-    def _add_body(self, body: Statement) -> int:
-        counter = self._new_counter()
+    def _new_stretch(self, span: Node, holder: Statement, parent: int | None) -> int:
+        self.stretches.append(Stretch(span, self._function, holder, parent))
+        return self._new_counter()
+
+    def _add_body(self, body: Statement, holder: Statement, parent: int | None) -> int:
+        counter = self._new_stretch(body, holder, parent)
         self._rewrite.open_with(body, f"sandbox_tick{counter}();")
         self._add_statement(body, counter)
         return counter
@@ -79,10 +95,10 @@ class Counters:
         self.of_statement[statement] = counter
         match statement:
             case Block():
-                self._add_sequence(statement.statements, counter)
+                self._add_sequence(statement, counter)
             case Switch():
                 self._add_expression(statement.value, statement, counter)
-                self._add_sequence(statement.body.statements, counter)
+                self._add_sequence(statement.body, counter)
             case Loop():
                 self._add_loop(statement, counter)
             case If():
@@ -92,20 +108,20 @@ class Counters:
                 for condition in others:
                     self._add_optional(condition, statement, counter)
                 for branch in statement.branches:
-                    self._add_body(branch)
+                    self._add_body(branch, statement, counter)
             case _:
                 self._piece(statement, self._line_of(statement), counter)
                 for expression in statement.expressions:
                     self._add_expression(expression, statement, counter)
 
-    def _add_sequence(self, statements: list[Statement], counter: int) -> None:
+    def _add_sequence(self, block: Block, counter: int) -> None:
         needs_counter = False
-        for statement in statements:
+        for statement in block.statements:
             if isinstance(statement, Label):
                 needs_counter = True
                 continue
             if needs_counter:
-                counter = self._new_counter()
+                counter = self._new_stretch(Node(statement.start, block.end), block, counter)
                 self._rewrite.add_before(statement, f"sandbox_tick{counter}();")
             self._add_statement(statement, counter)
             needs_counter = any(
@@ -116,7 +132,7 @@ class Counters:
     def _add_loop(self, loop: Loop, counter: int) -> None:
         if loop.first:
             self._add_statement(loop.first, counter)
-        rounds = self._add_body(loop.body)
+        rounds = self._add_body(loop.body, loop, None)
         self._piece(loop, self._line_of(loop), rounds).price += self._prices.loop_round
         for expression in loop.expressions:
             self._add_optional(expression, loop, rounds)
@@ -126,7 +142,7 @@ class Counters:
         types = self.code.types
         calls = (e for e in expression.walk() if e.kind == "call" and not types.is_constructor(e))
         if not all(map(self._prices.is_constant, calls)):
-            counter = self._new_counter()
+            counter = self._new_stretch(expression, statement, counter)
             self._rewrite.wrap(expression, f"(sandbox_tick{counter}(),", ")")
         self._add_expression(expression, statement, counter)
 

@@ -8,8 +8,9 @@ from sandbox.glsl.syntax import Declaration, Function, Jump, Statement
 from sandbox.glsl.taps.tappable import Tappable, jumps_of, report_in_pages
 
 EXTENSION = "GL_ARB_shader_clock"
-# The numbers that come before those of the statements. The last two time the timing itself.
-FRAGMENTS, REST, EMPTY, AROUND_EMPTY, FIRST_STATEMENT = range(5)
+# The numbers that come before those of the statements. Three of them time the timing itself: an
+# empty watch, one around that, and one around a branch with an empty watch that is never taken.
+FRAGMENTS, REST, EMPTY, AROUND_EMPTY, AROUND_UNTAKEN, FIRST_STATEMENT = range(6)
 
 
 def with_stopwatches(code: Tappable, statements: Sequence[Statement]) -> list[Line]:
@@ -32,9 +33,12 @@ def with_stopwatches(code: Tappable, statements: Sequence[Statement]) -> list[Li
         "uint more = sandbox_now() - started; ticks += more; sandbox_counted += more; }",
         *(f"uint sandbox_started{n} = 0u, sandbox_ticks{n} = 0u;" for n in numbers),
     ]
-    # The first reading is slower than the others.
-    calibration = f"{_start(REST)} {_start(AROUND_EMPTY)} {_start(EMPTY)} {_stop(EMPTY)}"
-    start = f"{calibration} {_stop(AROUND_EMPTY)} {_start(REST)}"
+    empty = _start(EMPTY) + _stop(EMPTY)
+    untaken = f"if (gl_FragCoord.x == -9.0) {{ {empty} }}"
+    start = _start(REST)  # The first reading is slower than the others.
+    start += _start(AROUND_EMPTY) + empty + _stop(AROUND_EMPTY)
+    start += _start(AROUND_UNTAKEN) + untaken + _stop(AROUND_UNTAKEN)
+    start += _start(REST)
     report = _stop(REST) + report_in_pages(["1", *(f"sandbox_ticks{n}" for n in numbers)])
     version, *rest = code.tapped(rewrite, declarations, start, report)
     return [version, Line(f"#extension {EXTENSION} : require"), *rest]

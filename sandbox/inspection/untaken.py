@@ -1,0 +1,50 @@
+"""What a driver runs in vain if, like llvmpipe, it goes through a branch that no pixel takes."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from sandbox.glsl.syntax import Function, Loop, Node
+from sandbox.glsl.taps.counters import Counters, Stretch
+
+_MOST_UNROLLED = 32  # rounds. Any other loop ends after one, if no pixel is in it.
+
+
+def untaken_runs(counters: Counters, counts: np.ndarray) -> Iterator[tuple[Stretch, np.ndarray]]:
+    """Each stretch that pixels have passed by, and the runs which that adds to every counter."""
+    walk = _Walk(counters, counts)
+    for counter, stretch in enumerate(counters.stretches):
+        if stretch.parent is not None and (passed := counts[stretch.parent] - counts[counter]) > 0:
+            yield stretch, passed * walk.runs_in(stretch.span) / walk.repeats[counter]
+
+
+class _Walk:
+    """One way through the code, into every branch."""
+
+    def __init__(self, counters: Counters, counts: np.ndarray) -> None:
+        self._counters = counters
+        self._starts = np.array([stretch.span.start for stretch in counters.stretches])
+        self.repeats = np.ones(len(counters.stretches))  # of each, in one call of its function
+        self._of_call: dict[Function, np.ndarray] = {}
+        for function in reversed(counters.code.functions):
+            for loop in function.body.walk():
+                if isinstance(loop, Loop):
+                    self.repeats[self._is_in(loop.body)] *= self._rounds(loop, counts)
+            self._of_call[function] = self.runs_in(function.body)
+
+    def runs_in(self, span: Node) -> np.ndarray:
+        own = self.repeats * self._is_in(span)
+        runs = own.copy()
+        for piece in self._counters.pieces:
+            for call in piece.calls if own[piece.counter] else ():
+                runs += own[piece.counter] * self._of_call[call.callee]
+        return np.asarray(runs)
+
+    def _rounds(self, loop: Loop, counts: np.ndarray) -> float:
+        """One that has gone round a whole number of times on average is taken to be unrolled."""
+        starts, rounds = (counts[self._counters.of_statement[each]] for each in (loop, loop.body))
+        each_time = float(rounds / starts) if starts else 1.0
+        return each_time if each_time in range(1, _MOST_UNROLLED + 1) else 1.0
+
+    def _is_in(self, span: Node) -> np.ndarray:
+        return (span.start <= self._starts) & (self._starts < span.end)
