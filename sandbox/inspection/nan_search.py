@@ -1,8 +1,7 @@
 """Finding the lines that first make a NaN or an infinity."""
 
-from collections import Counter
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
 
 import moderngl
 import numpy as np
@@ -42,29 +41,45 @@ class NanTap(Tap):
         checks = NanChecks(subject.code)
         super().__init__(session, subject, checks.lines)
         self._checks = checks.checks
+        numbers = {check.line: n for n, check in enumerate(self._checks, 1)}
+        # By a check's code. Those of one line have the same.
+        self._line_numbers = np.array([0, *(numbers[check.line] for check in self._checks)])
 
     def redraw(self, draw: Draw, target: moderngl.Framebuffer, area: Area) -> None:
         ctx = self._ctx
         ctx.enable(moderngl.BLEND)
         ctx.blend_func = moderngl.ONE_MINUS_DST_ALPHA, moderngl.ONE
         ctx.blend_equation = moderngl.FUNC_ADD  # type: ignore[assignment]
-        self._shader.feed(PAGE, 0)
-        draw()
+        for page in range(2):
+            self._shader.feed(PAGE, page)
+            draw()
 
     def findings(self) -> list[Finding]:
         """Of the last frame, one for each operation."""
-        found = []
+        found: list[Finding] = []
         for target in self._used.values():
-            codes = read_output(target, 0, Area(0, 0, *target.size))[..., 0].astype(int)
-            for code in np.unique(codes[codes != 0]):
-                check = self._checks[abs(code) - 1]
-                rows, columns = np.nonzero(codes == code)
-                example = int(columns[len(rows) // 2]), int(rows[len(rows) // 2])
-                kind = "NaN" if code > 0 else "infinity"
-                place = Place.of(check.line)
-                about = len(rows), kind, check.operation, example, check.is_lookup
-                found.append(Finding(place, self.subject.name, *about))
+            whole = Area(0, 0, *target.size)
+            first, nan = (read_output(target, n, whole)[..., 0].astype(int) for n in range(2))
+            found += self._findings_in(first)
+            # A line that makes both has each pixel once.
+            is_other = self._line_numbers[np.abs(first).astype(int)] != self._line_numbers[nan]
+            found += self._findings_in(np.where(is_other, nan, 0))
         return found
+
+    def _findings_in(self, codes: np.ndarray) -> Iterator[Finding]:
+        for code in np.unique(codes[codes != 0]):
+            check = self._checks[abs(code) - 1]
+            rows, columns = np.nonzero(codes == code)
+            middle = np.argmin(abs(rows - rows.mean()) + abs(columns - columns.mean()))
+            yield Finding(
+                Place.of(check.line),
+                self.subject.name,
+                len(rows),
+                "NaN" if code > 0 else "infinity",
+                check.operation,
+                (int(columns[middle]), int(rows[middle])),
+                check.is_lookup,
+            )
 
 
 def nan_taps(session: Session, subjects: Sequence[Subject]) -> tuple[list[NanTap], dict[str, str]]:
@@ -82,12 +97,10 @@ def nan_taps(session: Session, subjects: Sequence[Subject]) -> tuple[list[NanTap
 def findings_of(taps: Sequence[NanTap]) -> list[Finding]:
     """One for each line, the most pixels first. Lines that only read one come last."""
     by_pixels = sorted((each for tap in taps for each in tap.findings()), key=_rank)
-    pixels: Counter[tuple[Place, bool]] = Counter()
     lines: dict[tuple[Place, bool], Finding] = {}
     for finding in by_pixels:
-        key = finding.place, finding.is_lookup
-        pixels[key] += finding.pixels
-        lines.setdefault(key, finding).pixels = pixels[key]
+        line = lines.setdefault((finding.place, finding.is_lookup), replace(finding, pixels=0))
+        line.pixels += finding.pixels
     return sorted(lines.values(), key=_rank)
 
 

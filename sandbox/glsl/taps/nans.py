@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from sandbox.glsl.rewrite import Rewrite
 from sandbox.glsl.source import Line
 from sandbox.glsl.syntax import Declaration, Expression, Node
-from sandbox.glsl.taps.tappable import Tappable, report_in_pages
+from sandbox.glsl.taps.tappable import PAGE, Tappable
 from sandbox.glsl.taps.types import base_of, element_of, is_texture_lookup, width_of
 from sandbox.glsl.tokens import as_written
 
@@ -37,8 +37,9 @@ class Check:
 class NanChecks:
     """Making one rewrites the shader into `lines`.
 
-    They report 1 more than the index of the first check that failed: negated for an infinity, and
-    0 if none did. The fourth number is 1 if any did.
+    Page 0 fills the first output for NaNs and infinities alike, and page 1 the second for NaNs
+    alone, which a harmless infinity would hide. An output has 1 more than the index of the first
+    check that failed, negated for an infinity, and 1 as its alpha. It is 0 if none did.
     """
 
     def __init__(self, code: Tappable) -> None:
@@ -51,10 +52,11 @@ class NanChecks:
                 if not (isinstance(statement, Declaration) and statement.is_constant):
                     for expression in statement.expressions:
                         self._visit(expression, None)
-        failed = f"int(sandbox_bits >= {_INFINITY})"
         signed = f"(sandbox_bits == {_INFINITY} ? -sandbox_check : sandbox_check)"
-        report = report_in_pages([f"{failed} * {signed}", "0", "0", failed])
-        self.lines = code.tapped(self._rewrite, _declarations(), "", report)
+        found = f"float(sandbox_bits >= sandbox_limit) * vec4({signed}, 0, 0, 1)"
+        report = "".join(f"sandbox_found[{n}] = float({PAGE} == {n}) * {found};" for n in range(2))
+        start = f"sandbox_limit = {_INFINITY} + uint({PAGE} == 1);"
+        self.lines = code.tapped(self._rewrite, _declarations(), start, report)
 
     def _visit(self, expression: Expression, checked_on: Line | None) -> None:
         """`checked_on`: the line of a later check that would see a NaN or an infinity from here."""
@@ -108,8 +110,9 @@ def _declarations() -> list[str]:
     lines = [
         "int sandbox_check = 0;",  # the last, until one fails
         "uint sandbox_bits = 0u;",  # of its value, without the sign
+        "uint sandbox_limit;",  # the least bits that fail
         "void sandbox_note(float v, int check) {",
-        f"bool goes_on = sandbox_bits < {_INFINITY};",
+        "bool goes_on = sandbox_bits < sandbox_limit;",
         "sandbox_check = goes_on ? check : sandbox_check;",
         "sandbox_bits = goes_on ? floatBitsToUint(v) << 1 : sandbox_bits; }",
         "float sandbox_sum(float v) { return abs(v); }",
