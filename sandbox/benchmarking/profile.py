@@ -8,7 +8,6 @@ from statistics import median
 from typing import Any, NamedTuple
 
 import moderngl
-from PIL import Image
 
 from sandbox.authored import calling_site
 from sandbox.gpu.adapter import around_draws
@@ -26,13 +25,14 @@ from sandbox.measure.costs import (
     median_of,
     section_costs,
 )
-from sandbox.measure.heat import HeatMap, check_heat_map, heat_picture
+from sandbox.measure.heat import HeatMap, check_heat_map, shading_time
 from sandbox.measure.record import FrameRecord
 from sandbox.measure.sampler import Sampler
 from sandbox.measure.spans import Label
 from sandbox.measure.timers import FinishTimer
 from sandbox.runtime.loop import FrameHooks, FrameLoop
 from sandbox.runtime.session import Session
+from sandbox.world.arrays import Floats
 
 DURATION = 3.0
 _WARM_UP_FRAMES, _LEAST_FRAMES = 2, 5
@@ -47,6 +47,7 @@ class Profile(NamedTuple):
     gpu_timing: str
     cpu_time: float
     gpu_time: float | None
+    shading_time: float
     draws: list[Cost]
     passes: list[Cost]
     functions: FunctionCosts
@@ -76,6 +77,7 @@ def profile(session: Session, at: float) -> Profile:
         session.profiler.timer.method,
         median(record.cpu_time for record in plain),
         median_of(record.gpu_time for record in plain),
+        shading_time(plain),
         draw_costs(with_draws),
         section_costs(plain),
         functions,
@@ -83,12 +85,12 @@ def profile(session: Session, at: float) -> Profile:
     )
 
 
-def draw_heat_map(session: Session, at: float) -> Image.Image:
-    """Starts the session."""
+def measure_heat(session: Session, at: float, seconds: float) -> Floats:
+    """Starts the session. `seconds` is the profile's `shading_time`."""
     check_heat_map(session.display.ctx)
     session.start(FinishTimer)
     timeline = session.timeline
-    heat = HeatMap(session.display.ctx, 1, _HEAT_FRAMES)
+    heat = HeatMap(session.display.ctx, 1, _HEAT_FRAMES, seconds)
     session.clock_shaders(heat.cell)
     session.seek(at)
     session.warm_up()
@@ -97,7 +99,7 @@ def draw_heat_map(session: Session, at: float) -> Image.Image:
         session.draw_nearly_still()
         heat.end_frame()
     session.check_drawing()
-    return heat_picture(heat.heat())
+    return heat.heat()
 
 
 def _frames(loop: FrameLoop, seconds: float, most: int) -> list[FrameRecord]:

@@ -9,14 +9,16 @@ from pathlib import Path
 from typing import Any
 
 from sandbox.analysis.report_page import format_figure
-from sandbox.benchmarking.profile import Profile, draw_heat_map, profile
+from sandbox.benchmarking.profile import Profile, measure_heat, profile
 from sandbox.commands.options import Parser, add_scene_options, add_start_option, settings_from
 from sandbox.commands.printing import print_json, print_top
 from sandbox.commands.shader_costs import figures_of, print_shaders
+from sandbox.errors import InputError
 from sandbox.formats.images import save_png
 from sandbox.loading.catalog import find_scene
 from sandbox.loading.loader import freeze_libraries
 from sandbox.measure.costs import Cost
+from sandbox.measure.heat import heat_picture
 from sandbox.outputs import check_not_input, check_output
 from sandbox.runtime.inputs import inputs_of, mention_inputs
 from sandbox.runtime.session import Session
@@ -36,6 +38,7 @@ def add_arguments(parser: Parser) -> None:
     parser.option(
         "-o", "--output", type=Path, metavar="HEAT.png", about="draw where shaders spend their time"
     )
+    parser.number("--heat-top", "NS", "the top of its scale, so that two maps have the same")
     parser.switch("--json", "print only JSON")
     add_scene_options(parser, "medium")
 
@@ -44,6 +47,9 @@ def main(options: Namespace) -> int:
     settings = replace(settings_from(options), headless=True)
     path = find_scene(options.scene)
     check_range("--at", options.at, 0, MAX_START)
+    check_range("--heat-top", options.heat_top, 1e-6, 1e12)
+    if options.heat_top and not options.output:
+        raise InputError("--heat-top is for the heat map of -o")
     freeze_libraries(path)
     # What a scene prints must stay out of the JSON.
     with redirect_stdout(sys.stderr), Session(path, settings, "profile") as session:
@@ -62,9 +68,9 @@ def main(options: Namespace) -> int:
         print_shaders(found.shaders)
     if options.output:
         with redirect_stdout(sys.stderr), Session(path, settings, "profile") as session:
-            picture = draw_heat_map(session, options.at)
+            heat = measure_heat(session, options.at, found.shading_time)
         check_not_input(options.output, file.sources.stamps)
-        save_png(picture, options.output)
+        save_png(heat_picture(heat, options.heat_top), options.output)
         log.info("Wrote %s", options.output)
     return 0
 

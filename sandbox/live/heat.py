@@ -1,5 +1,6 @@
 """The heat map in place of the picture."""
 
+from collections import deque
 from collections.abc import Callable
 from functools import cached_property
 
@@ -12,11 +13,20 @@ from sandbox.graphics.texture import Texture
 from sandbox.hud.rows import Row
 from sandbox.live.control import Announce, Binding, Control, Edits
 from sandbox.measure.events import KeyAction
-from sandbox.measure.heat import HeatMap, check_heat_map, colored, scale_picture, top_of_scale
+from sandbox.measure.heat import (
+    HeatMap,
+    check_heat_map,
+    colored,
+    heat_scale,
+    shading_time,
+    top_of_scale,
+)
+from sandbox.measure.record import FrameRecord
 from sandbox.runtime.session import Session
 
 _CELL, _FRAMES = 4, 3
 _SCALE_WIDTH = 320
+_PLAIN_FRAMES = 9
 
 
 class HeatControl(Control):
@@ -26,6 +36,7 @@ class HeatControl(Control):
         self, session: Session, edits: Edits, on_change: Callable[[], None], announce: Announce
     ) -> None:
         self.map: HeatMap | None = None
+        self._plain: deque[FrameRecord] = deque(maxlen=_PLAIN_FRAMES)
         self._session = session
         self._display = session.display
         self._edits = edits
@@ -40,6 +51,10 @@ class HeatControl(Control):
     def rows(self) -> list[Row]:
         return [Row("heat map", "on, and in these times" if self.map else "")]
 
+    def observe(self, record: FrameRecord) -> None:
+        """Of a frame without it. The last few give its scale."""
+        self._plain.append(record)
+
     def draw(self) -> None:
         """Once the scene is drawn."""
         assert self.map
@@ -48,7 +63,7 @@ class HeatControl(Control):
         top = top_of_scale(heat)
         self._show("heat", colored(heat, top), (0, 0, width, height))
         if self._scale[0] != (top, zoom):
-            scale = scale_picture(top, round(_SCALE_WIDTH * zoom), zoom)
+            scale = heat_scale(top, round(_SCALE_WIDTH * zoom), zoom)
             self._scale = (top, zoom), np.asarray(scale)
         rows, columns, _ = self._scale[1].shape
         self._show("scale", self._scale[1], (width - columns, height - rows, columns, rows))
@@ -79,6 +94,7 @@ class HeatControl(Control):
             self._session.clock_shaders(None if self.map else _CELL)
         except SandboxError as error:
             return str(error).splitlines()[0]
-        self.map = None if self.map else HeatMap(ctx, _CELL, _FRAMES)
+        alike = [record for record in self._plain if record.quality is self._plain[-1].quality]
+        self.map = None if self.map else HeatMap(ctx, _CELL, _FRAMES, shading_time(alike))
         self._on_change()
         return f"heat map {'on' if self.map else 'off'}"

@@ -341,6 +341,7 @@ class LiveRun(FrameHooks):
             self.quality.start_over()  # These frames do not cost what the scene does.
             self._price.forget()
             return
+        self._heat.observe(record)
         if not self.hud.error and (price := self._price.observe(record)):
             self._announce(price)
         if self.quality.automatic and not (self._price.files or self._rest.is_paused):

@@ -2,8 +2,9 @@
 
 import math
 from collections import deque
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
+from statistics import median
 
 import moderngl
 import numpy as np
@@ -12,6 +13,8 @@ from PIL import Image, ImageDraw, ImageFont
 from sandbox.errors import InputError
 from sandbox.glsl.clock import EXTENSIONS, IMAGE_UNIT
 from sandbox.gpu.adapter import around_draws
+from sandbox.measure.record import FrameRecord
+from sandbox.measure.spans import HUD, PANEL, Label
 from sandbox.sizes import Size
 from sandbox.world.arrays import Floats, Pixels
 
@@ -22,7 +25,9 @@ _STOPS = np.array([(8, 8, 24), (64, 24, 120), (176, 48, 104), (248, 128, 40), (2
 _COLORS = np.column_stack(
     [np.interp(np.linspace(0, 4, 256), range(5), channel) for channel in _STOPS.T]
 ).astype("u1")
-_TOPS = (1.5, 2, 3, 4, 6, 8, 12)  # and each of these times 10, 100 and so on
+_TOPS = (1.5, 2, 3, 4, 6, 8, 10)  # and each of these times any power of 10
+_UNCOUNTED = {HUD, PANEL}
+_UNCOUNTED |= {Label("pass", name) for name in ("antialias", "bloom", "tone mapping", "upscale")}
 
 
 def check_heat_map(ctx: moderngl.Context) -> None:
@@ -31,11 +36,26 @@ def check_heat_map(ctx: moderngl.Context) -> None:
             raise InputError(f"this driver cannot measure a heat map: it lacks {name}")
 
 
-class HeatMap:
-    """It counts what clocked shaders draw into targets of the picture's size."""
+def shading_time(records: Sequence[FrameRecord]) -> float:
+    """The GPU time of a usual frame, less the passes that a heat map leaves out."""
+    times = []
+    for record in records:
+        uncounted = sum(span.gpu_time or 0 for span in record.spans if span.label in _UNCOUNTED)
+        times.append(record.frame_time if record.gpu_time is None else record.gpu_time - uncounted)
+    return max(0.0, median(times)) if times else 0.0
 
-    def __init__(self, ctx: moderngl.Context, cell: int, frames: int) -> None:
+
+class HeatMap:
+    """It counts what clocked shaders draw into targets of the picture's size.
+
+    A shader clock's ticks have no fixed length, and many pixels tick at once. So the first
+    `frames` are taken to add up to `seconds` each, and a tick keeps that worth from then on.
+    """
+
+    def __init__(self, ctx: moderngl.Context, cell: int, frames: int, seconds: float) -> None:
         self.cell = cell
+        self._seconds = seconds
+        self._tick: float | None = None
         self._ctx = ctx
         self._frames: deque[Pixels] = deque(maxlen=frames)
         self._size = (0, 0)
@@ -60,10 +80,13 @@ class HeatMap:
         self._frames.append(counts.reshape(self._counters.size[::-1])[::-1])
 
     def heat(self) -> Floats:
-        """Each cell's time over the mean of those that were shaded, the top row first."""
+        """The nanoseconds of a pixel in each cell, the top row first."""
         # The median, since a shader's clock runs on while the system has the core.
         ticks = np.sort(np.array(self._frames), axis=0)[(len(self._frames) - 1) // 2].astype("f4")
-        return np.asarray(ticks * (np.count_nonzero(ticks) / (ticks.sum() or 1)))
+        tick = self._tick or self._seconds / (float(ticks.sum(dtype="f8")) or 1)
+        if len(self._frames) == self._frames.maxlen and ticks.any():
+            self._tick = tick
+        return np.asarray(ticks * (1e9 * tick / self.cell**2))
 
     @contextmanager
     def _counting(self, _drawn: object) -> Iterator[None]:
@@ -74,32 +97,37 @@ class HeatMap:
 
 def top_of_scale(heat: Floats) -> float:
     """A round number that all but the odd cell lie under."""
-    peak = max(1.0, float(np.percentile(heat[heat > 0], 99.5)) if heat.any() else 0.0)
+    peak = float(np.percentile(heat[heat > 0], 99.5)) if heat.any() else 1.0
     decade = 10.0 ** math.floor(math.log10(peak))
-    return decade * next(top for top in _TOPS if top * decade >= peak)
+    return decade * next((top for top in _TOPS if top * decade >= peak), _TOPS[-1])
 
 
 def colored(heat: Floats, top: float) -> Pixels:
     return np.asarray(_COLORS[np.minimum(heat * (255 / top), 255).astype("u1")])
 
 
-def scale_picture(top: float, width: int, zoom: float = 1.0) -> Image.Image:
+def heat_scale(top: float, width: int, zoom: float = 1.0) -> Image.Image:
+    return scale_picture("GPU time of a pixel", f"{top:,g} ns", width, zoom)
+
+
+def scale_picture(title: str, top: str, width: int, zoom: float = 1.0) -> Image.Image:
     picture = Image.new("RGB", (width, round(SCALE_HEIGHT * zoom)), (12, 15, 22))
     margin, font = min(round(10 * zoom), width // 4), ImageFont.load_default(round(12 * zoom))
     bar = Image.fromarray(_COLORS[None]).resize((width - 2 * margin, round(14 * zoom)))
     picture.paste(bar, (margin, round(8 * zoom)))
     draw, y = ImageDraw.Draw(picture), 37 * zoom
     draw.text((margin, y), "0", "white", font, anchor="ls")
-    draw.text((width - margin, y), f"{top:g}x", "white", font, anchor="rs")
+    draw.text((width - margin, y), top, "white", font, anchor="rs")
     if width >= 280 * zoom:
-        draw.text((width / 2, y), "shader time, against the mean pixel", "white", font, anchor="ms")
+        draw.text((width / 2, y), title, "white", font, anchor="ms")
     return picture
 
 
-def heat_picture(heat: Floats) -> Image.Image:
+def heat_picture(heat: Floats, top: float | None = None) -> Image.Image:
     """With its scale below."""
-    top, (height, width) = top_of_scale(heat), heat.shape
+    top = top or top_of_scale(heat)
+    height, width = heat.shape
     picture = Image.new("RGB", (width, height + SCALE_HEIGHT))
     picture.paste(Image.fromarray(colored(heat, top)))
-    picture.paste(scale_picture(top, width), (0, height))
+    picture.paste(heat_scale(top, width), (0, height))
     return picture
