@@ -65,6 +65,8 @@ class Comparison:
     frames_per_block: int
     changed_pixels: float | None  # as a share; None if the sizes differ
     largest_change: int | None  # of 255
+    pictures: tuple[np.ndarray, np.ndarray]  # A's and B's, at the time when they differ most
+    files: list[Path]  # that either scene has read
 
     @property
     def frame_times(self) -> tuple[float, float]:
@@ -87,6 +89,31 @@ class Comparison:
         """About what `--duration` would settle an unclear verdict."""
         unclear = self.ratio.verdict == "unclear"
         return self.duration * self.ratio.samples_needed if unclear else None
+
+
+class _PictureChanges:
+    """Keeps the greatest of each figure, over the pairs of pictures that it has been given."""
+
+    def __init__(self) -> None:
+        self.count = 0
+        self.changed_pixels: float | None = 0.0
+        self.largest: int | None = 0
+        self.pictures: tuple[np.ndarray, np.ndarray]
+        self._total = -1
+
+    def add(self, sides: Sequence["_Side"]) -> None:
+        a, b = (side.ask("picture") for side in sides)
+        self.count += 1
+        if a.shape != b.shape:
+            self.changed_pixels = self.largest = None
+            self.pictures = a, b
+            return
+        change = abs(a.astype("i2") - b).max(axis=2)
+        self.changed_pixels = max(self.changed_pixels or 0.0, float((change > 0).mean()))
+        self.largest = max(self.largest or 0, int(change.max()))
+        if change.sum() > self._total:
+            self._total = change.sum()
+            self.pictures = a, b
 
 
 def variant(settings: Settings, changes: Mapping[str, str]) -> Settings:
@@ -144,7 +171,8 @@ def compare(a: Variant, b: Variant, progress: Progress) -> Comparison:
     both, duration = _Sides(a, b), a.settings.duration or DURATION
     with both.started() as sides:
         warm_up = _warm_up(sides)
-        changes = [_picture_change(sides)]
+        changes = _PictureChanges()
+        changes.add(sides)
         started, frames, (first, second) = time.perf_counter(), warm_up[-1], sides
         replay = a.settings.replay  # The whole of it must be measured.
         least = max(LEAST_PAIRS, Recording(replay).length().pictures / frames if replay else 0)
@@ -152,10 +180,11 @@ def compare(a: Variant, b: Variant, progress: Progress) -> Comparison:
             len(first.blocks) < least
         ):
             progress(done := min(done, len(first.blocks) / least if replay else 1.0), "comparing")
-            if done * PICTURES >= len(changes):
-                changes.append(_picture_change(sides))
+            if done * PICTURES >= changes.count:
+                changes.add(sides)
             _time_pair(sides, frames)
-        changes.append(_picture_change(sides))
+        changes.add(sides)
+        files = [file for side in sides for file in side.ask("files")]
     frame_time = math.sqrt(sum(first.blocks) * sum(second.blocks)) / len(first.frames)
     negligible = max(NEGLIGIBLE, NEGLIGIBLE_TIME / frame_time)
     ratio = paired_ratio(first.blocks, second.blocks, negligible)
@@ -168,7 +197,6 @@ def compare(a: Variant, b: Variant, progress: Progress) -> Comparison:
             settled = ratio._replace(margin=1.5 * ratio.margin).verdict != "unclear"
             if settled or time.perf_counter() - started > PATIENCE * duration:
                 break
-    changed, largest = max(changes) if None not in changes[0] else (None, None)
     step = STEP * a.settings.time_scale
     start = a.at * a.settings.time_scale + step * sum(warm_up[:-1])
     return Comparison(
@@ -180,15 +208,17 @@ def compare(a: Variant, b: Variant, progress: Progress) -> Comparison:
         None if replay else (start, start + step * len(first.frames)),
         len(first.blocks),
         frames,
-        changed,
-        largest,
+        changes.changed_pixels,
+        changes.largest,
+        changes.pictures,
+        files,
     )
 
 
 def _serve(
     channel: Channel, path: Path, settings: Settings, at: float, revision: Revision | None
 ) -> None:
-    """In a side's own process. A request is a number of frames to time, "picture" or "end"."""
+    """In a side's own process. A request is "picture", "files", "end" or a number of frames."""
     os.dup2(2, 1)  # What a scene prints must stay out of the JSON.
     timer_type = channel.receive()
     if revision:
@@ -215,6 +245,8 @@ def _serve(
         while request != "end":
             if request == "picture":
                 request = answer(np.asarray(session.picture()))
+            elif request == "files":
+                request = answer(list(session.file.sources.stamps))
             else:
                 request = answer(_time_frames(session, request))
 
@@ -271,11 +303,3 @@ def _repeat(both: _Sides, warm_up: list[int], pairs: int, progress: Progress) ->
             progress(pair / pairs, "repeating in new processes")
             _time_pair(sides, warm_up[-1])
     return paired_ratio(sides[0].blocks, sides[1].blocks)
-
-
-def _picture_change(sides: Sequence[_Side]) -> tuple[float, int] | tuple[None, None]:
-    a, b = (side.ask("picture").astype("i2") for side in sides)
-    if a.shape != b.shape:
-        return None, None
-    change = abs(a - b).max(axis=2)
-    return float((change > 0).mean()), int(change.max())

@@ -5,13 +5,17 @@ import math
 import re
 from argparse import Namespace
 from contextlib import ExitStack
+from pathlib import Path
 
 from sandbox.benchmarking.comparison import Comparison, Variant, compare, variant
+from sandbox.benchmarking.difference import difference_picture
 from sandbox.benchmarking.revision import checked_out
 from sandbox.commands.options import Parser, add_scene_options, add_start_option, settings_from
 from sandbox.commands.printing import print_json, progress_bar
 from sandbox.errors import InputError
+from sandbox.formats.images import save_png
 from sandbox.loading.catalog import find_scene, named_scenes
+from sandbox.outputs import check_not_input, check_output
 from sandbox.runtime.inputs import inputs_of, mention_inputs
 from sandbox.runtime.settings import MAX_START, check_range
 from sandbox.scene.saved_params import read_saved
@@ -28,6 +32,8 @@ def add_arguments(parser: Parser) -> None:
     parser.number("--fail-over", "PERCENT", "exit 1 if B is slower by more than this")
     add_start_option(parser)
     parser.number("--duration", "SECONDS", "of real time, before any repeats (10)")
+    about = "draw A, B and where they differ, at the time when they differ most"
+    parser.option("-o", "--output", type=Path, metavar="DIFFERENCE.png", about=about)
     parser.switch("--json", "print only JSON")
     add_scene_options(parser, "medium")
 
@@ -38,6 +44,8 @@ def main(options: Namespace) -> int:
     a = Variant(find_scene(options.scene), variant(settings, dict(options.a)), options.at)
     b_path = find_scene(options.other or options.scene)
     b = Variant(b_path, variant(settings, dict(options.b)), options.at)
+    if options.output:
+        check_output(options.output, (".png",))
     with ExitStack() as stack, progress_bar("comparing") as progress:
         if options.against is not None:
             revision = stack.enter_context(checked_out(a.path, options.against))
@@ -53,6 +61,11 @@ def main(options: Namespace) -> int:
         _print_side("A", result.frame_times[0], a_name, options.a)
         _print_side("B", result.frame_times[1], b.path.name, options.b)
         _print_result(result)
+    if options.output:
+        check_not_input(options.output, result.files)
+        picture, error = difference_picture(*result.pictures)
+        save_png(picture, options.output)
+        log.info("Wrote %s. The mean FLIP error is %.3f.", options.output, error)
     if failed:
         certainty = "is" if result.ratio.verdict == "slower" else "seems, although unclearly,"
         log.error("Gate failed: B %s more than %g%% slower.", certainty, options.fail_over)
