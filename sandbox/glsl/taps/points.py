@@ -25,11 +25,15 @@ class Point:
     function: Function
     token: int  # It lies just before that one, whose variables it has.
     insert: Callable[[Rewrite, str], None]  # puts statements there
-    is_past: int  # A jump from before this token may skip it.
+    end: int  # The code that leads to it ends just before that token.
+    whole: Statement | None = None  # what it ends, if that has statements in it
 
 
 def points_after(code: Tappable, place: Place) -> list[Point]:
-    """The last first. A line that only starts or continues a statement gets the end of that."""
+    """The best first: those late on the line, unless they end a loop or a branch from above it.
+
+    A line that only starts or continues a statement gets the end of that.
+    """
     tokens = code.unit.tokens
     on_line = [n for n, token in enumerate(tokens) if place.is_of(token.line)]
     if not on_line:
@@ -40,41 +44,41 @@ def points_after(code: Tappable, place: Place) -> list[Point]:
         body = code.main.body
         return [Point(code.main, body.start + 1, partial(_open, body), body.start)]
     points = [point for function in functions for point in _points_of(function)]
-    points.sort(key=lambda point: point.is_past)
-    found = [point for point in points if first < point.is_past <= last + 1]
-    if not found:
-        found = [point for point in points if point.is_past > last][:1]
-    return found[::-1]
+    points.sort(key=lambda point: point.end)
+    found = [point for point in reversed(points) if first < point.end <= last + 1]
+    found.sort(key=lambda point: point.whole is not None and point.whole.start < first)
+    return found or [point for point in points if point.end > last][:1]
 
 
 def _points_of(function: Function) -> Iterator[Point]:
     body = function.body
     yield Point(function, body.start + 1, partial(_open, body), body.start + 1)
-    yield Point(function, body.end - 1, partial(_close, body), body.end)
+    yield Point(function, body.end - 1, partial(_close, body), body.end, body)
     yield from _points_in(function, body)
 
 
-def _points_in(function: Function, whole: Statement) -> Iterator[Point]:
-    for part in whole.parts:
-        if isinstance(whole, Loop) and part is whole.first:
+def _points_in(function: Function, statement: Statement) -> Iterator[Point]:
+    has_bodies = isinstance(statement, If | Loop | Switch)
+    for part in statement.parts:
+        if isinstance(statement, Loop) and part is statement.first:
             continue
-        is_body = isinstance(whole, If | Loop)
-        if is_body:
-            start = part.start + isinstance(part, Block)
-            insert = partial(_open, part)
-            if isinstance(whole, If) and part in whole.branches[: len(whole.conditions)]:
-                insert = partial(_test, whole, whole.branches.index(part))
-            yield Point(function, start, insert, start)
+        if isinstance(statement, If | Loop):
+            start = part.start + 1 if isinstance(part, Block) else part.start
+            yield Point(function, start, _opening(statement, part), start)
         yield from _points_in(function, part)
-        if isinstance(part, Block):
-            if is_body:
-                yield Point(function, part.end - 1, partial(_close, part), part.end)
-            elif not isinstance(whole, Switch):
-                yield Point(function, part.end, partial(_follow, part), part.end)
-        elif not is_body:
-            yield Point(function, part.end, partial(_follow, part), part.end)
+        whole = part if part.parts else None
+        if not has_bodies:
+            yield Point(function, part.end, partial(_follow, part), part.end, whole)
+        elif isinstance(part, Block):
+            yield Point(function, part.end - 1, partial(_close, part), part.end, whole)
         elif not isinstance(part, Declaration):  # The loop's own variable is still there.
-            yield Point(function, part.end - 1, partial(_follow, part), part.end)
+            yield Point(function, part.end - 1, partial(_follow, part), part.end, whole)
+
+
+def _opening(statement: If | Loop, body: Statement) -> Callable[[Rewrite, str], None]:
+    if isinstance(statement, If) and body in statement.branches[: len(statement.conditions)]:
+        return partial(_test, statement, body)
+    return partial(_open, body)
 
 
 def _open(body: Statement, rewrite: Rewrite, code: str) -> None:
@@ -92,9 +96,8 @@ def _follow(statement: Statement, rewrite: Rewrite, code: str) -> None:
         rewrite.wrap(statement, "{", code + " }")
 
 
-def _test(choice: If, number: int, rewrite: Rewrite, code: str) -> None:
+def _test(choice: If, branch: Statement, rewrite: Rewrite, code: str) -> None:
     """The line of an `if` has run whichever way it goes."""
-    branch = choice.branches[number]
     rewrite.open_with(branch, code)
     if branch is choice.branches[-1]:
         rewrite.add_after(choice, f"else {{ {code} }}")

@@ -72,8 +72,8 @@ class ValueTap:
         unit = self._code.unit
         found = set()
         for jump, target in jumps_of(point.function).items():
-            is_on_line = place.is_of(unit.line_of(jump)) or jump.end == point.is_past
-            skips = jump.end <= point.is_past and target.holds(point.token)
+            is_on_line = place.is_of(unit.line_of(jump)) or jump.end == point.end
+            skips = jump.end <= point.end and target.holds(point.token)
             has_variables = all(
                 unit.variable_at(name, jump.start) is unit.variable_at(name, point.token)
                 for name in self._names()
