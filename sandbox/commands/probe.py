@@ -268,6 +268,7 @@ def _figures_of(finding: Finding) -> Figures:
         "pixels": finding.pixels,
         "kind": finding.kind,
         "operation": finding.operation,
+        "expression": finding.expression,
         "shader": finding.shader,
         "pixel": finding.example,
     }

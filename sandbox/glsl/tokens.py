@@ -1,8 +1,8 @@
 """The words and signs of GLSL, each knowing where it was written."""
 
 import re
-from collections.abc import Iterable, Mapping
-from itertools import groupby
+from collections.abc import Iterable, Mapping, Sequence
+from itertools import groupby, pairwise
 from typing import NamedTuple
 
 from sandbox.glsl.source import Line
@@ -60,6 +60,16 @@ def renamed(lines: Iterable[Line], names: Mapping[str, str]) -> list[Line]:
         words = words_of(line.text) if any(name in line.text for name in names) else []
         result.append(respelt(line, {n: names[w] for n, w in enumerate(words) if w in names}))
     return result
+
+
+def spelt(tokens: Sequence[Token]) -> str:
+    """As a person would write them."""
+    text = ""
+    for before, word in pairwise(["(", *(token.text for token in tokens)]):
+        is_call = word == "(" and before.isidentifier()
+        is_joined = is_call or before in ("(", "[", ".") or word in (")", "[", "]", ".", ",")
+        text += word if is_joined else f" {word}"
+    return as_written(text)
 
 
 def is_number(word: str) -> bool:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import logging
 import re
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from copy import copy
 from functools import partial
 from itertools import count
@@ -59,6 +59,9 @@ _TEXTURES = (
 class Tap(Protocol):
     def draw(self, draw: Callable[..., None], *arguments: Any) -> None:
         """Makes a draw call in the shader's place, as often as it likes."""
+
+    def alone(self) -> AbstractContextManager[None]:
+        """In the block, the shader's draws are for the tap only, and change no target."""
 
 
 class Shader:

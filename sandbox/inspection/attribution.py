@@ -125,7 +125,7 @@ class Attribution:
         self, long: Readings, flows: Mapping[Function, np.ndarray], untaken: np.ndarray
     ) -> np.ndarray:
         """Without the stopwatches' own."""
-        net = np.array([*long.times, long.rest])
+        net = np.array([*long.times, long.rest], float)
         for n, statement in enumerate(long.statements):
             counter = self._counter_of(statement)
             flow = flows[self._counters.stretches[counter].function]

@@ -9,6 +9,7 @@ import numpy as np
 from sandbox.glsl.source import Place
 from sandbox.glsl.taps.nans import NanChecks
 from sandbox.glsl.taps.tappable import PAGE, CannotTapError
+from sandbox.glsl.tokens import spelt
 from sandbox.inspection.subjects import Subject
 from sandbox.inspection.tap import Draw, Tap, read_output
 from sandbox.runtime.session import Session
@@ -24,6 +25,7 @@ class Finding:
     pixels: int
     kind: str  # "NaN" or "infinity"
     operation: str
+    expression: str
     example: tuple[int, int]  # a pixel, from the lower left
     is_lookup: bool  # The line only reads it from a texture.
 
@@ -77,6 +79,7 @@ class NanTap(Tap):
                 len(rows),
                 "NaN" if code > 0 else "infinity",
                 check.operation,
+                spelt(self.subject.code.unit.tokens[check.value.start : check.value.end]),
                 (int(columns[middle]), int(rows[middle])),
                 check.is_lookup,
             )

@@ -17,6 +17,7 @@ Component = float | int | bool
 
 # The outputs of tap_values.glsl.
 _ABOUT, _SHOWN, _UPPER, _LOWER = range(4)
+_EXACT_IN_A_FLOAT = 2**24
 _DTYPES = {"float": "f4", "int": "i4", "uint": "u4", "bool": "u4"}
 
 
@@ -48,6 +49,7 @@ class Probe(Tap):
         self.read_runs = range(0)
         self.reading: Reading | None = None  # None if the shader does not cover the pixel
         self.target: moderngl.Framebuffer | None = None  # from the last frame that drew it
+        self._draw_number = 0
         self._shader.feed(RUN, LAST_RUN)
         self._shader.feed(DRAW, -1)
 
@@ -85,11 +87,13 @@ class Probe(Tap):
             ctx.depth_func = "<="  # A surface is drawn several times.
         else:
             ctx.disable(moderngl.DEPTH_TEST)
-        self._shader.feed(DRAW, self.draws)
-        if self.pixel and (spot := Area(*self.pixel, 1, 1).within(area)).pixels:
+        self._draw_number = self._draw_number % _EXACT_IN_A_FLOAT + 1
+        self._shader.feed(DRAW, self._draw_number)
+        spot = Area(*self.pixel, 1, 1).within(area) if self.pixel else Area(0, 0, 0, 0)
+        if spot.pixels:
             target.scissor = spot
             self.reading = self._read(draw, target, spot) or self.reading
-            target.scissor = area
+        target.scissor = spot if self.is_same_frame else area
         self._shader.feed(RUN, self.shown_run)
         self._shader.feed(PAGE, 0)
         draw()
@@ -99,7 +103,7 @@ class Probe(Tap):
         self._shader.feed(PAGE, 0)
         draw()
         _, runs, width, number = map(int, read_output(target, _ABOUT, spot)[0, 0])
-        if number != self.draws:  # It has not reached the pixel.
+        if number != self._draw_number:  # It has not reached the pixel.
             return None
         wanted = range(runs)[self.read_runs.start : self.read_runs.stop]
         if not wanted:

@@ -37,7 +37,8 @@ class Tap(ABC):
         self.subject = subject
         self.draws = 0  # in this frame
         self.keeps_picture = False  # Otherwise a real draw that only the eye would see is left out.
-        self.is_alone = False  # For now, no real draw follows at all.
+        self.is_same_frame = False  # The next is the last again, so its targets are not cleared.
+        self._is_alone = False
         self._session = session
         self._ctx = session.display.ctx
         self._shader = subject.shader
@@ -63,15 +64,23 @@ class Tap(ABC):
 
     def start_frame(self) -> None:
         self._targets = self._used or self._targets
-        self._used = {}
+        self._used = dict(self._targets) if self.is_same_frame else {}
         self.draws = 0
         self._is_on = True
 
     def end_frame(self) -> None:
         self._is_on = False
 
+    @contextmanager
+    def alone(self) -> Iterator[None]:
+        self._is_alone = True
+        try:
+            yield
+        finally:
+            self._is_alone = False
+
     def draw(self, draw: Callable[..., None], *arguments: Any) -> None:
-        is_skipped = self.is_alone or (self._is_on and self._is_only_seen())
+        is_skipped = self._is_alone or (self._is_on and self._is_only_seen())
         area = self._state.drawn_area.within(_ANY_TARGET)
         # A vertex array with a scope binds a target of its own.
         if self._is_on and area.pixels and not _has_scope(draw):

@@ -11,22 +11,30 @@ from sandbox.runtime.session import Session
 
 if TYPE_CHECKING:
     from sandbox.live.panel.layout import Panel
+    from sandbox.live.panel.shader_view import ShaderView
 
 _MISSING = "the panel needs slimgui: pip install slimgui (on an Intel Mac, with a C++ compiler)"
 
 
 class PanelKey(Control):
-    """`shown` is the panel while it is open."""
+    """`shown` is the panel while it is open.
+
+    Once it has been opened, there is a `shader_view`. That needs one more frame after the panel
+    closes, to give the shaders back their own code.
+    """
 
     def __init__(self, session: Session, controls: Controls) -> None:
         self.shown: Panel | None = None
+        self.shader_view: ShaderView | None = None
         self._panel: Panel | None = None
         self._session = session
         self._controls = controls
         self._last_move = Move(0.0, (-1.0, -1.0))
 
     def bindings(self) -> list[Binding]:
-        return [Binding("F2", "the panel: parameters, timeline, buffers", {"f2": self._toggle})]
+        return [
+            Binding("F2", "the panel: parameters, timeline, buffers, shaders", {"f2": self._toggle})
+        ]
 
     def handle(self, event: InputEvent) -> bool:
         if isinstance(event, Move):
@@ -51,6 +59,7 @@ class PanelKey(Control):
                 from sandbox.live.panel.layout import Panel
 
                 self._panel = Panel(self._session, self._controls)
+                self.shader_view = self._panel.shader_view
             self._session.timeline.time.resync()
         self.shown = self._panel
         self.shown.handle(self._last_move)

@@ -219,8 +219,8 @@ class LiveRun(FrameHooks):
         return is_resized or bool(self._edits.waiting) or self.scrubber.target is not None
 
     def is_frame_too_slow(self, seconds: float) -> bool:
-        is_ordinary = not (self._rest.is_paused or self._rest.is_drawing or self._heat.map)
-        if not is_ordinary or self.scrubber.has_the_frame or self._session.renderer.after_pass:
+        is_ordinary = not (self._rest.is_paused or self._rest.is_drawing)
+        if not is_ordinary or self.scrubber.has_the_frame or self._overlay.is_inspecting:
             return False
         is_given_up = self.quality.gives_up_frame(seconds)
         if is_given_up:
@@ -337,7 +337,7 @@ class LiveRun(FrameHooks):
             self._show_rate(format_fps(self.hud.counter.fps))
             if self._prepare_at is None:
                 self._check_drawing()
-        if self._heat.map or self._session.renderer.after_pass or self.scrubber.is_slow:
+        if self._overlay.is_inspecting or self.scrubber.is_slow:
             self.quality.start_over()  # These frames do not cost what the scene does.
             self._price.forget()
             return

@@ -119,6 +119,7 @@ class ShaderScene(Scene):
         if self._passes[-1].key in read:
             self._copy = self.program("sandbox/copy.frag")
         self._frame = -1
+        self._stepped_with: dict[str, Any] = {}  # the uniforms of the buffers' last step
         self._moved = True  # since the last frame that was drawn
         self._clicked = False
         self._last_draw = _Draw()
@@ -153,6 +154,8 @@ class ShaderScene(Scene):
         values = uniform_values(self, self._frame, self._clicked)
         values |= {name: getattr(self, f"param {name}") for name in self.uniforms}
         self._clicked = False
+        if stepping:
+            self._stepped_with = values
         if keyboard := self._keyboard_for(stepping):
             keyboard.upload()
         for kept in self._buffers.values():
@@ -164,6 +167,8 @@ class ShaderScene(Scene):
             if buffer and stepping:
                 with self.timed(found.name):
                     self._run_buffer(place, buffer, values)
+            elif isinstance(buffer, FeedbackBuffer) and self._shaders[place].tap:
+                self._show_last_step(place, buffer)
             elif is_image and not buffer:
                 with self.timed(found.name) if self._buffers else nullcontext():
                     self._run(place, self.target, values)
@@ -171,6 +176,18 @@ class ShaderScene(Scene):
             self.target.use()
             self._copy["u_frame"] = image.texture
             self._copy.draw()
+
+    def _show_last_step(self, place: int, buffer: FeedbackBuffer) -> None:
+        """To its shader's tap. What it read then of itself and of later buffers is still there."""
+        tap = self._shaders[place].tap
+        assert tap
+        later = [self._buffers[f.key] for f in self._passes[place + 1 :] if f.key in self._buffers]
+        for each in buffer, *later:
+            each.flip()
+        with tap.alone():
+            self._run_buffer(place, buffer, self._stepped_with)
+        for each in later:
+            each.flip()
 
     def _undo_draw(self) -> None:
         """A buffer's earlier picture is still whole, in the target that was not drawn to."""

@@ -31,6 +31,7 @@ _INTEGERS = ("int", "uint", *(f"{sign}vec{width}" for sign in "iu" for width in 
 class Check:
     line: Line
     operation: str  # a function or an operator
+    value: Node  # what is checked or, of an assignment, its target
     is_lookup: bool  # What it finds was in a texture already.
 
 
@@ -70,7 +71,7 @@ class NanChecks:
         elif expression.kind == "binary" and operator in _ARITHMETIC:
             later = self._check_chain(expression, checked_on)
         elif expression.kind == "assignment" and operator in _ARITHMETIC:
-            self._check(expression, line, expression.text)
+            self._check(expression, line, expression.text, operands[0])
         elif expression.kind == "call" and not types.called(expression):
             self._check_call(expression, line)
         elif expression.text in ("(", "-", "+"):
@@ -97,8 +98,8 @@ class NanChecks:
         if name in _RISKY or is_texture_lookup(name):
             self._check(call, line, name)
 
-    def _check(self, node: Node, line: Line, operation: str) -> None:
-        self.checks.append(Check(line, operation, is_texture_lookup(operation)))
+    def _check(self, node: Node, line: Line, operation: str, value: Node | None = None) -> None:
+        self.checks.append(Check(line, operation, value or node, is_texture_lookup(operation)))
         self._rewrite.wrap(node, "sandbox_checked(", f", {len(self.checks)})")
 
 

@@ -69,6 +69,19 @@ class Overlay:
         panel = self._panel.shown
         return (panel.inspected if panel else None) != self._inspected
 
+    @property
+    def wants_probe_frame(self) -> bool:
+        """The panel asks something of a shader that the last frame does not answer."""
+        view = self._panel.shader_view
+        return view is not None and view.wants_frame
+
+    @property
+    def is_inspecting(self) -> bool:
+        """If so, a frame does not cost what the scene does."""
+        view = self._panel.shader_view
+        is_tapping = view is not None and view.is_tapping
+        return bool(self._heat.map or self._session.renderer.after_pass or is_tapping)
+
     def handle(self, event: InputEvent) -> bool:
         """It keeps nothing from other handlers."""
         is_release = isinstance(event, Key) and event.action == "release"
@@ -82,8 +95,11 @@ class Overlay:
             panel.lay_out(now - self._laid_out_at)
             self._laid_out_at = now
 
-    def start_picture(self) -> None:
+    def start_picture(self, is_same_moment: bool = False) -> None:
+        """`is_same_moment`: the scene will draw just what it drew last."""
         self._inspected = None
+        if view := self._panel.shader_view:
+            view.start_frame(is_same_moment)
         if panel := self._panel.shown:
             self._inspected = panel.inspected
             panel.inspector.start_frame()
@@ -91,6 +107,8 @@ class Overlay:
             self._heat.map.start_frame(self._session.timeline.instance.stage.size)
 
     def drop_picture(self) -> None:
+        if view := self._panel.shader_view:
+            view.end_frame(is_finished=False)
         if self._heat.map:
             self._heat.map.drop_frame()
 
@@ -102,11 +120,16 @@ class Overlay:
     def finish_picture(self, keep: bool) -> None:
         """The scene has drawn it on the screen. Keeping it costs a copy."""
         self.quality = self._session.timeline.frame.quality
+        if view := self._panel.shader_view:
+            view.end_frame(is_finished=True)
+        is_probed = view is not None and view.probe is not None
+        if view and is_probed:  # The scene's own picture may have been left out.
+            view.draw()
         if self._screenshots.wants_picture and self._is_fit_to_save():
             self._screenshots.take_picture()
         if self._heat.map:
             self._heat.draw()
-        elif self._panel.shown and not self.wants_other_buffer:
+        elif self._panel.shown and not (self.wants_other_buffer or is_probed):
             self._panel.shown.draw_buffer()
         self.can_show_again = keep
         if keep:
@@ -134,7 +157,7 @@ class Overlay:
         if self._screenshots.wants_picture and self._is_bare and self._is_fit_to_save():
             self._screenshots.take_picture()
         panel = self._panel.shown
-        is_unfinished = is_mid_frame and self._inspected is not None
+        is_unfinished = is_mid_frame and (self._inspected is not None or self.is_inspecting)
         if panel and not (self._heat.map or self.wants_other_buffer or is_unfinished):
             panel.draw_buffer()
         self.draw()

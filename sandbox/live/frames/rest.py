@@ -89,6 +89,8 @@ class Rest:
                 self._draw(self._session.best_quality, "drawing the screenshot")
             elif self._overlay.quality is not self._resting_quality():
                 self._draw(self._resting_quality(), "sharpening")
+            elif self._overlay.wants_probe_frame:
+                self._draw(self._resting_quality(), "probing", is_same_moment=True)
             else:
                 self._wait(end)
 
@@ -130,7 +132,7 @@ class Rest:
             return self._session.present.quality
         return self._session.best_quality
 
-    def _draw(self, quality: Quality, activity: str) -> None:
+    def _draw(self, quality: Quality, activity: str, is_same_moment: bool = False) -> None:
         timeline = self._timeline
         frame = self._session.present.frame([timeline.time.fixed_clock_update(0.0)])
         frame.quality = quality
@@ -138,7 +140,7 @@ class Rest:
         self._session.renderer.slicer.forget_costs()
         self._slow.begin(activity, is_urgent=False)
         timeline.play(frame)
-        self._overlay.start_picture()
+        self._overlay.start_picture(is_same_moment)
         timeline.draw()
         self.is_drawing = False
         self._slow.end(is_finished=not timeline.was_abandoned)

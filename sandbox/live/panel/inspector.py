@@ -1,7 +1,7 @@
 """Looking at any buffer or pass in place of the picture, down to the value of one pixel."""
 
 from collections.abc import Iterator
-from functools import cache, lru_cache, partial
+from functools import lru_cache, partial
 from typing import Any
 
 import moderngl
@@ -9,15 +9,14 @@ import numpy as np
 
 from sandbox.gpu.gl import copy_color, copy_depth
 from sandbox.graphics.passes import Pass
-from sandbox.graphics.shader import built_in
 from sandbox.graphics.targets import TargetFormat, make_target
+from sandbox.graphics.texel_view import CHANNELS, TexelLook, TexelView
 from sandbox.graphics.texture import Texture
 from sandbox.input.events import Point
 from sandbox.live.panel.pixel_reader import Pixel, PixelReader, read_now
 from sandbox.runtime.session import Session
 
 PICTURE = "the picture"
-CHANNELS = ("RGB", "R", "G", "B", "A")
 
 _DEPTH = "scene: depth"
 
@@ -39,9 +38,7 @@ class Inspector:
         self._target = lru_cache(maxsize=12)(partial(make_target, display.ctx))
         self._wants_fit = False
         self._reader = PixelReader(display.ctx)
-        self._shader = cache(
-            lambda kind: built_in(display.ctx, "inspect.frag", "fullscreen.vert", defines=[kind])
-        )
+        self._view = TexelView(display.ctx)
 
     @property
     def pixel(self) -> Pixel | None:
@@ -83,18 +80,13 @@ class Inspector:
         self.about = (
             f"{texture.width}x{texture.height}, {'depth' if texture.depth else texture.dtype}"
         )
-        across, up = _zoom(texture.size, self._display.size)
-        mouse = mouse and (0.5 + (mouse[0] - 0.5) * across, 0.5 + (mouse[1] - 0.5) * up)
+        zoom = zoom_to_fit(texture.size, self._display.size)
+        mouse = mouse and zoomed(mouse, zoom)
         self._reader.read(source, texture.size, mouse, wide, lags)
         if self._wants_fit:
             self._fit(read_now(source, (0, 0, texture.width, texture.height), wide), texture)
-        shader = self._shader({"u": "UNSIGNED", "i": "SIGNED"}.get(kind, "FLOAT"))
-        shader["u_buffer"], shader["u_range"] = texture, self.range
-        shader["u_zoom"] = across, up
-        shader["u_channel"] = 0 if texture.components == 1 else CHANNELS.index(self.channel) - 1
         self._display.screen.use()
-        ctx.enable_only(moderngl.NOTHING)
-        shader.draw()
+        self._view.draw(texture, TexelLook(self.range, self.channel, zoom))
 
     def _fit(self, values: np.ndarray, texture: moderngl.Texture) -> None:
         self._wants_fit = False
@@ -142,7 +134,12 @@ class Inspector:
                 yield from ((name + part, texture) for part, texture in _textures_of(value))
 
 
-def _zoom(size: tuple[int, int], window: tuple[int, int]) -> Point:
+def zoomed(mouse: Point, zoom: Point) -> Point:
+    """From fractions of the window to those of the buffer."""
+    return 0.5 + (mouse[0] - 0.5) * zoom[0], 0.5 + (mouse[1] - 0.5) * zoom[1]
+
+
+def zoom_to_fit(size: tuple[int, int], window: tuple[int, int]) -> Point:
     """What keeps a buffer's shape. A thin strip, such as a table of values, is stretched."""
     wider = size[0] / size[1] * window[1] / window[0]
     is_kept = 1.02 < max(wider, 1 / wider) < 8

@@ -7,12 +7,22 @@ from typing import Any
 from slimgui import imgui
 
 from sandbox.errors import InputError
+from sandbox.graphics.texel_view import CHANNELS
 from sandbox.input.events import Button, InputEvent, Key, Move, Point, Typed, Wheel
 from sandbox.live.controls import Controls
 from sandbox.live.pacing import CAPS
 from sandbox.live.panel.backend import Backend
-from sandbox.live.panel.inspector import CHANNELS, PICTURE, Inspector
-from sandbox.live.panel.widgets import choice, label, param_row
+from sandbox.live.panel.inspector import PICTURE, Inspector
+from sandbox.live.panel.shader_section import ShaderSection
+from sandbox.live.panel.shader_view import ShaderView
+from sandbox.live.panel.widgets import (
+    INFINITY_COLOR,
+    NAN_COLOR,
+    choice,
+    label,
+    param_row,
+    range_row,
+)
 from sandbox.runtime.session import Session
 from sandbox.runtime.settings import HUD_MODES
 from sandbox.scene.param import Param, params_of
@@ -30,12 +40,13 @@ _WINDOW = (
     | imgui.WindowFlags.ALWAYS_AUTO_RESIZE
     | imgui.WindowFlags.NO_NAV
 )
-_NAN, _INFINITY = (1.0, 0.3, 1.0, 1.0), (0.0, 1.0, 1.0, 1.0)
 
 
 class Panel:
     def __init__(self, session: Session, controls: Controls) -> None:
         self.inspector = Inspector(session)
+        self.shader_view = ShaderView(session)
+        self._shader_section = ShaderSection(self.shader_view)
         self.backend = Backend(session.display, session.settings.font)
         self._session = session
         self._scene_time = session.timeline.time
@@ -46,6 +57,7 @@ class Panel:
         self._held: set[str] = set()  # the buttons that went down on it
         self._has_popup = self._reads_pixels = False
         self._is_laid_out = False
+        self._makes_room = False  # The tall Shader section has just opened, so the others fold.
 
     @property
     def covered(self) -> tuple[float, float]:
@@ -113,12 +125,18 @@ class Panel:
                 ("Time", self._time),
                 ("Run", self._run),
             ):
-                if _header(title, starts_open=title == first or not is_low):
+                if self._header(title, starts_open=title == first or not is_low):
                     section()
             imgui.end_disabled()
-            self._reads_pixels = _header("Buffers", starts_open=not is_low)
+            if not self.is_under_mouse:
+                self.shader_view.point_at(self._mouse)
+            self._reads_pixels = self._header("Buffers", starts_open=not is_low)
             if self._reads_pixels:
                 self._buffers()
+            self._makes_room = False
+            if self._header("Shader", starts_open=False):
+                self._makes_room = imgui.is_item_toggled_open()
+                self._shader_section.lay_out()
             self._box = (
                 width - _MARGIN - across,
                 width - _MARGIN,
@@ -137,6 +155,7 @@ class Panel:
 
     def hide(self) -> None:
         self.inspector.choose(PICTURE)
+        self.shader_view.pick(None)
         self.backend.let_go()
         self._held.clear()
 
@@ -147,8 +166,18 @@ class Panel:
 
     def draw_buffer(self) -> None:
         """Under the HUD."""
+        if self.shader_view.probe:
+            self.shader_view.draw()
+            return
         reads = self._reads_pixels and not self.is_under_mouse
         self.inspector.draw(self._mouse if reads else None)
+
+    def _header(self, title: str, starts_open: bool) -> bool:
+        """Returns whether its section is open."""
+        if self._makes_room:
+            imgui.set_next_item_open(False)
+        flags = imgui.TreeNodeFlags.DEFAULT_OPEN if starts_open else imgui.TreeNodeFlags.NONE
+        return imgui.collapsing_header(title, flags=flags)[0]
 
     def _params(self) -> None:
         editor = self._controls.editor
@@ -244,32 +273,26 @@ class Panel:
         inspector = self.inspector
         if name := choice("show", inspector.names(), inspector.chosen):
             inspector.choose(name)
+            self.shader_view.pick(None)
         if inspector.chosen != PICTURE:
             inspector.channel = choice("channel", CHANNELS, inspector.channel) or inspector.channel
-            label("range", 34)
-            speed = abs(inspector.range[1] - inspector.range[0]) / 200 or 0.01
-            _, inspector.range = imgui.drag_float2("##range", inspector.range, speed, format="%.4g")
-            imgui.same_line()
-            if imgui.button("fit"):
+            inspector.range, wants_fit = range_row(inspector.range)
+            if wants_fit:
                 inspector.fit()
             imgui.text_disabled(inspector.about)
             imgui.text_disabled("Stripes would mark")
-            for text, color in ("NaN", _NAN), ("infinity", _INFINITY):
+            for text, color in ("NaN", NAN_COLOR), ("infinity", INFINITY_COLOR):
                 imgui.same_line()
                 imgui.text_colored(color, text)
             if inspector.odd_values:
                 imgui.text(inspector.odd_values)
-        if pixel := inspector.pixel:
+        if self.shader_view.probe:
+            imgui.text_disabled("A shader's value is shown.")
+        elif pixel := inspector.pixel:
             label(f"{pixel.x}, {pixel.y}")
             imgui.text(pixel.text)
         else:
             imgui.text_disabled("Point at the picture to read a pixel.")
-
-
-def _header(title: str, starts_open: bool) -> bool:
-    """Returns whether its section is open."""
-    flags = imgui.TreeNodeFlags.DEFAULT_OPEN if starts_open else imgui.TreeNodeFlags.NONE
-    return imgui.collapsing_header(title, flags=flags)[0]
 
 
 def _params_name(scene: Path) -> str:

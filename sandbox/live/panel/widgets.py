@@ -9,6 +9,7 @@ from slimgui import imgui
 from sandbox.scene.param import Param, Value, format_value
 
 LABEL_WIDTH = 92
+NAN_COLOR, INFINITY_COLOR = (1.0, 0.3, 1.0, 1.0), (0.0, 1.0, 1.0, 1.0)  # as in inspect.frag
 _BOX_WIDTH, _RESET_WIDTH = 62, 44
 _MOST_INT = 2**30  # ImGui's sliders take half the range of an int.
 _COLOR_FLAGS = imgui.ColorEditFlags.FLOAT | imgui.ColorEditFlags.ALPHA_BAR
@@ -32,6 +33,15 @@ def choice(name: str, names: Sequence[str], current: str) -> str | None:
     return names[place] if changed else None
 
 
+def range_row(shown: tuple[float, float]) -> tuple[tuple[float, float], bool]:
+    """For what is shown as black and as white. Also returns whether the user wants it fitted."""
+    label("range", 34)
+    speed = abs(shown[1] - shown[0]) / 200 or 0.01
+    _, shown = imgui.drag_float2("##range", shown, speed, format="%.4g")
+    imgui.same_line()
+    return shown, imgui.button("fit")
+
+
 def param_row(param: Param[Any], value: Value, is_set: bool) -> tuple[bool, object]:
     """Whether the user has changed it, and to what: a value, text to parse, or None to reset it."""
     imgui.push_id(param.name)
@@ -45,7 +55,7 @@ def param_row(param: Param[Any], value: Value, is_set: bool) -> tuple[bool, obje
     if has_slider:
         imgui.same_line()
         imgui.set_next_item_width(_BOX_WIDTH)
-        typed, text = _typed(format_value(value))
+        typed, text = typed_text("##typed", format_value(value))
         changed, new = (True, text) if typed else (changed, new)
     if is_set:
         imgui.same_line(right - _RESET_WIDTH + 4)
@@ -54,9 +64,9 @@ def param_row(param: Param[Any], value: Value, is_set: bool) -> tuple[bool, obje
     return changed, new
 
 
-def _typed(text: str) -> tuple[bool, str]:
+def typed_text(name: str, text: str) -> tuple[bool, str]:
     """True once the typing is over."""
-    _, typed = imgui.input_text("##typed", text, imgui.InputTextFlags.AUTO_SELECT_ALL)
+    _, typed = imgui.input_text(name, text, imgui.InputTextFlags.AUTO_SELECT_ALL)
     return imgui.is_item_deactivated_after_edit() and typed != text, typed
 
 
@@ -77,7 +87,7 @@ def _field(param: Param[Any], value: Any) -> tuple[bool, object]:
     if isinstance(value, bool):
         return imgui.checkbox("##switch", value)
     if isinstance(value, str):
-        return _typed(value)
+        return typed_text("##typed", value)
     if not isinstance(value, tuple):
         changed, moved = _dragged(value)
         return changed, _tidied(param, moved)

@@ -1,0 +1,205 @@
+"""Looking into the running shaders: a value in place of the picture, or a search for NaNs."""
+
+from dataclasses import dataclass, replace
+
+from sandbox.errors import SandboxError
+from sandbox.glsl.source import Place
+from sandbox.glsl.taps.values import LAST_RUN, variables_at
+from sandbox.graphics.compiler import Stages
+from sandbox.graphics.texel_view import TexelLook, TexelView
+from sandbox.input.events import Point
+from sandbox.inspection.nan_search import Finding, NanTap, findings_of, nan_taps
+from sandbox.inspection.places import subjects_with
+from sandbox.inspection.probe import Probe, Reading, range_for
+from sandbox.inspection.subjects import Subject, subjects_of
+from sandbox.inspection.tap import Tap
+from sandbox.live.panel.inspector import zoom_to_fit, zoomed
+from sandbox.measure.spans import doing
+from sandbox.runtime.session import Session
+
+READ_RUNS = 24  # at the pixel, in each frame
+
+
+@dataclass(frozen=True)
+class Question:
+    """What a probe is compiled for."""
+
+    place: Place
+    expression: str
+    shader: str | None = None  # its name, if several have the line
+
+
+class ShaderView:
+    """The panel says what it wants at any time. Shaders change only in `start_frame`.
+
+    Each frame has that, and then `end_frame`. A probe follows its line's number through a save.
+    """
+
+    def __init__(self, session: Session) -> None:
+        self.question: Question | None = None
+        self.variables: list[str] = []  # that its line has
+        self.run = LAST_RUN  # the one in the picture
+        self.look = TexelLook()
+        self.pixel: tuple[int, int] | None = None
+        self.reading: Reading | None = None
+        self.most_runs = 1  # at any pixel, as of the last `fit`
+        self.problem = ""
+        self.findings: list[Finding] | None = None
+        self.probe: Probe | None = None
+        self._session = session
+        self._view = TexelView(session.display.ctx)
+        self._subjects: list[Subject] = []
+        self._stages: list[Stages] = []  # of all the scene's shaders, as of `_subjects`
+        self._tried: tuple[Question | None, list[Subject]] = None, []  # even if that failed
+        self._drawn: tuple[Question | None, int] | None = None, LAST_RUN  # with its run
+        self._read: tuple[int, int] | None = None  # the pixel of the last frame
+        self._nan_taps: list[NanTap] = []
+        self._wants_nans = False
+        self._wants_fit = False
+
+    @property
+    def subjects(self) -> list[Subject]:
+        """The same objects for as long as no shader changes, since they keep their parsing."""
+        shaders = self._session.timeline.instance.stage.assets.shaders.values()
+        stages = [shader.stages for shader in shaders]
+        if list(map(id, stages)) != list(map(id, self._stages)):
+            self._stages = stages
+            self._subjects = subjects_of(self._session)
+        return self._subjects
+
+    @property
+    def wants_frame(self) -> bool:
+        """What the panel has asked for cannot be had from the last one."""
+        is_drawn = self._drawn == (self.question, self.run)
+        return self._wants_nans or not is_drawn or self._read != self.pixel
+
+    @property
+    def is_tapping(self) -> bool:
+        return bool(self.probe or self._nan_taps)
+
+    def candidates(self) -> list[Subject]:
+        """The shaders that have the line."""
+        try:
+            return subjects_with(self.subjects, self.question.place) if self.question else []
+        except SandboxError as error:
+            self.problem = str(error)
+            return []
+
+    def pick(self, place: Place | None, shader: str | None = None) -> None:
+        """It shows what that line sets. None brings the picture back."""
+        self.question = Question(place, "gl_FragCoord", shader) if place else None
+        self.run = LAST_RUN
+        self._look_up()
+        if self.variables:
+            self.show(self.variables[0])
+
+    def show(self, expression: str) -> None:
+        assert self.question
+        self.question = replace(self.question, expression=expression)
+
+    def fit(self) -> None:
+        self._wants_fit = True
+
+    def find_nans(self) -> None:
+        self._wants_nans = True
+
+    def point_at(self, mouse: Point) -> None:
+        if self.probe and self.probe.target:
+            width, height = self.probe.target.size
+            x, y = zoomed(mouse, self.look.zoom)
+            if 0 <= x < 1 and 0 < y <= 1:
+                self.pixel = int(x * width), min(height - 1, int(y * height - 1e-6))
+
+    def start_frame(self, is_same_moment: bool) -> None:
+        """`is_same_moment`: the scene will draw just what it drew last."""
+        is_drawn = is_same_moment and self._drawn == (self.question, self.run)
+        self._drawn = self.question, self.run
+        self._read = self.pixel
+        if self._wants_nans:
+            self._tap_for_nans()
+        elif self.question or self.probe:
+            is_lost = self.probe and not self.probe.is_in_place
+            if is_lost or self._tried != (self.question, self.subjects):
+                self._tap_for_values()
+        if probe := self.probe:
+            probe.is_same_frame = is_drawn and probe.target is not None
+            probe.shown_run = self.run
+            probe.pixel = self.pixel
+            probe.read_runs = range(max(0, self.run), max(0, self.run) + READ_RUNS)
+        for tap in self._taps():
+            tap.start_frame()
+
+    def end_frame(self, is_finished: bool) -> None:
+        for tap in self._taps():
+            tap.end_frame()
+        if not is_finished:
+            self._drawn = None
+        elif self._nan_taps:
+            self.findings = findings_of(self._nan_taps)
+            self._wants_nans = False
+            self._drawn = None, LAST_RUN
+        elif self.probe:
+            self.reading = self.probe.reading
+        for tap in self._nan_taps:
+            tap.remove()
+        self._nan_taps = []
+
+    def draw(self) -> None:
+        """The probe's value, in place of the picture."""
+        probe = self.probe
+        display = self._session.display
+        if not (probe and probe.target):
+            return
+        if self._wants_fit:
+            self._wants_fit = False
+            self.look.range = range_for(probe.shown_values())
+            self.most_runs = max(1, probe.most_runs())
+        self.look.zoom = zoom_to_fit(probe.target.size, display.size)
+        display.screen.use()
+        self._view.draw(probe.picture, self.look, probe.mask)
+
+    def _look_up(self) -> Subject | None:
+        """The question's shader, and its variables."""
+        self.problem = ""
+        self.variables = []
+        candidates = self.candidates()
+        if not (self.question and candidates):
+            return None
+        named = [each for each in candidates if each.name == self.question.shader]
+        subject = (named or candidates)[-1]
+        self.variables = variables_at(subject.code, self.question.place)
+        return subject
+
+    def _taps(self) -> list[Tap]:
+        return [self.probe] if self.probe else [*self._nan_taps]
+
+    def _remove_probe(self) -> None:
+        if self.probe:
+            self.probe.remove()
+        self.probe = None
+        self.reading = None
+        self._tried = None, []
+
+    def _tap_for_values(self) -> None:
+        question = self.question
+        self._wants_fit |= question != self._tried[0]
+        self._remove_probe()
+        self._tried = question, self.subjects
+        if not ((subject := self._look_up()) and question):
+            return
+        try:
+            with doing("for a probe", "reload"):
+                self.probe = Probe(self._session, subject, question.place, question.expression)
+        except SandboxError as error:
+            self.problem = str(error)
+        self._session.timeline.time.resync()
+
+    def _tap_for_nans(self) -> None:
+        self._remove_probe()
+        with doing("to look for NaNs", "reload"):
+            self._nan_taps, problems = nan_taps(self._session, self.subjects)
+        for tap in self._nan_taps:
+            tap.keeps_picture = True
+        self.problem = "\n".join(problems.values())
+        self._wants_nans = bool(self._nan_taps)
+        self._session.timeline.time.resync()
