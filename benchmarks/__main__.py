@@ -20,6 +20,7 @@ from benchmarks.latency import latency
 from benchmarks.own_costs import hud, nodes, reload, report, start
 from benchmarks.slow_frames import slow_frames
 from benchmarks.smoothness import smoothness
+from benchmarks.tuning import tuning
 from benchmarks.verdicts import gate, verdicts
 
 _ALL = (
@@ -48,6 +49,7 @@ _ALL = (
     nan_lines,
     profile_time,
     probe_time,
+    tuning,
     report,
     big_model,
     verdicts,

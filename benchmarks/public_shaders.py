@@ -19,7 +19,7 @@ from sandbox.viewers.shadertoy_export import tab_texts
 
 T = TypeVar("T")
 
-_PATIENCE = 90.0
+_PATIENCE = 120.0
 
 
 def public_shaders() -> list[Path]:
