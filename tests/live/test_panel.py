@@ -16,7 +16,10 @@ from sandbox.measure.timers import QueryTimer
 from tests.support import cli, flat, pixels, rendered, said
 
 SIZE = (640, 720)
-_WIDGETS = "button checkbox combo slider_float drag_float input_text color_edit3 drag_float2"
+_WIDGETS = (
+    "button checkbox combo slider_float drag_float input_text color_edit3 drag_float2 "
+    "collapsing_header selectable small_button"
+)
 
 
 class Hand:

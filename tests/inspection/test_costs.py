@@ -1,0 +1,141 @@
+import json
+import re
+from pathlib import Path
+
+import numpy as np
+import pytest
+from pytest import approx
+
+from sandbox.glsl.taps.counters import Counters
+from sandbox.inspection.attribution import Attribution, Readings
+from sandbox.inspection.shader_profile import profile_shaders
+from sandbox.inspection.subjects import subjects_at
+from tests.inspection.support import started
+from tests.support import cli
+
+SHADER = """
+    float waves(float x, int count) {
+        for (int i = 0; i < count; i++)
+            x = sin(x + 1.);
+        return x;
+    }
+    float few(float x) { return waves(x, 100); }
+    float many(float x) { return waves(x, 300); }
+    void mainImage(out vec4 o, vec2 p) {
+        o.r = few(p.x);
+        if (p.x < 8.) o.g = many(p.y);
+        if (p.x > 24.) return;
+        o.b = p.y < 4. ? few(p.y) : 0.;
+    }
+"""
+
+
+def costs_of(path, use_clock=False):
+    with started(path, (32, 16)) as session:
+        subjects = subjects_at(session, 0)
+        return profile_shaders(session, dict.fromkeys(subjects, 0.01), use_clock)
+
+
+def test_counts_are_exact_and_each_caller_gets_its_own_work(write):
+    (costs,) = costs_of(write("a.glsl", SHADER))
+    runs = {line.place.number: line.runs for line in costs.lines if line.place.number != 8}
+    few = 1 + 0.75 * 0.25
+    rounds = 100 * few + 300 / 4
+    assert runs == {
+        2: rounds,
+        3: rounds,
+        4: few + 0.25,
+        6: few,
+        7: 0.25,
+        9: 1,
+        10: 1,
+        11: 1,
+        12: 0.75,
+    }
+    assert costs.method == "counts" and costs.lines[0].place.number == 3
+    assert sum(line.share for line in costs.lines) == approx(1, abs=0.001)
+    functions = {function.name: function for function in costs.functions}
+    assert list(functions) == ["mainImage", "waves", "few", "many"]
+    callers = {caller.name: (caller.share, caller.calls) for caller in functions["waves"].callers}
+    assert callers["many"] == approx((75 / rounds, 0.25), abs=0.005)
+    assert functions["few"].share < 0.001 < functions["few"].share_with_calls
+    (loop,) = costs.loops
+    assert (loop.function, loop.rounds, loop.starts) == ("waves", rounds, few + 0.25)
+
+
+def test_readings_are_shared_out_without_the_stopwatches_own_time(write):
+    code = """
+        void mainImage(out vec4 o, vec2 p) {
+            for (int i = 0; i < 10; i++) {
+                o.r = sin(o.r);
+                o.g = sin(o.g) + sin(o.b) + sin(o.a);
+            }
+            if (p.x < 0.)
+                o = sin(o);
+        }"""
+    with started(write("a.glsl", code)) as session:
+        counters = Counters(subjects_at(session, 0)[0].code, is_cpu=True)
+    loop, choice = counters.code.unit.functions[0].body.statements[-2:]
+    counts = np.ones(counters.count)
+    counts[counters.of_statement[loop.body]] = 10
+    counts[counters.of_statement[choice.branches[0]]] = 0
+
+    def times(runs_untaken, middling):
+        attribution = Attribution(counters, counts, runs_untaken)
+        long = Readings([loop, choice], [1005, 205], 14, inside=5, outside=7)
+        own = attribution.own_times(long, middling, watch_price=1e9)
+        lines = np.array([piece.line.number for piece in counters.pieces])
+        return [own[lines == number].sum() for number in (3, 4, 6, 7)], own.sum()
+
+    (first, second, test, branch), total = times(False, Readings())
+    assert total == approx(1200) and second / first == approx(3, abs=0.1)
+    assert (test, branch) == approx((200, 0))
+    (first, *_, branch), total = times(True, Readings(loop.body.parts[:1], [750], inside=5))
+    assert (first, total) == approx((700, 1200)) and branch > 190
+
+
+@pytest.mark.real_clock
+def test_the_clock_sees_what_counts_cannot(write):
+    code = """
+        void mainImage(out vec4 o, vec2 p) {
+            float unused = p.y;
+            for (int i = 0; i < 3000; i++) unused = sin(unused + 1.);
+            for (int i = 0; i < 900; i++) p.x = sin(p.x + 1.);
+            for (int i = 0; i < 300; i++) p.y = sin(p.y + 1.);
+            o = p.xyxy;
+        }"""
+    (costs,) = costs_of(write("a.glsl", code), use_clock=True)
+    shares = {line.place.number: line.share for line in costs.lines}
+    assert costs.method == "clock" and shares[3] < 0.1
+    assert (shares[4], shares[5]) == approx((0.75, 0.25), abs=0.1)
+
+
+@pytest.mark.parametrize(
+    ("body", "code", "problem"),
+    [
+        ("self.p = self.program('a.frag'); self.p.program", "", "has taken hold"),
+        ("self.p = self.program('a.frag')", "while (bool b = false);", "cannot read .*a.frag:2"),
+    ],
+)
+def test_a_shader_that_cannot_be_tapped_says_why(scene, write, body, code, problem):
+    write("a.frag", f"out vec4 color;\nvoid main() {{ {code} color = vec4(1); }}")
+    (costs,) = costs_of(scene(f"def setup(self): {body}\ndef draw(self): self.p.draw()"))
+    assert re.search(problem, costs.problem) and not costs.lines
+
+
+@pytest.mark.own_driver
+@pytest.mark.slow
+def test_profile_prints_the_source_and_gives_json_without_a_clock(write):
+    path = write("a.glsl", SHADER.replace("x + 1.);", "x + 1.);  // \x1b[31m [bold]hot"))
+    options = path, "--size", "32x16", "--duration", 0.05
+    without = {"MESA_EXTENSION_OVERRIDE": "-GL_ARB_shader_clock"}
+    text = cli("profile", *options, env=without).stdout
+    assert "estimated from counts" in text
+    assert re.search(r"#+ +78\.\d% +194 +3 +x = sin\(x \+ 1\.\);  // \?\[31m \[bold\]hot", text)
+    figures = json.loads(cli("profile", *options, "--json", env=without).stdout)
+    first = figures["shader_lines"][0]
+    assert (Path(first["file"]), first["line"]) == (path, 3) and first["share"] == approx(
+        0.78, abs=0.01
+    )
+    assert figures["shader_functions"][0]["name"] == "waves"
+    assert figures["shaders"][0]["method"] == "counts"

@@ -1,0 +1,93 @@
+"""A tapped shader computes what the plain one does, and is as strict."""
+
+import numpy as np
+import pytest
+
+from sandbox import bundled
+from sandbox.glsl.source import Place
+from sandbox.glsl.taps.counters import Counters
+from sandbox.glsl.taps.nans import NanChecks
+from sandbox.glsl.taps.stopwatches import EXTENSION, with_stopwatches
+from sandbox.glsl.taps.values import ValueTap, variables_at
+from sandbox.inspection.attribution import Attribution
+from sandbox.inspection.nan_search import NanTap
+from sandbox.inspection.probe import Probe
+from sandbox.inspection.subjects import subjects_at
+from sandbox.inspection.sums import Sample, Sums
+from sandbox.inspection.tap import draw_tapped
+from tests.glsl.test_glsl import validate
+from tests.inspection.support import BUSY, started
+
+BLENDED = """
+    def setup(self):
+        self.add(cube(), (0.4, 0, -1), color=(1, 0, 0))
+        self.add(sphere(), shader="a.frag", color=(1, 1, 1, 0.5))
+        self.add_many(cube(0.3), [(0, 0, 1), (0.2, 0.1, 1.3)], shader="a.frag")
+        self.post("sandbox/copy.frag", min_level=0)
+"""
+SURFACE = """
+    in vec3 v_normal;
+    out vec4 color;
+    void main() {
+        if (v_normal.y > 0.7) discard;
+        color = vec4(sqrt(abs(v_normal)), 0.5);
+    }
+"""
+COUNTING = """
+    #iChannel0 "self"
+    void mainImage(out vec4 o, vec2 p) {
+        o = texelFetch(iChannel0, ivec2(p), 0) + vec4(p, 1, 1) / 255.;
+    }
+"""
+
+
+def tap_of(kind, session, subject):
+    code = subject.code
+    counters = Counters(code, is_cpu=True)
+    if kind == "counts":
+        return Sums(session, subject, counters.lines, counters.count, Sample(100, 9))
+    if kind == "clock":
+        assert EXTENSION in session.display.ctx.extensions
+        every = Attribution(counters, np.ones(counters.count)).long_statements(0)
+        return Sums(session, subject, with_stopwatches(code, every), 9, Sample(100, 9))
+    if kind == "NaNs":
+        return NanTap(session, subject)
+    last = [token.line for token in code.unit.tokens if token.line.is_authors][-2]
+    probe = Probe(session, subject, Place.of(last), "gl_FragCoord")
+    probe.pixel = 20, 15
+    return probe
+
+
+@pytest.mark.parametrize("name", ["busy", "raymarch", "nodes", "buffer"])
+def test_the_picture_stays_the_same(name, scene, write):
+    write("a.frag", SURFACE)
+    path = {
+        "busy": write("busy.glsl", BUSY),
+        "raymarch": bundled.SCENES / "raymarch.glsl",
+        "nodes": scene(BLENDED),
+        "buffer": write("count.glsl", COUNTING),
+    }[name]
+    with started(path, (40, 30)) as session:
+        session.seek(0.1)
+        plain = np.asarray(session.picture()).astype(int)
+        assert plain.std() > 10
+        for kind in "counts", "clock", "NaNs", "probe":
+            session.rewind()
+            tap = tap_of(kind, session, subjects_at(session, 0.1)[0])
+            tap.keeps_picture = True
+            draw_tapped(session, [tap])
+            assert tap.draws and abs(np.asarray(session.picture()) - plain).max() <= 1, kind
+        assert session.display.ctx.error == "GL_NO_ERROR"
+
+
+@pytest.mark.own_driver
+@pytest.mark.slow
+def test_every_rewrite_passes_the_reference_compiler(write):
+    path = write("busy.glsl", BUSY)
+    with started(path) as session:
+        code = subjects_at(session, 0)[0].code
+    validate({"fragment": Counters(code, is_cpu=False).lines})
+    validate({"fragment": NanChecks(code).lines})
+    for number in range(3, len(BUSY.strip().splitlines()) + 1):
+        place = Place(path, "", number)
+        validate({"fragment": ValueTap(code, place, variables_at(code, place)[0]).lines})
