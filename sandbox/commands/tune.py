@@ -115,6 +115,7 @@ def _tune_shader(
         "size": format_size(advice.conditions.size),
         "checked_at_s": advice.checked_at,
         "visible": list(map(_of_change, advice.refused)),
+        "blank": advice.is_blank,
         "tried": advice.tried,
         "untried": advice.untried,
     }
@@ -139,6 +140,8 @@ def _advice_in_words(advice: Advice, path: Path) -> list[str]:
         text += ["", *_together_in_words(advice)]
     else:
         text.append(f"Of {advice.tried} numbers that were tried, none saves time unseen.")
+    if advice.is_blank:
+        text.append("Its picture is blank, though, so the changes may show once it is not.")
     if advice.refused:
         text += ["", "These save time, but can be seen:"]
     for change in sorted(advice.refused, key=lambda each: each.alone.error)[:_MOST_REFUSED]:

@@ -105,12 +105,23 @@ class _Finder:
                 value = self._value_of(constant)
                 power = _MUCH_LARGER if 0 < value < _TOLERANCE else _LARGER
                 yield from self._options(constant, "threshold", power)
+        for constant in self._step_scales(loop):
+            yield from self._options(constant, "step scale", _LARGER)
         for step in loop.step.walk() if loop.step else ():
             if step.kind == "assignment" and self._variable(step.operands[0]) in counters:
                 for constant in self._sources(step.operands[1], []):
                     self.steering.add(constant.name)
                     if step.text in ("+=", "-="):
                         yield from self._options(constant, "loop step", _LARGER)
+
+    def _step_scales(self, loop: Loop) -> Iterator[Constant]:
+        """As in a ray marcher's `t += 0.5 * distance`, which ends sooner with longer steps."""
+        if len(list(self._comparisons(loop))) < 2:
+            return
+        for each in loop.walk_expressions():
+            if each.text == "+=" and each.operands[1].text == "*":
+                sources = self._sources(each.operands[1], [])
+                yield from (c for c in sources if _TOLERANCE <= self._value_of(c) < 1)
 
     def _comparisons(self, loop: Loop) -> Iterator[tuple[Expression, Expression]]:
         """The loop goes on while the first of a pair is less than the second."""

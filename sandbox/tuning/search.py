@@ -19,16 +19,18 @@ from sandbox.viewers.shader_params import ConstantParam
 from sandbox.viewers.shader_scene import ShaderScene
 
 MAX_ERROR = 0.025
-PART_OVER_MEAN = 8  # The worst small part may have so many times the error that is allowed.
+PART_OVER_MEAN = 10  # The worst small part may have so many times the error that is allowed.
 DURATION = 50.0
 
 _LEAST_SAVING = 0.04
-_TRIALS_AN_OPTION = 3
+_FLAT = 1e-5  # the strongest edge of a picture that has none
+_TRIALS_AN_OPTION = 4
 _SHARE_FOR_OPTIONS, _SHARE_FOR_JOINING = 0.5, 0.7  # Each must end by that share of the time.
 # Seconds after the start. The advice is checked at other moments than it was chosen at.
 _SEARCH_MOMENTS = (1.0, 7.3)
 _CHECK_MOMENTS = (0.2, 2.9, 5.1, 11.7, 16.3, 23.0)
 _FINAL_MOMENTS = (0.2, 3.7, 13.9)
+_NEARLY_WHOLE = 0.8  # of the width
 _FIRST_WIDTH, _SEARCH_WIDTH = 160, 320  # in pixels that are compared
 _SEARCH_FRAME, _FINAL_FRAME = 0.04, 0.9  # The longest that a frame may take. It is made smaller.
 _SEARCH_RUN, _FINAL_RUN = 0.8, 3.0  # The same for all the frames of a shader with buffers.
@@ -53,6 +55,7 @@ class Advice:
     refused: list[Change] = field(default_factory=list)  # They save time, and show.
     tried: int = 0
     untried: int = 0
+    is_blank: bool = False  # The picture has one colour, so nothing could show.
 
 
 class Search:
@@ -92,6 +95,7 @@ class Search:
         check = self._conditions(_CHECK_MOMENTS, _SEARCH_FRAME, _SEARCH_RUN)
         advice = self._confirmed(self._joined(unseen, replace(check, repeats=1)), unseen)
         advice.checked_at = sorted({*check.moments, *advice.conditions.moments})
+        advice.is_blank = not any(each.edges.max() > _FLAT for each in self._plain[search].pictures)
         advice.tried = len(found)
         advice.untried = len(options) - len(found)
         advised = {change.option for change in advice.changes}
@@ -107,7 +111,8 @@ class Search:
 
     def _conditions(self, offsets: Sequence[float], frame: float, run: float) -> Conditions:
         """As large and as late as fits into those times."""
-        size = _scaled(self._size, math.sqrt(frame / self._pixel_time / math.prod(self._size)))
+        factor = math.sqrt(frame / self._pixel_time / math.prod(self._size))
+        size = self._size if factor > _NEARLY_WHOLE else _scaled(self._size, factor)
         if size[0] < _FIRST_WIDTH:
             size = _scaled(self._size, _FIRST_WIDTH / self._size[0])
         if self._scene.has_buffers:  # Every frame on the way must be drawn.
@@ -144,7 +149,7 @@ class Search:
             changes.append(Change(option, values, outcome))
             if self._is_unseen(outcome):
                 unseen = factor
-            elif outcome.saving > 2 * _LEAST_SAVING and outcome.error < 8 * self._max_error:
+            elif outcome.saving > 2 * _LEAST_SAVING:
                 visible = factor
             else:
                 break

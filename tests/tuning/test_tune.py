@@ -57,7 +57,7 @@ def test_numbers_are_followed_to_the_loops_that_they_end(write):
         const float EPS = .001, STRIDE = 2.;
         float fbm(float x, int n) { for (int i = n; i-- > 0;) x = sin(x); return x; }
         void mainImage(out vec4 o, vec2 p) {
-            for (int i = 0; i < STEPS; i++) { o.x += fbm(p.x, 6); if (o.x < EPS) break; }
+            for (int i = 0; i < STEPS; i++) { o.x += .4 * fbm(p.x, 6); if (o.x < EPS) break; }
             for (int i = -4; i <= 4; i++) o.y += PI / 9.;
             for (float t = 0.; t < 1.; t += .01) o.z += t;
             for (float t = 1.; t < p.x; t *= STRIDE) o.w += t;
@@ -74,6 +74,7 @@ def test_numbers_are_followed_to_the_loops_that_they_end(write):
         ("loop bound", 8, [3]),
         ("STEPS", 1, [40]),
         ("EPS", 5, [0.008]),
+        ("step scale", 8, [0.8]),
         ("loop bound", 9, [2]),
         ("loop bound", 9, [2, 2]),
         ("loop bound", 10, [0.5]),
