@@ -81,6 +81,7 @@ PROGRAMS = [
 
 
 @pytest.mark.parametrize("path", PROGRAMS, ids=lambda path: path.name)
+@pytest.mark.own_driver
 def test_bundled_shaders_are_strict(path):
     validate(read_stages(path, Sources(path.parent), defines=["TEXTURED"]))
 
@@ -115,6 +116,7 @@ FILLER = st.sampled_from(
 @given(
     st.lists(st.lists(FILLER, max_size=5), min_size=1, max_size=5), st.sampled_from(["\n", "\r\n"])
 )
+@pytest.mark.own_driver
 def test_every_line_knows_its_origin(fillers, line_end):
     with tempfile.TemporaryDirectory() as folder:
         for depth, filler in enumerate(fillers):
@@ -155,6 +157,7 @@ def test_refusals_name_the_cause(write, source, message):
 
 
 @pytest.mark.slow
+@pytest.mark.own_driver
 def test_includes_that_multiply_are_refused(write):
     for n in range(40):
         write(f"{n}.glsl", f'#include "{n + 1}.glsl"\n' * 2)

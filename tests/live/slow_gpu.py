@@ -81,7 +81,7 @@ class Sitting:
     @contextmanager
     def _costing(self, drawn):
         player = self.player
-        if player.stage.assets.name_of(drawn):
+        if player.stage.assets.shader_of(drawn):
             state = DrawingState(player.display.ctx)
             area = Area(*state.viewport)
             area = area.within(Area(*state.scissor or area))

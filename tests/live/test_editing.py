@@ -305,6 +305,7 @@ def test_two_scenes_in_one_process_keep_their_helpers_and_leave_nothing(write, m
 
 @pytest.mark.parametrize("name", ["demo.py", "wave.py", "Été 1.5.PY"])
 @pytest.mark.slow
+@pytest.mark.own_driver
 def test_scenes_own_function_works_in_a_pool_that_spawns(write, name):
     source = """
         import multiprocessing

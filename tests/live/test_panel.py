@@ -286,6 +286,7 @@ def test_a_long_replay_shows_progress_and_keeps_the_window_alive(hand):
     "body", [GAME, "def setup(self): self.box = self.add(spin=Spin((0, 1, 0), 10))"]
 )
 @pytest.mark.slow
+@pytest.mark.own_driver
 def test_a_range_loops(hand, body):
     hand = hand(body)
     hand.click("loops", 0.3)

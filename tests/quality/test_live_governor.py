@@ -74,6 +74,7 @@ def test_frame_that_would_take_long_is_not_waited_for(play, write):
     assert first.scale == 0.125 and first.frame_time < 0.7
 
 
+@pytest.mark.own_driver
 def test_cpu_time_is_paid_for_with_its_own_knob(play, scene):
     player = play(scene(PARTICLES), size=SIZE, quality="auto")
     player.charge_passes(scene=0.002)
@@ -161,6 +162,7 @@ def test_scene_that_reads_the_level_gets_it_as_a_knob(play, scene):
     assert lowered(player) == {"level": 1} and player.stage.size == SIZE
 
 
+@pytest.mark.own_driver
 def test_cpu_bound_scene_keeps_its_quality_and_says_why_once(play):
     player = play("spinning_cube", quality="auto")
     rng = random.Random(0)
@@ -181,6 +183,7 @@ def test_cpu_bound_scene_that_turns_gpu_bound_is_helped_at_once(play):
 
 @pytest.mark.parametrize("seed", range(3))
 @pytest.mark.slow
+@pytest.mark.own_driver
 def test_it_holds_still_under_a_steady_and_noisy_load(play, write, seed):
     player = play(write("rings.glsl", RINGS), size=SIZE, quality="auto")
     rng = random.Random(seed)
@@ -198,6 +201,7 @@ def test_nothing_is_given_up_at_52_fps_under_vsync(play):
     assert 45 < rate(records[60:]) < 55 and not decisions(records)
 
 
+@pytest.mark.own_driver
 def test_light_frames_that_wait_do_not_hide_heavy_ones(play):
     player = play("spinning_cube", size=SIZE, quality="auto", fps=60)
     frames = count()
@@ -256,7 +260,8 @@ def test_a_texture_is_nearest_only_as_the_built_in_looks_picture(play, scene, wr
     filters = {}
 
     def note(drawn):
-        filters[player.stage.assets.name_of(drawn)] = player.scene.shared.filter[1]
+        shader = player.stage.assets.shader_of(drawn)
+        filters[shader and shader.path.name] = player.scene.shared.filter[1]
         return nullcontext()
 
     player.frames(3)

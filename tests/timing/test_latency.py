@@ -81,6 +81,7 @@ def test_under_a_cap_alone_input_is_read_just_before_the_work(play, scene):
     assert max(record.input_lag for record in records) < 0.0045
 
 
+@pytest.mark.own_driver
 def test_a_capture_has_the_lag_only_in_a_window(window):
     options = "spinning_cube", "--size", "64x48", "--frames", 5, "--capture", "c.csv"
     window(*options).finish(key=None)

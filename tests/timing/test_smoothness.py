@@ -17,6 +17,7 @@ from tests.support import cli, flat, read_capture_rows, rendered
 @pytest.mark.parametrize("seed", range(3))
 @pytest.mark.parametrize("queue", [0, 2])
 @pytest.mark.parametrize("hz", [30, 59.94, 75, 144])
+@pytest.mark.own_driver
 def test_scene_moves_by_whole_periods_within_a_second(hz, queue, seed):
     raw, ours, shown = simulate(PretendScreen(hz, 0.003, queue, seed=seed), 4)[round(hz) :].T
     assert np.percentile(abs(raw - shown), 95) > 0.0015
@@ -36,6 +37,7 @@ def smoothed(deltas, period):
 
 @pytest.mark.parametrize("believed", [59.94, 60, 60.5])
 @pytest.mark.slow
+@pytest.mark.own_driver
 def test_no_drift_in_an_hour_even_with_a_wrong_period(believed):
     rng = np.random.default_rng(0)
     refreshes = rng.choice([1, 2], 216_000, p=[0.99, 0.01]).cumsum()
