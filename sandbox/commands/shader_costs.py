@@ -16,14 +16,11 @@ from sandbox.streams import printable
 _MOST_FUNCTIONS = 15
 _MOST_ROWS = 8
 _MOST_CALLERS = 4
-_LEAST_SHOWN = 0.01  # share, of a function's time in its shader and of a shader's in all
+_LEAST_SHOWN = 0.01  # of its shader's time, for a function
+_LEAST_OF_SHADER = 0.05  # of all shaders' time
 _LEAST_MARKED = 0.0005  # of a line. Less rounds to nothing.
 _BAR_WIDTH = 8
 _STYLES = ((0.2, "bold bright_red"), (0.05, "yellow"), (0.0, "default"))  # from each share up
-_METHODS = {
-    "clock": "by the shader clock",
-    "counts": "estimated from counts of runs, since this driver has no shader clock",
-}
 
 
 def figures_of(shaders: list[ShaderCosts]) -> dict[str, Any]:
@@ -49,14 +46,14 @@ def figures_of(shaders: list[ShaderCosts]) -> dict[str, Any]:
 
 
 def print_shaders(shaders: list[ShaderCosts]) -> None:
-    least = _LEAST_SHOWN * sum(shader.gpu_time for shader in shaders)
-    shown = [shader for shader in shaders if shader.gpu_time >= least]
+    least = _LEAST_OF_SHADER * sum(shader.gpu_time for shader in shaders)
+    shown = [shader for shader in shaders if shader.gpu_time >= least] or shaders[:1]
     for shader in shown:
         title = f"{shader.name} takes {format_figure(shader.gpu_time * 1e3, 3)} ms"
         if shader.problem:
             print(printable(f"\n{title}, and has no figures for its lines: {shader.problem}."))
             continue
-        print(printable(f"\n{title}. Shares of that, {_METHODS[shader.method]}:"))
+        print(printable(f"\n{title}. Shares of that, {_method_in_words(shader)}:"))
         console = Console()
         for line in annotated_source(shader):
             console.print(line, soft_wrap=True)
@@ -89,6 +86,13 @@ def annotated_source(shader: ShaderCosts) -> Iterator[Text]:
             margin = _margin(costs.get(Place(*file, number)))
             code = printable(text.expandtabs(4).rstrip())
             yield Text.assemble(margin, (f" {number:5}  ", "dim"), code)
+
+
+def _method_in_words(shader: ShaderCosts) -> str:
+    if shader.method == "clock":
+        return "by the shader clock"
+    why = "no statement is long enough to time" if shader.has_clock else "there is no shader clock"
+    return f"estimated from counts of runs, since {why}"
 
 
 def _margin(cost: LineCost | None) -> Text:

@@ -58,6 +58,7 @@ class ShaderCosts:
     name: str
     gpu_time: float
     method: Literal["clock", "counts"] = "counts"
+    has_clock: bool = False
     lines: list[LineCost] = field(default_factory=list)
     functions: list[FunctionCost] = field(default_factory=list)
     loops: list[LoopCost] = field(default_factory=list)

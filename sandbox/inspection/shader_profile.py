@@ -46,16 +46,15 @@ def profile_shaders(
 def _measure(session: Session, subject: Subject, gpu_time: float, use_clock: bool) -> ShaderCosts:
     counters = Counters(subject.code, draws_on_cpu(session.display.ctx))
     counts = _counted(session, subject, counters, gpu_time)
-    if use_clock:
-        attribution, own = _timed(session, subject, counters, counts)
-    else:
-        attribution = Attribution(counters, counts.in_step)
-        own = attribution.prices
+    timed = _timed(session, subject, counters, counts) if use_clock else None
+    attribution = timed[0] if timed else Attribution(counters, counts.in_step)
+    own = timed[1] if timed else attribution.prices
     summary = Summary(counters, attribution, own / (own.sum() or 1), counts.total / counts.total[0])
     return ShaderCosts(
         subject.name,
         gpu_time,
-        "clock" if use_clock else "counts",
+        "clock" if timed else "counts",
+        use_clock,
         summary.lines(),
         summary.functions(),
         summary.loops(),
@@ -78,8 +77,8 @@ def _counted(session: Session, subject: Subject, counters: Counters, gpu_time: f
 
 def _timed(
     session: Session, subject: Subject, counters: Counters, counts: Sums
-) -> tuple[Attribution, np.ndarray]:
-    """Also the time of each piece."""
+) -> tuple[Attribution, np.ndarray] | None:
+    """Also the time of each piece. None if no statement is long enough to time."""
     is_cpu = draws_on_cpu(session.display.ctx)
     watch = _WATCH_ON_CPU if is_cpu else _WATCH_ON_GPU
     statements = Attribution(counters, counts.in_step, is_cpu).long_statements(_LONG * watch)
@@ -89,7 +88,7 @@ def _timed(
     if statements := attribution.middling_statements(_MIDDLING * watch, statements):
         middling = _readings(session, subject, statements, counts.sample)
     own = attribution.own_times(long, middling, watch)
-    return attribution, own if own.any() else attribution.prices
+    return (attribution, own) if own.any() and (long.statements or statements) else None
 
 
 def _readings(
