@@ -1,5 +1,6 @@
 """Turning WebGL and older GLSL into strict `330 core`, which is all that macOS takes."""
 
+from sandbox.errors import SandboxError
 import re
 from collections.abc import Iterable
 from itertools import pairwise
@@ -7,7 +8,7 @@ from typing import Literal
 
 from sandbox.glsl.overloads import with_own_names
 from sandbox.glsl.source import Line, joined
-from sandbox.glsl.tokens import OWN_PREFIX, renamed, respelt, words_of
+from sandbox.glsl.tokens import MAX_BRACKETS, OWN_PREFIX, renamed, respelt, words_of
 
 ShaderStage = Literal["vertex", "geometry", "fragment", "compute"]
 
@@ -45,6 +46,7 @@ def strict(lines: list[Line], stage: ShaderStage, defines: Iterable[str] = ()) -
     names = f"{stage.upper()}_SHADER", *defines  # Each is 1, unless a value follows it.
     head += [Line(f"#define {name}{' 1' * (' ' not in name)}") for name in names]
     body = [line for line in lines if not _DROPPED.match(line.text)]
+    _refuse_runaway(head, body)
     pairs = set(pairwise([*words_of(joined(body)), ""]))
     forwarders, body = with_own_names(head, body, pairs)
     renames = _renames(pairs, stage)
@@ -54,6 +56,22 @@ def strict(lines: list[Line], stage: ShaderStage, defines: Iterable[str] = ()) -
     if any(word in _PRECISIONS or word == "gl_FragData" for word, _ in pairs):
         body = list(map(_without_leftovers, body))
     return head + forwarders + _undefined_as_zero(renamed(body, renames))
+
+
+def _refuse_runaway(head: list[Line], body: list[Line]) -> None:
+    """Only macros, or very many brackets, can make one."""
+    own = joined([line for line in body if line.is_authors])
+    if "define" not in own and sum(map(own.count, "([{")) <= MAX_BRACKETS:
+        return
+    # Late, so that a scene whose shaders need no preprocessing starts sooner.
+    from sandbox.glsl.preprocessor import RunawayError, driver_preprocessor
+
+    try:
+        driver_preprocessor(head, ()).run([*head, *body])
+    except RunawayError:
+        raise
+    except SandboxError:  # The driver says what is wrong, if it agrees.
+        pass
 
 
 def _without_leftovers(line: Line) -> Line:

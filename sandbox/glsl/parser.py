@@ -28,9 +28,7 @@ from sandbox.glsl.syntax import (
     Unit,
     Variable,
 )
-from sandbox.glsl.tokens import Token
-
-MAX_BRACKETS = 1000  # open at once. Drivers run out of stack on many more.
+from sandbox.glsl.tokens import BRACKETS, Token
 
 _QUALIFIERS = {
     *("const", "in", "out", "inout", "uniform", "varying", "attribute", "buffer", "shared"),
@@ -39,7 +37,6 @@ _QUALIFIERS = {
     *("coherent", "volatile", "restrict", "readonly", "writeonly"),
 }
 _JUMPS = ("return", "break", "continue", "discard")
-_BRACKETS = {"(": 1, "[": 1, "{": 1, ")": -1, "]": -1, "}": -1}
 
 
 def parse(tokens: list[Token]) -> Unit:
@@ -93,9 +90,7 @@ class _Parser(ExpressionParser):
         depth = 0
         while self.word != END:
             word = self._take()
-            depth += _BRACKETS.get(word, 0)
-            if depth > MAX_BRACKETS:
-                raise InputError(f"{self._where()}: brackets are nested over {MAX_BRACKETS:,} deep")
+            depth += BRACKETS.get(word, 0)
             if depth <= 0 and (word in (";", "}") or self.word == "}"):
                 return
 
@@ -203,7 +198,7 @@ class _Parser(ExpressionParser):
         after = self.place + 1
         depth = 0
         while self._words[after] != END and (depth or self._words[after] == "["):
-            depth += _BRACKETS.get(self._words[after], 0)
+            depth += BRACKETS.get(self._words[after], 0)
             after += 1
         return self._words[after].isidentifier()
 

@@ -3,11 +3,12 @@
 import operator
 import re
 from collections.abc import Callable, Iterable, Mapping
+from itertools import accumulate
 from typing import NamedTuple
 
 from sandbox.errors import InputError, SceneError
 from sandbox.glsl.source import Line
-from sandbox.glsl.tokens import Token, tokens_of, value_of
+from sandbox.glsl.tokens import BRACKETS, MAX_BRACKETS, Token, tokens_of, value_of
 
 MAX_TOKENS = 1_000_000  # that come out of macros
 MAX_MACRO_DEPTH = 200  # of calls within the arguments of calls
@@ -35,6 +36,10 @@ _LEVELS: tuple[dict[str, _Operator], ...] = (  # the loosest first
 _UNARY: dict[str, Callable[[int], int]] = {
     "!": operator.not_, "-": operator.neg, "+": operator.pos, "~": operator.invert,
 }  # fmt: skip
+
+
+class RunawayError(InputError):
+    """A driver would take very long over this code, or run out of stack."""
 
 
 class Macro(NamedTuple):
@@ -80,7 +85,9 @@ class Preprocessor:
             raise SceneError(
                 f"{branches[-1][2].place}: this #if never ends; the file may be cut off"
             )
-        return done + self._expand(pending)
+        done += self._expand(pending)
+        _check_depth(done)
+        return done
 
     def _obey(self, directive: str, rest: str, line: Line) -> None:
         if directive == "error":
@@ -136,7 +143,7 @@ class Preprocessor:
 
     def _expand_argument(self, tokens: list[Token], line: Line) -> list[Token]:
         if self._depth == MAX_MACRO_DEPTH:
-            raise InputError(f"{line.place}: macros are nested over {MAX_MACRO_DEPTH} deep")
+            raise RunawayError(f"{line.place}: macros are nested over {MAX_MACRO_DEPTH} deep")
         self._depth += 1
         expanded = self._expand(tokens)
         self._depth -= 1
@@ -176,7 +183,7 @@ class Preprocessor:
     def _spend(self, tokens: int, line: Line) -> None:
         self._budget -= tokens
         if self._budget < 0:
-            raise InputError(f"{line.place}: macros grow past {MAX_TOKENS:,} words")
+            raise RunawayError(f"{line.place}: macros grow past {MAX_TOKENS:,} words")
 
 
 def driver_preprocessor(strict_lines: list[Line], extensions: Iterable[str]) -> Preprocessor:
@@ -184,6 +191,13 @@ def driver_preprocessor(strict_lines: list[Line], extensions: Iterable[str]) -> 
     version = strict_lines[0].text.split()[1]
     macros = dict.fromkeys([*extensions, "GL_core_profile"], "1")
     return Preprocessor(macros | {"__VERSION__": version, "__FILE__": "0"})
+
+
+def _check_depth(tokens: list[Token]) -> None:
+    depths = accumulate(BRACKETS.get(token.text, 0) for token in tokens)
+    for token, depth in zip(tokens, depths, strict=True):
+        if depth > MAX_BRACKETS:
+            raise RunawayError(f"{token.line.place}: brackets are nested over {MAX_BRACKETS:,} deep")
 
 
 def _plain_macro(value: str) -> Macro:

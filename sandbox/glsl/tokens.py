@@ -11,6 +11,8 @@ TOKEN = re.compile(
     r"[A-Za-z_]\w*|0[xX]\w+|\.?\d(?:[eE][+-]|[\w.])*|##|<<=?|>>=?|&&|\|\||\^\^|\+\+|--|[-+*/%<>=!&|^]=|\S",
     re.ASCII,
 )
+BRACKETS = {"(": 1, "[": 1, "{": 1, ")": -1, "]": -1, "}": -1}  # by how they change the depth
+MAX_BRACKETS = 1000  # that are open at once
 # An author's name gets this in front where it would clash with one of the driver's, or of ours.
 OWN_PREFIX = "sandbox_own_"
 

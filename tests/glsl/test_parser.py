@@ -89,6 +89,7 @@ def test_what_it_cannot_read_is_skipped_and_the_shader_still_runs(write):
     assert (rendered(write("a.glsl", code)) == [0, 255, 0]).all()
 
 
+PASTING = "#define C(a) a##a\n#define D(a) C(a)\n" + "D(" * 60 + "x" + ")" * 60
 DOUBLING = "".join(f"#define A{n + 1} A{n} A{n}\n" for n in range(60)) + "A60"
 
 
@@ -97,7 +98,7 @@ DOUBLING = "".join(f"#define A{n + 1} A{n} A{n}\n" for n in range(60)) + "A60"
     [
         ("#define A0 x\n" + DOUBLING, "macros grow"),
         ("#define F(x) x x\n" + "F(" * 50 + "1" + ")" * 50, "macros grow"),
-        ("#define C(a) a##a\n#define D(a) C(a)\n" + "D(" * 60 + "x" + ")" * 60, "macros grow"),
+        (PASTING, "macros grow"),
         ("#define F(x) x\n" + "F(" * 300 + "1" + ")" * 300, "macros are nested over 200"),
         ("float a = " + "(" * 50_000 + "1", "brackets are nested over 1,000"),
         ("void main()" + "{" * 50_000, "brackets are nested over 1,000"),
@@ -154,3 +155,10 @@ def mutated(seed):
 @pytest.mark.slow
 def test_fuzz_with_a_damaged_shader():
     assert [seed for seed in range(150) if not survives(mutated(seed))] == []
+
+
+@pytest.mark.parametrize("code", [PASTING, "(" * 2000])
+def test_a_scenes_own_shader_is_refused_too(scene, write, code):
+    write("a.frag", code)
+    with pytest.raises(SandboxError, match=r"a\.frag:\d: (macros grow|brackets are)"):
+        rendered(scene("def draw(self): self.program('a.frag').draw()"))
