@@ -80,10 +80,10 @@ class Tap(ABC):
             self._is_alone = False
 
     def draw(self, draw: Callable[..., None], *arguments: Any) -> None:
-        is_skipped = self._is_alone or (self._is_on and self._is_only_seen())
         area = self._state.drawn_area.within(_ANY_TARGET)
         # A vertex array with a scope binds a target of its own.
-        if self._is_on and area.pixels and not _has_scope(draw):
+        is_redrawn = self._is_on and area.pixels and not _has_scope(draw)
+        if is_redrawn:
             self.draws += 1
             x, y, width, height = self._state.viewport
             with unwatching(self._ctx):
@@ -91,7 +91,7 @@ class Tap(ABC):
                 with self._state.redirected(target):
                     self.redraw(partial(draw, *arguments), target, area)
             self._shader.feed(PAGE, REAL_DRAW)
-        if not is_skipped:
+        if not (self._is_alone or (is_redrawn and self._is_only_seen())):
             draw(*arguments)
 
     @abstractmethod

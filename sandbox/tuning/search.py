@@ -4,7 +4,7 @@ import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 
-from sandbox.errors import SceneError
+from sandbox.errors import SandboxError
 from sandbox.glsl.constants import Value
 from sandbox.glsl.source import Place
 from sandbox.graphics.targets import scaled
@@ -209,7 +209,7 @@ class Search:
         self._set(values)
         try:
             return outcome_of(run_trial(self._session, conditions), plain)
-        except SceneError:
+        except SandboxError:
             return None
 
     def _plain_trial(self, conditions: Conditions) -> Trial:

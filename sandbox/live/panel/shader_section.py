@@ -90,9 +90,8 @@ class ShaderSection:
     def _value(self) -> None:
         view = self._view
         assert view.question
-        shaders = [each.name for each in view.candidates()]
         shown = view.probe.subject.name if view.probe else ""
-        if len(shaders) > 1 and (name := choice("in", shaders, shown)):
+        if len(view.shaders) > 1 and (name := choice("in", view.shaders, shown)):
             view.pick(view.question.place, name)
         label("value", imgui.get_frame_height() + 4)
         is_typed, text = typed_text("##value", view.question.expression)

@@ -38,6 +38,7 @@ class ShaderView:
     def __init__(self, session: Session) -> None:
         self.question: Question | None = None
         self.variables: list[str] = []  # that its line has
+        self.shaders: list[str] = []  # that have its line
         self.run = LAST_RUN  # the one in the picture
         self.look = TexelLook()
         self.pixel: tuple[int, int] | None = None
@@ -77,18 +78,11 @@ class ShaderView:
     def is_tapping(self) -> bool:
         return bool(self.probe or self._nan_taps)
 
-    def candidates(self) -> list[Subject]:
-        """The shaders that have the line."""
-        try:
-            return subjects_with(self.subjects, self.question.place) if self.question else []
-        except SandboxError as error:
-            self.problem = str(error)
-            return []
-
     def pick(self, place: Place | None, shader: str | None = None) -> None:
         """It shows what that line sets. None brings the picture back."""
         self.question = Question(place, "gl_FragCoord", shader) if place else None
         self.run = LAST_RUN
+        self._tried = None, []
         self._look_up()
         if self.variables:
             self.show(self.variables[0])
@@ -159,12 +153,18 @@ class ShaderView:
         self._view.draw(probe.picture, self.look, probe.mask)
 
     def _look_up(self) -> Subject | None:
-        """The question's shader, and its variables."""
+        """The question's shader. It also fills in `variables` and `shaders`."""
         self.problem = ""
         self.variables = []
-        candidates = self.candidates()
-        if not (self.question and candidates):
+        self.shaders = []
+        if not self.question:
             return None
+        try:
+            candidates = subjects_with(self.subjects, self.question.place)
+        except SandboxError as error:
+            self.problem = str(error)
+            return None
+        self.shaders = [each.name for each in candidates]
         named = [each for each in candidates if each.name == self.question.shader]
         subject = (named or candidates)[-1]
         self.variables = variables_at(subject.code, self.question.place)
