@@ -36,6 +36,7 @@ from sandbox.world.arrays import Floats
 
 DURATION = 3.0
 _WARM_UP_FRAMES, _LEAST_FRAMES = 2, 5
+_PATIENCE = 2.0  # seconds, after which fewer frames or turns than those will do
 _MOST_FRAMES = 15  # for the draws and for the passes, so that both stay near `--at`
 _SWITCH_INTERVAL = 5e-5
 _TURNS = 5
@@ -103,7 +104,7 @@ def measure_heat(session: Session, at: float, seconds: float) -> Floats:
 
 
 def _frames(loop: FrameLoop, seconds: float, most: int) -> list[FrameRecord]:
-    first = list(loop.frames(_LEAST_FRAMES))
+    first = list(loop.frames(_LEAST_FRAMES, max(seconds, _PATIENCE)))
     left = seconds - sum(record.frame_time for record in first)
     return first + (list(loop.frames(most - _LEAST_FRAMES, left)) if left > 0 else [])
 
@@ -176,8 +177,9 @@ def _functions(session: Session, seconds: float) -> FunctionCosts:
     def is_over() -> bool:
         return session.replay is not None and session.replay.is_at_end
 
+    end = session.clocks.now() + seconds + _PATIENCE
     turns: list[Turn] = []
-    while len(turns) < _TURNS and not (turns and is_over()):
+    while len(turns) < _TURNS and not (turns and (is_over() or session.clocks.now() > end)):
         plain = list(loop.frames(_LEAST_FRAMES, seconds / _TURNS / 4))
         sampler = Sampler(session.clocks, next_sample, _SWITCH_INTERVAL)
         with sampler.running():
