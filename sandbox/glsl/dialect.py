@@ -1,11 +1,11 @@
 """Turning WebGL and older GLSL into strict `330 core`, which is all that macOS takes."""
 
-from sandbox.errors import SandboxError
 import re
 from collections.abc import Iterable
 from itertools import pairwise
 from typing import Literal
 
+from sandbox.errors import SandboxError
 from sandbox.glsl.overloads import with_own_names
 from sandbox.glsl.source import Line, joined
 from sandbox.glsl.tokens import MAX_BRACKETS, OWN_PREFIX, renamed, respelt, words_of

@@ -7,7 +7,6 @@ read is skipped, since the driver may still take it, and has the better message 
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 
-from sandbox.errors import InputError
 from sandbox.glsl.expression_parser import END, ExpressionParser, UnreadableError
 from sandbox.glsl.preprocessor import driver_preprocessor
 from sandbox.glsl.source import Line

@@ -197,7 +197,9 @@ def _check_depth(tokens: list[Token]) -> None:
     depths = accumulate(BRACKETS.get(token.text, 0) for token in tokens)
     for token, depth in zip(tokens, depths, strict=True):
         if depth > MAX_BRACKETS:
-            raise RunawayError(f"{token.line.place}: brackets are nested over {MAX_BRACKETS:,} deep")
+            raise RunawayError(
+                f"{token.line.place}: brackets are nested over {MAX_BRACKETS:,} deep"
+            )
 
 
 def _plain_macro(value: str) -> Macro:

@@ -11,7 +11,7 @@ from sandbox.glsl.taps.nans import NanChecks
 from sandbox.glsl.taps.tappable import PAGE, CannotTapError
 from sandbox.glsl.tokens import spelt
 from sandbox.inspection.subjects import Subject
-from sandbox.inspection.tap import Draw, Tap, read_output
+from sandbox.inspection.tap import Draw, Tap
 from sandbox.runtime.session import Session
 from sandbox.timing.slices import Area
 
@@ -61,7 +61,7 @@ class NanTap(Tap):
         found: list[Finding] = []
         for target in self._used.values():
             whole = Area(0, 0, *target.size)
-            first, nan = (read_output(target, n, whole)[..., 0].astype(int) for n in range(2))
+            first, nan = (self._read(target, n, whole)[..., 0].astype(int) for n in range(2))
             found += self._findings_in(first)
             # A line that makes both has each pixel once.
             is_other = self._line_numbers[np.abs(first).astype(int)] != self._line_numbers[nan]

@@ -6,17 +6,18 @@ import moderngl
 import numpy as np
 
 from sandbox.glsl.source import Place
-from sandbox.glsl.taps.tappable import FIRST_OUTPUT, PAGE
+from sandbox.glsl.taps.tappable import PAGE
 from sandbox.glsl.taps.values import ALL_RUNS, DRAW, KINDS, LAST_RUN, RUN, ValueTap
 from sandbox.inspection.subjects import Subject
-from sandbox.inspection.tap import Draw, Tap, read_output
+from sandbox.inspection.tap import Draw, Tap
 from sandbox.runtime.session import Session
 from sandbox.timing.slices import Area
 
 Component = float | int | bool
 
 # The outputs of tap_values.glsl.
-_ABOUT, _SHOWN, _UPPER, _LOWER = range(4)
+_ABOUT, _SHOWN = range(2)
+_UPPER, _LOWER = range(2)  # with ALL_RUNS
 _EXACT_IN_A_FLOAT = 2**24
 _DTYPES = {"float": "f4", "int": "i4", "uint": "u4", "bool": "u4"}
 
@@ -67,13 +68,15 @@ class Probe(Tap):
         """A row of up to four components for each pixel that has a value."""
         assert self.target
         whole = Area(0, 0, *self.target.size)
-        about = read_output(self.target, _ABOUT, whole)
-        values = read_output(self.target, _SHOWN, whole)[about[..., 0] > 0]
-        return values[:, : int(about[..., 2].max())]
+        about = self._read(self.target, _ABOUT, whole)
+        values = self._read(self.target, _SHOWN, whole).reshape(-1, 4)
+        has_value = about[..., 0].ravel() > 0
+        width = int(about[..., 2].max())
+        return (values if has_value.all() else values[has_value])[:, :width]
 
     def most_runs(self) -> int:
         assert self.target
-        return int(read_output(self.target, _ABOUT, Area(0, 0, *self.target.size))[..., 1].max())
+        return int(self._read(self.target, _ABOUT, Area(0, 0, *self.target.size))[..., 1].max())
 
     def start_frame(self) -> None:
         super().start_frame()
@@ -91,18 +94,20 @@ class Probe(Tap):
         self._shader.feed(DRAW, self._draw_number)
         spot = Area(*self.pixel, 1, 1).within(area) if self.pixel else Area(0, 0, 0, 0)
         if spot.pixels:
+            self._choose_shown_run()
             target.scissor = spot
-            self.reading = self._read(draw, target, spot) or self.reading
+            self.reading = self._read_pixel(draw, target, spot) or self.reading
         target.scissor = spot if self.is_same_frame else area
-        self._shader.feed(RUN, self.shown_run)
-        self._shader.feed(PAGE, 0)
+        self._choose_shown_run()
         draw()
 
-    def _read(self, draw: Draw, target: moderngl.Framebuffer, spot: Area) -> Reading | None:
-        self._shader.feed(RUN, ALL_RUNS)
+    def _choose_shown_run(self) -> None:
+        self._shader.feed(RUN, self.shown_run)
         self._shader.feed(PAGE, 0)
+
+    def _read_pixel(self, draw: Draw, target: moderngl.Framebuffer, spot: Area) -> Reading | None:
         draw()
-        _, runs, width, number = map(int, read_output(target, _ABOUT, spot)[0, 0])
+        _, runs, width, number = map(int, self._read(target, _ABOUT, spot)[0, 0])
         if number != self._draw_number:  # It has not reached the pixel.
             return None
         wanted = range(runs)[self.read_runs.start : self.read_runs.stop]
@@ -110,10 +115,11 @@ class Probe(Tap):
             return Reading(runs, wanted.start, [])
         first, end = wanted.start * width, wanted.stop * width
         components: list[Component] = []
+        self._shader.feed(RUN, ALL_RUNS)
         for page in range(first // 4, (end + 3) // 4):
             self._shader.feed(PAGE, page)
             draw()
-            halves = (read_output(target, output, spot)[0, 0] for output in (_UPPER, _LOWER))
+            halves = (self._read(target, output, spot)[0, 0] for output in (_UPPER, _LOWER))
             components += map(_component, *halves)
         flat = components[first % 4 :]
         values = [flat[run * width : (run + 1) * width] for run in range(len(wanted))]
@@ -121,7 +127,7 @@ class Probe(Tap):
 
     def _output(self, output: int) -> moderngl.Texture:
         assert self.target
-        texture = self.target.color_attachments[FIRST_OUTPUT + output]
+        texture = self.target.color_attachments[self.subject.code.first_output + output]
         assert isinstance(texture, moderngl.Texture)
         return texture
 
@@ -140,10 +146,12 @@ def format_components(value: list[Component]) -> str:
 
 def range_for(values: np.ndarray) -> tuple[float, float]:
     """What to show as black and as white: 0 and 1, unless that would hide much."""
-    finite = values[:, :3][np.isfinite(values[:, :3])]
-    if not finite.size:
+    colors = np.ascontiguousarray(values[:, :3])
+    is_finite = np.isfinite(colors)
+    if not is_finite.any():
         return 0.0, 1.0
-    low, high = float(finite.min()), float(finite.max())
+    low = float(colors.min(where=is_finite, initial=np.inf))
+    high = float(colors.max(where=is_finite, initial=-np.inf))
     if low >= 0 and high <= 1 and (high - low > 0.1 or low == high):
         return 0.0, 1.0
     return (low, high) if low < high else (min(low, 0.0), max(high, 0.0))

@@ -7,10 +7,10 @@ import moderngl
 import numpy as np
 
 from sandbox.glsl.source import Line
-from sandbox.glsl.taps.tappable import OUTPUTS, PAGE, PAGE_SIZE
+from sandbox.glsl.taps.tappable import PAGE, PAGE_OUTPUTS, PAGE_SIZE
 from sandbox.gpu.software_renderer import draws_on_cpu
 from sandbox.inspection.subjects import Subject
-from sandbox.inspection.tap import Draw, Tap, read_output
+from sandbox.inspection.tap import Draw, Tap
 from sandbox.runtime.session import Session
 from sandbox.timing.slices import Area
 
@@ -32,6 +32,8 @@ class Sums(Tap):
 
     `in_step` has its sum over the groups of pixels, by the largest of each.
     """
+
+    outputs = PAGE_OUTPUTS
 
     def __init__(
         self,
@@ -66,7 +68,7 @@ class Sums(Tap):
         strips = _strips(area, self.sample.pixels)
         for page in range(self._pages):
             self._shader.feed(PAGE, page)
-            runs = [_read_page(draw, target, strips) for _ in range(self._repeats)]
+            runs = [self._read_page(draw, target, strips) for _ in range(self._repeats)]
             numbers = slice(page * PAGE_SIZE, (page + 1) * PAGE_SIZE)
             self.total[numbers] += runs[0].sum(axis=(0, 1), dtype="f8")
             slowest = np.sort([self._slowest(run) for run in runs], axis=0)[len(runs) // 2]
@@ -79,15 +81,16 @@ class Sums(Tap):
         members = [padded[y::rows, x::columns] for y in range(rows) for x in range(columns)]
         return np.asarray(np.max(members, axis=0))
 
-
-def _read_page(draw: Draw, target: moderngl.Framebuffer, strips: list[Area]) -> np.ndarray:
-    """By row, column and number."""
-    for strip in strips:
-        target.scissor = strip
-        target.clear()
-        draw()
-    rows = [np.dstack([read_output(target, n, strip) for n in range(OUTPUTS)]) for strip in strips]
-    return np.vstack(rows)
+    def _read_page(
+        self, draw: Draw, target: moderngl.Framebuffer, strips: list[Area]
+    ) -> np.ndarray:
+        """By row, column and number."""
+        for strip in strips:
+            target.scissor = strip
+            target.clear()
+            draw()
+        outputs = range(self.outputs)
+        return np.vstack([np.dstack([self._read(target, n, s) for n in outputs]) for s in strips])
 
 
 def _strips(area: Area, pixels: float) -> list[Area]:

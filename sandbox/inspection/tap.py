@@ -11,7 +11,7 @@ import numpy as np
 
 from sandbox.errors import SceneError
 from sandbox.glsl.source import Line
-from sandbox.glsl.taps.tappable import FIRST_OUTPUT, OUTPUTS, PAGE, REAL_DRAW, CannotTapError
+from sandbox.glsl.taps.tappable import OUTPUTS, PAGE, REAL_DRAW, CannotTapError
 from sandbox.gpu.adapter import unwatching
 from sandbox.gpu.state import DrawingState
 from sandbox.inspection.subjects import Subject
@@ -32,6 +32,7 @@ class Tap(ABC):
     """
 
     has_depth = False  # Its targets have none, unless only the nearest surface counts.
+    outputs = OUTPUTS
 
     def __init__(self, session: Session, subject: Subject, lines: list[Line]) -> None:
         self.subject = subject
@@ -115,18 +116,18 @@ class Tap(ABC):
 
     def _new_target(self, size: Size) -> moderngl.Framebuffer:
         ctx = self._ctx
-        unread = [ctx.texture(size, 1) for _ in range(FIRST_OUTPUT)]
-        ours = [ctx.texture(size, 4, dtype="f4") for _ in range(OUTPUTS)]
+        unread = [ctx.texture(size, 1) for _ in range(self.subject.code.first_output)]
+        ours = [ctx.texture(size, 4, dtype="f4") for _ in range(self.outputs)]
         for texture in ours:
             texture.filter = moderngl.NEAREST, moderngl.NEAREST
         depth = ctx.depth_renderbuffer(size) if self.has_depth else None
         return ctx.framebuffer([*unread, *ours], depth)
 
-
-def read_output(target: moderngl.Framebuffer, output: int, area: Area) -> np.ndarray:
-    """By row from the bottom, column and component."""
-    data = target.read(area, components=4, attachment=FIRST_OUTPUT + output, dtype="f4")
-    return np.frombuffer(data, "f4").reshape(area.height, area.width, 4)
+    def _read(self, target: moderngl.Framebuffer, output: int, area: Area) -> np.ndarray:
+        """By row from the bottom, column and component."""
+        attachment = self.subject.code.first_output + output
+        data = target.read(area, components=4, attachment=attachment, dtype="f4")
+        return np.frombuffer(data, "f4").reshape(area.height, area.width, 4)
 
 
 @contextmanager

@@ -1,5 +1,6 @@
 // Comes before a shader that is probed. Each run of the line calls sandbox_begin, and then
 // sandbox_keep for each part of the value. Four components are kept at a time.
+const int SANDBOX_LAST_RUN = -1, SANDBOX_ALL_RUNS = -2;
 uniform int sandbox_run;
 uniform int sandbox_draw;
 int sandbox_runs = 0;
@@ -11,9 +12,9 @@ vec4 sandbox_upper = vec4(0.0);
 vec4 sandbox_lower = vec4(0.0);
 
 void sandbox_begin() {
-    const int LAST_RUN = -1, ALL_RUNS = -2, NOWHERE = -0x40000000;
-    bool is_chosen = sandbox_run == LAST_RUN || sandbox_run == sandbox_runs;
-    if (sandbox_run != ALL_RUNS) sandbox_next = is_chosen ? 0 : NOWHERE;
+    const int NOWHERE = -0x40000000;
+    bool is_chosen = sandbox_run == SANDBOX_LAST_RUN || sandbox_run == sandbox_runs;
+    if (sandbox_run != SANDBOX_ALL_RUNS) sandbox_next = is_chosen ? 0 : NOWHERE;
     sandbox_runs++;
     sandbox_width = 0;
 }
@@ -44,6 +45,8 @@ SANDBOX_KEEP_VECTORS(bvec2, bvec3, bvec4)
 void sandbox_report() {
     sandbox_found[0] = vec4(sandbox_runs > max(sandbox_run, 0), sandbox_runs, sandbox_width, sandbox_draw);
     sandbox_found[1] = sandbox_width == 1 ? sandbox_shown.xxxx : sandbox_shown;
-    sandbox_found[2] = sandbox_upper;
-    sandbox_found[3] = sandbox_lower;
+    if (sandbox_run == SANDBOX_ALL_RUNS) {
+        sandbox_found[0] = sandbox_upper;
+        sandbox_found[1] = sandbox_lower;
+    }
 }

@@ -20,7 +20,7 @@ from sandbox.glsl.syntax import (
     Switch,
 )
 from sandbox.glsl.taps.prices import Prices
-from sandbox.glsl.taps.tappable import Tappable, jumps_of, report_in_pages
+from sandbox.glsl.taps.tappable import PAGE_OUTPUTS, Tappable, jumps_of, report_in_pages
 
 
 @dataclass(eq=False)
@@ -75,7 +75,8 @@ class Counters:
         self.pieces = list(self._pieces.values())
         self._price_calls()
         numbers = [f"sandbox_count{n}" for n in range(self.count)]
-        self.lines = code.tapped(self._rewrite, self._declarations(), "", report_in_pages(numbers))
+        report = report_in_pages(numbers)
+        self.lines = code.tapped(self._rewrite, self._declarations(), "", report, PAGE_OUTPUTS)
 
     def _new_counter(self) -> int:
         self.count += 1

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from sandbox.glsl.rewrite import Rewrite
 from sandbox.glsl.source import Line
 from sandbox.glsl.syntax import Declaration, Function, Jump, Statement
-from sandbox.glsl.taps.tappable import Tappable, jumps_of, report_in_pages
+from sandbox.glsl.taps.tappable import PAGE_OUTPUTS, Tappable, jumps_of, report_in_pages
 
 EXTENSION = "GL_ARB_shader_clock"
 # The numbers that come before those of the statements. Three of them time the timing itself: an
@@ -40,7 +40,7 @@ def with_stopwatches(code: Tappable, statements: Sequence[Statement]) -> list[Li
     start += _start(AROUND_UNTAKEN) + untaken + _stop(AROUND_UNTAKEN)
     start += _start(REST)
     report = _stop(REST) + report_in_pages(["1", *(f"sandbox_ticks{n}" for n in numbers)])
-    version, *rest = code.tapped(rewrite, declarations, start, report)
+    version, *rest = code.tapped(rewrite, declarations, start, report, PAGE_OUTPUTS)
     return [version, Line(f"#extension {EXTENSION} : require"), *rest]
 
 

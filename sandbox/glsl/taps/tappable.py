@@ -13,15 +13,26 @@ from sandbox.glsl.parser import parse
 from sandbox.glsl.preprocessor import driver_preprocessor
 from sandbox.glsl.rewrite import Rewrite
 from sandbox.glsl.source import Line
-from sandbox.glsl.syntax import Expression, Function, Jump, Loop, Node, Statement, Switch
+from sandbox.glsl.syntax import (
+    Declaration,
+    Expression,
+    Function,
+    Jump,
+    Loop,
+    Node,
+    Statement,
+    Switch,
+)
 from sandbox.glsl.taps.types import Types
 from sandbox.glsl.tokens import lines_of
 
 PAGE = "sandbox_page"
 REAL_DRAW = -1  # its page
-FIRST_OUTPUT = 4  # The shader's own come before. Every driver has eight.
-OUTPUTS = 4
-PAGE_SIZE = 4 * OUTPUTS  # numbers
+# Every driver has eight outputs. The shader's own come before ours.
+_MOST_OWN_OUTPUTS = 4
+OUTPUTS = 2  # of most taps, since each one slows the draw
+PAGE_OUTPUTS = 4  # of those that report pages of numbers
+PAGE_SIZE = 4 * PAGE_OUTPUTS
 
 _WRITES_MEMORY = ("imageStore", "imageAtomic", "atomic")
 
@@ -47,6 +58,8 @@ class Tappable:
         if not mains:
             raise CannotTapError("cannot find this shader's main()")
         self.main = mains[0]
+        self._lone_output = self._find_lone_output()
+        self.first_output = 1 if self._lone_output else _MOST_OWN_OUTPUTS  # the location of ours
         for function in self.unit.functions:
             self._refuse_writes_to_memory(function)
 
@@ -73,18 +86,24 @@ class Tappable:
         return filter(None, map(self.types.called, function.body.walk_expressions()))
 
     def tapped(
-        self, rewrite: Rewrite, declarations: Iterable[str], start: str, report: str
+        self,
+        rewrite: Rewrite,
+        declarations: Iterable[str],
+        start: str,
+        report: str,
+        outputs: int = OUTPUTS,
     ) -> list[Line]:
         """`declarations` come before all of its own, and `report` fills `sandbox_found`."""
         rewrite.replace_word(self.main.name_place, "sandbox_tapped_main")
-        self._pin_output(rewrite)
+        if self._lone_output:  # Beside ours, a driver could give it any location.
+            rewrite.add_before(self._lone_output, "layout(location = 0)")
         for function in self.unit.functions:
             for jump in jumps_of(function):
                 if jump.keyword == "discard":
                     rewrite.replace(jump, self._instead_of_discard(function))
         ours = [
             f"uniform int {PAGE};",
-            f"layout(location = {FIRST_OUTPUT}) out vec4 sandbox_found[{OUTPUTS}];",
+            f"layout(location = {self.first_output}) out vec4 sandbox_found[{outputs}];",
             "bool sandbox_is_over = false;",
             *declarations,
             f"void sandbox_finish() {{ if (!sandbox_is_over) {{ {report} }}",
@@ -123,12 +142,12 @@ class Tappable:
             leave = f"{self.result_type(function)} sandbox_none; return sandbox_none;"
         return f"{{ if ({PAGE} == {REAL_DRAW}) discard; sandbox_finish(); {leave} }}"
 
-    def _pin_output(self, rewrite: Rewrite) -> None:
-        """A lone output has location 0. Beside ours, a driver could give it any."""
+    def _find_lone_output(self) -> Declaration | None:
+        """If it has just one output, and does not say where."""
         outputs = [each for each in self.unit.globals if "out" in each.qualifiers]
-        if len(outputs) == 1 and "layout" not in outputs[0].qualifiers:
-            (declaration,) = (d for d in self.unit.declarations if outputs[0] in d.variables)
-            rewrite.add_before(declaration, "layout(location = 0)")
+        if len(outputs) != 1 or outputs[0].dimensions or "layout" in outputs[0].qualifiers:
+            return None
+        return next(each for each in self.unit.declarations if outputs[0] in each.variables)
 
     def _refuse_writes_to_memory(self, function: Function) -> None:
         for each in function.body.walk_expressions():
@@ -172,7 +191,7 @@ def report_in_pages(numbers: Sequence[str]) -> str:
     padded = [*numbers, *["0"] * (-len(numbers) % PAGE_SIZE)]
     statements = []
     for first in range(0, len(padded), 4):
-        page, output = divmod(first // 4, OUTPUTS)
+        page, output = divmod(first // 4, PAGE_OUTPUTS)
         values = ", ".join(padded[first : first + 4])
         statements.append(f"if ({PAGE} == {page}) sandbox_found[{output}] = vec4({values});")
     return " ".join(statements)
