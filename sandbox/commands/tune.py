@@ -157,11 +157,11 @@ def _together_in_words(advice: Advice) -> list[str]:
     saving = outcome.savings[0]
     before = 1e3 * advice.frame_time
     times = f"{before * (1 - saving):.3g} ms in place of {before:.3g}"
-    size = format_size(advice.conditions.size)
+    when = f"{advice.conditions.moments[0]:.3g} s and {format_size(advice.conditions.size)}"
     span = f"{advice.checked_at[0]:.3g} to {advice.checked_at[-1]:.3g} s"
     savings = f"{min(outcome.savings):.0%} to {max(outcome.savings):.0%}"
     return [
-        f"Together, a frame takes {saving:.0%} less time: {times}, at {size}.",
+        f"Together they save {saving:.0%} at {when}: a frame takes {times}.",
         f"The FLIP error is {outcome.error:.3f}, and {outcome.worst_part:.2f} in the worst part.",
         f"Checked at {len(advice.checked_at)} moments from {span}, it saves {savings}.",
     ]
