@@ -47,8 +47,9 @@ def strict(lines: list[Line], stage: ShaderStage, defines: Iterable[str] = ()) -
     head += [Line(f"#define {name}{' 1' * (' ' not in name)}") for name in names]
     body = [line for line in lines if not _DROPPED.match(line.text)]
     _refuse_runaway(head, body)
-    pairs = set(pairwise([*words_of(joined(body)), ""]))
-    forwarders, body = with_own_names(head, body, pairs)
+    words = words_of(joined(body))
+    forwarders, body = with_own_names(head, body, words)
+    pairs = set(pairwise([*words, ""]))
     renames = _renames(pairs, stage)
     head += [Line(f"#define {renames[name]} 1") for name in WEBGL_EXTENSIONS if name in renames]
     if stage == "fragment" and COLOR_OUTPUT in renames.values():

@@ -4,7 +4,7 @@ In WebGL it stands beside the built-in forms. Some desktop drivers refuse it, an
 them. So it gets another name, under which each built-in form is defined too.
 """
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from itertools import pairwise
 
 from sandbox.errors import SandboxError
@@ -59,13 +59,14 @@ _Forms = dict[str, set[tuple[str, ...]]]  # the types of the parameters, by the 
 
 
 def with_own_names(
-    head: list[Line], body: list[Line], pairs: Iterable[tuple[str, str]]
+    head: list[Line], body: list[Line], words: list[str]
 ) -> tuple[list[Line], list[Line]]:
     """The definitions of the built-in forms, and the body with the new names.
 
-    `pairs` has each of its words with the one after it. Most shaders need no more than that.
+    `words` are those of the body. Most shaders need no more than a look at them.
     """
-    if not any(name in _BUILT_IN and _may_be_type(word) for word, name in pairs):
+    triples = zip(words, words[1:], words[2:], strict=False)
+    if not any(b in _BUILT_IN and c == "(" and _may_be_type(a) for a, b, c in triples):
         return [], body
     try:
         own, calls = _own_forms_and_calls([*head, *body])

@@ -14,7 +14,7 @@ from sandbox.glsl.source import code_lines
 from sandbox.glsl.tokens import words_of
 from sandbox.sources import Sources
 from sandbox.viewers.shader_code import ShaderCode
-from tests.support import rendered
+from tests.support import cli, rendered
 
 pytestmark = pytest.mark.own_driver
 
@@ -162,3 +162,9 @@ def test_a_scenes_own_shader_is_refused_too(scene, write, code):
     write("a.frag", code)
     with pytest.raises(SandboxError, match=r"a\.frag:\d: (macros grow|brackets are)"):
         rendered(scene("def draw(self): self.program('a.frag').draw()"))
+
+
+def test_the_cube_starts_without_the_parser():
+    options = "--headless", "--size", "8x8", "--frames", 1
+    imports = cli("spinning_cube", *options, env={"PYTHONPROFILEIMPORTTIME": "1"}).stderr
+    assert "sandbox.glsl.dialect" in imports and "sandbox.glsl.parser" not in imports
