@@ -1,5 +1,6 @@
 """Draws docs/images again, from real runs: python -m tests.pictures [KIND [SCENE...]]"""
 
+import io
 import os
 import subprocess
 import sys
@@ -10,13 +11,18 @@ from unittest.mock import patch
 
 import numpy as np
 from PIL import Image, ImageDraw, ImageFont
+from rich.console import Console
+from rich.terminal_theme import MONOKAI
 
 from benchmarks import governed as real_runs
 from benchmarks.harness import live_run
 from sandbox import bundled
+from sandbox.benchmarking.profile import profile
+from sandbox.commands.shader_costs import annotated_source
 from sandbox.input.events import Key
 from sandbox.loading.catalog import find_scene
 from sandbox.quality.levels import BY_NAME
+from sandbox.runtime.session import Session
 from sandbox.runtime.settings import Settings
 from tests.desktop import App, xvfb
 from tests.support import ROOT, chromium, cli
@@ -91,13 +97,49 @@ def panel(folder):
         app.ready().press("F2")
         time.sleep(1)
         app.xdotool("mousemove", "--window", app.id, 330, 250, "sleep", 1.5)
-        app.press("F12", "saved")
+        app.press("shift+F12", "saved")
         app.finish()
     Image.open(folder / "shadows-001.png").save(IMAGES / "panel.png", optimize=True)
 
 
 def heat(folder):
     cli("profile", "raymarch", "--at", 3.2, "--size", "640x360", "-o", IMAGES / "heat.png")
+
+
+def annotated(folder):
+    settings = Settings(size=(640, 360), quality="medium", headless=True)
+    with Session(find_scene("raymarch"), settings, "profile") as session:
+        (shader,) = profile(session, 3.2).shaders
+    console = Console(record=True, file=io.StringIO(), width=112)
+    lines = list(annotated_source(shader))[1:]
+    for line in lines[: next(n for n, line in enumerate(lines) if "nudge" in line) - 1]:
+        console.print(line, no_wrap=True, overflow="ellipsis")
+    page = folder / "page.html"
+    style = "margin: 14px; font: 14px/18px 'DejaVu Sans Mono', monospace"
+    layout = f'<body style="background: #0c0f16; color: #d9d9d9; margin: 0"><pre style="{style}">'
+    console.save_html(page, theme=MONOKAI, inline_styles=True, code_format=layout + "{code}")
+    shot = folder / "page.png"
+    subprocess.run(
+        chromium(page, "--window-size=1000,900", f"--screenshot={shot}"), capture_output=True
+    )
+    picture = Image.open(shot).convert("RGB")
+    rows = np.flatnonzero(np.ptp(np.asarray(picture).sum(axis=2), axis=1))
+    picture.crop((0, 0, 980, rows[-1] + 16)).save(IMAGES / "annotated.png", optimize=True)
+
+
+def probe(folder):
+    options = "--size", "1000x640", "--hud", "off", "--quality", "medium"
+    with xvfb() as env, App(["raymarch", *options], env, folder) as app:
+        app.ready().press("F2")
+        time.sleep(2)
+        app.press("space", "paused")
+        point = "mousemove", "--window", app.id
+        app.xdotool(*point, 700, 384, "sleep", 0.3, "click", 1, "sleep", 0.5)
+        app.xdotool(*point, 760, 230, "sleep", 0.3, "click", "--repeat", 6, 5, "sleep", 0.5)
+        app.xdotool("click", 1, "sleep", 2, *point, 395, 240, "sleep", 1)
+        app.press("shift+F12", "saved")
+        app.finish()
+    Image.open(folder / "raymarch-001.png").save(IMAGES / "probe.png", optimize=True)
 
 
 def governed(_folder):
@@ -142,7 +184,7 @@ def governor(folder):
 
 
 if __name__ == "__main__":
-    for draw in gallery, levels, hitch, panel, heat, governed, governor:
+    for draw in gallery, levels, hitch, panel, heat, annotated, probe, governed, governor:
         if sys.argv[1:] and draw.__name__ not in sys.argv:
             continue
         with tempfile.TemporaryDirectory() as scratch:

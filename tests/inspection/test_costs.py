@@ -139,3 +139,15 @@ def test_profile_prints_the_source_and_gives_json_without_a_clock(write):
     )
     assert figures["shader_functions"][0]["name"] == "waves"
     assert figures["shaders"][0]["method"] == "counts"
+
+
+def test_each_buffer_and_each_nodes_shader_has_its_own_lines(scene, write):
+    write("b.glsl", SHADER)
+    code = '#iChannel0 "b.glsl"\nvoid mainImage(out vec4 o, vec2 p) { o = texture(iChannel0, p); }'
+    buffer, image = costs_of(write("a.glsl", code))
+    assert (str(buffer.lines[0].place), str(image.lines[0].place)) == ("b.glsl:3", "a.glsl:2")
+    write(
+        "a.frag", "out vec4 c;\nvoid main() {\nif (gl_FragCoord.x < 16.) discard;\nc = vec4(1); }"
+    )
+    (node,) = costs_of(scene("def setup(self): self.add(sphere(), shader='a.frag')"))
+    assert {line.place.number: line.runs for line in node.lines} == {3: 1, 4: approx(0.5, abs=0.1)}

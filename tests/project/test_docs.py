@@ -20,7 +20,7 @@ def blocks(page):
 
 def run_command(line):
     arguments = shlex.split(line, comments=True)[1:]
-    if arguments[0] in ("bench", "compare"):
+    if arguments[0] in ("bench", "compare", "profile", "tune"):
         arguments += ["--duration", "0.3", "--size", "64x48"]
     if "--fail-over" in arguments:  # Such a short run is all noise.
         arguments += ["--fail-over", "10000"]
