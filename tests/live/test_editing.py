@@ -211,6 +211,7 @@ def living_gl_objects():
 
 
 @pytest.mark.slow
+@pytest.mark.own_driver
 def test_200_reloads_resizes_and_quality_changes_leak_nothing(play, scene, write):
     body = """
         def setup(self):

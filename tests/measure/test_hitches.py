@@ -133,8 +133,11 @@ def test_a_sample_that_waited_a_tick_for_the_gil_names_nobody_by_itself():
 
 
 WINDOWS = """
-import sys, time
+import itertools, sys, time
 from sandbox.timing.clocks import system_clocks
+# A machine that holds the thread up once, early on, and otherwise leaves it alone.
+readings = itertools.count()
+time.perf_counter = lambda: time.clock_gettime(time.CLOCK_THREAD_CPUTIME_ID) + (next(readings) > 3)
 clocks = system_clocks()
 with clocks.fine_waits() as tick:
     ratios = []

@@ -22,6 +22,8 @@ def run_command(line):
     arguments = shlex.split(line, comments=True)[1:]
     if arguments[0] in ("bench", "compare", "profile", "tune"):
         arguments += ["--duration", "0.3", "--size", "64x48"]
+    if arguments[0] == "compare":  # Its repeats stop after three durations.
+        arguments += ["--duration", "0.05"]
     if "--fail-over" in arguments:  # Such a short run is all noise.
         arguments += ["--fail-over", "10000"]
     cli(*arguments)

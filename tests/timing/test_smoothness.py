@@ -75,6 +75,7 @@ def rate(records):
 
 
 @pytest.mark.parametrize("queue", [0, 2])
+@pytest.mark.own_driver
 def test_vsync_that_stops_and_returns_is_followed(play, scene, queue):
     screen = PretendScreen(59.94, 0.001, queue, changes=[(3.1, 0), (8.3, 59.94)])
     player = play(scene("background = (0, 1, 0)"), screen=screen)
@@ -101,6 +102,7 @@ def test_vsync_that_begins_to_work_late_is_found(play, scene):
 
 @pytest.mark.parametrize("reported", [True, False])
 @pytest.mark.parametrize(("old", "new"), [(60, 144), (144, 60), (120, 60), (60, 75), (60, 50)])
+@pytest.mark.own_driver
 def test_move_to_a_monitor_of_another_rate(play, scene, old, new, reported):
     screen = PretendScreen(old, 0.002, changes=[(3, new)])
     if not reported:  # as on Wayland, where a window does not know where it is
@@ -113,6 +115,7 @@ def test_move_to_a_monitor_of_another_rate(play, scene, old, new, reported):
 
 
 @pytest.mark.parametrize("costs", [(0.019, 0.028), (0.01, 0.025), (0.04, 0.2)])
+@pytest.mark.own_driver
 def test_slow_scene_casts_no_doubt_on_the_screen(play, scene, costs):
     player, rng = play(scene("pass"), screen=PretendScreen(60, 0.002)), random.Random(0)
     player.frame_cost = lambda: rng.uniform(*costs)
@@ -121,6 +124,7 @@ def test_slow_scene_casts_no_doubt_on_the_screen(play, scene, costs):
 
 
 @pytest.mark.parametrize(("fps", "least", "most"), [(None, 0, 0.1), (30, 0, 0.1), (45, 5, 12)])
+@pytest.mark.own_driver
 def test_animation_error_agrees_with_the_screen(play, scene, fps, least, most):
     player = play(scene("pass"), screen=PretendScreen(60, 0.001), fps=fps)
     player.frame_cost, shown, present = lambda: 0.001, [], player.display.present

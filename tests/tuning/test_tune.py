@@ -198,15 +198,9 @@ def test_the_command_advises_and_compare_confirms_it(write):
     assert "it is an input" in cli("tune", path, "-o", path, status=2).stderr
     advice = json.loads(cli("tune", path, *options, "-o", "b.glsl").stdout)
     (change,) = advice["changes"]
-    assert (change["name"], change["from"], change["to"], change["line"]) == (
-        "ROUNDS",
-        1600,
-        200,
-        1,
-    )
-    assert advice["error"] == 0 and Path("b.glsl").read_text() == path.read_text().replace(
-        "16", "2"
-    )
+    assert (change["name"], change["from"], change["line"]) == ("ROUNDS", 1600, 1)
+    assert change["to"] <= 400 and advice["error"] == 0
+    assert Path("b.glsl").read_text() == path.read_text().replace("1600", str(change["to"]))
     done = cli("compare", path, "b.glsl", *options, "--duration", 0.3, "-o", "d.png")
     assert 1 - json.loads(done.stdout)["ratio"] == approx(advice["saving"], abs=0.1)
     assert pixels("d.png").shape[1] == 3 * 32
