@@ -3,8 +3,7 @@
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
-
-import numpy as np
+from itertools import accumulate, pairwise
 
 from sandbox.live.governing.dials import Dial, dials_of, quality_at
 from sandbox.quality.knobs import Knob, Setting, turned, turns
@@ -13,7 +12,7 @@ from sandbox.runtime.session import Session
 from sandbox.tuning.trial import Conditions, Outcome, outcome_of, run_trial
 
 _FRAMES = 3  # that are timed at each setting
-_RESOLUTION_NOTCHES = 3  # Of these, only every third is measured and listed.
+_RESOLUTION_STRIDE = 3  # It has many notches, so only every third is a rung here.
 
 
 @dataclass(frozen=True)
@@ -38,34 +37,34 @@ def measure_ladder(session: Session, at: float, progress: Callable[[float], None
     session.present.choose_quality(best)
     plain = run_trial(session, conditions)
     dials = dials_of(session.timeline.instance, best)
+    notches = list(map(_notches, dials))  # A setting here counts only these.
     top: Setting = (0,) * len(dials)
     known = {top: Outcome([0.0], 0.0, 0.0)}
-    expected = 2 * sum(len(_notches(dial)) for dial in dials)
+    expected = 2 * sum(map(len, notches))
 
     def outcome(setting: Setting) -> Outcome:
         if setting not in known:
             progress(min(1.0, len(known) / expected))
-            session.present.choose_quality(quality_at(best, dials, setting))
+            governors = tuple(each[step] for each, step in zip(notches, setting, strict=True))
+            session.present.choose_quality(quality_at(best, dials, governors))
             known[setting] = outcome_of(run_trial(session, conditions), plain)
         return known[setting]
 
+    def cost(setting: Setting) -> float:
+        """As a share of the best quality's, if each knob saves what it does alone."""
+        alone = (outcome(turned(top, place, step)) for place, step in enumerate(setting))
+        return math.prod(1 - each.saving for each in alone)
+
     knobs = []
-    shares = []  # of the time, at each notch of each knob
-    for place, dial in enumerate(dials):
-        alone = [outcome(turned(top, place, notch)) for notch in _notches(dial)]
-        every = range(len(dial.values))
-        losses = np.interp(every, _notches(dial), [each.error for each in alone])
-        knobs.append(Knob(np.maximum.accumulate(losses).tolist(), {}))
-        shares.append(np.interp(every, _notches(dial), [1 - each.saving for each in alone]))
+    for place, steps in enumerate(notches):
+        errors = [outcome(turned(top, place, step)).error for step in range(len(steps))]
+        knobs.append(Knob(list(accumulate(errors, max)), {}))
     found = []
-    above = top
-    for setting in rungs(knobs, lambda each: math.prod(map(np.take, shares, each)))[1:]:
-        ((place, notch),) = turns(above, setting).items()
-        above = setting
-        if notch in _notches(dials[place]):
-            found.append(Rung(dials[place], notch, outcome(setting)))
+    for above, setting in pairwise(rungs(knobs, cost)):
+        ((place, step),) = turns(above, setting).items()
+        found.append(Rung(dials[place], notches[place][step], outcome(setting)))
     return Ladder(plain.times[0], found)
 
 
 def _notches(dial: Dial) -> range:
-    return range(0, len(dial.values), _RESOLUTION_NOTCHES if dial.kind == "resolution" else 1)
+    return range(0, len(dial.values), _RESOLUTION_STRIDE if dial.kind == "resolution" else 1)
