@@ -38,6 +38,7 @@ class Probe(Tap):
     """
 
     has_depth = True
+    addition = "that expression"
 
     def __init__(self, session: Session, subject: Subject, place: Place, expression: str) -> None:
         tap = ValueTap(subject.code, place, expression)

@@ -33,6 +33,7 @@ class Tap(ABC):
 
     has_depth = False  # Its targets have none, unless only the nearest surface counts.
     outputs = OUTPUTS
+    addition = "the code that we add"
 
     def __init__(self, session: Session, subject: Subject, lines: list[Line]) -> None:
         self.subject = subject
@@ -51,7 +52,7 @@ class Tap(ABC):
             self._shader.put_tap(self, lines)
         except SceneError as error:
             reason = str(error).splitlines()[0]
-            raise CannotTapError(f"the driver refuses it with our code in it: {reason}") from None
+            raise CannotTapError(f"the driver refuses {self.addition}: {reason}") from None
         self._shader.feed(PAGE, REAL_DRAW)
 
     @property
