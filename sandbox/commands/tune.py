@@ -13,7 +13,6 @@ from typing import Any
 from sandbox.commands.options import Parser, add_scene_options, settings_from
 from sandbox.commands.printing import place_figures, print_json, progress_bar
 from sandbox.errors import InputError
-from sandbox.glsl.constants import words_for
 from sandbox.glsl.source import SHADER_SUFFIXES
 from sandbox.loading.catalog import find_scene
 from sandbox.loading.loader import SceneFile, open_scene
@@ -29,7 +28,6 @@ from sandbox.tuning.ladder import Rung, measure_ladder
 from sandbox.tuning.search import DURATION, MAX_ERROR, Advice, Change, Search, values_of
 from sandbox.tuning.trial import Outcome
 from sandbox.tuning.tuned_copy import write_tuned_copy
-from sandbox.viewers.shader_scene import ShaderScene
 
 log = logging.getLogger(__name__)
 
@@ -94,16 +92,12 @@ def _tune_shader(
         suffixes = (".json",) if file.path.suffix.lower() == ".json" else SHADER_SUFFIXES
         check_output(options.output, suffixes, file.sources.stamps)
     session.start(FinishTimer)
-    scene = session.timeline.instance.scene
-    assert isinstance(scene, ShaderScene)
-    chosen = {n: value for n, value in session.file.chosen.items() if not isinstance(value, str)}
+    chosen = dict(session.file.chosen)  # The search sets others.
     advice = Search(session, options.at or 0.0, options.max_error, progress).advice()
     if options.output:
-        constants = [constant for each in scene.passes for constant in each.code.constants]
-        constants += (constant for each in advice.changes for constant in each.option.constants)
-        words = words_for(constants, chosen | values_of(advice.changes))
         check_not_input(options.output, session.file.sources.stamps)
-        written = write_tuned_copy(file.path, scene.passes, words, options.output)
+        numbers = {name: value for name, value in chosen.items() if not isinstance(value, str)}
+        written = write_tuned_copy(file.path, numbers | values_of(advice.changes), options.output)
         log.info("Wrote %s", ", ".join(map(str, written)))
     figures = {
         "changes": list(map(_of_change, advice.changes)),

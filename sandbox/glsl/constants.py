@@ -88,6 +88,10 @@ def literal_at(token: Token) -> Constant | None:
     return Constant(f"{line.place}#{place}", numbers)
 
 
+def literals_of(unit: Unit) -> Iterator[Constant]:
+    return filter(None, map(literal_at, unit.tokens))
+
+
 def with_defines_set(lines: list[Line], values: Mapping[str, Value]) -> list[Line]:
     """In every branch, since one value may decide where another is defined."""
 
@@ -102,8 +106,7 @@ def set_in_code(rewrite: Rewrite, values: Mapping[str, Value]) -> None:
     """For global `const`s and literals."""
     if not values:
         return
-    literals = filter(None, map(literal_at, rewrite.unit.tokens))
-    if words := words_for([*global_constants(rewrite.unit), *literals], values):
+    if words := words_for([*global_constants(rewrite.unit), *literals_of(rewrite.unit)], values):
         for place, token in enumerate(rewrite.unit.tokens):
             if token.origin in words:
                 rewrite.replace_word(place, words[token.origin])

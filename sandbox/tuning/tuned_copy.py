@@ -9,11 +9,12 @@ from pathlib import Path
 
 from sandbox import bundled
 from sandbox.errors import InputError
+from sandbox.glsl.constants import Value, literals_of, words_for
 from sandbox.glsl.source import SHADER_SUFFIXES, file_named, only_code
 from sandbox.glsl.tokens import TOKEN, Origin, words_of
 from sandbox.outputs import cannot_write, replacing, unused_path
 from sandbox.sources import Sources
-from sandbox.viewers.shader_passes import NAMED_IN_COMMENT, Pass
+from sandbox.viewers.shader_passes import NAMED_IN_COMMENT, read_passes
 from sandbox.viewers.shadertoy_export import tab_texts, with_tab_texts
 
 _Edit = tuple[int, int, str]  # a start, an end, and what goes between them
@@ -25,10 +26,13 @@ _REFERENCE = re.compile(
 )
 
 
-def write_tuned_copy(
-    path: Path, passes: Sequence[Pass], words: Mapping[Origin, str], output: Path
-) -> list[Path]:
+def write_tuned_copy(path: Path, values: Mapping[str, Value], output: Path) -> list[Path]:
     """Returns what it wrote. If a buffer or an include changes too, they go into a new folder."""
+    # With the values, since one of them may decide which definition of another is in force.
+    passes, _ = read_passes(path, Sources(path.parent), {}, values)
+    constants = [constant for each in passes for constant in each.code.constants]
+    constants += (literal for each in passes for literal in literals_of(each.code.unit))
+    words = words_for(constants, values)
     if path.suffix.lower() == ".json":
         texts = tab_texts(path)
         tabs = {origin.line.tab for origin in words}

@@ -7,7 +7,6 @@ from PIL import Image
 from pytest import approx
 
 from sandbox.analysis.flip import flip_errors, seen, worst_part
-from sandbox.glsl.constants import words_for
 from sandbox.glsl.source import Place
 from sandbox.loading.loader import open_scene
 from sandbox.measure.timers import FinishTimer
@@ -116,9 +115,7 @@ def test_advice_is_what_saves_time_and_shows_at_no_moment_and_in_no_part(write, 
 
 
 def copy_with(path, values, output):
-    passes, _ = read_passes(path, Sources(path.parent), {})
-    words = words_for([each for found in passes for each in found.code.constants], values)
-    return write_tuned_copy(path, passes, words, Path(output))
+    return write_tuned_copy(path, values, Path(output))
 
 
 def test_a_copy_differs_only_in_its_numbers():
@@ -151,6 +148,14 @@ def test_a_copy_in_another_folder_has_its_includes_buffers_and_images(write, val
     assert rendered("out/tuned.glsl")[0, 0].tolist() == [shared, 2 * shared, 77]
     assert len(written) == (3 if "SHARED" in values else 1)
     assert originals == {file: file.read_bytes() for file in Path("in").rglob("*.*")}
+
+
+def test_a_copy_changes_the_definitions_that_are_then_in_force(write):
+    code = "#define FINE 1\n#if FINE\n#define N 90\n#else\n#define N 60\n#endif\n"
+    code += "void mainImage(out vec4 o, vec2 p) { o = vec4(N + 7) / 255.; }"
+    path = write("a.glsl", code)
+    copy_with(path, {"FINE": 0, "N": 30, f"{path}:7#17": 3}, "b.glsl")
+    assert rendered("b.glsl")[0, 0, 0] == 33 and "N 90" in Path("b.glsl").read_text()
 
 
 def test_a_copy_of_an_export_changes_its_tabs(write):
