@@ -199,10 +199,10 @@ def _values_in_words(probe: Probe, figures: Figures) -> list[str]:
             text.append(f"{run:6}  {format_components(value)}")
         if runs > _MOST_PRINTED:
             text.append(f"--json has the first {min(runs, MAX_RUNS):,}.")
-    run = "last run" if probe.shown_run == LAST_RUN else f"run {probe.shown_run + 1}"
+    shown = "last run" if probe.shown_run == LAST_RUN else f"run {probe.shown_run + 1}"
     if not figures["pixels"]:
-        return [*text, "", f"No pixel has a {run}."]
-    text += ["", f"In the {run} of the {figures['pixels']:,} pixels that have one:"]
+        return [*text, "", f"No pixel has a {shown}."]
+    text += ["", f"In the {shown} of the {figures['pixels']:,} pixels that have one:"]
     for letter, component in zip("xyzw", figures["components"], strict=False):
         label = letter if len(figures["components"]) > 1 else ""
         text.append(f"{label:>6}  {_statistics_in_words(component)}")

@@ -32,8 +32,13 @@ class DrawingState:
         self._ctx = ctx
         self._gl = Functions(ctx)
 
+    @property
+    def bound(self) -> int:
+        """OpenGL's name for the framebuffer that is drawn into."""
+        return self._gl.integer(_DRAW_FRAMEBUFFER)
+
     def is_bound(self, target: moderngl.Framebuffer) -> bool:
-        return self._gl.integer(_DRAW_FRAMEBUFFER) == target.glo
+        return self.bound == target.glo
 
     @property
     def tests_depth(self) -> bool:

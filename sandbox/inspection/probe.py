@@ -34,7 +34,8 @@ class Reading:
 class Probe(Tap):
     """Set what it is to read before a frame, and find the results after it.
 
-    Where the shader covers a pixel more than once, they are those of the nearest or last surface.
+    Where the shader covers a pixel more than once, they are those of the nearest or last surface
+    in its last pass.
     """
 
     has_depth = True
@@ -86,6 +87,11 @@ class Probe(Tap):
     def redraw(self, draw: Draw, target: moderngl.Framebuffer, area: Area) -> None:
         ctx = self._ctx
         self.target = target
+        if self._is_new_pass:  # It may have another camera, whose depths say nothing of these.
+            self.reading = None
+            if not self.is_same_frame:
+                target.scissor = None  # type: ignore[assignment]
+                target.clear()
         ctx.disable(moderngl.BLEND)
         if self._state.tests_depth:
             ctx.depth_func = "<="  # A surface is drawn several times.

@@ -48,6 +48,8 @@ class Tap(ABC):
         self._targets: dict[Size, moderngl.Framebuffer] = {}
         self._used: dict[Size, moderngl.Framebuffer] = {}  # in this frame, the latest last
         self._is_on = False
+        self._real_target = 0  # of the last draw
+        self._is_new_pass = False  # This draw has another than the frame's last.
         try:
             self._shader.put_tap(self, lines)
         except SceneError as error:
@@ -87,6 +89,8 @@ class Tap(ABC):
         is_redrawn = self._is_on and area.pixels and not _has_scope(draw)
         if is_redrawn:
             self.draws += 1
+            self._is_new_pass = self.draws > 1 and self._state.bound != self._real_target
+            self._real_target = self._state.bound
             x, y, width, height = self._state.viewport
             with unwatching(self._ctx):
                 target = self._target((x + width, y + height))

@@ -1,5 +1,6 @@
 import json
 import math
+import textwrap
 from pathlib import Path
 
 import pytest
@@ -130,6 +131,18 @@ def test_a_scenes_own_shader_gives_its_nearest_surface(scene, write):
     assert probed(path, 5, "vec2(tag, v_world.z)", (8, 6)) == [approx([1, 1.5])]
     assert probed(path, "LIB.glsl:2", "x", (8, 6)) == [1]
     assert probed(path, 5, "tag", (0, 0)) is None
+
+
+def test_an_earlier_pass_from_a_nearer_camera_hides_nothing(scene, write):
+    write("a.frag", SURFACE)
+    write("lib.glsl", "float tripled(float x) { return 3. * x; }")
+    mirror = """
+        def before_draw(self):
+            self.mirror = getattr(self, "mirror", None) or self.framebuffer()
+            self.draw_nodes(self.mirror, Camera(position=(0, 0, -3)))
+    """
+    path = scene(textwrap.dedent(NODES) + textwrap.dedent(mirror))
+    assert probed(path, 5, "tag", (8, 6)) == [1]
 
 
 def export(write, image, buffer="", common=""):
