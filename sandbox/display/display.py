@@ -73,7 +73,12 @@ class Display:
         return Image.frombytes("RGB", self.size, self.read_bytes(3), "raw", "RGB", 0, -1)
 
     def read_bytes(self, components: int) -> bytes:
-        return self.screen.read(viewport=(0, 0, *self.size), components=components)
+        pixels = self.screen.read(viewport=(0, 0, *self.size), components=components)
+        self.finish_reading()
+        return pixels
+
+    def finish_reading(self) -> None:
+        """Call it after reading `screen` through moderngl."""
 
     def ask_to_close(self) -> None:
         self.closing = True

@@ -115,10 +115,8 @@ class Window(Display):
         self.set_vsync(self.vsync)  # Some drivers forget it with the change of mode.
         self._resize(handle, *glfw.get_framebuffer_size(handle))
 
-    def read_bytes(self, components: int) -> bytes:
-        pixels = super().read_bytes(components)
+    def finish_reading(self) -> None:
         self.ctx.clear_errors()  # moderngl names a buffer that only offscreen targets have.
-        return pixels
 
     def close(self) -> None:
         super().close()

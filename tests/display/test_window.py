@@ -74,6 +74,18 @@ REPORTING = """
 
 
 @pytest.mark.slow
+def test_the_governors_look_at_the_window_leaves_no_gl_error(window, scene):
+    body = """
+        def setup(self): self.add(cube())
+        def update(self, dt):
+            assert self.ctx.error == "GL_NO_ERROR"
+            time.sleep(0.05)
+    """
+    output = window(scene(body), "--size", "96x64", "--frames", 20).finish(key=None)
+    assert "governor" in output and "AssertionError" not in output
+
+
+@pytest.mark.slow
 def test_resize_fullscreen_and_minimise(window, scene):
     options = "--quality", "medium", "--capture", "c.csv", "--screenshot", "s.png"
     app = window(scene(REPORTING), *SMALL, *options).ready()

@@ -80,6 +80,8 @@ class LossMeter:
         started = session.clocks.now()
         with session.profiler.interlude():
             self._samples[-1].add(done)
+            if done.target is session.display.screen:
+                session.display.finish_reading()
         session.meter.add_wait(session.clocks.now() - started)
 
     def _begin(self, sample: Sample) -> None:

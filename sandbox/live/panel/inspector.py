@@ -69,7 +69,7 @@ class Inspector:
         lags = self._session.profiler.timer.overlaps_cpu
         if self.chosen == PICTURE:
             self._reader.read(self._display.screen, self._display.size, mouse, "f1", lags)
-            self._display.ctx.clear_errors()  # moderngl names a buffer that a window does not have.
+            self._display.finish_reading()
             return
         if (texture := self._texture()) is None:
             self.choose(PICTURE)
