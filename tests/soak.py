@@ -82,9 +82,7 @@ def abuse(display, seconds):
                 memory.append(_megabytes(app.process.pid))
                 actions += 1
             app.xdotool("search", "--name", "^soaked", "windowactivate")  # It may be minimised.
-            written = Path(folder, "c.csv").stat().st_size
-            time.sleep(3)
-            alive = Path(folder, "c.csv").stat().st_size > written
+            alive = _draws_on(app, Path(folder, "c.csv"))
             if not alive:
                 print(display.__name__, "status", app.process.poll(), app.output[-2000:])
             sizes = len(read_capture_rows(Path(folder, "c.csv")).groupby(["width", "height"]))
@@ -96,6 +94,17 @@ def abuse(display, seconds):
     quarter = len(memory) // 4
     quarters = [round(median(memory[n * quarter :][:quarter])) for n in range(4)]
     return Abuse(display.__name__, actions, reloads, sizes, not alive, problems, quarters)
+
+
+def _draws_on(app, capture):
+    """A paused scene draws only when it is stepped, and the panel may be taking the keys."""
+    written = capture.stat().st_size
+    for key in ["period", "F2"] * 5:
+        time.sleep(1.5)
+        if capture.stat().st_size > written:
+            return True
+        app.press(key)
+    return False
 
 
 def _act(app, rng, good):

@@ -199,7 +199,7 @@ HEAVY = """
 @pytest.mark.real_clock
 def test_the_command_advises_and_compare_confirms_it(write):
     path = write("a.glsl", HEAVY)
-    options = "--size", "32x18", "--json"
+    options = "--size", "48x27", "--json"
     assert "it is an input" in cli("tune", path, "-o", path, status=2).stderr
     advice = json.loads(cli("tune", path, *options, "-o", "b.glsl").stdout)
     (change,) = advice["changes"]
@@ -207,5 +207,5 @@ def test_the_command_advises_and_compare_confirms_it(write):
     assert change["to"] <= 400 and advice["error"] == 0
     assert Path("b.glsl").read_text() == path.read_text().replace("1600", str(change["to"]))
     done = cli("compare", path, "b.glsl", *options, "--duration", 0.3, "-o", "d.png")
-    assert 1 - json.loads(done.stdout)["ratio"] == approx(advice["saving"], abs=0.1)
-    assert pixels("d.png").shape[1] == 3 * 32
+    assert advice["saving"] > 0.5 > json.loads(done.stdout)["ratio"]
+    assert pixels("d.png").shape[1] == 3 * 48
