@@ -81,14 +81,17 @@ def _timed(
     """Also the time of each piece. None if no statement is long enough to time."""
     is_cpu = draws_on_cpu(session.display.ctx)
     watch = _WATCH_ON_CPU if is_cpu else _WATCH_ON_GPU
-    statements = Attribution(counters, counts.in_step, is_cpu).long_statements(_LONG * watch)
-    long = _readings(session, subject, statements, counts.sample)
+    expected = Attribution(counters, counts.in_step, runs_untaken=is_cpu)
+    long_ones = expected.long_statements(_LONG * watch)
+    if not (long_ones or expected.middling_statements(_MIDDLING * watch, long_ones)):
+        return None
+    long = _readings(session, subject, long_ones, counts.sample)
     attribution = Attribution(counters, counts.in_step, long.runs_untaken)
     middling = Readings()
-    if statements := attribution.middling_statements(_MIDDLING * watch, statements):
-        middling = _readings(session, subject, statements, counts.sample)
+    if middling_ones := attribution.middling_statements(_MIDDLING * watch, long_ones):
+        middling = _readings(session, subject, middling_ones, counts.sample)
     own = attribution.own_times(long, middling, watch)
-    return (attribution, own) if own.any() and (long.statements or statements) else None
+    return (attribution, own) if own.any() else None
 
 
 def _readings(

@@ -151,3 +151,9 @@ def test_each_buffer_and_each_nodes_shader_has_its_own_lines(scene, write):
     )
     (node,) = costs_of(scene("def setup(self): self.add(sphere(), shader='a.frag')"))
     assert {line.place.number: line.runs for line in node.lines} == {3: 1, 4: approx(0.5, abs=0.1)}
+
+
+def test_a_shader_with_nothing_to_time_says_so(scene, write):
+    write("a.frag", "void main() {}")
+    (costs,) = costs_of(scene("def draw(self): self.program('a.frag').draw()"), use_clock=True)
+    assert (costs.method, costs.has_clock, costs.lines) == ("counts", True, [])
