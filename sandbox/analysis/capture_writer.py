@@ -46,6 +46,8 @@ def format_row(record: FrameRecord) -> str:
     hidden = f"{record.hidden_time * 1e3:.4f}" if record.hidden_time else "0"
     error = "" if record.animation_error is None else f"{record.animation_error * 1e3:.4f}"
     lag = "" if record.input_lag is None else f"{record.input_lag * 1e3:.4f}"
+    grade = "" if record.quality.stored_grade is None else record.quality.grade
+    vsync = "" if record.vsync is None else int(record.vsync)
     events = "|".join(inert_event(event.text) for event in record.events)
     in_threads = ((span.label, (span.cpu_time, None)) for span in record.thread_spans)
     cause = record.cause and f"{inert_event(record.cause.name)},{record.cause.seconds * 1e3:.1f}"
@@ -57,7 +59,7 @@ def format_row(record: FrameRecord) -> str:
     return (
         f"{record.index},{record.start:.7f},{record.frame_time * 1e3:.4f},"
         f"{record.cpu_time * 1e3:.4f},{gpu},{record.wait_time * 1e3:.4f},{record.scene_time:.7f},"
-        f"{record.quality.grade},{record.vsync:d},{record.updates},"
+        f"{grade},{vsync},{record.updates},"
         f"{record.size[0]},{record.size[1]},"
         f"{cap},{events},{sections},{hidden},{error},{cause or ','},{lag},{record.scale:.4g}\n"
     )

@@ -117,7 +117,7 @@ def _figures(record: FrameRecord) -> dict[str, object]:
         "gpu_ms": None if record.gpu_time is None else _ms(record.gpu_time),
         "wait_ms": _ms(record.wait_time),
         "scene_time_s": round(record.scene_time, 6),
-        "quality": record.quality.grade,
+        "quality": record.quality.stored_grade,
         "scale": record.scale,
     }
 

@@ -8,8 +8,8 @@ from argparse import Namespace
 from contextlib import ExitStack
 from pathlib import Path
 
-from sandbox.analysis.capture_writer import CaptureWriter, check_capture_replaceable
-from sandbox.analysis.trace_writer import TraceWriter, check_trace_replaceable
+from sandbox.analysis.run_summary import summary_lines
+from sandbox.analysis.writers import check_writers, open_writers
 from sandbox.commands.options import Parser, add_scene_options, add_window_options, settings_from
 from sandbox.errors import HookStopped, SceneError
 from sandbox.formats.images import save_png
@@ -18,21 +18,18 @@ from sandbox.live.run import LiveRun
 from sandbox.live.stuck import StuckWatch
 from sandbox.loading.catalog import find_scene
 from sandbox.loading.loader import SceneFile, SceneType, freeze_libraries
-from sandbox.measure.summary import CauseTotal, FrameTimes, RunSummary
+from sandbox.measure.summary import RunSummary
 from sandbox.outputs import check_not_input, check_output
-from sandbox.quality.levels import LEVELS
 from sandbox.runtime.inputs import mention_inputs
 from sandbox.runtime.interrupts import ending_gently
 from sandbox.runtime.session import Session
 from sandbox.runtime.settings import HUD_MODES, Settings
 from sandbox.sources import SETTLE_TIME
-from sandbox.streams import printable
 from sandbox.timing.pacer import PACINGS
 
 log = logging.getLogger(__name__)
 
 NO_DISPLAY_DURATION = 3.0
-_MOST_CAUSES = 8
 
 
 class _Version(argparse.Action):
@@ -75,7 +72,8 @@ def run_and_sum_up(path: Path, settings: Settings, scene_type: SceneType | None 
     try:
         _run_scene(path, settings, summary, scene_type)
     finally:
-        _print_summary(path.stem, summary)
+        for line in summary_lines(path.stem, summary):
+            print(line)
         gc.unfreeze()  # A script goes on after it.
 
 
@@ -97,7 +95,7 @@ def _run_scene(
         live = LiveRun(session, stuck.note_progress)
         if display.windowed and not settings.replay:
             session.timeline.survive_failures()
-        writers = _open_writers(session, stack)
+        writers = open_writers(settings.capture, settings.trace, session.describe, stack)
         stack.callback(_save_screenshot, live, file, settings)
         with ending_gently(display.ask_to_close):
             for record in live.frames(settings.frames, _duration(session)):
@@ -137,30 +135,13 @@ def _duration(session: Session) -> float | None:
     return settings.duration if has_end else NO_DISPLAY_DURATION
 
 
-def _open_writers(session: Session, stack: ExitStack) -> list[CaptureWriter | TraceWriter]:
-    settings = session.settings
-    writers: list[CaptureWriter | TraceWriter] = []
-    if settings.capture:
-        writers.append(CaptureWriter(settings.capture, session.describe()))
-    if settings.trace:
-        writers.append(TraceWriter(settings.trace, session.describe()))
-    for writer in writers:
-        stack.callback(writer.close)
-    return writers
-
-
 def _check_outputs(file: SceneFile, settings: Settings) -> None:
-    if settings.capture:
-        check_output(settings.capture, (".csv",), file.sources.stamps)
-        check_capture_replaceable(settings.capture)
+    check_writers(settings.capture, settings.trace, file.sources.stamps)
     if settings.record:
         from sandbox.runtime.recording import check_recording_replaceable  # slow to import
 
         check_output(settings.record, (".jsonl",), file.sources.stamps)
         check_recording_replaceable(settings.record)
-    if settings.trace:
-        check_output(settings.trace, (".json",), file.sources.stamps)
-        check_trace_replaceable(settings.trace)
     if settings.screenshot:
         check_output(settings.screenshot, (".png",), file.sources.stamps)
 
@@ -169,45 +150,3 @@ def _save_screenshot(live: LiveRun, file: SceneFile, settings: Settings) -> None
     if settings.screenshot and live.last_picture:
         check_not_input(settings.screenshot, file.sources.stamps)
         save_png(live.last_picture, settings.screenshot)
-
-
-def _print_summary(name: str, summary: RunSummary) -> None:
-    levels = sorted(summary.by_level.items(), reverse=True)
-    if len(levels) == 1:
-        level, times = levels[0]
-        print(f"{name} at {_level_in_words(level, summary)}: {_in_words(times)}")
-    elif levels:
-        print(f"{name}: {_in_words(summary.overall())}")
-        for level, times in levels:
-            print(f"  at {_level_in_words(level, summary)}: {_in_words(times)}")
-    summary.finish()
-    _print_causes(summary.causes.costliest_first())
-
-
-def _level_in_words(level: int, summary: RunSummary) -> str:
-    name = LEVELS[level].name
-    scales = summary.governed_scales.get(level)
-    if not scales:
-        return name
-    if min(scales) == 1:
-        return f"{name} or better"
-    ends = dict.fromkeys(f"{scale:.0%}" for scale in (min(scales), max(scales)))
-    return f"{name}, {' to '.join(ends)} resolution"
-
-
-def _in_words(times: FrameTimes) -> str:
-    tail = times.tail()
-    return (
-        f"{times.frames} frames in {times.seconds:.2f} s, average {times.average_fps:.1f} FPS, "
-        f"1% low {tail.low_1_percent_fps:.1f}, p99 {tail.p99 * 1e3:.2f} ms"
-    )
-
-
-def _print_causes(totals: list[CauseTotal]) -> None:
-    if totals:
-        print(f"Hitches: {sum(total.hitches for total in totals)}. Time lost, by cause:")
-    for total in totals[:_MOST_CAUSES]:
-        how_often = f"in {total.hitches}, worst {total.worst * 1e3:.0f} ms"
-        print(printable(f"  {total.name} {total.lost_time * 1e3:.0f} ms {how_often}"))
-    if rest := totals[_MOST_CAUSES:]:
-        print(f"  {len(rest)} more causes {sum(total.lost_time for total in rest) * 1e3:.0f} ms")

@@ -72,7 +72,7 @@ class FrameMeter:
         self,
         scene_time: float,
         quality: Quality,
-        vsync: bool,
+        vsync: bool | None,
         updates: int,
         size: Size,
         fps_cap: float | None,

@@ -45,7 +45,7 @@ class FrameRecord:
     wait_time: float
     scene_time: float
     quality: Quality
-    vsync: bool
+    vsync: bool | None  # as asked; unknown in a watched program
     updates: int
     size: Size
     fps_cap: float | None

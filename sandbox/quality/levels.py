@@ -45,6 +45,11 @@ class Quality:
     def name(self) -> str:
         return _NAMES[self.grade]
 
+    @property
+    def stored_grade(self) -> int | None:
+        """As a capture or a trace has it."""
+        return None if self is UNGRADED else self.grade
+
     def level_of(self, parameter: str) -> int:
         for each in self.lowered:
             if each.kind == "parameter" and each.name == parameter:
@@ -68,6 +73,7 @@ LEVELS = (
     Quality(3, 3, "trilinear", 0, True, 1.0, grade=3),
     Quality(4, 4, "anisotropic", 4, True, 1.0, grade=4),
 )
+UNGRADED = replace(LEVELS[-1], grade=-1)  # of a watched program, which has no levels of ours
 BY_NAME = {quality.name: quality for quality in LEVELS}
 EFFECTS_LEVEL = min(quality.level for quality in LEVELS if quality.bloom)
 

@@ -1,0 +1,54 @@
+"""What the terminal says at the end of a run."""
+
+from collections.abc import Iterator
+
+from sandbox.measure.summary import CauseTotal, FrameTimes, RunSummary
+from sandbox.quality.levels import LEVELS, UNGRADED
+from sandbox.streams import printable
+
+_MOST_CAUSES = 8
+
+
+def summary_lines(name: str, summary: RunSummary) -> Iterator[str]:
+    """It finishes the summary. A run with no frames has no lines."""
+    levels = sorted(summary.by_level.items(), reverse=True)
+    if UNGRADED.grade in summary.by_level:
+        yield f"{name}: {_in_words(summary.overall())}"
+    elif len(levels) == 1:
+        level, times = levels[0]
+        yield f"{name} at {_level_in_words(level, summary)}: {_in_words(times)}"
+    elif levels:
+        yield f"{name}: {_in_words(summary.overall())}"
+        for level, times in levels:
+            yield f"  at {_level_in_words(level, summary)}: {_in_words(times)}"
+    summary.finish()
+    yield from _cause_lines(summary.causes.costliest_first())
+
+
+def _level_in_words(level: int, summary: RunSummary) -> str:
+    name = LEVELS[level].name
+    scales = summary.governed_scales.get(level)
+    if not scales:
+        return name
+    if min(scales) == 1:
+        return f"{name} or better"
+    ends = dict.fromkeys(f"{scale:.0%}" for scale in (min(scales), max(scales)))
+    return f"{name}, {' to '.join(ends)} resolution"
+
+
+def _in_words(times: FrameTimes) -> str:
+    tail = times.tail()
+    return (
+        f"{times.frames} frames in {times.seconds:.2f} s, average {times.average_fps:.1f} FPS, "
+        f"1% low {tail.low_1_percent_fps:.1f}, p99 {tail.p99 * 1e3:.2f} ms"
+    )
+
+
+def _cause_lines(totals: list[CauseTotal]) -> Iterator[str]:
+    if totals:
+        yield f"Hitches: {sum(total.hitches for total in totals)}. Time lost, by cause:"
+    for total in totals[:_MOST_CAUSES]:
+        how_often = f"in {total.hitches}, worst {total.worst * 1e3:.0f} ms"
+        yield printable(f"  {total.name} {total.lost_time * 1e3:.0f} ms {how_often}")
+    if rest := totals[_MOST_CAUSES:]:
+        yield f"  {len(rest)} more causes {sum(total.lost_time for total in rest) * 1e3:.0f} ms"
