@@ -25,7 +25,7 @@ from sandbox.benchmarking.stoppable_time import StoppableTime
 from sandbox.benchmarking.worker import Channel, Worker
 from sandbox.errors import InputError
 from sandbox.loading.loader import freeze_libraries
-from sandbox.measure.timers import GpuTimer
+from sandbox.measure.timers import TimerType
 from sandbox.quality.levels import BY_NAME
 from sandbox.runtime.recording import Recording
 from sandbox.runtime.session import Session
@@ -150,7 +150,7 @@ class _Side:
 class _Sides:
     def __init__(self, a: Variant, b: Variant) -> None:
         self._scenes = a, b
-        self._timer_type: type[GpuTimer] | None = None  # A's first process chooses, for all.
+        self._timer_type: TimerType | None = None  # A's first process chooses, for all.
 
     @contextmanager
     def started(self) -> Iterator[Sequence[_Side]]:

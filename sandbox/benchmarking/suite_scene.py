@@ -24,7 +24,7 @@ from sandbox.input.events import InputEvent, pressed_key
 from sandbox.loading.blame import blaming
 from sandbox.loading.loader import freeze_libraries
 from sandbox.measure.record import FrameRecord
-from sandbox.measure.timers import GpuTimer
+from sandbox.measure.timers import TimerType
 from sandbox.runtime.loop import FrameHooks
 from sandbox.runtime.replay import Replay
 from sandbox.runtime.session import Session, open_display
@@ -47,7 +47,7 @@ class Machine(NamedTuple):
     renderer: str
     size: Size
     windowed: bool
-    timer_type: type[GpuTimer]
+    timer_type: TimerType
 
 
 class Measured(NamedTuple):

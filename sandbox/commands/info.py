@@ -60,7 +60,7 @@ def machine_info(headless: bool = False) -> dict[str, Any]:
             else None
         )
         rate = 1 / vsync.period if vsync and vsync.period else None
-        trusted = timers.agrees and not is_llvmpipe(ctx)
+        trusted = timers.agrees and not is_llvmpipe(ctx.info["GL_RENDERER"])
         return {
             "renderer": display.renderer,
             "vendor": ctx.info["GL_VENDOR"],

@@ -27,7 +27,7 @@ class KeptPicture:
         display = self._display
         if self._copy is None or self._copy.size != display.size:
             self._copy = _texture_like_screen(display)
-        if is_llvmpipe(display.ctx):  # Its own copy from a window takes ten times as long.
+        if is_llvmpipe(display.renderer):  # Its own copy from a window takes ten times as long.
             self._copy.write(display.read_bytes(4))
         else:
             copy_to_texture(self._copy, SCRATCH_UNIT, (0, 0, *display.size))

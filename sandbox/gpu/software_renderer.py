@@ -16,13 +16,13 @@ _TOO_SHORT = 2e-4
 _LONG_WAIT = 0.004
 
 
-def is_llvmpipe(ctx: moderngl.Context) -> bool:
+def is_llvmpipe(renderer: str) -> bool:
     """Directly, and not under another driver such as zink."""
-    return str(ctx.info["GL_RENDERER"]).startswith("llvmpipe")
+    return renderer.startswith("llvmpipe")
 
 
-def draws_on_cpu(ctx: moderngl.Context) -> bool:
-    return any(name in ctx.info["GL_RENDERER"] for name in ("llvmpipe", "softpipe"))
+def draws_on_cpu(renderer: str) -> bool:
+    return any(name in renderer for name in ("llvmpipe", "softpipe"))
 
 
 def _threads() -> dict[int, int]:
@@ -59,7 +59,7 @@ def spread_threads() -> list[int]:
 def threads_spread(ctx: moderngl.Context) -> Iterator[None]:
     """`spread_threads` for the length of the block. On other drivers it does nothing."""
     moved = []
-    if is_llvmpipe(ctx):
+    if is_llvmpipe(ctx.info["GL_RENDERER"]):
         # Each thread names itself when it first runs, and a clear needs them all.
         ctx.framebuffer(ctx.renderbuffer((1, 1))).clear()
         ctx.finish()
@@ -73,9 +73,9 @@ def threads_spread(ctx: moderngl.Context) -> Iterator[None]:
                     os.sched_setaffinity(thread, os.sched_getaffinity(0))
 
 
-def rendering_clock(ctx: moderngl.Context, clocks: Clocks) -> Clock | None:
-    """The CPU time of llvmpipe's threads, if they draw for this context."""
-    threads = list(_threads()) if draws_on_cpu(ctx) else []
+def rendering_clock(renderer: str, clocks: Clocks) -> Clock | None:
+    """The CPU time of llvmpipe's threads, if they draw for that renderer."""
+    threads = list(_threads()) if draws_on_cpu(renderer) else []
     return clocks.clock_of_threads(threads) if threads else None
 
 
@@ -91,10 +91,10 @@ class StallWatch:
     That tells it from a sleep, and from a wait for the GIL. Elsewhere there is none to see.
     """
 
-    def __init__(self, ctx: moderngl.Context, clocks: Clocks) -> None:
+    def __init__(self, rendering: Clock | None, clocks: Clocks) -> None:
         self._now = clocks.now
         self._thread_time = clocks.thread_time
-        self._rendering = rendering_clock(ctx, clocks)
+        self._rendering = rendering
         self._started: _Reading | None = None
         self._last_start: _Reading | None = None  # as of the last `stop`
 

@@ -114,7 +114,9 @@ class Slicer:
         if state.has_open_query:  # It would count the slices, and the listener's drawing.
             return False
         # llvmpipe's scissor lets half of the next pixel's samples through, to be blended twice.
-        return not (state.blends and state.is_multisampled and draws_on_cpu(self._ctx))
+        return not (
+            state.blends and state.is_multisampled and draws_on_cpu(self._ctx.info["GL_RENDERER"])
+        )
 
     def _is_skipped(self) -> bool:
         if self._skips_picture and self._picture:

@@ -9,7 +9,7 @@ import moderngl
 from sandbox.gpu.software_renderer import is_llvmpipe
 from sandbox.graphics.shader import built_in
 from sandbox.measure.time_queries import TimeQueries
-from sandbox.measure.timers import FinishTimer, GpuTimer, QueryTimer
+from sandbox.measure.timers import FinishTimer, QueryTimer, TimerType
 
 _SIZE = (256, 256)
 _SHORTEST, _LONGEST = 0.002, 0.06  # seconds of one draw
@@ -26,9 +26,11 @@ class TimerCheck(NamedTuple):
         return 0.7 <= self.query_time / self.finish_time <= 1.1
 
 
-def best_timer_type(ctx: moderngl.Context) -> type[GpuTimer]:
+def best_timer_type(ctx: moderngl.Context) -> TimerType:
     # llvmpipe times only the last tile of each thread. With enough cores, that passes any check.
-    return QueryTimer if not is_llvmpipe(ctx) and check_timers(ctx).agrees else FinishTimer
+    if is_llvmpipe(ctx.info["GL_RENDERER"]):
+        return FinishTimer
+    return QueryTimer if check_timers(ctx).agrees else FinishTimer
 
 
 def check_timers(ctx: moderngl.Context) -> TimerCheck:

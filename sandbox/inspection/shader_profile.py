@@ -44,7 +44,7 @@ def profile_shaders(
 
 
 def _measure(session: Session, subject: Subject, gpu_time: float, use_clock: bool) -> ShaderCosts:
-    counters = Counters(subject.code, draws_on_cpu(session.display.ctx))
+    counters = Counters(subject.code, draws_on_cpu(session.display.renderer))
     counts = _counted(session, subject, counters, gpu_time)
     timed = _timed(session, subject, counters, counts) if use_clock else None
     attribution = timed[0] if timed else Attribution(counters, counts.in_step)
@@ -79,7 +79,7 @@ def _timed(
     session: Session, subject: Subject, counters: Counters, counts: Sums
 ) -> tuple[Attribution, np.ndarray] | None:
     """Also the time of each piece. None if no statement is long enough to time."""
-    is_cpu = draws_on_cpu(session.display.ctx)
+    is_cpu = draws_on_cpu(session.display.renderer)
     watch = _WATCH_ON_CPU if is_cpu else _WATCH_ON_GPU
     expected = Attribution(counters, counts.in_step, runs_untaken=is_cpu)
     long_ones = expected.long_statements(_LONG * watch)

@@ -63,7 +63,9 @@ class LiveRun(FrameHooks):
         self._edits = Edits()
         self._decisions_said: dict[str, float] = {}  # when the governor last gave each reason
         ctx = self._display.ctx
-        self._price = EditPrice(rendering_clock(ctx, session.clocks) if is_llvmpipe(ctx) else None)
+        renderer = self._display.renderer
+        rendering = rendering_clock(renderer, session.clocks) if is_llvmpipe(renderer) else None
+        self._price = EditPrice(rendering)
         self.hud = Hud(ctx, self.status, self._help, self._clock, self._settings.font)
         self._screen = Screen(self._display, self._meter, session.clocks, self._announce)
         self._make_controls(on_progress)

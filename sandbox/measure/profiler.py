@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from sandbox.measure.record import FrameRecord
 from sandbox.measure.spans import Label, Span
 from sandbox.measure.time_queries import Plausibility
-from sandbox.measure.timers import FinishTimer, GpuTimer, Reading
+from sandbox.measure.timers import GpuTimer, Reading
 from sandbox.timing.clocks import Clocks
 
 _UNTIMED = nullcontext()
@@ -35,7 +35,6 @@ class Profiler:
         self.timer = timer
         self.detailed = False  # Time built-in passes too. Off, nobody would see the figures.
         self.doubts_queries = False
-        self._clocks = clocks
         self._clock = clocks.now
         self._keep_method = keep_method
         self._plausibility = Plausibility()
@@ -118,7 +117,7 @@ class Profiler:
 
     def give_up_queries(self) -> None:
         """Between frames."""
-        self.timer = FinishTimer(self.timer.ctx, self._clocks)
+        self.timer = self.timer.fallback()
         self.doubts_queries = False
 
     @contextmanager
@@ -139,7 +138,9 @@ class Profiler:
             )
 
     def _complete(self, record: FrameRecord, frame: _Frame) -> FrameRecord:
-        assert frame.gpu
+        if frame.gpu is None:
+            record.work_time = record.cpu_time
+            return record
         gpu = frame.gpu.seconds()
         if not record.overlapped:
             record.work_time = record.cpu_time + gpu

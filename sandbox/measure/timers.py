@@ -2,16 +2,16 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from typing import Any, ClassVar, Protocol
 
 import moderngl
 
 from sandbox.gpu.adapter import unwatched, unwatching, watch
-from sandbox.gpu.software_renderer import StallWatch
+from sandbox.gpu.software_renderer import StallWatch, rendering_clock
 from sandbox.measure.spans import doing
 from sandbox.measure.time_queries import NestedQuery, QueryReading, TimeQueries
-from sandbox.timing.clocks import Clocks
+from sandbox.timing.clocks import Clock, Clocks
 
 
 class Reading(Protocol):
@@ -26,12 +26,11 @@ class GpuTimer(ABC):
     method: ClassVar[str]
     overlaps_cpu: ClassVar[bool]  # If so, a frame's readings are ready one frame later.
 
-    def __init__(self, ctx: moderngl.Context, clocks: Clocks) -> None:
-        self.ctx = ctx
+    def __init__(self, clocks: Clocks) -> None:
         self.stalled = 0.0  # running total of the seconds that the CPU stood waiting for the GPU
         self.most_readings: float = 256  # a frame, with queries: drivers set memory aside for each
+        self._clocks = clocks
         self._clock = clocks.now
-        watch(ctx, self, work_too=self.overlaps_cpu)
 
     @abstractmethod
     def begin_frame(self) -> None: ...
@@ -47,15 +46,20 @@ class GpuTimer(ABC):
     def stop(self, reading: Any) -> None: ...
 
     @abstractmethod
-    def end_frame(self) -> Reading: ...
+    def end_frame(self) -> Reading | None:
+        """None if there is no GPU time to be had."""
 
     @abstractmethod
     def catch_up(self, synced: bool) -> None:
         """Wait until the next frame may start. `synced`: the swap waits for the screen."""
 
-    @abstractmethod
     def paused(self) -> AbstractContextManager[None]:
         """With the GPU idle: what the block draws is in no reading."""
+        return nullcontext()
+
+    def fallback(self) -> "GpuTimer":
+        """The timer to go on with, if this one's readings prove false."""
+        return self
 
     def before_work(self) -> None:  # noqa: B027
         pass
@@ -63,8 +67,11 @@ class GpuTimer(ABC):
     def after_flush(self) -> None:  # noqa: B027
         pass
 
-    @abstractmethod
-    def wait_for(self, call: Callable[[], Any]) -> Any: ...
+    def wait_for(self, call: Callable[[], Any]) -> Any:
+        started = self._clock()
+        result = call()
+        self.stalled += self._clock() - started
+        return result
 
     def loading(self, what: str) -> AbstractContextManager[None]:
         return doing(what)
@@ -83,16 +90,17 @@ class _FinishReading:
         return self.end - self.start
 
 
-class FinishTimer(GpuTimer):
+class WaitTimer(GpuTimer):
     """GPU time is the time spent waiting for it. Right on any driver, but nothing overlaps."""
 
     method = "finish"
     overlaps_cpu = False
 
-    def __init__(self, ctx: moderngl.Context, clocks: Clocks) -> None:
-        super().__init__(ctx, clocks)
-        self._finish = unwatched(ctx.finish)
-        self._stalls = StallWatch(ctx, clocks)
+    def __init__(self, finish: Callable[[], None], rendering: Clock | None, clocks: Clocks) -> None:
+        """`rendering` is the CPU time of a software renderer's threads."""
+        super().__init__(clocks)
+        self._finish = finish
+        self._stalls = StallWatch(rendering, clocks)
         self._frame: _FinishReading | None = None
 
     def begin_frame(self) -> None:
@@ -118,15 +126,6 @@ class FinishTimer(GpuTimer):
         if synced:  # Or the wait for the screen would pass for the next frame's GPU time.
             self._finish()
 
-    @contextmanager
-    def paused(self) -> Iterator[None]:
-        self._stalls.stop()
-        with unwatching(self.ctx):
-            yield
-            self._finish()
-        if self._frame:
-            self._stalls.start()
-
     def wait_for(self, call: Callable[[], Any]) -> Any:
         started = self._clock() - self._stalls.stop()
         result = call()
@@ -137,6 +136,25 @@ class FinishTimer(GpuTimer):
         return result
 
 
+class FinishTimer(WaitTimer):
+    """For a context of ours, whose own waits through moderngl count too."""
+
+    def __init__(self, ctx: moderngl.Context, clocks: Clocks) -> None:
+        rendering = rendering_clock(ctx.info["GL_RENDERER"], clocks)
+        super().__init__(unwatched(ctx.finish), rendering, clocks)
+        self._ctx = ctx
+        watch(ctx, self, work_too=False)
+
+    @contextmanager
+    def paused(self) -> Iterator[None]:
+        self._stalls.stop()
+        with unwatching(self._ctx):
+            yield
+            self._finish()
+        if self._frame:
+            self._stalls.start()
+
+
 class QueryTimer(GpuTimer):
     """Timer queries. The GPU works on one frame while the CPU prepares the next."""
 
@@ -144,11 +162,13 @@ class QueryTimer(GpuTimer):
     overlaps_cpu = True
 
     def __init__(self, ctx: moderngl.Context, clocks: Clocks) -> None:
-        super().__init__(ctx, clocks)
+        super().__init__(clocks)
+        self._ctx = ctx
         self._queries = TimeQueries(ctx)
         self._frame = self._previous = QueryReading()
         self._drawing = False
         self._readings = 0  # in this frame
+        watch(ctx, self, work_too=True)
 
     def begin_frame(self) -> None:
         self._readings = 0
@@ -187,9 +207,12 @@ class QueryTimer(GpuTimer):
     @contextmanager
     def paused(self) -> Iterator[None]:
         self._queries.pause()
-        with unwatching(self.ctx):
+        with unwatching(self._ctx):
             yield
-            self.ctx.finish()
+            self._ctx.finish()
+
+    def fallback(self) -> GpuTimer:
+        return FinishTimer(self._ctx, self._clocks)
 
     def before_work(self) -> None:
         if not self._queries.running:
@@ -202,10 +225,10 @@ class QueryTimer(GpuTimer):
 
     def wait_for(self, call: Callable[[], Any]) -> Any:
         self._queries.pause()
-        started = self._clock()
-        result = call()
-        self.stalled += self._clock() - started
-        return result
+        return super().wait_for(call)
 
     def time_query(self, rest: moderngl.Query | None) -> object:
         return NestedQuery(self._queries, rest, self.wait_for)
+
+
+TimerType = type[FinishTimer] | type[QueryTimer]  # those for a context of ours

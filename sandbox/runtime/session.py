@@ -32,7 +32,7 @@ from sandbox.measure.meter import FrameMeter
 from sandbox.measure.profiler import Profiler
 from sandbox.measure.record import FrameRecord
 from sandbox.measure.spans import doing
-from sandbox.measure.timers import GpuTimer
+from sandbox.measure.timers import TimerType
 from sandbox.quality.levels import Quality
 from sandbox.runtime.frame import Frame, SetUp
 from sandbox.runtime.inputs import inputs_of
@@ -150,12 +150,12 @@ class Session:
         return self.present.quality
 
     @cached_property
-    def best_timer_type(self) -> type[GpuTimer]:
+    def best_timer_type(self) -> TimerType:
         return best_timer_type(self.display.ctx)
 
     @cached_property
     def hitches(self) -> HitchWatch:
-        return HitchWatch(self.meter, self.clocks, draws_on_cpu(self.display.ctx))
+        return HitchWatch(self.meter, self.clocks, draws_on_cpu(self.display.renderer))
 
     @contextmanager
     def active(self) -> Iterator[None]:
@@ -170,7 +170,7 @@ class Session:
             self.display.activate()
 
     def start(
-        self, timer_type: type[GpuTimer] | None = None, step: float = STEP, can_seek: bool = False
+        self, timer_type: TimerType | None = None, step: float = STEP, can_seek: bool = False
     ) -> None:
         """Set the scene up. `step` is the fixed clock's, and `can_seek` keeps a history."""
         settings = self.settings

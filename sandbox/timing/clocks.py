@@ -58,7 +58,17 @@ def _is_coarse(cpu_clock: Clock) -> bool:
 def _clock_of_threads(threads: Sequence[int]) -> Clock:
     # Linux's id for the CPU clock of a thread that Python did not start.
     ids = [~thread << 3 | 6 for thread in threads]
-    return lambda: sum(map(time.clock_gettime, ids))
+    last = 0.0
+
+    def clock() -> float:
+        nonlocal last
+        try:  # noqa: SIM105 - `suppress` would triple the cost
+            last = sum(map(time.clock_gettime, ids))
+        except OSError:  # The threads have ended, as with a watched program's window.
+            pass
+        return last
+
+    return clock
 
 
 @contextmanager
