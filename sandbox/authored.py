@@ -16,6 +16,7 @@ from sandbox import bundled
 
 _PACKAGE_FOLDERS = {"site-packages", "dist-packages"}
 _looking = threading.Lock()
+_claimed = [bundled.SCENES]  # the author's, wherever they are installed
 
 
 class Site(NamedTuple):
@@ -51,11 +52,17 @@ def is_authored(file: str) -> bool:
     if not Path(file).is_file():
         return False
     path = Path(file).resolve()
-    if path.is_relative_to(bundled.SCENES):
+    if any(map(path.is_relative_to, _claimed)):
         return True
     folders = {part.lower() for part in (*path.parts, *PurePath(file).parts)}
     is_library = folders & _PACKAGE_FOLDERS or is_ours(file) or _is_installed(path)
     return not (is_library or any(map(path.is_relative_to, _python_folders())))
+
+
+def claim(path: Path) -> None:
+    """From now on, that file or folder counts as the author's, even in an installed package."""
+    _claimed.append(path.resolve())
+    is_authored.cache_clear()
 
 
 @cache

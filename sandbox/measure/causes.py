@@ -67,7 +67,8 @@ class Hitch:
         if self._may_have_idled(lost) and unwatched > _ENOUGH * lost:
             return Cause(UNKNOWN, lost)  # Any thread may have held the GIL, or none have run.
         activities, gpu = self._activities(), self._gpu()
-        in_python = self._extra(lambda record: record.cpu_time) - sum(a.seconds for a in activities)
+        in_python = self._extra(lambda record: record.cpu_time + record.blocked_time)
+        in_python -= sum(activity.seconds for activity in activities)
         swap = self._extra(lambda record: record.present_time)
         if not (record.synced or record.overlapped):  # Such a swap counts as CPU time.
             in_python -= swap

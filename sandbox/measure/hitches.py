@@ -22,12 +22,15 @@ _KEPT_SAMPLES = 2000
 class HitchWatch:
     """Give it every record, in order, inside `watching`."""
 
-    def __init__(self, meter: FrameMeter, clocks: Clocks, software_renderer: bool) -> None:
+    def __init__(
+        self, meter: FrameMeter, clocks: Clocks, software_renderer: bool, hooks_only: bool = True
+    ) -> None:
+        """Unless `hooks_only`, the code that runs the loop can be a cause too."""
         self._meter = meter
         self._software_renderer = software_renderer
         self._cpu_tick = clocks.cpu_tick
         self._activities = ActivityLog(clocks.now)
-        self._sampler = Sampler(clocks, self._next_due, _SWITCH_INTERVAL, _KEPT_SAMPLES)
+        self._sampler = Sampler(clocks, self._next_due, _SWITCH_INTERVAL, _KEPT_SAMPLES, hooks_only)
         self._recent: deque[FrameRecord] = deque(maxlen=HITCH_FRAMES)
         self._usual = 0.0
 

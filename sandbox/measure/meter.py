@@ -46,12 +46,18 @@ class FrameMeter:
     def add_wait(self, seconds: float) -> None:
         self._waited += seconds
 
+    def add_blocked(self, seconds: float) -> None:
+        """A watched program's own code was not running, as in its limiter."""
+        self._waited += seconds
+        self._blocked += seconds
+
     def leave_out_so_far(self, why: Callable[[float], Event]) -> None:
         """All of this frame's time until now becomes its `hidden_time`."""
         so_far = self.clock() - self.frame_start
         self.note(why(so_far - self._hidden))
         self._hidden = so_far
         self._waited = so_far
+        self._blocked = 0.0
         self._on_gpu = 0.0
         self._thread_time = self._thread_clock()
 
@@ -105,6 +111,7 @@ class FrameMeter:
             synced,
             thread_time,
             input_lag,
+            self._blocked,
         )
         self._events = []
         self.index += 1
@@ -114,5 +121,6 @@ class FrameMeter:
     def _start_frame(self, now: float) -> None:
         self.frame_start = now
         self._waited = 0.0
+        self._blocked = 0.0
         self._hidden = 0.0
         self._on_gpu = 0.0

@@ -57,6 +57,7 @@ class FrameRecord:
     synced: bool = False  # Its swap waited for the screen.
     thread_time: float = 0.0  # the CPU time of the loop's thread, from swap to swap
     input_lag: float | None = None  # from reading the input until `presented`; only in a window
+    blocked_time: float = 0.0  # the part of `wait_time` spent in a watched program's own code
     scale: float = 1.0  # the scene's width over the window's
     gpu_time: float | None = None
     work_time: float | None = None  # what the frame would take with nothing to wait for

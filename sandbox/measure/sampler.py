@@ -45,6 +45,7 @@ class Sampler:
         next_due: Callable[[float], float],
         switch_interval: float,
         kept: int | None = None,
+        hooks_only: bool = True,
     ) -> None:
         """`next_due(now)` is when to look again. Running Python yields to it within
         `switch_interval`.
@@ -54,6 +55,7 @@ class Sampler:
         self._clocks = clocks
         self._next_due = next_due
         self._switch_interval = switch_interval
+        self._hooks_only = hooks_only
         self._watched = threading.get_ident()
         self._last = _Look(0.0, 0.0, 0.0)
 
@@ -80,8 +82,10 @@ class Sampler:
     def _look(self) -> float:
         with frames_of_threads() as frames:
             now = self._clocks.now()
+            if self._watched not in frames:  # A watched program's loop was on a thread that ended.
+                return _LONGEST_SLEEP
             in_driver = frames[self._watched].f_code.co_filename == moderngl.__file__
-            stack = _stack_of(frames.pop(self._watched))
+            stack = _stack_of(frames.pop(self._watched), self._hooks_only)
             frames.pop(threading.get_ident(), None)
             elsewhere = [s for f in frames.values() for s in authored_stack(f, False)[:1]]
         process_time = self._clocks.process_time()  # On Windows this lets go of the GIL.
@@ -93,11 +97,11 @@ class Sampler:
         return max(0.0, self._last.next_due - now)
 
 
-def _stack_of(frame: FrameType) -> list[Site]:
+def _stack_of(frame: FrameType, hooks_only: bool) -> list[Site]:
     """Python yields only at calls and loops. A function that is just being entered has used no
     time yet: that went into its caller, on some earlier line.
     """
     if frame.f_code.co_code[frame.f_lasti] != _ENTERING:
-        return authored_stack(frame)
-    stack = authored_stack(frame.f_back)
+        return authored_stack(frame, hooks_only)
+    stack = authored_stack(frame.f_back, hooks_only)
     return [site.whole_function for site in stack[:1]] + stack[1:]
