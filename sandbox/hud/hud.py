@@ -1,5 +1,6 @@
 """What is on screen over the scene, and when it is laid out again."""
 
+import string
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
@@ -90,20 +91,36 @@ class Hud:
         return any(end <= self._clock() for _, end in self._messages)
 
     def draw(self, size: Size, scale: float) -> None:
-        shown = self._contents(size, scale)
-        now = self._clock()
-        if now >= self._due or shown != self._shown:
-            self._shown = shown
-            self._due = now + REFRESH
-            if scale != self._canvas.scale:
-                self._forget_glyphs(scale)
-            for _ in range(2):
-                try:
-                    self._lay_out(size, scale)
-                    break
-                except AtlasFullError:  # Start over with just what is on screen now.
-                    self._forget_glyphs(scale)
+        if self.is_due(size, scale):
+            self.refresh(size, scale)
         self._painter.draw()
+
+    def is_due(self, size: Size, scale: float) -> bool:
+        return self._clock() >= self._due or self._contents(size, scale) != self._shown
+
+    def refresh(self, size: Size, scale: float) -> None:
+        """Lay it out again, and paint it into its kept picture."""
+        self._shown = self._contents(size, scale)
+        self._due = self._clock() + REFRESH
+        if scale != self._canvas.scale:
+            self._forget_glyphs(scale)
+        for _ in range(2):
+            try:
+                self._lay_out(size, scale)
+                break
+            except AtlasFullError:  # Start over with just what is on screen now.
+                self._forget_glyphs(scale)
+
+    def prepare_glyphs(self) -> None:
+        """Those of the full HUD, which would otherwise make its first frame a hitch."""
+        for size in 12, 13:
+            self._canvas.width(string.ascii_letters + string.digits + "(),.:%-_", size)
+        for size in 16, 22:
+            self._canvas.width(string.digits + ".", size)
+
+    def draw_as_set(self) -> None:
+        """Where the caller has set the drawing state, and blending for premultiplied colours."""
+        self._painter.draw_as_set()
 
     def _contents(self, size: Size, scale: float) -> object:
         is_active = bool(self.activity)

@@ -97,6 +97,11 @@ class Painter:
             self._shown.vertex_array.render(moderngl.TRIANGLES, self._shown.corners)
             self._ctx.blend_func = _STRAIGHT
 
+    def draw_as_set(self) -> None:
+        if self._shown.corners:
+            self._picture.use(HUD_UNIT)
+            self._shown.vertex_array.render(moderngl.TRIANGLES, self._shown.corners)
+
     def _show(self, boxes: list[Box]) -> None:
         quads = [quad(*box, 0, box) for box in boxes]
         if self._layout.graph:
