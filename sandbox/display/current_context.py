@@ -7,10 +7,10 @@ GLX, or the other way round, is an error that can end the process.
 import ctypes
 import os
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from ctypes import c_void_p
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 _EGL_DRAW, _EGL_READ = 0x3059, 0x305A
@@ -23,6 +23,7 @@ class _Interface:
     library: str
     make_current: str
     getters: tuple[tuple[Any, ...], ...]  # a call for each of its arguments, the context last
+    lookup: str | None = None  # gives a function's address, where the library does not export it
     needs_display: bool = False  # That is the first argument, also for making none current.
 
 
@@ -35,17 +36,30 @@ _EGL = _Interface(
         ("eglGetCurrentSurface", _EGL_READ),
         ("eglGetCurrentContext",),
     ),
+    "eglGetProcAddress",
     needs_display=True,
 )
-_GLX_GETTERS = (
-    ("glXGetCurrentDisplay",),
-    ("glXGetCurrentDrawable",),
-    ("glXGetCurrentReadDrawable",),
-    ("glXGetCurrentContext",),
+_GLX = _Interface(
+    "libGLX.so.0",
+    "glXMakeContextCurrent",
+    (
+        ("glXGetCurrentDisplay",),
+        ("glXGetCurrentDrawable",),
+        ("glXGetCurrentReadDrawable",),
+        ("glXGetCurrentContext",),
+    ),
+    "glXGetProcAddressARB",
+    needs_display=True,
 )
+_NO_FUNCTION = 3  # Some Windows drivers give an address up to this for a function that they lack.
 _INTERFACES = {
     "win32": [
-        _Interface("opengl32", "wglMakeCurrent", (("wglGetCurrentDC",), ("wglGetCurrentContext",)))
+        _Interface(
+            "opengl32",
+            "wglMakeCurrent",
+            (("wglGetCurrentDC",), ("wglGetCurrentContext",)),
+            "wglGetProcAddress",
+        )
     ],
     "darwin": [
         _Interface(
@@ -56,8 +70,8 @@ _INTERFACES = {
     ],
     "linux": [
         _EGL,
-        _Interface("libGLX.so.0", "glXMakeContextCurrent", _GLX_GETTERS, needs_display=True),
-        _Interface("libGL.so.1", "glXMakeContextCurrent", _GLX_GETTERS, needs_display=True),
+        _GLX,
+        replace(_GLX, library="libGL.so.1"),
     ],
 }.get(sys.platform, [])
 
@@ -75,6 +89,21 @@ class NativeContext:
 
     def make_current(self) -> None:
         self._call(self.arguments)
+
+    def address_of(self, function: str) -> int:
+        """While it is current. 0 if there is no such function."""
+        library = _libraries[self.interface.library]
+        if self.interface.lookup:
+            address = _pointer(library, self.interface.lookup, function.encode()) or 0
+            if address > _NO_FUNCTION and address != c_void_p(-1).value:
+                return address
+        return ctypes.cast(getattr(library, function, 0), c_void_p).value or 0
+
+    def handle_getter(self) -> Callable[[], int | None]:
+        """What gives the current context's handle, quickly enough for every frame."""
+        library = _libraries[self.interface.library]
+        (name,) = self.interface.getters[-1]
+        return ctypes.cast(getattr(library, name), ctypes.PYFUNCTYPE(c_void_p))
 
     def release(self) -> None:
         kept = self.arguments[:1] if self.interface.needs_display else ()
@@ -137,7 +166,7 @@ def _loaded(name: str) -> ctypes.CDLL | None:
     return _libraries[name]
 
 
-def _pointer(library: ctypes.CDLL, name: str, *arguments: int) -> int | None:
+def _pointer(library: ctypes.CDLL, name: str, *arguments: int | bytes) -> int | None:
     function = getattr(library, name)
     function.restype = c_void_p
     pointer: int | None = function(*arguments)

@@ -2,17 +2,14 @@
 
 import sys
 import time
-from types import SimpleNamespace
 from typing import Any
-
-import moderngl
 
 from sandbox.display.display import Display
 from sandbox.display.events import listen
 from sandbox.display.monitors import Monitor, VideoMode, choose_monitor, monitor_under, monitors
 from sandbox.display.platform import glfw, last_error, start_glfw
 from sandbox.errors import no_opengl
-from sandbox.gpu.adapter import keeping_default_context, resize_window_framebuffer
+from sandbox.gpu.adapter import adopt_context, resize_window_framebuffer
 from sandbox.input.events import pressed_key
 from sandbox.sizes import Size
 
@@ -49,7 +46,9 @@ class Window(Display):
         self._mode: VideoMode | None = self._monitor.mode(*mode) if self._monitor and mode else None
         self._windowed_place: tuple[int, ...] | None = None
         self._handle = _create_window(size, title)
-        super().__init__(*_adopt_context(), size)
+        # GLFW knows whether the context is GLX, EGL, WGL or CGL; moderngl would have to guess.
+        ctx = adopt_context(lambda name: glfw.get_proc_address(name) or 0)
+        super().__init__(ctx, ctx.screen, size)
         if place := self._monitor or next(iter(monitors()), None):
             _fit(self._handle, place, (1, 1) if fit_screen else size, move=bool(self._monitor))
         glfw.show_window(self._handle)
@@ -181,14 +180,3 @@ def _fit(handle: Any, monitor: Monitor, least: Size, move: bool) -> None:
 
 def _on_wayland() -> bool:
     return bool(glfw.get_platform() == glfw.PLATFORM_WAYLAND)
-
-
-def _adopt_context() -> tuple[moderngl.Context, moderngl.Framebuffer]:
-    # GLFW knows whether the context is GLX, EGL, WGL or CGL; moderngl would have to guess.
-    loader = SimpleNamespace(
-        load_opengl_function=lambda name: glfw.get_proc_address(name) or 0, release=lambda: None
-    )
-    with keeping_default_context():
-        moderngl.init_context(loader)
-        ctx = moderngl.get_context()
-    return ctx, ctx.screen

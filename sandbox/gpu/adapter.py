@@ -10,7 +10,7 @@ from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass
 from functools import cache, partial, wraps
 from inspect import unwrap
-from types import FrameType, MethodType
+from types import FrameType, MethodType, SimpleNamespace
 from typing import Any, Protocol, TypeVar, cast
 
 import moderngl
@@ -203,6 +203,14 @@ def keeping_default_context() -> Iterator[None]:
         yield
     finally:
         store.default_context = before
+
+
+def adopt_context(address_of: Callable[[str], object]) -> moderngl.Context:
+    """The context that is current, whose functions are at those addresses."""
+    loader = SimpleNamespace(load_opengl_function=address_of, release=lambda: None)
+    with keeping_default_context():
+        moderngl.init_context(loader)
+        return moderngl.get_context()
 
 
 def set_screen(ctx: moderngl.Context, target: moderngl.Framebuffer) -> None:

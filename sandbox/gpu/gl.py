@@ -1,9 +1,9 @@
 """Plain OpenGL calls, for what moderngl does not offer."""
 
 import ctypes
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from ctypes import c_int, c_ubyte, c_uint, c_void_p
+from ctypes import c_char_p, c_double, c_float, c_int, c_ubyte, c_uint, c_void_p
 from typing import Any
 
 import moderngl
@@ -17,39 +17,81 @@ _FUNCTION_TYPE = getattr(ctypes, "WINFUNCTYPE", ctypes.CFUNCTYPE)
 _SIGNATURES: dict[str, tuple[Any, ...]] = {  # the result, then the arguments
     "glActiveTexture": (None, c_uint),
     "glBeginQuery": (None, c_uint, c_uint),
+    "glBindBuffer": (None, c_uint, c_uint),
     "glBindFramebuffer": (None, c_uint, c_uint),
+    "glBindSampler": (None, c_uint, c_uint),
+    "glBindTexture": (None, c_uint, c_uint),
+    "glBindVertexArray": (None, c_uint),
+    "glBlendEquationSeparate": (None, c_uint, c_uint),
+    "glBlendEquationSeparatei": (None, *[c_uint] * 3),
+    "glBlendFuncSeparate": (None, *[c_uint] * 4),
+    "glBlendFuncSeparatei": (None, *[c_uint] * 5),
     "glBlitFramebuffer": (None, *[c_int] * 8, c_uint, c_uint),
+    "glClear": (None, c_uint),
+    "glClearColor": (None, *[c_float] * 4),
+    "glClearDepth": (None, c_double),
+    "glClipControl": (None, c_uint, c_uint),
+    "glColorMaski": (None, c_uint, *[c_ubyte] * 4),
     "glCopyTexSubImage2D": (None, c_uint, *[c_int] * 7),
     "glCreateProgram": (c_uint,),
     "glDeleteProgram": (None, c_uint),
+    "glDeleteQueries": (None, c_int, c_void_p),
     "glDeleteShader": (None, c_uint),
     "glDepthFunc": (None, c_uint),
+    "glDepthMask": (None, c_ubyte),
     "glDisable": (None, c_uint),
+    "glDisablei": (None, c_uint, c_uint),
     "glEnable": (None, c_uint),
+    "glEnablei": (None, c_uint, c_uint),
     "glEndQuery": (None, c_uint),
+    "glFinish": (None,),
     "glFlush": (None,),
     "glGenQueries": (None, c_int, c_void_p),
     "glGetAttachedShaders": (None, c_uint, c_int, c_void_p, c_void_p),
+    "glGetDoublev": (None, c_uint, c_void_p),
+    "glGetError": (c_uint,),
+    "glGetFloati_v": (None, c_uint, c_uint, c_void_p),
+    "glGetInteger64v": (None, c_uint, c_void_p),
+    "glGetIntegeri_v": (None, c_uint, c_uint, c_void_p),
     "glGetIntegerv": (None, c_uint, c_void_p),
     "glGetProgramiv": (None, c_uint, c_uint, c_void_p),
     "glGetQueryiv": (None, c_uint, c_uint, c_void_p),
     "glGetQueryObjectui64v": (None, c_uint, c_uint, c_void_p),
+    "glGetString": (c_char_p, c_uint),
     "glIsEnabled": (c_ubyte, c_uint),
+    "glIsEnabledi": (c_ubyte, c_uint, c_uint),
     "glIsProgram": (c_ubyte, c_uint),
+    "glIsQuery": (c_ubyte, c_uint),
+    "glPixelStorei": (None, c_uint, c_int),
+    "glPolygonMode": (None, c_uint, c_uint),
+    "glPrimitiveRestartIndex": (None, c_uint),
+    "glQueryCounter": (None, c_uint, c_uint),
     "glSamplerParameteri": (None, c_uint, c_uint, c_int),
     "glScissor": (None, *[c_int] * 4),
+    "glScissorIndexed": (None, c_uint, *[c_int] * 4),
     "glTexParameteri": (None, c_uint, c_uint, c_int),
+    "glUseProgram": (None, c_uint),
+    "glViewport": (None, *[c_int] * 4),
+    "glViewportIndexedf": (None, c_uint, *[c_float] * 4),
 }
 
 
 class Functions:
     """The OpenGL functions that moderngl does not offer, by their own names."""
 
-    def __init__(self, ctx: moderngl.Context) -> None:
-        self._address_of = function_loader(ctx)
+    def __init__(
+        self, source: moderngl.Context | Callable[[str], int], keep_gil: bool = False
+    ) -> None:
+        """`source` is a context, or gives a function's address.
+
+        After a call that lets go of the GIL, a busy thread can keep it for a millisecond. So calls
+        that are many and quick should `keep_gil`.
+        """
+        self._address_of = source if callable(source) else function_loader(source)
+        self._type = ctypes.PYFUNCTYPE if keep_gil else _FUNCTION_TYPE
 
     def __getattr__(self, name: str) -> Any:
-        function = _FUNCTION_TYPE(*_SIGNATURES[name])(self._address_of(name))
+        function = self._type(*_SIGNATURES[name])(self._address_of(name))
         setattr(self, name, function)
         return function
 

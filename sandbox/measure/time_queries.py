@@ -15,25 +15,35 @@ from sandbox.gpu.gl import Functions
 _TIME_ELAPSED, _QUERY_RESULT = 0x88BF, 0x8866
 
 
-class _Piece:
-    __slots__ = ("_queries", "_seconds", "name")
+class QueryPool:
+    """The query objects of one kind in one context, each used again when it has been dropped."""
 
-    def __init__(self, queries: "TimeQueries") -> None:
-        self._queries = queries
+    def __init__(self, gl: Functions) -> None:
+        self.gl = gl
+        self.spare: list[int] = []
+
+
+class Query:
+    """One from a pool. Its result is read once, and kept."""
+
+    __slots__ = ("_pool", "_seconds", "name")
+
+    def __init__(self, pool: QueryPool) -> None:
+        self._pool = pool
         self._seconds: float | None = None
-        if queries.spare:
-            self.name = queries.spare.pop()
+        if pool.spare:
+            self.name = pool.spare.pop()
         else:
-            queries.gl.glGenQueries(1, ctypes.byref(made := ctypes.c_uint()))
+            pool.gl.glGenQueries(1, ctypes.byref(made := ctypes.c_uint()))
             self.name = made.value
 
     def __del__(self) -> None:
-        self._queries.spare.append(self.name)
+        self._pool.spare.append(self.name)
 
     def seconds(self) -> float:
         if self._seconds is None:
             result = ctypes.c_uint64()
-            self._queries.gl.glGetQueryObjectui64v(self.name, _QUERY_RESULT, ctypes.byref(result))
+            self._pool.gl.glGetQueryObjectui64v(self.name, _QUERY_RESULT, ctypes.byref(result))
             self._seconds = result.value / 1e9
         return self._seconds
 
@@ -42,7 +52,7 @@ class QueryReading:
     __slots__ = ("pieces",)
 
     def __init__(self) -> None:
-        self.pieces: list[_Piece] = []
+        self.pieces: list[Query] = []
 
     def seconds(self) -> float:
         """Waits until the GPU has got that far."""
@@ -54,7 +64,7 @@ class TimeQueries:
 
     def __init__(self, ctx: moderngl.Context) -> None:
         self.gl = Functions(ctx)
-        self.spare: list[int] = []
+        self._pool = QueryPool(self.gl)
         self.running = False
         self._open: list[QueryReading] = []
 
@@ -74,7 +84,7 @@ class TimeQueries:
 
     def resume(self) -> None:
         if self._open and not self.running:
-            piece = _Piece(self)
+            piece = Query(self._pool)
             for reading in self._open:
                 reading.pieces.append(piece)
             self.gl.glBeginQuery(_TIME_ELAPSED, piece.name)
