@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from sandbox.scene.param import Param as Param
     from sandbox.scene.scene import Scene as Scene
     from sandbox.timing.time_source import TimeSource as TimeSource
+    from sandbox.watching.watch import Watch as Watch
     from sandbox.world.camera import Camera as Camera
     from sandbox.world.instances import Instances as Instances
     from sandbox.world.mesh import Mesh as Mesh
@@ -35,6 +36,7 @@ _HOMES = {
     "Session": "commands.script_session:ScriptSession",
     "Spin": "world.spin",
     "TimeSource": "timing.time_source",
+    "Watch": "watching.watch",
     "cube": "world.shapes",
     "load_model": "formats.models.load",
     "plane": "world.shapes",

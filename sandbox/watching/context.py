@@ -1,0 +1,85 @@
+"""An OpenGL context that belongs to the watched program."""
+
+import ctypes
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from itertools import count
+
+from sandbox.display.current_context import NativeContext
+from sandbox.gpu.gl import Functions
+
+_RENDERER, _VERSION = 0x1F01, 0x1F02
+_PROFILE_MASK, _COMPATIBILITY_BIT = 0x9126, 2
+_INVALID_ENUM, _INVALID_VALUE = 0x500, 0x501
+_TIMESTAMP, _SAMPLES_PASSED = 0x8E28, 0x8914
+_MOST_ERRORS = 8  # A lost context gives errors for ever.
+
+# Each context is marked with a query whose name no other context has reached.
+_mark_numbers = count(1000)
+
+
+class ForeignContext:
+    """Made while it is current. The program may end it at any time, so ask `is_current` first."""
+
+    def __init__(self, native: NativeContext) -> None:
+        self.address_of = native.address_of
+        self.gl = Functions(native.address_of, keep_gil=True)
+        self.waiting_gl = Functions(native.address_of)  # for the calls that wait
+        self.renderer = self._string(_RENDERER)
+        self.version_text = self._string(_VERSION)
+        self.version = _desktop_version(self.version_text)
+        self.is_modern = self.version >= (3, 3)
+        self._handle = native.handle
+        self._current_handle = native.handle_getter()
+        self._mark = self._make_mark() if self.is_modern else None
+
+    @property
+    def is_compatibility(self) -> bool:
+        return bool(self.gl.integer(_PROFILE_MASK) & _COMPATIBILITY_BIT)
+
+    def is_current(self) -> bool:
+        """A window that is made again often gets the old one's handle, but never its mark."""
+        if self._current_handle() != self._handle:
+            return False
+        return self._mark is None or bool(self.gl.glIsQuery(self._mark))
+
+    @contextmanager
+    def keeping_error(self) -> Iterator[None]:
+        """An error that the program has yet to read outlasts the block, and ours do not."""
+        theirs = self.gl.glGetError()
+        try:
+            yield
+        finally:
+            for _ in range(_MOST_ERRORS):
+                if not self.gl.glGetError():
+                    break
+            if theirs:
+                self._raise_error(theirs)
+
+    def _raise_error(self, code: int) -> None:
+        """OpenGL has no call for it, so each is a mistake that does nothing else."""
+        if code == _INVALID_ENUM:
+            self.gl.glEnable(0)
+        elif code == _INVALID_VALUE:
+            self.gl.glScissor(0, 0, -1, -1)
+        else:
+            self.gl.glBeginQuery(_SAMPLES_PASSED, 0)
+
+    def _string(self, name: int) -> str:
+        text: bytes = self.gl.glGetString(name) or b""
+        return text.decode(errors="replace")
+
+    def _make_mark(self) -> int:
+        names = (ctypes.c_uint * next(_mark_numbers))()
+        self.gl.glGenQueries(len(names), names)
+        mark: int = names[-1]
+        self.gl.glQueryCounter(mark, _TIMESTAMP)  # Only one that has been used is a query.
+        self.gl.glDeleteQueries(len(names) - 1, names)
+        return mark
+
+
+def _desktop_version(text: str) -> tuple[int, int]:
+    """0.0 for OpenGL ES."""
+    found = re.match(r"(\d+)\.(\d+)", text)
+    return (int(found[1]), int(found[2])) if found else (0, 0)

@@ -1,0 +1,21 @@
+"""What a watched program shows its frames on, whichever library made it."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+from sandbox.sizes import Size
+
+
+class Shape(NamedTuple):
+    size: Size  # in pixels
+    scale: float = 1.0  # pixels to a HUD unit
+    is_bound: bool = False  # The picture is in whatever framebuffer is bound, not the window's.
+
+
+class Surface(NamedTuple):
+    """A window, as its library's hook knows it. Only `window` is read on every frame."""
+
+    window: object  # equal for the same window
+    shape: Callable[[], Shape]  # may be slow, such as a question to the X server
+    ask_to_close: Callable[[], None]  # as its close button would
+    uses_opengl: bool = True

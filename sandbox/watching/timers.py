@@ -1,0 +1,143 @@
+"""Timing the GPU in a program's context, whose own timer queries must go on working."""
+
+import ctypes
+
+from sandbox.gpu.software_renderer import is_llvmpipe, rendering_clock
+from sandbox.measure.time_queries import Query, QueryPool
+from sandbox.measure.timers import GpuTimer, WaitTimer
+from sandbox.timing.clocks import Clocks
+from sandbox.watching.context import ForeignContext
+from sandbox.watching.state import StateOf
+
+_TIMESTAMP, _COUNTER_BITS = 0x8E28, 0x8864
+
+
+def timer_for(context: ForeignContext | None, clocks: Clocks) -> GpuTimer:
+    if context is None:
+        return NoTimer(clocks)
+    if context.is_modern and not is_llvmpipe(context.renderer) and _has_timestamps(context):
+        return StampTimer(context, clocks)
+    return _wait_timer(context, clocks)
+
+
+def _has_timestamps(context: ForeignContext) -> bool:
+    """macOS has none."""
+    bits = ctypes.c_int()
+    context.gl.glGetQueryiv(_TIMESTAMP, _COUNTER_BITS, ctypes.byref(bits))
+    return bits.value > 0
+
+
+def _wait_timer(context: ForeignContext, clocks: Clocks) -> WaitTimer:
+    def finish() -> None:
+        if context.is_current():
+            context.waiting_gl.glFinish()
+
+    return WaitTimer(finish, rendering_clock(context.renderer, clocks), clocks)
+
+
+class NoTimer(GpuTimer):
+    """For a program that draws without OpenGL."""
+
+    method = "none"
+    overlaps_cpu = False
+
+    def begin_frame(self) -> None:
+        pass
+
+    def start(self) -> None:
+        pass
+
+    def stop(self, reading: None) -> None:
+        pass
+
+    def end_frame(self) -> None:
+        pass
+
+    def catch_up(self, synced: bool) -> None:
+        pass
+
+
+class _Stretch:
+    """The commands between two timestamps. It reads 0 if their context has gone."""
+
+    __slots__ = ("_seconds", "_timer", "end", "sent", "start")
+
+    def __init__(self, timer: "StampTimer") -> None:
+        self._timer = timer
+        self._seconds: float | None = None
+        self.start = timer.stamp()
+        self.end: Query | None = None
+        self.sent = 0.0  # by the GPU's clock: what it did before this is not counted
+
+    def seconds(self) -> float:
+        """Waits until the GPU has got that far."""
+        if self._seconds is None:
+            self._seconds = 0.0
+            if self.start and self.end and self._timer.context.is_current():
+                with self._timer.reading_queries:
+                    since = max(self.start.seconds(), self.sent)
+                    self._seconds = max(0.0, self.end.seconds() - since)
+        return self._seconds
+
+
+class StampTimer(GpuTimer):
+    """Timestamps, since only one timer query can run at a time, and that may be the program's.
+
+    Nothing tells when a program starts to draw, and the GPU's clock runs on through its sleep. So a
+    frame counts from when it had all been sent, or from when the GPU got to it if that is later.
+    A timed section is known to be drawing, so the frame counts from the first of those.
+    """
+
+    method = "timestamps"
+    overlaps_cpu = True
+
+    def __init__(self, context: ForeignContext, clocks: Clocks) -> None:
+        super().__init__(clocks)
+        self.context = context
+        self.reading_queries = StateOf(context).for_reading_queries()
+        self._pool = QueryPool(context.waiting_gl)
+        self._frame: _Stretch | None = None
+        self._previous: _Stretch | None = None
+        self._readings = 0  # in this frame
+
+    def stamp(self) -> Query | None:
+        if not self.context.is_current():
+            return None
+        query = Query(self._pool)
+        self.context.gl.glQueryCounter(query.name, _TIMESTAMP)
+        return query
+
+    def begin_frame(self) -> None:
+        self._readings = 0
+        self._previous = self._frame
+        self._frame = _Stretch(self)
+
+    def start(self) -> _Stretch | None:
+        if self._readings >= self.most_readings or not self.context.is_current():
+            return None
+        self._readings += 1
+        self._note_sending()
+        return _Stretch(self)
+
+    def stop(self, reading: _Stretch) -> None:
+        reading.end = self.stamp()
+
+    def end_frame(self) -> _Stretch:
+        assert self._frame
+        self._note_sending()
+        self._frame.end = self.stamp()
+        self.context.waiting_gl.glFlush()  # Offscreen there is no swap to send the commands off.
+        return self._frame
+
+    def catch_up(self, synced: bool) -> None:
+        if self._previous:
+            self._previous.seconds()
+
+    def fallback(self) -> GpuTimer:
+        return _wait_timer(self.context, self._clocks)
+
+    def _note_sending(self) -> None:
+        if self._frame and not self._frame.sent:
+            now = ctypes.c_int64()
+            self.context.gl.glGetInteger64v(_TIMESTAMP, ctypes.byref(now))
+            self._frame.sent = now.value / 1e9
