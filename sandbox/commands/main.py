@@ -27,6 +27,7 @@ _COMMANDS = {
     "list": "show the scenes, with their parameters",
     "new": "write scenes/NAME.py, ready to run",
     "info": "show the renderer, the monitors, and whether vsync and GPU timers work",
+    "watch": "show the HUD and the causes of hitches for a program with its own loop",
     "render": "write a PNG, GIF or MP4 on a fixed clock, with no window",
     "bench": "run the scored suite, and gate it on a baseline",
     "compare": "tell whether B is slower than A",
@@ -38,10 +39,24 @@ _COMMANDS = {
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
+    words = sys.argv[1:] if arguments is None else arguments
+    if words and words[0] == "watch":
+        return _watch(words[1:])
     guard_streams()
     raise_on_signals()
+    return exit_status_of(lambda: _run_command(words))
 
-    return exit_status_of(lambda: _run_command(sys.argv[1:] if arguments is None else arguments))
+
+def _watch(arguments: Sequence[str]) -> int:
+    """The streams, the signals and the exit status are left to the program."""
+    from sandbox.commands.watch import prepare
+
+    try:
+        program = prepare(arguments, _COMMANDS["watch"])
+    except SandboxError as error:
+        return _report(error)
+    program.run()
+    return 0
 
 
 def _run_command(arguments: Sequence[str]) -> int:
@@ -91,12 +106,16 @@ def exit_status_of(command: Callable[[], int]) -> int:
         status = command()
         sys.stdout.flush()
     except SandboxError as error:
-        # A line that starts with FILE:LINE is left so, for editors to follow.
-        print(error if error.exit_status == 1 else f"error: {error}", file=sys.stderr)
-        return error.exit_status
+        return _report(error)
     except KeyboardInterrupt as interrupt:
         return 128 + int(interrupt.args[0] if interrupt.args else signal.SIGINT)
     return status
+
+
+def _report(error: SandboxError) -> int:
+    # A line that starts with FILE:LINE is left so, for editors to follow.
+    print(error if error.exit_status == 1 else f"error: {error}", file=sys.stderr)
+    return error.exit_status
 
 
 class _StderrHandler(logging.Handler):

@@ -7,7 +7,7 @@ from typing import Any, NoReturn
 
 from sandbox.errors import InputError
 from sandbox.quality.levels import BY_NAME
-from sandbox.runtime.settings import Settings, parse_mode
+from sandbox.runtime.settings import HUD_MODES, Settings, parse_mode
 from sandbox.sizes import parse_size
 
 
@@ -57,6 +57,15 @@ def add_scene_options(parser: Parser, quality: str) -> None:
             "--no-vsync", dest="vsync", action="store_false", default=None, about=argparse.SUPPRESS
         )
         parser.option("--hud", choices=["off"], about=argparse.SUPPRESS)
+
+
+def add_measuring_options(parser: Parser) -> None:
+    """Those of a run on the real clock."""
+    parser.number("--fps", "N", "cap the frame rate; 59.94 works")
+    parser.option("--hud", choices=HUD_MODES, about="(full)")
+    parser.number("--duration", "SECONDS", "stop after this much real time")
+    parser.option("--capture", type=Path, metavar="FILE.csv", about="record every frame's times")
+    parser.option("--trace", type=Path, metavar="FILE.json", about="record a timeline for Perfetto")
 
 
 def add_start_option(parser: Parser) -> None:

@@ -10,7 +10,13 @@ from pathlib import Path
 
 from sandbox.analysis.run_summary import summary_lines
 from sandbox.analysis.writers import check_writers, open_writers
-from sandbox.commands.options import Parser, add_scene_options, add_window_options, settings_from
+from sandbox.commands.options import (
+    Parser,
+    add_measuring_options,
+    add_scene_options,
+    add_window_options,
+    settings_from,
+)
 from sandbox.errors import HookStopped, SceneError
 from sandbox.formats.images import save_png
 from sandbox.hud.glyphs import load_font
@@ -23,7 +29,7 @@ from sandbox.outputs import check_not_input, check_output
 from sandbox.runtime.inputs import mention_inputs
 from sandbox.runtime.interrupts import ending_gently
 from sandbox.runtime.session import Session
-from sandbox.runtime.settings import HUD_MODES, Settings
+from sandbox.runtime.settings import Settings
 from sandbox.sources import SETTLE_TIME
 from sandbox.timing.pacer import PACINGS
 
@@ -46,17 +52,13 @@ def add_arguments(parser: Parser) -> None:
     add_scene_options(parser, "auto")
     add_window_options(parser)
     parser.option("--vsync", action=argparse.BooleanOptionalAction, about="(on)")
-    parser.number("--fps", "N", "cap the frame rate; 59.94 works")
+    add_measuring_options(parser)
     parser.option("--pacing", choices=PACINGS, about="when a frame starts (limit)")
     parser.number("--min-fps", "N", "below this, the governor lowers quality (30)")
-    parser.option("--hud", choices=HUD_MODES, about="(full)")
     parser.option(
         "--font", type=Path, metavar="FILE", about="a TrueType or OpenType font for the HUD"
     )
-    parser.number("--duration", "SECONDS", "stop after this much real time")
     parser.number("--frames", "N", "stop after this many frames", int)
-    parser.option("--capture", type=Path, metavar="FILE.csv", about="record every frame's times")
-    parser.option("--trace", type=Path, metavar="FILE.json", about="record a timeline for Perfetto")
     parser.option("--record", type=Path, metavar="FILE.jsonl", about="record the run, for --replay")
     parser.option("--screenshot", type=Path, metavar="FILE.png", about="save the last frame")
 

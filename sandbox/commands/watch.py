@@ -1,0 +1,66 @@
+"""`sandbox watch`: run a program as Python would, with the HUD and the causes of hitches."""
+
+import atexit
+import gc
+from collections.abc import Sequence
+from pathlib import Path
+
+from sandbox.commands.options import Parser, add_measuring_options
+from sandbox.errors import InputError
+from sandbox.runtime.settings import check_range
+from sandbox.watching.imports import AfterImport
+from sandbox.watching.libraries import Listener, hooks_for
+from sandbox.watching.program import Program
+from sandbox.watching.time_limit import TimeLimit
+from sandbox.watching.watcher import Watcher, WatchOptions
+
+_USAGE = """sandbox watch [options] PROGRAM.py [ARGUMENTS]
+       sandbox watch [options] -m MODULE [ARGUMENTS]"""
+_NO_FRAME = (
+    "no frame was seen. `watch` knows the swaps of glfw, pygame and pyglet. In any other loop, use "
+    "`with sandbox.Watch() as watch:` and call `watch.frame()` before each swap."
+)
+
+
+def prepare(arguments: Sequence[str], about: str) -> Program:
+    """Start watching, and give the program that is to be run."""
+    parser = Parser(prog="sandbox watch", usage=_USAGE, description=about, allow_abbrev=False)
+    add_measuring_options(parser)
+    ours, theirs = _split(arguments)
+    given = parser.parse_args(ours)
+    program = _program(theirs)
+    program.check()
+    options = WatchOptions.given(given.capture, given.trace, given.hud or "full", given.fps)
+    options.check([Path(program.target)])
+    check_range("--duration", given.duration, 0.001)
+    watcher = Watcher(program.name, options)
+    listener: Listener = TimeLimit(watcher, given.duration) if given.duration else watcher
+    watcher.open()
+    atexit.register(watcher.close, _NO_FRAME)  # By then, a loop on another thread has ended too.
+    AfterImport(
+        {name: watcher.guarding(hook) for name, hook in hooks_for(listener).items()}
+    ).install()
+    gc.freeze()  # Our imports must not slow the program's collections.
+    return program
+
+
+def _split(arguments: Sequence[str]) -> tuple[Sequence[str], Sequence[str]]:
+    """Our options come first, and each has one value. All from the program on is the program's."""
+    place = 0
+    while place < len(arguments) and arguments[place].startswith("-"):
+        option = arguments[place]
+        if option == "--":
+            return arguments[:place], arguments[place + 1 :]
+        if option.startswith("-m"):
+            break
+        place += 1 if "=" in option else 2
+    return arguments[:place], arguments[place:]
+
+
+def _program(words: Sequence[str]) -> Program:
+    if list(words) in ([], ["-m"]):
+        raise InputError("name a program to watch; see `sandbox watch --help`")
+    first, *rest = words
+    if first == "-m":
+        return Program(rest[0], True, rest[1:])
+    return Program(first.removeprefix("-m"), first.startswith("-m"), rest)
