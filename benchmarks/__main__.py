@@ -22,6 +22,7 @@ from benchmarks.slow_frames import slow_frames
 from benchmarks.smoothness import smoothness
 from benchmarks.tuning import tuning
 from benchmarks.verdicts import gate, verdicts
+from benchmarks.watched import watch_cost, watched_hitches
 
 _ALL = (
     cube,
@@ -33,6 +34,8 @@ _ALL = (
     hitches,
     watching,
     prices,
+    watched_hitches,
+    watch_cost,
     hud,
     nodes,
     start,

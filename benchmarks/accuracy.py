@@ -10,7 +10,7 @@ from statistics import median
 import numpy as np
 import pandas as pd
 
-from benchmarks.harness import SANDBOX, SCENES, print_table, run
+from benchmarks.harness import PROGRAMS, SANDBOX, SCENES, print_table, run
 from sandbox import bundled
 from sandbox.display.headless import Headless
 from sandbox.graphics.compiler import compile_stages, read_stages
@@ -22,23 +22,22 @@ _START_UP = 60  # rows of MangoHud's log: its own start, and the swaps that prob
 
 
 def mangohud() -> None:
+    scene = ("spinning_cube", "--quality", "medium", "--no-vsync", "--duration", 10)
+    program = (PROGRAMS / "timed_triangle.py", 10)
+    cases: dict[str, tuple[tuple[object, ...], tuple[object, ...]]] = {
+        "a scene, uncapped": ((), scene),
+        "a scene, --fps 50": (("--fps", 50), scene),
+        "watch, uncapped": (("watch",), program),
+        "watch, --fps 50": (("watch", "--fps", 50), program),
+    }
     rows = []
-    for label, options in ("uncapped", ()), ("--fps 50", ("--fps", 50)):
+    for label, (options, subject) in cases.items():
         with tempfile.TemporaryDirectory() as folder:
             capture = Path(folder, "own", "own.csv")
             capture.parent.mkdir()
             config = f"output_folder={folder},autostart_log=2,log_duration=6,log_interval=0"
-            scene = (
-                "spinning_cube",
-                "--quality",
-                "medium",
-                "--no-vsync",
-                "--duration",
-                10,
-                *options,
-            )
             env = {**os.environ, "MANGOHUD_CONFIG": config}
-            run("mangohud", "--dlsym", *SANDBOX, *scene, "--capture", capture, env=env)
+            run("mangohud", "--dlsym", *SANDBOX, *options, "--capture", capture, *subject, env=env)
             (log,) = (p for p in Path(folder).glob("*.csv") if "summary" not in p.name)
             # Its times are in µs up to 0.6.8, so use `fps`.
             theirs = 1e3 / pd.read_csv(log, skiprows=2)["fps"].to_numpy()[_START_UP:]

@@ -15,6 +15,7 @@ from sandbox.runtime.session import Session
 from sandbox.runtime.settings import Settings
 
 SCENES = Path(__file__).parent / "scenes"
+PROGRAMS = Path(__file__).parent / "programs"
 SANDBOX = (sys.executable, "-m", "sandbox")
 PEERS = (sys.executable, "-m", "benchmarks.peers")
 

@@ -5,7 +5,7 @@ import random
 import re
 import tempfile
 from collections import Counter, defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import nullcontext, redirect_stdout
 from itertools import islice
 from pathlib import Path
@@ -35,13 +35,13 @@ RIGHT = {
     "thread": "another thread: guilty_thread ",
 }
 # True of every plant, but not its name: its callers, or only where the time went.
-_VAGUE = r"(plant|update|draw) \(|(CPU|GPU)(: (update|scene))?$|unknown"
-_ZINK = {"GALLIUM_DRIVER": "zink", "LIBGL_ALWAYS_SOFTWARE": "1"}
+_VAGUE = r"(plant|step|update|draw) \(|(CPU|GPU)(: (update|scene))?$|unknown"
+ZINK = {"GALLIUM_DRIVER": "zink", "LIBGL_ALWAYS_SOFTWARE": "1"}
 _CASES: dict[str, tuple[dict[str, str], tuple[str, ...]]] = {
     "uncapped": ({}, ()),
     "60 FPS cap": ({}, ("--fps", "60", "--set", "least_ms=36")),
     "12 ms of other work": ({}, ("--set", "work_ms=12", "--set", "least_ms=20")),
-    "zink": (_ZINK, ()),
+    "zink": (ZINK, ()),
 }
 _SHORT = ("--set", "least_ms=8")  # The ticks matter most where a hitch is about as long as one.
 _WINDOWS = {"Windows' ticks": True, "the same with no finer clocks": False}
@@ -77,14 +77,27 @@ def hitches() -> None:
 def judged_plants(
     seed: int, options: tuple[str, ...], env: dict[str, str]
 ) -> Iterator[tuple[str, str, str]]:
-    """Each plant's kind, how the worst hitch just after it was named, and that name."""
+    plain = ("--size", "320x240", "--no-vsync", "--quality", "medium", "--set", f"seed={seed}")
+    return judged_run(SANDBOX, (SCENES / "planted.py", *plain, *options), env, RIGHT)
+
+
+def judged_run(
+    command: Sequence[object],
+    arguments: Sequence[object],
+    env: dict[str, str],
+    right: Mapping[str, str],
+    first_frame: int = 0,
+) -> Iterator[tuple[str, str, str]]:
+    """Each plant's kind, how the worst hitch just after it was named, and that name.
+
+    `first_frame` is the planter's number for the capture's first.
+    """
     with tempfile.TemporaryDirectory() as folder:
-        plain = ("--size", "320x240", "--no-vsync", "--quality", "medium", "--set", f"seed={seed}")
-        command = (*SANDBOX, SCENES / "planted.py", *plain, *options)
         capture = Path(folder, "planted.csv")
-        planted = stamps_of(*command, "--capture", capture, env=os.environ | env)["planted"]
+        output = stamps_of(*command, "--capture", capture, *arguments, env=os.environ | env)
         rows = pd.read_csv(capture, comment="#").dropna(subset="cause")
-    for frame, kind in planted:
+    rows["frame"] += first_frame
+    for frame, kind in output["planted"]:
         after = rows[rows["frame"] >= frame]
         if kind == "reload":  # It comes when the save is seen, which may be many frames later.
             after = after[after["events"].astype(str).str.contains("reloaded")][:1]
@@ -96,7 +109,7 @@ def judged_plants(
         cause = str(after["cause"].to_numpy()[after["frame_ms"].argmax()])
         is_true = re.match(_VAGUE, cause) or (kind, cause) == ("thread", "other threads")
         vague = "vague" if is_true else "innocent"
-        yield kind, "right" if re.match(RIGHT[kind], cause) else vague, cause
+        yield kind, "right" if re.match(right[kind], cause) else vague, cause
 
 
 def watching() -> None:
