@@ -91,7 +91,10 @@ class Functions:
         self._type = ctypes.PYFUNCTYPE if keep_gil else _FUNCTION_TYPE
 
     def __getattr__(self, name: str) -> Any:
-        function = self._type(*_SIGNATURES[name])(self._address_of(name))
+        result, *arguments = _SIGNATURES[name]
+        if c_float not in arguments and c_double not in arguments:
+            arguments = []  # ctypes passes integers and arrays as they are, in a third of the time.
+        function = self._type(result, *arguments)(self._address_of(name))
         setattr(self, name, function)
         return function
 

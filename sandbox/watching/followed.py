@@ -1,5 +1,6 @@
 """Measuring the frames of one window of a program, and showing them on it."""
 
+import ctypes
 import threading
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, ExitStack, contextmanager
@@ -57,7 +58,8 @@ class FollowedWindow:
         self._sections: list[tuple[Label, AbstractContextManager[None]]] = []  # the open ones
         self._interrupted: list[Label] = []  # those that the swap has closed, the innermost first
         self._shape_due = 0.0
-        self._viewport: object = None
+        self._viewport = b""
+        self._viewport_now = (ctypes.c_int * 4)()
         self._mark = 0.0  # the clock's reading where the time accounted for ends
         self._ran = 0.0  # the thread's CPU time there
 
@@ -99,7 +101,8 @@ class FollowedWindow:
 
     def before_swap(self) -> None:
         profiler = self.profiler
-        self._interrupted = [self._close_section() for _ in range(len(self._sections))]
+        while self._sections:
+            self._interrupted.append(self._close_section())
         started = self._clock()
         stalled = profiler.timer.stalled
         self._follow_shape(started)
@@ -120,9 +123,10 @@ class FollowedWindow:
         meter = self._meter
         profiler = self.profiler
         started = self._mark
-        if is_seen and self.overlay and not self._swap_is_work:
+        may_wait_later = is_seen and not self._swap_is_work
+        if may_wait_later and self.overlay:
             self.overlay.touch_back_buffer(self.shape)
-        profiler.catch_up(is_seen)
+        profiler.catch_up(may_wait_later)
         blocked = self._take_blocked_time()
         meter.add_present(started, self._mark, not self._swap_is_work, is_seen)
         if self._swap_is_work:
@@ -140,8 +144,8 @@ class FollowedWindow:
             profiler.give_up_queries()
             meter.note(QueriesDistrusted())
         self._begin_frame()
-        for label in reversed(self._interrupted):
-            self._open_section(label)
+        while self._interrupted:
+            self._open_section(self._interrupted.pop())
         return records
 
     def end_own_work(self) -> None:
@@ -167,7 +171,9 @@ class FollowedWindow:
 
     def _follow_shape(self, now: float) -> None:
         """A new viewport is the first sign of a resize."""
-        viewport = self.context and self.context.gl.rectangle(_VIEWPORT)
+        if self.context:
+            self.context.gl.glGetIntegerv(_VIEWPORT, self._viewport_now)
+        viewport = bytes(self._viewport_now)
         if now >= self._shape_due or viewport != self._viewport:
             self._shape_due = now + _SHAPE_EVERY
             self._viewport = viewport

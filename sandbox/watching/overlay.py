@@ -56,7 +56,8 @@ class Overlay:
                 self._hud.refresh(shape.size, shape.scale)
                 if self._hud.mode == "full":
                     self._hud.prepare_glyphs()
-            with self._drawing:  # Drivers finish compiling at the first draw.
+            self._drawing.survey()
+            with self._drawing.kept:  # Drivers finish compiling at the first draw.
                 self._state.viewport.write(0, 0, 0, 0)
                 self._bind_picture(shape)
                 self._hud.draw_as_set()
@@ -73,7 +74,8 @@ class Overlay:
                 records = []
                 hud.refresh(shape.size, shape.scale)
                 release(take_garbage(self._ctx))
-        with self._drawing:
+            self._drawing.survey()
+        with self._drawing.kept:
             if records:
                 with self._uploading:
                     self._show(records)

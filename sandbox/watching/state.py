@@ -5,14 +5,14 @@ set them all.
 """
 
 from collections.abc import Callable, Iterator, Sequence
-from ctypes import c_double, c_float, c_int
+from ctypes import byref, c_double, c_float, c_int, sizeof
 from functools import partial
 from typing import Any, NamedTuple
 
 from sandbox.gpu.texture_units import HUD_UNIT
 from sandbox.watching.context import ForeignContext
 
-Values = tuple[Any, ...]
+Values = list[Any]
 
 _DRAW_FRAMEBUFFER = 0x8CA9
 _READ_FRAMEBUFFER, _DRAW_FRAMEBUFFER_BINDING, _READ_FRAMEBUFFER_BINDING = 0x8CA8, 0x8CA6, 0x8CAA
@@ -33,10 +33,10 @@ _MOST_DRAW_BUFFERS, _MOST_VIEWPORTS, _MOST_CLIP_DISTANCES = 0x8824, 0x825B, 0xD3
 _ALIGNMENTS = 0xCF5, 0xD05  # of unpacking and packing
 _UNPACK_LAYOUT = 0xCF0, 0xCF2, 0xCF3, 0xCF4  # swapped bytes, row length, skipped rows and pixels
 
-_CLIP_DISTANCE0 = 0x3000
+_DEPTH_TEST, _CULL_FACE, _CLIP_DISTANCE0 = 0xB71, 0xB44, 0x3000
 _SPOILERS = (  # switches that would hide the HUD or change its look
-    0xB71,  # depth test
-    0xB44,  # culling
+    _DEPTH_TEST,
+    _CULL_FACE,
     0xB90,  # stencil test
     0xBF2,  # logic operation
     0xB41,  # smooth polygons
@@ -102,6 +102,37 @@ class KeptState:
             self._gl.glEnable(switch)
 
 
+class DrawingState:
+    """The state for the HUD's one blended draw. It is asked for on every frame, so it leaves out
+    what the program has never been seen to change. `survey` looks at that too.
+
+    What is left out is neither read nor written, so the program never finds it altered. At worst
+    the HUD looks wrong until the next survey.
+    """
+
+    def __init__(
+        self,
+        context: ForeignContext,
+        usual: Sequence[Setting],
+        rare: Sequence[Setting],
+        rare_switches: Sequence[int],
+    ) -> None:
+        self._gl = context.gl
+        self._rare = rare
+        self._rare_switches = rare_switches
+        self._settings = list(usual)
+        self._switches = [_DEPTH_TEST, _CULL_FACE]
+        self.kept = KeptState(context, self._switches, self._settings)
+
+    def survey(self) -> None:
+        for switch in filter(self._gl.glIsEnabled, self._rare_switches):
+            if switch not in self._switches:
+                self._switches.append(switch)
+        for setting in self._rare:
+            if setting.read() != setting.wanted and setting not in self._settings:
+                self._settings.append(setting)
+
+
 class StateOf:
     """Makes the `KeptState` for each kind of work in a context of OpenGL 3.3 or later."""
 
@@ -116,11 +147,11 @@ class StateOf:
         self.viewport = self._viewport(0)
         self.scissor_box = self._scissor_box(0)
 
-    def for_drawing(self) -> KeptState:
-        """For one blended draw with a texture on the HUD's unit."""
-        settings = [*self._bindings(), *self._rasterizing(), self.viewport]
-        settings += [self._scissor_test(0, False), *self._of_draw_buffer(0)]
-        return KeptState(self._context, self._spoilers(), settings)
+    def for_drawing(self) -> DrawingState:
+        blending, mask, factors, equations = self._of_draw_buffer(0)
+        usual = [*self._bindings(), self.viewport, self._scissor_test(0, False), blending, factors]
+        rare = [*self._rasterizing(), mask, equations]
+        return DrawingState(self._context, usual, rare, self._spoilers())
 
     def for_uploading(self) -> KeptState:
         return KeptState(self._context, (), list(self._unpacking()))
@@ -134,7 +165,7 @@ class StateOf:
         settings = []
         if self._version >= (4, 4):
             bind = partial(self._gl.glBindBuffer, _QUERY_BUFFER)
-            settings.append(self._integers([_QUERY_BUFFER_BINDING], bind, (0,)))
+            settings.append(self._integers([_QUERY_BUFFER_BINDING], bind, [0]))
         return KeptState(self._context, (), settings)
 
     def for_moderngl(self) -> KeptState:
@@ -181,15 +212,15 @@ class StateOf:
         yield self.program
         yield self._integers([_VERTEX_ARRAY_BINDING], gl.glBindVertexArray)
         # The two after it are then read and put back on the HUD's unit.
-        yield self._integers([_ACTIVE_TEXTURE], gl.glActiveTexture, (_TEXTURE0 + HUD_UNIT,))
+        yield self._integers([_ACTIVE_TEXTURE], gl.glActiveTexture, [_TEXTURE0 + HUD_UNIT])
         yield self._integers([_TEXTURE_BINDING_2D], partial(gl.glBindTexture, _TEXTURE_2D))
-        yield self._integers([_SAMPLER_BINDING], partial(gl.glBindSampler, HUD_UNIT), (0,))
+        yield self._integers([_SAMPLER_BINDING], partial(gl.glBindSampler, HUD_UNIT), [0])
 
     def _rasterizing(self) -> Iterator[Setting]:
         modes = self._reader(self._gl.glGetIntegerv, _POLYGON_MODE, c_int * 2)
-        yield Setting(modes, self._set_polygon_modes, (_FILL, _FILL))
+        yield Setting(modes, self._set_polygon_modes, [_FILL, _FILL])
         if self._version >= (4, 5):
-            usual = _LOWER_LEFT, _NEGATIVE_ONE_TO_ONE
+            usual = [_LOWER_LEFT, _NEGATIVE_ONE_TO_ONE]
             yield self._integers(_CLIP_CONTROL, self._gl.glClipControl, usual)
 
     def _set_polygon_modes(self, front: int, back: int) -> None:
@@ -203,27 +234,27 @@ class StateOf:
     def _unpacking(self) -> Iterator[Setting]:
         gl = self._gl
         yield self._integers(
-            [_UNPACK_BUFFER_BINDING], partial(gl.glBindBuffer, _UNPACK_BUFFER), (0,)
+            [_UNPACK_BUFFER_BINDING], partial(gl.glBindBuffer, _UNPACK_BUFFER), [0]
         )
         for name in _ALIGNMENTS:
             yield self._integers([name], partial(gl.glPixelStorei, name))
         for name in _UNPACK_LAYOUT:
-            yield self._integers([name], partial(gl.glPixelStorei, name), (0,))
+            yield self._integers([name], partial(gl.glPixelStorei, name), [0])
 
     def _of_draw_buffer(self, index: int) -> Iterator[Setting]:
         gl = self._gl
         yield self._indexed_switch(_BLEND, index, True)
         mask = self._reader(gl.glGetIntegeri_v, _COLOR_MASK, c_int * 4, index)
-        yield Setting(mask, partial(gl.glColorMaski, index), (1, 1, 1, 1))
-        premultiplied = (_ONE, _ONE_MINUS_SRC_ALPHA) * 2
+        yield Setting(mask, partial(gl.glColorMaski, index), [1, 1, 1, 1])
+        premultiplied = [_ONE, _ONE_MINUS_SRC_ALPHA] * 2
         if self._version >= (4, 0):
             set_factors = partial(gl.glBlendFuncSeparatei, index)
             set_equations = partial(gl.glBlendEquationSeparatei, index)
             yield self._integers(_BLEND_FACTORS, set_factors, premultiplied, index)
-            yield self._integers(_BLEND_EQUATIONS, set_equations, (_ADD, _ADD), index)
+            yield self._integers(_BLEND_EQUATIONS, set_equations, [_ADD, _ADD], index)
         elif index == 0:
             yield self._integers(_BLEND_FACTORS, gl.glBlendFuncSeparate, premultiplied)
-            yield self._integers(_BLEND_EQUATIONS, gl.glBlendEquationSeparate, (_ADD, _ADD))
+            yield self._integers(_BLEND_EQUATIONS, gl.glBlendEquationSeparate, [_ADD, _ADD])
 
     def _viewport(self, index: int) -> Setting:
         gl = self._gl
@@ -244,17 +275,17 @@ class StateOf:
             return self._indexed_switch(_SCISSOR_TEST, index, wanted)
         gl = self._gl
         return Setting(
-            lambda: (gl.glIsEnabled(_SCISSOR_TEST),),
+            lambda: [gl.glIsEnabled(_SCISSOR_TEST)],
             lambda on: (gl.glEnable if on else gl.glDisable)(_SCISSOR_TEST),
-            (wanted,),
+            [wanted],
         )
 
     def _indexed_switch(self, name: int, index: int, wanted: bool) -> Setting:
         gl = self._gl
         return Setting(
-            lambda: (gl.glIsEnabledi(name, index),),
+            lambda: [gl.glIsEnabledi(name, index)],
             lambda on: (gl.glEnablei if on else gl.glDisablei)(name, index),
-            (wanted,),
+            [wanted],
         )
 
     def _integers(
@@ -266,10 +297,19 @@ class StateOf:
     ) -> Setting:
         """A setting with one value under each name."""
         get = self._gl.glGetIntegeri_v if index else self._gl.glGetIntegerv
-        readers = [self._reader(get, name, c_int * 1, *index) for name in names]
-        if len(readers) == 1:
-            return Setting(readers[0], write, wanted)
-        return Setting(lambda: tuple([read()[0] for read in readers]), write, wanted)
+        values = (c_int * len(names))()
+        fills = [
+            partial(get, name, *index, byref(values, place * sizeof(c_int)))
+            for place, name in enumerate(names)
+        ]
+        as_list = _as_list(values)
+
+        def read() -> Values:
+            for fill in fills:
+                fill()
+            return as_list()
+
+        return Setting(read, write, wanted)
 
     @staticmethod
     def _reader(
@@ -277,9 +317,16 @@ class StateOf:
     ) -> Callable[[], Values]:
         values = array()
         fill = partial(get, name, *index, values)
+        as_list = _as_list(values)
 
         def read() -> Values:
             fill()
-            return tuple(values[:])
+            return as_list()
 
         return read
+
+
+def _as_list(values: Any) -> Callable[[], Values]:
+    """Twice as quick as a slice of the ctypes array."""
+    view: Any = memoryview(values).cast("B").cast(values._type_._type_)
+    return view.tolist  # type: ignore[no-any-return]
