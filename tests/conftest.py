@@ -124,6 +124,15 @@ def window():
     yield from _desktop(xvfb)
 
 
+@pytest.fixture(scope="module")
+def x_display():
+    """The environment of a display that a file's tests share."""
+    if sys.platform != "linux":
+        pytest.skip("needs Xvfb")
+    with xvfb() as environment:
+        yield {"DISPLAY": environment["DISPLAY"], "PYGAME_HIDE_SUPPORT_PROMPT": "1"}
+
+
 @pytest.fixture
 def vsynced_window():
     """The same under Weston, whose swaps really block."""

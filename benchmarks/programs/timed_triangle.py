@@ -8,6 +8,8 @@ import moderngl
 import numpy as np
 from loops import LOOPS, Draw
 
+from sandbox.gpu.software_renderer import spread_threads
+
 _VERTEX = """#version 330
 uniform float angle;
 void main() {
@@ -21,6 +23,9 @@ def start(ctx: moderngl.Context | None) -> Draw:
     assert ctx
     program = ctx.program(_VERTEX, _FRAGMENT)
     triangle = ctx.vertex_array(program, [])
+    ctx.clear()
+    ctx.finish()
+    spread_threads()  # Otherwise where Linux puts llvmpipe's threads decides the result.
     stamps = [time.perf_counter()]
 
     def draw() -> bool:
