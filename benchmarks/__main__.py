@@ -22,7 +22,7 @@ from benchmarks.slow_frames import slow_frames
 from benchmarks.smoothness import smoothness
 from benchmarks.tuning import tuning
 from benchmarks.verdicts import gate, verdicts
-from benchmarks.watched import watch_cost, watched_hitches
+from benchmarks.watched import watch_cost, watched_examples, watched_hitches
 
 _ALL = (
     cube,
@@ -34,6 +34,7 @@ _ALL = (
     hitches,
     watching,
     prices,
+    watched_examples,
     watched_hitches,
     watch_cost,
     hud,

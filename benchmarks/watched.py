@@ -1,9 +1,17 @@
-"""`watch`: its causes in each library, and what it adds to a frame beside MangoHud."""
+"""`watch`: other people's programs, causes in each library, and its cost beside MangoHud's."""
 
 import os
+import random
+import subprocess
 import sys
+import tempfile
 from collections import Counter
+from itertools import islice
+from pathlib import Path
 from statistics import median
+
+import numpy as np
+from PIL import Image
 
 from benchmarks.harness import PROGRAMS, SANDBOX, print_table, stamps_of
 from benchmarks.hitches import RIGHT, SEED, ZINK, judged_run
@@ -17,7 +25,62 @@ _LIBRARIES = (
 )
 _PLANTS = 33
 _ROUNDS, _SECONDS = 7, 2
+_OUTCOMES = ("the same, with the HUD", "the same, and says why it has none", "different")
+_PANEL, _COUNTER = (290, 300), (170, 30)  # the corners that the HUD may cover
+_PATIENCE = 12
 _ONLY_FPS = "fps_only"
+
+
+def watched_examples() -> None:
+    """Other people's programs cannot be kept here, so EXAMPLES names a folder with a folder of them
+    for each library. It takes COUNT of each that draw the same twice when run alone.
+    """
+    if not (root := os.environ.get("EXAMPLES")):
+        print("\nThis benchmark needs EXAMPLES, a folder of folders of programs.")
+        return
+    rows = []
+    for library in sorted(Path(root).iterdir()):
+        paths = sorted(library.rglob("*.py"))
+        random.Random(SEED).shuffle(paths)
+        outcomes = filter(None, (_watch_example(path, place) for place, path in enumerate(paths)))
+        found = Counter(islice(outcomes, int(os.environ.get("COUNT", 10))))
+        rows.append((library.name, *(found[outcome] for outcome in _OUTCOMES)))
+    print_table("Examples under `watch`", ("", *_OUTCOMES), rows)
+
+
+def _watch_example(path: Path, place: int) -> str | None:
+    backend = ("glfw", "pygame2", "pyglet")[place % 3]
+    env = os.environ | {"MODERNGL_WINDOW": backend, "SDL_AUDIODRIVER": "dummy"}
+    alone, _ = _shown((sys.executable,), path, env)
+    if alone is None or not np.array_equal(alone, _shown((sys.executable,), path, env)[0]):  # type: ignore[arg-type]
+        return None
+    watched, said = _shown(WATCH, path, env)
+    outcome = "different"
+    if watched is not None and watched.shape == alone.shape and "watching is off" not in said:
+        changed = (watched != alone).any(axis=2)
+        has_hud = changed[-_COUNTER[1] :, -_COUNTER[0] :].any()
+        changed[: _PANEL[1], : _PANEL[0]] = False
+        changed[-_COUNTER[1] :, -_COUNTER[0] :] = False
+        if not changed.any() and has_hud != ("there is no HUD" in said):
+            outcome = _OUTCOMES[0] if has_hud else _OUTCOMES[1]
+    print(f"{path.name}: {outcome}", said[-400:] if outcome == "different" else "", flush=True)
+    return outcome
+
+
+def _shown(
+    command: tuple[str, ...], example: Path, env: dict[str, str]
+) -> tuple[np.ndarray | None, str]:
+    """The window's picture, if it got that far, and what went to standard error."""
+    with tempfile.TemporaryDirectory() as folder:
+        picture = Path(folder, "shown.png")
+        whole = [*command, str(PROGRAMS / "on_steady_time.py"), str(example), str(picture)]
+        try:
+            done = subprocess.run(
+                whole, env=env, input="", capture_output=True, text=True, timeout=_PATIENCE
+            )
+        except subprocess.TimeoutExpired:
+            return None, "it did not end"
+        return np.array(Image.open(picture)) if picture.exists() else None, done.stderr
 
 
 def watched_hitches() -> None:
