@@ -2,13 +2,16 @@
 
 import os
 import random
+import signal
 import subprocess
 import sys
 import tempfile
 from collections import Counter
+from contextlib import suppress
 from itertools import islice
 from pathlib import Path
 from statistics import median
+from subprocess import DEVNULL
 
 import numpy as np
 from PIL import Image
@@ -74,13 +77,17 @@ def _shown(
     with tempfile.TemporaryDirectory() as folder:
         picture = Path(folder, "shown.png")
         whole = [*command, str(PROGRAMS / "on_steady_time.py"), str(example), str(picture)]
-        try:
-            done = subprocess.run(
-                whole, env=env, input="", capture_output=True, text=True, timeout=_PATIENCE
+        with Path(folder, "said").open("w+") as said:
+            process = subprocess.Popen(
+                whole, env=env, stdin=DEVNULL, stdout=DEVNULL, stderr=said, start_new_session=True
             )
-        except subprocess.TimeoutExpired:
-            return None, "it did not end"
-        return np.array(Image.open(picture)) if picture.exists() else None, done.stderr
+            with suppress(subprocess.TimeoutExpired):
+                process.wait(_PATIENCE)
+            with suppress(ProcessLookupError):  # A process that it left would keep its window open.
+                os.killpg(process.pid, signal.SIGKILL)
+            process.wait()
+            said.seek(0)
+            return np.array(Image.open(picture)) if picture.exists() else None, said.read()
 
 
 def watched_hitches() -> None:
