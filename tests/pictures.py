@@ -10,7 +10,7 @@ from pathlib import Path
 from unittest.mock import patch
 
 import numpy as np
-from PIL import Image, ImageDraw, ImageFont
+from PIL import Image, ImageDraw, ImageFont, ImageGrab
 from rich.console import Console
 from rich.terminal_theme import MONOKAI
 
@@ -89,6 +89,45 @@ def hitch(folder):
     first, *rest = (each.quantize(palette=colors, dither=Image.Dither.NONE) for each in pictures)
     delays = [*(10 * np.diff(np.round(100 * np.array(starts)))).tolist(), 70]
     first.save(IMAGES / "hitch.gif", save_all=True, append_images=rest, duration=delays, loop=0)
+
+
+PYGAME_PROGRAM = """
+import math, time
+import pygame
+from OpenGL import GL
+
+
+def load_chunk():
+    return sorted(math.sin(n) for n in range(150_000))
+
+
+pygame.display.set_mode((720, 400), pygame.OPENGL | pygame.DOUBLEBUF)
+clock, frame = pygame.time.Clock(), 0
+while not pygame.event.get(pygame.QUIT):
+    frame += 1
+    if frame % 50 == 0:
+        load_chunk()
+    GL.glClearColor(0.1, 0.12, 0.2, 1)
+    GL.glClear(GL.GL_COLOR_BUFFER_BIT)
+    GL.glBegin(GL.GL_TRIANGLES)
+    for corner, color in enumerate([(1, 0.3, 0.2), (0.3, 1, 0.4), (0.3, 0.5, 1)]):
+        angle = time.perf_counter() + corner * math.tau / 3
+        GL.glColor3f(*color)
+        GL.glVertex2f(0.4 + 0.42 * math.cos(angle), 0.75 * math.sin(angle))
+    GL.glEnd()
+    pygame.display.flip()
+    clock.tick(60)
+"""
+
+
+def watch(folder):
+    (folder / "game.py").write_text(PYGAME_PROGRAM.lstrip())
+    with xvfb() as env:
+        env["SDL_VIDEO_WINDOW_POS"] = "100,100"
+        with App(["watch", "game.py"], env, folder):
+            time.sleep(5)
+            screen = ImageGrab.grab(xdisplay=env["DISPLAY"])
+    screen.crop(screen.getbbox()).save(IMAGES / "watch.png", optimize=True)
 
 
 def panel(folder):
@@ -184,7 +223,7 @@ def governor(folder):
 
 
 if __name__ == "__main__":
-    for draw in gallery, levels, hitch, panel, heat, annotated, probe, governed, governor:
+    for draw in gallery, levels, hitch, watch, panel, heat, annotated, probe, governed, governor:
         if sys.argv[1:] and draw.__name__ not in sys.argv:
             continue
         with tempfile.TemporaryDirectory() as scratch:

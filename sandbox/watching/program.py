@@ -34,7 +34,9 @@ class Program:
     def run(self) -> None:
         """It becomes `__main__`. An exception that ends it is left for Python to report."""
         main = sys.modules["__main__"] = ModuleType("__main__")
-        vars(main).update(__builtins__=builtins, __annotations__={})
+        vars(main).update(__builtins__=builtins)
+        if sys.version_info < (3, 14):
+            main.__annotations__ = {}
         sys.argv[:] = ["-m" if self.is_module else self.target, *self.arguments]
         try:
             if self.is_module:
