@@ -57,6 +57,7 @@ class FollowedWindow:
         self._closers = ExitStack()
         self._sections: list[tuple[Label, AbstractContextManager[None]]] = []  # the open ones
         self._interrupted: list[Label] = []  # those that the swap has closed, the innermost first
+        self._first_index = 0
         self._shape_due = 0.0
         self._viewport = b""
         self._viewport_now = (ctypes.c_int * 4)()
@@ -65,6 +66,7 @@ class FollowedWindow:
 
     def start(self) -> None:
         """The meter has just started a frame."""
+        self._first_index = self._meter.index
         self._closers.enter_context(self._hitches.watching())
         self._begin_frame()
 
@@ -193,5 +195,7 @@ class FollowedWindow:
 
     def _explained(self, records: list[FrameRecord]) -> list[FrameRecord]:
         for record in records:
-            self._hitches.explain(record)
+            # A limiter lets the first frame off early after the loading. It is no yardstick.
+            if record.index != self._first_index:
+                self._hitches.explain(record)
         return records
