@@ -36,8 +36,8 @@ def start(ctx: moderngl.Context | None) -> Draw:
     if ctx:
         program = ctx.program(_COVER, _BUSY)
         triangle = ctx.vertex_array(program, [])
-        pixels = np.zeros((1200, 4096, 4), "f4")
-        texture = ctx.texture((4096, 1200), 4, dtype="f4")
+        pixels = np.ones((3000, 4096, 4), "f4")
+        texture = ctx.texture((4096, 3000), 4, dtype="f4")
 
     def draw() -> bool:
         planter.step(time.perf_counter())

@@ -14,6 +14,7 @@ from sandbox.measure.sampler import Sample
 from sandbox.measure.spans import Label, summed
 
 SYSTEM, SWAP, UNKNOWN = "the system not running us", "the swap", "unknown"
+LONGER_WAIT = "a longer wait than usual"
 
 _MOST = 0.6  # the share that makes a part stand for the whole
 _ENOUGH = 0.4  # the share of the lost time that a cause must explain
@@ -182,8 +183,16 @@ class Hitch:
         elif in_driver and self._may_have_idled(seconds):
             return Cause(UNKNOWN, seconds)  # It may have been either.
         if site := self._slow_function(seconds):
-            return Cause(site.function, seconds, site)
+            is_wait = self._most_computing < _ENOUGH * seconds and self._usually_waits_at(site)
+            return Cause(LONGER_WAIT if is_wait else site.function, seconds, site)
         return Cause(self._section("CPU", self._record, seconds), seconds)
+
+    def _usually_waits_at(self, site: Site) -> bool:
+        """As in a watched program's limiter, which is not to blame if the system wakes it late."""
+        waited = sum(frame.record.blocked_time for frame in self._ordinary)
+        samples = (sample for frame in self._ordinary for sample in frame.samples)
+        there = sum(sample.seconds for sample in samples if sample.stack[:1] == [site])
+        return 0 < _ENOUGH * waited < there
 
     def _slow_function(self, seconds: float) -> Site | None:
         """The innermost one that, with those it calls, holds most of the extra time."""
