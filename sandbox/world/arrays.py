@@ -31,12 +31,14 @@ def shared(value: ArrayLike, shape: tuple[int, ...], name: str, dtype: str = "f8
 
 
 def with_alpha(color: ArrayLike) -> ArrayLike:
-    """RGB, one colour or many, as opaque RGBA. Other shapes are left for `shaped` to judge."""
+    """A grey, or RGB for one colour or many, as opaque RGBA. `shaped` judges other shapes."""
     array = np.asarray(color)
     if array.dtype.kind not in "fiu":
         raise ValueError(f"a color is 3 or 4 numbers from 0 to 1, not {_sketch(color)}")
     if array.dtype.kind != "f" and array.max(initial=0) > _BRIGHTEST:
         raise ValueError(f"a color runs from 0 to 1, not to 255: {_sketch(color)}")
+    if not array.shape:
+        array = np.full(3, array)
     if array.shape[-1:] != (3,):
         return color
     return np.concatenate([array, np.ones_like(array[..., :1])], axis=-1)
