@@ -5,18 +5,19 @@ import logging
 import math
 import tempfile
 from collections import deque
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, Literal, Self, get_args
 
 from PIL import Image
 
 from sandbox.errors import InputError
-from sandbox.input.events import Key
+from sandbox.input.events import Button, InputEvent, Key, Move, Point
 from sandbox.loading.loader import SceneLike, locate
 from sandbox.measure.record import FrameRecord
+from sandbox.quality.levels import BY_NAME
 from sandbox.runtime.frame import SetUp
 from sandbox.runtime.inputs import mention_inputs
 from sandbox.runtime.session import Session
@@ -26,6 +27,8 @@ from sandbox.scene.param import params_of, parse_values
 from sandbox.timing.time_source import STEP
 
 log = logging.getLogger(__name__)
+
+MouseButton = Literal["left", "right", "middle"]
 
 
 class Figures(dict[str, Any]):
@@ -129,6 +132,48 @@ class ScriptSession:
         releases = [Key(0.0, name, "release") for name in held - wanted]
         self._give_input([Key(0.0, name, "press") for name in wanted - held] + releases)
 
+    def move_mouse(self, to: Point | None = None, *, by: Point = (0.0, 0.0)) -> None:
+        """In the next frame: `to` a point from 0 to 1, or `by` pixels to the right and up.
+
+        A captured mouse stays where it is, and the scene sees only its motion.
+        """
+        width, height = self._session.display.size
+        across, up = self._session.present.input.mouse.position
+        if to is not None:
+            by = (to[0] - across) * width, (to[1] - up) * height
+        elif self._session.timeline.instance.stage.input.mouse.captured:
+            to = across, up
+        else:
+            to = across + by[0] / width, up + by[1] / height
+        position = float(to[0]), float(to[1])
+        self._give_input([Move(0.0, position, (float(by[0]), float(by[1])))])
+
+    def click(self, at: Point | None = None, button: MouseButton = "left") -> None:
+        """The button is down for the next frame."""
+        _check_buttons([button])
+        if at is not None:
+            self.move_mouse(at)
+        self._give_input([Button(0.0, button, True)])
+        self._session.present.input.after_next_frame(Button(0.0, button, False))
+
+    def hold_buttons(self, *buttons: MouseButton) -> None:
+        """As `hold`, for the mouse's buttons."""
+        _check_buttons(buttons)
+        held = self._session.present.input.mouse.buttons
+        changed = sorted(held ^ set(buttons))
+        self._give_input([Button(0.0, name, name not in held) for name in changed])
+
+    def set_quality(self, quality: str) -> None:
+        """Use that named level from the next picture on."""
+        if quality not in BY_NAME:
+            raise InputError(f"the quality is one of {', '.join(BY_NAME)}, not {quality!r}")
+        with self._active() as session:
+            if session.replay:
+                raise InputError("a replay has one quality; give it as Session(quality=)")
+            session.timeline.history.forget_future()
+            session.present.choose_quality(session.renderer.level_named(quality))
+            session.timeline.play(replace(session.present.between_frames(), is_drawn=True))
+
     def measure(self, seconds: float | None = None) -> Figures:
         """Draw the next `seconds` as fast as they go, and give their figures.
 
@@ -188,11 +233,11 @@ class ScriptSession:
         end = replay.position + (seconds or math.inf)
         return session.loop().frames(until=lambda: not replay.has_frame_by(end))
 
-    def _give_input(self, events: list[Key]) -> None:
+    def _give_input(self, events: Sequence[InputEvent]) -> None:
         """At an earlier moment, it replaces what came after."""
         session = self._session
         if session.replay:
-            raise InputError("keys cannot steer a replay")
+            raise InputError("keys and the mouse cannot steer a replay")
         session.timeline.history.forget_future()
         for event in events:
             session.present.input.handle(event)
@@ -200,3 +245,9 @@ class ScriptSession:
     def _note_drawn(self) -> None:
         instance = self._session.timeline.instance
         self._as_drawn = instance.appearance() if instance.draws_state else None
+
+
+def _check_buttons(names: Iterable[str]) -> None:
+    for name in names:
+        if name not in get_args(MouseButton):
+            raise InputError(f"a button is 'left', 'right' or 'middle', not {name!r}")

@@ -65,6 +65,9 @@ class Display:
     def set_vsync(self, on: bool) -> None:
         """Ask for each swap to wait for the screen. The driver may not listen."""
 
+    def capture_mouse(self, is_captured: bool) -> None:
+        """Hide the pointer and keep it in the window, or let it go."""
+
     def toggle_fullscreen(self) -> None:
         """Fill a monitor, or go back to a window."""
 

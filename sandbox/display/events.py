@@ -5,13 +5,14 @@ from time import perf_counter
 from typing import Any, Literal
 
 from sandbox.display.platform import glfw
-from sandbox.input.events import Button, InputQueue, Key, Move, Typed, Wheel
+from sandbox.input.events import Button, InputQueue, Key, Move, Point, Typed, Wheel
 
 _KEY_NAMES = {
     code: name.removeprefix("KEY_").lower()
     for name, code in vars(glfw).items()
     if name.startswith("KEY_") and name != "KEY_LAST"
 } | {code: chr(code) for code in b"',-./;=[\\]`"}
+_MIDDLE = (0.5, 0.5)
 _BUTTON_NAMES = {
     glfw.MOUSE_BUTTON_LEFT: "left",
     glfw.MOUSE_BUTTON_RIGHT: "right",
@@ -24,7 +25,44 @@ _ACTIONS: dict[int, Literal["press", "repeat", "release"]] = {
 }
 
 
+class Pointer:
+    """Reports the mouse's moves. While it is captured, it stays in the middle of the picture."""
+
+    def __init__(self, window: Any, queue: InputQueue) -> None:
+        self._window = window
+        self._queue = queue
+        self._is_captured = False
+        self._start_here()
+        glfw.set_cursor_pos_callback(window, self._on_move)
+        glfw.set_cursor_enter_callback(window, self._on_crossing)
+
+    def capture(self, is_captured: bool) -> None:
+        self._is_captured = is_captured
+        mode = glfw.CURSOR_DISABLED if is_captured else glfw.CURSOR_NORMAL
+        glfw.set_input_mode(self._window, glfw.CURSOR, mode)
+        self._start_here()
+
+    def _start_here(self) -> None:
+        self._last: Point | None = None
+        self._on_move(self._window, *glfw.get_cursor_pos(self._window))
+
+    def _on_crossing(self, _window: Any, _is_inside: int) -> None:
+        """Its way from where it left to where it comes back is no motion."""
+        if not self._is_captured:
+            self._last = None
+
+    def _on_move(self, _window: Any, x: float, y: float) -> None:
+        last_x, last_y = self._last or (x, y)
+        self._last = x, y
+        position = _MIDDLE
+        if not self._is_captured:
+            width, height = glfw.get_window_size(self._window)
+            position = x / max(1, width), 1 - y / max(1, height)
+        self._queue.append(Move(perf_counter(), position, (x - last_x, last_y - y)))
+
+
 def listen(window: Any, queue: InputQueue) -> None:
+    """To all but the pointer's moves."""
     last_key, repeats = "", False
 
     def on_key(_window: Any, key: int, scancode: int, action: int, _modifiers: int) -> None:
@@ -36,10 +74,6 @@ def listen(window: Any, queue: InputQueue) -> None:
         shortcut = last_key if _is_other_script(chr(code)) else chr(code)
         queue.append(Typed(perf_counter(), chr(code), shortcut, repeats))
 
-    def on_move(_window: Any, x: float, y: float) -> None:
-        width, height = glfw.get_window_size(window)
-        queue.append(Move(perf_counter(), (x / max(1, width), 1 - y / max(1, height))))
-
     def on_button(_window: Any, button: int, action: int, _modifiers: int) -> None:
         name = _BUTTON_NAMES.get(button, str(button))
         queue.append(Button(perf_counter(), name, action != glfw.RELEASE))
@@ -47,10 +81,8 @@ def listen(window: Any, queue: InputQueue) -> None:
     def on_wheel(_window: Any, _across: float, notches: float) -> None:
         queue.append(Wheel(perf_counter(), notches))
 
-    on_move(window, *glfw.get_cursor_pos(window))
     glfw.set_key_callback(window, on_key)
     glfw.set_char_callback(window, on_character)
-    glfw.set_cursor_pos_callback(window, on_move)
     glfw.set_mouse_button_callback(window, on_button)
     glfw.set_scroll_callback(window, on_wheel)
 

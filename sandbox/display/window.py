@@ -5,7 +5,7 @@ import time
 from typing import Any
 
 from sandbox.display.display import Display
-from sandbox.display.events import listen
+from sandbox.display.events import Pointer, listen
 from sandbox.display.monitors import Monitor, VideoMode, choose_monitor, monitor_under, monitors
 from sandbox.display.platform import glfw, last_error, start_glfw
 from sandbox.errors import no_opengl
@@ -53,6 +53,7 @@ class Window(Display):
             _fit(self._handle, place, (1, 1) if fit_screen else size, move=bool(self._monitor))
         glfw.show_window(self._handle)
         listen(self._handle, self.input)
+        self._pointer = Pointer(self._handle, self.input)
         self._follow_window()
         self.set_vsync(False)
         if fullscreen or mode:
@@ -99,6 +100,9 @@ class Window(Display):
     def set_vsync(self, on: bool) -> None:
         self.vsync = on
         glfw.swap_interval(int(on))
+
+    def capture_mouse(self, is_captured: bool) -> None:
+        self._pointer.capture(is_captured)
 
     def toggle_fullscreen(self) -> None:
         handle = self._handle

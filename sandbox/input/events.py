@@ -31,6 +31,7 @@ class Button(NamedTuple):
 class Move(NamedTuple):
     time: float
     position: Point
+    motion: Point = (0.0, 0.0)  # in pixels, to the right and up
 
 
 class Wheel(NamedTuple):

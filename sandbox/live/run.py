@@ -20,6 +20,7 @@ from sandbox.live.frames.rest import Rest
 from sandbox.live.frames.slow_frames import SLOW, SlowFrames
 from sandbox.live.governing.control import QualityControl
 from sandbox.live.heat import HeatControl
+from sandbox.live.mouse_capture import MouseCapture
 from sandbox.live.pacing import PacingControl
 from sandbox.live.panel_key import PanelKey
 from sandbox.live.playback import PlaybackControl
@@ -111,7 +112,13 @@ class LiveRun(FrameHooks):
         with_keys = watching if self._replay else self._controls  # Nothing may steer a replay.
         self._bindings = [binding for control in with_keys for binding in control.bindings()]
         keymap = Keymap(self._bindings, announce, self._has_controls)
-        self.input_handlers = [self._overlay.handle, self._panel.handle, keymap.handle]
+        self._mouse = MouseCapture(session, self._needs_pointer, announce)
+        self.input_handlers = [
+            self._overlay.handle,
+            self._panel.handle,
+            self._mouse.handle,
+            keymap.handle,
+        ]
         if not self._replay:
             to_scene = self._camera.handle, self._rest.handle, session.present.input.handle
             self.input_handlers += to_scene
@@ -163,6 +170,7 @@ class LiveRun(FrameHooks):
         if self._meter.index == self._prepare_at and not self._display.closing:
             self._check_drawing()
             self._finish_loading()
+        self._follow_mouse()
         self._overlay.lay_out_panel()
         # The next frame may be slow, so the window must have a picture to show meanwhile.
         if self._edits.waiting and self._overlay.is_ready_to_wait:
@@ -210,6 +218,7 @@ class LiveRun(FrameHooks):
             display.ask_to_close()
         if not self._replay:
             self._editor.look_for_saves(self._clock())
+        self._follow_mouse()
         self._screenshots.announce_saved()
 
     def is_frame_useless(self) -> bool:
@@ -268,6 +277,14 @@ class LiveRun(FrameHooks):
         self._session.renderer.slicer.stop()
         self._timeline.prepare(qualities)
         self._slow.end(is_finished=is_shown)
+
+    def _follow_mouse(self) -> None:
+        is_wanted = self._timeline.instance.stage.input.mouse.is_wanted
+        if (is_wanted or self._mouse.is_in_use) and not self._replay:
+            self._mouse.follow()
+
+    def _needs_pointer(self) -> bool:
+        return bool(self._panel.shown or self._timeline.failure)
 
     def _has_controls(self) -> bool:
         return self._timeline.instance.scene.controls is not False

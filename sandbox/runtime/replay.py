@@ -151,7 +151,7 @@ class Replay:
         time.paused = False
         self.position += STEP
         frame = self._timeline.frame.afterwards()
-        frame.input = frame.input.released()
+        frame.input = frame.input.with_nothing_held()
         frame.updates = [time.fixed_clock_update(STEP)]
         return frame
 
