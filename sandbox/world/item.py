@@ -6,7 +6,7 @@ import os
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, Generic, TypeVar
+from typing import TYPE_CHECKING, Any, Generic, Literal, TypeVar, get_args
 
 import numpy as np
 
@@ -15,6 +15,7 @@ from sandbox.world.mesh import Mesh
 from sandbox.world.table import NodeTable
 
 T = TypeVar("T")
+Blend = Literal["normal", "add"]
 Matrix = Sequence[float]  # sixteen, row by row: for one node, plain floats are quicker than numpy
 IDENTITY: Matrix = (1, 0, 0, 0, 0, 1, 0, 0, 0, 0, 1, 0, 0, 0, 0, 1)
 
@@ -26,6 +27,8 @@ class Material:
     shader: Any = None  # None for the default one
     texture: Any = None  # None for the mesh's own, if it has any
     uniforms: dict[str, Any] | None = None
+    blend: Blend = "normal"
+    casts_shadow: bool = True
 
 
 class _OfMaterial:
@@ -118,6 +121,28 @@ class Item(ABC):
         self._note_change()
 
     @property
+    def blend(self) -> Blend:
+        """With "add", it is light: its colour is added to what is behind it."""
+        return self.material.blend
+
+    @blend.setter
+    def blend(self, blend: Blend) -> None:
+        if blend not in get_args(Blend):
+            raise ValueError(f"blend is 'normal' or 'add', not {blend!r}")
+        self.material.blend = blend
+        self._note_change()
+
+    @property
+    def casts_shadow(self) -> bool:
+        """What blends by adding never does."""
+        return self.material.casts_shadow and self.material.blend != "add"
+
+    @casts_shadow.setter
+    def casts_shadow(self, casts: bool) -> None:
+        self.material.casts_shadow = bool(casts)
+        self._note_change()
+
+    @property
     def clip(self) -> str | None:
         """The animation of its model that is playing. Another starts from its beginning."""
         return self._clip
@@ -157,7 +182,8 @@ class Item(ABC):
             return 0
         if material.uniforms is not None or self._clip is not None:
             return id(self)
-        return hash((id(mesh.key), id(material.shader), id(material.texture)))
+        parts = id(mesh.key), id(material.shader), id(material.texture)
+        return hash((*parts, material.blend, material.casts_shadow))
 
     @abstractmethod
     def advance(self, delta: float) -> None:

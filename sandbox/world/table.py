@@ -129,6 +129,10 @@ class NodeTable:
         rows[tree.nested, : columns.POSITION.stop] = frames.reshape(-1, 12)
         return rows
 
+    def shown(self) -> np.ndarray:
+        """For each row, whether it is in the scene, and visible with all that it hangs from."""
+        return self._current_tree().products(self._links["visible"][: self._count])
+
     def mirrored(self, rows: Floats) -> np.ndarray | None:
         """For each row, whether it is turned inside out. None if there is no negative scale."""
         scales = rows[:, columns.SCALE]
@@ -160,8 +164,7 @@ class NodeTable:
         return {self.items[row].name for row in group.rows.tolist()}
 
     def _grouped(self, looks: Indices) -> list[Group]:
-        shown = self._current_tree().products(self._links["visible"][: self._count])
-        rows = np.flatnonzero(shown & (looks != 0))
+        rows = np.flatnonzero(self.shown() & (looks != 0))
         rows = rows[np.lexsort((self.serials[rows], looks[rows]))]
         alike = np.split(rows, 1 + np.flatnonzero(np.diff(looks[rows]))) if len(rows) else []
         serials = self.serials

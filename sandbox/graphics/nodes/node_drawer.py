@@ -26,6 +26,7 @@ from sandbox.world.table import FEW, NodeTable
 from sandbox.world.tree import Indices
 
 _WHITE = (1.0, 1.0, 1.0, 1.0)
+_ADDING = moderngl.SRC_ALPHA, moderngl.ONE, moderngl.ZERO, moderngl.ONE
 _MOST_SORTED_FACES = 50_000  # a frame
 
 
@@ -71,7 +72,7 @@ class NodeDrawer:
                 mesh.take_in_writes()
         self.surfaces.begin(override)
         few: list[tuple[Any, Matrix, list[float], bool]] = []
-        is_small = rows is None and len(table.items) <= FEW and not table.batches
+        is_small = rows is None and len(table.items) <= FEW and not (table.batches or override)
         if is_small and self._gather(table.items[0], IDENTITY, False, few):
             for node, matrix, color, mirrored in few:
                 for part in range(len(node.mesh.drawn_geometry.parts)):
@@ -108,7 +109,10 @@ class NodeDrawer:
         mirrored, self._rows = table.mirrored(rows), table.placed(rows)
         tinted = _below_one(rows[:, columns.ALPHA])
         blends, later = self.surfaces.override is None, []
+        is_for_shadows = self.surfaces.override and self.surfaces.override.is_depth_only
         for item, members in table.groups(self.by_name):
+            if is_for_shadows and not item.casts_shadow:
+                continue
             if type(item) is Instances:
                 pieces = self._batch_pieces(item, mirrored is not None and mirrored[item.row])
             elif mirrored is None and tinted is None:
@@ -145,6 +149,11 @@ class NodeDrawer:
         return bool(shader and shader.numbers_instances)
 
     def _draw_translucent(self, pieces: list[_Piece], keep_depth: bool) -> None:
+        self.surfaces.blend = moderngl.BLEND
+        if all(map(_adds, pieces)):  # A sum has no order.
+            for piece in pieces:
+                self._draw_blended(piece)
+            return
         view, lists, placements = self._frame.view.camera.view, [], []
         for number, piece in enumerate(pieces):
             if piece.which is None and not self._numbers_instances(piece.item):
@@ -152,7 +161,7 @@ class NodeDrawer:
             placements.append(self._placement(piece))
             extent = _posed(piece).extent(piece.part)
             lists.append(distances(placements[-1], extent, view))
-        faces_left, target = _MOST_SORTED_FACES, self._ctx.fbo
+        faces_left = _MOST_SORTED_FACES
         sorts_faces = []
         for piece, each in zip(pieces, lists, strict=True):
             faces = _faces_to_sort(piece)
@@ -160,25 +169,33 @@ class NodeDrawer:
                 faces = len(each) * max(100, faces)
             sorts_faces.append(0 < faces <= faces_left)
             faces_left -= faces * sorts_faces[-1]
-        self.surfaces.blend = moderngl.BLEND
+        for number, places in far_to_near(lists):
+            piece = pieces[number]
+            for run in np.split(places, len(places) if sorts_faces[number] else 1):
+                if sorts_faces[number]:
+                    linear = placements[number].linear(run)[0]
+                    mesh = piece.item.mesh
+                    buffers = self.surfaces.buffers_of(mesh)
+                    nearness = _posed(piece).face_centres(piece.part) @ (linear @ view[:3, 2])
+                    buffers.sort_faces(mesh.drawn_geometry, piece.part, nearness)
+                which = None if piece.which is None else piece.which[run]
+                self._draw_blended(piece._replace(which=which))
+        if keep_depth:
+            self._draw_depth([piece for piece in pieces if piece.tinted and not _adds(piece)])
+
+    def _draw_blended(self, piece: _Piece) -> None:
+        target = self._ctx.fbo
+        adds = _adds(piece)
+        # What may have opaque spots must still hide what is behind them.
+        target.depth_mask = not (piece.tinted or adds)
+        if adds:
+            self._ctx.blend_func = _ADDING  # type: ignore[assignment]
         try:
-            for number, places in far_to_near(lists):
-                piece = pieces[number]
-                # What may have opaque spots must still hide what is behind them.
-                target.depth_mask = not piece.tinted
-                for run in np.split(places, len(places) if sorts_faces[number] else 1):
-                    if sorts_faces[number]:
-                        linear = placements[number].linear(run)[0]
-                        mesh = piece.item.mesh
-                        buffers = self.surfaces.buffers_of(mesh)
-                        nearness = _posed(piece).face_centres(piece.part) @ (linear @ view[:3, 2])
-                        buffers.sort_faces(mesh.drawn_geometry, piece.part, nearness)
-                    which = None if piece.which is None else piece.which[run]
-                    self._draw_piece(piece._replace(which=which))
+            self._draw_piece(piece)
         finally:
             target.depth_mask = True
-        if keep_depth:
-            self._draw_depth([piece for piece in pieces if piece.tinted])
+            if adds:
+                self._ctx.blend_func = moderngl.SRC_ALPHA, moderngl.ONE_MINUS_SRC_ALPHA
 
     def _draw_depth(self, pieces: list[_Piece]) -> None:
         self._ctx.blend_func = moderngl.ZERO, moderngl.ONE
@@ -221,7 +238,13 @@ class NodeDrawer:
 
 def _translucent_parts(item: Any) -> tuple[bool, ...]:
     parts: tuple[bool, ...] = item.mesh.drawn_geometry.translucent
-    return (True,) * len(parts) if getattr(item.material.texture, "translucent", False) else parts
+    material = item.material
+    is_all = material.blend == "add" or getattr(material.texture, "translucent", False)
+    return (True,) * len(parts) if is_all else parts
+
+
+def _adds(piece: _Piece) -> bool:
+    return bool(piece.item.material.blend == "add")
 
 
 def _is_partly_tinted(batch: Instances) -> bool:
@@ -254,6 +277,7 @@ def _faces_to_sort(piece: _Piece) -> int:
     geometry = piece.item.mesh.drawn_geometry
     mode = geometry.parts[piece.part].mode or geometry.mode
     overlap = mode == "triangles" and not geometry.closed and piece.which is not None
+    overlap = overlap and not _adds(piece)
     faces: int = geometry.parts[piece.part].rows
     return faces if overlap and faces > 1 and not _posed(piece).extent(piece.part).is_flat else 0
 
