@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from sandbox.watching.watch import Watch as Watch
     from sandbox.world.camera import Camera as Camera
     from sandbox.world.instances import Instances as Instances
+    from sandbox.world.light import Light as Light
     from sandbox.world.mesh import Mesh as Mesh
     from sandbox.world.node import Node as Node
     from sandbox.world.shapes import cube as cube
@@ -28,6 +29,7 @@ if TYPE_CHECKING:
 _HOMES = {
     "Camera": "world.camera",
     "Instances": "world.instances",
+    "Light": "world.light",
     "Mesh": "world.mesh",
     "Node": "world.node",
     "Param": "scene.param",

@@ -27,7 +27,7 @@ class Tunnel(Scene):
         radius = np.hypot(x, y) + 1e-3
         self.depth = (0.3 * TILE / radius).astype("i4")
         self.angle = (np.arctan2(y, x) / (2 * np.pi) * TILE).astype("i4")
-        self.light = (np.clip(2.6 * radius - 0.1, 0, 1) * 256).astype("u2")[:, :, None]
+        self.lighting = (np.clip(2.6 * radius - 0.1, 0, 1) * 256).astype("u2")[:, :, None]
         self.picture = self.screen["u_picture"] = self.texture(np.zeros((*self.shape, 3), "u1"))
 
     def draw(self) -> None:
@@ -37,7 +37,7 @@ class Tunnel(Scene):
         forward, turn = (int(self.time.elapsed * speed) % TILE for speed in (110, 18))
         with self.timed("compute"):
             texels = ((self.depth + forward) & TILE - 1) * TILE + ((self.angle + turn) & TILE - 1)
-            pixels = (self.wall.take(texels, axis=0) * self.light >> 8).astype("u1")
+            pixels = (self.wall.take(texels, axis=0) * self.lighting >> 8).astype("u1")
         with self.timed("upload"):
             self.picture.write(pixels)
         self.screen.draw()

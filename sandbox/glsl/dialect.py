@@ -43,8 +43,7 @@ def strict(lines: list[Line], stage: ShaderStage, defines: Iterable[str] = ()) -
     for line in lines:
         if (found := _EXTENSION.match(line.text)) and not _NOW_BUILT_IN.fullmatch(found[1]):
             head.append(line._replace(text=f"#extension {found[1]} : enable"))
-    names = f"{stage.upper()}_SHADER", *defines  # Each is 1, unless a value follows it.
-    head += [Line(f"#define {name}{' 1' * (' ' not in name)}") for name in names]
+    head += _define_lines([f"{stage.upper()}_SHADER", *defines])
     body = [line for line in lines if not _DROPPED.match(line.text)]
     _refuse_runaway(head, body)
     words = words_of(joined(body))
@@ -158,3 +157,14 @@ def _named_like_qualifiers(pairs: _Pairs) -> set[str]:
         and following in ("(", "[", ",", ";", "=", ")")
         and (word, following) != ("layout", "(")
     }
+
+
+def with_defines(lines: list[Line], defines: Iterable[str]) -> list[Line]:
+    """For lines that are already `strict`."""
+    version, *rest = lines
+    return [version, *_define_lines(defines), *rest]
+
+
+def _define_lines(defines: Iterable[str]) -> list[Line]:
+    """Each is 1, unless a value follows its name."""
+    return [Line(f"#define {each}" if " " in each else f"#define {each} 1") for each in defines]

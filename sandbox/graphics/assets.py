@@ -8,7 +8,14 @@ import moderngl
 from numpy.typing import ArrayLike
 
 from sandbox.formats.images import PATTERNS, load_image
-from sandbox.graphics.compiler import Stages, read_compute_stage, read_feedback_stages, read_stages
+from sandbox.glsl.source import SHADER_SUFFIXES
+from sandbox.graphics.compiler import (
+    BUILT_IN,
+    Stages,
+    read_compute_stage,
+    read_feedback_stages,
+    read_stages,
+)
 from sandbox.graphics.frame_uniforms import FrameUniforms
 from sandbox.graphics.framebuffer import Framebuffer
 from sandbox.graphics.shader import Shader
@@ -45,6 +52,20 @@ class Assets:
         return self.shader_from(
             path, vertex_path, lambda: read_stages(path, self.sources, vertex_path)
         )
+
+    def sky_shader(self, source: ShaderLike | TextureLike) -> Shader:
+        """A fragment shader that gets `v_direction`, or the one that shows that panorama."""
+        if isinstance(source, Shader):
+            return source
+        if isinstance(source, str | os.PathLike) and Path(source).suffix.lower() in SHADER_SUFFIXES:
+            return self.shader(source)
+        panorama = self.texture(source)
+        if isinstance(panorama, Texture):
+            panorama.pin("trilinear")
+        panorama.repeat_y = False
+        shader = self.shader(BUILT_IN / "panorama.frag")
+        shader["u_panorama"] = panorama
+        return shader
 
     def feedback_shader(self, source: PathLike, varyings: Sequence[str]) -> Shader:
         path, names = self._find(source), (varyings,) if isinstance(varyings, str) else (*varyings,)

@@ -1,7 +1,8 @@
 """The uniforms that any shader gets just by declaring them."""
 
 import struct
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Mapping
+from dataclasses import dataclass, field
 from typing import Any, Protocol
 
 from sandbox.graphics.held_layers import HeldLayers
@@ -39,6 +40,15 @@ class FrameValues(Protocol):
     def hdr(self) -> bool: ...
 
 
+@dataclass
+class LightingValues:
+    """What a scene's lights and sky give the shaders that include lighting.glsl."""
+
+    defines: tuple[str, ...] = ()  # With none, those shaders leave out all code for them.
+    uniforms: Mapping[str, Any] = field(default_factory=dict)  # It is replaced, never changed.
+    is_sky_read: bool = False
+
+
 class FrameUniforms:
     """Packs a value only when a shader asks for it, and the camera's only when it has moved."""
 
@@ -51,6 +61,7 @@ class FrameUniforms:
         self.stand_in: Any = None  # for those
         self.is_warming_up = False  # The hooks may still change these uniforms.
         self.heat_cell: int | None = None  # If set, shaders are compiled to count their time.
+        self.lighting = LightingValues()
         self.held: HeldLayers | None = None
         self.loop_limit: LoopLimit | None = None
         self.slicer: Slicer | None = None

@@ -20,7 +20,7 @@ class Pass(NamedTuple):
     name: str  # of its row in the HUD; passes of one name share it
     view: View
     target: moderngl.Framebuffer
-    draw: Callable[[], None]  # called with the target bound and the view current
+    draw: Callable[[], object]  # called with the target bound and the view current
     clear: Sequence[float] | None = None  # RGBA; None keeps what is there
     is_post: bool = False  # It is one of the author's effects.
 

@@ -4,6 +4,7 @@ import logging
 from collections.abc import Callable, Sequence
 from contextlib import nullcontext
 from copy import deepcopy
+from functools import cached_property
 
 import moderngl
 
@@ -15,7 +16,7 @@ from sandbox.graphics.held_layers import HeldLayers
 from sandbox.graphics.loop_limit import LoopLimit
 from sandbox.graphics.nodes.node_drawer import NodeDrawer, Translucent
 from sandbox.graphics.passes import Look, Pass, View
-from sandbox.graphics.shader import Shader
+from sandbox.graphics.shader import Shader, built_in
 from sandbox.graphics.slicer import Slicer
 from sandbox.graphics.targets import TargetFormat, Targets, scaled
 from sandbox.graphics.texture import Textures
@@ -54,9 +55,9 @@ class Renderer:
         self.uniforms = FrameUniforms()
         self.uniforms.size = self._drawn_size
         self.textures = Textures(ctx)
-        self._targets = Targets(ctx)
+        self.targets = Targets(ctx)
         self.nodes = NodeDrawer(ctx, self.uniforms, self.textures)
-        self._effects = Effects(ctx, self._targets)
+        self._effects = Effects(ctx, self.targets)
         self._held = HeldLayers(ctx)
         self.uniforms.held = self._held
         self._is_in_hook = False
@@ -64,6 +65,10 @@ class Renderer:
         self.uniforms.loop_limit = self.loop_limit
         self.slicer = Slicer(ctx, clock)
         self.uniforms.slicer = self.slicer
+
+    @cached_property
+    def depth_only(self) -> Shader:
+        return built_in(self._ctx, "../depth_only.frag", None, self.uniforms)
 
     def new_assets(self, sources: Sources) -> Assets:
         return Assets(self._ctx, sources, self.uniforms, self.textures)
@@ -90,12 +95,12 @@ class Renderer:
     def resize(self, size: Size) -> None:
         if size != self.size:
             self.size = size
-            self._targets.forget()
+            self.targets.forget()
 
     def keep_scale(self, scale: float) -> None:
         """Only the named levels' targets are kept for later: the governor has too many sizes."""
         if scale != self._scale and all(level.resolution != self._scale for level in LEVELS):
-            self._targets.forget_size(scaled(self.size, self._scale))
+            self.targets.forget_size(scaled(self.size, self._scale))
         self._scale = scale
 
     def target_for(self, look: Look, screen_size: Size) -> tuple[moderngl.Framebuffer, Size]:
@@ -104,7 +109,7 @@ class Renderer:
             return self._screen, screen_size
         size = scaled(screen_size, look.resolution)
         wanted = TargetFormat(size, look.dtype, depth=True, samples=look.samples)
-        return self._targets.get(wanted), size
+        return self.targets.get(wanted), size
 
     def passes(
         self, look: Look, view: View, target: moderngl.Framebuffer, draw: Callable[[], None]
@@ -160,9 +165,12 @@ class Renderer:
         override: Shader | None,
         keep_depth: bool,
         before_hook: bool,
+        draw_sky: Callable[[], None] | None,
     ) -> None:
         """Into the pass that is under way. For the others, see `NodeDrawer`."""
         translucent = self.nodes.draw_opaque(table, rows, override)
+        if draw_sky:  # After the opaque nodes, it shades only the pixels that they leave.
+            draw_sky()
         if translucent and (before_hook or self._is_in_hook):
             self._hold(translucent.copied())
         elif translucent:
@@ -192,8 +200,8 @@ class Renderer:
         self,
         target: moderngl.Framebuffer,
         camera: Camera,
-        clear: Sequence[float],
-        draw: Callable[[], None],
+        clear: Sequence[float] | None,
+        draw: Callable[[], object],
     ) -> None:
         """A pass in the middle of a hook, which goes on with the target and view that it had."""
         uniforms, bound, aspect = self.uniforms, self._ctx.fbo, camera.aspect

@@ -18,6 +18,7 @@ import numpy as np
 
 from sandbox import bundled
 from sandbox.glsl.clock import clocked
+from sandbox.glsl.dialect import with_defines
 from sandbox.glsl.loop_check import LOOP_TEXEL
 from sandbox.glsl.source import Line, joined
 from sandbox.glsl.tokens import as_written
@@ -48,6 +49,9 @@ _OF_ONE = re.compile(
 )
 
 _CHANGES_COVER = re.compile(r"\b(discard|gl_FragDepth)\b")
+_LIGHTING = BUILT_IN / "lighting.glsl"
+_OF_LIGHTING = "sandbox_lighting_"  # starts the name of each of its uniforms
+SKY_SAMPLER = "sandbox_lighting_sky"
 _DEPTH_ONLY = bundled.SHADERS / "depth_only.frag"
 
 _TEXTURES = (
@@ -83,6 +87,7 @@ class Shader:
         self.swappable = True  # until someone else takes hold of the moderngl program
         self.feeds_back = bool(varyings)
         self.drawn = False  # with `draw`
+        self.revision = 0  # grows whenever its code or a uniform is set
         self.tap: Tap | None = None
         self._untapped: Any = None  # the program that a tap has set aside
         self._program: Any
@@ -102,7 +107,16 @@ class Shader:
 
     def compile(self) -> tuple[Any, Stages]:
         stages = self._read()
+        defines = self._frame.lighting.defines
+        if defines and _is_lit(stages):
+            stages = stages | {"fragment": with_defines(stages["fragment"], defines)}
         return self._build(stages), stages
+
+    def follow_lighting(self) -> None:
+        """Compile it again if it is lit, since the scene has another kind of lighting now."""
+        if self.swappable and _is_lit(self.stages):
+            with doing(self.path.name, "first use"):
+                self.adopt(*self.compile())
 
     def _build(self, stages: Stages) -> Any:
         if loop_limit := self._frame.loop_limit:
@@ -162,7 +176,9 @@ class Shader:
         self.shapes_itself = _shapes_itself(stages)
         self.takes_maps = "sandbox_base" in words and "color_map" in words
         self.takes_material = self.takes_maps or "u_alpha_cutoff" in self._uniforms
+        self._light_uniforms = [name for name in self._uniforms if name.startswith(_OF_LIGHTING)]
         self._written: dict[str, object] = {}
+        self.revision += 1
         self._textures: dict[str, tuple[int, Any]] = {}  # with its unit
         self._fullscreen: moderngl.VertexArray | None = None
         self.u_model, self.u_color = self.member("u_model"), self.member("u_color")
@@ -203,6 +219,7 @@ class Shader:
             self._warn_if_unknown(name)
         self._values.pop(name, None)  # An array and its elements are set again in this order.
         self._values[name] = value
+        self.revision += 1
         self._automatic.pop(name, None)
 
     def get(self, name: str, default: Any = None) -> Any:
@@ -213,6 +230,10 @@ class Shader:
         """Those that the program reads and that nothing has filled in, but for samplers."""
         known = self._values | self._automatic
         return [name for name, u in self._uniforms.items() if not (name in known or is_sampler(u))]
+
+    def textures(self) -> list[Any]:
+        """Those that it has been given."""
+        return [texture for _, texture in self._textures.values()]
 
     def member(self, name: str) -> Any:
         """The moderngl uniform, or None if the compiler removed it."""
@@ -313,6 +334,16 @@ class Shader:
             if (data := packer()) is not self._written.get(name):  # The camera's seldom change.
                 self._written[name] = data
                 write(data)
+        if self._light_uniforms:
+            self._feed_lighting()
+
+    def _feed_lighting(self) -> None:
+        lighting = self._frame.lighting
+        if self._written.get("lighting") is not lighting.uniforms:
+            self._written["lighting"] = lighting.uniforms
+            for name in self._light_uniforms:
+                self.feed(name, lighting.uniforms.get(name))
+            lighting.is_sky_read |= SKY_SAMPLER in self._uniforms
 
     @contextmanager
     def overridden(self, values: Mapping[str, Any], warn: bool) -> Iterator[None]:
@@ -385,6 +416,10 @@ class Shader:
             if why := why_not_set(name, self._code, self._uniforms):
                 self._warned.add(name)
                 log.warning("%s %s", self.path, why)
+
+
+def _is_lit(stages: Stages) -> bool:
+    return any(line.path == _LIGHTING for line in stages.get("fragment", ()))
 
 
 def _shapes_itself(stages: Stages) -> bool:

@@ -55,6 +55,7 @@ class Texture:
         )
         if channels in _GREY_SWIZZLES:
             self.gl.swizzle = _GREY_SWIZZLES[channels]
+        self.revision = 0  # grows with each write
         self.pinned: Filtering | None = None
         self._chosen: dict[str, Any] = {}
         self._filtering: Filtering = "trilinear"  # Mipmaps now, so a level change need not wait.
@@ -90,6 +91,7 @@ class Texture:
         opaque = 255 if self._dtype == np.uint8 else 1
         self.translucent = self.shape[2] in (2, 4) and bool(array[:, :, -1].min() < opaque)
         self._mipmaps_stale = True
+        self.revision += 1
         self.follow(self._filtering)
 
     def pin(self, filtering: Filtering) -> None:

@@ -75,6 +75,8 @@ LEVELS = (
 )
 UNGRADED = replace(LEVELS[-1], grade=-1)  # of a watched program, which has no levels of ours
 BY_NAME = {quality.name: quality for quality in LEVELS}
+SHADOW_SIZE = "shadow size"  # a knob like a parameter, under a name that none can have
+SHADOW_SIZES = (256, 512, 1024, 1024, 2048)  # by level
 EFFECTS_LEVEL = min(quality.level for quality in LEVELS if quality.bloom)
 
 

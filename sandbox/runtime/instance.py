@@ -10,6 +10,7 @@ import numpy as np
 
 from sandbox.display.display import Display
 from sandbox.gpu.adapter import is_read_back, release, take_garbage
+from sandbox.graphics.frame_uniforms import LightingValues
 from sandbox.graphics.renderer import Renderer
 from sandbox.hud.scene_text import SceneText
 from sandbox.input.events import InputKind
@@ -59,7 +60,7 @@ class SceneInstance:
         self._file = file
         self.stage = _new_stage(file, equipment, frame)
         self.fixed_steps = FixedSteps(equipment.clock, live=equipment.mode == "live")
-        self._unseen_by_physics = NO_KEYS
+        self._unseen_presses = self._unseen_releases = NO_KEYS  # by `fixed_update`
         self._has_drawn = False
         with file.modules.active(), blaming(file.path), file.modules.following_imports():
             self.scene = file.scene_type._on(self.stage)
@@ -122,11 +123,12 @@ class SceneInstance:
             self.stage.camera.orbit(move.yaw, move.pitch, move.zoom)
 
     def update(self, frame: Frame) -> None:
-        """Each hook sees a press once: the first update does, and so does the drawing."""
+        """Each hook sees a press or a release once: in the first update, or in the drawing."""
         stage = self.stage
         time = stage.time
         stage.input.follow(frame.input)
         stage.pressed = stage.input.pressed
+        stage.released = stage.input.released
         stage.date = frame.date
         self.painter.plan(frame)
         time.delta = 0.0
@@ -138,9 +140,10 @@ class SceneInstance:
                 stage.texts.pop("update", None)
             self.scene.update(delta)
             stage.move(delta)
-            stage.pressed = NO_KEYS
+            stage.pressed = stage.released = NO_KEYS
             stage.input.mouse.end_update()
         stage.pressed = stage.input.pressed
+        stage.released = stage.input.released
 
     def draw(self, frame: Frame, with_hooks: bool = True) -> None:
         self._has_drawn = True
@@ -187,8 +190,10 @@ class SceneInstance:
         """An update may have no fixed step, or several; a press is seen by exactly one."""
         stage = self.stage
         pressed = stage.pressed
-        if pressed:
-            self._unseen_by_physics |= pressed
+        released = stage.released
+        if pressed or released:
+            self._unseen_presses |= pressed
+            self._unseen_releases |= released
         stage.hook = "fixed_update"
         try:
             self.fixed_steps.run(update, self._take_fixed_step)
@@ -196,13 +201,15 @@ class SceneInstance:
             stage.hook = "update"
         stage.time.steps_ahead = self.fixed_steps.ahead
         stage.pressed = pressed
+        stage.released = released
 
     def _take_fixed_step(self, to_come: int) -> None:
         stage = self.stage
         stage.time.steps_ahead = self.fixed_steps.ahead
         stage.texts.pop("fixed_update", None)
-        stage.pressed = self._unseen_by_physics
-        self._unseen_by_physics = NO_KEYS
+        stage.pressed = self._unseen_presses
+        stage.released = self._unseen_releases
+        self._unseen_presses = self._unseen_releases = NO_KEYS
         with stage.blending.watching() if to_come < HISTORY else nullcontext():
             self.scene.fixed_update(STEP)
 
@@ -242,6 +249,7 @@ def _new_stage(file: SceneFile, equipment: Equipment, frame: Frame) -> Stage:
         equipment.display.screen,
         frame.size,
         ParamValues(given, frame.quality),
+        LightingValues(),
     )
     stage.input.follow(frame.input)
     return stage

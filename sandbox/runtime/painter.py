@@ -21,6 +21,7 @@ from sandbox.timing.time_source import STEP, shader_time
 
 Hook = Callable[[], None]
 
+LIGHTS = "lights"  # the pass that places them, and draws their shadows
 _TEXT = Label("pass", "text")
 _PREPARING_SIZE = (20, 14)  # Never a power of two, at any level: drivers compile apart for those.
 
@@ -99,6 +100,7 @@ class ScenePainter:
             self._display.size,
             self._renderer.after_pass,
             len(self._stage.posts),
+            self._stage.lighting,
             scene.bloom,
             scene.antialias,
             scene.scalable,
@@ -172,9 +174,18 @@ class ScenePainter:
         set_screen(stage.ctx, target)
         view = View(stage.camera, target_size)
         self._renderer.uniforms.values = self._values
+        self._renderer.uniforms.lighting = stage.lighting_values
         self._renderer.uniforms.view = view
         draw = partial(self._draw, hook, keep_depth=bool(look.posts))
-        return self._renderer.passes(look, view, target, draw)
+        passes = self._renderer.passes(look, view, target, draw)
+        if stage.lighting:
+            passes.insert(0, passes[0]._replace(name=LIGHTS, draw=self._light, clear=None))
+        return passes
+
+    def _light(self) -> None:
+        scene = self._scene
+        self._stage.update_lighting(self._stage.camera, scene.hdr is True, scene.ambient)
+        self._renderer.reset_state()
 
     def _run(self, passes: list[Pass], with_text: bool) -> None:
         stage = self._stage

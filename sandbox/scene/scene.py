@@ -18,7 +18,8 @@ from sandbox.scene.stage import Mode, Stage
 from sandbox.world.arrays import shaped, with_alpha
 from sandbox.world.color import clear_color
 from sandbox.world.instances import Instances
-from sandbox.world.item import Item
+from sandbox.world.item import Blend, Item
+from sandbox.world.light import Light
 from sandbox.world.mesh import Mesh
 from sandbox.world.node import Node
 from sandbox.world.spin import Spin
@@ -66,6 +67,7 @@ class Scene:
 
     background: Sequence[float] = (0.055, 0.065, 0.09)
     bloom: float = 0.7  # strength at the levels with effects; 0 for none
+    ambient: Sequence[float] | None = None  # the light from all around, beside the scene's own
     antialias: bool = True  # False where there are no edges to smooth
     scalable: bool = True  # False to keep full resolution at every level
     hdr: bool = False  # True for linear colour that may exceed 1, and is tone mapped last
@@ -85,6 +87,7 @@ class Scene:
     mode: _Staged[Mode] = _Staged()
     keys: _Staged[set[str]] = _Staged()
     pressed: _Staged[frozenset[str]] = _Staged()
+    released: _Staged[frozenset[str]] = _Staged()
     mouse: _Staged[Mouse] = _Staged()
     rng: _Staged[np.random.Generator] = _Staged()
 
@@ -145,6 +148,8 @@ class Scene:
         parent: Node | None = None,
         name: str | None = None,
         clip: str | None = None,
+        blend: Blend = "normal",
+        casts_shadow: bool = True,
     ) -> Node:
         """Add one node. With no mesh, it only carries its children."""
         node = Node(
@@ -158,7 +163,7 @@ class Scene:
             color=color,
             time_scale=time_scale,
         )
-        return _completed(node, self._stage, texture, shader, name, clip)
+        return _completed(node, self._stage, texture, shader, name, clip, blend, casts_shadow)
 
     def add_many(
         self,
@@ -175,6 +180,8 @@ class Scene:
         parent: Node | None = None,
         name: str | None = None,
         clip: str | None = None,
+        blend: Blend = "normal",
+        casts_shadow: bool = True,
     ) -> Instances:
         """Add a copy of `mesh` at each position. A value is for all, an array has one for each."""
         batch = Instances(
@@ -187,7 +194,37 @@ class Scene:
             color=color,
             time_scale=time_scale,
         )
-        return _completed(batch, self._stage, texture, shader, name, clip)
+        return _completed(batch, self._stage, texture, shader, name, clip, blend, casts_shadow)
+
+    def light(
+        self,
+        position: ArrayLike | None = None,
+        *,
+        direction: ArrayLike | None = None,
+        color: ArrayLike = 1.0,
+        range: float | None = None,
+        angle: float | None = None,
+        shadow: bool = False,
+        spin: Spin | None = None,
+        velocity: ArrayLike = 0.0,
+        parent: Node | None = None,
+        name: str | None = None,
+    ) -> Light:
+        """A point light at `position`, a sun along `direction`, or with both a spot.
+
+        From the first on, the scene's own lights take the place of the built-in one.
+        """
+        stage = self._stage
+        as_node = {"color": color, "spin": spin, "velocity": velocity}
+        light = Light(parent or stage.root, position, direction, range, angle, shadow, **as_node)
+        stage.own_lighting().add(light)
+        return _completed(light, stage, None, None, name, None, "normal", True)
+
+    def sky(self, source: ShaderLike | TextureLike) -> Shader:
+        """Draw a fragment shader or a panorama behind everything. Metal mirrors it."""
+        shader = self._stage.assets.sky_shader(source)
+        self._stage.own_lighting().set_sky(shader)
+        return shader
 
     def program(
         self, path: PathLike, vertex: PathLike | None = None, *, varyings: Sequence[str] = ()
@@ -231,6 +268,8 @@ class Scene:
         clear = (0.0,) * 4 if override else clear_color(self.background, self.hdr is True)
         draw = partial(stage.draw_nodes, override, keep_depth=True)
         with stage.profiler.section(Label("section", _name_of(target, self))):
+            if not (override and override.is_depth_only):
+                stage.update_lighting(camera or stage.camera, self.hdr is True, self.ambient)
             stage.renderer.draw_aside(target, camera or stage.camera, clear, draw)
 
     def texture(self, source: TextureLike) -> Texture:
@@ -287,8 +326,14 @@ def _completed(
     shader: ShaderLike | None,
     name: str | None,
     clip: str | None,
+    blend: Blend,
+    casts_shadow: bool,
 ) -> ItemT:
     item.clip = clip
+    if blend != "normal":
+        item.blend = blend
+    if not casts_shadow:
+        item.casts_shadow = False
     if name is not None:
         item.name = str(name)
     elif site := calling_site():

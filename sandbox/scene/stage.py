@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from contextlib import nullcontext
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Literal
 from weakref import WeakKeyDictionary
@@ -20,7 +21,9 @@ if TYPE_CHECKING:  # Importing `Scene` needs no OpenGL.
     import moderngl
 
     from sandbox.graphics.assets import Assets
+    from sandbox.graphics.frame_uniforms import LightingValues
     from sandbox.graphics.framebuffer import Framebuffer
+    from sandbox.graphics.lighting.scene_lighting import SceneLighting
     from sandbox.graphics.renderer import Renderer
     from sandbox.graphics.shader import Shader
     from sandbox.measure.profiler import Profiler
@@ -44,10 +47,12 @@ class Stage:
     target: moderngl.Framebuffer
     size: Size
     params: ParamValues
+    lighting_values: LightingValues
     input: InputState = field(default_factory=InputState)
     root: Node = field(default_factory=Node)
     camera: Camera = field(default_factory=Camera)
     pressed: frozenset[str] = NO_KEYS
+    released: frozenset[str] = NO_KEYS
     rng: np.random.Generator = field(default_factory=lambda: np.random.default_rng(0))
     posts: list[tuple[Shader, int]] = field(default_factory=list)  # with their lowest levels
     # The scene's own, and whether each follows `size`.
@@ -58,6 +63,7 @@ class Stage:
     date: float | None = None  # of this frame, on a real clock
     shown: dict[str, object] = field(default_factory=dict)
     has_read_mouse: bool = False
+    lighting: SceneLighting | None = None  # from its first light or sky on
 
     def __post_init__(self) -> None:
         self.blending = Blending(self.root.table, self.camera)
@@ -97,10 +103,29 @@ class Stage:
     ) -> None:
         """Into the pass that is under way."""
         table = self.root.table
-        if len(table.items) == 1:
+        sky = self.lighting.sky if self.lighting and not override else None
+        if len(table.items) == 1 and not sky:
             return
+        draw_sky = sky.draw if sky else None
         if self.time.steps_ahead and (ahead := self.steps_ahead()):
             with self.blending.held_back(ahead) as rows:
-                self.renderer.draw_nodes(table, rows, override, keep_depth, before_hook)
+                self.renderer.draw_nodes(table, rows, override, keep_depth, before_hook, draw_sky)
         else:
-            self.renderer.draw_nodes(table, None, override, keep_depth, before_hook)
+            self.renderer.draw_nodes(table, None, override, keep_depth, before_hook, draw_sky)
+
+    def own_lighting(self) -> SceneLighting:
+        if not self.lighting:
+            # Late, so that a scene with no light starts no slower.
+            from sandbox.graphics.lighting.scene_lighting import SceneLighting
+
+            self.lighting = SceneLighting(
+                self.ctx, self.renderer, self.assets, self.lighting_values
+            )
+        return self.lighting
+
+    def update_lighting(self, viewer: Camera, hdr: bool, ambient: Sequence[float] | None) -> None:
+        """Before the nodes are drawn for that camera."""
+        if self.lighting:
+            ahead = self.steps_ahead()
+            with self.blending.held_back(ahead) if ahead else nullcontext() as rows:
+                self.lighting.update(self.root.table, rows, viewer, self.quality, hdr, ambient)

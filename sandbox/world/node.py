@@ -91,7 +91,8 @@ class Node(Item):
         axis, rate = spin.unit_axes((3,)), shaped(spin.degrees_per_second, (1,), "a spin's rate")
         reached = _rotation_of(self.cells.tolist())  # The new spin starts from this pose.
         self._spin, self._axis = spin, tuple(axis.tolist())
-        self._floats[RATE], self.angle = rate.item(), 0.0
+        self._floats[RATE] = rate.item()
+        self._floats[ANGLE] = 0.0
         self._turn(reached)
 
     def advance(self, delta: float) -> None:

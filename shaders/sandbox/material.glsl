@@ -76,7 +76,13 @@ vec4 material(vec3 to_sun, float sunlit) {
         if (HAS(EMISSIVE_MAP)) glow *= texture(emissive_map, mapped_uv(emissive_uvs)).rgb;
         if (!HAS(NO_NORMALS)) {
             vec3 n = material_normal(), to_eye = unit_vector(u_camera - v_world);
-            light = open * from_room(light, finish, n, to_eye) + sunlit * from_sun(light, finish, n, to_eye, to_sun);
+            vec3 tinted = light;
+            light = open * from_room(tinted, finish, n, to_eye);
+#ifdef SANDBOX_LIGHTS
+            SANDBOX_SUM_LIGHTS(light, v_world, n, sandbox_reflected(tinted, finish, n, to_eye, to_light))
+#else
+            light += sunlit * from_sun(tinted, finish, n, to_eye, to_sun);
+#endif
         }
         light = sandbox_hdr ? light + glow : tone_mapped(light + glow);
     }

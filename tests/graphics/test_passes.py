@@ -239,9 +239,24 @@ def test_an_unknown_varying_is_named(scene, write):
         rendered(scene('def setup(self): self.program("step.vert", varyings=["nxet"])'))
 
 
-def test_a_resized_shadow_map_has_edges_as_soft_as_a_new_one(play):
+def test_a_resized_shadow_map_has_edges_as_soft_as_a_new_one(play, scene):
+    path = scene("""
+        map_size = Param(256)
+        def setup(self):
+            self.surface = self.program("shadowed.frag")
+            self.add(cube(), shader=self.surface)
+            self.add(plane(6), (0, -0.8, 0), shader=self.surface)
+            self.sun = Camera(position=(-4, 6, 2), height=8, far=20)
+            self.shadow = self.framebuffer((512, 512), colors=0)
+            self.surface["u_shadow"] = self.shadow.depth
+        def before_draw(self):
+            self.shadow.resize((self.map_size,) * 2)
+            self.draw_nodes(self.shadow, self.sun, "depth_only.frag")
+            self.surface["u_light"] = self.sun.view_projection
+    """)
+
     def picture_after(first, then):
-        player = play("shadows", size=(320, 180), time_scale=0, params={"map_size": first})
+        player = play(path, size=(320, 180), time_scale=0, params={"map_size": first})
         player.frames(2)
         player.session.set_params({"map_size": then})
         return player.picture()

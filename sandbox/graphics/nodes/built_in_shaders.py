@@ -31,18 +31,20 @@ class BuiltInShaders:
     def clear(self) -> None:
         self._made.clear()
 
-    def lit(self, textured: bool, mode: Topology, faceted: bool) -> Shader:
-        if (key := (textured, mode, faceted)) not in self._made:
-            unlit = mode != "triangles"  # Lines and points face no way.
-            defines = ["TEXTURED"] * textured + ["UNLIT"] * unlit + ["FACETED"] * faceted
+    def lit(self, textured: bool, unlit: bool, faceted: bool) -> Shader:
+        key = textured, unlit, faceted, self._frame.lighting.defines
+        if key not in self._made:
+            wanted = {"TEXTURED": textured, "UNLIT": unlit, "FACETED": faceted}
+            defines = [name for name, is_on in wanted.items() if is_on]
             self._made[key] = built_in(self._ctx, "lit.frag", None, self._frame, defines)
         return self._made[key]
 
     def material(self, bits: int) -> Shader:
-        if bits not in self._made:
+        key = bits, self._frame.lighting.defines
+        if key not in self._made:
             defines = [f"FEATURES {bits}"]
-            self._made[bits] = built_in(self._ctx, "../material.frag", None, self._frame, defines)
-        return self._made[bits]
+            self._made[key] = built_in(self._ctx, "../material.frag", None, self._frame, defines)
+        return self._made[key]
 
     def feed(self, shader: Shader, part: Part, features: int) -> None:
         surface = part.surface or _PLAIN

@@ -95,9 +95,10 @@ class SurfaceDrawer:
             features = features_of(look, mode, has_texture, mirrored is not None)
             shader = self._shaders.material(features)
         else:
-            shader = own_shader or self._shaders.lit(
-                has_texture or bool(look.image), mode, look.faceted
-            )
+            # Lines and points face no way, and what is added is light itself.
+            is_unlit = mode != "triangles" or material.blend == "add"
+            is_textured = has_texture or bool(look.image)
+            shader = own_shader or self._shaders.lit(is_textured, is_unlit, look.faceted)
         one_sided = geometry.closed
         if look.surface and not look.surface.double_sided:  # It is the same in every pass.
             one_sided |= material.shader is None or material.shader.takes_maps

@@ -6,9 +6,19 @@ from itertools import pairwise
 
 from sandbox.live.governing.losses import Losses
 from sandbox.quality.knobs import Guess, Setting
-from sandbox.quality.levels import EFFECTS_LEVEL, LEVELS, KnobKind, Lowered, Quality, lowering
+from sandbox.quality.levels import (
+    EFFECTS_LEVEL,
+    LEVELS,
+    SHADOW_SIZE,
+    SHADOW_SIZES,
+    KnobKind,
+    Lowered,
+    Quality,
+    lowering,
+)
 from sandbox.quality.readings import CPU
 from sandbox.runtime.instance import SceneInstance
+from sandbox.runtime.painter import LIGHTS
 from sandbox.scene.param import Value, format_value, params_of
 
 REST = "rest"  # the part of the GPU's time that is in no pass, such as the HUD and `update`
@@ -104,7 +114,13 @@ def kinds_of_drawing(best: Quality, dials: Sequence[Dial]) -> list[Quality]:
 def dials_of(instance: SceneInstance, best: Quality) -> list[Dial]:
     """Only those that the scene has shown it uses. Call it after a frame has been drawn."""
     finder = _Finder(instance, best)
-    return [*finder.built_in(), *finder.effects(), *finder.authored(), *finder.resolution()]
+    return [
+        *finder.built_in(),
+        *finder.shadows(),
+        *finder.effects(),
+        *finder.authored(),
+        *finder.resolution(),
+    ]
 
 
 class _Finder:
@@ -138,6 +154,15 @@ class _Finder:
                 self._drawing_has_state,
                 {"scene": guess},
             )
+
+    def shadows(self) -> Iterator[Dial]:
+        levels = _distinct_levels(SHADOW_SIZES, self._top)
+        if self._stage.lighting and self._stage.lighting.shadows and len(levels) > 1:
+            sizes = [SHADOW_SIZES[level] for level in levels]
+            pixels = [(size / sizes[0]) ** 2 for size in sizes]
+            guesses = {LIGHTS: Guess(pixels, 0.7, 0.4, 0.2)}  # The vertices cost as much as before.
+            words = list(map(str, sizes))
+            yield Dial("parameter", SHADOW_SIZE, levels, words, self._sees_picture, guesses)
 
     def effects(self) -> Iterator[Dial]:
         """Each has its own GPU time, so what it saves is known."""
@@ -190,9 +215,7 @@ class _Finder:
         return Dial(kind, name, (first_level, first_level - 1), ("on", "off"), False, guesses)
 
     def _parameter(self, name: str, by_quality: Sequence[Value]) -> Iterator[Dial]:
-        """Neighbouring levels with one value are one notch."""
-        levels = [self._top]
-        levels += [n for n in range(self._top - 1, -1, -1) if by_quality[n] != by_quality[n + 1]]
+        levels = _distinct_levels(by_quality, self._top)
         if len(levels) == 1:
             return
         values = [by_quality[level] for level in levels]
@@ -214,6 +237,11 @@ class _Finder:
 
     def _moves_state(self, name: str) -> bool:
         return self._drawing_has_state or name in self._stage.params.read_outside_drawing
+
+
+def _distinct_levels(by_quality: Sequence[Value], top: int) -> list[int]:
+    """From the top down. Neighbouring levels with one value are one notch."""
+    return [top, *(n for n in range(top - 1, -1, -1) if by_quality[n] != by_quality[n + 1])]
 
 
 def _shares_of(values: Sequence[Value]) -> list[float]:

@@ -1,0 +1,1 @@
+"""A scene's own lights, their shadows, and its sky."""

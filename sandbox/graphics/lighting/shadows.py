@@ -1,0 +1,89 @@
+"""The shadow maps of suns and spots: where each looks from, and its tile of one depth texture."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from sandbox.graphics.lighting.beams import Beam
+from sandbox.quality.levels import SHADOW_SIZE, SHADOW_SIZES, Quality
+from sandbox.sizes import Size
+from sandbox.world.camera import Camera
+
+_FULL_SIZE_MAPS = 4  # With more, each has half the width.
+_LEAST_REACH, _REACH_BY_TARGET = 15.0, 2.5  # of a sun's shadows, unless it has a range
+_DEPTH = 20  # in radii, each way along a sun's light: what is that far off still casts a shadow
+_TO_UNIT_CUBE = np.array([[1, 0, 0, 0], [0, 1, 0, 0], [0, 0, 1, 0], [1, 1, 1, 2]]) / 2
+
+
+@dataclass(frozen=True)
+class Atlas:
+    """How so many maps lie side by side."""
+
+    tile: int
+    columns: int
+    rows: int
+
+    @classmethod
+    def of(cls, maps: int, quality: Quality) -> "Atlas":
+        tile = SHADOW_SIZES[quality.level_of(SHADOW_SIZE)]
+        columns = math.ceil(math.sqrt(maps))
+        return cls(
+            tile if maps <= _FULL_SIZE_MAPS else tile // 2, columns, math.ceil(maps / columns)
+        )
+
+    @property
+    def size(self) -> Size:
+        return self.columns * self.tile, self.rows * self.tile
+
+    def viewport(self, number: int) -> tuple[int, int, int, int]:
+        row, column = divmod(number, self.columns)
+        return column * self.tile, row * self.tile, self.tile, self.tile
+
+
+def camera_of(beam: Beam, viewer: Camera, tile: int) -> Camera:
+    if beam.light.kind == "sun":
+        return _sun_camera(beam, viewer, tile)
+    reach = max(beam.light.range or 0, 1e-6)
+    fov = min(175.0, 1.08 * (beam.light.angle or 0))  # Shadows fade at the map's edge.
+    return Camera(beam.position, beam.position + beam.direction, fov, near=reach / 200, far=reach)
+
+
+def shadow_uniforms(cameras: Sequence[Camera], atlas: Atlas, room: int) -> dict[str, bytes]:
+    views = np.tile(np.identity(4), (room, 1, 1))
+    tiles = np.zeros((room, 4))
+    texels = np.zeros(room)
+    for number, camera in enumerate(cameras):
+        views[number] = camera.view_projection @ _TO_UNIT_CUBE
+        tiles[number] = np.divide(atlas.viewport(number), atlas.size * 2)
+        width = camera.height or 2 * math.tan(math.radians(camera.fov / 2))
+        texels[number] = width / atlas.tile
+    arrays = {"views": views, "tiles": tiles, "texels": texels}
+    return {f"sandbox_lighting_{name}": a.astype("f4").tobytes() for name, a in arrays.items()}
+
+
+def _sun_camera(beam: Beam, viewer: Camera, tile: int) -> Camera:
+    """It covers the near part of the view. It moves by whole texels, or the edges would crawl."""
+    to_target = viewer.target - viewer.position
+    distance = float(np.linalg.norm(to_target))
+    if viewer.height is None:
+        reach = beam.light.range or _in_steps(max(_LEAST_REACH, _REACH_BY_TARGET * distance))
+        centre = viewer.eye + to_target / (distance or 1) * reach / 2
+        width = math.tan(math.radians(viewer.fov / 2)) * max(1.0, viewer.aspect)
+        radius = reach * min(1.0, max(0.55, 0.75 * width))
+    else:
+        centre = viewer.target.astype("f8")
+        radius = beam.light.range or _in_steps(viewer.height * max(1.0, viewer.aspect))
+    axes = Camera((0, 0, 0), beam.direction).view[:3, :3].astype("f8")
+    texel = 2 * radius / tile
+    centre = axes @ (np.round(centre @ axes / texel) * texel)
+    depth = _DEPTH * radius
+    return Camera(
+        centre, centre + beam.direction * radius, height=2 * radius, near=-depth, far=depth
+    )
+
+
+def _in_steps(length: float) -> float:
+    """Rounded up, so that the map keeps its size through a small change."""
+    return math.pow(2, math.ceil(4 * math.log2(max(length, 1e-9))) / 4)
