@@ -1,9 +1,9 @@
-"""Standing stones at dusk: a shadow map, glowing lights in HDR, and fog from the depth."""
+"""Standing stones at dusk: a sun with shadows, glowing lights in HDR, and fog from the depth."""
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from sandbox import Camera, Node, Param, Scene, Spin, cube, plane, sphere
+from sandbox import Node, Param, Scene, Spin, cube, plane, sphere
 
 STONE = (0.92, 0.8, 0.7)
 LIGHTS = ((24, 14, 6), (7, 17, 24), (24, 8, 17), (9, 24, 15), (15, 11, 24))
@@ -12,18 +12,18 @@ LIGHTS = ((24, 14, 6), (7, 17, 24), (24, 8, 17), (9, 24, 15), (15, 11, 24))
 class Shadows(Scene):
     hdr = True
     background = (0.13, 0.13, 0.25)
-    map_size = Param(by_quality=(256, 512, 1024, 1024, 2048))
+    ambient = (0.44, 0.45, 0.5)
     fog = Param(0.055, low=0.0, high=0.2)
 
     def setup(self) -> None:
         self.camera.position, self.camera.target = (0.6, 4.3, 10.4), (0, 0.55, 0)
-        self.sun = Camera(height=17, near=1, far=60)
-        self.shadow_map = self.framebuffer((self.map_size,) * 2, colors=0)
-        self.surface = self.program("shadowed.frag")
-        self.surface["u_shadow"] = self.shadow_map.depth
+        turning = Spin(degrees_per_second=6.9)
+        self.light(
+            direction=(24, -14, -1.7), color=(1, 0.96, 0.89), range=19, shadow=True, spin=turning
+        )
         self.mist = self.post("fog.frag", min_level=0)
         self.mist["u_fog_color"] = self.background
-        self.add(plane(200), color=(0.56, 0.5, 0.52), shader=self.surface, name="ground")
+        self.add(plane(200), color=(0.56, 0.5, 0.52), name="ground", casts_shadow=False)
         for n in range(9):
             arch = self.add(rotation=(0, 40 * n, 0))
             height = (0.5, 1.1, 2.2)[min(n, 9 - n, 2)]  # Those in front have fallen.
@@ -40,12 +40,7 @@ class Shadows(Scene):
 
     def stone(self, parent: Node, place: ArrayLike, size: ArrayLike) -> None:
         shade = np.multiply(STONE, self.rng.uniform(0.85, 1.1))
-        self.add(cube(), place, scale=size, color=shade, shader=self.surface, parent=parent)
+        self.add(cube(), place, scale=size, color=shade, parent=parent)
 
-    def before_draw(self) -> None:
-        angle = 0.12 * self.time.elapsed - 1.5
-        self.sun.position = 24 * np.sin(angle), 14, 24 * np.cos(angle)
-        self.shadow_map.resize((self.map_size,) * 2)
-        self.draw_nodes(self.shadow_map, self.sun, "depth_only.frag")
-        self.surface["u_light"] = self.sun.view_projection
+    def update(self, dt: float) -> None:
         self.mist["u_density"] = self.fog
