@@ -32,6 +32,11 @@ class Site(NamedTuple):
         return f"{PurePath(self.file).name}:{self.line}"
 
     @property
+    def full_place(self) -> str:
+        """As editors follow it."""
+        return f"{self.file}:{self.line}"
+
+    @property
     def whole_function(self) -> "Site":
         return self._replace(line=self.first_line)
 

@@ -47,7 +47,11 @@ def read_stages(
     else:
         sibling = path.with_suffix(".vert")
         sources.track(sibling)
-        usual = "sky.vert" if re.search(r"\bv_direction\b", code) else "default.vert"
+        usual = (
+            "sky.vert"
+            if re.search(r"\b(in|varying)\s+vec3\s+v_direction\s*;", code)
+            else "default.vert"
+        )
         vertex = vertex or (sibling if sibling.is_file() else BUILT_IN / usual)
         found["vertex"] = read_lines(vertex, sources)
     if "mainImage" in code and not re.search(r"\bvoid\s+main\s*\(", code):

@@ -96,6 +96,9 @@ class Texture:
 
     def pin(self, filtering: Filtering) -> None:
         """Keep this filtering at every quality level, as data and pixel art need."""
+        if filtering not in _FILTERS:
+            hint = "; 'trilinear' has mipmaps" if "mip" in str(filtering).lower() else ""
+            raise ValueError(f"pin takes {', '.join(map(repr, _FILTERS))}, not {filtering!r}{hint}")
         self.pinned, self._chosen = filtering, {}
         self.follow(filtering)
 

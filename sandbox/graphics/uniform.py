@@ -11,6 +11,7 @@ import moderngl
 import numpy as np
 
 from sandbox.gpu.gl import is_unit_empty
+from sandbox.slips.naming import name_slip
 
 SHADOW_SAMPLER = 0x8B62
 
@@ -48,11 +49,8 @@ def pack(uniform: Any, value: Any, is_array: bool) -> bytes:
     if isinstance(value, moderngl.Framebuffer):
         raise ValueError(f"give the uniform {uniform.name} the framebuffer's `color` or `depth`")
     dtype = np.dtype(_DTYPES[uniform.fmt[-1]])
-    data = (
-        bytes(value)
-        if isinstance(value, bytes | memoryview)
-        else np.asarray(value, dtype).tobytes()
-    )
+    is_packed = isinstance(value, bytes | memoryview)
+    data = bytes(value) if is_packed else _as_numbers(uniform, value, dtype).tobytes()
     size: int = uniform.element_size * uniform.array_length
     if is_array and len(data) % uniform.element_size == 0:
         return data[:size].ljust(size, b"\0")  # Compilers trim an array's unused end.
@@ -60,6 +58,22 @@ def pack(uniform: Any, value: Any, is_array: bool) -> bytes:
         wanted, given = size // dtype.itemsize, len(data) // dtype.itemsize
         raise ValueError(f"the uniform {uniform.name} takes {wanted} numbers, not {given}")
     return data
+
+
+def _as_numbers(uniform: Any, value: Any, dtype: np.dtype[Any]) -> np.ndarray:
+    try:
+        given = np.asarray(value)
+    except ValueError:  # Its rows are of different lengths.
+        given = np.asarray(None)
+    if given.dtype.kind not in "biuf":
+        wanted = "a texture from self.texture" if is_sampler(uniform) else "numbers"
+        raise ValueError(f"the uniform {uniform.name} takes {wanted}, not {repr(value)[:60]}")
+    numbers = given.astype(dtype)
+    if dtype.kind != "f" and given.dtype.kind == "f" and (numbers != given).any():
+        fraction = given[numbers != given].flat[0]
+        what = f"the uniform {uniform.name} is an integer, so {fraction:g} loses its fraction"
+        name_slip(f"{what}; round it, or declare a float", kind=uniform.name)
+    return numbers
 
 
 class Element:

@@ -367,6 +367,7 @@ class LiveRun(FrameHooks):
             self.quality.observe(record, self._screen.period)
 
     def _check_drawing(self) -> None:
+        self._timeline.instance.check_numbers()
         failure = self._session.renderer.loop_limit.take_failure()
         if failure:
             failure = failure.replace(f"{self._timeline.file.path.parent}{os.sep}", "")

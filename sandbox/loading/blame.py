@@ -8,6 +8,8 @@ from pathlib import Path
 
 from sandbox.authored import is_authored
 from sandbox.errors import HOOK_FAILURES, HookStopped, SandboxError, SceneError
+from sandbox.slips.attributes import meant_attribute
+from sandbox.slips.naming import probably_meant
 
 _MOST_FRAMES = 6
 
@@ -31,7 +33,7 @@ def blame(error: BaseException, scene_file: Path) -> SandboxError:
     elif isinstance(error, SandboxError | HookStopped):
         what = str(error)
     else:
-        what = traceback.format_exception_only(error)[-1].strip()
+        what = traceback.format_exception_only(error)[-1].strip() + _hint(error)
     if not frames:
         return SceneError(f"{scene_file}: {what}")
     callers = [f"  from {frame.filename}:{frame.lineno}" for frame in frames[::-1][:_MOST_FRAMES]]
@@ -41,6 +43,14 @@ def blame(error: BaseException, scene_file: Path) -> SandboxError:
     return SceneError(
         "\n".join([f"{here.filename}:{here.lineno}: {what}", f"    {here.line}", *callers[1:]])
     )
+
+
+def _hint(error: BaseException) -> str:
+    if not (isinstance(error, AttributeError) and error.name and error.obj is not None):
+        return ""
+    public = (name for name in dir(error.obj) if not name.startswith("_") and name != error.name)
+    meant = meant_attribute(type(error.obj), error.name) or probably_meant(error.name, public)
+    return f"; did you mean {meant}?" if meant else ""
 
 
 def authored_frames(error: BaseException) -> list[traceback.FrameSummary]:

@@ -5,6 +5,7 @@ from contextlib import nullcontext, suppress
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
+from typing import cast
 
 import numpy as np
 
@@ -24,6 +25,8 @@ from sandbox.runtime.painter import ScenePainter
 from sandbox.scene.param import ParamValues, params_of
 from sandbox.scene.scene import overrides
 from sandbox.scene.stage import Mode, Stage
+from sandbox.slips.keys import CheckedKeys
+from sandbox.slips.numbers import check_numbers
 from sandbox.timing.clocks import Clock
 from sandbox.timing.fixed_steps import FixedSteps
 from sandbox.timing.time_source import STEP, TimeSource, Update
@@ -62,6 +65,7 @@ class SceneInstance:
         self.fixed_steps = FixedSteps(equipment.clock, live=equipment.mode == "live")
         self._unseen_presses = self._unseen_releases = NO_KEYS  # by `fixed_update`
         self._has_drawn = False
+        self._checks_keys = True
         with file.modules.active(), blaming(file.path), file.modules.following_imports():
             self.scene = file.scene_type._on(self.stage)
             self.painter = ScenePainter(self.scene, self.stage, display, lambda: equipment.text)
@@ -125,11 +129,38 @@ class SceneInstance:
     def update(self, frame: Frame) -> None:
         """Each hook sees a press or a release once: in the first update, or in the drawing."""
         stage = self.stage
-        time = stage.time
         stage.input.follow(frame.input)
         stage.pressed = stage.input.pressed
         stage.released = stage.input.released
         stage.date = frame.date
+        if self._checks_keys and frame.is_drawn:
+            self._update_checking_keys(frame)
+        else:
+            self._run_updates(frame)
+
+    def take_new_code(self) -> None:
+        """Its functions have been changed in place."""
+        self._checks_keys = True
+        self.painter.forget_plan()
+
+    def check_numbers(self) -> None:
+        check_numbers(self.stage.root.table, self.stage.camera, str(self._file.path))
+
+    def _update_checking_keys(self, frame: Frame) -> None:
+        """Only once, since it is slower. The source does not show the keys of a table."""
+        self._checks_keys = False
+        stage = self.stage
+        stage.keys = CheckedKeys(stage.input.keys)
+        stage.pressed = cast("frozenset[str]", CheckedKeys(stage.pressed))
+        stage.released = cast("frozenset[str]", CheckedKeys(stage.released))
+        try:
+            self._run_updates(frame)
+        finally:
+            stage.keys = stage.input.keys
+
+    def _run_updates(self, frame: Frame) -> None:
+        stage = self.stage
+        time = stage.time
         self.painter.plan(frame)
         time.delta = 0.0
         for update in frame.each_update(time):

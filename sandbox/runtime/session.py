@@ -267,6 +267,7 @@ class Session:
 
     def check_drawing(self) -> None:
         """Fail if the driver has spoilt a frame since the last check."""
+        self.timeline.instance.check_numbers()
         if failure := self.renderer.loop_limit.take_failure():
             raise SceneError(failure)
 

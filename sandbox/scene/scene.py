@@ -334,10 +334,11 @@ def _completed(
         item.blend = blend
     if not casts_shadow:
         item.casts_shadow = False
+    item.site = calling_site()
     if name is not None:
         item.name = str(name)
-    elif site := calling_site():
-        item.name = site.place
+    elif item.site:
+        item.name = item.site.place
     if texture is not None:
         item.texture = stage.assets.texture(texture)
     if shader is not None:

@@ -66,11 +66,8 @@ class Stage:
     lighting: SceneLighting | None = None  # from its first light or sky on
 
     def __post_init__(self) -> None:
+        self.keys = self.input.keys
         self.blending = Blending(self.root.table, self.camera)
-
-    @property
-    def keys(self) -> set[str]:
-        return self.input.keys
 
     @property
     def mouse(self) -> Mouse:

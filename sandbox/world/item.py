@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any, Generic, Literal, TypeVar, get_args
 
 import numpy as np
 
+from sandbox.authored import Site
 from sandbox.world.arrays import Floats
 from sandbox.world.mesh import Mesh
 from sandbox.world.table import NodeTable
@@ -82,6 +83,7 @@ class Item(ABC):
     visible = _Noted(bool)
     texture = _OfMaterial("self.texture")
     shader = _OfMaterial("self.program")
+    site: Site | None = None  # the author's line that added it
     clip_time = 0.0  # how far its clip has played
     _clip: str | None = None
 
@@ -117,6 +119,8 @@ class Item(ABC):
 
     @uniforms.setter
     def uniforms(self, values: dict[str, Any]) -> None:
+        if not isinstance(values, dict):
+            raise TypeError(f"uniforms is a dict of names and values, not {values!r}")
         self.material.uniforms = values
         self._note_change()
 

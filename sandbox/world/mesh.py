@@ -192,6 +192,9 @@ class Mesh:
 
 def _arrays(old: Arrays, given: dict[str, Any], mode: Topology) -> Arrays:
     """`old` with what is given, checked. None stands for the usual normals or indices."""
+    if np.ndim(given.get("positions", 0)) == 1 and (numbers := len(given["positions"])) != 3:
+        advice = "give a row for each vertex, as with np.reshape(positions, (-1, 3))"
+        raise ValueError(f"positions is a flat list of {numbers} numbers; {advice}")
     count = len(np.atleast_2d(given["positions"]) if "positions" in given else old["positions"])
     if old and count != len(old["positions"]):
         given = _carried_over(old, given.keys(), count) | given

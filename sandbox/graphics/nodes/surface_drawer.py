@@ -2,11 +2,11 @@
 
 import struct
 from collections.abc import Sequence
-from typing import Any
 from weakref import WeakKeyDictionary
 
 import moderngl
 
+from sandbox.errors import SceneError
 from sandbox.gpu.texture_units import NODE_UNIT
 from sandbox.graphics.frame_uniforms import FrameUniforms
 from sandbox.graphics.nodes.buffers import Copies, MeshBuffers
@@ -14,6 +14,7 @@ from sandbox.graphics.nodes.built_in_shaders import BuiltInShaders, features_of
 from sandbox.graphics.nodes.skinning import Skinning
 from sandbox.graphics.shader import Shader
 from sandbox.graphics.texture import Texture, Textures
+from sandbox.slips.naming import on_behalf_of
 from sandbox.world.item import Item, Matrix
 from sandbox.world.mesh import Mesh
 from sandbox.world.posed import as_posed
@@ -134,7 +135,7 @@ class SurfaceDrawer:
             self._ctx.front_face = "cw"
         self.drawing = item.name
         try:
-            self._render(shader, buffers, part, copies, count, material.uniforms)
+            self._render(shader, buffers, part, copies, count, item)
         finally:
             self.drawing = None
             if mirrored:
@@ -149,7 +150,7 @@ class SurfaceDrawer:
         part: int,
         copies: Copies,
         count: int,
-        uniforms: dict[str, Any] | None,
+        item: Item,
     ) -> None:
         if (by_copies := shader.vertex_arrays.get(buffers)) is None:
             by_copies = shader.vertex_arrays[buffers] = WeakKeyDictionary()
@@ -159,8 +160,12 @@ class SurfaceDrawer:
             vertex_array = by_copies[copies] = shader.vertex_array(content, buffers.indices)
         mode, corners, first = buffers.ranges[part]
         is_ready = self.override is None or shader is self.override
-        if uniforms:
-            with shader.overridden(uniforms, warn=not self.override):
-                shader.call(vertex_array.render, mode, corners, first, count, is_ready=is_ready)
-        else:
+        if not item.material.uniforms:
             shader.call(vertex_array.render, mode, corners, first, count, is_ready=is_ready)
+            return
+        try:
+            with on_behalf_of(item.site), shader.overridden(item.uniforms, warn=not self.override):
+                shader.call(vertex_array.render, mode, corners, first, count, is_ready=is_ready)
+        except ValueError as error:
+            place = f"{item.site.full_place}: " if item.site else ""
+            raise SceneError(f"{place}in the uniforms of the node added here: {error}") from None

@@ -1,0 +1,1 @@
+"""Mistakes that would otherwise do nothing at all, named with what was probably meant."""
