@@ -1,5 +1,6 @@
 """From a file to a `Scene` subclass. Needs no OpenGL, so bad input is met before a window opens."""
 
+import ast
 import gc
 import logging
 import os
@@ -19,6 +20,7 @@ from sandbox.loading.modules import SceneModules
 from sandbox.scene.param import Value, params_of, parse_values
 from sandbox.scene.saved_params import fitting, params_file, read_saved
 from sandbox.scene.scene import Scene
+from sandbox.slips.source import check_source
 from sandbox.sources import PathLike, Sources
 
 log = logging.getLogger(__name__)
@@ -61,7 +63,18 @@ class SceneFile:
             self.chosen[name] = value
 
     def loaded_again(self) -> "SceneFile":
-        return _load(self.path, self.sources, self.chosen, self.asked_for)
+        return _load(
+            self.path, self.sources, self.modules.next_loading(), self.chosen, self.asked_for
+        )
+
+    def name_slips(self) -> None:
+        """Those that its source shows."""
+        texts = self.modules.texts
+        trees = {}
+        for path, text in texts.items():
+            with suppress(SyntaxError, ValueError):  # It has been saved since, or is compiled.
+                trees[path] = ast.parse(text)
+        check_source(trees, self.scene_type)
 
 
 def locate(scene: SceneLike) -> tuple[Path, type[Scene] | None]:
@@ -86,7 +99,8 @@ def open_scene(
     recorded: tuple[Mapping[str, object], Path] | None = None,
 ) -> SceneFile:
     """`params` win over the saved ones, or over those that were `recorded` in that file."""
-    file = _load(path, Sources(path.parent), {}, scene_type)
+    sources = Sources(path.parent)
+    file = _load(path, sources, SceneModules(sources), {}, scene_type)
     known = params_of(file.scene_type)
     stored, source = recorded or (read_saved(path), params_file(path))
     file.chosen.update(fitting(stored, known, source) | parse_values(known, params or {}))
@@ -116,15 +130,20 @@ def open_named_scenes() -> Iterator[tuple[Path, SceneFile | SandboxError]]:
 
 
 def _load(
-    path: Path, sources: Sources, chosen: dict[str, Value], asked_for: SceneType | None
+    path: Path,
+    sources: Sources,
+    modules: SceneModules,
+    chosen: dict[str, Value],
+    asked_for: SceneType | None,
 ) -> SceneFile:
-    modules = SceneModules(sources)
     if isinstance(asked_for, type):
         return SceneFile(path, sources, modules, asked_for, "", chosen, asked_for)
     sources.track(path)
     with modules.active():
         found = _scene_type(path, sources, modules, asked_for)
-        return SceneFile(path, sources, modules, *found, chosen, asked_for)
+    file = SceneFile(path, sources, modules, *found, chosen, asked_for)
+    file.name_slips()
+    return file
 
 
 def _scene_type(
@@ -166,7 +185,4 @@ def _only_scene(module: ModuleType, path: Path) -> type[Scene]:
     if len(leaves) > 1:
         names = ", ".join(sorted(cls.__name__ for cls in leaves))
         raise InputError(f"{path} has several Scene subclasses ({names}); keep one to a file")
-    for habit in "render", "on_render":
-        if hasattr(leaves[0], habit) and leaves[0].draw is Scene.draw:
-            log.warning("%s: %s() is not a hook here; the one that draws is draw()", path, habit)
     return leaves[0]

@@ -7,10 +7,11 @@ active one, so scenes do not meet each other's helpers, and nothing stays behind
 import importlib
 import os
 import sys
-from collections.abc import Iterator
+from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from contextvars import ContextVar
-from importlib.machinery import EXTENSION_SUFFIXES
+from importlib.machinery import EXTENSION_SUFFIXES, PathFinder
+from importlib.util import module_from_spec
 from pathlib import Path
 from types import ModuleType
 from urllib.parse import quote
@@ -18,6 +19,7 @@ from urllib.parse import quote
 from sandbox.authored import is_authored
 from sandbox.errors import HOOK_FAILURES
 from sandbox.loading.blame import authored_frames
+from sandbox.loading.packages import Package, package_of
 from sandbox.sources import Sources, Stamp, active_sources, stamp_of
 
 
@@ -42,9 +44,14 @@ def stop_if_being_loaded() -> None:
 class SceneModules:
     """Those of one loading of the file. Its code may run only while they are active."""
 
-    def __init__(self, sources: Sources) -> None:
+    def __init__(self, sources: Sources, replaced: Collection[str] = ()) -> None:
+        """`replaced` names modules of the calling program that the scene is to import anew."""
         self.is_active = False
+        self.texts: dict[Path, bytes] = {}  # of their files, as they were run
         self._sources = sources
+        self._replaced = set(replaced)
+        self._borrowed: set[str] = set()  # the project's modules that the program had imported
+        self._root = sources.folder  # where the project's modules are imported from
         self._modules: dict[str, ModuleType] = {}
         self._path: list[str] | None = None  # `sys.path`, as the scene last left it
         self._outer_path: list[str] = []
@@ -52,6 +59,7 @@ class SceneModules:
         self._hidden: dict[str, ModuleType] = {}  # others of the same names as the scene's
         self._outer_no_bytecode = False
         self._modules_seen = 0
+        self._own_file: Path | None = None
         self._stamps: dict[Path, Stamp] = {}  # of their files, as they were run
 
     def activate(self) -> None:
@@ -71,19 +79,83 @@ class SceneModules:
         unchanged = (stamp_of(path) == stamp for path, stamp in self._stamps.items())
         return bool(self._stamps) and all(unchanged)
 
-    def execute(self, path: Path, source: bytes) -> ModuleType:
-        importlib.invalidate_caches()
+    def next_loading(self) -> "SceneModules":
+        """The scene shares the modules that its program had imported, until a helper is saved."""
+        files = self._stamps.keys() - {self._own_file}
+        is_stale = any(stamp_of(path) != self._stamps[path] for path in files)
+        return SceneModules(self._sources, self._replaced.union(self._borrowed if is_stale else ()))
+
+    def by_file(self) -> dict[Path, ModuleType]:
+        """The scene's own, each after those that it imports."""
+        in_order = sorted(self._modules.values(), key=lambda m: _file_of(m) == self._own_file)
+        return {_file_of(module): module for module in in_order if _file_of(module) in self.texts}
+
+    def note_text(self, path: Path, text: bytes) -> None:
+        """Its module is now as if it had been run from that text."""
         self._stamps[path] = self._sources.stamps[path]
-        module = ModuleType(module_name(path))
-        module.__file__ = str(path)
-        self._modules[module.__name__] = sys.modules[module.__name__] = module
+        self.texts[path] = text
+
+    def execute(self, path: Path, source: bytes) -> ModuleType:
+        """A file that uses the package around it runs as a module of that package."""
+        importlib.invalidate_caches()
+        self._own_file = path
+        self.note_text(path, source)
+        package = package_of(path, source)
+        if package:
+            self._enter_package(package)
+        self._borrow(path)
+        name = f"{package.name}.{path.stem}" if package else module_name(path)
         token = _is_executing.set(True)
         try:
+            if package:
+                importlib.import_module(package.name)
+                if name in sys.modules.keys() - self._outer_modules:  # Its `__init__` imports it.
+                    return sys.modules[name]
+            module = ModuleType(name)
+            module.__file__ = str(path)
+            module.__package__ = package.name if package else None
+            self._hide([name])
+            self._modules[name] = sys.modules[name] = module
             with suppress(_LoadedEnough):
                 exec(compile(source, path, "exec", dont_inherit=True), vars(module))
         finally:
             _is_executing.reset(token)
         return module
+
+    def _enter_package(self, package: Package) -> None:
+        """It wins over another copy of itself, such as an installed one or another checkout."""
+        self._root = package.root
+        sys.path.insert(sys.path.index(str(self._sources.folder)), str(package.root))
+        top = _top(package.name)
+        if top in sys.modules and _is_in(package.root, top, _file_of(sys.modules[top])):
+            return
+        self._replaced.update(name for name in sys.modules if _top(name) == top)
+        self._hide(self._replaced)
+        spec = PathFinder.find_spec(top, [str(package.root)])
+        assert spec
+        module = sys.modules[top] = module_from_spec(spec)
+        if spec.loader:
+            spec.loader.exec_module(module)
+
+    def _borrow(self, own_file: Path) -> None:
+        root = str(self._root.absolute())
+        for name, module in list(sys.modules.items()):
+            # As text first, since a `Path` for each of a thousand modules would slow the start.
+            if not str(getattr(module, "__dict__", {}).get("__file__")).startswith(root):
+                continue
+            file = _file_of(module)
+            is_outer = name in self._outer_modules and _top(name) not in ("sandbox", "__main__")
+            if is_outer and _is_in(self._root, _top(name), file):
+                self._borrowed.add(name)
+                if file != own_file:
+                    self._sources.track(file)
+                    self._stamps[file] = self._sources.stamps[file]
+
+    def _hide(self, names: Iterable[str]) -> None:
+        for name in names:
+            if name in self._outer_modules and name in sys.modules:
+                self._hidden[name] = sys.modules.pop(name)
+                self._outer_modules.remove(name)
 
     @contextmanager
     def following_imports(self) -> Iterator[None]:
@@ -95,7 +167,8 @@ class SceneModules:
             if isinstance(error, SyntaxError) and error.filename:
                 suspects.append(error.filename)
             if isinstance(error, ImportError) and error.name:
-                suspects.append(str(self._sources.folder / f"{error.name.replace('.', '/')}.py"))
+                for folder in {self._sources.folder, self._root}:
+                    suspects.append(str(folder / f"{error.name.replace('.', '/')}.py"))
             for suspect in suspects:
                 self._sources.track(Path(suspect))
             raise
@@ -108,21 +181,27 @@ class SceneModules:
             self._claim_helpers()
 
     def _claim_helpers(self) -> None:
-        folders = {self._sources.folder, *map(Path, set(sys.path) - set(self._outer_path))}
+        added = set(sys.path) - {*self._outer_path, str(Path.cwd())}
+        folders = {self._sources.folder, *map(Path, added)}
+        # In the order of `sys.modules`, where a module comes after those that it imports.
         new = {
-            name: _file_of(sys.modules[name]) for name in sys.modules.keys() - self._outer_modules
+            name: _file_of(module)
+            for name, module in list(sys.modules.items())
+            if name not in self._outer_modules
         }
+        authored = {_top(name) for name, file in new.items() if is_authored(str(file))}
         # Compiled code cannot be imported twice.
         shared = {
             _top(n) for n, file in new.items() if file.name.endswith(tuple(EXTENSION_SUFFIXES))
         }
         for name, file in new.items():
             top = _top(name)
-            if top not in ("sandbox", *shared) and any(_is_in(f, top, file) for f in folders):
+            is_own = top in authored or any(_is_in(folder, top, file) for folder in folders)
+            if is_own and top not in ("sandbox", *shared):
                 self._modules[name] = sys.modules[name]
-                if file.is_file():
+                if file.is_file() and file not in self.texts:
                     self._sources.track(file)
-                    self._stamps[file] = self._sources.stamps[file]
+                    self.note_text(file, file.read_bytes())
             elif top != "sandbox" and is_authored(str(file)):
                 self._sources.note_read(file)
         self._outer_modules.update(new)
@@ -130,7 +209,8 @@ class SceneModules:
 
     def _enter(self) -> None:
         self._outer_path, self._outer_modules = sys.path[:], set(sys.modules)
-        self._hidden = {name: sys.modules[name] for name in self._modules if name in sys.modules}
+        self._hidden = {}
+        self._hide([*self._modules, *self._replaced])
         sys.modules.update(self._modules)
         sys.path[:] = self._path or _search_path(self._sources.folder)
         active_sources.set(self._sources)
@@ -175,6 +255,7 @@ def _search_path(folder: Path) -> list[str]:
         *(entry for entry in sys.path if entry not in started_in),
         str(folder),
         *(entry for entry in sys.path if entry in started_in),
+        str(Path.cwd()),  # as under `python -m sandbox`, however it was started
     ]
 
 
