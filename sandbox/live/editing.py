@@ -2,10 +2,11 @@
 
 import logging
 import os
+import weakref
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from sandbox.errors import InputError, SandboxError
 from sandbox.hud.rows import Row
@@ -17,6 +18,9 @@ from sandbox.runtime.frame import SetUp
 from sandbox.runtime.session import Session
 from sandbox.scene.param import Param, Value, format_value, params_of
 from sandbox.scene.saved_params import save
+
+if TYPE_CHECKING:
+    from sandbox.loading.patching.patch import Patch
 
 log = logging.getLogger(__name__)
 
@@ -89,8 +93,9 @@ class LiveEditor(Control):
             self._timeline.file.modules.follow_late_imports()
             if saved := self._timeline.file.sources.changed():
                 self._saved |= saved
-                in_python = any(path.suffix.lower() == ".py" for path in saved)
-                self._edits.add(self._take_saves, ends_instance=in_python)
+                in_python = _in_python(self._saved | self._unapplied)
+                ends_instance = bool(in_python) and not self._patch_for(in_python)
+                self._edits.add(self._take_saves, ends_instance)
 
     def _take_saves(self) -> None:
         if not self._saved:
@@ -99,8 +104,9 @@ class LiveEditor(Control):
         self._saved = set()
         self._unapplied |= saved
         names = sorted(path.name for path in saved)
+        instance = weakref.ref(self._timeline.instance)  # A replaced one must be freed at once.
         if self._attempt(self._reload, f"of {' and '.join(names)}"):
-            self._announce(Reloaded(names))
+            self._announce(Reloaded(names, keeps_state=self._timeline.instance is instance()))
 
     def _restart(self) -> None:
         restart = SetUp("restart", loads_file=self._timeline.file.can_run_again)
@@ -165,13 +171,30 @@ class LiveEditor(Control):
             self._announce(Remark(f"saved {saved.name}"))
 
     def _reload(self) -> None:
-        timeline = self._timeline
-        assets = timeline.instance.stage.assets
-        with blaming(timeline.file.path):
-            swapped = not timeline.failure and assets.swap(self._unapplied)
-        if not swapped:
+        if not self._change_in_place():
             self._session.set_up(SetUp("in place", loads_file=True))
         self._unapplied.clear()
+
+    def _change_in_place(self) -> bool:
+        """False if the scene must be set up again."""
+        timeline = self._timeline
+        in_python = _in_python(self._unapplied)
+        patch = self._patch_for(in_python) if in_python else None
+        if (in_python or timeline.failure) and not patch:
+            return False
+        with blaming(timeline.file.path):
+            if not timeline.instance.stage.assets.swap(self._unapplied - in_python):
+                return False
+        if patch:
+            if not patch.apply():
+                return False
+            timeline.take_new_code()
+        return True
+
+    def _patch_for(self, saved: set[Path]) -> "Patch | None":
+        from sandbox.loading.patching.patch import patch_for  # late, for the sake of the start
+
+        return patch_for(self._timeline.file, saved)
 
     def _attempt(self, change: Callable[[], None], why: str) -> bool:
         try:
@@ -189,3 +212,7 @@ class LiveEditor(Control):
             self._failure = None
         self._on_reload()
         return True
+
+
+def _in_python(paths: set[Path]) -> set[Path]:
+    return {path for path in paths if path.suffix.lower() == ".py"}

@@ -60,10 +60,12 @@ class LeftOut(Event):
 @dataclass
 class Reloaded(Event):
     files: list[str]
+    keeps_state: bool
 
     @property
     def text(self) -> str:
-        return f"reloaded {', '.join(self.files)}"
+        outcome = "state kept" if self.keeps_state else "set up again"
+        return f"reloaded {', '.join(self.files)}: {outcome}"
 
 
 class Change(NamedTuple):

@@ -78,6 +78,7 @@ class Timeline:
         self.survives_failures = False
         self.history = History()
         self.frame = opening  # the last that was played
+        self.failure: str | None = None  # While there is one, no hook is called.
         self.has_started = False  # It has had an update since it was at its start.
         self.has_ended = False  # by `sys.exit()`
         self.was_abandoned = False  # The last `draw` left no picture.
@@ -101,6 +102,11 @@ class Timeline:
     def survive_failures(self) -> None:
         """From now on, a hook's failure halts the scene in place of being raised."""
         self.survives_failures = True
+
+    def take_new_code(self) -> None:
+        """The scene's functions have been changed in place. If it was halted, it goes on."""
+        self.failure = None
+        self.instance.take_new_code()
 
     def play(self, frame: Frame) -> None:
         """Make its edits and its updates. If it sets up a scene that fails, the old one goes on."""
@@ -352,7 +358,7 @@ class Timeline:
     def _take(self, file: SceneFile, instance: SceneInstance) -> None:
         self.file = file
         self.instance = instance
-        self.failure: str | None = None  # While there is one, no hook is called.
+        self.failure = None
         self._is_kept = self._rules.keeps_history and instance.keeps_state
         file.modules.activate()
         self._pace = self.time.pace  # as the scene's hooks last left it

@@ -31,6 +31,7 @@ def test_reload_keeps_time_pose_camera_and_chosen_values(play, scene):
         chosen, default = Param(1), Param({})
         def setup(self):
             self.node = self.add(cube(), spin=Spin(degrees_per_second=45), velocity=(1, 0, 0))
+            self.node.name = self.default
     """
     player = play(scene(body.format(1)))
     player.seconds(1)
@@ -41,7 +42,9 @@ def test_reload_keeps_time_pose_camera_and_chosen_values(play, scene):
     assert player.scene.camera.moves.yaw and player.scene.camera.moves.shift.any()
     old, elapsed = player.scene, player.time.elapsed
     scene(body.format(7))
-    assert [Reloaded(["demo.py"])] in [record.events for record in player.after_save()]
+    assert [Reloaded(["demo.py"], keeps_state=False)] in [
+        record.events for record in player.after_save()
+    ]
     new = player.scene
     assert (new is not old, new.chosen, new.default, new.time.elapsed) == (True, 2, 7, elapsed)
     assert new.node.matrix == approx(old.node.matrix) and new.camera.view == approx(

@@ -1,0 +1,223 @@
+"""Saves that keep the running state, and scenes in packages."""
+
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from sandbox import Session
+from tests.support import cli, said
+
+pytestmark = pytest.mark.own_driver
+
+PLAYER = """
+from dataclasses import dataclass
+from functools import cache
+
+START, STRIDE = 0, 1
+DOUBLE = 2 * STRIDE
+moves = []
+
+@dataclass
+class Gear:
+    weight: int = 1
+
+class Walker:
+    def stride(self):
+        return 1
+
+class Player(Walker):
+    reach = 1
+    def __init__(self):
+        self.place = START
+    def update(self):
+        moves.append(1)
+        return super().stride() * self.__bonus() * self.reach
+    def __bonus(self):
+        return 1
+
+@cache
+def slope():
+    return 1
+
+def build():
+    return 1
+
+def story():
+    while True:
+        yield 1
+"""
+GAME = """
+from sandbox import Param, Scene, cube
+import player
+from player import DOUBLE, START, Gear, Player, slope
+
+GRIP = 1
+BUILDERS = [player.build]
+
+def pace(gain=GRIP):
+    return gain
+
+class Game(Scene):
+    boost = Param(1)
+    background = (0, 0, 0)
+
+    def setup(self):
+        self.hero, self.gear, self.count = Player(), Gear(), START
+        self.add(cube()).uniforms.update({})
+        self.built = [build() for build in BUILDERS]
+        self.action = self.tale = None
+
+    def update(self, dt):
+        self.action = self.action or self.walk
+        self.tale = self.tale or player.story()
+        self.count += 1
+        self.speed = self.hero.update() * self.action() * pace() * slope() * self.boost
+        self.speed *= DOUBLE // 2 * next(self.tale) * self.gear.weight * self.built[0]
+
+    def walk(self):
+        return 1
+"""
+
+
+def edit(name, old, new):
+    text = Path(name).read_text()
+    assert text.count(old) == 1
+    Path(name).write_text(text.replace(old, new))
+
+
+@pytest.mark.parametrize(
+    ("name", "old", "new", "speed", "is_kept"),
+    [
+        ("game.py", "self.boost\n", "self.boost * 7\n", 7, True),
+        ("game.py", "        return 1", "        return 7", 7, True),
+        ("game.py", "GRIP = 1", "GRIP = 7", 7, True),
+        ("game.py", "Param(1)", "Param(7)", 7, True),
+        ("game.py", "(0, 0, 0)", "(1, 0, 0)  # red", 1, True),
+        (
+            "game.py",
+            "    return gain",
+            "    return more()\nimport math\ndef more(): return math.isqrt(49)",
+            7,
+            True,
+        ),
+        ("player.py", "0, 1", "0, 7", 7, True),
+        ("player.py", "* self.reach", "* 7", 7, True),
+        ("player.py", "reach = 1", "reach = 7", 7, True),
+        (
+            "player.py",
+            "def stride(self):\n        return 1",
+            "def stride(self):\n        return 7",
+            7,
+            True,
+        ),
+        (
+            "player.py",
+            "def __bonus(self):\n        return 1",
+            "def __bonus(self):\n        return 7",
+            7,
+            True,
+        ),
+        ("player.py", "def slope():\n    return 1", "def slope():\n    return 7", 7, True),
+        ("game.py", "self.action = self.tale = None", "self.action = self.tale = 0", 1, False),
+        ("game.py", "    def walk", "    def draw(self): pass\n    def walk", 1, False),
+        ("game.py", "GRIP = 1", "GRIP = 1\nprint('loaded')", 1, False),
+        ("player.py", "0, 1", "5, 1", 1, False),
+        ("player.py", "self.place = START", "self.place = -1", 1, False),
+        ("player.py", "weight: int = 1", "weight: int = 7", 7, False),
+        ("player.py", "def build():\n    return 1", "def build():\n    return 7", 7, False),
+        ("player.py", "yield 1", "yield 7", 7, False),
+    ],
+)
+def test_a_save_keeps_the_state_unless_setup_would_notice(
+    play, write, name, old, new, speed, is_kept
+):
+    write("player.py", PLAYER)
+    player = play(write("game.py", GAME))
+    player.seconds(1)
+    edit(name, old, new)
+    outcome = "state kept" if is_kept else "set up again"
+    assert f"reloaded {name}: {outcome}" in said(player.after_save())
+    assert (player.scene.speed, player.scene.count > 100) == (speed, is_kept)
+    assert (len(sys.modules["player"].moves) > 100) == is_kept
+
+
+def test_mending_update_goes_on_from_where_it_failed_and_errors_have_new_lines(play, write):
+    write("player.py", PLAYER)
+    player = play(write("game.py", GAME), forgiving=True)
+    player.seconds(1)
+    edit("game.py", "GRIP = 1", "\n\nGRIP = 1 / 0")
+    player.after_save()
+    assert "game.py:7: ZeroDivisionError" in player.run.hud.error and player.scene.speed == 1
+    edit("game.py", "1 / 0", "None")
+    player.after_save()
+    assert "game.py:27: TypeError" in player.run.hud.error
+    edit("game.py", "GRIP = None", "GRIP = 3")
+    player.after_save()
+    assert (player.run.hud.error, player.scene.speed) == (None, 3) and player.scene.count > 100
+
+
+SCENE = """
+from sandbox import Scene
+{imports}
+class Level(Scene):
+    def setup(self):
+        self.size_seen = helper.SIZE
+        print("size", helper.SIZE)
+"""
+LAYOUTS = {
+    "relative": ("game/level.py", "from . import helper", True),
+    "by name": ("game/level.py", "from game import helper", True),
+    "from below": ("game/levels/first.py", "from .. import helper", True),
+    "as a neighbour": ("game/level.py", "import helper", True),
+    "relative, with no __init__": ("game/level.py", "from . import helper", False),
+    "by name, with no __init__": ("game/level.py", "from game import helper", False),
+    "from outside": ("scenes/level.py", "from game import helper", True),
+}
+
+
+@pytest.mark.parametrize("layout", LAYOUTS)
+def test_a_scene_imports_its_package_and_a_save_of_it_reloads(play, write, layout):
+    name, imports, has_init = LAYOUTS[layout]
+    if has_init:
+        write("game/__init__.py", "")
+    write("game/helper.py", "SIZE = 1")
+    player = play(write(name, SCENE.format(imports=imports)))
+    assert player.scene.size_seen == 1
+    for size in 2, 3:
+        write("game/helper.py", f"SIZE = {size}")
+        player.after_save()
+        assert player.scene.size_seen == size
+
+
+def test_a_package_runs_from_any_folder_and_wins_over_another_copy(write):
+    for copy, size in ("project", 1), ("installed", 9):
+        write(f"{copy}/game/__init__.py", "from game.level import Level")
+        write(f"{copy}/game/helper.py", f"SIZE = {size}")
+        write(f"{copy}/game/level.py", SCENE.format(imports="from game import helper"))
+    options = "render", "project/game/level.py", "-o", "a.png", "--size", "8x8"
+    assert "size 1" in cli(*options, env={"PYTHONPATH": "installed"}).stdout
+    script = Path(sys.executable).with_name("sandbox")
+    assert b"size 1" in subprocess.check_output([script, *options])
+
+
+def test_a_helper_that_the_program_had_imported_is_shared_until_it_is_saved(
+    play, write, monkeypatch
+):
+    monkeypatch.syspath_prepend(write("helper.py", "SIZE = 1").parent)
+    import helper
+
+    try:
+        helper.SIZE = 5
+        path = write("level.py", SCENE.format(imports="import helper"))
+        with Session(path, size=(8, 8)) as session:
+            assert session.scene.size_seen == 5
+        player = play(path)
+        write("helper.py", "SIZE = 20")
+        player.after_save()
+        assert player.scene.size_seen == 20
+        play(write("other.py", SCENE.format(imports="class helper: SIZE = 0")))
+        assert sys.modules["helper"] is helper
+    finally:
+        sys.modules.pop("helper")
