@@ -1,17 +1,17 @@
 """`run(MyScene)`: a live run from a script."""
 
 import threading
-from typing import Any
+from typing import Unpack
 
 from sandbox.commands.main import exit_status_of
 from sandbox.commands.run import run_and_sum_up
 from sandbox.errors import InputError
 from sandbox.loading.loader import SceneLike, locate, name_in_file
 from sandbox.loading.modules import stop_if_being_loaded
-from sandbox.runtime.settings import LIVE_OPTIONS, Settings, check_options
+from sandbox.runtime.settings import LIVE_OPTIONS, RunOptions, Settings, check_options
 
 
-def run(scene: SceneLike, **options: Any) -> None:
+def run(scene: SceneLike, **options: Unpack[RunOptions]) -> None:
     """As `sandbox SCENE` does. `scene` is a class, a name or a path.
 
     `options` are the command line's: `size=(w, h)`, `quality=`, `vsync=`, `params={...}` and so on.

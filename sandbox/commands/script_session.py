@@ -9,7 +9,19 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
-from typing import Any, Literal, Self, get_args
+from typing import (
+    TYPE_CHECKING,
+    Any,
+    Generic,
+    Literal,
+    Self,
+    TypedDict,
+    TypeVar,
+    Unpack,
+    cast,
+    get_args,
+    overload,
+)
 
 from PIL import Image
 
@@ -21,18 +33,66 @@ from sandbox.quality.levels import BY_NAME
 from sandbox.runtime.frame import SetUp
 from sandbox.runtime.inputs import mention_inputs
 from sandbox.runtime.session import Session
-from sandbox.runtime.settings import MAX_START, SCENE_OPTIONS, Settings, check_options, check_range
+from sandbox.runtime.settings import (
+    MAX_START,
+    LevelName,
+    SessionOptions,
+    Settings,
+    check_options,
+    check_range,
+)
 from sandbox.runtime.sources import SceneTime
 from sandbox.scene.param import params_of, parse_values
+from sandbox.scene.scene import Scene
+from sandbox.slips.keys import why_no_key
+from sandbox.slips.naming import name_slip
+from sandbox.sources import PathLike
 from sandbox.timing.time_source import STEP
 
 log = logging.getLogger(__name__)
 
 MouseButton = Literal["left", "right", "middle"]
+SceneT = TypeVar("SceneT", bound=Scene)
+
+if TYPE_CHECKING:
+
+    class NamedScene(Scene):
+        """One that was given by its name or its path, so that its own attributes are unknown."""
+
+        def __getattr__(self, name: str) -> Any: ...
+
+        def __setattr__(self, name: str, value: Any) -> None: ...
+
+
+class CauseFigures(TypedDict):
+    cause: str
+    hitches: int
+    lost_ms: float
+    worst_ms: float
+
+
+class SectionFigures(TypedDict):
+    cpu_ms: float
+    gpu_ms: float | None
 
 
 class Figures(dict[str, Any]):
     """Those of `report --json`, as keys or as attributes."""
+
+    frames: int
+    duration_s: float
+    average_fps: float
+    low_1_percent_fps: float
+    p50_ms: float
+    p99_ms: float
+    max_ms: float
+    cpu_ms: float
+    gpu_ms: float | None
+    wait_ms: float
+    hitches: int
+    causes: list[CauseFigures]
+    sections: dict[str, SectionFigures]
+    notes: list[str]
 
     def __getattr__(self, name: str) -> Any:
         if name not in self:
@@ -40,7 +100,7 @@ class Figures(dict[str, Any]):
         return self[name]
 
 
-class ScriptSession:
+class ScriptSession(Generic[SceneT]):
     """`sandbox.Session`: headless, on a fixed clock of 60 frames a second.
 
     `scene` is a class, a name or a path. `options` are `size=`, `quality=`, `params=`, `fps=`,
@@ -48,8 +108,16 @@ class ScriptSession:
     modules and random numbers again.
     """
 
-    def __init__(self, scene: SceneLike, **options: Any) -> None:
-        check_options(options, (*SCENE_OPTIONS, "fps"), "Session")
+    @overload
+    def __init__(self, scene: type[SceneT], **options: Unpack[SessionOptions]) -> None: ...
+
+    @overload
+    def __init__(
+        self: "ScriptSession[NamedScene]", scene: PathLike, **options: Unpack[SessionOptions]
+    ) -> None: ...
+
+    def __init__(self, scene: SceneLike, **options: Unpack[SessionOptions]) -> None:
+        check_options(options, SessionOptions.__annotations__, "Session")
         settings = replace(Settings.given("ultra", **options), headless=True)
         if settings.fps and settings.replay:
             raise InputError("fps= cannot go with replay=, which has the recorded steps")
@@ -74,7 +142,7 @@ class ScriptSession:
         self.close()
 
     @property
-    def scene(self) -> Any:
+    def scene(self) -> SceneT:
         """The running instance. Going back in time may replace it.
 
         So that its GL objects can be used, this makes its context current, unless the program has
@@ -82,7 +150,7 @@ class ScriptSession:
         """
         if not self._is_closed:
             self._session.lend_context()
-        return self._session.timeline.instance.scene
+        return cast("SceneT", self._session.timeline.instance.scene)
 
     def step(self, frames: int = 1) -> None:
         """Move on and draw, that many times."""
@@ -91,6 +159,7 @@ class ScriptSession:
             if frames and not session.timeline.has_ended:
                 deque(session.loop().frames(frames), maxlen=0)
                 self._note_drawn()
+                session.timeline.instance.check_numbers()
 
     def seek(self, seconds: float) -> None:
         """Go to that time, earlier or later. It is the scene's, or that of the replay."""
@@ -121,14 +190,14 @@ class ScriptSession:
     def press(self, *keys: str) -> None:
         """Tap these keys in the next frame."""
         held = self._session.present.input.keys
-        names = [key.lower() for key in keys]
+        names = _key_names(keys)
         releases = [Key(0.0, name, "release") for name in names if name not in held]
         self._give_input([Key(0.0, name, "press") for name in names] + releases)
 
     def hold(self, *keys: str) -> None:
         """Keep these keys down from the next frame on, and let go of all others."""
         held = self._session.present.input.keys
-        wanted = {key.lower() for key in keys}
+        wanted = set(_key_names(keys))
         releases = [Key(0.0, name, "release") for name in held - wanted]
         self._give_input([Key(0.0, name, "press") for name in wanted - held] + releases)
 
@@ -163,7 +232,7 @@ class ScriptSession:
         changed = sorted(held ^ set(buttons))
         self._give_input([Button(0.0, name, name not in held) for name in changed])
 
-    def set_quality(self, quality: str) -> None:
+    def set_quality(self, quality: LevelName) -> None:
         """Use that named level from the next picture on."""
         if quality not in BY_NAME:
             raise InputError(f"the quality is one of {', '.join(BY_NAME)}, not {quality!r}")
@@ -251,3 +320,10 @@ def _check_buttons(names: Iterable[str]) -> None:
     for name in names:
         if name not in get_args(MouseButton):
             raise InputError(f"a button is 'left', 'right' or 'middle', not {name!r}")
+
+
+def _key_names(keys: Iterable[str]) -> list[str]:
+    names = [str(key).lower() for key in keys]
+    for why in filter(None, map(why_no_key, names)):
+        name_slip(why)
+    return names

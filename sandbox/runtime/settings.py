@@ -6,11 +6,12 @@ from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 from numbers import Real
 from pathlib import Path
-from typing import Any, Literal, Self
+from typing import Any, Literal, Self, TypedDict
 
 from sandbox.errors import InputError
 from sandbox.quality.levels import BY_NAME, LEVELS
 from sandbox.sizes import Size, format_size, parse_size
+from sandbox.sources import PathLike
 from sandbox.timing.pacer import PACINGS, Pacing
 
 MAX_SIDE = 8192
@@ -27,15 +28,47 @@ RecordedSize = Literal[
     "resized",  # The screen follows them.
 ]
 
-# The options that a script may give to each way of running a scene.
-SCENE_OPTIONS = ("size", "quality", "params", "time_scale", "replay", "font")
-WINDOW_OPTIONS = ("headless", "fullscreen", "monitor", "mode")
-LIVE_OPTIONS = (
-    *SCENE_OPTIONS,
-    *WINDOW_OPTIONS,
-    *("vsync", "fps", "pacing", "min_fps", "hud", "duration", "frames"),
-    *("capture", "trace", "screenshot", "record"),
-)
+LevelName = Literal["minimum", "low", "medium", "high", "ultra"]
+
+
+class SceneOptions(TypedDict, total=False):
+    """Those that a script may give to every way of running a scene."""
+
+    size: Size | str | None
+    quality: LevelName | Literal["auto"] | None
+    params: Mapping[str, object] | None
+    time_scale: float | None
+    replay: PathLike | None
+    font: PathLike | None
+
+
+class WindowOptions(TypedDict, total=False):
+    headless: bool | None
+    fullscreen: bool | None
+    monitor: int | None
+    mode: str | tuple[int, int, int | None] | None
+
+
+class SessionOptions(SceneOptions, total=False):
+    fps: float | None
+
+
+class RunOptions(SessionOptions, WindowOptions, total=False):
+    vsync: bool | None
+    pacing: Pacing | None
+    min_fps: float | None
+    hud: Literal["full", "fps", "off"] | None
+    duration: float | None
+    frames: int | None
+    capture: PathLike | None
+    trace: PathLike | None
+    screenshot: PathLike | None
+    record: PathLike | None
+
+
+SCENE_OPTIONS = tuple(SceneOptions.__annotations__)
+WINDOW_OPTIONS = tuple(WindowOptions.__annotations__)
+LIVE_OPTIONS = tuple(RunOptions.__annotations__)
 _ALWAYS_SO = {"headless": True, "vsync": False, "hud": "off"}  # where they are not options
 
 
