@@ -1,0 +1,1 @@
+"""Sound, video, animations and volumes: reading them, and playing the sound. None uses GL."""

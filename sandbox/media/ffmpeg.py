@@ -1,0 +1,49 @@
+"""Running the ffmpeg of the `video` extra."""
+
+import re
+import subprocess
+from pathlib import Path
+
+from sandbox.errors import InputError
+from sandbox.sources import check_not_pointer
+
+INSTALL = "the `video` extra: pip install imageio-ffmpeg miniaudio"
+
+
+def ffmpeg(for_what: str) -> list[str]:
+    """The start of a command that says nothing but its errors."""
+    try:
+        import imageio_ffmpeg
+
+        program = imageio_ffmpeg.get_ffmpeg_exe()
+    except (ImportError, RuntimeError):
+        raise InputError(f"{for_what} needs {INSTALL}") from None
+    return [program, "-nostdin", "-y", "-loglevel", "error"]
+
+
+def is_installed() -> bool:
+    try:
+        return bool(ffmpeg(""))
+    except InputError:
+        return False
+
+
+def reading(path: Path, *options: str) -> list[str]:
+    """A command with that input. A file that is really a playlist must not reach the network."""
+    check_not_pointer(path)
+    return [*ffmpeg(path.name), "-protocol_whitelist", "file", *options, "-i", f"file:{path}"]
+
+
+def output_of(command: list[str], path: Path, kind: str) -> bytes:
+    done = subprocess.run(command, capture_output=True)
+    if done.returncode or not done.stdout:
+        raise unreadable(path, kind, done.stderr)
+    return done.stdout
+
+
+def unreadable(path: Path, kind: str, said: bytes) -> InputError:
+    if b"matches no streams" in said:
+        return InputError(f"{path} has no {kind} in it")
+    first = said.decode(errors="replace").strip().partition("\n")[0]
+    reason = re.sub(r"^(\[.*?\] )+", "", first) or "it is empty"
+    return InputError(f"{path} is damaged, cut off or not {kind} ({reason})")

@@ -1,0 +1,48 @@
+"""Volumes: Shadertoy's `.bin`, and numpy's `.npy`."""
+
+import struct
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from sandbox.errors import InputError
+from sandbox.formats.images import as_pixels
+from sandbox.sources import check_size
+from sandbox.world.arrays import Pixels
+
+MAX_BYTES = 1_000_000_000
+
+_HEADER = struct.Struct("<4s3IBBH")  # a signature, the size, the channels, a layout and the type
+_TYPES = {0: "u1", 10: "<f4"}
+
+
+def load_volume(path: Path) -> Pixels:
+    try:
+        check_size(path, MAX_BYTES, "a volume")
+        if path.suffix.lower() == ".npy":
+            return as_volume(np.load(path, mmap_mode="r"))
+        return _of_shadertoy(path.read_bytes())
+    except OSError as error:
+        raise InputError(f"cannot read {path}: {error.strerror}") from None
+    except (ValueError, TypeError, EOFError, struct.error) as error:
+        raise InputError(f"{path} is damaged, cut off or not a volume ({error})") from None
+
+
+def as_volume(values: ArrayLike) -> Pixels:
+    """Depth x height x width x 1 to 4 channels, with the values of a picture."""
+    array = np.asarray(values)
+    if array.ndim not in (3, 4) or array.shape[3:] > (4,) or not array.size:
+        raise ValueError(f"it must be depth x height x width x 1 to 4 channels, not {array.shape}")
+    depth, height, width = array.shape[:3]
+    return as_pixels(array.reshape(depth * height, width, -1)).reshape(depth, height, width, -1)
+
+
+def _of_shadertoy(data: bytes) -> Pixels:
+    signature, width, height, depth, channels, _, kind = _HEADER.unpack_from(data)
+    if not signature.startswith(b"BIN") or kind not in _TYPES:
+        raise ValueError("it lacks Shadertoy's header")
+    values = np.frombuffer(data, _TYPES[kind], offset=_HEADER.size)
+    if len(values) != depth * height * width * channels:
+        raise ValueError(f"it has {len(values):,} values for {width}x{height}x{depth}x{channels}")
+    return as_volume(values.reshape(depth, height, width, channels))
