@@ -12,9 +12,10 @@ from sandbox.sizes import Size
 
 
 class Headless(Display):
-    def __init__(self, size: Size) -> None:
+    def __init__(self, size: Size, dtype: str = "f1") -> None:
         ctx = _create_context()
-        screen = _screen(ctx, size)
+        screen = _screen(ctx, size, dtype)
+        self._dtype = dtype
         screen.use()
         super().__init__(ctx, screen, size)
 
@@ -23,13 +24,13 @@ class Headless(Display):
 
     def resize(self, size: Size) -> None:
         if size != self.size:
-            replace_in_place(self.screen, _screen(self.ctx, size))
+            replace_in_place(self.screen, _screen(self.ctx, size, self._dtype))
             self.size = size
             self.screen.use()
 
 
-def _screen(ctx: moderngl.Context, size: Size) -> moderngl.Framebuffer:
-    return ctx.framebuffer(ctx.renderbuffer(size), ctx.depth_renderbuffer(size))
+def _screen(ctx: moderngl.Context, size: Size, dtype: str) -> moderngl.Framebuffer:
+    return ctx.framebuffer(ctx.renderbuffer(size, dtype=dtype), ctx.depth_renderbuffer(size))
 
 
 def _create_context() -> moderngl.Context:

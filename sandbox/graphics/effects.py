@@ -26,11 +26,14 @@ class Effects:
     ) -> list[Pass]:
         """Asking for them is enough to allocate their targets."""
         hdr, source = look.hdr, scene
-        steps = [("antialias", self._shader("resolve", hdr))] if scene.samples else []
+        weighs_samples = hdr and not look.is_transparent  # The alpha is their plain mean.
+        steps = [("antialias", self._shader("resolve", weighs_samples))] if scene.samples else []
         bloom = [("bloom", self._shader("bloom", hdr))] if look.bloom else []
         posts = [(shader.name, shader) for shader in look.posts]
         if hdr:  # The glow is the lens's, so fog must not cover it.
-            steps += [*posts, *bloom, ("tone mapping", self._shader("tone_map"))]
+            steps += posts + bloom
+            if not look.has_floats:
+                steps.append(("tone mapping", self._shader("tone_map")))
         else:
             steps += bloom + posts
         if view.size != screen.viewport[2:] or look.inspected or not steps:

@@ -1,12 +1,21 @@
 """A frame is a short list of passes. The built-in ones have no powers that others lack."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import moderngl
 
 from sandbox.sizes import Size
 from sandbox.world.camera import Camera
+
+# The usual way. The alpha that it leaves is how much of each pixel is covered.
+BLENDING: Any = (
+    moderngl.SRC_ALPHA,
+    moderngl.ONE_MINUS_SRC_ALPHA,
+    moderngl.ONE,
+    moderngl.ONE_MINUS_SRC_ALPHA,
+)
 
 
 class View(NamedTuple):
@@ -25,6 +34,16 @@ class Pass(NamedTuple):
     is_post: bool = False  # It is one of the author's effects.
 
 
+@dataclass
+class Film:
+    """What `render` wants of the pictures, beyond what a screen shows. Only `jitter` changes."""
+
+    is_transparent: bool = False  # There is no background and no sky.
+    has_floats: bool = False  # Nothing is rounded to bytes or tone mapped.
+    is_sampled: bool = False  # Frames will be drawn again, each time with another `jitter`.
+    jitter: tuple[float, float] | None = None  # from each pixel's centre, in pixels
+
+
 class Look(NamedTuple):
     """How a picture is made, at one quality level."""
 
@@ -35,6 +54,8 @@ class Look(NamedTuple):
     posts: Sequence[Any]  # shaders
     hdr: bool
     inspected: bool = False  # Every pass keeps what its shaders wrote, out of range or not.
+    has_floats: bool = False  # These two are as in `Film`.
+    is_transparent: bool = False
 
     @property
     def is_direct(self) -> bool:
@@ -44,4 +65,4 @@ class Look(NamedTuple):
 
     @property
     def dtype(self) -> str:
-        return "f2" if self.hdr else "f4" if self.inspected else "f1"
+        return "f2" if self.hdr else "f4" if self.inspected or self.has_floats else "f1"

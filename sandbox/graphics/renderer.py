@@ -15,7 +15,7 @@ from sandbox.graphics.framebuffer import Framebuffer
 from sandbox.graphics.held_layers import HeldLayers
 from sandbox.graphics.loop_limit import LoopLimit
 from sandbox.graphics.nodes.node_drawer import NodeDrawer, Translucent
-from sandbox.graphics.passes import Look, Pass, View
+from sandbox.graphics.passes import BLENDING, Film, Look, Pass, View
 from sandbox.graphics.shader import Shader, built_in
 from sandbox.graphics.slicer import Slicer
 from sandbox.graphics.targets import TargetFormat, Targets, scaled
@@ -26,6 +26,7 @@ from sandbox.quality.levels import BY_NAME, LEVELS, Quality
 from sandbox.sizes import Size
 from sandbox.sources import Sources
 from sandbox.timing.clocks import Clock
+from sandbox.timing.time_source import TimeSource
 from sandbox.world.arrays import Floats
 from sandbox.world.camera import Camera
 from sandbox.world.color import clear_color
@@ -44,6 +45,7 @@ class Renderer:
         self, ctx: moderngl.Context, screen: moderngl.Framebuffer, profiler: Profiler, clock: Clock
     ) -> None:
         self.levels = [level for level in LEVELS if level.samples <= ctx.max_samples]
+        self.film = Film()
         self.size = (0, 0)  # of the screen
         self.after_pass: Callable[[Pass], None] | None = None
         self.sample_pass: Callable[[Pass], None] | None = None  # the same, with no other effect
@@ -70,8 +72,8 @@ class Renderer:
     def depth_only(self) -> Shader:
         return built_in(self._ctx, "../depth_only.frag", None, self.uniforms)
 
-    def new_assets(self, sources: Sources) -> Assets:
-        return Assets(self._ctx, sources, self.uniforms, self.textures)
+    def new_assets(self, sources: Sources, time: TimeSource) -> Assets:
+        return Assets(self._ctx, sources, self.uniforms, self.textures, time)
 
     def level_named(self, name: str) -> Quality:
         """Or the best below it that this GPU has. Any other name means the best of all."""
@@ -115,7 +117,8 @@ class Renderer:
         self, look: Look, view: View, target: moderngl.Framebuffer, draw: Callable[[], None]
     ) -> list[Pass]:
         """The pass in which `draw` fills `target`, then those that bring it to the screen."""
-        passes = [Pass("scene", view, target, draw, clear_color(look.background, look.hdr))]
+        clear = (0.0,) * 4 if look.is_transparent else clear_color(look.background, look.hdr)
+        passes = [Pass("scene", view, target, draw, clear)]
         if target is not self._screen:
             passes += self._effects.passes(target, view, self._screen, look)
         return passes
@@ -169,7 +172,8 @@ class Renderer:
     ) -> None:
         """Into the pass that is under way. For the others, see `NodeDrawer`."""
         translucent = self.nodes.draw_opaque(table, rows, override)
-        if draw_sky:  # After the opaque nodes, it shades only the pixels that they leave.
+        # After the opaque nodes, the sky shades only the pixels that they leave.
+        if draw_sky and not self.film.is_transparent:
             draw_sky()
         if translucent and (before_hook or self._is_in_hook):
             self._hold(translucent.copied())
@@ -237,7 +241,7 @@ class Renderer:
     def reset_state(self) -> None:
         ctx = self._ctx
         ctx.wireframe = False
-        ctx.blend_func = (moderngl.SRC_ALPHA, moderngl.ONE_MINUS_SRC_ALPHA)
+        ctx.blend_func = BLENDING
         ctx.blend_equation = moderngl.FUNC_ADD  # type: ignore[assignment]
         ctx.front_face, ctx.cull_face, ctx.depth_func = "ccw", "back", "<"
 

@@ -8,6 +8,7 @@ import numpy as np
 
 from sandbox.gpu.gl import copy_to_texture
 from sandbox.gpu.texture_units import HUD_UNIT
+from sandbox.graphics.passes import BLENDING
 from sandbox.graphics.shader import built_in
 from sandbox.graphics.targets import TargetFormat, make_target
 from sandbox.hud.canvas import CORNER, QUAD, Box, quad, without
@@ -15,7 +16,6 @@ from sandbox.hud.graph import SLOTS
 from sandbox.sizes import Size
 
 _MOST_QUADS = 16_000  # as many as 16-bit indices reach
-_STRAIGHT = moderngl.SRC_ALPHA, moderngl.ONE_MINUS_SRC_ALPHA
 _PREMULTIPLIED = moderngl.ONE, moderngl.ONE_MINUS_SRC_ALPHA
 
 
@@ -95,7 +95,7 @@ class Painter:
             self._ctx.enable_only(moderngl.BLEND)
             self._ctx.blend_func = _PREMULTIPLIED
             self._shown.vertex_array.render(moderngl.TRIANGLES, self._shown.corners)
-            self._ctx.blend_func = _STRAIGHT
+            self._ctx.blend_func = BLENDING
 
     def draw_as_set(self) -> None:
         if self._shown.corners:
@@ -122,7 +122,7 @@ class Painter:
         for area in areas:
             self._canvas.clear(viewport=area)
         ctx.enable_only(moderngl.BLEND)
-        ctx.blend_func = (*_STRAIGHT, *_PREMULTIPLIED)  # type: ignore[assignment]
+        ctx.blend_func = BLENDING
         self._atlas.use(HUD_UNIT)
         self._contents.vertex_array.render(moderngl.TRIANGLES, self._contents.corners)
         for area in areas:

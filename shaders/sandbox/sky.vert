@@ -9,6 +9,6 @@ out vec2 v_uv;
 void main() {
     v_uv = cover();
     // An orthographic camera looks one way everywhere.
-    vec2 aside = -u_projection[2][3] * gl_Position.xy / vec2(u_projection[0][0], u_projection[1][1]);
+    vec2 aside = -u_projection[2][3] * (gl_Position.xy + u_projection[2].xy) / vec2(u_projection[0][0], u_projection[1][1]);
     v_direction = vec3(aside, -1.0) * mat3(u_view);
 }

@@ -45,9 +45,13 @@ class Sky:
 
     def _inputs(self, hdr: bool) -> object:
         """Equal for as long as the sky is. None if it may change at any time."""
-        textures = self.shader.textures()
-        is_still = all(type(texture) is Texture for texture in textures)
-        if not is_still or self.shader.wants("u_time") or not self.shader.swappable:
+        textures = self.shader.textures().values()
+        is_still = all(isinstance(texture, Texture) for texture in textures)
+        if (
+            not is_still
+            or any(map(self.shader.wants, ("u_time", "iTime")))
+            or not self.shader.swappable
+        ):
             return None
         return hdr, self.shader.revision, [texture.revision for texture in textures]
 

@@ -11,6 +11,7 @@ import numpy as np
 from sandbox.graphics.frame_uniforms import FrameUniforms
 from sandbox.graphics.nodes.buffers import InstanceBuffers, RowBuffer, one_plain_instance
 from sandbox.graphics.nodes.surface_drawer import SurfaceDrawer
+from sandbox.graphics.passes import BLENDING
 from sandbox.graphics.shader import Shader
 from sandbox.graphics.texture import Textures
 from sandbox.world import rows as columns
@@ -195,7 +196,7 @@ class NodeDrawer:
         finally:
             target.depth_mask = True
             if adds:
-                self._ctx.blend_func = moderngl.SRC_ALPHA, moderngl.ONE_MINUS_SRC_ALPHA
+                self._ctx.blend_func = BLENDING
 
     def _draw_depth(self, pieces: list[_Piece]) -> None:
         self._ctx.blend_func = moderngl.ZERO, moderngl.ONE
@@ -203,7 +204,7 @@ class NodeDrawer:
             for piece in pieces:
                 self._draw_piece(piece)
         finally:
-            self._ctx.blend_func = moderngl.SRC_ALPHA, moderngl.ONE_MINUS_SRC_ALPHA
+            self._ctx.blend_func = BLENDING
 
     def _placement(self, piece: _Piece) -> Placement:
         item, which = piece.item, piece.which

@@ -123,9 +123,9 @@ class SurfaceDrawer:
             shader.u_color.write(_pack_color(*color))
         if shader.samples_texture:
             (texture or self._textures.blank).use(NODE_UNIT)
-            shader.switch("sandbox_image", type(texture) is Texture)
+            shader.switch("sandbox_image", isinstance(texture, Texture))
         is_picture = (
-            type(texture) is Texture
+            isinstance(texture, Texture)
             and texture.differs_as_picture
             and not (own_shader or look.surface)
         )
