@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 from PIL import Image
 
-from sandbox.commands.render import Shots, pictures
+from sandbox.filming.exposure import Shots, pictures
 from sandbox.input.events import Key, Typed
 from sandbox.live.run import LiveRun
 from sandbox.loading.catalog import find_scene

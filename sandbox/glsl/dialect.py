@@ -11,6 +11,7 @@ from sandbox.glsl.source import Line, joined
 from sandbox.glsl.tokens import MAX_BRACKETS, OWN_PREFIX, renamed, respelt, words_of
 
 ShaderStage = Literal["vertex", "geometry", "fragment", "compute"]
+Stages = dict[ShaderStage, list[Line]]
 
 COLOR_OUTPUT = "sandbox_color"
 

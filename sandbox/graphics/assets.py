@@ -3,25 +3,30 @@
 import os
 from collections.abc import Callable, Sequence
 from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
 import moderngl
+import numpy as np
 from numpy.typing import ArrayLike
 
+from sandbox.bundled import BUILT_IN
+from sandbox.errors import InputError
 from sandbox.formats.images import PATTERNS, load_image
+from sandbox.glsl.dialect import Stages
 from sandbox.glsl.source import SHADER_SUFFIXES
-from sandbox.graphics.compiler import (
-    BUILT_IN,
-    Stages,
-    read_compute_stage,
-    read_feedback_stages,
-    read_stages,
-)
+from sandbox.graphics.compiler import read_compute_stage, read_feedback_stages, read_stages
 from sandbox.graphics.frame_uniforms import FrameUniforms
 from sandbox.graphics.framebuffer import Framebuffer
 from sandbox.graphics.shader import Shader
-from sandbox.graphics.texture import Texture, Textures
+from sandbox.graphics.texture import AS_STORED, Reading, Texture, Textures
+from sandbox.media.kinds import MAY_BE_ANIMATED, kind_of
 from sandbox.sizes import Size
 from sandbox.sources import PathLike, Sources
+from sandbox.timing.time_source import TimeSource
+
+if TYPE_CHECKING:
+    from sandbox.graphics.moving_textures import MovingTexture
+    from sandbox.media.sound import Sound
 
 ShaderLike = Shader | PathLike
 TextureLike = Texture | moderngl.Texture | PathLike | ArrayLike
@@ -33,10 +38,19 @@ class NeedsRebuildError(Exception):
 
 class Assets:
     def __init__(
-        self, ctx: moderngl.Context, sources: Sources, frame: FrameUniforms, textures: Textures
+        self,
+        ctx: moderngl.Context,
+        sources: Sources,
+        frame: FrameUniforms,
+        textures: Textures,
+        time: TimeSource,
     ) -> None:
         self.sources = sources
         self.shaders: dict[tuple[Path, object], Shader] = {}
+        self.moving: list[MovingTexture] = []
+        self.sounds: list[Sound] = []
+        self._time = time
+        self._media: dict[tuple[Path, Reading], Any] = {}  # None for a still picture
         self._found: dict[PathLike, Path] = {}
         self._ctx = ctx
         self._frame = frame
@@ -92,15 +106,55 @@ class Assets:
 
     def texture(self, source: TextureLike) -> Texture:
         """One texture a file or pattern; a new one for each array."""
-        if isinstance(source, Texture | moderngl.Texture):
+        if isinstance(source, Texture | moderngl.Texture | moderngl.Texture3D):
             return source  # type: ignore[return-value]
         if not isinstance(source, str | os.PathLike):
-            return self._textures.create(source)
+            return self._volume(source) if np.ndim(source) == 4 else self._textures.create(source)
         key = source if isinstance(source, str) and source in PATTERNS else self._find(source)
+        if isinstance(key, Path) and (media := self.media(key)):
+            return media  # type: ignore[no-any-return]
         if key not in self._named:
             pixels = load_image(key) if isinstance(key, Path) else PATTERNS[key]()
             self._named[key] = self._textures.create(pixels)
         return self._named[key]
+
+    def media(self, path: Path, how: Reading = AS_STORED) -> Any:
+        """The texture of a sound, a video, an animation or a volume. None for a still picture."""
+        kind = kind_of(path)
+        if not kind and path.suffix.lower() not in MAY_BE_ANIMATED:
+            return None
+        key = path, how if kind in ("video", None) else AS_STORED
+        if key not in self._media:
+            self._media[key] = self._volume(path) if kind == "volume" else self._moving(*key)
+        return self._media[key]
+
+    def close(self) -> None:
+        for texture in self.moving:
+            texture.close()
+
+    def _moving(self, path: Path, how: Reading) -> "MovingTexture | None":
+        from sandbox.graphics import moving_textures  # late, for the sake of the start
+
+        texture = moving_textures.moving_texture(self._ctx, path, how)
+        if texture:
+            self.moving.append(texture)
+            texture.follow_time(self._time.elapsed, may_lag=False)
+        if isinstance(texture, moving_textures.SoundTexture):
+            self.sounds.append(texture.sound)
+        return texture
+
+    def _volume(self, source: Path | ArrayLike) -> Any:
+        from sandbox.media.volumes import as_volume, load_volume
+
+        values = load_volume(source) if isinstance(source, Path) else as_volume(source)
+        depth, height, width, channels = values.shape
+        most = self._ctx.info["GL_MAX_3D_TEXTURE_SIZE"]
+        if max(depth, height, width) > most:
+            raise InputError(f"a volume is {width}x{height}x{depth}; this GPU takes {most} a side")
+        data = np.ascontiguousarray(values)
+        return self._ctx.texture3d(
+            (width, height, depth), channels, data, dtype=f"f{data.itemsize}"
+        )
 
     def framebuffer(self, size: Size, dtype: str, colors: int) -> Framebuffer:
         return Framebuffer.create(self._ctx, size, dtype, colors)
@@ -127,6 +181,8 @@ class Assets:
         shaders = [shader for shader in self.shaders.values() if shader.files & saved]
         images = {path: load_image(path) for path in saved if path in self._named}
         known = set(images).union(*(shader.files for shader in shaders))
+        if any(path.suffix.lower() in MAY_BE_ANIMATED for path in images):  # It may move now.
+            return False
         resized = any(self._named[path].shape != image.shape for path, image in images.items())
         if saved - known or resized or not all(shader.swappable for shader in shaders):
             return False

@@ -8,17 +8,13 @@ from typing import Any
 
 import moderngl
 
-from sandbox import bundled
+from sandbox.bundled import BUILT_IN
 from sandbox.errors import InputError, SceneError
-from sandbox.glsl.dialect import ShaderStage, strict
+from sandbox.glsl.dialect import ShaderStage, Stages, strict
 from sandbox.glsl.source import Line, joined, read_lines
 from sandbox.glsl.tokens import as_written
 from sandbox.gpu.gl import freeing_failed_program
 from sandbox.sources import Sources
-
-Stages = dict[ShaderStage, list[Line]]
-
-BUILT_IN = bundled.SHADERS / "sandbox"
 
 # Mesa writes 0:LINE(COL):, NVIDIA 0(LINE) :, and AMD, Intel and Apple ERROR: 0:LINE:.
 _LOGGED = re.compile(r"(?:(ERROR|WARNING): )?\d+(?::(\d+)(?:\(\d+\))?|\((\d+)\) ?): ?(.*)")
@@ -55,11 +51,20 @@ def read_stages(
         vertex = vertex or (sibling if sibling.is_file() else BUILT_IN / usual)
         found["vertex"] = read_lines(vertex, sources)
     if "mainImage" in code and not re.search(r"\bvoid\s+main\s*\(", code):
-        raise InputError(
-            f"{path} is a Shadertoy shader, which runs on its own; here it needs main()"
-        )
+        return {
+            "vertex": strict(found["vertex"], "vertex"),
+            "fragment": _of_shadertoy(lines, path, sources),
+        }
     _not_empty(lines, path)
     return {stage: strict(text, stage, defines) for stage, text in found.items()}
+
+
+def _of_shadertoy(lines: list[Line], path: Path, sources: Sources) -> list[Line]:
+    """A channel is a `sampler2D` unless the file declares it. The alpha is the shader's own."""
+    from sandbox.glsl.shader_code import ShaderCode  # late, for the sake of the start
+
+    channels = {f"iChannel{number}": "sampler2D" for number in range(10)}
+    return ShaderCode(lines, str(path), sources).stages(channels, opaque=False)["fragment"]
 
 
 def read_feedback_stages(path: Path, sources: Sources) -> Stages:

@@ -39,6 +39,9 @@ class FrameValues(Protocol):
     @property
     def hdr(self) -> bool: ...
 
+    def of_shadertoy(self, size: tuple[int, int], textures: Mapping[str, Any]) -> Mapping[str, Any]:
+        """`iTime` and the rest, for a shader that has those textures and draws at that size."""
+
 
 @dataclass
 class LightingValues:

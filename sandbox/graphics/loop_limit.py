@@ -6,8 +6,8 @@ from pathlib import Path
 import moderngl
 import numpy as np
 
+from sandbox.glsl.dialect import Stages
 from sandbox.glsl.loop_check import EXTENSIONS, IMAGE_UNIT, may_be_cut, with_loop_check
-from sandbox.graphics.compiler import Stages
 
 _MOST_FILES = 255
 _TEXELS = 1 + _MOST_FILES  # The first is unused, since a uniform of 0 passes for one that is unset.

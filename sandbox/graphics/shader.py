@@ -17,14 +17,15 @@ import moderngl
 import numpy as np
 
 from sandbox import bundled
+from sandbox.bundled import BUILT_IN
 from sandbox.glsl.clock import clocked
-from sandbox.glsl.dialect import with_defines
+from sandbox.glsl.dialect import Stages, with_defines
 from sandbox.glsl.loop_check import LOOP_TEXEL
 from sandbox.glsl.source import Line, joined
 from sandbox.glsl.tokens import as_written
 from sandbox.gpu.adapter import HANDLE, replace_in_place
 from sandbox.gpu.texture_units import NODE_UNIT, sampler_units
-from sandbox.graphics.compiler import BUILT_IN, Stages, compile_stages, read_stages
+from sandbox.graphics.compiler import compile_stages, read_stages
 from sandbox.graphics.frame_uniforms import AUTOMATIC_TYPES, FrameUniforms
 from sandbox.graphics.targets import OUR_DEPTH
 from sandbox.graphics.texture import Texture
@@ -50,6 +51,10 @@ _OF_ONE = re.compile(
 
 _CHANGES_COVER = re.compile(r"\b(discard|gl_FragDepth)\b")
 _LIGHTING = BUILT_IN / "lighting.glsl"
+_OF_SHADERTOY = re.compile(
+    r"i(Resolution|(Global|Channel)?Time|TimeDelta|Frame(Rate)?|Mouse|Date|SampleRate)"
+    r"|iChannelResolution|sandbox_size"
+)
 _OF_LIGHTING = "sandbox_lighting_"  # starts the name of each of its uniforms
 SKY_SAMPLER = "sandbox_lighting_sky"
 _DEPTH_ONLY = bundled.SHADERS / "depth_only.frag"
@@ -176,6 +181,10 @@ class Shader:
         self.shapes_itself = _shapes_itself(stages)
         self.takes_maps = "sandbox_base" in words and "color_map" in words
         self.takes_material = self.takes_maps or "u_alpha_cutoff" in self._uniforms
+        is_shadertoy = "sandbox_pixel" in words  # of the `main` that it was given
+        self._shadertoy_uniforms = set(
+            filter(_OF_SHADERTOY.fullmatch, self._uniforms if is_shadertoy else ())
+        )
         self._light_uniforms = [name for name in self._uniforms if name.startswith(_OF_LIGHTING)]
         self._written: dict[str, object] = {}
         self.revision += 1
@@ -221,6 +230,7 @@ class Shader:
         self._values[name] = value
         self.revision += 1
         self._automatic.pop(name, None)
+        self._shadertoy_uniforms.discard(name)
 
     def get(self, name: str, default: Any = None) -> Any:
         is_there = name in self
@@ -231,9 +241,9 @@ class Shader:
         known = self._values | self._automatic
         return [name for name, u in self._uniforms.items() if not (name in known or is_sampler(u))]
 
-    def textures(self) -> list[Any]:
-        """Those that it has been given."""
-        return [texture for _, texture in self._textures.values()]
+    def textures(self) -> dict[str, Any]:
+        """Those that it has been given, by their uniforms."""
+        return {name: texture for name, (_, texture) in self._textures.items()}
 
     def member(self, name: str) -> Any:
         """The moderngl uniform, or None if the compiler removed it."""
@@ -336,6 +346,16 @@ class Shader:
                 write(data)
         if self._light_uniforms:
             self._feed_lighting()
+        if self._shadertoy_uniforms:
+            values = self._frame.values.of_shadertoy(self._frame.size(), self.textures())
+            for name in self._shadertoy_uniforms:
+                self._apply(name, self.fitted(name, values[name]))
+
+    def fitted(self, name: str, value: Any) -> Any:
+        """Some shaders declare `iResolution` or `iMouse` for themselves, as a vec2."""
+        uniform = self._uniforms[name]
+        is_vector = isinstance(value, tuple) and uniform.array_length == 1
+        return value[: uniform.dimension] if is_vector else value
 
     def _feed_lighting(self) -> None:
         lighting = self._frame.lighting

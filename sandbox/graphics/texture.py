@@ -1,7 +1,7 @@
 """Textures that follow the quality level."""
 
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 from weakref import WeakKeyDictionary, WeakSet
 
 import moderngl
@@ -30,6 +30,16 @@ _SHRINKING: dict[Shrinking | None, int] = {
 _ANISOTROPY = 8.0
 _SRGB8_ALPHA8 = 0x8C43
 _GREY_SWIZZLES = {1: "RRR1", 2: "RRRG"}
+
+
+class Reading(NamedTuple):
+    """How a file's pixels are to be taken."""
+
+    is_upside_down: bool = False
+    srgb: bool = False
+
+
+AS_STORED = Reading()
 
 
 class Texture:
@@ -87,9 +97,13 @@ class Texture:
             raise ValueError(f"this texture's shape is {self.shape}, not {array.shape}")
         if array.dtype != self._dtype:
             array = array / 255 if array.dtype == np.uint8 else array.clip(0, 1) * 255 + 0.5
-        self.gl.write(np.ascontiguousarray(array[::-1], self._dtype))
         opaque = 255 if self._dtype == np.uint8 else 1
         self.translucent = self.shape[2] in (2, 4) and bool(array[:, :, -1].min() < opaque)
+        self.upload(np.ascontiguousarray(array[::-1], self._dtype).data)
+
+    def upload(self, rows: bytes | memoryview) -> None:
+        """As OpenGL takes them, the bottom row first."""
+        self.gl.write(rows)
         self._mipmaps_stale = True
         self.revision += 1
         self.follow(self._filtering)

@@ -90,6 +90,11 @@ class InputState:
         self._has_changed = False
         self._later: list[InputEvent] = []
 
+    @property
+    def was_clicked(self) -> bool:
+        """In this frame. `mouse.clicked` is over once its first update is."""
+        return self._snapshot.clicked
+
     def handle(self, event: InputEvent) -> bool:
         """It keeps nothing from other handlers."""
         mouse = self.mouse

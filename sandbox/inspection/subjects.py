@@ -5,9 +5,9 @@ from functools import cached_property
 from pathlib import Path
 
 from sandbox.errors import InputError
+from sandbox.glsl.dialect import Stages
 from sandbox.glsl.source import Place, read_text
 from sandbox.glsl.taps.tappable import CannotTapError, Tappable
-from sandbox.graphics.compiler import Stages
 from sandbox.graphics.shader import Shader
 from sandbox.runtime.session import Session
 from sandbox.viewers.shader_scene import ShaderScene

@@ -3,14 +3,14 @@
 from pathlib import Path
 
 from sandbox.runtime.settings import Settings
-from sandbox.scene.saved_params import mention_saved, params_file, read_saved
+from sandbox.scene.saved_params import mention_saved, params_file, read_saved, read_view
 
 
 def inputs_of(scene: Path, settings: Settings) -> dict[str, str]:
     """For results to record."""
     if settings.replay:
         return {"replay": settings.replay.name}
-    return {"params_file": params_file(scene).name} if read_saved(scene) else {}
+    return {"params_file": params_file(scene).name} if read_saved(scene) or read_view(scene) else {}
 
 
 def mention_inputs(scene: Path, settings: Settings, for_whom: str = "") -> None:

@@ -117,6 +117,7 @@ class SceneInstance:
         return id(self), dict(self.stage.params.given), self.stage.camera.state(), nodes, own
 
     def jump_to(self, elapsed: float) -> None:
+        self.stage.steps = round(elapsed / STEP)
         self.stage.move(elapsed - self.stage.time.elapsed)
         self.stage.time.elapsed = elapsed
 
@@ -163,8 +164,13 @@ class SceneInstance:
         time = stage.time
         self.painter.plan(frame)
         time.delta = 0.0
+        is_on_real_clock = bool(frame.steps)
         for update in frame.each_update(time):
             delta = time.apply(update)
+            if delta:
+                stage.steps += 1
+            for texture in stage.assets.moving:
+                texture.follow_time(time.elapsed, may_lag=is_on_real_clock and delta > 0)
             if self._has_physics:
                 self._run_physics(update)
             if stage.texts:
@@ -200,6 +206,7 @@ class SceneInstance:
             with self._file.modules.active(), blaming(self._file.path):
                 self.scene.teardown()
         finally:
+            self.stage.assets.close()
             release(self._dropped_in_setup)
 
     def _set_up(self, frame: Frame) -> None:
@@ -212,6 +219,7 @@ class SceneInstance:
         except BaseException:
             with suppress(Exception):  # It may well trip over what setup never made.
                 self.scene.teardown()
+            self.stage.assets.close()
             raise
         finally:
             self.stage.renderer.reset_state()
@@ -272,7 +280,7 @@ def _new_stage(file: SceneFile, equipment: Equipment, frame: Frame) -> Stage:
     stage = Stage(
         equipment.display.ctx,
         equipment.renderer,
-        equipment.renderer.new_assets(file.sources),
+        equipment.renderer.new_assets(file.sources, equipment.time),
         equipment.profiler,
         equipment.time,
         equipment.mode,

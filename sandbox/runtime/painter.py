@@ -1,8 +1,9 @@
 """From a scene and its stage to the renderer's passes."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from functools import partial
 from itertools import chain
+from typing import Any
 
 import moderngl
 
@@ -53,6 +54,13 @@ class _Values:
     def hdr(self) -> bool:
         return self._scene.hdr is True
 
+    def of_shadertoy(self, size: Size, textures: Mapping[str, Any]) -> Mapping[str, Any]:
+        from sandbox.scene import shader_uniforms  # late, for the sake of the start
+
+        stage = self._stage
+        values = shader_uniforms.uniform_values(stage, size, stage.steps, stage.input.was_clicked)
+        return values | shader_uniforms.channel_values(textures, self.time)
+
 
 class ScenePainter:
     """Draws one instance of a scene. It plans the passes anew only when their inputs change."""
@@ -87,6 +95,8 @@ class ScenePainter:
             [shader for shader, lowest in self._stage.posts if quality.shows(shader.name, lowest)],
             scene.hdr is True,  # A scene may keep a framebuffer of its own under that name.
             self._renderer.after_pass is not None,
+            self._renderer.film.has_floats,
+            self._renderer.film.is_transparent,
         )
 
     def plan(self, frame: Frame, with_hooks: bool = True) -> list[Pass]:

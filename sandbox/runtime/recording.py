@@ -26,6 +26,7 @@ from sandbox.runtime.recording_1 import Level, Seconds, Side, StoredUpdate, fram
 from sandbox.sources import Sources, check_not_pointer
 from sandbox.timing.clocks import Clock
 from sandbox.timing.time_source import Update
+from sandbox.world.camera import CameraMoves
 
 log = logging.getLogger(__name__)
 
@@ -47,6 +48,7 @@ class Header(Struct, kw_only=True):
     level: Level
     params: dict[str, Any]
     seed: Annotated[int, Meta(ge=0)]  # of Python's and numpy's global generators
+    view: CameraMoves | None = None  # the saved one that the run began with
 
 
 class _StoredFrame(Struct, omit_defaults=True, forbid_unknown_fields=True):

@@ -24,6 +24,7 @@ from sandbox.display.display import Display
 from sandbox.display.headless import Headless
 from sandbox.errors import InputError, NoDisplayError, SandboxError, SceneError
 from sandbox.gpu.software_renderer import draws_on_cpu, threads_spread
+from sandbox.graphics.passes import Film
 from sandbox.graphics.renderer import Renderer
 from sandbox.graphics.timer_check import best_timer_type
 from sandbox.loading.loader import SceneFile, SceneType, open_scene
@@ -43,11 +44,13 @@ from sandbox.runtime.settings import Settings
 from sandbox.runtime.sources import FixedClock, Present, Source
 from sandbox.runtime.timeline import Recorder, Rules, Timeline
 from sandbox.scene.param import Value
+from sandbox.scene.saved_params import read_view
 from sandbox.scene.stage import Mode
 from sandbox.sizes import format_size
 from sandbox.timing.clocks import Clocks, system_clocks
 from sandbox.timing.pacer import Pacer
 from sandbox.timing.time_source import STEP, TimeSource
+from sandbox.world.camera import CameraMoves
 
 if TYPE_CHECKING:  # They are imported only for a run that uses them, to keep the start quick.
     from sandbox.runtime.recording import Recording
@@ -64,7 +67,7 @@ _NEARLY_STILL = 1e-6
 _one_at_a_time = threading.RLock()
 
 
-def open_display(settings: Settings, title: str) -> Display:
+def open_display(settings: Settings, title: str, has_floats: bool = False) -> Display:
     """A window if one is wanted and can be had, else its headless twin."""
     if not settings.headless:
         from sandbox.display.window import Window
@@ -82,7 +85,7 @@ def open_display(settings: Settings, title: str) -> Display:
             if settings.wants_monitor:
                 raise
             log.warning("There is %s, so this runs offscreen.", error)
-    return Headless(settings.size)
+    return Headless(settings.size, "f4" if has_floats else "f1")
 
 
 class Session:
@@ -110,6 +113,7 @@ class Session:
         self.clocks = clocks or system_clocks()
         self.meter = FrameMeter(self.clocks)
         self.replay: Replay | None = None
+        self.film = Film()  # Set it, and `enlarge`, before the display opens.
         self._mode = mode
         self._display: Display | None = None
         self._is_started = False
@@ -138,7 +142,9 @@ class Session:
 
     @property
     def display(self) -> Display:
-        return self._display or self._take_display(open_display(self.settings, self.file.name))
+        return self._display or self._take_display(
+            open_display(self.settings, self.file.name, self.film.has_floats)
+        )
 
     @property
     def best_quality(self) -> Quality:
@@ -164,6 +170,13 @@ class Session:
                 self._display.activate()
             yield
 
+    def enlarge(self, factor: int) -> None:
+        """Draw at so many times the size, whatever a replay had."""
+        width, height = self.settings.size
+        recorded_size = "ignored" if self.settings.recorded_size == "ignored" else "shape"
+        size = factor * width, factor * height
+        self.settings = replace(self.settings, size=size, recorded_size=recorded_size)  # type: ignore[arg-type]
+
     def lend_context(self) -> None:
         """Make its GL context current outside `active`, unless the program has one of its own."""
         if not is_foreign_context_current():
@@ -180,6 +193,7 @@ class Session:
         keep_method = self._mode == "compare"  # Both sides must be timed in the same way.
         self.profiler = Profiler(timer(display.ctx, self.clocks), self.clocks, keep_method)
         self.renderer = Renderer(display.ctx, display.screen, self.profiler, self.clocks.now)
+        self.renderer.film = self.film
         quality = self.renderer.level_named(settings.quality)
         self.present = Present(display, quality, has_date=self._mode == "live")
         time = TimeSource(self.clocks.now)
@@ -379,25 +393,32 @@ class Session:
                 theirs.restore()
 
     def _start_afresh(self, can_seek: bool) -> None:
-        rules = Rules(may_exit=self._mode == "live", keeps_history=can_seek)
+        rules = Rules(
+            may_exit=self._mode == "live", keeps_history=can_seek, view=read_view(self.file.path)
+        )
         self._start_timeline(rules, self.present.between_frames())
 
     def _start_replay(self, recording: Recording) -> None:
         from sandbox.runtime.replay import Replay, fitted
 
-        rules = Rules(may_exit=True, keeps_history=False)
+        rules = Rules(may_exit=True, keeps_history=False, view=recording.header.view)
         opening = fitted(recording.opening, self.settings, self.display, self.renderer)
         self._start_timeline(rules, opening)
         self.replay = Replay(recording, self.timeline, self.settings, self.display, self.renderer)
 
     def _start_timeline(self, rules: Rules, opening: Frame) -> None:
         self.timeline = Timeline(
-            self.file, self._equipment, rules, opening, self._before_loading, self._recorder()
+            self.file,
+            self._equipment,
+            rules,
+            opening,
+            self._before_loading,
+            self._recorder(rules.view),
         )
         self._is_started = True
         self._closers.callback(self.timeline.close)
 
-    def _recorder(self) -> Recorder | None:
+    def _recorder(self, view: CameraMoves | None) -> Recorder | None:
         if not self.settings.record:
             return None
         from sandbox.runtime.recording import Header, RecordingWriter, digest_of
@@ -410,6 +431,7 @@ class Session:
             level=self.present.quality.preset,
             params=file.chosen,
             seed=self._seed,
+            view=view,
         )
         writer = RecordingWriter(self.settings.record, header, file.sources, self.clocks.now)
         return self._closers.enter_context(closing(writer))

@@ -24,6 +24,7 @@ from sandbox.runtime.instance import Equipment, SceneInstance
 from sandbox.runtime.random_state import RandomState
 from sandbox.scene.param import Value
 from sandbox.timing.time_source import STEP, Pace, Update
+from sandbox.world.camera import CameraMoves
 
 log = logging.getLogger(__name__)
 
@@ -50,6 +51,7 @@ class Rules:
 
     may_exit: bool  # `sys.exit()` in a hook ends the run, and is no failure.
     keeps_history: bool
+    view: CameraMoves | None = None  # the user's, at the start
 
 
 @dataclass(frozen=True)
@@ -94,6 +96,8 @@ class Timeline:
         self._origin = _Origin(opening, before_loading, RandomState.now())
         self._first_origin = self._origin
         self._take(file, self._new_instance(file, opening))
+        if rules.view:
+            self.instance.stage.camera.redo(rules.view)
 
     @property
     def awaits_drawing(self) -> bool:
@@ -308,6 +312,8 @@ class Timeline:
             self.time.elapsed = time_now  # The old instance's `teardown` may read it.
         if kind in ("in place", "rewind"):
             fresh.stage.camera.redo(self.instance.stage.camera.moves)
+        elif self._rules.view:
+            fresh.stage.camera.redo(self._rules.view)
         self._close_replaced()
         self.time.elapsed = start
         self._origin = origin or self._origin

@@ -1,4 +1,4 @@
-"""The parameter values that the panel saves beside a scene.
+"""The parameter values and the view that the panel saves beside a scene.
 
 `fire.py` has `fire.params.json`. Where that name may be another scene's, such as `fire.glsl`'s, it
 has `fire.py.params.json`.
@@ -7,6 +7,7 @@ has `fire.py.params.json`.
 import glob
 import json
 import logging
+import math
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -16,6 +17,7 @@ from sandbox.outputs import replacing
 from sandbox.scene.param import Param, Value, format_value
 from sandbox.sources import read_json
 from sandbox.streams import printable
+from sandbox.world.camera import CameraMoves
 
 log = logging.getLogger(__name__)
 
@@ -52,6 +54,23 @@ def read_saved(scene: Path) -> dict[str, Any]:
     return document
 
 
+def read_view(scene: Path) -> CameraMoves | None:
+    """How the user had moved the camera."""
+    path = params_file(scene)
+    document = _read(path)
+    if not (isinstance(document, dict) and "format_version" in document and document.get("view")):
+        return None
+    import msgspec  # late, for the sake of the start
+
+    try:
+        view = msgspec.convert(document["view"], CameraMoves)
+    except msgspec.ValidationError as error:
+        raise InputError(f"{path} has a view that cannot be read: {error}") from None
+    if not all(map(math.isfinite, (*view.shift, view.yaw, view.pitch, view.zoom))):
+        raise InputError(f"{path} has a view that is not all numbers")
+    return view
+
+
 def fitting(
     values: Mapping[str, Any], params: Mapping[str, Param[Any]], source: Path
 ) -> dict[str, Value]:
@@ -69,17 +88,20 @@ def fitting(
 
 def mention_saved(scene: Path, overridden: Mapping[str, object], for_whom: str) -> None:
     used = {name: value for name, value in read_saved(scene).items() if name not in overridden}
-    if used:
-        values = " ".join(f"{name}={format_value(value)}" for name, value in used.items())
-        log.warning("Using %s%s: %s", params_file(scene).name, for_whom, printable(values))
+    parts = [f"{name}={format_value(value)}" for name, value in used.items()]
+    if read_view(scene):
+        parts.append("and its view" if parts else "its view")
+    if parts:
+        log.warning("Using %s%s: %s", params_file(scene).name, for_whom, printable(" ".join(parts)))
 
 
-def save(scene: Path, values: Mapping[str, Value]) -> Path:
+def save(scene: Path, values: Mapping[str, Value], view: CameraMoves | None = None) -> Path:
     lines = (f"  {json.dumps(name)}: {json.dumps(value)}" for name, value in values.items())
     opening = f'{{"format_version": {VERSION}, "scene": {json.dumps(scene.name)}, "params": {{\n'
+    ending = f', "view": {json.dumps(vars(view))}' if view and view != CameraMoves() else ""
     path = file_to_save(scene)
     with replacing(path) as draft:
-        draft.write_text(opening + ",\n".join(lines) + "\n}}\n", encoding="utf-8")
+        draft.write_text(opening + ",\n".join(lines) + f"\n}}{ending}}}\n", encoding="utf-8")
     return path
 
 

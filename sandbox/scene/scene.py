@@ -76,6 +76,9 @@ class Scene:
 
     _is_stateless: bool = False  # True if its hooks are known to carry nothing between frames
     _can_undo_draw: bool = False
+    _takes_samples: bool = (
+        False  # True if its `draw` follows the film's jitter, and then moves nothing
+    )
     _stage: Stage
     _param_values: ParamValues
     ctx: _Staged[moderngl.Context] = _Staged()
@@ -273,7 +276,10 @@ class Scene:
             stage.renderer.draw_aside(target, camera or stage.camera, clear, draw)
 
     def texture(self, source: TextureLike) -> Texture:
-        """A writable texture, from a file, an array, "checker" or "noise"."""
+        """A writable texture, from a file, an array, "checker" or "noise".
+
+        That of a sound, a video or an animation follows scene time. A volume's is moderngl's own.
+        """
         return self._stage.assets.texture(source)
 
     def post(self, shader: ShaderLike, min_level: int = EFFECTS_LEVEL) -> Shader:

@@ -63,6 +63,7 @@ class Stage:
     date: float | None = None  # of this frame, on a real clock
     shown: dict[str, object] = field(default_factory=dict)
     has_read_mouse: bool = False
+    steps: int = 0  # the updates so far in which time moved
     lighting: SceneLighting | None = None  # from its first light or sky on
 
     def __post_init__(self) -> None:

@@ -5,11 +5,11 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 from sandbox.glsl.constants import Constant, Value, literal_at
+from sandbox.glsl.shader_code import ShaderCode
 from sandbox.glsl.source import Place
 from sandbox.glsl.syntax import Declaration, Expression, Function, If, Jump, Loop, Variable
 from sandbox.glsl.taps.tappable import root_of
 from sandbox.glsl.tokens import Origin
-from sandbox.viewers.shader_code import ShaderCode
 
 _LEAST_SHARE = 0.04  # of the time, for a loop to be worth shortening
 _TOLERANCE = 0.1  # A smaller number that ends a loop is one. It has to grow a lot to matter.

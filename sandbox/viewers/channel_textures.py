@@ -8,13 +8,18 @@ from PIL import Image
 
 from sandbox.errors import InputError
 from sandbox.formats.images import load_image, noise
+from sandbox.glsl.key_codes import KEY_CODES
 from sandbox.gpu.gl import mirror_sampler
 from sandbox.graphics.assets import Assets
+from sandbox.graphics.texture import Reading
 from sandbox.viewers.channels import Channel
 from sandbox.viewers.feedback import FACES
-from sandbox.viewers.key_codes import KEY_CODES
 from sandbox.world.arrays import Floats, Pixels
 from sandbox.world.color import to_linear
+
+_SILENCE = np.array(
+    [[(128, 0, 0)] * 512, [(0, 0, 0)] * 512], "u1"
+)  # its waveform, and its spectrum
 
 
 class Keyboard:
@@ -48,8 +53,16 @@ class Keyboard:
 
 
 def texture_for(channel: Channel, ctx: moderngl.Context, assets: Assets) -> Any:
-    """For images or a stand-in."""
+    """For a file or a stand-in."""
     options, is_black = channel.options, channel.options.get("stand-in") == "black"
+    how = Reading(options.get("vflip") == "false", options.get("srgb") == "true")
+    is_one_file = len(channel.images) == 1 and channel.shape != "samplerCube"
+    if is_one_file and (media := assets.media(channel.images[0], how)):
+        if wants_mipmaps(channel):
+            media.pin("trilinear")
+        return media
+    if channel.kind == "sound":
+        return assets.texture(_SILENCE)
     if channel.shape == "sampler3D":
         return ctx.texture3d((32, 32, 32), 4, noise(256)[:128].tobytes())
     if channel.shape == "samplerCube":
@@ -83,7 +96,9 @@ def sampler_for(channel: Channel, ctx: moderngl.Context) -> moderngl.Sampler | N
     is_sharp = "nearest" in (options.get("minfilter"), options.get("magfilter"))
     large = moderngl.NEAREST if is_sharp else moderngl.LINEAR
     small = moderngl.LINEAR_MIPMAP_LINEAR if wants_mipmaps(channel) else large
-    wrap = options.get("wrapmode", "clamp" if channel.buffer else "repeat")
+    wrap = options.get(
+        "wrapmode", "clamp" if channel.buffer or channel.kind == "sound" else "repeat"
+    )
     sampler = ctx.sampler(filter=(small, large), compare_func="")
     sampler.repeat_x = sampler.repeat_y = sampler.repeat_z = wrap != "clamp"
     if wrap == "mirror":

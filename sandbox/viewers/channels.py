@@ -6,16 +6,14 @@ from typing import Literal
 
 from sandbox.errors import InputError
 from sandbox.glsl.source import SHADER_SUFFIXES, file_named
+from sandbox.media.ffmpeg import INSTALL, is_installed
+from sandbox.media.kinds import Kind, kind_of
 from sandbox.sources import Sources
 
 Shape = Literal["sampler1D", "sampler2D", "sampler3D", "samplerCube"]
 PassKey = tuple[Path, str]  # a file, and which of its tabs or glslViewer buffers
 BufferSize = tuple[int, int] | float  # pixels, or a share of the picture's
 
-_UNSUPPORTED = {
-    "sound": (".mp3", ".ogg", ".wav", ".flac", ".m4a"),
-    "video": (".mp4", ".webm", ".mov", ".avi", ".mkv", ".ogv"),
-}
 _FACE_NAMES = (
     "px nx py ny pz nz",
     "posx negx posy negy posz negz",
@@ -26,10 +24,11 @@ _FACE_NAMES = (
 
 @dataclass
 class Channel:
-    """Images, another pass or the keyboard; with none of those, a stand-in."""
+    """Files, another pass or the keyboard; with none of those, a stand-in."""
 
     shape: Shape = "sampler2D"
-    images: list[Path] = field(default_factory=list)  # one, or the six faces of a cube
+    images: list[Path] = field(default_factory=list)  # one file, or the six faces of a cube
+    kind: Kind | None = None  # of the file that it has or lacks, unless that is a picture
     buffer: PassKey | None = None
     is_keyboard: bool = False
     buffer_size: BufferSize = 1.0
@@ -38,6 +37,15 @@ class Channel:
     # Each as VS Code's extension names it, in lower case: wrapmode, minfilter, magfilter, and our
     # own vflip and srgb.
     options: dict[str, str] = field(default_factory=dict)
+
+    @property
+    def stand_in(self) -> str:
+        """What it gets if it `is_stand_in`."""
+        if self.kind == "sound" or self.shape == "sampler1D":
+            return "silence"
+        return (
+            "a plain sky" if self.shape == "samplerCube" else self.options.get("stand-in", "noise")
+        )
 
     @property
     def is_stand_in(self) -> bool:
@@ -50,10 +58,14 @@ def wired(target: str, own: PassKey, folder: Path, sources: Sources, place: str)
     suffix = Path(name).suffix.lower()
     if name in ("self", "keyboard"):
         return Channel(buffer=own if name == "self" else None, is_keyboard=name == "keyboard")
-    if kind := next((kind for kind, ends in _UNSUPPORTED.items() if suffix in ends), None):
-        return Channel(lack=f"is {kind} ({target}), which is not supported")
+    kind = kind_of(Path(name))
     if "://" in name:
-        return Channel(lack=f"is a web address ({target}), and nothing is downloaded")
+        return Channel(kind=kind, lack=f"is a web address ({target}), and nothing is downloaded")
+    if kind:
+        try:
+            return of_media(sources.find(name, folder), kind)
+        except InputError:
+            return of_media(None, kind, lack=f"needs {name}, which is not in {folder}")
     is_cube, failure = "{}" in name, None
     for faces in _FACE_NAMES if is_cube else ["{}"]:
         try:
@@ -65,3 +77,12 @@ def wired(target: str, own: PassKey, folder: Path, sources: Sources, place: str)
             return Channel(buffer=(paths[0], ""))
         return Channel("samplerCube" if is_cube else "sampler2D", paths)
     return Channel("samplerCube" if is_cube else "sampler2D", error=failure)
+
+
+def of_media(path: Path | None, kind: Kind, lack: str = "") -> Channel:
+    """A shader runs with a stand-in where it `lack`s the file, or what decodes it."""
+    if path and kind != "volume" and not is_installed():
+        lack = f"is {path.name}, which needs {INSTALL}"
+        path = None
+    shape: Shape = "sampler3D" if kind == "volume" else "sampler2D"
+    return Channel(shape, [path] if path else [], kind, lack=lack)

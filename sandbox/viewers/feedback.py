@@ -43,6 +43,10 @@ class FeedbackBuffer:
     def flip(self) -> None:
         self._front, self.back = self.back, self._front
 
+    def clear(self) -> None:
+        self._front.clear()
+        self.back.clear()
+
     def build_mipmaps(self) -> None:
         self.texture.build_mipmaps()
         self.texture.filter = moderngl.LINEAR, moderngl.LINEAR  # for readers that want none
@@ -76,6 +80,12 @@ class CubeBuffer:
         size, black = (CUBE_SIDE, CUBE_SIDE), bytes(6 * 8 * CUBE_SIDE**2)
         self.back = make_target(ctx, TargetFormat(size, "f2"))
         self.texture, self._next = (ctx.texture_cube(size, 4, black, dtype="f2") for _ in range(2))
+
+    def clear(self) -> None:
+        self.back.use()
+        self.back.clear()
+        for face in range(len(FACES)):
+            copy_to_cube_face(self.texture, face)
 
     def keep_face(self, face: int) -> None:
         copy_to_cube_face(self._next, face)

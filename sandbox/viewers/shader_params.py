@@ -7,8 +7,8 @@ from typing import Any, NamedTuple
 from sandbox.errors import InputError
 from sandbox.glsl.constants import Constant
 from sandbox.scene.param import Param
+from sandbox.scene.shader_uniforms import is_automatic
 from sandbox.viewers.shader_passes import Pass
-from sandbox.viewers.shader_uniforms import is_automatic
 
 _NUMBER = re.compile(r"(?<![\w.])[-+]? ?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?|\btrue\b|\bfalse\b")
 _DIRECTIVE = re.compile(

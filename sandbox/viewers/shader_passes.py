@@ -7,11 +7,12 @@ from pathlib import Path
 
 from sandbox.errors import InputError
 from sandbox.glsl.constants import Value
+from sandbox.glsl.dialect import Stages
+from sandbox.glsl.shader_code import ShaderCode
 from sandbox.glsl.source import read_lines, read_text, unquoted
-from sandbox.graphics.compiler import Stages
+from sandbox.media.kinds import kind_of
 from sandbox.sources import Sources
 from sandbox.viewers.channels import BufferSize, Channel, PassKey, Shape, wired
-from sandbox.viewers.shader_code import ShaderCode
 from sandbox.viewers.shadertoy_export import read_export
 
 MAX_PASSES = 32
@@ -20,9 +21,11 @@ _CHANNEL = re.compile(r"""\s*#\s*(iChannel\d)(?:::(\w+))?\s+(\S.*)""")
 _KNOWN_DIRECTIVE = re.compile(
     r"\s*#\s*(version|extension|pragma|line|iChannel\d|iUniform|iKeyboard|StrictCompatibility)\b"
 )
+_ACCUMULATE = re.compile(r"(?i)\s*#\s*pragma\s+accumulate\b")
 _VIEWER_BUFFER = re.compile(r"u_(buffer|doubleBuffer)(\d+)")
 NAMED_IN_COMMENT = re.compile(
-    r"uniform\s+sampler\w+\s+(\w+)\s*;\s*//\s*(\S.*\.(?i:png|jpe?g|bmp|tga|gif|mp4))\s*$", re.M
+    r"uniform\s+sampler\w+\s+(\w+)\s*;\s*//\s*(\S.*\.(?i:png|jpe?g|bmp|tga|gif|webp|mp4|mov|webm|mkv|mp3|wav|ogg))\s*$",
+    re.M,
 )
 _ISF = re.compile(r'\s*/\*\s*\{.*?"(ISFVSN|INPUTS|CATEGORIES)"', re.S)
 _LETTERED = re.compile(r"(?i)(?:^|[\W_]|buf|buffer)([a-d])$")
@@ -42,8 +45,13 @@ class Pass:
     def name(self) -> str:
         return self.key[1] or self.key[0].stem
 
-    def stages(self, opaque: bool) -> Stages:
-        return self.code.stages({name: c.shape for name, c in self.channels.items()}, opaque)
+    @property
+    def accumulates(self) -> bool:
+        return any(_ACCUMULATE.match(line.text) for line in self.code.directives)
+
+    def stages(self, opaque: bool, is_sampled: bool = False) -> Stages:
+        shapes = {name: channel.shape for name, channel in self.channels.items()}
+        return self.code.stages(shapes, opaque, is_sampled)
 
 
 def read_passes(
@@ -59,7 +67,8 @@ def read_passes(
     """
     if path.suffix.lower() == ".json":
         passes, title = _export_passes(path, sources, chosen)
-        _rewire(passes[-1], given, sources)
+        for found in passes:
+            _rewire(found, _given_to(found, passes, given), sources)
         return passes, title
     passes = []
     seen: set[PassKey] = set()
@@ -99,6 +108,23 @@ def _export_passes(
     return passes, export.title
 
 
+def _given_to(found: Pass, passes: list[Pass], given: Mapping[str, str]) -> dict[str, str]:
+    """A sound, a video or a volume goes to each tab that has one under that name. Otherwise a file
+    is for the image.
+    """
+
+    def is_for(tab: Pass, name: str, file: str) -> bool:
+        kind = kind_of(Path(file))
+        return kind is not None and name in tab.channels and tab.channels[name].kind == kind
+
+    own = {}
+    for name, file in given.items():
+        is_unclaimed = not any(is_for(tab, name, file) for tab in passes)
+        if is_for(found, name, file) or (is_unclaimed and found is passes[-1]):
+            own[name] = file
+    return own
+
+
 def _black() -> Channel:
     """As on Shadertoy, so there is nothing to warn of."""
     return Channel(lack="", options={"stand-in": "black"})
@@ -134,7 +160,9 @@ def _file_pass(key: PassKey, sources: Sources, chosen: Mapping[str, Value] | Non
         if name in channels and channels[name].is_stand_in:
             named = wired(file, (path, ""), path.parent, sources, str(path))
             lack = f"names {file}, which is missing" if named.error else named.lack
-            channels[name].images, channels[name].lack = named.images, lack
+            channels[name].images = named.images
+            channels[name].kind = named.kind
+            channels[name].lack = lack
     for line in code.directives:
         if (found := _CHANNEL.match(line.text)) and found[1] in channels:
             name, option = found[1], found[2]
@@ -177,4 +205,4 @@ def _rewire(found: Pass, given: Mapping[str, str], sources: Sources) -> None:
             own = found.key if path.suffix.lower() == ".json" else (path, "")
             new = found.channels[name] = wired(file, own, folder, sources, f"--set {name}")
             new.options = {key: value for key, value in old.options.items() if key != "stand-in"}
-            new.shape = old.shape if new.shape == "sampler2D" else new.shape
+            new.shape = old.shape if new.shape == "sampler2D" and not new.kind else new.shape

@@ -13,12 +13,14 @@ import moderngl
 
 from sandbox.errors import InputError, SceneError
 from sandbox.formats.images import load_image
+from sandbox.glsl.dialect import Stages
 from sandbox.graphics.assets import NeedsRebuildError
-from sandbox.graphics.compiler import Stages
 from sandbox.graphics.shader import Shader
 from sandbox.input.events import InputKind
+from sandbox.media.ffmpeg import INSTALL
 from sandbox.scene.param import Param, params_of
 from sandbox.scene.scene import Scene
+from sandbox.scene.shader_uniforms import DELTAS, channel_values, time_values, uniform_values
 from sandbox.sources import Sources
 from sandbox.streams import printable
 from sandbox.viewers.channel_textures import Keyboard, sampler_for, texture_for, wants_mipmaps
@@ -26,11 +28,11 @@ from sandbox.viewers.channels import Channel, PassKey
 from sandbox.viewers.feedback import FACES, CubeBuffer, FeedbackBuffer
 from sandbox.viewers.shader_params import OwnUniform, constant_params, own_uniforms
 from sandbox.viewers.shader_passes import Pass, read_passes
-from sandbox.viewers.shader_uniforms import uniform_values
 
 log = logging.getLogger(__name__)
 
-_STAND_INS = {"samplerCube": "a plain sky", "sampler1D": "silence"}
+
+_OF_CAMERA = ("u_camera", "u_view", "u_projection", "u_view_projection")
 
 
 @dataclass(frozen=True)
@@ -39,17 +41,21 @@ class _Draw:
 
     stepped: bool = False
     clicked: bool = False
+    seconds: float = 0.0
 
 
 def shader_scene(path: Path, sources: Sources) -> tuple[type[Scene], str]:
     """A class with a parameter for each image channel, uniform that nothing sets and constant."""
     passes, description = read_passes(path, sources, {})
-    for image in (i for found in passes for c in found.channels.values() for i in c.images):
+    channels = [(name, channel) for found in passes for name, channel in found.channels.items()]
+    for image in (image for _, channel in channels if not channel.kind for image in channel.images):
         load_image(image)
     uniforms = own_uniforms(passes)
     params = {
         name: Param("") for name, channel in passes[-1].channels.items() if not channel.buffer
     }
+    if path.suffix.lower() == ".json":
+        params |= {name: Param("") for name, channel in channels if channel.kind}
     params |= {name: uniform.param() for name, uniform in uniforms.items()}
     members: dict[str, Any] = {"path": path, "uniforms": uniforms, "said": set()}
     scene_type: type[ShaderScene] = type("ShaderFile", (ShaderScene,), members)
@@ -68,6 +74,7 @@ class ShaderScene(Scene):
     bloom = 0.0
     antialias = False
     _can_undo_draw = True
+    _takes_samples = True
 
     @classmethod
     def add_params(cls, params: Mapping[str, Param[Any]]) -> None:
@@ -117,12 +124,20 @@ class ShaderScene(Scene):
             self._keyboard, self.controls = Keyboard(self.ctx, 3 + has_releases), False
         self._inputs = list(map(self._bind, self._passes, self._shaders))
         if self._passes[-1].key in read:
-            self._copy = self.program("sandbox/copy.frag")
+            self._copy = self.program(
+                "sandbox/copy_alpha.frag"
+                if stage.renderer.film.is_transparent
+                else "sandbox/copy.frag"
+            )
         self._frame = -1
         self._stepped_with: dict[str, Any] = {}  # the uniforms of the buffers' last step
+        self._drawn_with: dict[str, Any] = {}  # and of the last frame
         self._moved = True  # since the last frame that was drawn
+        self._unstepped = 0.0  # the scene time since the buffers' last step
         self._clicked = False
         self._last_draw = _Draw()
+        self._accumulates = any(found.accumulates for found in self._passes)
+        self._accumulated_under: object = None
         self._is_stateless = not (read or self._keyboard or self._any_reads("iFrame", "u_frame"))
         for found in self._passes:
             if isinstance(buffer := self._buffers.get(found.key), FeedbackBuffer):
@@ -143,17 +158,27 @@ class ShaderScene(Scene):
     def update(self, dt: float) -> None:
         self._clicked |= self.mouse.clicked
         self._moved |= dt > 0
+        self._unstepped += dt
         if self._keyboard:
             self._keyboard.note(self.keys, self.pressed)
 
     def draw(self) -> None:
+        if jitter := self._stage.renderer.film.jitter:
+            self._draw_sample(jitter)
+            return
+        own_values = {name: getattr(self, f"param {name}") for name in self.uniforms}
+        if self._accumulates:
+            self._start_over_if_changed(own_values)
         stepping = self._moved
-        self._last_draw = _Draw(stepping, self._clicked)
+        self._last_draw = _Draw(stepping, self._clicked, self._unstepped)
         self._moved = False
         self._frame += stepping
-        values = uniform_values(self, self._frame, self._clicked)
-        values |= {name: getattr(self, f"param {name}") for name in self.uniforms}
+        values = uniform_values(self._stage, self.size, self._frame, self._clicked) | own_values
+        if self._buffers:
+            values |= dict.fromkeys(DELTAS, self._unstepped)
         self._clicked = False
+        self._unstepped = 0.0
+        self._drawn_with = values
         if stepping:
             self._stepped_with = values
         if keyboard := self._keyboard_for(stepping):
@@ -172,10 +197,53 @@ class ShaderScene(Scene):
             elif is_image and not buffer:
                 with self.timed(found.name) if self._buffers else nullcontext():
                     self._run(place, self.target, values)
+        self._show_image_buffer()
+
+    def _show_image_buffer(self) -> None:
+        """Where the image reads itself, and so is a buffer."""
         if image := self._buffers.get(self._passes[-1].key):
             self.target.use()
             self._copy["u_frame"] = image.texture
             self._copy.draw()
+
+    def _draw_sample(self, jitter: tuple[float, float]) -> None:
+        """One more look at the last frame. The buffers that hold a state stay as they are."""
+        values = self._drawn_with | time_values(self._stage) | {"sandbox_jitter": jitter}
+        for place, found in enumerate(self._passes):
+            buffer = self._buffers.get(found.key)
+            if found is self._passes[-1] and not buffer:
+                self._run(place, self.target, values)
+            elif isinstance(buffer, FeedbackBuffer) and not self._holds_state(place):
+                self._run_buffer(place, buffer, values)
+        self._show_image_buffer()
+
+    def _holds_state(self, place: int) -> bool:
+        """Whether that pass reads the frame before, or is read in the frame after."""
+        keys = [found.key for found in self._passes]
+
+        def reads(reader: int) -> set[PassKey | None]:
+            return {channel.buffer for channel in self._passes[reader].channels.values()}
+
+        is_read_late = any(keys[place] in reads(earlier) for earlier in range(place + 1))
+        return is_read_late or bool(reads(place) & set(keys[place:]))
+
+    def _start_over_if_changed(self, own_values: dict[str, Any]) -> None:
+        """Many shaders take their camera from the mouse."""
+        mouse = self.mouse
+        conditions = (
+            self.camera.state() if self._any_reads(*_OF_CAMERA) else None,
+            (mouse.drag_position, mouse.click_position) if self._any_reads("iMouse") else None,
+            mouse.position if self._any_reads("mouse", "u_mouse") else None,
+            self.size,
+            own_values,
+            [shader.stages for shader in self._shaders],
+        )
+        if conditions != self._accumulated_under:
+            self._accumulated_under = conditions
+            self._frame = -1
+            self._moved = True
+            for buffer in self._buffers.values():
+                buffer.clear()
 
     def _show_last_step(self, place: int, buffer: FeedbackBuffer) -> None:
         """To its shader's tap. What it read then of itself and of later buffers is still there."""
@@ -194,6 +262,7 @@ class ShaderScene(Scene):
         undone = self._last_draw
         self._moved = undone.stepped
         self._clicked = undone.clicked
+        self._unstepped = undone.seconds
         self._frame -= undone.stepped
         if keyboard := self._keyboard_for(undone.stepped):
             keyboard.undo_upload()
@@ -225,21 +294,23 @@ class ShaderScene(Scene):
     def _compile(self, place: int) -> Shader:
         """Code copied from Shadertoy names no cubemaps among its channels, but its errors do."""
         found, first_error = self._passes[place], None
-        opaque = all(
-            c.buffer != found.key for other in self._passes for c in other.channels.values()
-        )
+        film = self._stage.renderer.film
+        channels = (channel for other in self._passes for channel in other.channels.values())
+        opaque = not film.is_transparent and all(each.buffer != found.key for each in channels)
 
         def read() -> Stages:
             if not hasattr(self, "_shaders"):
-                return found.stages(opaque)
+                return found.stages(opaque, film.is_sampled)
             now = self._read()
             wiring = (
                 [(each.key, each.channels) for each in passes] for passes in (now, self._passes)
             )
-            if next(wiring) != next(wiring) or own_uniforms(now) != self.uniforms:
+            accumulates = any(each.accumulates for each in now)
+            is_rewired = next(wiring) != next(wiring) or accumulates != self._accumulates
+            if is_rewired or own_uniforms(now) != self.uniforms:
                 raise NeedsRebuildError
             self.take_constants(now)
-            return now[place].stages(opaque)
+            return now[place].stages(opaque, film.is_sampled)
 
         while True:
             try:
@@ -267,9 +338,14 @@ class ShaderScene(Scene):
             if channel.error and name in shader:
                 raise InputError(channel.error)
             if channel.is_stand_in and channel.lack and name in shader:
-                gets = _STAND_INS.get(channel.shape) or channel.options.get("stand-in", "noise")
-                advice = f"; try --set {name}=FILE" * (name in self._given and gets != "silence")
-                self._warn(found, f"{name} {channel.lack}, so it gets {gets}{advice}")
+                can_be_given = name in self._given and channel.shape != "sampler1D"
+                advice = f"; try --set {name}=FILE" if can_be_given else ""
+                if INSTALL in channel.lack:
+                    self._warn(found, f"{name} {channel.lack}")
+                else:
+                    self._warn(
+                        found, f"{name} {channel.lack}, so it gets {channel.stand_in}{advice}"
+                    )
             texture = None
             if channel.is_keyboard and self._keyboard:
                 texture = self._keyboard.texture
@@ -304,24 +380,22 @@ class ShaderScene(Scene):
         buffer.flip()
 
     def _run(self, place: int, target: moderngl.Framebuffer, values: dict[str, Any]) -> None:
-        found, shader, sizes, samplers = self._passes[place], self._shaders[place], {}, {}
+        found = self._passes[place]
+        shader = self._shaders[place]
+        textures = {}
+        samplers = {}
         for name, (texture, sampler) in self._inputs[place].items():
             if key := found.channels[name].buffer:
                 texture = self._buffers[key].texture
                 if wants_mipmaps(found.channels[name]):
                     self._buffers[key].build_mipmaps()
-            shader[name], sizes[name] = texture, texture.size
+            shader[name] = textures[name] = texture
             if sampler and name in shader:
                 samplers[shader[name].value] = sampler
-        values = values | {f"{name}Resolution": size[:2] for name, size in sizes.items()}
-        values["iChannelResolution"] = [
-            (*sizes.get(f"iChannel{n}", (0, 0)), 1)[:3] for n in range(4)
-        ]
+        values = {"sandbox_jitter": (0.0, 0.0)} | values | channel_values(textures, values["iTime"])
         for name, value in values.items():
-            if (uniform := shader.member(name)) and name not in found.channels:
-                # Some declare iResolution or iMouse for themselves, as a vec2.
-                fits = isinstance(value, tuple) and uniform.array_length == 1
-                shader[name] = value[: uniform.dimension] if fits else value
+            if shader.member(name) and name not in found.channels:
+                shader[name] = shader.fitted(name, value)
         if not shader.drawn:
             for name in shader.unset_uniforms():
                 if not any(shader.member(name).read()):

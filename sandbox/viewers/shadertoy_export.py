@@ -4,13 +4,15 @@ import json
 import logging
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path, PurePosixPath
 from typing import Any, NamedTuple
 
 from sandbox.errors import InputError
 from sandbox.glsl.source import Line, code_lines
+from sandbox.media.kinds import Kind
 from sandbox.sources import Sources, read_json
-from sandbox.viewers.channels import Channel, Shape
+from sandbox.viewers.channels import Channel, Shape, of_media
 
 log = logging.getLogger(__name__)
 
@@ -21,8 +23,12 @@ _LETTERS = dict(zip(("4dXGR8", "XsXGR8", "4sXGR8", "XdfGR8"), "ABCD", strict=Tru
 _LETTERS |= dict(zip(("257", "258", "259", "260"), "ABCD", strict=True))
 _CUBE = ("4dX3Rr", "41")
 _SHAPES: dict[str, Shape] = {"cubemap": "samplerCube", "volume": "sampler3D"}
-_UNSUPPORTED = dict.fromkeys(("music", "musicstream", "mic"), "sound")
-_UNSUPPORTED |= {"video": "video", "webcam": "video", "volume": "a volume"}
+_MEDIA: dict[str, Kind] = {"music": "sound", "video": "video", "volume": "volume"}
+_LIVE: dict[str, tuple[Kind, str]] = {
+    "musicstream": ("sound", "is a stream, and nothing is downloaded"),
+    "mic": ("sound", "is a microphone"),
+    "webcam": ("video", "is a webcam"),
+}
 
 
 class Tab(NamedTuple):
@@ -103,7 +109,7 @@ def _export(document: Any, path: Path, sources: Sources) -> Export:
     notes = [f"it holds {1 + len(others)} shaders, and this is the first"] if others else []
     by_kind = _tabs_by_kind(shader)
     if "sound" in by_kind:
-        notes.append("its Sound tab is left out: sound is not supported")
+        notes.append("its Sound tab is left out: making sound is not supported")
     drawn = _drawn_tabs(by_kind, path)
     outputs = {_id(tab): name for name, tab in list(drawn.items())[:-1]}
     common = [
@@ -150,9 +156,12 @@ def _channel(given: Any, outputs: dict[str, str], path: Path, sources: Sources) 
     if kind == "buffer" or number in _CUBE:
         channel.buffer = (path, outputs[number]) if number in outputs else None
         channel.options["stand-in"], channel.lack = "black", "reads a tab that is not in the file"
-    elif kind in _UNSUPPORTED:
-        channel.lack = f"is {_UNSUPPORTED[kind]}, which is not supported"
-        channel.options["stand-in"] = "black" if _UNSUPPORTED[kind] == "sound" else "noise"
+    elif kind in _LIVE:
+        channel.kind, channel.lack = _LIVE[kind]
+    elif kind in _MEDIA:
+        lack = f"needs {file.name}, which is not beside the file"
+        media = of_media(_on_disk(file, path.parent, sources), _MEDIA[kind], lack)
+        return replace(media, options=channel.options)
     elif not channel.is_keyboard:
         faces = ["", "_1", "_2", "_3", "_4", "_5"] if kind == "cubemap" else [""]
         found = [_on_disk(file.with_stem(file.stem + face), path.parent, sources) for face in faces]

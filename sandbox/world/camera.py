@@ -1,7 +1,7 @@
 """Where the scene is seen from."""
 
 import math
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -16,9 +16,9 @@ MIN_DISTANCE, MAX_DISTANCE = 0.05, 1e6
 
 @dataclass
 class CameraMoves:
-    """What the user did, apart from where the scene put the camera, so a reload can redo it."""
+    """What the user did, apart from where the scene put the camera, so that it can be redone."""
 
-    shift: Floats = field(default_factory=lambda: np.zeros(3))
+    shift: tuple[float, float, float] = (0.0, 0.0, 0.0)
     yaw: float = 0.0
     pitch: float = 0.0
     zoom: float = 1.0
@@ -51,6 +51,7 @@ class Camera:
         self.far = far
         self.aspect = 1.0  # that of the target that it last drew into
         self.moves = CameraMoves()
+        self.jitter = (0.0, 0.0)  # by how much the picture is moved, in halves of its size
         self.lag: Floats | None = None  # of the position and the target, between fixed steps
 
     @property
@@ -71,11 +72,16 @@ class Camera:
     @property
     def projection(self) -> Floats:
         if self.height is None:
-            lens = self.fov, self.aspect, self.near, self.far
-            return np.asarray(matrix44.create_perspective_projection(*lens), "f4")
-        right, top = self.height * self.aspect / 2, self.height / 2
-        box = -right, right, -top, top, self.near, self.far
-        return np.asarray(matrix44.create_orthogonal_projection(*box), "f4")
+            matrix = matrix44.create_perspective_projection(
+                self.fov, self.aspect, self.near, self.far
+            )
+        else:
+            right, top = self.height * self.aspect / 2, self.height / 2
+            box = -right, right, -top, top, self.near, self.far
+            matrix = matrix44.create_orthogonal_projection(*box)
+        if any(self.jitter):
+            matrix[:, :2] += matrix[:, 3:] * self.jitter
+        return np.asarray(matrix, "f4")
 
     @property
     def view_projection(self) -> Floats:
@@ -104,6 +110,7 @@ class Camera:
             self.aspect,
             self.near,
             self.far,
+            self.jitter,
         )
 
     def move(self, right: float, forward: float, seconds: float) -> None:
@@ -132,14 +139,15 @@ class Camera:
         self.moves.zoom *= distance / old_distance
 
     def redo(self, moves: CameraMoves) -> None:
-        self._shift(moves.shift)
+        self._shift(np.array(moves.shift))
         if moves.yaw or moves.pitch or moves.zoom != 1:
             self.orbit(moves.yaw, moves.pitch, moves.zoom)
 
     def _shift(self, offset: Floats) -> None:
         self.position += offset
         self.target += offset
-        self.moves.shift = self.moves.shift + offset
+        x, y, z = (self.moves.shift + offset).tolist()
+        self.moves.shift = x, y, z
 
     def _polar(self) -> tuple[float, float, float]:
         x, y, z = (self.position - self.target).tolist()

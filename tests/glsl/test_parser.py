@@ -10,10 +10,10 @@ from sandbox import bundled
 from sandbox.errors import InputError, SandboxError
 from sandbox.glsl.parser import parse
 from sandbox.glsl.preprocessor import Preprocessor
+from sandbox.glsl.shader_code import ShaderCode
 from sandbox.glsl.source import code_lines
 from sandbox.glsl.tokens import words_of
 from sandbox.sources import Sources
-from sandbox.viewers.shader_code import ShaderCode
 from tests.support import cli, rendered
 
 pytestmark = pytest.mark.own_driver

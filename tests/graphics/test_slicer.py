@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from sandbox.commands.render import Shots, pictures
+from sandbox.filming.exposure import Shots, pictures
 from sandbox.loading.catalog import find_scene
 from sandbox.runtime.session import Session
 from sandbox.runtime.settings import Settings

@@ -141,8 +141,8 @@ def test_an_error_lists_the_candidates(write, name):
 @pytest.mark.parametrize(
     ("head", "warning"),
     [
-        ('#iChannel0 "file://clip.MP4"', "is video"),
-        ('#iChannel0 "file://song.mp3"', "is sound"),
+        ('#iChannel0 "file://clip.MP4"', "needs clip.MP4"),
+        ('#iChannel0 "file://song.mp3"', "so it gets silence"),
         ('#iChannel0 "https://example.invalid/a.png"', "nothing is downloaded"),
         ("#iSomething 1", "#iSomething on line 1 is not supported"),
     ],

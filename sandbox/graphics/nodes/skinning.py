@@ -6,10 +6,10 @@ from weakref import WeakKeyDictionary
 import moderngl
 import numpy as np
 
+from sandbox.bundled import BUILT_IN
 from sandbox.glsl.dialect import strict
 from sandbox.glsl.source import joined, read_lines
 from sandbox.gpu.texture_units import NODE_UNIT
-from sandbox.graphics.compiler import BUILT_IN
 from sandbox.graphics.nodes.buffers import MeshBuffers, refill
 from sandbox.sources import Sources
 from sandbox.world.geometry import Geometry

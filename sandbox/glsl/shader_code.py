@@ -7,6 +7,7 @@ from collections.abc import Iterable, Mapping
 from functools import cached_property
 from pathlib import Path
 
+from sandbox.bundled import BUILT_IN
 from sandbox.errors import InputError
 from sandbox.glsl.constants import (
     Constant,
@@ -16,7 +17,8 @@ from sandbox.glsl.constants import (
     set_in_code,
     with_defines_set,
 )
-from sandbox.glsl.dialect import WEBGL_EXTENSIONS, strict
+from sandbox.glsl.dialect import WEBGL_EXTENSIONS, Stages, strict
+from sandbox.glsl.key_codes import KEYBOARD_FUNCTIONS
 from sandbox.glsl.parser import parse
 from sandbox.glsl.preprocessor import Preprocessor
 from sandbox.glsl.rewrite import Rewrite
@@ -24,9 +26,7 @@ from sandbox.glsl.source import Line, read_lines
 from sandbox.glsl.syntax import Node, Variable
 from sandbox.glsl.tokens import OWN_PREFIX, Token, lines_of, renamed
 from sandbox.glsl.webgl import define_negative_powers, start_at_zero
-from sandbox.graphics.compiler import BUILT_IN, Stages
 from sandbox.sources import Sources
-from sandbox.viewers.key_codes import KEYBOARD_FUNCTIONS
 
 _PLATFORM = {"win32": "PLATFORM_WIN", "darwin": "PLATFORM_OSX"}.get(sys.platform, "PLATFORM_LINUX")
 _VERSION = re.compile(r"\s*#\s*version\s+(\d+)\s*(es)?")
@@ -94,14 +94,19 @@ class ShaderCode:
         uniforms = (each for each in self.globals.values() if "uniform" in each.qualifiers)
         return [each for each in uniforms if self.uses[each.name] > 1]
 
-    def stages(self, samplers: Mapping[str, str], opaque: bool) -> Stages:
-        """`samplers` gives the type of each that it may read without declaring it."""
+    def stages(self, samplers: Mapping[str, str], opaque: bool, is_sampled: bool = False) -> Stages:
+        """`samplers` gives the type of each that it may read without declaring it.
+
+        If it `is_sampled`, each pixel is shaded `sandbox_jitter` pixels from its centre.
+        """
         rewrite = Rewrite(self.unit)
         set_in_code(rewrite, self._chosen)
         at_start = [*start_at_zero(rewrite), *self._feed_inputs(rewrite)]
         if self._is_webgl and not self.has_own_main:
             define_negative_powers(rewrite)
         new_names = self._new_names()
+        if is_sampled:
+            new_names["gl_FragCoord"] = "(gl_FragCoord + vec4(sandbox_jitter, 0.0, 0.0))"
         body = renamed(lines_of(rewrite.tokens()), new_names)
         opening = renamed([Line(" ".join(at_start))], new_names)
         ending = Line("gl_FragColor.a = 1.0;" if opaque and not self.has_own_main else "")
@@ -113,12 +118,14 @@ class ShaderCode:
         # So that a probe can use its macros.
         macros = [line._replace(text="", written=line.text) for line in self._definitions]
         lines = [*head, *body, *main, *files, *macros]
-        vertex = strict(self._built_in("fullscreen.vert"), "vertex")
+        vertex = strict(
+            self._built_in("fullscreen.vert"), "vertex", ["SAMPLED"] if is_sampled else []
+        )
         return {"vertex": vertex, "fragment": strict(lines, "fragment")}
 
     def _missing_declarations(self, samplers: Mapping[str, str]) -> list[Line]:
         wanted = self.uses.keys() - self.globals.keys() - self._functions
-        lines = [Line("uniform vec2 sandbox_size;")]
+        lines = [Line("uniform vec2 sandbox_size, sandbox_jitter;")]
         lines += [
             Line(f"uniform {kind} {name};") for name, kind in samplers.items() if name in wanted
         ]

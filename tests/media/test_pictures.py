@@ -1,0 +1,145 @@
+"""Videos, animations and volumes as channels."""
+
+import json
+import struct
+import threading
+from pathlib import Path
+
+import numpy as np
+import pytest
+from PIL import Image
+
+from sandbox import Session
+from sandbox.media.clips import Clip
+from sandbox.media.reel import Reel
+from tests.media.support import (
+    SHOW,
+    number_in,
+    numbered_frames,
+    rising_tones,
+    write_video,
+    write_wav,
+)
+from tests.support import eventually, rendered
+
+pytestmark = pytest.mark.own_driver
+
+
+def numbers_at(path, times, **params):
+    with Session(path, size=(128, 32), quality="medium", params=params) as session:
+        found = []
+        for seconds in times:
+            session.seek(seconds)
+            found.append(number_in(session.picture()))
+    return found
+
+
+@pytest.mark.parametrize(
+    ("name", "options"),
+    [
+        ("a.mp4", ("-g", 40, "-bf", 3)),
+        ("a.MOV", ("-c:v", "mjpeg", "-pix_fmt", "yuvj420p")),
+        ("a.webm", ("-deadline", "realtime")),
+        ("a.mkv", ("-output_ts_offset", 7)),
+        ("a.avi", ("-c:v", "mpeg4", "-q:v", 2)),
+        ("a b%d.ogv", ("-q:v", 9)),
+    ],
+)
+def test_a_video_shows_the_very_frame_of_each_time_in_any_order(write, name, options):
+    write_video(name, 200, *options)
+    frames = [0, 1, 2, 150, 151, 37, 199, 200, 201, 36, 475]
+    times = [frame / 25 for frame in frames] + [(frame + 0.9) / 25 for frame in frames]
+    assert numbers_at(write("a.glsl", SHOW), times, iChannel0=name) == [n % 200 for n in frames] * 2
+
+
+def test_uneven_frames_keep_their_own_times(write):
+    write_video("a.mkv", 30, "-vf", "setpts=N*N/25/TB", "-fps_mode", "passthrough")
+    times = [0.05, 0.17, 3.99, 4.01, 30, 1.01]
+    assert numbers_at(write("a.glsl", SHOW), times, iChannel0="a.mkv") == [1, 2, 9, 10, 27, 5]
+
+
+@pytest.mark.parametrize("name", ["a.gif", "a.webp"])
+def test_an_animation_plays_by_its_own_delays(scene, write, name):
+    first, *rest = map(Image.fromarray, numbered_frames(4))
+    first.save(name, save_all=True, append_images=rest, duration=[50, 300, 10, 50], lossless=True)
+    times = [0, 0.05, 0.34, 0.35, 0.44, 0.46, 0.5, 0.1]  # Its 10 ms count as 100.
+    expected = [0, 1, 1, 2, 2, 3, 0, 1]
+    assert numbers_at(write("a.glsl", f'#iChannel0 "{name}"\n' + SHOW), times) == expected
+    on_a_node = scene(f"""
+        def setup(self):
+            self.camera.position, self.camera.height = (0, 5, 0), 1
+            self.add(plane(1), scale=(4, 1, 1), texture="{name}", shader="unlit.frag")
+    """)
+    assert numbers_at(on_a_node, times) == expected
+
+
+def test_a_playing_run_never_waits_for_a_slow_decoder():
+    may_decode = threading.Semaphore(0)
+
+    def frames_from(first):
+        for number in range(first, 100):
+            may_decode.acquire()
+            yield bytes([number])
+
+    reel = Reel(Clip((1, 1), range(100), 100, False, frames_from))
+    assert reel.new_frame(0, may_lag=True) is None and reel.new_frame(5, may_lag=True) is None
+    may_decode.release(3)
+    eventually(lambda: reel.new_frame(5, may_lag=True) == b"\2", lambda: "the third frame")
+    may_decode.release(200)
+    assert reel.new_frame(5, may_lag=False) == b"\5"
+    reel.close()
+
+
+def test_a_pause_shows_the_exact_frame_and_closing_ends_the_decoder(play, write):
+    write_video("a.mp4", 200)
+    player = play(write("a.glsl", '#iChannel0 "a.mp4"\n' + SHOW), size=(128, 32))
+    player.seconds(3.02)
+    player.time.paused = True
+    player.frames(2)
+    assert number_in(player.picture()) == int(player.time.elapsed * 25)
+    player.stop()
+    eventually(lambda: "sandbox video" not in [t.name for t in threading.enumerate()], str)
+
+
+VOLUME = "void mainImage(out vec4 o, vec2 p) { o = texelFetch(iChannel0, ivec3(p, 2), 0); }"
+
+
+def test_a_volume_keeps_its_axes(write, scene):
+    values = np.random.default_rng(0).integers(0, 256, (3, 5, 7, 4), "u1")
+    Path("a.bin").write_bytes(
+        struct.pack("<4s3IBBH", b"BIN\n", 7, 5, 3, 4, 0, 0) + values.tobytes()
+    )
+    np.save("a.npy", values / 255)
+    expected = values[2, ::-1, :, :3]
+    for name in "a.bin", "a.npy":
+        assert (
+            rendered(write("a.glsl", f'#iChannel0 "{name}"\n' + VOLUME), 0, (7, 5)) == expected
+        ).all()
+    write("b.glsl", "uniform sampler3D iChannel0;\n" + VOLUME)
+    path = scene("""
+        def draw(self):
+            self.program("b.glsl")["iChannel0"] = self.texture("a.bin")
+            self.program("b.glsl").draw()
+    """)
+    assert (rendered(path, 0, (7, 5)) == expected).all()
+
+
+def test_an_export_finds_its_video_and_takes_a_file_for_a_buffers_microphone(write, caplog):
+    def export(*tabs):
+        return write("a.json", json.dumps({"renderpass": tabs}))
+
+    write_video("clip.mp4", 50)
+    video = {"channel": 0, "type": "video", "filepath": "/media/a/clip.mp4"}
+    assert number_in(rendered(export({"code": SHOW, "inputs": [video]}), 1, (128, 32))) == 25
+    video["sampler"] = {"vflip": "false"}
+    assert number_in(rendered(export({"code": SHOW, "inputs": [video]}), 1, (128, 32))[::-1]) == 25
+    write_wav("a.wav", rising_tones(1))
+    mic = {
+        "type": "buffer",
+        "code": SHOW,
+        "inputs": [{"channel": 0, "type": "mic"}],
+        "outputs": [{"id": 257}],
+    }
+    path = export(mic, {"code": SHOW, "inputs": [{"channel": 0, "type": "buffer", "id": 257}]})
+    assert not rendered(path, 0.4, (512, 2))[1].any() and "try --set iChannel0=FILE" in caplog.text
+    assert rendered(path, 0.4, (512, 2), iChannel0="a.wav")[1, :, 0].argmax() == 40
