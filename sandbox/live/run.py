@@ -4,6 +4,7 @@ import logging
 import math
 import os
 from collections.abc import Callable, Iterable, Iterator
+from typing import TYPE_CHECKING
 
 from PIL import Image
 
@@ -39,6 +40,9 @@ from sandbox.streams import output_is_unread
 from sandbox.timing.pacer import Pacer
 from sandbox.timing.schedules import LiveSchedule
 
+if TYPE_CHECKING:
+    from sandbox.live.speaker import Speaker
+
 log = logging.getLogger(__name__)
 
 _FREE_KEYS = ("space", "f12")  # They leave the cost of a frame as it was.
@@ -62,6 +66,7 @@ class LiveRun(FrameHooks):
         self._schedule = LiveSchedule(self._timeline.time, self._pacer, self._clock)
         self._prepare_at: int | None = 1  # the frame before which the quality levels are prepared
         self._edits = Edits()
+        self._speaker: Speaker | None = None
         self._decisions_said: dict[str, float] = {}  # when the governor last gave each reason
         ctx = self._display.ctx
         renderer = self._display.renderer
@@ -143,6 +148,8 @@ class LiveRun(FrameHooks):
             self._slow.end(is_finished=False)
             self._screenshots.close()
             self._panel.close()
+            if self._speaker:
+                self._speaker.close()
 
     def next_frames(self) -> Iterable[Frame]:
         steps = self._schedule.steps()
@@ -198,6 +205,8 @@ class LiveRun(FrameHooks):
         self._overlay.draw()
 
     def before_present(self, last: bool) -> None:
+        if self._speaker or self._timeline.instance.stage.assets.sounds:
+            self._cue_sound()
         if self._screen.wants_probe:
             self._screen.probe()
             self._pacing.apply()
@@ -277,6 +286,17 @@ class LiveRun(FrameHooks):
         self._session.renderer.slicer.stop()
         self._timeline.prepare(qualities)
         self._slow.end(is_finished=is_shown)
+
+    def _cue_sound(self) -> None:
+        if not self._speaker:
+            from sandbox.live.speaker import Speaker  # late, for the sake of the start
+
+            self._speaker = Speaker()
+        timeline = self._timeline
+        time = timeline.time
+        is_still = time.paused or timeline.failure or self.scrubber.has_the_frame
+        sounds = timeline.instance.stage.assets.sounds
+        self._speaker.cue(sounds, self._clock(), time.elapsed, 0.0 if is_still else time.scale)
 
     def _follow_mouse(self) -> None:
         is_wanted = self._timeline.instance.stage.input.mouse.is_wanted
