@@ -60,11 +60,11 @@ class LiveEditor(Control):
             "shift+tab": partial(self._pick, -1),
         }
         keys |= {sign: partial(self._nudge, -1 if sign == "-" else 1) for sign in "-=+"}
+        restart = partial(self._edits.add, self._restart, ends_instance=True)
         return [
+            Binding("R", "restart the scene", {"r": restart}),
             Binding(
-                "R",
-                "restart the scene",
-                {"r": partial(self._edits.add, self._restart, ends_instance=True)},
+                "Shift+R", "clear it, but keep the camera and the time", {"shift+r": self.clear}
             ),
             Binding("Tab, -, +", "pick and change a parameter", keys, "-=+"),
         ]
@@ -112,6 +112,14 @@ class LiveEditor(Control):
         restart = SetUp("restart", loads_file=self._timeline.file.can_run_again)
         done = self._attempt(lambda: self._session.set_up(restart), "for a restart")
         self._announce(KeyAction("r", "restarted" if done else "restart failed"))
+
+    def clear(self) -> None:
+        """Set the scene up again as it stands, which empties a shader's buffers."""
+        self._edits.add(self._clear, ends_instance=True)
+
+    def _clear(self) -> None:
+        done = self._attempt(lambda: self._session.set_up(SetUp("in place")), "for clearing")
+        self._announce(KeyAction("shift+r", "cleared" if done else "clearing failed"))
 
     def _pick(self, step: int) -> str:
         self._picked += step
@@ -164,7 +172,7 @@ class LiveEditor(Control):
         chosen = file.chosen | self._wanted
         values = {name: v for name, v in chosen.items() if name in known and v is not None}
         try:
-            saved = save(file.path, values)
+            saved = save(file.path, values, self._timeline.instance.stage.camera.moves)
         except InputError as error:
             self._announce(Remark(str(error)))
         else:

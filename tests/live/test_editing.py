@@ -39,7 +39,7 @@ def test_reload_keeps_time_pose_camera_and_chosen_values(play, scene):
     player.display.input.extend([Key(0, "left", "press"), *drag, Wheel(0, 2)])
     player.press("=", "space")
     player.press("left")
-    assert player.scene.camera.moves.yaw and player.scene.camera.moves.shift.any()
+    assert player.scene.camera.moves.yaw and any(player.scene.camera.moves.shift)
     old, elapsed = player.scene, player.time.elapsed
     scene(body.format(7))
     assert [Reloaded(["demo.py"], keeps_state=False)] in [
