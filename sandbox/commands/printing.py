@@ -1,8 +1,11 @@
 """Tables, progress bars and JSON."""
 
 import json
+import sys
+import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from datetime import timedelta
 
 from rich import box
 from rich.console import Console
@@ -12,6 +15,9 @@ from rich.text import Text
 
 from sandbox.glsl.source import Place
 from sandbox.streams import printable
+
+_LINE_EVERY = 10.0
+_LONGEST_SHOWN = 10**9
 
 
 def print_table(headings: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
@@ -43,20 +49,53 @@ def print_json(value: object) -> None:
 
 
 @contextmanager
-def progress_bar(label: str) -> Iterator[Callable[..., None]]:
-    """Yields `update(share, label)`. It has no thread, which would disturb a measurement."""
+def progress_bar(label: str, with_time_left: bool = False) -> Iterator[Callable[..., None]]:
+    """Yields `update(share, label)`. It has no thread, which would disturb a measurement.
+
+    Where there is no terminal to draw it on, one `with_time_left` prints a line now and then.
+    """
     console = Console(stderr=True)
-    columns = TextColumn("{task.description}", markup=False), BarColumn(), TaskProgressColumn()
+    words = TextColumn("{task.description}", markup=False)
+    columns = words, BarColumn(), TaskProgressColumn(), TextColumn("{task.fields[left]}")
     hidden = not console.is_terminal
+    time_left = TimeLeft(time.perf_counter)
     with Progress(
         *columns, console=console, auto_refresh=False, transient=True, disable=hidden
     ) as bar:
-        task, shown = bar.add_task(label, total=100), (-1, "")
+        task = bar.add_task(label, total=100, left="")
+        shown = -1, "", ""
+        next_line = time.perf_counter() + _LINE_EVERY
 
         def update(share: float, label: str = label) -> None:
-            nonlocal shown
-            if (now := (int(100 * share), label)) != shown:
-                shown = now
-                bar.update(task, completed=now[0], description=printable(label), refresh=True)
+            nonlocal shown, next_line
+            percent = int(100 * share)
+            left = time_left.at(share) if with_time_left else ""
+            if (percent, label, left) != shown:
+                shown = percent, label, left
+                description = printable(label)
+                bar.update(
+                    task, completed=percent, description=description, left=left, refresh=True
+                )
+            if hidden and left and time.perf_counter() > next_line:
+                next_line = time.perf_counter() + _LINE_EVERY
+                print(printable(f"{label}: {percent}%, {left}"), file=sys.stderr, flush=True)
 
         yield update
+
+
+class TimeLeft:
+    """Goes by the pace since the first progress, since loading and compiling come before that."""
+
+    def __init__(self, clock: Callable[[], float]) -> None:
+        self._clock = clock
+        self._first: tuple[float, float] | None = None  # a reading of the clock, and the share
+
+    def at(self, share: float) -> str:
+        """Empty until there is enough to go by."""
+        now = self._clock()
+        if share > 0 and not self._first:
+            self._first = now, share
+        if not self._first or share <= self._first[1] or now < self._first[0] + 1:
+            return ""
+        seconds = (1 - share) * (now - self._first[0]) / (share - self._first[1])
+        return f"{timedelta(seconds=min(round(seconds), _LONGEST_SHOWN))} left"

@@ -1,8 +1,9 @@
 """`sandbox render`: pictures on a fixed clock, the same on any machine."""
 
 import math
+import tempfile
 from argparse import Namespace
-from collections.abc import Callable, Iterator
+from contextlib import ExitStack
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
@@ -12,110 +13,165 @@ from PIL import Image
 from sandbox.commands.options import Parser, add_scene_options, settings_from
 from sandbox.commands.printing import progress_bar
 from sandbox.errors import InputError
-from sandbox.formats import video
+from sandbox.filming.encoders import USUAL_CRF, Soundtrack, check_mp4, write_exr, write_mp4
+from sandbox.filming.exposure import MOST_SAMPLES, Progress, Shots, pictures
+from sandbox.filming.gif import check_gif, write_gif
+from sandbox.filming.overlap import write_beside
+from sandbox.filming.sequence import Sequence
 from sandbox.loading.catalog import find_scene
-from sandbox.measure.timers import FinishTimer
+from sandbox.media.ffmpeg import ffmpeg
 from sandbox.outputs import check_not_input, check_output, replacing
 from sandbox.runtime.inputs import mention_inputs
 from sandbox.runtime.session import Session
 from sandbox.runtime.settings import MAX_START, Settings, check_range
+from sandbox.world.arrays import Pixels
 
-Progress = Callable[[float], None]  # the share that is done
-
-SUFFIXES = (".png", ".gif", ".mp4")
+STILLS = (".png", ".exr")
+SUFFIXES = (*STILLS, ".gif", ".mp4")
 STILL_FPS = 60.0
 VIDEO_FPS = 30.0
 VIDEO_DURATION = 4.0
-_UNSEEN_SHARE = 1 / 100  # what an unseen frame costs of a drawn one, for the progress bar
+BLUR_SAMPLES = 16
+_WORST_CRF = 51
 
 
 @dataclass(frozen=True)
-class Shots:
-    """The moments to take pictures of."""
+class Order:
+    """What was asked for, beside the settings of any run."""
 
-    first: float
-    fps: float
-    count: int
+    output: Path
+    at: float | None = None
+    samples: int | None = None
+    motion_blur: float | None = None
+    alpha: bool = False
+    crf: int | None = None
+
+    @property
+    def kind(self) -> str:
+        return self.output.suffix.lower()
+
+    def check(self) -> None:
+        check_range("--at", self.at, 0, MAX_START)
+        check_range("--samples", self.samples, 1, MOST_SAMPLES)
+        check_range("--motion-blur", self.motion_blur, 0, 1)
+        check_range("--crf", self.crf, 0, _WORST_CRF)
+        if self.crf is not None and self.kind != ".mp4":
+            raise InputError("--crf is the quality of an MP4")
+        if self.motion_blur and self.samples == 1:
+            raise InputError("--motion-blur needs more than one sample")
+        if self.kind in (".gif", ".mp4") and (self.alpha or Sequence.named(self.output)):
+            what = "--alpha" if self.alpha else "a numbered sequence"
+            raise InputError(f"{what} needs .png or .exr, as in -o frame%04d.png")
 
 
 def add_arguments(parser: Parser) -> None:
     parser.option("scene", metavar="SCENE", about="a path or a name")
-    parser.option(
-        "-o", "--output", type=Path, required=True, metavar="FILE", about=".png, .gif or .mp4"
-    )
-    parser.number("--at", "SECONDS", "the first frame's time (0; for a PNG of a replay, its end)")
-    parser.number("--duration", "SECONDS", "of a video (4, or the whole replay)")
-    parser.number("--frames", "N", "of a video, in place of --duration", int)
-    parser.number("--fps", "N", "steps a second (30 for a video, 60 for a PNG)")
+    about = ".png, .exr, .gif, .mp4, or a sequence such as frame%%04d.png"
+    parser.option("-o", "--output", type=Path, required=True, metavar="FILE", about=about)
+    parser.number("--at", "SECONDS", "the first frame's time (0; for a still of a replay, its end)")
+    parser.number("--duration", "SECONDS", "of a video or a sequence (4, or the whole replay)")
+    parser.number("--frames", "N", "in place of --duration", int)
+    parser.number("--fps", "N", "steps a second (30; for a still, 60)")
+    parser.number("--samples", "N", "a pixel, to smooth any edge (1; with --motion-blur, 16)", int)
+    about = "blur over that share of a frame's interval (1)"
+    parser.option("--motion-blur", type=float, nargs="?", const=1.0, metavar="SHARE", about=about)
+    parser.switch("--alpha", "a transparent background, or a shader file's own alpha")
+    parser.number("--crf", "N", f"an MP4's quality, from 0, the best, to 51 ({USUAL_CRF})", int)
     add_scene_options(parser, "ultra")
 
 
 def main(options: Namespace) -> int:
-    settings, path = settings_from(options), find_scene(options.scene)
-    with progress_bar(f"rendering {path.stem}") as progress:
-        render(path, options.output, settings, options.at, progress)
+    settings = settings_from(options)
+    path = find_scene(options.scene)
+    order = Order(
+        options.output, options.at, options.samples, options.motion_blur, options.alpha, options.crf
+    )
+    with progress_bar(f"rendering {path.stem}", with_time_left=True) as progress:
+        render(path, order, settings, progress)
     print(f"Wrote {options.output}")
     return 0
 
 
-def render(
-    path: Path, output: Path, settings: Settings, at: float | None, progress: Progress
-) -> None:
-    check_range("--at", at, 0, MAX_START)
-    kind = output.suffix.lower()
+def render(path: Path, order: Order, settings: Settings, progress: Progress) -> None:
+    order.check()
+    sequence = Sequence.named(order.output)
+    is_still = order.kind in STILLS and not sequence
     settings = replace(settings, headless=True, undoes_governor=True)
-    if kind != ".png" and settings.recorded_size == "resized":  # A video has one size.
+    if not is_still and settings.recorded_size == "resized":  # A video has one size.
         settings = replace(settings, recorded_size="stretched")
-    with Session(path, settings, "render") as session:
+    with Session(path, settings, "render") as session, ExitStack() as finished:
         mention_inputs(path, settings)
-        sources = session.file.sources
-        check_output(output, SUFFIXES, sources.stamps)
-        shots = _still(session, at) if kind == ".png" else _video(session, at or 0.0)
-        if kind == ".gif":
-            video.check_gif(settings.size, shots.fps, shots.count)
-        elif kind == ".mp4":
-            video.check_mp4(settings.size)
-        frames = pictures(session, shots, progress)
-        with replacing(output) as draft:
-            if kind == ".gif":
-                video.write_gif(frames, draft, shots.fps)
-            elif kind == ".mp4":
-                video.write_mp4(frames, draft, shots.fps, settings.size)
-            else:
-                next(frames).save(draft)
-            session.close()  # If `teardown` fails, so does the command, and the old file stays.
-            check_not_input(output, sources.stamps)  # Only now are its textures known.
+        inputs = session.file.sources.stamps
+        if not sequence:
+            check_output(order.output, SUFFIXES, inputs)
+        shots = _shots(session, order, is_still)
+        if order.kind == ".exr":
+            ffmpeg("EXR")
+        if sequence:
+            sequence.check(shots.count, STILLS, inputs)
+            replaced = sequence.existing(shots.count)
+            save = partial(sequence.write, save=_save_still, count=shots.count, finished=finished)
+            write_beside(pictures(session, shots, progress), save)
+        else:
+            replaced = [order.output]
+            draft = finished.enter_context(replacing(order.output))
+            _write_one_file(session, order, shots, progress, draft)
+        session.close()  # If `teardown` fails, so does the command, and the old files stay.
+        for each in replaced:
+            check_not_input(each, inputs)  # Only now are its textures known.
 
 
-def pictures(session: Session, shots: Shots, progress: Progress) -> Iterator[Image.Image]:
-    """Starts the session. There are fewer if a replayed game ends before the last."""
-    session.start(FinishTimer, step=1 / shots.fps)
-    share = 1 if session.timeline.instance.scene.feedback else _UNSEEN_SHARE
-    lead_in = shots.first * shots.fps * share  # in drawn frames
-    whole = lead_in + shots.count
-    with session.drawing_in_slices():
-        session.seek(shots.first, lambda seconds: progress(seconds * shots.fps * share / whole))
-    for number in range(shots.count):
-        with session.drawing_in_slices():
-            session.seek(shots.first + number / shots.fps)
-        with session.drawing_in_slices(partial(_report, progress, lead_in + number, whole)):
-            picture = session.picture()
-        yield picture
-        progress((lead_in + number + 1) / whole)
-        if session.timeline.has_ended:
-            return
+def _write_one_file(
+    session: Session, order: Order, shots: Shots, progress: Progress, draft: Path
+) -> None:
+    size = session.settings.size
+    frames = partial(pictures, session, shots, progress)
+    if order.kind in STILLS:
+        _save_still(next(frames()), draft)
+    elif order.kind == ".gif":
+        check_gif(size, shots.fps, shots.count)
+        write_beside(frames(), partial(write_gif, path=draft, fps=shots.fps))
+    else:
+        check_mp4(size)
+        crf = USUAL_CRF if order.crf is None else order.crf
+        write = partial(write_mp4, path=draft, fps=shots.fps, size=size, crf=crf)
+        with tempfile.TemporaryDirectory(prefix=".draft-", dir=draft.parent) as folder:
+            soundtrack = Soundtrack(Path(folder, "sound"), shots.fps)
+            write_beside(frames(partial(_listen, session, soundtrack)), write)
+            soundtrack.add_to(draft)
 
 
-def _report(progress: Progress, frames_done: float, frames: float, share_of_next: float) -> None:
-    progress((frames_done + share_of_next) / frames)
+def _listen(session: Session, soundtrack: Soundtrack) -> None:
+    time = session.timeline.time
+    sounds = session.timeline.instance.stage.assets.sounds
+    soundtrack.add_frame(sounds, time.elapsed, 0.0 if time.paused else time.scale)
+
+
+def _save_still(picture: Pixels, path: Path) -> None:
+    if path.suffix == ".exr":
+        write_exr(picture, path)
+    else:
+        Image.fromarray(picture).save(path)
+
+
+def _shots(session: Session, order: Order, is_still: bool) -> Shots:
+    return replace(
+        _still(session, order.at) if is_still else _video(session, order.at or 0.0),
+        samples=order.samples or (BLUR_SAMPLES if order.motion_blur else 1),
+        shutter=order.motion_blur or 0.0,
+        has_alpha=order.alpha,
+        has_floats=order.kind == ".exr",
+    )
 
 
 def _still(session: Session, at: float | None) -> Shots:
     settings = session.settings
     if settings.duration or settings.frames:
-        raise InputError("a PNG is one frame: choose it with --at, or write a .gif or an .mp4")
+        raise InputError(
+            "a still is one frame: choose it with --at, or write a .gif, an .mp4 or frame%04d.png"
+        )
     if settings.replay and settings.fps:
-        raise InputError("--fps cannot go with a PNG of a replay, which has the recorded steps")
+        raise InputError("--fps cannot go with a still of a replay, which has the recorded steps")
     if at is None:
         at = session.recording.length().seconds if session.recording else 0.0
     return Shots(at, settings.fps or STILL_FPS, 1)

@@ -1,9 +1,6 @@
-"""Writing pictures as a GIF or an MP4."""
+"""Writing pictures as a GIF."""
 
-import subprocess
-import tempfile
 from collections.abc import Iterable, Iterator
-from contextlib import suppress
 from itertools import pairwise
 from pathlib import Path
 from typing import Any
@@ -14,12 +11,12 @@ from PIL import Image
 
 from sandbox.errors import InputError
 from sandbox.sizes import Size, format_size
+from sandbox.world.arrays import Pixels
 
 MAX_GIF_FPS = 50  # Browsers play anything faster at 10 FPS.
 MAX_GIF_PIXELS = 2_000_000_000  # Pillow holds every frame until the end.
 _CLEAR = 255  # the last place in a palette
 _KEEP_FRAME = 1  # under the next
-_SRGB = "colorspace=bt709:color_primaries=bt709:color_trc=iec61966-2-1:range=tv"
 
 
 def check_gif(size: Size, fps: float, frames: int) -> None:
@@ -31,7 +28,7 @@ def check_gif(size: Size, fps: float, frames: int) -> None:
         )
 
 
-def write_gif(pictures: Iterable[Image.Image], path: Path, fps: float) -> None:
+def write_gif(pictures: Iterable[Pixels], path: Path, fps: float) -> None:
     first, *rest = _gif_frames(pictures)
     # Delays are whole hundredths of a second. Rounding the start times keeps the speed true.
     starts = [10 * round(100 * frame / fps) for frame in range(len(rest) + 2)]
@@ -46,14 +43,14 @@ def write_gif(pictures: Iterable[Image.Image], path: Path, fps: float) -> None:
     )
 
 
-def _gif_frames(pictures: Iterable[Image.Image]) -> Iterator[Image.Image]:
+def _gif_frames(pictures: Iterable[Pixels]) -> Iterator[Image.Image]:
     """Each has a palette of its own, and is clear where it would not improve on what is shown.
 
     So a pixel that stands still never changes, and one that barely moves does not flicker.
     """
     last = shown = None
     for picture in pictures:
-        source = np.asarray(picture).reshape(-1, 3)
+        source = picture.reshape(-1, 3)
         if shown is None:
             shown = np.full(source.shape, -1000, "i4")  # Any colour is nearer than this.
         moved = np.arange(len(source)) if last is None else np.flatnonzero((source != last).any(1))
@@ -69,7 +66,7 @@ def _gif_frames(pictures: Iterable[Image.Image]) -> Iterator[Image.Image]:
             is_better = _errors(colors[chosen], wanted) < _errors(shown[moved], wanted)
             indices[moved[is_better]] = chosen[is_better]
             shown[moved[is_better]] = colors[chosen[is_better]]
-        frame = Image.frombytes("P", picture.size, indices.tobytes())
+        frame = Image.frombytes("P", picture.shape[1::-1], indices.tobytes())
         frame.putpalette(palette.tobytes())
         if (indices == _CLEAR).any():
             frame.info["transparency"] = _CLEAR
@@ -79,40 +76,3 @@ def _gif_frames(pictures: Iterable[Image.Image]) -> Iterator[Image.Image]:
 def _errors(colors: NDArray[Any], wanted: NDArray[Any]) -> NDArray[Any]:
     differences = colors - wanted.astype("i4")
     return np.asarray(np.einsum("ij,ij->i", differences, differences))
-
-
-def check_mp4(size: Size) -> str:
-    """Returns the ffmpeg to use."""
-    if size[0] % 2 or size[1] % 2:
-        raise InputError(f"an MP4 needs an even width and height, not {format_size(size)}")
-    try:
-        import imageio_ffmpeg
-
-        return str(imageio_ffmpeg.get_ffmpeg_exe())
-    except (ImportError, RuntimeError):
-        raise InputError("MP4 needs the `video` extra: pip install imageio-ffmpeg") from None
-
-
-def write_mp4(pictures: Iterable[Image.Image], path: Path, fps: float, size: Size) -> None:
-    # Not imageio-ffmpeg's own writer, which does not tell when ffmpeg has failed.
-    command = [
-        *(check_mp4(size), "-y", "-loglevel", "error", "-xerror"),
-        *f"-f rawvideo -pix_fmt rgb24 -s {format_size(size)} -r {fps} -i -".split(),
-        *("-vf", f"scale=out_color_matrix=bt709:out_range=tv,format=yuv420p,setparams={_SRGB}"),
-        *("-c:v", "libx264", "-crf", "16", "-movflags", "+faststart", str(path)),
-    ]
-    with tempfile.TemporaryFile() as errors:
-        ffmpeg = subprocess.Popen(command, stdin=subprocess.PIPE, stderr=errors)
-        assert ffmpeg.stdin
-        try:
-            # If ffmpeg has failed, the pipe is broken, which on Windows is a plain OSError.
-            with suppress(OSError), ffmpeg.stdin:
-                for picture in pictures:
-                    ffmpeg.stdin.write(picture.tobytes())
-            ffmpeg.wait()
-        finally:
-            ffmpeg.kill()
-            ffmpeg.wait()
-        if ffmpeg.returncode:
-            errors.seek(0)
-            raise OSError(f"ffmpeg failed: {errors.read().decode(errors='replace').strip()}")

@@ -4,12 +4,12 @@ import numpy as np
 import pytest
 from PIL import Image, ImageSequence
 
-from sandbox.formats.video import write_gif
+from sandbox.filming.gif import write_gif
 
 
 def played(pictures):
     """What is on the screen at the start of each picture's tenth of a second."""
-    write_gif(map(Image.fromarray, pictures), Path("a.gif"), 10)
+    write_gif(pictures, Path("a.gif"), 10)
     shown = []
     with Image.open("a.gif") as gif:
         for frame in ImageSequence.Iterator(gif):

@@ -1,0 +1,1 @@
+"""Pictures for files: samples, motion blur, transparency and floats, and the writers."""
