@@ -190,9 +190,14 @@ class LiveEditor(Control):
         patch = self._patch_for(in_python) if in_python else None
         if (in_python or timeline.failure) and not patch:
             return False
-        with blaming(timeline.file.path):
-            if not timeline.instance.stage.assets.swap(self._unapplied - in_python):
+        try:
+            with blaming(timeline.file.path):
+                if not timeline.instance.stage.assets.swap(self._unapplied - in_python):
+                    return False
+        except SandboxError:
+            if in_python:  # The new code may no longer use the file that is broken.
                 return False
+            raise
         if patch:
             if not patch.apply():
                 return False
