@@ -206,7 +206,7 @@ def test_gpu_simulation_has_includes_true_lines_and_keeps_its_state(play, scene,
     player.after_save()
     assert player.run.hud.error.startswith(f"{name}:3: ")
     write(name, '#include "rate.glsl"\n' + SOURCES[name].replace("RATE", "0.0 * RATE"))
-    assert f"reloaded {name}" in said(player.after_save())
+    assert f"reloaded {name}: state kept" in said(player.after_save())
     reached = value()
     player.seconds(0.5)
     assert value() == reached > 1.2

@@ -385,7 +385,7 @@ def test_the_governor_waits_for_a_saves_price(play, write):
     player.seconds(2)
     write("sea.frag", flat("0, 1, 0"))
     time.sleep(0.04)
-    while "reloaded sea.frag" not in said(player.frames()):
+    while "reloaded sea.frag: state kept" not in said(player.frames()):
         pass
     cost = 0.05
     records = player.seconds(4)
@@ -408,8 +408,8 @@ def test_a_stuck_hook_is_named_and_a_save_or_esc_gets_through(window, scene):
         scene(STUCK.format(hook=hook, work="pass"))
         app.expect("stuck in " + hook.partition("(")[0])
         assert "stuck in" in app.xdotool("getwindowname", app.id)
-        scene("def setup(self): print('mended', flush=True)")
-        app.expect("mended")
+        scene(f"def setup(self): print('mended {hook}', flush=True)")
+        app.expect(f"mended {hook}")
         app.expect("reloaded demo.py")
     scene(STUCK.format(hook="draw(self)", work="pass"))
     app.expect("stuck in draw")

@@ -236,7 +236,7 @@ def test_only_the_present_size_is_kept_in_memory(play, write):
     player.charge_passes(scene=lambda: 0.04 * 1.5 ** (player.clock.now - start))
     start = player.clock.now
     assert changes(player.seconds(8)) > 6
-    widths = {wanted.size[0] for wanted, _ in player.session.renderer._targets._kept}
+    widths = {wanted.size[0] for wanted, _ in player.session.renderer.targets._kept}
     assert {width for width in widths if width > 20} == {128, 179, player.stage.size[0]}
 
 

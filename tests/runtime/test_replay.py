@@ -211,8 +211,8 @@ LUCKY = """
 def test_a_save_is_replayed_with_the_random_numbers_of_its_module(play, write):
     write("helper.py", "FACTOR = 1")
     player = run_and_record(play, write("demo.py", LUCKY))
-    write("demo.py", LUCKY)
-    assert "reloaded demo.py" in said(player.after_save())
+    write("demo.py", LUCKY.replace("FACTOR * LUCK", "LUCK * FACTOR"))
+    assert "reloaded demo.py: set up again" in said(player.after_save())
     total = player.scene.total
     player.stop()
     done = replay_png()
@@ -228,7 +228,7 @@ def test_an_edit_during_the_recording_is_named_also_if_it_was_undone(play, scene
     player, original = run_and_record(play, scene(body)), Path(name).read_text()
     for text in original.replace("1", "0"), original:
         write(name, text)
-        assert f"reloaded {name}" in said(player.after_save())
+        assert any(text.startswith(f"reloaded {name}") for text in said(player.after_save()))
     player.stop()
     assert f"{name} was edited while run.jsonl was recorded" in replay_png().stderr
 

@@ -5,6 +5,7 @@ import signal
 import subprocess
 import sys
 import textwrap
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -175,7 +176,10 @@ def test_a_loop_on_another_thread_is_watched(watch_glfw):
 def test_ctrl_c_gives_the_summary_and_ends_as_python_does(write, x_display):
     write("game.py", GLFW + "draw(shown := window(), 5)\nopen('ready', 'w')\ndraw(shown, 10**9)")
     command = [*SANDBOX, "watch", "game.py"]
-    with subprocess.Popen(command, env=os.environ | x_display, stderr=subprocess.PIPE) as process:
+    # A test run in the background inherits Ctrl-C as ignored.
+    as_usual = partial(signal.signal, signal.SIGINT, signal.SIG_DFL)
+    options = {"env": os.environ | x_display, "stderr": subprocess.PIPE, "preexec_fn": as_usual}
+    with subprocess.Popen(command, **options) as process:
         eventually(Path("ready").exists, lambda: "the first frames")
         process.send_signal(signal.SIGINT)
         said = process.communicate(timeout=60)[1].decode()
