@@ -5,8 +5,8 @@ from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from sandbox.benchmarking.suite import run_suite as run_suite
-    from sandbox.commands.script import run as run
-    from sandbox.commands.script_session import ScriptSession
+    from sandbox.commands.scripting.run import run as run
+    from sandbox.commands.scripting.session import ScriptSession
     from sandbox.formats.models.load import load_model as load_model
     from sandbox.quality.level_governor import QualityGovernor as QualityGovernor
     from sandbox.scene.param import Param as Param
@@ -16,11 +16,11 @@ if TYPE_CHECKING:
     from sandbox.world.camera import Camera as Camera
     from sandbox.world.instances import Instances as Instances
     from sandbox.world.light import Light as Light
-    from sandbox.world.mesh import Mesh as Mesh
+    from sandbox.world.meshes.mesh import Mesh as Mesh
+    from sandbox.world.meshes.shapes import cube as cube
+    from sandbox.world.meshes.shapes import plane as plane
+    from sandbox.world.meshes.shapes import sphere as sphere
     from sandbox.world.node import Node as Node
-    from sandbox.world.shapes import cube as cube
-    from sandbox.world.shapes import plane as plane
-    from sandbox.world.shapes import sphere as sphere
     from sandbox.world.spin import Spin as Spin
 
     Session = ScriptSession
@@ -30,21 +30,21 @@ _HOMES = {
     "Camera": "world.camera",
     "Instances": "world.instances",
     "Light": "world.light",
-    "Mesh": "world.mesh",
+    "Mesh": "world.meshes.mesh",
     "Node": "world.node",
     "Param": "scene.param",
     "QualityGovernor": "quality.level_governor",
     "Scene": "scene.scene",
-    "Session": "commands.script_session:ScriptSession",
+    "Session": "commands.scripting.session:ScriptSession",
     "Spin": "world.spin",
     "TimeSource": "timing.time_source",
     "Watch": "watching.watch",
-    "cube": "world.shapes",
+    "cube": "world.meshes.shapes",
     "load_model": "formats.models.load",
-    "plane": "world.shapes",
-    "run": "commands.script",
+    "plane": "world.meshes.shapes",
+    "run": "commands.scripting.run",
     "run_suite": "benchmarking.suite",
-    "sphere": "world.shapes",
+    "sphere": "world.meshes.shapes",
 }
 
 if not TYPE_CHECKING:

@@ -18,14 +18,14 @@ from sandbox.graphics.compiler import read_compute_stage, read_feedback_stages, 
 from sandbox.graphics.frame_uniforms import FrameUniforms
 from sandbox.graphics.framebuffer import Framebuffer
 from sandbox.graphics.shader import Shader
-from sandbox.graphics.texture import AS_STORED, Reading, Texture, Textures
+from sandbox.graphics.textures.texture import AS_STORED, Reading, Texture, Textures
 from sandbox.media.kinds import MAY_BE_ANIMATED, kind_of
 from sandbox.sizes import Size
 from sandbox.sources import PathLike, Sources
 from sandbox.timing.time_source import TimeSource
 
 if TYPE_CHECKING:
-    from sandbox.graphics.moving_textures import MovingTexture
+    from sandbox.graphics.textures.moving import MovingTexture
     from sandbox.media.sound import Sound
 
 ShaderLike = Shader | PathLike
@@ -133,13 +133,13 @@ class Assets:
             texture.close()
 
     def _moving(self, path: Path, how: Reading) -> "MovingTexture | None":
-        from sandbox.graphics import moving_textures  # late, for the sake of the start
+        from sandbox.graphics.textures import moving  # late, for the sake of the start
 
-        texture = moving_textures.moving_texture(self._ctx, path, how)
+        texture = moving.moving_texture(self._ctx, path, how)
         if texture:
             self.moving.append(texture)
             texture.follow_time(self._time.elapsed, may_lag=False)
-        if isinstance(texture, moving_textures.SoundTexture):
+        if isinstance(texture, moving.SoundTexture):
             self.sounds.append(texture.sound)
         return texture
 

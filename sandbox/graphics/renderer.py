@@ -19,7 +19,7 @@ from sandbox.graphics.passes import BLENDING, Film, Look, Pass, View
 from sandbox.graphics.shader import Shader, built_in
 from sandbox.graphics.slicer import Slicer
 from sandbox.graphics.targets import TargetFormat, Targets, scaled
-from sandbox.graphics.texture import Textures
+from sandbox.graphics.textures.texture import Textures
 from sandbox.measure.profiler import Profiler
 from sandbox.measure.spans import Label
 from sandbox.quality.levels import BY_NAME, LEVELS, Quality

@@ -28,7 +28,7 @@ from sandbox.gpu.texture_units import NODE_UNIT, sampler_units
 from sandbox.graphics.compiler import compile_stages, read_stages
 from sandbox.graphics.frame_uniforms import AUTOMATIC_TYPES, FrameUniforms
 from sandbox.graphics.targets import OUR_DEPTH
-from sandbox.graphics.texture import Texture
+from sandbox.graphics.textures.texture import Texture
 from sandbox.graphics.uniform import (
     SHADOW_SAMPLER,
     element_named,

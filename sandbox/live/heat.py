@@ -9,7 +9,7 @@ import numpy as np
 
 from sandbox.errors import SandboxError
 from sandbox.graphics.shader import Shader, built_in
-from sandbox.graphics.texture import Texture
+from sandbox.graphics.textures.texture import Texture
 from sandbox.hud.rows import Row
 from sandbox.live.control import Announce, Binding, Control, Edits
 from sandbox.measure.events import KeyAction

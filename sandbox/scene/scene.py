@@ -20,7 +20,7 @@ from sandbox.world.color import clear_color
 from sandbox.world.instances import Instances
 from sandbox.world.item import Blend, Item
 from sandbox.world.light import Light
-from sandbox.world.mesh import Mesh
+from sandbox.world.meshes.mesh import Mesh
 from sandbox.world.node import Node
 from sandbox.world.spin import Spin
 from sandbox.world.text import Text
@@ -31,7 +31,7 @@ if TYPE_CHECKING:
     from sandbox.graphics.assets import ShaderLike, TextureLike
     from sandbox.graphics.framebuffer import Framebuffer
     from sandbox.graphics.shader import Shader
-    from sandbox.graphics.texture import Texture
+    from sandbox.graphics.textures.texture import Texture
     from sandbox.input.events import InputKind
     from sandbox.input.state import Mouse
     from sandbox.quality.levels import Quality

@@ -7,7 +7,7 @@ from typing import Any
 
 from sandbox.glsl.syntax import Variable
 from sandbox.graphics.frame_uniforms import in_pixels
-from sandbox.graphics.moving_textures import MovingTexture
+from sandbox.graphics.textures.moving import MovingTexture
 from sandbox.input.state import Mouse
 from sandbox.media.pcm import SAMPLE_RATE
 from sandbox.scene.stage import Stage

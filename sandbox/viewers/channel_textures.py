@@ -11,7 +11,7 @@ from sandbox.formats.images import load_image, noise
 from sandbox.glsl.key_codes import KEY_CODES
 from sandbox.gpu.gl import mirror_sampler
 from sandbox.graphics.assets import Assets
-from sandbox.graphics.texture import Reading
+from sandbox.graphics.textures.texture import Reading
 from sandbox.viewers.channels import Channel
 from sandbox.viewers.feedback import FACES
 from sandbox.world.arrays import Floats, Pixels

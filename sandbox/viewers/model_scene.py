@@ -8,7 +8,7 @@ from sandbox.formats.models.load import load_model
 from sandbox.scene.param import Param
 from sandbox.scene.scene import Scene
 from sandbox.world.arrays import Floats
-from sandbox.world.geometry import Geometry, face_normals
+from sandbox.world.meshes.geometry import Geometry, face_normals
 
 RADIUS = 4.0  # Models come at any scale; this one suits the camera's speed and depth range.
 

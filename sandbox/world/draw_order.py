@@ -7,7 +7,7 @@ import numpy as np
 
 from sandbox.world import rows as columns
 from sandbox.world.arrays import Floats
-from sandbox.world.geometry import Extent
+from sandbox.world.meshes.geometry import Extent
 from sandbox.world.tree import Indices
 
 _ALL = slice(None)

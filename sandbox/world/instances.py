@@ -5,7 +5,7 @@ from numpy.typing import ArrayLike
 
 from sandbox.world.arrays import ArrayField, Floats, advance_angles, shaped, shared, with_alpha
 from sandbox.world.item import Item, Matrix
-from sandbox.world.mesh import Mesh
+from sandbox.world.meshes.mesh import Mesh
 from sandbox.world.rows import spun_and_scaled, with_offsets
 from sandbox.world.spin import Spin, as_spin
 

@@ -12,7 +12,7 @@ import numpy as np
 
 from sandbox.authored import Site
 from sandbox.world.arrays import Floats
-from sandbox.world.mesh import Mesh
+from sandbox.world.meshes.mesh import Mesh
 from sandbox.world.table import NodeTable
 
 T = TypeVar("T")

@@ -7,7 +7,7 @@ from numpy.typing import ArrayLike
 
 from sandbox.world.arrays import ArrayField, shaped
 from sandbox.world.item import IDENTITY, Item, Matrix
-from sandbox.world.mesh import Mesh
+from sandbox.world.meshes.mesh import Mesh
 from sandbox.world.rows import (
     ANGLE,
     AXIS,

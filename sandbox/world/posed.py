@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from sandbox.world.arrays import Floats
-from sandbox.world.geometry import Extent, Geometry, extent_of
+from sandbox.world.meshes.geometry import Extent, Geometry, extent_of
 from sandbox.world.model.rig import blended
 
 _MOST_SAMPLES = 128  # faces of a part. The GPU poses them all; this need only be near.

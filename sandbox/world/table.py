@@ -9,7 +9,7 @@ import numpy as np
 
 from sandbox.world import rows as columns
 from sandbox.world.arrays import Floats, advance_angles
-from sandbox.world.mesh import Mesh
+from sandbox.world.meshes.mesh import Mesh
 from sandbox.world.tree import Indices, Tree
 
 FEW = 8  # Up to so many items, plain floats are quicker than arrays.

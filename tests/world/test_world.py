@@ -8,7 +8,7 @@ from pyrr import matrix44
 from sandbox import Instances, Mesh, Node, Param, Spin, cube, plane, sphere
 from sandbox.errors import InputError
 from sandbox.world.camera import Camera
-from sandbox.world.geometry import face_normals
+from sandbox.world.meshes.geometry import face_normals
 
 vectors = st.tuples(*[st.floats(-50, 50)] * 3)
 axes = vectors.filter(lambda axis: np.linalg.norm(axis) > 0.1)

@@ -13,7 +13,7 @@ from sandbox.formats.models.model_file import ModelFile
 from sandbox.formats.models.pieces import Piece, Vertices, joined, with_normals
 from sandbox.world.arrays import Floats, with_alpha
 from sandbox.world.color import to_displayed
-from sandbox.world.geometry import Geometry, Part, Topology, unit
+from sandbox.world.meshes.geometry import Geometry, Part, Topology, unit
 from sandbox.world.model.rig import Morph, Rig, blended, transformed
 
 _POINTS, _LINES, _LINE_LOOP, _LINE_STRIP, _TRIANGLES, _STRIP, _FAN = range(7)

@@ -11,8 +11,8 @@ from sandbox.formats.models.model_file import EmptyModelError, ModelFile
 from sandbox.measure.spans import doing
 from sandbox.sources import PathLike, Stamp, check_size, current_sources, stamp_of
 from sandbox.streams import printable
-from sandbox.world.geometry import Geometry
-from sandbox.world.mesh import Mesh
+from sandbox.world.meshes.geometry import Geometry
+from sandbox.world.meshes.mesh import Mesh
 
 log = logging.getLogger(__name__)
 

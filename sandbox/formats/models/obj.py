@@ -11,7 +11,7 @@ from sandbox.formats.models.mtl import Material, Materials
 from sandbox.formats.models.obj_text import Block, text_blocks
 from sandbox.formats.models.pieces import MOST_SPLIT_FACES, Piece, Vertices, joined, triangulated
 from sandbox.world.arrays import Floats
-from sandbox.world.geometry import Geometry, Part, Topology, mean_normals, unit
+from sandbox.world.meshes.geometry import Geometry, Part, Topology, mean_normals, unit
 
 Numbers = NDArray[np.int32]
 

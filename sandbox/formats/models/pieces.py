@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from sandbox.formats.models.model_file import EmptyModelError
 from sandbox.world.arrays import Floats
-from sandbox.world.geometry import CORNERS, Geometry, Part, mean_normals
+from sandbox.world.meshes.geometry import CORNERS, Geometry, Part, mean_normals
 from sandbox.world.model.rig import Rig
 from sandbox.world.tree import Indices
 

@@ -11,7 +11,7 @@ from sandbox.formats.models.model_file import EmptyModelError, ModelFile
 from sandbox.formats.models.pieces import Piece, Vertices, joined, triangulated, with_normals
 from sandbox.formats.models.ply_elements import Element, read_elements, split
 from sandbox.world.arrays import Floats, with_alpha
-from sandbox.world.geometry import Geometry, Part, unit
+from sandbox.world.meshes.geometry import Geometry, Part, unit
 from sandbox.world.model.surface import Map
 
 _RGB = "red green blue alpha", "red green blue", "diffuse_red diffuse_green diffuse_blue"

@@ -9,7 +9,7 @@ from trimesh.exchange.stl import load_stl
 
 from sandbox.formats.models.model_file import ModelFile
 from sandbox.formats.models.pieces import joined, with_normals
-from sandbox.world.geometry import Geometry, Part
+from sandbox.world.meshes.geometry import Geometry, Part
 
 logging.getLogger("trimesh").setLevel(logging.CRITICAL)  # It logs tracebacks as warnings.
 

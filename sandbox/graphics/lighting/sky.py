@@ -9,7 +9,7 @@ from sandbox.gpu.gl import copy_to_cube_face
 from sandbox.graphics.renderer import Renderer
 from sandbox.graphics.shader import SKY_SAMPLER, Shader
 from sandbox.graphics.targets import TargetFormat, make_target
-from sandbox.graphics.texture import Texture
+from sandbox.graphics.textures.texture import Texture
 from sandbox.world.camera import Camera
 
 _STILL_SIDE, _MOVING_SIDE = 256, 64  # of the cube map. One that moves is drawn on every frame.

@@ -11,8 +11,8 @@ from numpy.typing import NDArray
 from sandbox.graphics.shader import Shader
 from sandbox.measure.spans import doing
 from sandbox.world.arrays import Floats
-from sandbox.world.geometry import CORNERS, Geometry
 from sandbox.world.instances import Instances
+from sandbox.world.meshes.geometry import CORNERS, Geometry
 from sandbox.world.rows import DRAWN, PLAIN
 from sandbox.world.tree import Indices
 

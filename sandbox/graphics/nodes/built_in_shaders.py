@@ -7,8 +7,8 @@ import moderngl
 
 from sandbox.graphics.frame_uniforms import FrameUniforms
 from sandbox.graphics.shader import Shader, built_in
-from sandbox.graphics.texture import Textures
-from sandbox.world.geometry import Part, Topology
+from sandbox.graphics.textures.texture import Textures
+from sandbox.world.meshes.geometry import Part, Topology
 from sandbox.world.model.surface import Surface
 
 _MAPS = ("color", "metal_roughness", "normal", "occlusion", "emissive")

@@ -13,14 +13,14 @@ from sandbox.graphics.nodes.buffers import InstanceBuffers, RowBuffer, one_plain
 from sandbox.graphics.nodes.surface_drawer import SurfaceDrawer
 from sandbox.graphics.passes import BLENDING
 from sandbox.graphics.shader import Shader
-from sandbox.graphics.texture import Textures
+from sandbox.graphics.textures.texture import Textures
 from sandbox.world import rows as columns
 from sandbox.world.arrays import Floats
 from sandbox.world.draw_order import Placement, distances, far_to_near
-from sandbox.world.geometry import Geometry
 from sandbox.world.instances import Instances
 from sandbox.world.item import IDENTITY, Matrix
-from sandbox.world.mesh import Mesh
+from sandbox.world.meshes.geometry import Geometry
+from sandbox.world.meshes.mesh import Mesh
 from sandbox.world.node import matrix_of
 from sandbox.world.posed import Posed, as_posed
 from sandbox.world.table import FEW, NodeTable

@@ -12,7 +12,7 @@ from sandbox.glsl.source import joined, read_lines
 from sandbox.gpu.texture_units import NODE_UNIT
 from sandbox.graphics.nodes.buffers import MeshBuffers, refill
 from sandbox.sources import Sources
-from sandbox.world.geometry import Geometry
+from sandbox.world.meshes.geometry import Geometry
 from sandbox.world.model.rig import Rig
 
 _BONES_A_ROW = 256

@@ -13,10 +13,10 @@ from sandbox.graphics.nodes.buffers import Copies, MeshBuffers
 from sandbox.graphics.nodes.built_in_shaders import BuiltInShaders, features_of
 from sandbox.graphics.nodes.skinning import Skinning
 from sandbox.graphics.shader import Shader
-from sandbox.graphics.texture import Texture, Textures
+from sandbox.graphics.textures.texture import Texture, Textures
 from sandbox.slips.naming import on_behalf_of
 from sandbox.world.item import Item, Matrix
-from sandbox.world.mesh import Mesh
+from sandbox.world.meshes.mesh import Mesh
 from sandbox.world.posed import as_posed
 
 _pack_matrix, _pack_color = struct.Struct("16f").pack, struct.Struct("4f").pack

@@ -11,7 +11,7 @@ from sandbox.gpu.gl import copy_color, copy_depth
 from sandbox.graphics.passes import Pass
 from sandbox.graphics.targets import TargetFormat, make_target
 from sandbox.graphics.texel_view import CHANNELS, TexelLook, TexelView
-from sandbox.graphics.texture import Texture
+from sandbox.graphics.textures.texture import Texture
 from sandbox.input.events import Point
 from sandbox.live.panel.pixel_reader import Pixel, PixelReader, read_now
 from sandbox.runtime.session import Session

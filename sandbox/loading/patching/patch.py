@@ -93,61 +93,61 @@ def _outermost(definitions: list[Definition]) -> list[Definition]:
     return [each for each in definitions if (each.path, *each.classes) not in new]
 
 
-def _owner(definition: Definition, module: ModuleType) -> Any:
+def _holder(definition: Definition, module: ModuleType) -> Any:
     return reduce(getattr, definition.classes, module)
 
 
 def _unbind(definition: Definition, module: ModuleType, undo: ExitStack) -> None:
-    owner = _owner(definition, module)
-    for name in set(definition.names) & vars(owner).keys():
-        undo.callback(setattr, owner, name, vars(owner)[name])
-        delattr(owner, name)
+    holder = _holder(definition, module)
+    for name in set(definition.names) & vars(holder).keys():
+        undo.callback(setattr, holder, name, vars(holder)[name])
+        delattr(holder, name)
 
 
 def _run(definition: Definition, module: ModuleType, undo: ExitStack) -> None:
-    owner = _owner(definition, module)
-    before = dict(vars(owner))
-    undo.callback(_restore, owner, before)
-    if owner is module:
+    holder = _holder(definition, module)
+    before = dict(vars(holder))
+    undo.callback(_restore, holder, before)
+    if holder is module:
         exec(_compiled_alone(definition.statement, definition, module), vars(module))
         return
-    for name, value in _run_in_class(definition, module, owner).items():
-        setattr(owner, name, value)
+    for name, value in _run_in_class(definition, module, holder).items():
+        setattr(holder, name, value)
         if hasattr(value, "__set_name__"):
-            value.__set_name__(owner, name)
+            value.__set_name__(holder, name)
 
 
-def _run_in_class(definition: Definition, module: ModuleType, owner: type) -> dict[str, Any]:
+def _run_in_class(definition: Definition, module: ModuleType, holder: type) -> dict[str, Any]:
     """As a part of the class's body, where its other members and `super()` are known."""
     bound: dict[str, Any] = {}
 
     class Body(type):
         @classmethod
         def __prepare__(cls, *_: Any, **__: Any) -> dict[str, Any]:
-            return dict(vars(owner))
+            return dict(vars(holder))
 
         def __new__(cls, name: str, bases: Any, members: dict[str, Any]) -> Any:
             if cell := members.pop("__classcell__", None):
-                cell.cell_contents = owner
+                cell.cell_contents = holder
             for key, value in members.items():
                 is_pythons_own = key.endswith("__") and key not in definition.names
-                if vars(owner).get(key, _MISSING) is not value and not is_pythons_own:
+                if vars(holder).get(key, _MISSING) is not value and not is_pythons_own:
                     bound[key] = value
-            return owner
+            return holder
 
-    (statement,) = ast.parse(f"class {owner.__name__}(metaclass=body): pass").body
+    (statement,) = ast.parse(f"class {holder.__name__}(metaclass=body): pass").body
     assert isinstance(statement, ast.ClassDef)
     statement.body = [definition.statement]
     exec(_compiled_alone(statement, definition, module), vars(module), {"body": Body})
     return bound
 
 
-def _restore(owner: Any, members: Mapping[str, Any]) -> None:
-    for name in vars(owner).keys() - members.keys():
-        delattr(owner, name)
+def _restore(holder: Any, members: Mapping[str, Any]) -> None:
+    for name in vars(holder).keys() - members.keys():
+        delattr(holder, name)
     for name, value in members.items():
-        if vars(owner).get(name, _MISSING) is not value:
-            setattr(owner, name, value)
+        if vars(holder).get(name, _MISSING) is not value:
+            setattr(holder, name, value)
 
 
 def _compiled(source: bytes, path: Path) -> CodeType:

@@ -7,7 +7,7 @@ import moderngl
 import numpy as np
 from numpy.typing import NDArray
 
-from sandbox.graphics.texture import Reading, Texture
+from sandbox.graphics.textures.texture import Reading, Texture
 from sandbox.measure.spans import doing
 from sandbox.media.analyser import WIDTH, Analyser
 from sandbox.media.clips import Clip, open_animation, open_video

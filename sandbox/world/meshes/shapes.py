@@ -5,8 +5,8 @@ from functools import lru_cache
 import numpy as np
 from numpy.typing import NDArray
 
-from sandbox.world.geometry import Geometry
-from sandbox.world.mesh import Mesh
+from sandbox.world.meshes.geometry import Geometry
+from sandbox.world.meshes.mesh import Mesh
 
 _SQUARE = np.array([(0, 0), (1, 0), (1, 1), (0, 1)])
 

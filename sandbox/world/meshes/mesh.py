@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from sandbox.world.arrays import Floats, shaped, with_alpha
-from sandbox.world.geometry import (
+from sandbox.world.meshes.geometry import (
     CORNERS,
     Arrays,
     Geometry,

@@ -1,0 +1,1 @@
+"""Textures, still and moving."""

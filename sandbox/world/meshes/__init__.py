@@ -1,0 +1,1 @@
+"""Meshes: their vertices, their geometry and the built-in shapes."""
