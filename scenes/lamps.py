@@ -55,9 +55,8 @@ class Lamps(Scene):
         ages = (0.45 * now + np.linspace(0, 1, SPARKS)[:, None]) % 1
         self.sparks.positions = FIRE + self.throws * ages * (0.5 + 0.5 * ages)
         self.sparks.colors = (1 - ages) ** 2 * ((9, 5, 1.5) - ages * (0, 3, 1.4))
-        self.fire.color = np.multiply(
-            (2.2, 1.2, 0.5), 1 + 0.15 * np.sin(11 * now) * np.sin(7 * now)
-        )
+        flicker = 1 + 0.25 * np.sin(11 * now) + 0.15 * np.sin(17 * now)
+        self.fire.color = np.multiply((2.4, 1.3, 0.5), flicker)
 
     def walk(self, dt: float) -> None:
         right, up = self.mouse.motion

@@ -76,9 +76,8 @@ class Scene:
 
     _is_stateless: bool = False  # True if its hooks are known to carry nothing between frames
     _can_undo_draw: bool = False
-    _takes_samples: bool = (
-        False  # True if its `draw` follows the film's jitter, and then moves nothing
-    )
+    # True if its `draw` follows the film's jitter, and then moves nothing.
+    _takes_samples: bool = False
     _stage: Stage
     _param_values: ParamValues
     ctx: _Staged[moderngl.Context] = _Staged()

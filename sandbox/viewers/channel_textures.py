@@ -17,9 +17,8 @@ from sandbox.viewers.feedback import FACES
 from sandbox.world.arrays import Floats, Pixels
 from sandbox.world.color import to_linear
 
-_SILENCE = np.array(
-    [[(128, 0, 0)] * 512, [(0, 0, 0)] * 512], "u1"
-)  # its waveform, and its spectrum
+# Its waveform, and its spectrum.
+_SILENCE = np.array([[(128, 0, 0)] * 512, [(0, 0, 0)] * 512], "u1")
 
 
 class Keyboard:
