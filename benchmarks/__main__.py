@@ -17,6 +17,7 @@ from benchmarks.inside_shaders import (
     tapped_pixels,
 )
 from benchmarks.latency import latency
+from benchmarks.media import decoding, encoding
 from benchmarks.own_costs import hud, nodes, reload, report, start
 from benchmarks.slow_frames import slow_frames
 from benchmarks.smoothness import smoothness
@@ -56,6 +57,8 @@ _ALL = (
     tuning,
     report,
     big_model,
+    encoding,
+    decoding,
     verdicts,
     gate,
 )

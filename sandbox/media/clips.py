@@ -15,7 +15,7 @@ from PIL import Image, ImageSequence
 
 from sandbox.errors import InputError
 from sandbox.formats.images import decode_image, load_image
-from sandbox.media.ffmpeg import output_of, reading
+from sandbox.media.ffmpeg import lower_priority, output_of, reading
 from sandbox.sizes import Size, format_size
 from sandbox.sources import Stamp, stamp_of
 
@@ -84,6 +84,7 @@ def _video_frames(path: Path, size: Size, times: Sequence[float], first: int) ->
         command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, pipesize=_PIPE_BYTES
     ) as decoder:
         assert decoder.stdout
+        lower_priority(decoder)
         try:
             while len(pixels := decoder.stdout.read(wanted)) == wanted:
                 yield pixels

@@ -2,12 +2,15 @@
 
 import re
 import subprocess
+import sys
+from contextlib import suppress
 from pathlib import Path
 
 from sandbox.errors import InputError
 from sandbox.sources import check_not_pointer
 
 INSTALL = "the `video` extra: pip install imageio-ffmpeg miniaudio"
+_NICER = 8
 
 
 def ffmpeg(for_what: str) -> list[str]:
@@ -32,6 +35,18 @@ def reading(path: Path, *options: str) -> list[str]:
     """A command with that input. A file that is really a playlist must not reach the network."""
     check_not_pointer(path)
     return [*ffmpeg(path.name), "-protocol_whitelist", "file", *options, "-i", f"file:{path}"]
+
+
+def lower_priority(decoder: subprocess.Popen[bytes]) -> None:
+    """It works ahead, in bursts that would otherwise take the cores from a frame."""
+    import psutil  # late, for the sake of the start
+
+    with suppress(psutil.Error):  # It has already ended.
+        process = psutil.Process(decoder.pid)
+        if sys.platform == "win32":
+            process.nice(psutil.BELOW_NORMAL_PRIORITY_CLASS)
+        else:
+            process.nice(process.nice() + _NICER)
 
 
 def output_of(command: list[str], path: Path, kind: str) -> bytes:

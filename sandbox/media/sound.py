@@ -8,7 +8,7 @@ import weakref
 from functools import lru_cache
 from pathlib import Path
 
-from sandbox.media.ffmpeg import reading, unreadable
+from sandbox.media.ffmpeg import lower_priority, reading, unreadable
 from sandbox.media.pcm import SAMPLE_BYTES, SAMPLE_RATE, Samples, read_samples
 from sandbox.sources import Stamp, stamp_of
 
@@ -41,6 +41,7 @@ class Sound:
         command += ["-ar", str(SAMPLE_RATE), "-f", "s16le", "-"]
         with self.file.open("wb") as samples, self._errors.open("wb") as errors:
             self._decoder = subprocess.Popen(command, stdout=samples, stderr=errors)
+        lower_priority(self._decoder)
         weakref.finalize(self, _clean_up, self._decoder, folder)
         self._wait_for(1)
 
