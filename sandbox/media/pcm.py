@@ -13,6 +13,8 @@ SAMPLE_RATE = 44100
 SAMPLE_BYTES = 4  # two channels of 16 bits
 _FASTEST = 4.0  # Any faster, it is only noise.
 _JUMP = 0.04  # A cursor that is further off than this goes there at once.
+_LASTING = 0.012  # It also does if it stays this far off: a device asks for samples unevenly.
+_AVERAGED = 0.25  # seconds
 _MOST_BEND = 0.005  # of the speed, to catch up with less: a twelfth of a semitone
 _CATCHING_UP = 1.0  # seconds
 
@@ -44,6 +46,7 @@ class Cursor:
 
     def __init__(self) -> None:
         self._position: float | None = None  # in samples
+        self._usually_behind = 0.0
 
     def take(self, tracks: Sequence[Track], seconds: float, speed: float, count: int) -> Samples:
         """The next `count` samples, of which the first should be that of scene time `seconds`."""
@@ -53,7 +56,13 @@ class Cursor:
         behind = np.inf if self._position is None else seconds - self._position / SAMPLE_RATE
         if self._position is None or abs(behind) > _JUMP * speed:
             self._position = float(round(seconds * SAMPLE_RATE))
+            self._usually_behind = 0.0
+        elif abs(self._usually_behind) > _LASTING * speed:
+            self._position += self._usually_behind * SAMPLE_RATE
+            self._usually_behind = 0.0
         elif abs(behind) * SAMPLE_RATE > 2:
+            weight = min(1.0, count / SAMPLE_RATE / _AVERAGED)
+            self._usually_behind += weight * (behind - self._usually_behind)
             speed *= 1 + min(_MOST_BEND, max(-_MOST_BEND, behind / _CATCHING_UP))
         places = self._position + speed * np.arange(count)
         self._position += speed * count

@@ -12,6 +12,7 @@ import pytest
 from sandbox import Session
 from sandbox.errors import InputError, SandboxError
 from sandbox.media.analyser import Analyser
+from sandbox.media.pcm import Cursor
 from sandbox.media.player import Cue, Decoded, Player
 from sandbox.media.sound import open_sound
 from tests.media.support import RATE, SHOW, heard_in, pitch_of, rising_tones, run_ffmpeg, write_wav
@@ -196,3 +197,15 @@ def test_without_the_extra_one_line_says_what_to_install(write, scene, monkeypat
     assert "pip install imageio-ffmpeg" in line
     with pytest.raises(SandboxError, match=r"a\.wav needs the `video` extra"):
         rendered(scene("def setup(self): self.texture('a.wav')"))
+
+
+def test_a_lasting_gap_between_sound_and_picture_is_closed_within_half_a_second():
+    class Clock:
+        def read(self, start, count):
+            return np.repeat((start + np.arange(count))[:, None] / 44100 / 10, 2, axis=1)
+
+    cursor = Cursor()
+    for step in range(100):
+        seconds = step / 100 + (0.03 if step >= 50 else 0)  # as after the device has stalled
+        heard = 10 * cursor.take([Clock()], seconds, 1.0, 441)[0, 0]
+    assert abs(heard - seconds) < 0.012
