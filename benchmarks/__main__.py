@@ -21,6 +21,7 @@ from benchmarks.media import decoding, encoding
 from benchmarks.own_costs import hud, nodes, reload, report, start
 from benchmarks.slow_frames import slow_frames
 from benchmarks.smoothness import smoothness
+from benchmarks.sweep.timing import sweep
 from benchmarks.tuning import tuning
 from benchmarks.verdicts import gate, verdicts
 from benchmarks.watched import watch_cost, watched_examples, watched_hitches
@@ -28,6 +29,7 @@ from benchmarks.watched import watch_cost, watched_examples, watched_hitches
 _ALL = (
     cube,
     crowd,
+    sweep,
     pacing,
     smoothness,
     latency,

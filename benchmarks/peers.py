@@ -1,8 +1,9 @@
-"""The same three jobs in other frameworks. Each run prints a time stamp for every frame.
+"""The same jobs in other frameworks. Each run prints a time stamp for every frame.
 
 python -m benchmarks.peers cube NAME SECONDS      a turning cube and FPS text, at 320x240
 python -m benchmarks.peers crowd NAME SECONDS     2,000 small turning cubes, each its own object
 python -m benchmarks.peers limit NAME SECONDS HZ  empty frames under the peer's own limiter
+python -m benchmarks.peers labels NAME SECONDS N  so many texts that change, at 64x64
 """
 
 import json
@@ -12,6 +13,7 @@ import random
 import sys
 import time
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -160,6 +162,25 @@ def raylib_crowd() -> Frame:
     return frame
 
 
+def raylib_labels(count: int) -> Frame:
+    import raylib
+
+    ray = _raylib_window(64, 64)
+    rng = random.Random(0)
+    points = [(rng.randrange(64), rng.randrange(64)) for _ in range(count)]
+
+    def frame(seconds: float) -> None:
+        ray.begin_drawing()
+        ray.clear_background(ray.BLACK)
+        for number, (x, y) in enumerate(points):
+            text = f"{number + seconds:.3f}".encode()
+            raylib.DrawText(text, x + 1, y + 1, 10, ray.BLACK)  # Ours have a shadow too.
+            raylib.DrawText(text, x, y, 10, ray.WHITE)
+        ray.end_drawing()
+
+    return frame
+
+
 def panda3d_crowd() -> Frame:
     base, box = _panda3d_window(meter=False)
     box.set_scale(CROWD_EDGE)
@@ -259,7 +280,7 @@ LIMITERS = {
 }
 
 
-def main(job: str, name: str, seconds: str, rate: str = "0") -> None:
+def main(job: str, name: str, seconds: str, number: str = "0") -> None:
     stamps: list[float] = []
     cpu: list[float] = []
 
@@ -269,10 +290,12 @@ def main(job: str, name: str, seconds: str, rate: str = "0") -> None:
         return stamps[-1] - stamps[0] < float(seconds)
 
     del sys.argv[1:]  # Some peers read it.
+    labels: Callable[[], Frame] = partial(raylib_labels, int(number))
     if job == "limit":
-        LIMITERS[name](int(rate), tick)
+        LIMITERS[name](int(number), tick)
     else:
-        frame = (CUBES if job == "cube" else CROWDS)[name]()
+        jobs = {"cube": CUBES, "crowd": CROWDS, "labels": {"raylib": labels}}
+        frame = jobs[job][name]()
         frame(0.0)
         spread_threads()  # The sandbox does, and it is not what is being compared.
         while tick():
