@@ -190,6 +190,12 @@ def function_loader(ctx: moderngl.Context) -> Callable[[str], int]:
     return cast("Callable[[str], int]", ctx.mglo._context.load_opengl_function)
 
 
+def uniform_writer(uniform: Any) -> Callable[[bytes], None]:
+    """Its `write`, in half the time."""
+    layout = uniform.gl_type, uniform.array_length, uniform.element_size
+    return partial(uniform.ctx._write_uniform, uniform.program_obj, uniform.location, *layout)
+
+
 def sampler_name(sampler: moderngl.Sampler) -> int:
     return int(sampler._glo)  # type: ignore[attr-defined]
 

@@ -64,6 +64,7 @@ class FrameUniforms:
         self.stand_in: Any = None  # for those
         self.is_warming_up = False  # The hooks may still change these uniforms.
         self.heat_cell: int | None = None  # If set, shaders are compiled to count their time.
+        self.programs_changed = 0  # how often a shader has taken a new program
         self.lighting = LightingValues()
         self.held: HeldLayers | None = None
         self.loop_limit: LoopLimit | None = None

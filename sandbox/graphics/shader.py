@@ -5,7 +5,7 @@ from __future__ import annotations
 import logging
 import re
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import AbstractContextManager
 from copy import copy
 from functools import partial
 from itertools import count
@@ -23,7 +23,7 @@ from sandbox.glsl.dialect import Stages, with_defines
 from sandbox.glsl.loop_check import LOOP_TEXEL
 from sandbox.glsl.source import Line, joined
 from sandbox.glsl.tokens import as_written
-from sandbox.gpu.adapter import HANDLE, replace_in_place
+from sandbox.gpu.adapter import HANDLE, replace_in_place, uniform_writer
 from sandbox.gpu.texture_units import NODE_UNIT, sampler_units
 from sandbox.graphics.compiler import compile_stages, read_stages
 from sandbox.graphics.frame_uniforms import AUTOMATIC_TYPES, FrameUniforms
@@ -34,7 +34,9 @@ from sandbox.graphics.uniform import (
     element_named,
     is_sampler,
     pack,
+    quick_setter,
     reads_nothing,
+    takes_numbers,
     why_not_set,
 )
 from sandbox.graphics.vertex_array import Content, Make, OwnVertexArray
@@ -170,8 +172,13 @@ class Shader:
             for name in program
             if isinstance(member := program[name], moderngl.Uniform)
         }
+        self.setters = {
+            name: quick_setter(uniform)
+            for name, uniform in self._uniforms.items()
+            if takes_numbers(uniform) and uniform.array_length == 1 and name not in self._arrays
+        }
         self._automatic = {
-            name: (uniform.write, packer)
+            name: (uniform_writer(uniform), packer)
             for name, uniform in self._uniforms.items()
             if (packer := self._frame.packer(name, uniform.fmt))
         }
@@ -190,7 +197,9 @@ class Shader:
         self.revision += 1
         self._textures: dict[str, tuple[int, Any]] = {}  # with its unit
         self._fullscreen: moderngl.VertexArray | None = None
-        self.u_model, self.u_color = self.member("u_model"), self.member("u_color")
+        self._frame.programs_changed += 1
+        self.write_model = self._writer("u_model")
+        self.write_color = self._writer("u_color")
         self.samples_texture = "u_texture" in self._uniforms and "u_texture" not in self._values
         self._apply("u_texture", NODE_UNIT)
         if self._frame.loop_limit and LOOP_TEXEL in self._uniforms:
@@ -365,22 +374,30 @@ class Shader:
                 self.feed(name, lighting.uniforms.get(name))
             lighting.is_sky_read |= SKY_SAMPLER in self._uniforms
 
-    @contextmanager
-    def overridden(self, values: Mapping[str, Any], warn: bool) -> Iterator[None]:
-        """Set uniforms for one node, so that the next node does not inherit them."""
-        before = [(u, u.read()) for name in values if (u := self.member(name))]
+    def restorer(self, names: Iterable[str]) -> Callable[[], None]:
+        """What puts those uniforms back as they are now."""
+        before = [(uniform, uniform.read()) for name in names if (uniform := self.member(name))]
         textures = dict(self._textures)
-        try:
-            for name, value in values.items():
-                if not self._apply(name, value) and warn:
-                    self._warn_if_unknown(name)
-            yield
-        finally:
+
+        def restore() -> None:
             self._textures = textures
             for uniform, data in before:
                 uniform.write(data)
 
+        return restore
+
+    def set_for_now(self, name: str, value: Any, warn: bool) -> None:
+        """It does not outlast a save."""
+        if not self._apply(name, value) and warn:
+            self._warn_if_unknown(name)
+
+    def _writer(self, name: str) -> Callable[[bytes], None] | None:
+        return uniform_writer(self._uniforms[name]) if name in self._uniforms else None
+
     def _apply(self, name: str, value: Any) -> bool:
+        setter = self.setters.get(name)
+        if setter and setter(value):
+            return True
         uniform = self.member(name)
         if uniform is None:
             return False

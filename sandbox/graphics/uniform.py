@@ -2,19 +2,24 @@
 
 import re
 import struct
-from collections.abc import Mapping
-from contextlib import suppress
+from collections.abc import Callable, Mapping
 from difflib import get_close_matches
 from typing import Any
 
 import moderngl
 import numpy as np
 
+from sandbox.gpu.adapter import uniform_writer
 from sandbox.gpu.gl import is_unit_empty
 from sandbox.slips.naming import name_slip
 
+Setter = Callable[[Any], bool]  # False if it has not set the value
+
 SHADOW_SAMPLER = 0x8B62
 
+_INT, _BOOL = 0x1404, 0x8B56
+_NUMBERS = (float, int, np.number)
+_SEQUENCES = (tuple, list)
 _DTYPES = {"f": "f4", "d": "f8", "i": "i4", "I": "u4"}
 # OpenGL's names for each type of sampler, and for the binding that it reads.
 _BINDINGS = {
@@ -41,11 +46,35 @@ def reads_nothing(ctx: moderngl.Context, uniform: Any) -> bool:
     return is_unit_empty(ctx, unit, _BINDINGS[uniform.gl_type])
 
 
+def takes_numbers(uniform: Any) -> bool:
+    """Unlike samplers and images, which moderngl also gives the format of an integer."""
+    return uniform.fmt != "1i" or uniform.gl_type in (_INT, _BOOL)
+
+
+def quick_setter(uniform: Any) -> Setter:
+    """For one that is no array. It sets what plainly fits, and leaves the rest to `pack`."""
+    write = uniform_writer(uniform)
+    packed = struct.Struct(uniform.fmt).pack
+
+    def set_value(value: Any) -> bool:
+        try:
+            if isinstance(value, _NUMBERS):
+                write(packed(value))
+            elif isinstance(value, _SEQUENCES):
+                write(packed(*value))
+            elif isinstance(value, np.ndarray):
+                write(packed(*value.ravel().tolist()))
+            else:
+                return False
+        except (struct.error, TypeError):
+            return False
+        return True
+
+    return set_value
+
+
 def pack(uniform: Any, value: Any, is_array: bool) -> bytes:
     """A number, a sequence, an array or bytes, as the moderngl `uniform` takes it."""
-    if not is_array and type(value) in (float, int, bool, tuple):
-        with suppress(struct.error):  # Plain numbers are quicker without numpy.
-            return struct.pack(uniform.fmt, *(value if type(value) is tuple else (value,)))
     if isinstance(value, moderngl.Framebuffer):
         raise ValueError(f"give the uniform {uniform.name} the framebuffer's `color` or `depth`")
     dtype = np.dtype(_DTYPES[uniform.fmt[-1]])

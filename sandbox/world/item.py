@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, Generic, Literal, TypeVar, get_args
 
 import numpy as np
@@ -30,6 +30,7 @@ class Material:
     uniforms: dict[str, Any] | None = None
     blend: Blend = "normal"
     casts_shadow: bool = True
+    draw_calls: dict[Any, Any] = field(default_factory=dict)  # worked out from these, and the mesh
 
 
 class _OfMaterial:
@@ -198,4 +199,5 @@ class Item(ABC):
         """The world matrix to draw with."""
 
     def _note_change(self) -> None:
+        self.material.draw_calls.clear()
         self.table.note_change(self, self.visible)

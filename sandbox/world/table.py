@@ -36,6 +36,7 @@ class Group(NamedTuple):
 
     item: Any  # the first
     rows: Indices
+    lone_row: int  # if it is one node alone, and otherwise 0
 
 
 class NodeTable:
@@ -148,7 +149,7 @@ class NodeTable:
         if by_name:
             looks = self._links["look"][: self._count].copy()
             parted = [group for group in self.groups() if len(self._names(group)) <= _MOST_NAMES]
-            for _, rows in parted:
+            for _, rows, _ in parted:
                 looks[rows] = [hash((looks[row], self.items[row].name)) for row in rows.tolist()]
             return self._grouped(looks)
         if self._groups is None:
@@ -166,10 +167,17 @@ class NodeTable:
     def _grouped(self, looks: Indices) -> list[Group]:
         rows = np.flatnonzero(self.shown() & (looks != 0))
         rows = rows[np.lexsort((self.serials[rows], looks[rows]))]
-        alike = np.split(rows, 1 + np.flatnonzero(np.diff(looks[rows]))) if len(rows) else []
-        serials = self.serials
-        alike.sort(key=lambda rows: serials[rows[0]])
-        return [Group(self.items[rows[0]], rows) for rows in alike]
+        if not len(rows):
+            return []
+        starts = np.flatnonzero(np.diff(looks[rows], prepend=0))
+        ends = np.append(starts[1:], len(rows))
+        order = np.argsort(self.serials[rows[starts]])
+        spans = np.column_stack([rows[starts], starts, ends])[order].tolist()
+        groups = []
+        for row, start, end in spans:
+            is_lone = end - start == 1 and row not in self.batches
+            groups.append(Group(self.items[row], rows[start:end], row if is_lone else 0))
+        return groups
 
     def _current_tree(self) -> Tree:
         if self._tree is None:

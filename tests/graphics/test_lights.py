@@ -125,7 +125,7 @@ def test_a_scene_with_no_light_has_no_code_and_no_pass_for_them(play):
     player = play("spinning_cube")
     player.frames(2)
     assert [each.name for each in player.timeline.instance.painter.passes] == ["scene"]
-    shader = player.session.renderer.nodes.surfaces._shaders.lit(True, False, False)
+    shader = player.session.renderer.nodes.surfaces.calls.shaders.lit(True, False, False)
     assert not [name for name in shader if "lighting" in name]
 
 

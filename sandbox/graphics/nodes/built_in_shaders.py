@@ -46,8 +46,8 @@ class BuiltInShaders:
             self._made[key] = built_in(self._ctx, "../material.frag", None, self._frame, defines)
         return self._made[key]
 
-    def feed(self, shader: Shader, part: Part, features: int) -> None:
-        surface = part.surface or _PLAIN
+    def feed(self, shader: Shader, surface: Surface | None, features: int) -> None:
+        surface = surface or _PLAIN
         known = self._uniforms.setdefault(surface, {})
         if (key := (features, shader.takes_maps)) not in known:
             known[key] = {

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import struct
 from copy import copy
 from typing import Any, NamedTuple
 
@@ -10,6 +11,7 @@ import numpy as np
 
 from sandbox.graphics.frame_uniforms import FrameUniforms
 from sandbox.graphics.nodes.buffers import InstanceBuffers, RowBuffer, one_plain_instance
+from sandbox.graphics.nodes.draw_calls import own_shader
 from sandbox.graphics.nodes.surface_drawer import SurfaceDrawer
 from sandbox.graphics.passes import BLENDING
 from sandbox.graphics.shader import Shader
@@ -26,7 +28,12 @@ from sandbox.world.posed import Posed, as_posed
 from sandbox.world.table import FEW, NodeTable
 from sandbox.world.tree import Indices
 
-_WHITE = (1.0, 1.0, 1.0, 1.0)
+_pack_matrix = struct.Struct("16f").pack
+_pack_color = struct.Struct("4f").pack
+_WHITE = _pack_color(1, 1, 1, 1)
+_UNMOVED = _pack_matrix(*IDENTITY)
+_ONE_OPAQUE = (False,)
+_FEW_MATRICES = 24  # Up to so many, plain floats are quicker than arrays.
 _ADDING = moderngl.SRC_ALPHA, moderngl.ONE, moderngl.ZERO, moderngl.ONE
 _MOST_SORTED_FACES = 50_000  # a frame
 
@@ -72,21 +79,33 @@ class NodeDrawer:
             for mesh in list(Mesh.watched):
                 mesh.take_in_writes()
         self.surfaces.begin(override)
-        few: list[tuple[Any, Matrix, list[float], bool]] = []
-        is_small = rows is None and len(table.items) <= FEW and not (table.batches or override)
-        if is_small and self._gather(table.items[0], IDENTITY, False, few):
-            for node, matrix, color, mirrored in few:
-                for part in range(len(node.mesh.drawn_geometry.parts)):
-                    self.surfaces.draw(node, part, self._single, 1, matrix, color, mirrored)
-            return None
-        rest = self._draw_opaque(table, table.rows() if rows is None else rows)
+        try:
+            is_small = rows is None and len(table.items) <= FEW and not (table.batches or override)
+            if is_small and self._draw_few(table):
+                return None
+            rest = self._draw_opaque(table, table.rows() if rows is None else rows)
+        finally:
+            self.surfaces.end()
         return Translucent(rest, self._rows) if rest else None
 
     def draw_translucent(self, translucent: Translucent, keep_depth: bool) -> None:
         """`keep_depth`: something will read the depth, so they must be in it."""
-        self.surfaces.begin(None)
+        self.surfaces.begin(None, blends=True)
         self._rows = translucent.rows
-        self._draw_translucent(translucent.pieces, keep_depth)
+        try:
+            self._draw_translucent(translucent.pieces, keep_depth)
+        finally:
+            self.surfaces.end()
+
+    def _draw_few(self, table: NodeTable) -> bool:
+        """False, with nothing drawn, if one is translucent."""
+        few: list[tuple[Any, bytes, bytes, bool]] = []
+        if not self._gather(table.items[0], IDENTITY, False, few):
+            return False
+        for node, matrix, color, mirrored in few:
+            for part in range(len(node.mesh.drawn_geometry.parts)):
+                self.surfaces.draw(node, part, self._single, 1, matrix, color, mirrored)
+        return True
 
     def _gather(self, parent: Any, above: Matrix, flipped: bool, found: list[Any]) -> bool:
         """False at the first translucent node."""
@@ -100,35 +119,53 @@ class NodeDrawer:
             if mesh is not None:
                 if floats[columns.ALPHA] < 1 or True in _translucent_parts(node):
                     return False
-                found.append((node, matrix, floats[columns.COLOR], mirrored))
+                color = _pack_color(*floats[columns.COLOR])
+                found.append((node, _pack_matrix(*matrix), color, mirrored))
             if node.children and not self._gather(node, matrix, mirrored, found):
                 return False
         return True
 
     def _draw_opaque(self, table: NodeTable, rows: Floats) -> list[_Piece]:
         """Returns the rest."""
-        mirrored, self._rows = table.mirrored(rows), table.placed(rows)
+        self._rows = table.placed(rows)
+        mirrored = table.mirrored(rows)
         tinted = _below_one(rows[:, columns.ALPHA])
-        blends, later = self.surfaces.override is None, []
-        is_for_shadows = self.surfaces.override and self.surfaces.override.is_depth_only
-        for item, members in table.groups(self.by_name):
-            if is_for_shadows and not item.casts_shadow:
-                continue
-            if type(item) is Instances:
-                pieces = self._batch_pieces(item, mirrored is not None and mirrored[item.row])
-            elif mirrored is None and tinted is None:
-                pieces = [_Piece(item, 0, members, False)]
-            else:
-                masks = (None if mask is None else mask[members] for mask in (mirrored, tinted))
-                pieces = _split(item, members, *masks)
-            for part, is_clear in enumerate(_translucent_parts(item)):
+        override = self.surfaces.override
+        groups = table.groups(self.by_name)
+        if override and override.is_depth_only:
+            groups = [group for group in groups if group.item.casts_shadow]
+        lone_rows = [group.lone_row for group in groups if group.lone_row]
+        lone = zip(*_packed(self._rows, lone_rows), strict=True)
+        later: list[_Piece] = []
+        draw = self.surfaces.draw
+        for item, members, lone_row in groups:
+            clear_parts = _translucent_parts(item)
+            if lone_row:
+                matrix, color = next(lone)
+                if clear_parts == _ONE_OPAQUE and (tinted is None or not tinted[lone_row]):
+                    is_mirrored = mirrored is not None and bool(mirrored[lone_row])
+                    draw(item, 0, self._single, 1, matrix, color, is_mirrored)
+                    continue
+            pieces = self._pieces(item, members, mirrored, tinted)
+            for part, is_clear in enumerate(clear_parts):
                 for piece in pieces:
                     mixed = piece.which is None and _is_partly_tinted(item)
-                    if blends and (is_clear or piece.tinted or mixed):
+                    if override is None and (is_clear or piece.tinted or mixed):
                         later.append(piece._replace(part=part))
                     else:
                         self._draw_piece(piece._replace(part=part) if part else piece)
         return later
+
+    def _pieces(
+        self, item: Any, members: Indices, mirrored: np.ndarray | None, tinted: np.ndarray | None
+    ) -> list[_Piece]:
+        """Of a group's first part. The masks are of all rows."""
+        if type(item) is Instances:
+            return self._batch_pieces(item, mirrored is not None and mirrored[item.row])
+        if mirrored is None and tinted is None:
+            return [_Piece(item, 0, members, False)]
+        masks = (None if mask is None else mask[members] for mask in (mirrored, tinted))
+        return _split(item, members, *masks)
 
     def _batch_pieces(self, batch: Instances, flipped: bool) -> list[_Piece]:
         if not (count := batch.count):
@@ -146,11 +183,10 @@ class NodeDrawer:
 
     def _numbers_instances(self, batch: Instances) -> bool:
         """If so, they must be drawn all at once and in their own order."""
-        shader = self.surfaces.own_shader(batch)
+        shader = own_shader(batch, self.surfaces.override)
         return bool(shader and shader.numbers_instances)
 
     def _draw_translucent(self, pieces: list[_Piece], keep_depth: bool) -> None:
-        self.surfaces.blend = moderngl.BLEND
         if all(map(_adds, pieces)):  # A sum has no order.
             for piece in pieces:
                 self._draw_blended(piece)
@@ -176,7 +212,7 @@ class NodeDrawer:
                 if sorts_faces[number]:
                     linear = placements[number].linear(run)[0]
                     mesh = piece.item.mesh
-                    buffers = self.surfaces.buffers_of(mesh)
+                    buffers = self.surfaces.calls.buffers_of(mesh)
                     nearness = _posed(piece).face_centres(piece.part) @ (linear @ view[:3, 2])
                     buffers.sort_faces(mesh.drawn_geometry, piece.part, nearness)
                 which = None if piece.which is None else piece.which[run]
@@ -220,10 +256,10 @@ class NodeDrawer:
     def _draw_piece(self, piece: _Piece) -> None:
         item, part, which, mirrored, _ = piece
         draw = self.surfaces.draw
-        shader = self.surfaces.own_shader(item)
+        shader = own_shader(item, self.surfaces.override)
         if type(item) is Instances:
             buffers = self._instance_buffers
-            matrix = matrix_of(self._rows[item.row].tolist())
+            matrix = _pack_matrix(*matrix_of(self._rows[item.row].tolist()))
             buffers.upload(item, slice(item.count) if which is None else which)
             count = item.count if which is None else len(which)
             draw(item, part, buffers, count, matrix, _WHITE, mirrored)
@@ -231,10 +267,26 @@ class NodeDrawer:
         assert which is not None
         if len(which) > 1 and (shader is None or shader.takes_many_nodes):
             self._row_buffer.upload(self._rows[_as_slice(which), : columns.DRAWN])
-            draw(item, part, self._row_buffer, len(which), IDENTITY, _WHITE, mirrored)
+            draw(item, part, self._row_buffer, len(which), _UNMOVED, _WHITE, mirrored)
             return
-        for floats in self._rows[which].tolist():
-            draw(item, part, self._single, 1, matrix_of(floats), floats[columns.COLOR], mirrored)
+        for matrix, color in zip(*_packed(self._rows, which), strict=True):
+            draw(item, part, self._single, 1, matrix, color, mirrored)
+
+
+def _packed(rows: Floats, which: Indices | list[int]) -> tuple[list[bytes], list[bytes]]:
+    """The matrices and the colours of those rows, as uniforms."""
+    if len(which) <= _FEW_MATRICES:
+        plain = [rows[row].tolist() for row in which]
+        matrices = [_pack_matrix(*matrix_of(row)) for row in plain]
+        return matrices, [_pack_color(*row[columns.COLOR]) for row in plain]
+    taken = rows[which]
+    return _bytes_of(columns.matrices(taken).reshape(-1, 16)), _bytes_of(taken[:, columns.COLOR])
+
+
+def _bytes_of(rows: Floats) -> list[bytes]:
+    floats = np.ascontiguousarray(rows, "f4")
+    each: list[bytes] = floats.view(f"V{floats[0].nbytes}").ravel().tolist()
+    return each
 
 
 def _translucent_parts(item: Any) -> tuple[bool, ...]:

@@ -9,7 +9,7 @@ import numpy as np
 from sandbox.bundled import BUILT_IN
 from sandbox.glsl.dialect import strict
 from sandbox.glsl.source import joined, read_lines
-from sandbox.gpu.texture_units import NODE_UNIT
+from sandbox.gpu.texture_units import SCRATCH_UNIT
 from sandbox.graphics.nodes.buffers import MeshBuffers, refill
 from sandbox.sources import Sources
 from sandbox.world.meshes.geometry import Geometry
@@ -41,7 +41,7 @@ class _Poser:
         bones = moment.bones
         self._columns[: len(bones)] = bones[:, :, :3].transpose(0, 2, 1)
         self._matrices.write(self._columns)
-        self._matrices.use(NODE_UNIT)
+        self._matrices.use(SCRATCH_UNIT)
         if self._rig.morphs:
             refill(self._vertices, self._rig.morphed(moment.pose))
         outputs = [buffers.bindings[name].buffer for name in self.arrays]
@@ -50,7 +50,6 @@ class _Poser:
 
 class Skinning:
     def __init__(self, ctx: moderngl.Context) -> None:
-        self.is_in_use = False
         self._ctx = ctx
         self._posers: WeakKeyDictionary[MeshBuffers, _Poser] = WeakKeyDictionary()
         self._program = cache(partial(_program, ctx))
@@ -63,7 +62,7 @@ class Skinning:
                 poser = _Poser(self._ctx, self._program(rig.has_tangents), rig)
                 self._posers[buffers] = poser
             if poser.state != (clip, time):
-                poser.state, self.is_in_use = (clip, time), True
+                poser.state = clip, time
                 poser.run(clip, time, buffers)
         elif poser and poser.state:
             poser.state = None
@@ -80,5 +79,5 @@ def _program(ctx: moderngl.Context, with_tangents: bool) -> moderngl.Program:
         defines.append("TANGENTS")
     code = joined(strict(lines, "vertex", defines))
     program = ctx.program(code, varyings=tuple(varyings), varyings_capture_mode="separate")
-    program["matrices"] = NODE_UNIT
+    program["matrices"] = SCRATCH_UNIT
     return program

@@ -1,171 +1,160 @@
-"""One draw call: a part of a mesh, with its material."""
+"""One draw call after another, setting only what differs from the last."""
 
-import struct
-from collections.abc import Sequence
-from weakref import WeakKeyDictionary
+from typing import Any
 
 import moderngl
 
-from sandbox.errors import SceneError
 from sandbox.gpu.texture_units import NODE_UNIT
 from sandbox.graphics.frame_uniforms import FrameUniforms
-from sandbox.graphics.nodes.buffers import Copies, MeshBuffers
-from sandbox.graphics.nodes.built_in_shaders import BuiltInShaders, features_of
+from sandbox.graphics.nodes.buffers import Copies
+from sandbox.graphics.nodes.draw_calls import DrawCall, DrawCalls, DrawState
+from sandbox.graphics.nodes.node_uniforms import NodeUniforms, set_with_care
 from sandbox.graphics.nodes.skinning import Skinning
 from sandbox.graphics.shader import Shader
 from sandbox.graphics.textures.texture import Texture, Textures
-from sandbox.slips.naming import on_behalf_of
-from sandbox.world.item import Item, Matrix
-from sandbox.world.meshes.mesh import Mesh
+from sandbox.world.item import Item
 from sandbox.world.posed import as_posed
 
-_pack_matrix, _pack_color = struct.Struct("16f").pack, struct.Struct("4f").pack
-_FLAGS = {
-    (points, cull): moderngl.DEPTH_TEST
-    | points * moderngl.PROGRAM_POINT_SIZE
-    | cull * moderngl.CULL_FACE
-    for points in (False, True)
-    for cull in (False, True)
-}
+_NONE: dict[str, Any] = {}
 
 
 class SurfaceDrawer:
+    """Draw between `begin` and `end`. Only blending and the depth mask may be set meanwhile."""
+
     def __init__(self, ctx: moderngl.Context, frame: FrameUniforms, textures: Textures) -> None:
+        self.calls = DrawCalls(ctx, frame, textures)
         self.override: Shader | None = None  # in place of each item's shader
-        self.blend = 0  # moderngl's flag, or 0
         self.drawing: str | None = None  # what the draw call under way is for
         self._ctx = ctx
         self._frame = frame
         self._textures = textures
-        self._buffers: WeakKeyDictionary[object, MeshBuffers] = WeakKeyDictionary()
-        self._shaders = BuiltInShaders(ctx, frame, textures)
         self._skinning = Skinning(ctx)
+        self._uniforms = NodeUniforms()
         self._fresh: set[Shader] = set()  # those that have this view's uniforms
+        self._programs: object = (
+            None  # It is replaced when the calls that were made no longer hold.
+        )
+        self._blending = 0
         self._flags = -1
+        self._state: DrawState | None = None
+        self._picture: Texture | None = None
+        self._color = b""
+        self._is_mirrored = False
+        self._is_bound = False  # The state's shader has drawn with its present textures.
 
     def forget_shaders(self) -> None:
-        self._shaders.clear()
+        self.calls.shaders.clear()
+        self._programs = None
 
-    def begin(self, override: Shader | None) -> None:
-        self.override, self.blend, self._flags = override, 0, -1
+    def begin(self, override: Shader | None, blends: bool = False) -> None:
+        self.override = override
+        self._blending = moderngl.BLEND if blends else 0
+        self._flags = -1
         self._fresh.clear()
+        programs = self._frame.programs_changed, self._frame.lighting.defines
+        if programs != self._programs:
+            self._programs = programs
 
-    def own_shader(self, item: Item) -> Shader | None:
-        """What the item is drawn with, unless that is a built-in shader."""
-        own: Shader | None = item.material.shader
-        override = self.override
-        if override is None or (override.is_depth_only and own and own.shapes_itself):
-            return own
-        return override
-
-    def buffers_of(self, mesh: Mesh) -> MeshBuffers:
-        geometry, buffers = mesh.drawn_geometry, self._buffers.get(key := mesh.key)
-        if buffers is None:
-            buffers = self._buffers[key] = MeshBuffers(self._ctx)
-        if buffers.arrays is not geometry.arrays:
-            buffers.follow(geometry)
-        return buffers
+    def end(self) -> None:
+        self.drawing = None
+        self._leave_state()
+        if self._is_mirrored:
+            self._mirror(False)
 
     def draw(
         self,
-        item: Item,
+        item: Any,
         part: int,
         copies: Copies,
         count: int,
-        matrix: Matrix,
-        color: Sequence[float],
+        matrix: bytes,
+        color: bytes,
         mirrored: bool | None,
     ) -> None:
         """`mirrored` is None if only some of the copies are."""
-        mesh, material = item.mesh, item.material
-        assert mesh
-        buffers, geometry = self.buffers_of(mesh), mesh.drawn_geometry
-        look, texture = geometry.parts[part], material.texture
-        if texture in self._frame.attached:  # A mirror is not in its own picture.
+        material = item.material
+        geometry = item.mesh.drawn_geometry
+        key = part, copies, self.override, mirrored is not None
+        call = material.draw_calls.get(key)
+        if call is None or call.geometry is not geometry or call.programs is not self._programs:
+            call = material.draw_calls[key] = self.calls.make(item, *key, self._programs)
+            if not geometry.rig:  # It may have had one.
+                self._skinning.pose(call.buffers, geometry, None, 0.0)
+        if geometry.rig:
+            mirrored = self._pose(item, part, call, mirrored)
+        if call.state != self._state and not self._enter(call.state):
             return
-        if geometry.rig or self._skinning.is_in_use:
-            self.drawing = f"posing {item.name}"
-            self._skinning.pose(buffers, geometry, item.clip, item.clip_time)
-            if geometry.rig and geometry.rig.may_mirror and mirrored is not None:
-                posed = as_posed(geometry, item.clip, item.clip_time)
-                mirrored = mirrored != posed.is_turned_inside_out(part)
-        own_shader = self.own_shader(item)
-        mode = look.mode or geometry.mode
-        has_texture = texture is not None
-        if look.surface and not own_shader:
-            features = features_of(look, mode, has_texture, mirrored is not None)
-            shader = self._shaders.material(features)
+        shader = call.state.shader
+        values = material.uniforms or _NONE
+        if values.keys() != self._uniforms.names:
+            self._uniforms.switch_to(shader, values.keys())
+            self._color = b""
+            self._is_bound = False
+        if shader.write_model:
+            shader.write_model(matrix)
+        if color != self._color and shader.write_color:
+            self._color = color
+            shader.write_color(color)
+        for name, value in values.items():
+            setter = shader.setters.get(name)
+            if not (setter and setter(value)):
+                set_with_care(shader, item, name, warn=not self.override)
+                self._is_bound = False
+        if (mirrored is True) is not self._is_mirrored:
+            self._mirror(not self._is_mirrored)
+        self.drawing = item.name
+        if self._is_bound:
+            call.vertex_array.render(call.mode, call.corners, call.first, count)
         else:
-            # Lines and points face no way, and what is added is light itself.
-            is_unlit = mode != "triangles" or material.blend == "add"
-            is_textured = has_texture or bool(look.image)
-            shader = own_shader or self._shaders.lit(is_textured, is_unlit, look.faceted)
-        one_sided = geometry.closed
-        if look.surface and not look.surface.double_sided:  # It is the same in every pass.
-            one_sided |= material.shader is None or material.shader.takes_maps
+            is_ready = self.override is None or shader is self.override
+            arguments = call.mode, call.corners, call.first, count
+            shader.call(call.vertex_array.render, *arguments, is_ready=is_ready)
+            self._is_bound = not shader.tap
+
+    def _pose(self, item: Item, part: int, call: DrawCall, mirrored: bool | None) -> bool | None:
+        """Returns `mirrored` as it is in that pose."""
+        geometry = call.geometry
+        assert geometry.rig
+        self.drawing = f"posing {item.name}"
+        self._skinning.pose(call.buffers, geometry, item.clip, item.clip_time)
+        if mirrored is None or not geometry.rig.may_mirror:
+            return mirrored
+        return mirrored != as_posed(geometry, item.clip, item.clip_time).is_turned_inside_out(part)
+
+    def _enter(self, state: DrawState) -> bool:
+        """False if nothing is to be drawn in it: a mirror is not in its own picture."""
+        shader, flags, texture, is_picture, surface, features, are_nodes = state
+        if texture in self._frame.attached:
+            return False
+        self._leave_state()
+        self._state = state
+        self._color = b""
+        self._is_bound = False
         if shader.takes_material:
-            features = features_of(look, mode, has_texture, mirrored is not None)
-            self._shaders.feed(shader, look, features)
-        if look.image and not (has_texture or (look.surface and shader.takes_maps)):
-            texture = self._textures.of_map(look.image)
-        flags = self.blend | _FLAGS[mode == "points", one_sided and mirrored is not None]
+            self.calls.shaders.feed(shader, surface, features)
         if flags != self._flags:
             self._flags = flags
-            self._ctx.enable_only(flags)
+            self._ctx.enable_only(flags | self._blending)
         if shader not in self._fresh:
             self._fresh.add(shader)
             shader.refresh()
-        if shader.drawing is not copies.are_nodes:
-            shader.set_drawing(copies.are_nodes)
-        if shader.u_model:
-            shader.u_model.write(_pack_matrix(*matrix))
-        if shader.u_color:
-            shader.u_color.write(_pack_color(*color))
+        if shader.drawing is not are_nodes:
+            shader.set_drawing(are_nodes)
         if shader.samples_texture:
             (texture or self._textures.blank).use(NODE_UNIT)
             shader.switch("sandbox_image", isinstance(texture, Texture))
-        is_picture = (
-            isinstance(texture, Texture)
-            and texture.differs_as_picture
-            and not (own_shader or look.surface)
-        )
-        if is_picture:
+        if is_picture and texture.differs_as_picture:
+            self._picture = texture
             texture.set_as_picture(True)
-        if mirrored:
-            self._ctx.front_face = "cw"
-        self.drawing = item.name
-        try:
-            self._render(shader, buffers, part, copies, count, item)
-        finally:
-            self.drawing = None
-            if mirrored:
-                self._ctx.front_face = "ccw"
-            if is_picture:
-                texture.set_as_picture(False)
+        return True
 
-    def _render(
-        self,
-        shader: Shader,
-        buffers: MeshBuffers,
-        part: int,
-        copies: Copies,
-        count: int,
-        item: Item,
-    ) -> None:
-        if (by_copies := shader.vertex_arrays.get(buffers)) is None:
-            by_copies = shader.vertex_arrays[buffers] = WeakKeyDictionary()
-        if (vertex_array := by_copies.get(copies)) is None:
-            bindings = *buffers.bindings.values(), *copies.bindings
-            content = [each for binding in bindings for each in binding.content(shader)]
-            vertex_array = by_copies[copies] = shader.vertex_array(content, buffers.indices)
-        mode, corners, first = buffers.ranges[part]
-        is_ready = self.override is None or shader is self.override
-        if not item.material.uniforms:
-            shader.call(vertex_array.render, mode, corners, first, count, is_ready=is_ready)
-            return
-        try:
-            with on_behalf_of(item.site), shader.overridden(item.uniforms, warn=not self.override):
-                shader.call(vertex_array.render, mode, corners, first, count, is_ready=is_ready)
-        except ValueError as error:
-            place = f"{item.site.full_place}: " if item.site else ""
-            raise SceneError(f"{place}in the uniforms of the node added here: {error}") from None
+    def _leave_state(self) -> None:
+        self._state = None
+        self._uniforms.restore()
+        if self._picture:
+            self._picture.set_as_picture(False)
+            self._picture = None
+
+    def _mirror(self, is_mirrored: bool) -> None:
+        self._is_mirrored = is_mirrored
+        self._ctx.front_face = "cw" if is_mirrored else "ccw"
