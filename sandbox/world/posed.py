@@ -1,5 +1,6 @@
 """Where the parts of an animated model are at one moment, which decides how they are drawn."""
 
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
@@ -7,7 +8,7 @@ from numpy.typing import NDArray
 
 from sandbox.world.arrays import Floats
 from sandbox.world.meshes.geometry import Extent, Geometry, extent_of
-from sandbox.world.model.rig import blended
+from sandbox.world.model.rig import Rig, blended
 
 _MOST_SAMPLES = 128  # faces of a part. The GPU poses them all; this need only be near.
 
@@ -43,6 +44,17 @@ class Posed:
     def _some_corners(self, part: int) -> NDArray[Any]:
         faces = self._geometry.indices_of(self._geometry.parts[part])
         return faces[:: 1 + len(faces) // _MOST_SAMPLES].ravel()
+
+
+def work_out_poses(items: Iterable[Any]) -> None:
+    """At once for all that share a rig, and ahead of their being asked for one by one."""
+    wanted: dict[Rig, dict[str, list[float]]] = {}
+    for item in items:
+        rig = item.mesh.drawn_geometry.rig if item.mesh and item.visible else None
+        if rig and item.clip in rig.clips:
+            wanted.setdefault(rig, {}).setdefault(item.clip, []).append(item.clip_time)
+    for rig, times in wanted.items():
+        rig.work_out(times)
 
 
 def as_posed(geometry: Geometry, clip: str | None, time: float) -> Geometry | Posed:

@@ -1,5 +1,6 @@
 """Posing an animated model on the GPU, in its own buffers, so that any shader draws it moving."""
 
+import math
 from functools import cache, partial
 from weakref import WeakKeyDictionary
 
@@ -31,9 +32,11 @@ class _Poser:
             self.arrays.append("tangents")
         content = [stored, (influences, "4f 4f", "bones", "weights")]
         self._vertex_array = ctx.vertex_array(program, content)
-        rows = -(-len(rig.skeleton.joints) // _BONES_A_ROW)
-        self._columns = np.zeros((rows * _BONES_A_ROW, 3, 4), "f4")
-        self._matrices = ctx.texture((3 * _BONES_A_ROW, rows), 4, dtype="f4")
+        bones = len(rig.skeleton.joints)
+        across = min(bones, _BONES_A_ROW)
+        rows = math.ceil(bones / across)
+        self._columns = np.zeros((rows * across, 3, 4), "f4")
+        self._matrices = ctx.texture((3 * across, rows), 4, dtype="f4")
         self._matrices.filter = moderngl.NEAREST, moderngl.NEAREST
 
     def run(self, clip: str, time: float, buffers: MeshBuffers) -> None:
@@ -43,7 +46,7 @@ class _Poser:
         self._matrices.write(self._columns)
         self._matrices.use(SCRATCH_UNIT)
         if self._rig.morphs:
-            refill(self._vertices, self._rig.morphed(moment.pose))
+            refill(self._vertices, self._rig.morphed(moment))
         outputs = [buffers.bindings[name].buffer for name in self.arrays]
         self._vertex_array.transform(outputs, moderngl.POINTS, len(self._rig.vertices))
 

@@ -28,10 +28,11 @@ class Clip:
         kinds = dict.fromkeys(track[:2] for track in tracks)
         self._groups = [_Tracks([t for t in tracks if t[:2] == kind]) for kind in kinds]
 
-    def applied(self, rest: Pose, time: float) -> Pose:
-        pose = {name: rows.copy() for name, rows in rest.items()}
+    def applied(self, rest: Pose, times: Floats) -> Pose:
+        """Each row then has a value for each time."""
+        pose = {name: rows[:, None].repeat(len(times), axis=1) for name, rows in rest.items()}
         for group in self._groups:
-            pose[group.property][group.rows] = group.at(time)
+            pose[group.property][group.rows] = group.at(times)
         return pose
 
 
@@ -41,25 +42,27 @@ class _Tracks:
     def __init__(self, tracks: Sequence[Track]) -> None:
         self.property, self._interpolation = tracks[0][:2]
         self.rows = [track.row for track in tracks]
-        self._durations = np.array([track.duration or 1.0 for track in tracks])
+        self._durations = np.array([[track.duration or 1.0] for track in tracks])
         counts = np.array([len(track.times) for track in tracks])
-        self._last = counts.cumsum() - 1
-        self._first = self._last - counts + 1
+        self._last = counts.cumsum()[:, None] - 1
+        self._first = self._last - counts[:, None] + 1
         self._times = np.concatenate([track.times for track in tracks], dtype="f8")
-        self._starts = np.arange(len(tracks)) * (np.ptp([0, *self._durations, *self._times]) + 1)
+        room = np.ptp([0, *self._durations.ravel(), *self._times]) + 1
+        self._starts = room * np.arange(len(tracks))[:, None]
         self._in_order = self._times + np.repeat(self._starts, counts)
         self._values = np.concatenate([track.values for track in tracks], dtype="f8")
 
-    def at(self, time: float) -> Floats:
-        times = time % self._durations
+    def at(self, moments: Floats) -> Floats:
+        """Tracks x moments x the property's width."""
+        times = moments % self._durations
         # Keys are single floats, so one that is meant for this very frame may be a hair later.
         before = np.searchsorted(self._in_order, times + self._starts + 1e-6, "right") - 1
         before = before.clip(self._first, self._last)
         if self._interpolation == "STEP":
             return np.asarray(self._values[before])
         after = np.minimum(before + 1, self._last)
-        gap = (self._times[after] - self._times[before])[:, None]
-        t = ((times - self._times[before])[:, None] / np.where(gap > 0, gap, 1)).clip(0, 1)
+        gap = (self._times[after] - self._times[before])[..., None]
+        t = ((times - self._times[before])[..., None] / np.where(gap > 0, gap, 1)).clip(0, 1)
         t *= gap > 0
         if self._interpolation == "CUBICSPLINE":
             a, out, into, b = (
@@ -73,6 +76,6 @@ class _Tracks:
 
 def _slerp(a: Floats, b: Floats, t: Floats) -> Floats:
     """The short way round. The results are left for the caller to normalise."""
-    cosine = (a * b).sum(axis=1, keepdims=True)
+    cosine = (a * b).sum(axis=-1, keepdims=True)
     angle = np.arccos(np.minimum(abs(cosine), 1)) + 1e-9
     return np.asarray(a * np.sin((1 - t) * angle) + np.copysign(np.sin(t * angle), cosine) * b)

@@ -1,7 +1,7 @@
 """What moves the vertices of an animated model: a tree of joints, skins and morph targets."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -31,22 +31,26 @@ class Skeleton:
     inverse_binds: Floats
 
     def bones(self, pose: Pose) -> Floats:
-        """Each one's matrix, from the space of the vertices as they are stored to the model's."""
-        matrices, tree = self.fixed @ local_matrices(pose), self.tree
+        """Each one's matrix, from the space of the vertices as they are stored to the model's.
+
+        For a pose of several moments, it is bones x moments x 4 x 4.
+        """
+        local = local_matrices(pose)
+        for_each = (slice(None), *[None] * (local.ndim - 3))
+        matrices = self.fixed[for_each] @ local
+        tree = self.tree
         matrices[tree.nested] @= tree.inherited(matrices[tree.holders], np.matmul)
-        return np.asarray(self.inverse_binds @ matrices[self.joints])
+        return np.asarray(self.inverse_binds[for_each] @ matrices[self.joints])
 
 
 class Moment(NamedTuple):
-    clip: str
-    time: float
-    pose: Pose
+    weights: Floats  # of the morph targets
     bones: Floats
 
 
 @dataclass(eq=False)
 class Rig:
-    """It keeps the last moment that it was asked for, which a frame needs several times."""
+    """It keeps the last moments that it has worked out, which a frame needs several times."""
 
     skeleton: Skeleton
     clips: Mapping[str, Clip]
@@ -54,7 +58,7 @@ class Rig:
     bones: NDArray[Any]  # four for each vertex
     weights: Floats
     morphs: Sequence[Morph]
-    _last: Moment | None = None
+    _moments: dict[tuple[str, float], Moment] = field(default_factory=dict)
 
     @property
     def has_tangents(self) -> bool:
@@ -73,23 +77,32 @@ class Rig:
         return any(track.values.min() < 0 or rest[track.row].min() < 0 for track in scaling)
 
     def moment(self, clip: str, time: float) -> Moment:
-        last = self._last
-        if last is None or (last.clip, last.time) != (clip, time):
-            pose = self.clips[clip].applied(self.skeleton.rest, time)
-            last = self._last = Moment(clip, time, pose, self.skeleton.bones(pose))
-        return last
+        if (clip, time) not in self._moments:
+            self.work_out({clip: [time]})
+        return self._moments[clip, time]
 
-    def morphed(self, pose: Pose) -> Floats:
+    def work_out(self, wanted: Mapping[str, Sequence[float]]) -> None:
+        """Those times of each clip. A hundred take little longer than one."""
+        if all((clip, time) in self._moments for clip in wanted for time in wanted[clip]):
+            return
+        self._moments = {}
+        for clip, times in wanted.items():
+            pose = self.clips[clip].applied(self.skeleton.rest, np.array(times, float))
+            bones = self.skeleton.bones(pose)
+            for place, time in enumerate(times):
+                self._moments[clip, time] = Moment(pose["weights"][:, place, 0], bones[:, place])
+
+    def morphed(self, moment: Moment) -> Floats:
         vertices = self.vertices.copy() if self.morphs else self.vertices
         for morph in self.morphs:
-            offsets = morph.offsets @ pose["weights"][morph.weights, 0]
+            offsets = morph.offsets @ moment.weights[morph.weights]
             vertices[morph.vertices, : offsets.shape[1]] += offsets
         return vertices
 
     def positions(self, moment: Moment, which: slice | NDArray[Any]) -> Floats:
         """Drawing does this on the GPU."""
         matrices = blended(moment.bones, self.bones[which], self.weights[which])
-        return transformed(self.morphed(moment.pose)[which, :3], matrices)
+        return transformed(self.morphed(moment)[which, :3], matrices)
 
 
 def blended(matrices: Floats, bones: NDArray[Any], weights: Floats) -> Floats:
@@ -103,9 +116,14 @@ def transformed(points: Floats, matrices: Floats) -> Floats:
 
 
 def local_matrices(pose: Pose) -> Floats:
-    lengths = np.linalg.norm(pose["rotation"], axis=1, keepdims=True)
-    quaternions = (pose["rotation"] / np.where(lengths > 0, lengths, 1))[:, None]
-    axes, identity = quaternions[..., :3], np.identity(3)
-    twice = 2 * np.cross(axes, identity)
-    turned = identity + quaternions[..., 3:] * twice + np.cross(axes, twice)
-    return with_offsets(turned * pose["scale"][:, :, None], pose["translation"])
+    x, y, z, w = np.moveaxis(pose["rotation"], -1, 0)
+    squares = x * x + y * y + z * z + w * w
+    twice = 2 / np.where(squares > 0, squares, 1)
+    x2, y2, z2 = x * twice, y * twice, z * twice
+    turned = np.array([
+        1 - y * y2 - z * z2, x * y2 + w * z2, x * z2 - w * y2,
+        x * y2 - w * z2, 1 - x * x2 - z * z2, y * z2 + w * x2,
+        x * z2 + w * y2, y * z2 - w * x2, 1 - x * x2 - y * y2,
+    ])  # fmt: skip
+    linear = np.moveaxis(turned, 0, -1).reshape(*x.shape, 3, 3) * pose["scale"][..., None]
+    return with_offsets(linear, pose["translation"])
