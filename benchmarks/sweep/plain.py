@@ -55,7 +55,7 @@ class Plain:
         return frame
 
     def own_uniforms(self) -> Frame:
-        return self._one_by_one([self._vertex_array(cube(0.04))] * self.count)
+        return self._one_by_one([self._vertex_array(cube(0.04))] * self.count, is_tinted=True)
 
     def own_meshes(self) -> Frame:
         return self._one_by_one([self._vertex_array(tetrahedron(n)) for n in range(self.count)])
@@ -90,7 +90,7 @@ class Plain:
 
     def changing_mesh(self) -> Frame:
         mesh = plane(2, round(self.count**0.5))
-        rest = mesh.positions.copy()
+        rest = mesh.positions[:, [0, 2, 1]] * (1, -1, 1)  # to face the viewer
         corners = self.ctx.buffer(rest.astype("f4"))
         indices = self.ctx.buffer(mesh.indices)
         triangles = self.ctx.vertex_array(self.program, [(corners, "3f", "corner")], indices)
@@ -116,7 +116,7 @@ class Plain:
         return frame
 
     def draws(self) -> Frame:
-        return self._one_by_one([self._cover()] * self.count)
+        return self._one_by_one([self._cover()] * self.count, is_tinted=True)
 
     def passes(self) -> Frame:
         box = self._vertex_array(cube())
@@ -178,16 +178,18 @@ class Plain:
 
         return frame
 
-    def _one_by_one(self, vertex_arrays: list[moderngl.VertexArray]) -> Frame:
+    def _one_by_one(self, vertex_arrays: list[moderngl.VertexArray], is_tinted: bool = False) -> Frame:
+        shades = np.linspace(0, 1, self.count).tolist()
         places = [glm.translate(glm.vec3(*place)) for place in self.places]
         up = glm.vec3(0, 1, 0)
         model = self.program["model"]
         tint = self.program["tint"]
 
         def frame() -> None:
-            for place, vertex_array in zip(places, vertex_arrays, strict=True):
+            for place, shade, vertex_array in zip(places, shades, vertex_arrays, strict=True):
                 model.write(glm.rotate(place, 0.001, up))
-                tint.value = 0.5
+                if is_tinted:
+                    tint.value = shade
                 vertex_array.render()
 
         return frame
