@@ -1,6 +1,7 @@
 """Telling the author's code from ours, Python's and that of installed packages."""
 
 import gc
+import math
 import os
 import sys
 import sysconfig
@@ -29,7 +30,7 @@ class Site(NamedTuple):
 
     @property
     def place(self) -> str:
-        return f"{PurePath(self.file).name}:{self.line}"
+        return f"{_name_of(self.file)}:{self.line}"
 
     @property
     def full_place(self) -> str:
@@ -42,6 +43,11 @@ class Site(NamedTuple):
 
     def __str__(self) -> str:
         return f"{self.function} ({self.place})"
+
+
+@cache
+def _name_of(file: str) -> str:
+    return PurePath(file).name
 
 
 @cache
@@ -97,11 +103,13 @@ def _installed_in(folder: Path) -> set[str]:
     return files
 
 
-def authored_stack(frame: FrameType | None, hooks_only: bool = True) -> list[Site]:
+def authored_stack(
+    frame: FrameType | None, hooks_only: bool = True, enough: float = math.inf
+) -> list[Site]:
     """The innermost call first. `hooks_only` leaves out the program that called the sandbox."""
     sites: list[Site] = []
     called_by_us, line = 0, None
-    while frame:
+    while frame and called_by_us < enough:
         code = frame.f_code
         if not is_authored(code.co_filename):
             if is_ours(code.co_filename):
@@ -137,4 +145,5 @@ def frames_of_threads() -> Iterator[dict[int, FrameType]]:
 
 def calling_site() -> Site | None:
     """The line of a hook, or of what it calls, that has led here."""
-    return next(iter(authored_stack(sys._getframe(1))), None)
+    sites = authored_stack(sys._getframe(1), enough=1)
+    return sites[0] if sites else None

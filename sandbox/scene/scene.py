@@ -21,7 +21,7 @@ from sandbox.world.instances import Instances
 from sandbox.world.item import Blend, Item
 from sandbox.world.light import Light
 from sandbox.world.meshes.mesh import Mesh
-from sandbox.world.node import Node
+from sandbox.world.node import ONE, ZERO, Node
 from sandbox.world.spin import Spin
 from sandbox.world.text import Text
 
@@ -137,16 +137,16 @@ class Scene:
     def add(
         self,
         mesh: Mesh | None = None,
-        position: ArrayLike = 0.0,
+        position: ArrayLike = ZERO,
         *,
-        scale: ArrayLike = 1.0,
-        rotation: ArrayLike = 0.0,
+        scale: ArrayLike = ONE,
+        rotation: ArrayLike = ZERO,
         spin: Spin | None = None,
-        velocity: ArrayLike = 0.0,
-        color: ArrayLike = 1.0,
+        velocity: ArrayLike = ZERO,
+        color: ArrayLike = ONE,
         texture: TextureLike | None = None,
         shader: ShaderLike | None = None,
-        time_scale: float = 1.0,
+        time_scale: float = ONE,
         parent: Node | None = None,
         name: str | None = None,
         clip: str | None = None,
@@ -334,7 +334,8 @@ def _completed(
     blend: Blend,
     casts_shadow: bool,
 ) -> ItemT:
-    item.clip = clip
+    if clip is not None:
+        item.clip = clip
     if blend != "normal":
         item.blend = blend
     if not casts_shadow:

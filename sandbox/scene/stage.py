@@ -67,6 +67,7 @@ class Stage:
     lighting: SceneLighting | None = None  # from its first light or sky on
 
     def __post_init__(self) -> None:
+        self.root.is_origin = True
         self.keys = self.input.keys
         self.blending = Blending(self.root.table, self.camera)
 

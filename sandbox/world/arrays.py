@@ -1,5 +1,7 @@
 """Checks that turn what an author passes into arrays of a known shape."""
 
+import struct
+from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -9,6 +11,10 @@ Floats = NDArray[np.floating[Any]]
 Pixels = NDArray[Any]
 
 _BRIGHTEST = 16  # A little over 1 makes a thing glow; far over is a byte.
+_NUMBERS = (float, int, np.float64)
+_SEQUENCES = (tuple, list)
+_VECTORS = [struct.Struct(f"{count}d") for count in range(5)]
+_ALPHAS = {3: (1.0,), 4: ()}
 
 
 def shaped(value: ArrayLike, shape: tuple[int, ...], name: str, dtype: str = "f8") -> Floats:
@@ -20,6 +26,34 @@ def shaped(value: ArrayLike, shape: tuple[int, ...], name: str, dtype: str = "f8
     except (TypeError, ValueError):
         wanted = " x ".join(map(str, shape))
         raise ValueError(f"{name} must be {wanted} numbers, not {_sketch(value)}") from None
+
+
+def floats(value: Any, count: int, name: str) -> Sequence[float]:
+    """As `shaped`, for one vector: a few plain numbers are quicker without numpy."""
+    if type(value) is np.ndarray:
+        value = value.tolist() if value.shape == (count,) else value
+    elif type(value) in _NUMBERS:
+        return (float(value),) * count
+    if type(value) in _SEQUENCES:
+        try:
+            return _VECTORS[count].unpack(_VECTORS[count].pack(*value))
+        except (struct.error, TypeError):
+            pass  # `shaped` may take it, or else says what is wrong.
+    plain: list[float] = shaped(value, (count,), name).tolist()
+    return plain
+
+
+def rgba(color: Any) -> Sequence[float]:
+    """As `with_alpha`, for one colour."""
+    plain: Any = color.tolist() if type(color) is np.ndarray else color
+    try:
+        if type(plain) is float:
+            return plain, plain, plain, 1.0
+        if type(plain) in _SEQUENCES and max(plain) <= _BRIGHTEST:
+            return _VECTORS[4].unpack(_VECTORS[4].pack(*plain, *_ALPHAS[len(plain)]))
+    except (struct.error, TypeError, ValueError, KeyError):
+        pass  # The long way may take it, or else says what is wrong.
+    return floats(with_alpha(color), 4, "color")
 
 
 def shared(value: ArrayLike, shape: tuple[int, ...], name: str, dtype: str = "f8") -> Floats:

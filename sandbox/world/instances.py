@@ -4,7 +4,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from sandbox.world.arrays import ArrayField, Floats, advance_angles, shaped, shared, with_alpha
-from sandbox.world.item import Item, Matrix
+from sandbox.world.item import Item
 from sandbox.world.meshes.mesh import Mesh
 from sandbox.world.rows import spun_and_scaled, with_offsets
 from sandbox.world.spin import Spin, as_spin
@@ -86,6 +86,3 @@ class Instances(Item):
 
     def look(self) -> int:
         return id(self) if self.mesh else 0
-
-    def place(self, parent_matrix: Matrix) -> Matrix:
-        return parent_matrix

@@ -4,21 +4,18 @@ from __future__ import annotations
 
 import os
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, Generic, Literal, TypeVar, get_args
 
-import numpy as np
-
 from sandbox.authored import Site
 from sandbox.world.arrays import Floats
+from sandbox.world.matrices import as_array, matrix_of
 from sandbox.world.meshes.mesh import Mesh
 from sandbox.world.table import NodeTable
 
 T = TypeVar("T")
 Blend = Literal["normal", "add"]
-Matrix = Sequence[float]  # sixteen, row by row: for one node, plain floats are quicker than numpy
-IDENTITY: Matrix = (1, 0, 0, 0, 0, 1, 0, 0, 0, 0, 1, 0, 0, 0, 0, 1)
 
 
 @dataclass(eq=False)
@@ -72,7 +69,7 @@ class _Noted(Generic[T]):
 
 
 def _checked(mesh: Mesh | None) -> Mesh | None:
-    if not isinstance(mesh, Mesh | None):
+    if mesh is not None and not isinstance(mesh, Mesh):
         raise TypeError(f"expected a mesh, such as cube(), not {mesh!r}")
     return mesh
 
@@ -85,17 +82,19 @@ class Item(ABC):
     texture = _OfMaterial("self.texture")
     shader = _OfMaterial("self.program")
     site: Site | None = None  # the author's line that added it
+    is_origin = False  # It is the root of a scene, which hands nothing down.
     clip_time = 0.0  # how far its clip has played
     _clip: str | None = None
 
     def __init__(self, mesh: Mesh | None, parent: Item | None) -> None:
-        if not isinstance(parent, Item | None):
+        if parent is not None and not isinstance(parent, Item):
             raise TypeError(f"a parent must be a node, not {parent!r}")
         self.name = "node"
         self.material = Material()
         self.children: dict[Item, None] = {}  # an ordered set
         self.table: NodeTable = parent.table if parent else NodeTable()
         self.row, self.cells = self.table.new_row()
+        self.depth: int = parent.depth + 1 if parent else 0
         self._parent = parent
         vars(self).update(mesh=_checked(mesh), visible=True)
 
@@ -166,10 +165,11 @@ class Item(ABC):
     @property
     def matrix(self) -> Floats:
         """Local to world, 4x4, in pyrr's layout: `[x, y, z, 1] @ matrix`."""
-        matrix, above = np.reshape(self.place(IDENTITY), (4, 4)), self._parent
-        while above:
-            matrix, above = matrix @ np.reshape(above.place(IDENTITY), (4, 4)), above.parent
-        return matrix
+        local = as_array(matrix_of(self.cells.tolist()))
+        parent = self._parent
+        if parent is None or parent.is_origin:
+            return local
+        return local @ self.table.lineage.matrix(parent)
 
     def remove(self) -> None:
         """Take this out of the scene, with its children."""
@@ -187,16 +187,12 @@ class Item(ABC):
             return 0
         if material.uniforms is not None or self._clip is not None:
             return id(self)
-        parts = id(mesh.key), id(material.shader), id(material.texture)
-        return hash((*parts, material.blend, material.casts_shadow))
+        shader, texture = id(material.shader), id(material.texture)
+        return hash((id(mesh.key), shader, texture, material.blend, material.casts_shadow))
 
     @abstractmethod
     def advance(self, delta: float) -> None:
         """Apply `delta` seconds of spin and velocity, to its children too."""
-
-    @abstractmethod
-    def place(self, parent_matrix: Matrix) -> Matrix:
-        """The world matrix to draw with."""
 
     def _note_change(self) -> None:
         self.material.draw_calls.clear()

@@ -2,11 +2,15 @@
 
 from __future__ import annotations
 
-import numpy as np
+import struct
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
 from numpy.typing import ArrayLike
 
-from sandbox.world.arrays import ArrayField, shaped
-from sandbox.world.item import IDENTITY, Item, Matrix
+from sandbox.world.arrays import Floats, floats, rgba
+from sandbox.world.item import Item
+from sandbox.world.matrices import rotation_of
 from sandbox.world.meshes.mesh import Mesh
 from sandbox.world.rows import (
     ANGLE,
@@ -20,7 +24,24 @@ from sandbox.world.rows import (
     TIME_SCALE,
     VELOCITY,
 )
-from sandbox.world.spin import UNTURNED, Rotation, Spin, as_spin, euler_rows, product, rotation_rows
+from sandbox.world.spin import (
+    NO_SPIN,
+    Rotation,
+    Spin,
+    as_spin,
+    euler_rows,
+)
+
+ZERO = 0.0
+ONE = 1.0
+
+_CELL_BYTES = 8
+_BASIS_OFFSET = BASIS.start * _CELL_BYTES
+_AXIS_OFFSET = AXIS.start * _CELL_BYTES
+_ROTATION_OFFSET = ROTATION.start * _CELL_BYTES
+_write_3 = struct.Struct("3d").pack_into
+_write_4 = struct.Struct("4d").pack_into
+_write_9 = struct.Struct("9d").pack_into
 
 
 class _Cell:
@@ -34,41 +55,83 @@ class _Cell:
         node._floats[self._column] = float(value)
 
 
+class _Vector:
+    """A view of some of the node's cells. Assigning to it fills them."""
+
+    def __init__(self, columns: slice) -> None:
+        self._offset = columns.start * _CELL_BYTES
+
+    def __set_name__(self, owner: type, name: str) -> None:
+        self._name = name
+
+    if TYPE_CHECKING:  # Without it, Python reads the node's own attribute, at full speed.
+
+        def __get__(self, node: Node, owner: type) -> Floats: ...
+
+    def __set__(self, node: Node, value: ArrayLike) -> None:
+        if value is not node.__dict__[self._name]:  # as after `node.position += step`
+            x, y, z = floats(value, 3, self._name)
+            _write_3(node._floats, self._offset, x, y, z)
+
+
+class _Color(_Vector):
+    def __set__(self, node: Node, value: ArrayLike) -> None:
+        red, green, blue, alpha = rgba(value)
+        _write_4(node._floats, self._offset, red, green, blue, alpha)
+
+
 class Node(Item):
     """Scaled, turned by `rotation`, spun, then moved, all in its parent's space.
 
     `time_scale` speeds up or slows down this node and everything under it.
     """
 
-    position = ArrayField()
-    scale = ArrayField()
-    velocity = ArrayField()
-    color = ArrayField(color=True)
+    position = _Vector(POSITION)
+    scale = _Vector(SCALE)
+    velocity = _Vector(VELOCITY)
+    color = _Color(COLOR)
     time_scale = _Cell(TIME_SCALE)
     angle = _Cell(ANGLE)  # degrees turned by the current spin
+
+    _spin = NO_SPIN
+    _axis: Sequence[float] = (0.0, 1.0, 0.0)
 
     def __init__(
         self,
         mesh: Mesh | None = None,
         parent: Node | None = None,
         *,
-        position: ArrayLike = 0.0,
-        scale: ArrayLike = 1.0,
-        rotation: ArrayLike = 0.0,
+        position: ArrayLike = ZERO,
+        scale: ArrayLike = ONE,
+        rotation: ArrayLike = ZERO,
         spin: Spin | None = None,
-        velocity: ArrayLike = 0.0,
-        color: ArrayLike = 1.0,
-        time_scale: float = 1.0,
+        velocity: ArrayLike = ZERO,
+        color: ArrayLike = ONE,
+        time_scale: float = ONE,
     ) -> None:
         super().__init__(mesh, parent)
         cells = self.cells
         self._floats: memoryview[float] = cells.data  # type: ignore[assignment]
-        self._axis = (0.0, 1.0, 0.0)
-        # The first assignment binds a field to its place in the row.
-        self.position, self.scale = cells[POSITION], cells[SCALE]
-        self.velocity, self.color = cells[VELOCITY], cells[COLOR]
-        self.position, self.scale, self.velocity, self.color = position, scale, velocity, color
-        self.time_scale, self.rotation, self.spin = time_scale, rotation, spin
+        views = vars(self)
+        views["position"] = cells[POSITION]
+        views["scale"] = cells[SCALE]
+        views["velocity"] = cells[VELOCITY]
+        views["color"] = cells[COLOR]
+        # A new row already has the defaults.
+        if position is not ZERO:
+            self.position = position
+        if scale is not ONE:
+            self.scale = scale
+        if velocity is not ZERO:
+            self.velocity = velocity
+        if color is not ONE:
+            self.color = color
+        if time_scale is not ONE:
+            self.time_scale = time_scale
+        if rotation is not ZERO:
+            self.rotation = rotation
+        if spin is not None:
+            self.spin = spin
         self._attach()
 
     @property
@@ -78,7 +141,8 @@ class Node(Item):
 
     @rotation.setter
     def rotation(self, degrees: ArrayLike) -> None:
-        x, y, z = self.cells[ROTATION] = shaped(degrees, (3,), "rotation").tolist()
+        x, y, z = floats(degrees, 3, "rotation")
+        _write_3(self._floats, _ROTATION_OFFSET, x, y, z)
         self._turn(euler_rows(x, y, z))
 
     @property
@@ -88,48 +152,25 @@ class Node(Item):
     @spin.setter
     def spin(self, spin: Spin | None) -> None:
         spin = as_spin(spin)
-        axis, rate = spin.unit_axes((3,)), shaped(spin.degrees_per_second, (1,), "a spin's rate")
-        reached = _rotation_of(self.cells.tolist())  # The new spin starts from this pose.
-        self._spin, self._axis = spin, tuple(axis.tolist())
-        self._floats[RATE] = rate.item()
+        self._axis, rate = spin.of_one()
+        reached = rotation_of(self.cells.tolist())  # The new spin starts from this pose.
+        self._spin = spin
+        self._floats[RATE] = rate
         self._floats[ANGLE] = 0.0
         self._turn(reached)
 
     def advance(self, delta: float) -> None:
-        floats = self._floats
-        delta *= floats[TIME_SCALE]
-        floats[ANGLE] = (floats[ANGLE] + floats[RATE] * delta) % 360
-        if any(floats[VELOCITY]):
+        cells = self._floats
+        delta *= cells[TIME_SCALE]
+        cells[ANGLE] = (cells[ANGLE] + cells[RATE] * delta) % 360
+        if any(cells[VELOCITY]):
             self.position += self.velocity * delta
         for child in self.children:
             child.advance(delta)
 
-    def place(self, parent_matrix: Matrix) -> Matrix:
-        local = matrix_of(self.cells.tolist())
-        if parent_matrix is IDENTITY:
-            return local
-        world: Matrix = (
-            (np.reshape(local, (4, 4)) @ np.reshape(parent_matrix, (4, 4))).ravel().tolist()
-        )
-        return world
-
     def _turn(self, basis: Rotation) -> None:
         x, y, z = self._axis
-        self.cells[BASIS] = basis
-        self.cells[AXIS] = [x * basis[n] + y * basis[n + 1] + z * basis[n + 2] for n in (0, 3, 6)]
-
-
-def matrix_of(row: list[float]) -> Matrix:
-    a, b, c, d, e, f, g, h, i = _rotation_of(row)
-    across, up, out, x, y, z = row[POSITION.start : SCALE.stop]
-    return (
-        a * x, b * x, c * x, 0.0,
-        d * y, e * y, f * y, 0.0,
-        g * z, h * z, i * z, 0.0,
-        across, up, out, 1.0,
-    )  # fmt: skip
-
-
-def _rotation_of(row: list[float]) -> Rotation:
-    spun, basis = rotation_rows(*row[AXIS.start : ANGLE + 1]), row[BASIS]
-    return spun if basis == UNTURNED else product(spun, basis)
+        a, b, c, d, e, f, g, h, i = basis
+        _write_9(self._floats, _BASIS_OFFSET, a, b, c, d, e, f, g, h, i)
+        axis = x * a + y * b + z * c, x * d + y * e + z * f, x * g + y * h + z * i
+        _write_3(self._floats, _AXIS_OFFSET, *axis)

@@ -7,6 +7,7 @@ before that turn, which gives the same as turning first and lets the GPU do the 
 import numpy as np
 
 from sandbox.world.arrays import Floats
+from sandbox.world.spin import Rotation, euler_rows, rotation_rows
 
 BASIS, POSITION, SCALE, AXIS = slice(0, 9), slice(9, 12), slice(12, 15), slice(15, 18)
 ANGLE = 18  # degrees
@@ -35,24 +36,26 @@ def matrices(rows: Floats) -> Floats:
 
 def spun_and_scaled(scales: Floats, axes: Floats, degrees: Floats) -> Floats:
     """N x 3 x 3: scaled first."""
-    axes = (axes / np.linalg.norm(axes, axis=1, keepdims=True))[:, None, :]
-    radians = np.radians(degrees)[:, None, None]
-    identity, cosine = np.identity(3), np.cos(radians)
-    turned = identity * cosine + np.cross(axes, identity) * np.sin(radians)
-    turned += axes.transpose(0, 2, 1) * axes * (1 - cosine)
-    return np.asarray(turned * scales[:, :, None])
+    x, y, z = (axes / np.sqrt(np.einsum("ij,ij->i", axes, axes))[:, None]).T
+    return np.asarray(_stacked(rotation_rows(x, y, z, degrees, np)) * scales[:, :, None])
+
+
+def _stacked(rotation: Rotation) -> Floats:
+    return np.array(rotation, "f8").T.reshape(-1, 3, 3)
 
 
 def with_offsets(linear: Floats, offsets: Floats) -> Floats:
-    full = np.zeros((len(linear), 4, 4))
-    full[:, :3, :3], full[:, 3, :3], full[:, 3, 3] = linear, offsets, 1
+    full = np.zeros((*linear.shape[:-2], 4, 4))
+    full[..., :3, :3] = linear
+    full[..., 3, :3] = offsets
+    full[..., 3, 3] = 1
     return full
 
 
 def set_rotations(rows: Floats, degrees: Floats) -> None:
     """The spin keeps its axis."""
-    ones, axes = np.ones_like(degrees), rows[:, None, AXIS] @ bases(rows)
-    x, y, z = (spun_and_scaled(ones, ones * np.identity(3)[n], degrees[:, n]) for n in range(3))
-    basis = x @ y @ z
+    axes = rows[:, None, AXIS] @ bases(rows)
+    x, y, z = degrees.T
+    basis = _stacked(euler_rows(x, y, z, np))
     rows[:, BASIS], rows[:, ROTATION] = basis.reshape(-1, 9), degrees
     rows[:, AXIS] = (axes @ basis.transpose(0, 2, 1))[:, 0]

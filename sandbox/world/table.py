@@ -9,6 +9,7 @@ import numpy as np
 
 from sandbox.world import rows as columns
 from sandbox.world.arrays import Floats, advance_angles
+from sandbox.world.matrices import Lineage
 from sandbox.world.meshes.mesh import Mesh
 from sandbox.world.tree import Indices, Tree
 
@@ -44,6 +45,7 @@ class NodeTable:
         self.items: dict[int, Any] = {}  # by row: those in the scene, the oldest first
         self.batches: dict[int, Any] = {}  # those that hold instances
         self.animated: dict[int, Any] = {}  # those that have been given a clip
+        self.lineage = Lineage()
         self._pages: list[Floats] = []
         self._count = self._serial = 0
         self._free: list[int] = []
@@ -71,15 +73,17 @@ class NodeTable:
     def detach(self, item: Entry) -> None:
         self.batches.pop(item.row, None)
         self.animated.pop(item.row, None)
+        self.lineage.forget()
         if self.items.pop(item.row, None):
             self._links[item.row] = 0, 0, 0, False
             self._tree = self._groups = None
 
     def note_change(self, item: Entry, visible: bool) -> None:
         if item.row in self.items:
-            link, now = self._links[item.row], (item.look(), visible)
-            if now != (link["look"], link["visible"]):
-                link["look"], link["visible"] = now
+            before = self._links.item(item.row)
+            now = (*before[:2], item.look(), visible)
+            if now != before:
+                self._links[item.row] = now
                 self._groups = None
 
     @property

@@ -20,11 +20,10 @@ from sandbox.world import rows as columns
 from sandbox.world.arrays import Floats
 from sandbox.world.draw_order import Placement, distances, far_to_near
 from sandbox.world.instances import Instances
-from sandbox.world.item import IDENTITY, Matrix
+from sandbox.world.matrices import IDENTITY, Matrix, as_array, matrix_of
 from sandbox.world.meshes.geometry import Geometry
 from sandbox.world.meshes.mesh import Mesh
-from sandbox.world.node import matrix_of
-from sandbox.world.posed import Posed, as_posed
+from sandbox.world.posed import Posed, as_posed, work_out_poses
 from sandbox.world.table import FEW, NodeTable
 from sandbox.world.tree import Indices
 
@@ -78,6 +77,8 @@ class NodeDrawer:
         if Mesh.watched:
             for mesh in list(Mesh.watched):
                 mesh.take_in_writes()
+        if table.animated:
+            work_out_poses(table.animated.values())
         self.surfaces.begin(override)
         try:
             is_small = rows is None and len(table.items) <= FEW and not (table.batches or override)
@@ -113,7 +114,9 @@ class NodeDrawer:
             if not node.visible:
                 continue
             floats, mesh = node.cells.tolist(), node.mesh
-            matrix = matrix_of(floats) if above is IDENTITY else node.place(above)
+            matrix = matrix_of(floats)
+            if above is not IDENTITY:
+                matrix = (as_array(matrix) @ as_array(above)).ravel().tolist()
             x, y, z = floats[columns.SCALE]
             mirrored = flipped != (x * y * z < 0)
             if mesh is not None:
@@ -245,7 +248,7 @@ class NodeDrawer:
     def _placement(self, piece: _Piece) -> Placement:
         item, which = piece.item, piece.which
         if type(item) is Instances and which is not None:
-            frame = np.reshape(matrix_of(self._rows[item.row].tolist()), (4, 4))
+            frame = as_array(matrix_of(self._rows[item.row].tolist()))
             offsets = item.positions[which] @ frame[:3, :3] + frame[3, :3]
             bases = np.broadcast_to(frame[:3, :3], (len(which), 3, 3))
             return Placement(

@@ -5,6 +5,7 @@ from functools import lru_cache
 import numpy as np
 from numpy.typing import NDArray
 
+from sandbox.world.arrays import floats
 from sandbox.world.meshes.geometry import Geometry
 from sandbox.world.meshes.mesh import Mesh
 
@@ -13,7 +14,7 @@ _SQUARE = np.array([(0, 0), (1, 0), (1, 1), (0, 1)])
 
 def cube(size: float = 1.0) -> Mesh:
     """Each face shows the whole texture."""
-    return Mesh.of(_cube(*np.ravel(size).tolist()))
+    return Mesh.of(_cube(*floats(size, 3, "a cube's size")))
 
 
 @lru_cache(maxsize=64)  # A scene may ask for the same one thousands of times.
@@ -42,11 +43,16 @@ def plane(size: float = 1.0, segments: int = 1, repeat: float = 1.0) -> Mesh:
 
 def sphere(radius: float = 0.5, segments: int = 32) -> Mesh:
     """`segments` faces around the equator, and half as many from pole to pole."""
+    return Mesh.of(_sphere(segments, *floats(radius, 3, "a sphere's radius")))
+
+
+@lru_cache(maxsize=16)
+def _sphere(segments: int, *radius: float) -> Geometry:
     uvs, indices = _grid(segments, max(2, segments // 2))
     around, up = 2 * np.pi * uvs[:, 0], np.pi * (uvs[:, 1] - 0.5)
     ring = np.cos(up)
     normals = np.column_stack([-ring * np.sin(around), np.sin(up), -ring * np.cos(around)])
-    return Mesh(radius * normals, normals, uvs, indices, closed=True)
+    return Mesh(normals * radius, normals, uvs, indices, closed=True).geometry
 
 
 def _grid(columns: int, rows: int) -> tuple[NDArray[np.float64], NDArray[np.int64]]:
