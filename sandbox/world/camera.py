@@ -12,6 +12,7 @@ from sandbox.world.arrays import ArrayField, Floats, shaped
 SPEED = 10.0  # units a second
 MAX_PITCH = math.radians(89)
 MIN_DISTANCE, MAX_DISTANCE = 0.05, 1e6
+_STRAIGHT = 1e-9  # Nearer than this to the vertical, a view has no heading.
 
 
 @dataclass
@@ -61,13 +62,21 @@ class Camera:
 
     @property
     def view(self) -> Floats:
+        """In plain floats: pyrr takes 160 µs, and gives NaN when looking straight up or down."""
         eye = self.eye
-        offset = eye - (self.target if self.lag is None else self.target - self.lag[1])
-        if not offset.any():
-            offset = np.array([0.0, 0.0, 1.0])
-        # pyrr gives NaN when looking along `up`.
-        up = (0.0, 1.0, 0.0) if math.hypot(offset[0], offset[2]) > 1e-9 else (0.0, 0.0, -1.0)
-        return np.asarray(matrix44.create_look_at(eye, eye - offset, up), "f4")
+        x, y, z = (eye - (self.target if self.lag is None else self.target - self.lag[1])).tolist()
+        distance = math.hypot(x, y, z)
+        level = math.hypot(x, z)
+        back = (x / distance, y / distance, z / distance) if distance else (0.0, 0.0, 1.0)
+        if level > _STRAIGHT:
+            right = z / level, 0.0, -x / level
+        else:  # The top of the picture is then towards -Z.
+            right = -1.0 if y < 0 else 1.0, 0.0, 0.0
+        up = back[1] * right[2], back[2] * right[0] - back[0] * right[2], -back[1] * right[0]
+        matrix = np.identity(4)
+        matrix[:3, :3].T[:] = right, up, back
+        matrix[3, :3] = -eye @ matrix[:3, :3]
+        return matrix.astype("f4")
 
     @property
     def projection(self) -> Floats:
