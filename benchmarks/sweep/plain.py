@@ -178,7 +178,9 @@ class Plain:
 
         return frame
 
-    def _one_by_one(self, vertex_arrays: list[moderngl.VertexArray], is_tinted: bool = False) -> Frame:
+    def _one_by_one(
+        self, vertex_arrays: list[moderngl.VertexArray], is_tinted: bool = False
+    ) -> Frame:
         shades = np.linspace(0, 1, self.count).tolist()
         places = [glm.translate(glm.vec3(*place)) for place in self.places]
         up = glm.vec3(0, 1, 0)

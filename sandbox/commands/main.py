@@ -44,7 +44,10 @@ def main(arguments: Sequence[str] | None = None) -> int:
         return _watch(words[1:])
     guard_streams()
     raise_on_signals()
-    return exit_status_of(lambda: _run_command(words))
+    status = exit_status_of(lambda: _run_command(words))
+    if arguments is None:  # The process is ending, so Python need not look for garbage.
+        gc.freeze()
+    return status
 
 
 def _watch(arguments: Sequence[str]) -> int:
@@ -71,10 +74,10 @@ def _run_command(arguments: Sequence[str]) -> int:
         name = "run"
         parser = _overview_parser()
         parse = parser.parse_args
-        if "--headless" not in rest:
-            threading.Thread(target=_import_glfw).start()
     gc.disable()  # Imports make no garbage, and looking for it would slow the start.
     try:
+        if name == "run" and not {"--headless", "--help", "-h", "--version"}.intersection(rest):
+            _start_glfw_beside_imports()
         command = import_module(f"sandbox.commands.{name}")
     finally:
         gc.enable()
@@ -94,10 +97,21 @@ def _overview_parser() -> Parser:
     )
 
 
-def _import_glfw() -> None:
-    """It waits for a process of its own, which can run beside the other imports."""
-    with suppress(Exception):  # Opening the window imports it again, and says what is wrong.
-        import_module("sandbox.display.platform")
+def _start_glfw_beside_imports() -> None:
+    """GLFW mostly waits for the system meanwhile, and it must have the main thread.
+
+    Whatever fails here is done again when it is needed, and then says what is wrong.
+    """
+
+    def import_command() -> None:
+        with suppress(Exception):
+            import_module("sandbox.commands.run")
+
+    importer = threading.Thread(target=import_command)
+    importer.start()
+    with suppress(Exception):
+        import_module("sandbox.display.platform").warm_up()
+    importer.join()
 
 
 def exit_status_of(command: Callable[[], int]) -> int:

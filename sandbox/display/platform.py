@@ -34,6 +34,14 @@ def start_glfw() -> Callable[[], None]:
     return leave
 
 
+def warm_up() -> None:
+    """Start GLFW and load the driver, which is most of what the first window would wait for."""
+    start_glfw()
+    glfw.window_hint(glfw.VISIBLE, False)
+    if unseen := glfw.create_window(1, 1, "", None, None):
+        glfw.destroy_window(unseen)
+
+
 def last_error() -> str:
     _, description = glfw.get_error()
     return os.fsdecode(description or "no reason given")
