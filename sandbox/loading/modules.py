@@ -181,6 +181,9 @@ class SceneModules:
             self._claim_helpers()
 
     def _claim_helpers(self) -> None:
+        self._modules_seen = len(sys.modules)
+        if self._outer_modules.issuperset(sys.modules):
+            return
         added = set(sys.path) - {*self._outer_path, str(Path.cwd())}
         folders = {self._sources.folder, *map(Path, added)}
         # In the order of `sys.modules`, where a module comes after those that it imports.
