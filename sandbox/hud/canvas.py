@@ -2,8 +2,11 @@
 
 import struct
 from functools import lru_cache
+from typing import NamedTuple
 
-from sandbox.hud.glyphs import Glyphs
+import numpy as np
+
+from sandbox.hud.glyphs import GLYPH, Glyphs
 
 Color = int  # 0xRRGGBBAA
 Box = tuple[int, int, int, int]  # left, top, right and bottom, in pixels
@@ -12,21 +15,17 @@ Area = tuple[float, float]  # the window's width and height
 TEXT_SIZE = 13
 
 CORNER = struct.Struct("<4f4s")
-QUAD = struct.Struct("<" + "4f4s" * 4)
+QUAD_BYTES = 4 * CORNER.size
 _SOLID = (0.5,) * 4  # the atlas's first texel
+# The fields of a `GLYPH` that go into each corner of its quad. The last makes room for the colour.
+_CORNERS = np.array([(1, 2, 5, 6, 0), (3, 2, 7, 6, 0), (3, 4, 7, 8, 0), (1, 4, 5, 8, 0)])
 
 
-def quad(
-    left: float, top: float, right: float, bottom: float, color: Color, texels: tuple[float, ...]
-) -> bytes:
-    rgba = color.to_bytes(4, "big")
-    u, v, last_u, last_v = texels
-    return QUAD.pack(
-        left, top, u, v, rgba,
-        right, top, last_u, v, rgba,
-        right, bottom, last_u, last_v, rgba,
-        left, bottom, u, last_v, rgba,
-    )  # fmt: skip
+class _Run(NamedTuple):
+    glyphs: bytes  # A rectangle is one glyph.
+    x: int  # of the pen, in pixels
+    y: int
+    color: Color
 
 
 def without(box: Box, hole: Box) -> list[Box]:
@@ -45,16 +44,30 @@ class Canvas:
 
     def __init__(self, glyphs: Glyphs, scale: float) -> None:
         self.scale = scale
-        self.under: list[bytes] = []
-        self.over: list[bytes] = []
-        self.panels: list[Box] = []
         self._glyphs = glyphs
         # Most of the HUD is the same from one refresh to the next.
         self.width = lru_cache(maxsize=512)(self._width)
-        self._run = lru_cache(maxsize=512)(self._lay_out)
+        self.clear()
 
     def clear(self) -> None:
-        self.under, self.over, self.panels = [], [], []
+        self.panels: list[Box] = []
+        self._under: list[_Run] = []
+        self._over: list[_Run] = []
+
+    def quads(self) -> bytes:
+        """All that has been drawn, laid out at once."""
+        if not (self._under or self._over):
+            return b""
+        packed, xs, ys, colors = zip(*self._under, *self._over, strict=True)
+        glyphs = np.frombuffer(b"".join(packed), "f4").reshape(-1, 9)
+        counts = np.array(list(map(len, packed))) // GLYPH.size
+        pens = np.append(0.0, glyphs[:, 0].cumsum(dtype="f8"))
+        shifts = xs - pens[counts.cumsum() - counts]
+        corners = glyphs[:, _CORNERS]
+        corners[..., 0] += np.rint(pens[:-1] + shifts.repeat(counts))[:, None]
+        corners[..., 1] += np.repeat(ys, counts)[:, None]
+        corners.view(">u4")[..., 4] = np.repeat(colors, counts)[:, None]
+        return corners[glyphs[:, 3] > glyphs[:, 1]].tobytes()
 
     def box(self, x: float, y: float, width: float, height: float) -> Box:
         left, top, right, bottom = (round(n * self.scale) for n in (x, y, x + width, y + height))
@@ -64,10 +77,10 @@ class Canvas:
         """Whatever else is drawn must lie on one."""
         self.panels.append(box)
         for part in without(box, hole) if hole else [box]:
-            (self.over if over else self.under).append(quad(*part, color, _SOLID))
+            (self._over if over else self._under).append(_solid(part, color))
 
     def rectangle(self, x: float, y: float, width: float, height: float, color: Color) -> None:
-        self.over.append(quad(*self.box(x, y, width, height), color, _SOLID))
+        self._over.append(_solid(self.box(x, y, width, height), color))
 
     def text(
         self,
@@ -77,11 +90,15 @@ class Canvas:
         color: Color,
         size: int = TEXT_SIZE,
         right: bool = False,
-    ) -> float:
-        """Draw from `x`, or up to it if `right`. Returns the width."""
-        width = self.width(text, size)
-        self.over.append(self._run(text, x - width if right else x, baseline, color, size))
-        return width
+    ) -> None:
+        """Draw from `x`, or up to it if `right`."""
+        if right:
+            x -= self.width(text, size)
+        glyphs = self._glyphs.packed(text, round(size * self.scale))
+        self._over.append(_Run(glyphs, round(x * self.scale), round(baseline * self.scale), color))
+
+    def _width(self, text: str, size: int) -> float:
+        return self._glyphs.width(text, round(size * self.scale)) / self.scale
 
     def cut(self, text: str, width: float) -> str:
         """As much as fits, with dots for the rest."""
@@ -103,19 +120,6 @@ class Canvas:
             line, used = line + character, used + advance
         return [*lines, line]
 
-    def _width(self, text: str, size: int) -> float:
-        get, pixels = self._glyphs.get, round(size * self.scale)
-        return sum(get(character, pixels).advance for character in text) / self.scale
 
-    def _lay_out(self, text: str, x: float, baseline: float, color: Color, size: int) -> bytes:
-        get, pixels = self._glyphs.get, round(size * self.scale)
-        pen, base = float(round(x * self.scale)), round(baseline * self.scale)
-        quads = []
-        for character in text:
-            advance, left, top, width, height, u, v = get(character, pixels)
-            if character != " ":
-                left, top = round(pen) + left, base + top
-                texels = (u, v, u + width, v + height)
-                quads.append(quad(left, top, left + width, top + height, color, texels))
-            pen += advance
-        return b"".join(quads)
+def _solid(box: Box, color: Color) -> _Run:
+    return _Run(GLYPH.pack(0, *box, *_SOLID), 0, 0, color)

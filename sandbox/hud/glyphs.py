@@ -1,8 +1,11 @@
 """Glyphs, drawn into one texture as they are first needed."""
 
+import struct
 import unicodedata
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any
 
 import moderngl
 from PIL import Image, ImageDraw, ImageFont
@@ -15,14 +18,8 @@ _SIDE = 1024
 _NO_SUCH_CHARACTER = "\U0010fffd"
 
 
-class Glyph(NamedTuple):
-    advance: float
-    left: int  # of its box, from the pen on the baseline
-    top: int
-    width: int
-    height: int
-    u: int
-    v: int
+# An advance; a box from the pen on the baseline; and the texels at two corners of that box.
+GLYPH = struct.Struct("9f")
 
 
 class AtlasFullError(Exception):
@@ -40,6 +37,17 @@ def load_font(path: Path | None, size: int) -> Font:
         raise InputError(f"cannot read {path} as a TrueType or OpenType font") from None
 
 
+class _Table(dict[Any, Any]):
+    """It makes what it lacks, so that `map` can look up a whole text with no step in Python."""
+
+    def __init__(self, make: Callable[[Any], Any]) -> None:
+        self._make = make
+
+    def __missing__(self, key: Any) -> Any:
+        self[key] = self._make(key)
+        return self[key]
+
+
 class Glyphs:
     """Each size is drawn at its true pixel size and never scaled, which keeps text sharp."""
 
@@ -52,25 +60,33 @@ class Glyphs:
         self.clear()
 
     def clear(self) -> None:
-        self._known: dict[tuple[str, int], Glyph] = {}
+        self._packed: dict[int, _Table] = {}  # by size, then by character
+        self._advances: dict[int, _Table] = {}
         self._x, self._y, self._row_height = 1, 0, 1
 
-    def get(self, character: str, size: int) -> Glyph:
-        return self._known.get((character, size)) or self._add(character, size)
+    def packed(self, text: str, size: int) -> bytes:
+        """A `GLYPH` for each character."""
+        if size not in self._packed:
+            self._packed[size] = _Table(partial(self._add, size=size))
+        return b"".join(map(self._packed[size].__getitem__, text))
+
+    def width(self, text: str, size: int) -> float:
+        if size not in self._advances:
+            self._advances[size] = _Table(lambda each: GLYPH.unpack(self.packed(each, size))[0])
+        width: float = sum(map(self._advances[size].__getitem__, text))
+        return width
 
     def _font(self, size: int) -> Font:
         if size not in self._fonts:
             self._fonts[size] = load_font(self._font_path, size)
         return self._fonts[size]
 
-    def _add(self, character: str, size: int) -> Glyph:
+    def _add(self, character: str, size: int) -> bytes:
         font = self._font(size)
-        shown = _nearest(character, font)
-        self._known[character, size] = self._draw(shown, font, font.getbbox(shown, anchor="ls"))
-        return self._known[character, size]
-
-    def _draw(self, text: str, font: Font, box: tuple[float, float, float, float]) -> Glyph:
-        left, top, right, bottom = map(int, box)
+        text = _nearest(character, font)
+        if text == " ":
+            return GLYPH.pack(font.getlength(text), *[0] * 8)
+        left, top, right, bottom = map(int, font.getbbox(text, anchor="ls"))
         width, height = min(_SIDE, max(1, right - left)), max(1, bottom - top)
         if self._x + width > _SIDE:
             self._x, self._y, self._row_height = 0, self._y + self._row_height, 0
@@ -79,9 +95,10 @@ class Glyphs:
         image = Image.new("L", (width, height))
         ImageDraw.Draw(image).text((-left, -top), text, 255, font, anchor="ls")
         self.texture.write(image.tobytes(), viewport=(self._x, self._y, width, height))
-        glyph = Glyph(font.getlength(text), left, top, width, height, self._x, self._y)
+        box = left, top, left + width, top + height
+        texels = self._x, self._y, self._x + width, self._y + height
         self._x, self._row_height = self._x + width, max(self._row_height, height)
-        return glyph
+        return GLYPH.pack(font.getlength(text), *box, *texels)
 
 
 def _nearest(character: str, font: Font) -> str:

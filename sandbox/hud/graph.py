@@ -51,9 +51,9 @@ class Graph:
         self._slowest, self._span, self._quality = None, 0.0, record.quality
         return slot, self._pixels(bar)
 
-    def all_pixels(self) -> bytes:
+    def all_pixels(self) -> list[bytes]:
         """By slot."""
-        return b"".join(self._pixels(self._bars[n - self.oldest]) for n in range(SLOTS))
+        return [self._pixels(self._bars[n - self.oldest]) for n in range(SLOTS)]
 
     def _pixels(self, bar: _Bar) -> bytes:
         strip = round(MARK_SHARE * self.height)

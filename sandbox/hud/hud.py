@@ -1,5 +1,6 @@
 """What is on screen over the scene, and when it is laid out again."""
 
+import math
 import string
 from collections.abc import Callable, Sequence
 from pathlib import Path
@@ -9,7 +10,7 @@ import moderngl
 from sandbox.hud import notices, timing_panel
 from sandbox.hud.canvas import Canvas
 from sandbox.hud.glyphs import AtlasFullError, Glyphs
-from sandbox.hud.graph import SLOTS, Graph
+from sandbox.hud.graph import Graph
 from sandbox.hud.history import History
 from sandbox.hud.painter import Layout, Painter
 from sandbox.hud.timing_panel import Status
@@ -75,8 +76,7 @@ class Hud:
         if self.mode == "full":
             self._history.add(record)
             if bar := self._graph.add(record):
-                self._painter.write_bars(*bar)
-                self._painter.scroll_to(self._graph.oldest)
+                self._painter.add_bar(*bar)
             if not record.index:
                 self._due = 0.0
         return self.counter.count(record.visible_time)
@@ -101,7 +101,8 @@ class Hud:
     def refresh(self, size: Size, scale: float) -> None:
         """Lay it out again, and paint it into its kept picture."""
         self._shown = self._contents(size, scale)
-        self._due = self._clock() + REFRESH
+        is_changing = self.mode == "full" or self._messages or self.activity or self._shows_help
+        self._due = self._clock() + REFRESH if is_changing else math.inf
         if scale != self._canvas.scale:
             self._forget_glyphs(scale)
         for _ in range(2):
@@ -154,8 +155,7 @@ class Hud:
             bottom = notices.draw_error(canvas, self.error, area, bottom) - 6
         self._messages = [(text, end) for text, end in self._messages if end > self._clock()]
         notices.draw_messages(canvas, [text for text, _ in self._messages], area, bottom)
-        layout = Layout(size, b"".join(canvas.under + canvas.over), canvas.panels, hole)
+        layout = Layout(size, canvas.quads(), canvas.panels, hole)
         graph.height = hole[3] - hole[1] if hole else 0
         if self._painter.paint(layout) or scales != (graph.height, graph.ceiling):
-            self._painter.write_bars(0, graph.all_pixels(), SLOTS)
-            self._painter.scroll_to(graph.oldest)
+            self._painter.set_bars(graph.all_pixels(), graph.oldest)

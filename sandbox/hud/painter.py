@@ -6,12 +6,13 @@ from typing import NamedTuple
 import moderngl
 import numpy as np
 
+from sandbox.gpu.adapter import unwatched
 from sandbox.gpu.gl import copy_to_texture
 from sandbox.gpu.texture_units import HUD_UNIT
 from sandbox.graphics.passes import BLENDING
 from sandbox.graphics.shader import built_in
 from sandbox.graphics.targets import TargetFormat, make_target
-from sandbox.hud.canvas import CORNER, QUAD, Box, quad, without
+from sandbox.hud.canvas import CORNER, QUAD_BYTES, Box, without
 from sandbox.hud.graph import SLOTS
 from sandbox.sizes import Size
 
@@ -35,15 +36,15 @@ class Quads:
         self.shader = built_in(ctx, "hud.glsl", defines=defines)
         self.shader["u_source"] = HUD_UNIT
         self.corners = 0
-        self._buffer = ctx.buffer(reserve=QUAD.size, dynamic=True)
+        self._buffer = ctx.buffer(reserve=QUAD_BYTES, dynamic=True)
         content = [(self._buffer, "2f 2f 4f1", "in_position", "in_texel", "in_color")]
         self.vertex_array = self.shader.vertex_array(content, indices, 2)
 
     def upload(self, vertices: bytes, size: Size) -> None:
         # Always whole, into new memory: Apple's driver stalls on a write to a buffer in use.
-        self._buffer.orphan(len(vertices) or QUAD.size)
+        self._buffer.orphan(len(vertices) or QUAD_BYTES)
         self._buffer.write(vertices)
-        self.corners = 6 * min(_MOST_QUADS, len(vertices) // QUAD.size)
+        self.corners = 6 * min(_MOST_QUADS, len(vertices) // QUAD_BYTES)
         self.shader["u_screen"] = size
 
 
@@ -62,7 +63,8 @@ class Painter:
         self._contents, self._shown = Quads(ctx, shared), Quads(ctx, shared, "SHOW", "UPRIGHT")
         self._layout = Layout((0, 0), b"", (), None)
         self._canvas = make_target(ctx, TargetFormat((1, 1)))
-        self._picture = ctx.texture((1, 1), 4)
+        self._bars = [b""] * SLOTS
+        self._make_picture((1, 1))
 
     def paint(self, layout: Layout) -> bool:
         """True if the texture is new, and so lacks the graph's bars."""
@@ -77,18 +79,28 @@ class Painter:
         width, height = layout.size
         if is_new := self._picture.size != (width, height + 2 * SLOTS):
             self._canvas = make_target(self._ctx, TargetFormat(layout.size))
-            self._picture = self._ctx.texture((width, height + 2 * SLOTS), 4)
+            self._make_picture((width, height + 2 * SLOTS))
         self._draw_contents(boxes)
         return is_new
 
-    def write_bars(self, slot: int, pixels: bytes, count: int = 1) -> None:
-        if pixels and (graph := self._layout.graph):
-            for row in slot, slot + SLOTS:
-                place = (0, self._layout.size[1] + row, graph[3] - graph[1], count)
-                self._picture.write(pixels, place)
+    def set_bars(self, bars: Sequence[bytes], oldest: int) -> None:
+        """The pixels of each slot."""
+        self._bars = list(bars)
+        self._write_bars(0, self._bars * 2, oldest)
 
-    def scroll_to(self, oldest: int) -> None:
-        self._shown.shader.member("u_oldest").value = oldest
+    def add_bar(self, slot: int, pixels: bytes) -> None:
+        """In place of the oldest. The first copies show only once the ring starts over."""
+        self._bars[slot] = pixels
+        if slot == SLOTS - 1:
+            self._write_bars(0, self._bars, 0)
+        else:
+            self._write_bars(SLOTS + slot, [pixels], slot + 1)
+
+    def _write_bars(self, first: int, bars: list[bytes], oldest: int) -> None:
+        if graph := self._layout.graph:
+            place = 0, self._layout.size[1] + first, graph[3] - graph[1], len(bars)
+            self._write_picture(b"".join(bars), place)
+            self._shown.shader.setters["u_oldest"](oldest)
 
     def draw(self) -> None:
         if self._shown.corners:
@@ -102,17 +114,20 @@ class Painter:
             self._picture.use(HUD_UNIT)
             self._shown.vertex_array.render(moderngl.TRIANGLES, self._shown.corners)
 
+    def _make_picture(self, size: Size) -> None:
+        self._picture = self._ctx.texture(size, 4)
+        self._write_picture = unwatched(self._picture.write)  # A bar is too small to be a hitch.
+
     def _show(self, boxes: list[Box]) -> None:
-        quads = [quad(*box, 0, box) for box in boxes]
+        corners = [CORNER.pack(x, y, x, y, bytes(4)) for box in boxes for x, y in _corners(box)]
         if self._layout.graph:
-            (left, top, right, bottom), row = self._layout.graph, self._layout.size[1]
-            corners = (left, top), (right, top), (right, bottom), (left, bottom)
-            under_the_rest = (
+            _, _, right, bottom = self._layout.graph
+            row = self._layout.size[1]
+            corners[:0] = (  # under the rest
                 CORNER.pack(x, y, bottom - y, row + SLOTS * (x == right), b"\xff" * 4)
-                for x, y in corners
+                for x, y in _corners(self._layout.graph)
             )
-            quads.insert(0, b"".join(under_the_rest))
-        self._shown.upload(b"".join(quads), self._layout.size)
+        self._shown.upload(b"".join(corners), self._layout.size)
 
     def _draw_contents(self, boxes: list[Box]) -> None:
         ctx, screen, (width, height) = self._ctx, self._ctx.fbo, self._layout.size
@@ -128,6 +143,11 @@ class Painter:
         for area in areas:
             copy_to_texture(self._picture, HUD_UNIT, area)
         screen.use()
+
+
+def _corners(box: Box) -> tuple[tuple[int, int], ...]:
+    left, top, right, bottom = box
+    return (left, top), (right, top), (right, bottom), (left, bottom)
 
 
 def _disjoint(boxes: Sequence[Box]) -> Iterator[Box]:

@@ -63,9 +63,7 @@ class LiveEditor(Control):
         restart = partial(self._edits.add, self._restart, ends_instance=True)
         return [
             Binding("R", "restart the scene", {"r": restart}),
-            Binding(
-                "Shift+R", "clear it, but keep the camera and the time", {"shift+r": self.clear}
-            ),
+            Binding("Shift+R", "clear it, keeping the view", {"shift+r": self.clear}),
             Binding("Tab, -, +", "pick and change a parameter", keys, "-=+"),
         ]
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Sequence
 from contextlib import AbstractContextManager
 from functools import partial
@@ -15,7 +16,7 @@ from sandbox.measure.spans import Label
 from sandbox.quality.levels import EFFECTS_LEVEL
 from sandbox.scene.param import ParamValues
 from sandbox.scene.stage import Mode, Stage
-from sandbox.world.arrays import shaped, with_alpha
+from sandbox.world.arrays import floats, rgba
 from sandbox.world.color import clear_color
 from sandbox.world.instances import Instances
 from sandbox.world.item import Blend, Item
@@ -298,10 +299,11 @@ class Scene:
 
         `size` is in pixels of a picture 720 high.
         """
-        place = shaped(position, (3 if np.size(position) == 3 else 2,), "a text's position")
-        rgba = shaped(with_alpha(color), (4,), "color")
-        if np.isfinite([*place, *rgba, size]).all():
-            text = Text(str(string), tuple(place.tolist()), float(size), tuple(rgba.tolist()))
+        count = len(position) if isinstance(position, tuple | list) else np.size(position)
+        place = floats(position, 3 if count == 3 else 2, "a text's position")
+        tint = rgba(color)
+        if math.isfinite(sum(place) + sum(tint) + size):
+            text = Text(str(string), tuple(place), float(size), tuple(tint))
             self._stage.texts.setdefault(self._stage.hook, []).append(text)
 
     def timed(self, name: str) -> AbstractContextManager[None]:

@@ -126,7 +126,8 @@ class SurfaceDrawer:
         shader, flags, texture, is_picture, surface, features, are_nodes = state
         if texture in self._frame.attached:
             return False
-        self._leave_state()
+        if self._state:
+            self._leave_state()
         self._state = state
         self._color = b""
         self._is_bound = False
@@ -150,7 +151,8 @@ class SurfaceDrawer:
 
     def _leave_state(self) -> None:
         self._state = None
-        self._uniforms.restore()
+        if self._uniforms.names:
+            self._uniforms.restore()
         if self._picture:
             self._picture.set_as_picture(False)
             self._picture = None
