@@ -5,8 +5,8 @@ import re
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from dataclasses import dataclass
 from pathlib import Path
-from typing import NamedTuple
 
 import moderngl
 
@@ -79,7 +79,8 @@ def rendering_clock(renderer: str, clocks: Clocks) -> Clock | None:
     return clocks.clock_of_threads(threads) if threads else None
 
 
-class _Reading(NamedTuple):
+@dataclass(slots=True)
+class _Reading:
     now: float
     thread_time: float
     rendering: float

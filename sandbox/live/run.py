@@ -52,6 +52,8 @@ _NEWS_AGAIN = 60.0
 class LiveRun(FrameHooks):
     """Runs a session that has started, once. Unless that is a replay, it is the frames' source."""
 
+    longest_batch = 0.002
+
     def __init__(self, session: Session, on_progress: Callable[[], None] = lambda: None) -> None:
         """`on_progress` is called between the slices of a slow frame."""
         self.last_picture: Image.Image | None = None  # kept only for `--screenshot`
@@ -178,7 +180,8 @@ class LiveRun(FrameHooks):
             self._check_drawing()
             self._finish_loading()
         self._follow_mouse()
-        self._overlay.lay_out_panel()
+        if self._panel.shown:
+            self._overlay.lay_out_panel()
         # The next frame may be slow, so the window must have a picture to show meanwhile.
         if self._edits.waiting and self._overlay.is_ready_to_wait:
             self._edits.make()

@@ -21,13 +21,13 @@ class FrameList:
     """
 
     def __init__(self) -> None:
-        self._length = 0
+        self.length = 0
         self._blocks: list[bytearray] = []
         self._unusual: list[Frame] = []
         self._unusual_places: list[int] = []
 
     def __len__(self) -> int:
-        return self._length
+        return self.length
 
     def __getitem__(self, place: int) -> Frame:
         nearest = bisect_right(self._unusual_places, place) - 1
@@ -48,7 +48,7 @@ class FrameList:
         return frame
 
     def append(self, frame: Frame) -> None:
-        block, index = divmod(self._length, _BLOCK)
+        block, index = divmod(self.length, _BLOCK)
         if block == len(self._blocks):
             self._blocks.append(bytearray(_BLOCK * _RECORD.size))
         if self._is_ordinary(frame):
@@ -67,14 +67,14 @@ class FrameList:
             )
         else:
             self._unusual.append(frame)
-            self._unusual_places.append(self._length)
-        self._length += 1
+            self._unusual_places.append(self.length)
+        self.length += 1
 
     def truncate(self, length: int) -> None:
         kept = bisect_left(self._unusual_places, length)
         del self._unusual[kept:]
         del self._unusual_places[kept:]
-        self._length = length
+        self.length = length
 
     def _is_ordinary(self, frame: Frame) -> bool:
         if len(frame.updates) != 1 or not frame.is_drawn or not self._unusual:
@@ -112,7 +112,7 @@ class History:
 
     def add(self, frame: Frame) -> None:
         """A new frame has been played."""
-        if self.has_future:
+        if self._place < self._frames.length:
             if not frame.delta:
                 self.stray(frame)
                 return

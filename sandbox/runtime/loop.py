@@ -25,6 +25,8 @@ class FrameHooks:
     """Where a consumer takes part in each frame. As it stands, it ignores all input."""
 
     input_handlers: Sequence[Handler] = ()
+    # The records of quicker frames come in batches, which takes half the time of one by one.
+    longest_batch = 0.0
     was_sliced = False  # The last frame was, so the GPU has finished it.
 
     def wants_break(self) -> bool:
@@ -91,6 +93,7 @@ class FrameLoop:
         meter = self._meter
         profiler = self._profiler
         meter.start_run()
+        handed_over = -math.inf
         last = False
         while not last:
             self._take_input(duration)
@@ -128,7 +131,8 @@ class FrameLoop:
             self._end_frame(input_read)
             if last or hooks.was_sliced:
                 yield from profiler.completed(drain=True)
-            elif not early:
+            elif not early and meter.frame_start >= handed_over + hooks.longest_batch:
+                handed_over = meter.frame_start
                 yield from profiler.completed()
 
     def _update(self) -> None:

@@ -103,7 +103,8 @@ class NodeTable:
     def advance(self, delta: float) -> None:
         """Apply spin, velocity and clips. They are exact over any length of time."""
         if len(self.items) <= FEW and not self.animated:
-            self.items[0].advance(delta)
+            for item in self.items[0].children:
+                item.advance(delta)
             return
         time_scales = self.columns(columns.TIME_SCALE)
         deltas = self._current_tree().products(time_scales) * (delta * (self.serials > 0))
