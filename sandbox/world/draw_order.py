@@ -1,6 +1,7 @@
 """The order of what is translucent: from far to near, whichever node or batch it belongs to."""
 
 from collections.abc import Iterator, Sequence
+from itertools import pairwise
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -10,7 +11,6 @@ from sandbox.world.arrays import Floats
 from sandbox.world.meshes.geometry import Extent
 from sandbox.world.tree import Indices
 
-_ALL = slice(None)
 _MOST_RUNS = 256  # Each is a draw call.
 _SHELLS = 1e-3  # Of two things with one centre, the larger is around the other, and so is nearer.
 
@@ -29,20 +29,25 @@ class Placement(NamedTuple):
         spin = rows[:, columns.AXIS], rows[:, columns.ANGLE]
         return cls(rows[:, columns.SCALE], *spin, columns.bases(rows), rows[:, columns.POSITION])
 
-    def linear(self, which: Indices | slice = _ALL) -> Floats:
-        own = columns.spun_and_scaled(self.scales[which], self.axes[which], self.angles[which])
-        return np.asarray(own @ self.bases[which])
+    def linear(self) -> Floats:
+        own = columns.spun_and_scaled(self.scales, self.axes, self.angles)
+        return np.asarray(own @ self.bases)
 
 
-def distances(copies: Placement, extent: Extent, view: Floats) -> Floats:
-    """Along the view, for one part. `view` is the matrix into the camera's space."""
+def distances(
+    copies: Placement, extents: Sequence[Extent], counts: Sequence[int], view: Floats
+) -> Floats:
+    """Along the view. `counts` says how many of the copies, in turn, are of a part with each
+    extent. `view` is the matrix into the camera's space.
+    """
+    radii = np.array([extent.radius for extent in extents])
+    middles = np.array([extent.centre for extent in extents])
+    middles[abs(middles).max(axis=1) <= _SHELLS * radii] = 0
     centres = copies.offsets
-    if abs(extent.centre).max() > _SHELLS * extent.radius:
-        centres = centres + extent.centre @ copies.linear()
-    sizes = (
-        extent.radius
-        * np.einsum("ni,nij,nij->n", copies.scales**2, copies.bases, copies.bases) ** 0.5
-    )
+    if middles.any():
+        centres = centres + (middles.repeat(counts, axis=0)[:, None] @ copies.linear())[:, 0]
+    stretches = np.einsum("ni,nij,nij->n", copies.scales**2, copies.bases, copies.bases) ** 0.5
+    sizes = radii.repeat(counts) * stretches
     return np.asarray(-(centres @ view[:3, 2]) - view[3, 2] - _SHELLS * sizes)
 
 
@@ -51,8 +56,9 @@ def far_to_near(lists: Sequence[Floats]) -> Iterator[tuple[int, Indices]]:
 
     Lists that are mixed too finely take turns in slices of depth.
     """
-    owners = np.repeat(np.arange(len(lists)), [len(each) for each in lists])
-    places = np.concatenate([np.arange(len(each)) for each in lists])
+    lengths = np.array([len(each) for each in lists])
+    owners = np.arange(len(lists)).repeat(lengths)
+    places = np.arange(len(owners)) - (lengths.cumsum() - lengths).repeat(lengths)
     order = np.argsort(-np.concatenate(lists), kind="stable")
     if np.count_nonzero(np.diff(owners[order])) > max(_MOST_RUNS, 2 * len(lists)):
         slices = np.arange(len(order)) * max(8, _MOST_RUNS // len(lists)) // len(order)
@@ -61,5 +67,8 @@ def far_to_near(lists: Sequence[Floats]) -> Iterator[tuple[int, Indices]]:
             slices * len(lists) + owners[order], return_index=True, return_inverse=True
         )
         order = order[np.argsort(firsts[members], kind="stable")]
-    for run in np.split(order, 1 + np.flatnonzero(np.diff(owners[order]))):
-        yield int(owners[run[0]]), places[run]
+    owners = owners[order]
+    places = places[order]
+    starts = np.flatnonzero(np.diff(owners, prepend=-1)).tolist()
+    for start, end in pairwise([*starts, len(order)]):
+        yield owners.item(start), places[start:end]

@@ -103,9 +103,10 @@ class MeshBuffers:
         if not self._order.flags.writeable:
             self._order = self._order.copy()
         _, count, start = self.ranges[part]
-        in_order = self.arrays["indices"][first + np.argsort(nearness)]
-        self._order[start : start + count] = in_order.ravel()
-        refill(self.indices, self._order, "u4")
+        in_order = self.arrays["indices"][first + nearness.argsort()]
+        if in_order.tobytes() != self._order[start : start + count].tobytes():
+            self._order[start : start + count] = in_order.ravel()
+            refill(self.indices, self._order, "u4")
 
     def _set_indices(self, geometry: Geometry) -> None:
         modes = [part.mode or geometry.mode for part in geometry.parts]

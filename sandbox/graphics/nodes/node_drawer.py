@@ -12,18 +12,17 @@ import numpy as np
 from sandbox.graphics.frame_uniforms import FrameUniforms
 from sandbox.graphics.nodes.buffers import InstanceBuffers, RowBuffer, one_plain_instance
 from sandbox.graphics.nodes.draw_calls import own_shader
+from sandbox.graphics.nodes.pieces import Piece, farthest_first, split
 from sandbox.graphics.nodes.surface_drawer import SurfaceDrawer
 from sandbox.graphics.passes import BLENDING
 from sandbox.graphics.shader import Shader
 from sandbox.graphics.textures.texture import Textures
 from sandbox.world import rows as columns
 from sandbox.world.arrays import Floats
-from sandbox.world.draw_order import Placement, distances, far_to_near
 from sandbox.world.instances import Instances
 from sandbox.world.matrices import IDENTITY, Matrix, as_array, matrix_of
-from sandbox.world.meshes.geometry import Geometry
 from sandbox.world.meshes.mesh import Mesh
-from sandbox.world.posed import Posed, as_posed, work_out_poses
+from sandbox.world.posed import work_out_poses
 from sandbox.world.table import FEW, NodeTable
 from sandbox.world.tree import Indices
 
@@ -34,23 +33,12 @@ _UNMOVED = _pack_matrix(*IDENTITY)
 _ONE_OPAQUE = (False,)
 _FEW_MATRICES = 24  # Up to so many, plain floats are quicker than arrays.
 _ADDING = moderngl.SRC_ALPHA, moderngl.ONE, moderngl.ZERO, moderngl.ONE
-_MOST_SORTED_FACES = 50_000  # a frame
-
-
-class _Piece(NamedTuple):
-    """One part of a mesh, for some of the nodes of a group or some of a batch's instances."""
-
-    item: Any
-    part: int
-    which: Indices | None  # rows of the table, or instances; None for all of a batch, in order
-    mirrored: bool | None  # None if only some are
-    tinted: bool = False  # Every copy has an alpha below 1.
 
 
 class Translucent(NamedTuple):
     """What is left to draw after the opaque nodes."""
 
-    pieces: list[_Piece]
+    pieces: list[Piece]
     rows: Floats  # in the world's space
 
     def copied(self) -> Translucent:
@@ -128,7 +116,7 @@ class NodeDrawer:
                 return False
         return True
 
-    def _draw_opaque(self, table: NodeTable, rows: Floats) -> list[_Piece]:
+    def _draw_opaque(self, table: NodeTable, rows: Floats) -> list[Piece]:
         """Returns the rest."""
         self._rows = table.placed(rows)
         mirrored = table.mirrored(rows)
@@ -139,93 +127,79 @@ class NodeDrawer:
             groups = [group for group in groups if group.item.casts_shadow]
         lone_rows = [group.lone_row for group in groups if group.lone_row]
         lone = zip(*_packed(self._rows, lone_rows), strict=True)
-        later: list[_Piece] = []
+        later: list[Piece] = []
         draw = self.surfaces.draw
         for item, members, lone_row in groups:
             clear_parts = _translucent_parts(item)
             if lone_row:
                 matrix, color = next(lone)
-                if clear_parts == _ONE_OPAQUE and (tinted is None or not tinted[lone_row]):
-                    is_mirrored = mirrored is not None and bool(mirrored[lone_row])
+                is_mirrored = mirrored is not None and mirrored.item(lone_row)
+                is_tinted = tinted is not None and tinted.item(lone_row)
+                if clear_parts == _ONE_OPAQUE and not is_tinted:
                     draw(item, 0, self._single, 1, matrix, color, is_mirrored)
                     continue
-            pieces = self._pieces(item, members, mirrored, tinted)
+                pieces = [Piece(item, 0, members, is_mirrored, is_tinted)]
+            else:
+                pieces = self._pieces(item, members, mirrored, tinted)
             for part, is_clear in enumerate(clear_parts):
                 for piece in pieces:
                     mixed = piece.which is None and _is_partly_tinted(item)
                     if override is None and (is_clear or piece.tinted or mixed):
-                        later.append(piece._replace(part=part))
+                        later.append(piece._replace(part=part) if part else piece)
                     else:
                         self._draw_piece(piece._replace(part=part) if part else piece)
         return later
 
     def _pieces(
         self, item: Any, members: Indices, mirrored: np.ndarray | None, tinted: np.ndarray | None
-    ) -> list[_Piece]:
+    ) -> list[Piece]:
         """Of a group's first part. The masks are of all rows."""
         if type(item) is Instances:
             return self._batch_pieces(item, mirrored is not None and mirrored[item.row])
         if mirrored is None and tinted is None:
-            return [_Piece(item, 0, members, False)]
+            return [Piece(item, 0, members, False)]
         masks = (None if mask is None else mask[members] for mask in (mirrored, tinted))
-        return _split(item, members, *masks)
+        return split(item, members, *masks)
 
-    def _batch_pieces(self, batch: Instances, flipped: bool) -> list[_Piece]:
+    def _batch_pieces(self, batch: Instances, flipped: bool) -> list[Piece]:
         if not (count := batch.count):
             return []
         scales, tinted = batch.scales[:count], _below_one(batch.colors[:count, 3])
         mirrored = (scales.prod(axis=1) < 0) != flipped if scales.min() < 0 or flipped else None
         if mirrored is None and tinted is None:
-            return [_Piece(batch, 0, None, False)]
-        pieces = _split(batch, np.arange(count), mirrored, tinted)
+            return [Piece(batch, 0, None, False)]
+        pieces = split(batch, np.arange(count), mirrored, tinted)
         if not self._numbers_instances(batch):
             return pieces
         sides = {piece.mirrored for piece in pieces}
         side, all_tinted = sides.pop() if len(sides) == 1 else None, all(p.tinted for p in pieces)
-        return [_Piece(batch, 0, None, side, all_tinted)]
+        return [Piece(batch, 0, None, side, all_tinted)]
 
     def _numbers_instances(self, batch: Instances) -> bool:
         """If so, they must be drawn all at once and in their own order."""
         shader = own_shader(batch, self.surfaces.override)
         return bool(shader and shader.numbers_instances)
 
-    def _draw_translucent(self, pieces: list[_Piece], keep_depth: bool) -> None:
-        if all(map(_adds, pieces)):  # A sum has no order.
+    def _draw_translucent(self, pieces: list[Piece], keep_depth: bool) -> None:
+        if all(piece.adds for piece in pieces):  # A sum has no order.
             for piece in pieces:
                 self._draw_blended(piece)
             return
-        view, lists, placements = self._frame.view.camera.view, [], []
         for number, piece in enumerate(pieces):
             if piece.which is None and not self._numbers_instances(piece.item):
-                piece = pieces[number] = piece._replace(which=np.arange(piece.item.count))
-            placements.append(self._placement(piece))
-            extent = _posed(piece).extent(piece.part)
-            lists.append(distances(placements[-1], extent, view))
-        faces_left = _MOST_SORTED_FACES
-        sorts_faces = []
-        for piece, each in zip(pieces, lists, strict=True):
-            faces = _faces_to_sort(piece)
-            if faces:
-                faces = len(each) * max(100, faces)
-            sorts_faces.append(0 < faces <= faces_left)
-            faces_left -= faces * sorts_faces[-1]
-        for number, places in far_to_near(lists):
-            piece = pieces[number]
-            for run in np.split(places, len(places) if sorts_faces[number] else 1):
-                if sorts_faces[number]:
-                    linear = placements[number].linear(run)[0]
-                    mesh = piece.item.mesh
-                    buffers = self.surfaces.calls.buffers_of(mesh)
-                    nearness = _posed(piece).face_centres(piece.part) @ (linear @ view[:3, 2])
-                    buffers.sort_faces(mesh.drawn_geometry, piece.part, nearness)
-                which = None if piece.which is None else piece.which[run]
-                self._draw_blended(piece._replace(which=which))
+                pieces[number] = piece.with_copies(np.arange(piece.item.count))
+        for piece, nearness in farthest_first(pieces, self._rows, self._frame.view.camera.view):
+            if nearness is not None:
+                mesh = piece.item.mesh
+                buffers = self.surfaces.calls.buffers_of(mesh)
+                buffers.sort_faces(mesh.drawn_geometry, piece.part, nearness)
+            self._draw_blended(piece)
         if keep_depth:
-            self._draw_depth([piece for piece in pieces if piece.tinted and not _adds(piece)])
+            self._draw_depth([piece for piece in pieces if piece.tinted and not piece.adds])
 
-    def _draw_blended(self, piece: _Piece) -> None:
+    def _draw_blended(self, piece: Piece) -> None:
         target = self._ctx.fbo
-        adds = _adds(piece)
+        adds = piece.adds
         # What may have opaque spots must still hide what is behind them.
         target.depth_mask = not (piece.tinted or adds)
         if adds:
@@ -237,7 +211,7 @@ class NodeDrawer:
             if adds:
                 self._ctx.blend_func = BLENDING
 
-    def _draw_depth(self, pieces: list[_Piece]) -> None:
+    def _draw_depth(self, pieces: list[Piece]) -> None:
         self._ctx.blend_func = moderngl.ZERO, moderngl.ONE
         try:
             for piece in pieces:
@@ -245,18 +219,7 @@ class NodeDrawer:
         finally:
             self._ctx.blend_func = BLENDING
 
-    def _placement(self, piece: _Piece) -> Placement:
-        item, which = piece.item, piece.which
-        if type(item) is Instances and which is not None:
-            frame = as_array(matrix_of(self._rows[item.row].tolist()))
-            offsets = item.positions[which] @ frame[:3, :3] + frame[3, :3]
-            bases = np.broadcast_to(frame[:3, :3], (len(which), 3, 3))
-            return Placement(
-                item.scales[which], item.axes[which], item.angles[which], bases, offsets
-            )
-        return Placement.of_rows(self._rows[[item.row] if which is None else which])
-
-    def _draw_piece(self, piece: _Piece) -> None:
+    def _draw_piece(self, piece: Piece) -> None:
         item, part, which, mirrored, _ = piece
         draw = self.surfaces.draw
         shader = own_shader(item, self.surfaces.override)
@@ -299,43 +262,12 @@ def _translucent_parts(item: Any) -> tuple[bool, ...]:
     return (True,) * len(parts) if is_all else parts
 
 
-def _adds(piece: _Piece) -> bool:
-    return bool(piece.item.material.blend == "add")
-
-
 def _is_partly_tinted(batch: Instances) -> bool:
     return bool(batch.colors[: batch.count, 3].min() < 1)
 
 
 def _below_one(alphas: Floats) -> np.ndarray | None:
     return alphas < 1 if alphas.min() < 1 else None
-
-
-def _split(
-    item: Any, members: Indices, mirrored: np.ndarray | None, tinted: np.ndarray | None
-) -> list[_Piece]:
-    kinds = np.zeros(len(members), int)
-    for weight, mask in (1, mirrored), (2, tinted):
-        kinds += 0 if mask is None else weight * mask
-    return [
-        _Piece(item, 0, members[kinds == kind], bool(kind & 1), bool(kind & 2))
-        for kind in np.unique(kinds).tolist()
-    ]
-
-
-def _posed(piece: _Piece) -> Geometry | Posed:
-    item = piece.item
-    return as_posed(item.mesh.drawn_geometry, item.clip, item.clip_time)
-
-
-def _faces_to_sort(piece: _Piece) -> int:
-    """0 where no face can lie behind another."""
-    geometry = piece.item.mesh.drawn_geometry
-    mode = geometry.parts[piece.part].mode or geometry.mode
-    overlap = mode == "triangles" and not geometry.closed and piece.which is not None
-    overlap = overlap and not _adds(piece)
-    faces: int = geometry.parts[piece.part].rows
-    return faces if overlap and faces > 1 and not _posed(piece).extent(piece.part).is_flat else 0
 
 
 def _as_slice(rows: Indices) -> Indices | slice:
