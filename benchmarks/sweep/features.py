@@ -1,5 +1,8 @@
 """A scene for each feature. It does that thing `count` times a frame."""
 
+import tempfile
+import wave
+
 import numpy as np
 
 from benchmarks.sweep.models import animal, tetrahedron
@@ -164,3 +167,42 @@ class Sections(Feature):
         for _ in range(self.count):
             with self.timed("section"):
                 pass
+
+
+class Clear(Feature):
+    """Translucent, each with a mesh of its own."""
+
+    def setup(self) -> None:
+        for number, place in enumerate(self.places()):
+            self.add(tetrahedron(number), place, spin=Spin(), color=(1, 1, 1, 0.5))
+
+
+class Sparks(Feature):
+    def setup(self) -> None:
+        self.sky(self.rng.random((64, 128, 3)))
+        self.add_many(cube(0.04), self.places(), blend="add")
+
+
+class Blinking(Alike):
+    def update(self, dt: float) -> None:
+        for node in self.nodes[::2]:
+            node.visible = not node.visible
+
+
+class Shadertoy(Draws):
+    def setup(self) -> None:
+        self.shader = self.program("toy.glsl")
+
+
+class Sounds(Feature):
+    def setup(self) -> None:
+        self.folder = tempfile.TemporaryDirectory()
+        for number in range(self.count):
+            path = f"{self.folder.name}/{number}.wav"
+            with wave.open(path, "wb") as file:
+                file.setparams((1, 2, 44100, 0, "NONE", ""))
+                file.writeframes(self.rng.bytes(88200))
+            self.texture(path)
+
+    def teardown(self) -> None:
+        self.folder.cleanup()

@@ -90,7 +90,7 @@ class Plain:
 
     def changing_mesh(self) -> Frame:
         mesh = plane(2, round(self.count**0.5))
-        rest = mesh.positions[:, [0, 2, 1]] * (1, -1, 1)  # to face the viewer
+        rest = (mesh.positions[:, [0, 2, 1]] * (1, -1, 1)).copy("C")  # to face the viewer
         corners = self.ctx.buffer(rest.astype("f4"))
         indices = self.ctx.buffer(mesh.indices)
         triangles = self.ctx.vertex_array(self.program, [(corners, "3f", "corner")], indices)
@@ -141,6 +141,16 @@ class Plain:
                 pair[number % 2].use()
                 pair[1 - number % 2].color_attachments[0].use()  # type: ignore[union-attr]
                 cover.render()
+
+        return frame
+
+    def spectra(self) -> Frame:
+        samples = np.random.default_rng(0).random(2048)
+        image = self.ctx.texture((512, 2), 1)
+
+        def frame() -> None:
+            for _ in range(self.count):
+                image.write(np.log(abs(np.fft.rfft(samples)[:1024])).astype("u1"))
 
         return frame
 
