@@ -61,7 +61,9 @@ def test_speed_is_the_same_at_any_frame_rate(play, fps):
     player = play("spinning_cube", size=(8, 8))
     player.frame_cost = lambda: 1 / fps
     last = player.seconds(1)[-1]
-    assert next(iter(player.stage.root.children)).angle == approx(45 * last.start, abs=0.01)
+    assert last.scene_time == approx(last.start, abs=2e-4)
+    angle = next(iter(player.stage.root.children)).angle  # It may be a few frames past that record.
+    assert angle == approx(45 * player.stage.time.elapsed)
 
 
 def test_rocket_flies_50_units_a_second_and_its_rival_does_not(play):
