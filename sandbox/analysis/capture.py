@@ -23,6 +23,7 @@ class Capture:
     process: str | None = None
     about: dict[str, str] = field(default_factory=dict)
     sections: dict[str, Times] = field(default_factory=dict)  # means over all frames
+    sections_by_level: dict[int, dict[str, Times]] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
 
 

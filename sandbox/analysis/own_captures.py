@@ -2,6 +2,8 @@
 
 import csv
 import io
+from collections import defaultdict
+from itertools import chain
 from pathlib import Path
 from typing import TextIO
 from urllib.parse import unquote
@@ -13,6 +15,7 @@ from sandbox.analysis.capture_format import VERSION
 from sandbox.analysis.table import Header, read_chunks, simplified
 from sandbox.errors import InputError
 from sandbox.measure.spans import IN_THREAD, Times
+from sandbox.quality.levels import LEVELS
 
 _NUMBERS = {
     simplified(name): name
@@ -28,6 +31,7 @@ _NUMBERS = {
         "animation_error_ms",
     )
 }
+_NO_LEVEL = -1
 _TEXTS = {"events": "events", "sections": "sections", "cause": "cause"}
 
 
@@ -36,7 +40,9 @@ def read_own(path: Path, file: TextIO, header: Header, _process: str | None) -> 
     version = about.pop("format_version", "1")
     if not version.isdecimal() or int(version) > VERSION:
         raise InputError(f"{path} has capture format {version}; this sandbox reads up to {VERSION}")
-    chunks, totals, hidden = [], [], 0.0
+    chunks = []
+    totals: defaultdict[int, list[pd.DataFrame]] = defaultdict(list)  # by quality level
+    hidden = 0.0
     for chunk in read_chunks(file, header, _NUMBERS, _TEXTS):
         chunk = chunk.dropna(subset=["frame"]) if "frame" in chunk else chunk  # such as a total
         if "hidden_ms" not in chunk and "events" in chunk:
@@ -46,7 +52,8 @@ def read_own(path: Path, file: TextIO, header: Header, _process: str | None) -> 
         if "events" in chunk:
             chunk["decision"] = _decisions(chunk["events"])
         if "sections" in chunk:
-            totals.append(_section_totals(chunk["sections"].dropna().tolist()))
+            for level, cells in chunk["sections"].groupby(_levels(chunk)):
+                totals[level].append(_section_totals(cells.dropna().tolist()))
         chunks.append(
             chunk.drop(columns=["frame", "hidden_ms", "events", "sections"], errors="ignore")
         )
@@ -54,9 +61,16 @@ def read_own(path: Path, file: TextIO, header: Header, _process: str | None) -> 
     if "cause" in rows:
         rows["cause"] = rows["cause"].map(lambda text: unquote(text.strip()), na_action="ignore")
     notes = [f"{hidden:.1f} s minimised, idle or on abandoned frames is left out"] if hidden else []
-    return Capture(
-        path, "sandbox", rows, about=about, sections=_means(totals, len(rows)), notes=notes
-    )
+    capture = Capture(path, "sandbox", rows, about=about, notes=notes)
+    capture.sections = _means(list(chain.from_iterable(totals.values())), len(rows))
+    frames = _levels(rows).value_counts()
+    capture.sections_by_level = {level: _means(totals[level], frames[level]) for level in totals}
+    return capture
+
+
+def _levels(rows: pd.DataFrame) -> "pd.Series[int]":
+    levels = rows["quality"] if "quality" in rows else pd.Series(_NO_LEVEL, rows.index)
+    return levels.where(levels.isin(range(len(LEVELS))), _NO_LEVEL).astype(int)
 
 
 def _about(header: Header) -> dict[str, str]:

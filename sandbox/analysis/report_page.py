@@ -10,7 +10,7 @@ from plotly.offline import get_plotlyjs
 from sandbox.analysis.bench_results import SuiteResults
 from sandbox.analysis.capture import Capture
 from sandbox.analysis.charts import chart_data
-from sandbox.analysis.statistics import Figures
+from sandbox.analysis.statistics import Figures, section_tables
 from sandbox.outputs import replacing
 from sandbox.quality.levels import BY_NAME
 
@@ -33,6 +33,7 @@ def write_report(
     )
     pages.filters["figure"] = format_figure
     pages.filters["animation_error"] = format_animation_error
+    pages.filters["section_tables"] = section_tables
     pages.filters["picture"] = _data_url
     html = pages.get_template("report.html").render(
         runs=[

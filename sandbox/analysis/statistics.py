@@ -1,6 +1,7 @@
 """The figures of a capture. docs/measuring.md defines each."""
 
 import re
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -9,6 +10,7 @@ from numpy.typing import NDArray
 
 from sandbox.analysis.capture import Capture
 from sandbox.measure.record import HITCH_FRAMES, time_lost
+from sandbox.measure.spans import Times
 from sandbox.measure.summary import FIRST_FRAME, Causes, tail_of
 from sandbox.quality.levels import LEVELS
 
@@ -42,14 +44,30 @@ def figures_of(capture: Capture) -> Figures:
     if "quality" in rows and rows["quality"].nunique() > 1:
         figures["by_quality"] = {
             level.name: _frame_figures(at_level)
+            | {"sections": _sections(capture.sections_by_level.get(level.level, {}))}
             for level in reversed(LEVELS)
             if len(at_level := rows[rows["quality"] == level.level])
         }
-    figures["sections"] = {
-        name: {"cpu_ms": cpu * 1e3, "gpu_ms": None if gpu is None else gpu * 1e3}
-        for name, (cpu, gpu) in capture.sections.items()
-    }
+    figures["sections"] = _sections(capture.sections)
     return figures | {"notes": capture.notes}
+
+
+def section_tables(figures: Figures) -> dict[str, Figures]:
+    """By what their headings add. Mixed together, the levels would hide what a section costs."""
+    by_quality = figures.get("by_quality", {})
+    tables = {f"at {name}": at_level["sections"] for name, at_level in by_quality.items()}
+    tables = tables or {"": figures.get("sections")}
+    return {heading: sections for heading, sections in tables.items() if sections}
+
+
+def _sections(means: Mapping[str, Times]) -> Figures:
+    """The costliest first."""
+    names = sorted(means, key=lambda name: -sum(filter(None, means[name])))
+    figures = {}
+    for name in names:
+        cpu, gpu = means[name]
+        figures[name] = {"cpu_ms": cpu * 1e3, "gpu_ms": None if gpu is None else gpu * 1e3}
+    return figures
 
 
 def lost_ms(frame_ms: "pd.Series[float]") -> NDArray[np.float64]:

@@ -14,7 +14,7 @@ from sandbox.analysis.report_page import (
     run_names,
     write_report,
 )
-from sandbox.analysis.statistics import Figures, figures_of
+from sandbox.analysis.statistics import Figures, figures_of, section_tables
 from sandbox.commands.options import Parser
 from sandbox.commands.printing import print_json, print_table
 from sandbox.outputs import check_output
@@ -33,7 +33,7 @@ _COLUMNS = {
     "GPU ms": ("gpu_ms", 2),
     "hitches": ("hitches", 0),
 }
-_LOSSES = ("lost_ms", "worst_ms")
+_OF_A_CAUSE = ("hitches", "lost_ms", "worst_ms")
 
 
 def add_arguments(parser: Parser) -> None:
@@ -80,43 +80,45 @@ def read_runs(
 
 
 def _print_runs(runs: Runs) -> None:
-    named = list(zip(run_names([c.path for c, _ in runs]), (f for _, f in runs), strict=True))
+    names = run_names([capture.path for capture, _ in runs])
+    named = [(name, figures) for name, (_, figures) in zip(names, runs, strict=True)]
     rows = []
     for name, figures in named:
-        rows.append([name + " (sampled)" * figures["sampled"], *_cells(figures)])
+        rows.append([f"{name} (sampled)" if figures["sampled"] else name, *_cells(figures)])
         for level, at_level in figures.get("by_quality", {}).items():
             rows.append([f"  at {level}", *_cells(at_level)])
     print_table(["run", *_COLUMNS, "animation error, p95 ms"], rows)
     for name, figures in named:
-        if sections := figures.get("sections"):
-            print()
-            slowest_first = sorted(
-                sections.items(), key=lambda s: -s[1]["cpu_ms"] - (s[1]["gpu_ms"] or 0)
-            )
-            print_table(
-                [
-                    "section" if len(runs) == 1 else f"section of {printable(name)}",
-                    "CPU ms",
-                    "GPU ms",
-                ],
-                (
-                    [section, *(format_figure(ms, 3) for ms in times.values())]
-                    for section, times in slowest_first
-                ),
-            )
-            print("A section includes those inside it; built-in passes are in brackets.")
-        if causes := figures.get("causes"):
-            print()
-            of_run = "" if len(runs) == 1 else f" in {printable(name)}"
-            print_table(
-                [f"cause of hitches{of_run}", "hitches", "ms lost", "worst ms"],
-                (
-                    [c["cause"], f"{c['hitches']:,}", *(format_figure(c[k], 0) for k in _LOSSES)]
-                    for c in causes
-                ),
-            )
+        run = printable(name) if len(runs) > 1 else ""
+        _print_sections(figures, run)
+        _print_causes(figures, run)
         for note in figures["notes"]:
             print(printable(f"{name}: {note}"))
+
+
+def _print_sections(figures: Figures, run: str) -> None:
+    tables = section_tables(figures)
+    for level, sections in tables.items():
+        heading = " ".join(filter(None, ["section", run and f"of {run}", level]))
+        rows = (
+            [name, format_figure(times["cpu_ms"], 3), format_figure(times["gpu_ms"], 3)]
+            for name, times in sections.items()
+        )
+        print()
+        print_table([heading, "CPU ms", "GPU ms"], rows)
+    if tables:
+        print("A section includes those inside it; built-in passes are in brackets.")
+
+
+def _print_causes(figures: Figures, run: str) -> None:
+    rows = [
+        [total["cause"], *(format_figure(total[key], 0) for key in _OF_A_CAUSE)]
+        for total in figures.get("causes", ())
+    ]
+    if rows:
+        heading = f"cause of hitches in {run}" if run else "cause of hitches"
+        print()
+        print_table([heading, "hitches", "ms lost", "worst ms"], rows)
 
 
 def _cells(figures: Figures) -> list[str]:
