@@ -33,6 +33,7 @@ class TraceWriter:
     def __init__(self, path: Path, header: Mapping[str, str]) -> None:
         self._tracks: dict[str, int] = {}
         self._ends: dict[str, int] = {}  # of each track's last outermost slice
+        self._scale: float | None = None
         self._events = [_metadata("process_name", 1, name=header["scene"])]
         for name in _LOOP, _GPU, _HITCHES:
             self._track(name)
@@ -42,6 +43,7 @@ class TraceWriter:
     def write(self, record: FrameRecord) -> None:
         self._add_frame(record)
         self._add_gpu(record)
+        self._add_counters(record)
         for span in record.thread_spans:
             name = span.label.name
             self._slice(f"thread {span.thread}", "section", name, _us(span.start), _us(span.end))
@@ -82,6 +84,16 @@ class TraceWriter:
                 until = min(last, first + _us(span.gpu_time))
                 room[place], room[span.parent] = (first, until), (until, last)
                 self._slice(_GPU, "gpu", span.label.text, first, until)
+
+    def _add_counters(self, record: FrameRecord) -> None:
+        """A value holds until the next."""
+        values = {"frame time": {"ms": _ms(record.visible_time)}}
+        if record.scale != self._scale:
+            self._scale = record.scale
+            values["scale"] = {"%": round(100 * record.scale, 2)}
+        for name, value in values.items():
+            counter = {"name": name, "ph": "C", "ts": _us(record.start), "pid": 1, "tid": 1}
+            self._events.append(counter | {"args": value})
 
     def _slice(
         self, track: str, kind: str, name: str, start: int, end: int, **details: object
