@@ -9,6 +9,7 @@ import numpy as np
 from sandbox.gpu.adapter import unwatched
 from sandbox.gpu.gl import copy_to_texture
 from sandbox.gpu.texture_units import HUD_UNIT
+from sandbox.graphics.nodes.buffers import refill
 from sandbox.graphics.passes import BLENDING
 from sandbox.graphics.shader import built_in
 from sandbox.graphics.targets import TargetFormat, make_target
@@ -16,7 +17,7 @@ from sandbox.hud.canvas import CORNER, QUAD_BYTES, Box, without
 from sandbox.hud.graph import SLOTS
 from sandbox.sizes import Size
 
-_MOST_QUADS = 16_000  # as many as 16-bit indices reach
+_TWO_TRIANGLES = 0, 1, 2, 0, 2, 3
 _PREMULTIPLIED = moderngl.ONE, moderngl.ONE_MINUS_SRC_ALPHA
 
 
@@ -27,24 +28,28 @@ class Layout(NamedTuple):
     graph: Box | None
 
 
-def quad_indices(ctx: moderngl.Context) -> moderngl.Buffer:
-    return ctx.buffer((4 * np.arange(_MOST_QUADS)[:, None] + [0, 1, 2, 0, 2, 3]).astype("u2"))
-
-
 class Quads:
-    def __init__(self, ctx: moderngl.Context, indices: moderngl.Buffer, *defines: str) -> None:
+    """Any number of them, drawn in one call."""
+
+    def __init__(self, ctx: moderngl.Context, *defines: str) -> None:
         self.shader = built_in(ctx, "hud.glsl", defines=defines)
         self.shader["u_source"] = HUD_UNIT
         self.corners = 0
         self._buffer = ctx.buffer(reserve=QUAD_BYTES, dynamic=True)
         content = [(self._buffer, "2f 2f 4f1", "in_position", "in_texel", "in_color")]
-        self.vertex_array = self.shader.vertex_array(content, indices, 2)
+        self._indices = ctx.buffer(reserve=4)
+        self._room = 0  # the quads that there are indices for
+        self.vertex_array = self.shader.vertex_array(content, self._indices)
 
     def upload(self, vertices: bytes, size: Size) -> None:
         # Always whole, into new memory: Apple's driver stalls on a write to a buffer in use.
         self._buffer.orphan(len(vertices) or QUAD_BYTES)
         self._buffer.write(vertices)
-        self.corners = 6 * min(_MOST_QUADS, len(vertices) // QUAD_BYTES)
+        count = len(vertices) // QUAD_BYTES
+        if count > self._room:
+            self._room = 2 * count
+            refill(self._indices, 4 * np.arange(self._room)[:, None] + _TWO_TRIANGLES, "u4")
+        self.corners = len(_TWO_TRIANGLES) * count
         self.shader["u_screen"] = size
 
 
@@ -57,10 +62,10 @@ class Painter:
     """
 
     def __init__(self, ctx: moderngl.Context, atlas: moderngl.Texture) -> None:
-        shared = quad_indices(ctx)
         self._ctx = ctx
         self._atlas = atlas
-        self._contents, self._shown = Quads(ctx, shared), Quads(ctx, shared, "SHOW", "UPRIGHT")
+        self._contents = Quads(ctx)
+        self._shown = Quads(ctx, "SHOW", "UPRIGHT")
         self._layout = Layout((0, 0), b"", (), None)
         self._canvas = make_target(ctx, TargetFormat((1, 1)))
         self._bars = [b""] * SLOTS

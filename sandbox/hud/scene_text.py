@@ -10,7 +10,7 @@ import numpy as np
 
 from sandbox.hud.canvas import Canvas, Color
 from sandbox.hud.glyphs import AtlasFullError, Glyphs
-from sandbox.hud.painter import Quads, quad_indices
+from sandbox.hud.painter import Quads
 from sandbox.sizes import Size
 from sandbox.world.camera import Camera
 from sandbox.world.text import Text
@@ -27,7 +27,7 @@ class SceneText:
         self._ctx = ctx
         self._glyphs = Glyphs(ctx, font)
         self._canvas = Canvas(self._glyphs, 1.0)
-        self._quads = Quads(ctx, quad_indices(ctx), "UPRIGHT")
+        self._quads = Quads(ctx, "UPRIGHT")
         self._quads.shader["u_source"] = self._glyphs.texture
         self._laid_out: object = None
 
