@@ -72,3 +72,19 @@ def test_page_never_replaces_an_input():
     shutil.copy(RELEASED / "1" / "demo.csv", "a.html")
     assert "is an input" in cli("report", "a.html", "-o", "./a.html", status=2).stderr
     assert Path("a.html").read_text().startswith("# format_version")
+
+
+def test_sections_go_by_cost_and_each_level_has_its_own_means():
+    costs = {4: {"sky": (0.001, 0.0), "fog": (0.001, 0.008)}, 0: {"sky": (0.003, 0.0)}}
+    with closing(CaptureWriter(Path("run.csv"), {"scene": "a"})) as capture:
+        for n, level in enumerate([4] * 10 + [0] * 90):
+            capture.write(record(n, quality=LEVELS[level], sections=costs[level]))
+    (figures,) = json.loads(cli("report", "run.csv", "--json", "-o", "page.html").stdout)
+    at_ultra, at_minimum = (each["sections"] for each in figures["by_quality"].values())
+    assert list(at_ultra) == ["fog", "sky"] and list(figures["sections"]) == ["sky", "fog"]
+    assert at_ultra["fog"] == pytest.approx({"cpu_ms": 1, "gpu_ms": 8})
+    assert at_minimum == {"sky": pytest.approx({"cpu_ms": 3, "gpu_ms": 0})}
+    in_order = r"(?s)at ultra.*fog.*1\.000.*8\.000.*sky.*1\.000.*at minimum.*sky.*3\.000"
+    assert re.search(in_order, cli("report", "run.csv").stdout.partition("section")[2])
+    page = Path("page.html").read_text("utf-8")
+    assert re.search(in_order, page.partition("<h2>Sections")[2].partition("</table>")[0])

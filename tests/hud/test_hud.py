@@ -187,3 +187,14 @@ def test_overlapping_panels_are_blended_once(play, scene):
     assert (player.picture()[12, 12] == beside).all() and beside.tolist() == approx(
         (42, 44, 50), abs=1
     )
+
+
+def test_the_last_of_very_many_texts_is_drawn(play, scene):
+    body = """
+        background = (0, 0, 0)
+        def update(self, dt):
+            for n in range(2000):
+                self.text("12345678", (0, 0))
+            self.text("last", (1, 1), color=(1, 0, 0))
+    """
+    assert play(scene(body), size=(200, 100)).picture()[:20, -40:, 0].max() > 200

@@ -268,6 +268,9 @@ def test_summary_capture_report_and_trace_all_name_the_cause(scene):
     frames = [event for event in tracks["frame loop"] if event["name"] == "frame"]
     assert [frame["dur"] for frame in frames] == approx((rows["frame_ms"] * 1e3).tolist(), abs=2)
     assert all(a["ts"] + a["dur"] == b["ts"] for a, b in pairwise(frames))
+    counted = [event["args"]["ms"] for event in tracks["frame time"]]
+    assert counted == approx(rows["frame_ms"].tolist(), abs=0.001)
+    assert [event["args"] for event in tracks["scale"]] == [{"%": 100}]
 
 
 def names(events):
@@ -282,6 +285,8 @@ def read_trace(text):
         assert {"name", "ph", "ts", "pid", "tid"} <= event.keys() and event["ts"] >= 0
         if event["name"] == "thread_name":
             titles[event["tid"]] = event["args"]["name"]
+        elif event["ph"] == "C":
+            tracks.setdefault(event["name"], []).append(event)
         elif event["ph"] != "M":
             assert event["ph"] == "X" or (event["ph"], event["s"]) == ("i", "t")
             tracks.setdefault(titles[event["tid"]], []).append(event)
