@@ -1,5 +1,6 @@
 """Drawing with no window."""
 
+import gc
 import sys
 from typing import Any
 
@@ -7,13 +8,24 @@ import moderngl
 
 from sandbox.display.display import Display
 from sandbox.errors import no_opengl
-from sandbox.gpu.adapter import keeping_default_context, replace_in_place
+from sandbox.gpu.adapter import (
+    forget_watcher,
+    keeping_default_context,
+    release,
+    replace_in_place,
+    take_garbage,
+)
+from sandbox.gpu.gl import unbind_textures
 from sandbox.sizes import Size
+
+# zink's buffers outlive their context and still point into it, so the next one can crash. There, a
+# context is not destroyed, but is used again.
+_spare_contexts: list[moderngl.Context] = []
 
 
 class Headless(Display):
     def __init__(self, size: Size, dtype: str = "f1") -> None:
-        ctx = _create_context()
+        ctx = _used_again(_spare_contexts.pop()) if _spare_contexts else _create_context()
         screen = _screen(ctx, size, dtype)
         self._dtype = dtype
         screen.use()
@@ -27,6 +39,29 @@ class Headless(Display):
             replace_in_place(self.screen, _screen(self.ctx, size, self._dtype))
             self.size = size
             self.screen.use()
+
+    def close(self) -> None:
+        if self.renderer.startswith("zink"):
+            self.ctx.finish()
+            _spare_contexts.append(self.ctx)
+        else:
+            super().close()
+
+
+def _used_again(ctx: moderngl.Context) -> moderngl.Context:
+    """As a new one would be, in all that a frame does not set."""
+    ctx.__enter__()  # type: ignore[no-untyped-call]
+    forget_watcher(ctx)
+    gc.collect()  # The last scene's objects refer to each other.
+    release(take_garbage(ctx))
+    unbind_textures(ctx)
+    ctx.clear_samplers()
+    ctx.clear_errors()
+    ctx.line_width = 1.0
+    ctx.point_size = 1.0
+    ctx.polygon_offset = 0.0, 0.0
+    ctx.provoking_vertex = moderngl.LAST_VERTEX_CONVENTION
+    return ctx
 
 
 def _screen(ctx: moderngl.Context, size: Size, dtype: str) -> moderngl.Framebuffer:

@@ -38,8 +38,8 @@ def warm_up() -> None:
     """Start GLFW and load the driver, which is most of what the first window would wait for."""
     start_glfw()
     glfw.window_hint(glfw.VISIBLE, False)
-    if unseen := glfw.create_window(1, 1, "", None, None):
-        glfw.destroy_window(unseen)
+    # It stays, since zink can crash in a context that follows a closed one.
+    glfw.create_window(1, 1, "", None, None)
 
 
 def last_error() -> str:

@@ -118,6 +118,10 @@ def watch(ctx: moderngl.Context, watcher: Watcher, work_too: bool) -> None:
     vars(ctx).setdefault("sandbox_watched", _Watched(watcher)).watcher = watcher
 
 
+def forget_watcher(ctx: moderngl.Context) -> None:
+    vars(ctx).pop("sandbox_watched", None)
+
+
 @contextmanager
 def unwatching(ctx: moderngl.Context) -> Iterator[None]:
     """In the block, the context is plain moderngl."""

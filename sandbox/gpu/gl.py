@@ -13,6 +13,7 @@ from sandbox.gpu.adapter import function_loader, sampler_name
 _LINK_STATUS, _READ_FRAMEBUFFER, _COLOR_BUFFER_BIT = 0x8B82, 0x8CA8, 0x4000
 _DEPTH_BUFFER_BIT, _TEXTURE0, _TEXTURE_2D = 0x100, 0x84C0, 0xDE1
 _FIRST_FACE, _WRAP_S, _MIRRORED_REPEAT = 0x8515, 0x2802, 0x8370
+_TEXTURE_KINDS = _TEXTURE_2D, 0x806F, 0x8513, 0x8C1A  # with 3D, cube and array
 _FUNCTION_TYPE = getattr(ctypes, "WINFUNCTYPE", ctypes.CFUNCTYPE)
 _SIGNATURES: dict[str, tuple[Any, ...]] = {  # the result, then the arguments
     "glActiveTexture": (None, c_uint),
@@ -130,6 +131,14 @@ def copy_to_texture(texture: moderngl.Texture, unit: int, area: tuple[int, int, 
     """From the bound framebuffer to the same place in `texture`, which stays bound to `unit`."""
     texture.use(unit)
     Functions(texture.ctx).glCopyTexSubImage2D(_TEXTURE_2D, 0, *area[:2], *area)
+
+
+def unbind_textures(ctx: moderngl.Context) -> None:
+    gl = Functions(ctx)
+    for unit in range(ctx.info["GL_MAX_COMBINED_TEXTURE_IMAGE_UNITS"]):
+        gl.glActiveTexture(_TEXTURE0 + unit)
+        for kind in _TEXTURE_KINDS:
+            gl.glBindTexture(kind, 0)
 
 
 def copy_to_cube_face(cube: moderngl.TextureCube, face: int) -> None:
