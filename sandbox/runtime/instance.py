@@ -75,6 +75,8 @@ class SceneInstance:
         self.params_read_in_setup = self.stage.params.take_read()
         self._quality_in_setup = frame.quality
         self._has_physics = overrides(self.scene, "fixed_update")
+        self._may_copy_physics = self._has_physics and overrides(self.scene, "update")
+        self._fixed_steps_taken = 0  # for this update
         has_drawing_hooks = overrides(self.scene, "draw") or overrides(self.scene, "before_draw")
         has_hooks = has_drawing_hooks or self._has_physics or overrides(self.scene, "update")
         # If it keeps none, the scene is the same at a given time however it got there.
@@ -175,7 +177,11 @@ class SceneInstance:
                 self._run_physics(update)
             if stage.texts:
                 stage.texts.pop("update", None)
-            self.scene.update(delta)
+            if self._may_copy_physics and delta > 0:
+                with stage.blending.watching_update(self._fixed_steps_taken, delta):
+                    self.scene.update(delta)
+            else:
+                self.scene.update(delta)
             stage.move(delta)
             stage.pressed = stage.released = NO_KEYS
             stage.input.mouse.end_update()
@@ -234,6 +240,7 @@ class SceneInstance:
             self._unseen_presses |= pressed
             self._unseen_releases |= released
         stage.hook = "fixed_update"
+        self._fixed_steps_taken = 0
         try:
             self.fixed_steps.run(update, self._take_fixed_step)
         finally:
@@ -245,6 +252,7 @@ class SceneInstance:
     def _take_fixed_step(self, to_come: int) -> None:
         stage = self.stage
         stage.time.steps_ahead = self.fixed_steps.ahead
+        self._fixed_steps_taken += 1
         stage.texts.pop("fixed_update", None)
         stage.pressed = self._unseen_presses
         stage.released = self._unseen_releases

@@ -10,6 +10,7 @@ import numpy as np
 from sandbox.world import rows as columns
 from sandbox.world.arrays import Floats
 from sandbox.world.camera import Camera
+from sandbox.world.following import Following, lengths, with_rows
 from sandbox.world.instances import Instances
 from sandbox.world.table import NodeTable
 from sandbox.world.tree import Indices
@@ -36,19 +37,19 @@ class _Track:
         self.change: Floats | None = None  # in the last step; 0 in the rows that jumped
         self._past: list[Floats] = []  # the two changes before, jumps too, the latest first
 
-    def add(self, before: Floats, after: Floats, small: float) -> Any:
+    def add(self, change: Floats, depth: float) -> Any:
         """Returns which rows jumped: their change is unlike those before it, and not small."""
-        change = (after - before).reshape(len(before), -1)
+        small = _SMALL_SCALING if self.name.startswith("scale") else _SMALL_MOVE * depth
         if self.name in _ANGLES:
-            change = (change + 180) % 360 - 180
+            small = _SMALL_TURN
         if not change.any():
             self.change, self._past = None, []
             return False
-        last, earlier = (_with_rows(past, change) for past in [*self._past, None, None][:2])
+        last, earlier = (with_rows(past, change) for past in [*self._past, None, None][:2])
         self._past = [change, last]
-        speed, last_speed = _lengths(change), _lengths(last)
-        steady = _lengths(change - last) <= 0.5 * last_speed + small
-        jumped = ~(steady | (speed <= 3 * np.minimum(last_speed, _lengths(earlier)) + small))
+        speed, last_speed = lengths(change), lengths(last)
+        steady = lengths(change - last) <= 0.5 * last_speed + small
+        jumped = ~(steady | (speed <= 3 * np.minimum(last_speed, lengths(earlier)) + small))
         self.change = np.where(jumped[:, None], 0, change)
         return jumped
 
@@ -57,17 +58,37 @@ class _Track:
             past[rows[rows < len(past)]] = 0
 
 
-def _lengths(rows: Floats) -> Floats:
-    return np.asarray(np.sqrt(np.einsum("ij,ij->i", rows, rows)))
+class _Copied:
+    """One field, as far as `update` copies it from what `fixed_update` moves."""
+
+    def __init__(self, name: str) -> None:
+        self.name = name
+        self.following = Following()
+        self._track = _Track(name)
+        self._is_at_rest = True
+
+    @property
+    def change(self) -> Floats | None:
+        """In the last step; 0 in the rows that follow nothing."""
+        change = self._track.change
+        follows = self.following.follows
+        if change is None or not follows.any():
+            return None
+        return np.asarray(change * follows[: len(change), None])
+
+    def add(self, before: Floats, after: Floats, steps: int, seconds: float, depth: float) -> None:
+        change = _change(self.name, before, after)
+        if self._is_at_rest and not change.any():
+            return
+        self.following.add(change, steps, seconds)
+        self._is_at_rest = not self.following.moves.any()
+        if steps:
+            self._track.add(change / steps, depth)
 
 
-def _with_rows(past: Floats | None, like: Floats) -> Floats:
-    if past is not None and past.shape == like.shape:
-        return past
-    rows = np.zeros_like(like)
-    if past is not None:
-        rows[: len(past)] = past[: len(rows)]
-    return rows
+def _change(name: str, before: Floats, after: Floats) -> Floats:
+    change = (after - before).reshape(len(before), -1)
+    return (change + 180) % 360 - 180 if name in _ANGLES else change
 
 
 class _Group:
@@ -83,10 +104,7 @@ class _Group:
         def finish() -> None:
             moved_at_once: Any = False
             for track, old in zip(self.tracks, before, strict=True):
-                small = _SMALL_SCALING if track.name.startswith("scale") else _SMALL_MOVE * depth
-                jumped = track.add(
-                    old, read(track.name), _SMALL_TURN if track.name in _ANGLES else small
-                )
+                jumped = track.add(_change(track.name, old, read(track.name)), depth)
                 if track is self.tracks[0]:
                     moved_at_once = jumped
                 elif track.change is not None:  # What is born again has no past at all.
@@ -103,26 +121,49 @@ class Blending:
         self._of_nodes = _Group(_NODE_FIELDS)
         self._of_camera = _Group(("position", "target"))
         self._of_batches: dict[Any, _Group] = {}
+        self._copied_to_nodes = [_Copied("position"), _Copied("rotation")]
+        self._copied_to_camera = [_Copied("position"), _Copied("target")]
 
     @contextmanager
     def watching(self) -> Iterator[None]:
         """Around a fixed step."""
         self._find_items()
-        camera, table, count = self._camera, self._table, len(self._serials)
-        depth = math.dist(camera.position, camera.target)
+        depth = math.dist(self._camera.position, self._camera.target)
         finishes = [
-            self._of_camera.watch(lambda name: np.array([getattr(camera, name)]), depth),
-            self._of_nodes.watch(lambda name: table.columns(_NODE_FIELDS[name])[:count], depth),
+            self._of_camera.watch(self._camera_field, depth),
+            self._of_nodes.watch(self._node_field, depth),
             *(group.watch(_rows_of(batch), depth) for batch, group in self._of_batches.items()),
         ]
         yield
         for finish in finishes:
             finish()
 
+    @contextmanager
+    def watching_update(self, steps: int, seconds: float) -> Iterator[None]:
+        """Around an `update` that comes after so many fixed steps, and that moves time."""
+        self._find_items()
+        depth = math.dist(self._camera.position, self._camera.target)
+        fields = [(each, self._camera_field) for each in self._copied_to_camera]
+        fields += [(each, self._node_field) for each in self._copied_to_nodes]
+        before = [read(copied.name) for copied, read in fields]
+        yield
+        for (copied, read), old in zip(fields, before, strict=True):
+            copied.add(old, read(copied.name), steps, seconds, depth)
+
     def hold_camera_back(self, steps: float) -> None:
         """Its `view` goes back by that share of the last step; its `position` stays true."""
-        changes = (track.change for track in self._of_camera.tracks)
-        self._camera.lag = np.array([(0, 0, 0) if c is None else steps * c[0] for c in changes])
+        lag = np.zeros((2, 3))
+        for field, track in enumerate(self._of_camera.tracks):
+            if track.change is not None:
+                lag[field] = track.change[0]
+        for field, copied in enumerate(self._copied_to_camera):
+            other = self._copied_to_camera[1 - field]
+            if (change := copied.change) is not None:
+                lag[field] += change[0]
+                # The other is that with something added, as by mouse look.
+                if other.change is None and other.following.moves.any():
+                    lag[1 - field] += change[0]
+        self._camera.lag = steps * lag
 
     @contextmanager
     def held_back(self, steps: float) -> Iterator[Floats | None]:
@@ -144,13 +185,14 @@ class Blending:
                 vars(batch).update(members)
 
     def _rows_held_back(self, steps: float) -> Floats | None:
-        changes = {t.name: t.change for t in self._of_nodes.tracks if t.change is not None}
+        fields: list[_Track | _Copied] = [*self._of_nodes.tracks, *self._copied_to_nodes]
+        changes = [(field.name, change) for field in fields if (change := field.change) is not None]
         if not changes:
             return None
         rows = self._table.rows().copy()
         same = self._table.serials[: len(self._serials)] == self._serials  # Rows are used again.
-        for name, change in changes.items():
-            moved = np.flatnonzero(same & change.any(axis=1))
+        for name, change in changes:
+            moved = np.flatnonzero(same[: len(change)] & change.any(axis=1))
             taken = rows[moved]
             taken[:, _NODE_FIELDS[name]] -= steps * change[moved]
             if name == "rotation":
@@ -158,11 +200,19 @@ class Blending:
             rows[moved] = taken
         return rows
 
+    def _camera_field(self, name: str) -> Floats:
+        return np.array([getattr(self._camera, name)])
+
+    def _node_field(self, name: str) -> Floats:
+        return self._table.columns(_NODE_FIELDS[name])[: len(self._serials)]
+
     def _find_items(self) -> None:
         serials, known = self._table.serials, len(self._serials)
         if len(reused := np.flatnonzero(serials[:known] != self._serials)):
             for track in self._of_nodes.tracks:
                 track.forget(reused)
+            for copied in self._copied_to_nodes:
+                copied.following.forget(reused)
         self._serials = serials.copy()
         self._of_batches = {
             batch: self._of_batches.get(batch) or _Group(_INSTANCE_FIELDS)

@@ -232,6 +232,43 @@ def test_wrap_around_is_no_streak(play, scene, write, mover):
     assert (moves < -1.7).sum() == 3 and abs(moves[moves > -1.7]).max() < 0.07
 
 
+COPYING = """
+    x = 0.0
+    def setup(self):
+        self.camera.position, self.camera.fov = (0, 0, 4), 90
+        self.thing = self.add(plane(), shader="where.glsl")
+    def fixed_update(self, dt):
+        self.x -= 0.03
+    def update(self, dt):
+        {move}
+"""
+LOOKING = "self.camera.position[0] = -self.x; self.camera.target = self.camera.position + "
+
+
+@pytest.mark.parametrize("fps", [144, 45])
+@pytest.mark.parametrize(
+    "move",
+    [
+        "self.thing.position[0] = self.x",
+        "self.camera.position[0] = self.camera.target[0] = -self.x",
+        LOOKING + "(0, 0.01 * self.rng.random(), -0.2)",  # as with a hand on the mouse
+        "self.thing.position[0] -= 1.8 * dt",
+        "self.camera.position[0] += 1.8 * dt; self.camera.target[0] += 1.8 * dt",
+        "self.thing.position[0] = self.x + 0.03 * (1 - self.time.blend)",
+    ],
+)
+def test_what_update_copies_from_the_steps_is_smooth_and_the_rest_is_left(
+    play, scene, write, move, fps
+):
+    write("where.glsl", WHERE)
+    player = play(scene(COPYING.format(move=move)), size=(8, 8))
+    player.frame_cost = lambda: 1 / fps
+    player.seconds(0.3)
+    while player.time.elapsed < 1:
+        drawn = 4 * (player.centre()[0] / 255 - 0.5)
+        assert drawn == approx(-1.8 * player.time.elapsed, abs=0.011)
+
+
 def test_blending_follows_nodes_that_come_and_go(play, scene):
     body = """
         def setup(self): self.live, self.batch = [], self.add_many(cube(), np.zeros((5, 3)))
