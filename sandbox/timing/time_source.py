@@ -65,6 +65,8 @@ class TimeSource:
         self._last: float | None = None
         self._limit = STALL_LIMIT
         self._single_step = 0.0
+        self._summed = 0.0  # `elapsed`, unless that has been set since
+        self._rounded_off = 0.0
 
     @property
     def blend(self) -> float:
@@ -140,7 +142,12 @@ class TimeSource:
         self.real_delta = update.real_delta
         self.unscaled_delta = update.unscaled_delta
         self.delta = update.seconds * update.scale
-        self.elapsed += self.delta
+        # With what rounding took from the last sum, 60 steps of 1/60 make 1 and not 0.999...
+        before = self.elapsed
+        step = self.delta + self._rounded_off if before == self._summed else self.delta
+        if self.delta:
+            self.elapsed = self._summed = before + step
+            self._rounded_off = step - (self.elapsed - before)
         return self.delta
 
     def step(self, seconds: float = STEP) -> None:

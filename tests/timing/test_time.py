@@ -184,3 +184,12 @@ def test_summary_counts_a_slow_first_frame_as_the_report_does():
     summary.finish()
     (cause,) = summary.causes.costliest_first()
     assert (cause.name, cause.lost_time) == ("the first frame", approx(0.04, rel=0.01))
+
+
+@pytest.mark.parametrize("fps", [24, 30, 60, 144])
+def test_whole_seconds_of_fixed_steps_are_whole(fps):
+    time = TimeSource()
+    for second in range(1, 100):
+        for _ in range(fps):
+            time.apply(time.fixed_clock_update(1 / fps))
+        assert time.elapsed == second
