@@ -12,6 +12,7 @@ import pytest
 from sandbox.analysis.capture import Capture
 from sandbox.analysis.capture_writer import CaptureWriter
 from sandbox.analysis.charts import chart_data
+from sandbox.analysis.trace_writer import check_trace_replaceable
 from sandbox.measure.events import GovernorDecision
 from sandbox.quality.levels import LEVELS
 from tests.support import RELEASED, chromium, cli, record
@@ -88,3 +89,11 @@ def test_sections_go_by_cost_and_each_level_has_its_own_means():
     assert re.search(in_order, cli("report", "run.csv").stdout.partition("section")[2])
     page = Path("page.html").read_text("utf-8")
     assert re.search(in_order, page.partition("<h2>Sections")[2].partition("</table>")[0])
+
+
+def test_a_capture_of_format_2_opens_and_a_trace_of_format_1_is_known():
+    (figures,) = json.loads(cli("report", RELEASED / "2" / "breakout.csv", "--json").stdout)
+    assert (figures["frames"], figures["hitches"], round(figures["average_fps"])) == (40, 9, 102)
+    assert figures["sections"]["(bloom)"]["gpu_ms"] == pytest.approx(2.182, abs=0.001)
+    assert figures["causes"][0]["cause"] == "GPU"
+    check_trace_replaceable(RELEASED / "2" / "trace.json")
