@@ -30,7 +30,8 @@ from sandbox.slips.numbers import check_numbers
 from sandbox.timing.clocks import Clock
 from sandbox.timing.fixed_steps import FixedSteps
 from sandbox.timing.time_source import STEP, TimeSource, Update
-from sandbox.world.blending import HISTORY
+
+_WATCHED_STEPS = 3  # The last is drawn in between, and is judged by the two before it.
 
 
 @dataclass
@@ -257,7 +258,7 @@ class SceneInstance:
         stage.pressed = self._unseen_presses
         stage.released = self._unseen_releases
         self._unseen_presses = self._unseen_releases = NO_KEYS
-        with stage.blending.watching() if to_come < HISTORY else nullcontext():
+        with stage.blending.watching() if to_come < _WATCHED_STEPS else nullcontext():
             self.scene.fixed_update(STEP)
 
     def _free_garbage(self) -> None:

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from contextlib import nullcontext
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import TYPE_CHECKING, Literal
 from weakref import WeakKeyDictionary
 
@@ -12,7 +13,6 @@ import numpy as np
 
 from sandbox.input.state import NO_KEYS, InputState, Mouse
 from sandbox.timing.time_source import WHOLE_STEP
-from sandbox.world.blending import Blending
 from sandbox.world.camera import Camera
 from sandbox.world.node import Node
 from sandbox.world.text import Text
@@ -31,6 +31,7 @@ if TYPE_CHECKING:  # Importing `Scene` needs no OpenGL.
     from sandbox.scene.param import ParamValues
     from sandbox.sizes import Size
     from sandbox.timing.time_source import TimeSource
+    from sandbox.world.blending import Blending
 
 Mode = Literal["live", "render", "bench", "compare", "profile"]
 
@@ -69,7 +70,12 @@ class Stage:
     def __post_init__(self) -> None:
         self.root.is_origin = True
         self.keys = self.input.keys
-        self.blending = Blending(self.root.table, self.camera)
+
+    @cached_property
+    def blending(self) -> Blending:
+        from sandbox.world.blending import Blending  # late, for the sake of the start
+
+        return Blending(self.root.table, self.camera)
 
     @property
     def mouse(self) -> Mouse:

@@ -15,8 +15,6 @@ from sandbox.world.instances import Instances
 from sandbox.world.table import NodeTable
 from sandbox.world.tree import Indices
 
-HISTORY = 3  # steps: the last, and the two that it is judged by
-
 _NODE_FIELDS = {
     "position": columns.POSITION,
     "rotation": columns.ROTATION,
