@@ -48,7 +48,7 @@ LOGGING = """
         ("stress --set load=9999", "up to 400"),
         ("empty.py", "no Scene subclass"),
         ("gone.py", "no file"),
-        ("render spinning_cube -o a.avi", ".png or .gif or .mp4"),
+        ("render spinning_cube -o a.avi", ".png or .exr or .gif or .mp4"),
         ("render spinning_cube -o a.gif --fps 60", "50 FPS"),
         ("render spinning_cube -o a.mp4 --size 33x32", "even"),
         ("render spinning_cube -o a.png --at -1", "--at must be"),

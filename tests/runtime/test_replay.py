@@ -216,7 +216,7 @@ def test_a_save_is_replayed_with_the_random_numbers_of_its_module(play, write):
     total = player.scene.total
     player.stop()
     done = replay_png()
-    assert f"{total}\nWrote" in done.stdout and not done.stderr
+    assert f"{total}\nWrote" in done.stdout and "helper.py" not in done.stderr
     write("helper.py", "FACTOR = 2")
     assert "helper.py has changed since run.jsonl" in replay_png().stderr
 

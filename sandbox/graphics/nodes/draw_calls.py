@@ -1,7 +1,7 @@
 """Working out how a part of an item is drawn, which then holds until something changes."""
 
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 from weakref import WeakKeyDictionary
 
 import moderngl
@@ -123,5 +123,4 @@ def _vertex_array(shader: Shader, buffers: MeshBuffers, copies: Copies) -> moder
         bindings = *buffers.bindings.values(), *copies.bindings
         content = [each for binding in bindings for each in binding.content(shader)]
         by_copies[copies] = shader.vertex_array(content, buffers.indices)
-    vertex_array: moderngl.VertexArray = by_copies[copies]
-    return vertex_array
+    return cast("moderngl.VertexArray", by_copies[copies])
