@@ -1,4 +1,9 @@
-"""What an edit did to the cost of a frame, if that stands out from the noise."""
+"""What an edit did to the cost of a frame, if that stands out from the noise.
+
+The times before and after are each cut into blocks, and every block after must lie clear of every
+block before. On llvmpipe its threads' CPU time must move the same way, since other programs can
+slow them.
+"""
 
 import math
 from collections import deque

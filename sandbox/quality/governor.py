@@ -1,4 +1,9 @@
-"""When to change the setting. docs/quality.md gives the rule in words."""
+"""When to change the setting.
+
+It goes to the highest rung of the ladder that holds the floor, and learns from the frames on either
+side of each change what a knob really saves. Untried knobs are turned one at a time. Once a setting
+has been kept, nothing changes until the load moves by more than its noise.
+"""
 
 import math
 from collections.abc import Sequence
