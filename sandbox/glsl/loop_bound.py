@@ -39,10 +39,14 @@ class _Counter:
         return count
 
     def _of_calls(self, expression: Expression) -> float:
-        """One that is known only by its prototype may loop any number of times."""
         names = (each.text for each in expression.walk() if each.kind == "call")
-        unknown = {False: 0.0, True: math.inf}
-        return sum(self.iterations.get(name, unknown[name in self._to_come]) for name in names)
+        return sum(map(self._of_call, names))
+
+    def _of_call(self, name: str) -> float:
+        """A function that is known only by its prototype may loop any number of times."""
+        if name in self.iterations:
+            return self.iterations[name]
+        return math.inf if name in self._to_come else 0.0
 
     def _rounds(self, loop: Loop) -> float:
         """Of `for (T i = a; i < b; i += c)` and its near kin."""
@@ -67,12 +71,12 @@ class _Counter:
         return 1 if step.text == "++" else self._number(step.operands[1])
 
     def _is_changed_in(self, body: Statement, counter: Variable) -> bool:
-        """By an operator, or by a function that takes it as an `out`."""
+        """By an operator or as an `out` argument. `++` is left out: it only ends a loop sooner."""
         functions = self._unit.functions
         changing = {
             function.name
             for function in functions
-            if any(parameter.qualifiers & {"out", "inout"} for parameter in function.parameters)
+            if any(parameter.is_output for parameter in function.parameters)
         }
         for each in body.walk_expressions():
             targets = each.operands if each.kind == "call" and each.text in changing else ()
@@ -83,8 +87,7 @@ class _Counter:
         return False
 
     def _variable(self, expression: Expression) -> Variable | None:
-        name = expression.bare
-        return self._unit.variable_at(name.text, name.start) if name.kind == "name" else None
+        return self._unit.variable_of(expression.bare)
 
     def _number(self, expression: Expression) -> float:
         """NaN unless it is a number, or a constant that is one."""

@@ -1,10 +1,14 @@
 """Changing a parsed shader, with each token staying on its author's line."""
 
+import math
 from collections import defaultdict
+from collections.abc import Callable
 from typing import NamedTuple
 
 from sandbox.glsl.syntax import Block, Node, Statement, Unit
 from sandbox.glsl.tokens import Token
+
+INDEX_PREFIX = "sandbox_n"  # starts the name of the counter in each loop of `for_each_member`
 
 
 class _Wrapping(NamedTuple):
@@ -63,3 +67,29 @@ class Rewrite:
             text = " ".join([*before[place], word, *after[place]])
             tokens[place] = Token(text, tokens[place].line)
         return tokens
+
+
+def for_each_member(
+    unit: Unit,
+    value: str,
+    kind: str,
+    code_for: Callable[[str, str], str],
+    deepest: float = math.inf,
+) -> str:
+    """Statements that go through a value's array elements and struct fields, at any depth.
+
+    `code_for(member, its_type)` gives those for a member that is neither, and for a struct that
+    lies `deepest` levels down.
+    """
+
+    def visit(value: str, kind: str, level: int) -> str:
+        if kind.endswith("[]"):
+            n = f"{INDEX_PREFIX}{level}"
+            body = visit(f"{value}[{n}]", kind.removesuffix("[]"), level + 1)
+            return f"for (int {n} = 0; {n} < {value}.length(); {n}++) {{ {body} }} "
+        if kind in unit.structs and level < deepest:
+            fields = unit.structs[kind].fields
+            return "".join(visit(f"{value}.{f.name}", f.full_type, level + 1) for f in fields)
+        return code_for(value, kind)
+
+    return visit(value, kind, 0)

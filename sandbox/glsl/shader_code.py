@@ -166,7 +166,7 @@ class ShaderCode:
 
     def _make_plain(self, variable: Variable, rewrite: Rewrite) -> None:
         """So that it is an ordinary global, as is any that is declared along with it."""
-        declaration = next(each for each in self.unit.declarations if variable in each.variables)
+        declaration = self.unit.declaration_of(variable)
         rewrite.replace(Node(declaration.start, declaration.type_span.start), "")
 
     def _new_names(self) -> dict[str, str]:

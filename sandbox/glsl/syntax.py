@@ -55,6 +55,12 @@ class Expression(Node):
         is_bracketed = self.kind == "group" and len(self.operands) == 1
         return self.operands[0].bare if is_bracketed else self
 
+    @property
+    def target(self) -> Expression | None:
+        """What it changes, if it is an assignment, an increment or a decrement."""
+        is_change = self.kind == "assignment" or self.text in ("++", "--")
+        return self.operands[0] if is_change else None
+
 
 @dataclass(eq=False, slots=True)
 class Variable(Node):
@@ -71,6 +77,10 @@ class Variable(Node):
     @property
     def is_input(self) -> bool:
         return bool(self.qualifiers & {"in", "varying", "attribute"})
+
+    @property
+    def is_output(self) -> bool:
+        return bool(self.qualifiers & {"out", "inout"})
 
     @property
     def full_type(self) -> str:
@@ -238,6 +248,15 @@ class Unit:
             if variable.end <= place < variable.scope_end:
                 return variable
         return None
+
+    def variable_of(self, expression: Expression) -> Variable | None:
+        """None unless the expression is just a variable's name."""
+        is_name = expression.kind == "name"
+        return self.variable_at(expression.text, expression.start) if is_name else None
+
+    def declaration_of(self, variable: Variable) -> Declaration:
+        """The variable must be a global."""
+        return next(each for each in self.declarations if variable in each.variables)
 
     def text_of(self, node: Node) -> str:
         return " ".join(token.text for token in self.tokens[node.start : node.end])

@@ -2,7 +2,7 @@
 
 import re
 
-from sandbox.glsl.rewrite import Rewrite
+from sandbox.glsl.rewrite import Rewrite, for_each_member
 from sandbox.glsl.syntax import Declaration, Expression, If, Loop, Unit, Variable
 
 _PLAIN_TYPE = re.compile(r"float|u?int|bool|[biu]?vec[234]|mat[234](x[234])?")
@@ -75,15 +75,8 @@ def _zero_locals(rewrite: Rewrite, declaration: Declaration, may_grow: bool) -> 
 
 
 def _zeroing(unit: Unit, variable: Variable) -> str:
-    return _zeroing_of(unit, variable.name, variable.full_type, 0)
+    return for_each_member(unit, variable.name, variable.full_type, _zeroing_of_member, _DEEPEST)
 
 
-def _zeroing_of(unit: Unit, target: str, kind: str, level: int) -> str:
-    if kind.endswith("[]"):
-        n = f"sandbox_n{level}"
-        body = _zeroing_of(unit, f"{target}[{n}]", kind.removesuffix("[]"), level + 1)
-        return f"for (int {n} = 0; {n} < {target}.length(); {n}++) {{ {body} }} "
-    if _PLAIN_TYPE.fullmatch(kind):
-        return f"{target} = {kind}(0); "
-    fields = unit.structs[kind].fields if kind in unit.structs and level < _DEEPEST else ()
-    return "".join(_zeroing_of(unit, f"{target}.{f.name}", f.full_type, level + 1) for f in fields)
+def _zeroing_of_member(member: str, kind: str) -> str:
+    return f"{member} = {kind}(0); " if _PLAIN_TYPE.fullmatch(kind) else ""

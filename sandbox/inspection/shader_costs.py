@@ -9,6 +9,7 @@ from typing import Literal
 
 import numpy as np
 
+from sandbox.glsl.rewrite import INDEX_PREFIX
 from sandbox.glsl.source import Place
 from sandbox.glsl.syntax import Declaration, Function, Loop, Statement
 from sandbox.glsl.taps.counters import Counters
@@ -143,4 +144,4 @@ class Summary:
 def _is_ours(loop: Loop) -> bool:
     """As are those that set an array to zero."""
     variables = loop.first.variables if isinstance(loop.first, Declaration) else ()
-    return any(variable.name.startswith("sandbox_n") for variable in variables)
+    return any(variable.name.startswith(INDEX_PREFIX) for variable in variables)

@@ -73,8 +73,8 @@ class _Finder:
         }
         expressions = [e for f in code.unit.functions for e in f.body.walk_expressions()]
         self._calls = [each for each in expressions if each.kind == "call"]
-        changes = (e for e in expressions if e.kind == "assignment" or e.text in ("++", "--"))
-        self._changed = {self._variable(root_of(each.operands[0])) for each in changes}
+        targets = (each.target for each in expressions if each.target)
+        self._changed = {code.unit.variable_of(root_of(target)) for target in targets}
 
     def of_loops(self, shares: Mapping[Place, float]) -> Iterator[tuple[Option, float]]:
         for function in self._unit.functions:
@@ -108,7 +108,7 @@ class _Finder:
         for constant in self._step_scales(loop):
             yield from self._options(constant, "step scale", _LARGER)
         for step in loop.step.walk() if loop.step else ():
-            if step.kind == "assignment" and self._variable(step.operands[0]) in counters:
+            if step.kind == "assignment" and self._unit.variable_of(step.operands[0]) in counters:
                 for constant in self._sources(step.operands[1], []):
                     self.steering.add(constant.name)
                     if step.text in ("+=", "-="):
@@ -148,7 +148,7 @@ class _Finder:
             token = self._unit.tokens[expression.start]
             if token.origin and (constant := self._named.get(token.origin) or literal_at(token)):
                 yield constant
-        elif (variable := self._variable(expression)) and steps:
+        elif (variable := self._unit.variable_of(expression)) and steps:
             for value in self._values_given(variable, counters):
                 yield from self._sources(value, [], steps - 1)
         elif expression.kind == "binary":
@@ -192,7 +192,3 @@ class _Finder:
         """0 for one that is no number."""
         value = self._chosen.get(constant.name, constant.value)
         return 0 if isinstance(value, tuple | bool) else value
-
-    def _variable(self, expression: Expression) -> Variable | None:
-        is_name = expression.kind == "name"
-        return self._unit.variable_at(expression.text, expression.start) if is_name else None

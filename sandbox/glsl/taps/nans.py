@@ -9,7 +9,7 @@ from sandbox.glsl.rewrite import Rewrite
 from sandbox.glsl.source import Line
 from sandbox.glsl.syntax import Declaration, Expression, Node
 from sandbox.glsl.taps.tappable import PAGE, Tappable
-from sandbox.glsl.taps.types import base_of, element_of, is_texture_lookup, width_of
+from sandbox.glsl.taps.types import base_of, is_texture_lookup, length_of
 from sandbox.glsl.tokens import as_written
 
 # From finite arguments, only these can give anything else.
@@ -119,8 +119,7 @@ def _declarations() -> list[str]:
         "float sandbox_sum(float v) { return abs(v); }",
     ]
     for kind in *_VECTORS[1:], *_MATRICES:
-        parts = range(width_of(kind) // width_of(element_of(kind)))
-        total = " + ".join(f"sandbox_sum(v[{part}])" for part in parts)
+        total = " + ".join(f"sandbox_sum(v[{part}])" for part in range(length_of(kind)))
         lines.append(f"float sandbox_sum({kind} v) {{ return {total}; }}")
     for kind in *_VECTORS, *_MATRICES:
         body = "sandbox_note(sandbox_sum(v), check); return v;"

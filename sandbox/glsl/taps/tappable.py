@@ -147,16 +147,15 @@ class Tappable:
         outputs = [each for each in self.unit.globals if "out" in each.qualifiers]
         if len(outputs) != 1 or outputs[0].dimensions or "layout" in outputs[0].qualifiers:
             return None
-        return next(each for each in self.unit.declarations if outputs[0] in each.variables)
+        return self.unit.declaration_of(outputs[0])
 
     def _refuse_writes_to_memory(self, function: Function) -> None:
         for each in function.body.walk_expressions():
             target = root_of(each.operands[0]) if each.kind == "assignment" else None
             variable = self.types.variable(target) if target else None
+            sets_buffer = variable and "buffer" in variable.qualifiers
             is_store = each.kind == "call" and each.text.startswith(_WRITES_MEMORY)
-            if (is_store and not self.types.called(each)) or (
-                variable and "buffer" in variable.qualifiers
-            ):
+            if sets_buffer or (is_store and not self.types.called(each)):
                 place = self.unit.line_of(each).place
                 raise CannotTapError(f"{place} writes to memory, so it cannot be drawn twice")
 

@@ -61,6 +61,11 @@ def element_of(kind: str) -> str:
     return kind.removesuffix("[]") if kind.endswith("[]") else base_of(kind) or kind
 
 
+def length_of(kind: str) -> int:
+    """How many columns a matrix has, or components a vector."""
+    return width_of(kind) // width_of(element_of(kind))
+
+
 def is_texture_lookup(function: str) -> bool:
     return function.startswith(("texture", "texel")) and function != "textureSize"
 
@@ -92,8 +97,7 @@ class Types:
 
         def likeness(function: Function) -> int:
             wanted = (parameter.full_type for parameter in function.parameters)
-            pairs = zip(given, wanted, strict=True)
-            return sum(2 * (width_of(a) == width_of(b)) + (a == b) for a, b in pairs)
+            return sum(map(_likeness, given, wanted))
 
         fitting = (f for f in self._overloads[call.text] if len(f.parameters) == len(given))
         best = max(fitting, key=likeness, default=None)
@@ -166,6 +170,13 @@ def combined(left: str, right: str) -> str:
         return widest
     base = max(base_of(left) or "float", base_of(right) or "float", key=_WIDENING.index)
     return vector_of(base, width_of(widest))
+
+
+def _likeness(given: str, wanted: str) -> int:
+    """Of an argument's type to a parameter's. The width counts most, since an int may convert."""
+    if given == wanted:
+        return 3
+    return 2 if width_of(given) == width_of(wanted) else 0
 
 
 def _of_number(text: str) -> str:

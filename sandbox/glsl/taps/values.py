@@ -7,12 +7,12 @@ from sandbox import bundled
 from sandbox.errors import InputError, SandboxError
 from sandbox.glsl.expression_parser import END, ExpressionParser, UnreadableError
 from sandbox.glsl.preprocessor import Preprocessor
-from sandbox.glsl.rewrite import Rewrite
+from sandbox.glsl.rewrite import Rewrite, for_each_member
 from sandbox.glsl.source import Line, Place, code_lines, read_text
 from sandbox.glsl.syntax import Expression, Function, Jump, Variable
 from sandbox.glsl.taps.points import Point, points_after
 from sandbox.glsl.taps.tappable import CannotTapError, Tappable, jumps_of, root_of
-from sandbox.glsl.taps.types import Types, base_of, element_of, is_matrix, width_of
+from sandbox.glsl.taps.types import Types, base_of, is_matrix, length_of
 from sandbox.glsl.tokens import OWN_PREFIX, Token, as_written
 
 # The uniform that says which run's first four components are reported, or else one of these.
@@ -37,8 +37,9 @@ class ValueTap:
         point = self._point_among(points, place)
         types = Types(code.unit, point.token)
         self._refuse_side_effects(types)
-        self.type = as_written(types.of(self._expression))
-        keeping = self._keeping(f"({self._text})", types.of(self._expression), 0)
+        kind = types.of(self._expression)
+        self.type = as_written(kind)
+        keeping = for_each_member(code.unit, f"({self._text})", kind, _keeping)
         record = f"sandbox_begin(); {keeping}"
         rewrite = Rewrite(code.unit)
         point.insert(rewrite, record)
@@ -85,40 +86,21 @@ class ValueTap:
     def _refuse_side_effects(self, types: Types) -> None:
         for each in self._expression.walk():
             function = types.called(each)
-            if _changed_by(each) or (function and self._changes_things(function)):
+            if each.target or (function and self._has_side_effects(function)):
                 what = as_written(each.text)
                 raise InputError(f"{what} changes a variable, so the shader would go another way")
 
-    def _changes_things(self, function: Function) -> bool:
+    def _has_side_effects(self, function: Function) -> bool:
         code = self._code
-        if any(each.qualifiers & {"out", "inout"} for each in function.parameters):
+        if any(each.is_output for each in function.parameters):
             return True
         globals_ = set(code.unit.globals)
         for reached in code.reached_from(function):
             for each in reached.body.walk_expressions():
-                targets = [*_changed_by(each), *_outputs_of(each, code.types.called(each))]
+                targets = _changed_by(each, code.types.called(each))
                 if any(code.types.variable(root_of(target)) in globals_ for target in targets):
                     return True
         return False
-
-    def _keeping(self, value: str, kind: str, level: int) -> str:
-        """Statements that keep each of its components."""
-        structs = self._code.unit.structs
-        if kind.endswith("[]"):
-            n = f"sandbox_n{level}"
-            body = self._keeping(f"{value}[{n}]", element_of(kind), level + 1)
-            return f"for (int {n} = 0; {n} < {value}.length(); {n}++) {{ {body} }} "
-        if kind in structs:
-            fields = structs[kind].fields
-            return "".join(
-                self._keeping(f"{value}.{f.name}", f.full_type, level + 1) for f in fields
-            )
-        if is_matrix(kind):
-            columns = width_of(kind) // width_of(element_of(kind))
-            return "".join(f"sandbox_keep({value}[{n}]); " for n in range(columns))
-        if base_of(kind) is None:
-            raise InputError(f"a {kind} has no value to show")
-        return f"sandbox_keep({value}); "
 
 
 def variables_at(code: Tappable, place: Place) -> list[str]:
@@ -162,15 +144,22 @@ def _parsed(code: Tappable, place: Place, text: str) -> tuple[str, Expression]:
     return " ".join(token.text for token in tokens), expression
 
 
-def _changed_by(expression: Expression) -> list[Expression]:
-    is_change = expression.kind == "assignment" or expression.text in ("++", "--")
-    return [expression.operands[0]] if is_change else []
+def _keeping(value: str, kind: str) -> str:
+    """Statements that keep each component of a scalar, a vector or a matrix."""
+    if is_matrix(kind):
+        return "".join(f"sandbox_keep({value}[{n}]); " for n in range(length_of(kind)))
+    if base_of(kind) is None:
+        raise InputError(f"a {kind} has no value to show")
+    return f"sandbox_keep({value}); "
 
 
-def _outputs_of(call: Expression, function: Function | None) -> Iterator[Expression]:
-    parameters = function.parameters if function else ()
-    for operand, parameter in zip(call.operands, parameters, strict=False):
-        if parameter.qualifiers & {"out", "inout"}:
+def _changed_by(expression: Expression, callee: Function | None) -> Iterator[Expression]:
+    """Its target or, of a call, the arguments for `out` parameters."""
+    if expression.target:
+        yield expression.target
+    parameters = callee.parameters if callee else ()
+    for operand, parameter in zip(expression.operands, parameters, strict=False):
+        if parameter.is_output:
             yield operand
 
 
