@@ -13,7 +13,8 @@ from ctypes import c_void_p
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-_EGL_DRAW, _EGL_READ = 0x3059, 0x305A
+_EGL_DRAW = 0x3059
+_EGL_READ = 0x305A
 
 
 @dataclass(frozen=True)

@@ -63,11 +63,13 @@ class Pointer:
 
 def listen(window: Any, queue: InputQueue) -> None:
     """To all but the pointer's moves."""
-    last_key, repeats = "", False
+    last_key = ""
+    repeats = False
 
     def on_key(_window: Any, key: int, scancode: int, action: int, _modifiers: int) -> None:
         nonlocal last_key, repeats
-        last_key, repeats = _key_name(key, scancode), action == glfw.REPEAT
+        last_key = _key_name(key, scancode)
+        repeats = action == glfw.REPEAT
         queue.append(Key(perf_counter(), last_key, _ACTIONS[action]))
 
     def on_character(_window: Any, code: int) -> None:

@@ -63,7 +63,8 @@ def choose_monitor(number: int) -> Monitor:
 
 def monitor_under(window: Any) -> Monitor | None:
     """The one that holds the window's centre; the primary one if the system will not say."""
-    (left, top), (width, height) = glfw.get_window_pos(window), glfw.get_window_size(window)
+    left, top = glfw.get_window_pos(window)
+    width, height = glfw.get_window_size(window)
     found = monitors()
     for monitor in found:
         x, y = glfw.get_monitor_pos(monitor.handle)

@@ -8,12 +8,14 @@ from sandbox.display.offscreen import KeptPicture
 from sandbox.timing.clocks import Clocks
 from sandbox.timing.refresh import SAME_RATE, fitted_period
 
-_QUEUED, _TIMED = 3, 7  # swaps; a driver may accept a few before it makes us wait
+_QUEUED = 3  # swaps, which a driver may accept before it makes us wait
+_TIMED = 7  # swaps after those
 _FASTEST_SCREEN = 500  # Hz
 _NEAR_REPORTED = 0.2  # A compositor may report 60 Hz and deliver 52.
 _LATENESSES = 0.5, 0.25  # Two, since on a busy machine a swap may speed up by as much as one.
 _TRIES = 3
-_CLOSE, _ENOUGH_ON_TIME = 0.1, 3  # On a busy machine, the others miss their refresh.
+_CLOSE = 0.1  # of the usual time
+_ENOUGH_ON_TIME = 3  # swaps. On a busy machine, the others miss their refresh.
 
 
 class Vsync(NamedTuple):
@@ -76,7 +78,8 @@ class VsyncProbe:
 
     def _forced_period(self, times: list[float]) -> float | None:
         """A large window is slow to copy too, but only a wait shrinks when we come late."""
-        free, pooled = _period_of(times), list(times)
+        free = _period_of(times)
+        pooled = list(times)
         for lateness in _LATENESSES:
             usual = median(pooled)
             if not (late := self._held_although_late(False, usual, free, lateness * usual)):
@@ -120,6 +123,7 @@ class VsyncProbe:
 
 def _period_of(times: list[float]) -> float:
     """A few swaps that the system held up can pull the fitted line far from the rest."""
-    fit, usual = fitted_period(times, median(times)), median(times)
+    usual = median(times)
+    fit = fitted_period(times, usual)
     steady = sum(abs(each / usual - 1) < SAME_RATE for each in times) > len(times) / 2
     return usual if fit is None or (steady and abs(fit / usual - 1) > SAME_RATE) else fit

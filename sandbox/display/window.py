@@ -129,7 +129,8 @@ class Window(Display):
     def _settle(self) -> None:
         """Wayland tells a window its scale, and so its true size, once it has shown a frame."""
         if _on_wayland() and (self.fullscreen or any(m.scale != 1 for m in monitors())):
-            size, end = self.size, time.perf_counter() + _LONGEST_SETTLING
+            size = self.size
+            end = time.perf_counter() + _LONGEST_SETTLING
             while self.size == size and time.perf_counter() < end:
                 self.screen.clear()
                 self.present()

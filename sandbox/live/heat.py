@@ -24,7 +24,8 @@ from sandbox.measure.heat import (
 from sandbox.measure.record import FrameRecord
 from sandbox.runtime.session import Session
 
-_CELL, _FRAMES = 4, 3
+_CELL = 4  # pixels a side
+_FRAMES = 3  # The map shows their median.
 _SCALE_WIDTH = 320
 _PLAIN_FRAMES = 9
 
@@ -59,7 +60,9 @@ class HeatControl(Control):
         """Once the scene is drawn."""
         assert self.map
         self.map.end_frame()
-        heat, (width, height), zoom = self.map.heat(), self._display.size, self._display.scale
+        heat = self.map.heat()
+        width, height = self._display.size
+        zoom = self._display.scale
         top = top_of_scale(heat)
         self._show("heat", colored(heat, top), (0, 0, width, height))
         if self._scale[0] != (top, zoom):
@@ -74,7 +77,8 @@ class HeatControl(Control):
         return built_in(self._display.ctx, "copy.frag", vertex="fullscreen.vert")
 
     def _show(self, name: str, pixels: np.ndarray, viewport: tuple[int, int, int, int]) -> None:
-        ctx, texture = self._display.ctx, self._textures.get(name)
+        ctx = self._display.ctx
+        texture = self._textures.get(name)
         if texture and texture.shape == pixels.shape:
             texture.write(pixels)
         else:

@@ -53,7 +53,8 @@ class PacingControl(Control):
 
     def apply(self) -> None:
         """After any change, also of the screen."""
-        rate, screen = self.cap, self._screen
+        rate = self.cap
+        screen = self._screen
         if rate is None and self._mode == "skip":
             rate = DEFAULT_RATE
         elif rate is None and (screen.is_ignored or (self._mode == "timer" and not screen.period)):

@@ -56,7 +56,8 @@ class PlaybackControl(Control):
         ]
 
     def rows(self) -> list[Row]:
-        time, skipping = self._time, self._skipped or self._pacer.mode == "skip"
+        time = self._time
+        skipping = self._skipped or self._pacer.mode == "skip"
         state = "held, " if self._timeline.failure else "paused, " if time.paused else ""
         return [
             Row(

@@ -371,7 +371,8 @@ class LiveRun(FrameHooks):
         if record.updates > 1:
             self._playback.note_skipped(record.updates - 1)
         if self._display.vsync or self._display.synced:
-            period, rate = self._screen.period, self._screen.monitor_rate
+            period = self._screen.period
+            rate = self._screen.monitor_rate
             self._screen.observe(record, paces=self._pacer.period == period)
             if (self._screen.period, self._screen.monitor_rate) != (period, rate):
                 self._pacing.apply()

@@ -41,10 +41,13 @@ class Screen:
         self._announce = announce
         self._found: Vsync | None = None
         self._refresh: RefreshPeriod | None = None
-        self._tried = self._has_worked = self._due = False
+        self._tried = False  # The last measurement had vsync on.
+        self._has_worked = False  # in any measurement
+        self._due = False  # The next probe is to be a full measurement.
         self._next_look = _LOOK_EVERY
         self._looking = False
-        self._slow_swaps, self._slow_swaps_needed = 0, _SLOW_SWAPS
+        self._slow_swaps = 0
+        self._slow_swaps_needed = _SLOW_SWAPS
         self._presented = 0.0
         self._animation = AnimationError()
         self._errors: deque[float | None] = deque(maxlen=_ERRORS_SHOWN)
@@ -66,7 +69,8 @@ class Screen:
         return errors[math.ceil(0.95 * len(errors)) - 1] if known else None
 
     def measure(self, keep_picture: bool = False) -> None:
-        display, old = self._display, self._refresh
+        display = self._display
+        old = self._refresh
         if not display.windowed:
             return
         probe = VsyncProbe(display, self._clocks, keep_picture)
@@ -77,7 +81,8 @@ class Screen:
             self._refresh = RefreshPeriod(old.seconds, 4 * old.patience)
         self._tried = display.vsync or found.forced
         self._has_worked |= bool(found.period)
-        self._due, self._slow_swaps = False, 0
+        self._due = False
+        self._slow_swaps = 0
         self._set_synced()
 
     def measure_again(self) -> None:
@@ -88,7 +93,8 @@ class Screen:
         """Also fills in its animation error. `paces`: no limiter is slower than the screen."""
         if not self._found:
             return
-        interval, self._presented = record.presented - self._presented, record.presented
+        interval = record.presented - self._presented
+        self._presented = record.presented
         if self._refresh and self._display.synced:
             held = min(record.present_time, record.frame_time - (record.work_time or 0))
             self._refresh.add(interval, held, paces)
@@ -97,7 +103,8 @@ class Screen:
         elif self.is_ignored:
             self._slow_swaps = (self._slow_swaps + 1) * self._found.is_a_wait(record.present_time)
             if self._slow_swaps == self._slow_swaps_needed:
-                self._due, self._slow_swaps_needed = True, 4 * self._slow_swaps_needed
+                self._due = True
+                self._slow_swaps_needed = 4 * self._slow_swaps_needed
         self._errors.append(record.animation_error)
         if record.start >= self._next_look:
             self._next_look = record.start + _LOOK_EVERY
@@ -113,7 +120,8 @@ class Screen:
         self.wants_probe = False
         if not self._found:
             return
-        started, before = self._clocks.now(), self.period
+        started = self._clocks.now()
+        before = self.period
         if self._looking and not self._due:
             probe = VsyncProbe(self._display, self._clocks, keep_picture=True)
             with doing(_PROBING):

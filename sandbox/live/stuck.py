@@ -64,7 +64,8 @@ class StuckWatch:
             with frames_of_threads() as frames:
                 hook = self._hook_of(authored_stack(frames[main]))
             if hook is None or hook != self._hook:
-                self._hook, self._since = hook, time.perf_counter()
+                self._hook = hook
+                self._since = time.perf_counter()
             elif time.perf_counter() - self._since >= PATIENCE:
                 if hasattr(signal, "pthread_kill"):  # Only a real signal ends a sleep.
                     signal.pthread_kill(main, _SIGNAL)
@@ -83,7 +84,9 @@ class StuckWatch:
         try:
             self._report(stack)
             if self._display.windowed and self._should_stop():
-                seconds, self._hook, self._reported = time.perf_counter() - self._since, None, None
+                seconds = time.perf_counter() - self._since
+                self._hook = None
+                self._reported = None
                 raise HookStopped(f"stopped here, after {seconds:.0f} s in {stack[-1].function}")
         finally:
             self._answering = False

@@ -25,7 +25,8 @@ def named_scenes() -> dict[str, Path]:
 
 
 def find_scene(name: str) -> Path:
-    path, named = Path(os.path.abspath(name)), named_scenes()  # noqa: PTH100 - keeps links
+    path = Path(os.path.abspath(name))  # noqa: PTH100 - keeps links
+    named = named_scenes()
     is_file = os.path.isfile(path)  # noqa: PTH113 - Path raises on a name that is too long
     if is_file and path.suffix.lower() in SUFFIXES:
         return path

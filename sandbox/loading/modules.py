@@ -211,21 +211,24 @@ class SceneModules:
         self._modules_seen = len(sys.modules)
 
     def _enter(self) -> None:
-        self._outer_path, self._outer_modules = sys.path[:], set(sys.modules)
+        self._outer_path = sys.path[:]
+        self._outer_modules = set(sys.modules)
         self._hidden = {}
         self._hide([*self._modules, *self._replaced])
         sys.modules.update(self._modules)
         sys.path[:] = self._path or _search_path(self._sources.folder)
         active_sources.set(self._sources)
         # Python tells stale bytecode by size and whole seconds, which a quick edit slips past.
-        self._outer_no_bytecode, sys.dont_write_bytecode = sys.dont_write_bytecode, True
+        self._outer_no_bytecode = sys.dont_write_bytecode
+        sys.dont_write_bytecode = True
 
     def _leave(self) -> None:
         self._claim_helpers()
         for name in self._modules:
             sys.modules.pop(name, None)
         sys.modules.update(self._hidden)
-        self._path, sys.path[:] = sys.path[:], self._outer_path
+        self._path = sys.path[:]
+        sys.path[:] = self._outer_path
         active_sources.set(None)
         sys.dont_write_bytecode = self._outer_no_bytecode
 

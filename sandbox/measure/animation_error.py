@@ -16,8 +16,10 @@ class AnimationError:
         self._landed = False
 
     def of(self, record: FrameRecord, refresh_period: float | None) -> float | None:
-        before, self._presented = self._presented, record.presented
-        landed_before, self._landed = self._landed, False
+        before = self._presented
+        self._presented = record.presented
+        landed_before = self._landed
+        self._landed = False
         if before is None or refresh_period is None:
             return None
         refreshes = self._lock.add(record.presented - before, refresh_period)

@@ -13,7 +13,9 @@ from sandbox.measure.record import Cause, FrameRecord
 from sandbox.measure.sampler import Sample
 from sandbox.measure.spans import Label, summed
 
-SYSTEM, SWAP, UNKNOWN = "the system not running us", "the swap", "unknown"
+SYSTEM = "the system not running us"
+SWAP = "the swap"
+UNKNOWN = "unknown"
 LONGER_WAIT = "a longer wait than usual"
 
 _MOST = 0.6  # the share that makes a part stand for the whole
@@ -58,7 +60,8 @@ class Hitch:
         self._most_computing = computing + doubt
 
     def cause(self) -> Cause:
-        record, lost = self._record, self._lost
+        record = self._record
+        lost = self._lost
         if record.fps_cap and record.visible_time * record.fps_cap < _ON_TIME:
             return Cause("a lower FPS cap", lost)
         was_idle = self._most_computing < _MOST * lost
@@ -67,7 +70,8 @@ class Hitch:
         unwatched = sum(s.seconds for s in self._samples if s.late > _HELD_UP)
         if self._may_have_idled(lost) and unwatched > _ENOUGH * lost:
             return Cause(UNKNOWN, lost)  # Any thread may have held the GIL, or none have run.
-        activities, gpu = self._activities(), self._gpu()
+        activities = self._activities()
+        gpu = self._gpu()
         in_python = self._extra(lambda record: record.cpu_time + record.blocked_time)
         in_python -= sum(activity.seconds for activity in activities)
         swap = self._extra(lambda record: record.present_time)

@@ -17,13 +17,20 @@ from sandbox.measure.record import FrameRecord
 from sandbox.measure.spans import HUD, PANEL
 from sandbox.timing.clocks import Clock
 
-_LOOK_BACK, _BLOCKS_BEFORE = 4.0, 8
+_LOOK_BACK = 4.0  # seconds before the save
+_BLOCKS_BEFORE = 8
+_BLOCKS_AFTER = 4
 _SETTLING_FRAMES = 3  # They compile, and prepare the quality levels.
-_SHORTEST, _LONGEST, _BLOCKS_AFTER = 0.8, 2.5, 4  # the measuring, which aims at this many frames:
+# The measuring after a save takes at least `_SHORTEST` seconds and `_FRAMES_AFTER` frames. After
+# `_LONGEST` seconds, `_LEAST_FRAMES` will do.
+_SHORTEST = 0.8
+_LONGEST = 2.5
 _FRAMES_AFTER = 20
 _LEAST_FRAMES = 4
 _SPACING = 0.005  # Faster frames are sampled.
-_LEAST_SHARE, _LEAST_TIME = 0.1, 1e-4
+# A change is reported only if it is above both.
+_LEAST_SHARE = 0.1
+_LEAST_TIME = 1e-4
 
 
 class _Cost(NamedTuple):
@@ -70,21 +77,27 @@ class EditPrice:
             self.forget()
         if record.gpu_time is None:
             return None
-        cpu, gpu = record.cpu_time, record.gpu_time
+        cpu = record.cpu_time
+        gpu = record.gpu_time
         for span in record.spans:
             if span.label in (HUD, PANEL):  # The HUD shows a message after each save.
-                cpu, gpu = cpu - span.cpu_time, gpu - (span.gpu_time or 0)
+                cpu -= span.cpu_time
+                gpu -= span.gpu_time or 0
         rendering = self._rendering() if self._rendering else 0.0
         self._costs.append(_Cost(record.start, cpu, gpu, record.index, rendering))
         return self._verdict() if self.files and self._has_enough() else None
 
     def _has_enough(self) -> bool:
-        frames, seconds = len(self._costs), self._costs[-1].time - self._costs[0].time
+        frames = len(self._costs)
+        seconds = self._costs[-1].time - self._costs[0].time
         enough = _LEAST_FRAMES if seconds >= _LONGEST else _FRAMES_AFTER
         return seconds >= _SHORTEST and frames >= enough
 
     def _verdict(self) -> Priced | None:
-        files, self.files, before, after = self.files, [], self._before, self._costs
+        files = self.files
+        self.files = []
+        before = self._before
+        after = self._costs
         gpu = _change("GPU", [cost.gpu for cost in before], [cost.gpu for cost in after])
         if gpu and self._rendering and not _renderer_agrees(gpu, before, after):
             gpu = None

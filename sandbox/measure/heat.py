@@ -65,7 +65,8 @@ class HeatMap:
     def start_frame(self, size: Size) -> None:
         if size != self._size:
             cells = math.ceil(size[0] / self.cell), math.ceil(size[1] / self.cell)
-            self._size, self._counters = size, self._ctx.texture(cells, 1, dtype="u4")
+            self._size = size
+            self._counters = self._ctx.texture(cells, 1, dtype="u4")
             self._frames.clear()
         self._counters.write(bytes(4 * math.prod(self._counters.size)))
         self._frame.enter_context(around_draws(self._ctx, self._counting))
@@ -112,10 +113,12 @@ def heat_scale(top: float, width: int, zoom: float = 1.0) -> Image.Image:
 
 def scale_picture(title: str, top: str, width: int, zoom: float = 1.0) -> Image.Image:
     picture = Image.new("RGB", (width, round(SCALE_HEIGHT * zoom)), (12, 15, 22))
-    margin, font = min(round(10 * zoom), width // 4), ImageFont.load_default(round(12 * zoom))
+    margin = min(round(10 * zoom), width // 4)
+    font = ImageFont.load_default(round(12 * zoom))
     bar = Image.fromarray(_COLORS[None]).resize((width - 2 * margin, round(14 * zoom)))
     picture.paste(bar, (margin, round(8 * zoom)))
-    draw, y = ImageDraw.Draw(picture), 37 * zoom
+    draw = ImageDraw.Draw(picture)
+    y = 37 * zoom
     draw.text((margin, y), "0", "white", font, anchor="ls")
     draw.text((width - margin, y), top, "white", font, anchor="rs")
     if width >= 280 * zoom:

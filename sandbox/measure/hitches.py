@@ -13,7 +13,8 @@ from sandbox.measure.spans import ActivityLog
 from sandbox.timing.clocks import Clocks
 
 _INTERVAL = 0.005  # while frames are shorter than this
-_LEAST_INTERVAL, _SAMPLES_A_FRAME = 0.002, 6  # in longer ones
+_SAMPLES_A_FRAME = 6  # in longer ones
+_LEAST_INTERVAL = 0.002
 _SWITCH_INTERVAL = 0.001  # Python's own 5 ms would leave a short hitch with a single sample.
 _IN_FLIGHT = 2  # frames that the GPU may be behind
 _KEPT_SAMPLES = 2000
@@ -59,7 +60,9 @@ class HitchWatch:
         return now + max(_LEAST_INTERVAL, self._usual / _SAMPLES_A_FRAME)
 
     def _take_activities(self, record: FrameRecord) -> None:
-        finished, origin, taken = self._activities.finished, self._meter.origin, []
+        finished = self._activities.finished
+        origin = self._meter.origin
+        taken = []
         while finished and finished[0].end - origin <= record.start + record.frame_time:
             activity = finished.popleft()
             activity.start -= origin

@@ -69,7 +69,8 @@ class FrameMeter:
             self._on_gpu += seconds
 
     def add_present(self, started: float, ended: float, is_wait: bool, synced: bool) -> None:
-        used, self._thread_time = self._thread_time, self._thread_clock()
+        used = self._thread_time
+        self._thread_time = self._thread_clock()
         self._present = ended - self.origin, ended - started, synced, self._thread_time - used
         if is_wait:
             self._waited += ended - started
@@ -86,7 +87,8 @@ class FrameMeter:
         input_read: float | None,
     ) -> FrameRecord:
         """`input_read` is the clock's reading when the frame's input was taken in."""
-        now, (presented, present_time, synced, thread_time) = self.clock(), self._present
+        now = self.clock()
+        presented, present_time, synced, thread_time = self._present
         frame_time = now - self.frame_start
         input_lag = None
         if input_read is not None:

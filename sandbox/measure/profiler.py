@@ -80,12 +80,14 @@ class Profiler:
         self._frame.readings.append(None)
 
     def begin_frame(self) -> None:
-        self._frame, self._timing = _Frame(self._clock(), self.timer.stalled, [], []), True
+        self._frame = _Frame(self._clock(), self.timer.stalled, [], [])
+        self._timing = True
         self.timer.begin_frame()
 
     def end_frame(self) -> float:
         """Everything is drawn. Returns the seconds that the CPU stood waiting for the GPU."""
-        frame, self._timing = self._frame, False
+        frame = self._frame
+        self._timing = False
         frame.gpu = self.timer.end_frame()
         frame.stalled = self.timer.stalled - frame.stalled
         return frame.stalled
@@ -100,7 +102,8 @@ class Profiler:
 
     def submit(self, record: FrameRecord, origin: float) -> None:
         """`origin` is the clock's reading at the first frame's start."""
-        record.spans, record.overlapped = self._frame.spans, self.timer.overlaps_cpu
+        record.spans = self._frame.spans
+        record.overlapped = self.timer.overlaps_cpu
         if finished := self._thread_spans:
             record.thread_spans = [finished.popleft() for _ in range(len(finished))]
         for span in (*record.spans, *record.thread_spans):
@@ -110,7 +113,8 @@ class Profiler:
 
     def completed(self, drain: bool = False) -> list[FrameRecord]:
         """The records whose GPU times have arrived; with `drain`, wait for them all."""
-        records, pending = [], self._pending
+        records = []
+        pending = self._pending
         while pending and (drain or not self.timer.overlaps_cpu or pending[0][1].done):
             records.append(self._complete(*pending.popleft()))
         return records
@@ -131,7 +135,8 @@ class Profiler:
         try:
             yield
         finally:
-            end, thread = self._clock(), threading.current_thread().name
+            end = self._clock()
+            thread = threading.current_thread().name
             self._open_in_threads.remove(key)
             self._thread_spans.append(
                 Span(Label("thread section", name), start, end, end - start, thread=thread)
@@ -145,7 +150,8 @@ class Profiler:
         if not record.overlapped:
             record.work_time = record.cpu_time + gpu
         else:
-            check, done = self._plausibility, frame.done or self._clock()
+            check = self._plausibility
+            done = frame.done or self._clock()
             possible = check.accepts(gpu, frame.started, done, frame.waited)
             self.doubts_queries = self.timer.overlaps_cpu and not (
                 check.trusted or self._keep_method
@@ -168,7 +174,8 @@ class _Section(AbstractContextManager[None]):
 
     def __enter__(self) -> None:
         profiler = self._profiler
-        frame, parent = profiler._frame, next(reversed(profiler._open.values()), None)
+        frame = profiler._frame
+        parent = next(reversed(profiler._open.values()), None)
         self._reading = profiler.timer.start()
         self._standing = profiler.timer.stalled + profiler._interrupted
         now = profiler._clock()
@@ -178,7 +185,8 @@ class _Section(AbstractContextManager[None]):
         frame.readings.append(self._reading)
 
     def __exit__(self, *_: object) -> None:
-        profiler, span = self._profiler, self._span
+        profiler = self._profiler
+        span = self._span
         if self._reading:
             profiler.timer.stop(self._reading)
         span.end = profiler._clock()

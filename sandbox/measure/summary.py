@@ -24,7 +24,8 @@ def tail_of(worst_first: Iterable[float], frames: int) -> Tail:
     slowest = math.ceil(frames / 100)
     worst = list(islice(worst_first, slowest + 1))
     rank, fraction = divmod((frames - 1) / 100, 1)
-    upper, lower = worst[int(rank)], worst[int(rank) + (fraction > 0)]
+    upper = worst[int(rank)]
+    lower = worst[int(rank) + (fraction > 0)]
     return Tail(upper + (lower - upper) * fraction, slowest / sum(worst[:slowest]))
 
 
@@ -135,5 +136,6 @@ class FpsCounter:
         # What this second overran comes off the next, so that readings do not drift.
         overrun = self._seconds - self._due
         self._due = 1.0 - overrun if overrun < 0.25 else 1.0
-        self._frames, self._seconds = 0, 0.0
+        self._frames = 0
+        self._seconds = 0.0
         return True

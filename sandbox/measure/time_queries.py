@@ -12,7 +12,8 @@ import moderngl
 
 from sandbox.gpu.gl import Functions
 
-_TIME_ELAPSED, _QUERY_RESULT = 0x88BF, 0x8866
+_TIME_ELAPSED = 0x88BF
+_QUERY_RESULT = 0x8866
 
 
 class QueryPool:

@@ -116,7 +116,8 @@ class WaitTimer(GpuTimer):
         reading.end = self.stalled
 
     def end_frame(self) -> Reading:
-        frame, self._frame = self._frame, None
+        frame = self._frame
+        self._frame = None
         assert frame
         self.wait_for(self._finish)
         frame.end = self.stalled
@@ -174,7 +175,8 @@ class QueryTimer(GpuTimer):
         self._readings = 0
         # A running query may count the time that the GPU sits idle, so until the drawing
         # starts, none runs without work to time.
-        self._previous, self._frame = self._frame, self._queries.open()
+        self._previous = self._frame
+        self._frame = self._queries.open()
 
     def start_drawing(self) -> None:
         self._drawing = True

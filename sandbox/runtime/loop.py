@@ -186,7 +186,9 @@ class FrameLoop:
         return late or is_over or self._meter.index + 1 >= count
 
     def _present(self, wait_for_gpu: Callable[[], None] | None = None) -> None:
-        display, profiler, started = self._display, self._profiler, self._clock()
+        display = self._display
+        profiler = self._profiler
+        started = self._clock()
         display.present()
         if display.synced:
             display.wait_for_back_buffer()

@@ -10,7 +10,8 @@ from sandbox.authored import Site, calling_site
 
 log = logging.getLogger(__name__)
 
-_ALIKE, _NEARLY_THE_SAME = 0.8, 0.85
+_ALIKE = 0.8
+_NEARLY_THE_SAME = 0.85
 _said: set[tuple[str, str]] = set()
 _on_behalf_of: ContextVar[Site | None] = ContextVar("on_behalf_of", default=None)
 

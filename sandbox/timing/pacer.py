@@ -12,7 +12,8 @@ PACINGS: tuple[Pacing, ...] = ("limit", "skip", "timer", "latency")
 MAX_DEBT = 0.03  # Later than this is a stall, which is forgiven instead of caught up.
 SHORTEST_INTERVAL = 0.9  # of a period, while catching up
 LONGEST_SLEEP = 0.05  # Longer waits listen to the window, to stay responsive.
-MIN_SPIN, MAX_SPIN = 20e-6, 2e-3
+MIN_SPIN = 20e-6
+MAX_SPIN = 2e-3
 BUSY_SHARE = 0.033  # of a period: what waking and spinning may typically take
 WAKING_COST = 200e-6
 
@@ -51,10 +52,12 @@ class Pacer:
         self._screen_period = 0.0
         self._late_start = LateStart()
         self._held_back = 0.0  # by how much this frame's start was
-        self._typical, self._rare = _Oversleep(1.02), _Oversleep(1.2)
+        self._typical = _Oversleep(1.02)
+        self._rare = _Oversleep(1.2)
 
     def configure(self, mode: Pacing, rate: float | None) -> None:
-        self.mode, self.rate = mode, rate
+        self.mode = mode
+        self.rate = rate
         self.resync()
 
     def follow_screen(self, period: float | None) -> None:

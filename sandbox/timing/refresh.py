@@ -5,7 +5,8 @@ from collections.abc import Sequence
 from itertools import accumulate
 from statistics import fmean, linear_regression, median
 
-_BATCH_TIME, _BATCH_FRAMES = 0.5, 8
+_BATCH_TIME = 0.5
+_BATCH_FRAMES = 8
 _BATCHES = 20
 SAME_RATE = 0.04
 _PATIENCE = 2  # batches in a row that contradict the period
@@ -35,7 +36,8 @@ class RefreshPeriod:
         self._intervals: list[float] = []
         self._held: list[float] = []
         self._span = 0.0
-        self._too_fast = self._too_slow = 0
+        self._too_fast = 0  # batches in a row
+        self._too_slow = 0
 
     @property
     def doubted(self) -> bool:
@@ -51,10 +53,13 @@ class RefreshPeriod:
         self._span += interval
         if self._span >= _BATCH_TIME and len(self._intervals) >= _BATCH_FRAMES:
             self._judge(self._intervals, median(self._held), paces)
-            self._intervals, self._held, self._span = [], [], 0.0
+            self._intervals = []
+            self._held = []
+            self._span = 0.0
 
     def _judge(self, intervals: list[float], held: float, paces: bool) -> None:
-        period, usual = self.seconds, median(intervals)
+        period = self.seconds
+        usual = median(intervals)
         fit = fitted_period(intervals, period) if held > 0.1 * period else None
         # Held for over a period, a frame would have made the refresh before.
         if (
@@ -63,7 +68,9 @@ class RefreshPeriod:
             and abs(fit / period - 1) < SAME_RATE * (2 - bool(self._fits))
         ):
             self._fits.append(fit)
-            self.seconds, self._too_fast, self._too_slow = median(self._fits), 0, 0
+            self.seconds = median(self._fits)
+            self._too_fast = 0
+            self._too_slow = 0
             return
         self._too_fast = (self._too_fast + 1) * (fmean(intervals) < (1 - SAME_RATE) * period)
         self._too_slow = (self._too_slow + 1) * (paces and held > 0.5 * usual)

@@ -92,11 +92,13 @@ class SpanSchedule:
     def steps(self) -> Iterable[float]:
         self._time.measure()
         now = self._clock()
-        real_left, scene_left = self._span - (now - self._start), self._span - self.covered
+        real_left = self._span - (now - self._start)
+        scene_left = self._span - self.covered
         if self._frames > 1 and abs(real_left - scene_left) > self.TOLERANCE * self._span:
             frame_time = (now - self._planned_at) / self._frames
             self.step = max(scene_left / max(1.0, real_left / frame_time), frame_time / 4)
-            self._planned_at, self._frames = now, 0
+            self._planned_at = now
+            self._frames = 0
         self._frames += 1
         step = min(self.step, self._longest())
         self.covered += step

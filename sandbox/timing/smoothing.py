@@ -7,7 +7,9 @@ import cmath
 import math
 
 _MEMORY = 16  # frames
-_LOCKS_AT, _LETS_GO_AT = 0.55, 0.35  # Frames at random phases score about 0.16, and even ones 1.
+# Frames at random phases score about 0.16, and even ones 1.
+_LOCKS_AT = 0.55
+_LETS_GO_AT = 0.35
 JITTER = 0.3  # of a period: how far from its usual phase a frame may start
 _MOST_LAG = 0.9  # of a period
 _EASING = 0.03  # the share of a lag beyond the jitter that each frame makes up

@@ -6,7 +6,8 @@ from dataclasses import dataclass
 
 from sandbox.timing.clocks import Clock
 
-STALL_LIMIT, LONGEST_DELTA = 0.25, 5.0
+STALL_LIMIT = 0.25
+LONGEST_DELTA = 5.0
 STEP = 1 / 60
 WHOLE_STEP = 1e-6  # Nearer than this to a whole number of steps is rounding.
 # Whole seconds, and within 0.002 of whole turns, so that `fract(t)` and `sin(t)` carry on.

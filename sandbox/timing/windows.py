@@ -9,9 +9,12 @@ from typing import Any, NamedTuple
 
 TICK = 1 / 64
 
-_THIS_PROCESS, _THIS_THREAD = ctypes.c_void_p(-1), ctypes.c_void_p(-2)
-_POWER_THROTTLING, _IGNORING_TIMER_PERIOD = 4, 4
-_SPIN, _SPINS = 0.0003, 5
+_THIS_PROCESS = ctypes.c_void_p(-1)
+_THIS_THREAD = ctypes.c_void_p(-2)
+_POWER_THROTTLING = 4
+_IGNORING_TIMER_PERIOD = 4
+_SPIN = 0.0003
+_SPINS = 5
 
 
 class CpuClocks(NamedTuple):

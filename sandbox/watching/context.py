@@ -9,10 +9,14 @@ from itertools import count
 from sandbox.display.current_context import NativeContext
 from sandbox.gpu.gl import Functions
 
-_RENDERER, _VERSION = 0x1F01, 0x1F02
-_PROFILE_MASK, _COMPATIBILITY_BIT = 0x9126, 2
-_INVALID_ENUM, _INVALID_VALUE = 0x500, 0x501
-_TIMESTAMP, _SAMPLES_PASSED = 0x8E28, 0x8914
+_RENDERER = 0x1F01
+_VERSION = 0x1F02
+_PROFILE_MASK = 0x9126
+_COMPATIBILITY_BIT = 2
+_INVALID_ENUM = 0x500
+_INVALID_VALUE = 0x501
+_TIMESTAMP = 0x8E28
+_SAMPLES_PASSED = 0x8914
 _MOST_ERRORS = 8  # A lost context gives errors for ever.
 
 # Each context is marked with a query whose name no other context has reached.

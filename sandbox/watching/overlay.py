@@ -15,8 +15,10 @@ from sandbox.watching.context import ForeignContext
 from sandbox.watching.state import StateOf
 from sandbox.watching.surface import Shape
 
-_FRAMEBUFFER, _COLOR_BUFFER_BIT = 0x8D40, 0x4000
-_CURRENT_QUERY, _DELETE_STATUS = 0x8865, 0x8B80
+_FRAMEBUFFER = 0x8D40
+_COLOR_BUFFER_BIT = 0x4000
+_CURRENT_QUERY = 0x8865
+_DELETE_STATUS = 0x8B80
 _COUNTING_QUERIES = 0x8914, 0x8C2F, 0x8C87  # samples, any samples, primitives
 
 

@@ -9,7 +9,8 @@ from sandbox.timing.clocks import Clocks
 from sandbox.watching.context import ForeignContext
 from sandbox.watching.state import StateOf
 
-_TIMESTAMP, _COUNTER_BITS = 0x8E28, 0x8864
+_TIMESTAMP = 0x8E28
+_COUNTER_BITS = 0x8864
 
 
 def timer_for(context: ForeignContext | None, clocks: Clocks) -> GpuTimer:

@@ -67,7 +67,8 @@ class QualityControl(Control):
 
     def choose(self, name: str) -> str:
         """A level, or "auto"."""
-        self.automatic, self.last_decision = name == "auto", ""
+        self.automatic = name == "auto"
+        self.last_decision = ""
         if self.automatic:
             self.start_over()
         else:
@@ -83,7 +84,8 @@ class QualityControl(Control):
             self.start_over()
 
     def _toggle_governor(self) -> str:
-        self.automatic, self.last_decision = not self.automatic, ""
+        self.automatic = not self.automatic
+        self.last_decision = ""
         self.start_over()
         return f"governor {'on' if self.automatic else 'off'}"
 

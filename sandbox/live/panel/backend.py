@@ -57,7 +57,8 @@ class Backend:
     @property
     def area(self) -> tuple[float, float]:
         """The window's size, in the HUD's units."""
-        (width, height), scale = self._display.size, self._display.scale
+        width, height = self._display.size
+        scale = self._display.scale
         return width / scale, height / scale
 
     @property
@@ -89,13 +90,16 @@ class Backend:
 
     def begin(self, seconds: float) -> None:
         imgui.set_current_context(self._context)
-        self._io.display_size, self._io.delta_time = self.area, max(seconds, 1e-4)
+        self._io.display_size = self.area
+        self._io.delta_time = max(seconds, 1e-4)
         self._io.display_framebuffer_scale = (self._display.scale,) * 2
         imgui.new_frame()  # type: ignore[no-untyped-call]
 
     def draw(self) -> None:
         """What was laid out since `begin`, once `imgui.render()` has ended that."""
-        data, screen, scale = imgui.get_draw_data(), self._display.screen, self._display.scale
+        data = imgui.get_draw_data()
+        screen = self._display.screen
+        scale = self._display.scale
         for texture in data.textures or ():
             self._follow(texture)
         self._display.ctx.enable_only(moderngl.BLEND)
@@ -129,10 +133,12 @@ class Backend:
 
     def _follow(self, texture: imgui.TextureData) -> None:
         """Glyphs are drawn as they are first needed, at their true size in pixels."""
-        status, known = texture.status, imgui.TextureStatus
+        status = texture.status
+        known = imgui.TextureStatus
         if status in (known.WANT_CREATE, known.WANT_UPDATES):
             texture.set_tex_id(number := texture.get_tex_id() or next(self._ids))
-            size, pixels = (texture.width, texture.height), texture.get_pixels().tobytes()
+            size = (texture.width, texture.height)
+            pixels = texture.get_pixels().tobytes()
             self._textures[number] = self._display.ctx.texture(size, 4, pixels)
             texture.set_status(known.OK)
         elif status == known.WANT_DESTROY and texture.unused_frames:
@@ -148,8 +154,12 @@ def _fill(buffer: moderngl.Buffer, address: int, size: int) -> None:
 
 def _set_style() -> None:
     style = imgui.get_style()
-    style.window_border_size, style.window_rounding, style.frame_rounding = 0, 0, 2
-    style.frame_padding, style.item_spacing, style.window_padding = (6, 2), (5, 4), (10, 8)
+    style.window_border_size = 0
+    style.window_rounding = 0
+    style.frame_rounding = 2
+    style.frame_padding = (6, 2)
+    style.item_spacing = (5, 4)
+    style.window_padding = (10, 8)
     for names, color in _COLORS.items():
         for name in names.split():
             style.colors[getattr(imgui.Col, name)] = color

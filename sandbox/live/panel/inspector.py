@@ -51,7 +51,10 @@ class Inspector:
         return [PICTURE, *own[:1], _DEPTH, *own[1:], *dict(self._buffers())]
 
     def choose(self, name: str) -> None:
-        self.chosen, self.range, self.odd_values, self._copy = name, (0.0, 1.0), "", None
+        self.chosen = name
+        self.range = (0.0, 1.0)
+        self.odd_values = ""
+        self._copy = None
         self._reader.forget()
         self._wants_fit = name == _DEPTH or name not in (PICTURE, *self._passes)
         is_pass = name == _DEPTH or name in self._passes
@@ -74,7 +77,8 @@ class Inspector:
         if (texture := self._texture()) is None:
             self.choose(PICTURE)
             return
-        ctx, kind = self._display.ctx, texture.dtype[0]
+        ctx = self._display.ctx
+        kind = texture.dtype[0]
         source = ctx.framebuffer((), texture) if texture.depth else ctx.framebuffer(texture)
         wide = "depth" if texture.depth else f"{kind}4"
         self.about = (
@@ -108,7 +112,8 @@ class Inspector:
 
     def _keep(self, each: Pass) -> None:
         """A later pass will use the same target."""
-        target, is_depth = each.target, self.chosen == _DEPTH
+        target = each.target
+        is_depth = self.chosen == _DEPTH
         if each.name != ("scene" if is_depth else self.chosen):
             return
         if target is self._display.screen:

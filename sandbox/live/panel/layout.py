@@ -28,11 +28,11 @@ from sandbox.runtime.settings import HUD_MODES
 from sandbox.scene.param import Param, params_of
 from sandbox.scene.saved_params import file_to_save
 
-_WIDTH, _MARGIN, _COUNTER_HEIGHT = 330, 10, 24
-_LOW_WINDOW = (
-    480  # Below this, one section starts open, and the panel has this share of the height:
-)
-_LOW_SHARE = 0.55
+_WIDTH = 330
+_MARGIN = 10
+_COUNTER_HEIGHT = 24
+_LOW_WINDOW = 480  # Below this height, only one section starts open.
+_LOW_SHARE = 0.55  # of such a window's height, which is the most that the panel takes
 _FEW_PARAMS = 8  # With more, a shader's constants start folded.
 _WINDOW = (
     imgui.WindowFlags.NO_TITLE_BAR
@@ -55,7 +55,8 @@ class Panel:
         self._mouse: Point = (-1.0, -1.0)
         self._box = (0.0, 0.0, 0.0)  # its left, right and bottom edges
         self._held: set[str] = set()  # the buttons that went down on it
-        self._has_popup = self._reads_pixels = False
+        self._has_popup = False
+        self._reads_pixels = False
         self._is_laid_out = False
         self._makes_room = False  # The tall Shader section has just opened, so the others fold.
 
@@ -66,7 +67,8 @@ class Panel:
 
     @property
     def is_under_mouse(self) -> bool:
-        (width, height), (left, right, bottom) = self.backend.area, self._box
+        width, height = self.backend.area
+        left, right, bottom = self._box
         x, y = self._mouse[0] * width, (1 - self._mouse[1]) * height
         return self._has_popup or (left <= x <= right and _MARGIN <= y <= bottom)
 
@@ -254,7 +256,9 @@ class Panel:
             scrubber.set_loop((max(0.0, start), max(end, start + 0.05, 0.05)))
 
     def _run(self) -> None:
-        pacing, quality, hud = self._controls.pacing, self._controls.quality, self._controls.hud
+        pacing = self._controls.pacing
+        quality = self._controls.quality
+        hud = self._controls.hud
         label("vsync")
         if imgui.checkbox("##vsync", pacing.vsync)[0]:
             self._controls.say(pacing.toggle_vsync())

@@ -10,7 +10,8 @@ from sandbox.inspection.subjects import File, Subject, source_of
 from sandbox.live.panel.shader_view import ShaderView
 from sandbox.live.panel.widgets import NAN_COLOR, choice, label, range_row, typed_text
 
-_SOURCE_ROWS, _VALUE_ROWS = 11, 5
+_SOURCE_ROWS = 11
+_VALUE_ROWS = 5
 _MOST_FINDINGS = 6
 _LONGEST_ROW = 300
 _PICKED_COLOR = (0.2, 0.42, 0.68, 1.0)

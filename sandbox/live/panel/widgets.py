@@ -9,8 +9,11 @@ from slimgui import imgui
 from sandbox.scene.param import Param, Value, format_value
 
 LABEL_WIDTH = 92
-NAN_COLOR, INFINITY_COLOR = (1.0, 0.3, 1.0, 1.0), (0.0, 1.0, 1.0, 1.0)  # as in inspect.frag
-_BOX_WIDTH, _RESET_WIDTH = 62, 44
+# The same two as in inspect.frag.
+NAN_COLOR = (1.0, 0.3, 1.0, 1.0)
+INFINITY_COLOR = (0.0, 1.0, 1.0, 1.0)
+_BOX_WIDTH = 62
+_RESET_WIDTH = 44
 _MOST_INT = 2**30  # ImGui's sliders take half the range of an int.
 _COLOR_FLAGS = imgui.ColorEditFlags.FLOAT | imgui.ColorEditFlags.ALPHA_BAR
 

@@ -149,7 +149,9 @@ def _last_name(node: ast.expr) -> str:
 
 
 def _uses(parts: list[ast.AST]) -> Uses:
-    names, attributes, of_self = set(), set(), set()
+    names = set()
+    attributes = set()
+    of_self = set()
     for node in (node for part in parts for node in ast.walk(part)):
         match node:
             case ast.Name(name, ast.Load()) | ast.AugAssign(ast.Name(name)):
