@@ -55,12 +55,12 @@ class PixelReader:
         self, source: moderngl.Framebuffer, size: Size, at: Point | None, dtype: str, lags: bool
     ) -> None:
         """`lags`: the GPU works behind the CPU's back."""
-        if at is None or not (0 <= at[0] < 1 and 0 < at[1] <= 1):
+        position = None if at is None else pixel_at(at, size)
+        if position is None:
             self.forget()
             return
         if self._request is None:
-            x = int(at[0] * size[0])
-            y = min(size[1] - 1, int(at[1] * size[1] - 1e-6))
+            x, y = position
             components, attachment, kind = _format_of(dtype)
             read_into = unwatched(source.read_into) if lags else source.read_into
             read_into(self._buffer, (x, y, 1, 1), components, attachment, dtype=kind)
@@ -73,6 +73,16 @@ class PixelReader:
         shown = values[:3] if request.dtype == "f1" else values
         self.pixel = Pixel(request.x, request.y, shown.tolist())
         self._request = None
+
+
+def pixel_at(point: Point, size: Size) -> tuple[int, int] | None:
+    """From the lower left. None if the point lies outside the picture."""
+    across, up = point
+    width, height = size
+    if not (0 <= across < 1 and 0 < up <= 1):
+        return None
+    # The mouse counts from the top, so a point on the edge between two rows is in the lower one.
+    return int(across * width), min(height - 1, int(up * height - 1e-6))
 
 
 def read_now(source: moderngl.Framebuffer, area: Area, dtype: str) -> np.ndarray:

@@ -14,6 +14,7 @@ from sandbox.inspection.probe import Probe, Reading, range_for
 from sandbox.inspection.subjects import Subject, subjects_of
 from sandbox.inspection.tap import Tap
 from sandbox.live.panel.inspector import zoom_to_fit, zoomed
+from sandbox.live.panel.pixel_reader import pixel_at
 from sandbox.measure.spans import doing
 from sandbox.runtime.session import Session
 
@@ -99,10 +100,8 @@ class ShaderView:
 
     def point_at(self, mouse: Point) -> None:
         if self.probe and self.probe.target:
-            width, height = self.probe.target.size
-            x, y = zoomed(mouse, self.look.zoom)
-            if 0 <= x < 1 and 0 < y <= 1:
-                self.pixel = int(x * width), min(height - 1, int(y * height - 1e-6))
+            point = zoomed(mouse, self.look.zoom)
+            self.pixel = pixel_at(point, self.probe.target.size) or self.pixel
 
     def start_frame(self, is_same_moment: bool) -> None:
         """`is_same_moment`: the scene will draw just what it drew last."""
