@@ -1,7 +1,6 @@
 """Changing a scene while it runs: saved files, parameters and restarts."""
 
 import logging
-import os
 import weakref
 from collections.abc import Callable
 from functools import partial
@@ -81,9 +80,7 @@ class LiveEditor(Control):
     @property
     def error(self) -> str | None:
         failure = self._failure or self._timeline.failure
-        if not failure:
-            return None
-        return failure.replace(f"{self._timeline.file.path.parent}{os.sep}", "")
+        return self._timeline.file.without_folder(failure) if failure else None
 
     def look_for_saves(self, now: float) -> None:
         if now >= self._next_check:

@@ -2,7 +2,6 @@
 
 import logging
 import math
-import os
 from collections.abc import Callable, Iterable, Iterator
 from typing import TYPE_CHECKING
 
@@ -394,7 +393,7 @@ class LiveRun(FrameHooks):
         self._timeline.instance.check_numbers()
         failure = self._session.renderer.loop_limit.take_failure()
         if failure:
-            failure = failure.replace(f"{self._timeline.file.path.parent}{os.sep}", "")
+            failure = self._timeline.file.without_folder(failure)
         if failure and failure != self.spoilt:
             log.error("%s", failure)
         self._overlay.spoilt = failure

@@ -1,6 +1,5 @@
 """Getting through to a hook that does not return."""
 
-import _thread
 import logging
 import signal
 import sys
@@ -14,7 +13,7 @@ from sandbox.authored import Site, authored_stack, frames_of_threads
 from sandbox.display.display import Display
 from sandbox.errors import HookStopped
 from sandbox.input.events import pressed_key
-from sandbox.runtime.interrupts import restore_handler
+from sandbox.runtime.interrupts import interrupt_main_thread, restore_handler
 from sandbox.sources import Sources
 
 log = logging.getLogger(__name__)
@@ -67,10 +66,7 @@ class StuckWatch:
                 self._hook = hook
                 self._since = time.perf_counter()
             elif time.perf_counter() - self._since >= PATIENCE:
-                if hasattr(signal, "pthread_kill"):  # Only a real signal ends a sleep.
-                    signal.pthread_kill(main, _SIGNAL)
-                else:
-                    _thread.interrupt_main(_SIGNAL)
+                interrupt_main_thread(_SIGNAL)
 
     def _hook_of(self, stack: list[Site]) -> tuple[int, Site] | None:
         return (self._steps, stack[-1].whole_function) if stack else None

@@ -55,6 +55,10 @@ class SceneFile:
         """Whether `loaded_again` would give the same Python code, with its first state."""
         return self.modules.are_as_on_disk()
 
+    def without_folder(self, message: str) -> str:
+        """For the HUD, which has no room for the scene's folder in each path."""
+        return message.replace(f"{self.path.parent}{os.sep}", "")
+
     def choose(self, name: str, value: Value | None) -> None:
         """None gives it back its default."""
         if value is None:

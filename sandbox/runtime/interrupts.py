@@ -27,11 +27,11 @@ def raise_on_signals(once: bool = False) -> None:
     _handle(on_signal)
 
 
-def interrupt_main_thread() -> None:
+def interrupt_main_thread(number: signal.Signals = signal.SIGINT) -> None:
     if hasattr(signal, "pthread_kill"):  # Only a real signal ends a sleep.
-        signal.pthread_kill(threading.main_thread().ident or 0, signal.SIGINT)
+        signal.pthread_kill(threading.main_thread().ident or 0, number)
     else:
-        _thread.interrupt_main()
+        _thread.interrupt_main(number)
 
 
 @contextmanager

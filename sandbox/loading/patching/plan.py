@@ -35,7 +35,7 @@ def plan_patch(
     }
     added = [each for key, each in after.items() if key not in before]
     for each in *added, *removed:
-        if _is_of(each, scene_classes) and set(each.names) & set(HOOKS):
+        if _defines(each, scene_classes, HOOKS):
             return None
     graph = _Graph([*after.values(), *removed], scene_classes)
     changed.update(removed)
@@ -43,8 +43,7 @@ def plan_patch(
     at_start = [
         each
         for each in graph.definitions
-        if each.kind == "other"
-        or (_is_of(each, scene_classes) and set(each.names) & set(_STARTING))
+        if each.kind == "other" or _defines(each, scene_classes, _STARTING)
     ]
     if changed & graph.reached_from(at_start):
         return None
@@ -63,6 +62,11 @@ def plan_patch(
 
 def _is_of(definition: Definition, classes: Collection[str]) -> bool:
     return bool(definition.classes) and definition.classes[-1] in classes
+
+
+def _defines(definition: Definition, classes: Collection[str], members: Collection[str]) -> bool:
+    """Whether it is one of those members, in one of those classes."""
+    return _is_of(definition, classes) and any(name in members for name in definition.names)
 
 
 class _Graph:
@@ -119,7 +123,7 @@ class _Graph:
 
     def _is_meant(self, definition: Definition, uses: Uses) -> bool:
         """Sets and dicts have an `update` too, so a hook counts only where it is on `self`."""
-        is_hook = _is_of(definition, self._scene_classes) and set(definition.names) & set(HOOKS)
+        is_hook = _defines(definition, self._scene_classes, HOOKS)
         return not is_hook or definition.names[0] in uses.of_self
 
     def _implied_by(self, header: Definition) -> list[Definition]:
