@@ -32,7 +32,8 @@ class Mouse:
     @captured.setter
     def captured(self, is_wanted: bool) -> None:
         self.is_wanted = bool(is_wanted)
-        self.requests += self.is_wanted
+        if self.is_wanted:
+            self.requests += 1
 
     def end_update(self) -> None:
         self.clicked = False

@@ -101,10 +101,13 @@ class Screen:
             self._due |= self._refresh.doubted
             record.animation_error = self._animation.of(record, self._refresh.seconds)
         elif self.is_ignored:
-            self._slow_swaps = (self._slow_swaps + 1) * self._found.is_a_wait(record.present_time)
+            if self._found.is_a_wait(record.present_time):
+                self._slow_swaps += 1
+            else:
+                self._slow_swaps = 0
             if self._slow_swaps == self._slow_swaps_needed:
                 self._due = True
-                self._slow_swaps_needed = 4 * self._slow_swaps_needed
+                self._slow_swaps_needed *= 4
         self._errors.append(record.animation_error)
         if record.start >= self._next_look:
             self._next_look = record.start + _LOOK_EVERY

@@ -35,7 +35,7 @@ class HudControl(Control):
         method = _METHODS[self._profiler.timer.method]
         return [
             Row("GPU time", method, minor=True),
-            Row("keys, panel", "F1, F2" * self._windowed, minor=True),
+            Row("keys, panel", "F1, F2" if self._windowed else "", minor=True),
         ]
 
     def _next_mode(self) -> str:

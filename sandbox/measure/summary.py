@@ -25,7 +25,7 @@ def tail_of(worst_first: Iterable[float], frames: int) -> Tail:
     worst = list(islice(worst_first, slowest + 1))
     rank, fraction = divmod((frames - 1) / 100, 1)
     upper = worst[int(rank)]
-    lower = worst[int(rank) + (fraction > 0)]
+    lower = worst[int(rank) + 1] if fraction else upper
     return Tail(upper + (lower - upper) * fraction, slowest / sum(worst[:slowest]))
 
 

@@ -61,16 +61,15 @@ class RefreshPeriod:
         period = self.seconds
         usual = median(intervals)
         fit = fitted_period(intervals, period) if held > 0.1 * period else None
+        tolerance = SAME_RATE if self._fits else 2 * SAME_RATE  # The first measurement is rough.
         # Held for over a period, a frame would have made the refresh before.
-        if (
-            fit
-            and held < 1.2 * period
-            and abs(fit / period - 1) < SAME_RATE * (2 - bool(self._fits))
-        ):
+        if fit and held < 1.2 * period and abs(fit / period - 1) < tolerance:
             self._fits.append(fit)
             self.seconds = median(self._fits)
             self._too_fast = 0
             self._too_slow = 0
             return
-        self._too_fast = (self._too_fast + 1) * (fmean(intervals) < (1 - SAME_RATE) * period)
-        self._too_slow = (self._too_slow + 1) * (paces and held > 0.5 * usual)
+        is_too_fast = fmean(intervals) < (1 - SAME_RATE) * period
+        is_too_slow = paces and held > 0.5 * usual
+        self._too_fast = self._too_fast + 1 if is_too_fast else 0
+        self._too_slow = self._too_slow + 1 if is_too_slow else 0

@@ -58,7 +58,8 @@ class LiveSchedule:
 def steps_over(seconds: float, step: float) -> tuple[Iterator[float], int]:
     """Whole steps and then the rest, and how many that makes."""
     whole = math.floor(seconds / step + 1e-9)
-    rest = [left] if (left := seconds - (whole and whole * step)) > 1e-9 else []
+    left = seconds - whole * step if whole else seconds  # 0 times an infinite step would be NaN.
+    rest = [left] if left > 1e-9 else []
     return chain(repeat(step, whole), rest), whole + len(rest)
 
 

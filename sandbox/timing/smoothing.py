@@ -29,7 +29,8 @@ class PhaseLock:
         # Rounds down unless it is plainly a refresh later: a driver's queue absorbs a slow frame.
         count = max(1, math.floor(turns + self.offset + JITTER))
         self._mean *= cmath.rect(1 - 1 / _MEMORY, math.tau * turns)
-        self._mean += (turns > 0.5) / _MEMORY  # Very short frames are all alike, and prove nothing.
+        # Very short frames are all alike, and prove nothing.
+        self._mean += 1 / _MEMORY if turns > 0.5 else 0.0
         self.offset = cmath.phase(self._mean) / math.tau
         self.locked = abs(self._mean) > (_LETS_GO_AT if self.locked else _LOCKS_AT)
         return count

@@ -78,17 +78,15 @@ class Inspector:
             self.choose(PICTURE)
             return
         ctx = self._display.ctx
-        kind = texture.dtype[0]
         source = ctx.framebuffer((), texture) if texture.depth else ctx.framebuffer(texture)
-        wide = "depth" if texture.depth else f"{kind}4"
-        self.about = (
-            f"{texture.width}x{texture.height}, {'depth' if texture.depth else texture.dtype}"
-        )
+        stored_as = "depth" if texture.depth else texture.dtype
+        read_as = "depth" if texture.depth else f"{texture.dtype[0]}4"  # four bytes a component
+        self.about = f"{texture.width}x{texture.height}, {stored_as}"
         zoom = zoom_to_fit(texture.size, self._display.size)
         mouse = mouse and zoomed(mouse, zoom)
-        self._reader.read(source, texture.size, mouse, wide, lags)
+        self._reader.read(source, texture.size, mouse, read_as, lags)
         if self._wants_fit:
-            self._fit(read_now(source, (0, 0, texture.width, texture.height), wide), texture)
+            self._fit(read_now(source, (0, 0, texture.width, texture.height), read_as), texture)
         self._display.screen.use()
         self._view.draw(texture, TexelLook(self.range, self.channel, zoom))
 
@@ -99,9 +97,9 @@ class Inspector:
         self.odd_values = ", ".join(f"{count:,} pixels {name}" for name, count in found if count)
         channel = CHANNELS.index(self.channel)
         shown = values[:, channel - 1] if channel and not texture.depth else values[:, :3]
-        shown = shown[
-            np.isfinite(shown) & ((shown < 1) | (not texture.depth))
-        ]  # less the far plane
+        shown = shown[np.isfinite(shown)]
+        if texture.depth:
+            shown = shown[shown < 1]  # The far plane would take up the whole range.
         if texture.dtype != "f1" and shown.size and shown.min() < shown.max():
             self.range = float(shown.min()), float(shown.max())
 
@@ -119,7 +117,7 @@ class Inspector:
         if target is self._display.screen:
             return
         dtype = target.color_attachments[0].dtype
-        wanted = TargetFormat(target.size, dtype, colors=1 - is_depth, depth=is_depth)
+        wanted = TargetFormat(target.size, dtype, colors=0 if is_depth else 1, depth=is_depth)
         self._copy = self._target(wanted)
         if is_depth:
             copy_depth(self._copy, target)

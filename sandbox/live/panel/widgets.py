@@ -30,9 +30,8 @@ def label(text: str, width_left: float = 0) -> None:
 def choice(name: str, names: Sequence[str], current: str) -> str | None:
     """A row with a list. Returns a new choice."""
     label(name)
-    changed, place = imgui.combo(
-        f"##{name}", names.index(current) if current in names else -1, names
-    )
+    now = names.index(current) if current in names else -1
+    changed, place = imgui.combo(f"##{name}", now, names)
     return names[place] if changed else None
 
 
@@ -49,20 +48,25 @@ def param_row(param: Param[Any], value: Value, is_set: bool) -> tuple[bool, obje
     """Whether the user has changed it, and to what: a value, text to parse, or None to reset it."""
     imgui.push_id(param.name)
     right = imgui.get_cursor_pos()[0] + imgui.get_content_region_avail()[0]  # less any scrollbar
-    has_slider = (
-        isinstance(value, int | float) and not isinstance(value, bool) and not param.choices
-    )
-    has_slider &= math.isfinite(param.high - param.low)
-    label(param.name, _RESET_WIDTH + has_slider * (_BOX_WIDTH + 5))
-    changed, new = _slider(param, value) if has_slider else _field(param, value)
-    if has_slider:
+    is_number = isinstance(value, int | float) and not isinstance(value, bool)
+    has_range = math.isfinite(param.high - param.low)
+    if is_number and has_range and not param.choices:
+        label(param.name, _RESET_WIDTH + _BOX_WIDTH + 5)
+        changed, new = _slider(param, value)
         imgui.same_line()
         imgui.set_next_item_width(_BOX_WIDTH)
         typed, text = typed_text("##typed", format_value(value))
-        changed, new = (True, text) if typed else (changed, new)
+        if typed:
+            changed = True
+            new = text
+    else:
+        label(param.name, _RESET_WIDTH)
+        changed, new = _field(param, value)
     if is_set:
         imgui.same_line(right - _RESET_WIDTH + 4)
-        changed, new = (True, None) if imgui.button("reset") else (changed, new)
+        if imgui.button("reset"):
+            changed = True
+            new = None
     imgui.pop_id()
     return changed, new
 
@@ -95,13 +99,14 @@ def _field(param: Param[Any], value: Any) -> tuple[bool, object]:
         changed, moved = _dragged(value)
         return changed, _tidied(param, moved)
     if param.color:
-        flags = _COLOR_FLAGS | (imgui.ColorEditFlags.HDR if param.high > 1 else _COLOR_FLAGS)
+        flags = _COLOR_FLAGS
+        if param.high > 1:
+            flags |= imgui.ColorEditFlags.HDR
         changed, moved = getattr(imgui, f"color_edit{len(value)}")("##color", value, flags)
     else:
         speed = 0.005 * max(0.2, *map(abs, value))
-        changed, moved = getattr(imgui, f"drag_float{len(value)}")(
-            "##vector", value, speed, format="%.4g"
-        )
+        drag = getattr(imgui, f"drag_float{len(value)}")
+        changed, moved = drag("##vector", value, speed, format="%.4g")
     return changed, tuple(_tidied(param, number) for number in moved)
 
 
