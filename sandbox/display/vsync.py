@@ -82,7 +82,8 @@ class VsyncProbe:
         pooled = list(times)
         for lateness in _LATENESSES:
             usual = median(pooled)
-            if not (late := self._held_although_late(False, usual, free, lateness * usual)):
+            late = self._held_although_late(False, usual, free, lateness * usual)
+            if not late:
                 return None
             pooled += late
         return free if abs(free / median(pooled) - 1) < SAME_RATE else median(pooled)
@@ -126,4 +127,6 @@ def _period_of(times: list[float]) -> float:
     usual = median(times)
     fit = fitted_period(times, usual)
     steady = sum(abs(each / usual - 1) < SAME_RATE for each in times) > len(times) / 2
-    return usual if fit is None or (steady and abs(fit / usual - 1) > SAME_RATE) else fit
+    if fit is None or (steady and abs(fit / usual - 1) > SAME_RATE):
+        return usual
+    return fit

@@ -70,9 +70,9 @@ class Window(Display):
 
     def resize(self, size: Size) -> None:
         if size != self.size and not self.fullscreen:
-            unit = (
-                glfw.get_framebuffer_size(self._handle)[0] / glfw.get_window_size(self._handle)[0]
-            )
+            width_in_pixels, _ = glfw.get_framebuffer_size(self._handle)
+            width_in_units, _ = glfw.get_window_size(self._handle)
+            unit = width_in_pixels / width_in_units
             glfw.set_window_size(self._handle, round(size[0] / unit), round(size[1] / unit))
             end = time.perf_counter() + _LONGEST_SETTLING
             while self.size != size and time.perf_counter() < end:

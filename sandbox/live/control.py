@@ -74,7 +74,10 @@ class Keymap:
         """A scene with controls sees every key, also those that are controls."""
         match event:
             case Key(_, "left_shift" | "right_shift" as name, action):
-                (self._shifts.discard if action == "release" else self._shifts.add)(name)
+                if action == "release":
+                    self._shifts.discard(name)
+                else:
+                    self._shifts.add(name)
             case Key(_, name, action) if not _is_sign(name):
                 shifted = f"shift+{name}" if self._shifts else name
                 if action != "release":
@@ -85,8 +88,12 @@ class Keymap:
         return False
 
     def _act(self, key: str, repeat: bool) -> None:
-        action = self._actions.get(key) if self._has_controls() or is_always_ours(key) else None
-        if action and (key in self._repeating or not repeat) and (outcome := action()):
+        if not (self._has_controls() or is_always_ours(key)):
+            return
+        if key not in self._actions or (repeat and key not in self._repeating):
+            return
+        outcome = self._actions[key]()
+        if outcome:
             self._announce(KeyAction(key, outcome))
 
 

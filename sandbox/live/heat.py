@@ -44,7 +44,8 @@ class HeatControl(Control):
         self._on_change = on_change
         self._announce = announce
         self._textures: dict[str, Texture] = {}
-        self._scale: tuple[object, np.ndarray] = None, np.empty(0)
+        self._scale: np.ndarray = np.empty(0)  # its picture
+        self._scale_drawn_for: tuple[float, float] | None = None  # a top and a zoom
 
     def bindings(self) -> list[Binding]:
         return [Binding("F3", "heat map of shader time", {"f3": self._ask_to_toggle})]
@@ -65,11 +66,11 @@ class HeatControl(Control):
         zoom = self._display.scale
         top = top_of_scale(heat)
         self._show("heat", colored(heat, top), (0, 0, width, height))
-        if self._scale[0] != (top, zoom):
-            scale = heat_scale(top, round(_SCALE_WIDTH * zoom), zoom)
-            self._scale = (top, zoom), np.asarray(scale)
-        rows, columns, _ = self._scale[1].shape
-        self._show("scale", self._scale[1], (width - columns, height - rows, columns, rows))
+        if self._scale_drawn_for != (top, zoom):
+            self._scale = np.asarray(heat_scale(top, round(_SCALE_WIDTH * zoom), zoom))
+            self._scale_drawn_for = top, zoom
+        rows, columns, _ = self._scale.shape
+        self._show("scale", self._scale, (width - columns, height - rows, columns, rows))
         self._display.screen.viewport = (0, 0, width, height)
 
     @cached_property

@@ -93,4 +93,6 @@ class PacingControl(Control):
             return f"{'on' if display.vsync else 'forced on'}, {1 / period:.1f} Hz measured"
         if self._screen.is_ignored:
             return "on, but ignored" + ("" if self.cap else f"; limiting to {self._pacer.rate:g}")
-        return "on" if display.vsync else "off" if display.windowed else "none offscreen"
+        if display.vsync:
+            return "on"
+        return "off" if display.windowed else "none offscreen"

@@ -47,18 +47,21 @@ class PlaybackControl(Control):
 
     def bindings(self) -> list[Binding]:
         speeds = {"[": lambda: self._change_speed(0.5), "]": lambda: self._change_speed(2)}
+        steps = {",": self.step_back, ".": self.step}
         return [
             Binding("Space", "pause", {"space": self.toggle_pause}),
-            Binding(
-                ",  .", "one step back, one step on", {",": self.step_back, ".": self.step}, ",."
-            ),
+            Binding(",  .", "one step back, one step on", steps, repeating=",."),
             Binding("[  ]", "half, double speed", speeds),
         ]
 
     def rows(self) -> list[Row]:
         time = self._time
         skipping = self._skipped or self._pacer.mode == "skip"
-        state = "held, " if self._timeline.failure else "paused, " if time.paused else ""
+        state = ""
+        if self._timeline.failure:
+            state = "held, "
+        elif time.paused:
+            state = "paused, "
         return [
             Row(
                 "speed",

@@ -90,7 +90,8 @@ class StuckWatch:
     def _report(self, stack: list[Site]) -> None:
         advice = "Save a fix, or press Esc" if self._display.windowed else "Ctrl-C stops it"
         self._display.set_title(f"stuck in {stack[0]} - {advice}")
-        if self._reported != (hook := stack[-1].whole_function):
+        hook = stack[-1].whole_function
+        if self._reported != hook:
             self._reported = hook
             where = f"{stack[0].file}:{stack[0].line}: stuck in {stack[0].function}"
             log.warning("%s: %s has run for %.0f s. %s.", where, hook.function, PATIENCE, advice)

@@ -194,9 +194,8 @@ class SceneModules:
         }
         authored = {_top(name) for name, file in new.items() if is_authored(str(file))}
         # Compiled code cannot be imported twice.
-        shared = {
-            _top(n) for n, file in new.items() if file.name.endswith(tuple(EXTENSION_SUFFIXES))
-        }
+        compiled = tuple(EXTENSION_SUFFIXES)
+        shared = {_top(name) for name, file in new.items() if file.name.endswith(compiled)}
         for name, file in new.items():
             top = _top(name)
             is_own = top in authored or any(_is_in(folder, top, file) for folder in folders)

@@ -89,7 +89,9 @@ class Hitch:
         if found.seconds >= _ENOUGH * lost:
             return found
         overslept = record.fps_cap and self._extra(lambda r: r.wait_time - r.present_time)
-        return Cause(SYSTEM if overslept and overslept > _MOST * lost else UNKNOWN, lost)
+        if overslept and overslept > _MOST * lost:
+            return Cause(SYSTEM, lost)
+        return Cause(UNKNOWN, lost)
 
     def _may_have_idled(self, seconds: float) -> bool:
         """A coarse clock cannot rule it out."""
@@ -209,7 +211,8 @@ class Hitch:
             - min(waited.get(function, 0.0), 2 * self._ticks.gil)
             for function, total in _by_function(self._samples).items()
         }
-        if (most := max(extra.values(), default=0.0)) <= max(0.0, _ENOUGH * seconds):
+        most = max(extra.values(), default=0.0)
+        if most <= max(0.0, _ENOUGH * seconds):
             return None
         depths = {
             site.whole_function: depth
@@ -229,7 +232,12 @@ def _summed(pairs: Iterable[tuple[Site, float]]) -> dict[Site, float]:
 
 
 def _by_function(samples: Iterable[Sample]) -> dict[Site, float]:
-    return _summed((f, s.seconds) for s in samples for f in {at.whole_function for at in s.stack})
+    """A sample counts once for each function in its stack, also for a recursive one."""
+    pairs = []
+    for sample in samples:
+        functions = {site.whole_function for site in sample.stack}
+        pairs += [(function, sample.seconds) for function in functions]
+    return _summed(pairs)
 
 
 def _busiest_line(function: Site, lines: dict[Site, float]) -> Site:

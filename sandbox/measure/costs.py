@@ -92,10 +92,12 @@ def function_costs(turns: Sequence[Turn], span: tuple[float, float]) -> Function
     scale = 1 / min(max(1.0, slowing), _MOST_SLOWING)
     own: defaultdict[Site, float] = defaultdict(float)
     total: defaultdict[Site, float] = defaultdict(float)
-    for stack, seconds in (each for turn in turns for each in _stacks(turn, left_out)):
-        own[stack[0].whole_function] += scale * seconds / len(counted)
-        for function in {site.whole_function for site in stack}:
-            total[function] += scale * seconds / len(counted)
+    for turn in turns:
+        for stack, seconds in _stacks(turn, left_out):
+            per_frame = scale * seconds / len(counted)
+            own[stack[0].whole_function] += per_frame
+            for function in {site.whole_function for site in stack}:
+                total[function] += per_frame
     costs = [FunctionCost(function, own[function], total[function]) for function in total]
     mean = scale * fmean(record.cpu_time for record in counted)
     return FunctionCosts(sorted(costs, key=lambda cost: -cost.own_time), mean, span)

@@ -83,7 +83,8 @@ class HeatMap:
     def heat(self) -> Floats:
         """The nanoseconds of a pixel in each cell, the top row first."""
         # The median, since a shader's clock runs on while the system has the core.
-        ticks = np.sort(np.array(self._frames), axis=0)[(len(self._frames) - 1) // 2].astype("f4")
+        middle = (len(self._frames) - 1) // 2
+        ticks = np.sort(np.array(self._frames), axis=0)[middle].astype("f4")
         tick = self._tick or self._seconds / (float(ticks.sum(dtype="f8")) or 1)
         if len(self._frames) == self._frames.maxlen and ticks.any():
             self._tick = tick

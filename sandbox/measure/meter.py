@@ -18,7 +18,10 @@ class FrameMeter:
         self.next_start = 0.0  # what the loop last waited for, under a cap or minimised
         self._thread_clock = clocks.thread_time
         self._events: list[Event] = []
-        self._present = 0.0, 0.0, False, 0.0
+        self._presented = 0.0  # These four are the last swap's part of the record.
+        self._present_time = 0.0
+        self._synced = False
+        self._thread_time_used = 0.0
         self._hidden = 0.0
         self._loaded = -math.inf  # when the loading that was left out ended
         self.start_run()
@@ -69,9 +72,12 @@ class FrameMeter:
             self._on_gpu += seconds
 
     def add_present(self, started: float, ended: float, is_wait: bool, synced: bool) -> None:
-        used = self._thread_time
-        self._thread_time = self._thread_clock()
-        self._present = ended - self.origin, ended - started, synced, self._thread_time - used
+        thread_time = self._thread_clock()
+        self._thread_time_used = thread_time - self._thread_time
+        self._thread_time = thread_time
+        self._presented = ended - self.origin
+        self._present_time = ended - started
+        self._synced = synced
         if is_wait:
             self._waited += ended - started
 
@@ -88,11 +94,10 @@ class FrameMeter:
     ) -> FrameRecord:
         """`input_read` is the clock's reading when the frame's input was taken in."""
         now = self.clock()
-        presented, present_time, synced, thread_time = self._present
         frame_time = now - self.frame_start
         input_lag = None
         if input_read is not None:
-            input_lag = self.origin + presented - max(input_read, self._loaded)
+            input_lag = self.origin + self._presented - max(input_read, self._loaded)
         record = FrameRecord(
             self.index,
             self.frame_start - self.origin,
@@ -106,12 +111,12 @@ class FrameMeter:
             size,
             fps_cap,
             step,
-            presented,
-            present_time,
+            self._presented,
+            self._present_time,
             self._events,
             self._hidden,
-            synced,
-            thread_time,
+            self._synced,
+            self._thread_time_used,
             input_lag,
             self._blocked,
         )

@@ -96,7 +96,10 @@ class Profiler:
         """After the swap: wait for the frame before this one, if it may still be on the GPU."""
         started = self._clock()
         self.timer.catch_up(synced)
-        if self._pending and (previous := self._pending[-1][1]).done is None:
+        if not self._pending:
+            return
+        _, previous = self._pending[-1]
+        if previous.done is None:
             previous.done = self._clock()
             previous.waited = 0.0 if synced else previous.done - started
 
@@ -127,7 +130,8 @@ class Profiler:
     @contextmanager
     def _section_in_thread(self, name: str) -> Iterator[None]:
         """It may outlast any number of frames, and it never touches OpenGL."""
-        if (key := (threading.get_ident(), name)) in self._open_in_threads:
+        key = threading.get_ident(), name
+        if key in self._open_in_threads:
             yield
             return
         self._open_in_threads.add(key)
@@ -153,9 +157,8 @@ class Profiler:
             check = self._plausibility
             done = frame.done or self._clock()
             possible = check.accepts(gpu, frame.started, done, frame.waited)
-            self.doubts_queries = self.timer.overlaps_cpu and not (
-                check.trusted or self._keep_method
-            )
+            keeps_queries = check.trusted or self._keep_method
+            self.doubts_queries = self.timer.overlaps_cpu and not keeps_queries
             if not possible:
                 return record
             record.work_time = max(record.cpu_time + frame.stalled, gpu)

@@ -35,7 +35,8 @@ class Query:
         if pool.spare:
             self.name = pool.spare.pop()
         else:
-            pool.gl.glGenQueries(1, ctypes.byref(made := ctypes.c_uint()))
+            made = ctypes.c_uint()
+            pool.gl.glGenQueries(1, ctypes.byref(made))
             self.name = made.value
 
     def __del__(self) -> None:
@@ -71,7 +72,8 @@ class TimeQueries:
 
     def open(self) -> QueryReading:
         self.pause()
-        self._open.append(reading := QueryReading())
+        reading = QueryReading()
+        self._open.append(reading)
         return reading
 
     def close(self, reading: QueryReading) -> None:
@@ -151,5 +153,8 @@ class Plausibility:
             self._gpu_free = 0.0
         # Another program on the GPU can cause this too, so it is no reason to drop the reading.
         suspect = waited > 10 * gpu_time + 0.02
-        self._doubt = max(0.0, self._doubt - 0.1) if possible and not suspect else self._doubt + 1
+        if possible and not suspect:
+            self._doubt = max(0.0, self._doubt - 0.1)
+        else:
+            self._doubt += 1
         return possible

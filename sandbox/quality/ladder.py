@@ -26,12 +26,12 @@ def loss(knobs: Sequence[Knob], setting: Setting) -> float:
 def raised(knobs: Sequence[Knob], cost: CostOf, setting: Setting, allowed: float) -> Setting:
     """Take back whatever fits into `allowed`, starting with what regains most."""
     while True:
-        gains = {
-            better: knob.losses[setting[place]] - knob.losses[notch]
-            for place, knob in enumerate(knobs)
-            for notch in range(setting[place])
-            if cost(better := turned(setting, place, notch)) <= allowed
-        }
+        gains = {}
+        for place, knob in enumerate(knobs):
+            for notch in range(setting[place]):
+                better = turned(setting, place, notch)
+                if cost(better) <= allowed:
+                    gains[better] = knob.losses[setting[place]] - knob.losses[notch]
         if not gains:
             return setting
         setting = max(gains, key=gains.__getitem__)

@@ -87,9 +87,8 @@ class Readings:
     def now(self) -> Reading | None:
         """None while it is too early to say."""
         if held := self._held:
-            is_sure = (
-                not self._frames and held.work - held.parts.get(CPU, held.work) > _SURE_GPU_TIME
-            )
+            gpu_time = held.work - held.parts.get(CPU, held.work)
+            is_sure = not self._frames and gpu_time > _SURE_GPU_TIME
             return self._mean([held]) if is_sure else None
         if not self._frames:
             return None
@@ -137,9 +136,8 @@ class Readings:
         low = 0.0
         high = math.inf
         for count, cost in enumerate(newest_first, 1):
-            if count > 2 and _is_other_load(
-                newest_first[count - 1 : count + 1], total / (count - 1)
-            ):
+            this_and_older = newest_first[count - 1 : count + 1]
+            if count > 2 and _is_other_load(this_and_older, total / (count - 1)):
                 return newest_first[: count - 1]
             total += cost.work
             mean = total / count

@@ -125,7 +125,8 @@ class FrameLoop:
             else:
                 self._present()
             # Given time to spare, consumers run in it, and cannot make a frame start unevenly.
-            if early := self._clock() < deadline:
+            early = self._clock() < deadline
+            if early:
                 yield from profiler.completed()
                 self._wait_until(deadline)
             self._end_frame(input_read)
@@ -194,7 +195,8 @@ class FrameLoop:
             display.wait_for_back_buffer()
         if wait_for_gpu:
             wait_for_gpu()
-        if waits := display.synced or profiler.timer.overlaps_cpu:
+        waits = display.synced or profiler.timer.overlaps_cpu
+        if waits:
             profiler.catch_up(display.synced)
         ended = self._clock()
         self._meter.add_present(started, ended, waits, display.synced)
@@ -238,5 +240,6 @@ class FrameLoop:
         self._profiler.submit(record, meter.origin)
         if self._profiler.doubts_queries:
             self._profiler.give_up_queries()
-            meter.note(event := QueriesDistrusted())
+            event = QueriesDistrusted()
+            meter.note(event)
             log.warning("%s", event.text)

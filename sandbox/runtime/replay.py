@@ -162,7 +162,7 @@ class Replay:
 
     def _fitting_params(self, recorded: Mapping[str, object]) -> dict[str, Value | None]:
         params = params_of(self._timeline.file.scene_type)
-        names = recorded.keys() & params.keys() - self._overridden
+        names = (recorded.keys() & params.keys()) - self._overridden
         values = {name: recorded[name] for name in names if recorded[name] is not None}
         defaults: dict[str, Value | None] = dict.fromkeys(names - values.keys())
         return defaults | fitting(values, params, self.recording.path)

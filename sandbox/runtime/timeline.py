@@ -357,7 +357,8 @@ class Timeline:
     def _make_up_history(self, conditions: Frame) -> None:
         """None was kept while the scene had no state. Even steps stand in for that time."""
         count = min(MOST_FRAMES, int(self.time.elapsed / STEP) + 1)
-        for seconds in 0.0, *[self.time.elapsed / count] * count:
+        steps = [self.time.elapsed / count] * count
+        for seconds in 0.0, *steps:  # As in any run, the first frame has no step.
             update = Update(seconds, 1.0, False, seconds, seconds)
             self.history.add(replace(conditions, updates=[update]))
 

@@ -70,9 +70,9 @@ def _meant(name: object) -> str | None:
             return str(name)
         if name - _FIRST_GLFW_CODE in range(len(_GLFW_CODES)):
             return _GLFW_CODES[name - _FIRST_GLFW_CODE]
-        name = chr(name) if name in range(32, 127) else ""
-        if not name:
+        if name not in range(32, 127):  # printable ASCII
             return None
+        name = chr(name)
     small = str(name).lower().removeprefix("key_").removeprefix("k_")
     if _is_key(small):
         return small

@@ -54,7 +54,8 @@ def probably_meant(
     if usual in known:
         return usual
     # A name that goes on past a known one, such as `old_position`, was written on purpose.
-    known = [e for e in known if _plain(e) not in _plain(name) or len(_plain(name)) <= len(e) + 1]
+    plain = _plain(name)
+    known = [each for each in known if _plain(each) not in plain or len(plain) <= len(each) + 1]
     best = max(known, key=lambda each: _likeness(name, each), default=None)
     return best if best and _likeness(name, best) >= _ALIKE else None
 

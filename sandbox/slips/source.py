@@ -2,7 +2,6 @@
 
 import ast
 from collections.abc import Iterator, Mapping
-from itertools import chain
 from pathlib import Path
 
 from sandbox.slips.attributes import set_traps
@@ -62,8 +61,9 @@ def check_source(trees: Mapping[Path, ast.Module], scene_type: type) -> None:
             for line, what in _of_scene(node, read, scene_type):
                 name_slip(what, f"{path}:{line}")
             given = set(_KEY_SETS) - {name for name, _ in _assigned_in(node)}
-            for line, what in chain.from_iterable(_of_keys(each, given) for each in ast.walk(node)):
-                name_slip(what, f"{path}:{line}")
+            for inner in ast.walk(node):
+                for line, what in _of_keys(inner, given):
+                    name_slip(what, f"{path}:{line}")
 
 
 def _of_scene(scene: ast.ClassDef, read: set[str], scene_type: type) -> Iterator[tuple[int, str]]:

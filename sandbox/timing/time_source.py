@@ -72,11 +72,9 @@ class TimeSource:
     @property
     def blend(self) -> float:
         """How far `elapsed` lies between the last two fixed steps. 1 at a whole number of them."""
-        ahead = (
-            (WHOLE_STEP / 2 - self.elapsed / STEP) % 1
-            if self.steps_ahead is None
-            else self.steps_ahead
-        )
+        ahead = self.steps_ahead
+        if ahead is None:
+            ahead = (WHOLE_STEP / 2 - self.elapsed / STEP) % 1
         return 1.0 if ahead < WHOLE_STEP else max(0.0, 1 - ahead)
 
     @property

@@ -78,7 +78,10 @@ def _run_as_main(module: str, alter_argv: bool = True) -> None:
 
 def _start_path_with(folder: Path) -> None:
     """In place of our own first entry. A module there hides one that only we have imported."""
-    sys.path[: 0 if sys.flags.safe_path else 1] = [str(folder)]
+    if sys.flags.safe_path:  # Python has then added no entry of ours.
+        sys.path.insert(0, str(folder))
+    else:
+        sys.path[:1] = [str(folder)]
     for name, module in list(sys.modules.items()):
         spec = getattr(module, "__spec__", None)
         if "." in name or not (spec and spec.has_location):  # Built-in modules come first anyway.

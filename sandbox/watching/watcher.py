@@ -177,7 +177,8 @@ class Watcher:
         if os.getpid() != self._process:
             return
         with self._changing:
-            swaps = self._other_swaps[surface.window] = self._other_swaps.get(surface.window, 0) + 1
+            swaps = self._other_swaps.get(surface.window, 0) + 1
+            self._other_swaps[surface.window] = swaps
             is_remade = self.followed and self.followed.surface.window == surface.window
             if not self.followed or is_remade or swaps >= _SWAPS_TO_TAKE_OVER:
                 self._follow(surface)

@@ -48,7 +48,8 @@ class Backend:
         self._shader = built_in(ctx, "panel.glsl")
         # Any other unit may hold a texture or a sampler of a drawing that is under way.
         self._shader["u_atlas"] = SCRATCH_UNIT
-        self._vertices, self._indices = (ctx.buffer(reserve=20, dynamic=True) for _ in range(2))
+        self._vertices = ctx.buffer(reserve=20, dynamic=True)
+        self._indices = ctx.buffer(reserve=20, dynamic=True)
         content = [(self._vertices, "2f 2f 4f1", "in_position", "in_uv", "in_color")]
         self._triangles = self._shader.vertex_array(content, self._indices, imgui.INDEX_SIZE)
         self._textures: dict[int, moderngl.Texture] = {}
@@ -77,11 +78,7 @@ class Backend:
             case Typed(_, character):
                 io.add_input_character(ord(character))
             case Key(_, name, action):
-                modifier = _MODIFIERS.get(name.partition("_")[2])
-                known = (
-                    f"MOD_{modifier}" if modifier else f"KEY_{_KEY_NAMES.get(name, name.upper())}"
-                )
-                if key := getattr(imgui.Key, known, None):
+                if key := _imgui_key(name):
                     io.add_key_event(key, action != "release")
 
     def let_go(self) -> None:
@@ -105,23 +102,15 @@ class Backend:
         self._display.ctx.enable_only(moderngl.BLEND)
         self._shader["u_area"] = self.area
         for commands in data.commands_lists:
-            _fill(
-                self._vertices,
-                commands.vtx_buffer_data,
-                commands.vtx_buffer_size * imgui.VERTEX_SIZE,
-            )
-            _fill(
-                self._indices, commands.idx_buffer_data, commands.idx_buffer_size * imgui.INDEX_SIZE
-            )
+            vertex_bytes = commands.vtx_buffer_size * imgui.VERTEX_SIZE
+            index_bytes = commands.idx_buffer_size * imgui.INDEX_SIZE
+            _fill(self._vertices, commands.vtx_buffer_data, vertex_bytes)
+            _fill(self._indices, commands.idx_buffer_data, index_bytes)
             for command in commands.commands:
                 left, top, right, bottom = (max(0, round(n * scale)) for n in command.clip_rect)
                 if right > left and bottom > top and command.elem_count:
-                    screen.scissor = (
-                        left,
-                        self._display.size[1] - bottom,
-                        right - left,
-                        bottom - top,
-                    )
+                    y = self._display.size[1] - bottom  # ImGui counts from the top.
+                    screen.scissor = left, y, right - left, bottom - top
                     self._textures[command.tex_ref.get_tex_id()].use(SCRATCH_UNIT)
                     self._triangles.render(
                         moderngl.TRIANGLES, command.elem_count, command.idx_offset
@@ -136,7 +125,8 @@ class Backend:
         status = texture.status
         known = imgui.TextureStatus
         if status in (known.WANT_CREATE, known.WANT_UPDATES):
-            texture.set_tex_id(number := texture.get_tex_id() or next(self._ids))
+            number = texture.get_tex_id() or next(self._ids)
+            texture.set_tex_id(number)
             size = (texture.width, texture.height)
             pixels = texture.get_pixels().tobytes()
             self._textures[number] = self._display.ctx.texture(size, 4, pixels)
@@ -145,6 +135,14 @@ class Backend:
             self._textures.pop(texture.get_tex_id(), None)
             texture.set_tex_id(0)
             texture.set_status(known.DESTROYED)
+
+
+def _imgui_key(name: str) -> imgui.Key | None:
+    """The left and the right one of a modifier are the same key."""
+    modifier = _MODIFIERS.get(name.partition("_")[2])
+    if modifier:
+        return getattr(imgui.Key, f"MOD_{modifier}", None)
+    return getattr(imgui.Key, f"KEY_{_KEY_NAMES.get(name, name.upper())}", None)
 
 
 def _fill(buffer: moderngl.Buffer, address: int, size: int) -> None:

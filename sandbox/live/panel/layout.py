@@ -101,10 +101,10 @@ class Panel:
                 return True
             case Wheel():
                 return self.is_under_mouse
+            case Key(_, "f2", _):  # It closes the panel, even in the middle of typing.
+                return False
             case Typed() | Key(_, _, "press" | "repeat"):
-                return self.backend.is_typing and not (
-                    isinstance(event, Key) and event.name == "f2"
-                )
+                return self.backend.is_typing
         return False
 
     def lay_out(self, seconds: float) -> None:
@@ -139,11 +139,8 @@ class Panel:
             if self._header("Shader", starts_open=False):
                 self._makes_room = imgui.is_item_toggled_open()
                 self._shader_section.lay_out()
-            self._box = (
-                width - _MARGIN - across,
-                width - _MARGIN,
-                _MARGIN + imgui.get_window_height(),
-            )
+            right = width - _MARGIN
+            self._box = right - across, right, _MARGIN + imgui.get_window_height()
             self._has_popup = imgui.is_popup_open("", imgui.PopupFlags.ANY_POPUP)
         finally:
             imgui.end()
@@ -262,13 +259,13 @@ class Panel:
         label("vsync")
         if imgui.checkbox("##vsync", pacing.vsync)[0]:
             self._controls.say(pacing.toggle_vsync())
-        caps = {"none": None} | {f"{cap:g} FPS": cap for cap in sorted({*CAPS, pacing.cap or 60})}
+        rates = sorted({*CAPS, pacing.cap or 60})
+        caps = {"none": None} | {f"{rate:g} FPS": rate for rate in rates}
         if cap := choice("cap", list(caps), f"{pacing.cap:g} FPS" if pacing.cap else "none"):
             self._controls.say(pacing.set_cap(caps[cap]))
         levels = ["auto", *(level.name for level in reversed(self._session.renderer.levels))]
-        if level := choice(
-            "quality", levels, "auto" if quality.automatic else self._session.present.quality.name
-        ):
+        chosen = "auto" if quality.automatic else self._session.present.quality.name
+        if level := choice("quality", levels, chosen):
             self._controls.say(quality.choose(level))
         if mode := choice("HUD", HUD_MODES, hud.mode):
             hud.set_mode(mode)

@@ -37,7 +37,8 @@ class ShaderSection:
         if self._file is None or self._file not in files:
             self._file = next(iter(files))
         names = [tab or path.name for path, tab in files]
-        if len(files) > 1 and (name := choice("file", names, names[list(files).index(self._file)])):
+        shown = names[list(files).index(self._file)]
+        if len(files) > 1 and (name := choice("file", names, shown)):
             self._file = list(files)[names.index(name)]
         self._lines(self._file)
         if view.question:

@@ -184,7 +184,8 @@ class ShaderView:
         self._wants_fit |= question != self._tried[0]
         self._remove_probe()
         self._tried = question, self.subjects
-        if not ((subject := self._look_up()) and question):
+        subject = self._look_up()
+        if not (subject and question):
             return
         try:
             with doing("for a probe", "reload"):

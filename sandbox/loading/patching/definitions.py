@@ -108,9 +108,9 @@ def _are_pairs(targets: list[ast.expr], values: list[ast.expr]) -> bool:
     """Each value goes to one name, and none reads another of those names."""
     names = {target.id for target in targets if isinstance(target, ast.Name)}
     is_spread = any(isinstance(value, ast.Starred) for value in values)
-    return len(names) == len(targets) == len(values) and not (
-        is_spread or names & _uses([*values]).names
-    )
+    if is_spread or not len(names) == len(targets) == len(values):
+        return False
+    return names.isdisjoint(_uses([*values]).names)
 
 
 def _does_nothing(statement: ast.stmt) -> bool:
@@ -130,9 +130,8 @@ def _kind_and_names(statement: ast.stmt) -> tuple[Kind, tuple[str, ...]]:
         case ast.ClassDef():
             return "class", (statement.name,)
         case ast.Import() | ast.ImportFrom():
-            return "import", tuple(
-                each.asname or each.name.split(".")[0] for each in statement.names
-            )
+            names = (each.asname or each.name.split(".")[0] for each in statement.names)
+            return "import", tuple(names)
         case ast.Assign() | ast.AnnAssign():
             targets = statement.targets if isinstance(statement, ast.Assign) else [statement.target]
             nodes = [node for target in targets for node in ast.walk(target)]
@@ -157,12 +156,10 @@ def _uses(parts: list[ast.AST]) -> Uses:
             case ast.Name(name, ast.Load()) | ast.AugAssign(ast.Name(name)):
                 names.add(name)
             case ast.Attribute(owner, name, ast.Load()) | ast.AugAssign(ast.Attribute(owner, name)):
-                if _last_name(owner) != "uniforms":  # Its `update` is a dict's.
+                owner_name = _last_name(owner)
+                if owner_name != "uniforms":  # Its `update` is a dict's.
                     attributes.add(name)
-                if (
-                    _last_name(owner) in ("self", "super", "scene")
-                    or _last_name(owner)[:1].isupper()
-                ):
+                if owner_name in ("self", "super", "scene") or owner_name[:1].isupper():
                     of_self.add(name)
             case ast.ImportFrom(_, aliases):
                 attributes.update(each.name for each in aliases)

@@ -166,14 +166,14 @@ def _renew_functions(module: ModuleType, old: CodeType, new: CodeType) -> None:
     """Those that did not change get their new line numbers. Those that did, and that the scene has
     kept hold of, get their new code.
     """
-    news = _by_name(new)
-    successors = {
-        before: after
-        for name, olds in _by_name(old).items()
-        if len(olds) == len(news[name])
-        for before, after in zip(olds, news[name], strict=True)
-        if _interface(before) == _interface(after)
-    }
+    new_codes = _by_name(new)
+    successors = {}
+    for name, old_codes in _by_name(old).items():
+        if len(old_codes) != len(new_codes[name]):  # Nothing tells which became which.
+            continue
+        for before, after in zip(old_codes, new_codes[name], strict=True):
+            if _interface(before) == _interface(after):
+                successors[before] = after
     for each in gc.get_referrers(vars(module)):
         if isinstance(each, FunctionType) and each.__code__ in successors:
             each.__code__ = successors[each.__code__]
