@@ -14,6 +14,8 @@ _METHODS = {"finish": "timed to finish()", "timer queries": "timer queries"}
 
 
 class HudControl(Control):
+    """The HUD's mode. The passes are timed only while the full HUD or a file shows the figures."""
+
     def __init__(self, hud: Hud, profiler: Profiler, settings: Settings, windowed: bool) -> None:
         self._hud = hud
         self._profiler = profiler
@@ -48,7 +50,7 @@ class HudControl(Control):
 
 
 class WindowControl(Control):
-    def __init__(self, display: Display, on_fullscreen: Callable[[], None]) -> None:
+    """F11 and Esc. It calls `on_fullscreen` after each switch, which may change the refresh."""    def __init__(self, display: Display, on_fullscreen: Callable[[], None]) -> None:
         self._display = display
         self._on_fullscreen = on_fullscreen
 

@@ -39,6 +39,8 @@ class Ticks(NamedTuple):
 
 
 class Hitch:
+    """One slow frame beside the `ordinary` ones before it, of which there must be at least one."""
+
     def __init__(
         self,
         frame: Evidence,
@@ -131,15 +133,15 @@ class Hitch:
             if seen[site] <= _RARE * len(usual)
         )
         functions = _summed((site.whole_function, seconds) for site, seconds in held.items())
-        guilty = [site for site, seconds in functions.items() if seconds > _MOST * self._lost]
-        if len(guilty) == 1:
-            line = _busiest_line(guilty[0], held)
+        suspects = [site for site, seconds in functions.items() if seconds > _MOST * self._lost]
+        if len(suspects) == 1:
+            line = _busiest_line(suspects[0], held)
             return Cause(f"another thread: {line.function}", self._lost, line)
         # The thread may have ended before it could be seen.
         unseen = sum(min(s.late, s.process_time) for s in held_up if not s.in_driver)
         unseen -= self._most_computing
         may_be_drivers = self._record.overlapped or gpu_was_slow  # It has threads of its own.
-        is_certain = guilty or (unseen > _MOST * self._lost and not may_be_drivers)
+        is_certain = suspects or (unseen > _MOST * self._lost and not may_be_drivers)
         return Cause("other threads", self._lost) if is_certain else None
 
     def _activities(self) -> list[Cause]:

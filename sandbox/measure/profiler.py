@@ -169,7 +169,9 @@ class Profiler:
 
 
 class _Section(AbstractContextManager[None]):
-    __slots__ = ("_label", "_profiler", "_reading", "_span", "_standing")
+    """Adds one span to the frame. Its CPU time leaves out waits for the GPU, and interludes."""
+
+    __slots__ = ("_excluded_before", "_label", "_profiler", "_reading", "_span")
 
     def __init__(self, profiler: Profiler, label: Label) -> None:
         self._profiler = profiler
@@ -180,7 +182,7 @@ class _Section(AbstractContextManager[None]):
         frame = profiler._frame
         parent = next(reversed(profiler._open.values()), None)
         self._reading = profiler.timer.start()
-        self._standing = profiler.timer.stalled + profiler._interrupted
+        self._excluded_before = profiler.timer.stalled + profiler._interrupted
         now = profiler._clock()
         self._span = Span(self._label, now, now, 0.0, None, parent)
         profiler._open[self._label] = len(frame.spans)
@@ -193,6 +195,6 @@ class _Section(AbstractContextManager[None]):
         if self._reading:
             profiler.timer.stop(self._reading)
         span.end = profiler._clock()
-        stood = profiler.timer.stalled + profiler._interrupted - self._standing
-        span.cpu_time = max(0.0, span.end - span.start - stood)
+        excluded = profiler.timer.stalled + profiler._interrupted - self._excluded_before
+        span.cpu_time = max(0.0, span.end - span.start - excluded)
         profiler._open.pop(self._label, None)

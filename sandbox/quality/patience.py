@@ -2,8 +2,8 @@
 
 from collections import deque
 
-_REGRET = 4.0  # seconds. A rise that the load undoes so soon was not worth making.
-# Each such regret makes it wait longer: 0.5, 2, 8, 32 and 60 seconds.
+_SHORT_LIVED = 4.0  # seconds. A rise that the load undoes so soon was not worth making.
+# Each such rise makes it wait longer: 0.5, 2, 8, 32 and 60 seconds.
 _FIRST_WAIT = 0.5
 _BACK_OFF = 4.0
 _LONGEST_WAIT = 60.0
@@ -16,7 +16,7 @@ class Patience:
     def __init__(self) -> None:
         self._wait = 0.0
         self._has_risen = False  # in the last change
-        self._has_fitted = False  # since then. If not, that was a trial, and the load is innocent.
+        self._has_fitted = False  # since then. If not, the rise failed under the same load.
         self._recent: deque[tuple[float, float]] = deque()  # ages of the setting, with the work
 
     def note_fit(self) -> None:
@@ -24,7 +24,7 @@ class Patience:
 
     def note_change(self, is_rise: bool, age: float) -> None:
         """`age` is that of the setting that is left."""
-        if self._has_risen and age >= _REGRET + 2 * self._wait:
+        if self._has_risen and age >= _SHORT_LIVED + 2 * self._wait:
             self._wait = 0.0
         elif self._has_risen and self._has_fitted and not is_rise:
             self._wait = min(_LONGEST_WAIT, max(_FIRST_WAIT, _BACK_OFF * self._wait))

@@ -203,6 +203,7 @@ class Timeline:
         """
         ctx = self._equipment.display.ctx
         self._has_skipped_pixels = False
+        # A scene that proves to read its picture needs a second try, with every frame's pixels.
         for from_start in False, True:
             with closing(track.frames_to(seconds, from_start)) as frames:
                 for frame in frames:

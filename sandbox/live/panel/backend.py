@@ -34,7 +34,11 @@ _COLORS = {
 
 
 class Backend:
-    def __init__(self, display: Display, font: Path | None) -> None:
+    """Owns an ImGui context and its GL objects, until `close`.
+
+    A layout is `begin`, the widgets, then `imgui.render()`. `draw` shows the last one, any number
+    of times.
+    """    def __init__(self, display: Display, font: Path | None) -> None:
         self._display = display
         self._context = imgui.create_context()
         self._io = io = imgui.get_io()

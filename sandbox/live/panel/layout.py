@@ -43,7 +43,10 @@ _WINDOW = (
 
 
 class Panel:
-    def __init__(self, session: Session, controls: Controls) -> None:
+    """`lay_out` runs the widgets, which act on the controls, and `draw` shows the last layout.
+
+    It outlives `hide`, so that it opens again with the same sections.
+    """    def __init__(self, session: Session, controls: Controls) -> None:
         self.inspector = Inspector(session)
         self.shader_view = ShaderView(session)
         self._shader_section = ShaderSection(self.shader_view)
