@@ -27,7 +27,9 @@ class Headless(Display):
     """Owns a context with no window, which is current once it is made.
 
     `screen` is a framebuffer of `dtype`, and stays the same Python object through a resize.
-    """    def __init__(self, size: Size, dtype: str = "f1") -> None:
+    """
+
+    def __init__(self, size: Size, dtype: str = "f1") -> None:
         ctx = _used_again(_spare_contexts.pop()) if _spare_contexts else _create_context()
         screen = _screen(ctx, size, dtype)
         self._dtype = dtype

@@ -29,7 +29,9 @@ _LONGEST_SETTLING = 0.5
 class Window(Display):
     """Its context is current once it is made. GLFW's callbacks fill `input` and keep the size and
     the flags up to date, so those may change in any `poll` or `idle`.
-    """    windowed = True
+    """
+
+    windowed = True
 
     def __init__(
         self,

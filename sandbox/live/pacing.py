@@ -15,7 +15,9 @@ class PacingControl(Control):
     """Keeps the user's cap and pacing mode, and sets the pacer from them and from the screen.
 
     Its own keys do that at once. After the screen has changed, call `apply`.
-    """    def __init__(self, display: Display, screen: Screen, pacer: Pacer, settings: Settings) -> None:
+    """
+
+    def __init__(self, display: Display, screen: Screen, pacer: Pacer, settings: Settings) -> None:
         self.cap = settings.fps
         self._mode = settings.pacing
         self._display = display

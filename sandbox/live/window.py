@@ -50,7 +50,9 @@ class HudControl(Control):
 
 
 class WindowControl(Control):
-    """F11 and Esc. It calls `on_fullscreen` after each switch, which may change the refresh."""    def __init__(self, display: Display, on_fullscreen: Callable[[], None]) -> None:
+    """F11 and Esc. It calls `on_fullscreen` after each switch, which may change the refresh."""
+
+    def __init__(self, display: Display, on_fullscreen: Callable[[], None]) -> None:
         self._display = display
         self._on_fullscreen = on_fullscreen
 

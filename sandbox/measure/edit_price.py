@@ -45,7 +45,9 @@ class EditPrice:
     """Give `observe` every record, and call `start` at each save.
 
     Once there are enough frames after it, `observe` returns the price, if the cost has changed.
-    """    def __init__(self, rendering: Clock | None = None) -> None:
+    """
+
+    def __init__(self, rendering: Clock | None = None) -> None:
         """`rendering` is the CPU clock of a software renderer's threads. Its GPU time also moves
         when they get more or less of the machine, which is no price of the save.
         """

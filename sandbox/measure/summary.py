@@ -30,7 +30,9 @@ def tail_of(worst_first: Iterable[float], frames: int) -> Tail:
 
 
 class FrameTimes:
-    """A histogram with logarithmic bins. The mean is exact; `median` and `tail` need a frame."""    def __init__(self) -> None:
+    """A histogram with logarithmic bins. The mean is exact; `median` and `tail` need a frame."""
+
+    def __init__(self) -> None:
         self.frames = 0
         self.seconds = 0.0
         self._bins: Counter[int] = Counter()

@@ -51,7 +51,9 @@ class Query:
 
 
 class QueryReading:
-    """The sum of the queries that ran while it was open. It may share them with other readings."""    __slots__ = ("pieces",)
+    """The sum of the queries that ran while it was open. It may share them with other readings."""
+
+    __slots__ = ("pieces",)
 
     def __init__(self) -> None:
         self.pieces: list[Query] = []

@@ -81,7 +81,9 @@ class GpuTimer(ABC):
 
 
 class _FinishReading:
-    """Two values of the timer's `stalled`, whose difference is the time waited for the GPU."""    __slots__ = ("end", "start")
+    """Two values of the timer's `stalled`, whose difference is the time waited for the GPU."""
+
+    __slots__ = ("end", "start")
 
     def __init__(self, start: float) -> None:
         self.start = self.end = start

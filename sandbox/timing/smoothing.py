@@ -39,7 +39,9 @@ class PhaseLock:
 class DeltaSmoother:
     """Give it each frame's time, in order. What it holds back from one delta goes into later ones,
     so scene time does not drift from real time.
-    """    def __init__(self) -> None:
+    """
+
+    def __init__(self) -> None:
         self._lock = PhaseLock()
         self._lag = 0.0  # of scene time behind real time
 

@@ -124,7 +124,9 @@ def dials_of(instance: SceneInstance, best: Quality) -> list[Dial]:
 
 
 class _Finder:
-    """Each method yields the dials of one kind, as the scene stood when this was made."""    def __init__(self, instance: SceneInstance, best: Quality) -> None:
+    """Each method yields the dials of one kind, as the scene stood when this was made."""
+
+    def __init__(self, instance: SceneInstance, best: Quality) -> None:
         self._instance = instance
         self._stage = instance.stage
         self._top = best.preset

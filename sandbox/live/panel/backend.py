@@ -38,7 +38,9 @@ class Backend:
 
     A layout is `begin`, the widgets, then `imgui.render()`. `draw` shows the last one, any number
     of times.
-    """    def __init__(self, display: Display, font: Path | None) -> None:
+    """
+
+    def __init__(self, display: Display, font: Path | None) -> None:
         self._display = display
         self._context = imgui.create_context()
         self._io = io = imgui.get_io()

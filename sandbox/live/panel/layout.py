@@ -46,7 +46,9 @@ class Panel:
     """`lay_out` runs the widgets, which act on the controls, and `draw` shows the last layout.
 
     It outlives `hide`, so that it opens again with the same sections.
-    """    def __init__(self, session: Session, controls: Controls) -> None:
+    """
+
+    def __init__(self, session: Session, controls: Controls) -> None:
         self.inspector = Inspector(session)
         self.shader_view = ShaderView(session)
         self._shader_section = ShaderSection(self.shader_view)
