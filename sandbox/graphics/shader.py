@@ -47,7 +47,7 @@ log = logging.getLogger(__name__)
 
 _first_units = count(step=3)
 # What only a node that is drawn on its own has, or what means something else for it.
-_OF_ONE = re.compile(
+_PER_NODE = re.compile(
     r"\b(u_model|u_color|in_(offset|scale|axis|angle|tint)|spun|gl_InstanceID|gl_PrimitiveID)\b"
 )
 
@@ -148,29 +148,42 @@ class Shader:
         lines = [line for stage in stages.values() for line in stage]
         code = as_written(joined(lines))
         words = set(re.findall(r"\w+", code))
-        for change in [
-            own.remade(program, words) for own in self._own_vertex_arrays if own.program
-        ]:
-            change()
-        for name, block in self._blocks.items():
-            if fresh := program.get(name, None):
-                fresh.binding = block.binding
-                replace_in_place(block, copy(fresh))
+        self._remake_own_vertex_arrays(program, words)
+        self._rebind_blocks(program)
         self.stages = stages  # as they were read
+        self.files = {line.path for line in lines if line.path}
         self.tap = None
         self._untapped = None
         self._program = program
         self._words = words
         self._code = code
-        self._looked_up: set[str] = set()  # names that are not among its uniforms
-        self.files = {line.path for line in lines if line.path}
-        self.vertex_arrays: WeakKeyDictionary[object, Any] = WeakKeyDictionary()
-        declarations = "".join(re.findall(r"\buniform\b[^;]*;", code))
+        self._find_uniforms()
+        self._find_features(lines)
+        self._reset_caches()
+        self.revision += 1
+        self._frame.programs_changed += 1
+        self._write_initial_uniforms()
+
+    def _remake_own_vertex_arrays(self, program: Any, words: set[str]) -> None:
+        """All are made before any is changed, since the program may lack an attribute."""
+        changes = [own.remade(program, words) for own in self._own_vertex_arrays if own.program]
+        for change in changes:
+            change()
+
+    def _rebind_blocks(self, program: Any) -> None:
+        for name, block in self._blocks.items():
+            if fresh := program.get(name, None):
+                fresh.binding = block.binding
+                replace_in_place(block, copy(fresh))
+
+    def _find_uniforms(self) -> None:
+        """List the program's uniforms, and sort them by what sets them."""
+        declarations = "".join(re.findall(r"\buniform\b[^;]*;", self._code))
         self._arrays = set(re.findall(r"(\w+)\s*\[", declarations))
         self._uniforms: dict[str, Any] = {
             as_written(name): member
-            for name in program
-            if isinstance(member := program[name], moderngl.Uniform)
+            for name in self._program
+            if isinstance(member := self._program[name], moderngl.Uniform)
         }
         self.setters = {
             name: quick_setter(uniform)
@@ -182,30 +195,40 @@ class Shader:
             for name, uniform in self._uniforms.items()
             if (packer := self._frame.packer(name, uniform.fmt))
         }
-        own_code = joined([line for line in lines if line.is_authors])
-        self.numbers_instances = "gl_InstanceID" in own_code
-        self.takes_many_nodes = "sandbox_nodes" in self._uniforms and not _OF_ONE.search(own_code)
-        self.shapes_itself = _shapes_itself(stages)
-        self.takes_maps = "sandbox_base" in words and "color_map" in words
-        self.takes_material = self.takes_maps or "u_alpha_cutoff" in self._uniforms
-        is_shadertoy = "sandbox_pixel" in words  # of the `main` that it was given
-        self._shadertoy_uniforms = set(
-            filter(_OF_SHADERTOY.fullmatch, self._uniforms if is_shadertoy else ())
-        )
+        self._shadertoy_uniforms: set[str] = set()
+        if "sandbox_pixel" in self._words:  # It is in the `main` that Shadertoy's code is given.
+            self._shadertoy_uniforms = set(filter(_OF_SHADERTOY.fullmatch, self._uniforms))
         self._light_uniforms = [name for name in self._uniforms if name.startswith(_OF_LIGHTING)]
-        self._written: dict[str, object] = {}
-        self.revision += 1
-        self._textures: dict[str, tuple[int, Any]] = {}  # with its unit
-        self._fullscreen: moderngl.VertexArray | None = None
-        self._frame.programs_changed += 1
         self.write_model = self._writer("u_model")
         self.write_color = self._writer("u_color")
-        self.samples_texture = "u_texture" in self._uniforms and "u_texture" not in self._values
+
+    def _find_features(self, lines: list[Line]) -> None:
+        """Work out from the code how nodes can be drawn with it."""
+        own_code = joined([line for line in lines if line.is_authors])
+        self.numbers_instances = "gl_InstanceID" in own_code
+        is_per_node = bool(_PER_NODE.search(own_code))
+        self.takes_many_nodes = "sandbox_nodes" in self._uniforms and not is_per_node
+        self.shapes_itself = _shapes_itself(self.stages)
+        self.takes_maps = "sandbox_base" in self._words and "color_map" in self._words
+        self.takes_material = self.takes_maps or "u_alpha_cutoff" in self._uniforms
+        self.samples_texture = self.wants("u_texture")
+
+    def _reset_caches(self) -> None:
+        """Drop all that held only for the previous program."""
+        self.vertex_arrays: WeakKeyDictionary[object, Any] = WeakKeyDictionary()
+        self.drawing: bool | None = None  # as last given to `set_drawing`
+        self._fullscreen: moderngl.VertexArray | None = None
+        self._looked_up: set[str] = set()  # names that are not among its uniforms
+        self._written: dict[str, object] = {}
+        self._textures: dict[str, tuple[int, Any]] = {}  # with its unit
+        self._has_run = False
+        self._is_checked = False
+
+    def _write_initial_uniforms(self) -> None:
+        """Ours come first, so that the author's values win."""
         self._apply("u_texture", NODE_UNIT)
         if self._frame.loop_limit and LOOP_TEXEL in self._uniforms:
             self._apply(LOOP_TEXEL, self._frame.loop_limit.texel_of(self.path))
-        self._has_run = self._is_checked = False
-        self.drawing: bool | None = None
         for name, value in list(self._values.items()):
             self[name] = value
 
