@@ -32,7 +32,8 @@ def read_stages(
     Its vertex shader is `vertex`, else the `.vert` of the same name, else the built-in one.
     """
     if path.suffix.lower() == ".vert":
-        path, vertex = sources.find(path.with_suffix(".frag")), path
+        vertex = path
+        path = sources.find(path.with_suffix(".frag"))
     lines = read_lines(path, sources)
     code = joined(lines)
     found: Stages = {"fragment": lines}
@@ -43,12 +44,7 @@ def read_stages(
     else:
         sibling = path.with_suffix(".vert")
         sources.track(sibling)
-        usual = (
-            "sky.vert"
-            if re.search(r"\b(in|varying)\s+vec3\s+v_direction\s*;", code)
-            else "default.vert"
-        )
-        vertex = vertex or (sibling if sibling.is_file() else BUILT_IN / usual)
+        vertex = vertex or (sibling if sibling.is_file() else _built_in_vertex_shader(code))
         found["vertex"] = read_lines(vertex, sources)
     if "mainImage" in code and not re.search(r"\bvoid\s+main\s*\(", code):
         return {
@@ -57,6 +53,11 @@ def read_stages(
         }
     _not_empty(lines, path)
     return {stage: strict(text, stage, defines) for stage, text in found.items()}
+
+
+def _built_in_vertex_shader(fragment_code: str) -> Path:
+    is_sky = re.search(r"\b(in|varying)\s+vec3\s+v_direction\s*;", fragment_code)
+    return BUILT_IN / ("sky.vert" if is_sky else "default.vert")
 
 
 def _of_shadertoy(lines: list[Line], path: Path, sources: Sources) -> list[Line]:
