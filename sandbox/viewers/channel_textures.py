@@ -11,7 +11,7 @@ from sandbox.formats.images import load_image, noise
 from sandbox.glsl.key_codes import KEY_CODES
 from sandbox.gpu.gl import mirror_sampler
 from sandbox.graphics.assets import Assets
-from sandbox.graphics.textures.texture import Reading
+from sandbox.graphics.textures.texture import AS_STORED, Reading
 from sandbox.viewers.channels import Channel
 from sandbox.viewers.feedback import FACES
 from sandbox.world.arrays import Floats, Pixels
@@ -32,13 +32,14 @@ class Keyboard:
         self.texture.filter = moderngl.NEAREST, moderngl.NEAREST
 
     def note(self, held: set[str], pressed: frozenset[str]) -> None:
-        now, new = (
-            [KEY_CODES[k] for k in keys if k in KEY_CODES] for keys in (held | pressed, pressed)
-        )
+        now = [KEY_CODES[key] for key in held | pressed if key in KEY_CODES]
+        new = [KEY_CODES[key] for key in pressed if key in KEY_CODES]
         down, just_pressed, toggled, released = self._states
         released |= down
+        released[now] = 0
         down[:] = 0
-        down[now], just_pressed[new], released[now] = 255, 255, 0
+        down[now] = 255
+        just_pressed[new] = 255
         toggled[new] ^= 255
 
     def upload(self) -> None:
@@ -53,7 +54,7 @@ class Keyboard:
 
 def texture_for(channel: Channel, ctx: moderngl.Context, assets: Assets) -> Any:
     """For a file or a stand-in."""
-    options, is_black = channel.options, channel.options.get("stand-in") == "black"
+    options = channel.options
     how = Reading(options.get("vflip") == "false", options.get("srgb") == "true")
     is_one_file = len(channel.images) == 1 and channel.shape != "samplerCube"
     if is_one_file and (media := assets.media(channel.images[0], how)):
@@ -65,26 +66,36 @@ def texture_for(channel: Channel, ctx: moderngl.Context, assets: Assets) -> Any:
     if channel.shape == "sampler3D":
         return ctx.texture3d((32, 32, 32), 4, noise(256)[:128].tobytes())
     if channel.shape == "samplerCube":
-        faces = _faces([load_image(path) for path in channel.images], channel) * (not is_black)
-        if options.get("vflip") == "true":  # Shadertoy turns the whole cube upside down.
-            faces = faces[[0, 1, 3, 2, 4, 5], ::-1]
-        pixels = _as_sampled(faces, channel)
-        cube = ctx.texture_cube(pixels.shape[1:3], 4, pixels.tobytes(), dtype=f"f{pixels.itemsize}")
-        cube.build_mipmaps()
-        return cube
+        return _cubemap(channel, ctx)
     if not channel.images:
-        stand_in = assets.texture(np.zeros((1, 1, 4), "u1") if is_black else "noise")
+        stand_in = assets.texture(np.zeros((1, 1, 4), "u1") if _is_black(channel) else "noise")
         # Shaders make smooth noise of it.
         stand_in.pin("trilinear" if "minfilter" in options else "linear")
         return stand_in
-    if options.get("vflip") != "false" and options.get("srgb") != "true":
+    if how == AS_STORED:
         texture = assets.texture(channel.images[0])
     else:
         pixels = _as_sampled(load_image(channel.images[0]), channel)
-        texture = assets.texture(pixels[::-1] if options.get("vflip") == "false" else pixels)
-    if "mipmap" in options.get("minfilter", ""):
+        texture = assets.texture(pixels[::-1] if how.is_upside_down else pixels)
+    if wants_mipmaps(channel):
         texture.pin("trilinear")
     return texture
+
+
+def _cubemap(channel: Channel, ctx: moderngl.Context) -> moderngl.TextureCube:
+    faces = _faces([load_image(path) for path in channel.images], channel)
+    if _is_black(channel):
+        faces = np.zeros_like(faces)
+    if channel.options.get("vflip") == "true":  # Shadertoy turns the whole cube upside down.
+        faces = faces[[0, 1, 3, 2, 4, 5], ::-1]
+    pixels = _as_sampled(faces, channel)
+    cube = ctx.texture_cube(pixels.shape[1:3], 4, pixels.tobytes(), dtype=f"f{pixels.itemsize}")
+    cube.build_mipmaps()
+    return cube
+
+
+def _is_black(channel: Channel) -> bool:
+    return channel.options.get("stand-in") == "black"
 
 
 def sampler_for(channel: Channel, ctx: moderngl.Context) -> moderngl.Sampler | None:
@@ -95,9 +106,8 @@ def sampler_for(channel: Channel, ctx: moderngl.Context) -> moderngl.Sampler | N
     is_sharp = "nearest" in (options.get("minfilter"), options.get("magfilter"))
     large = moderngl.NEAREST if is_sharp else moderngl.LINEAR
     small = moderngl.LINEAR_MIPMAP_LINEAR if wants_mipmaps(channel) else large
-    wrap = options.get(
-        "wrapmode", "clamp" if channel.buffer or channel.kind == "sound" else "repeat"
-    )
+    usual_wrap = "clamp" if channel.buffer or channel.kind == "sound" else "repeat"
+    wrap = options.get("wrapmode", usual_wrap)
     sampler = ctx.sampler(filter=(small, large), compare_func="")
     sampler.repeat_x = sampler.repeat_y = sampler.repeat_z = wrap != "clamp"
     if wrap == "mirror":
@@ -136,7 +146,8 @@ def _faces(images: list[Pixels], channel: Channel) -> Pixels:
             f"{channel.images[0]}: a cubemap is six images, or one twice as wide as high"
         )
     x, y, z = _directions(max(1, height // 2))
-    rows, columns = np.arccos(y) / np.pi * height, (np.arctan2(x, -z) / (2 * np.pi) + 0.5) * width
+    rows = np.arccos(y) / np.pi * height
+    columns = (np.arctan2(x, -z) / (2 * np.pi) + 0.5) * width
     return np.asarray(images[0][rows.astype(int).clip(0, height - 1), columns.astype(int) % width])
 
 

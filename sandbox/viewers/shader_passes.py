@@ -13,7 +13,7 @@ from sandbox.glsl.source import read_lines, read_text, unquoted
 from sandbox.media.kinds import kind_of
 from sandbox.sources import Sources
 from sandbox.viewers.channels import BufferSize, Channel, PassKey, Shape, wired
-from sandbox.viewers.shadertoy_export import read_export
+from sandbox.viewers.shadertoy_export import is_export, read_export
 
 MAX_PASSES = 32
 
@@ -65,11 +65,20 @@ def read_passes(
     `given` names files for the image's channels, in place of what the shader says. `chosen` has
     other values for some of its constants.
     """
-    if path.suffix.lower() == ".json":
+    if is_export(path):
         passes, title = _export_passes(path, sources, chosen)
         for found in passes:
             _rewire(found, _given_to(found, passes, given), sources)
         return passes, title
+    passes = _in_drawing_order(_file_passes(path, sources, given, chosen))
+    comment = re.match(r"\s*//+ *(.*)", read_text(path))
+    return passes, comment[1] if comment else ""
+
+
+def _file_passes(
+    path: Path, sources: Sources, given: Mapping[str, str], chosen: Mapping[str, Value] | None
+) -> list[Pass]:
+    """That of the file and those of the buffers that it reads, each after what it reads."""
     passes = []
     seen: set[PassKey] = set()
 
@@ -85,20 +94,24 @@ def read_passes(
         passes.append(found)
 
     visit((path, ""))
+    return passes
+
+
+def _in_drawing_order(passes: list[Pass]) -> list[Pass]:
     # glslViewer draws one file's buffers by number.
     own = sorted((found for found in passes if found.key[1]), key=lambda found: found.key)
     *others, image = (found for found in passes if not found.key[1])
-    letters = {found.key: _LETTERED.search(found.key[0].stem) for found in others}
-    if all(letters.values()):  # as on Shadertoy; otherwise each comes before its readers
+    # Lettered files go by their letters, as on Shadertoy. Otherwise each comes before its readers.
+    if all(_LETTERED.search(found.key[0].stem) for found in others):
         others.sort(key=lambda found: found.key[0].stem[-1].lower())
-    comment = re.match(r"\s*//+ *(.*)", read_text(path))
-    return [*others, *own, image], comment[1] if comment else ""
+    return [*others, *own, image]
 
 
 def _export_passes(
     path: Path, sources: Sources, chosen: Mapping[str, Value] | None
 ) -> tuple[list[Pass], str]:
-    export, passes = read_export(path, sources), []
+    export = read_export(path, sources)
+    passes = []
     for name, kind, lines, wiring in export.tabs:
         defines = ["SANDBOX_CUBE"] if kind == "cubemap" else []
         code = ShaderCode(lines, f"{path}, {name}", sources, defines, chosen)
@@ -133,29 +146,49 @@ def _black() -> Channel:
 def _sampled(code: ShaderCode) -> dict[str, Channel]:
     channels = {f"iChannel{n}": Channel() for n in range(10) if code.uses[f"iChannel{n}"]}
     for variable in code.used_uniforms():
-        if shape := next((shape for shape in _SHAPES if shape == variable.type), None):
-            channels |= {} if variable.dimensions else {variable.name: Channel(shape)}
+        shape = next((shape for shape in _SHAPES if shape == variable.type), None)
+        if shape and not variable.dimensions:
+            channels[variable.name] = Channel(shape)
     return channels
 
 
 def _file_pass(key: PassKey, sources: Sources, chosen: Mapping[str, Value] | None) -> Pass:
-    path, text = key[0], read_text(key[0])
+    path, buffer_define = key
+    text = read_text(path)
     if _ISF.match(text):
         raise InputError(f"{path} is an ISF shader, which is not supported")
     lines = read_lines(path, sources, leniently=True)
-    code = ShaderCode(lines, str(path), sources, filter(None, key[1:]), chosen)
-    channels, notes = _sampled(code), []
+    defines = [buffer_define] if buffer_define else []
+    code = ShaderCode(lines, str(path), sources, defines, chosen)
+    channels = _sampled(code)
+    _wire_by_names(channels, code, path)
+    _wire_by_comments(channels, text, path, sources)
+    notes = _wire_by_directives(channels, code, path, sources)
+    if code.uses["mainSound"]:
+        notes.append("sound (mainSound) is not supported, and is left out")
+    if any(name.startswith(("MODEL_", "POSTPROCESSING", "FLOOR")) for name in code.asked_about):
+        notes.append("it is written for a glslViewer model or scene, and is drawn without one")
+    return Pass(key, code, dict(sorted(channels.items())), notes=notes)
+
+
+def _wire_by_names(channels: dict[str, Channel], code: ShaderCode, path: Path) -> None:
+    """The samplers whose names mean something to glslViewer, glslsandbox or Bonzomatic."""
     for name, channel in channels.items():
         if found := _VIEWER_BUFFER.fullmatch(name):
-            channel.buffer = (
-                path,
-                f"{'BUFFER' if found[1] == 'buffer' else 'DOUBLE_BUFFER'}_{found[2]}",
-            )
+            kind = "BUFFER" if found[1] == "buffer" else "DOUBLE_BUFFER"
+            channel.buffer = path, f"{kind}_{found[2]}"
             channel.buffer_size = _size_in_comment(name, code.globals[name].line.path or path)
         elif name in _LAST_FRAME:
             channel.buffer = path, ""
         elif name.startswith("texFFT"):
-            channel.lack, channel.options["stand-in"] = "is sound, which is not supported", "black"
+            channel.lack = "is sound, which is not supported"
+            channel.options["stand-in"] = "black"
+
+
+def _wire_by_comments(
+    channels: dict[str, Channel], text: str, path: Path, sources: Sources
+) -> None:
+    """As in `uniform sampler2D wood; // wood.png`."""
     for name, file in NAMED_IN_COMMENT.findall(text):
         if name in channels and channels[name].is_stand_in:
             named = wired(file, (path, ""), path.parent, sources, str(path))
@@ -163,6 +196,13 @@ def _file_pass(key: PassKey, sources: Sources, chosen: Mapping[str, Value] | Non
             channels[name].images = named.images
             channels[name].kind = named.kind
             channels[name].lack = lack
+
+
+def _wire_by_directives(
+    channels: dict[str, Channel], code: ShaderCode, path: Path, sources: Sources
+) -> list[str]:
+    """`#iChannel0` and `#iKeyboard`. Returns a note for each directive that is unknown."""
+    notes = []
     for line in code.directives:
         if (found := _CHANNEL.match(line.text)) and found[1] in channels:
             name, option = found[1], found[2]
@@ -182,10 +222,7 @@ def _file_pass(key: PassKey, sources: Sources, chosen: Mapping[str, Value] | Non
             notes.append(
                 f"{line.text.split()[0]} on line {line.number} is not supported, and is left out"
             )
-    notes += ["sound (mainSound) is not supported, and is left out"] * bool(code.uses["mainSound"])
-    if any(name.startswith(("MODEL_", "POSTPROCESSING", "FLOOR")) for name in code.asked_about):
-        notes.append("it is written for a glslViewer model or scene, and is drawn without one")
-    return Pass(key, code, dict(sorted(channels.items())), notes=notes)
+    return notes
 
 
 def _size_in_comment(name: str, path: Path) -> BufferSize:
@@ -200,9 +237,13 @@ def _size_in_comment(name: str, path: Path) -> BufferSize:
 def _rewire(found: Pass, given: Mapping[str, str], sources: Sources) -> None:
     path = found.key[0]
     for name, file in given.items():
-        if file and (old := found.channels.get(name)):
-            folder = Path.cwd() if Path(file.replace("{}", "px")).exists() else path.parent
-            own = found.key if path.suffix.lower() == ".json" else (path, "")
-            new = found.channels[name] = wired(file, own, folder, sources, f"--set {name}")
-            new.options = {key: value for key, value in old.options.items() if key != "stand-in"}
-            new.shape = old.shape if new.shape == "sampler2D" and not new.kind else new.shape
+        old = found.channels.get(name)
+        if not (file and old):
+            continue
+        folder = Path.cwd() if Path(file.replace("{}", "px")).exists() else path.parent
+        own = found.key if is_export(path) else (path, "")
+        new = wired(file, own, folder, sources, f"--set {name}")
+        new.options = {key: value for key, value in old.options.items() if key != "stand-in"}
+        if new.shape == "sampler2D" and not new.kind:
+            new.shape = old.shape
+        found.channels[name] = new

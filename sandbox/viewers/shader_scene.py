@@ -28,6 +28,7 @@ from sandbox.viewers.channels import Channel, PassKey
 from sandbox.viewers.feedback import FACES, CubeBuffer, FeedbackBuffer
 from sandbox.viewers.shader_params import OwnUniform, constant_params, own_uniforms
 from sandbox.viewers.shader_passes import Pass, read_passes
+from sandbox.viewers.shadertoy_export import is_export
 
 log = logging.getLogger(__name__)
 
@@ -48,13 +49,15 @@ def shader_scene(path: Path, sources: Sources) -> tuple[type[Scene], str]:
     """A class with a parameter for each image channel, uniform that nothing sets and constant."""
     passes, description = read_passes(path, sources, {})
     channels = [(name, channel) for found in passes for name, channel in found.channels.items()]
-    for image in (image for _, channel in channels if not channel.kind for image in channel.images):
-        load_image(image)
+    for _, channel in channels:
+        if not channel.kind:
+            for image in channel.images:
+                load_image(image)  # A damaged one is refused before the scene starts.
     uniforms = own_uniforms(passes)
     params = {
         name: Param("") for name, channel in passes[-1].channels.items() if not channel.buffer
     }
-    if path.suffix.lower() == ".json":
+    if is_export(path):
         params |= {name: Param("") for name, channel in channels if channel.kind}
     params |= {name: uniform.param() for name, uniform in uniforms.items()}
     members: dict[str, Any] = {"path": path, "uniforms": uniforms, "said": set()}
@@ -69,7 +72,7 @@ class ShaderScene(Scene):
 
     path: ClassVar[Path]
     uniforms: ClassVar[dict[str, OwnUniform]]
-    said: ClassVar[set[str]]  # Going back in time sets it up again, which is no news.
+    said: ClassVar[set[str]]  # Warnings are not repeated when a seek sets the scene up again.
     background = (0.0, 0.0, 0.0)
     bloom = 0.0
     antialias = False
@@ -93,42 +96,22 @@ class ShaderScene(Scene):
         cls.add_params({n: p for n, p in constant_params(passes).items() if n not in others})
 
     def setup(self) -> None:
-        stage = self._stage
-        self._given = {}  # files for the channels
-        self._chosen: dict[str, Any] = {}  # values for the constants
-        for name, param in params_of(type(self)).items():
-            if param.is_constant and name in stage.params.given:
-                self._chosen[name] = stage.params.given[name]
-            elif isinstance(param.default, str):
-                self._given[name] = getattr(self, f"param {name}")
+        self._read_params()
         self._cubes: set[tuple[PassKey, str]] = set()  # unwired channels that are read as cubemaps
         self._passes = self._read()
         self._shaders = [self._compile(place) for place in range(len(self._passes))]
         channels = [channel for found in self._passes for channel in found.channels.values()]
-        read = {channel.buffer: channel.buffer_size for channel in channels if channel.buffer}
+        self._make_buffers(channels)
         # Shaders keep state in chosen texels, which a change of resolution would wreck.
-        self.scalable = not read
-        self._buffers = {
-            found.key: CubeBuffer(self.ctx)
-            if found.is_cube
-            else FeedbackBuffer(self.ctx, self.size, read[found.key])
-            for found in self._passes
-            if found.key in read
-        }
-        self._buffer_draws = sum(
-            len(FACES) if isinstance(buffer, CubeBuffer) else 1 for buffer in self._buffers.values()
-        )
-        self._keyboard = None
-        if any(channel.is_keyboard for channel in channels):
-            has_releases = any("iKeyboard" in found.channels for found in self._passes)
-            self._keyboard, self.controls = Keyboard(self.ctx, 3 + has_releases), False
+        self.scalable = not self._buffers
+        self._keyboard = self._make_keyboard(channels)
+        if self._keyboard:
+            self.controls = False
         self._inputs = list(map(self._bind, self._passes, self._shaders))
-        if self._passes[-1].key in read:
-            self._copy = self.program(
-                "sandbox/copy_alpha.frag"
-                if stage.renderer.film.is_transparent
-                else "sandbox/copy.frag"
-            )
+        if self._passes[-1].key in self._buffers:
+            is_transparent = self._stage.renderer.film.is_transparent
+            copy = "sandbox/copy_alpha.frag" if is_transparent else "sandbox/copy.frag"
+            self._copy = self.program(copy)
         self._frame = -1
         self._stepped_with: dict[str, Any] = {}  # the uniforms of the buffers' last step
         self._drawn_with: dict[str, Any] = {}  # and of the last frame
@@ -138,14 +121,53 @@ class ShaderScene(Scene):
         self._last_draw = _Draw()
         self._accumulates = any(found.accumulates for found in self._passes)
         self._accumulated_under: object = None
-        self._is_stateless = not (read or self._keyboard or self._any_reads("iFrame", "u_frame"))
+        has_state = self._buffers or self._keyboard or self._any_reads("iFrame", "u_frame")
+        self._is_stateless = not has_state
+        self._offer_buffers_to_inspect()
+        self._warn_of_unset_uniforms()
+
+    def _read_params(self) -> None:
+        self._given: dict[str, str] = {}  # files for the channels
+        self._chosen: dict[str, Any] = {}  # values for the constants
+        values = self._stage.params.given
+        for name, param in params_of(type(self)).items():
+            if param.is_constant and name in values:
+                self._chosen[name] = values[name]
+            elif isinstance(param.default, str):
+                self._given[name] = getattr(self, f"param {name}")
+
+    def _make_buffers(self, channels: list[Channel]) -> None:
+        """One for each pass that a channel reads."""
+        sizes = {channel.buffer: channel.buffer_size for channel in channels if channel.buffer}
+        self._buffers: dict[PassKey, FeedbackBuffer | CubeBuffer] = {}
+        self._buffer_draws = 0  # in one step
         for found in self._passes:
-            if isinstance(buffer := self._buffers.get(found.key), FeedbackBuffer):
-                stage.buffers[found.name] = partial(getattr, buffer, "texture")
-        if unset := [name for name, own in self.uniforms.items() if not (own.place or own.initial)]:
-            self._warn(
-                self._passes[-1], f"nothing sets {', '.join(unset)}, so each is a parameter, from 0"
-            )
+            if found.key not in sizes:
+                continue
+            if found.is_cube:
+                self._buffers[found.key] = CubeBuffer(self.ctx)
+                self._buffer_draws += len(FACES)
+            else:
+                self._buffers[found.key] = FeedbackBuffer(self.ctx, self.size, sizes[found.key])
+                self._buffer_draws += 1
+
+    def _make_keyboard(self, channels: list[Channel]) -> Keyboard | None:
+        if not any(channel.is_keyboard for channel in channels):
+            return None
+        has_releases = any("iKeyboard" in found.channels for found in self._passes)
+        return Keyboard(self.ctx, rows=4 if has_releases else 3)
+
+    def _offer_buffers_to_inspect(self) -> None:
+        for found in self._passes:
+            buffer = self._buffers.get(found.key)
+            if isinstance(buffer, FeedbackBuffer):
+                self._stage.buffers[found.name] = partial(getattr, buffer, "texture")
+
+    def _warn_of_unset_uniforms(self) -> None:
+        unset = [name for name, own in self.uniforms.items() if not (own.place or own.initial)]
+        if unset:
+            text = f"nothing sets {', '.join(unset)}, so each is a parameter, from 0"
+            self._warn(self._passes[-1], text)
 
     @property
     def passes(self) -> list[Pass]:
@@ -172,7 +194,8 @@ class ShaderScene(Scene):
         stepping = self._moved
         self._last_draw = _Draw(stepping, self._clicked, self._unstepped)
         self._moved = False
-        self._frame += stepping
+        if stepping:
+            self._frame += 1
         values = uniform_values(self._stage, self.size, self._frame, self._clicked) | own_values
         if self._buffers:
             values |= dict.fromkeys(DELTAS, self._unstepped)
@@ -186,9 +209,10 @@ class ShaderScene(Scene):
         for kept in self._buffers.values():
             kept.resize(self.size)
         if self._stage.renderer.slicer.is_at_work:
-            self._stage.renderer.slicer.expect(1 + stepping * self._buffer_draws)
+            self._stage.renderer.slicer.expect(1 + self._buffer_draws if stepping else 1)
         for place, found in enumerate(self._passes):
-            buffer, is_image = self._buffers.get(found.key), found is self._passes[-1]
+            buffer = self._buffers.get(found.key)
+            is_image = found is self._passes[-1]
             if buffer and stepping:
                 with self.timed(found.name):
                     self._run_buffer(place, buffer, values)
@@ -207,7 +231,7 @@ class ShaderScene(Scene):
             self._copy.draw()
 
     def _draw_sample(self, jitter: tuple[float, float]) -> None:
-        """One more look at the last frame. The buffers that hold a state stay as they are."""
+        """Another sample of the last frame. The buffers that hold a state stay as they are."""
         values = self._drawn_with | time_values(self._stage) | {"sandbox_jitter": jitter}
         for place, found in enumerate(self._passes):
             buffer = self._buffers.get(found.key)
@@ -263,10 +287,10 @@ class ShaderScene(Scene):
         self._moved = undone.stepped
         self._clicked = undone.clicked
         self._unstepped = undone.seconds
-        self._frame -= undone.stepped
         if keyboard := self._keyboard_for(undone.stepped):
             keyboard.undo_upload()
         if undone.stepped:
+            self._frame -= 1
             for buffer in self._buffers.values():
                 buffer.flip()
 
@@ -288,12 +312,13 @@ class ShaderScene(Scene):
         passes, _ = read_passes(self.path, self._stage.assets.sources, self._given, self._chosen)
         for found in passes:
             for name, channel in found.channels.items():
-                channel.shape = "samplerCube" if (found.key, name) in self._cubes else channel.shape
+                if (found.key, name) in self._cubes:
+                    channel.shape = "samplerCube"
         return passes
 
     def _compile(self, place: int) -> Shader:
         """Code copied from Shadertoy names no cubemaps among its channels, but its errors do."""
-        found, first_error = self._passes[place], None
+        found = self._passes[place]
         film = self._stage.renderer.film
         channels = (channel for other in self._passes for channel in other.channels.values())
         opaque = not film.is_transparent and all(each.buffer != found.key for each in channels)
@@ -301,30 +326,32 @@ class ShaderScene(Scene):
         def read() -> Stages:
             if not hasattr(self, "_shaders"):
                 return found.stages(opaque, film.is_sampled)
-            now = self._read()
-            wiring = (
-                [(each.key, each.channels) for each in passes] for passes in (now, self._passes)
-            )
-            accumulates = any(each.accumulates for each in now)
-            is_rewired = next(wiring) != next(wiring) or accumulates != self._accumulates
-            if is_rewired or own_uniforms(now) != self.uniforms:
-                raise NeedsRebuildError
-            self.take_constants(now)
-            return now[place].stages(opaque, film.is_sampled)
+            return self._read_after_save()[place].stages(opaque, film.is_sampled)
 
+        first_error = None
         while True:
             try:
                 return self._stage.assets.shader_from(*found.key, read)
             except SceneError as error:
                 first_error = first_error or error
-                named = re.findall(r"\biChannel\d", str(error)) or list(found.channels)
-                unwired = (
-                    n for n in named if n in found.channels and found.channels[n] == Channel()
-                )
-                if not (name := next(unwired, None)):
+                name = _suspected_cubemap(found, error)
+                if not name:
                     raise first_error from None
                 self._cubes.add((found.key, name))
                 found.channels[name].shape = "samplerCube"
+
+    def _read_after_save(self) -> list[Pass]:
+        """Raises NeedsRebuildError if more has changed than the code and the constants."""
+        passes = self._read()
+        accumulates = any(found.accumulates for found in passes)
+        if (
+            _wiring(passes) != _wiring(self._passes)
+            or accumulates != self._accumulates
+            or own_uniforms(passes) != self.uniforms
+        ):
+            raise NeedsRebuildError
+        self.take_constants(passes)
+        return passes
 
     def _any_reads(self, *names: str) -> bool:
         return any(name in shader for shader in self._shaders for name in names)
@@ -338,14 +365,7 @@ class ShaderScene(Scene):
             if channel.error and name in shader:
                 raise InputError(channel.error)
             if channel.is_stand_in and channel.lack and name in shader:
-                can_be_given = name in self._given and channel.shape != "sampler1D"
-                advice = f"; try --set {name}=FILE" if can_be_given else ""
-                if INSTALL in channel.lack:
-                    self._warn(found, f"{name} {channel.lack}")
-                else:
-                    self._warn(
-                        found, f"{name} {channel.lack}, so it gets {channel.stand_in}{advice}"
-                    )
+                self._warn_of_stand_in(found, name, channel)
             texture = None
             if channel.is_keyboard and self._keyboard:
                 texture = self._keyboard.texture
@@ -354,11 +374,19 @@ class ShaderScene(Scene):
             inputs[name] = texture, sampler_for(channel, self.ctx)
         return inputs
 
+    def _warn_of_stand_in(self, found: Pass, name: str, channel: Channel) -> None:
+        text = f"{name} {channel.lack}"
+        if INSTALL not in channel.lack:  # A command to copy must end the line.
+            text += f", so it gets {channel.stand_in}"
+            if name in self._given and channel.shape != "sampler1D":
+                text += f"; try --set {name}=FILE"
+        self._warn(found, text)
+
     def _warn(self, found: Pass, text: str) -> None:
-        where = found.key[0].name + (
-            f", {found.key[1]}" if self.path.suffix.lower() == ".json" else ""
-        )
-        if (line := printable(f"{where}: {text}")) not in self.said:
+        file, tab = found.key
+        where = f"{file.name}, {tab}" if is_export(self.path) else file.name
+        line = printable(f"{where}: {text}")
+        if line not in self.said:
             self.said.add(line)
             log.warning("%s", line)
 
@@ -406,3 +434,13 @@ class ShaderScene(Scene):
         shader.draw()
         for unit, sampler in samplers.items():
             sampler.clear(unit)
+
+
+def _wiring(passes: list[Pass]) -> list[tuple[PassKey, dict[str, Channel]]]:
+    return [(found.key, found.channels) for found in passes]
+
+
+def _suspected_cubemap(found: Pass, error: SceneError) -> str | None:
+    """The first unwired channel that the error names or, if it names none, that the pass has."""
+    named = re.findall(r"\biChannel\d", str(error)) or list(found.channels)
+    return next((name for name in named if found.channels.get(name) == Channel()), None)

@@ -44,6 +44,10 @@ class Export(NamedTuple):
     notes: list[str]
 
 
+def is_export(path: Path) -> bool:
+    return path.suffix.lower() == ".json"
+
+
 def read_export(path: Path, sources: Sources) -> Export:
     with _reading(path) as document:
         return _export(document, path, sources)
@@ -81,7 +85,7 @@ def _shaders_in(document: Any) -> list[Any]:
 def _tabs_by_kind(shader: Any) -> dict[str, list[Any]]:
     by_kind: dict[str, list[Any]] = {}
     for tab in shader["renderpass"]:
-        by_kind.setdefault(tab.get("type") or "image", []).append(tab)
+        by_kind.setdefault(_kind(tab), []).append(tab)
     return by_kind
 
 
@@ -117,23 +121,24 @@ def _export(document: Any, path: Path, sources: Sources) -> Export:
         for tab in by_kind.get("common", ())
         for line in code_lines(tab["code"], path, _name(tab))
     ]
-    tabs = [
-        Tab(
-            name,
-            tab.get("type") or "image",
-            common + code_lines(tab["code"], path, name),
-            {
-                f"iChannel{int(i['channel'])}": _channel(i, outputs, path, sources)
-                for i in tab.get("inputs") or ()
-            },
-        )
-        for name, tab in drawn.items()
-    ]
-    return Export(str((shader.get("info") or {}).get("name", "")), tabs, notes)
+    tabs = []
+    for name, tab in drawn.items():
+        lines = common + code_lines(tab["code"], path, name)
+        channels = {
+            f"iChannel{int(given['channel'])}": _channel(given, outputs, path, sources)
+            for given in tab.get("inputs") or ()
+        }
+        tabs.append(Tab(name, _kind(tab), lines, channels))
+    info = shader.get("info") or {}
+    return Export(str(info.get("name", "")), tabs, notes)
+
+
+def _kind(tab: Any) -> Any:
+    return tab.get("type") or "image"
 
 
 def _name(tab: Any) -> str:
-    return str(tab.get("name") or str(tab.get("type") or "image").title())
+    return str(tab.get("name") or str(_kind(tab)).title())
 
 
 def _id(tab: Any) -> str:
@@ -141,7 +146,8 @@ def _id(tab: Any) -> str:
 
 
 def _channel(given: Any, outputs: dict[str, str], path: Path, sources: Sources) -> Channel:
-    kind, number = given.get("type") or given["ctype"], str(given.get("id"))
+    kind = given.get("type") or given["ctype"]
+    number = str(given.get("id"))
     sampler = {name: str(value).lower() for name, value in (given.get("sampler") or {}).items()}
     filtering = sampler.get("filter", "linear" if kind == "buffer" else "mipmap")
     channel = Channel(_SHAPES.get(kind, "sampler2D"), is_keyboard=kind == "keyboard")
@@ -153,20 +159,21 @@ def _channel(given: Any, outputs: dict[str, str], path: Path, sources: Sources) 
         "srgb": sampler.get("srgb", "false"),
     }
     file = PurePosixPath(given.get("filepath") or given.get("src") or "unnamed")
+    missing = f"needs {file.name}, which is not beside the file"
     if kind == "buffer" or number in _CUBE:
         channel.buffer = (path, outputs[number]) if number in outputs else None
-        channel.options["stand-in"], channel.lack = "black", "reads a tab that is not in the file"
+        channel.options["stand-in"] = "black"
+        channel.lack = "reads a tab that is not in the file"
     elif kind in _LIVE:
         channel.kind, channel.lack = _LIVE[kind]
     elif kind in _MEDIA:
-        lack = f"needs {file.name}, which is not beside the file"
-        media = of_media(_on_disk(file, path.parent, sources), _MEDIA[kind], lack)
+        media = of_media(_on_disk(file, path.parent, sources), _MEDIA[kind], missing)
         return replace(media, options=channel.options)
     elif not channel.is_keyboard:
         faces = ["", "_1", "_2", "_3", "_4", "_5"] if kind == "cubemap" else [""]
         found = [_on_disk(file.with_stem(file.stem + face), path.parent, sources) for face in faces]
         channel.images = [image for image in found if image] if all(found) else []
-        channel.lack = f"needs {file.name}, which is not beside the file"
+        channel.lack = missing
     return channel
 
 
