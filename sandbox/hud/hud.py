@@ -8,7 +8,7 @@ from pathlib import Path
 import moderngl
 
 from sandbox.hud import notices, timing_panel
-from sandbox.hud.canvas import Canvas
+from sandbox.hud.canvas import Area, Box, Canvas
 from sandbox.hud.glyphs import AtlasFullError, Glyphs
 from sandbox.hud.graph import Graph
 from sandbox.hud.history import History
@@ -132,22 +132,42 @@ class Hud:
         self._canvas = Canvas(self._glyphs, scale)
 
     def _lay_out(self, size: Size, scale: float) -> None:
-        canvas, area = self._canvas, (size[0] / scale, size[1] / scale)
+        canvas = self._canvas
+        graph = self._graph
+        area = size[0] / scale, size[1] / scale
+        old_scales = graph.height, graph.ceiling
         canvas.clear()
-        graph, counter = self._graph, format_fps(self.counter.fps)
-        scales, hole = (graph.height, graph.ceiling), None
+        hole = self._lay_out_figures(area)
+        self._lay_out_notices(area)
+        layout = Layout(size, canvas.quads(), canvas.panels, hole)
+        graph.height = hole[3] - hole[1] if hole else 0
+        lacks_bars = self._painter.paint(layout)
+        if lacks_bars or old_scales != (graph.height, graph.ceiling):
+            self._painter.set_bars(graph.all_pixels(), graph.oldest)
+
+    def _lay_out_figures(self, area: Area) -> Box | None:
+        """The timing panel and the counter. Returns the hole that is left for the graph."""
+        counter = format_fps(self.counter.fps)
         figures = self._history.figures()
-        covered_width, covered_height = self.covered
+        covered_width, _ = self.covered
+        hole = None
         if self.mode == "full" and timing_panel.has_room(area, covered_width):
             status = self._status()
-            graph.ceiling = timing_panel.graph_ceiling(figures, status.budget)
-            hole = timing_panel.draw_timing_panel(canvas, status, figures, graph.ceiling, area)
+            ceiling = timing_panel.graph_ceiling(figures, status.budget)
+            self._graph.ceiling = ceiling
+            hole = timing_panel.draw_timing_panel(self._canvas, status, figures, ceiling, area)
         elif self.mode == "full":
             counter += ", HUD folded"
         if self.mode != "off":
-            notices.draw_counter(canvas, counter, self.activity, area)
+            notices.draw_counter(self._canvas, counter, self.activity, area)
+        return hole
+
+    def _lay_out_notices(self, area: Area) -> None:
+        """The help, the error and the messages. The last two keep clear of the F2 panel."""
+        canvas = self._canvas
         if self._shows_help:
             notices.draw_help(canvas, self._keys(), area)
+        covered_width, covered_height = self.covered
         bottom = area[1] - notices.COUNTER_ROW
         if self.error or covered_height > bottom - notices.MESSAGES_HEIGHT:
             area = max(area[0] / 2, area[0] - covered_width), area[1]
@@ -155,7 +175,3 @@ class Hud:
             bottom = notices.draw_error(canvas, self.error, area, bottom) - 6
         self._messages = [(text, end) for text, end in self._messages if end > self._clock()]
         notices.draw_messages(canvas, [text for text, _ in self._messages], area, bottom)
-        layout = Layout(size, canvas.quads(), canvas.panels, hole)
-        graph.height = hole[3] - hole[1] if hole else 0
-        if self._painter.paint(layout) or scales != (graph.height, graph.ceiling):
-            self._painter.set_bars(graph.all_pixels(), graph.oldest)

@@ -15,10 +15,12 @@ INNER_WIDTH = 256
 LEFT = MARGIN + PADDING
 RIGHT = LEFT + INNER_WIDTH
 
-_RULE, _COLUMN = 6, 56
+_RULE = 6  # from a baseline down to the line between two groups
+_COLUMN = 56  # the width of the GPU's times
 _SECTION, _HITCH, _SETTING, _SCENE = "section", "hitch", "setting", "scene line"
 _MOST = 100  # of a group: more than any screen has room for
-_ALWAYS_SHOWN, _SLIGHT = 8, 0.005  # Further sections must take this share of a frame.
+_ALWAYS_SHOWN = 8  # sections
+_SLIGHT = 0.005  # Further sections must take this share of a frame.
 
 
 class Row(NamedTuple):
@@ -57,24 +59,29 @@ def draw_rows(
 ) -> float:
     """From the baseline `y` down to `bottom` at most. Returns the last baseline."""
     entries = [*_sections(canvas, figures), *_hitches(canvas, figures)] if figures else []
-    entries += [
-        _row(canvas, _SETTING, 4.5 + place if row.minor else 1.5 + place / 10, row)
-        for place, row in enumerate(settings)
-    ]
-    places = {False: count(0), True: count(3)}  # What a scene shows outlasts its parameters.
-    for row in scene:
-        if (place := next(places[row.minor])) < _MOST or row.chosen:
-            entries.append(_row(canvas, _SCENE, -1 if row.chosen else 0.4 * place, row))
+    entries += _settings(canvas, settings)
+    entries += _scene_lines(canvas, scene)
     totals = Counter({_SETTING: len(settings), _SCENE: len(scene)})
     if figures:
         totals.update({_SECTION: len(figures.sections), _HITCH: len(figures.hitches)})
     kept = _that_fit(entries, bottom - y)
     if len(kept) < totals.total():
         kept = _that_fit(entries, bottom - y - LINE)
+    y = _draw_entries(canvas, kept, y)
+    if folded := totals - Counter(entry.group for entry in kept):
+        y += LINE
+        canvas.text(_folded_text(canvas, folded), LEFT, y, palette.DIM, 12)
+    return y
+
+
+def _draw_entries(canvas: Canvas, kept: list[_Entry], y: float) -> float:
+    """Each group under a rule. Returns the last baseline."""
     shown = {entry.section for entry in kept}
     for group, members in groupby(kept, key=lambda entry: entry.group):
         canvas.rectangle(LEFT, y + _RULE, INNER_WIDTH, 1, palette.RULE)
-        y = _draw_headings(canvas, y + _RULE) if group == _SECTION else y + _RULE
+        y += _RULE
+        if group == _SECTION:
+            y = _draw_headings(canvas, y)
         for entry in members:
             # Indented for a folded section, a row would seem to belong to the one above.
             indent = _indent(len(shown.intersection(entry.around)))
@@ -83,9 +90,6 @@ def draw_rows(
                 start = x if right else x + indent
                 canvas.text(text, start, y + LINE * (line + 1), color, right=right)
             y += entry.height
-    if folded := totals - Counter(entry.group for entry in kept):
-        y += LINE
-        canvas.text(_folded_text(canvas, folded), LEFT, y, palette.DIM, 12)
     return y
 
 
@@ -93,15 +97,20 @@ def format_ms(seconds: float | None) -> str:
     if seconds is None:
         return "-"
     ms = seconds * 1e3
-    return f"{ms:.2f}" if ms < 9.99 else f"{ms:.1f}" if ms < 999 else f"{ms:.0f}"
+    if ms < 9.99:
+        return f"{ms:.2f}"
+    return f"{ms:.1f}" if ms < 999 else f"{ms:.0f}"
 
 
 def _that_fit(entries: list[_Entry], room: float) -> list[_Entry]:
-    kept, groups = [], set()
+    kept = []
+    groups = set()
     for place in sorted(range(len(entries)), key=lambda place: entries[place].rank):
         entry = entries[place]
-        heading = 0 if entry.group in groups else _RULE + LINE * (entry.group == _SECTION)
-        if (room := room - entry.height - heading) < 0:
+        room -= entry.height
+        if entry.group not in groups:
+            room -= _RULE + LINE if entry.group == _SECTION else _RULE
+        if room < 0:
             break
         kept.append(place)
         groups.add(entry.group)
@@ -109,8 +118,10 @@ def _that_fit(entries: list[_Entry], room: float) -> list[_Entry]:
 
 
 def _folded_text(canvas: Canvas, folded: Counter[str]) -> str:
-    plural = {_HITCH: "hitches"}
-    counts = (f"{n} {g if n == 1 else plural.get(g, g + 's')}" for g, n in sorted(folded.items()))
+    counts = []
+    for group, number in sorted(folded.items()):
+        plural = "hitches" if group == _HITCH else f"{group}s"
+        counts.append(f"{number} {group if number == 1 else plural}")
     text = "folded: " + ", ".join(counts)
     return text if canvas.width(text, 12) <= INNER_WIDTH else f"folded: {folded.total()} rows"
 
@@ -129,10 +140,11 @@ def _sections(canvas: Canvas, figures: Figures) -> Iterator[_Entry]:
     slight = _SLIGHT * figures.frame_time
     ranks = {}
     for built_in in False, True:
+        first_rank = 0.6 if built_in else 0.1
         of_kind = (label for label in costs if (label.kind == "pass") == built_in)
         for place, label in enumerate(sorted(of_kind, key=lambda label: -costs[label])[:_MOST]):
             if place < _ALWAYS_SHOWN or costs[label] > slight:
-                ranks[label] = 0.1 + 0.5 * built_in + 0.7 * place
+                ranks[label] = first_rank + 0.7 * place
     for label, (cpu, gpu) in sections.items():
         if label not in ranks:
             continue
@@ -162,6 +174,23 @@ def _hitches(canvas: Canvas, figures: Figures) -> Iterator[_Entry]:
         lines = canvas.wrap(cause.name[:200], INNER_WIDTH - canvas.width(value, 13) - 8)[:2]
         texts = [_Text(text, LEFT, line, palette.HITCH_TEXT) for line, text in enumerate(lines)]
         yield _Entry(_HITCH, 3 * place - 0.5, [*texts, _Text(value, RIGHT, 0, palette.HITCH_TEXT)])
+
+
+def _settings(canvas: Canvas, rows: Sequence[Row]) -> Iterator[_Entry]:
+    for place, row in enumerate(rows):
+        rank = 4.5 + place if row.minor else 1.5 + place / 10
+        yield _row(canvas, _SETTING, rank, row)
+
+
+def _scene_lines(canvas: Canvas, rows: Sequence[Row]) -> Iterator[_Entry]:
+    major_places = count(0)
+    minor_places = count(3)  # What a scene shows outlasts its parameters.
+    for row in rows:
+        place = next(minor_places if row.minor else major_places)
+        if row.chosen:
+            yield _row(canvas, _SCENE, -1, row)
+        elif place < _MOST:
+            yield _row(canvas, _SCENE, 0.4 * place, row)
 
 
 def _row(canvas: Canvas, group: str, rank: float, row: Row) -> _Entry:
