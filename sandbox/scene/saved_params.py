@@ -45,7 +45,7 @@ def read_saved(scene: Path) -> dict[str, Any]:
     """A file written by hand may be just the names and values."""
     path = params_file(scene)
     document = _read(path)
-    if isinstance(document, dict) and "format_version" in document:
+    if _is_versioned(document):
         if (version := document["format_version"]) not in (VERSION, str(VERSION)):
             raise InputError(f"{path} has format {version!r}; this sandbox reads {VERSION}")
         document = document.get("params")
@@ -58,7 +58,7 @@ def read_view(scene: Path) -> CameraMoves | None:
     """How the user had moved the camera."""
     path = params_file(scene)
     document = _read(path)
-    if not (isinstance(document, dict) and "format_version" in document and document.get("view")):
+    if not (_is_versioned(document) and document.get("view")):
         return None
     import msgspec  # late, for the sake of the start
 
@@ -117,6 +117,11 @@ def _read(path: Path) -> Any:
     return read_json(path, MAX_BYTES, "a file of parameters") if path.is_file() else {}
 
 
+def _is_versioned(document: object) -> bool:
+    """As `save` writes it, and not just names and values."""
+    return isinstance(document, dict) and "format_version" in document
+
+
 def _namesakes(scene: Path) -> list[Path]:
     """The other files beside it that differ only in their ending."""
     alike = scene.parent.glob(f"{glob.escape(scene.stem)}.*")
@@ -126,7 +131,7 @@ def _namesakes(scene: Path) -> list[Path]:
 def _owner(scene: Path) -> Path | None:
     """Which of it and its namesakes saved the file of their common name, if that says."""
     document = _read(_by_stem(scene))
-    if not (isinstance(document, dict) and "format_version" in document):
+    if not _is_versioned(document):
         return None
     candidates = [scene, *_namesakes(scene)]
     return next((path for path in candidates if path.name == document.get("scene")), None)
