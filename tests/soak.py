@@ -1,5 +1,7 @@
 """Long runs: random abuse in a real window, a replay of it, two monitors and a million frames.
 
+The abuse goes to a scene, a slow shader and a watched program, and ends with a storm of keys.
+
 python -m tests.soak [SECONDS]
 
 The monitors need the Debian package xserver-xorg-video-dummy. It fails on a crash, a hang, a GL
@@ -18,7 +20,7 @@ from typing import NamedTuple
 
 from benchmarks.harness import print_table
 from tests.desktop import App, two_monitors, weston, xvfb
-from tests.support import SANDBOX, cli, flat, read_capture_rows
+from tests.support import SANDBOX, cli, eventually, flat, read_capture_rows
 
 _KEYS = (
     *("v", "q", "q", "g", "l", "p", "h", "F1", "F11", "space", "period", "r", "Tab", "minus"),
@@ -45,55 +47,134 @@ class Soaked(Scene):
             if (error := self.ctx.error) != "GL_NO_ERROR":
                 print(error, flush=True)
 """
-
-
+SHADER = """
+#define ROUNDS 150
+void mainImage(out vec4 color, in vec2 pixel) {
+    vec2 p = pixel / iResolution.y;
+    for (int n = 0; n < ROUNDS; n++) {
+        p += 0.02 * sin(3.0 * p.yx + iTime);
+    }
+    color = vec4(fract(p), sqrt(p.x - 0.2), 1.0);
+}
+"""
+PROGRAM = """
+import glfw, moderngl
+glfw.init()
+window = glfw.create_window(640, 480, "soaked", None, None)
+glfw.make_context_current(window)
+moderngl.init_context()
+ctx = moderngl.get_context()
+def on_key(_, key, *rest):
+    if key == glfw.KEY_ESCAPE:
+        glfw.set_window_should_close(window, True)
+glfw.set_key_callback(window, on_key)
+while not glfw.window_should_close(window):
+    ctx.clear(0.2, 0.3, 0.4)
+    glfw.swap_buffers(window)
+    glfw.poll_events()
+    if (error := ctx.error) != "GL_NO_ERROR":
+        print(error, flush=True)
+"""
+_RECORDED = "--size", "640x480", "--capture", "c.csv", "--record", "r.jsonl"
 _ACTIONS_A_SECOND = 4
+_KEYS_IN_A_STORM = 300
+_LONGEST_EXIT = 20
+
+
+class Subject(NamedTuple):
+    files: dict[str, str]
+    arguments: tuple[str, ...]
+    opening: tuple[tuple[int, int], ...] = ()  # clicks in the panel
+
+
+SUBJECTS = {
+    "scene": Subject(
+        {"soaked.py": SCENE, "own.frag": flat("1, 0.5, 0")}, ("soaked.py", *_RECORDED)
+    ),
+    # It is slow enough for slices and the governor. The clicks probe the line in its loop.
+    "shader": Subject(
+        {"soaked.glsl": SHADER.lstrip()}, ("soaked.glsl", *_RECORDED), ((500, 428), (500, 226))
+    ),
+    "watch": Subject({"soaked.py": PROGRAM}, ("watch", "--capture", "c.csv", "soaked.py")),
+}
 
 
 class Abuse(NamedTuple):
     display: str
+    subject: str
     actions: int
     reloads: int
     sizes: int
     crashed_or_hung: bool
     errors: int
+    seconds_to_quit: float | None
     megabytes_by_quarter: list[int]
 
     def check(self):
         assert not self.crashed_or_hung and not self.errors, self
-        assert self.reloads and self.sizes > 1, f"the abuse did not reach the window: {self}"
+        assert self.seconds_to_quit is not None, f"Esc did not end it: {self}"
+        has_reloaded = self.reloads or self.subject == "watch"
+        assert has_reloaded and self.sizes > 1, f"the abuse did not reach the window: {self}"
         # The first half is left for caches to fill. A large window takes memory too.
         assert self.megabytes_by_quarter[3] < 1.5 * max(self.megabytes_by_quarter[:2]), self
 
 
-def abuse(display, seconds):
-    rng, memory, actions = random.Random(0), [], 0
+def abuse(display, seconds, name="scene", seed=0):
+    subject = SUBJECTS[name]
+    rng = random.Random(seed)
+    memory = []
     with display() as env, tempfile.TemporaryDirectory() as folder:
-        scene = Path(folder, "soaked.py")
-        good = {scene: SCENE, Path(folder, "own.frag"): flat("1, 0.5, 0")}
-        for path, text in good.items():
-            path.write_text(text)
-        options = "--size", "640x480", "--capture", "c.csv", "--record", "r.jsonl"
-        with App([scene, *options], env, folder) as app:
-            time.sleep(3)
+        good = {Path(folder, file): text for file, text in subject.files.items()}
+        _restore(good)
+        with App(subject.arguments, env, folder) as app:
+            eventually(Path(folder, "c.csv").exists, lambda: app.output)
+            time.sleep(2)
+            _open(app, subject)
             # Counted and not timed, so that a busy machine goes through the same window sizes.
-            while actions < _ACTIONS_A_SECOND * seconds and app.process.poll() is None:
+            while len(memory) < _ACTIONS_A_SECOND * seconds and app.process.poll() is None:
                 _act(app, rng, good)
                 memory.append(_megabytes(app.process.pid))
-                actions += 1
             app.xdotool("search", "--name", "^soaked", "windowactivate")  # It may be minimised.
             alive = _draws_on(app, Path(folder, "c.csv"))
-            if not alive:
-                print(display.__name__, "status", app.process.poll(), app.output[-2000:])
+            to_quit = _storm_and_quit(app, rng)
+            if not alive or to_quit is None:
+                print(display.__name__, name, "status", app.process.poll(), app.output[-2000:])
             sizes = len(read_capture_rows(Path(folder, "c.csv")).groupby(["width", "height"]))
             problems = sum(app.output.count(sign) for sign in ("Traceback", "GL_INVALID", "GL_OUT"))
             reloads = app.output.count("reloaded")
-        scene.write_text(SCENE), Path(folder, "own.frag").write_text(flat("1, 0.5, 0"))
-        replay = cli("render", scene, "--replay", "r.jsonl", "-o", "end.png", cwd=folder)
-        problems += "GL_" in replay.stdout
+        _restore(good)
+        if "--record" in subject.arguments:
+            replay = subject.arguments[0], "--replay", "r.jsonl", "-o", "end.png"
+            problems += "GL_" in cli("render", *replay, cwd=folder).stdout
     quarter = len(memory) // 4
     quarters = [round(median(memory[n * quarter :][:quarter])) for n in range(4)]
-    return Abuse(display.__name__, actions, reloads, sizes, not alive, problems, quarters)
+    figures = len(memory), reloads, sizes, not alive, problems, to_quit, quarters
+    return Abuse(display.__name__, name, *figures)
+
+
+def _restore(good):
+    for path, text in good.items():
+        path.write_text(text)
+
+
+def _open(app, subject):
+    window = app.xdotool("search", "--name", "^soaked")
+    if window and subject.opening:
+        app.xdotool("windowactivate", window, "sleep", 0.5, "key", "F2", "sleep", 3)
+        for x, y in subject.opening:
+            app.xdotool("mousemove", "--window", window, x, y, "sleep", 0.5, "click", 1, "sleep", 1)
+
+
+def _storm_and_quit(app, rng):
+    """The seconds from Esc to the end. A first Esc may only leave one of the panel's text boxes."""
+    keys = [key for key in _KEYS if key != "F11"]
+    app.xdotool("key", "--delay", 2, *rng.choices(keys, k=_KEYS_IN_A_STORM), "Escape", "Escape")
+    start = time.perf_counter()
+    try:
+        app.process.wait(_LONGEST_EXIT)
+    except subprocess.TimeoutExpired:
+        return None
+    return round(time.perf_counter() - start, 1)
 
 
 def _draws_on(app, capture):
@@ -171,9 +252,11 @@ def _megabytes(pid):
 
 
 if __name__ == "__main__":
-    duration = float(sys.argv[1]) if sys.argv[1:] else 600
+    duration = float(sys.argv[1]) if sys.argv[1:] else 200
+    results = []
     with ThreadPoolExecutor() as both:
-        results = list(both.map(abuse, (xvfb, weston), [duration] * 2))
+        for name in SUBJECTS:
+            results += both.map(abuse, (xvfb, weston), [duration] * 2, [name] * 2)
     print_table("Random abuse", Abuse._fields, results)
     for result in results:
         result.check()
