@@ -45,7 +45,7 @@ if TYPE_CHECKING:
 log = logging.getLogger(__name__)
 
 _FREE_KEYS = ("space", "f12")  # They leave the cost of a frame as it was.
-_NEWS_AGAIN = 60.0
+_REPEAT_REASON_AFTER = 60.0
 
 
 class LiveRun(FrameHooks):
@@ -331,7 +331,7 @@ class LiveRun(FrameHooks):
         now = self._clock()
         last = self._decisions_said.get(decision.reason, -math.inf)
         self._decisions_said[decision.reason] = now
-        return self.hud.mode != "off" and now - last > _NEWS_AGAIN
+        return self.hud.mode != "off" and now - last > _REPEAT_REASON_AFTER
 
     def _finish_loading(self) -> None:
         """Left until a frame is on screen, to show it sooner; and only a shown window syncs."""

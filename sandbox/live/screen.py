@@ -15,7 +15,7 @@ from sandbox.timing.clocks import Clocks
 from sandbox.timing.refresh import SAME_RATE, RefreshPeriod
 
 DEFAULT_RATE = 60.0
-_LOOK_EVERY = 1.0
+_CHECK_EVERY = 1.0
 _SLOW_SWAPS = 20  # in a row, which hint that vsync has begun to work
 _ERRORS_SHOWN = 120
 _PROBING = "measuring vsync"
@@ -39,13 +39,13 @@ class Screen:
         self._meter = meter
         self._clocks = clocks
         self._announce = announce
-        self._found: Vsync | None = None
+        self._measured: Vsync | None = None
         self._refresh: RefreshPeriod | None = None
         self._tried = False  # The last measurement had vsync on.
         self._has_worked = False  # in any measurement
         self._due = False  # The next probe is to be a full measurement.
-        self._next_look = _LOOK_EVERY
-        self._looking = False
+        self._next_check = _CHECK_EVERY
+        self._wants_quick_probe = False
         self._slow_swaps = 0
         self._slow_swaps_needed = _SLOW_SWAPS
         self._presented = 0.0
@@ -75,7 +75,7 @@ class Screen:
             return
         probe = VsyncProbe(display, self._clocks, keep_picture)
         with doing(_PROBING):
-            found = self._found = probe.measure(try_vsync=display.vsync)
+            found = self._measured = probe.measure(try_vsync=display.vsync)
         self._refresh = RefreshPeriod(found.period) if found.period else None
         if old and self._refresh and _is_same(old.seconds, found.period):  # a false alarm
             self._refresh = RefreshPeriod(old.seconds, 4 * old.patience)
@@ -91,7 +91,7 @@ class Screen:
 
     def observe(self, record: FrameRecord, paces: bool) -> None:
         """Also fills in its animation error. `paces`: no limiter is slower than the screen."""
-        if not self._found:
+        if not self._measured:
             return
         interval = record.presented - self._presented
         self._presented = record.presented
@@ -101,7 +101,7 @@ class Screen:
             self._due |= self._refresh.doubted
             record.animation_error = self._animation.of(record, self._refresh.seconds)
         elif self.is_ignored:
-            if self._found.is_a_wait(record.present_time):
+            if self._measured.is_a_wait(record.present_time):
                 self._slow_swaps += 1
             else:
                 self._slow_swaps = 0
@@ -109,42 +109,42 @@ class Screen:
                 self._due = True
                 self._slow_swaps_needed *= 4
         self._errors.append(record.animation_error)
-        if record.start >= self._next_look:
-            self._next_look = record.start + _LOOK_EVERY
+        if record.start >= self._next_check:
+            self._next_check = record.start + _CHECK_EVERY
             rate = self._display.refresh_rate or DEFAULT_RATE
             self._due |= rate != self.monitor_rate
             self.monitor_rate = rate
             # Under the limiter, a driver that queues frames would never show that vsync is back.
-            self._looking = self.is_ignored and self._has_worked
-        self.wants_probe = self._due or self._looking
+            self._wants_quick_probe = self.is_ignored and self._has_worked
+        self.wants_probe = self._due or self._wants_quick_probe
 
     def probe(self) -> None:
         """With a finished picture in the back buffer."""
         self.wants_probe = False
-        if not self._found:
+        if not self._measured:
             return
         started = self._clocks.now()
         before = self.period
-        if self._looking and not self._due:
+        if self._wants_quick_probe and not self._due:
             probe = VsyncProbe(self._display, self._clocks, keep_picture=True)
             with doing(_PROBING):
-                self._due = self._found.is_a_wait(probe.last_of_a_few_swaps())
+                self._due = self._measured.is_a_wait(probe.last_of_a_few_swaps())
         if self._due:
             self.measure(keep_picture=True)
-        self._looking = False
+        self._wants_quick_probe = False
         self._meter.add_wait(self._clocks.now() - started)
         if not _is_same(before, self.period):
             self._announce(VsyncChanged(self.period and 1 / self.period))
 
     def set_vsync(self, on: bool) -> None:
         self._display.set_vsync(on)
-        if on and self._found and not self._tried:
+        if on and self._measured and not self._tried:
             self.measure()
         self._set_synced()
         self._errors.clear()
 
     def _set_synced(self) -> None:
-        forced = self._found is not None and self._found.forced
+        forced = self._measured is not None and self._measured.forced
         self._display.synced = bool(self._refresh) and (forced or self._display.vsync)
 
 

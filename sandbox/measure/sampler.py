@@ -30,7 +30,7 @@ class Sample(NamedTuple):
     elsewhere: list[Site]  # where the author's other threads were
 
 
-class _Look(NamedTuple):
+class _ClockReadings(NamedTuple):
     time: float
     process_time: float
     next_due: float
@@ -57,16 +57,16 @@ class Sampler:
         self._switch_interval = switch_interval
         self._hooks_only = hooks_only
         self._watched = threading.get_ident()
-        self._last = _Look(0.0, 0.0, 0.0)
+        self._last = _ClockReadings(0.0, 0.0, 0.0)
 
     @contextmanager
     def running(self) -> Iterator[None]:
         usual = sys.getswitchinterval()
         sys.setswitchinterval(min(usual, self._switch_interval))
         now = self._clocks.now()
-        self._last = _Look(now, self._clocks.process_time(), now)
+        self._last = _ClockReadings(now, self._clocks.process_time(), now)
         try:
-            with self._clocks.fine_waits() as tick, self._clocks.repeating(self._look):
+            with self._clocks.fine_waits() as tick, self._clocks.repeating(self._take_sample):
                 self.gil_tick = max(0.0, tick, sys.getswitchinterval() - self._switch_interval)
                 yield
         finally:
@@ -79,7 +79,7 @@ class Sampler:
         used = self._clocks.process_time() - last.process_time
         return Sample(now, now - last.time, now - last.next_due, used, [], False, [])
 
-    def _look(self) -> float:
+    def _take_sample(self) -> float:
         with frames_of_threads() as frames:
             now = self._clocks.now()
             if self._watched not in frames:  # A watched program's loop was on a thread that ended.
@@ -90,7 +90,9 @@ class Sampler:
             elsewhere = [s for f in frames.values() for s in authored_stack(f, False)[:1]]
         process_time = self._clocks.process_time()  # On Windows this lets go of the GIL.
         last = self._last
-        self._last = _Look(now, process_time, min(self._next_due(now), now + _LONGEST_SLEEP))
+        self._last = _ClockReadings(
+            now, process_time, min(self._next_due(now), now + _LONGEST_SLEEP)
+        )
         used = process_time - last.process_time
         late = now - last.next_due
         self.samples.append(Sample(now, now - last.time, late, used, stack, in_driver, elsewhere))

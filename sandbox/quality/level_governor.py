@@ -62,14 +62,14 @@ class QualityGovernor:
         if governor.decide():
             self._first_work = None
         elif governor.is_due and (work_time is None or (governor.is_stuck and CPU not in parts)):
-            self._look_further()
+            self._check_for_hidden_room()
 
     def _guess_work(self, frame_time: float) -> float:
         limit = _LATE * self._governor.budget
         guess = _HIDDEN_WORK * frame_time
         return max(limit, guess) if frame_time > limit else guess
 
-    def _look_further(self) -> None:
+    def _check_for_hidden_room(self) -> None:
         """A wait hides room, and a total hides a load that has moved between CPU and GPU."""
         governor = self._governor
         assert governor.reading
@@ -81,9 +81,9 @@ class QualityGovernor:
             self._wait = _FIRST_WAIT
             self._first_work = None
         else:
-            self._look_for_room(_WAIT_WHILE_STUCK if governor.is_stuck else self._wait)
+            self._try_next_level(_WAIT_WHILE_STUCK if governor.is_stuck else self._wait)
 
-    def _look_for_room(self, wait: float) -> None:
+    def _try_next_level(self, wait: float) -> None:
         """After a trial that went well, the next follows at once."""
         (notch,) = self._governor.setting
         if self._on_trial is not None and self.level >= self._on_trial:

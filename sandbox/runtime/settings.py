@@ -69,7 +69,7 @@ class RunOptions(SessionOptions, WindowOptions, total=False):
 SCENE_OPTIONS = tuple(SceneOptions.__annotations__)
 WINDOW_OPTIONS = tuple(WindowOptions.__annotations__)
 LIVE_OPTIONS = tuple(RunOptions.__annotations__)
-_ALWAYS_SO = {"headless": True, "vsync": False, "hud": "off"}  # where they are not options
+_FIXED_VALUES = {"headless": True, "vsync": False, "hud": "off"}  # where they are not options
 
 
 @dataclass(frozen=True)
@@ -140,7 +140,7 @@ class Settings:
 def check_options(options: Mapping[str, object], known: Collection[str], taker: str) -> None:
     """Refuse those of a script's that would have no effect."""
     for name, value in options.items():
-        is_moot = name in LIVE_OPTIONS and (value is None or _ALWAYS_SO.get(name) == value)
+        is_moot = name in LIVE_OPTIONS and (value is None or _FIXED_VALUES.get(name) == value)
         if name not in known and not is_moot:
             raise InputError(f"{taker} has no option {name!r}; it takes {', '.join(known)}")
 

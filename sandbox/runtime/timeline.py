@@ -250,7 +250,7 @@ class Timeline:
             self._note_clock_changes(last.scale, last.paused)
             if self.instance.draws_state:
                 self._pace = self.time.pace
-        if self._is_kept and frame.is_new and (frame.updates or self.instance.draws_state):
+        if self._keeps_history and frame.is_new and (frame.updates or self.instance.draws_state):
             self.history.add(frame)
 
     @contextmanager
@@ -276,7 +276,7 @@ class Timeline:
         self._must_undo_drawing = False
         self.instance.scene._undo_draw()
         self.frame.is_drawn = False
-        if self._is_kept:
+        if self._keeps_history:
             self.history.replace_last(self.frame)
 
     def _follow_quality(self, frame: Frame) -> None:
@@ -367,7 +367,7 @@ class Timeline:
         self.file = file
         self.instance = instance
         self.failure = None
-        self._is_kept = self._rules.keeps_history and instance.keeps_state
+        self._keeps_history = self._rules.keeps_history and instance.keeps_state
         file.modules.activate()
         self._pace = self.time.pace  # as the scene's hooks last left it
         self.time.steps_ahead = None

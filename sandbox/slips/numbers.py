@@ -18,17 +18,17 @@ def check_numbers(table: NodeTable, camera: Camera, scene_file: str) -> None:
     for field, cells in _FIELDS.items():
         is_bad = ~np.isfinite(rows[:, cells]).all(axis=1) & (table.serials > 0)
         for row in np.flatnonzero(is_bad)[:1].tolist():
-            _name(table.items[row], field, scene_file)
+            _warn_of(table.items[row], field, scene_file)
     for batch in table.batches.values():
         if not np.isfinite(batch.positions[: batch.count]).all():
-            _name(batch, "position", scene_file)
+            _warn_of(batch, "position", scene_file)
     if not np.isfinite([camera.position, camera.target]).all():
         name_slip(
             f"the camera's position or target is NaN, so nothing is seen; {_ADVICE}", scene_file
         )
 
 
-def _name(item: Item, field: str, scene_file: str) -> None:
+def _warn_of(item: Item, field: str, scene_file: str) -> None:
     place = item.site.full_place if item.site else scene_file
     name_slip(
         f"what was added here has a NaN or infinite {field}, so it is not drawn; {_ADVICE}", place

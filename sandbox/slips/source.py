@@ -58,15 +58,17 @@ def check_source(trees: Mapping[Path, ast.Module], scene_type: type) -> None:
     classes = {each.__name__ for each in scene_type.__mro__}
     for path, node in nodes:
         if isinstance(node, ast.ClassDef) and node.name in classes:
-            for line, what in _of_scene(node, read, scene_type):
+            for line, what in _slips_in_scene(node, read, scene_type):
                 name_slip(what, f"{path}:{line}")
             given = set(_KEY_SETS) - {name for name, _ in _assigned_in(node)}
             for inner in ast.walk(node):
-                for line, what in _of_keys(inner, given):
+                for line, what in _wrong_keys(inner, given):
                     name_slip(what, f"{path}:{line}")
 
 
-def _of_scene(scene: ast.ClassDef, read: set[str], scene_type: type) -> Iterator[tuple[int, str]]:
+def _slips_in_scene(
+    scene: ast.ClassDef, read: set[str], scene_type: type
+) -> Iterator[tuple[int, str]]:
     for name, line in _assigned_in(scene):
         if name in _GIVEN:
             yield line, f"this hides the sandbox's self.{name}; {_GIVEN[name]}, or use another name"
@@ -98,7 +100,7 @@ def _is_param(scene_type: type, name: str) -> bool:
     return hasattr(vars(scene_type).get(name), "by_quality")
 
 
-def _of_keys(node: ast.AST, key_sets: set[str]) -> Iterator[tuple[int, str]]:
+def _wrong_keys(node: ast.AST, key_sets: set[str]) -> Iterator[tuple[int, str]]:
     """Those written beside one of the scene's sets, with `in`, `&` or the like."""
     if isinstance(node, ast.Compare):
         operands = [node.left, *node.comparators]

@@ -62,7 +62,7 @@ class FollowedWindow:
         self._viewport = b""
         self._viewport_now = (ctypes.c_int * 4)()
         self._mark = 0.0  # the clock's reading where the time accounted for ends
-        self._ran = 0.0  # the thread's CPU time there
+        self._cpu_time_at_mark = 0.0  # the thread's CPU time there
 
     def start(self) -> None:
         """The meter has just started a frame."""
@@ -113,7 +113,7 @@ class FollowedWindow:
                 self.overlay.draw(self.shape)
         elif self.overlay:
             self.overlay.draw(self.shape)
-        self._own_up(started + profiler.timer.stalled - stalled)
+        self._note_own_work(started + profiler.timer.stalled - stalled)
         on_gpu = profiler.end_frame()
         self._meter.add_stall(on_gpu, profiler.timer.overlaps_cpu)
         self._meter.add_blocked(max(0.0, self._take_blocked_time() - on_gpu))
@@ -152,7 +152,7 @@ class FollowedWindow:
 
     def end_own_work(self) -> None:
         """The records have been written, and the program goes on."""
-        self._own_up(self._meter.frame_start)
+        self._note_own_work(self._meter.frame_start)
 
     def _begin_frame(self) -> None:
         self.profiler.begin_frame()
@@ -162,12 +162,12 @@ class FollowedWindow:
         """For how long the thread has not run since this was last called."""
         now = self._clock()
         ran = self._thread_time()
-        blocked = (now - self._mark) - (ran - self._ran)
+        blocked = (now - self._mark) - (ran - self._cpu_time_at_mark)
         self._mark = now
-        self._ran = ran
+        self._cpu_time_at_mark = ran
         return max(0.0, blocked)
 
-    def _own_up(self, since: float) -> None:
+    def _note_own_work(self, since: float) -> None:
         if self._clock() - since > _NOTICEABLE:
             was_doing("the sandbox's watching", since)
 

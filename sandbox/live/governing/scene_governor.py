@@ -15,9 +15,9 @@ from sandbox.quality.levels import Quality
 from sandbox.quality.readings import CPU, Cost
 from sandbox.runtime.session import Session
 
-_DIALS_LAST = 0.5  # seconds. A scene may switch bloom on, or start to read a parameter.
+_FIND_DIALS_EVERY = 0.5  # seconds. A scene may switch bloom on, or start to read a parameter.
 _METER_REST = 5.0  # seconds. A scene that is only just at the floor must not be measured all along.
-_NEWS_AGAIN = 60.0  # seconds, and a change, before it says again that nothing helps
+_REPEAT_STUCK_AFTER = 60.0  # seconds, and a change, before it says again that nothing helps
 _NOT_PASSES = (UPDATE, HUD, PANEL)
 _LOADING_FRAMES = 2  # after a save or a resize
 _GPU_BOUND = 4  # With so many times more GPU time than CPU time, loading is no great part of it.
@@ -48,8 +48,8 @@ class SceneGovernor:
         self._governor.start_over()
         self._first_judged = self._session.meter.index + _LOADING_FRAMES
         self._dials_due = self._time
-        self._rested = self._time
-        self._stuck_is_news_at = self._time
+        self._metering_due = self._time
+        self._may_say_stuck_at = self._time
         self._loss_meter.stop()
 
     def doubt(self) -> None:
@@ -100,16 +100,18 @@ class SceneGovernor:
         if governor.decide():
             self._present.choose_quality(quality_at(self._best, self._dials, governor.setting))
             self._first_judged = self._session.meter.index + 1
-            self._stuck_is_news_at = min(self._stuck_is_news_at, self._last_stuck + _NEWS_AGAIN)
+            self._may_say_stuck_at = min(
+                self._may_say_stuck_at, self._last_stuck + _REPEAT_STUCK_AFTER
+            )
             return self._decision(self._changes(old, governor.setting))
-        if governor.is_stuck and self._time >= self._stuck_is_news_at and self._is_below_floor():
+        if governor.is_stuck and self._time >= self._may_say_stuck_at and self._is_below_floor():
             self._last_stuck = self._time
-            self._stuck_is_news_at = math.inf
+            self._may_say_stuck_at = math.inf
             return self._decision(self._why_stuck())
         return None
 
     def _find_dials(self) -> None:
-        self._dials_due = self._time + _DIALS_LAST
+        self._dials_due = self._time + _FIND_DIALS_EVERY
         dials = dials_of(self._session.timeline.instance, self._best)
         setting = tuple(dial.notch_in(self._present.quality) for dial in dials)
         if dials != self._dials or setting != self._governor.setting:
@@ -124,7 +126,7 @@ class SceneGovernor:
         meter = self._loss_meter
         if len(self._dials) < 2:
             return True
-        is_expected = governor.is_strained and self._time >= self._rested
+        is_expected = governor.is_strained and self._time >= self._metering_due
         if (is_expected or governor.is_slow) and not governor.is_stuck:
             meter.start()
         if not (meter.is_running and governor.is_due):
@@ -137,7 +139,7 @@ class SceneGovernor:
             knob.losses = meter.losses_of(dial)
         if governor.is_stuck or not governor.is_slow:
             meter.stop()
-            self._rested = self._time + _METER_REST
+            self._metering_due = self._time + _METER_REST
         return True
 
     def _is_below_floor(self) -> bool:

@@ -13,7 +13,7 @@ from pathlib import Path
 from sandbox.loading.patching.definitions import ANY, Definition, Uses, definitions_in
 from sandbox.slips.source import HOOKS
 
-_MAKING_BASES = re.compile("Enum|Flag|NamedTuple|TypedDict|Struct|Model")
+_BASES_WITH_FIELDS = re.compile("Enum|Flag|NamedTuple|TypedDict|Struct|Model")
 _STARTING = ("__init__", "setup", "feedback")  # what is run or read once, as an instance is made
 
 
@@ -140,7 +140,7 @@ def _is_field(definition: Definition, header: Definition) -> bool:
     statement = header.statement
     assert isinstance(statement, ast.ClassDef)
     bases = " ".join(map(ast.unparse, statement.bases))
-    is_made = statement.decorator_list or statement.keywords or _MAKING_BASES.search(bases)
+    is_made = statement.decorator_list or statement.keywords or _BASES_WITH_FIELDS.search(bases)
     return definition.kind == "value" and bool(is_made)
 
 
