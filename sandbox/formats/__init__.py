@@ -1,1 +1,1 @@
-"""Images, models and GLSL files, read into plain data. No OpenGL."""
+"""Images and models, read into plain data. No OpenGL."""

@@ -54,8 +54,10 @@ def decode_image(source: Path | bytes, name: str) -> Pixels:
     except (UnidentifiedImageError, NotImplementedError):
         with BytesIO(source) if isinstance(source, bytes) else source.open("rb") as file:
             start = file.read(16)
-        if kind := next((k for k, signs in _UNREAD.items() if start.startswith(signs)), ""):
-            raise InputError(f"{name} is {kind}, which cannot be read; save it as PNG") from None
+        for kind, signatures in _UNREAD.items():
+            if start.startswith(signatures):
+                message = f"{name} is {kind}, which cannot be read; save it as PNG"
+                raise InputError(message) from None
         raise InputError(f"{name} is not an image, or is cut off") from None
     except PermissionError as error:
         raise InputError(f"cannot read {name}: {error.strerror}") from None
@@ -78,7 +80,8 @@ def _rgba(image: Image.Image) -> Pixels:
 
 def _with_color_key(image: ImageFile.ImageFile, source: Path | bytes) -> Pixels:
     """A PNG's one transparent colour is given at the file's own depth, which Pillow forgets."""
-    key, layout = image.info.pop("transparency"), image.tile[0].args
+    key = image.info.pop("transparency")
+    layout = image.tile[0].args
     stored = np.atleast_3d(np.asarray(image)).astype("u2")
     if layout == "RGB;16B":
         with _open(source) as again:  # Read as little-endian, it gives the low bytes.

@@ -27,9 +27,11 @@ class _Placed(NamedTuple):
     weights: slice | None  # of its morph targets
 
     def influences(self) -> tuple[NDArray[Any], Floats]:
-        vertices, count = self.piece.vertices, len(self.piece.vertices["positions"])
+        """The four bones of each vertex, and their weights."""
+        vertices = self.piece.vertices
         if self.is_skinned:
             return np.array(self.bones)[vertices["joints"]], vertices["weights"]
+        count = len(vertices["positions"])
         return np.full((count, 4), self.bones[0]), np.tile(np.array([1, 0, 0, 0], "f4"), (count, 1))
 
     def stored(self, with_tangents: bool) -> Floats:
@@ -46,20 +48,21 @@ def read(file: ModelFile) -> Geometry:
     gltf = GltfFile(file)
     nodes = Nodes(gltf)
     placed = _placed(gltf, nodes)
-    skeleton, clips = nodes.skeleton(), nodes.clips()
+    skeleton = nodes.skeleton()
+    clips = nodes.clips()
     bones = skeleton.bones(skeleton.rest)
     pieces = [_at_rest(each, bones, skeleton.rest["weights"][:, 0]) for each in placed]
     if not (clips and placed):
         return joined(pieces)
-    morphs, start = [], 0
+    morphs = []
+    start = 0
     for each in placed:
         end = start + len(each.piece.vertices["positions"])
         if each.weights:
             morphs.append(Morph(slice(start, end), each.weights, each.piece.vertices["morphs"]))
         start = end
-    numbers, weights = map(
-        np.concatenate, zip(*(each.influences() for each in placed), strict=True)
-    )
+    influences = zip(*(each.influences() for each in placed), strict=True)
+    numbers, weights = map(np.concatenate, influences)
     has_tangents = any("tangents" in each.piece.vertices for each in placed)
     stored = np.concatenate([each.stored(has_tangents) for each in placed])
     return joined(pieces, Rig(skeleton, clips, stored, numbers, weights, morphs))
@@ -67,7 +70,9 @@ def read(file: ModelFile) -> Geometry:
 
 def _placed(gltf: GltfFile, nodes: Nodes) -> list[_Placed]:
     """Those of one material together, so that one call draws them."""
-    document, looks, triangles = gltf.document, Looks(gltf), 0
+    document = gltf.document
+    looks = Looks(gltf)
+    triangles = 0
     by_material: dict[object, list[_Placed]] = {}
 
     @cache
@@ -84,7 +89,8 @@ def _placed(gltf: GltfFile, nodes: Nodes) -> list[_Placed]:
             continue
         copies = nodes.bones_of_copies(number)
         for piece in pieces_of(node.mesh):
-            gltf.file.check_triangles(triangles := triangles + len(piece.indices) * len(copies))
+            triangles += len(piece.indices) * len(copies)
+            gltf.file.check_triangles(triangles)
             weights = nodes.weights_of[number] if "morphs" in piece.vertices else None
             alike = by_material.setdefault(piece.parts[0][2:], [])
             if node.skin is not None and "joints" in piece.vertices:
@@ -165,17 +171,24 @@ def _vertices(gltf: GltfFile, given: dict[str, int], look: Look) -> Vertices:
     if not look.surface.blends and look.surface.cutoff is None:
         colors[:, 3] = 1
     vertices["colors"] = np.broadcast_to(colors, (len(vertices["positions"]), 4))
-    if sets := [n for n in range(8) if {f"JOINTS_{n}", f"WEIGHTS_{n}"} <= given.keys()]:
-        joints = np.hstack([gltf.array(given[f"JOINTS_{n}"]) for n in sets]).astype("i4")
-        weights = np.hstack([gltf.fractions(given[f"WEIGHTS_{n}"]) for n in sets])
-        if np.count_nonzero(weights, axis=1).max() > 4:
-            gltf.file.leave_out("all but the four strongest joints of each vertex")
-        strongest = np.argsort(-weights, axis=1)[:, :4]
-        joints, weights = (np.take_along_axis(each, strongest, 1) for each in (joints, weights))
-        vertices["joints"] = joints * (weights > 0)
-        weights[:, 0] += ~weights.any(axis=1)
-        vertices["weights"] = weights / weights.sum(axis=1, keepdims=True)
-    return vertices
+    return vertices | _skinning(gltf, given)
+
+
+def _skinning(gltf: GltfFile, given: dict[str, int]) -> Vertices:
+    """Four joints for each vertex, with weights that add up to 1. Empty if it has no joints."""
+    sets = [n for n in range(8) if {f"JOINTS_{n}", f"WEIGHTS_{n}"} <= given.keys()]
+    if not sets:
+        return {}
+    joints = np.hstack([gltf.array(given[f"JOINTS_{n}"]) for n in sets]).astype("i4")
+    weights = np.hstack([gltf.fractions(given[f"WEIGHTS_{n}"]) for n in sets])
+    if np.count_nonzero(weights, axis=1).max() > 4:
+        gltf.file.leave_out("all but the four strongest joints of each vertex")
+    strongest = np.argsort(-weights, axis=1)[:, :4]
+    joints = np.take_along_axis(joints, strongest, 1)
+    weights = np.take_along_axis(weights, strongest, 1)
+    joints = np.where(weights > 0, joints, 0)  # An unused one may be out of range.
+    weights[~weights.any(axis=1), 0] = 1  # A vertex with no weights follows the first joint.
+    return {"joints": joints, "weights": weights / weights.sum(axis=1, keepdims=True)}
 
 
 def _offsets(gltf: GltfFile, target: Any, vertices: Vertices) -> Floats:
@@ -196,7 +209,8 @@ def _rows(order: NDArray[Any], mode: int) -> NDArray[Any]:
     if corners := {_POINTS: 1, _LINES: 2, _TRIANGLES: 3}.get(mode):
         return order[: len(order) // corners * corners].reshape(-1, corners)
     if mode in (_LINE_LOOP, _LINE_STRIP):
-        return np.column_stack([order, np.roll(order, -1)])[: None if mode == _LINE_LOOP else -1]
+        closed = np.column_stack([order, np.roll(order, -1)])
+        return closed if mode == _LINE_LOOP else closed[:-1]
     n = np.arange(len(order) - 2)
     places = {_STRIP: (n, n + 1 + n % 2, n + 2 - n % 2), _FAN: (0 * n, n + 1, n + 2)}[mode]
     return np.asarray(order[np.column_stack(places)])

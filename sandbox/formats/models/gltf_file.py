@@ -29,9 +29,12 @@ _NOT_ABOUT_LOOKS = ("KHR_xmp",)
 _CAN_BE_LEFT_OUT = ("KHR_materials_", "KHR_lights_", "KHR_animation_pointer")
 _COMPONENTS = {5120: "i1", 5121: "u1", 5122: "<i2", 5123: "<u2", 5125: "<u4", 5126: "<f4"}
 _WIDTHS = {"SCALAR": 1, "VEC2": 2, "VEC3": 3, "VEC4": 4, "MAT4": 16}
+_VERSION_1 = re.compile(rb'"asset"\s*:\s*\{(?:[^{}]|\{[^{}]*\})*?"version"\s*:\s*"?([01])\b')
 
 
 class GltfFile:
+    """Making one refuses a file that cannot be drawn. Buffers and images are read once, if used."""
+
     def __init__(self, file: ModelFile) -> None:
         self.file = file
         self.document, text = _read(file)
@@ -67,23 +70,23 @@ class GltfFile:
                 sparse.values, (sparse.count, shape[1]), accessor.componentType
             )
         if accessor.normalized and rows.dtype.kind != "f":
-            rows = np.maximum(rows / np.float32(np.iinfo(rows.dtype).max), -1)
+            rows = np.maximum(_normalized(rows), -1)
         return rows
 
     def fractions(self, number: int) -> NDArray[Any]:
         """For colours and weights, whose integers are normalised whatever the file says."""
         rows = self.array(number)
-        return rows if rows.dtype.kind == "f" else rows / np.float32(np.iinfo(rows.dtype).max)
+        return rows if rows.dtype.kind == "f" else _normalized(rows)
 
     def _rows(self, source: Any, shape: tuple[int, int], component: int) -> NDArray[Any]:
         dtype = np.dtype(_COMPONENTS[component])
         if source.bufferView is None:
             return np.zeros(shape, dtype)
-        stride = (
-            self.document.bufferViews[source.bufferView].byteStride or shape[1] * dtype.itemsize
-        )
-        data, start = self._view(source.bufferView), source.byteOffset or 0
-        if start + stride * (shape[0] - 1) + shape[1] * dtype.itemsize > len(data):
+        row_bytes = shape[1] * dtype.itemsize
+        stride = self.document.bufferViews[source.bufferView].byteStride or row_bytes
+        data = self._view(source.bufferView)
+        start = source.byteOffset or 0
+        if start + stride * (shape[0] - 1) + row_bytes > len(data):
             raise ValueError("an accessor runs past its data")
         return np.ndarray(shape, dtype, data, start, (stride, dtype.itemsize))
 
@@ -117,6 +120,10 @@ def extension(owner: Any, name: str) -> Any:
     return (owner.extensions or {}).get(name)
 
 
+def _normalized(integers: NDArray[Any]) -> NDArray[Any]:
+    return np.asarray(integers / np.float32(np.iinfo(integers.dtype).max))
+
+
 def _check_version(file: ModelFile, asset: dict[str, Any]) -> None:
     """A later 2.x may add things that can be ignored, unless the file says that it needs them."""
     version = str(asset.get("version", "2.0"))
@@ -147,8 +154,8 @@ def _read(file: ModelFile) -> tuple[Any, str]:
     """The document, and its JSON."""
     data = file.path.read_bytes()
     is_binary = data.startswith(b"glTF")
-    asset = re.search(rb'"asset"\s*:\s*\{(?:[^{}]|\{[^{}]*\})*?"version"\s*:\s*"?([01])\b', data)
-    if data[4:5] == b"\1" if is_binary else asset:
+    is_version_1 = data[4:5] == b"\1" if is_binary else _VERSION_1.search(data)
+    if is_version_1:
         raise InputError(f"{file.path} is glTF 1, which is not supported; convert it to glTF 2")
     if not is_binary:
         if b"\0" in data[:200]:

@@ -27,6 +27,8 @@ class Look(NamedTuple):
 
 
 class Looks:
+    """`get(number)` reads a material once, and gives the default one for None."""
+
     def __init__(self, gltf: GltfFile) -> None:
         self._gltf = gltf
         self.get = cache(self._read)
@@ -42,40 +44,42 @@ class Looks:
             "occlusion": material.occlusionTexture,
             "emissive": material.emissiveTexture,
         }
-        is_cut, blends = material.alphaMode == "MASK", material.alphaMode == "BLEND"
-        found = {
-            name: (source, *_coordinates(info))
-            for name, info in infos.items()
-            if info and (source := self._map(info.index, name == "color" and (is_cut or blends)))
-        }
+        is_cut = material.alphaMode == "MASK"
+        blends = material.alphaMode == "BLEND"
+        found = {}
+        for name, info in infos.items():
+            has_alpha = name == "color" and (is_cut or blends)
+            if info and (source := self._map(info.index, has_alpha)):
+                found[name] = (source, *_coordinates(info))
+        # The first map decides the mesh's `uvs`, and the others are placed against those.
         _, uv_set, to_uvs = next(iter(found.values()), (None, 0, _V_UP))
-        maps, second = {}, None
+        maps = {}
+        second = None
         for name, (source, own_set, matrix) in found.items():
             if own_set == uv_set and np.linalg.det(to_uvs):
                 maps[name] = PlacedMap(source, np.linalg.inv(to_uvs) @ matrix, False)
             elif second in (None, own_set):
-                maps[name], second = PlacedMap(source, matrix, True), own_set
+                maps[name] = PlacedMap(source, matrix, True)
+                second = own_set
             else:
                 self._gltf.file.leave_out("a third set of texture coordinates")
         glow = extension(material, "KHR_materials_emissive_strength") or {}
+        emissive = material.emissiveFactor or (0, 0, 0)
         surface = Surface(
-            _or(pbr.metallicFactor, 1.0),
-            _or(pbr.roughnessFactor, 1.0),
-            tuple(
-                n * glow.get("emissiveStrength", 1.0) for n in material.emissiveFactor or [0] * 3
-            ),
-            _or(getattr(material.normalTexture, "scale", None), 1.0),
-            _or(getattr(material.occlusionTexture, "strength", None), 1.0),
-            _or(material.alphaCutoff, 0.5) if is_cut else None,
-            blends,
-            bool(material.doubleSided),
-            extension(material, "KHR_materials_unlit") is not None,
-            maps,
+            metallic=_or(pbr.metallicFactor, 1.0),
+            roughness=_or(pbr.roughnessFactor, 1.0),
+            emissive=tuple(n * glow.get("emissiveStrength", 1.0) for n in emissive),
+            normal_scale=_or(getattr(material.normalTexture, "scale", None), 1.0),
+            occlusion_strength=_or(getattr(material.occlusionTexture, "strength", None), 1.0),
+            cutoff=_or(material.alphaCutoff, 0.5) if is_cut else None,
+            blends=blends,
+            double_sided=bool(material.doubleSided),
+            unlit=extension(material, "KHR_materials_unlit") is not None,
+            maps=maps,
         )
+        color = np.array(pbr.baseColorFactor or [1.0] * 4)
         image = maps["color"].map if "color" in maps else None
-        return Look(
-            surface, np.array(pbr.baseColorFactor or [1.0] * 4), image, uv_set, to_uvs, second
-        )
+        return Look(surface, color, image, uv_set, to_uvs, second)
 
     def _read_map(self, number: int, has_alpha: bool) -> Map | None:
         document = self._gltf.document
@@ -109,7 +113,8 @@ def _from_specular(material: Any) -> Any:
 def _coordinates(info: Any) -> tuple[int, Floats]:
     """Which set, and the matrix from it to the image."""
     moved = extension(info, "KHR_texture_transform") or {}
-    (u, v), angle = moved.get("scale", (1, 1)), moved.get("rotation", 0.0)
+    u, v = moved.get("scale", (1, 1))
+    angle = moved.get("rotation", 0.0)
     c, s = math.cos(angle), math.sin(angle)
     matrix = np.array([(u * c, -u * s, 0), (v * s, v * c, 0), (*moved.get("offset", (0, 0)), 1)])
     return moved.get("texCoord", info.texCoord or 0), matrix @ _V_UP

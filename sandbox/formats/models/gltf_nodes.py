@@ -20,14 +20,16 @@ _AT_REST: dict[Property, tuple[float, ...]] = {
 
 
 class Nodes:
-    """Node n is joint n + 1."""
+    """Node n is joint n + 1. The `bones_of` methods add bones, so `skeleton` comes after them."""
 
     def __init__(self, gltf: GltfFile) -> None:
-        self._gltf, self._nodes = gltf, gltf.document.nodes
+        self._gltf = gltf
+        self._nodes = gltf.document.nodes
         self._parents = np.zeros(len(self._nodes) + 1, int)
         for number, node in enumerate(self._nodes):
             self._parents[1:][node.children or []] = number + 1
-        if len(self._under(np.flatnonzero(self._parents[1:] == 0).tolist())) < len(self._nodes):
+        roots = np.flatnonzero(self._parents[1:] == 0).tolist()
+        if len(self._under(roots)) < len(self._nodes):
             raise ValueError("a node is its own ancestor")
         self._joints: list[int] = []
         self._binds: list[Floats] = []
@@ -61,9 +63,8 @@ class Nodes:
             n: np.broadcast_to(given.get(n, rest), (count, len(rest)))
             for n, rest in _AT_REST.items()
         }
-        return self._add_bones(
-            [number] * count, local_matrices(pose) if given else np.identity(4)[None]
-        )
+        binds = local_matrices(pose) if given else np.identity(4)[None]
+        return self._add_bones([number] * count, binds)
 
     def bones_of_skin(self, number: int) -> range:
         if number not in self._skins:
@@ -84,7 +85,8 @@ class Nodes:
         for joint, node in enumerate(self._nodes, 1):
             if node.matrix:
                 fixed[joint] = np.reshape(node.matrix, (4, 4))
-        joints, binds = np.array(self._joints, int) + 1, np.array(self._binds).reshape(-1, 4, 4)
+        joints = np.array(self._joints, int) + 1
+        binds = np.array(self._binds).reshape(-1, 4, 4)
         return Skeleton(Tree(self._parents), rest, fixed, joints, binds)
 
     def clips(self) -> dict[str, Clip]:
@@ -102,7 +104,8 @@ class Nodes:
     def _tracks(self, animation: Any) -> list[Track]:
         tracks = []
         for channel in animation.channels:
-            node, path = channel.target.node, channel.target.path
+            node = channel.target.node
+            path = channel.target.path
             sampler = animation.samplers[channel.sampler]
             if path not in (*_AT_REST, "weights", "pointer"):  # A pointer's extension is named.
                 self._gltf.file.leave_out(f"the animation of {path!r}")
@@ -111,18 +114,16 @@ class Nodes:
                 continue
             kind: Any = sampler.interpolation or "LINEAR"
             times = self._gltf.array(sampler.input)[:, 0]
-            values = self._gltf.array(sampler.output).reshape(
-                len(times) * (1 + 2 * (kind == "CUBICSPLINE")), -1
-            )
+            rows_per_time = 3 if kind == "CUBICSPLINE" else 1  # a value between two tangents
+            values = self._gltf.array(sampler.output).reshape(len(times) * rows_per_time, -1)
             if path == "weights":
                 rows = range(len(self._weights))[self.weights_of[node]]
                 tracks += [
                     Track(path, kind, row, times, values[:, [n]], 0) for n, row in enumerate(rows)
                 ]
             elif values.shape[1] == len(_AT_REST[path]):
-                tracks.append(
-                    Track(path, kind, range(1, len(self._parents))[node], times, values, 0)
-                )
+                joint = range(1, len(self._parents))[node]  # It raises if there is no such node.
+                tracks.append(Track(path, kind, joint, times, values, 0))
             else:
                 raise ValueError("an animation has more values than times")
         duration = max((float(track.times.max()) for track in tracks), default=0.0)

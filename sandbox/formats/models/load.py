@@ -33,7 +33,8 @@ def load_model(path: PathLike) -> Mesh:
     if any(stamp_of(file) != stamp for file, stamp in companions.items()):
         _read.cache_clear()
         geometry, companions = _read(found, stamp_of(found))
-    sources.stamps |= companions | sources.stamps
+    for file, stamp in companions.items():
+        sources.stamps.setdefault(file, stamp)
     return Mesh.of(geometry)
 
 
@@ -58,9 +59,8 @@ def _read(path: Path, _stamp: Stamp) -> tuple[Geometry, dict[Path, Stamp]]:
         except OSError as error:
             raise InputError(f"cannot read {error.filename or path}: {error.strerror}") from None
         except Exception as error:  # The libraries raise whatever they trip over.
-            why = (
-                "it refers to something that it lacks" if isinstance(error, LookupError) else error
-            )
+            is_lookup = isinstance(error, LookupError)
+            why = "it refers to something that it lacks" if is_lookup else error
             raise InputError(printable(f"{path} is damaged or cut off ({why})")) from None
     for name in file.missing:
         log.warning("%s", printable(f"{path} names {name}, which is missing: drawn without it"))

@@ -15,6 +15,11 @@ class EmptyModelError(Exception):
 
 
 class ModelFile:
+    """A reader notes here what is `missing` or `left_out`, for the warnings.
+
+    `stamps` has each file that was looked for, so that a change to any of them is noticed.
+    """
+
     def __init__(self, path: Path) -> None:
         self.path = path
         self.stamps: dict[Path, Stamp] = {}

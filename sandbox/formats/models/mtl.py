@@ -28,6 +28,8 @@ class Material(NamedTuple):
 
 
 class Materials:
+    """`read` each `mtllib` first, and then `get` by name. What is missing is noted in the file."""
+
     def __init__(self, file: ModelFile) -> None:
         self._file = file
         self._known: dict[str, tuple[Path, dict[str, str]]] = {}
@@ -40,11 +42,13 @@ class Materials:
         if names in self._read:
             return
         self._read.add(names)
-        for name in [names] if self._file.find(names) else re.split(r"(?i)(?<=\.mtl)\s+", names):
+        files = [names] if self._file.find(names) else re.split(r"(?i)(?<=\.mtl)\s+", names)
+        for name in files:
             if path := self._file.find(name):
                 self._read_file(path)
             else:
-                self._file.missing[name], self._lacks_a_file = None, True
+                self._file.missing[name] = None
+                self._lacks_a_file = True
 
     def get(self, name: str) -> Material:
         if name.lower() not in self._known:
@@ -57,12 +61,13 @@ class Materials:
                 self._file.leave_out(feature)
         if any(_numbers(settings.get("ke", ""))):
             self._file.leave_out("emissive colours")
-        clear = [1 - n for n in _numbers(settings.get("tr", ""))]
-        alpha = [*_numbers(settings.get("d", "")), *clear, 1][0] or 1  # Some write 0 for opaque.
         options, image = self._image(settings, folder)
-        kd = _numbers(settings.get("kd", "")) if not image or "map_kd" not in settings else []
+        diffuse = _numbers(settings.get("kd", ""))
+        if not diffuse or (image and "map_kd" in settings):  # A texture replaces the colour.
+            diffuse = [1.0]
+        rgb = (diffuse * 3)[:3]  # One number is a grey.
         return Material(
-            (*((kd or [1.0]) * 3)[:3], alpha),
+            (*rgb, _alpha(settings)),
             image,
             (*_numbers(options.get("s", "")), 1, 1)[:2],
             (*_numbers(options.get("o", "")), 0, 0)[:2],
@@ -93,6 +98,15 @@ class Materials:
         return options, self._maps[key]
 
 
+def _alpha(settings: dict[str, str]) -> float:
+    alpha = 1.0
+    if opacity := _numbers(settings.get("d", "")):
+        alpha = opacity[0]
+    elif transparency := _numbers(settings.get("tr", "")):
+        alpha = 1 - transparency[0]
+    return alpha or 1.0  # Some write 0 for opaque.
+
+
 def _masked(color: Pixels, mask: Pixels) -> Pixels:
     alpha = Image.fromarray(mask[..., 3 if mask[..., 3].min() < 255 else 0])
     return np.dstack([color[..., :3], np.asarray(alpha.resize(color.shape[1::-1]))])
@@ -102,7 +116,8 @@ def _split(statement: str) -> tuple[dict[str, str], str]:
     """A map's options, and its file."""
     options = {}
     while found := _OPTION.match(statement):
-        options[found[1]], statement = found[2], statement[found.end() :]
+        options[found[1]] = found[2]
+        statement = statement[found.end() :]
     return options, statement
 
 

@@ -23,12 +23,19 @@ def read(file: ModelFile) -> Geometry:
     if file.path.stat().st_size > 2 * MAX_TRIANGLES:  # Counting is far quicker than reading.
         count = 0
         for data in text_blocks(file.path):
-            count += Block(data).triangle_count() if b"f" in data or b"F" in data else 0
+            if b"f" in data or b"F" in data:
+                count += Block(data).triangle_count()
             file.check_triangles(count)
     return _Obj(file).geometry()
 
 
 class _Obj:
+    """Making one reads the file. `geometry` uses up what was read, so it is called once.
+
+    `_blocks` has a list of arrays for each keyword: vectors, or the corners of elements. Under
+    "f facts" and its kin, each element has a column: its size, material and smoothing group.
+    """
+
     def __init__(self, file: ModelFile) -> None:
         self._file = file
         self._library = Materials(file)
@@ -40,16 +47,19 @@ class _Obj:
         self._materials = [self._library.get(name) for name in self._numbers["usemtl"]]
         wide = any(rows.shape[1] > 3 for rows in self._blocks["v"])
         self._colors = _colors(self._blocks["v"]) if wide else None
-        self._positions, self._uvs, self._normals = (
-            np.concatenate([np.empty((0, width)), *(b[:, :width] for b in self._blocks.pop(k, ()))])
-            for k, width in (("v", 3), ("vt", 2), ("vn", 3))
-        )
+        self._positions = self._pop_vectors("v", 3)
+        self._uvs = self._pop_vectors("vt", 2)
+        self._normals = self._pop_vectors("vn", 3)
 
     def geometry(self) -> Geometry:
         if not self._blocks and (count := len(self._positions)):  # a cloud of points
             self._blocks["p"] = [np.array([np.arange(count), *np.full((2, count), -1)], "i4")]
             self._blocks["p facts"] = [np.array([[count], [0], [0]], "i4")]
         return joined([self._piece(kind) for kind in _ELEMENTS if kind in self._blocks])
+
+    def _pop_vectors(self, keyword: str, width: int) -> Floats:
+        blocks = [rows[:, :width] for rows in self._blocks.pop(keyword, ())]
+        return np.concatenate([np.empty((0, width)), *blocks])
 
     def _take(self, block: Block, is_cut: bool) -> None:
         seen = [sum(map(len, self._blocks.get(kind, ()))) for kind in _VECTORS]
@@ -70,10 +80,9 @@ class _Obj:
         for kind, (corners, sizes, lines) in found.items():
             if kind == "f" and is_cut and sizes[-1] < 3:
                 raise ValueError("its last line is incomplete")
-            states = [np.array(each).T for each in changes.values()]
-            facts = np.array(
-                [sizes, *(n[np.searchsorted(at, lines) - 1] for at, n in states)], "i4"
-            )
+            materials = _in_force(changes["usemtl"], lines)
+            groups = _in_force(changes["s"], lines)
+            facts = np.array([sizes, materials, groups], "i4")
             # A face of one or two corners is a point or a line.
             kinds = np.minimum(sizes, {"f": 3, "l": 2, "p": 1}[kind])
             for name, count in zip("plf", (1, 2, 3), strict=True):
@@ -109,20 +118,17 @@ class _Obj:
         vertices: Vertices = {"positions": self._positions if used.all() else self._positions[used]}
         if self._colors is not None:
             vertices["colors"] = self._colors[used]
-        flat = self._add_normals(vertices, corners, normals, groups) if kind == "f" else groups < 0
+        if kind == "f":
+            flat = self._add_normals(vertices, corners, normals, groups)
+        else:
+            flat = np.zeros(len(corners), bool)
         self._add_materials(vertices, corners, uvs, materials)
         numbers, firsts, counts = np.unique(materials, return_index=True, return_counts=True)
-        parts = [
-            Part(
-                first,
-                rows,
-                self._materials[n].image,
-                None,
-                _ELEMENTS[kind],
-                bool(flat[first:][:rows].all()),
-            )
-            for n, first, rows in zip(numbers, firsts.tolist(), counts.tolist(), strict=True)
-        ]
+        parts = []
+        for number, first, rows in zip(numbers, firsts.tolist(), counts.tolist(), strict=True):
+            image = self._materials[number].image
+            faceted = bool(flat[first : first + rows].all())
+            parts.append(Part(first, rows, image, mode=_ELEMENTS[kind], faceted=faceted))
         return Piece(vertices, corners, parts)
 
     def _add_normals(
@@ -132,8 +138,10 @@ class _Obj:
         usable = np.append(np.nan_to_num(self._normals).any(axis=1), False)
         lacking: Any = ~usable[given.clip(max=len(self._normals), out=given)].all(axis=1)
         flat: NDArray[np.bool] = lacking & (groups == 0)
-        if flat.sum() <= MOST_SPLIT_FACES:
-            groups[flat], flat = groups.max() + 1 + np.arange(flat.sum()), np.zeros_like(flat)
+        if flat.sum() <= MOST_SPLIT_FACES:  # Each flat face gets a smoothing group to itself.
+            groups[flat] = groups.max() + 1 + np.arange(flat.sum())
+            flat = np.zeros_like(flat)
+        # A negative number stands for the mean normal of a smoothing group.
         np.copyto(given, -1 - groups[:, None], where=lacking[:, None])
         numbers = _split(vertices, corners, given)
         normals = mean_normals(
@@ -161,6 +169,12 @@ class _Obj:
         vertices["colors"] = colors
         if "uvs" in vertices and any(each[2:] != Material()[2:] for each in self._materials):
             vertices["uvs"] = vertices["uvs"] * of_material("uv_scale") + of_material("uv_offset")
+
+
+def _in_force(changes: list[tuple[int, int]], lines: NDArray[Any]) -> NDArray[Any]:
+    """For each line, the number of the last change before it. A change is a line and a number."""
+    changed_at, numbers = np.array(changes).T
+    return np.asarray(numbers[np.searchsorted(changed_at, lines) - 1])
 
 
 def _split(vertices: Vertices, corners: Numbers, values: Numbers) -> Numbers:

@@ -14,7 +14,10 @@ from sandbox.world.arrays import Floats
 from sandbox.world.tree import Indices
 
 _BLOCK = 1 << 20
-_SPACE, _NEWLINE, _SLASH, _LOWER_CASE = 32, 10, 47, 32
+_SPACE = ord(" ")
+_NEWLINE = ord("\n")
+_SLASH = ord("/")
+_LOWER_CASE = 0x20  # the bit that makes a letter so
 
 
 class Elements(NamedTuple):
@@ -38,7 +41,8 @@ def text_blocks(path: Path) -> Iterator[bytes]:
                 data = data.replace(b"\\\n", b" ")
             if b"#" in data:
                 data = re.sub(rb"#(?<!\S#).*", b"", data)
-            characters = np.frombuffer(data := b"\n" + data + b"\n", "u1")
+            data = b"\n" + data + b"\n"
+            characters = np.frombuffer(data, "u1")
             following = characters[1:][characters[:-1] == _NEWLINE]
             if np.isin(following, (_SPACE, ord("\t"))).any():
                 data = re.sub(rb"\n[ \t]+", b"\n", data)
@@ -46,6 +50,8 @@ def text_blocks(path: Path) -> Iterator[bytes]:
 
 
 class Block:
+    """One of `text_blocks`. Asking for a keyword's lines takes them out of `statements`."""
+
     def __init__(self, data: bytes) -> None:
         self._data = data
         self._characters = np.frombuffer(data + b"  ", "u1")
@@ -65,7 +71,8 @@ class Block:
         faces = self.lines("f")
         is_all = faces[:-1].all() and self._lengths[-1] == 1
         blank = (self._characters if is_all else self._selected(faces)) <= _SPACE
-        return int(np.count_nonzero(blank[1:] > blank[:-1]) - 3 * faces.sum())
+        words = np.count_nonzero(blank[1:] > blank[:-1])  # by their ends
+        return int(words - 3 * faces.sum())  # A face has a keyword, and two more corners.
 
     def vectors(self, keyword: str, least: int) -> Floats:
         """A row a line, padded with NaN."""
@@ -75,7 +82,8 @@ class Block:
         rows = np.full((len(sizes), 7 if sizes.max(initial=0) > 3 else 3), np.nan)
         places = np.arange(sizes.sum()) - (sizes.cumsum() - sizes).repeat(sizes)
         numbers = _numbers(text.tobytes(), "f8", len(places), keyword)
-        owners, kept = np.arange(len(sizes)).repeat(sizes), places < 7
+        owners = np.arange(len(sizes)).repeat(sizes)
+        kept = places < 7
         rows[owners[kept], places[kept]] = numbers[kept]
         return rows
 
@@ -88,7 +96,8 @@ class Block:
         text[text < _SPACE] = _SPACE
         filled = text.tobytes().replace(b"//", b"/0/").replace(b"/ ", b"/0 ").replace(b"/", b" ")
         numbers = _numbers(filled, "i8", len(words) + len(owners), keyword)
-        firsts, corners = (slashes + 1).cumsum() - slashes - 1, np.empty((3, len(words)), "i4")
+        firsts = (slashes + 1).cumsum() - slashes - 1
+        corners = np.empty((3, len(words)), "i4")
         for row, kind in enumerate(("v", "vt", "vn")):
             given = np.where(slashes >= row, numbers.take(firsts + row, mode="clip"), 0)
             if given.min(initial=0) < 0:  # It counts back from its own line.
@@ -110,7 +119,8 @@ class Block:
     def _words(self, keyword: str) -> tuple[NDArray[np.uint8], Indices, Indices]:
         """Those lines without their keyword, where each word starts, and how many each line has."""
         lines = self.lines(keyword)
-        text, ends = self._selected(lines), self._lengths[lines].cumsum()
+        text = self._selected(lines)
+        ends = self._lengths[lines].cumsum()
         for place in range(len(keyword)):
             text[ends - self._lengths[lines] + place] = _SPACE
         blank = text <= _SPACE

@@ -55,7 +55,9 @@ def joined(pieces: Sequence[Piece], rig: Rig | None = None) -> Geometry:
             ]
             arrays[name] = _end_to_end(filled, "f4")
     mode = max((piece.parts[0].mode or "triangles" for piece in pieces), key=CORNERS.__getitem__)
-    runs, parts, first = [], list[Part](), 0
+    runs = []
+    parts: list[Part] = []
+    first = 0
     for piece, start in zip(pieces, accumulate(counts, initial=0), strict=False):
         corners = np.arange(CORNERS[mode]).clip(max=piece.indices.shape[1] - 1)
         runs.append(piece.indices.astype("u4", copy=False)[:, corners])
@@ -81,10 +83,12 @@ def triangulated(positions: Floats, corners: NDArray[Any], sizes: Indices) -> ND
     """For polygons that lie end to end in `corners`: three places in it for each triangle."""
     if (sizes == 3).all():
         return np.arange(len(corners), dtype="i4").reshape(-1, 3)
-    starts, firsts = sizes.cumsum() - sizes, (sizes - 2).cumsum() - (sizes - 2)
+    starts = sizes.cumsum() - sizes  # each polygon's first corner
+    firsts = (sizes - 2).cumsum() - (sizes - 2)  # and its first triangle
     triangles = np.empty(((sizes - 2).sum(), 3), "i4")
     for size in np.unique(sizes).tolist():
-        alike, steps = np.flatnonzero(sizes == size), np.arange(size - 2)
+        alike = np.flatnonzero(sizes == size)
+        steps = np.arange(size - 2)
         fan = np.column_stack([0 * steps, steps + 1, steps + 2])
         for some in np.array_split(alike, 1 + len(alike) * size // 500_000):
             triangles[firsts[some, None] + steps] = starts[some, None, None] + fan
@@ -105,7 +109,6 @@ def _ears(points: Floats, normal: Floats) -> Indices:
     found = triangulate_float64(flat, np.array([len(points)], "u4")).reshape(-1, 3)
     a, b, c = points[found].transpose(1, 0, 2)
     ears = np.zeros((len(points) - 2, 3), int)
-    ears[: len(found)] = np.where(
-        (np.cross(b - a, c - a) @ normal < 0)[:, None], found[:, ::-1], found
-    )
+    faces_backwards = np.cross(b - a, c - a) @ normal < 0
+    ears[: len(found)] = np.where(faces_backwards[:, None], found[:, ::-1], found)
     return ears

@@ -61,12 +61,12 @@ def _vertices(element: Element) -> Vertices:
 
 
 def _faces(vertices: Vertices, faces: Element, image: Map | None, file: ModelFile) -> Piece:
-    name = next(
-        (n for n in ("vertex_indices", "vertex_index", *faces.sizes) if n in faces.sizes), ""
-    )
+    likeliest_first = "vertex_indices", "vertex_index", *faces.sizes
+    name = next((each for each in likeliest_first if each in faces.sizes), "")
     if not name:
         raise ValueError("its faces have no list of vertices")
-    corners, sizes = faces.columns[name], faces.sizes[name]
+    corners = faces.columns[name]
+    sizes = faces.sizes[name]
     if corners.dtype.kind == "f" or ((corners < 0) | (corners >= len(vertices["positions"]))).any():
         raise ValueError("a face names a vertex that it lacks")
     file.check_triangles(int((sizes - 2).clip(0).sum()))
@@ -86,7 +86,8 @@ def _faces(vertices: Vertices, faces: Element, image: Map | None, file: ModelFil
         )
     if (sizes < 3).any():
         file.leave_out("its faces of under three corners")
-        corners, sizes = corners[(sizes >= 3).repeat(sizes)], sizes[sizes >= 3]
+        corners = corners[(sizes >= 3).repeat(sizes)]
+        sizes = sizes[sizes >= 3]
     if not len(sizes):
         raise EmptyModelError
     triangles = corners[triangulated(vertices["positions"], corners, sizes)]
@@ -117,9 +118,14 @@ def _columns(element: Element, *choices: str) -> NDArray[Any] | None:
 def _colors(element: Element) -> Floats | None:
     if (stored := _columns(element, *_RGB)) is None:
         return None
-    is_scaled = stored.dtype.kind in "iu" or stored.max() > 2
-    colors = np.array(
-        with_alpha(stored / (65535 if stored.max() > 255 else 255 if is_scaled else 1))
-    )
-    colors[:, 3] += not colors[:, 3].any()  # Some write 0 for opaque.
+    brightest = stored.max()
+    if brightest > 255:
+        white = 65535
+    elif stored.dtype.kind in "iu" or brightest > 2:
+        white = 255
+    else:
+        white = 1
+    colors = np.array(with_alpha(stored / white))
+    if not colors[:, 3].any():  # Some write 0 for opaque.
+        colors[:, 3] = 1
     return colors

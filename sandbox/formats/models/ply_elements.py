@@ -33,6 +33,14 @@ class Header(NamedTuple):
     properties: dict[str, list[Property]]
 
 
+class _List(NamedTuple):
+    """How a list property lies in a binary row."""
+
+    gap: int  # the bytes before its length, since the last list or the start of the row
+    size_type: str
+    step: int  # the bytes of each value
+
+
 class Element(NamedTuple):
     columns: dict[str, NDArray[Any]]  # A property's lists lie end to end.
     sizes: dict[str, Indices]  # of those lists
@@ -41,15 +49,21 @@ class Element(NamedTuple):
 def split(data: bytes) -> tuple[Header, bytes]:
     """The header and the body."""
     if not (end := re.search(rb"[\r\n][ \t]*end_header[ \t]*(\r\n|\r|\n)", data)):
-        raise ValueError("its header has no end") if data.strip() else EmptyModelError
+        if not data.strip():
+            raise EmptyModelError
+        raise ValueError("its header has no end")
     text = data[: end.start()].decode("utf-8-sig", errors="replace")
-    order, counts, properties, element = None, {}, dict[str, list[Property]](), ""
+    order = None
+    counts = {}
+    properties: dict[str, list[Property]] = {}
+    element = ""
     for line in text.lower().splitlines():
         match line.split():
             case ["format", encoding, *_]:
                 order = _known(_ORDERS, encoding)
             case ["element", element, count]:
-                counts[element], properties[element] = max(0, int(count)), []
+                counts[element] = max(0, int(count))
+                properties[element] = []
             case ["property", "list", size_type, kind, *name]:
                 codes = _known(_TYPES, kind), _known(_TYPES, size_type)
                 properties[element].append(Property(" ".join(name), *codes))
@@ -57,8 +71,9 @@ def split(data: bytes) -> tuple[Header, bytes]:
                 properties[element].append(Property(" ".join(name), _known(_TYPES, kind), None))
             case ["element" | "property", *_]:
                 raise ValueError(f"its header has the line {line!r}")
-    # After a header with bare CRs, an LF is the first byte of the data.
-    start = end.end() - (end[1] == b"\r\n" and "\n" not in text)
+    start = end.end()
+    if end[1] == b"\r\n" and "\n" not in text:
+        start -= 1  # After a header with bare CRs, an LF is the first byte of the data.
     return Header(text, order, counts, properties), data[start:]
 
 
@@ -69,7 +84,8 @@ def _known(table: dict[str, Any], word: str) -> Any:
 
 
 def read_elements(header: Header, data: bytes, file: ModelFile) -> dict[str, Element]:
-    body, elements = _Binary(data, header.order) if header.order else _Text(data), {}
+    body = _Binary(data, header.order) if header.order else _Text(data)
+    elements = {}
     for name, count in header.counts.items():
         if count and header.properties[name]:
             elements[name] = _element(body, count, header.properties[name])
@@ -95,7 +111,8 @@ class _Text:
     def take_rows(self, count: int, _properties: list[Property]) -> tuple[Indices, Indices]:
         if count > len(self.lines):
             raise ValueError(_TOO_SHORT)
-        rows, self.lines = self.lines[:count], self.lines[count:]
+        rows = self.lines[:count]
+        self.lines = self.lines[count:]
         return rows[:, 0].copy(), rows[:, 1]
 
     def width(self, _kind: str) -> int:
@@ -107,17 +124,25 @@ class _Text:
 
 
 class _Binary:
+    """As `_Text`, with places in bytes. `take_rows` gives the next rows' starts and ends."""
+
     def __init__(self, data: bytes, order: str) -> None:
-        self._data, self._order, self._place = data, order, 0
+        self._data = data
+        self._order = order
+        self._place = 0
 
     def take_rows(self, count: int, properties: list[Property]) -> tuple[Indices, Indices]:
-        lists, gap = [], 0  # each with the bytes that come before its length
+        lists = []
+        gap = 0  # At the end, it has the bytes after the last list.
         for _, kind, size_type in properties:
             if size_type:
-                lists.append((gap, size_type, self.width(kind)))
-            gap = 0 if size_type else gap + self.width(kind)
+                lists.append(_List(gap, size_type, self.width(kind)))
+                gap = 0
+            else:
+                gap += self.width(kind)
         if self._place + count * (gap + len(lists)) > len(self._data):
             raise ValueError(_TOO_SHORT)
+        # Walking is slow, so first see whether all rows are as long as the first.
         length = self._walk(1, lists, gap)[1] - self._place
         edges = self._place + length * np.arange(count + 1)
         if edges[-1] > len(self._data) or not self._are_alike(edges[:-1], lists):
@@ -133,7 +158,7 @@ class _Binary:
         at_any_byte = np.ndarray(length, self._order + kind, self._data, strides=(1,))
         return at_any_byte[places].astype(kind)
 
-    def _are_alike(self, starts: Indices, lists: list[tuple[int, str, int]]) -> bool:
+    def _are_alike(self, starts: Indices, lists: list[_List]) -> bool:
         offset = 0
         for gap, size_type, step in lists:
             sizes = self.read(size_type, starts + offset + gap)
@@ -142,16 +167,19 @@ class _Binary:
             offset += gap + self.width(size_type) + step * int(sizes[0])
         return True
 
-    def _walk(self, count: int, lists: list[tuple[int, str, int]], rest: int) -> list[int]:
+    def _walk(self, count: int, lists: list[_List], rest: int) -> list[int]:
         """Where each row starts, and where the last one ends."""
         readers = [(gap, struct.Struct(self._order + kind), step) for gap, kind, step in lists]
-        data, edges = self._data, [place := self._place]
+        data = self._data
+        place = self._place
+        edges = [place]
         for _ in range(count):
             for gap, reader, step in readers:
                 if (end := place + gap + reader.size) > len(data):
                     raise ValueError(_TOO_SHORT)
                 place = end + step * max(0, int(reader.unpack_from(data, place + gap)[0]))
-            edges.append(place := place + rest)
+            place += rest
+            edges.append(place)
         if place > len(data):
             raise ValueError(_TOO_SHORT)
         return edges
@@ -163,7 +191,8 @@ def _element(body: _Text | _Binary, count: int, properties: list[Property]) -> E
     def take(kind: str, sizes: Indices | None = None) -> NDArray[Any]:
         """The next value of every row, or the next `sizes` of them."""
         nonlocal places
-        step, starts = body.width(kind), places
+        step = body.width(kind)
+        starts = places
         places = starts + step * (1 if sizes is None else sizes)
         if (places > ends).any():
             raise ValueError("a line has fewer numbers than its header says")
