@@ -18,7 +18,8 @@ from sandbox.sources import read_json
 
 VERSION = 1
 BLOCKS = 10
-RESULTS, REPORT = "results.json", "report.html"
+RESULTS = "results.json"
+REPORT = "report.html"
 PICTURE_MARK = ("Software", "sandbox bench")  # a PNG text chunk
 _REPORT_START = re.compile(r'(?s)<!doctype html>.*href="data:,">\s*<title>(Benchmark|Frame times):')
 _MAX_BYTES = 50_000_000
@@ -38,7 +39,9 @@ class SceneResult:
     @property
     def rate(self) -> float:
         """What the gate goes by. Higher is better."""
-        return float(self.score or 0 if self.own_score else self.figures["average_fps"])
+        if self.own_score:
+            return float(self.score or 0)
+        return float(self.figures["average_fps"])
 
 
 @dataclass
@@ -75,11 +78,12 @@ class SuiteResults:
     def keep_from(self, old: "SuiteResults") -> None:
         """Hold on to the old results of the scenes that were to run now, and have no new one."""
         missing = set(self.planned) - {result.name for result in self.done}
-        self.earlier = [
-            SuiteResults(suite.renderer, suite.settings, [r.name for r in kept], kept)
-            for suite in (*old.earlier, old)
-            if (kept := [result for result in suite.done if result.name in missing])
-        ]
+        earlier = []
+        for suite in *old.earlier, old:
+            if kept := [result for result in suite.done if result.name in missing]:
+                names = [result.name for result in kept]
+                earlier.append(SuiteResults(suite.renderer, suite.settings, names, kept))
+        self.earlier = earlier
 
     def save(self, folder: Path) -> None:
         document = {"format_version": VERSION, **self._document()}
@@ -108,7 +112,8 @@ def claim_folder(folder: Path, names: Iterable[str], overwrite: bool) -> SuiteRe
     """Make sure that the suite can write there, and would replace nothing unasked and nothing
     that is not a bench result. Returns the results that are there.
     """
-    results, old = folder / RESULTS, None
+    results = folder / RESULTS
+    old = None
     try:
         if results.is_file() and results.stat().st_size:
             old = read_results(results)
@@ -124,9 +129,11 @@ def claim_folder(folder: Path, names: Iterable[str], overwrite: bool) -> SuiteRe
     check_replaceable(folder / REPORT, _is_report, "a report of the sandbox")
     files = [results, folder / REPORT]
     for name in names:
-        files += [folder / f"{name}.csv", folder / f"{name}.png"]
-        check_capture_replaceable(files[-2])
-        check_replaceable(files[-1], is_picture, "a bench result")
+        capture = folder / f"{name}.csv"
+        picture = folder / f"{name}.png"
+        check_capture_replaceable(capture)
+        check_replaceable(picture, is_picture, "a bench result")
+        files += [capture, picture]
     try:
         if not overwrite and any(file.is_file() and file.stat().st_size for file in files):
             raise InputError(f"{folder} holds earlier results; name another or add --overwrite")
@@ -180,9 +187,8 @@ def _scene_result(scene: dict[str, Any]) -> SceneResult:
     figures = {key: value for key, value in dict(scene).items() if key not in own}
     figures |= {"frames": int(scene["frames"]), "average_fps": float(scene["average_fps"])}
     blocks = [float(ms) for ms in scene["block_ms"]]
-    if len(blocks) != BLOCKS or not all(
-        0 < n < math.inf for n in [*blocks, figures["average_fps"]]
-    ):
+    are_positive = all(0 < n < math.inf for n in [*blocks, figures["average_fps"]])
+    if len(blocks) != BLOCKS or not are_positive:
         raise ValueError(f"the timings of {scene['name']} are not {BLOCKS} positive numbers")
     return SceneResult(
         str(scene["name"]),

@@ -29,6 +29,8 @@ def _is_capture(path: Path) -> bool:
 
 
 class CaptureWriter:
+    """Writes a row for each record. The last rows reach the file only with `close`."""
+
     def __init__(self, path: Path, header: Mapping[str, str]) -> None:
         pairs = {"format_version": str(VERSION), **header}.items()
         lines = [f"# {inert_header(key)}={inert_header(value)}\n" for key, value in pairs]

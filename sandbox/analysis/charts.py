@@ -1,5 +1,6 @@
 """The data behind the report's charts, thinned so that any capture makes a small page."""
 
+import math
 from typing import Any
 
 import numpy as np
@@ -47,7 +48,7 @@ def envelope(values: Floats, points: int) -> NDArray[np.intp]:
     """The places of the least and the greatest value in each stretch, so no spike is lost."""
     if len(values) <= points:
         return np.arange(len(values))
-    stretch = -(-2 * len(values) // points)
+    stretch = math.ceil(2 * len(values) / points)
     stretches = np.pad(values, (0, -len(values) % stretch), "edge").reshape(-1, stretch)
     firsts = stretch * np.arange(len(stretches))
     return np.union1d(firsts + stretches.argmin(axis=1), firsts + stretches.argmax(axis=1))
@@ -57,9 +58,8 @@ def _fps_by_second(frame_ms: Floats, points: int) -> dict[str, list[float]]:
     total = frame_ms.sum() / 1e3
     width = max(1.0, np.ceil(total / points))
     edges = np.arange(0, total, width) if total > width else np.array([0, total])
-    return _series(
-        (edges[:-1] + edges[1:]) / 2, np.diff(frames_by(frame_ms, edges)) / np.diff(edges)
-    )
+    middles = (edges[:-1] + edges[1:]) / 2
+    return _series(middles, np.diff(frames_by(frame_ms, edges)) / np.diff(edges))
 
 
 def _steps(capture: Capture, column: str, starts: Floats, points: int) -> dict[str, Any]:
@@ -72,7 +72,7 @@ def _steps(capture: Capture, column: str, starts: Floats, points: int) -> dict[s
 
 
 def _budget(capture: Capture, end: float) -> dict[str, Any]:
-    """The governor's floor as a frame time, if it had a say. A cap below the floor replaces it."""
+    """The governor's floor as a frame time, if it was on. A cap below the floor replaces it."""
     about = capture.about
     has_decided = "decision" in capture.rows and capture.rows["decision"].notna().any()
     rates = pd.to_numeric(pd.Series([about.get("min_fps"), about.get("fps")]), errors="coerce")

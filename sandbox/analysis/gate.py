@@ -38,12 +38,14 @@ class Gate:
         """With `whole_suite`, the run was to cover every scene of the baseline."""
         done = {result.name: result for result in current.done}
         names = dict.fromkeys([*current.planned, *(self.baseline.latest() if whole_suite else ())])
-        return [
-            self._other_work(done[name], current) or self.change_of(done[name])
-            if name in done
-            else Change(name, None, [], "NOT MEASURED", f"{name} {_why_not(name, current)}")
-            for name in names
-        ]
+        changes = []
+        for name in names:
+            if name in done:
+                changes.append(self._other_work(done[name], current) or self.change_of(done[name]))
+            else:
+                why = f"{name} {_why_not(name, current)}"
+                changes.append(Change(name, None, [], "NOT MEASURED", why))
+        return changes
 
     def change_of(self, result: SceneResult) -> Change:
         name = result.name
@@ -54,8 +56,10 @@ class Gate:
             how = "gained" if result.own_score else "lost"
             why = f"{name} has {how} score() since the baseline; make a new baseline"
             return Change(name, None, [], "NOT COMPARABLE", why)
-        before, rates = fmean([old.rate, *old.repeats]), [result.rate, *result.repeats]
-        slowdown, runs = _slowdown(before, fmean(rates)), [_slowdown(before, r) for r in rates]
+        before = fmean([old.rate, *old.repeats])
+        rates = [result.rate, *result.repeats]
+        slowdown = _slowdown(before, fmean(rates))
+        runs = [_slowdown(before, r) for r in rates]
         if slowdown <= self.limit:
             return Change(name, slowdown, runs, "ok" if self.limit < math.inf else "no --fail-over")
         why = f"{name} is more than {100 * self.limit:g}% slower"
@@ -68,18 +72,21 @@ class Gate:
         """Fewer pixels would hide any regression."""
         if self.limit == math.inf or not (found := self.baseline.latest().get(result.name)):
             return None
-        old, now = found[1].settings, current.settings
-        for key in (key for key in _AMOUNT_OF_WORK if key in old and key in now):
-            if old[key] != now[key]:
+        old = found[1].settings
+        now = current.settings
+        for key in _AMOUNT_OF_WORK:
+            if key in old and key in now and old[key] != now[key]:
                 why = f"{result.name} has {key} {now[key]}, and had {old[key]} in the baseline"
                 return Change(result.name, None, [], "NOT COMPARABLE", why)
         return None
 
     def differences(self, current: SuiteResults) -> list[str]:
         """What, besides the code, is not as it was."""
-        latest, new = self.baseline.latest(), {"renderer": current.renderer, **current.settings}
-        absent = [name for name in latest if name not in current.planned]
-        notes = [f"in the baseline, but not run now: {', '.join(absent)}"] * bool(absent)
+        latest = self.baseline.latest()
+        new = {"renderer": current.renderer, **current.settings}
+        notes = []
+        if absent := [name for name in latest if name not in current.planned]:
+            notes.append(f"in the baseline, but not run now: {', '.join(absent)}")
         for suite in self.baseline, *self.baseline.earlier:
             old = {"renderer": suite.renderer, **suite.settings}
             notes += [
@@ -88,14 +95,22 @@ class Gate:
                 if old.get(key) != new[key]
             ]
         for result in current.done:
-            before = latest[result.name][0].figures if result.name in latest else result.figures
-            for key in "params", "replay":
-                was, now = before.get(key), result.figures.get(key)
-                if (was or None) != (now or None) and (
-                    "params" in before or "params_file" in result.figures
-                ):
-                    notes.append(f"{key} of {result.name}: {was} in the baseline, {now} now")
+            if result.name in latest:
+                notes += _other_inputs(latest[result.name][0], result)
         return list(dict.fromkeys(notes))
+
+
+def _other_inputs(old: SceneResult, new: SceneResult) -> list[str]:
+    # A baseline that does not record its parameters can differ only from a file of saved ones.
+    if "params" not in old.figures and "params_file" not in new.figures:
+        return []
+    notes = []
+    for key in "params", "replay":
+        was = old.figures.get(key)
+        now = new.figures.get(key)
+        if (was or now) and was != now:
+            notes.append(f"{key} of {new.name}: {was} in the baseline, {now} now")
+    return notes
 
 
 def _why_not(name: str, current: SuiteResults) -> str:

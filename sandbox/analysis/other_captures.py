@@ -29,7 +29,8 @@ def read_presentmon(path: Path, file: TextIO, header: Header, process: str | Non
     rows = _read(file, header, numbers, {"application": "application", "swapchainaddress": "chain"})
     if "frame_ms" not in rows:  # PresentMon 2.0
         rows["frame_ms"] = rows["cpu_ms"] + rows["wait_ms"]
-    rows = rows.dropna(subset=["pid"]) if "pid" in rows else rows  # such as a total
+    if "pid" in rows:
+        rows = rows.dropna(subset=["pid"])  # A spreadsheet may have added a total.
     keys = [key for key in ("application", "pid", "chain") if key in rows]
     if rows.empty or not keys:
         return Capture(path, "PresentMon", rows)
@@ -54,9 +55,9 @@ def read_presentmon(path: Path, file: TextIO, header: Header, process: str | Non
         fitting = [n for n, name in enumerate(names) if name.lower() != _COMPOSITOR]
     chosen = max(fitting or range(len(names)), key=sizes.__getitem__)
     others = [label for label in dict.fromkeys(labels) if label != labels[chosen]]
-    note = f"process {labels[chosen]}" + (
-        f"; --process picks another: {', '.join(others[:8])}" if others else ""
-    )
+    note = f"process {labels[chosen]}"
+    if others:
+        note += f"; --process picks another: {', '.join(others[:8])}"
     return Capture(
         path,
         "PresentMon",
@@ -77,14 +78,15 @@ def read_capframex(path: Path, document: Any) -> Capture:
         process = (document.get("Info") or {}).get("ProcessName")
     except (LookupError, TypeError, ValueError, AttributeError):
         raise InputError(f"{path} has no frames: CapFrameX's frame times are missing") from None
-    notes = [f"{len(runs)} runs, taken together"] * (len(runs) > 1)
+    notes = [f"{len(runs)} runs, taken together"] if len(runs) > 1 else []
     return Capture(path, "CapFrameX", rows, process=process and str(process), notes=notes)
 
 
 def _capframex_rows(run: Mapping[str, Any]) -> pd.DataFrame:
     columns = {"frame_ms": run["msbetweenpresents"]}
     for new, old in ("gpu_ms", "gpuactive"), ("cpu_ms", "cpuactive"):
-        if any(values := run.get(old, ())) and len(values) == len(columns["frame_ms"]):
+        values = run.get(old, ())
+        if any(values) and len(values) == len(columns["frame_ms"]):
             columns[new] = values  # It writes zeros for what it did not measure.
     return pd.DataFrame({name: pd.to_numeric(c, errors="coerce") for name, c in columns.items()})
 
@@ -112,9 +114,8 @@ def read_mangohud(path: Path, file: TextIO, header: Header, _process: str | None
 def read_fraps(path: Path, file: TextIO, header: Header, _process: str | None) -> Capture:
     rows = _read(file, header, {"frame": "frame", "timems": "time"}).dropna().diff()[1:]
     # Across a lost row, the difference would pass for one long frame.
-    return Capture(
-        path, "Fraps", pd.DataFrame({"frame_ms": rows["time"].where(rows["frame"] == 1)})
-    )
+    frame_ms = rows["time"].where(rows["frame"] == 1)
+    return Capture(path, "Fraps", pd.DataFrame({"frame_ms": frame_ms}))
 
 
 def _read(

@@ -44,7 +44,8 @@ def read_own(path: Path, file: TextIO, header: Header, _process: str | None) -> 
     totals: defaultdict[int, list[pd.DataFrame]] = defaultdict(list)  # by quality level
     hidden = 0.0
     for chunk in read_chunks(file, header, _NUMBERS, _TEXTS):
-        chunk = chunk.dropna(subset=["frame"]) if "frame" in chunk else chunk  # such as a total
+        if "frame" in chunk:
+            chunk = chunk.dropna(subset=["frame"])  # A spreadsheet may have added a total.
         if "hidden_ms" not in chunk and "events" in chunk:
             chunk["hidden_ms"] = _hidden_ms_of_format_1(chunk["events"])
         if "hidden_ms" in chunk:
@@ -113,7 +114,8 @@ def _section_totals(cells: list[str]) -> pd.DataFrame:
         low_memory=False,
     )
     times = table[["cpu", "gpu"]].apply(pd.to_numeric, errors="coerce").astype(float)
-    times["gpu_known"], times["seen"] = times["gpu"].notna(), times["cpu"].notna()
+    times["gpu_known"] = times["gpu"].notna()
+    times["seen"] = times["cpu"].notna()
     totals: pd.DataFrame = times.groupby(table["name"], observed=True, sort=False).sum()
     return totals[totals["seen"] > 0]
 

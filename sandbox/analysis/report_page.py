@@ -74,8 +74,6 @@ def format_animation_error(figures: Figures) -> str:
 
 def _data_url(name: str, folder: Path) -> str:
     path = folder / Path(f"{name}.png").name
-    return (
-        "data:image/png;base64," + base64.b64encode(path.read_bytes()).decode()
-        if path.is_file()
-        else ""
-    )
+    if not path.is_file():
+        return ""
+    return "data:image/png;base64," + base64.b64encode(path.read_bytes()).decode()

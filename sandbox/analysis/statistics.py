@@ -23,33 +23,35 @@ def figures_of(capture: Capture) -> Figures:
     rows = capture.rows
     about = {"file": str(capture.path), "tool": capture.tool, "process": capture.process}
     if capture.sampled:
-        # Samples are evenly spaced in time, so here the mean of the rates is the right one.
-        average, span = (1e3 / rows["frame_ms"]).mean(), np.ptp(rows["time_s"].to_numpy())
-        figures: Figures = {
+        return {
+            **about,
+            "sampled": True,
             "samples": len(rows),
-            "duration_s": float(span),
-            "average_fps": float(average),
+            "duration_s": float(np.ptp(rows["time_s"].to_numpy())),
+            # Samples are evenly spaced in time, so here the mean of the rates is the right one.
+            "average_fps": float((1e3 / rows["frame_ms"]).mean()),
+            **dict.fromkeys(_FRAME_FIGURES),
+            "notes": capture.notes,
         }
-        return (
-            about
-            | {"sampled": True}
-            | figures
-            | dict.fromkeys(_FRAME_FIGURES)
-            | {"notes": capture.notes}
-        )
-    figures = about | {"sampled": False} | _frame_figures(rows)
+    figures: Figures = about | {"sampled": False} | _frame_figures(rows)
     figures["hitches"] = int(np.count_nonzero(lost_ms(rows["frame_ms"])))
     figures["causes"] = _causes(rows)
     figures["animation_error"] = _animation_error(capture)
     if "quality" in rows and rows["quality"].nunique() > 1:
-        figures["by_quality"] = {
-            level.name: _frame_figures(at_level)
-            | {"sections": _sections(capture.sections_by_level.get(level.level, {}))}
-            for level in reversed(LEVELS)
-            if len(at_level := rows[rows["quality"] == level.level])
-        }
+        figures["by_quality"] = _by_quality(capture)
     figures["sections"] = _sections(capture.sections)
     return figures | {"notes": capture.notes}
+
+
+def _by_quality(capture: Capture) -> dict[str, Figures]:
+    """The best level first."""
+    figures = {}
+    for level in reversed(LEVELS):
+        rows = capture.rows[capture.rows["quality"] == level.level]
+        if len(rows):
+            sections = _sections(capture.sections_by_level.get(level.level, {}))
+            figures[level.name] = _frame_figures(rows) | {"sections": sections}
+    return figures
 
 
 def section_tables(figures: Figures) -> dict[str, Figures]:
@@ -81,10 +83,13 @@ def cause_names(rows: pd.DataFrame, places: NDArray[np.intp]) -> list[str]:
     """Of the hitches at those places. Empty if the capture records no causes."""
     if "cause" not in rows:
         return [""] * len(places)
-    return [
-        name if isinstance(name, str) and name else "unknown" if place else FIRST_FRAME
-        for place, name in zip(places, rows["cause"].iloc[places], strict=True)
-    ]
+    names = []
+    for place, name in zip(places, rows["cause"].iloc[places], strict=True):
+        if isinstance(name, str) and name:
+            names.append(name)
+        else:
+            names.append(FIRST_FRAME if place == 0 else "unknown")
+    return names
 
 
 def _causes(rows: pd.DataFrame) -> list[Figures]:
@@ -125,7 +130,8 @@ def _animation_error(capture: Capture) -> Figures | None:
     if "animation_error_ms" not in capture.rows:
         return None
     sizes = capture.rows["animation_error_ms"].abs().to_numpy()
-    if not len(sizes := sizes[np.isfinite(sizes)]):
+    sizes = sizes[np.isfinite(sizes)]
+    if not len(sizes):
         return None
     return {
         "mean_ms": float(sizes.mean()),

@@ -82,7 +82,8 @@ class TraceWriter:
             if span.gpu_time and span.parent in room:
                 first, last = room[span.parent]
                 until = min(last, first + _us(span.gpu_time))
-                room[place], room[span.parent] = (first, until), (until, last)
+                room[place] = (first, until)
+                room[span.parent] = (until, last)
                 self._slice(_GPU, "gpu", span.label.text, first, until)
 
     def _add_counters(self, record: FrameRecord) -> None:

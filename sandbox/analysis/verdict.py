@@ -6,7 +6,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-NEGLIGIBLE, NEGLIGIBLE_TIME = 0.02, 1e-5  # A difference under either, a frame, is none.
+# A difference under this share of a frame, or under so many seconds a frame, is none.
+NEGLIGIBLE = 0.02
+NEGLIGIBLE_TIME = 1e-5
 RULED_OUT = 2.5  # negligible differences: "no difference" means that the interval is inside this
 PROCESS_VARIANCE = 7.5  # negligible differences: what a process may gain by where its memory lies
 
@@ -43,7 +45,7 @@ class Ratio(NamedTuple):
 
     @property
     def needs_repeats(self) -> bool:
-        """Of one round, whose interval knows nothing of its processes' luck."""
+        """Of one round, whose interval leaves out the variance between processes."""
         is_close = self.size - self.margin < PROCESS_VARIANCE * self.negligible
         return is_close and self.verdict != "no difference"
 
@@ -63,7 +65,9 @@ def paired_ratio(a: Sequence[float], b: Sequence[float], negligible: float = NEG
 
     No block is left out. A long one may be the machine's doing, but it may be the scene's.
     """
-    count, total_a, total_b = len(a), math.fsum(a), math.fsum(b)
+    count = len(a)
+    total_a = math.fsum(a)
+    total_b = math.fsum(b)
     without_each = np.log((total_b - np.asarray(b)) / (total_a - np.asarray(a)))
     margin = student_t_95(count - 1) * math.sqrt(count - 1) * without_each.std()
     return Ratio(total_b / total_a, margin, negligible)
@@ -71,7 +75,8 @@ def paired_ratio(a: Sequence[float], b: Sequence[float], negligible: float = NEG
 
 def pooled_ratio(rounds: Sequence[Ratio]) -> Ratio:
     """From three or more rounds. Its noise is what differs between them, or within them if more."""
-    logs, count = np.log([ratio.value for ratio in rounds]), len(rounds)
+    logs = np.log([ratio.value for ratio in rounds])
+    count = len(rounds)
     between = student_t_95(count - 1) * logs.std(ddof=1) / math.sqrt(count)
     within = math.hypot(*(ratio.margin for ratio in rounds)) / count
     return Ratio(math.exp(logs.mean()), max(between, within), rounds[0].negligible)
