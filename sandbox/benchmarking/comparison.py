@@ -40,7 +40,8 @@ BLOCK_TIME = 0.04  # Short, so that the two blocks of a pair meet the same state
 WARM_UP_TIME = 0.3
 WARM_UP_BLOCKS = (1, 2, 4, 5)  # Few frames, since what happens in them is not measured.
 PICTURES = 16  # compared along the way, besides the last
-LEAST_PAIRS, SHORT_REPEAT_PAIRS = 8, 50
+LEAST_PAIRS = 8
+SHORT_REPEAT_PAIRS = 50
 
 Progress = Callable[[float, str], None]  # the share that is done, and of what
 
@@ -148,6 +149,8 @@ class _Side:
 
 
 class _Sides:
+    """Starts a process for A and one for B, as often as asked. All use the same GPU timer."""
+
     def __init__(self, a: Variant, b: Variant) -> None:
         self._scenes = a, b
         self._timer_type: TimerType | None = None  # A's first process chooses, for all.
@@ -167,19 +170,29 @@ class _Sides:
                 side.worker.finish("end")
 
 
+class _WarmUp(NamedTuple):
+    blocks: list[int]  # the frames of each that it ran
+    frames_per_block: int  # to go on with
+
+
 def compare(a: Variant, b: Variant, progress: Progress) -> Comparison:
-    both, duration = _Sides(a, b), a.settings.duration or DURATION
+    both = _Sides(a, b)
+    duration = a.settings.duration or DURATION
     with both.started() as sides:
         warm_up = _warm_up(sides)
         changes = _PictureChanges()
         changes.add(sides)
-        started, frames, (first, second) = time.perf_counter(), warm_up[-1], sides
+        started = time.perf_counter()
+        frames = warm_up.frames_per_block
+        first, second = sides
         replay = a.settings.replay  # The whole of it must be measured.
         least = max(LEAST_PAIRS, Recording(replay).length().pictures / frames if replay else 0)
-        while (done := (time.perf_counter() - started) / duration) < 1 or (
-            len(first.blocks) < least
-        ):
-            progress(done := min(done, len(first.blocks) / least if replay else 1.0), "comparing")
+        while True:
+            share_of_time = (time.perf_counter() - started) / duration
+            if share_of_time >= 1 and len(first.blocks) >= least:
+                break
+            done = min(share_of_time, len(first.blocks) / least if replay else 1.0)
+            progress(done, "comparing")
             if done * PICTURES >= changes.count:
                 changes.add(sides)
             _time_pair(sides, frames)
@@ -188,7 +201,8 @@ def compare(a: Variant, b: Variant, progress: Progress) -> Comparison:
     frame_time = math.sqrt(sum(first.blocks) * sum(second.blocks)) / len(first.frames)
     negligible = max(NEGLIGIBLE, NEGLIGIBLE_TIME / frame_time)
     ratio = paired_ratio(first.blocks, second.blocks, negligible)
-    rounds, pairs = [ratio], _pairs_to_repeat(first.blocks, second.blocks)
+    rounds = [ratio]
+    pairs = _pairs_to_repeat(first.blocks, second.blocks)
     while rounds[0].needs_repeats:
         rounds.append(_repeat(both, warm_up, pairs, progress))
         if len(rounds) >= LEAST_ROUNDS:
@@ -198,20 +212,20 @@ def compare(a: Variant, b: Variant, progress: Progress) -> Comparison:
             if settled or time.perf_counter() - started > PATIENCE * duration:
                 break
     step = STEP * a.settings.time_scale
-    start = a.at * a.settings.time_scale + step * sum(warm_up[:-1])
+    start = a.at * a.settings.time_scale + step * sum(warm_up.blocks)
     return Comparison(
-        ratio,
-        frame_time,
-        len(rounds),
-        max(duration, sum(first.blocks + second.blocks)),
-        (hitches_in(first.frames), hitches_in(second.frames)),
-        None if replay else (start, start + step * len(first.frames)),
-        len(first.blocks),
-        frames,
-        changes.changed_pixels,
-        changes.largest,
-        changes.pictures,
-        files,
+        ratio=ratio,
+        frame_time=frame_time,
+        rounds=len(rounds),
+        duration=max(duration, sum(first.blocks + second.blocks)),
+        hitches=(hitches_in(first.frames), hitches_in(second.frames)),
+        span=None if replay else (start, start + step * len(first.frames)),
+        pairs=len(first.blocks),
+        frames_per_block=frames,
+        changed_pixels=changes.changed_pixels,
+        largest_change=changes.largest,
+        pictures=changes.pictures,
+        files=files,
     )
 
 
@@ -267,18 +281,24 @@ def _time_frames(session: Session, count: int) -> tuple[float, list[float]]:
     return seconds, each
 
 
-def _warm_up(sides: Sequence[_Side]) -> list[int]:
-    """In step, so that both stay at the same scene time. Returns the frames of each block that
-    it ran, and then the number to go on with.
-    """
-    blocks, fastest, end = list[int](), math.inf, math.inf
-    for frames in WARM_UP_BLOCKS:
+def _warm_up(sides: Sequence[_Side]) -> _WarmUp:
+    """In step, so that both stay at the same scene time."""
+    blocks: list[int] = []
+    fastest = math.inf  # frame time
+    end = math.inf
+    for most_frames in WARM_UP_BLOCKS:
         if len(blocks) > 1 and time.perf_counter() > end:
             break
-        blocks.append(frames := min(frames, max(1, round(BLOCK_TIME / fastest))))
-        fastest = min(fastest, sum(side.ask(frames)[0] for side in sides) / 2 / frames)
+        frames = min(most_frames, _frames_per_block(fastest))
+        blocks.append(frames)
+        seconds = sum(side.ask(frames)[0] for side in sides) / 2
+        fastest = min(fastest, seconds / frames)
         end = min(end, time.perf_counter() + WARM_UP_TIME)  # The first block compiles shaders.
-    return [*blocks, max(1, round(BLOCK_TIME / fastest))]
+    return _WarmUp(blocks, _frames_per_block(fastest))
+
+
+def _frames_per_block(frame_time: float) -> int:
+    return max(1, round(BLOCK_TIME / frame_time))
 
 
 def _time_pair(sides: Sequence[_Side], frames: int) -> None:
@@ -294,12 +314,12 @@ def _pairs_to_repeat(a: Sequence[float], b: Sequence[float]) -> int:
     return pairs if opening.low <= paired_ratio(a, b).value <= opening.high else len(a)
 
 
-def _repeat(both: _Sides, warm_up: list[int], pairs: int, progress: Progress) -> Ratio:
+def _repeat(both: _Sides, warm_up: _WarmUp, pairs: int, progress: Progress) -> Ratio:
     with both.started() as sides:
-        for frames in warm_up[:-1]:
+        for frames in warm_up.blocks:
             for side in sides:
                 side.ask(frames)
         for pair in range(pairs):
             progress(pair / pairs, "repeating in new processes")
-            _time_pair(sides, warm_up[-1])
+            _time_pair(sides, warm_up.frames_per_block)
     return paired_ratio(sides[0].blocks, sides[1].blocks)

@@ -35,7 +35,8 @@ from sandbox.runtime.session import Session
 from sandbox.world.arrays import Floats
 
 DURATION = 3.0
-_WARM_UP_FRAMES, _LEAST_FRAMES = 2, 5
+_WARM_UP_FRAMES = 2
+_LEAST_FRAMES = 5
 _PATIENCE = 2.0  # seconds, after which fewer frames or turns than those will do
 _MOST_FRAMES = 15  # for the draws and for the passes, so that both stay near `--at`
 _SWITCH_INTERVAL = 5e-5

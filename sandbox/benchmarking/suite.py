@@ -4,7 +4,7 @@ import logging
 import shutil
 import tempfile
 import time
-from collections.abc import Callable, Generator, Sequence
+from collections.abc import Callable, Generator, Iterable, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -36,7 +36,9 @@ Progress = Callable[[str, float], None]  # a scene's name, and the share of the 
 
 DURATION = 5.0
 _MOST_TRIES = 4
-_MOST_STOLEN, _MOST_STOLEN_SHARE = 0.1, 0.03  # A run is disturbed if it is over both.
+# A run is disturbed if the host has taken more than both: seconds, and a share of the run.
+_MOST_STOLEN = 0.1
+_MOST_STOLEN_SHARE = 0.03
 
 
 def run_suite(
@@ -57,6 +59,11 @@ def run_suite(
 
 
 class Suite:
+    """Making one checks the options and claims the folder. `run` is called once.
+
+    `results` grows as scenes finish, and `saved` tells whether the folder has been written to.
+    """
+
     def __init__(
         self, scenes: Sequence[SceneLike], output: PathLike | None, overwrite: bool, **options: Any
     ) -> None:
@@ -105,7 +112,8 @@ class Suite:
         for _ in range(_MOST_TRIES):
             folder = tempfile.mkdtemp(dir=scratch)
             files = [Path(folder, "run.csv"), Path(folder, "run.png")]
-            started, before = time.perf_counter(), _stolen_time()
+            started = time.perf_counter()
+            before = _stolen_time()
             result = self._measure(name, title, files, report)
             stolen = _stolen_time() - before
             allowed = max(_MOST_STOLEN, _MOST_STOLEN_SHARE * (time.perf_counter() - started))
@@ -113,7 +121,8 @@ class Suite:
                 return result, files
             tries.append((stolen, result, files))
         log.warning("%s: this virtual machine's host slowed all %d tries.", name, _MOST_TRIES)
-        return min(tries, key=lambda each: each[0])[1:]
+        _, result, files = min(tries, key=lambda each: each[0])
+        return result, files
 
     def _measure(
         self, name: str, title: str, files: list[Path], report: Callable[[float], None]
@@ -165,7 +174,8 @@ def _result_of(
     from sandbox.analysis.capture_reader import read_capture
     from sandbox.analysis.statistics import block_means, figures_of
 
-    capture, own = read_capture(capture_path), measured.own_score
+    capture = read_capture(capture_path)
+    own = measured.own_score
     figures = figures_of(capture)
     figures.update(
         file=f"{name}.csv", size=format_size(measured.size), params=measured.params, **inputs
@@ -184,10 +194,19 @@ def _plan(scenes: Sequence[SceneLike], settings: Settings) -> dict[str, tuple[Pa
             found = worker.receive().result
     plan: dict[str, tuple[Path, Settings]] = {}
     for path, own in found:
-        taken, stem = {name.casefold() for name in plan}, own.scene_class or path.stem
-        names = (stem + (f"-{n}" if n > 1 else "") for n in range(1, len(found) + 2))
-        plan[next(name for name in names if name.casefold() not in taken)] = path, own
+        plan[_unused_name(own.scene_class or path.stem, plan)] = path, own
     return plan
+
+
+def _unused_name(stem: str, names: Iterable[str]) -> str:
+    """It names files, so it must differ from the others by more than letter case."""
+    taken = {name.casefold() for name in names}
+    name = stem
+    number = 1
+    while name.casefold() in taken:
+        number += 1
+        name = f"{stem}-{number}"
+    return name
 
 
 def _located(scene: SceneLike, settings: Settings) -> tuple[Path, Settings]:
@@ -204,12 +223,14 @@ def _located(scene: SceneLike, settings: Settings) -> tuple[Path, Settings]:
 def _survey(
     _channel: Channel, scenes: list[tuple[Path, Settings]], settings: Settings
 ) -> list[tuple[Path, Settings]]:
-    found, unused = [], dict(settings.params)
+    found = []
+    unused = dict(settings.params)
     for path, own in scenes or [(path, settings) for path, _ in open_named_scenes()]:
         try:
             known = params_of(open_scene(path, scene_type=own.scene_class).scene_type)
         except SandboxError:  # Reported in its turn. It may be the one with those parameters.
-            known, unused = {}, {}
+            known = {}
+            unused = {}
         params = {key: value for key, value in settings.params.items() if key in known}
         parse_values(known, params)
         unused = {key: value for key, value in unused.items() if key not in params}

@@ -94,9 +94,9 @@ def run_scene(
 
 def _open_unsynced(settings: Settings, title: str) -> Display:
     display = open_display(settings, title)
-    if not (
-        display.windowed and VsyncProbe(display, system_clocks()).measure(try_vsync=False).forced
-    ):
+    if not display.windowed:
+        return display
+    if not VsyncProbe(display, system_clocks()).measure(try_vsync=False).forced:
         return display
     log.warning("The driver forces vsync on, so this is measured offscreen.")
     display.close()
@@ -143,8 +143,10 @@ def _measure(session: Session, capture: Path, report: Callable[[float], None]) -
     keys.before_frame()
     with blaming(session.file.path):
         own_score = session.timeline.instance.scene.score()
-        if own_score is not None and not math.isfinite(own_score := float(own_score)):
-            raise ValueError(f"score() must return a finite number, not {own_score}")
+        if own_score is not None:
+            own_score = float(own_score)
+            if not math.isfinite(own_score):
+                raise ValueError(f"score() must return a finite number, not {own_score}")
     return Measured(own_score, size, params)
 
 

@@ -26,7 +26,8 @@ from sandbox.runtime.interrupts import (
 )
 from sandbox.streams import guard_streams
 
-_TEARDOWN_TIME, _EXIT_TIME = 30.0, 2.0
+_TEARDOWN_TIME = 30.0
+_EXIT_TIME = 2.0
 _LOOK_EVERY = 0.5
 _WAKE_AT_END_OF_INPUT = """
 import sys
@@ -57,7 +58,7 @@ class Channel:
     def receive(self) -> Any:
         with suppress(EOFError, OSError):
             return self._pipe.recv()
-        time.sleep(_TEARDOWN_TIME)  # The same.
+        time.sleep(_TEARDOWN_TIME)  # The other end has gone, so wait for the interrupt.
         raise KeyboardInterrupt
 
 
@@ -74,7 +75,8 @@ class Worker:
         lifeline, self._lifeline = spawning.Pipe(duplex=False)
         self._process = spawning.Process(target=_work, args=(far_end, lifeline, job, arguments))
         # Otherwise the worker would run the caller's script again, unless that guards against it.
-        main, sys.modules["__main__"] = sys.modules["__main__"], ModuleType("__main__")
+        main = sys.modules["__main__"]
+        sys.modules["__main__"] = ModuleType("__main__")
         try:
             with starting_sheltered_process():
                 self._process.start()
@@ -176,7 +178,8 @@ def _work(
         if not over:
             interrupt_main_thread()
 
-    over, channel = False, Channel(pipe)
+    over = False
+    channel = Channel(pipe)
     if hasattr(os, "setpgid"):  # The terminal's Ctrl-C must not reach the scene's own processes.
         os.setpgid(0, 0)
     multiprocessing.set_start_method(None, force=True)  # The scene's pools get the usual one.
