@@ -95,7 +95,8 @@ def _undefined_as_zero(lines: list[Line]) -> list[Line]:
 
     So each name gives way to a stand-in, which is defined just before the `#if` of its chain.
     """
-    lines, openings = list(lines), []
+    lines = list(lines)
+    openings = []
     needed: dict[int, set[str]] = {}  # by the place of a chain's first line
     for place, line in enumerate(lines):
         if not (found := _CONDITIONAL.match(line.text)):

@@ -72,8 +72,10 @@ def with_own_names(
         own, calls = _own_forms_and_calls([*head, *body])
     except SandboxError:  # The driver says what is wrong.
         return [], body
+    if not own:
+        return [], body
     definitions = [Line(text) for name in own for text in _forwarders(name, own[name])]
-    return definitions, [_with_new_names(line, own, calls) for line in body] if own else body
+    return definitions, [_with_new_names(line, own, calls) for line in body]
 
 
 def _may_be_type(word: str) -> bool:
@@ -105,13 +107,13 @@ def _own_forms_and_calls(lines: list[Line]) -> tuple[_Forms, dict[Origin, bool]]
 
 
 def _with_new_names(line: Line, own: _Forms, calls: dict[Origin, bool]) -> Line:
-    """The look of it decides for a definition, and in a branch that only the driver may take."""
+    """A definition, or a call in a branch that only the driver may take, is told by its `(`."""
     words = words_of(line.text)
     new_names = {}
     for place, (before, word) in enumerate(pairwise(["", *words])):
         if word in own:
-            looks_so = words[place + 1 : place + 2] == ["("] and before != "."
-            if calls.get(Origin(line, place), looks_so):
+            looks_like_call = words[place + 1 : place + 2] == ["("] and before != "."
+            if calls.get(Origin(line, place), looks_like_call):
                 new_names[place] = OWN_PREFIX + word
     return respelt(line, new_names)
 

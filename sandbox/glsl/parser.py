@@ -48,6 +48,8 @@ def parse_lines(lines: list[Line], extensions: Iterable[str] = ()) -> Unit:
 
 
 class _Parser(ExpressionParser):
+    """`read` is called once. A variable learns where its scope ends when that scope closes."""
+
     def __init__(self, tokens: list[Token]) -> None:
         super().__init__(tokens)
         self._unit = Unit(tokens)

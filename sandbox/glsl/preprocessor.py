@@ -47,6 +47,14 @@ class Macro(NamedTuple):
     body: list[Token]
 
 
+class _Branch(NamedTuple):
+    """The present one of an `#if` that is still open."""
+
+    is_on: bool
+    is_settled: bool  # No later branch of this `#if` can be on.
+    opening: Line
+
+
 class Preprocessor:
     """Its macros last from one `run` to the next."""
 
@@ -61,30 +69,30 @@ class Preprocessor:
     def run(self, lines: Iterable[Line]) -> list[Token]:
         done: list[Token] = []
         pending: list[Token] = []
-        branches: list[tuple[bool, bool, Line]] = []  # whether it is on, and whether one has been
+        branches: list[_Branch] = []
         for line in lines:
-            is_on = not branches or branches[-1][0]
+            is_on = not branches or branches[-1].is_on
             if not (found := _DIRECTIVE.match(line.text)):
-                pending += tokens_of(line) if is_on else ()
+                if is_on:
+                    pending += tokens_of(line)
             elif found[1] in ("if", "ifdef", "ifndef"):
                 holds = is_on and self._holds(found[1], found[2], line)
-                branches.append((holds, holds or not is_on, line))
+                branches.append(_Branch(holds, holds or not is_on, line))
             elif found[1] in ("elif", "else", "endif"):
                 if not branches:
                     raise SceneError(f"{line.place}: #{found[1]} with no #if")
                 _, taken, opening = branches.pop()
                 if found[1] != "endif":
                     holds = not taken and (found[1] == "else" or self._holds("if", found[2], line))
-                    branches.append((holds, taken or holds, opening))
+                    branches.append(_Branch(holds, taken or holds, opening))
             elif is_on:
                 if found[1] in ("define", "undef"):
                     done += self._expand(pending)
                     pending = []
                 self._obey(found[1], found[2], line)
         if branches:
-            raise SceneError(
-                f"{branches[-1][2].place}: this #if never ends; the file may be cut off"
-            )
+            place = branches[-1].opening.place
+            raise SceneError(f"{place}: this #if never ends; the file may be cut off")
         done += self._expand(pending)
         _check_depth(done)
         return done
@@ -107,7 +115,8 @@ class Preprocessor:
         names = re.findall(r"\w+", condition)
         self.asked_about.update(names)
         if directive != "if":
-            return (bool(names) and names[0] in self.macros) == (directive == "ifdef")
+            is_defined = bool(names) and names[0] in self.macros
+            return is_defined if directive == "ifdef" else not is_defined
         text = _DEFINED.sub(lambda found: f" {(found[1] or found[2]) in self.macros:d} ", condition)
         words = [token.text for token in reversed(self._expand(tokens_of(line.rewritten(text))))]
         try:
@@ -217,10 +226,14 @@ def _defined(after_name: list[Token], has_parameters: bool) -> Macro:
 def _arguments(coming: list[Token], call: Token) -> tuple[list[list[Token]], Token]:
     """Takes them off the end of `coming`. Also returns the closing bracket."""
     arguments: list[list[Token]] = [[]]
-    depth, _ = 1, coming.pop()
+    coming.pop()  # the opening bracket
+    depth = 1
     while coming:
         token = coming.pop()
-        depth += (token.text == "(") - (token.text == ")")
+        if token.text == "(":
+            depth += 1
+        elif token.text == ")":
+            depth -= 1
         if not depth:
             return arguments, token
         if token.text == "," and depth == 1:
@@ -240,7 +253,8 @@ def _value(words: list[str], level: int = 0) -> int:
             value = _LEVELS[level][words.pop()](value, _value(words, level + 1))
         return value
     if (word := words.pop()) == "(":
-        value, _ = _value(words), words.pop()
+        value = _value(words)
+        words.pop()  # the closing bracket
         return value
     if word in _UNARY:
         return _UNARY[word](_value(words, level))

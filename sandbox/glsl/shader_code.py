@@ -58,17 +58,19 @@ class ShaderCode:
         self._chosen = chosen or {}
         asked = next((found for line in lines if (found := _VERSION.match(line.text))), None)
         self._is_webgl = not asked or bool(asked[2]) or asked[1] == "100"
-        web = {"GL_ES": "1", "GL_FRAGMENT_PRECISION_HIGH": "1", "__VERSION__": "300"}
-        is_shadertoy = any("mainImage" in line.text for line in lines)  # That is WebGL 2.
-        if (not asked or asked[1] == "100") and not is_shadertoy:
-            web |= dict.fromkeys(WEBGL_EXTENSIONS, "1")
         macros = dict.fromkeys(["GLSLVIEWER", "HW_PERFORMANCE", _PLATFORM, *defines], "1")
-        preprocessor = Preprocessor(
-            macros | (web if self._is_webgl or not asked else {"__VERSION__": asked[1]})
-        )
+        if asked and not self._is_webgl:
+            macros["__VERSION__"] = asked[1]
+        else:
+            macros |= {"GL_ES": "1", "GL_FRAGMENT_PRECISION_HIGH": "1", "__VERSION__": "300"}
+            is_shadertoy = any("mainImage" in line.text for line in lines)  # That is WebGL 2.
+            if (not asked or asked[1] == "100") and not is_shadertoy:
+                macros |= dict.fromkeys(WEBGL_EXTENSIONS, "1")
+        preprocessor = Preprocessor(macros)
         tokens = preprocessor.run(with_defines_set(lines, self._chosen))
         self._definitions = list(preprocessor.definitions)
-        self.directives, self.asked_about = list(preprocessor.directives), preprocessor.asked_about
+        self.directives = list(preprocessor.directives)
+        self.asked_about = preprocessor.asked_about
         self._sources = sources
         self.files = list(dict.fromkeys(line.path for line in lines if line.path))
         self.has_own_main = any(map(_is_main, tokens, tokens[1:]))
@@ -76,7 +78,8 @@ class ShaderCode:
         if not self.has_own_main:
             if not words & {"mainImage", "mainCubemap"}:
                 why = "it may be empty or cut off"
-                why = "sound (mainSound) is not supported" if "mainSound" in words else why
+                if "mainSound" in words:
+                    why = "sound (mainSound) is not supported"
                 raise InputError(f"{name} has neither mainImage() nor main(); {why}")
             preprocessor.macros.pop("gl_FragColor", None)  # Ports make it mean their own output.
             tokens += preprocessor.run(self._built_in("shadertoy_main.glsl"))
@@ -148,7 +151,8 @@ class ShaderCode:
 
     def _feed_inputs(self, rewrite: Rewrite) -> list[str]:
         """Those that its own tool's vertex shader would have fed."""
-        statements, fraction = [], "gl_FragCoord.xy / sandbox_size"
+        statements = []
+        fraction = "gl_FragCoord.xy / sandbox_size"
         for name, variable in self.globals.items():
             if not variable.is_input or name in _FED_BY_THE_VERTEX_SHADER:
                 continue

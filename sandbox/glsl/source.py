@@ -33,7 +33,9 @@ class Line(NamedTuple):
 
     @property
     def place(self) -> str:
-        return f"{self.path}{self.tab and ', '}{self.tab}:{self.number}"
+        if self.tab:
+            return f"{self.path}, {self.tab}:{self.number}"
+        return f"{self.path}:{self.number}"
 
     @property
     def is_authors(self) -> bool:
@@ -163,6 +165,8 @@ def code_lines(text: str, path: Path, tab: str = "") -> list[Line]:
 
     def blank(found: re.Match[str]) -> str:
         text = found[0]
+        if found[1]:  # It is no comment.
+            return text
         if text.startswith("/*") and not text[2:].endswith("*/"):
             number = found.string.count("\n", 0, found.start()) + 1
             place = Line("", path, number, tab).place
@@ -170,13 +174,12 @@ def code_lines(text: str, path: Path, tab: str = "") -> list[Line]:
         # A directive goes on after a comment of several lines.
         start = found.string.rfind("\n", 0, found.start()) + 1
         line_end = _JOINED if found.string[start : found.start()].lstrip().startswith("#") else "\n"
-        return (
-            text if found[1] else " " + _JOINED * text.count(_JOINED) + line_end * text.count("\n")
-        )
+        return " " + _JOINED * text.count(_JOINED) + line_end * text.count("\n")
 
     # GLSL 3.30 has no line continuation, and a web page's spaces are often no-break ones.
     text = re.sub(r"\r\n?", "\n", text).replace("\xa0", " ").replace("\\\n", _JOINED)
-    lines, number = [], 1
+    lines = []
+    number = 1
     for code in _STRING_OR_COMMENT.sub(blank, text).split("\n"):
         if (whole := code.replace(_JOINED, "")).strip():
             lines.append(Line(whole, path, number, tab))

@@ -45,6 +45,8 @@ _PER_CALL = {
 
 
 class Prices:
+    """Of one shader's expressions, on a CPU or on a GPU. It remembers which are constant."""
+
     def __init__(self, unit: Unit, types: Types, is_cpu: bool) -> None:
         self._unit = unit
         self._types = types
