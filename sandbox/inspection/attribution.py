@@ -16,9 +16,11 @@ from sandbox.glsl.taps.counters import Call, Counters
 from sandbox.inspection.untaken import untaken_runs
 
 # Of the shader's price, for a statement to be timed.
-_LEAST_SHARE_OF_LONG, _LEAST_SHARE_OF_MIDDLING = 0.004, 0.03
+_LEAST_SHARE_OF_LONG = 0.004
+_LEAST_SHARE_OF_MIDDLING = 0.03
 # With the stopwatches' own numbers, these fill three pages and one.
-_MOST_LONG, _MOST_MIDDLING = 43, 11
+_MOST_LONG = 43
+_MOST_MIDDLING = 11
 _CLEAR = 1.5  # times a stopwatch's own time
 
 
@@ -50,8 +52,9 @@ class Attribution:
         self.prices: np.ndarray = self._all_runs[self._of_piece] * self._prices_of_run
         self._calls: defaultdict[Function, list[tuple[int, Call]]] = defaultdict(list)
         for n, piece in enumerate(self._pieces):
-            for call in piece.calls if self._all_runs[piece.counter] else ():
-                self._calls[call.callee].append((n, call))
+            if self._all_runs[piece.counter]:
+                for call in piece.calls:
+                    self._calls[call.callee].append((n, call))
         # For each function: the pieces that call it, and each one's share of its work.
         self.sites = {f: self._sites_of(f, self._all_runs) for f in counters.code.functions}
 
@@ -102,24 +105,47 @@ class Attribution:
             yield from (s for s in statements if not (isinstance(s, Block) or s in firsts))
 
     def own_times(self, long: Readings, middling: Readings, watch_price: float) -> np.ndarray:
-        """`watch_price` is about that of the code which takes as long as a stopwatch."""
+        """Shares each long statement's time among the pieces that run in it.
+
+        A piece of a middling statement gets its measured time, and the others share what is left
+        by their prices. `watch_price` is about that of the code which takes as long as a stopwatch.
+        """
         # The last axis of these arrays has each long statement, and then the rest.
-        timed = long.statements
-        flows = self._flows(timed)
-        untaken = np.zeros((len(self._all_runs), len(timed) + 1))  # by counter
-        for stretch, added in self._untaken:  # No watch in it has counted its time.
-            untaken += np.outer(added, _where(stretch.holder, timed, flows[stretch.function]))
-        places = [_where(piece.statement, timed, flows[piece.function]) for piece in self._pieces]
-        runs = self._counts[self._of_piece, None] * places + untaken[self._of_piece]
+        flows = self._flows(long.statements)
+        untaken = self._untaken_runs_in(long.statements, flows)
+        runs = self._taken_runs_in(long.statements, flows) + untaken[self._of_piece]
         available = self._net_times(long, flows, untaken)
-        of_run = self._measured(middling)
-        known = runs * of_run[:, None]
-        prices = runs * np.where(of_run, 0, self._prices_of_run)[:, None]
+
+        times_of_run = self._measured(middling)
+        unmeasured_prices = np.where(times_of_run, 0, self._prices_of_run)
+        measured = runs * times_of_run[:, None]
+        prices = runs * unmeasured_prices[:, None]
+
         # In an ordinary run, statements overlap. Those that were timed apart must not get it all.
-        guessed = prices * (long.inside + long.outside) / watch_price
-        known *= np.minimum(1, _ratio(available, (known + guessed).sum(axis=0)))
-        rates = _ratio(available - known.sum(axis=0), prices.sum(axis=0))
-        return np.asarray(known.sum(axis=1) + prices @ rates)
+        watch_time = long.inside + long.outside
+        estimated = prices * watch_time / watch_price
+        claimed = (measured + estimated).sum(axis=0)
+        measured *= np.minimum(1, _ratio(available, claimed))
+
+        left = available - measured.sum(axis=0)
+        time_per_price = _ratio(left, prices.sum(axis=0))
+        return np.asarray(measured.sum(axis=1) + prices @ time_per_price)
+
+    def _taken_runs_in(
+        self, timed: Sequence[Statement], flows: Mapping[Function, np.ndarray]
+    ) -> np.ndarray:
+        """By piece, and by the timed statement that they are in."""
+        shares = [_where(piece.statement, timed, flows[piece.function]) for piece in self._pieces]
+        return np.asarray(self._counts[self._of_piece, None] * shares)
+
+    def _untaken_runs_in(
+        self, timed: Sequence[Statement], flows: Mapping[Function, np.ndarray]
+    ) -> np.ndarray:
+        """By counter, and by the timed statement around the branch: none inside it has counted."""
+        runs = np.zeros((len(self._all_runs), len(timed) + 1))
+        for stretch, added in self._untaken:
+            runs += np.outer(added, _where(stretch.holder, timed, flows[stretch.function]))
+        return runs
 
     def _net_times(
         self, long: Readings, flows: Mapping[Function, np.ndarray], untaken: np.ndarray
@@ -182,8 +208,9 @@ def _where(statement: Statement, timed: Sequence[Statement | None], flow: np.nda
     around = [(each.start, n) for n, each in enumerate(timed) if each and each.holds(start)]
     if not around:
         return flow
+    _, innermost = max(around)
     shares = np.zeros_like(flow)
-    shares[max(around)[1]] = 1
+    shares[innermost] = 1
     return shares
 
 

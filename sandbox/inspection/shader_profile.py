@@ -22,7 +22,8 @@ _PLAIN_TIME = 0.05  # that the sampled pixels may take without a tap
 _MOST_DRAWS = 12
 _CLOCK_REPEATS = 3
 # The price of the code that takes as long as a stopwatch's two readings. The GPU's is a guess.
-_WATCH_ON_CPU, _WATCH_ON_GPU = 450, 80
+_WATCH_ON_CPU = 450
+_WATCH_ON_GPU = 80
 _LONG, _MIDDLING = 6, 0.25  # the least prices of such statements, in stopwatches
 
 
@@ -47,8 +48,11 @@ def _measure(session: Session, subject: Subject, gpu_time: float, use_clock: boo
     counters = Counters(subject.code, draws_on_cpu(session.display.renderer))
     counts = _counted(session, subject, counters, gpu_time)
     timed = _timed(session, subject, counters, counts) if use_clock else None
-    attribution = timed[0] if timed else Attribution(counters, counts.in_step)
-    own = timed[1] if timed else attribution.prices
+    if timed:
+        attribution, own = timed
+    else:
+        attribution = Attribution(counters, counts.in_step)
+        own = attribution.prices
     summary = Summary(counters, attribution, own / (own.sum() or 1), counts.total / counts.total[0])
     return ShaderCosts(
         subject.name,

@@ -51,9 +51,8 @@ class Sums(Tap):
         self.in_step = np.zeros(self._pages * PAGE_SIZE)
         self.sample = sample
         self._repeats = repeats
-        self._group = (
-            _GROUP_ON_CPU if draws_on_cpu(self._ctx.info["GL_RENDERER"]) else _GROUP_ON_GPU
-        )
+        is_cpu = draws_on_cpu(self._ctx.info["GL_RENDERER"])
+        self._group = _GROUP_ON_CPU if is_cpu else _GROUP_ON_GPU
 
     def start_frame(self) -> None:
         super().start_frame()

@@ -49,7 +49,7 @@ class Tap(ABC):
         self._used: dict[Size, moderngl.Framebuffer] = {}  # in this frame, the latest last
         self._is_on = False
         self._real_target = 0  # of the last draw
-        self._is_new_pass = False  # This draw has another than the frame's last.
+        self._is_new_pass = False  # This draw has another target than the one before it.
         try:
             self._shader.put_tap(self, lines)
         except SceneError as error:

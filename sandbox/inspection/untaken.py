@@ -14,7 +14,10 @@ def untaken_runs(counters: Counters, counts: np.ndarray) -> Iterator[tuple[Stret
     """Each stretch that pixels have passed by, and the runs which that adds to every counter."""
     walk = _Walk(counters, counts)
     for counter, stretch in enumerate(counters.stretches):
-        if stretch.parent is not None and (passed := counts[stretch.parent] - counts[counter]) > 0:
+        if stretch.parent is None:
+            continue
+        passed = counts[stretch.parent] - counts[counter]
+        if passed > 0:
             yield stretch, passed * walk.runs_in(stretch.span) / walk.repeats[counter]
 
 
@@ -36,8 +39,9 @@ class _Walk:
         own = self.repeats * self._is_in(span)
         runs = own.copy()
         for piece in self._counters.pieces:
-            for call in piece.calls if own[piece.counter] else ():
-                runs += own[piece.counter] * self._of_call[call.callee]
+            if own[piece.counter]:
+                for call in piece.calls:
+                    runs += own[piece.counter] * self._of_call[call.callee]
         return np.asarray(runs)
 
     def _rounds(self, loop: Loop, counts: np.ndarray) -> float:
