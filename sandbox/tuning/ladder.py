@@ -9,7 +9,7 @@ from sandbox.live.governing.dials import Dial, dials_of, quality_at
 from sandbox.quality.knobs import Knob, Setting, turned, turns
 from sandbox.quality.ladder import rungs
 from sandbox.runtime.session import Session
-from sandbox.tuning.trial import Conditions, Outcome, outcome_of, run_trial
+from sandbox.tuning.trial import UNCHANGED, Conditions, Outcome, outcome_of, run_trial
 
 _FRAMES = 3  # that are timed at each setting
 _RESOLUTION_STRIDE = 3  # It has many notches, so only every third is a rung here.
@@ -39,7 +39,7 @@ def measure_ladder(session: Session, at: float, progress: Callable[[float], None
     dials = dials_of(session.timeline.instance, best)
     notches = list(map(_notches, dials))  # A setting here counts only these.
     top: Setting = (0,) * len(dials)
-    known = {top: Outcome([0.0], 0.0, 0.0)}
+    known = {top: UNCHANGED}
     expected = 2 * sum(map(len, notches))
 
     def outcome(setting: Setting) -> Outcome:

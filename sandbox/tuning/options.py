@@ -16,7 +16,7 @@ _TOLERANCE = 0.1  # A smaller number that ends a loop is one. It has to grow a l
 _STEPS_FOLLOWED = 3  # from a loop's condition, through variables and arguments
 _SMALLER, _LARGER, _MUCH_LARGER = 1, -1, -3
 # How much each kind of constant is expected to save, where no loop tells.
-_HOPES = {"switch": 0.3, "int": 0.03, "float": 0.01}
+_EXPECTED_SAVINGS = {"switch": 0.3, "int": 0.03, "float": 0.01}
 
 
 @dataclass(frozen=True)
@@ -47,17 +47,20 @@ def options_of(
     codes: Sequence[ShaderCode], chosen: Mapping[str, Value], shares: Mapping[Place, float]
 ) -> list[Option]:
     """`chosen` has the constants that the user has set, and `shares` the loops that ran."""
-    hopes: dict[Option, float] = {}
+    savings: dict[Option, float] = {}  # as expected
     finders = [_Finder(code, chosen) for code in codes]
     for finder in finders:
         for option, share in finder.of_loops(shares):
-            hopes[option] = hopes.get(option, 0) + share
+            savings[option] = savings.get(option, 0) + share
     taken = {name for finder in finders for name in finder.steering}
-    hopes = {option: hope for option, hope in hopes.items() if hope >= _LEAST_SHARE}
+    savings = {option: share for option, share in savings.items() if share >= _LEAST_SHARE}
     for finder in finders:
-        hopes |= {option: hope for option, hope in finder.others() if option.name not in taken}
-    by_names = {(tuple(c.name for c in each.constants), each.power): each for each in hopes}
-    return sorted(by_names.values(), key=lambda option: -hopes[option])
+        savings |= {option: share for option, share in finder.others() if option.name not in taken}
+    distinct = {}  # Passes may have constants of one name, which are set together.
+    for option in savings:
+        names = tuple(constant.name for constant in option.constants)
+        distinct[names, option.power] = option
+    return sorted(distinct.values(), key=lambda option: -savings[option])
 
 
 class _Finder:
@@ -93,7 +96,7 @@ class _Finder:
             # A loop that divides by it would never end with 1.
             if value and (is_switch or (is_used and repr(value) not in ("1", "2.0"))):
                 option = Option(constant.name, (constant,), (value,), may_be_zero=is_switch)
-                yield option, _HOPES["switch" if is_switch else type(value).__name__]
+                yield option, _EXPECTED_SAVINGS["switch" if is_switch else type(value).__name__]
 
     def _of_loop(self, function: Function, loop: Loop) -> Iterator[Option]:
         counters = loop.first.variables if isinstance(loop.first, Declaration) else []

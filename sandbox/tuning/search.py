@@ -14,7 +14,7 @@ from sandbox.runtime.session import Session
 from sandbox.sizes import Size
 from sandbox.timing.time_source import STEP
 from sandbox.tuning.options import Option, options_of
-from sandbox.tuning.trial import Conditions, Outcome, Trial, outcome_of, run_trial
+from sandbox.tuning.trial import UNCHANGED, Conditions, Outcome, Trial, outcome_of, run_trial
 from sandbox.viewers.shader_params import ConstantParam
 from sandbox.viewers.shader_scene import ShaderScene
 
@@ -137,12 +137,14 @@ class Search:
     def _try_option(self, option: Option, conditions: Conditions) -> list[Change]:
         """It halves the number while that cannot be seen, and then closes in."""
         changes: list[Change] = []
-        unseen, visible = 1.0, 0.0  # the nearest factors on either side
+        unseen = 1.0  # the least factor that could not be seen
+        visible = 0.0  # the greatest that could
         tried = [option.values_at(1.0)]
         factor = 0.5
-        while (
-            len(changes) < _TRIALS_AN_OPTION and (values := option.values_at(factor)) not in tried
-        ):
+        while len(changes) < _TRIALS_AN_OPTION:
+            values = option.values_at(factor)
+            if values in tried:
+                break
             tried.append(values)
             if (outcome := self._outcome(values, conditions)) is None:
                 break
@@ -189,7 +191,7 @@ class Search:
                 break
             changes = _milder(changes, unseen) if self._share_of_time() < 1 else []
         frame_time = self._pixel_time * math.prod(final.size)
-        return Advice([], Outcome([0.0], 0.0, 0.0), final, frame_time)
+        return Advice([], UNCHANGED, final, frame_time)
 
     def _times_in_turn(self, values: dict[str, Value], final: Conditions) -> tuple[float, float]:
         """At the first moment, without and with the changes. A machine's speed drifts."""
@@ -197,7 +199,8 @@ class Search:
         repeats = max(1, min(10, int(_FINAL_FRAME / frame_time)))
         first = replace(final, moments=final.moments[:1], repeats=repeats)
         times: list[float] = []
-        for each in ({}, values) * (1 if repeats == 1 else 2):
+        rounds = 1 if repeats == 1 else 2
+        for each in ({}, values) * rounds:
             self._set(each)
             times += run_trial(self._session, first, with_pictures=False).times
         return min(times[::2]), min(times[1::2])

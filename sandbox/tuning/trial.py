@@ -40,6 +40,9 @@ class Outcome:
         return fmean(self.savings)
 
 
+UNCHANGED = Outcome(savings=[0.0], error=0.0, worst_part=0.0)
+
+
 def run_trial(session: Session, conditions: Conditions, with_pictures: bool = True) -> Trial:
     """From the scene's start, with its present parameters and quality."""
     session.display.resize(conditions.size)
