@@ -82,15 +82,7 @@ def _sum_up(folder: Path) -> None:
     runs, suites = read_runs([folder])
     write_report(folder / REPORT, runs, suites)
     suite = suites[0][0]
-    keys = ("average_fps", "low_1_percent_fps", "p99_ms")
-    rows = [
-        [
-            r.name,
-            f"{r.score:,.10g}" + " (own)" * r.own_score,
-            *(format_figure(r.figures[k]) for k in keys),
-        ]
-        for r in suite.done
-    ]
+    rows = [_row_of(result) for result in suite.done]
     rows += [[result.name, "failed"] for result in suite.results if result.error]
     rows += [[name, "not finished"] for name in suite.unfinished]
     print_table(["scene", "score", "average FPS", "1% low", "p99 ms"], rows)
@@ -102,6 +94,14 @@ def _sum_up(folder: Path) -> None:
         print(
             printable(f"The earlier results of {', '.join(kept)} are kept, for use as a baseline.")
         )
+
+
+def _row_of(result: SceneResult) -> list[str]:
+    score = f"{result.score:,.10g}"
+    if result.own_score:
+        score += " (own)"
+    keys = ("average_fps", "low_1_percent_fps", "p99_ms")
+    return [result.name, score, *(format_figure(result.figures[key]) for key in keys)]
 
 
 def _print_gate(gate: Gate, suite: SuiteResults, whole_suite: bool) -> bool:

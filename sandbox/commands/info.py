@@ -26,7 +26,8 @@ def main(options: Namespace) -> int:
     if options.json:
         print_json(info)
         return 0
-    vsync, timers = info["vsync"], info["gpu_timers"]
+    vsync = info["vsync"]
+    timers = info["gpu_timers"]
     if vsync["blocks"]:
         how = "forced on by the driver" if vsync["forced"] else "blocks"
         vsync_text = f"{how}, at {vsync['measured_hz']:.1f} Hz measured"
@@ -49,16 +50,15 @@ def main(options: Namespace) -> int:
 
 def machine_info(headless: bool = False) -> dict[str, Any]:
     with closing(open_display(Settings(size=(320, 240), headless=headless), "sandbox")) as display:
-        ctx, timers = display.ctx, check_timers(display.ctx)
+        ctx = display.ctx
+        timers = check_timers(display.ctx)
         display.screen.use()
         ctx.clear()
         display.present()
         display.poll()
-        vsync = (
-            VsyncProbe(display, system_clocks()).measure(try_vsync=True)
-            if display.windowed
-            else None
-        )
+        vsync = None
+        if display.windowed:
+            vsync = VsyncProbe(display, system_clocks()).measure(try_vsync=True)
         rate = 1 / vsync.period if vsync and vsync.period else None
         trusted = timers.agrees and not is_llvmpipe(ctx.info["GL_RENDERER"])
         return {

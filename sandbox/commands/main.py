@@ -139,5 +139,6 @@ class _StderrHandler(logging.Handler):
 
 def _log_to_terminal() -> None:
     log = logging.getLogger("sandbox")
-    log.handlers, log.propagate = [_StderrHandler()], False
+    log.handlers = [_StderrHandler()]
+    log.propagate = False
     log.setLevel(logging.INFO)

@@ -9,6 +9,7 @@ from sandbox.errors import InputError
 from sandbox.loading.catalog import OWN_SCENES
 from sandbox.outputs import cannot_write
 
+_TAKEN_NAMES = ("Param", "Scene", "Spin", "None", "True", "False")  # by the template, or by Python
 _TEMPLATE = '''\
 """A spinning cube to start from. Save this file while it runs to see each change."""
 
@@ -41,14 +42,7 @@ def write_new_scene(name: str) -> Path:
     if not re.fullmatch(r"[^\W_][\w-]{0,99}", name):
         raise InputError(f"a scene's name is letters, digits, _ and -, which {name!r} is not")
     class_name = re.sub(r"[_-]", "", name.title())
-    if not class_name.isidentifier() or class_name in (
-        "Param",
-        "Scene",
-        "Spin",
-        "None",
-        "True",
-        "False",
-    ):
+    if not class_name.isidentifier() or class_name in _TAKEN_NAMES:
         class_name = "MyScene"
     path = OWN_SCENES / f"{name}.py"
     if path.exists():

@@ -95,7 +95,10 @@ class TimeLeft:
         now = self._clock()
         if share > 0 and not self._first:
             self._first = now, share
-        if not self._first or share <= self._first[1] or now < self._first[0] + 1:
+        if not self._first:
             return ""
-        seconds = (1 - share) * (now - self._first[0]) / (share - self._first[1])
+        started, first_share = self._first
+        if share <= first_share or now < started + 1:
+            return ""
+        seconds = (1 - share) * (now - started) / (share - first_share)
         return f"{timedelta(seconds=min(round(seconds), _LONGEST_SHOWN))} left"

@@ -124,5 +124,6 @@ def _print(figures: dict[str, Any]) -> None:
         for function in figures["functions"]
     ]
     print_top(["Python function", "own ms", "with its calls"], rows, _MOST_ROWS)
-    (start, end), mean = figures["functions_time_s"], format_figure(figures["mean_cpu_ms"])
+    start, end = figures["functions_time_s"]
+    mean = format_figure(figures["mean_cpu_ms"])
     print(f"\nFrom {start:.1f} to {end:.1f} s, as the functions were timed, mean CPU: {mean} ms.")

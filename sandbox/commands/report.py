@@ -67,10 +67,12 @@ def read_runs(
     paths: Sequence[Path], process: str | None = None
 ) -> tuple[Runs, list[tuple[SuiteResults, Path]]]:
     """A bench folder stands for its captures."""
-    files, suites = [], []
+    files = []
+    suites = []
     for path in paths:
         if results_file(path).suffix.lower() == ".json" and not is_capframex(path):
-            suite, folder = read_results(path), results_file(path).parent
+            suite = read_results(path)
+            folder = results_file(path).parent
             suites.append((suite, folder))
             files += [folder / Path(f"{result.name}.csv").name for result in suite.done]
         else:

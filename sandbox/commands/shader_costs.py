@@ -25,7 +25,9 @@ _STYLES = ((0.2, "bold bright_red"), (0.05, "yellow"), (0.0, "default"))  # from
 
 def figures_of(shaders: list[ShaderCosts]) -> dict[str, Any]:
     """Lines, functions and loops each have the costliest first, of whichever shader."""
-    lines, functions, loops = [], [], []
+    lines = []
+    functions = []
+    loops = []
     for shader in shaders:
         for line in shader.lines:
             figures = {"share_with_calls": line.share_with_calls, "runs_per_pixel": line.runs}

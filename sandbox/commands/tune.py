@@ -78,7 +78,9 @@ def main(options: Namespace) -> int:
 def _refuse_idle_options(options: Namespace, is_shader: bool) -> None:
     if options.replay:
         raise InputError("--replay cannot go with tune, which chooses its own moments")
-    for name in () if is_shader else ("output", "duration", "quality"):
+    if is_shader:
+        return
+    for name in "output", "duration", "quality":
         if getattr(options, name) is not None:
             raise InputError(
                 f"--{name} is for a shader file; this scene gets the governor's ladder"

@@ -37,9 +37,8 @@ def prepare(arguments: Sequence[str], about: str) -> Program:
     listener: Listener = TimeLimit(watcher, given.duration) if given.duration else watcher
     watcher.open()
     atexit.register(watcher.close, _NO_FRAME)  # By then, a loop on another thread has ended too.
-    AfterImport(
-        {name: watcher.guarding(hook) for name, hook in hooks_for(listener).items()}
-    ).install()
+    hooks = {name: watcher.guarding(hook) for name, hook in hooks_for(listener).items()}
+    AfterImport(hooks).install()
     gc.freeze()  # Our imports must not slow the program's collections.
     return program
 

@@ -22,7 +22,8 @@ _KEEP_FRAME = 1  # under the next
 def check_gif(size: Size, fps: float, frames: int) -> None:
     if fps > MAX_GIF_FPS:
         raise InputError(f"a GIF plays at {MAX_GIF_FPS} FPS at most; lower --fps or write an MP4")
-    if frames > (most := MAX_GIF_PIXELS // (size[0] * size[1])):
+    most = MAX_GIF_PIXELS // (size[0] * size[1])
+    if frames > most:
         raise InputError(
             f"a GIF of {format_size(size)} holds {most:,} frames at most; write an MP4"
         )

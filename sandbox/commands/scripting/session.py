@@ -271,7 +271,8 @@ class ScriptSession(Generic[SceneT]):
 
     def _repr_png_(self) -> bytes:
         """Notebooks show this."""
-        self.picture().save(png := io.BytesIO(), "png")
+        png = io.BytesIO()
+        self.picture().save(png, "png")
         return png.getvalue()
 
     @contextmanager
