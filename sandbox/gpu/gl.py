@@ -10,9 +10,15 @@ import moderngl
 
 from sandbox.gpu.adapter import function_loader, sampler_name
 
-_LINK_STATUS, _READ_FRAMEBUFFER, _COLOR_BUFFER_BIT = 0x8B82, 0x8CA8, 0x4000
-_DEPTH_BUFFER_BIT, _TEXTURE0, _TEXTURE_2D = 0x100, 0x84C0, 0xDE1
-_FIRST_FACE, _WRAP_S, _MIRRORED_REPEAT = 0x8515, 0x2802, 0x8370
+_LINK_STATUS = 0x8B82
+_READ_FRAMEBUFFER = 0x8CA8
+_COLOR_BUFFER_BIT = 0x4000
+_DEPTH_BUFFER_BIT = 0x100
+_TEXTURE0 = 0x84C0
+_TEXTURE_2D = 0xDE1
+_FIRST_FACE = 0x8515
+_WRAP_S = 0x2802
+_MIRRORED_REPEAT = 0x8370
 _TEXTURE_KINDS = _TEXTURE_2D, 0x806F, 0x8513, 0x8C1A  # with 3D, cube and array
 _FUNCTION_TYPE = getattr(ctypes, "WINFUNCTYPE", ctypes.CFUNCTYPE)
 _SIGNATURES: dict[str, tuple[Any, ...]] = {  # the result, then the arguments
@@ -167,7 +173,8 @@ def _blit(
     source_size: tuple[int, int],
     what: int,
 ) -> None:
-    gl, bound = Functions(target.ctx), target.ctx.fbo
+    gl = Functions(target.ctx)
+    bound = target.ctx.fbo
     target.use()
     gl.glBindFramebuffer(_READ_FRAMEBUFFER, source.glo)
     gl.glBlitFramebuffer(0, 0, *source_size, 0, 0, *size, what, moderngl.NEAREST)
@@ -191,10 +198,11 @@ def freeing_failed_program(ctx: moderngl.Context) -> Iterator[None]:
         yield
     except moderngl.Error:
         for program in probe, probe + 1:  # A driver either reuses the name or takes the next.
-            linked, shaders = c_int(1), (c_uint * 8)()
+            linked = c_int(1)
             if gl.glIsProgram(program):
                 gl.glGetProgramiv(program, _LINK_STATUS, ctypes.byref(linked))
             if not linked.value:
+                shaders = (c_uint * 8)()
                 gl.glGetAttachedShaders(program, len(shaders), None, shaders)
                 for shader in filter(None, shaders):
                     gl.glDeleteShader(shader)

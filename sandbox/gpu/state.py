@@ -10,7 +10,9 @@ from sandbox.gpu.adapter import keeping_framebuffer
 from sandbox.gpu.gl import Functions
 from sandbox.timing.slices import Area
 
-_BLEND, _DEPTH_TEST, _SCISSOR_TEST = 0xBE2, 0xB71, 0xC11
+_BLEND = 0xBE2
+_DEPTH_TEST = 0xB71
+_SCISSOR_TEST = 0xC11
 _SWITCHES = {
     moderngl.BLEND: _BLEND,
     moderngl.CULL_FACE: 0xB44,
@@ -20,9 +22,13 @@ _SWITCHES = {
 }
 _BLEND_FACTORS = 0x80C9, 0x80C8, 0x80CB, 0x80CA  # source and destination, for RGB and then alpha
 _BLEND_EQUATIONS = 0x8009, 0x883D
-_DEPTH_FUNC, _LESS, _LESS_OR_EQUAL = 0xB74, 0x201, 0x203
+_DEPTH_FUNC = 0xB74
+_LESS = 0x201
+_LESS_OR_EQUAL = 0x203
 _DRAW_FRAMEBUFFER = 0x8CA6
-_VIEWPORT, _SCISSOR_BOX, _SAMPLES = 0xBA2, 0xC10, 0x80A9
+_VIEWPORT = 0xBA2
+_SCISSOR_BOX = 0xC10
+_SAMPLES = 0x80A9
 _QUERIES = 0x8914, 0x8C2F, 0x8C87, 0x88BF  # samples, any samples, primitives, time
 _CURRENT_QUERY = 0x8865
 

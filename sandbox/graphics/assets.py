@@ -82,7 +82,8 @@ class Assets:
         return shader
 
     def feedback_shader(self, source: PathLike, varyings: Sequence[str]) -> Shader:
-        path, names = self._find(source), (varyings,) if isinstance(varyings, str) else (*varyings,)
+        path = self._find(source)
+        names = (varyings,) if isinstance(varyings, str) else tuple(varyings)
         return self.shader_from(
             path, names, lambda: read_feedback_stages(path, self.sources), names
         )
@@ -123,7 +124,9 @@ class Assets:
         kind = kind_of(path)
         if not kind and path.suffix.lower() not in MAY_BE_ANIMATED:
             return None
-        key = path, how if kind in ("video", None) else AS_STORED
+        if kind in ("sound", "volume"):  # They have only one reading.
+            how = AS_STORED
+        key = path, how
         if key not in self._media:
             self._media[key] = self._volume(path) if kind == "volume" else self._moving(*key)
         return self._media[key]
@@ -187,8 +190,9 @@ class Assets:
         if saved - known or resized or not all(shader.swappable for shader in shaders):
             return False
         try:
-            for shader, compiled in [(shader, shader.compile()) for shader in shaders]:
-                shader.adopt(*compiled)
+            compiled = [shader.compile() for shader in shaders]
+            for shader, (program, stages) in zip(shaders, compiled, strict=True):
+                shader.adopt(program, stages)
         except (NeedsRebuildError, KeyError, ValueError):  # An attribute or a uniform has changed.
             return False
         for path, image in images.items():

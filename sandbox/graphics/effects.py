@@ -25,12 +25,12 @@ class Effects:
         self, scene: moderngl.Framebuffer, view: View, screen: moderngl.Framebuffer, look: Look
     ) -> list[Pass]:
         """Asking for them is enough to allocate their targets."""
-        hdr, source = look.hdr, scene
+        hdr = look.hdr
         weighs_samples = hdr and not look.is_transparent  # The alpha is their plain mean.
         steps = [("antialias", self._shader("resolve", weighs_samples))] if scene.samples else []
         bloom = [("bloom", self._shader("bloom", hdr))] if look.bloom else []
         posts = [(shader.name, shader) for shader in look.posts]
-        if hdr:  # The glow is the lens's, so fog must not cover it.
+        if hdr:  # Bloom happens in the lens, so fog must not cover it.
             steps += posts + bloom
             if not look.has_floats:
                 steps.append(("tone mapping", self._shader("tone_map")))
@@ -38,6 +38,7 @@ class Effects:
             steps += bloom + posts
         if view.size != screen.viewport[2:] or look.inspected or not steps:
             steps.append(("upscale", self._shader("copy")))
+        source = scene
         passes: list[Pass] = []
         for place, (name, shader) in enumerate(steps, 1):
             uniforms: dict[str, object] = {}
@@ -76,8 +77,10 @@ class Effects:
         for larger, smaller in pairwise(reversed(shrunk)):
             passes.append(self._pass("bloom", self._shader("bloom_shrink"), larger, view, smaller))
         for ring, wanted in zip(shrunk[1 : len(_HDR_GLOW_HEIGHTS)], formats[1:], strict=False):
-            summed, wider = self._targets.get(wanted, _GLOW_ACROSS), passes[-1].target
-            grow, own = self._shader("bloom_grow"), ring.color_attachments[0]
+            summed = self._targets.get(wanted, _GLOW_ACROSS)
+            wider = passes[-1].target
+            grow = self._shader("bloom_grow")
+            own = ring.color_attachments[0]
             passes.append(self._pass("bloom", grow, wider, view, summed, u_ring=own))
         return passes
 
@@ -116,7 +119,8 @@ class Effects:
 
     def _shader(self, name: str, hdr: bool = False) -> Shader:
         if (name, hdr) not in self._compiled:
+            defines = ["HDR"] if hdr else []
             self._compiled[name, hdr] = built_in(
-                self._ctx, f"{name}.frag", vertex="fullscreen.vert", defines=["HDR"] * hdr
+                self._ctx, f"{name}.frag", vertex="fullscreen.vert", defines=defines
             )
         return self._compiled[name, hdr]

@@ -51,11 +51,13 @@ class Framebuffer(moderngl.Framebuffer):
 
     def resize(self, size: Size) -> None:
         """Its colours are stretched to fit, and its depth is cleared."""
-        if (size := _checked(self.ctx, size)) == self.size:
+        size = _checked(self.ctx, size)
+        if size == self.size:
             return
         with doing("making framebuffers"):
             self.format = self.format._replace(size=size)
-            fresh, bound = make_target(self.ctx, self.format), self.ctx.fbo
+            fresh = make_target(self.ctx, self.format)
+            bound = self.ctx.fbo
             for old, new in zip(self.colors, fresh.color_attachments, strict=True):
                 copy_color(self.ctx.framebuffer(new), self.ctx.framebuffer(old), size, self.size)
                 for setting in _KEPT_SETTINGS:

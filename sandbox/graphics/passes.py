@@ -65,4 +65,6 @@ class Look(NamedTuple):
 
     @property
     def dtype(self) -> str:
-        return "f2" if self.hdr else "f4" if self.inspected or self.has_floats else "f1"
+        if self.hdr:
+            return "f2"
+        return "f4" if self.inspected or self.has_floats else "f1"

@@ -90,7 +90,8 @@ class Renderer:
 
     def clock_shaders(self, cell: int | None) -> int | None:
         """For the shaders compiled from now on, and its own. Returns the earlier setting."""
-        before, self.uniforms.heat_cell = self.uniforms.heat_cell, cell
+        before = self.uniforms.heat_cell
+        self.uniforms.heat_cell = cell
         self.nodes.surfaces.forget_shaders()
         return before
 
@@ -153,13 +154,13 @@ class Renderer:
                 self.sample_pass(each)
 
     def _run_pass(self, each: Pass) -> None:
-        _, self.uniforms.view, target, draw, background, _ = each
-        if self._ctx.fbo is not target:
-            target.use()
-        if background is not None:
-            red, green, blue, alpha = background
-            target.clear(red, green, blue, alpha)
-        draw()
+        self.uniforms.view = each.view
+        if self._ctx.fbo is not each.target:
+            each.target.use()
+        if each.clear is not None:
+            red, green, blue, alpha = each.clear
+            each.target.clear(red, green, blue, alpha)
+        each.draw()
 
     def draw_nodes(
         self,
@@ -208,8 +209,11 @@ class Renderer:
         draw: Callable[[], object],
     ) -> None:
         """A pass in the middle of a hook, which goes on with the target and view that it had."""
-        uniforms, bound, aspect = self.uniforms, self._ctx.fbo, camera.aspect
-        view, camera.aspect = uniforms.view, target.viewport[2] / target.viewport[3]
+        uniforms = self.uniforms
+        bound = self._ctx.fbo
+        view = uniforms.view
+        aspect = camera.aspect
+        camera.aspect = target.viewport[2] / target.viewport[3]
         uniforms.attached = (*(target.color_attachments or ()), target.depth_attachment or target)
         uniforms.stand_in = self.textures.blank
         self.reset_state()
@@ -217,7 +221,8 @@ class Renderer:
         try:
             self._run_pass(Pass("", View(camera, target.viewport[2:]), target, draw, clear))
         finally:
-            uniforms.view, uniforms.attached = view, ()
+            uniforms.view = view
+            uniforms.attached = ()
             if camera is view.camera:
                 camera.aspect = aspect
             bound.use()
@@ -225,7 +230,8 @@ class Renderer:
 
     def draw_foreign(self, draw: Callable[[], None]) -> None:
         """Inside a pass, run code that may leave any GL state behind."""
-        target, size = self._ctx.fbo, self.uniforms.view.size
+        target = self._ctx.fbo
+        size = self.uniforms.view.size
         self._start_foreign()
         self._is_in_hook = True
         try:
@@ -243,7 +249,9 @@ class Renderer:
         ctx.wireframe = False
         ctx.blend_func = BLENDING
         ctx.blend_equation = moderngl.FUNC_ADD  # type: ignore[assignment]
-        ctx.front_face, ctx.cull_face, ctx.depth_func = "ccw", "back", "<"
+        ctx.front_face = "ccw"
+        ctx.cull_face = "back"
+        ctx.depth_func = "<"
 
     def _reset_target(
         self, target: moderngl.Framebuffer, viewport: tuple[int, int, int, int]
@@ -251,7 +259,8 @@ class Renderer:
         target.viewport = viewport
         target.scissor = None  # type: ignore[assignment]
         target.depth_mask = True
-        if (colors := len(target.color_attachments or ())) > 1:
+        colors = len(target.color_attachments or ())
+        if colors > 1:
             target.color_mask = (_ALL_CHANNELS,) * colors  # type: ignore[assignment]
         elif colors or target is self._screen:
             target.color_mask = _ALL_CHANNELS

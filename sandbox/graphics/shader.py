@@ -63,7 +63,10 @@ _DEPTH_ONLY = bundled.SHADERS / "depth_only.frag"
 
 _TEXTURES = (
     Texture,
-    *(moderngl.Texture, moderngl.TextureArray, moderngl.Texture3D, moderngl.TextureCube),
+    moderngl.Texture,
+    moderngl.TextureArray,
+    moderngl.Texture3D,
+    moderngl.TextureCube,
 )
 
 
@@ -430,7 +433,8 @@ class Shader:
             return True
         if isinstance(value, _TEXTURES):
             # Shaders start at different units, so one used through `program` rarely loses its own.
-            units, place = sampler_units(self._ctx), self._units.setdefault(name, len(self._units))
+            units = sampler_units(self._ctx)
+            place = self._units.setdefault(name, len(self._units))
             if place >= len(units):
                 raise ValueError(f"{self.path.name}: this GPU takes {len(units)} textures a shader")
             unit = units[(self._first_unit + place) % len(units)]
@@ -525,6 +529,7 @@ def built_in(
     frame: FrameUniforms | None = None,
     defines: Iterable[str] = (),
 ) -> Shader:
-    path, vertex_path = (BUILT_IN / name).resolve(), BUILT_IN / vertex if vertex else None
+    path = (BUILT_IN / name).resolve()
+    vertex_path = BUILT_IN / vertex if vertex else None
     stages = read_stages(path, Sources(BUILT_IN), vertex_path, tuple(defines))
     return Shader(ctx, frame or FrameUniforms(), path, lambda: stages)

@@ -23,16 +23,26 @@ def make_target(ctx: moderngl.Context, wanted: TargetFormat) -> moderngl.Framebu
     """Cleared, which also makes the driver find the memory now and not at its first use."""
     size, dtype, colors, depth, samples = wanted
     textures = [ctx.texture(size, 4, samples=samples, dtype=dtype) for _ in range(colors)]
-    depths = [ctx.depth_texture(size)] if depth and not samples else []
-    for texture in () if samples else textures + depths:
-        texture.repeat_x = texture.repeat_y = False
-    for texture in depths:
-        texture.compare_func, texture.filter = "", (moderngl.NEAREST, moderngl.NEAREST)
-        texture.extra = OUR_DEPTH
-    merged_later = [ctx.depth_renderbuffer(size, samples=samples)] if depth and samples else []
-    target = ctx.framebuffer(textures, *depths, *merged_later)
+    depth_buffer: moderngl.Texture | moderngl.Renderbuffer | None = None
+    if depth and samples:
+        depth_buffer = ctx.depth_renderbuffer(size, samples=samples)
+    elif depth:
+        depth_buffer = _depth_texture(ctx, size)
+    if not samples:
+        for texture in textures:
+            texture.repeat_x = texture.repeat_y = False
+    target = ctx.framebuffer(textures, depth_buffer)
     target.clear()
     return recast(target, MultisampledTarget) if samples else target
+
+
+def _depth_texture(ctx: moderngl.Context, size: Size) -> moderngl.Texture:
+    texture = ctx.depth_texture(size)
+    texture.repeat_x = texture.repeat_y = False
+    texture.compare_func = ""
+    texture.filter = moderngl.NEAREST, moderngl.NEAREST
+    texture.extra = OUR_DEPTH
+    return texture
 
 
 class Targets:

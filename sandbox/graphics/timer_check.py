@@ -44,7 +44,8 @@ def check_timers(ctx: moderngl.Context) -> TimerCheck:
     def time_draw(rounds: int) -> TimerCheck:
         shader["u_rounds"] = rounds
         ctx.finish()
-        started, reading = time.perf_counter(), queries.open()
+        started = time.perf_counter()
+        reading = queries.open()
         queries.resume()
         shader.draw()
         queries.close(reading)
@@ -60,7 +61,8 @@ def settled_check(time_draw: Callable[[int], TimerCheck]) -> TimerCheck:
 
     Noise only ever adds time, so the least of a few readings is the one to go by.
     """
-    rounds, agreed = 1, False
+    rounds = 1
+    agreed = False
     time_draw(rounds)  # The first draw compiles.
     while True:
         check = time_draw(rounds)
@@ -69,4 +71,5 @@ def settled_check(time_draw: Callable[[int], TimerCheck]) -> TimerCheck:
         agrees = check.agrees and check.finish_time >= _SHORTEST
         if (agrees and agreed) or check.finish_time >= _LONGEST or rounds >= _MOST_ROUNDS:
             return check
-        rounds, agreed = 3 * rounds, agrees
+        rounds *= 3
+        agreed = agrees

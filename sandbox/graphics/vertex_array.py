@@ -44,7 +44,9 @@ class OwnVertexArray(moderngl.VertexArray):
     def remade(self, program: moderngl.Program, declared: Container[str]) -> Callable[[], None]:
         """Raises KeyError if the program lacks an attribute. Returns what makes the change."""
         fresh = self._make(program, _forgiving(self._given, program, declared))
-        fresh.mode, fresh.instances, fresh.scope = self.mode, self.instances, self.scope
+        fresh.mode = self.mode
+        fresh.instances = self.instances
+        fresh.scope = self.scope
         if self.vertices >= 0:
             fresh.vertices = self.vertices
         set_program(fresh, self._owner)
@@ -70,13 +72,20 @@ def _forgiving(content: Content, program: moderngl.Program, declared: Container[
     for buffer, layout, *names in content:
         removed = {n for n in names if n in declared and program.get(n, None) is None}
         if removed and layout:
-            layout, slash, divisor = layout.partition("/")
-            formats, in_turn = layout.split(), iter(names)
-            for place, text in enumerate(formats):
-                if (found := _ATTRIBUTE.fullmatch(text)) and next(in_turn, None) in removed:
-                    formats[place] = f"{found[1] or 1}x{found[2] or 4}"
-            layout = " ".join(formats) + slash + divisor
+            layout = _padded(layout, names, removed)
             names = [n for n in names if n not in removed]
         if names or not removed:
             kept.append((buffer, layout, *names))
     return kept
+
+
+def _padded(layout: str, names: Sequence[str], removed: Container[str]) -> str:
+    """A layout such as "3f 2f/i", with padding of the same size for each removed attribute."""
+    fields, slash, divisor = layout.partition("/")
+    formats = fields.split()
+    remaining_names = iter(names)
+    for place, text in enumerate(formats):
+        attribute = _ATTRIBUTE.fullmatch(text)  # Padding has no name.
+        if attribute and next(remaining_names, None) in removed:
+            formats[place] = f"{attribute[1] or 1}x{attribute[2] or 4}"
+    return " ".join(formats) + slash + divisor

@@ -12,7 +12,8 @@ from sandbox.sizes import Size
 from sandbox.world.camera import Camera
 
 _FULL_SIZE_MAPS = 4  # With more, each has half the width.
-_LEAST_REACH, _REACH_BY_TARGET = 15.0, 2.5  # of a sun's shadows, unless it has a range
+_LEAST_REACH = 15.0  # of a sun's shadows, unless it has a range
+_REACH_BY_TARGET = 2.5  # times the distance to the camera's target
 _DEPTH = 20  # in radii, each way along a sun's light: what is that far off still casts a shadow
 _TO_UNIT_CUBE = np.array([[1, 0, 0, 0], [0, 1, 0, 0], [0, 0, 1, 0], [1, 1, 1, 2]]) / 2
 
@@ -28,10 +29,10 @@ class Atlas:
     @classmethod
     def of(cls, maps: int, quality: Quality) -> "Atlas":
         tile = SHADOW_SIZES[quality.level_of(SHADOW_SIZE)]
+        if maps > _FULL_SIZE_MAPS:
+            tile //= 2
         columns = math.ceil(math.sqrt(maps))
-        return cls(
-            tile if maps <= _FULL_SIZE_MAPS else tile // 2, columns, math.ceil(maps / columns)
-        )
+        return cls(tile, columns, rows=math.ceil(maps / columns))
 
     @property
     def size(self) -> Size:

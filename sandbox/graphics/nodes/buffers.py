@@ -54,7 +54,9 @@ class Binding(NamedTuple):
             f"{n}f" if name in used else f"{n}x4" for name, n in self.attributes.items()
         )
         names = [name for name in self.attributes if name in used]
-        return [(self.buffer, layout + "/i" * self.per_instance, *names)] if names else []
+        if self.per_instance:
+            layout += "/i"
+        return [(self.buffer, layout, *names)] if names else []
 
 
 def refill(buffer: moderngl.Buffer, data: NDArray[Any], dtype: str = "f4") -> None:
@@ -86,7 +88,8 @@ class MeshBuffers:
 
     def follow(self, geometry: Geometry) -> None:
         """Upload the arrays that have changed."""
-        old, self.arrays = self.arrays, geometry.arrays
+        old = self.arrays
+        self.arrays = geometry.arrays
         with doing("mesh upload"):
             for name, binding in self.bindings.items():
                 if name not in self.arrays:
@@ -115,7 +118,10 @@ class MeshBuffers:
             for part, mode in zip(geometry.parts, modes, strict=True)
         ]
         starts = accumulate((run.size for run in runs), initial=0)
-        self.ranges = [(_MODES[m], r.size, s) for m, r, s in zip(modes, runs, starts, strict=False)]
+        self.ranges = [
+            (_MODES[mode], run.size, start)
+            for mode, run, start in zip(modes, runs, starts, strict=False)
+        ]
         is_mixed = len(set(modes)) > 1
         self._order = np.concatenate(runs, None) if is_mixed else self.arrays["indices"].ravel()
         refill(self.indices, self._order, "u4")

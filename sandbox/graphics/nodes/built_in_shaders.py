@@ -49,7 +49,8 @@ class BuiltInShaders:
     def feed(self, shader: Shader, surface: Surface | None, features: int) -> None:
         surface = surface or _PLAIN
         known = self._uniforms.setdefault(surface, {})
-        if (key := (features, shader.takes_maps)) not in known:
+        key = features, shader.takes_maps
+        if key not in known:
             known[key] = {
                 "u_metallic": surface.metallic,
                 "u_roughness": surface.roughness,
@@ -65,7 +66,8 @@ class BuiltInShaders:
         uniforms: dict[str, Any] = {f"{name}_map": self._textures.blank for name in _MAPS}
         for name, placed in surface.maps.items():
             matrix = placed.from_uvs.astype("f4")
-            matrix[2, 2] += placed.uses_second_uvs
+            if placed.uses_second_uvs:  # The shader reads that from this otherwise unused cell.
+                matrix[2, 2] += 1
             uniforms[f"{name}_uvs"] = matrix
             uniforms[f"{name}_map"] = self._textures.of_map(placed.map, name in _SRGB_MAPS)
         return uniforms

@@ -101,13 +101,13 @@ class NodeDrawer:
         for node in parent.children:
             if not node.visible:
                 continue
-            floats, mesh = node.cells.tolist(), node.mesh
+            floats = node.cells.tolist()
             matrix = matrix_of(floats)
             if above is not IDENTITY:
                 matrix = (as_array(matrix) @ as_array(above)).ravel().tolist()
             x, y, z = floats[columns.SCALE]
             mirrored = flipped != (x * y * z < 0)
-            if mesh is not None:
+            if node.mesh is not None:
                 if floats[columns.ALPHA] < 1 or True in _translucent_parts(node):
                     return False
                 color = _pack_color(*floats[columns.COLOR])
@@ -162,17 +162,22 @@ class NodeDrawer:
         return split(item, members, *masks)
 
     def _batch_pieces(self, batch: Instances, flipped: bool) -> list[Piece]:
-        if not (count := batch.count):
+        count = batch.count
+        if not count:
             return []
-        scales, tinted = batch.scales[:count], _below_one(batch.colors[:count, 3])
-        mirrored = (scales.prod(axis=1) < 0) != flipped if scales.min() < 0 or flipped else None
+        scales = batch.scales[:count]
+        tinted = _below_one(batch.colors[:count, 3])
+        mirrored = None
+        if scales.min() < 0 or flipped:
+            mirrored = (scales.prod(axis=1) < 0) != flipped
         if mirrored is None and tinted is None:
             return [Piece(batch, 0, None, False)]
         pieces = split(batch, np.arange(count), mirrored, tinted)
         if not self._numbers_instances(batch):
             return pieces
         sides = {piece.mirrored for piece in pieces}
-        side, all_tinted = sides.pop() if len(sides) == 1 else None, all(p.tinted for p in pieces)
+        side = sides.pop() if len(sides) == 1 else None
+        all_tinted = all(piece.tinted for piece in pieces)
         return [Piece(batch, 0, None, side, all_tinted)]
 
     def _numbers_instances(self, batch: Instances) -> bool:

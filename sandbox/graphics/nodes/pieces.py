@@ -15,6 +15,7 @@ from sandbox.world.meshes.geometry import Geometry
 from sandbox.world.posed import Posed, as_posed
 from sandbox.world.tree import Indices
 
+_MIRRORED, _TINTED = 1, 2  # bits
 _MOST_SORTED_FACES = 50_000  # a frame
 _LEAST_SORTING = 100  # Sorting fewer faces costs as much as sorting so many.
 
@@ -45,10 +46,12 @@ def split(
 ) -> list[Piece]:
     """Of the first part. The masks are of the members."""
     kinds = np.zeros(len(members), int)
-    for weight, mask in (1, mirrored), (2, tinted):
-        kinds += 0 if mask is None else weight * mask
+    if mirrored is not None:
+        kinds |= _MIRRORED * mirrored
+    if tinted is not None:
+        kinds |= _TINTED * tinted
     return [
-        Piece(item, 0, members[kinds == kind], bool(kind & 1), bool(kind & 2))
+        Piece(item, 0, members[kinds == kind], bool(kind & _MIRRORED), bool(kind & _TINTED))
         for kind in np.unique(kinds).tolist()
     ]
 

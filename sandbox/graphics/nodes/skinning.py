@@ -59,7 +59,8 @@ class Skinning:
 
     def pose(self, buffers: MeshBuffers, geometry: Geometry, clip: str | None, time: float) -> None:
         """Nodes that share a model take turns with its buffers."""
-        rig, poser = geometry.rig, self._posers.get(buffers)
+        rig = geometry.rig
+        poser = self._posers.get(buffers)
         if rig and clip is not None and clip in rig.clips:
             if poser is None:
                 poser = _Poser(self._ctx, self._program(rig.has_tangents), rig)

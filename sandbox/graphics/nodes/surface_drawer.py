@@ -31,9 +31,8 @@ class SurfaceDrawer:
         self._skinning = Skinning(ctx)
         self._uniforms = NodeUniforms()
         self._fresh: set[Shader] = set()  # those that have this view's uniforms
-        self._programs: object = (
-            None  # It is replaced when the calls that were made no longer hold.
-        )
+        # Draw calls compare this by identity, so replacing it makes them all stale.
+        self._programs: object = None
         self._blending = 0
         self._flags = -1
         self._state: DrawState | None = None

@@ -113,7 +113,8 @@ class Texture:
         if filtering not in _FILTERS:
             hint = "; 'trilinear' has mipmaps" if "mip" in str(filtering).lower() else ""
             raise ValueError(f"pin takes {', '.join(map(repr, _FILTERS))}, not {filtering!r}{hint}")
-        self.pinned, self._chosen = filtering, {}
+        self.pinned = filtering
+        self._chosen = {}
         self.follow(filtering)
 
     def follow(self, filtering: Filtering) -> None:
@@ -175,8 +176,9 @@ class Textures:
         if srgb not in made:
             texture = made[srgb] = self.create(source.pixels, srgb)
             texture.repeat_x, texture.repeat_y = (wrap != "clamp" for wrap in source.wraps)
-            for axis in (axis for axis, wrap in enumerate(source.wraps) if wrap == "mirror"):
-                mirror_texture(texture.gl, axis)
+            for axis, wrap in enumerate(source.wraps):
+                if wrap == "mirror":
+                    mirror_texture(texture.gl, axis)
             if source.is_blocky or source.shrinking:
                 enlarging = moderngl.NEAREST if source.is_blocky else moderngl.LINEAR
                 texture.filter = _SHRINKING[source.shrinking], enlarging
