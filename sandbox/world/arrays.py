@@ -106,6 +106,6 @@ class ArrayField:
     def __set__(self, holder: object, value: ArrayLike) -> None:
         array = holder.__dict__.setdefault(self._name, value)
         if array is not value:
-            array[...] = shaped(
-                with_alpha(value) if self._color else value, array.shape, self._name
-            )
+            if self._color:
+                value = with_alpha(value)
+            array[...] = shaped(value, array.shape, self._name)

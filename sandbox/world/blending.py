@@ -24,7 +24,9 @@ _NODE_FIELDS = {
 _INSTANCE_FIELDS = ("positions", "angles", "scales")
 _ANGLES = ("rotation", "angle", "angles")
 # A change this small is never taken for a jump. For a position, it is a share of the view's depth.
-_SMALL_MOVE, _SMALL_TURN, _SMALL_SCALING = 0.05, 20.0, 0.2
+_SMALL_MOVE = 0.05
+_SMALL_TURN = 20.0  # degrees
+_SMALL_SCALING = 0.2
 
 
 class _Track:
@@ -33,7 +35,8 @@ class _Track:
     def __init__(self, name: str) -> None:
         self.name = name
         self.change: Floats | None = None  # in the last step; 0 in the rows that jumped
-        self._past: list[Floats] = []  # the two changes before, jumps too, the latest first
+        self._last: Floats | None = None  # the same, with the jumps
+        self._earlier: Floats | None = None  # and that of the step before
 
     def add(self, change: Floats, depth: float) -> Any:
         """Returns which rows jumped: their change is unlike those before it, and not small."""
@@ -41,19 +44,23 @@ class _Track:
         if self.name in _ANGLES:
             small = _SMALL_TURN
         if not change.any():
-            self.change, self._past = None, []
+            self.change = self._last = self._earlier = None
             return False
-        last, earlier = (with_rows(past, change) for past in [*self._past, None, None][:2])
-        self._past = [change, last]
-        speed, last_speed = lengths(change), lengths(last)
-        steady = lengths(change - last) <= 0.5 * last_speed + small
-        jumped = ~(steady | (speed <= 3 * np.minimum(last_speed, lengths(earlier)) + small))
+        last = with_rows(self._last, change)
+        earlier = with_rows(self._earlier, change)
+        self._earlier = last
+        self._last = change
+        last_speed = lengths(last)
+        is_steady = lengths(change - last) <= 0.5 * last_speed + small
+        is_as_slow = lengths(change) <= 3 * np.minimum(last_speed, lengths(earlier)) + small
+        jumped = ~(is_steady | is_as_slow)
         self.change = np.where(jumped[:, None], 0, change)
         return jumped
 
     def forget(self, rows: Indices) -> None:
-        for past in self._past:
-            past[rows[rows < len(past)]] = 0
+        for past in self._last, self._earlier:
+            if past is not None:
+                past[rows[rows < len(past)]] = 0
 
 
 class _Copied:
@@ -174,7 +181,8 @@ class Blending:
                 for track in group.tracks:
                     if track.change is not None:
                         # A new array, for the scene may share the one that is there.
-                        values = vars(batch)[track.name] = getattr(batch, track.name).copy()
+                        values = getattr(batch, track.name).copy()
+                        vars(batch)[track.name] = values
                         rows = values[: len(track.change)]
                         rows -= steps * track.change.reshape(rows.shape)
             yield self._rows_held_back(steps)
@@ -205,8 +213,9 @@ class Blending:
         return self._table.columns(_NODE_FIELDS[name])[: len(self._serials)]
 
     def _find_items(self) -> None:
-        serials, known = self._table.serials, len(self._serials)
-        if len(reused := np.flatnonzero(serials[:known] != self._serials)):
+        serials = self._table.serials
+        reused = np.flatnonzero(serials[: len(self._serials)] != self._serials)
+        if len(reused):
             for track in self._of_nodes.tracks:
                 track.forget(reused)
             for copied in self._copied_to_nodes:

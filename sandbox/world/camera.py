@@ -64,7 +64,8 @@ class Camera:
     def view(self) -> Floats:
         """In plain floats: pyrr takes 160 µs, and gives NaN when looking straight up or down."""
         eye = self.eye
-        x, y, z = (eye - (self.target if self.lag is None else self.target - self.lag[1])).tolist()
+        target = self.target if self.lag is None else self.target - self.lag[1]
+        x, y, z = (eye - target).tolist()
         distance = math.hypot(x, y, z)
         level = math.hypot(x, z)
         back = (x / distance, y / distance, z / distance) if distance else (0.0, 0.0, 1.0)
@@ -102,10 +103,10 @@ class Camera:
         """
         right, up, back = self.view[:3, :3].T.astype("f8")
         across, down_to_up = shaped(point, (2,), "a point") - 0.5
-        aside = across * self.aspect * right + down_to_up * up
+        offset = across * self.aspect * right + down_to_up * up
         if self.height is not None:
-            return self.eye + self.height * aside, -back
-        direction = 2 * math.tan(math.radians(self.fov / 2)) * aside - back
+            return self.eye + self.height * offset, -back
+        direction = 2 * math.tan(math.radians(self.fov / 2)) * offset - back
         return self.eye.copy(), direction / np.linalg.norm(direction)
 
     def state(self) -> object:

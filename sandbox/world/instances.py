@@ -79,7 +79,8 @@ class Instances(Item):
         np.multiply(self.time_scales[:count], delta, out=deltas)
         turns = np.multiply(self.degrees_per_second[:count], deltas, out=work)
         advance_angles(self.angles[:count], turns)
-        velocities, positions = self.velocities[:count], self.positions[:count]
+        velocities = self.velocities[:count]
+        positions = self.positions[:count]
         if velocities.any():
             for axis in range(3):  # Column by column beats broadcasting over rows of three.
                 positions[:, axis] += np.multiply(velocities[:, axis], deltas, out=work)

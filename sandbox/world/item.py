@@ -63,7 +63,8 @@ class _Noted(Generic[T]):
         def __get__(self, item: Item, owner: type) -> T: ...
 
     def __set__(self, item: Item, value: T) -> None:
-        if vars(item)[self._name] is not (value := self._checked(value)):
+        value = self._checked(value)
+        if vars(item)[self._name] is not value:
             vars(item)[self._name] = value
             item._note_change()
 
@@ -155,9 +156,13 @@ class Item(ABC):
     def clip(self, name: str | None) -> None:
         if name == self._clip:
             return
-        if name is not None and name not in (clips := self.mesh.clips if self.mesh else {}):
-            raise ValueError(f"there is no clip {name!r}; this mesh has {list(clips) or 'none'}")
-        self._clip, self.clip_time = name, 0.0
+        if name is not None:
+            clips = self.mesh.clips if self.mesh else {}
+            if name not in clips:
+                known = list(clips) or "none"
+                raise ValueError(f"there is no clip {name!r}; this mesh has {known}")
+        self._clip = name
+        self.clip_time = 0.0
         if self.row in self.table.items:
             self.table.animated[self.row] = self
         self._note_change()
@@ -182,7 +187,8 @@ class Item(ABC):
 
     def look(self) -> int:
         """Equal for items that can be drawn in one call, and 0 if there is nothing to draw."""
-        material, mesh = self.material, self.mesh
+        material = self.material
+        mesh = self.mesh
         if mesh is None:
             return 0
         if material.uniforms is not None or self._clip is not None:

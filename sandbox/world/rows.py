@@ -9,18 +9,23 @@ import numpy as np
 from sandbox.world.arrays import Floats
 from sandbox.world.spin import Rotation, euler_rows, rotation_rows
 
-BASIS, POSITION, SCALE, AXIS = slice(0, 9), slice(9, 12), slice(12, 15), slice(15, 18)
+BASIS = slice(0, 9)
+POSITION = slice(9, 12)
+SCALE = slice(12, 15)
+AXIS = slice(15, 18)
 ANGLE = 18  # degrees
 COLOR = slice(19, 23)
 ALPHA = 22
 DRAWN = 23  # The GPU gets the columns before this one.
 VELOCITY = slice(23, 26)
-RATE, TIME_SCALE = 26, 27
+RATE = 26  # degrees a second
+TIME_SCALE = 27
 ROTATION = slice(28, 31)  # as it was given
 WIDTH = 32
 
 PLAIN = np.zeros(WIDTH)
-PLAIN[BASIS], PLAIN[AXIS] = np.identity(3).ravel(), (0, 1, 0)
+PLAIN[BASIS] = np.identity(3).ravel()
+PLAIN[AXIS] = 0, 1, 0
 PLAIN[SCALE] = PLAIN[COLOR] = PLAIN[TIME_SCALE] = 1
 
 
@@ -57,5 +62,6 @@ def set_rotations(rows: Floats, degrees: Floats) -> None:
     axes = rows[:, None, AXIS] @ bases(rows)
     x, y, z = degrees.T
     basis = _stacked(euler_rows(x, y, z, np))
-    rows[:, BASIS], rows[:, ROTATION] = basis.reshape(-1, 9), degrees
+    rows[:, BASIS] = basis.reshape(-1, 9)
+    rows[:, ROTATION] = degrees
     rows[:, AXIS] = (axes @ basis.transpose(0, 2, 1))[:, 0]

@@ -47,7 +47,8 @@ class NodeTable:
         self.animated: dict[int, Any] = {}  # those that have been given a clip
         self.lineage = Lineage()
         self._pages: list[Floats] = []
-        self._count = self._serial = 0
+        self._count = 0  # of the rows, free ones too
+        self._serial = 0  # the last that was given out
         self._free: list[int] = []
         self._owners: dict[int, object] = {}
         self._links = np.zeros(16, _LINKS)
@@ -107,7 +108,8 @@ class NodeTable:
                 item.advance(delta)
             return
         time_scales = self.columns(columns.TIME_SCALE)
-        deltas = self._current_tree().products(time_scales) * (delta * (self.serials > 0))
+        in_scene = self.serials > 0
+        deltas = self._current_tree().products(time_scales) * (delta * in_scene)
         for number, page in enumerate(self._used_pages()):
             own = deltas[number * _PAGE :][:_PAGE]
             angles = page[:, columns.ANGLE].copy()
@@ -149,7 +151,8 @@ class NodeTable:
     def groups(self, by_name: bool = False) -> list[Group]:
         """The oldest first. `by_name` keeps items of different names apart, but for crowds."""
         if self._regroupings != Mesh.regroupings:
-            self._regroupings, self._groups = Mesh.regroupings, None
+            self._regroupings = Mesh.regroupings
+            self._groups = None
             self._links["look"][list(self.items)] = [item.look() for item in self.items.values()]
         if by_name:
             looks = self._links["look"][: self._count].copy()

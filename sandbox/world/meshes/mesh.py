@@ -99,7 +99,8 @@ class Mesh:
     def _start(self, geometry: Geometry) -> None:
         self.drawn_geometry = geometry  # as of the last `take_in_writes`
         self._copies: dict[str, _WritableCopy] = {}
-        self._is_used = self._changes = False
+        self._is_used = False  # Its `key` has been asked for.
+        self._has_changed = False
 
     def __copy__(self) -> Mesh:
         return Mesh.of(self.geometry)
@@ -117,7 +118,7 @@ class Mesh:
     def key(self) -> object:
         """The same for meshes that are alike, until one of them changes."""
         self._is_used = True
-        return self if self._changes else self.drawn_geometry
+        return self if self._has_changed else self.drawn_geometry
 
     @property
     def mode(self) -> Topology:
@@ -145,11 +146,13 @@ class Mesh:
     ) -> None:
         """Replace some arrays. The normals of triangles follow, unless they are given too."""
         given = {"positions": positions, "normals": normals, "uvs": uvs, "colors": colors}
-        changes = {n: v for n, v in (given | {"indices": indices}).items() if v is not None}
+        given["indices"] = indices
+        changes = {name: value for name, value in given.items() if value is not None}
         self._change(changes, keep_normals=positions is None and indices is None)
 
     def take_in_writes(self) -> None:
-        arrays, copies = self.drawn_geometry.arrays, self._copies
+        arrays = self.drawn_geometry.arrays
+        copies = self._copies
         written = {
             name: each.array
             for name, each in copies.items()
@@ -186,8 +189,9 @@ class Mesh:
             parts = tuple(part._replace(has_tangents=False) for part in parts)
         rig = old.rig if kept >= {"positions", "normals"} else None
         self.drawn_geometry = Geometry(arrays, old.mode, parts, old.closed, rig)
-        Mesh.regroupings += self._is_used and not self._changes
-        self._changes = True
+        if self._is_used and not self._has_changed:
+            Mesh.regroupings += 1
+        self._has_changed = True
 
 
 def _arrays(old: Arrays, given: dict[str, Any], mode: Topology) -> Arrays:
@@ -201,10 +205,10 @@ def _arrays(old: Arrays, given: dict[str, Any], mode: Topology) -> Arrays:
     arrays = dict(old)
     for name, width in _VERTEX_ARRAYS.items():
         if (value := given.get(name)) is not None:
-            value = with_alpha(value) if name == "colors" else value
-            arrays[name] = shaped(
-                value, (count, width), name, "f8" if name == "positions" else "f4"
-            )
+            if name == "colors":
+                value = with_alpha(value)
+            dtype = "f8" if name == "positions" else "f4"
+            arrays[name] = shaped(value, (count, width), name, dtype)
     if "indices" in given:
         arrays["indices"] = _indices(given["indices"], count, mode)
     if "normals" in given and given["normals"] is None:

@@ -49,7 +49,8 @@ def sphere(radius: float = 0.5, segments: int = 32) -> Mesh:
 @lru_cache(maxsize=16)
 def _sphere(segments: int, *radius: float) -> Geometry:
     uvs, indices = _grid(segments, max(2, segments // 2))
-    around, up = 2 * np.pi * uvs[:, 0], np.pi * (uvs[:, 1] - 0.5)
+    around = 2 * np.pi * uvs[:, 0]
+    up = np.pi * (uvs[:, 1] - 0.5)
     ring = np.cos(up)
     normals = np.column_stack([-ring * np.sin(around), np.sin(up), -ring * np.cos(around)])
     return Mesh(normals * radius, normals, uvs, indices, closed=True).geometry

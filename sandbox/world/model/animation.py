@@ -25,8 +25,10 @@ class Clip:
     def __init__(self, tracks: Sequence[Track]) -> None:
         self.tracks = tuple(tracks)
         self.duration = max(track.duration for track in tracks)
-        kinds = dict.fromkeys(track[:2] for track in tracks)
-        self._groups = [_Tracks([t for t in tracks if t[:2] == kind]) for kind in kinds]
+        by_kind: dict[tuple[Property, Interpolation], list[Track]] = {}
+        for track in tracks:
+            by_kind.setdefault((track.property, track.interpolation), []).append(track)
+        self._groups = [_Tracks(alike) for alike in by_kind.values()]
 
     def applied(self, rest: Pose, times: Floats) -> Pose:
         """Each row then has a value for each time."""
@@ -40,7 +42,8 @@ class _Tracks:
     """Of one property and one interpolation. Their keys lie end to end, for a single search."""
 
     def __init__(self, tracks: Sequence[Track]) -> None:
-        self.property, self._interpolation = tracks[0][:2]
+        self.property = tracks[0].property
+        self._interpolation = tracks[0].interpolation
         self.rows = [track.row for track in tracks]
         self._durations = np.array([[track.duration or 1.0] for track in tracks])
         counts = np.array([len(track.times) for track in tracks])
@@ -62,12 +65,14 @@ class _Tracks:
             return np.asarray(self._values[before])
         after = np.minimum(before + 1, self._last)
         gap = (self._times[after] - self._times[before])[..., None]
-        t = ((times - self._times[before])[..., None] / np.where(gap > 0, gap, 1)).clip(0, 1)
-        t *= gap > 0
+        since = (times - self._times[before])[..., None]
+        t = (since / np.where(gap > 0, gap, 1)).clip(0, 1)
+        t *= gap > 0  # Past its last key, a track keeps that value.
         if self._interpolation == "CUBICSPLINE":
-            a, out, into, b = (
-                self._values[n] for n in (3 * before + 1, 3 * before + 2, 3 * after, 3 * after + 1)
-            )
+            a = self._values[3 * before + 1]
+            out = self._values[3 * before + 2]
+            into = self._values[3 * after]
+            b = self._values[3 * after + 1]
             slopes = gap * t * (1 - t) * ((1 - t) * out - t * into)
             return np.asarray(a + (b - a) * t * t * (3 - 2 * t) + slopes)
         a, b = self._values[before], self._values[after]
