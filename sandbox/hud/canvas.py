@@ -109,15 +109,20 @@ class Canvas:
     def wrap(self, text: str, width: float, size: int = TEXT_SIZE) -> list[str]:
         if self.width(text, size) <= width:
             return [text]
-        lines, line, used = [], "", 0.0
+        lines = []
+        line = ""
+        used = 0.0
         for character in text:
             advance = self.width(character, size)
             if used + advance > width and line:
-                head, space, tail = line.rpartition(" ")
-                lines.append(head if space and head.strip() else line)
-                line = tail if space and head.strip() else ""
+                head, _, tail = line.rpartition(" ")
+                if not head.strip():  # There is no space to break at.
+                    head, tail = line, ""
+                lines.append(head)
+                line = tail
                 used = self.width(line, size)
-            line, used = line + character, used + advance
+            line += character
+            used += advance
         return [*lines, line]
 
 

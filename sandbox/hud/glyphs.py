@@ -62,7 +62,9 @@ class Glyphs:
     def clear(self) -> None:
         self._packed: dict[int, _Table] = {}  # by size, then by character
         self._advances: dict[int, _Table] = {}
-        self._x, self._y, self._row_height = 1, 0, 1
+        self._x = 1  # of the next glyph, after the solid texel
+        self._y = 0
+        self._row_height = 1
 
     def packed(self, text: str, size: int) -> bytes:
         """A `GLYPH` for each character."""
@@ -87,9 +89,12 @@ class Glyphs:
         if text == " ":
             return GLYPH.pack(font.getlength(text), *[0] * 8)
         left, top, right, bottom = map(int, font.getbbox(text, anchor="ls"))
-        width, height = min(_SIDE, max(1, right - left)), max(1, bottom - top)
+        width = min(_SIDE, max(1, right - left))
+        height = max(1, bottom - top)
         if self._x + width > _SIDE:
-            self._x, self._y, self._row_height = 0, self._y + self._row_height, 0
+            self._x = 0
+            self._y += self._row_height
+            self._row_height = 0
         if self._y + height > _SIDE:
             raise AtlasFullError
         image = Image.new("L", (width, height))
@@ -97,7 +102,8 @@ class Glyphs:
         self.texture.write(image.tobytes(), viewport=(self._x, self._y, width, height))
         box = left, top, left + width, top + height
         texels = self._x, self._y, self._x + width, self._y + height
-        self._x, self._row_height = self._x + width, max(self._row_height, height)
+        self._x += width
+        self._row_height = max(self._row_height, height)
         return GLYPH.pack(font.getlength(text), *box, *texels)
 
 
@@ -105,8 +111,7 @@ def _nearest(character: str, font: Font) -> str:
     """The character or, if the font lacks it, its letter without the accent."""
     if not character.isprintable():
         return " "
-    if character.isascii() or bytes(font.getmask(character)) != bytes(
-        font.getmask(_NO_SUCH_CHARACTER)
-    ):
+    if character.isascii():
         return character
-    return unicodedata.normalize("NFKD", character)[0]
+    is_missing = bytes(font.getmask(character)) == bytes(font.getmask(_NO_SUCH_CHARACTER))
+    return unicodedata.normalize("NFKD", character)[0] if is_missing else character

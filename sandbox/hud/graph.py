@@ -12,13 +12,13 @@ MARK_SHARE = 0.11  # of the height: the strip on top, for the marks of hitches
 # Faster frames share a bar, which shows the slowest, so that a hitch stays in view for a while.
 _SHORTEST_BAR = 0.012
 
-_CPU, _GPU, _WAIT, _WELL, _PANEL, _HITCH, _CHANGE = (
-    palette.premultiplied(color)
-    for color in (
-        *(palette.CPU, palette.GPU, palette.WAIT, palette.WELL, palette.PANEL),
-        *(palette.HITCH, palette.QUALITY_CHANGE),
-    )
-)
+_CPU = palette.premultiplied(palette.CPU)
+_GPU = palette.premultiplied(palette.GPU)
+_WAIT = palette.premultiplied(palette.WAIT)
+_WELL = palette.premultiplied(palette.WELL)
+_PANEL = palette.premultiplied(palette.PANEL)
+_HITCH = palette.premultiplied(palette.HITCH)
+_CHANGE = palette.premultiplied(palette.QUALITY_CHANGE)
 
 
 class _Bar(NamedTuple):
@@ -45,10 +45,14 @@ class Graph:
         if self._span < _SHORTEST_BAR:
             return None
         changed = self._quality not in (None, record.quality)
-        bar = _Bar(((1e9, _CHANGE),) if changed else _tops(slowest), slowest.cause is not None)
+        tops = ((1e9, _CHANGE),) if changed else _tops(slowest)
+        bar = _Bar(tops, hitch=slowest.cause is not None)
         self._bars.append(bar)
-        slot, self.oldest = self.oldest, (self.oldest + 1) % SLOTS
-        self._slowest, self._span, self._quality = None, 0.0, record.quality
+        slot = self.oldest
+        self.oldest = (slot + 1) % SLOTS
+        self._slowest = None
+        self._span = 0.0
+        self._quality = record.quality
         return slot, self._pixels(bar)
 
     def all_pixels(self) -> list[bytes]:
@@ -57,16 +61,21 @@ class Graph:
 
     def _pixels(self, bar: _Bar) -> bytes:
         strip = round(MARK_SHARE * self.height)
-        room, pixels, reached = self.height - strip, b"", 0
+        room = self.height - strip
+        pixels = b""
+        reached = 0
         for seconds, color in bar.tops:
             top = min(room, round(room * seconds / self.ceiling))
             if top > reached:
-                pixels, reached = pixels + color * (top - reached), top
+                pixels += color * (top - reached)
+                reached = top
         return pixels + _WELL * (room - reached) + (_HITCH if bar.hitch else _PANEL) * strip
 
 
 def _tops(frame: FrameRecord) -> tuple[tuple[float, bytes], ...]:
-    cpu, gpu, wait = frame.cpu_time, frame.gpu_time or 0.0, (frame.visible_time, _WAIT)
+    cpu = frame.cpu_time
+    gpu = frame.gpu_time or 0.0
+    wait = frame.visible_time, _WAIT
     if not frame.overlapped:
         return (cpu, _CPU), (cpu + gpu, _GPU), wait
     return ((gpu, _GPU), (cpu, _CPU), wait) if cpu > gpu else ((cpu, _CPU), (gpu, _GPU), wait)

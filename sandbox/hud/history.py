@@ -83,12 +83,17 @@ class History:
 
     def _thread_sections(self, fresh: list[FrameRecord]) -> Sections:
         """The mean of a run, not of a frame: it takes none of the frame's time."""
-        now, runs = fresh[-1].start, defaultdict(list)
+        now = fresh[-1].start
+        runs = defaultdict(list)
         for record in fresh:
             for span in record.thread_spans:
                 runs[span.label].append(span.cpu_time)
         self._in_threads |= {name: (now, fmean(times)) for name, times in runs.items()}
-        self._in_threads = {n: v for n, v in self._in_threads.items() if now - v[0] < _KEPT_FOR}
+        self._in_threads = {
+            name: (ran, mean)
+            for name, (ran, mean) in self._in_threads.items()
+            if now - ran < _KEPT_FOR
+        }
         return {name: (mean, None) for name, (_, mean) in self._in_threads.items()}
 
     def _recent_hitches(self, now: float) -> list[tuple[Cause, int]]:
@@ -97,7 +102,9 @@ class History:
         grouped: dict[object, tuple[Cause, int]] = {}
         for _, cause in self._hitches:
             worst, count = grouped.get(cause.key, (cause, 0))
-            grouped[cause.key] = cause if cause.seconds > worst.seconds else worst, count + 1
+            if cause.seconds > worst.seconds:
+                worst = cause
+            grouped[cause.key] = worst, count + 1
         return list(grouped.values())[:_HITCHES_SHOWN]
 
 
@@ -115,5 +122,7 @@ def _mean_sections(records: list[FrameRecord]) -> tuple[Sections, Around]:
             if span.label not in around:
                 parent = None if span.parent is None else record.spans[span.parent].label
                 around[span.label] = () if parent is None else (*around[parent], parent)
-    sums, count = summed(span for record in records for span in record.spans), len(records)
-    return {name: (cpu / count, gpu and gpu / count) for name, (cpu, gpu) in sums.items()}, around
+    sums = summed(span for record in records for span in record.spans)
+    count = len(records)
+    means = {name: (cpu / count, gpu and gpu / count) for name, (cpu, gpu) in sums.items()}
+    return means, around

@@ -39,9 +39,11 @@ def draw_messages(canvas: Canvas, messages: Sequence[str], area: Area, bottom: f
 
 
 def draw_help(canvas: Canvas, keys: Sequence[tuple[str, str]], area: Area) -> None:
-    if len(keys) > (room := max(1, int(area[1] - MARGIN - 2 * PADDING) // LINE)):
+    room = max(1, int(area[1] - MARGIN - 2 * PADDING) // LINE)
+    if len(keys) > room:
         keys = [*keys[: room - 1], ("", f"{len(keys) - room + 1} more in a taller window")]
-    key_width, action_width = (max(canvas.width(row[n], 13) for row in keys) for n in (0, 1))
+    key_width = max(canvas.width(key, TEXT_SIZE) for key, _ in keys)
+    action_width = max(canvas.width(action, TEXT_SIZE) for _, action in keys)
     width = key_width + action_width + 3 * PADDING + 4
     left = max(0, area[0] - MARGIN - width)
     box = canvas.box(left, MARGIN, width, LINE * len(keys) + 2 * PADDING - 4)

@@ -73,7 +73,8 @@ class Painter:
 
     def paint(self, layout: Layout) -> bool:
         """True if the texture is new, and so lacks the graph's bars."""
-        old, self._layout = self._layout, layout
+        old = self._layout
+        self._layout = layout
         if layout == old:
             return False
         boxes = list(_disjoint(layout.panels))
@@ -82,9 +83,11 @@ class Painter:
             return False
         self._contents.upload(layout.quads, layout.size)
         width, height = layout.size
-        if is_new := self._picture.size != (width, height + 2 * SLOTS):
+        with_graph = width, height + 2 * SLOTS
+        is_new = self._picture.size != with_graph
+        if is_new:
             self._canvas = make_target(self._ctx, TargetFormat(layout.size))
-            self._make_picture((width, height + 2 * SLOTS))
+            self._make_picture(with_graph)
         self._draw_contents(boxes)
         return is_new
 
@@ -124,20 +127,21 @@ class Painter:
         self._write_picture = unwatched(self._picture.write)  # A bar is too small to be a hitch.
 
     def _show(self, boxes: list[Box]) -> None:
-        corners = [CORNER.pack(x, y, x, y, bytes(4)) for box in boxes for x, y in _corners(box)]
-        if self._layout.graph:
-            _, _, right, bottom = self._layout.graph
-            row = self._layout.size[1]
-            corners[:0] = (  # under the rest
-                CORNER.pack(x, y, bottom - y, row + SLOTS * (x == right), b"\xff" * 4)
-                for x, y in _corners(self._layout.graph)
-            )
+        corners = []
+        if graph := self._layout.graph:  # It comes first, to lie under the rest.
+            _, _, right, bottom = graph
+            first_row = self._layout.size[1]
+            for x, y in _corners(graph):
+                row = first_row + SLOTS if x == right else first_row
+                corners.append(CORNER.pack(x, y, bottom - y, row, b"\xff" * 4))
+        for box in boxes:
+            corners += [CORNER.pack(x, y, x, y, bytes(4)) for x, y in _corners(box)]
         self._shown.upload(b"".join(corners), self._layout.size)
 
     def _draw_contents(self, boxes: list[Box]) -> None:
-        ctx, screen, (width, height) = self._ctx, self._ctx.fbo, self._layout.size
-        clipped = ((max(0, x), max(0, y), min(width, r), min(height, b)) for x, y, r, b in boxes)
-        areas = [(x, y, r - x, b - y) for x, y, r, b in clipped if r > x and b > y]
+        ctx = self._ctx
+        screen = ctx.fbo
+        areas = list(_viewports(boxes, self._layout.size))
         self._canvas.use()
         for area in areas:
             self._canvas.clear(viewport=area)
@@ -153,6 +157,17 @@ class Painter:
 def _corners(box: Box) -> tuple[tuple[int, int], ...]:
     left, top, right, bottom = box
     return (left, top), (right, top), (right, bottom), (left, bottom)
+
+
+def _viewports(boxes: Sequence[Box], size: Size) -> Iterator[tuple[int, int, int, int]]:
+    """The x, y, width and height of as much of each as lies in a picture of that size."""
+    for left, top, right, bottom in boxes:
+        x = max(0, left)
+        y = max(0, top)
+        width = min(size[0], right) - x
+        height = min(size[1], bottom) - y
+        if width > 0 and height > 0:
+            yield x, y, width, height
 
 
 def _disjoint(boxes: Sequence[Box]) -> Iterator[Box]:

@@ -24,9 +24,8 @@ _GRAPH_HEIGHTS = ((480, 63), (280, 28))  # from this height of the window on
 _WIDTH = INNER_WIDTH + 2 * PADDING
 _LEAST_HEIGHT = 150
 _MOST_COVERED = 0.25  # of the window
-_USEFUL_HEIGHT = (
-    222  # It may always have this, and the graph: enough for the rows that matter most.
-)
+# The panel may always be this high, plus its graph: enough for the rows that matter most.
+_USEFUL_HEIGHT = 222
 _COUNTER = 90, 24  # the room that it takes, at the lower right
 
 
@@ -102,11 +101,13 @@ def _draw_graph_frame(canvas: Canvas, budget: float, ceiling: float, height: flo
     if budget <= ceiling:
         y = bottom - (bottom - top) * budget / ceiling
         canvas.rectangle(LEFT, y, INNER_WIDTH, 1, palette.BUDGET)
-    label = (
-        f"budget {format_ms(budget)} ms" if budget <= ceiling else f"top {format_ms(ceiling)} ms"
-    )
+        label = f"budget {format_ms(budget)} ms"
+        color = palette.BUDGET
+    else:
+        label = f"top {format_ms(ceiling)} ms"
+        color = palette.DIM
     canvas.rectangle(LEFT, top, canvas.width(label, 12) + 8, 16, palette.PANEL)
-    canvas.text(label, LEFT + 4, top + 12, palette.BUDGET if budget <= ceiling else palette.DIM, 12)
+    canvas.text(label, LEFT + 4, top + 12, color, 12)
 
 
 def _draw_legend(canvas: Canvas, figures: Figures, y: float) -> None:
