@@ -41,7 +41,8 @@ class Param(Generic[T]):
         color: bool = False,
         log: bool = False,
     ) -> None:
-        default, by_quality = _plain(default), [*map(_plain, by_quality)]
+        default = _plain(default)
+        by_quality = list(map(_plain, by_quality))
         if by_quality and len(by_quality) != len(LEVELS):
             raise ValueError(f"by_quality needs {len(LEVELS)} values, from minimum to ultra")
         if default is None and not by_quality:
@@ -56,8 +57,10 @@ class Param(Generic[T]):
             )
         if log and not (low and low > 0):
             raise ValueError("log=True needs a `low` above 0")
-        self.color, self.log = color, log
-        self.low = (0.0 if color else -math.inf) if low is None else low
+        self.color = color
+        self.log = log
+        usual_low = 0.0 if color else -math.inf
+        self.low = usual_low if low is None else low
         self.high = math.inf if high is None else high
         self.step = step
         self.choices: tuple[T, ...] = tuple(map(_plain, choices))
@@ -92,25 +95,31 @@ class Param(Generic[T]):
             return "on or off" if isinstance(self.default, bool) else "text"
         kind = "a whole number" if isinstance(self.default, int) else "a number"
         if self.length:
-            kind = f"{self.length} numbers" + " or #rrggbb" * self.color
+            kind = f"{self.length} numbers"
+        if self.color:
+            kind += " or #rrggbb"
         low = f" from {self.low:.10g}" if self.low > -math.inf else ""
-        return kind + low + (f" up to {self.high:.10g}" if self.high < math.inf else "")
+        high = f" up to {self.high:.10g}" if self.high < math.inf else ""
+        return kind + low + high
 
     def allows(self, value: Value) -> bool:
         if any(isinstance(value, kind) != isinstance(self.default, kind) for kind in (str, tuple)):
             return False
-        if self.choices or isinstance(value, str):
-            return not self.choices or value in self.choices
+        if self.choices:
+            return value in self.choices
+        if isinstance(value, str):
+            return True
         if isinstance(self.default, int) and not isinstance(value, int):
             return False
-        numbers = value if isinstance(value, tuple) else (value,)
+        numbers = _as_numbers(value)
         fit = all(self.low <= n <= self.high and abs(n) != math.inf for n in numbers)
         return fit and len(numbers) == (self.length or 1)
 
     def parse(self, given: object) -> Value:
         """From text, or from a value as JSON or a script has it."""
         try:
-            if self.allows(value := self._converted(_plain(given))):
+            value = self._converted(_plain(given))
+            if self.allows(value):
                 return value
         except (KeyError, TypeError, ValueError, OverflowError):
             pass
@@ -132,7 +141,8 @@ class Param(Generic[T]):
             numbers = tuple(round(byte / 255, 6) for byte in bytes.fromhex(given.strip()[1:]))
         else:
             numbers = tuple(map(float, re.split(r"[,;\s]+", given.strip("()[] "))))
-        return (*numbers, 1.0) if self.color and (len(numbers), self.length) == (3, 4) else numbers
+        lacks_alpha = self.color and len(numbers) == 3 and self.length == 4
+        return (*numbers, 1.0) if lacks_alpha else numbers
 
     def nudged(self, value: Value, direction: int) -> Value:
         """The value after one press of `-` (-1) or `=` (+1)."""
@@ -147,18 +157,25 @@ class Param(Generic[T]):
         return self._moved(value, direction)
 
     def _moved(self, value: float, direction: int) -> float:
-        span, size = self.high - self.low, max(map(abs, _as_numbers(self.default)))
-        rough = span / 20 if 0 < span < math.inf else size / 10 or 0.1
-        step = self.step or float(f"{rough:.1g}")
         whole = isinstance(self.default, int)
-        if whole and not self.step:
-            step = 1 if span <= 64 else max(1, step)
-        moved = value + direction * step
         if self.log and not self.step:
             moved = float(f"{value * 10 ** (direction / 10):.3g}")  # ten presses to a factor of ten
-            moved = value + direction if whole and round(moved) == value else moved
+            if whole and round(moved) == value:
+                moved = value + direction
+        else:
+            moved = value + direction * (self.step or self._usual_step())
         moved = min(self.high, max(self.low, moved))
         return round(moved) if whole else float(f"{moved:.10g}")
+
+    def _usual_step(self) -> float:
+        """About a twentieth of its range or, if it has none, a tenth of its default."""
+        span = self.high - self.low
+        size = max(map(abs, _as_numbers(self.default)))
+        rough = span / 20 if 0 < span < math.inf else size / 10 or 0.1
+        step = float(f"{rough:.1g}")
+        if isinstance(self.default, int):
+            return 1 if span <= 64 else max(1, step)
+        return step
 
 
 def _plain(value: Any) -> Any:

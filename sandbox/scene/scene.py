@@ -237,11 +237,9 @@ class Scene:
         With `varyings`, it is a vertex shader whose outputs go to a buffer: transform feedback.
         """
         assets = self._stage.assets
-        return (
-            assets.feedback_shader(vertex or path, varyings)
-            if varyings
-            else assets.shader(path, vertex)
-        )
+        if varyings:
+            return assets.feedback_shader(vertex or path, varyings)
+        return assets.shader(path, vertex)
 
     def compute(self, path: PathLike) -> Shader:
         """A compute shader, which `run(x, y, z)` dispatches. It needs OpenGL 4.3."""

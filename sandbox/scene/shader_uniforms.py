@@ -32,9 +32,8 @@ _SHADERTOY = re.compile(
 def is_automatic(uniform: Variable, channels: Container[str]) -> bool:
     name = uniform.name
     of_channel = name.removesuffix("Resolution") in channels
-    return (
-        of_channel or name in _PLAIN_NAMES.get(uniform.type, ()) or bool(_SHADERTOY.fullmatch(name))
-    )
+    is_plain = name in _PLAIN_NAMES.get(uniform.type, ())
+    return of_channel or is_plain or bool(_SHADERTOY.fullmatch(name))
 
 
 def uniform_values(stage: Stage, size: Size, frame: int, clicked: bool) -> dict[str, Any]:

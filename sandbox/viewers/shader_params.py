@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 from sandbox.errors import InputError
 from sandbox.glsl.constants import Constant
+from sandbox.glsl.source import Line
 from sandbox.scene.param import Param
 from sandbox.scene.shader_uniforms import is_automatic
 from sandbox.viewers.shader_passes import Pass
@@ -29,20 +30,22 @@ class OwnUniform(NamedTuple):
     def param(self) -> Param[Any]:
         length = int(self.type[-1]) if self.type[-1].isdigit() else 1
         numbers = _numbers(self.initial) or [0.0]
-        limits, steps = _numbers(self.limits), _numbers(self.step)
-        half = len(limits) // 2
-        low, high = (min(limits[:half]), max(limits[half:])) if half else (None, None)
-        if low is not None and not self.initial:
-            numbers = [low]
+        limits = _numbers(self.limits)
+        low = high = None
+        if half := len(limits) // 2:  # A vector's are two vectors.
+            if not self.initial:
+                numbers = [min(limits[:half])]
+            low = min(limits[:half] + numbers)
+            high = max(limits[half:] + numbers)
         default: Any = tuple((numbers * length)[:length]) if length > 1 else numbers[0]
-        default = {"int": int, "uint": int, "bool": bool}.get(self.type, lambda same: same)(default)
-        if low is not None and high is not None:
-            low, high = min(low, *numbers), max(high, *numbers)
+        if self.type in ("int", "uint"):
+            default = int(default)
+        elif self.type == "bool":
+            default = bool(default)
+        step = next(iter(_numbers(self.step)), None)
         is_color = "color" in self.type or _looks_like_color(self.name, default)
         try:
-            return Param(
-                default, low, high, step=next(iter(steps), None), color=is_color and length > 2
-            )
+            return Param(default, low, high, step=step, color=is_color and length > 2)
         except ValueError as error:
             raise InputError(f"{self.place}: {error}") from None
 
@@ -57,13 +60,18 @@ def own_uniforms(passes: Iterable[Pass]) -> dict[str, OwnUniform]:
                 found.setdefault(variable.name, OwnUniform(variable.name, variable.type, initial))
         for line in each.code.directives:
             if re.match(r"\s*#\s*iUniform\b", line.text):
-                if not ((parts := _DIRECTIVE.match(line.text)) and _TYPE.fullmatch(parts[1])):
-                    raise InputError(
-                        f"{line.place}: write it as #iUniform float NAME = 1.0 in {{0.0, 2.0}}"
-                    )
-                kind, name, *rest = parts.groups("")
-                found[name] = OwnUniform(name, kind, rest[0], rest[1], rest[2], line.place)
+                declared = _declared_by(line)
+                found[declared.name] = declared
     return found
+
+
+def _declared_by(directive: Line) -> OwnUniform:
+    parts = _DIRECTIVE.match(directive.text)
+    if not (parts and _TYPE.fullmatch(parts[1])):
+        example = "#iUniform float NAME = 1.0 in {0.0, 2.0}"
+        raise InputError(f"{directive.place}: write it as {example}")
+    kind, name, initial, limits, step = parts.groups("")
+    return OwnUniform(name, kind, initial, limits, step, directive.place)
 
 
 class ConstantParam(Param[Any]):
