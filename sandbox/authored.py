@@ -79,9 +79,9 @@ def claim(path: Path) -> None:
 @cache
 def _python_folders() -> set[Path]:
     named = [sysconfig.get_path(kind) for kind in ("stdlib", "purelib", "platlib")]
-    return {Path(folder).resolve() for folder in named} | {
-        Path(threading.__file__).resolve().parent
-    }
+    folders = {Path(folder).resolve() for folder in named}
+    folders.add(Path(threading.__file__).resolve().parent)
+    return folders
 
 
 def _is_installed(path: Path) -> bool:
@@ -108,7 +108,8 @@ def authored_stack(
 ) -> list[Site]:
     """The innermost call first. `hooks_only` leaves out the program that called the sandbox."""
     sites: list[Site] = []
-    called_by_us, line = 0, None
+    called_by_us = 0  # how many of the sites
+    line = None
     while frame and called_by_us < enough:
         code = frame.f_code
         if not is_authored(code.co_filename):

@@ -75,7 +75,8 @@ class StreamedFile:
                 self._flush()
 
     def _flush(self) -> None:
-        data, self._texts = "".join(self._texts).encode(errors="replace"), []
+        data = "".join(self._texts).encode(errors="replace")
+        self._texts = []
         try:
             if self._file is None:
                 self._check_replaceable(self._path)
@@ -121,4 +122,5 @@ def _draft_beside(path: Path) -> Iterator[Path]:
 
 
 def unused_path(stem: str, suffix: str) -> Path:
-    return next(path for n in count(1) if not (path := Path(f"{stem}-{n:03}{suffix}")).exists())
+    numbered = (Path(f"{stem}-{number:03}{suffix}") for number in count(1))
+    return next(path for path in numbered if not path.exists())

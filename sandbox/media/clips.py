@@ -23,7 +23,8 @@ Frames = Generator[bytes, None, None]  # RGBA, the bottom row first
 
 _PIPE_BYTES = 1 << 20
 _NO_TIME = -(1 << 62)  # ffmpeg writes a number below this for a time that it does not know.
-_LEAST_DELAY, _IN_ITS_PLACE = 0.02, 0.1  # Browsers play a shorter delay at a tenth of a second.
+_LEAST_DELAY = 0.02
+_DEFAULT_DELAY = 0.1  # Browsers use this in place of a delay that is too short.
 _DAMAGE = (OSError, SyntaxError, ValueError, EOFError, IndexError, Image.DecompressionBombError)
 
 
@@ -59,9 +60,8 @@ def _video(path: Path, _stamp: Stamp) -> Clip:
 def _frame_times(path: Path) -> tuple[Sequence[float], float]:
     """From its packets, undecoded: a phone's or a screen's frames are not evenly spaced."""
     listing = ["-map", "0:v:0", "-c", "copy", "-f", "framecrc", "-"]
-    lines = (
-        output_of([*reading(path), *listing], path, "video").decode(errors="replace").splitlines()
-    )
+    output = output_of([*reading(path), *listing], path, "video")
+    lines = output.decode(errors="replace").splitlines()
     tick = next(float(Fraction(line.split()[-1])) for line in lines if line.startswith("#tb"))
     packets = []
     for line in lines:
@@ -71,8 +71,11 @@ def _frame_times(path: Path) -> tuple[Sequence[float], float]:
     packets = sorted(packet for packet in packets if packet[0] >= 0)  # The others were cut away.
     if not packets:
         raise InputError(f"{path} has no video in it")
-    usual = (packets[-1][0] - packets[0][0]) / max(1, len(packets) - 1)
-    return array("d", (time * tick for time, _ in packets)), tick * (packets[-1][1] or usual or 1)
+    first_start, _ = packets[0]
+    last_start, last_length = packets[-1]
+    mean_length = (last_start - first_start) / max(1, len(packets) - 1)
+    times = array("d", (start * tick for start, _ in packets))
+    return times, tick * (last_length or mean_length or 1)
 
 
 def _video_frames(path: Path, size: Size, times: Sequence[float], first: int) -> Frames:
@@ -102,7 +105,7 @@ def _animation(path: Path, _stamp: Stamp) -> Clip | None:
             for frame in ImageSequence.Iterator(image):
                 frame.load()
                 delay = frame.info.get("duration", 0) / 1e3
-                delays.append(delay if delay >= _LEAST_DELAY else _IN_ITS_PLACE)
+                delays.append(delay if delay >= _LEAST_DELAY else _DEFAULT_DELAY)
                 has_holes |= frame.has_transparency_data
     except _DAMAGE as error:
         raise InputError(f"{path} is damaged or cut off ({error})") from None

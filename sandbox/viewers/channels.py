@@ -43,9 +43,9 @@ class Channel:
         """What it gets if it `is_stand_in`."""
         if self.kind == "sound" or self.shape == "sampler1D":
             return "silence"
-        return (
-            "a plain sky" if self.shape == "samplerCube" else self.options.get("stand-in", "noise")
-        )
+        if self.shape == "samplerCube":
+            return "a plain sky"
+        return self.options.get("stand-in", "noise")
 
     @property
     def is_stand_in(self) -> bool:
@@ -56,8 +56,10 @@ def wired(target: str, own: PassKey, folder: Path, sources: Sources, place: str)
     """From a name as `#iChannel0` or `--set` gives it."""
     name = file_named(target)
     suffix = Path(name).suffix.lower()
-    if name in ("self", "keyboard"):
-        return Channel(buffer=own if name == "self" else None, is_keyboard=name == "keyboard")
+    if name == "self":
+        return Channel(buffer=own)
+    if name == "keyboard":
+        return Channel(is_keyboard=True)
     kind = kind_of(Path(name))
     if "://" in name:
         return Channel(kind=kind, lack=f"is a web address ({target}), and nothing is downloaded")
@@ -66,7 +68,9 @@ def wired(target: str, own: PassKey, folder: Path, sources: Sources, place: str)
             return of_media(sources.find(name, folder), kind)
         except InputError:
             return of_media(None, kind, lack=f"needs {name}, which is not in {folder}")
-    is_cube, failure = "{}" in name, None
+    is_cube = "{}" in name
+    shape: Shape = "samplerCube" if is_cube else "sampler2D"
+    failure = None
     for faces in _FACE_NAMES if is_cube else ["{}"]:
         try:
             paths = [sources.find(name.replace("{}", face), folder) for face in faces.split()]
@@ -75,8 +79,8 @@ def wired(target: str, own: PassKey, folder: Path, sources: Sources, place: str)
             continue
         if suffix in SHADER_SUFFIXES:
             return Channel(buffer=(paths[0], ""))
-        return Channel("samplerCube" if is_cube else "sampler2D", paths)
-    return Channel("samplerCube" if is_cube else "sampler2D", error=failure)
+        return Channel(shape, paths)
+    return Channel(shape, error=failure)
 
 
 def of_media(path: Path | None, kind: Kind, lack: str = "") -> Channel:

@@ -31,7 +31,8 @@ class FeedbackBuffer:
         self._ctx = ctx
         self._own_size = own_size
         size = self._size_beside(picture)
-        self._front, self.back = self._target(size), self._target(size)
+        self._front = self._target(size)
+        self.back = self._target(size)
 
     @property
     def texture(self) -> moderngl.Texture:
@@ -55,7 +56,8 @@ class FeedbackBuffer:
         """Each texel keeps its place, since shaders store their state in chosen ones."""
         size = self._size_beside(picture)
         if size != self._front.size:
-            old, self._front, self.back = self._front, self._target(size), self._target(size)
+            old = self._front
+            self._front, self.back = self._target(size), self._target(size)
             self._front.use()
             self._ctx.copy_framebuffer(self._front, old)
 
@@ -77,7 +79,8 @@ class CubeBuffer:
     """Two RGBA16F cubemaps that take turns. Each face is drawn into `back`, and then kept."""
 
     def __init__(self, ctx: moderngl.Context) -> None:
-        size, black = (CUBE_SIDE, CUBE_SIDE), bytes(6 * 8 * CUBE_SIDE**2)
+        size = CUBE_SIDE, CUBE_SIDE
+        black = bytes(6 * 8 * CUBE_SIDE**2)
         self.back = make_target(ctx, TargetFormat(size, "f2"))
         self.texture, self._next = (ctx.texture_cube(size, 4, black, dtype="f2") for _ in range(2))
 

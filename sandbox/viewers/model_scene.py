@@ -22,7 +22,8 @@ def model_scene(path: Path) -> type[Scene]:
         # In doubles: a scan in map coordinates is too far from the origin for the GPU's floats.
         centre, scale = _framing(mesh.geometry.arrays["positions"])
         mesh.positions = (mesh.geometry.arrays["positions"] - centre) * scale
-    geometry, clips = mesh.geometry, [*mesh.clips, _AT_REST]
+    geometry = mesh.geometry
+    clips = [*mesh.clips, _AT_REST]
     direction = _viewing_direction(geometry)
 
     class ModelScene(Scene):
@@ -47,7 +48,8 @@ def _reach(geometry: Geometry, clip: str | None) -> Floats:
     """Where its vertices go."""
     if not (geometry.rig and clip):
         return geometry.arrays["positions"]
-    rig, some = geometry.rig, slice(None, None, 1 + len(geometry.rig.vertices) // 5000)
+    rig = geometry.rig
+    some = slice(None, None, 1 + len(rig.vertices) // 5000)
     times = np.linspace(0, 0.999 * rig.clips[clip].duration, 24)
     return np.concatenate([rig.positions(rig.moment(clip, time), some) for time in times])
 
@@ -61,10 +63,12 @@ def _framing(points: Floats) -> tuple[Floats, float]:
 
 def _viewing_direction(geometry: Geometry) -> Floats:
     """From the front right. A room or a relief has a side that its faces look to, and that wins."""
-    direction, rows = np.array([0.56, 0.36, 0.746]), geometry.arrays["indices"]
+    direction = np.array([0.56, 0.36, 0.746])
     if geometry.mode == "triangles":
+        rows = geometry.arrays["indices"]
         faces = face_normals(geometry.arrays["positions"], rows[:: 1 + len(rows) // _SAMPLES])
         facing = faces.sum(axis=0) / (np.linalg.norm(faces, axis=1).sum() or 1)
-        if (lopsided := np.linalg.norm(facing)) > 0.1:
+        lopsided = np.linalg.norm(facing)
+        if lopsided > 0.1:
             direction = facing / lopsided + (0.08, 0.06, 0.75 * abs(facing[1]) / lopsided)
     return np.asarray(direction / np.linalg.norm(direction))
