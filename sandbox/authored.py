@@ -16,7 +16,7 @@ from typing import NamedTuple
 from sandbox import bundled
 
 _PACKAGE_FOLDERS = {"site-packages", "dist-packages"}
-_looking = threading.Lock()
+_frames_lock = threading.Lock()
 _claimed = [bundled.SCENES]  # the author's, wherever they are installed
 
 
@@ -132,7 +132,7 @@ def frames_of_threads() -> Iterator[dict[int, FrameType]]:
     Python 3.11 may collect while it makes a frame object. A collection can let that frame's thread
     go on, and then the process crashes or hangs.
     """
-    with _looking:
+    with _frames_lock:
         thresholds = gc.get_threshold()
         gc.set_threshold(0)
         frames = sys._current_frames()

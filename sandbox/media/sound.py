@@ -13,7 +13,7 @@ from sandbox.media.pcm import SAMPLE_BYTES, SAMPLE_RATE, Samples, read_samples
 from sandbox.sources import Stamp, stamp_of
 
 LONGEST = 4 * 3600  # It takes 635 MB of disk an hour.
-_LOOK_EVERY = 0.002
+_POLL_INTERVAL = 0.002
 # ffmpeg's own way makes one channel into two that are each 3 dB quieter.
 _TO_STEREO = "aformat=channel_layouts=mono|stereo,pan=stereo|FL=FL+FC|FR=FR+FC"
 
@@ -66,7 +66,7 @@ class Sound:
 
     def _wait_for(self, samples: int) -> None:
         while self.length is None and self._decoded() < samples:
-            time.sleep(_LOOK_EVERY)
+            time.sleep(_POLL_INTERVAL)
 
     def _decoded(self) -> int:
         return self.file.stat().st_size // SAMPLE_BYTES

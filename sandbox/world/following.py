@@ -8,23 +8,26 @@ import numpy as np
 
 from sandbox.world.arrays import Floats
 
-_PLAINLY_APART = 0.15  # Two forecasts that are nearer, as a share of the larger, prove nothing.
-_PLAINLY_NEARER = 0.3
-_PROOFS = 3  # in a row, since a hand on a mouse may give one by chance
+_MIN_DIFFERENCE = 0.15  # Two forecasts that are nearer, as a share of the larger, prove nothing.
+_MAX_ERROR_RATIO = 0.3  # A forecast wins if its error is below this share of the other's.
+_MATCHES_NEEDED = 3  # in a row, since a hand on a mouse may give one by chance
 
 
 class Following:
-    """Of the rows of one field. Give it the change of every update in which something `moves`."""
+    """Forecasts each row of one field both by steps and by time, and sees which comes true.
+
+    Give it the change of every update in which something `moves`.
+    """
 
     def __init__(self) -> None:
         self._per_step: Floats = np.zeros((0, 1))
         self._per_second: Floats = np.zeros((0, 1))
-        self._proofs = np.zeros(0, int)
+        self._matches = np.zeros(0, int)
 
     @property
     def follows(self) -> np.ndarray:
         """For each row."""
-        return self._proofs >= _PROOFS
+        return self._matches >= _MATCHES_NEEDED
 
     @property
     def moves(self) -> np.ndarray:
@@ -34,26 +37,27 @@ class Following:
         """Of an update that came after so many fixed steps, and that moved time."""
         self._per_step = with_rows(self._per_step, change)
         self._per_second = with_rows(self._per_second, change)
-        self._proofs = np.pad(self._proofs, (0, len(change) - len(self._proofs)))
+        self._matches = np.pad(self._matches, (0, len(change) - len(self._matches)))
         by_steps = self._per_step * steps
         by_time = self._per_second * seconds
         larger = np.maximum(lengths(by_steps), lengths(by_time))
-        tells = (lengths(by_steps - by_time) > _PLAINLY_APART * larger) & change.any(axis=1)
-        off_steps = lengths(change - by_steps)
-        off_time = lengths(change - by_time)
-        is_proof = tells & (off_steps < _PLAINLY_NEARER * off_time)
+        has_moved = change.any(axis=1)
+        can_tell = has_moved & (lengths(by_steps - by_time) > _MIN_DIFFERENCE * larger)
+        steps_error = lengths(change - by_steps)
+        time_error = lengths(change - by_time)
+        is_match = can_tell & (steps_error < _MAX_ERROR_RATIO * time_error)
         if steps:
-            is_disproof = (
-                tells & ~is_proof & (~self.follows | (off_time < _PLAINLY_NEARER * off_steps))
-            )
+            matches_time = time_error < _MAX_ERROR_RATIO * steps_error
+            is_mismatch = can_tell & ~is_match & (~self.follows | matches_time)
             self._per_step = change / steps
         else:
-            is_disproof = change.any(axis=1)
-        self._proofs = np.where(is_disproof, 0, self._proofs + is_proof)
+            is_mismatch = has_moved
+        self._matches[is_match] += 1
+        self._matches[is_mismatch] = 0
         self._per_second = change / seconds
 
     def forget(self, rows: np.ndarray) -> None:
-        self._proofs[rows[rows < len(self._proofs)]] = 0
+        self._matches[rows[rows < len(self._matches)]] = 0
 
 
 def lengths(rows: Floats) -> Floats:

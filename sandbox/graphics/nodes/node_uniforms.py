@@ -29,8 +29,8 @@ class NodeUniforms:
             self.names = frozenset()
 
 
-def set_with_care(shader: Shader, item: Item, name: str, warn: bool) -> None:
-    """For a value that is not plainly right. What is wrong with it is said of the item's line."""
+def set_checked(shader: Shader, item: Item, name: str, warn: bool) -> None:
+    """For a value that the quick setter refused. Errors name the line that added the item."""
     try:
         with on_behalf_of(item.site):
             shader.set_for_now(name, item.uniforms[name], warn)

@@ -8,7 +8,7 @@ from sandbox.gpu.texture_units import NODE_UNIT
 from sandbox.graphics.frame_uniforms import FrameUniforms
 from sandbox.graphics.nodes.buffers import Copies
 from sandbox.graphics.nodes.draw_calls import DrawCall, DrawCalls, DrawState
-from sandbox.graphics.nodes.node_uniforms import NodeUniforms, set_with_care
+from sandbox.graphics.nodes.node_uniforms import NodeUniforms, set_checked
 from sandbox.graphics.nodes.skinning import Skinning
 from sandbox.graphics.shader import Shader
 from sandbox.graphics.textures.texture import Texture, Textures
@@ -97,7 +97,7 @@ class SurfaceDrawer:
         for name, value in values.items():
             setter = shader.setters.get(name)
             if not (setter and setter(value)):
-                set_with_care(shader, item, name, warn=not self.override)
+                set_checked(shader, item, name, warn=not self.override)
                 self._is_bound = False
         if (mirrored is True) is not self._is_mirrored:
             self._mirror(not self._is_mirrored)
