@@ -34,6 +34,8 @@ _CURRENT_QUERY = 0x8865
 
 
 class DrawingState:
+    """It caches nothing: each property asks OpenGL, so it is right whoever set the state."""
+
     def __init__(self, ctx: moderngl.Context) -> None:
         self._ctx = ctx
         self._gl = Functions(ctx)

@@ -1,1 +1,1 @@
-"""Drawing with moderngl: passes, views, targets and programs. It has never heard of a Scene."""
+"""Drawing with moderngl: passes, views, targets and programs. It does not depend on `Scene`."""

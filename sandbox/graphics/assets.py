@@ -37,6 +37,12 @@ class NeedsRebuildError(Exception):
 
 
 class Assets:
+    """What one instance of a scene has loaded. Each file is loaded once, and then shared.
+
+    `swap` changes shaders and still textures in place, so that the scene's references stay valid.
+    `close` stops the decoders of videos and animations.
+    """
+
     def __init__(
         self,
         ctx: moderngl.Context,

@@ -16,6 +16,8 @@ _HDR_GLOW_HEIGHTS = (8, 16, 32, 64, 128)  # Each adds a ring, twice as narrow as
 
 
 class Effects:
+    """Makes the passes that follow the scene's. A shader is compiled at first need, and kept."""
+
     def __init__(self, ctx: moderngl.Context, targets: Targets) -> None:
         self._ctx = ctx
         self._targets = targets

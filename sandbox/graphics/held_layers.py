@@ -20,7 +20,7 @@ class _Layer:
 
 
 class HeldLayers:
-    """While it holds none, it hears of no call."""
+    """It guards the context's calls only while it holds a layer, so other frames pay nothing."""
 
     def __init__(self, ctx: moderngl.Context) -> None:
         self.layers: list[_Layer] = []

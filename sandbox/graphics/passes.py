@@ -1,4 +1,4 @@
-"""A frame is a short list of passes. The built-in ones have no powers that others lack."""
+"""A frame is a short list of passes. The built-in ones are made and run like any other."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass

@@ -316,6 +316,7 @@ class Shader:
         self._ctx.memory_barrier()
 
     def call_afresh(self, draw: Callable[..., None], *arguments: Any, **options: Any) -> None:
+        """As `call`, for what is not a node: the automatic uniforms are filled in first."""
         held = self._frame.held
         if held and held.layers:
             is_backdrop = self._fullscreen is not None and draw == self._fullscreen.render
@@ -363,12 +364,13 @@ class Shader:
                 self._apply(name, values[name])
 
     def set_drawing(self, many_nodes: bool | None) -> None:
-        """None if it is no mesh of ours."""
+        """Tell the vertex shader whether its instances are nodes. None if it draws no `Mesh`."""
         self.drawing = many_nodes
         self._apply("sandbox_mesh", many_nodes is not None)
         self._apply("sandbox_nodes", bool(many_nodes))
 
     def switch(self, name: str, on: bool) -> None:
+        """Set a bool uniform, unless the last `switch` gave it that value."""
         if self._written.get(name) is not on:
             self._written[name] = on
             self._apply(name, on)
@@ -413,7 +415,7 @@ class Shader:
         return restore
 
     def set_for_now(self, name: str, value: Any, warn: bool) -> None:
-        """It does not outlast a save."""
+        """Unlike `shader[name] = value`, it is not set again on a recompiled program."""
         if not self._apply(name, value) and warn:
             self._warn_if_unknown(name)
 

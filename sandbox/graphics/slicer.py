@@ -37,7 +37,7 @@ class Slicer:
 
     @property
     def progress(self) -> float:
-        """The share of this frame's full-screen draws that is done. A hook's come as a surprise."""
+        """The share of this frame's full-screen draws that is done. A hook may add more."""
         return self._draws_done / max(self._draws_expected, math.ceil(self._draws_done), 1)
 
     def start(self, listener: Callable[[], None], slice_time: float) -> None:

@@ -46,6 +46,8 @@ def _depth_texture(ctx: moderngl.Context, size: Size) -> moderngl.Texture:
 
 
 class Targets:
+    """Gives the same framebuffer for a format and number, uncleared, until it is forgotten."""
+
     def __init__(self, ctx: moderngl.Context) -> None:
         self._ctx = ctx
         self._kept: dict[tuple[TargetFormat, int], moderngl.Framebuffer] = {}

@@ -27,6 +27,11 @@ class _Bar(NamedTuple):
 
 
 class Graph:
+    """The last `SLOTS` bars, kept in seconds.
+
+    Pixels that it has given out are stale once `height` or `ceiling` changes: get `all_pixels`.
+    """
+
     def __init__(self) -> None:
         self.oldest = 0  # the slot of the first bar
         self.height = 0  # in pixels

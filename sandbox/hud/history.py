@@ -36,6 +36,8 @@ class Figures:
 
 
 class History:
+    """`figures` uses up the frames added since its last call. With none, it repeats its answer."""
+
     def __init__(self) -> None:
         self._times: deque[float] = deque(maxlen=TAIL_FRAMES)
         self._fresh: deque[FrameRecord] = deque(maxlen=TAIL_FRAMES)

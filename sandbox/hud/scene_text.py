@@ -23,6 +23,8 @@ _LINE, _MARGIN = 1.25, 0.4  # of the size
 
 
 class SceneText:
+    """Keeps its layout until the texts or the size change, or the camera for those in the world."""
+
     def __init__(self, ctx: moderngl.Context, font: Path | None) -> None:
         self._ctx = ctx
         self._glyphs = Glyphs(ctx, font)

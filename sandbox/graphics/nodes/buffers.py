@@ -76,7 +76,7 @@ def _bindings(
 
 
 class MeshBuffers:
-    """It does not keep the geometry alive, only its arrays."""
+    """One mesh's vertices and indices. It does not keep the geometry alive, only its arrays."""
 
     def __init__(self, ctx: moderngl.Context) -> None:
         made = _bindings(ctx, _VERTEX_ARRAYS, per_instance=False)
@@ -141,6 +141,8 @@ def one_plain_instance(ctx: moderngl.Context) -> Copies:
 
 
 class RowBuffer(Copies):
+    """Rows of the node table as instances. It holds the last upload, so one serves all draws."""
+
     def __init__(self, ctx: moderngl.Context) -> None:
         buffer = ctx.buffer(reserve=16, dynamic=True)
         super().__init__([Binding(buffer, _ROW_ATTRIBUTES, per_instance=True)], are_nodes=True)
@@ -150,6 +152,8 @@ class RowBuffer(Copies):
 
 
 class InstanceBuffers(Copies):
+    """A buffer for each array of a batch. They hold the last upload, and serve all batches."""
+
     def __init__(self, ctx: moderngl.Context) -> None:
         super().__init__(_bindings(ctx, _INSTANCE_ARRAYS, per_instance=True))
 

@@ -48,6 +48,12 @@ class Translucent(NamedTuple):
 
 
 class NodeDrawer:
+    """Draws into the bound target, in two steps so that a sky or a hook can come between them.
+
+    `draw_opaque` returns what is left for `draw_translucent`. That refers to the live nodes, so it
+    must be `copied` if the scene's code may run first.
+    """
+
     def __init__(self, ctx: moderngl.Context, frame: FrameUniforms, textures: Textures) -> None:
         self.surfaces = SurfaceDrawer(ctx, frame, textures)
         self.by_name = False  # Draw nodes of different names apart, so that each can be timed.

@@ -79,7 +79,7 @@ def farthest_first(
 
 
 class _Copies:
-    """Those of several pieces, which take one round of array steps between them."""
+    """The copies of several pieces, together so that one array operation serves them all."""
 
     def __init__(self, placement: Placement, view: Floats) -> None:
         self.placement = placement

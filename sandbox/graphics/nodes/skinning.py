@@ -20,6 +20,8 @@ _BONES_A_ROW = 256
 
 
 class _Poser:
+    """Writes one rig's posed vertices into a mesh's buffers, by transform feedback."""
+
     def __init__(self, ctx: moderngl.Context, program: moderngl.Program, rig: Rig) -> None:
         self._rig = rig
         self.state: object = None  # what the mesh's buffers hold; None for the rest pose
@@ -52,6 +54,8 @@ class _Poser:
 
 
 class Skinning:
+    """Remembers which pose each mesh's buffers hold, and rewrites them only for another."""
+
     def __init__(self, ctx: moderngl.Context) -> None:
         self._ctx = ctx
         self._posers: WeakKeyDictionary[MeshBuffers, _Poser] = WeakKeyDictionary()

@@ -62,6 +62,8 @@ class SoundTexture(MovingTexture):
 
 
 class ClipTexture(MovingTexture):
+    """The current frame of a video or an animation. `close` ends the thread that decodes it."""
+
     def __init__(self, ctx: moderngl.Context, clip: Clip, name: str, how: Reading) -> None:
         width, height = clip.size
         super().__init__(ctx, np.zeros((height, width, 4), "u1"), "linear", how.srgb)

@@ -80,7 +80,7 @@ class Texture:
             super().__setattr__(name, value)
             return
         setattr(self.gl, name, value)
-        if name in ("filter", "anisotropy"):  # The quality level has no more say in it.
+        if name in ("filter", "anisotropy"):  # From now on, the quality level leaves it alone.
             self._chosen[name] = value
             self.follow(self._filtering)
 
