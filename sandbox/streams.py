@@ -18,6 +18,8 @@ READER_GONE = (errno.EPIPE, errno.EINVAL, errno.EIO)
 
 
 class _Stream:
+    """After a write fails, it is `unread`, and all further output goes to the null device."""
+
     def __init__(self, stream: TextIO) -> None:
         self.unread = False
         self._stream = stream

@@ -55,7 +55,7 @@ class _Staged(Generic[T]):
 
 
 class _Noted(_Staged[T]):
-    """The governor needs to know whether the scene reads it."""
+    """Each read is recorded, since the governor needs to know what the scene depends on."""
 
     def __get__(self, scene: Scene | None, owner: type) -> T:
         if scene is not None:

@@ -75,6 +75,8 @@ def _declared_by(directive: Line) -> OwnUniform:
 
 
 class ConstantParam(Param[Any]):
+    """A constant in a shader's code. A new value takes a recompile."""
+
     is_constant = True
 
     def __init__(self, constant: Constant) -> None:

@@ -112,13 +112,19 @@ class _Group:
                 jumped = track.add(_change(track.name, old, read(track.name)), depth)
                 if track is self.tracks[0]:
                     moved_at_once = jumped
-                elif track.change is not None:  # What is born again has no past at all.
+                elif track.change is not None:  # What has respawned is not blended in any field.
                     track.change[moved_at_once] = 0
 
         return finish
 
 
 class Blending:
+    """Records how nodes, instances and the camera changed in the last fixed step.
+
+    Run each step inside `watching`, and each `update` inside `watching_update`. `held_back` and
+    `hold_camera_back` then undo a share of that change, for drawing only.
+    """
+
     def __init__(self, table: NodeTable, camera: Camera) -> None:
         self._table = table
         self._camera = camera

@@ -50,7 +50,7 @@ class _OfMaterial:
 
 
 class _Noted(Generic[T]):
-    """An attribute whose changes the table hears of. Reading it costs no more than any other."""
+    """An attribute that tells the table of its changes. Reading it costs no more than any other."""
 
     def __init__(self, checked: Callable[[Any], T]) -> None:
         self._checked = checked

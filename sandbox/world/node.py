@@ -45,6 +45,8 @@ _write_9 = struct.Struct("9d").pack_into
 
 
 class _Cell:
+    """One number of the node's row, as an attribute."""
+
     def __init__(self, column: int) -> None:
         self._column = column
 

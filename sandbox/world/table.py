@@ -41,6 +41,12 @@ class Group(NamedTuple):
 
 
 class NodeTable:
+    """An item owns a row from `new_row` on, and is in the scene from `attach` to `detach`.
+
+    Row 0 is the root. Items write to their cells directly, but must call `note_change` when their
+    look or visibility changes, because the tree and the groups are cached.
+    """
+
     def __init__(self) -> None:
         self.items: dict[int, Any] = {}  # by row: those in the scene, the oldest first
         self.batches: dict[int, Any] = {}  # those that hold instances

@@ -10,6 +10,11 @@ Indices = NDArray[np.intp]
 
 
 class Tree:
+    """A snapshot of the rows' parents.
+
+    `nested` are the rows whose parent is not the root, and `holders` are their parents.
+    """
+
     def __init__(self, parents: Indices) -> None:
         """`parents` has a row number for each row. Row 0 is the root, which hands nothing down."""
         self.nested = np.flatnonzero(parents > 0)

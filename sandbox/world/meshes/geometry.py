@@ -42,6 +42,8 @@ class Extent(NamedTuple):
 
 
 class Geometry:
+    """It makes the arrays that it is given read-only, so what is derived from them is cached."""
+
     def __init__(
         self,
         arrays: Arrays,

@@ -22,6 +22,8 @@ class Track(NamedTuple):
 
 
 class Clip:
+    """One animation. It never changes, and has no playing position: each node keeps its own."""
+
     def __init__(self, tracks: Sequence[Track]) -> None:
         self.tracks = tuple(tracks)
         self.duration = max(track.duration for track in tracks)
