@@ -1,6 +1,7 @@
 """An upper bound on how often a shader's loops go round, where their text makes that plain."""
 
 import math
+from collections.abc import Iterator
 from contextlib import suppress
 
 from sandbox.glsl.syntax import Declaration, Expression, Function, Loop, Statement, Unit, Variable
@@ -43,10 +44,8 @@ class _Counter:
         return sum(map(self._of_call, names))
 
     def _of_call(self, name: str) -> float:
-        """A function that is known only by its prototype may loop any number of times."""
-        if name in self.iterations:
-            return self.iterations[name]
-        return math.inf if name in self._to_come else 0.0
+        """One that is yet to come, perhaps as an overload, may loop any number of times."""
+        return math.inf if name in self._to_come else self.iterations.get(name, 0.0)
 
     def _rounds(self, loop: Loop) -> float:
         """Of `for (T i = a; i < b; i += c)` and its near kin."""
@@ -82,7 +81,8 @@ class _Counter:
             targets = each.operands if each.kind == "call" and each.text in changing else ()
             if each.kind == "assignment" or each.text == "--":
                 targets = each.operands[:1]
-            if any(self._variable(target) is counter for target in targets):
+            parts = (part for target in targets for part in _whole_and_holders(target))
+            if any(self._variable(part) is counter for part in parts):
                 return True
         return False
 
@@ -102,3 +102,10 @@ class _Counter:
             if expression.kind == "number":
                 return sign * float(value_of(expression.text))
         return math.nan
+
+
+def _whole_and_holders(target: Expression) -> Iterator[Expression]:
+    """`i.x` is a part of `i`, but `a[i]` is not."""
+    yield target
+    if target.operands:
+        yield from _whole_and_holders(target.operands[0])

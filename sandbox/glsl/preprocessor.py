@@ -1,5 +1,6 @@
 """GLSL's preprocessor: from lines to the tokens that the compiler sees."""
 
+import math
 import operator
 import re
 from collections.abc import Callable, Iterable, Mapping
@@ -30,7 +31,7 @@ _LEVELS: tuple[dict[str, _Operator], ...] = (  # the loosest first
     {
         "*": operator.mul,
         "/": lambda a, b: int(a / b) if b else 0,
-        "%": lambda a, b: a % b if b else 0,
+        "%": lambda a, b: int(math.fmod(a, b)) if b else 0,
     },
 )
 _UNARY: dict[str, Callable[[int], int]] = {

@@ -96,6 +96,11 @@ def test_a_live_run_says_so_for_as_long_as_it_is_true(play, write, caplog):
         ("void main() { for (int i = 0; i < n; i++); }", math.inf),
         ("const int n = 2; void f(int n) { for (int i = 0; i < n; i++); }", math.inf),
         ("void main() { for (int i = 0; i < 9; i++) { i--; } }", math.inf),
+        ("void main() { for (float i = 0.; i < 9.; i++) { i.x = 0.; } }", math.inf),
+        ("void main() { for (int i = 0; i < 9; i++) { a[i] = 0; } }", 9),
+        ("void f(int a); void f() {} void main() { f(1); }"
+         "void f(int a) { for (int i = 0; i < 9; i++); }", math.inf),
+        ("#if -7 % 2 == -1\nvoid main() { for (int i = 0; i < 9; i++); }\n#endif", 9),
         ("void main() { while (true); }", math.inf),
         ("void f(); void main() { f(); } void f() { for (int i = 0; i < 9; i++); }", math.inf),
         ("#define TWICE f(); f();\nvoid f() { for (int i = 0; i < 9; i++); }"
