@@ -35,11 +35,15 @@ class Player(Walker):
         moves.append(1)
         return super().stride() * self.__bonus() * self.reach
     def __bonus(self):
-        return 1
+        return 1 * TWICE
+
+STEEP = 1
+TWICE = 3
+TWICE = 1
 
 @cache
 def slope():
-    return 1
+    return 1 * STEEP
 
 def build():
     return 1
@@ -76,8 +80,8 @@ class Game(Scene):
         self.speed = self.hero.update() * self.action() * pace() * slope() * self.boost
         self.speed *= DOUBLE // 2 * next(self.tale) * self.gear.weight * self.built[0]
 
-    def walk(self):
-        return 1
+    def walk(self, legs=1):
+        return 1 * legs
 """
 
 
@@ -93,6 +97,9 @@ def edit(name, old, new):
         ("game.py", "self.boost\n", "self.boost * 7\n", 7, True),
         ("game.py", "        return 1", "        return 7", 7, True),
         ("game.py", "GRIP = 1", "GRIP = 7", 7, True),
+        ("game.py", "legs=1", "legs=7", 7, True),
+        ("player.py", "STEEP = 1", "STEEP = 7", 7, True),
+        ("player.py", "TWICE = 3", "TWICE = 7", 1, False),
         ("game.py", "Param(1)", "Param(7)", 7, True),
         ("game.py", "(0, 0, 0)", "(1, 0, 0)  # red", 1, True),
         (

@@ -13,10 +13,12 @@ Key = tuple[Path, tuple[str, ...], Kind, tuple[str, ...], int]
 
 ANY = "*"  # stands among the attributes for one whose name is worked out as it runs
 
+# They keep what the function gave, or the values that it read.
+_CACHING_DECORATORS = {"cache", "lru_cache", "njit", "jit"}
 # They neither run the function nor keep it anywhere else.
 _PLAIN_DECORATORS = {
-    *("property", "setter", "staticmethod", "classmethod", "override"),
-    *("cache", "lru_cache", "contextmanager", "njit", "jit"),
+    *("property", "setter", "staticmethod", "classmethod", "override", "contextmanager"),
+    *_CACHING_DECORATORS,
 }
 _Function = ast.FunctionDef | ast.AsyncFunctionDef
 
@@ -55,8 +57,8 @@ class Definition:
 
     @cached_property
     def uses_at_once(self) -> Uses:
-        """As the module runs. A function's body waits until it is called."""
-        if isinstance(self.statement, _Function):
+        """As the module runs. A function's body waits until it is called, unless it is cached."""
+        if isinstance(self.statement, _Function) and not _is_cached(self.statement):
             arguments = self.statement.args
             defaults = filter(None, [*arguments.defaults, *arguments.kw_defaults])
             return _uses([*self.statement.decorator_list, *defaults])
@@ -138,6 +140,10 @@ def _kind_and_names(statement: ast.stmt) -> tuple[Kind, tuple[str, ...]]:
             if not any(isinstance(node, ast.Attribute | ast.Subscript) for node in nodes):
                 return "value", tuple(node.id for node in nodes if isinstance(node, ast.Name))
     return "other", ()
+
+
+def _is_cached(function: _Function) -> bool:
+    return any(_last_name(each) in _CACHING_DECORATORS for each in function.decorator_list)
 
 
 def _last_name(node: ast.expr) -> str:

@@ -177,6 +177,18 @@ def _renew_functions(module: ModuleType, old: CodeType, new: CodeType) -> None:
     for each in gc.get_referrers(vars(module)):
         if isinstance(each, FunctionType) and each.__code__ in successors:
             each.__code__ = successors[each.__code__]
+            if successor := _function_named(each.__qualname__, module):
+                each.__defaults__ = successor.__defaults__
+                each.__kwdefaults__ = successor.__kwdefaults__
+
+
+def _function_named(qualified_name: str, module: ModuleType) -> FunctionType | None:
+    found: Any = module
+    for name in qualified_name.split("."):
+        found = getattr(found, name, None)
+    found = getattr(found, "__func__", found)  # of a class method
+    is_it = isinstance(found, FunctionType) and found.__code__.co_qualname == qualified_name
+    return found if is_it else None
 
 
 def _by_name(module: CodeType) -> defaultdict[str, list[CodeType]]:

@@ -5,7 +5,7 @@ It goes by names alone, so it may see a use where there is none. The scene is th
 
 import ast
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
@@ -45,7 +45,7 @@ def plan_patch(
         for each in graph.definitions
         if each.kind == "other" or _defines(each, scene_classes, _STARTING)
     ]
-    if changed & graph.reached_from(at_start):
+    if changed & graph.reached_from(at_start) or any(map(graph.depends_on_order, changed)):
         return None
     headers = {
         (each.path, *each.classes, *each.names): each
@@ -99,6 +99,17 @@ class _Graph:
                 if changed & self.reached_from(used):
                     found.add(each)
         return found
+
+    def depends_on_order(self, definition: Definition) -> bool:
+        """Whether it binds a name that is bound twice, or reads one as the module runs."""
+        scopes = {(definition.path, ()), (definition.path, definition.classes)}
+        for name in *definition.names, *definition.uses_at_once.names:
+            bindings = [each for each in self._by_name[name] if (each.path, each.classes) in scopes]
+            per_scope = Counter(each.classes for each in bindings)
+            has_value = any(each.kind == "value" for each in bindings)
+            if has_value and max(per_scope.values()) > 1:
+                return True
+        return False
 
     def _used_by(self, user: Definition, uses: Uses) -> list[Definition]:
         if ANY in uses.attributes:
