@@ -42,6 +42,9 @@ class Edits:
         self.end_instance = False  # One of them puts a new instance in the scene's place.
 
     def add(self, edit: Callable[[], None], ends_instance: bool = False) -> None:
+        # One set-up does as much as a storm of them, which would hold Esc up for as long.
+        if ends_instance and edit in self.waiting:
+            self.waiting.remove(edit)
         self.waiting.append(edit)
         self.end_instance |= ends_instance
 

@@ -324,3 +324,10 @@ def test_scenes_own_function_works_in_a_pool_that_spawns(write, name):
     """
     write("away/helper.py", "FACTOR = 7")
     assert "got 42" in cli(write(f"away/{name}", source), "--headless", "--frames", 1).stdout
+
+
+def test_a_storm_of_restarts_sets_the_scene_up_once(play, scene, capsys):
+    player = play(scene("def setup(self): print('set up')"))
+    player.frames(3)
+    player.press(*"r" * 30)
+    assert capsys.readouterr().out.count("set up") == 2
