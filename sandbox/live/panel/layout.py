@@ -144,6 +144,8 @@ class Panel:
             if self._header("Shader", starts_open=False):
                 self._makes_room = imgui.is_item_toggled_open()
                 self._shader_section.lay_out()
+            elif self.shader_view.question:  # Nothing would say why the picture is gone.
+                self.shader_view.pick(None)
             right = width - _MARGIN
             self._box = right - across, right, _MARGIN + imgui.get_window_height()
             self._has_popup = imgui.is_popup_open("", imgui.PopupFlags.ANY_POPUP)
@@ -192,7 +194,7 @@ class Panel:
             flags = imgui.TreeNodeFlags.NO_TREE_PUSH_ON_OPEN
             if len(params) <= _FEW_PARAMS:
                 flags |= imgui.TreeNodeFlags.DEFAULT_OPEN
-            if imgui.tree_node(f"{len(constants)} constants###constants", flags):
+            if imgui.tree_node(f"constants: {len(constants)}###constants", flags):
                 self._param_rows(constants)
         if not params:
             imgui.text_disabled("This scene has no Param.")

@@ -36,7 +36,7 @@ class ShaderSection:
             return
         if self._file is None or self._file not in files:
             self._file = next(iter(files))
-        names = [tab or path.name for path, tab in files]
+        names = _names_of(list(files))
         shown = names[list(files).index(self._file)]
         if len(files) > 1 and (name := choice("file", names, shown)):
             self._file = list(files)[names.index(name)]
@@ -162,6 +162,15 @@ class ShaderSection:
                 self._scroll_to = finding.place.number
             imgui.same_line()
             _wrapped(f"{finding.place}: {finding.words}, in {finding.pixels:,} pixels", NAN_COLOR)
+
+
+def _names_of(files: list[File]) -> list[str]:
+    """With their folders where that is needed to tell them apart."""
+    short = [tab or path.name for path, tab in files]
+    return [
+        name if short.count(name) == 1 else f"{name}, in {path if tab else path.parent}"
+        for name, (path, tab) in zip(short, files, strict=True)
+    ]
 
 
 def _wrapped(text: str, color: tuple[float, float, float, float]) -> None:
