@@ -92,7 +92,7 @@ class FixedClock:
             self.position += skipped
             update = timeline.time.fixed_clock_update(skipped)
             yield self.jump(timeline.time.elapsed + update.delta)
-        steps, _ = steps_over(max(0.0, seconds - self.position), self.step)
+        steps = steps_over(max(0.0, seconds - self.position), self.step)
         yield from map(self.frame, steps)
         self.position = seconds
 

@@ -55,12 +55,12 @@ class LiveSchedule:
                 return
 
 
-def steps_over(seconds: float, step: float) -> tuple[Iterator[float], int]:
-    """Whole steps and then the rest, and how many that makes."""
+def steps_over(seconds: float, step: float) -> Iterator[float]:
+    """Whole steps and then the rest."""
     whole = math.floor(seconds / step + 1e-9)
     left = seconds - whole * step if whole else seconds  # 0 times an infinite step would be NaN.
     rest = [left] if left > 1e-9 else []
-    return chain(repeat(step, whole), rest), whole + len(rest)
+    return chain(repeat(step, whole), rest)
 
 
 class SpanSchedule:

@@ -135,9 +135,8 @@ def test_second_stall_after_a_suspend_moves_the_scene_five_seconds():
 
 @given(st.floats(0, 20), st.sampled_from([1 / 10, 1 / 24, 1 / 59.94, 1 / 60, math.inf]))
 def test_steps_land_on_their_end(seconds, step):
-    steps, count = steps_over(seconds, step)
-    steps = list(steps)
-    assert (sum(steps), len(steps)) == (approx(seconds, abs=1e-8), count)
+    steps = list(steps_over(seconds, step))
+    assert sum(steps) == approx(seconds, abs=1e-8)
     assert set(steps[:-1]) <= {step} and max(steps, default=0) <= step
 
 
