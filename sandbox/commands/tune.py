@@ -155,7 +155,8 @@ def _together_in_words(advice: Advice) -> list[str]:
     times = f"{before * (1 - saving):.3g} ms in place of {before:.3g}"
     when = f"{advice.conditions.moments[0]:.3g} s and {format_size(advice.conditions.size)}"
     span = f"{advice.checked_at[0]:.3g} to {advice.checked_at[-1]:.3g} s"
-    savings = f"{min(outcome.savings):.0%} to {max(outcome.savings):.0%}"
+    ends = dict.fromkeys(f"{each:.0%}" for each in (min(outcome.savings), max(outcome.savings)))
+    savings = " to ".join(ends)
     return [
         f"Together they save {saving:.0%} at {when}: a frame takes {times}.",
         f"The FLIP error is {outcome.error:.3f}, and {outcome.worst_part:.2f} in the worst part.",

@@ -74,6 +74,7 @@ class Search:
         self._chosen = {n: v for n, v in session.file.chosen.items() if not isinstance(v, str)}
         self._changed: set[str] = set()
         self._plain: dict[Conditions, Trial] = {}
+        self._timed_once: set[Conditions] = set()  # of those
         first = Conditions(_scaled(self._size, _FIRST_WIDTH / self._size[0]), (at,))
         self._pixel_time = run_trial(session, first).times[0] / math.prod(first.size)
 
@@ -184,26 +185,28 @@ class Search:
         while changes:
             outcome = self._outcome(values_of(changes), final)
             if outcome and self._is_unseen(outcome):
-                before, after = self._times_in_turn(values_of(changes), final)
-                outcome = replace(outcome, savings=[1 - after / before, *outcome.savings[1:]])
-                if outcome.saving >= _LEAST_SAVING:
-                    return Advice(changes, outcome, final, before)
+                frame_time, saving = self._timed_in_turn(values_of(changes), final)
+                outcome = replace(outcome, savings=[saving, *outcome.savings[1:]])
+                if min(saving, outcome.saving) >= _LEAST_SAVING:
+                    return Advice(changes, outcome, final, frame_time)
                 break
             changes = _milder(changes, unseen) if self._share_of_time() < 1 else []
         frame_time = self._pixel_time * math.prod(final.size)
         return Advice([], UNCHANGED, final, frame_time)
 
-    def _times_in_turn(self, values: dict[str, Value], final: Conditions) -> tuple[float, float]:
-        """At the first moment, without and with the changes. A machine's speed drifts."""
+    def _timed_in_turn(self, values: dict[str, Value], final: Conditions) -> tuple[float, float]:
+        """A plain frame's time and the saving, at the first moment. A machine's speed drifts."""
         frame_time = self._plain[final].times[0]
         repeats = max(1, min(10, int(_FINAL_FRAME / frame_time)))
         first = replace(final, moments=final.moments[:1], repeats=repeats)
-        times: list[float] = []
+        trials = []
         rounds = 1 if repeats == 1 else 2
         for each in ({}, values) * rounds:
             self._set(each)
-            times += run_trial(self._session, first, with_pictures=False).times
-        return min(times[::2]), min(times[1::2])
+            trials.append(run_trial(self._session, first, with_pictures=False))
+        before = min(trial.costs[0] for trial in trials[::2])
+        after = min(trial.costs[0] for trial in trials[1::2])
+        return min(trial.times[0] for trial in trials[::2]), 1 - after / before
 
     def _outcome(self, values: dict[str, Value], conditions: Conditions) -> Outcome | None:
         """None if the shader fails with these values."""
@@ -211,14 +214,26 @@ class Search:
         plain = self._plain_trial(conditions)
         self._set(values)
         try:
-            return outcome_of(run_trial(self._session, conditions), plain)
+            trial = run_trial(self._session, conditions)
         except SandboxError:
             return None
+        if conditions in self._timed_once and sum(trial.costs) < sum(plain.costs):
+            self._time_again(conditions)
+        return outcome_of(trial, plain)
+
+    def _time_again(self, conditions: Conditions) -> None:
+        """If another program slowed the plain trial, every change would seem to save."""
+        self._timed_once.remove(conditions)
+        self._set({})
+        plain = self._plain[conditions]
+        again = run_trial(self._session, conditions, with_pictures=False)
+        plain.costs = list(map(min, plain.costs, again.costs))
 
     def _plain_trial(self, conditions: Conditions) -> Trial:
         if conditions not in self._plain:
             self._set({})
             self._plain[conditions] = run_trial(self._session, conditions)
+            self._timed_once.add(conditions)
         return self._plain[conditions]
 
     def _set(self, values: dict[str, Value]) -> None:

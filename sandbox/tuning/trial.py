@@ -7,8 +7,10 @@ from statistics import fmean
 import numpy as np
 
 from sandbox.analysis.flip import Seen, flip_errors, seen, worst_part
+from sandbox.gpu.software_renderer import draws_on_cpu
 from sandbox.runtime.session import Session
 from sandbox.sizes import Size
+from sandbox.viewers.shader_scene import ShaderScene
 
 
 @dataclass(frozen=True)
@@ -24,6 +26,7 @@ class Trial:
     """For each moment."""
 
     times: list[float] = field(default_factory=list)
+    costs: list[float] = field(default_factory=list)  # what savings are judged by
     pictures: list[Seen] = field(default_factory=list)
 
 
@@ -54,21 +57,31 @@ def run_trial(session: Session, conditions: Conditions, with_pictures: bool = Tr
         if with_pictures:
             trial.pictures.append(seen(picture[:: conditions.stride, :: conditions.stride]))
         # The least, since other programs can only add to it.
-        trial.times.append(min(_frame_time(session) for _ in range(conditions.repeats)))
+        times, costs = zip(*(_timed(session) for _ in range(conditions.repeats)), strict=True)
+        trial.times.append(min(times))
+        trial.costs.append(min(costs))
     return trial
 
 
 def outcome_of(trial: Trial, plain: Trial) -> Outcome:
     errors = list(map(flip_errors, plain.pictures, trial.pictures))
     return Outcome(
-        [1 - time / before for time, before in zip(trial.times, plain.times, strict=True)],
+        [1 - cost / before for cost, before in zip(trial.costs, plain.costs, strict=True)],
         max(float(each.mean()) for each in errors),
         max(map(worst_part, errors)),
     )
 
 
-def _frame_time(session: Session) -> float:
-    started = session.clocks.now()
+def _timed(session: Session) -> tuple[float, float]:
+    """A frame's time and its cost. For a shader file on a software renderer, that is CPU time,
+    which other programs leave as it is.
+    """
+    clocks = session.clocks
+    is_shader = isinstance(session.timeline.instance.scene, ShaderScene)
+    is_by_cpu = is_shader and draws_on_cpu(session.display.renderer) and not clocks.cpu_tick
+    started = clocks.now()
+    used = clocks.process_time()
     session.draw_nearly_still()
     session.display.ctx.finish()
-    return session.clocks.now() - started
+    time = clocks.now() - started
+    return time, clocks.process_time() - used if is_by_cpu else time

@@ -1,3 +1,4 @@
+import itertools
 import json
 from pathlib import Path
 
@@ -100,9 +101,11 @@ SHADER = """
 def test_advice_is_what_saves_time_and_shows_at_no_moment_and_in_no_part(write, monkeypatch):
     def pretend_time(session):
         chosen = {"IDLE": 64, "LATE": 40, "SPOT": 48, "PLAIN": 32} | session.file.chosen
-        return 1e-5 * sum(chosen.values())
+        # Another program slows the first frames, in which the shader is as it was.
+        return (1e-5 * sum(chosen.values()) * (2 if next(frames) in range(2, 6) else 1),) * 2
 
-    monkeypatch.setattr(trial, "_frame_time", pretend_time)
+    frames = itertools.count()
+    monkeypatch.setattr(trial, "_timed", pretend_time)
     path = write("a.glsl", SHADER)
     settings = Settings(size=(160, 60), quality="medium", headless=True, duration=1e4)
     with Session(path, settings, "render", open_scene(path).scene_type) as session:
@@ -110,6 +113,7 @@ def test_advice_is_what_saves_time_and_shows_at_no_moment_and_in_no_part(write, 
         advice = Search(session, 0, MAX_ERROR, lambda _: None).advice()
     assert [change.values for change in advice.changes] == [{"IDLE": 16}]
     assert advice.outcome.savings[0] == approx(48 / 184) and advice.outcome.error < 0.001
+    assert advice.changes[0].alone.saving == approx(48 / 184)
     refused = {change.option.name: change.alone for change in advice.refused}
     assert refused["SPOT"].error < MAX_ERROR < refused["PLAIN"].error
 
@@ -175,7 +179,7 @@ def test_a_python_scene_gets_the_governors_ladder(scene, monkeypatch):
             self.background = (self.seen, 0, 0)
             self.cost = 4 * self.seen + self.unseen + 0 * self.idle
     """
-    monkeypatch.setattr(trial, "_frame_time", lambda session: session.timeline.instance.scene.cost)
+    monkeypatch.setattr(trial, "_timed", lambda run: (run.timeline.instance.scene.cost,) * 2)
     with started(scene(body)) as session:
         ladder = measure_ladder(session, 0.1, lambda _: None)
     assert [rung.dial.text(rung.notch) for rung in ladder.rungs] == [
