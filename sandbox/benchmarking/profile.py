@@ -149,10 +149,10 @@ def _times_by_shader(
     """Medians over the frames in which each was drawn."""
     shaders = iter(drawn_with)
     frames: defaultdict[Shader, defaultdict[int, float]] = defaultdict(lambda: defaultdict(float))
-    for record in records:
+    for number, record in enumerate(records):  # They come from several runs, each counted from 0.
         for span in record.spans:
             if span.label.kind == "draw" and (shader := next(shaders, None)):
-                frames[shader][record.index] += span.gpu_time or 0.0
+                frames[shader][number] += span.gpu_time or 0.0
     return {shader: median(times.values()) for shader, times in frames.items()}
 
 

@@ -157,3 +157,11 @@ def test_a_shader_with_nothing_to_time_says_so(scene, write):
     write("a.frag", "void main() {}")
     (costs,) = costs_of(scene("def draw(self): self.program('a.frag').draw()"), use_clock=True)
     assert (costs.method, costs.has_clock, costs.lines) == ("counts", True, [])
+
+
+@pytest.mark.slow
+def test_a_shaders_time_is_that_of_its_draw():
+    options = "--size", "64x48", "--duration", 0.6, "--json"
+    figures = json.loads(cli("profile", "raymarch", *options).stdout)
+    (shader,) = figures["shaders"]
+    assert shader["gpu_ms"] == pytest.approx(figures["draws"][0]["gpu_ms"], abs=0.002)
