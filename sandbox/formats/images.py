@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import Callable
+from contextlib import suppress
 from functools import lru_cache
 from io import BytesIO
 from pathlib import Path
@@ -38,6 +39,13 @@ def load_image(path: Path) -> Pixels:
 def _read(path: Path, _stamp: Stamp) -> Pixels:
     check_not_pointer(path)
     return decode_image(path, str(path))
+
+
+def is_animated(path: Path) -> bool:
+    """By its header, since an animated PNG is named like a still one."""
+    with suppress(Exception), warnings.catch_warnings(action="ignore"), _open(path) as image:
+        return image.format in ("GIF", "PNG", "WEBP") and bool(getattr(image, "is_animated", False))
+    return False  # Loading it says what is wrong.
 
 
 def decode_image(source: Path | bytes, name: str) -> Pixels:

@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike
 
 from sandbox.bundled import BUILT_IN
 from sandbox.errors import InputError
-from sandbox.formats.images import PATTERNS, load_image
+from sandbox.formats.images import PATTERNS, is_animated, load_image
 from sandbox.glsl.dialect import Stages
 from sandbox.glsl.source import SHADER_SUFFIXES
 from sandbox.graphics.compiler import read_compute_stage, read_feedback_stages, read_stages
@@ -19,7 +19,7 @@ from sandbox.graphics.frame_uniforms import FrameUniforms
 from sandbox.graphics.framebuffer import Framebuffer
 from sandbox.graphics.shader import Shader
 from sandbox.graphics.textures.texture import AS_STORED, Reading, Texture, Textures
-from sandbox.media.kinds import MAY_BE_ANIMATED, kind_of
+from sandbox.media.kinds import Kind, kind_of
 from sandbox.sizes import Size
 from sandbox.sources import PathLike, Sources
 from sandbox.timing.time_source import TimeSource
@@ -128,18 +128,21 @@ class Assets:
     def media(self, path: Path, how: Reading = AS_STORED) -> Any:
         """The texture of a sound, a video, an animation or a volume. None for a still picture."""
         kind = kind_of(path)
-        if not kind and path.suffix.lower() not in MAY_BE_ANIMATED:
-            return None
         if kind in ("sound", "volume"):  # They have only one reading.
             how = AS_STORED
         key = path, how
         if key not in self._media:
-            self._media[key] = self._volume(path) if kind == "volume" else self._moving(*key)
+            self._media[key] = self._opened(path, kind, how)
         return self._media[key]
 
     def close(self) -> None:
         for texture in self.moving:
             texture.close()
+
+    def _opened(self, path: Path, kind: Kind | None, how: Reading) -> Any:
+        if kind == "volume":
+            return self._volume(path)
+        return self._moving(path, how) if kind or is_animated(path) else None
 
     def _moving(self, path: Path, how: Reading) -> "MovingTexture | None":
         from sandbox.graphics.textures import moving  # late, for the sake of the start
@@ -190,7 +193,7 @@ class Assets:
         shaders = [shader for shader in self.shaders.values() if shader.files & saved]
         images = {path: load_image(path) for path in saved if path in self._named}
         known = set(images).union(*(shader.files for shader in shaders))
-        if any(path.suffix.lower() in MAY_BE_ANIMATED for path in images):  # It may move now.
+        if any(map(is_animated, images)):  # It was a still one.
             return False
         resized = any(self._named[path].shape != image.shape for path, image in images.items())
         if saved - known or resized or not all(shader.swappable for shader in shaders):

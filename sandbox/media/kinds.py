@@ -10,7 +10,6 @@ _SUFFIXES: dict[Kind, tuple[str, ...]] = {
     "video": (".mp4", ".m4v", ".webm", ".mov", ".avi", ".mkv", ".ogv"),
     "volume": (".bin", ".npy"),
 }
-MAY_BE_ANIMATED = (".gif", ".webp", ".apng")
 
 
 def kind_of(path: Path) -> Kind | None:

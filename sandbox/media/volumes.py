@@ -2,6 +2,7 @@
 
 import struct
 from pathlib import Path
+from tokenize import TokenError
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -25,7 +26,7 @@ def load_volume(path: Path) -> Pixels:
         return _of_shadertoy(path.read_bytes())
     except OSError as error:
         raise InputError(f"cannot read {path}: {error.strerror}") from None
-    except (ValueError, TypeError, EOFError, struct.error) as error:
+    except (ValueError, TypeError, EOFError, SyntaxError, TokenError, struct.error) as error:
         raise InputError(f"{path} is damaged, cut off or not a volume ({error})") from None
 
 

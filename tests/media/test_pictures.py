@@ -10,13 +10,16 @@ import pytest
 from PIL import Image
 
 from sandbox import Session
+from sandbox.errors import InputError
 from sandbox.media.clips import Clip
 from sandbox.media.reel import Reel
+from sandbox.media.volumes import load_volume
 from tests.media.support import (
     SHOW,
     number_in,
     numbered_frames,
     rising_tones,
+    run_ffmpeg,
     write_video,
     write_wav,
 )
@@ -52,13 +55,44 @@ def test_a_video_shows_the_very_frame_of_each_time_in_any_order(write, name, opt
     assert numbers_at(write("a.glsl", SHOW), times, iChannel0=name) == [n % 200 for n in frames] * 2
 
 
+@pytest.mark.parametrize(
+    ("name", "options"),
+    [("a.mkv", ()), ("a.avi", ("-c:v", "libx264")), ("b.avi", ("-bf", 2)), ("a.ogv", ())],
+)
+def test_rounded_times_and_rough_seeks_lose_no_frame(write, name, options):
+    write_video(name, 120, *options, fps=30)
+    frames = [0, 1, 2, 3, 4, 5, 90, 91, 92]
+    assert numbers_at(write("a.glsl", SHOW), [n / 30 for n in frames], iChannel0=name) == frames
+
+
+@pytest.mark.parametrize(
+    ("name", "codec"), [("a.webm", "libvpx-vp9 -pix_fmt yuva420p"), ("a.mov", "qtrle")]
+)
+def test_a_video_keeps_its_alpha(scene, name, codec):
+    source = "-f", "rawvideo", "-pix_fmt", "rgba", "-s", "16x16", "-i", "-"
+    run_ffmpeg(*source, "-c:v", *codec.split(), name, data=bytes([255, 0, 0, 128]) * 16 * 16 * 2)
+    on_a_node = scene(f"""
+        background = (0, 0, 1)
+        def setup(self):
+            self.add(cube(), texture="{name}", shader="unlit.frag")
+    """)
+    assert rendered(on_a_node)[24, 32].tolist() == pytest.approx([128, 0, 127], abs=4)
+
+
+def test_a_volume_with_a_damaged_header_is_named(write):
+    np.save("v.npy", np.zeros((2, 2, 2), "u1"))
+    Path("v.npy").write_bytes(Path("v.npy").read_bytes().replace(b"), }", b"(, ("))
+    with pytest.raises(InputError, match=r"v\.npy is damaged"):
+        load_volume(Path("v.npy"))
+
+
 def test_uneven_frames_keep_their_own_times(write):
     write_video("a.mkv", 30, "-vf", "setpts=N*N/25/TB", "-fps_mode", "passthrough")
     times = [0.05, 0.17, 3.99, 4.01, 30, 1.01]
     assert numbers_at(write("a.glsl", SHOW), times, iChannel0="a.mkv") == [1, 2, 9, 10, 27, 5]
 
 
-@pytest.mark.parametrize("name", ["a.gif", "a.webp"])
+@pytest.mark.parametrize("name", ["a.gif", "a.webp", "a.png"])
 def test_an_animation_plays_by_its_own_delays(scene, write, name):
     first, *rest = map(Image.fromarray, numbered_frames(4))
     first.save(name, save_all=True, append_images=rest, duration=[50, 300, 10, 50], lossless=True)
