@@ -4,7 +4,7 @@ import math
 import tempfile
 from argparse import Namespace
 from contextlib import ExitStack
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, fields, replace
 from functools import partial
 from pathlib import Path
 
@@ -20,6 +20,7 @@ from sandbox.filming.overlap import write_beside
 from sandbox.filming.sequence import Sequence
 from sandbox.loading.catalog import find_scene
 from sandbox.media.ffmpeg import ffmpeg
+from sandbox.media.sound import Sound, open_sound
 from sandbox.outputs import check_not_input, check_output, replacing
 from sandbox.runtime.inputs import mention_inputs
 from sandbox.runtime.session import Session
@@ -45,6 +46,7 @@ class Order:
     motion_blur: float | None = None
     alpha: bool = False
     crf: int | None = None
+    sound: Path | None = None
 
     @property
     def kind(self) -> str:
@@ -57,6 +59,10 @@ class Order:
         check_range("--crf", self.crf, 0, _WORST_CRF)
         if self.crf is not None and self.kind != ".mp4":
             raise InputError("--crf is the quality of an MP4")
+        if self.sound and self.kind != ".mp4":
+            raise InputError("--sound is the soundtrack of an MP4")
+        if self.sound and not self.sound.is_file():
+            raise InputError(f"there is no file {self.sound}")
         if self.motion_blur and self.samples == 1:
             raise InputError("--motion-blur needs more than one sample")
         if self.kind in (".gif", ".mp4") and (self.alpha or Sequence.named(self.output)):
@@ -77,15 +83,14 @@ def add_arguments(parser: Parser) -> None:
     parser.option("--motion-blur", type=float, nargs="?", const=1.0, metavar="SHARE", about=about)
     parser.switch("--alpha", "a transparent background, or a shader file's own alpha")
     parser.number("--crf", "N", f"an MP4's quality, from 0, the best, to 51 ({USUAL_CRF})", int)
+    parser.option("--sound", type=Path, metavar="FILE", about="a soundtrack for an MP4")
     add_scene_options(parser, "ultra")
 
 
 def main(options: Namespace) -> int:
     settings = settings_from(options)
     path = find_scene(options.scene)
-    order = Order(
-        options.output, options.at, options.samples, options.motion_blur, options.alpha, options.crf
-    )
+    order = Order(**{each.name: getattr(options, each.name) for each in fields(Order)})
     with progress_bar(f"rendering {path.stem}", with_time_left=True) as progress:
         render(path, order, settings, progress)
     print(f"Wrote {options.output}")
@@ -101,6 +106,8 @@ def render(path: Path, order: Order, settings: Settings, progress: Progress) -> 
         settings = replace(settings, recorded_size="stretched")
     with Session(path, settings, "render") as session, ExitStack() as finished:
         mention_inputs(path, settings)
+        if order.sound:
+            session.file.sources.track(order.sound.absolute())
         inputs = session.file.sources.stamps
         if not sequence:
             check_output(order.output, SUFFIXES, inputs)
@@ -137,13 +144,14 @@ def _write_one_file(
         write = partial(write_mp4, path=draft, fps=shots.fps, size=size, crf=crf)
         with tempfile.TemporaryDirectory(prefix=".draft-", dir=draft.parent) as folder:
             soundtrack = Soundtrack(Path(folder, "sound"), shots.fps)
-            write_beside(frames(partial(_listen, session, soundtrack)), write)
+            added = [open_sound(order.sound)] if order.sound else []
+            write_beside(frames(partial(_listen, session, soundtrack, added)), write)
             soundtrack.add_to(draft)
 
 
-def _listen(session: Session, soundtrack: Soundtrack) -> None:
+def _listen(session: Session, soundtrack: Soundtrack, added: list[Sound]) -> None:
     time = session.timeline.time
-    sounds = session.timeline.instance.stage.assets.sounds
+    sounds = session.timeline.instance.stage.assets.sounds + added
     soundtrack.add_frame(sounds, time.elapsed, 0.0 if time.paused else time.scale)
 
 

@@ -116,6 +116,7 @@ def _export_passes(
         defines = ["SANDBOX_CUBE"] if kind == "cubemap" else []
         code = ShaderCode(lines, f"{path}, {name}", sources, defines, chosen)
         channels = {n: wiring.get(n) or _black() for n in _sampled(code)}
+        channels |= {n: each for n, each in wiring.items() if each.kind == "sound"}  # It is heard.
         passes.append(Pass((path, name), code, channels, kind == "cubemap"))
     passes[-1].notes += export.notes
     return passes, export.title
@@ -204,7 +205,10 @@ def _wire_by_directives(
     """`#iChannel0` and `#iKeyboard`. Returns a note for each directive that is unknown."""
     notes = []
     for line in code.directives:
-        if (found := _CHANNEL.match(line.text)) and found[1] in channels:
+        found = _CHANNEL.match(line.text)
+        if found and kind_of(Path(unquoted(found[3]))) == "sound":
+            channels.setdefault(found[1], Channel())  # It is heard, even if it is never sampled.
+        if found and found[1] in channels:
             name, option = found[1], found[2]
             value = unquoted(found[3])
             options = channels[name].options
@@ -243,6 +247,8 @@ def _rewire(found: Pass, given: Mapping[str, str], sources: Sources) -> None:
         folder = Path.cwd() if Path(file.replace("{}", "px")).exists() else path.parent
         own = found.key if is_export(path) else (path, "")
         new = wired(file, own, folder, sources, f"--set {name}")
+        if is_export(path) and new.buffer not in (None, own):
+            raise InputError(f"--set {name}: an export's channel cannot be another shader file")
         new.options = {key: value for key, value in old.options.items() if key != "stand-in"}
         if new.shape == "sampler2D" and not new.kind:
             new.shape = old.shape

@@ -135,6 +135,16 @@ def test_an_mp4_carries_the_sound_from_its_start_and_at_its_speed(write):
     assert [pitch_of(heard_in("a.mp4")[n * RATE + 9000 :]) for n in (0, 1)] == [20, 40]
 
 
+@pytest.mark.parametrize(
+    ("head", "options"), [('#iChannel0 "a.wav"\n', ()), ("", ("--sound", "a.wav"))]
+)
+def test_an_mp4_carries_a_sound_that_the_shader_never_samples(write, head, options):
+    write_wav("a.wav", rising_tones(1))
+    path = write("a.glsl", head + "void mainImage(out vec4 o, vec2 p) { o = vec4(1); }")
+    cli("render", path, *options, "--size", "16x16", "-o", "a.mp4", "--duration", 1)
+    assert [pitch_of(heard_in("a.mp4")[start:]) for start in (9000, 30000)] == [40, 80]
+
+
 def test_the_player_keeps_to_the_picture_through_jitter_drift_pauses_and_jumps():
     length = 30 * RATE
     sound = open_sound(write_wav("ramp.wav", np.arange(length) / length))
