@@ -1,10 +1,12 @@
 """Watching a run, so that each hitch's record gets its cause."""
 
+import sys
 from collections import deque
 from collections.abc import Iterator
 from contextlib import contextmanager
 from statistics import median
 
+from sandbox.authored import authored_stack
 from sandbox.measure.causes import Evidence, Hitch, Ticks
 from sandbox.measure.meter import FrameMeter
 from sandbox.measure.record import HITCH_FRAMES, HITCH_MARGIN, FrameRecord, time_lost
@@ -51,6 +53,16 @@ class HitchWatch:
             if record.lost_time:
                 record.cause = self._examine(record, usual).cause()
         self._recent.append(record)
+
+    def was_in_caller(self, since: float) -> bool:
+        """Whether most of that time went by inside a call that has led here, but outside the
+        author's code: in an event loop, which calls back to draw.
+        """
+        here = authored_stack(sys._getframe(), hooks_only=False)
+        samples = [sample for sample in self._sampler.samples.copy() if sample.time > since]
+        callers = [here[start:] for start in range(1, len(here))]
+        inside = sum(sample.seconds for sample in samples if sample.stack in callers)
+        return inside > (self._meter.clock() - since) / 2
 
     def _next_due(self, now: float) -> float:
         """On the sampler's thread, which rests while the loop does."""

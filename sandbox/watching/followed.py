@@ -101,6 +101,15 @@ class FollowedWindow:
         self._pacer.resync()
         self._take_blocked_time()
 
+    def leave_out_event_loop(self, longest: float) -> None:
+        """Where its waits cannot be seen, as in Qt: if it has stood still there for longer."""
+        waited = self._clock() - self._mark
+        if waited <= longest:
+            return
+        ran = self._thread_time() - self._cpu_time_at_mark
+        if waited - ran > longest and self._hitches.was_in_caller(self._mark):
+            self.leave_out_idling()
+
     def before_swap(self) -> None:
         profiler = self.profiler
         while self._sections:

@@ -100,6 +100,8 @@ class Watcher:
             result = swap() if swap else None
             self.guarded(self._note_other_swap, surface)
             return result
+        if not swap:
+            self.guarded(followed.leave_out_event_loop, _IDLE)
         self.guarded(followed.before_swap)
         try:
             return swap() if swap else None

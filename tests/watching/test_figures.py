@@ -2,6 +2,7 @@
 
 import json
 import re
+import sched
 import sys
 import time
 from contextlib import closing
@@ -96,6 +97,22 @@ def test_an_installed_package_that_is_watched_is_a_cause(write, x_display):
     folder = write("site-packages/shipped/__main__.py", code).parent.parent
     said = cli("watch", "-m", "shipped", env=x_display | {"PYTHONPATH": str(folder)}).stderr
     assert "load_level (__main__.py:3)" in said
+
+
+@pytest.mark.own_driver
+def test_a_wait_in_a_toolkits_event_loop_is_no_hitch_and_one_in_the_program_is():
+    def paint(number):
+        if number == 20:
+            time.sleep(0.4)
+        watch.frame()
+
+    event_loop = sched.scheduler()
+    with Watch(capture="run.csv") as watch:
+        for number in range(30):
+            event_loop.enter(0.005 * number + 1.5 * (number >= 10), 0, paint, [number])
+        event_loop.run()
+    rows = read_capture_rows("run.csv")
+    assert rows["hidden_ms"][9] > 1000 and rows["hidden_ms"][19] == 0 and rows["frame_ms"][19] > 400
 
 
 @pytest.mark.real_clock
