@@ -32,6 +32,13 @@ def find_scene(name: str) -> Path:
         return path
     if name.removesuffix(".py") in named:
         return named[name.removesuffix(".py")]
+    module = Path(*name.split(".")).absolute().with_suffix(".py") if _is_dotted(name) else None
+    if module and os.path.isfile(module):  # noqa: PTH113
+        return module
+    if os.path.isdir(path):  # noqa: PTH112
+        raise InputError(
+            f"{name} is a folder; name the scene's file in it, as in {Path(name, 'main.py')}"
+        )
     if path.suffix.lower() == ".jsonl" or name == "replay":
         raise InputError(f"{name} is not a scene; to play a recording: SCENE --replay FILE.jsonl")
     if is_file:
@@ -41,3 +48,7 @@ def find_scene(name: str) -> Path:
     nearest = get_close_matches(name.lower(), named, 1, cutoff=0.4)
     hint = f"did you mean {nearest[0]}? " if nearest else ""
     raise InputError(f"there is no scene {name!r}; {hint}`sandbox list` shows them all")
+
+
+def _is_dotted(name: str) -> bool:
+    return "." in name and all(map(str.isidentifier, name.split(".")))

@@ -198,6 +198,13 @@ def test_a_scene_imports_its_package_and_a_save_of_it_reloads(play, write, layou
         assert player.scene.size_seen == size
 
 
+def test_a_package_is_named_with_dots_and_its_folder_gets_advice(write):
+    write("game/__init__.py", "")
+    write("game/main.py", "from sandbox import Scene\nclass Main(Scene): pass")
+    cli("render", "game.main", "-o", "a.png", "--size", "8x8")
+    assert "game/main.py" in cli("render", "game", "-o", "a.png", status=2).stderr
+
+
 def test_a_package_runs_from_any_folder_and_wins_over_another_copy(write):
     for copy, size in ("project", 1), ("installed", 9):
         write(f"{copy}/game/__init__.py", "from game.level import Level")
