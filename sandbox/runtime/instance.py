@@ -183,6 +183,8 @@ class SceneInstance:
                     self.scene.update(delta)
             else:
                 self.scene.update(delta)
+            if stage.texts and self._has_physics and delta > 0:
+                stage.blending.watch_texts(stage.texts_of_updates(), self._fixed_steps_taken, delta)
             stage.move(delta)
             stage.pressed = stage.released = NO_KEYS
             stage.input.mouse.end_update()

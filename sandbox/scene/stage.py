@@ -118,6 +118,16 @@ class Stage:
         else:
             self.renderer.draw_nodes(table, None, override, keep_depth, before_hook, draw_sky)
 
+    def texts_of_updates(self) -> list[Text]:
+        return [*self.texts.get("fixed_update", ()), *self.texts.get("update", ())]
+
+    def drawn_texts(self) -> list[Text]:
+        """One that labels a body is drawn between the steps, as that is."""
+        texts: Sequence[Text] = self.texts_of_updates()
+        if ahead := self.steps_ahead():
+            texts = self.blending.texts_held_back(texts, ahead)
+        return [*texts, *self.texts.get("draw", ())]
+
     def own_lighting(self) -> SceneLighting:
         if not self.lighting:
             # Late, so that a scene with no light starts no slower.

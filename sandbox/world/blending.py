@@ -1,7 +1,8 @@
 """Drawing what `fixed_update` moves between its steps, without the scene ever seeing it."""
 
 import math
-from collections.abc import Callable, Iterable, Iterator
+import operator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
 
@@ -10,9 +11,10 @@ import numpy as np
 from sandbox.world import rows as columns
 from sandbox.world.arrays import Floats
 from sandbox.world.camera import Camera
-from sandbox.world.following import Following, lengths, with_rows
+from sandbox.world.following import Following, with_rows
 from sandbox.world.instances import Instances
 from sandbox.world.table import NodeTable
+from sandbox.world.text import Text
 from sandbox.world.tree import Indices
 
 _NODE_FIELDS = {
@@ -50,9 +52,9 @@ class _Track:
         earlier = with_rows(self._earlier, change)
         self._earlier = last
         self._last = change
-        last_speed = lengths(last)
-        is_steady = lengths(change - last) <= 0.5 * last_speed + small
-        is_as_slow = lengths(change) <= 3 * np.minimum(last_speed, lengths(earlier)) + small
+        last_speed = _lengths(last)
+        is_steady = _lengths(change - last) <= 0.5 * last_speed + small
+        is_as_slow = _lengths(change) <= 3 * np.minimum(last_speed, _lengths(earlier)) + small
         jumped = ~(is_steady | is_as_slow)
         self.change = np.where(jumped[:, None], 0, change)
         return jumped
@@ -74,12 +76,12 @@ class _Copied:
 
     @property
     def change(self) -> Floats | None:
-        """In the last step; 0 in the rows that follow nothing."""
+        """In the last step; 0 where it follows nothing."""
         change = self._track.change
         follows = self.following.follows
         if change is None or not follows.any():
             return None
-        return np.asarray(change * follows[: len(change), None])
+        return np.asarray(with_rows(change, np.zeros(follows.shape)) * follows)
 
     def add(self, before: Floats, after: Floats, steps: int, seconds: float, depth: float) -> None:
         change = _change(self.name, before, after)
@@ -89,6 +91,10 @@ class _Copied:
         self._is_at_rest = not self.following.moves.any()
         if steps:
             self._track.add(change / steps, depth)
+
+
+def _lengths(rows: Floats) -> Floats:
+    return np.asarray(np.sqrt(np.einsum("ij,ij->i", rows, rows)))
 
 
 def _change(name: str, before: Floats, after: Floats) -> Floats:
@@ -134,6 +140,8 @@ class Blending:
         self._of_batches: dict[Any, _Group] = {}
         self._copied_to_nodes = [_Copied("position"), _Copied("rotation")]
         self._copied_to_camera = [_Copied("position"), _Copied("target")]
+        self._copied_to_texts = _Copied("position")
+        self._text_places: Floats = np.zeros((0, 3))
 
     @contextmanager
     def watching(self) -> Iterator[None]:
@@ -161,6 +169,23 @@ class Blending:
         for (copied, read), old in zip(fields, before, strict=True):
             copied.add(old, read(copied.name), steps, seconds, depth)
 
+    def watch_texts(self, texts: Sequence[Text], steps: int, seconds: float) -> None:
+        """After such an update. A text is known again by its place in the list."""
+        places = np.array([(*text.position, 0.0)[:3] for text in texts]).reshape(-1, 3)
+        if places.shape == self._text_places.shape and len(places):
+            depth = math.dist(self._camera.position, self._camera.target)
+            self._copied_to_texts.add(self._text_places, places, steps, seconds, depth)
+        self._text_places = places
+
+    def texts_held_back(self, texts: Sequence[Text], steps: float) -> Sequence[Text]:
+        change = self._copied_to_texts.change
+        if change is None or len(change) != len(texts):
+            return texts
+        return [
+            text._replace(position=tuple(map(operator.sub, text.position, lag)))
+            for text, lag in zip(texts, (steps * change).tolist(), strict=True)
+        ]
+
     def hold_camera_back(self, steps: float) -> None:
         """Its `view` goes back by that share of the last step; its `position` stays true."""
         lag = np.zeros((2, 3))
@@ -171,9 +196,10 @@ class Blending:
             other = self._copied_to_camera[1 - field]
             if (change := copied.change) is not None:
                 lag[field] += change[0]
-                # The other is that with something added, as by mouse look.
-                if other.change is None and other.following.moves.any():
-                    lag[1 - field] += change[0]
+                # Where the other moves too, it is that with something added, as by mouse look.
+                if other.following.moves.any():
+                    is_added_to = other.following.moves[0] & ~other.following.follows[0]
+                    lag[1 - field] += change[0] * is_added_to
         self._camera.lag = steps * lag
 
     @contextmanager

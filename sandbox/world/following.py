@@ -14,37 +14,36 @@ _MATCHES_NEEDED = 3  # in a row, since a hand on a mouse may give one by chance
 
 
 class Following:
-    """Forecasts each row of one field both by steps and by time, and sees which comes true.
+    """Forecasts each number of one field both by steps and by time, and sees which comes true.
 
     Give it the change of every update in which something `moves`.
     """
 
     def __init__(self) -> None:
-        self._per_step: Floats = np.zeros((0, 1))
-        self._per_second: Floats = np.zeros((0, 1))
-        self._matches = np.zeros(0, int)
+        self._per_step: Floats = np.zeros((0, 3))
+        self._per_second: Floats = np.zeros((0, 3))
+        self._matches: Floats = np.zeros((0, 3))
 
     @property
     def follows(self) -> np.ndarray:
-        """For each row."""
+        """For each axis of each row, since a camera may follow a body along one only."""
         return self._matches >= _MATCHES_NEEDED
 
     @property
     def moves(self) -> np.ndarray:
-        return np.asarray(self._per_step.any(axis=1) | self._per_second.any(axis=1))
+        return np.asarray((self._per_step != 0) | (self._per_second != 0))
 
     def add(self, change: Floats, steps: int, seconds: float) -> None:
         """Of an update that came after so many fixed steps, and that moved time."""
         self._per_step = with_rows(self._per_step, change)
-        self._per_second = with_rows(self._per_second, change)
-        self._matches = np.pad(self._matches, (0, len(change) - len(self._matches)))
+        self._matches = with_rows(self._matches, change)
         by_steps = self._per_step * steps
-        by_time = self._per_second * seconds
-        larger = np.maximum(lengths(by_steps), lengths(by_time))
-        has_moved = change.any(axis=1)
-        can_tell = has_moved & (lengths(by_steps - by_time) > _MIN_DIFFERENCE * larger)
-        steps_error = lengths(change - by_steps)
-        time_error = lengths(change - by_time)
+        by_time = with_rows(self._per_second, change) * seconds
+        larger = np.maximum(abs(by_steps), abs(by_time))
+        has_moved = change != 0
+        can_tell = has_moved & (abs(by_steps - by_time) > _MIN_DIFFERENCE * larger)
+        steps_error = abs(change - by_steps)
+        time_error = abs(change - by_time)
         is_match = can_tell & (steps_error < _MAX_ERROR_RATIO * time_error)
         if steps:
             matches_time = time_error < _MAX_ERROR_RATIO * steps_error
@@ -58,10 +57,6 @@ class Following:
 
     def forget(self, rows: np.ndarray) -> None:
         self._matches[rows[rows < len(self._matches)]] = 0
-
-
-def lengths(rows: Floats) -> Floats:
-    return np.asarray(np.sqrt(np.einsum("ij,ij->i", rows, rows)))
 
 
 def with_rows(past: Floats | None, like: Floats) -> Floats:

@@ -252,6 +252,7 @@ LOOKING = "self.camera.position[0] = -self.x; self.camera.target = self.camera.p
         "self.thing.position[0] = self.x",
         "self.camera.position[0] = self.camera.target[0] = -self.x",
         LOOKING + "(0, 0.01 * self.rng.random(), -0.2)",  # as with a hand on the mouse
+        "self.thing.position = self.x, 0.1 * np.sin(5 * self.time.elapsed), 0",
         "self.thing.position[0] -= 1.8 * dt",
         "self.camera.position[0] += 1.8 * dt; self.camera.target[0] += 1.8 * dt",
         "self.thing.position[0] = self.x + 0.03 * (1 - self.time.blend)",
@@ -267,6 +268,22 @@ def test_what_update_copies_from_the_steps_is_smooth_and_the_rest_is_left(
     while player.time.elapsed < 1:
         drawn = 4 * (player.centre()[0] / 255 - 0.5)
         assert drawn == approx(-1.8 * player.time.elapsed, abs=0.011)
+
+
+def test_a_label_stays_with_the_body_that_the_camera_follows(play, scene):
+    body = """
+        background = (0, 0, 0)
+        x = 0.0
+        def fixed_update(self, dt):
+            self.x += 0.2
+        def update(self, dt):
+            self.camera.position, self.camera.target = (self.x, 0, 4), (self.x, 0, 0)
+            self.text("O", (self.x + 0.01, 0, 0), size=120)
+    """
+    player = play(scene(body), size=(160, 90))
+    player.frame_cost = lambda: 1 / 144
+    player.seconds(0.3)
+    assert len({player.picture().tobytes() for _ in range(12)}) == 1
 
 
 def test_blending_follows_nodes_that_come_and_go(play, scene):
