@@ -118,7 +118,7 @@ class _Exposure:
                 with session.drawing_in_slices():
                     session.seek(start + (number + 0.5) / self.draws * shots.shutter / shots.fps)
             self._draw(progress, again=self._jitters)
-            return self._colors()
+            return self._with_text(self._colors())
         finally:
             if self._jitters:
                 self._set_jitter(None)
@@ -158,6 +158,18 @@ class _Exposure:
         if has_floats:
             colors = to_linear(_divided(colors, alpha)) * alpha
         return np.dstack([colors, alpha])
+
+    def _with_text(self, colors: Floats) -> Floats:
+        session = self._session
+        instance = session.timeline.instance
+        if not (instance.stage.texts and session.film.takes_text_apart):
+            return colors
+        instance.painter.paint_text_alone()
+        text = _read_floats(session.display.screen).copy()
+        alpha = text[..., 3:]
+        if self._shots.has_floats:
+            text[..., :3] = to_linear(_divided(text[..., :3], alpha)) * alpha
+        return np.asarray(text[..., : colors.shape[2]] + colors * (1 - alpha))
 
     def _finished(self, mean: Floats) -> Pixels:
         if (factor := self._factor) > 1:

@@ -43,6 +43,11 @@ class Film:
     is_sampled: bool = False  # Frames will be drawn again, each time with another `jitter`.
     jitter: tuple[float, float] | None = None  # from each pixel's centre, in pixels
 
+    @property
+    def takes_text_apart(self) -> bool:
+        """Text is in display colours and has its own alpha, so `render` lays it over the rest."""
+        return self.is_transparent or self.has_floats
+
 
 class Look(NamedTuple):
     """How a picture is made, at one quality level."""

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Mapping
 from functools import partial
-from itertools import chain
 from typing import Any
 
 import moderngl
@@ -128,6 +127,18 @@ class ScenePainter:
     def paint(self, frame: Frame, with_hooks: bool) -> None:
         self._run(self.plan(frame, with_hooks), with_text=True)
 
+    def paint_text_alone(self) -> None:
+        """That of the last frame, on a screen that is cleared to nothing."""
+        stage = self._stage
+        self._display.screen.use()
+        self._display.screen.clear()
+        if ahead := stage.steps_ahead():
+            stage.blending.hold_camera_back(ahead)
+        try:
+            self._draw_texts()
+        finally:
+            stage.camera.lag = None
+
     def call_hooks_only(self, frame: Frame) -> None:
         """What they draw into the frame's target goes nowhere. Their own targets get it all."""
         first = self.plan(frame)[0]._replace(clear=None)
@@ -207,14 +218,17 @@ class ScenePainter:
             if stage.texts:
                 stage.texts.pop("draw", None)
             self._renderer.run(passes, stage.quality)
-            if stage.texts and with_text:
-                with stage.profiler.section(_TEXT):
-                    texts = chain.from_iterable(stage.texts.values())
-                    self._text().draw(texts, stage.camera, self._display.screen.viewport[2:])
+            if stage.texts and with_text and not self._renderer.film.takes_text_apart:
+                self._draw_texts()
         finally:
             stage.camera.lag = None
             stage.hook = "update"
             stage.params.is_drawing = False
+
+    def _draw_texts(self) -> None:
+        stage = self._stage
+        with stage.profiler.section(_TEXT):
+            self._text().draw(stage.drawn_texts(), stage.camera, self._display.screen.viewport[2:])
 
     def _draw(self, hook: Hook | None, keep_depth: bool) -> None:
         self._stage.draw_nodes(None, keep_depth, before_hook=hook is not None)

@@ -252,3 +252,12 @@ def test_an_accumulating_shader_starts_over(play, write, change, declared):
     count, frame, _ = player.centre()
     assert (count < 30) == (declared or change == "key") and frame == count - 1
     assert change == "camera" or player.scene.camera.position == pytest.approx(place)
+
+
+@pytest.mark.parametrize("hdr", [False, True])
+def test_text_keeps_its_colour_with_an_alpha_and_is_linear_in_floats(scene, hdr):
+    text = 'self.text("H", (0.5, 0.5), size=700, color=0.2)'
+    path = scene(f"hdr = {hdr}\ndef update(self, dt): {text}")
+    picture = shot(path, size=(64, 64), quality="ultra", alpha=True)
+    assert (picture == (51, 51, 51, 255)).all(axis=2).sum() > 200 and picture[0, 0, 3] == 0
+    assert shot(path, "a.exr", size=(64, 64)).max() == pytest.approx(0.0331, abs=0.001)
