@@ -51,4 +51,4 @@ def _cause_lines(totals: list[CauseTotal]) -> Iterator[str]:
         how_often = f"in {total.hitches}, worst {total.worst * 1e3:.0f} ms"
         yield printable(f"  {total.name} {total.lost_time * 1e3:.0f} ms {how_often}")
     if rest := totals[_MOST_CAUSES:]:
-        yield f"  {len(rest)} more causes {sum(total.lost_time for total in rest) * 1e3:.0f} ms"
+        yield f"  {len(rest)} more {sum(total.lost_time for total in rest) * 1e3:.0f} ms"

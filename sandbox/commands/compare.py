@@ -145,9 +145,8 @@ def _inputs(side: Variant) -> dict[str, object]:
 def _verdict_in_words(result: Comparison) -> str:
     ratio = result.ratio
     if needed := result.duration_needed:
-        return (
-            f"The verdict is unclear: too few samples to tell. Try --duration {math.ceil(needed)}."
-        )
+        advice = f"Try --duration {math.ceil(needed)}."
+        return f"The verdict is unclear: the times vary too much to tell. {advice}"
     if ratio.verdict == "no difference":
         return "There is no difference."
     amount = f"{abs(ratio.value - 1):.1%} {'more' if ratio.value > 1 else 'less'}"

@@ -92,11 +92,12 @@ class MeshBuffers:
         self.arrays = geometry.arrays
         with doing("mesh upload"):
             for name, binding in self.bindings.items():
-                if name not in self.arrays:
-                    stand_in = self.bindings[_STAND_INS[name]]
-                    self.bindings[name] = binding._replace(buffer=stand_in.buffer)
-                elif self.arrays[name] is not old.get(name):
-                    refill(binding.buffer, self.arrays[name])
+                source = name if name in self.arrays else _STAND_INS[name]
+                shared = self.bindings[source].buffer
+                if source != name and (not old or binding.buffer is shared):
+                    self.bindings[name] = binding._replace(buffer=shared)
+                elif self.arrays[source] is not old.get(name):  # Vertex arrays may hold its buffer.
+                    refill(binding.buffer, self.arrays[source])
             if self.arrays["indices"] is not old.get("indices"):
                 self._set_indices(geometry)
 
