@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 from PIL import Image
 
 from sandbox.gpu.software_renderer import is_llvmpipe, rendering_clock
-from sandbox.hud.hud import MESSAGE_TIME, Hud
+from sandbox.hud.hud import MESSAGE_TIME, REFRESH, Hud
 from sandbox.hud.timing_panel import Status
 from sandbox.input.events import pressed_key
 from sandbox.live.camera import CameraControl
@@ -344,15 +344,30 @@ class LiveRun(FrameHooks):
             self._screen.measure(keep_picture=self._slow.is_slow)
             self._pacing.apply()
         if self._display.windowed or self.quality.automatic:
-            qualities = self.quality.to_prepare()
-            governed = [quality for quality in qualities if quality.lowered]
-            if governed and self._slow.is_slow and self._display.windowed:
-                self._prepare_offscreen(governed, is_shown=False)
-            self._timeline.prepare(qualities)
+            self._prepare_qualities()
             self._session.renderer.loop_limit.take_failure()  # Nobody saw those pictures.
             if is_first:
                 self._meter.leave_out_loading()
                 self._pacer.resync()
+
+    def _prepare_qualities(self) -> None:
+        """A software renderer may compile for seconds, so the window has turns in between."""
+        is_windowed = self._display.windowed
+        qualities = self.quality.to_prepare()
+        last_turn = self._clock()
+        for place, quality in enumerate(qualities):
+            if quality.lowered and self._slow.is_slow and is_windowed:
+                self._prepare_offscreen([quality], is_shown=False)
+            self._timeline.prepare([quality])
+            if self._clock() - last_turn > REFRESH and is_windowed:
+                self.take_input()
+                if self._display.closing:
+                    break
+                if self._overlay.can_show_again and not self._display.hidden:
+                    self.hud.activity = f"compiling, {(place + 1) / len(qualities):.0%}"
+                    self._overlay.show_again(is_mid_frame=True)
+                last_turn = self._clock()
+        self.hud.activity = ""
 
     def _after_change(self) -> None:
         self.quality.start_over()
