@@ -360,6 +360,7 @@ class LiveRun(FrameHooks):
                 self._prepare_offscreen([quality], is_shown=False)
             self._timeline.prepare([quality])
             if self._clock() - last_turn > REFRESH and is_windowed:
+                self._timeline.instance.painter.plan(self._timeline.frame)  # for the HUD's rows
                 self.take_input()
                 if self._display.closing:
                     break
