@@ -47,6 +47,7 @@ class Headless(Display):
 
     def close(self) -> None:
         if self.renderer.startswith("zink"):
+            forget_watcher(self.ctx)
             self.ctx.finish()
             _spare_contexts.append(self.ctx)
         else:
@@ -56,7 +57,6 @@ class Headless(Display):
 def _used_again(ctx: moderngl.Context) -> moderngl.Context:
     """As a new one would be, in all that a frame does not set."""
     ctx.__enter__()  # type: ignore[no-untyped-call]
-    forget_watcher(ctx)
     gc.collect()  # The last scene's objects refer to each other.
     release(take_garbage(ctx))
     unbind_textures(ctx)
