@@ -3,11 +3,14 @@
 import os
 import random
 import subprocess
+import sys
 import tempfile
 import time
+import timeit
 from collections import defaultdict
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager, redirect_stdout
+from functools import partial
 from itertools import islice
 from pathlib import Path
 from statistics import fmean, median
@@ -17,6 +20,7 @@ import numpy as np
 from benchmarks.harness import SANDBOX, SCENES, live_run, print_table, run
 from sandbox import Instances, Spin, cube
 from sandbox.analysis.capture_writer import CaptureWriter
+from sandbox.commands.scripting.session import ScriptSession
 from sandbox.gpu.adapter import around_draws
 from sandbox.live.window import HudControl
 from sandbox.loading.catalog import find_scene
@@ -28,6 +32,31 @@ from sandbox.runtime.settings import Settings
 from sandbox.sizes import Size, format_size
 
 NODES = 100_000
+_ONE_FRAME = {
+    "bare loop": """import glfw, moderngl
+glfw.init()
+window = glfw.create_window(320, 240, "bare", None, None)
+glfw.make_context_current(window)
+moderngl.create_context().clear()
+glfw.swap_buffers(window)""",
+    "raylib": """import pyray
+pyray.init_window(320, 240, "raylib")
+pyray.begin_drawing()
+pyray.draw_fps(230, 215)
+pyray.end_drawing()""",
+    "pyglet": """import pyglet
+window = pyglet.window.Window(320, 240)
+pyglet.window.FPSDisplay(window).draw()
+window.flip()""",
+}
+_OF_ONE_NODE = (
+    "node.color = (0.1, 0.2, 0.3)",
+    "node.position = (1.0, 2.0, 3.0)",
+    "node.rotation = (10.0, 20.0, 30.0)",
+    "node.matrix",
+    "spinning.matrix",
+    "scene.add(cube(), (1.0, 2.0, 3.0))",
+)
 
 
 def hud() -> None:
@@ -105,6 +134,18 @@ def nodes() -> None:
     print_table(f"Moving {NODES:,} nodes, without drawing", ("", "ms"), rows)
     rows = [(case, f"{1e3 * _python_for_nodes(case):.2f}") for case in ("plain", "nested", "churn")]
     print_table("The sandbox's Python for 10,000 separate spinning nodes", ("", "ms"), rows)
+    print_table("One node", ("", "µs"), _times_of_one_node())
+
+
+def _times_of_one_node() -> Iterator[tuple[str, str]]:
+    with ScriptSession("spinning_cube", size=(8, 8)) as session:
+        scene = session.scene
+        names = {"scene": scene, "cube": cube, "node": scene.add(cube())}
+        names["spinning"] = scene.add(cube(), spin=Spin())
+        session.step(2)
+        for code in _OF_ONE_NODE:
+            seconds = median(timeit.repeat(code, globals=names, number=1000, repeat=7))
+            yield f"`{code}`", f"{1e3 * seconds:.1f}"
 
 
 def _python_for_nodes(case: str) -> float:
@@ -138,6 +179,17 @@ def start() -> None:
         (name, f"{median(_first_frame(env) for _ in range(7)):.2f}") for name, env in cases.items()
     ]
     print_table("From starting `sandbox spinning_cube` to its first frame", ("", "seconds"), rows)
+    small = "--size", "320x240", "--no-vsync", "--quality", "medium", "--hud", "fps"
+    commands: dict[str, tuple[object, ...]] = {
+        "sandbox": (*SANDBOX, SCENES / "plain_cube.py", *small, "--frames", 1)
+    }
+    commands |= {name: (sys.executable, "-c", code) for name, code in _ONE_FRAME.items()}
+    times = defaultdict(list)
+    for _ in range(7):
+        for name, command in commands.items():
+            times[name].append(_timed(partial(run, *command)))
+    rows = [(name, f"{median(each):.2f}") for name, each in times.items()]
+    print_table("Start, one frame and exit, at 320x240", ("", "seconds"), rows)
 
 
 def _first_frame(env: dict[str, str]) -> float:
