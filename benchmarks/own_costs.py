@@ -221,7 +221,7 @@ class Edited(Scene):
             for path, text in files.items():
                 delays = []
                 for _ in range(7):
-                    list(islice(frames, 20))
+                    list(islice(frames, random.randrange(20, 40)))  # to fall anywhere between looks
                     # New to the driver's shader cache, as an edit is.
                     path.write_text(text.replace("0.5", str(random.random())))
                     saved = time.perf_counter()

@@ -91,6 +91,11 @@ class Sources:
         """Whether `changed` has something to report, now or soon."""
         return any(stamp_of(path) != old for path, old in self.stamps.items())
 
+    @property
+    def is_settling(self) -> bool:
+        """`changed` has seen a save that it did not report yet."""
+        return bool(self._unsettled)
+
     def changed(self) -> set[Path]:
         """The files saved since they were read. Each save is reported once."""
         differing = {p: now for p, old in self.stamps.items() if (now := stamp_of(p)) != old}

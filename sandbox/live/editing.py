@@ -17,6 +17,7 @@ from sandbox.runtime.frame import SetUp
 from sandbox.runtime.session import Session
 from sandbox.scene.param import Param, Value, format_value, params_of
 from sandbox.scene.saved_params import save
+from sandbox.sources import SETTLE_TIME
 
 if TYPE_CHECKING:
     from sandbox.loading.patching.patch import Patch
@@ -84,9 +85,11 @@ class LiveEditor(Control):
 
     def look_for_saves(self, now: float) -> None:
         if now >= self._next_check:
-            self._next_check = now + CHECK_EVERY
-            self._timeline.file.modules.follow_late_imports()
-            if saved := self._timeline.file.sources.changed():
+            file = self._timeline.file
+            file.modules.follow_late_imports()
+            saved = file.sources.changed()
+            self._next_check = now + (SETTLE_TIME if file.sources.is_settling else CHECK_EVERY)
+            if saved:
                 self._saved |= saved
                 in_python = _in_python(self._saved | self._unapplied)
                 ends_instance = bool(in_python) and not self._patch_for(in_python)
