@@ -22,7 +22,7 @@ from sandbox.world.arrays import Floats
 from sandbox.world.instances import Instances
 from sandbox.world.matrices import IDENTITY, Matrix, as_array, matrix_of
 from sandbox.world.meshes.mesh import Mesh
-from sandbox.world.posed import work_out_poses
+from sandbox.world.meshes.posed import work_out_poses
 from sandbox.world.table import FEW, NodeTable
 from sandbox.world.tree import Indices
 

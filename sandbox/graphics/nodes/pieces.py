@@ -12,7 +12,7 @@ from sandbox.world.draw_order import Placement, distances, far_to_near
 from sandbox.world.instances import Instances
 from sandbox.world.matrices import as_array, matrix_of
 from sandbox.world.meshes.geometry import Geometry
-from sandbox.world.posed import Posed, as_posed
+from sandbox.world.meshes.posed import Posed, as_posed
 from sandbox.world.tree import Indices
 
 _MIRRORED, _TINTED = 1, 2  # bits

@@ -13,7 +13,7 @@ from sandbox.graphics.nodes.skinning import Skinning
 from sandbox.graphics.shader import Shader
 from sandbox.graphics.textures.texture import Texture, Textures
 from sandbox.world.item import Item
-from sandbox.world.posed import as_posed
+from sandbox.world.meshes.posed import as_posed
 
 _NONE: dict[str, Any] = {}
 
