@@ -14,7 +14,6 @@ from typing import TYPE_CHECKING, Self
 
 from PIL import Image
 
-from sandbox.analysis.capture_writer import CaptureWriter
 from sandbox.display.current_context import (
     current_context_set_aside,
     is_foreign_context_current,
@@ -312,6 +311,8 @@ class Session:
         self, records: Iterable[FrameRecord], capture: Path
     ) -> Generator[FrameRecord, None, None]:
         """The same with every pass timed, and written to a capture."""
+        from sandbox.analysis.capture_writer import CaptureWriter  # late, for the sake of the start
+
         with self.profiler.in_detail(), closing(CaptureWriter(capture, self.describe())) as writer:
             for record in self.with_causes(records):
                 writer.write(record)

@@ -69,7 +69,7 @@ def test_the_modules_before_the_first_frame():
     said = subprocess.check_output([sys.executable, "-c", FIRST_FRAME], text=True)
     modules = json.loads(said.splitlines()[-1])
     tops = Counter(name.partition(".")[0] for name in modules)
-    assert tops["sandbox"] <= 203
+    assert tops["sandbox"] <= 201
     of_python = sum(tops[name] for name in sys.stdlib_module_names)
     assert of_python <= 195  # 163 on Python 3.11, and 188 on 3.14
     assert len(modules) - of_python - tops["sandbox"] - tops["numpy"] <= 72
