@@ -51,6 +51,9 @@ _INTERNAL = {
     "requests",
     "is_wanted",
     "is_freed",
+    "is_origin",
+    "is_in_line",
+    "has_lent",
 }
 
 

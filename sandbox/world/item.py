@@ -84,6 +84,8 @@ class Item(ABC):
     shader = _OfMaterial("self.program")
     site: Site | None = None  # the author's line that added it
     is_origin = False  # It is the root of a scene, which hands nothing down.
+    is_in_line = False  # The table's lineage keeps its matrix.
+    has_lent = False  # The scene has had an array through which it can move it.
     clip_time = 0.0  # how far its clip has played
     _clip: str | None = None
 

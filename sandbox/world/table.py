@@ -9,7 +9,7 @@ import numpy as np
 
 from sandbox.world import rows as columns
 from sandbox.world.arrays import Floats, advance_angles
-from sandbox.world.matrices import Lineage
+from sandbox.world.lineage import Lineage
 from sandbox.world.meshes.mesh import Mesh
 from sandbox.world.tree import Indices, Tree
 
@@ -25,6 +25,7 @@ class Entry(Protocol):
 
     name: str
     row: int
+    is_in_line: bool
 
     def look(self) -> int:
         """Equal for items that can be drawn in one call, and 0 if there is nothing to draw."""
@@ -80,7 +81,8 @@ class NodeTable:
     def detach(self, item: Entry) -> None:
         self.batches.pop(item.row, None)
         self.animated.pop(item.row, None)
-        self.lineage.forget()
+        if item.is_in_line:
+            self.lineage.forget_from(item)
         if self.items.pop(item.row, None):
             self._links[item.row] = 0, 0, 0, False
             self._tree = self._groups = None
@@ -113,6 +115,7 @@ class NodeTable:
             for item in self.items[0].children:
                 item.advance(delta)
             return
+        self.lineage.doubt_all()
         time_scales = self.columns(columns.TIME_SCALE)
         in_scene = self.serials > 0
         deltas = self._current_tree().products(time_scales) * (delta * in_scene)
