@@ -1,7 +1,9 @@
 import ctypes
 import ctypes.util
 import gc
+import os
 import sys
+import time
 import tracemalloc
 from contextlib import ExitStack
 from pathlib import Path
@@ -331,3 +333,18 @@ def test_a_storm_of_restarts_sets_the_scene_up_once(play, scene, capsys):
     player.frames(3)
     player.press(*"r" * 30)
     assert capsys.readouterr().out.count("set up") == 2
+
+
+def test_a_save_that_is_still_settling_is_soon_looked_at_again(play, scene):
+    path = scene("pass")
+    player = play(path)
+    delays = []
+    for phase in range(10):
+        player.frames(20 + phase)
+        path.write_text(path.read_text() + "\n")
+        os.utime(path, (time.time() + 60,) * 2)  # However slow this machine is, it is fresh.
+        saved = player.clock.now
+        while not any(isinstance(event, Reloaded) for event in player.frames()[0].events):
+            assert player.clock.now < saved + 1
+        delays.append(player.clock.now - saved)
+    assert max(delays) < 0.175
