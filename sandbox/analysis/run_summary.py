@@ -38,8 +38,9 @@ def _level_in_words(level: int, summary: RunSummary) -> str:
 
 def _in_words(times: FrameTimes) -> str:
     tail = times.tail()
+    frames = "frame" if times.frames == 1 else "frames"
     return (
-        f"{times.frames} frames in {times.seconds:.2f} s, average {times.average_fps:.1f} FPS, "
+        f"{times.frames} {frames} in {times.seconds:.2f} s, average {times.average_fps:.1f} FPS, "
         f"1% low {tail.low_1_percent_fps:.1f}, p99 {tail.p99 * 1e3:.2f} ms"
     )
 
