@@ -157,8 +157,8 @@ class Hitch:
         return causes
 
     def _gpu(self) -> Cause:
-        record = max(self._on_gpu, key=lambda record: record.gpu_time or 0)
-        seconds = (record.gpu_time or 0) - self._usual(lambda record: record.gpu_time or 0)
+        record = max(self._on_gpu, key=_time_on_gpu)
+        seconds = _time_on_gpu(record) - self._usual(_time_on_gpu)
         # Some drivers compile on a thread of their own, which passes for the GPU's time.
         labels = {each.label for frame in self._on_gpu for each in frame.activities}
         new = [label for label in labels if label.kind == "first use"]
@@ -224,6 +224,11 @@ class Hitch:
         function = max((f for f in extra if extra[f] > _MOST * most), key=depths.__getitem__)
         lines = _summed((site, s.seconds) for s in self._samples for site in s.stack)
         return _busiest_line(function, lines)
+
+
+def _time_on_gpu(record: FrameRecord) -> float:
+    """A query may miss some of it, such as an upload's copy or another program's turn."""
+    return max(record.gpu_time or 0.0, record.awaited)
 
 
 def _summed(pairs: Iterable[tuple[Site, float]]) -> dict[Site, float]:

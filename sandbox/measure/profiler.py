@@ -154,6 +154,7 @@ class Profiler:
         if not record.overlapped:
             record.work_time = record.cpu_time + gpu
         else:
+            record.awaited = frame.waited
             check = self._plausibility
             done = frame.done or self._clock()
             possible = check.accepts(gpu, frame.started, done, frame.waited)

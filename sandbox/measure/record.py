@@ -60,6 +60,7 @@ class FrameRecord:
     blocked_time: float = 0.0  # the part of `wait_time` spent in a watched program's own code
     scale: float = 1.0  # the scene's width over the window's
     gpu_time: float | None = None
+    awaited: float = 0.0  # how long the next frame waited for the GPU to finish this one
     work_time: float | None = None  # what the frame would take with nothing to wait for
     animation_error: float | None = None  # an estimate
     overlapped: bool = False  # The GPU ran alongside the CPU and the waiting.

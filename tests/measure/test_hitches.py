@@ -91,6 +91,10 @@ def test_with_queries_the_gpu_is_blamed_a_frame_later_and_only_if_waited_for():
     usual = frame(1, 1, 2)
     assert cause(frame(1, 81, 2), usual, in_flight=[frame(1, 1, 82)]) == "GPU: mirror 80 ms"
     assert cause(frame(41, 1, 43), usual, samples(([PATH], 40))).startswith("find_path")
+    unmeasured = frame(1, 1, 2)
+    assert cause(frame(1, 81, 2), usual, in_flight=[unmeasured]) == "the swap 80 ms"
+    unmeasured.awaited = 0.082
+    assert cause(frame(1, 81, 2), usual, in_flight=[unmeasured]) == "GPU 80 ms"
 
 
 def test_asleep_stopped_and_kept_from_the_gil_are_told_apart():
