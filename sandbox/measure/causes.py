@@ -11,7 +11,7 @@ from typing import NamedTuple
 from sandbox.authored import Site
 from sandbox.measure.record import Cause, FrameRecord
 from sandbox.measure.sampler import Sample
-from sandbox.measure.spans import Label, summed
+from sandbox.measure.spans import COLLECTION, Label, summed
 
 SYSTEM = "the system not running us"
 SWAP = "the swap"
@@ -67,7 +67,7 @@ class Hitch:
         if record.fps_cap and record.visible_time * record.fps_cap < _ON_TIME:
             return Cause("a lower FPS cap", lost)
         was_idle = self._most_computing < _MOST * lost
-        if was_idle and (held_up := self._other_thread() or self._stopped()):
+        if was_idle and (held_up := self._collection() or self._other_thread() or self._stopped()):
             return held_up
         unwatched = sum(s.seconds for s in self._samples if s.late > _HELD_UP)
         if self._may_have_idled(lost) and unwatched > _ENOUGH * lost:
@@ -104,6 +104,12 @@ class Hitch:
 
     def _extra(self, figure: Callable[[FrameRecord], float]) -> float:
         return figure(self._record) - self._usual(figure)
+
+    def _collection(self) -> Cause | None:
+        """In another thread. Any that allocates may set one off."""
+        elsewhere = [each for each in self._record.activities if each.thread]
+        seconds = sum(each.cpu_time for each in elsewhere if each.label == COLLECTION)
+        return Cause(COLLECTION.text, seconds) if seconds > _MOST * self._lost else None
 
     def _stopped(self) -> Cause | None:
         """No thread ran, not even the sampler. A wait inside a real GPU's driver looks the same."""

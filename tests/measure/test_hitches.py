@@ -23,7 +23,7 @@ from sandbox.measure.causes import Evidence, Hitch, Ticks
 from sandbox.measure.edit_price import EditPrice
 from sandbox.measure.events import Priced
 from sandbox.measure.sampler import Sample
-from sandbox.measure.spans import Label
+from sandbox.measure.spans import COLLECTION, Label, Span
 from tests.support import SANDBOX, cli, eventually, flat, read_capture_rows, record, said, sections
 
 UPDATE, PHYSICS, PATH = (
@@ -108,6 +108,14 @@ def test_asleep_stopped_and_kept_from_the_gil_are_told_apart():
     worker = held._replace(process_time=0.03, elsewhere=[PATH, UPDATE])
     idle = samples(([], 2), elsewhere=[UPDATE])
     assert cause(slow, usual, [worker], idle) == "another thread: find_path (game.py:41) 30 ms"
+
+
+def test_a_collection_in_another_thread_is_not_taken_for_a_stopped_process():
+    late = [Sample(0, 0.05, 0.048, 0.0, [UPDATE], False, [])]  # Its CPU time went to the last one.
+    slow = busy(52, thread_time=0.002)
+    assert cause(slow, busy(2), late) == "the system not running us 50 ms"
+    slow.activities = [Span(COLLECTION, 0.001, 0.05, 0.049, thread="loader")]
+    assert cause(slow, busy(2), late) == "garbage collection 49 ms"
 
 
 def test_a_software_renderer_that_starves_the_sampler_is_not_other_threads():
