@@ -6,14 +6,17 @@ import os
 import sys
 import sysconfig
 import threading
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Callable
+from contextlib import suppress
 from functools import cache
 from pathlib import Path, PurePath
 from types import FrameType
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 from sandbox import bundled
+
+T = TypeVar("T")
+Frames = dict[int, FrameType]  # the innermost of each thread, by its id
 
 _PACKAGE_FOLDERS = {"site-packages", "dist-packages"}
 _frames_lock = threading.Lock()
@@ -125,23 +128,23 @@ def authored_stack(
     return sites[:called_by_us] if hooks_only else sites
 
 
-@contextmanager
-def frames_of_threads() -> Iterator[dict[int, FrameType]]:
-    """Read them inside the block only.
+def read_frames(read: Callable[[Frames], T]) -> T:
+    """Call `read` with each thread's frame, and let nothing set off a collection meanwhile.
 
     Python 3.11 may collect while it makes a frame object. A collection can let that frame's thread
-    go on, and then the process crashes or hangs.
+    go on, and then the process crashes or hangs. It would also run the author's finalizers here,
+    with no OpenGL context. A `with` allocates, so it could set one off before they are held back.
     """
-    with _frames_lock:
-        thresholds = gc.get_threshold()
-        gc.set_threshold(0)
-        frames = sys._current_frames()
-        frames[threading.get_ident()] = sys._getframe(2)  # This generator's will have no caller.
-        try:
-            yield frames
-        finally:
-            frames.clear()  # They would keep a replaced scene alive.
-            gc.set_threshold(*thresholds)
+    _frames_lock.acquire()
+    thresholds = gc.get_threshold()
+    gc.set_threshold(0)
+    frames = sys._current_frames()
+    try:
+        return read(frames)
+    finally:
+        frames.clear()  # They would keep a replaced scene alive.
+        gc.set_threshold(*thresholds)
+        _frames_lock.release()
 
 
 def calling_site() -> Site | None:

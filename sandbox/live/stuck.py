@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from types import FrameType
 
-from sandbox.authored import Site, authored_stack, frames_of_threads
+from sandbox.authored import Site, authored_stack, read_frames
 from sandbox.display.display import Display
 from sandbox.errors import HookStopped
 from sandbox.input.events import pressed_key
@@ -60,8 +60,7 @@ class StuckWatch:
     def _watch(self) -> None:
         main = threading.main_thread().ident or 0
         while not self._ended.wait(_LOOK_EVERY):
-            with frames_of_threads() as frames:
-                hook = self._hook_of(authored_stack(frames[main]))
+            hook = read_frames(lambda frames: self._hook_of(authored_stack(frames[main])))
             if hook is None or hook != self._hook:
                 self._hook = hook
                 self._since = time.perf_counter()

@@ -5,13 +5,14 @@ import threading
 from collections import deque
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import partial
 from opcode import opmap
 from types import FrameType
 from typing import NamedTuple
 
 import moderngl
 
-from sandbox.authored import Site, authored_stack, frames_of_threads
+from sandbox.authored import Frames, Site, authored_stack, read_frames
 from sandbox.timing.clocks import Clocks
 
 _LONGEST_SLEEP = 0.1
@@ -65,8 +66,9 @@ class Sampler:
         sys.setswitchinterval(min(usual, self._switch_interval))
         now = self._clocks.now()
         self._last = _ClockReadings(now, self._clocks.process_time(), now)
+        job = partial(read_frames, self._take_sample)
         try:
-            with self._clocks.fine_waits() as tick, self._clocks.repeating(self._take_sample):
+            with self._clocks.fine_waits() as tick, self._clocks.repeating(job):
                 self.gil_tick = max(0.0, tick, sys.getswitchinterval() - self._switch_interval)
                 yield
         finally:
@@ -79,15 +81,15 @@ class Sampler:
         used = self._clocks.process_time() - last.process_time
         return Sample(now, now - last.time, now - last.next_due, used, [], False, [])
 
-    def _take_sample(self) -> float:
-        with frames_of_threads() as frames:
-            now = self._clocks.now()
-            if self._watched not in frames:  # A watched program's loop was on a thread that ended.
-                return _LONGEST_SLEEP
-            in_driver = frames[self._watched].f_code.co_filename == moderngl.__file__
-            stack = _stack_of(frames.pop(self._watched), self._hooks_only)
-            frames.pop(threading.get_ident(), None)
-            elsewhere = [s for f in frames.values() for s in authored_stack(f, False)[:1]]
+    def _take_sample(self, frames: Frames) -> float:
+        now = self._clocks.now()
+        if self._watched not in frames:  # A watched program's loop was on a thread that ended.
+            return _LONGEST_SLEEP
+        in_driver = frames[self._watched].f_code.co_filename == moderngl.__file__
+        stack = _stack_of(frames.pop(self._watched), self._hooks_only)
+        frames.pop(threading.get_ident(), None)
+        elsewhere = [s for f in frames.values() for s in authored_stack(f, False)[:1]]
+        frames.clear()
         process_time = self._clocks.process_time()  # On Windows this lets go of the GIL.
         last = self._last
         self._last = _ClockReadings(

@@ -241,3 +241,18 @@ def test_bad_options_are_refused_before_the_program_runs(write, words, message):
     write("notes.csv", "mine")
     done = cli("watch", *words, status=2)
     assert message in done.stderr and not done.stdout and Path("notes.csv").read_text() == "mine"
+
+
+def test_its_finalizers_never_run_in_a_thread_of_ours(watch_glfw):
+    body = """
+        import gc, threading
+        draw(shown := window(), 3)
+        threads = []
+        gc.callbacks.append(lambda *_: threads.append(threading.current_thread().name))
+        gc.set_threshold(20)
+        for _ in range(20):
+            draw(shown)
+            time.sleep(0.05)  # Meanwhile only the sampler allocates.
+        print(*set(threads))
+    """
+    assert watch_glfw(body).stdout == "MainThread\n"

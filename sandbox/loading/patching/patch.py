@@ -15,7 +15,7 @@ from pathlib import Path
 from types import CodeType, FrameType, FunctionType, GeneratorType, ModuleType
 from typing import Any
 
-from sandbox.authored import frames_of_threads
+from sandbox.authored import Frames, read_frames
 from sandbox.errors import HOOK_FAILURES
 from sandbox.loading.loader import SceneFile
 from sandbox.loading.patching.definitions import Definition
@@ -77,13 +77,17 @@ def _under_way() -> list[CodeType]:
     codes = [
         each.gi_code for each in gc.get_objects() if type(each) is GeneratorType and each.gi_frame
     ]
-    with frames_of_threads() as frames:
-        del frames[threading.get_ident()]  # It may be between two slices of the scene's `draw`.
-        for innermost in frames.values():
-            frame: FrameType | None = innermost
-            while frame:
-                codes.append(frame.f_code)
-                frame = frame.f_back
+    return codes + read_frames(_in_other_threads)
+
+
+def _in_other_threads(frames: Frames) -> list[CodeType]:
+    del frames[threading.get_ident()]  # It may be between two slices of the scene's `draw`.
+    codes = []
+    for innermost in frames.values():
+        frame: FrameType | None = innermost
+        while frame:
+            codes.append(frame.f_code)
+            frame = frame.f_back
     return codes
 
 
