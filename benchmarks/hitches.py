@@ -21,7 +21,7 @@ from sandbox.measure.events import Priced
 from sandbox.measure.hitches import HitchWatch
 from sandbox.runtime.settings import Settings
 
-SEED = int(os.environ.get("BENCHMARK_SEED", 7_300_000))  # Lower ones were used for tuning.
+SEED = int(os.environ.get("BENCHMARK_SEED", 7_400_000))  # Lower ones were used for tuning.
 RIGHT = {
     **{kind: f"guilty_{kind} " for kind in ("python", "nested", "sleep", "numpy", "c_call")},
     "operator": "guilty_operator ",
