@@ -1,15 +1,30 @@
 """Starting GLFW. Import `glfw` from here, since it picks X11 or Wayland as it is imported."""
 
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 
 from sandbox.errors import NoDisplayError
 
-if bool(os.environ.get("WAYLAND_DISPLAY")) != bool(os.environ.get("DISPLAY")):
-    only_choice = "x11" if os.environ.get("DISPLAY") else "wayland"
-    os.environ.setdefault("PYGLFW_LIBRARY_VARIANT", only_choice)
+_VARIANT = "PYGLFW_LIBRARY_VARIANT"
 
-import glfw as glfw
+
+@contextmanager
+def _choosing_the_only_display() -> Iterator[None]:
+    """The choice ends with the block, since a process that we start may have another display."""
+    has_x11 = bool(os.environ.get("DISPLAY"))
+    if _VARIANT in os.environ or has_x11 == bool(os.environ.get("WAYLAND_DISPLAY")):
+        yield
+        return
+    os.environ[_VARIANT] = "x11" if has_x11 else "wayland"
+    try:
+        yield
+    finally:
+        del os.environ[_VARIANT]
+
+
+with _choosing_the_only_display():
+    import glfw as glfw
 
 
 def start_glfw() -> Callable[[], None]:

@@ -213,3 +213,8 @@ def test_window_fits_a_screen_at_150_percent(window):
 @pytest.mark.real_clock
 def test_short_soak():
     abuse(xvfb, 15).check()
+
+
+def test_the_choice_of_x11_is_not_handed_to_other_processes(window, scene):
+    body = "def setup(self): import os; print('sees', [n for n in os.environ if 'GLFW' in n])"
+    assert "sees []" in window(scene(body), "--frames", 1).finish(key=None)
