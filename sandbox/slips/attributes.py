@@ -54,6 +54,7 @@ _INTERNAL = {
     "is_origin",
     "is_in_line",
     "has_lent",
+    "forget_matrix",
 }
 
 

@@ -187,6 +187,11 @@ class Item(ABC):
                 going += item.children
                 self.table.detach(item)
 
+    def forget_matrix(self) -> None:
+        """The one that the table's lineage keeps, and those under it."""
+        if self.is_in_line:
+            self.table.lineage.cut(self.depth)
+
     def look(self) -> int:
         """Equal for items that can be drawn in one call, and 0 if there is nothing to draw."""
         material = self.material

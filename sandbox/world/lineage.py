@@ -42,9 +42,9 @@ class _Snapshot:
 class Lineage:
     """The world matrices of one line of items, from a root down to the last that was asked for.
 
-    An item that `is_in_line` must call `forget_from` when it moves, and when it first lends an
-    array to the scene. The scene may write to that unnoticed, so the cells of such items are
-    compared each time. That is a hundred times quicker than making their matrices again.
+    An item must call its `forget_matrix` when it moves, and when it first lends an array to the
+    scene. The scene may write to that unnoticed, so the cells of such items are compared each
+    time. That is a hundred times quicker than making their matrices again.
     """
 
     def __init__(self) -> None:
@@ -56,7 +56,8 @@ class Lineage:
 
     def matrix(self, item: Any) -> Floats:
         """It is not to be written to."""
-        self._cut(self._doubted.first_change(self._shared_with(item)))
+        shared = self._shared_with(item)
+        self.cut(self._doubted.first_change(shared))
         self._doubted = self._of_lenders
         new = []
         while item and item.depth >= len(self._items):
@@ -70,8 +71,14 @@ class Lineage:
         """Any item's cells may have been written."""
         self._doubted = self._of_all
 
-    def forget_from(self, item: Any) -> None:
-        self._cut(item.depth)
+    def cut(self, depth: int) -> None:
+        """Forget the line from that depth down."""
+        if depth < len(self._items):
+            for item in self._items[depth:]:
+                item.is_in_line = False
+            del self._items[depth:], self._matrices[depth:]
+            self._of_all.cut(depth)
+            self._of_lenders.cut(depth)
 
     def _shared_with(self, item: Any) -> int:
         """How many of the line are that item or above it."""
@@ -87,11 +94,3 @@ class Lineage:
         self._of_all.add(item)
         if item.has_lent:
             self._of_lenders.add(item)
-
-    def _cut(self, depth: int) -> None:
-        if depth < len(self._items):
-            for item in self._items[depth:]:
-                item.is_in_line = False
-            del self._items[depth:], self._matrices[depth:]
-            self._of_all.cut(depth)
-            self._of_lenders.cut(depth)

@@ -55,8 +55,7 @@ class _Cell:
 
     def __set__(self, node: Node, value: float) -> None:
         node._floats[self._column] = float(value)
-        if node.is_in_line:
-            node.table.lineage.forget_from(node)
+        node.forget_matrix()
 
 
 class _Vector:
@@ -76,8 +75,7 @@ class _Vector:
         if value is not node.__dict__[self._name]:  # as after `node.position += step`
             x, y, z = floats(value, 3, self._name)
             _write_3(node._floats, self._offset, x, y, z)
-            if node.is_in_line:
-                node.table.lineage.forget_from(node)
+            node.forget_matrix()
 
 
 class _Placing(_Vector):
@@ -88,8 +86,7 @@ class _Placing(_Vector):
             return self
         if not node.has_lent:
             node.has_lent = True
-            if node.is_in_line:
-                node.table.lineage.forget_from(node)
+            node.forget_matrix()
         view: Floats = node.__dict__[self._name]
         return view
 
@@ -183,8 +180,7 @@ class Node(Item):
         cells = self._floats
         delta *= cells[TIME_SCALE]
         cells[ANGLE] = (cells[ANGLE] + cells[RATE] * delta) % 360
-        if self.is_in_line:
-            self.table.lineage.forget_from(self)
+        self.forget_matrix()
         if any(cells[VELOCITY]):
             self.position += self.velocity * delta
         for child in self.children:
@@ -196,5 +192,4 @@ class Node(Item):
         _write_9(self._floats, _BASIS_OFFSET, a, b, c, d, e, f, g, h, i)
         axis = x * a + y * b + z * c, x * d + y * e + z * f, x * g + y * h + z * i
         _write_3(self._floats, _AXIS_OFFSET, *axis)
-        if self.is_in_line:
-            self.table.lineage.forget_from(self)
+        self.forget_matrix()

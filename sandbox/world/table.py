@@ -25,7 +25,8 @@ class Entry(Protocol):
 
     name: str
     row: int
-    is_in_line: bool
+
+    def forget_matrix(self) -> None: ...
 
     def look(self) -> int:
         """Equal for items that can be drawn in one call, and 0 if there is nothing to draw."""
@@ -81,8 +82,7 @@ class NodeTable:
     def detach(self, item: Entry) -> None:
         self.batches.pop(item.row, None)
         self.animated.pop(item.row, None)
-        if item.is_in_line:
-            self.lineage.forget_from(item)
+        item.forget_matrix()
         if self.items.pop(item.row, None):
             self._links[item.row] = 0, 0, 0, False
             self._tree = self._groups = None
