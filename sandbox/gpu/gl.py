@@ -10,16 +10,30 @@ import moderngl
 
 from sandbox.gpu.adapter import function_loader, sampler_name
 
+# OpenGL's names that several files need.
+READ_FRAMEBUFFER = 0x8CA8
+DRAW_FRAMEBUFFER_BINDING = 0x8CA6
+COLOR_BUFFER_BIT = 0x4000
+TEXTURE0 = 0x84C0
+TEXTURE_2D = 0xDE1
+BLEND = 0xBE2
+DEPTH_TEST = 0xB71
+SCISSOR_TEST = 0xC11
+SCISSOR_BOX = 0xC10
+VIEWPORT = 0xBA2
+CURRENT_QUERY = 0x8865
+TIMESTAMP = 0x8E28
+BLEND_FACTORS = 0x80C9, 0x80C8, 0x80CB, 0x80CA  # source and destination, for RGB and then alpha
+BLEND_EQUATIONS = 0x8009, 0x883D
+COUNTING_QUERIES = 0x8914, 0x8C2F, 0x8C87  # samples, any samples, primitives
+TIME_ELAPSED = 0x88BF
+
 _LINK_STATUS = 0x8B82
-_READ_FRAMEBUFFER = 0x8CA8
-_COLOR_BUFFER_BIT = 0x4000
 _DEPTH_BUFFER_BIT = 0x100
-_TEXTURE0 = 0x84C0
-_TEXTURE_2D = 0xDE1
 _FIRST_FACE = 0x8515
 _WRAP_S = 0x2802
 _MIRRORED_REPEAT = 0x8370
-_TEXTURE_KINDS = _TEXTURE_2D, 0x806F, 0x8513, 0x8C1A  # with 3D, cube and array
+_TEXTURE_KINDS = TEXTURE_2D, 0x806F, 0x8513, 0x8C1A  # with 3D, cube and array
 _FUNCTION_TYPE = getattr(ctypes, "WINFUNCTYPE", ctypes.CFUNCTYPE)
 _SIGNATURES: dict[str, tuple[Any, ...]] = {  # the result, then the arguments
     "glActiveTexture": (None, c_uint),
@@ -125,7 +139,7 @@ def copy_color(
     """moderngl's own copy never scales, and takes the depth too, whose format in a window is
     unknown.
     """
-    _blit(target, source, size, source_size or size, _COLOR_BUFFER_BIT)
+    _blit(target, source, size, source_size or size, COLOR_BUFFER_BIT)
 
 
 def copy_depth(target: moderngl.Framebuffer, source: moderngl.Framebuffer) -> None:
@@ -136,13 +150,13 @@ def copy_depth(target: moderngl.Framebuffer, source: moderngl.Framebuffer) -> No
 def copy_to_texture(texture: moderngl.Texture, unit: int, area: tuple[int, int, int, int]) -> None:
     """From the bound framebuffer to the same place in `texture`, which stays bound to `unit`."""
     texture.use(unit)
-    Functions(texture.ctx).glCopyTexSubImage2D(_TEXTURE_2D, 0, *area[:2], *area)
+    Functions(texture.ctx).glCopyTexSubImage2D(TEXTURE_2D, 0, *area[:2], *area)
 
 
 def unbind_textures(ctx: moderngl.Context) -> None:
     gl = Functions(ctx)
     for unit in range(ctx.info["GL_MAX_COMBINED_TEXTURE_IMAGE_UNITS"]):
-        gl.glActiveTexture(_TEXTURE0 + unit)
+        gl.glActiveTexture(TEXTURE0 + unit)
         for kind in _TEXTURE_KINDS:
             gl.glBindTexture(kind, 0)
 
@@ -156,7 +170,7 @@ def copy_to_cube_face(cube: moderngl.TextureCube, face: int) -> None:
 def mirror_texture(texture: moderngl.Texture, axis: int) -> None:
     """Make it repeat back and forth: along u for 0, and v for 1."""
     texture.use(texture.ctx.default_texture_unit)
-    Functions(texture.ctx).glTexParameteri(_TEXTURE_2D, _WRAP_S + axis, _MIRRORED_REPEAT)
+    Functions(texture.ctx).glTexParameteri(TEXTURE_2D, _WRAP_S + axis, _MIRRORED_REPEAT)
 
 
 def mirror_sampler(sampler: moderngl.Sampler) -> None:
@@ -176,7 +190,7 @@ def _blit(
     gl = Functions(target.ctx)
     bound = target.ctx.fbo
     target.use()
-    gl.glBindFramebuffer(_READ_FRAMEBUFFER, source.glo)
+    gl.glBindFramebuffer(READ_FRAMEBUFFER, source.glo)
     gl.glBlitFramebuffer(0, 0, *source_size, 0, 0, *size, what, moderngl.NEAREST)
     bound.use()
 
@@ -184,7 +198,7 @@ def _blit(
 def is_unit_empty(ctx: moderngl.Context, unit: int, binding: int) -> bool:
     """`binding` is OpenGL's name for a kind of texture, such as GL_TEXTURE_BINDING_2D."""
     gl = Functions(ctx)
-    gl.glActiveTexture(_TEXTURE0 + unit)  # moderngl sets it before every use.
+    gl.glActiveTexture(TEXTURE0 + unit)  # moderngl sets it before every use.
     return not gl.integer(binding)
 
 

@@ -7,30 +7,34 @@ from contextlib import contextmanager
 import moderngl
 
 from sandbox.gpu.adapter import keeping_framebuffer
-from sandbox.gpu.gl import Functions
+from sandbox.gpu.gl import (
+    BLEND,
+    BLEND_EQUATIONS,
+    BLEND_FACTORS,
+    COUNTING_QUERIES,
+    CURRENT_QUERY,
+    DEPTH_TEST,
+    DRAW_FRAMEBUFFER_BINDING,
+    SCISSOR_BOX,
+    SCISSOR_TEST,
+    TIME_ELAPSED,
+    VIEWPORT,
+    Functions,
+)
 from sandbox.timing.slices import Area
 
-_BLEND = 0xBE2
-_DEPTH_TEST = 0xB71
-_SCISSOR_TEST = 0xC11
 _SWITCHES = {
-    moderngl.BLEND: _BLEND,
+    moderngl.BLEND: BLEND,
     moderngl.CULL_FACE: 0xB44,
-    moderngl.DEPTH_TEST: _DEPTH_TEST,
+    moderngl.DEPTH_TEST: DEPTH_TEST,
     moderngl.PROGRAM_POINT_SIZE: 0x8642,
     moderngl.RASTERIZER_DISCARD: 0x8C89,
 }
-_BLEND_FACTORS = 0x80C9, 0x80C8, 0x80CB, 0x80CA  # source and destination, for RGB and then alpha
-_BLEND_EQUATIONS = 0x8009, 0x883D
 _DEPTH_FUNC = 0xB74
 _LESS = 0x201
 _LESS_OR_EQUAL = 0x203
-_DRAW_FRAMEBUFFER = 0x8CA6
-_VIEWPORT = 0xBA2
-_SCISSOR_BOX = 0xC10
 _SAMPLES = 0x80A9
-_QUERIES = 0x8914, 0x8C2F, 0x8C87, 0x88BF  # samples, any samples, primitives, time
-_CURRENT_QUERY = 0x8865
+_QUERIES = *COUNTING_QUERIES, TIME_ELAPSED
 
 
 class DrawingState:
@@ -43,7 +47,7 @@ class DrawingState:
     @property
     def bound(self) -> int:
         """OpenGL's name for the framebuffer that is drawn into."""
-        return self._gl.integer(_DRAW_FRAMEBUFFER)
+        return self._gl.integer(DRAW_FRAMEBUFFER_BINDING)
 
     def is_bound(self, target: moderngl.Framebuffer) -> bool:
         return self.bound == target.glo
@@ -52,11 +56,11 @@ class DrawingState:
     def tests_depth(self) -> bool:
         """In the usual way, so that what is nearer hides the rest."""
         is_usual = self._gl.integer(_DEPTH_FUNC) in (_LESS, _LESS_OR_EQUAL)
-        return is_usual and bool(self._gl.glIsEnabled(_DEPTH_TEST))
+        return is_usual and bool(self._gl.glIsEnabled(DEPTH_TEST))
 
     @property
     def blends(self) -> bool:
-        return bool(self._gl.glIsEnabled(_BLEND))
+        return bool(self._gl.glIsEnabled(BLEND))
 
     @property
     def is_multisampled(self) -> bool:
@@ -64,11 +68,11 @@ class DrawingState:
 
     @property
     def viewport(self) -> tuple[int, int, int, int]:
-        return self._gl.rectangle(_VIEWPORT)
+        return self._gl.rectangle(VIEWPORT)
 
     @property
     def scissor(self) -> tuple[int, int, int, int] | None:
-        return self._gl.rectangle(_SCISSOR_BOX) if self._gl.glIsEnabled(_SCISSOR_TEST) else None
+        return self._gl.rectangle(SCISSOR_BOX) if self._gl.glIsEnabled(SCISSOR_TEST) else None
 
     @property
     def drawn_area(self) -> Area:
@@ -80,7 +84,7 @@ class DrawingState:
     def has_open_query(self) -> bool:
         name = ctypes.c_int()
         for kind in _QUERIES:
-            self._gl.glGetQueryiv(kind, _CURRENT_QUERY, ctypes.byref(name))
+            self._gl.glGetQueryiv(kind, CURRENT_QUERY, ctypes.byref(name))
             if name.value:
                 return True
         return False
@@ -90,14 +94,14 @@ class DrawingState:
         """Yields what sets the scissor, for the length of the block."""
         gl = self._gl
         before = self.scissor
-        gl.glEnable(_SCISSOR_TEST)
+        gl.glEnable(SCISSOR_TEST)
         try:
             yield gl.glScissor
         finally:
             if before:
                 gl.glScissor(*before)
             else:
-                gl.glDisable(_SCISSOR_TEST)
+                gl.glDisable(SCISSOR_TEST)
 
     @contextmanager
     def redirected(self, target: moderngl.Framebuffer) -> Iterator[None]:
@@ -109,7 +113,7 @@ class DrawingState:
             target.scissor = scissor  # type: ignore[assignment]
             yield
         if scissor:  # It may be a slice's, which moderngl does not know of.
-            self._gl.glEnable(_SCISSOR_TEST)
+            self._gl.glEnable(SCISSOR_TEST)
             self._gl.glScissor(*scissor)
 
     @contextmanager
@@ -118,13 +122,13 @@ class DrawingState:
         ctx = self._ctx
         gl = self._gl
         switches = sum(flag for flag, name in _SWITCHES.items() if gl.glIsEnabled(name))
-        factors = tuple(map(gl.integer, _BLEND_FACTORS))
-        equations = tuple(map(gl.integer, _BLEND_EQUATIONS))
+        factors = tuple(map(gl.integer, BLEND_FACTORS))
+        equations = tuple(map(gl.integer, BLEND_EQUATIONS))
         depth_func = gl.integer(_DEPTH_FUNC)
         faces = ctx.front_face, ctx.cull_face, ctx.wireframe
         with keeping_framebuffer(ctx):
             target.use()
-            scissor = target.scissor if gl.glIsEnabled(_SCISSOR_TEST) else None
+            scissor = target.scissor if gl.glIsEnabled(SCISSOR_TEST) else None
             of_target = target.viewport, target.depth_mask, target.color_mask
             try:
                 yield

@@ -10,9 +10,8 @@ from typing import Any, Self
 
 import moderngl
 
-from sandbox.gpu.gl import Functions
+from sandbox.gpu.gl import TIME_ELAPSED, Functions
 
-_TIME_ELAPSED = 0x88BF
 _QUERY_RESULT = 0x8866
 
 
@@ -85,14 +84,14 @@ class TimeQueries:
     def pause(self) -> None:
         if self.running:
             self.running = False
-            self.gl.glEndQuery(_TIME_ELAPSED)
+            self.gl.glEndQuery(TIME_ELAPSED)
 
     def resume(self) -> None:
         if self._open and not self.running:
             piece = Query(self._pool)
             for reading in self._open:
                 reading.pieces.append(piece)
-            self.gl.glBeginQuery(_TIME_ELAPSED, piece.name)
+            self.gl.glBeginQuery(TIME_ELAPSED, piece.name)
             self.running = True
 
 

@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from itertools import count
 
 from sandbox.display.current_context import NativeContext
-from sandbox.gpu.gl import Functions
+from sandbox.gpu.gl import TIMESTAMP, Functions
 
 _RENDERER = 0x1F01
 _VERSION = 0x1F02
@@ -15,7 +15,6 @@ _PROFILE_MASK = 0x9126
 _COMPATIBILITY_BIT = 2
 _INVALID_ENUM = 0x500
 _INVALID_VALUE = 0x501
-_TIMESTAMP = 0x8E28
 _SAMPLES_PASSED = 0x8914
 _MOST_ERRORS = 8  # A lost context gives errors for ever.
 
@@ -78,7 +77,7 @@ class ForeignContext:
         names = (ctypes.c_uint * next(_mark_numbers))()
         self.gl.glGenQueries(len(names), names)
         mark: int = names[-1]
-        self.gl.glQueryCounter(mark, _TIMESTAMP)  # Only one that has been used is a query.
+        self.gl.glQueryCounter(mark, TIMESTAMP)  # Only one that has been used is a query.
         self.gl.glDeleteQueries(len(names) - 1, names)
         return mark
 

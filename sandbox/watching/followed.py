@@ -5,6 +5,7 @@ import threading
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, ExitStack, contextmanager
 
+from sandbox.gpu.gl import VIEWPORT
 from sandbox.gpu.software_renderer import draws_on_cpu
 from sandbox.measure.events import Idle, QueriesDistrusted
 from sandbox.measure.hitches import HitchWatch
@@ -22,7 +23,6 @@ from sandbox.watching.timers import timer_for
 
 _SHAPE_EVERY = 0.1
 _NOTICEABLE = 0.001  # Work of ours that takes longer must not be blamed on the program.
-_VIEWPORT = 0xBA2
 
 
 class FollowedWindow:
@@ -183,7 +183,7 @@ class FollowedWindow:
     def _follow_shape(self, now: float) -> None:
         """A new viewport is the first sign of a resize."""
         if self.context:
-            self.context.gl.glGetIntegerv(_VIEWPORT, self._viewport_now)
+            self.context.gl.glGetIntegerv(VIEWPORT, self._viewport_now)
         viewport = bytes(self._viewport_now)
         if now >= self._shape_due or viewport != self._viewport:
             self._shape_due = now + _SHAPE_EVERY

@@ -5,6 +5,7 @@ import gc
 from collections.abc import Callable, Iterable
 
 from sandbox.gpu.adapter import adopt_context, release, take_garbage
+from sandbox.gpu.gl import COLOR_BUFFER_BIT, COUNTING_QUERIES, CURRENT_QUERY
 from sandbox.gpu.texture_units import HUD_UNIT
 from sandbox.hud.hud import Hud
 from sandbox.hud.notices import COUNTER_ROW
@@ -16,10 +17,7 @@ from sandbox.watching.state import StateOf
 from sandbox.watching.surface import Shape
 
 _FRAMEBUFFER = 0x8D40
-_COLOR_BUFFER_BIT = 0x4000
-_CURRENT_QUERY = 0x8865
 _DELETE_STATUS = 0x8B80
-_COUNTING_QUERIES = 0x8914, 0x8C2F, 0x8C87  # samples, any samples, primitives
 
 
 class Overlay:
@@ -94,7 +92,7 @@ class Overlay:
         with self._clearing:
             self._state.framebuffer.write(0)
             self._state.scissor_box.write(shape.size[0] - inset, inset, 1, 1)
-            self._context.waiting_gl.glClear(_COLOR_BUFFER_BIT)
+            self._context.waiting_gl.glClear(COLOR_BUFFER_BIT)
 
     def close(self) -> None:
         """Free what it has in the context."""
@@ -114,8 +112,8 @@ class Overlay:
     def _would_be_noticed(self) -> bool:
         """An open query would count our draw. A deleted program lives only while it is in use."""
         answer = self._answer
-        for kind in _COUNTING_QUERIES:
-            self._gl.glGetQueryiv(kind, _CURRENT_QUERY, answer)
+        for kind in COUNTING_QUERIES:
+            self._gl.glGetQueryiv(kind, CURRENT_QUERY, answer)
             if answer[0]:
                 return True
         (program,) = self._state.program.read()

@@ -9,21 +9,30 @@ from ctypes import byref, c_double, c_float, c_int, sizeof
 from functools import partial
 from typing import Any, NamedTuple
 
+from sandbox.gpu.gl import (
+    BLEND,
+    BLEND_EQUATIONS,
+    BLEND_FACTORS,
+    DEPTH_TEST,
+    DRAW_FRAMEBUFFER_BINDING,
+    READ_FRAMEBUFFER,
+    SCISSOR_BOX,
+    SCISSOR_TEST,
+    TEXTURE0,
+    TEXTURE_2D,
+    VIEWPORT,
+)
 from sandbox.gpu.texture_units import HUD_UNIT
 from sandbox.watching.context import ForeignContext
 
 Values = list[Any]
 
 _DRAW_FRAMEBUFFER = 0x8CA9
-_READ_FRAMEBUFFER = 0x8CA8
-_DRAW_FRAMEBUFFER_BINDING = 0x8CA6
 _READ_FRAMEBUFFER_BINDING = 0x8CAA
 _CURRENT_PROGRAM = 0x8B8D
 _VERTEX_ARRAY_BINDING = 0x85B5
 _ACTIVE_TEXTURE = 0x84E0
-_TEXTURE0 = 0x84C0
 _SAMPLER_BINDING = 0x8919
-_TEXTURE_2D = 0xDE1
 _TEXTURE_BINDING_2D = 0x8069
 _ARRAY_BUFFER = 0x8892
 _ARRAY_BUFFER_BINDING = 0x8894
@@ -31,16 +40,10 @@ _UNPACK_BUFFER = 0x88EC
 _UNPACK_BUFFER_BINDING = 0x88EF
 _QUERY_BUFFER = 0x9192
 _QUERY_BUFFER_BINDING = 0x9193
-_VIEWPORT = 0xBA2
-_SCISSOR_BOX = 0xC10
-_SCISSOR_TEST = 0xC11
 _COLOR_MASK = 0xC23
-_BLEND = 0xBE2
 _ONE = 1
 _ONE_MINUS_SRC_ALPHA = 0x303
 _ADD = 0x8006
-_BLEND_FACTORS = 0x80C9, 0x80C8, 0x80CB, 0x80CA  # source and destination, for RGB and then alpha
-_BLEND_EQUATIONS = 0x8009, 0x883D
 _POLYGON_MODE = 0xB40
 _FILL = 0x1B02
 _FRONT = 0x404
@@ -59,11 +62,10 @@ _MOST_CLIP_DISTANCES = 0xD32
 _ALIGNMENTS = 0xCF5, 0xD05  # of unpacking and packing
 _UNPACK_LAYOUT = 0xCF0, 0xCF2, 0xCF3, 0xCF4  # swapped bytes, row length, skipped rows and pixels
 
-_DEPTH_TEST = 0xB71
 _CULL_FACE = 0xB44
 _CLIP_DISTANCE0 = 0x3000
 _SPOILERS = (  # switches that would hide the HUD or change its look
-    _DEPTH_TEST,
+    DEPTH_TEST,
     _CULL_FACE,
     0xB90,  # stencil test
     0xBF2,  # logic operation
@@ -149,7 +151,7 @@ class DrawingState:
         self._rare = rare
         self._rare_switches = rare_switches
         self._settings = list(usual)
-        self._switches = [_DEPTH_TEST, _CULL_FACE]
+        self._switches = [DEPTH_TEST, _CULL_FACE]
         self.kept = KeptState(context, self._switches, self._settings)
 
     def survey(self) -> None:
@@ -169,7 +171,7 @@ class StateOf:
         self._gl = context.gl
         self._version = context.version
         self.framebuffer = self._integers(
-            [_DRAW_FRAMEBUFFER_BINDING], partial(self._gl.glBindFramebuffer, _DRAW_FRAMEBUFFER)
+            [DRAW_FRAMEBUFFER_BINDING], partial(self._gl.glBindFramebuffer, _DRAW_FRAMEBUFFER)
         )
         self.program = self._integers([_CURRENT_PROGRAM], self._gl.glUseProgram)
         self.viewport = self._viewport(0)
@@ -207,7 +209,7 @@ class StateOf:
             *self._rasterizing(),
             *self._unpacking(),
             self._integers(
-                [_READ_FRAMEBUFFER_BINDING], partial(gl.glBindFramebuffer, _READ_FRAMEBUFFER)
+                [_READ_FRAMEBUFFER_BINDING], partial(gl.glBindFramebuffer, READ_FRAMEBUFFER)
             ),
             self._integers([_ARRAY_BUFFER_BINDING], partial(gl.glBindBuffer, _ARRAY_BUFFER)),
             self._integers([_DEPTH_MASK], gl.glDepthMask),
@@ -240,8 +242,8 @@ class StateOf:
         yield self.program
         yield self._integers([_VERTEX_ARRAY_BINDING], gl.glBindVertexArray)
         # The two after it are then read and put back on the HUD's unit.
-        yield self._integers([_ACTIVE_TEXTURE], gl.glActiveTexture, [_TEXTURE0 + HUD_UNIT])
-        yield self._integers([_TEXTURE_BINDING_2D], partial(gl.glBindTexture, _TEXTURE_2D))
+        yield self._integers([_ACTIVE_TEXTURE], gl.glActiveTexture, [TEXTURE0 + HUD_UNIT])
+        yield self._integers([_TEXTURE_BINDING_2D], partial(gl.glBindTexture, TEXTURE_2D))
         yield self._integers([_SAMPLER_BINDING], partial(gl.glBindSampler, HUD_UNIT), [0])
 
     def _rasterizing(self) -> Iterator[Setting]:
@@ -271,40 +273,40 @@ class StateOf:
 
     def _of_draw_buffer(self, index: int) -> Iterator[Setting]:
         gl = self._gl
-        yield self._indexed_switch(_BLEND, index, True)
+        yield self._indexed_switch(BLEND, index, True)
         mask = self._reader(gl.glGetIntegeri_v, _COLOR_MASK, c_int * 4, index)
         yield Setting(mask, partial(gl.glColorMaski, index), [1, 1, 1, 1])
         premultiplied = [_ONE, _ONE_MINUS_SRC_ALPHA] * 2
         if self._version >= (4, 0):
             set_factors = partial(gl.glBlendFuncSeparatei, index)
             set_equations = partial(gl.glBlendEquationSeparatei, index)
-            yield self._integers(_BLEND_FACTORS, set_factors, premultiplied, index)
-            yield self._integers(_BLEND_EQUATIONS, set_equations, [_ADD, _ADD], index)
+            yield self._integers(BLEND_FACTORS, set_factors, premultiplied, index)
+            yield self._integers(BLEND_EQUATIONS, set_equations, [_ADD, _ADD], index)
         elif index == 0:
-            yield self._integers(_BLEND_FACTORS, gl.glBlendFuncSeparate, premultiplied)
-            yield self._integers(_BLEND_EQUATIONS, gl.glBlendEquationSeparate, [_ADD, _ADD])
+            yield self._integers(BLEND_FACTORS, gl.glBlendFuncSeparate, premultiplied)
+            yield self._integers(BLEND_EQUATIONS, gl.glBlendEquationSeparate, [_ADD, _ADD])
 
     def _viewport(self, index: int) -> Setting:
         gl = self._gl
         if self._version < (4, 1):
-            return Setting(self._reader(gl.glGetIntegerv, _VIEWPORT, c_int * 4), gl.glViewport)
-        read = self._reader(gl.glGetFloati_v, _VIEWPORT, c_float * 4, index)
+            return Setting(self._reader(gl.glGetIntegerv, VIEWPORT, c_int * 4), gl.glViewport)
+        read = self._reader(gl.glGetFloati_v, VIEWPORT, c_float * 4, index)
         return Setting(read, partial(gl.glViewportIndexedf, index))
 
     def _scissor_box(self, index: int) -> Setting:
         gl = self._gl
         if self._version < (4, 1):
-            return Setting(self._reader(gl.glGetIntegerv, _SCISSOR_BOX, c_int * 4), gl.glScissor)
-        read = self._reader(gl.glGetIntegeri_v, _SCISSOR_BOX, c_int * 4, index)
+            return Setting(self._reader(gl.glGetIntegerv, SCISSOR_BOX, c_int * 4), gl.glScissor)
+        read = self._reader(gl.glGetIntegeri_v, SCISSOR_BOX, c_int * 4, index)
         return Setting(read, partial(gl.glScissorIndexed, index))
 
     def _scissor_test(self, index: int, wanted: bool) -> Setting:
         if self._version >= (4, 1):
-            return self._indexed_switch(_SCISSOR_TEST, index, wanted)
+            return self._indexed_switch(SCISSOR_TEST, index, wanted)
         gl = self._gl
         return Setting(
-            lambda: [gl.glIsEnabled(_SCISSOR_TEST)],
-            lambda on: (gl.glEnable if on else gl.glDisable)(_SCISSOR_TEST),
+            lambda: [gl.glIsEnabled(SCISSOR_TEST)],
+            lambda on: (gl.glEnable if on else gl.glDisable)(SCISSOR_TEST),
             [wanted],
         )
 

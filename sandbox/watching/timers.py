@@ -2,6 +2,7 @@
 
 import ctypes
 
+from sandbox.gpu.gl import TIMESTAMP
 from sandbox.gpu.software_renderer import is_llvmpipe, rendering_clock
 from sandbox.measure.time_queries import Query, QueryPool
 from sandbox.measure.timers import GpuTimer, WaitTimer
@@ -9,7 +10,6 @@ from sandbox.timing.clocks import Clocks
 from sandbox.watching.context import ForeignContext
 from sandbox.watching.state import StateOf
 
-_TIMESTAMP = 0x8E28
 _COUNTER_BITS = 0x8864
 
 
@@ -24,7 +24,7 @@ def timer_for(context: ForeignContext | None, clocks: Clocks) -> GpuTimer:
 def _has_timestamps(context: ForeignContext) -> bool:
     """macOS has none."""
     bits = ctypes.c_int()
-    context.gl.glGetQueryiv(_TIMESTAMP, _COUNTER_BITS, ctypes.byref(bits))
+    context.gl.glGetQueryiv(TIMESTAMP, _COUNTER_BITS, ctypes.byref(bits))
     return bits.value > 0
 
 
@@ -105,7 +105,7 @@ class StampTimer(GpuTimer):
         if not self.context.is_current():
             return None
         query = Query(self._pool)
-        self.context.gl.glQueryCounter(query.name, _TIMESTAMP)
+        self.context.gl.glQueryCounter(query.name, TIMESTAMP)
         return query
 
     def begin_frame(self) -> None:
@@ -140,5 +140,5 @@ class StampTimer(GpuTimer):
     def _note_sending(self) -> None:
         if self._frame and not self._frame.sent:
             now = ctypes.c_int64()
-            self.context.gl.glGetInteger64v(_TIMESTAMP, ctypes.byref(now))
+            self.context.gl.glGetInteger64v(TIMESTAMP, ctypes.byref(now))
             self._frame.sent = now.value / 1e9

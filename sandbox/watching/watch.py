@@ -7,14 +7,12 @@ from pathlib import Path
 from typing import Literal, Self
 
 from sandbox.display.current_context import current_context
-from sandbox.gpu.gl import Functions
+from sandbox.gpu.gl import VIEWPORT, Functions
 from sandbox.measure.spans import Label
 from sandbox.sizes import Size
 from sandbox.sources import PathLike
 from sandbox.watching.surface import Shape, Surface
 from sandbox.watching.watcher import Watcher, WatchOptions
-
-_VIEWPORT = 0xBA2
 
 
 class Watch:
@@ -86,7 +84,7 @@ class Watch:
         if not native:
             return Shape(self._size or (0, 0))
         gl = Functions(native.address_of)
-        left, bottom, width, height = gl.rectangle(_VIEWPORT)
+        left, bottom, width, height = gl.rectangle(VIEWPORT)
         size = self._size or (left + width, bottom + height)
         return Shape(size, self._scale, is_bound=True)
 
