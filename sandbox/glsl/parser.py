@@ -246,7 +246,7 @@ class _Parser(ExpressionParser):
             return self._name(), self._dimensions()
         name = f"struct {start}" if self.word == "{" else self._name()
         fields = self._fields()
-        self._unit.structs[name] = Struct(start, self.place, fields, len(self._scopes) == 1)
+        self._unit.structs[name] = Struct(start, self.place, fields)
         return name, self._dimensions()
 
     def _fields(self) -> list[Variable]:
@@ -263,7 +263,7 @@ class _Parser(ExpressionParser):
         start = self.place
         name = self._name()
         fields = self._fields()
-        self._unit.structs[name] = Struct(start, self.place, fields, is_global=False)
+        self._unit.structs[name] = Struct(start, self.place, fields)
         self._declare(self._variables(name, 0, qualifiers) or fields)
 
     def _dimensions(self) -> int:

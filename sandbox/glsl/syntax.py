@@ -224,7 +224,6 @@ class Struct(Node):
     """It ends with its whole declaration."""
 
     fields: list[Variable]
-    is_global: bool
 
 
 @dataclass(eq=False)

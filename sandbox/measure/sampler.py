@@ -89,7 +89,6 @@ class Sampler:
         stack = _stack_of(frames.pop(self._watched), self._hooks_only)
         frames.pop(threading.get_ident(), None)
         elsewhere = [s for f in frames.values() for s in authored_stack(f, False)[:1]]
-        frames.clear()
         process_time = self._clocks.process_time()  # On Windows this lets go of the GIL.
         last = self._last
         self._last = _ClockReadings(
