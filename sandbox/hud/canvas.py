@@ -60,14 +60,21 @@ class Canvas:
             return b""
         packed, xs, ys, colors = zip(*self._under, *self._over, strict=True)
         glyphs = np.frombuffer(b"".join(packed), "f4").reshape(-1, 9)
-        counts = np.array(list(map(len, packed))) // GLYPH.size
-        pens = np.append(0.0, glyphs[:, 0].cumsum(dtype="f8"))
-        shifts = xs - pens[counts.cumsum() - counts]
+        advances, lefts, _, rights = glyphs.T[:4]
+        counts = np.array(list(map(len, packed))) // GLYPH.size  # of each run's glyphs
+        firsts = counts.cumsum() - counts
+        # As if all runs were one line, and then each is shifted to its own start.
+        pens = np.append(0.0, advances.cumsum(dtype="f8"))
+        shifts = xs - pens[firsts]
+        pens = np.rint(pens[:-1] + shifts.repeat(counts))
         corners = glyphs[:, _CORNERS]
-        corners[..., 0] += np.rint(pens[:-1] + shifts.repeat(counts))[:, None]
+        corners[..., 0] += pens[:, None]
         corners[..., 1] += np.repeat(ys, counts)[:, None]
-        corners.view(">u4")[..., 4] = np.repeat(colors, counts)[:, None]
-        return corners[glyphs[:, 3] > glyphs[:, 1]].tobytes()
+        corner_colors = corners.view(">u4")[..., 4]
+        corner_colors[:] = np.repeat(colors, counts)[:, None]
+        is_visible = rights > lefts  # A space is not.
+        quads: bytes = corners[is_visible].tobytes()
+        return quads
 
     def box(self, x: float, y: float, width: float, height: float) -> Box:
         left, top, right, bottom = (round(n * self.scale) for n in (x, y, x + width, y + height))

@@ -25,10 +25,8 @@ Frames = Generator[bytes, None, None]  # RGBA, the bottom row first
 
 _PIPE_BYTES = 1 << 20
 _COARSEST_TICK = 0.001
-_SEEKING_ROUGHLY = (
-    ".avi",
-    ".ogv",
-)  # A seek lands a few frames off, so they are read from the start.
+# A seek lands a few frames off, so they are read from the start.
+_SEEKING_ROUGHLY = (".avi", ".ogv")
 _ALPHA_DECODERS = {"vp8": ("-c:v", "libvpx"), "vp9": ("-c:v", "libvpx-vp9")}
 _NO_TIME = -(1 << 62)  # ffmpeg writes a number below this for a time that it does not know.
 _LEAST_DELAY = 0.02

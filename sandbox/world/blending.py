@@ -147,7 +147,7 @@ class Blending:
     def watching(self) -> Iterator[None]:
         """Around a fixed step."""
         self._find_items()
-        depth = math.dist(self._camera.position, self._camera.target)
+        depth = self._depth_of_view()
         finishes = [
             self._of_camera.watch(self._camera_field, depth),
             self._of_nodes.watch(self._node_field, depth),
@@ -161,7 +161,7 @@ class Blending:
     def watching_update(self, steps: int, seconds: float) -> Iterator[None]:
         """Around an `update` that comes after so many fixed steps, and that moves time."""
         self._find_items()
-        depth = math.dist(self._camera.position, self._camera.target)
+        depth = self._depth_of_view()
         fields = [(each, self._camera_field) for each in self._copied_to_camera]
         fields += [(each, self._node_field) for each in self._copied_to_nodes]
         before = [read(copied.name) for copied, read in fields]
@@ -173,7 +173,7 @@ class Blending:
         """After such an update. A text is known again by its place in the list."""
         places = np.array([(*text.position, 0.0)[:3] for text in texts]).reshape(-1, 3)
         if places.shape == self._text_places.shape and len(places):
-            depth = math.dist(self._camera.position, self._camera.target)
+            depth = self._depth_of_view()
             self._copied_to_texts.add(self._text_places, places, steps, seconds, depth)
         self._text_places = places
 
@@ -237,6 +237,9 @@ class Blending:
                 columns.set_rotations(taken, taken[:, columns.ROTATION])
             rows[moved] = taken
         return rows
+
+    def _depth_of_view(self) -> float:
+        return math.dist(self._camera.position, self._camera.target)
 
     def _camera_field(self, name: str) -> Floats:
         return np.array([getattr(self._camera, name)])

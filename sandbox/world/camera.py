@@ -75,7 +75,9 @@ class Camera:
             right = -1.0 if y < 0 else 1.0, 0.0, 0.0
         up = back[1] * right[2], back[2] * right[0] - back[0] * right[2], -back[1] * right[0]
         matrix = np.identity(4)
-        matrix[:3, :3].T[:] = right, up, back
+        matrix[:3, 0] = right
+        matrix[:3, 1] = up
+        matrix[:3, 2] = back
         matrix[3, :3] = -eye @ matrix[:3, :3]
         return matrix.astype("f4")
 

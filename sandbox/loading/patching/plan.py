@@ -27,37 +27,57 @@ def plan_patch(
     old: Mapping[Path, bytes], new: Mapping[Path, bytes], scene_classes: Collection[str]
 ) -> Plan | None:
     """Both have every file of the scene, each after those that it imports."""
-    before = {each.key: each for path in old for each in definitions_in(path, old[path])}
-    after = {each.key: each for path in new for each in definitions_in(path, new[path])}
-    removed = [each for key, each in before.items() if key not in after]
-    changed = {
-        each for key, each in after.items() if key not in before or before[key].text != each.text
-    }
+    before = _definitions_by_key(old)
+    after = _definitions_by_key(new)
     added = [each for key, each in after.items() if key not in before]
-    for each in *added, *removed:
-        if _defines(each, scene_classes, HOOKS):
-            return None
+    removed = [each for key, each in before.items() if key not in after]
+    edited = [
+        each for key, each in after.items() if key in before and before[key].text != each.text
+    ]
+    if any(_defines(each, scene_classes, HOOKS) for each in (*added, *removed)):
+        return None
     graph = _Graph([*after.values(), *removed], scene_classes)
-    changed.update(removed)
+    changed = {*added, *removed, *edited}
     changed |= graph.made_from(changed)
-    at_start = [
+    if changed & _reached_at_start(graph, scene_classes):
+        return None
+    if any(map(graph.depends_on_order, changed)):
+        return None
+    if _reshapes_old_class(changed, after.values(), added, scene_classes):
+        return None
+    return Plan([each for each in after.values() if each in changed], removed)
+
+
+def _definitions_by_key(files: Mapping[Path, bytes]) -> dict[object, Definition]:
+    return {each.key: each for path in files for each in definitions_in(path, files[path])}
+
+
+def _reached_at_start(graph: "_Graph", scene_classes: Collection[str]) -> set[Definition]:
+    starting = [
         each
         for each in graph.definitions
         if each.kind == "other" or _defines(each, scene_classes, _STARTING)
     ]
-    if changed & graph.reached_from(at_start) or any(map(graph.depends_on_order, changed)):
-        return None
-    headers = {
-        (each.path, *each.classes, *each.names): each
-        for each in after.values()
-        if each.kind == "class"
-    }
+    return graph.reached_from(starting)
+
+
+def _reshapes_old_class(
+    changed: Collection[Definition],
+    present: Iterable[Definition],
+    added: Collection[Definition],
+    scene_classes: Collection[str],
+) -> bool:
+    """By its header, or by a field of a dataclass or the like. It may already have instances."""
+    classes = (each for each in present if each.kind == "class")
+    headers = {(each.path, *each.classes, *each.names): each for each in classes}
     for each in changed:
+        if each.kind == "class" and each not in added:
+            return True
         header = headers.get((each.path, *each.classes))
         is_field = header and not _is_of(each, scene_classes) and _is_field(each, header)
-        if (each.kind == "class" and each not in added) or (is_field and header not in added):
-            return None
-    return Plan([each for each in after.values() if each in changed], removed)
+        if is_field and header not in added:
+            return True
+    return False
 
 
 def _is_of(definition: Definition, classes: Collection[str]) -> bool:

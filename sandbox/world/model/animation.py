@@ -69,7 +69,7 @@ class _Tracks:
         gap = (self._times[after] - self._times[before])[..., None]
         since = (times - self._times[before])[..., None]
         t = (since / np.where(gap > 0, gap, 1)).clip(0, 1)
-        t *= gap > 0  # Past its last key, a track keeps that value.
+        t = np.where(gap > 0, t, 0.0)  # Past its last key, a track keeps that value.
         if self._interpolation == "CUBICSPLINE":
             a = self._values[3 * before + 1]
             out = self._values[3 * before + 2]
