@@ -29,6 +29,7 @@ _ANGLES = ("rotation", "angle", "angles")
 _SMALL_MOVE = 0.05
 _SMALL_TURN = 20.0  # degrees
 _SMALL_SCALING = 0.2
+_SAMPLED_INSTANCES = 32
 
 
 class _Track:
@@ -93,6 +94,42 @@ class _Copied:
             self._track.add(change / steps, depth)
 
 
+class _CopiedInstances:
+    """The same for a batch's positions. A few instances speak for all, so that a large batch
+    costs little unless it does follow.
+    """
+
+    def __init__(self) -> None:
+        self.track = _Track("positions")
+        self._following = Following()
+        self._axes = np.zeros(3, bool)  # along which it follows
+
+    def watch(
+        self, batch: Instances, steps: int, seconds: float, depth: float
+    ) -> Callable[[], None]:
+        """Call it before an update, and what it returns after."""
+        every = slice(batch.count)
+        few = slice(0, batch.count, 1 + batch.count // _SAMPLED_INSTANCES)
+        few_before = batch.positions[few].copy()
+        before = batch.positions[every].copy() if self._axes.any() else None
+
+        def finish() -> None:
+            self._judge(batch.positions[few] - few_before, steps, seconds)
+            if before is None or not self._axes.any():
+                self.track = _Track("positions")
+            elif steps:
+                change = (batch.positions[every] - before) / steps
+                self.track.add(np.where(self._axes, change, 0.0), depth)
+
+        return finish
+
+    def _judge(self, change: Floats, steps: int, seconds: float) -> None:
+        following = self._following
+        if change.any() or following.moves.any():
+            following.add(change, steps, seconds)
+            self._axes = following.follows.sum(axis=0) > following.moves.sum(axis=0) / 2
+
+
 def _lengths(rows: Floats) -> Floats:
     return np.asarray(np.sqrt(np.einsum("ij,ij->i", rows, rows)))
 
@@ -140,6 +177,7 @@ class Blending:
         self._of_batches: dict[Any, _Group] = {}
         self._copied_to_nodes = [_Copied("position"), _Copied("rotation")]
         self._copied_to_camera = [_Copied("position"), _Copied("target")]
+        self._copied_to_batches: dict[Any, _CopiedInstances] = {}
         self._copied_to_texts = _Copied("position")
         self._text_places: Floats = np.zeros((0, 3))
 
@@ -165,7 +203,11 @@ class Blending:
         fields = [(each, self._camera_field) for each in self._copied_to_camera]
         fields += [(each, self._node_field) for each in self._copied_to_nodes]
         before = [read(copied.name) for copied, read in fields]
+        batches = self._copied_to_batches.items()
+        finishes = [copied.watch(batch, steps, seconds, depth) for batch, copied in batches]
         yield
+        for finish in finishes:
+            finish()
         for (copied, read), old in zip(fields, before, strict=True):
             copied.add(old, read(copied.name), steps, seconds, depth)
 
@@ -210,7 +252,7 @@ class Blending:
         true = {batch: vars(batch).copy() for batch in self._of_batches}
         try:
             for batch, group in self._of_batches.items():
-                for track in group.tracks:
+                for track in *group.tracks, self._copied_to_batches[batch].track:
                     if track.change is not None:
                         # A new array, for the scene may share the one that is there.
                         values = getattr(batch, track.name).copy()
@@ -260,6 +302,10 @@ class Blending:
             batch: self._of_batches.get(batch) or _Group(_INSTANCE_FIELDS)
             for batch in self._table.batches.values()
             if batch.count
+        }
+        self._copied_to_batches = {
+            batch: self._copied_to_batches.get(batch) or _CopiedInstances()
+            for batch in self._of_batches
         }
 
 

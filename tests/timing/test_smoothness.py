@@ -270,6 +270,28 @@ def test_what_update_copies_from_the_steps_is_smooth_and_the_rest_is_left(
         assert drawn == approx(-1.8 * player.time.elapsed, abs=0.011)
 
 
+@pytest.mark.parametrize("fps", [144, 45])
+@pytest.mark.parametrize("count", [1, 100])
+@pytest.mark.parametrize(
+    "move",
+    [
+        "self.thing.positions[:, 0] = self.x",
+        "self.thing.positions = self.x, 0.1 * np.sin(5 * self.time.elapsed), 0",
+        "self.thing.positions[:, 0] -= 1.8 * dt",
+        "self.thing.positions[:, 0] = self.x + 0.03 * (1 - self.time.blend)",
+    ],
+)
+def test_so_are_instances(play, scene, write, move, count, fps):
+    write("where.glsl", WHERE)
+    many = f"add_many(plane(), np.zeros(({count}, 3))"
+    player = play(scene(COPYING.format(move=move).replace("add(plane()", many)), size=(8, 8))
+    player.frame_cost = lambda: 1 / fps
+    player.seconds(0.4)
+    while player.time.elapsed < 1:
+        drawn = 4 * (player.centre()[0] / 255 - 0.5)
+        assert drawn == approx(-1.8 * player.time.elapsed, abs=0.011)
+
+
 def test_a_label_stays_with_the_body_that_the_camera_follows(play, scene):
     body = """
         background = (0, 0, 0)
