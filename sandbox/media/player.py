@@ -15,7 +15,6 @@ from typing import NamedTuple
 from sandbox.media.pcm import SAMPLE_RATE, Cursor, Samples, read_samples
 
 _PERIOD_MS, _PERIODS = 10, 3
-_LATENCY = _PERIODS * _PERIOD_MS / 1e3  # from being asked for samples to their being heard
 
 
 class Decoded(NamedTuple):
@@ -37,17 +36,24 @@ class Cue:
     tracks: list[Decoded] = field(default_factory=list)
 
 
+def latency_of(backend: str) -> float:
+    """From being asked for samples to their being heard. PulseAudio keeps only one period."""
+    periods = 1 if backend == "PulseAudio" else _PERIODS
+    return periods * _PERIOD_MS / 1e3
+
+
 class Player:
     """Follows the last `cue` that it was given."""
 
-    def __init__(self) -> None:
+    def __init__(self, backend: str = "") -> None:
         self.cue = Cue()
+        self._latency = latency_of(backend)
         self._cursor = Cursor()
 
     def samples(self, count: int, now: float) -> Samples:
         cue = self.cue
         speed = cue.speed if now < cue.expires else 0.0
-        seconds = cue.seconds + (now + _LATENCY - cue.shown) * speed
+        seconds = cue.seconds + (now + self._latency - cue.shown) * speed
         try:
             return self._cursor.take(cue.tracks, seconds, speed, count)
         except OSError:  # The scene has let go of a sound, and the next cue will say so.
@@ -66,9 +72,6 @@ def main() -> None:
     except ImportError:
         print("playing it needs the `video` extra: pip install miniaudio")
         return
-    player = Player()
-    stream = player.stream()
-    next(stream)
     try:
         device = miniaudio.PlaybackDevice(
             miniaudio.SampleFormat.FLOAT32,
@@ -77,6 +80,9 @@ def main() -> None:
             callback_periods=_PERIODS,
             backends=[each for each in miniaudio.Backend if each.name not in ("NULL", "CUSTOM")],
         )
+        player = Player(device.backend)
+        stream = player.stream()
+        next(stream)
         device.start(stream)
     except miniaudio.MiniaudioError:
         print("there is no sound device")

@@ -165,6 +165,15 @@ def test_the_player_keeps_to_the_picture_through_jitter_drift_pauses_and_jumps()
     assert not player.samples(441, now + 2).any()  # No frame has come since.
 
 
+@pytest.mark.parametrize(("backend", "ahead"), [("PulseAudio", 0.01), ("WASAPI", 0.03)])
+def test_the_player_is_ahead_by_what_its_backend_holds_back(backend, ahead):
+    sound = open_sound(write_wav("ramp.wav", np.arange(RATE) / RATE))
+    sound.position(2)
+    player = Player(backend)
+    player.cue = Cue(0.0, 0.5, 1.0, 1.0, [Decoded(str(sound.file), sound.length)])
+    assert player.samples(441, 0.0)[0, 0] == pytest.approx(0.5 + ahead, abs=1e-3)
+
+
 def test_with_no_device_a_live_run_says_so_once(write):
     write_wav("a.wav", rising_tones(1))
     path = write("a.glsl", '#iChannel0 "a.wav"\n' + SHOW)
