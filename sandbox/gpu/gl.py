@@ -34,7 +34,6 @@ _FIRST_FACE = 0x8515
 _WRAP_S = 0x2802
 _MIRRORED_REPEAT = 0x8370
 _TEXTURE_KINDS = TEXTURE_2D, 0x806F, 0x8513, 0x8C1A  # with 3D, cube and array
-_FUNCTION_TYPE = getattr(ctypes, "WINFUNCTYPE", ctypes.CFUNCTYPE)
 _SIGNATURES: dict[str, tuple[Any, ...]] = {  # the result, then the arguments
     "glActiveTexture": (None, c_uint),
     "glBeginQuery": (None, c_uint, c_uint),
@@ -109,7 +108,8 @@ class Functions:
         that are many and quick should `keep_gil`.
         """
         self._address_of = source if callable(source) else function_loader(source)
-        self._type = ctypes.PYFUNCTYPE if keep_gil else _FUNCTION_TYPE
+        # 64-bit Windows has one calling convention, and a WINFUNCTYPE would count its arguments.
+        self._type = ctypes.PYFUNCTYPE if keep_gil else ctypes.CFUNCTYPE
 
     def __getattr__(self, name: str) -> Any:
         result, *arguments = _SIGNATURES[name]
