@@ -119,7 +119,7 @@ def _is_read(path: Path) -> bool | None:
     except SandboxError:
         return None
     try:
-        return all(Counters(subject.code, is_cpu=True).lines for subject in subjects)
+        return all(Counters(subject.code, "cpu").lines for subject in subjects)
     except SandboxError as error:
         print(error)
         return False
@@ -147,13 +147,13 @@ def _change(session: Session, plain: np.ndarray, kind: int) -> float:
     subject = subjects_of(session)[-1]
     sample = Sample(0, 0)
     try:
-        counters = Counters(subject.code, is_cpu=True)
+        counters = Counters(subject.code, "cpu")
         tap: Tap
         if kind == 0:
             tap = Sums(session, subject, counters.lines, counters.count, sample)
         elif kind == 1:
             timed = [each for f in subject.code.functions for each in _statements(f.body)]
-            tap = Sums(session, subject, with_stopwatches(subject.code, timed[:40]), 1, sample)
+            tap = Sums(session, subject, with_stopwatches(subject.code, timed[:40], 330), 1, sample)
         elif kind == 2:
             tap = NanTap(session, subject)
         else:

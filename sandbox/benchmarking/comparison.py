@@ -25,7 +25,7 @@ from sandbox.benchmarking.stoppable_time import StoppableTime
 from sandbox.benchmarking.worker import Channel, Worker
 from sandbox.errors import InputError
 from sandbox.loading.loader import freeze_libraries
-from sandbox.measure.timers import TimerType
+from sandbox.measure.timers import TimerType, best_timer_type
 from sandbox.quality.levels import BY_NAME
 from sandbox.runtime.recording import Recording
 from sandbox.runtime.session import Session
@@ -241,7 +241,7 @@ def _serve(
     own_time.install()
     freeze_libraries(path)
     with Session(path, replace(settings, headless=True), "compare") as session:
-        timer_type = timer_type or session.best_timer_type
+        timer_type = timer_type or best_timer_type(session.display.ctx)
         session.start(timer_type)
         session.seek(at)
         session.warm_up()

@@ -25,7 +25,7 @@ from sandbox.measure.costs import (
     median_of,
     section_costs,
 )
-from sandbox.measure.heat import HeatMap, check_heat_map, shading_time
+from sandbox.measure.heat import HeatMap, shading_time
 from sandbox.measure.record import FrameRecord
 from sandbox.measure.sampler import Sampler
 from sandbox.measure.spans import Label
@@ -89,7 +89,6 @@ def profile(session: Session, at: float) -> Profile:
 
 def measure_heat(session: Session, at: float, seconds: float) -> Floats:
     """Starts the session. `seconds` is the profile's `shading_time`."""
-    check_heat_map(session.display.ctx)
     session.start(FinishTimer)
     timeline = session.timeline
     heat = HeatMap(session.display.ctx, 1, _HEAT_FRAMES, seconds)

@@ -19,12 +19,11 @@ from sandbox.display.headless import Headless
 from sandbox.display.vsync import VsyncProbe
 from sandbox.errors import SceneError
 from sandbox.formats.images import save_png
-from sandbox.graphics.timer_check import best_timer_type
 from sandbox.input.events import InputEvent, pressed_key
 from sandbox.loading.blame import blaming
 from sandbox.loading.loader import freeze_libraries
 from sandbox.measure.record import FrameRecord
-from sandbox.measure.timers import TimerType
+from sandbox.measure.timers import TimerType, best_timer_type
 from sandbox.runtime.loop import FrameHooks
 from sandbox.runtime.replay import Replay
 from sandbox.runtime.session import Session, open_display

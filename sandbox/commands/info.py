@@ -8,9 +8,6 @@ from sandbox.commands.options import Parser
 from sandbox.commands.printing import print_json
 from sandbox.display.monitors import monitors
 from sandbox.display.vsync import VsyncProbe
-from sandbox.gpu.software_renderer import is_llvmpipe
-from sandbox.graphics.timer_check import check_timers
-from sandbox.measure.timers import FinishTimer, QueryTimer
 from sandbox.runtime.session import open_display
 from sandbox.runtime.settings import Settings
 from sandbox.timing.clocks import system_clocks
@@ -51,7 +48,7 @@ def main(options: Namespace) -> int:
 def machine_info(headless: bool = False) -> dict[str, Any]:
     with closing(open_display(Settings(size=(320, 240), headless=headless), "sandbox")) as display:
         ctx = display.ctx
-        timers = check_timers(display.ctx)
+        timers = display.driver.timers
         display.screen.use()
         ctx.clear()
         display.present()
@@ -60,7 +57,6 @@ def machine_info(headless: bool = False) -> dict[str, Any]:
         if display.windowed:
             vsync = VsyncProbe(display, system_clocks()).measure(try_vsync=True)
         rate = 1 / vsync.period if vsync and vsync.period else None
-        trusted = timers.agrees and not is_llvmpipe(ctx.info["GL_RENDERER"])
         return {
             "renderer": display.renderer,
             "vendor": ctx.info["GL_VENDOR"],
@@ -82,8 +78,8 @@ def machine_info(headless: bool = False) -> dict[str, Any]:
                 "measured_hz": rate,
             },
             "gpu_timers": {
-                "trusted": trusted,
-                "method": (QueryTimer if trusted else FinishTimer).method,
+                "trusted": display.driver.gpu_timing == "timer queries",
+                "method": display.driver.gpu_timing,
                 "query_ms": timers.query_time * 1e3,
                 "finish_ms": timers.finish_time * 1e3,
             },

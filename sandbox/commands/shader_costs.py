@@ -91,10 +91,12 @@ def annotated_source(shader: ShaderCosts) -> Iterator[Text]:
 
 
 def _method_in_words(shader: ShaderCosts) -> str:
-    if shader.method == "clock":
-        return "by the shader clock"
-    why = "no statement is long enough to time" if shader.has_clock else "there is no shader clock"
-    return f"estimated from counts of runs, since {why}"
+    words = "by the shader clock"
+    if shader.method == "counts":
+        words = f"estimated from counts of runs, since {shader.why_counts}"
+    if shader.why_flat:
+        words += f". Every operation counts alike, since {shader.why_flat}"
+    return words
 
 
 def _margin(cost: LineCost | None) -> Text:
@@ -176,4 +178,5 @@ def _of_function(function: FunctionCost) -> dict[str, Any]:
 def _of_shader(shader: ShaderCosts) -> dict[str, Any]:
     method = None if shader.problem else shader.method
     figures = {"gpu_ms": shader.gpu_time * 1e3, "method": method, "problem": shader.problem}
-    return {"name": shader.name} | figures
+    basis = None if shader.problem else _method_in_words(shader)
+    return {"name": shader.name} | figures | {"basis": basis}

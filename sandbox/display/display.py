@@ -5,6 +5,7 @@ import time
 import moderngl
 from PIL import Image
 
+from sandbox.gpu.driver import driver_of
 from sandbox.gpu.texture_units import SCRATCH_UNIT
 from sandbox.input.events import InputQueue
 from sandbox.sizes import Size
@@ -20,6 +21,7 @@ class Display:
         ctx.gc_mode = "context_gc"
         ctx.default_texture_unit = SCRATCH_UNIT
         self.ctx = ctx
+        self.driver = driver_of(ctx)
         self.screen = screen
         self.size = size
         self.scale = 1.0  # pixels to a HUD unit
@@ -33,7 +35,7 @@ class Display:
 
     @property
     def renderer(self) -> str:
-        return str(self.ctx.info["GL_RENDERER"])
+        return self.driver.renderer
 
     @property
     def refresh_rate(self) -> float | None:

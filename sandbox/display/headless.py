@@ -18,8 +18,7 @@ from sandbox.gpu.adapter import (
 from sandbox.gpu.gl import unbind_textures
 from sandbox.sizes import Size
 
-# zink's buffers outlive their context and still point into it, so the next one can crash. There, a
-# context is not destroyed, but is used again.
+# Where the driver must keep its contexts, a closed display's is used again.
 _spare_contexts: list[moderngl.Context] = []
 
 
@@ -46,7 +45,7 @@ class Headless(Display):
             self.screen.use()
 
     def close(self) -> None:
-        if self.renderer.startswith("zink"):
+        if self.driver.must_keep_contexts:
             forget_watcher(self.ctx)
             self.ctx.finish()
             _spare_contexts.append(self.ctx)

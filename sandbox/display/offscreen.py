@@ -9,7 +9,6 @@ import moderngl
 from sandbox.display.display import Display
 from sandbox.gpu.adapter import replace_in_place
 from sandbox.gpu.gl import copy_to_texture
-from sandbox.gpu.software_renderer import is_llvmpipe
 from sandbox.gpu.state import DrawingState
 from sandbox.gpu.texture_units import SCRATCH_UNIT
 from sandbox.graphics.shader import Shader, built_in
@@ -27,7 +26,7 @@ class KeptPicture:
         display = self._display
         if self._copy is None or self._copy.size != display.size:
             self._copy = _texture_like_screen(display)
-        if is_llvmpipe(display.renderer):  # Its own copy from a window takes ten times as long.
+        if display.driver.copies_window_slowly:
             self._copy.write(display.read_bytes(4))
         else:
             copy_to_texture(self._copy, SCRATCH_UNIT, (0, 0, *display.size))

@@ -1,19 +1,90 @@
-"""Making a fragment shader count its own time, for the heat map."""
+"""Making a fragment shader read the shader clock, and count its own time for the heat map."""
 
-from sandbox import bundled
+from dataclasses import dataclass
+
+from sandbox.errors import InputError
 from sandbox.glsl.instrument import around_main
-from sandbox.glsl.source import Line, read_text
+from sandbox.glsl.source import Line, built_in_code
+from sandbox.glsl.tokens import OWN_PREFIX, lines_of, renamed
 
-EXTENSIONS = (
-    "GL_ARB_shader_clock",
-    "GL_ARB_shader_image_load_store",
-    "GL_ARB_shading_language_420pack",
-)
+CLOCK_EXTENSION = "GL_ARB_shader_clock"
+IMAGE_EXTENSIONS = ("GL_ARB_shader_image_load_store", "GL_ARB_shading_language_420pack")
 IMAGE_UNIT = 7  # the last that every driver with images has
 
+# At a GPU's rate, so many bits last for about 0.1 s, which is longer than a pixel takes.
+ENOUGH_BITS = 28
+# Free names in an earlier GLSL, by the version that takes them as keywords.
+_KEYWORDS = {
+    400: "patch precise sample subroutine",
+    420: "coherent readonly resource restrict writeonly",
+    430: "buffer shared",
+}
 
-def clocked(lines: list[Line], cell: int) -> list[Line]:
-    """`lines` are strict. `cell` x `cell` pixels share a counter."""
-    ours = [f"#define SANDBOX_CELL {cell}", f"#define SANDBOX_UNIT {IMAGE_UNIT}"]
-    ours += read_text(bundled.SHADERS / "sandbox" / "clocked.glsl").splitlines()
-    return around_main(lines, "fragment", EXTENSIONS, ours, "sandbox_start();", "sandbox_stop();")
+
+@dataclass(frozen=True)
+class ShaderClock:
+    """How a driver's shader clock is read."""
+
+    version: int  # the least GLSL in which the driver takes it
+    bits: int  # of its low word that count. AMD's RDNA2 and RDNA3 have 20.
+
+    @property
+    def mask(self) -> int:
+        return (1 << self.bits) - 1
+
+    @property
+    def is_short(self) -> bool:
+        """It may wrap round more than once between two readings, which cannot then be seen."""
+        return self.bits < ENOUGH_BITS
+
+
+@dataclass(frozen=True)
+class HeatCounting:
+    clock: ShaderClock
+    cell: int  # So many pixels a side share a counter.
+
+
+def with_clock(lines: list[Line], version: int) -> list[Line]:
+    """Strict lines that may call `clock2x32ARB`. A later version of the author's is kept."""
+    first, *rest = lines
+    own = int(first.text.split()[1])
+    taken = [words for since, words in _KEYWORDS.items() if own < since <= version]
+    names = {name: OWN_PREFIX + name for name in " ".join(taken).split()}
+    head = [f"#version {max(own, version)} core", f"#extension {CLOCK_EXTENSION} : require"]
+    return [*map(Line, head), *renamed(rest, names)]
+
+
+def clocked(lines: list[Line], counting: HeatCounting, extensions: set[str]) -> list[Line]:
+    """`lines` are strict, and `extensions` are the driver's."""
+    clock = counting.clock
+    if clock.is_short:
+        lines = _with_laps(lines, extensions)
+    ours = [
+        f"#define SANDBOX_CELL {counting.cell}",
+        f"#define SANDBOX_UNIT {IMAGE_UNIT}",
+        f"#define SANDBOX_MASK {clock.mask}u",
+        *built_in_code("clocked.glsl"),
+    ]
+    lines = with_clock(lines, clock.version)
+    return around_main(
+        lines, "fragment", IMAGE_EXTENSIONS, ours, "sandbox_start();", "sandbox_stop();"
+    )
+
+
+def _with_laps(lines: list[Line], extensions: set[str]) -> list[Line]:
+    """Only a loop can outlast a short clock, so each iteration reads it."""
+    # Late, so that a scene whose shaders need no parsing starts sooner.
+    from sandbox.glsl.parser import parse_lines
+    from sandbox.glsl.rewrite import Rewrite
+    from sandbox.glsl.syntax import Loop
+
+    unit = parse_lines(lines, extensions)
+    if unit.problem:
+        raise InputError(f"no heat map on this driver's short clock: {unit.problem}")
+    rewrite = Rewrite(unit)
+    for function in unit.functions:
+        for statement in function.body.walk():
+            if isinstance(statement, Loop):
+                rewrite.open_with(statement.body, "sandbox_lap();")
+    head = [line for line in lines if line.text.startswith(("#version", "#extension"))]
+    return [*head, *lines_of(rewrite.tokens())]

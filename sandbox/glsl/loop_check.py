@@ -2,11 +2,10 @@
 
 import re
 
-from sandbox import bundled
 from sandbox.errors import SandboxError
 from sandbox.glsl.dialect import ShaderStage
 from sandbox.glsl.instrument import around_main
-from sandbox.glsl.source import Line, joined, read_text
+from sandbox.glsl.source import Line, built_in_code, joined
 
 EXTENSIONS = ("GL_ARB_shader_image_load_store", "GL_ARB_shading_language_420pack")
 IMAGE_UNIT = 31  # llvmpipe's last
@@ -24,9 +23,13 @@ _NEVER: dict[ShaderStage, str] = {
 _LOOP = re.compile(r"\b(for|while)\b")
 
 
+def has_loop(lines: list[Line]) -> bool:
+    return any(line.is_authors and _LOOP.search(line.text) for line in lines)
+
+
 def may_be_cut(lines: list[Line]) -> bool:
     """The check takes time, so a shader that is plainly under the limit goes without."""
-    if not any(line.is_authors and _LOOP.search(line.text) for line in lines):
+    if not has_loop(lines):
         return False
     if len(joined(lines)) > _LONGEST_READ:
         return True
@@ -42,7 +45,6 @@ def may_be_cut(lines: list[Line]) -> bool:
 
 def with_loop_check(lines: list[Line], stage: ShaderStage) -> list[Line]:
     """`lines` are strict."""
-    check = read_text(bundled.SHADERS / "sandbox" / "loop_check.glsl")
     ours = [f"#define SANDBOX_LOOP_UNIT {IMAGE_UNIT}", f"#define SANDBOX_NEVER ({_NEVER[stage]})"]
-    ours += check.splitlines()
+    ours += built_in_code("loop_check.glsl")
     return around_main(lines, stage, EXTENSIONS, ours, "", "sandbox_check_loops();")

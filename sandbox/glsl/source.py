@@ -88,6 +88,12 @@ def read_text(path: Path) -> str:
     return text
 
 
+def built_in_code(name: str) -> list[str]:
+    """The lines of one of our own files, without its comments, to be put into another shader."""
+    path = bundled.BUILT_IN / name
+    return [line.text for line in code_lines(read_text(path), path)]
+
+
 def read_lines(path: Path, sources: Sources, leniently: bool = False) -> list[Line]:
     """The file with its includes. Each included file counts once, however often it is named.
 

@@ -125,11 +125,12 @@ def forget_watcher(ctx: moderngl.Context) -> None:
 @contextmanager
 def unwatching(ctx: moderngl.Context) -> Iterator[None]:
     """In the block, the context is plain moderngl."""
-    watched = vars(ctx).pop("sandbox_watched")
+    watched = vars(ctx).pop("sandbox_watched", None)
     try:
         yield
     finally:
-        vars(ctx)["sandbox_watched"] = watched
+        if watched:
+            vars(ctx)["sandbox_watched"] = watched
 
 
 @contextmanager

@@ -10,19 +10,11 @@ from pathlib import Path
 
 import moderngl
 
+from sandbox.gpu.driver import Driver, driver_of
 from sandbox.timing.clocks import Clock, Clocks
 
 _TOO_SHORT = 2e-4
 _LONG_WAIT = 0.004
-
-
-def is_llvmpipe(renderer: str) -> bool:
-    """Directly, and not under another driver such as zink."""
-    return renderer.startswith("llvmpipe")
-
-
-def draws_on_cpu(renderer: str) -> bool:
-    return any(name in renderer for name in ("llvmpipe", "softpipe"))
 
 
 def _threads() -> dict[int, int]:
@@ -59,7 +51,7 @@ def spread_threads() -> list[int]:
 def threads_spread(ctx: moderngl.Context) -> Iterator[None]:
     """`spread_threads` for the length of the block. On other drivers it does nothing."""
     moved = []
-    if is_llvmpipe(ctx.info["GL_RENDERER"]):
+    if driver_of(ctx).draws_in_threads:
         # Each thread names itself when it first runs, and a clear needs them all.
         ctx.framebuffer(ctx.renderbuffer((1, 1))).clear()
         ctx.finish()
@@ -73,9 +65,9 @@ def threads_spread(ctx: moderngl.Context) -> Iterator[None]:
                     os.sched_setaffinity(thread, os.sched_getaffinity(0))
 
 
-def rendering_clock(renderer: str, clocks: Clocks) -> Clock | None:
-    """The CPU time of llvmpipe's threads, if they draw for that renderer."""
-    threads = list(_threads()) if draws_on_cpu(renderer) else []
+def rendering_clock(driver: Driver, clocks: Clocks) -> Clock | None:
+    """The CPU time of llvmpipe's threads, if they draw for that driver."""
+    threads = list(_threads()) if driver.draws_on_cpu else []
     return clocks.clock_of_threads(threads) if threads else None
 
 

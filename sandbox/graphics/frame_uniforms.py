@@ -5,6 +5,7 @@ from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, field
 from typing import Any, Protocol
 
+from sandbox.glsl.clock import HeatCounting
 from sandbox.graphics.held_layers import HeldLayers
 from sandbox.graphics.loop_limit import LoopLimit
 from sandbox.graphics.passes import View
@@ -63,7 +64,7 @@ class FrameUniforms:
         self.attached: Collection[Any] = ()  # the textures being drawn into, which none may read
         self.stand_in: Any = None  # for those
         self.is_warming_up = False  # The hooks may still change these uniforms.
-        self.heat_cell: int | None = None  # If set, shaders are compiled to count their time.
+        self.heat: HeatCounting | None = None  # If set, shaders are compiled to count their time.
         self.programs_changed = 0  # how often a shader has taken a new program
         self.lighting = LightingValues()
         self.held: HeldLayers | None = None

@@ -7,7 +7,8 @@ import moderngl
 import numpy as np
 
 from sandbox.glsl.dialect import Stages
-from sandbox.glsl.loop_check import EXTENSIONS, IMAGE_UNIT, may_be_cut, with_loop_check
+from sandbox.glsl.loop_check import EXTENSIONS, IMAGE_UNIT, has_loop, may_be_cut, with_loop_check
+from sandbox.gpu.driver import driver_of
 
 _MOST_FILES = 255
 _TEXELS = 1 + _MOST_FILES  # The first is unused, since a uniform of 0 passes for one that is unset.
@@ -16,7 +17,7 @@ _TEXELS = 1 + _MOST_FILES  # The first is unused, since a uniform of 0 passes fo
 class LoopLimit:
     """Each file that may reach the limit has a texel, which its shader sets if it was cut short.
 
-    On any other driver, it leaves the shaders as they are.
+    On a driver that runs loops to their ends, it leaves the shaders as they are.
     """
 
     def __init__(self, ctx: moderngl.Context) -> None:
@@ -24,7 +25,7 @@ class LoopLimit:
         self._files: list[Path] = []
 
     def checked(self, stages: Stages) -> Stages:
-        if not self._applies:
+        if not (any(map(has_loop, stages.values())) and self._applies):
             return stages
         looping = [stage for stage, lines in stages.items() if may_be_cut(lines)]
         return stages | {stage: with_loop_check(stages[stage], stage) for stage in looping}
@@ -53,7 +54,7 @@ class LoopLimit:
     @cached_property
     def _applies(self) -> bool:
         ctx = self._ctx
-        return "llvmpipe" in ctx.info["GL_RENDERER"] and set(EXTENSIONS) <= ctx.extensions
+        return set(EXTENSIONS) <= ctx.extensions and driver_of(ctx).loops.are_cut_short
 
     @cached_property
     def _flags(self) -> moderngl.Texture:

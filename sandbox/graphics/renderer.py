@@ -8,6 +8,7 @@ from functools import cached_property
 
 import moderngl
 
+from sandbox.glsl.clock import HeatCounting
 from sandbox.graphics.assets import Assets
 from sandbox.graphics.effects import Effects
 from sandbox.graphics.frame_uniforms import FrameUniforms
@@ -88,10 +89,10 @@ class Renderer:
         """Show each pass to that function once it has run, or with None stop that."""
         self.after_pass = after_pass
 
-    def clock_shaders(self, cell: int | None) -> int | None:
+    def clock_shaders(self, counting: HeatCounting | None) -> HeatCounting | None:
         """For the shaders compiled from now on, and its own. Returns the earlier setting."""
-        before = self.uniforms.heat_cell
-        self.uniforms.heat_cell = cell
+        before = self.uniforms.heat
+        self.uniforms.heat = counting
         self.nodes.surfaces.forget_shaders()
         return before
 

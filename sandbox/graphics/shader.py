@@ -131,8 +131,9 @@ class Shader:
     def _build(self, stages: Stages) -> Any:
         if loop_limit := self._frame.loop_limit:
             stages = loop_limit.checked(stages)
-        if (cell := self._frame.heat_cell) and "fragment" in stages:
-            stages = stages | {"fragment": clocked(stages["fragment"], cell)}
+        if (heat := self._frame.heat) and "fragment" in stages:
+            fragment = clocked(stages["fragment"], heat, self._ctx.extensions)
+            stages = stages | {"fragment": fragment}
         return compile_stages(self._ctx, stages, self.path, self._varyings)
 
     def put_tap(self, tap: Tap, fragment: list[Line]) -> None:

@@ -6,7 +6,7 @@ from weakref import WeakKeyDictionary
 
 import moderngl
 
-from sandbox.gpu.software_renderer import draws_on_cpu
+from sandbox.gpu.driver import driver_of
 from sandbox.gpu.state import DrawingState
 from sandbox.timing.clocks import Clock
 from sandbox.timing.slices import Remainder, SliceSize
@@ -25,6 +25,7 @@ class Slicer:
         self.is_at_work = False  # It has a listener, and a frame's passes are being run.
         self.forecast = 0.0  # how long the draw under way will take in all; 0 if that is unknown
         self._ctx = ctx
+        self._driver = driver_of(ctx)
         self._clock = clock
         self._state = DrawingState(ctx)
         self._slice_time = 0.0
@@ -113,10 +114,9 @@ class Slicer:
         state = self._state
         if state.has_open_query:  # It would count the slices, and the listener's drawing.
             return False
-        # llvmpipe's scissor lets half of the next pixel's samples through, to be blended twice.
-        return not (
-            state.blends and state.is_multisampled and draws_on_cpu(self._ctx.info["GL_RENDERER"])
-        )
+        if state.blends and state.is_multisampled:
+            return self._driver.multisampled_slices.ok
+        return self._driver.slices.ok
 
     def _is_skipped(self) -> bool:
         if self._skips_picture and self._picture:

@@ -59,7 +59,8 @@ class ShaderCosts:
     name: str
     gpu_time: float
     method: Literal["clock", "counts"] = "counts"
-    has_clock: bool = False
+    why_counts: str = ""  # the reason that the clock gave no shares, if it was asked
+    why_flat: str = ""  # the reason that every operation has the same price, if it has
     lines: list[LineCost] = field(default_factory=list)
     functions: list[FunctionCost] = field(default_factory=list)
     loops: list[LoopCost] = field(default_factory=list)

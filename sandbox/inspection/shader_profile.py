@@ -8,7 +8,6 @@ from sandbox.glsl.syntax import Statement
 from sandbox.glsl.taps import stopwatches
 from sandbox.glsl.taps.counters import Counters
 from sandbox.glsl.taps.tappable import CannotTapError
-from sandbox.gpu.software_renderer import draws_on_cpu
 from sandbox.inspection.attribution import Attribution, Readings
 from sandbox.inspection.shader_costs import ShaderCosts, Summary
 from sandbox.inspection.subjects import Subject
@@ -25,13 +24,13 @@ _CLOCK_REPEATS = 3
 _WATCH_ON_CPU = 450
 _WATCH_ON_GPU = 80
 _LONG, _MIDDLING = 6, 0.25  # the least prices of such statements, in stopwatches
+_NOTHING_TO_TIME = "no statement is long enough to time"
 
 
 def profile_shaders(
     session: Session, gpu_times: Mapping[Subject, float], use_clock: bool = True
 ) -> list[ShaderCosts]:
     """Of the scene as it stands, the costliest first. `gpu_times` are those of a frame."""
-    use_clock &= stopwatches.EXTENSION in session.display.ctx.extensions
     found = []
     for subject, gpu_time in gpu_times.items():
         try:
@@ -45,24 +44,27 @@ def profile_shaders(
 
 
 def _measure(session: Session, subject: Subject, gpu_time: float, use_clock: bool) -> ShaderCosts:
-    counters = Counters(subject.code, draws_on_cpu(session.display.renderer))
+    driver = session.display.driver
+    if not driver.picture.ok:
+        raise CannotTapError(driver.picture.text)
+    counters = Counters(subject.code, driver.prices.price_list)
     counts = _counted(session, subject, counters, gpu_time)
-    timed = _timed(session, subject, counters, counts) if use_clock else None
-    if timed:
-        attribution, own = timed
-    else:
-        attribution = Attribution(counters, counts.in_step)
-        own = attribution.prices
+    costs = ShaderCosts(subject.name, gpu_time)
+    attribution = Attribution(counters, counts.in_step)
+    own = attribution.prices
+    if use_clock:
+        try:
+            attribution, own = _timed(session, subject, counters, counts)
+            costs.method = "clock"
+        except CannotTapError as error:
+            costs.why_counts = str(error)
+    if not driver.prices.ok:
+        costs.why_flat = driver.prices.text
     summary = Summary(counters, attribution, own / (own.sum() or 1), counts.total / counts.total[0])
-    return ShaderCosts(
-        subject.name,
-        gpu_time,
-        "clock" if timed else "counts",
-        use_clock,
-        summary.lines(),
-        summary.functions(),
-        summary.loops(),
-    )
+    costs.lines = summary.lines()
+    costs.functions = summary.functions()
+    costs.loops = summary.loops()
+    return costs
 
 
 def _counted(session: Session, subject: Subject, counters: Counters, gpu_time: float) -> Sums:
@@ -81,27 +83,34 @@ def _counted(session: Session, subject: Subject, counters: Counters, gpu_time: f
 
 def _timed(
     session: Session, subject: Subject, counters: Counters, counts: Sums
-) -> tuple[Attribution, np.ndarray] | None:
-    """Also the time of each piece. None if no statement is long enough to time."""
-    is_cpu = draws_on_cpu(session.display.renderer)
+) -> tuple[Attribution, np.ndarray]:
+    """Also the time of each piece. Raises CannotTapError, with the reason, if there are none."""
+    driver = session.display.driver
+    if not (driver.clock.ok and driver.clock.clock):
+        raise CannotTapError(driver.clock.text)
+    is_cpu = driver.draws_on_cpu
     watch = _WATCH_ON_CPU if is_cpu else _WATCH_ON_GPU
     expected = Attribution(counters, counts.in_step, runs_untaken=is_cpu)
     long_ones = expected.long_statements(_LONG * watch)
     if not (long_ones or expected.middling_statements(_MIDDLING * watch, long_ones)):
-        return None
+        raise CannotTapError(_NOTHING_TO_TIME)
     long = _readings(session, subject, long_ones, counts.sample)
     attribution = Attribution(counters, counts.in_step, long.runs_untaken)
     middling = Readings()
     if middling_ones := attribution.middling_statements(_MIDDLING * watch, long_ones):
         middling = _readings(session, subject, middling_ones, counts.sample)
     own = attribution.own_times(long, middling, watch)
-    return (attribution, own) if own.any() else None
+    if not own.any():
+        raise CannotTapError(_NOTHING_TO_TIME)
+    return attribution, own
 
 
 def _readings(
     session: Session, subject: Subject, statements: list[Statement], sample: Sample
 ) -> Readings:
-    lines = stopwatches.with_stopwatches(subject.code, statements)
+    clock = session.display.driver.clock.clock
+    assert clock
+    lines = stopwatches.with_stopwatches(subject.code, statements, clock.version)
     count = stopwatches.FIRST_STATEMENT + len(statements)
     clocks = Sums(session, subject, lines, count, sample, _CLOCK_REPEATS)
     _draw(session, clocks)

@@ -8,7 +8,6 @@ import numpy as np
 
 from sandbox.glsl.source import Line
 from sandbox.glsl.taps.tappable import PAGE, PAGE_OUTPUTS, PAGE_SIZE
-from sandbox.gpu.software_renderer import draws_on_cpu
 from sandbox.inspection.subjects import Subject
 from sandbox.inspection.tap import Draw, Tap
 from sandbox.runtime.session import Session
@@ -51,7 +50,7 @@ class Sums(Tap):
         self.in_step = np.zeros(self._pages * PAGE_SIZE)
         self.sample = sample
         self._repeats = repeats
-        is_cpu = draws_on_cpu(self._ctx.info["GL_RENDERER"])
+        is_cpu = session.display.driver.draws_on_cpu
         self._group = _GROUP_ON_CPU if is_cpu else _GROUP_ON_GPU
 
     def start_frame(self) -> None:

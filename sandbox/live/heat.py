@@ -15,7 +15,6 @@ from sandbox.live.control import Announce, Binding, Control, Edits
 from sandbox.measure.events import KeyAction
 from sandbox.measure.heat import (
     HeatMap,
-    check_heat_map,
     colored,
     heat_scale,
     shading_time,
@@ -95,7 +94,6 @@ class HeatControl(Control):
     def _toggle(self) -> str:
         ctx = self._display.ctx
         try:
-            check_heat_map(ctx)
             self._session.clock_shaders(None if self.map else _CELL)
         except SandboxError as error:
             return str(error).splitlines()[0]

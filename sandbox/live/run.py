@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 from PIL import Image
 
-from sandbox.gpu.software_renderer import is_llvmpipe, rendering_clock
+from sandbox.gpu.software_renderer import rendering_clock
 from sandbox.hud.hud import MESSAGE_TIME, REFRESH, Hud
 from sandbox.hud.timing_panel import Status
 from sandbox.input.events import pressed_key
@@ -70,8 +70,8 @@ class LiveRun(FrameHooks):
         self._speaker: Speaker | None = None
         self._decisions_said: dict[str, float] = {}  # when the governor last gave each reason
         ctx = self._display.ctx
-        renderer = self._display.renderer
-        rendering = rendering_clock(renderer, session.clocks) if is_llvmpipe(renderer) else None
+        driver = self._display.driver
+        rendering = rendering_clock(driver, session.clocks) if driver.draws_in_threads else None
         self._price = EditPrice(rendering)
         self.hud = Hud(ctx, self.status, self._help, self._clock, self._settings.font)
         self._screen = Screen(self._display, self._meter, session.clocks, self._announce)

@@ -10,7 +10,7 @@ from sandbox.measure.profiler import Profiler
 from sandbox.measure.spans import doing
 from sandbox.runtime.settings import HUD_MODES, Settings
 
-_METHODS = {"finish": "timed to finish()", "timer queries": "timer queries"}
+_METHODS = {"finish": "timed to finish()", "timer queries": "timer queries", "none": "unknown"}
 
 
 class HudControl(Control):

@@ -11,8 +11,9 @@ import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 
 from sandbox.errors import InputError
-from sandbox.glsl.clock import EXTENSIONS, IMAGE_UNIT
+from sandbox.glsl.clock import CLOCK_EXTENSION, IMAGE_EXTENSIONS, IMAGE_UNIT, ShaderClock
 from sandbox.gpu.adapter import around_draws
+from sandbox.gpu.driver import driver_of
 from sandbox.measure.record import FrameRecord
 from sandbox.measure.spans import HUD, PANEL, Label
 from sandbox.sizes import Size
@@ -30,10 +31,16 @@ _UNCOUNTED = {HUD, PANEL}
 _UNCOUNTED |= {Label("pass", name) for name in ("antialias", "bloom", "tone mapping", "upscale")}
 
 
-def check_heat_map(ctx: moderngl.Context) -> None:
-    for name in EXTENSIONS:
+def heat_clock(ctx: moderngl.Context) -> ShaderClock:
+    """The clock to measure a heat map with. Raises InputError if this driver has none."""
+    refusal = "this driver cannot measure a heat map"
+    for name in CLOCK_EXTENSION, *IMAGE_EXTENSIONS:
         if name not in ctx.extensions:
-            raise InputError(f"this driver cannot measure a heat map: it lacks {name}")
+            raise InputError(f"{refusal}: it lacks {name}")
+    check = driver_of(ctx).clock
+    if not check.clock:
+        raise InputError(f"{refusal}: {check.text}")
+    return check.clock
 
 
 def shading_time(records: Sequence[FrameRecord]) -> float:

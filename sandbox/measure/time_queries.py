@@ -10,9 +10,7 @@ from typing import Any, Self
 
 import moderngl
 
-from sandbox.gpu.gl import TIME_ELAPSED, Functions
-
-_QUERY_RESULT = 0x8866
+from sandbox.gpu.gl import QUERY_RESULT, TIME_ELAPSED, Functions
 
 
 class QueryPool:
@@ -44,7 +42,7 @@ class Query:
     def seconds(self) -> float:
         if self._seconds is None:
             result = ctypes.c_uint64()
-            self._pool.gl.glGetQueryObjectui64v(self.name, _QUERY_RESULT, ctypes.byref(result))
+            self._pool.gl.glGetQueryObjectui64v(self.name, QUERY_RESULT, ctypes.byref(result))
             self._seconds = result.value / 1e9
         return self._seconds
 

@@ -8,6 +8,7 @@ from typing import Any, ClassVar, Protocol
 import moderngl
 
 from sandbox.gpu.adapter import unwatched, unwatching, watch
+from sandbox.gpu.driver import driver_of
 from sandbox.gpu.software_renderer import StallWatch, rendering_clock
 from sandbox.measure.spans import doing
 from sandbox.measure.time_queries import NestedQuery, QueryReading, TimeQueries
@@ -109,7 +110,7 @@ class WaitTimer(GpuTimer):
         self._frame = _FinishReading(self.stalled)
         self._stalls.start()
 
-    def start(self) -> Reading:
+    def start(self) -> Reading | None:
         self.wait_for(self._finish)
         return _FinishReading(self.stalled)
 
@@ -117,7 +118,7 @@ class WaitTimer(GpuTimer):
         self.wait_for(self._finish)
         reading.end = self.stalled
 
-    def end_frame(self) -> Reading:
+    def end_frame(self) -> Reading | None:
         frame = self._frame
         self._frame = None
         assert frame
@@ -143,7 +144,7 @@ class FinishTimer(WaitTimer):
     """For a context of ours, whose own waits through moderngl count too."""
 
     def __init__(self, ctx: moderngl.Context, clocks: Clocks) -> None:
-        rendering = rendering_clock(ctx.info["GL_RENDERER"], clocks)
+        rendering = rendering_clock(driver_of(ctx), clocks)
         super().__init__(unwatched(ctx.finish), rendering, clocks)
         self._ctx = ctx
         watch(ctx, self, work_too=False)
@@ -156,6 +157,18 @@ class FinishTimer(WaitTimer):
             self._finish()
         if self._frame:
             self._stalls.start()
+
+
+class BlindTimer(FinishTimer):
+    """For a driver on which no amount of work takes any time. It gives no GPU time."""
+
+    method = "none"
+
+    def start(self) -> None:
+        pass
+
+    def end_frame(self) -> None:
+        super().end_frame()
 
 
 class QueryTimer(GpuTimer):
@@ -236,3 +249,8 @@ class QueryTimer(GpuTimer):
 
 
 TimerType = type[FinishTimer] | type[QueryTimer]  # those for a context of ours
+
+
+def best_timer_type(ctx: moderngl.Context) -> TimerType:
+    types: tuple[TimerType, ...] = QueryTimer, FinishTimer, BlindTimer
+    return next(each for each in types if each.method == driver_of(ctx).gpu_timing)

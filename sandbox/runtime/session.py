@@ -22,17 +22,18 @@ from sandbox.display.current_context import (
 from sandbox.display.display import Display
 from sandbox.display.headless import Headless
 from sandbox.errors import InputError, NoDisplayError, SandboxError, SceneError
-from sandbox.gpu.software_renderer import draws_on_cpu, threads_spread
+from sandbox.glsl.clock import HeatCounting
+from sandbox.gpu.software_renderer import threads_spread
 from sandbox.graphics.passes import Film
 from sandbox.graphics.renderer import Renderer
-from sandbox.graphics.timer_check import best_timer_type
 from sandbox.loading.loader import SceneFile, SceneType, open_scene
+from sandbox.measure.heat import heat_clock
 from sandbox.measure.hitches import HitchWatch
 from sandbox.measure.meter import FrameMeter
 from sandbox.measure.profiler import Profiler
 from sandbox.measure.record import FrameRecord
 from sandbox.measure.spans import doing
-from sandbox.measure.timers import TimerType
+from sandbox.measure.timers import TimerType, best_timer_type
 from sandbox.quality.levels import Quality
 from sandbox.runtime.frame import Frame, SetUp
 from sandbox.runtime.inputs import inputs_of
@@ -155,12 +156,8 @@ class Session:
         return self.present.quality
 
     @cached_property
-    def best_timer_type(self) -> TimerType:
-        return best_timer_type(self.display.ctx)
-
-    @cached_property
     def hitches(self) -> HitchWatch:
-        return HitchWatch(self.meter, self.clocks, draws_on_cpu(self.display.renderer))
+        return HitchWatch(self.meter, self.clocks, self.display.driver.draws_on_cpu)
 
     @contextmanager
     def active(self) -> Iterator[None]:
@@ -187,7 +184,7 @@ class Session:
         """Set the scene up. `step` is the fixed clock's, and `can_seek` keeps a history."""
         settings = self.settings
         display = self.display
-        timer = timer_type or self.best_timer_type
+        timer = timer_type or best_timer_type(display.ctx)
         self._closers.enter_context(threads_spread(display.ctx))
         keep_method = self._mode == "compare"  # Both sides must be timed in the same way.
         self.profiler = Profiler(timer(display.ctx, self.clocks), self.clocks, keep_method)
@@ -237,7 +234,8 @@ class Session:
 
     def clock_shaders(self, cell: int | None) -> None:
         """Make the scene's shaders count their time for a `HeatMap`, or with None stop that."""
-        before = self.renderer.clock_shaders(cell)
+        counting = HeatCounting(heat_clock(self.display.ctx), cell) if cell else None
+        before = self.renderer.clock_shaders(counting)
         try:
             with doing("for the heat map", "reload"):
                 if not self.timeline.instance.stage.assets.recompile():

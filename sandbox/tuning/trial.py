@@ -7,7 +7,6 @@ from statistics import fmean
 import numpy as np
 
 from sandbox.analysis.flip import Seen, flip_errors, seen, worst_part
-from sandbox.gpu.software_renderer import draws_on_cpu
 from sandbox.runtime.session import Session
 from sandbox.sizes import Size
 from sandbox.viewers.shader_scene import ShaderScene
@@ -78,7 +77,7 @@ def _timed(session: Session) -> tuple[float, float]:
     """
     clocks = session.clocks
     is_shader = isinstance(session.timeline.instance.scene, ShaderScene)
-    is_by_cpu = is_shader and draws_on_cpu(session.display.renderer) and not clocks.cpu_tick
+    is_by_cpu = is_shader and session.display.driver.draws_on_cpu and not clocks.cpu_tick
     started = clocks.now()
     used = clocks.process_time()
     session.draw_nearly_still()

@@ -7,6 +7,7 @@ from contextlib import contextmanager
 from itertools import count
 
 from sandbox.display.current_context import NativeContext
+from sandbox.gpu.driver import Driver
 from sandbox.gpu.gl import TIMESTAMP, Functions
 
 _RENDERER = 0x1F01
@@ -29,7 +30,7 @@ class ForeignContext:
         self.address_of = native.address_of
         self.gl = Functions(native.address_of, keep_gil=True)
         self.waiting_gl = Functions(native.address_of)  # for the calls that wait
-        self.renderer = self._string(_RENDERER)
+        self.driver = Driver(self._string(_RENDERER))
         self.version_text = self._string(_VERSION)
         self.version = _desktop_version(self.version_text)
         self.is_modern = self.version >= (3, 3)

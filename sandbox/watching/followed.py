@@ -6,7 +6,6 @@ from collections.abc import Iterator
 from contextlib import AbstractContextManager, ExitStack, contextmanager
 
 from sandbox.gpu.gl import VIEWPORT
-from sandbox.gpu.software_renderer import draws_on_cpu
 from sandbox.measure.events import Idle, QueriesDistrusted
 from sandbox.measure.hitches import HitchWatch
 from sandbox.measure.meter import FrameMeter
@@ -52,7 +51,7 @@ class FollowedWindow:
         self._pacer = pacer
         self._clock = clocks.now
         self._thread_time = clocks.thread_time
-        self._swap_is_work = context is None or draws_on_cpu(context.renderer)
+        self._swap_is_work = context is None or context.driver.draws_on_cpu
         self._hitches = HitchWatch(meter, clocks, self._swap_is_work, hooks_only=False)
         self._closers = ExitStack()
         self._sections: list[tuple[Label, AbstractContextManager[None]]] = []  # the open ones

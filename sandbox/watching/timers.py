@@ -3,7 +3,7 @@
 import ctypes
 
 from sandbox.gpu.gl import TIMESTAMP
-from sandbox.gpu.software_renderer import is_llvmpipe, rendering_clock
+from sandbox.gpu.software_renderer import rendering_clock
 from sandbox.measure.time_queries import Query, QueryPool
 from sandbox.measure.timers import GpuTimer, WaitTimer
 from sandbox.timing.clocks import Clocks
@@ -16,7 +16,7 @@ _COUNTER_BITS = 0x8864
 def timer_for(context: ForeignContext | None, clocks: Clocks) -> GpuTimer:
     if context is None:
         return NoTimer(clocks)
-    if context.is_modern and not is_llvmpipe(context.renderer) and _has_timestamps(context):
+    if context.is_modern and not context.driver.has_false_timers and _has_timestamps(context):
         return StampTimer(context, clocks)
     return _wait_timer(context, clocks)
 
@@ -33,7 +33,7 @@ def _wait_timer(context: ForeignContext, clocks: Clocks) -> WaitTimer:
         if context.is_current():
             context.waiting_gl.glFinish()
 
-    return WaitTimer(finish, rendering_clock(context.renderer, clocks), clocks)
+    return WaitTimer(finish, rendering_clock(context.driver, clocks), clocks)
 
 
 class NoTimer(GpuTimer):

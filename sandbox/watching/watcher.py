@@ -265,7 +265,7 @@ class Watcher:
         assert followed
         return {
             "scene": self._name,
-            "renderer": followed.context.renderer if followed.context else "no OpenGL",
+            "renderer": followed.context.driver.renderer if followed.context else "no OpenGL",
             "size": format_size(followed.shape.size),
             "display": "watched",
             "gpu_timing": followed.profiler.timer.method,

@@ -74,7 +74,7 @@ def test_readings_are_shared_out_without_the_stopwatches_own_time(write):
                 o = sin(o);
         }"""
     with started(write("a.glsl", code)) as session:
-        counters = Counters(subjects_at(session, 0)[0].code, is_cpu=True)
+        counters = Counters(subjects_at(session, 0)[0].code, "cpu")
     loop, choice = counters.code.unit.functions[0].body.statements[-2:]
     counts = np.ones(counters.count)
     counts[counters.of_statement[loop.body]] = 10
@@ -156,7 +156,8 @@ def test_each_buffer_and_each_nodes_shader_has_its_own_lines(scene, write):
 def test_a_shader_with_nothing_to_time_says_so(scene, write):
     write("a.frag", "void main() {}")
     (costs,) = costs_of(scene("def draw(self): self.program('a.frag').draw()"), use_clock=True)
-    assert (costs.method, costs.has_clock, costs.lines) == ("counts", True, [])
+    assert (costs.method, costs.lines) == ("counts", [])
+    assert costs.why_counts == "no statement is long enough to time"
 
 
 @pytest.mark.slow

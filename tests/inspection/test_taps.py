@@ -4,10 +4,11 @@ import numpy as np
 import pytest
 
 from sandbox import bundled
+from sandbox.glsl.clock import CLOCK_EXTENSION
 from sandbox.glsl.source import Place
 from sandbox.glsl.taps.counters import Counters
 from sandbox.glsl.taps.nans import NanChecks
-from sandbox.glsl.taps.stopwatches import EXTENSION, with_stopwatches
+from sandbox.glsl.taps.stopwatches import with_stopwatches
 from sandbox.glsl.taps.values import ValueTap, variables_at
 from sandbox.inspection.attribution import Attribution
 from sandbox.inspection.nan_search import NanTap
@@ -43,13 +44,13 @@ COUNTING = """
 
 def tap_of(kind, session, subject):
     code = subject.code
-    counters = Counters(code, is_cpu=True)
+    counters = Counters(code, "cpu")
     if kind == "counts":
         return Sums(session, subject, counters.lines, counters.count, Sample(100, 9))
     if kind == "clock":
-        assert EXTENSION in session.display.ctx.extensions
+        assert CLOCK_EXTENSION in session.display.ctx.extensions
         every = Attribution(counters, np.ones(counters.count)).long_statements(0)
-        return Sums(session, subject, with_stopwatches(code, every), 9, Sample(100, 9))
+        return Sums(session, subject, with_stopwatches(code, every, 330), 9, Sample(100, 9))
     if kind == "NaNs":
         return NanTap(session, subject)
     last = [token.line for token in code.unit.tokens if token.line.is_authors][-2]
@@ -86,7 +87,7 @@ def test_every_rewrite_passes_the_reference_compiler(write):
     path = write("busy.glsl", BUSY)
     with started(path) as session:
         code = subjects_at(session, 0)[0].code
-    validate({"fragment": Counters(code, is_cpu=False).lines})
+    validate({"fragment": Counters(code, "gpu").lines})
     validate({"fragment": NanChecks(code).lines})
     for number in range(3, len(BUSY.strip().splitlines()) + 1):
         place = Place(path, "", number)

@@ -11,7 +11,7 @@ import pytest
 from pytest import approx
 
 from sandbox.gpu.gl import Functions
-from sandbox.graphics.timer_check import TimerCheck, settled_check
+from sandbox.gpu.trials.timers import TimerCheck, settled_check
 from sandbox.measure.events import QueriesDistrusted
 from sandbox.measure.time_queries import Plausibility, QueryReading
 from sandbox.measure.timers import QueryTimer

@@ -19,7 +19,7 @@ from sandbox.glsl.syntax import (
     Statement,
     Switch,
 )
-from sandbox.glsl.taps.prices import Prices
+from sandbox.glsl.taps.prices import PriceList, Prices
 from sandbox.glsl.taps.tappable import PAGE_OUTPUTS, Tappable, jumps_of, report_in_pages
 
 
@@ -60,14 +60,14 @@ class Counters:
     Its statements, pieces and calls each know their own. Number 0 is 1 for each fragment.
     """
 
-    def __init__(self, code: Tappable, is_cpu: bool) -> None:
+    def __init__(self, code: Tappable, price_list: PriceList) -> None:
         self.code = code
         self.count = 0
         self.stretches: list[Stretch] = []  # for the first of the numbers
         self.of_statement: dict[Statement, int] = {}  # its runs; a function's body has its calls
         self._pieces: dict[tuple[Statement, Line, int], Piece] = {}
         self._rewrite = Rewrite(code.unit)
-        self._prices = Prices(code.unit, code.types, is_cpu)
+        self._prices = Prices(code.unit, code.types, price_list)
         for function in code.functions:
             self._function = function
             self._jumps = jumps_of(function)

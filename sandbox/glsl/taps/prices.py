@@ -6,11 +6,14 @@ the clock where a driver has none.
 
 import math
 from collections.abc import Iterator
+from typing import Literal
 
 from sandbox.glsl.source import Line
 from sandbox.glsl.syntax import Expression, Unit
 from sandbox.glsl.taps.types import Types, combined, is_matrix, is_texture_lookup, width_of
 from sandbox.glsl.tokens import as_written
+
+PriceList = Literal["cpu", "gpu", "flat"]  # In the last, every operation counts as one.
 
 # For each component of the widest argument: on a CPU, then on a GPU, which has units for these.
 _PER_COMPONENT = {
@@ -45,13 +48,13 @@ _PER_CALL = {
 
 
 class Prices:
-    """Of one shader's expressions, on a CPU or on a GPU. It remembers which are constant."""
+    """Of one shader's expressions, by one list. It remembers which are constant."""
 
-    def __init__(self, unit: Unit, types: Types, is_cpu: bool) -> None:
+    def __init__(self, unit: Unit, types: Types, price_list: PriceList) -> None:
         self._unit = unit
         self._types = types
-        self._per_component = _column(_PER_COMPONENT, is_cpu)
-        self._per_call = _column(_PER_CALL, is_cpu)
+        self._per_component = _column(_PER_COMPONENT, price_list)
+        self._per_call = _column(_PER_CALL, price_list)
         self._constants: dict[Expression, bool] = {}
         self.loop_round = self._per_call["loop"]
         self.branch = self._per_call["branch"]
@@ -104,9 +107,15 @@ class Prices:
         return self._per_call.get(name, 0) + self._per_component.get(name, 1) * width
 
 
-def _column(table: dict[str, tuple[int, int]], is_cpu: bool) -> dict[str, int]:
+def price_of_iteration(operation: str | None, price_list: PriceList) -> int:
+    """Of a loop that applies an operation to a vec4, and then multiplies and adds."""
+    own = _column(_PER_COMPONENT, price_list)[operation] if operation else 0
+    return _column(_PER_CALL, price_list)["loop"] + 4 * (own + 2)
+
+
+def _column(table: dict[str, tuple[int, int]], price_list: PriceList) -> dict[str, int]:
     return {
-        name: on_cpu if is_cpu else on_gpu
+        name: {"cpu": on_cpu, "gpu": on_gpu, "flat": min(1, on_gpu)}[price_list]
         for names, (on_cpu, on_gpu) in table.items()
         for name in names.split()
     }

@@ -2,19 +2,22 @@
 
 from collections.abc import Sequence
 
+from sandbox.glsl.clock import with_clock
 from sandbox.glsl.rewrite import Rewrite
 from sandbox.glsl.source import Line
 from sandbox.glsl.syntax import Declaration, Function, Jump, Statement
 from sandbox.glsl.taps.tappable import PAGE_OUTPUTS, Tappable, jumps_of, report_in_pages
 
-EXTENSION = "GL_ARB_shader_clock"
 # The numbers that come before those of the statements. Three of them time the timing itself: an
 # empty watch, one around that, and one around a branch with an empty watch that is never taken.
 FRAGMENTS, REST, EMPTY, AROUND_EMPTY, AROUND_UNTAKEN, FIRST_STATEMENT = range(6)
 
 
-def with_stopwatches(code: Tappable, statements: Sequence[Statement]) -> list[Line]:
-    """It reports ticks. `REST` has those of all that is in none of the statements."""
+def with_stopwatches(code: Tappable, statements: Sequence[Statement], version: int) -> list[Line]:
+    """It reports ticks. `REST` has those of all that is in none of the statements.
+
+    `version` is the least GLSL in which the driver takes its clock.
+    """
     rewrite = Rewrite(code.unit)
     watches = {statement: n for n, statement in enumerate(statements, FIRST_STATEMENT)}
     for statement, n in watches.items():
@@ -40,8 +43,7 @@ def with_stopwatches(code: Tappable, statements: Sequence[Statement]) -> list[Li
     start += _start(AROUND_UNTAKEN) + untaken + _stop(AROUND_UNTAKEN)
     start += _start(REST)
     report = _stop(REST) + report_in_pages(["1", *(f"sandbox_ticks{n}" for n in numbers)])
-    version, *rest = code.tapped(rewrite, declarations, start, report, PAGE_OUTPUTS)
-    return [version, Line(f"#extension {EXTENSION} : require"), *rest]
+    return with_clock(code.tapped(rewrite, declarations, start, report, PAGE_OUTPUTS), version)
 
 
 def _stop_before_jumps(

@@ -3,12 +3,11 @@
 from collections.abc import Iterator
 from difflib import get_close_matches
 
-from sandbox import bundled
 from sandbox.errors import InputError, SandboxError
 from sandbox.glsl.expression_parser import END, ExpressionParser, UnreadableError
 from sandbox.glsl.preprocessor import Preprocessor
 from sandbox.glsl.rewrite import Rewrite, for_each_member
-from sandbox.glsl.source import Line, Place, code_lines, read_text
+from sandbox.glsl.source import Line, Place, built_in_code
 from sandbox.glsl.syntax import Expression, Function, Jump, Variable
 from sandbox.glsl.taps.points import Point, points_after
 from sandbox.glsl.taps.tappable import CannotTapError, Tappable, jumps_of, root_of
@@ -45,8 +44,7 @@ class ValueTap:
         point.insert(rewrite, record)
         skipping = self._jumps_past(point, place)
         code.before_jumps(rewrite, point.function, lambda jump: record if jump in skipping else "")
-        path = bundled.SHADERS / "sandbox" / "tap_values.glsl"
-        ours = [line.text for line in code_lines(read_text(path), path)]
+        ours = built_in_code("tap_values.glsl")
         self.lines = code.tapped(rewrite, ours, "", "sandbox_report();")
 
     def _point_among(self, points: list[Point], place: Place) -> Point:

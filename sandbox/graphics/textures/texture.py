@@ -11,6 +11,7 @@ from numpy.typing import ArrayLike
 from sandbox.errors import InputError
 from sandbox.formats.images import as_pixels
 from sandbox.gpu.adapter import TEXTURE_UPLOAD
+from sandbox.gpu.driver import driver_of
 from sandbox.gpu.gl import mirror_texture
 from sandbox.measure.spans import doing
 from sandbox.quality.levels import Filtering
@@ -55,8 +56,7 @@ class Texture:
         if max(width, height) > largest:
             raise InputError(f"a texture is {width}x{height}; this GPU takes {largest} a side")
         self._dtype = array.dtype
-        # llvmpipe's anisotropic filter can take minutes over one pixel that is seen edge-on.
-        self._needs_guard = "llvmpipe" in ctx.info["GL_RENDERER"]
+        self._needs_guard = driver_of(ctx).has_unbounded_anisotropy
         self.gl = ctx.texture(
             (width, height),
             channels,

@@ -1,0 +1,83 @@
+"""Where the trials draw, apart from the scene and from whatever is being measured."""
+
+import time
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
+
+import moderngl
+import numpy as np
+
+from sandbox.bundled import BUILT_IN
+from sandbox.glsl.dialect import strict
+from sandbox.glsl.source import Line, joined, read_lines
+from sandbox.gpu.adapter import unwatching
+from sandbox.gpu.gl import freeing_failed_program
+from sandbox.gpu.state import DrawingState
+from sandbox.sizes import Size
+from sandbox.sources import Sources
+
+
+@dataclass(frozen=True)
+class Check:
+    """The outcome of a trial. `text` says what was seen, and what follows from it."""
+
+    ok: bool
+    text: str
+
+
+class Canvas:
+    """Makes the targets and the full-screen draws of one trial. `owned` frees them all."""
+
+    def __init__(self, ctx: moderngl.Context, owned: ExitStack) -> None:
+        self.ctx = ctx
+        self._owned = owned
+
+    def target(self, size: Size, dtype: str = "f1", samples: int = 0) -> moderngl.Framebuffer:
+        """It is bound and clear."""
+        color = self.ctx.renderbuffer(size, dtype=dtype, samples=samples)
+        target = self.ctx.framebuffer(color)
+        self._owned.callback(color.release)
+        self._owned.callback(target.release)
+        target.use()
+        target.clear()
+        return target
+
+    def cover(self, fragment: list[Line]) -> moderngl.VertexArray:
+        """What draws that shader over the target. Raises `moderngl.Error` if it is refused."""
+        vertex = strict(read_lines(BUILT_IN / "fullscreen.vert", Sources(BUILT_IN)), "vertex")
+        with freeing_failed_program(self.ctx):
+            program = self.ctx.program(joined(vertex), joined(fragment))
+        cover = self.ctx.vertex_array(program, [])
+        cover.vertices = 3
+        self._owned.callback(program.release)
+        self._owned.callback(cover.release)
+        return cover
+
+    def time_to_finish(self, cover: moderngl.VertexArray) -> float:
+        self.ctx.finish()
+        started = time.perf_counter()
+        cover.render()
+        self.ctx.finish()
+        return time.perf_counter() - started
+
+
+def fragment_shader(name: str) -> list[Line]:
+    return strict(read_lines(BUILT_IN / name, Sources(BUILT_IN)), "fragment")
+
+
+def floats_of(target: moderngl.Framebuffer) -> np.ndarray:
+    """By row from the bottom, column and component."""
+    width, height = target.size
+    values = np.zeros((height, width, 4), "f4")  # A driver that draws nothing may write nothing.
+    target.read_into(values, components=4, dtype="f4")
+    return values
+
+
+@contextmanager
+def borrowed_canvas(ctx: moderngl.Context) -> Iterator[Canvas]:
+    """The block may come in the middle of any drawing, which goes on as it was."""
+    with unwatching(ctx), ExitStack() as owned, DrawingState(ctx).kept(ctx.fbo):
+        ctx.enable_only(moderngl.NOTHING)
+        ctx.wireframe = False
+        yield Canvas(ctx, owned)
