@@ -25,6 +25,7 @@ from benchmarks.sweep.timing import sweep
 from benchmarks.tuning import tuning
 from benchmarks.verdicts import gate, verdicts
 from benchmarks.watched import watch_cost, watched_examples, watched_hitches
+from benchmarks.wide_gpu import wide_gpu_slices
 
 _ALL = (
     cube,
@@ -34,6 +35,7 @@ _ALL = (
     smoothness,
     latency,
     slow_frames,
+    wide_gpu_slices,
     hitches,
     watching,
     prices,

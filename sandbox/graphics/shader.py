@@ -309,7 +309,9 @@ class Shader:
             return
         if self._frame.held and self._frame.held.layers:  # None may be drawn under a scissor.
             self._frame.held.announce_draw(is_backdrop=True)
-        slicer.draw(self, partial(self.call_afresh, self._fullscreen.render, moderngl.TRIANGLES, 3))
+        render = partial(self.call_afresh, self._fullscreen.render, moderngl.TRIANGLES, 3)
+        last = next((line for line in reversed(self.stages["fragment"]) if line.is_authors), None)
+        slicer.draw((self.path, last and last.tab), render)
 
     def run(self, group_x: int = 1, group_y: int = 1, group_z: int = 1) -> None:
         """Dispatch a compute shader. Whatever comes next sees what it wrote."""

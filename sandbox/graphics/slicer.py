@@ -1,15 +1,14 @@
 """Drawing a slow shader a slice at a time, so that something else can happen in between."""
 
 import math
-from collections.abc import Callable
-from weakref import WeakKeyDictionary
+from collections.abc import Callable, Hashable
 
 import moderngl
 
 from sandbox.gpu.driver import driver_of
 from sandbox.gpu.state import DrawingState
 from sandbox.timing.clocks import Clock
-from sandbox.timing.slices import Remainder, SliceSize
+from sandbox.timing.slices import CpuSliceSize, GpuSliceSize, Remainder, SliceSize
 
 
 class Slicer:
@@ -17,7 +16,7 @@ class Slicer:
 
     Each slice is the whole draw under a scissor, so the pixels are the same. The listener is called
     after each slice and each pass, with the GPU idle. It may draw, but must leave the drawing state
-    as it was.
+    as it was. What is learnt of a shader's cost is kept until `forget_costs`.
     """
 
     def __init__(self, ctx: moderngl.Context, clock: Clock) -> None:
@@ -29,7 +28,8 @@ class Slicer:
         self._clock = clock
         self._state = DrawingState(ctx)
         self._slice_time = 0.0
-        self._sizes: WeakKeyDictionary[object, SliceSize] = WeakKeyDictionary()
+        self._keeps_whole = False
+        self._sizes: dict[Hashable, SliceSize] = {}
         self._picture: moderngl.Framebuffer | None = None  # the target of the pass under way
         self._skips_picture = False
         self._skips_all = False
@@ -41,7 +41,11 @@ class Slicer:
         """The share of this frame's full-screen draws that is done. A hook may add more."""
         return self._draws_done / max(self._draws_expected, math.ceil(self._draws_done), 1)
 
-    def start(self, listener: Callable[[], None], slice_time: float) -> None:
+    def start(
+        self, listener: Callable[[], None], slice_time: float, keeps_whole: bool = False
+    ) -> None:
+        """With `keeps_whole`, the frame is known to be fast, so no draw is cut."""
+        self._keeps_whole = keeps_whole
         self.listener = listener
         self._slice_time = slice_time
 
@@ -77,22 +81,23 @@ class Slicer:
         self._skips_picture = True
         self._skips_all = buffers_too
 
-    def draw(self, shader: object, render: Callable[[], None]) -> None:
-        """`render` draws `shader` over the viewport."""
+    def draw(self, shader: Hashable, render: Callable[[], None]) -> None:
+        """`render` draws over the viewport. `shader` names it, also when it is compiled again."""
         if self._is_skipped():
             return
-        self._ctx.finish()  # Earlier work must not pass for the first slice's.
-        if not self._can_slice():
+        if self._keeps_whole or not self._can_slice():
             render()
             return
-        size = self._sizes.setdefault(shader, SliceSize(self._slice_time))
+        self._ctx.finish()  # Earlier work must not pass for the first slice's.
+        size_type = CpuSliceSize if self._driver.draws_on_cpu else GpuSliceSize
+        size = self._sizes.setdefault(shader, size_type(self._slice_time))
         whole = self._state.drawn_area
         remainder = Remainder(whole)
         draws_before = int(self._draws_done)
         timed_pixels = 0
         timed_seconds = 0.0
         while remainder.pixels and not self._is_skipped():
-            pieces = remainder.take(size.pixels)
+            pieces = remainder.take(size.next_of(remainder.pixels))
             started = self._clock()
             with self._state.scissoring() as scissor:
                 for piece in pieces:
@@ -102,7 +107,7 @@ class Slicer:
             seconds = self._clock() - started
             pixels = sum(piece.pixels for piece in pieces)
             size.add(pixels, seconds)
-            if seconds > self._slice_time / 4:  # The time of a smaller slice is mostly overhead.
+            if size.is_settled:
                 timed_pixels += pixels
                 timed_seconds += seconds
                 self.forecast = timed_seconds * whole.pixels / timed_pixels

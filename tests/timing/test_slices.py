@@ -1,18 +1,19 @@
 import numpy as np
 import pytest
 
-from sandbox.timing.slices import Area, Remainder, SliceSize
+from benchmarks.wide_gpu import PICTURES, sliced_frames, wide_gpu
+from sandbox.timing.slices import Area, CpuSliceSize, Remainder
 
 WHOLE = Area(0, 0, 1280, 720)
 
 
 def slice_times(seconds_of, frames=1):
     """`seconds_of(pieces)` is what a slice takes."""
-    size, times = SliceSize(0.02), []
+    size, times = CpuSliceSize(0.02), []
     for _ in range(frames):
         remainder = Remainder(WHOLE)
         while remainder.pixels:
-            pieces = remainder.take(size.pixels)
+            pieces = remainder.take(size.next_of(remainder.pixels))
             times.append(seconds_of(pieces))
             size.add(sum(piece.pixels for piece in pieces), times[-1])
     return times
@@ -55,7 +56,25 @@ def test_a_cheap_picture_is_soon_one_draw():
     assert len(times) < 120
 
 
-def test_a_wide_gpu_is_not_starved_by_tiny_slices():
+def test_a_renderer_with_a_high_floor_is_not_starved_by_tiny_slices():
     """Any 50,000 pixels take it 0.125 s, so the picture in one draw takes 2.3 s."""
     times = slice_times(lambda pieces: 0.125 * max(1, sum(p.pixels for p in pieces) / 50_000))
     assert sum(times) < 4 and max(times) < 0.4
+
+
+@pytest.mark.parametrize("picture", PICTURES)
+@pytest.mark.parametrize("width", [5000, 16_000, 50_000])
+@pytest.mark.parametrize("seconds", [0.15, 0.6])
+def test_slicing_adds_little_on_a_wide_gpu(picture, width, seconds):
+    rng = np.random.default_rng(width)
+    gpu = wide_gpu(picture, width, seconds, rng)
+    first, *later = (sum(times) / seconds for times in sliced_frames(gpu, 20, rng))
+    assert np.mean(later) < 1.15 and first < 7
+
+
+@pytest.mark.parametrize("width", [5000, 50_000])
+def test_slices_of_an_even_picture_stay_short_on_a_wide_gpu(width):
+    rng = np.random.default_rng(0)
+    gpu = wide_gpu("even", width, 0.5, rng)
+    _, *later = sliced_frames(gpu, 5, rng)
+    assert np.median(np.concatenate(later)) < max(0.03, 2.5 * gpu.costs.max())
