@@ -323,6 +323,7 @@ class LiveRun(FrameHooks):
         self._meter.note(event)
         if isinstance(event, Reloaded):
             self._price.start(event.files, self._meter.index)
+            self._slow.forget_costs()
         elif isinstance(event, KeyAction) and event.key not in _FREE_KEYS:
             self._price.forget()
 

@@ -34,6 +34,7 @@ class Sitting:
         self.cost = cost
         self.shown = []
         self.draws = []  # when each of the author's was made
+        self.areas = []  # and how many pixels it had
         self.polls = []
         self._clock = self.player.clock
         self._origin = self._clock.now
@@ -88,4 +89,5 @@ class Sitting:
             seconds = self.cost * area.pixels / math.prod(player.display.size)
             player.session.profiler.timer.wait_for(lambda: self._clock.render(seconds))
             self.draws.append(self.now)
+            self.areas.append(area.pixels)
         yield

@@ -166,3 +166,25 @@ def test_most_of_a_small_window_stays_visible(play, scene, keys):
     player.frames(3)
     is_visible = (player.picture() == (255, 0, 255)).all(axis=2)
     assert is_visible.mean() > 2 / 3 and is_visible[215:280, 290:380].all()
+
+
+@pytest.mark.parametrize("declared", ["uniform float gain = 1.0;", "#define gain 1.0"])
+def test_a_fast_scene_stays_in_one_piece_while_a_parameter_changes(play, write, declared):
+    path = write("fast.glsl", declared + STEPS.replace("0, 1, 1", "0, gain, 1"))
+    sitting = Sitting(play, path, cost=0.01)
+    for step in range(5):
+        sitting.press(0.5 + 0.1 * step, "-")
+    records = sitting.run(1.2)
+    assert sitting.shown[-1].picture[0, 0, 2] < 250 and not abandoned(records)
+    later = {area for time, area in zip(sitting.draws, sitting.areas, strict=True) if time > 0.4}
+    assert later - {1} == {256 * 144}  # One pixel is drawn to make the driver compile.
+
+
+def test_a_save_that_makes_a_fast_scene_slow_is_sliced_at_once(play, write):
+    sitting = Sitting(play, write("fast.glsl", STEPS), cost=0.01)
+    sitting.at(0.5, lambda: write("fast.glsl", STEPS + "\n"))
+    sitting.at(0.51, lambda: time.sleep(0.1))  # A file must have stood still, by its own clock.
+    reload = sitting.player.run._editor._reload
+    sitting.player.run._editor._reload = lambda: setattr(sitting, "cost", 2) or reload()
+    sitting.run(4)
+    assert sitting.cost == 2 and np.diff(sitting.polls).max() < 0.1

@@ -54,6 +54,7 @@ class SlowFrames:
         self._on_turn = on_turn
         self._offscreen = Offscreen(session.display)
         self._is_unknown = True
+        self._was_fast = False
         self._last_work = 0.0
         self._activity = ""
         self._was_judged = False
@@ -63,9 +64,15 @@ class SlowFrames:
         self._last_shown = 0.0
 
     def doubt(self) -> None:
-        """Something has changed what a frame costs."""
+        """Something may have changed what a frame costs. A scene that was fast stays in one piece,
+        unless `forget_costs` is called too.
+        """
         self._is_unknown = True
         self.is_wanted = True
+
+    def forget_costs(self) -> None:
+        """There is new code, which may take any time."""
+        self._was_fast = False
         self._slicer.forget_costs()
 
     def observe(self, record: FrameRecord) -> None:
@@ -77,6 +84,7 @@ class SlowFrames:
             self._slicer.forget_costs()  # They are from when it was fast.
         self.is_slow = self.is_near and (self.is_slow or has_proved_slow)
         self._last_work = work
+        self._was_fast = not (self.is_near or self._is_unknown)
         self.is_wanted = self.is_slow or self._is_unknown
 
     def begin(self, activity: str = "drawing", is_urgent: bool = True) -> None:
@@ -85,11 +93,13 @@ class SlowFrames:
         self._was_judged = False
         self._expected = self._last_work if is_urgent else _WORTH_ABANDONING
         self._began = self._last_turn = self._last_shown = self._clock()
+        has_same_quality = self._session.present.quality is self._timeline.frame.quality
+        keeps_whole = self._was_fast and has_same_quality and is_urgent
         if self._display.windowed:
             self._offscreen.begin()
-            self._slicer.start(self._take_turn, _SLICE)
+            self._slicer.start(self._take_turn, _SLICE, keeps_whole)
         else:
-            self._slicer.start(self._take_unseen_turn, SLOW)
+            self._slicer.start(self._take_unseen_turn, SLOW, keeps_whole)
 
     def end(self, is_finished: bool) -> None:
         """A finished picture is then on the screen."""
