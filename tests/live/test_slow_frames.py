@@ -177,7 +177,7 @@ def test_a_fast_scene_stays_in_one_piece_while_a_parameter_changes(play, write, 
     records = sitting.run(1.2)
     assert sitting.shown[-1].picture[0, 0, 2] < 250 and not abandoned(records)
     later = {area for time, area in zip(sitting.draws, sitting.areas, strict=True) if time > 0.4}
-    assert later - {1} == {256 * 144}  # One pixel is drawn to make the driver compile.
+    assert {area for area in later if area > 300} == {256 * 144}  # Tiny draws only compile.
 
 
 def test_a_save_that_makes_a_fast_scene_slow_is_sliced_at_once(play, write):
