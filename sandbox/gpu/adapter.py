@@ -14,6 +14,7 @@ from types import FrameType, MethodType, SimpleNamespace
 from typing import Any, Protocol, TypeVar, cast
 
 import moderngl
+from _moderngl import UNIFORM_LOOKUP_TABLE  # type: ignore[import-untyped]
 
 from sandbox.authored import is_ours
 
@@ -24,6 +25,7 @@ AroundDraw = Callable[[Any], AbstractContextManager[None]]  # given a vertex arr
 HANDLE = "mglo"  # the attribute through which moderngl takes hold of another of its objects
 TEXTURE_UPLOAD = "texture upload"
 
+_IMAGE_2D = 0x904D
 _TEXTURES = (moderngl.Texture, moderngl.Texture3D, moderngl.TextureArray, moderngl.TextureCube)
 _DRAWING: Methods = {
     moderngl.ComputeShader: ("run", "run_indirect"),
@@ -199,6 +201,15 @@ def uniform_writer(uniform: Any) -> Callable[[bytes], None]:
     """Its `write`, in half the time."""
     layout = uniform.gl_type, uniform.array_length, uniform.element_size
     return partial(uniform.ctx._write_uniform, uniform.program_obj, uniform.location, *layout)
+
+
+def mend_opaque_uniform(uniform: Any) -> None:
+    """moderngl reads garbage from most images and the rarer samplers, and writes nothing to them.
+
+    Each holds a unit's number, so it can be read and written as the one image that moderngl knows.
+    """
+    if uniform.gl_type not in UNIFORM_LOOKUP_TABLE:
+        uniform.gl_type = _IMAGE_2D
 
 
 def sampler_name(sampler: moderngl.Sampler) -> int:

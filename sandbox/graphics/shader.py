@@ -23,7 +23,7 @@ from sandbox.glsl.dialect import Stages, with_defines
 from sandbox.glsl.loop_check import LOOP_TEXEL
 from sandbox.glsl.source import Line, joined
 from sandbox.glsl.tokens import as_written
-from sandbox.gpu.adapter import HANDLE, replace_in_place, uniform_writer
+from sandbox.gpu.adapter import HANDLE, mend_opaque_uniform, replace_in_place, uniform_writer
 from sandbox.gpu.texture_units import NODE_UNIT, sampler_units
 from sandbox.graphics.compiler import compile_stages, read_stages
 from sandbox.graphics.frame_uniforms import AUTOMATIC_TYPES, FrameUniforms
@@ -189,6 +189,8 @@ class Shader:
             for name in self._program
             if isinstance(member := self._program[name], moderngl.Uniform)
         }
+        for uniform in self._uniforms.values():
+            mend_opaque_uniform(uniform)
         self.setters = {
             name: quick_setter(uniform)
             for name, uniform in self._uniforms.items()
@@ -273,9 +275,11 @@ class Shader:
         return self[name] if is_there else default
 
     def unset_uniforms(self) -> list[str]:
-        """Those that the program reads and that nothing has filled in, but for samplers."""
+        """Those that the program reads and that nothing has filled in, but for samplers and images."""
         known = self._values | self._automatic
-        return [name for name, u in self._uniforms.items() if not (name in known or is_sampler(u))]
+        return [
+            name for name, u in self._uniforms.items() if takes_numbers(u) and name not in known
+        ]
 
     def textures(self) -> dict[str, Any]:
         """Those that it has been given, by their uniforms."""

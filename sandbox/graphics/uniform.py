@@ -24,10 +24,10 @@ _DTYPES = {"f": "f4", "d": "f8", "i": "i4", "I": "u4"}
 # OpenGL's names for each type of sampler, and for the binding that it reads.
 _BINDINGS = {
     **dict.fromkeys((0x8B5E, SHADOW_SAMPLER, 0x8DCA, 0x8DD2), 0x8069),  # 2D: float, int, unsigned
-    0x8B5F: 0x806A,  # 3D
-    0x8B60: 0x8514,  # cube
-    0x8DC1: 0x8C1D,  # 2D array
-    0x9108: 0x9104,  # 2D multisample
+    **dict.fromkeys((0x8B5F, 0x8DCB, 0x8DD3), 0x806A),  # 3D
+    **dict.fromkeys((0x8B60, 0x8DCC, 0x8DD4), 0x8514),  # cube
+    **dict.fromkeys((0x8DC1, 0x8DCF, 0x8DD7), 0x8C1D),  # 2D array
+    **dict.fromkeys((0x9108, 0x9109, 0x910A), 0x9104),  # 2D multisample
 }
 _ELEMENT = re.compile(r"(.+)\[(\d+)\]")
 _DECLARATION = re.compile(r"\buniform\b([^;{]*)(?:\{([^}]*)\})?")

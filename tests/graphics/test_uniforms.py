@@ -81,3 +81,30 @@ def test_an_automatic_uniform_of_another_type_is_explained(scene, write, caplog)
     write("s.frag", "uniform vec3 u_resolution;" + SHADER % "u_resolution")
     rendered(scene(BODY.format("pass")))
     assert "nothing sets u_resolution, so it is 0: it is filled in only as a vec2" in caplog.text
+
+
+@pytest.mark.own_driver
+def test_an_image_takes_a_unit_and_is_not_reported_as_unset(scene, write, caplog):
+    code = """
+        #version 420
+        layout(r32ui) uniform uimage2D counts;
+        layout(r32ui, binding = 0) uniform uimage3D unused;
+        out vec4 color;
+        void main() {
+            uint sum = imageLoad(counts, ivec2(0)).r + imageLoad(unused, ivec3(0)).r;
+            color = vec4(float(sum) / 255.0, 0, 0, 1);
+        }
+    """
+    write("images.frag", code)
+    path = scene("""
+        def setup(self):
+            self.counts = self.ctx.texture((1, 1), 1, np.uint32(77).tobytes(), dtype="u4")
+            self.shader = self.program("images.frag")
+            self.shader["counts"] = 3
+        def draw(self):
+            assert self.shader["counts"].value == 3 and self.shader["unused"].value == 0
+            assert not {"counts", "unused"} & set(self.shader.unset_uniforms())
+            self.counts.bind_to_image(3)
+            self.shader.draw()
+    """)
+    assert rendered(path)[0, 0, 0] == 77 and not caplog.text
