@@ -8,14 +8,13 @@ from sandbox.display.display import Display
 from sandbox.display.events import Pointer, listen
 from sandbox.display.monitors import Monitor, VideoMode, choose_monitor, monitor_under, monitors
 from sandbox.display.platform import glfw, last_error, start_glfw
+from sandbox.display.versions import VERSIONS
 from sandbox.errors import no_opengl
 from sandbox.gpu.adapter import adopt_context, resize_window_framebuffer
 from sandbox.input.events import pressed_key
 from sandbox.sizes import Size
 
 _HINTS = {
-    glfw.CONTEXT_VERSION_MAJOR: 3,
-    glfw.CONTEXT_VERSION_MINOR: 3,
     glfw.OPENGL_PROFILE: glfw.OPENGL_CORE_PROFILE,
     glfw.OPENGL_FORWARD_COMPAT: True,
     glfw.SCALE_TO_MONITOR: True,
@@ -161,11 +160,13 @@ def _create_window(size: Size, title: str) -> Any:
         glfw.window_hint(hint, value)
     # On Windows a fullscreen window stays on top after Alt-Tab, which suits only a second monitor.
     glfw.window_hint(glfw.AUTO_ICONIFY, sys.platform == "win32" and len(monitors()) == 1)
-    handle = glfw.create_window(*size, title, None, None)
-    if not handle:
-        raise no_opengl(last_error())
-    glfw.make_context_current(handle)
-    return handle
+    for major, minor in VERSIONS:
+        glfw.window_hint(glfw.CONTEXT_VERSION_MAJOR, major)
+        glfw.window_hint(glfw.CONTEXT_VERSION_MINOR, minor)
+        if handle := glfw.create_window(*size, title, None, None):
+            glfw.make_context_current(handle)
+            return handle
+    raise no_opengl(last_error())
 
 
 def _fit(handle: Any, monitor: Monitor, least: Size, move: bool) -> None:
