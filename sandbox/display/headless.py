@@ -7,7 +7,9 @@ from typing import Any
 import moderngl
 
 from sandbox.display.display import Display
-from sandbox.errors import no_opengl
+from sandbox.display.egl_devices import LIBRARY, device_of_window
+from sandbox.display.versions import VERSIONS
+from sandbox.errors import InputError, no_opengl
 from sandbox.gpu.adapter import (
     forget_watcher,
     keeping_default_context,
@@ -73,10 +75,33 @@ def _screen(ctx: moderngl.Context, size: Size, dtype: str) -> moderngl.Framebuff
 
 
 def _create_context() -> moderngl.Context:
-    # Linux needs EGL to do without a display; the other systems do not have it.
-    backend: dict[str, Any] = {"backend": "egl"} if sys.platform == "linux" else {}
+    # Linux needs EGL to do without a display; the other systems do not have it, and give a context
+    # with no window the GPU that a window would get.
+    if sys.platform != "linux":
+        return _highest_context({})
+    return _highest_context(_on_egl_device(device_of_window(_renderer_on)))
+
+
+def _on_egl_device(index: int) -> dict[str, Any]:
+    """The libraries are named, since glcontext would start a process to look for each."""
+    return {"backend": "egl", "libgl": "libGL.so.1", "libegl": LIBRARY, "device_index": index}
+
+
+def _renderer_on(index: int) -> str | None:
     try:
-        with keeping_default_context():
-            return moderngl.create_context(require=330, standalone=True, **backend)
-    except Exception as error:  # glcontext raises a bare Exception
-        raise no_opengl(error) from None
+        ctx = _highest_context(_on_egl_device(index))
+    except InputError:
+        return None
+    renderer: str = ctx.info["GL_RENDERER"]
+    ctx.release()
+    return renderer
+
+
+def _highest_context(options: dict[str, Any]) -> moderngl.Context:
+    for major, minor in VERSIONS:
+        try:
+            with keeping_default_context():
+                return moderngl.create_context(100 * major + 10 * minor, standalone=True, **options)
+        except Exception as error:  # glcontext raises a bare Exception
+            reason = str(error)
+    raise no_opengl(reason)

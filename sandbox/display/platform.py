@@ -3,6 +3,7 @@
 import os
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from typing import Any
 
 from sandbox.errors import NoDisplayError
 
@@ -49,12 +50,15 @@ def start_glfw() -> Callable[[], None]:
     return leave
 
 
-def warm_up() -> None:
-    """Start GLFW and load the driver, which is most of what the first window would wait for."""
+def warm_up() -> Any:
+    """Start GLFW and load the driver, which is most of what the first window would wait for.
+
+    Returns a hidden window.
+    """
     start_glfw()
     glfw.window_hint(glfw.VISIBLE, False)
     # It stays, since zink can crash in a context that follows a closed one.
-    glfw.create_window(1, 1, "", None, None)
+    return glfw.create_window(1, 1, "", None, None)
 
 
 def last_error() -> str:
