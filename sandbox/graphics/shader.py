@@ -275,11 +275,10 @@ class Shader:
         return self[name] if is_there else default
 
     def unset_uniforms(self) -> list[str]:
-        """Those that the program reads and that nothing has filled in, but for samplers and images."""
+        """Those that the program reads numbers from, and that nothing has filled in."""
         known = self._values | self._automatic
-        return [
-            name for name, u in self._uniforms.items() if takes_numbers(u) and name not in known
-        ]
+        numeric = (name for name, uniform in self._uniforms.items() if takes_numbers(uniform))
+        return [name for name in numeric if name not in known]
 
     def textures(self) -> dict[str, Any]:
         """Those that it has been given, by their uniforms."""

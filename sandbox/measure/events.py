@@ -142,7 +142,7 @@ class VsyncChanged(Event):
 class QueriesDistrusted(Event):
     @property
     def text(self) -> str:
-        return "GPU timer queries gave readings that cannot be true; timing to finish() instead"
+        return "GPU timer queries gave readings that cannot be true, so they are no longer used"
 
 
 @dataclass

@@ -147,11 +147,10 @@ class Profiler:
             )
 
     def _complete(self, record: FrameRecord, frame: _Frame) -> FrameRecord:
-        if frame.gpu is None:
+        gpu = frame.gpu.seconds() if frame.gpu else None
+        if gpu is None:
             record.work_time = record.cpu_time
-            return record
-        gpu = frame.gpu.seconds()
-        if not record.overlapped:
+        elif not record.overlapped:
             record.work_time = record.cpu_time + gpu
         else:
             record.awaited = frame.waited

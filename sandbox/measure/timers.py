@@ -18,7 +18,8 @@ from sandbox.timing.clocks import Clock, Clocks
 class Reading(Protocol):
     """The GPU time of a stretch of commands."""
 
-    def seconds(self) -> float: ...
+    def seconds(self) -> float | None:
+        """None if it is not known."""
 
 
 class GpuTimer(ABC):

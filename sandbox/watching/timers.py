@@ -11,6 +11,8 @@ from sandbox.watching.context import ForeignContext
 from sandbox.watching.state import StateOf
 
 _COUNTER_BITS = 0x8864
+_MOST_IDLE = 0.1  # of a time that is given
+_NEGLIGIBLE = 2e-5
 
 
 def timer_for(context: ForeignContext | None, clocks: Clocks) -> GpuTimer:
@@ -37,7 +39,7 @@ def _wait_timer(context: ForeignContext, clocks: Clocks) -> WaitTimer:
 
 
 class NoTimer(GpuTimer):
-    """For a program that draws without OpenGL."""
+    """For a program that draws without OpenGL, or whose timestamps have proved false."""
 
     method = "none"
     overlaps_cpu = False
@@ -59,34 +61,47 @@ class NoTimer(GpuTimer):
 
 
 class _Stretch:
-    """The commands between two timestamps. It reads 0 if their context has gone."""
+    """The commands between two timestamps.
 
-    __slots__ = ("_seconds", "_timer", "end", "sent", "start")
+    The GPU may have sat idle between them until the last command was sent, but not after that. So
+    the time is known only if that earlier part is small.
+    """
+
+    __slots__ = ("_is_read", "_seconds", "_timer", "end", "sent", "start")
 
     def __init__(self, timer: "StampTimer") -> None:
         self._timer = timer
+        self._is_read = False
         self._seconds: float | None = None
         self.start = timer.stamp()
         self.end: Query | None = None
-        self.sent = 0.0  # by the GPU's clock: what it did before this is not counted
+        self.sent = 0.0  # by the GPU's clock
 
-    def seconds(self) -> float:
-        """Waits until the GPU has got that far."""
-        if self._seconds is None:
-            self._seconds = 0.0
-            if self.start and self.end and self._timer.context.is_current():
-                with self._timer.reading_queries:
-                    since = max(self.start.seconds(), self.sent)
-                    self._seconds = max(0.0, self.end.seconds() - since)
+    def close(self) -> None:
+        self.sent = self._timer.gpu_now()
+        self.end = self._timer.stamp()
+
+    def seconds(self) -> float | None:
+        """Waits until the GPU has got that far. None if it is not known, or the context is gone."""
+        if not self._is_read and self.start and self.end and self._timer.context.is_current():
+            with self._timer.reading_queries:
+                self._seconds = known_time(self.start.seconds(), self.sent, self.end.seconds())
+        self._is_read = True
         return self._seconds
+
+
+def known_time(start: float, sent: float, end: float) -> float | None:
+    """All three are readings of the GPU's clock."""
+    whole = max(0.0, end - start)
+    perhaps_idle = min(sent, end) - start
+    return whole if perhaps_idle <= max(_MOST_IDLE * whole, _NEGLIGIBLE) else None
 
 
 class StampTimer(GpuTimer):
     """Timestamps, since only one timer query can run at a time, and that may be the program's.
 
-    Nothing tells when a program starts to draw, and the GPU's clock runs on through its sleep. So a
-    frame counts from when it had all been sent, or from when the GPU got to it if that is later.
-    A timed section is known to be drawing, so the frame counts from the first of those.
+    Nothing tells when a program starts to draw, and the GPU's clock runs on through its sleep. So
+    a frame has no GPU time if the driver sent its start off long before its end.
     """
 
     method = "timestamps"
@@ -100,6 +115,12 @@ class StampTimer(GpuTimer):
         self._frame: _Stretch | None = None
         self._previous: _Stretch | None = None
         self._readings = 0  # in this frame
+
+    def gpu_now(self) -> float:
+        now = ctypes.c_int64()
+        if self.context.is_current():
+            self.context.gl.glGetInteger64v(TIMESTAMP, ctypes.byref(now))
+        return now.value / 1e9
 
     def stamp(self) -> Query | None:
         if not self.context.is_current():
@@ -117,16 +138,14 @@ class StampTimer(GpuTimer):
         if self._readings >= self.most_readings or not self.context.is_current():
             return None
         self._readings += 1
-        self._note_sending()
         return _Stretch(self)
 
     def stop(self, reading: _Stretch) -> None:
-        reading.end = self.stamp()
+        reading.close()
 
     def end_frame(self) -> _Stretch:
         assert self._frame
-        self._note_sending()
-        self._frame.end = self.stamp()
+        self._frame.close()
         self.context.waiting_gl.glFlush()  # Offscreen there is no swap to send the commands off.
         return self._frame
 
@@ -135,10 +154,5 @@ class StampTimer(GpuTimer):
             self._previous.seconds()
 
     def fallback(self) -> GpuTimer:
-        return _wait_timer(self.context, self._clocks)
-
-    def _note_sending(self) -> None:
-        if self._frame and not self._frame.sent:
-            now = ctypes.c_int64()
-            self.context.gl.glGetInteger64v(TIMESTAMP, ctypes.byref(now))
-            self._frame.sent = now.value / 1e9
+        """A wait would miss all that a GPU had done by then."""
+        return NoTimer(self._clocks)

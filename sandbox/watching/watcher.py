@@ -36,7 +36,7 @@ _USUAL_BUDGET = 1 / 60
 _SWAPS_TO_TAKE_OVER = 4  # of another window, with none of the followed one between
 _MOST_CONTEXTS = 16  # that are remembered, with their HUDs
 _IDLE = 0.25  # A longer wait for events is no part of a frame.
-_METHODS = {"finish": "timed to finish()", "timestamps": "timestamps"}
+_METHODS = {"finish": "timed to finish()", "timestamps": "timestamps", "none": "unknown"}
 
 _open_watchers: list["Watcher"] = []  # Only the last draws, since their HUDs would coincide.
 

@@ -1,8 +1,10 @@
 """What watching measures, and the causes that it names."""
 
 import json
+import os
 import re
 import sched
+import subprocess
 import sys
 import time
 from contextlib import closing
@@ -21,8 +23,9 @@ from sandbox.display.headless import Headless
 from sandbox.errors import InputError
 from sandbox.graphics.shader import built_in
 from sandbox.watching.surface import Shape, Surface
+from sandbox.watching.timers import known_time
 from sandbox.watching.watcher import Watcher, WatchOptions
-from tests.support import cli, read_capture_rows
+from tests.support import ZINK, cli, read_capture_rows
 
 PLAIN = Surface("window", lambda: Shape((64, 48)), lambda: None, uses_opengl=False)
 
@@ -152,3 +155,41 @@ def test_watch_refuses_bad_options_and_says_when_it_saw_nothing(capfd):
     with Watch() as watch, watch.timed("early"):
         pass
     assert "no frame was seen" in capfd.readouterr().err and sys.getswitchinterval() == interval
+
+
+@pytest.mark.own_driver
+@pytest.mark.parametrize(
+    ("start", "sent", "end", "known"),
+    [
+        (10.0, 9.99, 10.004, 0.004),  # The GPU began when all had been sent.
+        (10.0, 10.0002, 10.004, 0.004),
+        (10.0, 10.016, 10.0161, None),  # It kept up, so it may have idled for most of the time.
+    ],
+)
+def test_a_gpu_time_is_true_or_left_out(start, sent, end, known):
+    assert known_time(start, sent, end) == pytest.approx(known)
+
+
+FLUSHING = """
+    import time
+    from sandbox import Watch
+    from sandbox.display.headless import Headless
+    from sandbox.gpu.gl import Functions
+    from sandbox.graphics.shader import built_in
+    display = Headless((400, 300))
+    shader = built_in(display.ctx, "busy.frag", vertex="fullscreen.vert")
+    shader["u_rounds"] = 10
+    with Watch(capture="run.csv", hud="off") as watch:
+        for frame in range(12):
+            shader.draw()
+            Functions(display.ctx).glFlush()
+            time.sleep(0.06)
+            watch.frame()
+"""
+
+
+@pytest.mark.own_driver
+@pytest.mark.real_clock
+def test_a_gpu_that_keeps_up_does_not_read_near_zero(write):
+    subprocess.run([sys.executable, write("own.py", FLUSHING)], env=os.environ | ZINK, check=True)
+    assert not (read_capture_rows("run.csv")["gpu_ms"] < 1).any()
