@@ -26,6 +26,7 @@ from sandbox.streams import printable
 from sandbox.timing.clocks import Clocks, system_clocks
 from sandbox.timing.pacer import Pacer
 from sandbox.watching.context import ForeignContext
+from sandbox.watching.exits import calling_at_c_exit
 from sandbox.watching.followed import FollowedWindow
 from sandbox.watching.overlay import Overlay
 from sandbox.watching.surface import Surface
@@ -82,6 +83,7 @@ class Watcher:
         self._summary = RunSummary()
         self._writers: list[Writer] = []
         self._closers = ExitStack()
+        self._exits = ExitStack()
         self._overlays: dict[ForeignContext, Overlay | None] = {}
         self._other_swaps: dict[object, int] = {}  # by window, since the followed one's last
         self._said: set[str] = set()
@@ -92,6 +94,7 @@ class Watcher:
     def open(self) -> None:
         self._is_on = True
         _open_watchers.append(self)
+        self._exits.enter_context(calling_at_c_exit(self._close_without_opengl))
 
     def swap(self, surface: Surface, swap: Callable[[], T] | None = None) -> T | None:
         """End a frame of that surface. With no `swap` to call, the caller's own comes next."""
@@ -146,20 +149,30 @@ class Watcher:
 
     def close(self, if_no_frame: str) -> None:
         """Stop, and print the summary."""
-        if os.getpid() != self._process:  # The program forked, and this is its child.
-            return
-        if self._is_on and not self._has_seen_frame:
+        self._exits.close()
+        if self._is_on and not self._has_seen_frame and os.getpid() == self._process:
             self.say(if_no_frame)
-        self.guarded(self._free_overlays)
-        self.guarded(self.stop)
-        for line in summary_lines(printable(self._name), self._summary):
-            _print(line)
+        self._sum_up()
 
     def say(self, message: str) -> None:
         """Once."""
         if message not in self._said:
             self._said.add(message)
             _print(printable(f"sandbox: {message}"))
+
+    def _close_without_opengl(self) -> None:
+        """The process is ending, and its driver may have shut down."""
+        for context in self._overlays:
+            context.give_up()
+        self._sum_up()
+
+    def _sum_up(self) -> None:
+        if os.getpid() != self._process:  # The program forked, and this is its child.
+            return
+        self.guarded(self._free_overlays)
+        self.guarded(self.stop)
+        for line in summary_lines(printable(self._name), self._summary):
+            _print(line)
 
     def _after_swap(self, followed: FollowedWindow, is_seen: bool) -> None:
         if self._other_swaps:
