@@ -88,6 +88,12 @@ class NativeContext:
     interface: _Interface = field(compare=False)
     arguments: tuple[int | None, ...] = field(compare=False)
 
+    @property
+    def may_be_wayland(self) -> bool:
+        """Only EGL serves Wayland. A client finds the compositor without being told where it is."""
+        is_offered = "WAYLAND_DISPLAY" in os.environ or "DISPLAY" not in os.environ
+        return self.interface is _EGL and is_offered
+
     def make_current(self) -> None:
         self._call(self.arguments)
 

@@ -34,6 +34,8 @@ class ForeignContext:
         self.version_text = self._string(_VERSION)
         self.version = _desktop_version(self.version_text)
         self.is_modern = self.version >= (3, 3)
+        # Wayland waits in the swap, and would keep a buffer taken early through the next resize.
+        self.may_wait_after_swap = not native.may_be_wayland
         self._handle = native.handle
         self._current_handle = native.handle_getter()
         self._mark = self._make_mark() if self.is_modern else None
@@ -47,6 +49,10 @@ class ForeignContext:
         if self._current_handle() != self._handle:
             return False
         return self._mark is None or bool(self.gl.glIsQuery(self._mark))
+
+    def give_up(self) -> None:
+        """From now on it is never current, so nothing calls into its driver."""
+        self._current_handle = lambda: None
 
     @contextmanager
     def keeping_error(self) -> Iterator[None]:

@@ -134,7 +134,7 @@ class FollowedWindow:
         profiler = self.profiler
         started = self._mark
         may_wait_later = is_seen and not self._swap_is_work
-        if may_wait_later and self.overlay:
+        if may_wait_later and self.overlay and self.context and self.context.may_wait_after_swap:
             self.overlay.touch_back_buffer(self.shape)
         profiler.catch_up(may_wait_later)
         blocked = self._take_blocked_time()
