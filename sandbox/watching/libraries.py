@@ -26,7 +26,8 @@ def hooks_for(listener: Listener) -> dict[str, Action]:
         "glfw": partial(_hook_glfw, listener),
         "pygame": partial(_hook_pygame, listener),
         "pygame._sdl2.video": partial(_hook_pygame_renderer, listener),
-        "pyglet.window": partial(_hook_pyglet_window, listener),
+        "pyglet.window": partial(_hook_pyglet_2, listener),
+        "pyglet.graphics.api.base": partial(_hook_pyglet_3, listener),
         "pyglet.app": partial(_hook_pyglet_loop, listener),
     }
 
@@ -142,27 +143,47 @@ def _quit_pygame() -> None:
     pygame.event.post(pygame.event.Event(pygame.QUIT))
 
 
-def _hook_pyglet_window(listener: Listener, module: Any) -> None:
-    gl = import_module("pyglet.gl")
-
-    def shape(window: Any) -> Shape:
-        return Shape(window.get_framebuffer_size(), window.get_pixel_ratio())
+def _hook_pyglet_2(listener: Listener, module: Any) -> None:
+    if not (gl := sys.modules.get("pyglet.gl")):  # It is pyglet 3.
+        return
 
     def surface_of(window: Any) -> Surface | None:
-        if window.context is not gl.current_context:
-            return None
-        return Surface(id(window), partial(shape, window), close)
-
-    def close() -> None:
-        """Not at once, since the program is in the middle of drawing."""
-        app = import_module("pyglet.app")
-        for window in list(app.windows):
-            if app.event_loop.is_running:
-                app.platform_event_loop.post_event(window, "on_close")
-            else:
-                window.dispatch_event("on_close")  # It queues that for `dispatch_events`.
+        return _pyglet_surface(window) if window.context is gl.current_context else None
 
     module.Window.flip = _swapping(listener, module.Window.flip, surface_of)
+
+
+def _hook_pyglet_3(listener: Listener, base: Any) -> None:
+    """There a window's context swaps. Each system has a class of its own for that."""
+    start = base.SurfaceContext.__init__
+
+    @wraps(start)
+    def hooked(context: Any, *arguments: Any, **options: Any) -> None:
+        def surface_of() -> Surface | None:
+            is_current = context is context.core.current_context
+            return _pyglet_surface(context.window) if is_current else None
+
+        start(context, *arguments, **options)
+        context.present = _swapping(listener, context.present, surface_of)
+
+    base.SurfaceContext.__init__ = hooked
+
+
+def _pyglet_surface(window: Any) -> Surface:
+    def shape() -> Shape:
+        return Shape(window.get_framebuffer_size(), window.get_pixel_ratio())
+
+    return Surface(id(window), shape, _close_pyglet)
+
+
+def _close_pyglet() -> None:
+    """Not at once, since the program is in the middle of drawing."""
+    app = import_module("pyglet.app")
+    for window in list(app.windows):
+        if app.event_loop.is_running:
+            app.platform_event_loop.post_event(window, "on_close")
+        else:
+            window.dispatch_event("on_close")  # It queues that for `dispatch_events`.
 
 
 def _hook_pyglet_loop(listener: Listener, app: Any) -> None:
