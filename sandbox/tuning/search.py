@@ -25,6 +25,7 @@ DURATION = 50.0
 _LEAST_SAVING = 0.04
 _FLAT = 1e-5  # the strongest edge of a picture that has none
 _TRIALS_AN_OPTION = 4
+_ROUNDS_ON_GPU = 4  # With so many, chance parts the turns one time in 70.
 _SHARE_FOR_OPTIONS, _SHARE_FOR_JOINING = 0.5, 0.7  # Each must end by that share of the time.
 # Seconds after the start. The advice is checked at other moments than it was chosen at.
 _SEARCH_MOMENTS = (1.0, 7.3)
@@ -195,18 +196,23 @@ class Search:
         return Advice([], UNCHANGED, final, frame_time)
 
     def _timed_in_turn(self, values: dict[str, Value], final: Conditions) -> tuple[float, float]:
-        """A plain frame's time and the saving, at the first moment. A machine's speed drifts."""
+        """A plain frame's time and the saving, at the first moment.
+
+        A machine's speed drifts, so the two take turns. There is no saving unless every changed
+        turn was quicker than every plain one.
+        """
         frame_time = self._plain[final].times[0]
         repeats = max(1, min(10, int(_FINAL_FRAME / frame_time)))
         first = replace(final, moments=final.moments[:1], repeats=repeats)
         trials = []
-        rounds = 1 if repeats == 1 else 2
+        rounds = min(repeats, 2) if self._session.display.driver.draws_on_cpu else _ROUNDS_ON_GPU
         for each in ({}, values) * rounds:
             self._set(each)
             trials.append(run_trial(self._session, first, with_pictures=False))
-        before = min(trial.costs[0] for trial in trials[::2])
-        after = min(trial.costs[0] for trial in trials[1::2])
-        return min(trial.times[0] for trial in trials[::2]), 1 - after / before
+        plain = [trial.costs[0] for trial in trials[::2]]
+        changed = [trial.costs[0] for trial in trials[1::2]]
+        saving = 1 - min(changed) / min(plain) if max(changed) < min(plain) else 0.0
+        return min(trial.times[0] for trial in trials[::2]), saving
 
     def _outcome(self, values: dict[str, Value], conditions: Conditions) -> Outcome | None:
         """None if the shader fails with these values."""

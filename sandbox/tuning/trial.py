@@ -1,8 +1,9 @@
 """Drawing one variant of a scene at a few moments, for its times and its pictures."""
 
-from collections.abc import Sequence
+import math
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
-from statistics import fmean
+from statistics import fmean, median
 
 import numpy as np
 
@@ -11,12 +12,17 @@ from sandbox.runtime.session import Session
 from sandbox.sizes import Size
 from sandbox.viewers.shader_scene import ShaderScene
 
+_WARMING = 0.15
+_BLOCK = 0.02
+_MOST_BLOCKS = 12
+_SETTLED = 0.99  # of the block before
+
 
 @dataclass(frozen=True)
 class Conditions:
     size: Size
     moments: Sequence[float]  # of scene time, rising
-    repeats: int = 2  # of each frame, for its time
+    repeats: int = 2  # of each frame, for its time on a software renderer
     stride: int = 1  # Only every so many pixels are compared.
 
 
@@ -50,16 +56,51 @@ def run_trial(session: Session, conditions: Conditions, with_pictures: bool = Tr
     session.display.resize(conditions.size)
     session.rewind()
     trial = Trial()
+    is_gpu = not session.display.driver.draws_on_cpu
     for moment in conditions.moments:
         session.seek(moment)
         picture = np.asarray(session.picture())
         if with_pictures:
             trial.pictures.append(seen(picture[:: conditions.stride, :: conditions.stride]))
-        # The least, since other programs can only add to it.
-        times, costs = zip(*(_timed(session) for _ in range(conditions.repeats)), strict=True)
-        trial.times.append(min(times))
-        trial.costs.append(min(costs))
+        if not is_gpu:
+            # The least, since other programs can only add to it.
+            times, costs = zip(*(_timed(session) for _ in range(conditions.repeats)), strict=True)
+            trial.times.append(min(times))
+            trial.costs.append(min(costs))
+    if is_gpu:
+        trial.times = _times_on_gpu(session, conditions.moments)
+        trial.costs = list(trial.times)
     return trial
+
+
+def _times_on_gpu(session: Session, moments: Sequence[float]) -> list[float]:
+    """Apart from the pictures: each is drawn as often as it takes, which moves buffers on."""
+    session.rewind()
+    times: list[float] = []
+    for moment in moments:
+        session.seek(moment)
+        warming = 0.0 if times else _WARMING
+        times.append(settled_time(lambda: _timed(session)[0], warming))
+    return times
+
+
+def settled_time(time_frame: Callable[[], float], warming: float) -> float:
+    """A GPU lowers its clock when it idles. So frames are drawn for `warming` seconds, and then in
+    blocks until one is no quicker than the one before.
+    """
+    spent = 0.0
+    while spent < warming:
+        spent += time_frame()
+    before = math.inf
+    for _ in range(_MOST_BLOCKS):
+        block = [time_frame()]
+        while sum(block) < _BLOCK:
+            block.append(time_frame())
+        now = median(block)
+        if now > _SETTLED * before:
+            break
+        before = now
+    return min(now, before)
 
 
 def outcome_of(trial: Trial, plain: Trial) -> Outcome:

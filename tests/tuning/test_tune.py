@@ -213,3 +213,30 @@ def test_the_command_advises_and_compare_confirms_it(write):
     done = cli("compare", path, "b.glsl", *options, "--duration", 0.3, "-o", "d.png")
     assert advice["saving"] > 0.5 > json.loads(done.stdout)["ratio"]
     assert pixels("d.png").shape[1] == 3 * 48
+
+
+@pytest.mark.parametrize("seconds", [0.0005, 0.005, 0.05])
+@pytest.mark.parametrize("ramp", [0.02, 0.1, 0.25])
+def test_a_gpu_is_timed_once_its_clock_has_risen(seconds, ramp):
+    rng = np.random.default_rng(0)
+    busy = 0.0
+
+    def time_frame():
+        """After idling, its clock rises from a third of the full rate."""
+        nonlocal busy
+        taken = seconds / min(1, (1 + 2 * busy / ramp) / 3) * (1 + rng.exponential(0.01))
+        busy += taken
+        return taken
+
+    assert trial.settled_time(time_frame, 0.15) == approx(seconds, rel=0.02)
+
+
+def test_noise_on_a_gpu_is_no_saving(write, monkeypatch):
+    rng = np.random.default_rng(0)
+    monkeypatch.setattr(trial, "settled_time", lambda *_: 0.01 * rng.uniform(1, 1.3))
+    path = write("a.glsl", SHADER)
+    settings = Settings(size=(160, 60), quality="medium", headless=True, duration=1e4)
+    with Session(path, settings, "render", open_scene(path).scene_type) as session:
+        session.start(FinishTimer)
+        session.display.driver.draws_on_cpu = False
+        assert Search(session, 0, MAX_ERROR, lambda _: None).advice().changes == []
