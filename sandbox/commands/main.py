@@ -26,7 +26,7 @@ commands, each with its own --help:
 _COMMANDS = {
     "list": "show the scenes, with their parameters",
     "new": "write scenes/NAME.py, ready to run",
-    "info": "show the renderer, the monitors, and whether vsync and GPU timers work",
+    "info": "show the renderer and the monitors; with --check, try each instrument",
     "watch": "show the HUD and the causes of hitches for a program with its own loop",
     "render": "write a PNG, GIF or MP4 on a fixed clock, with no window",
     "bench": "run the scored suite, and gate it on a baseline",

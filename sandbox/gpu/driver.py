@@ -102,6 +102,13 @@ class Driver:
             return "none"
         return "timer queries" if self.timers.agrees else "finish"
 
+    @property
+    def why_blind(self) -> str | None:
+        """The reason that its pictures or its times cannot be had, if there is one."""
+        if not self.picture.ok:
+            return self.picture.text
+        return "no amount of work takes any time here" if self.gpu_timing == "none" else None
+
     def _tried(self, trial: Callable[[Canvas], T]) -> T:
         from sandbox.gpu.trials.canvas import borrowed_canvas
 

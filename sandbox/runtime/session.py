@@ -116,7 +116,7 @@ class Session:
         self.film = Film()  # Set it, and `enlarge`, before the display opens.
         self._mode = mode
         self._display: Display | None = None
-        self._is_started = False
+        self.has_started = False
         self._closers = ExitStack()
         self._entered = ExitStack()
         if display:
@@ -138,7 +138,7 @@ class Session:
 
     @property
     def file(self) -> SceneFile:
-        return self.timeline.file if self._is_started else self._first_file
+        return self.timeline.file if self.has_started else self._first_file
 
     @property
     def display(self) -> Display:
@@ -414,7 +414,7 @@ class Session:
             self._before_loading,
             self._recorder(rules.view),
         )
-        self._is_started = True
+        self.has_started = True
         self._closers.callback(self.timeline.close)
 
     def _recorder(self, view: CameraMoves | None) -> Recorder | None:

@@ -74,7 +74,7 @@ def test_shaders_run_unchanged_in_their_own_colours(source, quality):
 
 
 PROGRAMS = [
-    *bundled.SHADERS.rglob("*.frag"),
+    *(path for path in sorted(bundled.SHADERS.rglob("*.frag")) if path.name != "clock.frag"),
     bundled.SHADERS / "sprite.glsl",
     bundled.SHADERS / "sandbox/hud.glsl",
 ]

@@ -66,6 +66,12 @@ def fragment_shader(name: str) -> list[Line]:
     return strict(read_lines(BUILT_IN / name, Sources(BUILT_IN)), "fragment")
 
 
+def set_uniform(cover: moderngl.VertexArray, name: str, value: int) -> None:
+    """A driver that works the answer out beforehand has dropped the uniform."""
+    if name in cover.program:
+        cover.program[name] = value
+
+
 def floats_of(target: moderngl.Framebuffer) -> np.ndarray:
     """By row from the bottom, column and component."""
     width, height = target.size

@@ -8,7 +8,7 @@ import moderngl
 import numpy as np
 
 from sandbox.glsl.clock import CLOCK_EXTENSION, ENOUGH_BITS, ShaderClock, with_clock
-from sandbox.gpu.trials.canvas import Canvas, Check, floats_of, fragment_shader
+from sandbox.gpu.trials.canvas import Canvas, Check, floats_of, fragment_shader, set_uniform
 
 # The extension is written against GLSL 4.50, and some compilers take it in no earlier version.
 _VERSIONS = 330, 450
@@ -41,11 +41,11 @@ def check_clock(canvas: Canvas) -> ClockCheck:
 
 def _judged(canvas: Canvas, loops: moderngl.VertexArray, version: int) -> ClockCheck:
     target = canvas.target(_SIZE, "f4")
-    loops.program["u_iterations"] = _ITERATIONS
+    set_uniform(loops, "u_iterations", _ITERATIONS)
 
     def draw(mask: int) -> np.ndarray:
         """For each pixel: the two loops' ticks, and the last reading."""
-        loops.program["u_mask"] = mask
+        set_uniform(loops, "u_mask", mask)
         loops.render()
         pixels = floats_of(target)[:, :, :3].reshape(-1, 3)
         return np.where(np.isfinite(pixels), pixels, 0.0)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import moderngl
 import numpy as np
 
-from sandbox.gpu.trials.canvas import Canvas, Check, floats_of, fragment_shader
+from sandbox.gpu.trials.canvas import Canvas, Check, floats_of, fragment_shader, set_uniform
 
 _SIDE = 16
 _SLICES = (0, 0, 16, 8), (0, 8, 7, 8), (7, 8, 9, 8)
@@ -55,7 +55,7 @@ def check_slices(canvas: Canvas, is_multisampled: bool = False) -> Check:
 def check_loops(canvas: Canvas) -> LoopCheck:
     target = canvas.target((1, 1), "f4")
     loop = canvas.cover(fragment_shader("trials/long_loop.frag"))
-    loop.program["u_iterations"] = _ITERATIONS
+    set_uniform(loop, "u_iterations", _ITERATIONS)
     loop.render()
     count = floats_of(target)[0, 0, 0]
     if count == _ITERATIONS:

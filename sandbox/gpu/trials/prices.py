@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from sandbox.glsl.taps.prices import PriceList, price_of_iteration
-from sandbox.gpu.trials.canvas import Canvas, Check, fragment_shader
+from sandbox.gpu.trials.canvas import Canvas, Check, fragment_shader, set_uniform
 
 OPERATIONS = (None, "/", "sqrt", "sin", "pow")  # as operations.frag numbers them
 
@@ -28,8 +28,8 @@ def check_prices(canvas: Canvas, price_list: PriceList) -> PriceCheck:
     repeating = canvas.cover(fragment_shader("trials/operations.frag"))
 
     def time_draw(kind: int, iterations: int) -> float:
-        repeating.program["u_kind"] = kind
-        repeating.program["u_iterations"] = iterations
+        set_uniform(repeating, "u_kind", kind)
+        set_uniform(repeating, "u_iterations", iterations)
         return canvas.time_to_finish(repeating)
 
     return settled_prices(time_draw, price_list)

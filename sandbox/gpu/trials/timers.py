@@ -6,7 +6,7 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from sandbox.gpu.gl import QUERY_RESULT, TIME_ELAPSED, Functions
-from sandbox.gpu.trials.canvas import Canvas, fragment_shader
+from sandbox.gpu.trials.canvas import Canvas, fragment_shader, set_uniform
 
 _SIZE = (256, 256)
 _SHORTEST, _LONGEST = 0.002, 0.06  # seconds of one draw
@@ -39,7 +39,7 @@ def check_timers(canvas: Canvas) -> TimerCheck:
     gl.glGenQueries(1, ctypes.byref(query))
 
     def time_draw(rounds: int) -> TimerCheck:
-        busy.program["u_rounds"] = rounds
+        set_uniform(busy, "u_rounds", rounds)
         ctx.finish()
         started = time.perf_counter()
         gl.glBeginQuery(TIME_ELAPSED, query)
