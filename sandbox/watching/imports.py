@@ -29,9 +29,10 @@ class AfterImport:
     ) -> ModuleSpec | None:
         if name not in self._actions:
             return None
-        for finder in sys.meta_path:
+        # Those before it have had their turn, and one of them may be what is asking now.
+        for finder in sys.meta_path[sys.meta_path.index(self) + 1 :]:
             find_spec = getattr(finder, "find_spec", None)
-            if finder is not self and find_spec and (spec := find_spec(name, path, target)):
+            if find_spec and (spec := find_spec(name, path, target)):
                 if spec.loader:
                     spec.loader = _Loader(spec, self._actions[name])
                 found: ModuleSpec = spec
