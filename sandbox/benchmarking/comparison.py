@@ -68,6 +68,9 @@ class Comparison:
     largest_change: int | None  # of 255
     pictures: tuple[np.ndarray, np.ndarray]  # A's and B's, at the time when they differ most
     files: list[Path]  # that either scene has read
+    renderer: str
+    has_pixels: bool  # Otherwise the driver gives none back, and the pictures tell nothing.
+    has_gpu_time: bool  # Otherwise no amount of drawing takes any time on this driver.
 
     @property
     def frame_times(self) -> tuple[float, float]:
@@ -198,6 +201,7 @@ def compare(a: Variant, b: Variant, progress: Progress) -> Comparison:
             _time_pair(sides, frames)
         changes.add(sides)
         files = [file for side in sides for file in side.ask("files")]
+        renderer, has_pixels, has_gpu_time = first.ask("driver")
     frame_time = math.sqrt(sum(first.blocks) * sum(second.blocks)) / len(first.frames)
     negligible = max(NEGLIGIBLE, NEGLIGIBLE_TIME / frame_time)
     ratio = paired_ratio(first.blocks, second.blocks, negligible)
@@ -226,13 +230,16 @@ def compare(a: Variant, b: Variant, progress: Progress) -> Comparison:
         largest_change=changes.largest,
         pictures=changes.pictures,
         files=files,
+        renderer=renderer,
+        has_pixels=has_pixels,
+        has_gpu_time=has_gpu_time,
     )
 
 
 def _serve(
     channel: Channel, path: Path, settings: Settings, at: float, revision: Revision | None
 ) -> None:
-    """In a side's own process. A request is "picture", "files", "end" or a number of frames."""
+    """In a side's own process. A request is a number of frames, or one of the words below."""
     os.dup2(2, 1)  # What a scene prints must stay out of the JSON.
     timer_type = channel.receive()
     if revision:
@@ -259,6 +266,9 @@ def _serve(
         while request != "end":
             if request == "picture":
                 request = answer(np.asarray(session.picture()))
+            elif request == "driver":
+                driver = session.display.driver
+                request = answer((driver.renderer, driver.picture.ok, driver.gpu_timing != "none"))
             elif request == "files":
                 request = answer(list(session.file.sources.stamps))
             else:

@@ -150,8 +150,9 @@ def _times_by_shader(
     frames: defaultdict[Shader, defaultdict[int, float]] = defaultdict(lambda: defaultdict(float))
     for number, record in enumerate(records):  # They come from several runs, each counted from 0.
         for span in record.spans:
-            if span.label.kind == "draw" and (shader := next(shaders, None)):
-                frames[shader][number] += span.gpu_time or 0.0
+            shader = next(shaders, None) if span.label.kind == "draw" else None
+            if shader and span.gpu_time is not None:
+                frames[shader][number] += span.gpu_time
     return {shader: median(times.values()) for shader, times in frames.items()}
 
 

@@ -11,7 +11,7 @@ from sandbox.benchmarking.comparison import Comparison, Variant, compare, varian
 from sandbox.benchmarking.difference import difference_picture
 from sandbox.benchmarking.revision import checked_out
 from sandbox.commands.options import Parser, add_scene_options, add_start_option, settings_from
-from sandbox.commands.printing import print_json, progress_bar
+from sandbox.commands.printing import print_json, print_renderer, progress_bar
 from sandbox.errors import InputError
 from sandbox.formats.images import save_png
 from sandbox.loading.catalog import find_scene, named_scenes
@@ -58,10 +58,11 @@ def main(options: Namespace) -> int:
         print_json(_figures(result) | {"inputs": inputs, "failed": failed})
     else:
         a_name = f"{a.path.name} at {options.against}" if options.against else a.path.name
+        print_renderer(result.renderer)
         _print_side("A", result.frame_times[0], a_name, options.a)
         _print_side("B", result.frame_times[1], b.path.name, options.b)
         _print_result(result)
-    if options.output:
+    if options.output and result.has_pixels:
         check_not_input(options.output, result.files)
         picture, error = difference_picture(*result.pictures)
         save_png(picture, options.output)
@@ -90,7 +91,13 @@ def _mention_inputs(a: Variant, b: Variant) -> None:
 
 def _figures(result: Comparison) -> dict[str, object]:
     ratio = result.ratio
+    pictures = {
+        "pictures_differ": result.pictures_differ,
+        "changed_pixels": result.changed_pixels,
+        "largest_change": result.largest_change,
+    }
     return {
+        "renderer": result.renderer,
         "verdict": ratio.verdict,
         "ratio": ratio.value,
         "interval": [ratio.low, ratio.high],
@@ -106,9 +113,7 @@ def _figures(result: Comparison) -> dict[str, object]:
         "rounds": result.rounds,
         "pairs": result.pairs,
         "frames_per_block": result.frames_per_block,
-        "pictures_differ": result.pictures_differ,
-        "changed_pixels": result.changed_pixels,
-        "largest_change": result.largest_change,
+        **(pictures if result.has_pixels else dict.fromkeys(pictures)),
     }
 
 
@@ -119,6 +124,8 @@ def _print_side(side: str, frame_time: float, name: str, changes: list[tuple[str
 def _print_result(result: Comparison) -> None:
     ratio = result.ratio
     print(_verdict_in_words(result))
+    if not result.has_gpu_time:
+        print("That is the CPU's time alone, since drawing takes no time on this driver.")
     if result.span:
         start, end = result.span
         print(f"That is from {start:.1f} to {end:.1f} s of scene time; --at starts later.")
@@ -154,6 +161,8 @@ def _verdict_in_words(result: Comparison) -> str:
 
 
 def _pictures_in_words(result: Comparison) -> str:
+    if not result.has_pixels:
+        return "The pictures cannot be compared, since this driver does not give back its pixels."
     if result.changed_pixels is None:
         return "The pictures differ in size."
     if not result.pictures_differ:

@@ -48,6 +48,11 @@ def print_json(value: object) -> None:
     print(json.dumps(value, indent=1, allow_nan=False))
 
 
+def print_renderer(renderer: str) -> None:
+    """A machine may have several GPUs, so each result says which one it is from."""
+    print(printable(f"Drawn by {renderer}."))
+
+
 @contextmanager
 def progress_bar(label: str, with_time_left: bool = False) -> Iterator[Callable[..., None]]:
     """Yields `update(share, label)`. It has no thread, which would disturb a measurement.

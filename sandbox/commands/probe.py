@@ -14,7 +14,7 @@ import numpy as np
 from PIL import Image
 
 from sandbox.commands.options import Parser, add_scene_options, add_start_option, settings_from
-from sandbox.commands.printing import place_figures, print_json
+from sandbox.commands.printing import place_figures, print_json, print_renderer
 from sandbox.errors import InputError
 from sandbox.formats.images import save_png
 from sandbox.glsl.source import Place
@@ -69,10 +69,17 @@ def main(options: Namespace) -> int:
         if options.output:
             check_output(options.output, (".png",), session.file.sources.stamps)
         session.start(FinishTimer)
-        figures, text = _nans(session, options.at) if options.nan else _values(session, options)
+        driver = session.display.driver
+        if not driver.picture.ok:
+            figures, text = {"problem": driver.picture.text}, [f"No values: {driver.picture.text}."]
+        elif options.nan:
+            figures, text = _nans(session, options.at)
+        else:
+            figures, text = _values(session, options)
     if options.json:
-        print_json({"scene": path.stem, "at_s": options.at} | figures)
+        print_json({"scene": path.stem, "at_s": options.at, "renderer": driver.renderer} | figures)
     else:
+        print_renderer(driver.renderer)
         print(printable("\n".join(text)))
     return 0
 

@@ -11,7 +11,7 @@ from typing import Any
 from sandbox.analysis.report_page import format_figure
 from sandbox.benchmarking.profile import Profile, measure_heat, profile
 from sandbox.commands.options import Parser, add_scene_options, add_start_option, settings_from
-from sandbox.commands.printing import print_json, print_top
+from sandbox.commands.printing import print_json, print_renderer, print_top
 from sandbox.commands.shader_costs import figures_of, print_shaders
 from sandbox.errors import InputError
 from sandbox.formats.images import save_png
@@ -105,8 +105,13 @@ def _cost(cost: Cost) -> dict[str, Any]:
 
 def _print(figures: dict[str, Any]) -> None:
     cpu, gpu = (format_figure(figures[unit]) for unit in ("cpu_ms", "gpu_ms"))
+    print_renderer(figures["renderer"])
     print(printable("{scene} from {at_s:g} s, at {size} and {quality}".format_map(figures)))
-    print(f"The median frame takes {cpu} ms of CPU and {gpu} ms of GPU ({figures['gpu_timing']}).")
+    if figures["gpu_ms"] is None:
+        print(f"The median frame takes {cpu} ms of CPU. This driver gives no GPU times.")
+    else:
+        method = figures["gpu_timing"]
+        print(f"The median frame takes {cpu} ms of CPU and {gpu} ms of GPU ({method}).")
     for kind, key in ("draw", "draws"), ("pass or section", "passes"):
         rows = [
             [

@@ -1,5 +1,6 @@
 """`sandbox render`: pictures on a fixed clock, the same on any machine."""
 
+import logging
 import math
 import tempfile
 from argparse import Namespace
@@ -25,7 +26,10 @@ from sandbox.outputs import check_not_input, check_output, replacing
 from sandbox.runtime.inputs import mention_inputs
 from sandbox.runtime.session import Session
 from sandbox.runtime.settings import MAX_START, Settings, check_range
+from sandbox.streams import printable
 from sandbox.world.arrays import Pixels
+
+log = logging.getLogger(__name__)
 
 STILLS = (".png", ".exr")
 SUFFIXES = (*STILLS, ".gif", ".mp4")
@@ -92,12 +96,13 @@ def main(options: Namespace) -> int:
     path = find_scene(options.scene)
     order = Order(**{each.name: getattr(options, each.name) for each in fields(Order)})
     with progress_bar(f"rendering {path.stem}", with_time_left=True) as progress:
-        render(path, order, settings, progress)
-    print(f"Wrote {options.output}")
+        renderer = render(path, order, settings, progress)
+    print(printable(f"Wrote {options.output}, drawn by {renderer}"))
     return 0
 
 
-def render(path: Path, order: Order, settings: Settings, progress: Progress) -> None:
+def render(path: Path, order: Order, settings: Settings, progress: Progress) -> str:
+    """Returns the name of the renderer."""
     order.check()
     sequence = Sequence.named(order.output)
     is_still = order.kind in STILLS and not sequence
@@ -123,9 +128,13 @@ def render(path: Path, order: Order, settings: Settings, progress: Progress) -> 
             replaced = [order.output]
             draft = finished.enter_context(replacing(order.output))
             _write_one_file(session, order, shots, progress, draft)
+        driver = session.display.driver
+        if not driver.picture.ok:
+            log.warning("The pictures are not to be trusted: %s.", driver.picture.text)
         session.close()  # If `teardown` fails, so does the command, and the old files stay.
         for each in replaced:
             check_not_input(each, inputs)  # Only now are its textures known.
+    return driver.renderer
 
 
 def _write_one_file(

@@ -31,6 +31,7 @@ from sandbox.runtime.interrupts import ending_gently
 from sandbox.runtime.session import Session
 from sandbox.runtime.settings import Settings
 from sandbox.sources import SETTLE_TIME
+from sandbox.streams import printable
 from sandbox.timing.pacer import PACINGS
 
 log = logging.getLogger(__name__)
@@ -89,6 +90,8 @@ def _run_scene(
         _check_outputs(file, settings)
         load_font(settings.font, 12)
         display = session.display
+        if not display.windowed:
+            log.info("%s", printable(f"Drawing offscreen, by {display.renderer}."))
         stuck = StuckWatch(display, file.sources)
         stack.enter_context(stuck.watching())
         stack.push(lambda _kind, error, _: session.close_after(error))  # `teardown` is watched too.

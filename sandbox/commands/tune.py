@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from sandbox.commands.options import Parser, add_scene_options, settings_from
-from sandbox.commands.printing import place_figures, print_json, progress_bar
+from sandbox.commands.printing import place_figures, print_json, print_renderer, progress_bar
 from sandbox.errors import InputError
 from sandbox.glsl.source import SHADER_SUFFIXES
 from sandbox.loading.catalog import find_scene
@@ -64,13 +64,17 @@ def main(options: Namespace) -> int:
         # The search gives a shader's class more parameters, so a rewind must not load another.
         with Session(path, settings, "render", file.scene_type if file else None) as session:
             mention_inputs(path, settings)
-            if file:
+            driver = session.display.driver
+            if driver.why_blind:
+                figures, text = {"problem": driver.why_blind}, [f"No advice: {driver.why_blind}."]
+            elif file:
                 figures, text = _tune_shader(session, file, options, progress)
             else:
                 figures, text = _ladder(session, options, progress)
     if options.json:
-        print_json({"scene": path.stem} | figures)
+        print_json({"scene": path.stem, "renderer": driver.renderer} | figures)
     else:
+        print_renderer(driver.renderer)
         print(printable("\n".join(text)))
     return 0
 
