@@ -7,6 +7,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+import pytest
 from PIL import Image
 
 from sandbox.filming.exposure import Shots, pictures
@@ -22,6 +23,7 @@ from sandbox.runtime.settings import Settings
 ROOT = Path(__file__).parent.parent
 RELEASED = ROOT / "tests" / "released"  # files as earlier releases stored them
 SANDBOX = (sys.executable, "-m", "sandbox")
+posix_only = pytest.mark.skipif(sys.platform == "win32", reason="needs signals or a terminal")
 ZINK = {"GALLIUM_DRIVER": "zink", "LIBGL_ALWAYS_SOFTWARE": "1"}  # works behind the CPU's back
 
 
@@ -107,7 +109,7 @@ class Player:
 
 def cli(*arguments, status=0, env=None, **options):
     command = [*SANDBOX, *map(str, arguments)]
-    environment = {**os.environ, **(env or {})}
+    environment = {**os.environ, "PYTHONIOENCODING": "utf-8", **(env or {})}
     done = subprocess.run(
         command, capture_output=True, encoding="utf-8", env=environment, timeout=240, **options
     )
@@ -119,7 +121,7 @@ def cli(*arguments, status=0, env=None, **options):
 def chromium(page, *flags):
     quiet = "gpu", "quic", "sync", "background-networking", "component-update"
     flags += ("--headless", "--no-first-run", *(f"--disable-{name}" for name in quiet))
-    flags += ("--no-sandbox",) * (os.geteuid() == 0)  # It will not start as root otherwise.
+    flags += ("--no-sandbox",) * (hasattr(os, "geteuid") and os.geteuid() == 0)  # Root needs it.
     return ["chromium", *flags, f"--user-data-dir={page.parent / 'profile'}", page.as_uri()]
 
 

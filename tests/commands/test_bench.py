@@ -9,7 +9,7 @@ from pytest import approx
 from sandbox import run_suite
 from sandbox.analysis.bench_results import SceneResult, SuiteResults
 from sandbox.analysis.gate import Gate
-from tests.support import RELEASED, ROOT, SANDBOX, cli, eventually, read_capture_rows
+from tests.support import RELEASED, ROOT, SANDBOX, cli, eventually, posix_only, read_capture_rows
 
 SMALL = ("--headless", "--size", "64x48")
 QUICK = (*SMALL, "--duration", "0.6")
@@ -185,9 +185,11 @@ def test_sprites_scores_a_count_that_holds_30_fps(play):
     assert 0.97 * 2933 < player.scene.score() <= 2933
 
 
-@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGHUP])
+@pytest.mark.parametrize("name", ["SIGINT", "SIGHUP"])
 @pytest.mark.slow
-def test_interrupt_tears_down_and_keeps_what_is_finished(scene, number):
+@posix_only
+def test_interrupt_tears_down_and_keeps_what_is_finished(scene, name):
+    number = signal.Signals[name]
     body = """
         def update(self, dt):
             open("started", "w")

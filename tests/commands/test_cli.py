@@ -1,8 +1,6 @@
 import json
 import os
-import pty
 import re
-import resource
 import signal
 import subprocess
 import sys
@@ -18,7 +16,7 @@ from pytest import approx
 from sandbox.analysis.capture_format import COLUMNS
 from sandbox.errors import InputError
 from sandbox.outputs import replacing
-from tests.support import RELEASED, SANDBOX, cli, eventually, pixels, read_capture_rows
+from tests.support import RELEASED, SANDBOX, cli, eventually, pixels, posix_only, read_capture_rows
 
 SMALL = ("--headless", "--size", "64x48")
 OLD_CAPTURE = (RELEASED / "1" / "demo.csv").read_text()
@@ -162,6 +160,7 @@ def test_file_that_is_open_elsewhere_costs_neither_the_old_nor_the_new(monkeypat
     assert {p.name: p.read_text() for p in Path().iterdir()} == {"a.png": "old", "a-001.png": "new"}
 
 
+@posix_only
 def test_closing_the_terminal_tears_down_and_leaves_no_draft(scene):
     body = """
         def update(self, dt): open("started", "w")
@@ -171,7 +170,7 @@ def test_closing_the_terminal_tears_down_and_leaves_no_draft(scene):
             time.sleep(0.1)
             open("torn down", "w")
     """
-    terminal, ours = pty.openpty()
+    terminal, ours = os.openpty()
     command = [
         "setsid",
         "--ctty",
@@ -225,18 +224,18 @@ def updates():
     return len(Path("updates").read_text().split())
 
 
-@pytest.mark.parametrize(
-    ("number", "status"), [(signal.SIGINT, 130), (signal.SIGTERM, 143), (signal.SIGHUP, 129)]
-)
+@pytest.mark.parametrize(("name", "status"), [("SIGINT", 130), ("SIGTERM", 143), ("SIGHUP", 129)])
+@posix_only
 @pytest.mark.slow
-def test_interrupt_loses_nothing(scene, number, status):
+def test_interrupt_loses_nothing(scene, name, status):
     process = start_capturing(scene)
-    process.send_signal(number)
+    process.send_signal(signal.Signals[name])
     assert "teardown" in process.communicate(timeout=30)[0] and process.returncode == status
     assert len(read_capture_rows("c.csv")) == updates() and pixels("s.png").shape == (48, 64, 3)
 
 
 @pytest.mark.slow
+@posix_only
 def test_interrupt_ends_a_scene_that_is_stuck(scene):
     process = start_capturing(
         scene, LOGGING + "        while len(open('updates').read()) > 220: pass"
@@ -256,6 +255,7 @@ def test_kill_loses_under_a_second(scene):
 
 
 @pytest.mark.real_clock
+@posix_only
 def test_stopped_process_goes_on_without_a_jump(scene):
     process = start_capturing(scene)
     for number, pause in (signal.SIGSTOP, 2), (signal.SIGCONT, 0.5), (signal.SIGINT, 0):
@@ -267,6 +267,8 @@ def test_stopped_process_goes_on_without_a_jump(scene):
 
 
 def test_full_disk_is_reported_and_the_capture_still_opens():
+    resource = pytest.importorskip("resource")
+
     def small_disk():
         resource.setrlimit(resource.RLIMIT_FSIZE, (20_000, 20_000))
 

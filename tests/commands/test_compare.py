@@ -17,7 +17,7 @@ from sandbox.analysis.capture_writer import CaptureWriter
 from sandbox.analysis.statistics import figures_of
 from sandbox.analysis.verdict import Ratio, hitches_in, paired_ratio, pooled_ratio, student_t_95
 from tests.commands.test_bench import NAPPING, QUICK, SMALL, UNEVEN
-from tests.support import SANDBOX, cli, eventually, flat, record
+from tests.support import SANDBOX, cli, eventually, flat, posix_only, record
 
 
 def test_verdicts_on_a_drifting_noisy_machine():
@@ -249,6 +249,7 @@ def test_the_gate_passes_a_negligible_difference_and_fails_a_doubtful_large_one(
 
 @pytest.mark.parametrize("command", ["compare --b quality=low", "bench --headless -o out"])
 @pytest.mark.slow
+@posix_only
 def test_ctrl_c_while_a_worker_starts_prints_no_traceback(write, command):
     slow_start = "import sys, time\nif '--multiprocessing-fork' in sys.argv:\n    {}"
     write("site/sitecustomize.py", slow_start.format("open('started', 'w'), time.sleep(1)"))

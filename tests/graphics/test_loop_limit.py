@@ -11,7 +11,10 @@ from sandbox.glsl.dialect import strict
 from sandbox.glsl.loop_bound import most_iterations
 from sandbox.glsl.parser import parse_lines
 from sandbox.glsl.source import code_lines
+from sandbox.gpu.driver import driver_of
 from tests.support import cli, rendered
+
+pytestmark = pytest.mark.beyond_macos
 
 LONG = """
 #iUniform int outer = 512
@@ -29,8 +32,8 @@ ALWAYS = LONG.replace("iTime > 0.49", "true")
 @pytest.fixture(autouse=True)
 def on_llvmpipe():
     with Session("spinning_cube", size=(8, 8)) as session:
-        if "llvmpipe" not in session.scene.ctx.info["GL_RENDERER"]:
-            pytest.skip("other drivers have no such limit")
+        if not driver_of(session.scene.ctx).loops.are_cut_short:
+            pytest.skip("this driver has no such limit")
 
 
 @pytest.mark.parametrize("ending", ["false", "sum < 1e5"])

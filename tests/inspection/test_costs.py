@@ -95,6 +95,7 @@ def test_readings_are_shared_out_without_the_stopwatches_own_time(write):
 
 
 @pytest.mark.real_clock
+@pytest.mark.beyond_macos
 def test_the_clock_sees_what_counts_cannot(write):
     code = """
         void mainImage(out vec4 o, vec2 p) {
@@ -153,6 +154,7 @@ def test_each_buffer_and_each_nodes_shader_has_its_own_lines(scene, write):
     assert {line.place.number: line.runs for line in node.lines} == {3: 1, 4: approx(0.5, abs=0.1)}
 
 
+@pytest.mark.beyond_macos
 def test_a_shader_with_nothing_to_time_says_so(scene, write):
     write("a.frag", "void main() {}")
     (costs,) = costs_of(scene("def draw(self): self.program('a.frag').draw()"), use_clock=True)

@@ -4,7 +4,6 @@ import numpy as np
 import pytest
 
 from sandbox import bundled
-from sandbox.glsl.clock import CLOCK_EXTENSION
 from sandbox.glsl.source import Place
 from sandbox.glsl.taps.counters import Counters
 from sandbox.glsl.taps.nans import NanChecks
@@ -48,7 +47,6 @@ def tap_of(kind, session, subject):
     if kind == "counts":
         return Sums(session, subject, counters.lines, counters.count, Sample(100, 9))
     if kind == "clock":
-        assert CLOCK_EXTENSION in session.display.ctx.extensions
         every = Attribution(counters, np.ones(counters.count)).long_statements(0)
         return Sums(session, subject, with_stopwatches(code, every, 330), 9, Sample(100, 9))
     if kind == "NaNs":
@@ -60,7 +58,10 @@ def tap_of(kind, session, subject):
 
 
 @pytest.mark.parametrize("name", ["busy", "raymarch", "nodes", "buffer"])
-def test_the_picture_stays_the_same(name, scene, write):
+@pytest.mark.parametrize(
+    "kinds", [("counts", "NaNs", "probe"), pytest.param(["clock"], marks=pytest.mark.beyond_macos)]
+)
+def test_the_picture_stays_the_same(name, kinds, scene, write):
     write("a.frag", SURFACE)
     path = {
         "busy": write("busy.glsl", BUSY),
@@ -72,7 +73,7 @@ def test_the_picture_stays_the_same(name, scene, write):
         session.seek(0.1)
         plain = np.asarray(session.picture()).astype(int)
         assert plain.std() > 10
-        for kind in "counts", "clock", "NaNs", "probe":
+        for kind in kinds:
             session.rewind()
             tap = tap_of(kind, session, subjects_at(session, 0.1)[0])
             tap.keeps_picture = True

@@ -1,0 +1,3 @@
+from tests.pretend_machine import install
+
+install()
