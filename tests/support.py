@@ -110,6 +110,8 @@ class Player:
 def cli(*arguments, status=0, env=None, **options):
     command = [*SANDBOX, *map(str, arguments)]
     environment = {**os.environ, "PYTHONIOENCODING": "utf-8", **(env or {})}
+    if "stdin" not in options:  # Under Wine, Python starts only if its streams are pipes.
+        options.setdefault("input", "")
     done = subprocess.run(
         command, capture_output=True, encoding="utf-8", env=environment, timeout=240, **options
     )

@@ -1,5 +1,6 @@
 """Each command once, on any system. The set is small enough to run under an emulator."""
 
+import ctypes
 import json
 import sys
 from pathlib import Path
@@ -33,6 +34,13 @@ PROGRAM = """
     for _ in range(6):
         glfw.swap_buffers(window)
 """
+
+
+@pytest.fixture(autouse=True)
+def started_desktop():
+    """Wine starts its desktop from the first process to need it, and that holds our pipes open."""
+    if sys.platform == "win32":
+        ctypes.windll.user32.GetDesktopWindow()
 
 
 @pytest.fixture
