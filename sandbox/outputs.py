@@ -16,6 +16,11 @@ _RETRY_PAUSES = (0.02, 0.1, 0.3, 0.6, 0.0)
 _FLUSH_EVERY = 0.25
 
 
+def full_path(name: str | os.PathLike[str]) -> Path:
+    """For every path that a user gives, before any of a scene's code can change the folder."""
+    return Path(name).absolute()
+
+
 def cannot_write(path: Path, cause: OSError | str) -> InputError:
     reason = cause if isinstance(cause, str) else cause.strerror or cause
     return InputError(f"cannot write {path}: {reason}")

@@ -20,7 +20,7 @@ from sandbox.commands.options import Parser, add_scene_options, add_window_optio
 from sandbox.commands.printing import print_table, progress_bar
 from sandbox.commands.report import read_runs
 from sandbox.errors import InputError
-from sandbox.outputs import check_not_input
+from sandbox.outputs import check_not_input, full_path
 from sandbox.runtime.settings import check_range
 from sandbox.streams import printable
 
@@ -30,11 +30,13 @@ log = logging.getLogger(__name__)
 def add_arguments(parser: Parser) -> None:
     parser.option("scenes", nargs="*", metavar="SCENE", about="(all that `sandbox list` shows)")
     parser.option(
-        "-o", "--output", type=Path, required=True, metavar="DIR", about="for the results"
+        "-o", "--output", type=full_path, required=True, metavar="DIR", about="for the results"
     )
     parser.switch("--overwrite", "replace earlier results in DIR")
     parser.number("--duration", "SECONDS", "of real time for each scene, after its warm-up (5)")
-    parser.option("--baseline", type=Path, metavar="DIR", about="earlier results to compare with")
+    parser.option(
+        "--baseline", type=full_path, metavar="DIR", about="earlier results to compare with"
+    )
     parser.number("--fail-over", "PERCENT", "exit 1 if a scene is this much slower, beyond noise")
     add_scene_options(parser, "medium")
     add_window_options(parser)

@@ -5,7 +5,6 @@ import math
 import re
 from argparse import Namespace
 from contextlib import ExitStack
-from pathlib import Path
 
 from sandbox.benchmarking.comparison import Comparison, Variant, compare, variant
 from sandbox.benchmarking.difference import difference_picture
@@ -15,7 +14,7 @@ from sandbox.commands.printing import print_json, print_renderer, progress_bar
 from sandbox.errors import InputError
 from sandbox.formats.images import save_png
 from sandbox.loading.catalog import find_scene, named_scenes
-from sandbox.outputs import check_not_input, check_output
+from sandbox.outputs import check_not_input, check_output, full_path
 from sandbox.runtime.inputs import inputs_of, mention_inputs
 from sandbox.runtime.settings import MAX_START, check_range
 from sandbox.scene.saved_params import read_saved
@@ -33,7 +32,7 @@ def add_arguments(parser: Parser) -> None:
     add_start_option(parser)
     parser.number("--duration", "SECONDS", "of real time, before any repeats (10)")
     about = "draw A, B and where they differ, at the time when they differ most"
-    parser.option("-o", "--output", type=Path, metavar="DIFFERENCE.png", about=about)
+    parser.option("-o", "--output", type=full_path, metavar="DIFFERENCE.png", about=about)
     parser.switch("--json", "print only JSON")
     add_scene_options(parser, "medium")
 

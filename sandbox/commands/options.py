@@ -2,10 +2,10 @@
 
 import argparse
 from dataclasses import fields
-from pathlib import Path
 from typing import Any, NoReturn
 
 from sandbox.errors import InputError
+from sandbox.outputs import full_path
 from sandbox.quality.levels import BY_NAME
 from sandbox.runtime.settings import HUD_MODES, Settings, parse_mode
 from sandbox.sizes import parse_size
@@ -48,7 +48,9 @@ def add_scene_options(parser: Parser, quality: str) -> None:
     )
     parser.option("--quality", choices=levels, type=str.lower, about=f"({quality})")
     parser.set_defaults(usual_quality=quality)
-    parser.option("--replay", type=Path, metavar="FILE.jsonl", about="play a recorded run again")
+    parser.option(
+        "--replay", type=full_path, metavar="FILE.jsonl", about="play a recorded run again"
+    )
     parser.pairs("--set", "NAME=VALUE", "a scene parameter; repeatable", dest="params")
     parser.number("--time-scale", "X", "the speed of scene time (1)")
     parser.switch("--headless", "draw offscreen, with no window and no vsync")
@@ -64,8 +66,12 @@ def add_measuring_options(parser: Parser) -> None:
     parser.number("--fps", "N", "cap the frame rate; 59.94 works")
     parser.option("--hud", choices=HUD_MODES, about="(full)")
     parser.number("--duration", "SECONDS", "stop after this much real time")
-    parser.option("--capture", type=Path, metavar="FILE.csv", about="record every frame's times")
-    parser.option("--trace", type=Path, metavar="FILE.json", about="record a timeline for Perfetto")
+    parser.option(
+        "--capture", type=full_path, metavar="FILE.csv", about="record every frame's times"
+    )
+    parser.option(
+        "--trace", type=full_path, metavar="FILE.json", about="record a timeline for Perfetto"
+    )
 
 
 def add_start_option(parser: Parser) -> None:

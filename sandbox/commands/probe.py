@@ -7,7 +7,6 @@ import sys
 from argparse import ArgumentTypeError, Namespace
 from contextlib import redirect_stdout
 from dataclasses import replace
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -28,7 +27,7 @@ from sandbox.inspection.subjects import source_of, subjects_at
 from sandbox.inspection.tap import draw_tapped
 from sandbox.loading.catalog import find_scene
 from sandbox.measure.timers import FinishTimer
-from sandbox.outputs import check_not_input, check_output
+from sandbox.outputs import check_not_input, check_output, full_path
 from sandbox.runtime.inputs import mention_inputs
 from sandbox.runtime.session import Session
 from sandbox.runtime.settings import MAX_START, check_range
@@ -49,7 +48,7 @@ def add_arguments(parser: Parser) -> None:
     parser.option("--line", metavar="[FILE:]N", about="FILE may be a Shadertoy tab, as Common")
     parser.option("--value", metavar="EXPRESSION", about="in GLSL (what the line sets)")
     parser.option("--pixel", type=_pixel, metavar="X,Y", about="from the lower left (the centre)")
-    parser.option("-o", "--output", type=Path, metavar="PICTURE.png", about="draw the value")
+    parser.option("-o", "--output", type=full_path, metavar="PICTURE.png", about="draw the value")
     parser.number("--run", "N", "draw the line's Nth run at each pixel (the last)", int)
     parser.option("--range", type=_range, metavar="LOW,HIGH", about="drawn as black and white")
     parser.option("--shader", metavar="NAME", about="if several have the line (the last)")

@@ -5,7 +5,6 @@ import sys
 from argparse import Namespace
 from contextlib import redirect_stdout
 from dataclasses import replace
-from pathlib import Path
 from typing import Any
 
 from sandbox.analysis.report_page import format_figure
@@ -19,7 +18,7 @@ from sandbox.loading.catalog import find_scene
 from sandbox.loading.loader import freeze_libraries
 from sandbox.measure.costs import Cost
 from sandbox.measure.heat import heat_picture
-from sandbox.outputs import check_not_input, check_output
+from sandbox.outputs import check_not_input, check_output, full_path
 from sandbox.runtime.inputs import inputs_of, mention_inputs
 from sandbox.runtime.session import Session
 from sandbox.runtime.settings import MAX_START, check_range
@@ -36,7 +35,11 @@ def add_arguments(parser: Parser) -> None:
     add_start_option(parser)
     parser.number("--duration", "SECONDS", "of real time, about (3)")
     parser.option(
-        "-o", "--output", type=Path, metavar="HEAT.png", about="draw where shaders spend their time"
+        "-o",
+        "--output",
+        type=full_path,
+        metavar="HEAT.png",
+        about="draw where shaders spend their time",
     )
     parser.number("--heat-top", "NS", "the top of its scale, so that two maps have the same")
     parser.switch("--json", "print only JSON")

@@ -22,7 +22,7 @@ from sandbox.filming.sequence import Sequence
 from sandbox.loading.catalog import find_scene
 from sandbox.media.ffmpeg import ffmpeg
 from sandbox.media.sound import Sound, open_sound
-from sandbox.outputs import check_not_input, check_output, replacing
+from sandbox.outputs import check_not_input, check_output, full_path, replacing
 from sandbox.runtime.inputs import mention_inputs
 from sandbox.runtime.session import Session
 from sandbox.runtime.settings import MAX_START, Settings, check_range
@@ -77,7 +77,7 @@ class Order:
 def add_arguments(parser: Parser) -> None:
     parser.option("scene", metavar="SCENE", about="a path or a name")
     about = ".png, .exr, .gif, .mp4, or a sequence such as frame%%04d.png"
-    parser.option("-o", "--output", type=Path, required=True, metavar="FILE", about=about)
+    parser.option("-o", "--output", type=full_path, required=True, metavar="FILE", about=about)
     parser.number("--at", "SECONDS", "the first frame's time (0; for a still of a replay, its end)")
     parser.number("--duration", "SECONDS", "of a video or a sequence (4, or the whole replay)")
     parser.number("--frames", "N", "in place of --duration", int)
@@ -87,7 +87,7 @@ def add_arguments(parser: Parser) -> None:
     parser.option("--motion-blur", type=float, nargs="?", const=1.0, metavar="SHARE", about=about)
     parser.switch("--alpha", "a transparent background, or a shader file's own alpha")
     parser.number("--crf", "N", f"an MP4's quality, from 0, the best, to 51 ({USUAL_CRF})", int)
-    parser.option("--sound", type=Path, metavar="FILE", about="a soundtrack for an MP4")
+    parser.option("--sound", type=full_path, metavar="FILE", about="a soundtrack for an MP4")
     add_scene_options(parser, "ultra")
 
 

@@ -25,7 +25,7 @@ from sandbox.live.stuck import StuckWatch
 from sandbox.loading.catalog import find_scene
 from sandbox.loading.loader import SceneFile, SceneType, freeze_libraries
 from sandbox.measure.summary import RunSummary
-from sandbox.outputs import check_not_input, check_output
+from sandbox.outputs import check_not_input, check_output, full_path
 from sandbox.runtime.inputs import mention_inputs
 from sandbox.runtime.interrupts import ending_gently
 from sandbox.runtime.session import Session
@@ -57,11 +57,13 @@ def add_arguments(parser: Parser) -> None:
     parser.option("--pacing", choices=PACINGS, about="when a frame starts (limit)")
     parser.number("--min-fps", "N", "below this, the governor lowers quality (30)")
     parser.option(
-        "--font", type=Path, metavar="FILE", about="a TrueType or OpenType font for the HUD"
+        "--font", type=full_path, metavar="FILE", about="a TrueType or OpenType font for the HUD"
     )
     parser.number("--frames", "N", "stop after this many frames", int)
-    parser.option("--record", type=Path, metavar="FILE.jsonl", about="record the run, for --replay")
-    parser.option("--screenshot", type=Path, metavar="FILE.png", about="save the last frame")
+    parser.option(
+        "--record", type=full_path, metavar="FILE.jsonl", about="record the run, for --replay"
+    )
+    parser.option("--screenshot", type=full_path, metavar="FILE.png", about="save the last frame")
 
 
 def main(options: Namespace) -> int:

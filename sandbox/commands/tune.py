@@ -17,7 +17,7 @@ from sandbox.glsl.source import SHADER_SUFFIXES
 from sandbox.loading.catalog import find_scene
 from sandbox.loading.loader import SceneFile, open_scene
 from sandbox.measure.timers import FinishTimer
-from sandbox.outputs import check_not_input, check_output
+from sandbox.outputs import check_not_input, check_output, full_path
 from sandbox.runtime.inputs import mention_inputs
 from sandbox.runtime.session import Session
 from sandbox.runtime.settings import MAX_START, check_range
@@ -40,7 +40,9 @@ Progress = Callable[[float], None]
 
 def add_arguments(parser: Parser) -> None:
     parser.option("scene", metavar="SCENE", about="a path or a name")
-    parser.option("-o", "--output", type=Path, metavar="TUNED_FILE", about="write a changed copy")
+    parser.option(
+        "-o", "--output", type=full_path, metavar="TUNED_FILE", about="write a changed copy"
+    )
     about = f"the mean FLIP error that passes for the same picture ({MAX_ERROR:g})"
     parser.option("--max-error", type=float, default=MAX_ERROR, metavar="X", about=about)
     parser.number(

@@ -91,7 +91,7 @@ class LiveRun(FrameHooks):
         self._editor = LiveEditor(session, edits, self._after_reload, self._after_change, announce)
         self._camera = CameraControl(self._timeline)
         self._heat = HeatControl(session, edits, self.quality.start_over, announce)
-        self._screenshots = Screenshots(self._display, session.file.name, announce)
+        self._screenshots = Screenshots(self._display, session.folder / session.file.name, announce)
         window = WindowControl(self._display, self._screen.measure_again)
         hud = HudControl(self.hud, session.profiler, self._settings, self._display.windowed)
         steering = self.quality, self._playback, self._pacing, self.scrubber, self._editor

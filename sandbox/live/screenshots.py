@@ -1,6 +1,7 @@
 """F12 and Shift+F12."""
 
 from concurrent.futures import Future, ThreadPoolExecutor
+from pathlib import Path
 
 from PIL import Image
 
@@ -20,7 +21,7 @@ class Screenshots(Control):
     `announce_saved` now and then.
     """
 
-    def __init__(self, display: Display, stem: str, announce: Announce) -> None:
+    def __init__(self, display: Display, stem: Path, announce: Announce) -> None:
         self.wants_picture = False  # the scene's alone, at the best quality
         self.wants_screen = False
         self.is_busy = False
@@ -64,9 +65,9 @@ class Screenshots(Control):
             self._saving.append(self._encoder.submit(self._save, self._display.read()))
 
     def _save(self, picture: Image.Image) -> str:
-        path = unused_path(self._stem, ".png")
+        path = unused_path(str(self._stem), ".png")
         try:
             save_png(picture, path)
         except InputError as error:
             return str(error)
-        return f"saved {path}"
+        return f"saved {path.name}"

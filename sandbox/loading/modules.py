@@ -1,7 +1,7 @@
 """The Python modules that belong to one scene: its file, and the helpers that it imports.
 
-Python has one `sys.modules` and one `sys.path`. A scene's entries are in them only while it is the
-active one, so scenes do not meet each other's helpers, and nothing stays behind.
+Python has one `sys.modules`, one `sys.path` and one working folder. A scene's are in place only
+while it is the active one, so scenes do not meet each other's helpers, and nothing stays behind.
 """
 
 import importlib
@@ -55,6 +55,8 @@ class SceneModules:
         self._modules: dict[str, ModuleType] = {}
         self._path: list[str] | None = None  # `sys.path`, as the scene last left it
         self._outer_path: list[str] = []
+        self._folder: Path | None = None  # the working folder, if the scene has gone to its own
+        self._outer_folder = Path()
         self._outer_modules: set[str] = set()
         self._hidden: dict[str, ModuleType] = {}  # others of the same names as the scene's
         self._outer_no_bytecode = False
@@ -184,7 +186,7 @@ class SceneModules:
         self._modules_seen = len(sys.modules)
         if self._outer_modules.issuperset(sys.modules):
             return
-        added = set(sys.path) - {*self._outer_path, str(Path.cwd())}
+        added = set(sys.path) - {*self._outer_path, str(self._outer_folder)}
         folders = {self._sources.folder, *map(Path, added)}
         # In the order of `sys.modules`, where a module comes after those that it imports.
         new = {
@@ -211,11 +213,14 @@ class SceneModules:
 
     def _enter(self) -> None:
         self._outer_path = sys.path[:]
+        self._outer_folder = Path.cwd()
         self._outer_modules = set(sys.modules)
         self._hidden = {}
         self._hide([*self._modules, *self._replaced])
         sys.modules.update(self._modules)
         sys.path[:] = self._path or _search_path(self._sources.folder)
+        if self._folder:
+            os.chdir(self._folder)
         active_sources.set(self._sources)
         # Python tells stale bytecode by size and whole seconds, which a quick edit slips past.
         self._outer_no_bytecode = sys.dont_write_bytecode
@@ -228,6 +233,10 @@ class SceneModules:
         sys.modules.update(self._hidden)
         self._path = sys.path[:]
         sys.path[:] = self._outer_path
+        with suppress(OSError):  # Either folder may have been deleted.
+            if Path.cwd() != self._outer_folder:
+                self._folder = Path.cwd()
+                os.chdir(self._outer_folder)
         active_sources.set(None)
         sys.dont_write_bytecode = self._outer_no_bytecode
 

@@ -110,6 +110,7 @@ class Session:
     ) -> None:
         """A `display` that is given must just have opened. It becomes the session's to close."""
         self.settings = settings
+        self.folder = Path.cwd()  # the user's, since the scene may go to another
         self.clocks = clocks or system_clocks()
         self.meter = FrameMeter(self.clocks)
         self.replay: Replay | None = None

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any, Literal, Self, TypedDict
 
 from sandbox.errors import InputError
+from sandbox.outputs import full_path
 from sandbox.quality.levels import BY_NAME, LEVELS
 from sandbox.sizes import Size, format_size, parse_size
 from sandbox.sources import PathLike
@@ -176,7 +177,7 @@ def _taken_from_recording(options: Mapping[str, Any], is_measured: bool) -> dict
 def _converted(name: str, value: Any) -> Any:
     """A script may give what the command line takes."""
     if name in ("font", "capture", "trace", "screenshot", "record", "replay"):
-        return Path(value).absolute() if name == "replay" else Path(value)
+        return full_path(value)
     if name == "size":
         return parse_size(value if isinstance(value, str) else "x".join(map(str, value)))
     if name == "mode" and isinstance(value, str):
