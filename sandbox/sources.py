@@ -15,6 +15,7 @@ PathLike = str | os.PathLike[str]
 Stamp = tuple[int, int, int] | None
 
 SETTLE_TIME = 0.03  # A file written more recently may still be half saved.
+MOST_DATA_FILES = 200
 _LFS_POINTER = b"version https://git-lfs"
 
 
@@ -57,6 +58,8 @@ class Sources:
     def __init__(self, folder: Path) -> None:
         self.folder = folder
         self.stamps: dict[Path, Stamp] = {}
+        self.data_files: set[Path] = set()  # those that the scene's own code has read
+        self._written: set[Path] = set()
         self._unsettled: dict[Path, Stamp] = {}
         self._newly_read: set[Path] = set()
 
@@ -64,6 +67,19 @@ class Sources:
         if path not in self.stamps:  # From then on, only `changed` may take note of a save.
             self.stamps[path] = stamp_of(path)
             self.note_read(path)
+
+    def track_data(self, path: Path) -> None:
+        """Each file costs a `stat` ten times a second, so only so many are followed."""
+        if path not in self._written and len(self.data_files) < MOST_DATA_FILES:
+            self.data_files.add(path)
+            self.track(path)
+
+    def ignore_data(self, path: Path) -> None:
+        """The scene writes this file itself, so a change of it is no edit."""
+        if path in self.data_files:
+            self.data_files.remove(path)
+            self._written.add(path)
+            self.stamps = {other: stamp for other, stamp in self.stamps.items() if other != path}
 
     def note_read(self, path: Path) -> None:
         """The scene depends on this file, whether or not its saves are followed."""

@@ -20,7 +20,7 @@ from sandbox.scene.saved_params import save
 from sandbox.sources import SETTLE_TIME
 
 if TYPE_CHECKING:
-    from sandbox.loading.patching.patch import Patch
+    from sandbox.loading.patch import Patch
 
 log = logging.getLogger(__name__)
 
@@ -188,6 +188,8 @@ class LiveEditor(Control):
         patch = self._patch_for(in_python) if in_python else None
         if (in_python or timeline.failure) and not patch:
             return False
+        if self._unapplied & timeline.file.sources.data_files:
+            return False
         try:
             with blaming(timeline.file.path):
                 if not timeline.instance.stage.assets.swap(self._unapplied - in_python):
@@ -197,13 +199,12 @@ class LiveEditor(Control):
                 return False
             raise
         if patch:
-            if not patch.apply():
-                return False
+            patch.apply()
             timeline.take_new_code()
         return True
 
     def _patch_for(self, saved: set[Path]) -> "Patch | None":
-        from sandbox.loading.patching.patch import patch_for  # late, for the sake of the start
+        from sandbox.loading.patch import patch_for  # late, for the sake of the start
 
         return patch_for(self._timeline.file, saved)
 

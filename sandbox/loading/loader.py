@@ -17,7 +17,7 @@ from sandbox.glsl.source import SHADER_SUFFIXES
 from sandbox.loading.blame import blaming
 from sandbox.loading.catalog import find_scene, named_scenes
 from sandbox.loading.modules import SceneModules
-from sandbox.scene.param import Value, params_of, parse_values
+from sandbox.scene.param import Value, edited_params, params_of, parse_values
 from sandbox.scene.saved_params import fitting, params_file, read_saved
 from sandbox.scene.scene import Scene
 from sandbox.slips.source import check_source
@@ -67,9 +67,12 @@ class SceneFile:
             self.chosen[name] = value
 
     def loaded_again(self) -> "SceneFile":
-        return _load(
-            self.path, self.sources, self.modules.next_loading(), self.chosen, self.asked_for
-        )
+        """A value that the user had set gives way to a newer default in the file."""
+        modules = self.modules.next_loading()
+        file = _load(self.path, self.sources, modules, dict(self.chosen), self.asked_for)
+        for name in edited_params(params_of(self.scene_type), params_of(file.scene_type)):
+            file.choose(name, None)
+        return file
 
     def name_slips(self) -> None:
         """Those that its source shows."""
@@ -101,10 +104,11 @@ def open_scene(
     params: Mapping[str, object] | None = None,
     scene_type: SceneType | None = None,
     recorded: tuple[Mapping[str, object], Path] | None = None,
+    is_live: bool = False,
 ) -> SceneFile:
     """`params` win over the saved ones, or over those that were `recorded` in that file."""
     sources = Sources(path.parent)
-    file = _load(path, sources, SceneModules(sources), {}, scene_type)
+    file = _load(path, sources, SceneModules(sources, is_live=is_live), {}, scene_type)
     known = params_of(file.scene_type)
     stored, source = recorded or (read_saved(path), params_file(path))
     file.chosen.update(fitting(stored, known, source) | parse_values(known, params or {}))

@@ -8,7 +8,7 @@ import importlib
 import os
 import sys
 from collections.abc import Collection, Iterable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager, nullcontext, suppress
 from contextvars import ContextVar
 from importlib.machinery import EXTENSION_SUFFIXES, PathFinder
 from importlib.util import module_from_spec
@@ -20,6 +20,7 @@ from sandbox.authored import is_authored
 from sandbox.errors import HOOK_FAILURES
 from sandbox.loading.blame import authored_frames
 from sandbox.loading.packages import Package, package_of
+from sandbox.loading.usage import Usage
 from sandbox.sources import Sources, Stamp, active_sources, stamp_of
 
 
@@ -44,8 +45,14 @@ def stop_if_being_loaded() -> None:
 class SceneModules:
     """Those of one loading of the file. Its code may run only while they are active."""
 
-    def __init__(self, sources: Sources, replaced: Collection[str] = ()) -> None:
-        """`replaced` names modules of the calling program that the scene is to import anew."""
+    def __init__(
+        self, sources: Sources, replaced: Collection[str] = (), is_live: bool = False
+    ) -> None:
+        """`replaced` names modules of the calling program that the scene is to import anew.
+
+        Only a scene that `is_live` can be edited, so only its `usage` is observed.
+        """
+        self.usage = Usage(sources) if is_live else None
         self.is_active = False
         self.texts: dict[Path, bytes] = {}  # of their files, as they were run
         self._sources = sources
@@ -85,12 +92,13 @@ class SceneModules:
         """The scene shares the modules that its program had imported, until a helper is saved."""
         files = self._stamps.keys() - {self._own_file}
         is_stale = any(stamp_of(path) != self._stamps[path] for path in files)
-        return SceneModules(self._sources, self._replaced.union(self._borrowed if is_stale else ()))
+        replaced = self._replaced.union(self._borrowed if is_stale else ())
+        return SceneModules(self._sources, replaced, is_live=bool(self.usage))
 
     def by_file(self) -> dict[Path, ModuleType]:
-        """The scene's own, each after those that it imports."""
-        in_order = sorted(self._modules.values(), key=lambda m: _file_of(m) == self._own_file)
-        return {_file_of(module): module for module in in_order if _file_of(module) in self.texts}
+        """The scene's own."""
+        modules = self._modules.values()
+        return {_file_of(module): module for module in modules if _file_of(module) in self.texts}
 
     def note_text(self, path: Path, text: bytes) -> None:
         """Its module is now as if it had been run from that text."""
@@ -163,7 +171,8 @@ class SceneModules:
     def following_imports(self) -> Iterator[None]:
         """Watch the files of the helpers that the block imports, broken and missing ones too."""
         try:
-            yield
+            with self.usage.observing() if self.usage else nullcontext():
+                yield
         except HOOK_FAILURES as error:
             suspects = [frame.filename for frame in authored_frames(error)]
             if isinstance(error, SyntaxError) and error.filename:
@@ -188,7 +197,6 @@ class SceneModules:
             return
         added = set(sys.path) - {*self._outer_path, str(self._outer_folder)}
         folders = {self._sources.folder, *map(Path, added)}
-        # In the order of `sys.modules`, where a module comes after those that it imports.
         new = {
             name: _file_of(module)
             for name, module in list(sys.modules.items())

@@ -378,7 +378,8 @@ class Session:
             if self.settings.replay or self.settings.record:
                 seed_generators(self._seed)  # The file may draw some, or set a seed of its own.
             self._before_loading = RandomState.now()
-            self._first_file = open_scene(path, self.settings.params, scene_type, recorded)
+            is_live = self._mode == "live"
+            self._first_file = open_scene(path, self.settings.params, scene_type, recorded, is_live)
 
     @contextmanager
     def _own_random_numbers(self) -> Iterator[None]:

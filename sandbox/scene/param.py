@@ -237,6 +237,15 @@ def params_of(scene_type: type) -> dict[str, Param[Any]]:
     }
 
 
+def edited_params(old: Mapping[str, Param[Any]], new: Mapping[str, Param[Any]]) -> set[str]:
+    """Those of both versions of a scene that have another default in the new one."""
+    return {
+        name
+        for name in old.keys() & new.keys()
+        if (old[name].default, old[name].by_quality) != (new[name].default, new[name].by_quality)
+    }
+
+
 def parse_values(params: Mapping[str, Param[Any]], texts: Mapping[str, object]) -> dict[str, Value]:
     for name in texts.keys() - params.keys():
         known = get_close_matches(name, params) or params
