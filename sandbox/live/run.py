@@ -67,6 +67,7 @@ class LiveRun(FrameHooks):
         self._schedule = LiveSchedule(self._timeline.time, self._pacer, self._clock)
         self._prepare_at: int | None = 1  # the frame before which the quality levels are prepared
         self._edits = Edits()
+        self._was_paused = False
         self._speaker: Speaker | None = None
         self._decisions_said: dict[str, float] = {}  # when the governor last gave each reason
         ctx = self._display.ctx
@@ -401,6 +402,9 @@ class LiveRun(FrameHooks):
             self._price.forget()
             return
         self._heat.observe(record)
+        if self._timeline.instance.keeps_state and self._timeline.time.paused != self._was_paused:
+            self._price.forget()  # Its buffers and its physics stand still in a paused frame.
+        self._was_paused = self._timeline.time.paused
         if not self.hud.error and (price := self._price.observe(record)):
             self._announce(price)
         if self.quality.automatic and not (self._price.files or self._rest.is_paused):

@@ -56,10 +56,14 @@ class FeedbackBuffer:
         """Each texel keeps its place, since shaders store their state in chosen ones."""
         size = self._size_beside(picture)
         if size != self._front.size:
-            old = self._front
-            self._front, self.back = self._target(size), self._target(size)
-            self._front.use()
-            self._ctx.copy_framebuffer(self._front, old)
+            self._front = self._resized(self._front, size)
+            self.back = self._resized(self.back, size)  # A paused step may be taken again from it.
+
+    def _resized(self, old: moderngl.Framebuffer, size: Size) -> moderngl.Framebuffer:
+        new = self._target(size)
+        new.use()
+        self._ctx.copy_framebuffer(new, old)
+        return new
 
     def _size_beside(self, picture: Size) -> Size:
         if isinstance(self._own_size, tuple):

@@ -18,7 +18,7 @@ from sandbox.graphics.assets import NeedsRebuildError
 from sandbox.graphics.shader import Shader
 from sandbox.input.events import InputKind
 from sandbox.media.ffmpeg import INSTALL
-from sandbox.scene.param import Param, params_of
+from sandbox.scene.param import Param, edited_params, params_of
 from sandbox.scene.scene import Scene
 from sandbox.scene.shader_uniforms import DELTAS, channel_values, time_values, uniform_values
 from sandbox.sources import Sources
@@ -43,6 +43,7 @@ class _Draw:
     stepped: bool = False
     clicked: bool = False
     seconds: float = 0.0
+    stepped_under: object = None
 
 
 def shader_scene(path: Path, sources: Sources) -> tuple[type[Scene], str]:
@@ -114,6 +115,7 @@ class ShaderScene(Scene):
             self._copy = self.program(copy)
         self._frame = -1
         self._stepped_with: dict[str, Any] = {}  # the uniforms of the buffers' last step
+        self._stepped_under: object = None  # the parameters and the code of that step
         self._drawn_with: dict[str, Any] = {}  # and of the last frame
         self._moved = True  # since the last frame that was drawn
         self._unstepped = 0.0  # the scene time since the buffers' last step
@@ -192,7 +194,11 @@ class ShaderScene(Scene):
         if self._accumulates:
             self._start_over_if_changed(own_values)
         stepping = self._moved
-        self._last_draw = _Draw(stepping, self._clicked, self._unstepped)
+        edits = own_values, [shader.stages for shader in self._shaders]
+        is_redone = bool(self._buffers) and not stepping and edits != self._stepped_under
+        before = None if is_redone else self._stepped_under  # Half of a redone step is of no use.
+        self._last_draw = _Draw(stepping, self._clicked, self._unstepped, before)
+        self._stepped_under = edits
         self._moved = False
         if stepping:
             self._frame += 1
@@ -204,24 +210,34 @@ class ShaderScene(Scene):
         self._drawn_with = values
         if stepping:
             self._stepped_with = values
+        elif is_redone:
+            self._take_step_back(own_values)
         if keyboard := self._keyboard_for(stepping):
             keyboard.upload()
         for kept in self._buffers.values():
             kept.resize(self.size)
         if self._stage.renderer.slicer.is_at_work:
-            self._stage.renderer.slicer.expect(1 + self._buffer_draws if stepping else 1)
+            self._stage.renderer.slicer.expect(
+                1 + self._buffer_draws if stepping or is_redone else 1
+            )
         for place, found in enumerate(self._passes):
             buffer = self._buffers.get(found.key)
             is_image = found is self._passes[-1]
-            if buffer and stepping:
+            if buffer and (stepping or is_redone):
                 with self.timed(found.name):
-                    self._run_buffer(place, buffer, values)
+                    self._run_buffer(place, buffer, self._stepped_with)
             elif isinstance(buffer, FeedbackBuffer) and self._shaders[place].tap:
                 self._show_last_step(place, buffer)
             elif is_image and not buffer:
                 with self.timed(found.name) if self._buffers else nullcontext():
                     self._run(place, self.target, values)
         self._show_image_buffer()
+
+    def _take_step_back(self, own_values: dict[str, Any]) -> None:
+        """So that an edit shows while time stands still, the buffers take their last step again."""
+        self._stepped_with = self._stepped_with | own_values
+        for buffer in self._buffers.values():
+            buffer.flip()
 
     def _show_image_buffer(self) -> None:
         """Where the image reads itself, and so is a buffer."""
@@ -284,6 +300,7 @@ class ShaderScene(Scene):
     def _undo_draw(self) -> None:
         """A buffer's earlier picture is still whole, in the target that was not drawn to."""
         undone = self._last_draw
+        self._stepped_under = undone.stepped_under
         self._moved = undone.stepped
         self._clicked = undone.clicked
         self._unstepped = undone.seconds
@@ -344,10 +361,12 @@ class ShaderScene(Scene):
         """Raises NeedsRebuildError if more has changed than the code and the constants."""
         passes = self._read()
         accumulates = any(found.accumulates for found in passes)
+        edited = edited_params(params_of(type(self)), constant_params(passes))
         if (
             _wiring(passes) != _wiring(self._passes)
             or accumulates != self._accumulates
             or own_uniforms(passes) != self.uniforms
+            or edited & self._chosen.keys()
         ):
             raise NeedsRebuildError
         self.take_constants(passes)
