@@ -179,12 +179,12 @@ class SceneInstance:
             if stage.texts:
                 stage.texts.pop("update", None)
             if self._may_copy_physics and delta > 0:
-                with stage.blending.watching_update(self._fixed_steps_taken, delta):
+                with stage.blending.watching_update(self._fixed_steps_taken):
                     self.scene.update(delta)
             else:
                 self.scene.update(delta)
             if stage.texts and self._has_physics and delta > 0:
-                stage.blending.watch_texts(stage.texts_of_updates(), self._fixed_steps_taken, delta)
+                stage.blending.watch_texts(stage.texts_of_updates())
             stage.move(delta)
             stage.pressed = stage.released = NO_KEYS
             stage.input.mouse.end_update()
@@ -255,6 +255,8 @@ class SceneInstance:
     def _take_fixed_step(self, to_come: int) -> None:
         stage = self.stage
         stage.time.steps_ahead = self.fixed_steps.ahead
+        if self._may_copy_physics and not self._fixed_steps_taken:
+            stage.blending.begin_steps()
         self._fixed_steps_taken += 1
         stage.texts.pop("fixed_update", None)
         stage.pressed = self._unseen_presses

@@ -100,6 +100,7 @@ class Scene:
         scene = object.__new__(cls)
         scene._stage = stage
         scene._param_values = stage.params
+        stage.attributes = vars(scene)
         return scene
 
     def _undo_draw(self) -> None:

@@ -63,6 +63,7 @@ class Stage:
     buffers: dict[str, Callable[[], moderngl.Texture]] = field(default_factory=dict)  # to inspect
     date: float | None = None  # of this frame, on a real clock
     shown: dict[str, object] = field(default_factory=dict)
+    attributes: dict[str, object] = field(default_factory=dict)  # the scene's own
     has_read_mouse: bool = False
     steps: int = 0  # the updates so far in which time moved
     lighting: SceneLighting | None = None  # from its first light or sky on
@@ -75,7 +76,7 @@ class Stage:
     def blending(self) -> Blending:
         from sandbox.world.blending import Blending  # late, for the sake of the start
 
-        return Blending(self.root.table, self.camera)
+        return Blending(self.root.table, self.camera, self.attributes)
 
     @property
     def mouse(self) -> Mouse:

@@ -4,6 +4,7 @@ import math
 import operator
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -11,7 +12,7 @@ import numpy as np
 from sandbox.world import rows as columns
 from sandbox.world.arrays import Floats
 from sandbox.world.camera import Camera
-from sandbox.world.following import Following, with_rows
+from sandbox.world.copies import MOST_ROWS, StepChanges, first_rows, own_numbers
 from sandbox.world.instances import Instances
 from sandbox.world.table import NodeTable
 from sandbox.world.text import Text
@@ -23,6 +24,7 @@ _NODE_FIELDS = {
     "angle": slice(columns.ANGLE, columns.ANGLE + 1),
     "scale": columns.SCALE,
 }
+_CAMERA_FIELDS = ("position", "target")
 _INSTANCE_FIELDS = ("positions", "angles", "scales")
 _ANGLES = ("rotation", "angle", "angles")
 # A change this small is never taken for a jump. For a position, it is a share of the view's depth.
@@ -49,8 +51,8 @@ class _Track:
         if not change.any():
             self.change = self._last = self._earlier = None
             return False
-        last = with_rows(self._last, change)
-        earlier = with_rows(self._earlier, change)
+        last = _with_rows(self._last, change)
+        earlier = _with_rows(self._earlier, change)
         self._earlier = last
         self._last = change
         last_speed = _lengths(last)
@@ -66,68 +68,73 @@ class _Track:
                 past[rows[rows < len(past)]] = 0
 
 
-class _Copied:
-    """One field, as far as `update` copies it from what `fixed_update` moves."""
-
-    def __init__(self, name: str) -> None:
-        self.name = name
-        self.following = Following()
-        self._track = _Track(name)
-        self._is_at_rest = True
-
-    @property
-    def change(self) -> Floats | None:
-        """In the last step; 0 where it follows nothing."""
-        change = self._track.change
-        follows = self.following.follows
-        if change is None or not follows.any():
-            return None
-        return np.asarray(with_rows(change, np.zeros(follows.shape)) * follows)
-
-    def add(self, before: Floats, after: Floats, steps: int, seconds: float, depth: float) -> None:
-        change = _change(self.name, before, after)
-        if self._is_at_rest and not change.any():
-            return
-        self.following.add(change, steps, seconds)
-        self._is_at_rest = not self.following.moves.any()
-        if steps:
-            self._track.add(change / steps, depth)
-
-
 class _CopiedInstances:
-    """The same for a batch's positions. A few instances speak for all, so that a large batch
-    costs little unless it does follow.
+    """How a batch's positions changed in the last step, as far as `update` copies them.
+
+    Its first instances speak for all, so that a large batch costs little unless it is a copy.
     """
 
     def __init__(self) -> None:
         self.track = _Track("positions")
-        self._following = Following()
-        self._axes = np.zeros(3, bool)  # along which it follows
+        self._axes = np.zeros(3, bool)  # along which it is a copy
+        self._was_moved = False
 
-    def watch(
-        self, batch: Instances, steps: int, seconds: float, depth: float
-    ) -> Callable[[], None]:
-        """Call it before an update, and what it returns after."""
-        every = slice(batch.count)
-        few = slice(0, batch.count, 1 + batch.count // _SAMPLED_INSTANCES)
-        few_before = batch.positions[few].copy()
-        before = batch.positions[every].copy() if self._axes.any() else None
+    def note(self, batch: Instances) -> Floats:
+        """Its positions before an update. Of a large batch that `update` leaves alone, the first."""
+        is_whole = self._was_moved or batch.count <= MOST_ROWS
+        return batch.positions[: batch.count if is_whole else _SAMPLED_INSTANCES].copy()
 
-        def finish() -> None:
-            self._judge(batch.positions[few] - few_before, steps, seconds)
-            if before is None or not self._axes.any():
-                self.track = _Track("positions")
-            elif steps:
-                change = (batch.positions[every] - before) / steps
-                self.track.add(np.where(self._axes, change, 0.0), depth)
+    def add(self, before: Floats, after: Floats, steps: "_Steps", depth: float) -> None:
+        few = slice(min(_SAMPLED_INSTANCES, len(before), len(after)))
+        change = after[few] - before[few]
+        has_moved = change != 0
+        if not steps.count:
+            self._axes &= ~has_moved.any(axis=0)
+            if self.track.change is not None:
+                self.track.change = self.track.change * self._axes
+            return
+        self._axes = np.zeros(3, bool)
+        self._was_moved = bool(has_moved.any())
+        if self._was_moved and before.shape == after.shape:
+            _, is_copy = steps.changes.last_step_of(change, after[few])
+            self._axes = is_copy.sum(axis=0) > has_moved.sum(axis=0) / 2
+        if self._axes.any():
+            self.track.add((after - before) * self._axes / steps.count, depth)
+        else:
+            self.track = _Track("positions")
 
-        return finish
 
-    def _judge(self, change: Floats, steps: int, seconds: float) -> None:
-        following = self._following
-        if change.any() or following.moves.any():
-            following.add(change, steps, seconds)
-            self._axes = following.follows.sum(axis=0) > following.moves.sum(axis=0) / 2
+class _Steps:
+    """The fixed steps of one update. `changes` is worked out only if `update` moves something."""
+
+    def __init__(self, count: int, find_changes: Callable[[], StepChanges]) -> None:
+        self.count = count
+        self._find_changes = find_changes
+
+    @cached_property
+    def changes(self) -> StepChanges:
+        return self._find_changes()
+
+    def copied(
+        self, name: str, before: Floats, after: Floats, last: Floats | None
+    ) -> Floats | None:
+        """How that field changed in the last step, as far as `update` copies it. `last` is the
+        answer for the update before, which holds until the next step unless a number has moved.
+        """
+        change = _change(name, before, after)
+        if not self.count:
+            return None if last is None else _with_rows(last, change) * (change == 0)
+        return self.changes.last_step_of(change, after)[0] if change.any() else None
+
+
+def _with_rows(past: Floats | None, like: Floats) -> Floats:
+    """Cut, or filled up with zeros, to that shape."""
+    if past is not None and past.shape == like.shape:
+        return past
+    rows = np.zeros_like(like)
+    if past is not None and past.shape[1:] == like.shape[1:]:
+        rows[: len(past)] = past[: len(rows)]
+    return rows
 
 
 def _lengths(rows: Floats) -> Floats:
@@ -135,7 +142,7 @@ def _lengths(rows: Floats) -> Floats:
 
 
 def _change(name: str, before: Floats, after: Floats) -> Floats:
-    change = (after - before).reshape(len(before), -1)
+    change = after - before if after.ndim > 1 else (after - before)[:, None]
     return (change + 180) % 360 - 180 if name in _ANGLES else change
 
 
@@ -164,22 +171,32 @@ class _Group:
 class Blending:
     """Records how nodes, instances and the camera changed in the last fixed step.
 
-    Run each step inside `watching`, and each `update` inside `watching_update`. `held_back` and
-    `hold_camera_back` then undo a share of that change, for drawing only.
+    Run each step inside `watching`, and each `update` inside `watching_update`. If that may copy,
+    call `begin_steps` before its first step. `held_back` and `camera_lag` then undo a share of the
+    change, for drawing only.
     """
 
-    def __init__(self, table: NodeTable, camera: Camera) -> None:
+    def __init__(self, table: NodeTable, camera: Camera, attributes: dict[str, object]) -> None:
+        """`attributes` are the scene's own."""
         self._table = table
         self._camera = camera
+        self._attributes = attributes
         self._serials = table.serials.copy()
         self._of_nodes = _Group(_NODE_FIELDS)
-        self._of_camera = _Group(("position", "target"))
+        self._of_camera = _Group(_CAMERA_FIELDS)
         self._of_batches: dict[Any, _Group] = {}
-        self._copied_to_nodes = [_Copied("position"), _Copied("rotation")]
-        self._copied_to_camera = [_Copied("position"), _Copied("target")]
+        self._of_attributes: dict[str, _Track] = {}
+        self._before_steps: dict[_Track, Floats] = {}
+        self._steps = _Steps(0, partial(StepChanges, [], []))
+        self._copied_to_nodes: dict[str, Floats | None] = dict.fromkeys(("position", "rotation"))
+        self._copied_to_camera: dict[str, Floats | None] = dict.fromkeys(_CAMERA_FIELDS)
         self._copied_to_batches: dict[Any, _CopiedInstances] = {}
-        self._copied_to_texts = _Copied("position")
+        self._copied_to_texts: Floats | None = None
         self._text_places: Floats = np.zeros((0, 3))
+
+    def begin_steps(self) -> None:
+        self._find_items()
+        self._before_steps = self._stepped_fields()
 
     @contextmanager
     def watching(self) -> Iterator[None]:
@@ -191,36 +208,56 @@ class Blending:
             self._of_nodes.watch(self._node_field, depth),
             *(group.watch(_rows_of(batch), depth) for batch, group in self._of_batches.items()),
         ]
+        before = own_numbers(self._attributes) if self._before_steps else {}
         yield
         for finish in finishes:
             finish()
+        for name, now in own_numbers(self._attributes).items() if before else ():
+            if name in self._of_attributes and name in before and before[name].shape == now.shape:
+                self._of_attributes[name].add(now - before[name], depth)
 
     @contextmanager
-    def watching_update(self, steps: int, seconds: float) -> Iterator[None]:
+    def watching_update(self, count: int) -> Iterator[None]:
         """Around an `update` that comes after so many fixed steps, and that moves time."""
         self._find_items()
-        depth = self._depth_of_view()
-        fields = [(each, self._camera_field) for each in self._copied_to_camera]
-        fields += [(each, self._node_field) for each in self._copied_to_nodes]
-        before = [read(copied.name) for copied, read in fields]
-        batches = self._copied_to_batches.items()
-        finishes = [copied.watch(batch, steps, seconds, depth) for batch, copied in batches]
+        after_steps = self._stepped_fields() if count else {}
+        steps = self._steps = _Steps(count, partial(_changes, self._before_steps, after_steps))
+        fields = [(self._copied_to_camera, name, self._camera_field) for name in _CAMERA_FIELDS]
+        fields += [
+            (self._copied_to_nodes, name, self._node_field) for name in self._copied_to_nodes
+        ]
+        before = [read(name) for _, name, read in fields]
+        positions = {batch: copied.note(batch) for batch, copied in self._copied_to_batches.items()}
         yield
-        for finish in finishes:
-            finish()
-        for (copied, read), old in zip(fields, before, strict=True):
-            copied.add(old, read(copied.name), steps, seconds, depth)
+        for (copied, name, read), old in zip(fields, before, strict=True):
+            copied[name] = steps.copied(name, old, read(name), copied[name])
+        if count:
+            self._carry_camera(before[: len(_CAMERA_FIELDS)])
+        depth = self._depth_of_view()
+        for batch, old in positions.items():
+            self._copied_to_batches[batch].add(old, batch.positions[: batch.count], steps, depth)
 
-    def watch_texts(self, texts: Sequence[Text], steps: int, seconds: float) -> None:
+    def _carry_camera(self, before: list[Floats]) -> None:
+        """Where one end of the view is a copy and the other has moved too, that is the first with
+        something added, as by mouse look. So it goes back with the first.
+        """
+        copied = self._copied_to_camera
+        lags = [_with_rows(copied[name], before[0]) for name in _CAMERA_FIELDS]
+        for name, old, own, other in zip(_CAMERA_FIELDS, before, lags, lags[::-1], strict=True):
+            is_carried = (own == 0) & (self._camera_field(name) != old)
+            copied[name] = own + other * is_carried
+
+    def watch_texts(self, texts: Sequence[Text]) -> None:
         """After such an update. A text is known again by its place in the list."""
         places = np.array([(*text.position, 0.0)[:3] for text in texts]).reshape(-1, 3)
+        last = self._copied_to_texts
+        self._copied_to_texts = None
         if places.shape == self._text_places.shape and len(places):
-            depth = self._depth_of_view()
-            self._copied_to_texts.add(self._text_places, places, steps, seconds, depth)
+            self._copied_to_texts = self._steps.copied("position", self._text_places, places, last)
         self._text_places = places
 
     def texts_held_back(self, texts: Sequence[Text], steps: float) -> Sequence[Text]:
-        change = self._copied_to_texts.change
+        change = self._copied_to_texts
         if change is None or len(change) != len(texts):
             return texts
         return [
@@ -228,21 +265,14 @@ class Blending:
             for text, lag in zip(texts, (steps * change).tolist(), strict=True)
         ]
 
-    def hold_camera_back(self, steps: float) -> None:
-        """Its `view` goes back by that share of the last step; its `position` stays true."""
+    def camera_lag(self, steps: float) -> Floats:
+        """By how much its position and its target go back, for that share of the last step."""
         lag = np.zeros((2, 3))
         for field, track in enumerate(self._of_camera.tracks):
-            if track.change is not None:
-                lag[field] = track.change[0]
-        for field, copied in enumerate(self._copied_to_camera):
-            other = self._copied_to_camera[1 - field]
-            if (change := copied.change) is not None:
-                lag[field] += change[0]
-                # Where the other moves too, it is that with something added, as by mouse look.
-                if other.following.moves.any():
-                    is_added_to = other.following.moves[0] & ~other.following.follows[0]
-                    lag[1 - field] += change[0] * is_added_to
-        self._camera.lag = steps * lag
+            for change in track.change, self._copied_to_camera[track.name]:
+                if change is not None:
+                    lag[field] += change[0]
+        return steps * lag
 
     @contextmanager
     def held_back(self, steps: float) -> Iterator[Floats | None]:
@@ -265,8 +295,9 @@ class Blending:
                 vars(batch).update(members)
 
     def _rows_held_back(self, steps: float) -> Floats | None:
-        fields: list[_Track | _Copied] = [*self._of_nodes.tracks, *self._copied_to_nodes]
-        changes = [(field.name, change) for field in fields if (change := field.change) is not None]
+        stepped = ((track.name, track.change) for track in self._of_nodes.tracks)
+        fields = *stepped, *self._copied_to_nodes.items()
+        changes = [(name, change) for name, change in fields if change is not None]
         if not changes:
             return None
         rows = self._table.rows().copy()
@@ -279,6 +310,16 @@ class Blending:
                 columns.set_rotations(taken, taken[:, columns.ROTATION])
             rows[moved] = taken
         return rows
+
+    def _stepped_fields(self) -> dict[_Track, Floats]:
+        """All that `update` may copy from."""
+        fields = {track: self._camera_field(track.name) for track in self._of_camera.tracks}
+        fields |= {track: self._node_field(track.name) for track in self._of_nodes.tracks}
+        for batch, group in self._of_batches.items():
+            fields[group.tracks[0]] = first_rows(batch.positions[: batch.count])
+        for name, rows in own_numbers(self._attributes).items():
+            fields[self._of_attributes.setdefault(name, _Track("position"))] = rows
+        return fields
 
     def _depth_of_view(self) -> float:
         return math.dist(self._camera.position, self._camera.target)
@@ -295,8 +336,9 @@ class Blending:
         if len(reused):
             for track in self._of_nodes.tracks:
                 track.forget(reused)
-            for copied in self._copied_to_nodes:
-                copied.following.forget(reused)
+            for copied in self._copied_to_nodes.values():
+                if copied is not None:
+                    copied[reused[reused < len(copied)]] = 0
         self._serials = serials.copy()
         self._of_batches = {
             batch: self._of_batches.get(batch) or _Group(_INSTANCE_FIELDS)
@@ -307,6 +349,17 @@ class Blending:
             batch: self._copied_to_batches.get(batch) or _CopiedInstances()
             for batch in self._of_batches
         }
+
+
+def _changes(before: dict[_Track, Floats], after: dict[_Track, Floats]) -> StepChanges:
+    totals: list[Floats] = [np.zeros(1)]
+    lasts: list[Floats] = [np.zeros(1)]
+    for track, old in before.items():
+        if track.change is not None and track in after and old.shape[1:] == after[track].shape[1:]:
+            count = min(len(old), len(after[track]), len(track.change))
+            totals.append(_change(track.name, old[:count], after[track][:count]))
+            lasts.append(track.change[:count])
+    return StepChanges(totals, lasts)
 
 
 def _rows_of(batch: Instances) -> Callable[[str], Floats]:

@@ -9,6 +9,7 @@ from pytest import approx
 
 from benchmarks.pretend_screen import PretendScreen
 from benchmarks.smoothness import play as simulate
+from sandbox import Session
 from sandbox.measure.events import VsyncChanged
 from sandbox.timing.smoothing import DeltaSmoother
 from tests.support import cli, flat, read_capture_rows, rendered
@@ -290,6 +291,41 @@ def test_so_are_instances(play, scene, write, move, count, fps):
     while player.time.elapsed < 1:
         drawn = 4 * (player.centre()[0] / 255 - 0.5)
         assert drawn == approx(-1.8 * player.time.elapsed, abs=0.011)
+
+
+HAT = """
+    background, bloom, antialias = (0, 0, 0), 0, False
+    def setup(self):
+        self.camera.position, self.camera.height = (0, 0, 10), 4
+        self.body = self.add(cube(0.4), (-3, 0, 0), color=(1, 0, 0), shader="unlit.frag")
+        self.hat = self.add(cube(0.4), (-3, 1, 0), color=(0, 1, 0), shader="unlit.frag")
+        self.speed = 0
+    def fixed_update(self, dt):
+        if self.time.elapsed > 0.21:
+            self.speed += 60 * dt
+            self.body.position[0] = (self.body.position[0] + 3 + self.speed * dt) % 6 - 3
+    def update(self, dt):
+        self.hat.position = self.body.position + (0, 1, 0)
+"""
+
+
+def is_hat_on_body(picture):
+    body, hat = (np.flatnonzero(np.asarray(picture)[..., n].any(axis=0)) for n in (0, 1))
+    return len(body) > 0 and body.tolist() == hat.tolist()
+
+
+@pytest.mark.parametrize("fps", [20, 30, 45, 59.94, 60, 144])
+def test_a_copy_stays_with_its_body_from_its_first_move_and_on_every_path(play, scene, fps):
+    path = scene(HAT)
+    player = play(path, size=(200, 100))
+    player.frame_cost = lambda: 1 / fps
+    while player.time.elapsed < 0.8:
+        assert is_hat_on_body(player.picture()), player.time.elapsed
+    player.stop()
+    with Session(path, size=(200, 100), fps=fps, quality="medium") as session:
+        for seconds in 0.222, 0.402, 0.715, 0.31:
+            session.seek(seconds)
+            assert is_hat_on_body(session.picture()), seconds
 
 
 def test_a_label_stays_with_the_body_that_the_camera_follows(play, scene):
