@@ -73,6 +73,11 @@ def is_authored(file: str) -> bool:
     return not (is_library or any(map(path.is_relative_to, _python_folders())))
 
 
+def is_library(file: str) -> bool:
+    """Unlike `not is_authored`, it is False for code with no file, such as a notebook's."""
+    return file.startswith("<frozen") or (Path(file).is_file() and not is_authored(file))
+
+
 def claim(path: Path) -> None:
     """From now on, that file or folder counts as the author's, even in an installed package."""
     _claimed.append(path.resolve())

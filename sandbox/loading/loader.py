@@ -10,6 +10,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from types import ModuleType
+from typing import TYPE_CHECKING
 
 from sandbox.errors import InputError, SandboxError
 from sandbox.formats.models.load import import_readers
@@ -22,6 +23,9 @@ from sandbox.scene.saved_params import fitting, params_file, read_saved
 from sandbox.scene.scene import Scene
 from sandbox.slips.source import check_source
 from sandbox.sources import PathLike, Sources
+
+if TYPE_CHECKING:
+    from sandbox.loading.snapshot import Snapshot
 
 log = logging.getLogger(__name__)
 
@@ -45,6 +49,7 @@ class SceneFile:
     description: str
     chosen: dict[str, Value]  # the parameter values that the user set
     asked_for: SceneType | None = None
+    snapshot: "Snapshot | None" = None  # of a class that was given, in place of running its file
 
     @property
     def name(self) -> str:
@@ -53,7 +58,7 @@ class SceneFile:
     @property
     def can_run_again(self) -> bool:
         """Whether `loaded_again` would give the same Python code, with its first state."""
-        return self.modules.are_as_on_disk()
+        return bool(self.snapshot) or self.modules.are_as_on_disk()
 
     def without_folder(self, message: str) -> str:
         """For the HUD, which has no room for the scene's folder in each path."""
@@ -68,6 +73,9 @@ class SceneFile:
 
     def loaded_again(self) -> "SceneFile":
         """A value that the user had set gives way to a newer default in the file."""
+        if self.snapshot:
+            self.snapshot.restore()
+            return self
         modules = self.modules.next_loading()
         file = _load(self.path, self.sources, modules, dict(self.chosen), self.asked_for)
         for name in edited_params(params_of(self.scene_type), params_of(file.scene_type)):
@@ -145,7 +153,10 @@ def _load(
     asked_for: SceneType | None,
 ) -> SceneFile:
     if isinstance(asked_for, type):
-        return SceneFile(path, sources, modules, asked_for, "", chosen, asked_for)
+        from sandbox.loading.snapshot import Snapshot  # late, for the sake of the start
+
+        snapshot = Snapshot(asked_for)
+        return SceneFile(path, sources, modules, asked_for, "", chosen, asked_for, snapshot)
     sources.track(path)
     with modules.active():
         found = _scene_type(path, sources, modules, asked_for)
