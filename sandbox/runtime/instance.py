@@ -45,6 +45,7 @@ class Equipment:
     clock: Clock
     mode: Mode
     font: Path | None
+    is_recorded: bool
 
     @cached_property
     def text(self) -> SceneText:
@@ -62,6 +63,7 @@ class SceneInstance:
         display = equipment.display
         release(take_garbage(display.ctx))
         self._file = file
+        self._is_recorded = equipment.is_recorded
         self.stage = _new_stage(file, equipment, frame)
         self.fixed_steps = FixedSteps(equipment.clock, live=equipment.mode == "live")
         self._unseen_presses = self._unseen_releases = NO_KEYS  # by `fixed_update`
@@ -167,13 +169,14 @@ class SceneInstance:
         time = stage.time
         self.painter.plan(frame)
         time.delta = 0.0
-        is_on_real_clock = bool(frame.steps)
+        # A late frame of a video would reach the state or a recording, and could not come again.
+        may_lag = bool(frame.steps) and not (self.keeps_state or self._is_recorded)
         for update in frame.each_update(time):
             delta = time.apply(update)
             if delta:
                 stage.steps += 1
             for texture in stage.assets.moving:
-                texture.follow_time(time.elapsed, may_lag=is_on_real_clock and delta > 0)
+                texture.follow_time(time.elapsed, may_lag=may_lag and delta > 0)
             if self._has_physics:
                 self._run_physics(update)
             if stage.texts:

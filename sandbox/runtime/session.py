@@ -196,7 +196,14 @@ class Session:
         time = TimeSource(self.clocks.now)
         time.scale = settings.time_scale
         self._equipment = Equipment(
-            display, self.renderer, self.profiler, time, self.clocks.now, self._mode, settings.font
+            display,
+            self.renderer,
+            self.profiler,
+            time,
+            self.clocks.now,
+            self._mode,
+            settings.font,
+            bool(settings.record),
         )
         if self.recording:
             self._start_replay(self.recording)
