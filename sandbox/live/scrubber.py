@@ -1,6 +1,7 @@
 """Going to any moment of a live run, and looping a range."""
 
 import math
+from dataclasses import replace
 
 from sandbox.errors import SandboxError
 from sandbox.hud.rows import Row
@@ -9,6 +10,7 @@ from sandbox.measure.events import Remark
 from sandbox.measure.spans import doing
 from sandbox.runtime.session import Session
 from sandbox.runtime.sources import SceneTime
+from sandbox.world.camera import CameraMoves
 
 _TIME_SLICE = 0.04  # of replaying, between two pictures
 
@@ -31,6 +33,7 @@ class Scrubber(Control):
         self._start = 0.0  # of the way to the target
         self._furthest = 0.0
         self._is_dragged = False
+        self._view = CameraMoves()  # the user's, which a seek leaves as it is
 
     @property
     def length(self) -> float:
@@ -52,6 +55,7 @@ class Scrubber(Control):
         """A drag keeps to the frames that were played, so that it can go on from each."""
         if self.target is None:
             self._start = self._time.elapsed
+            self._view = replace(self._session.timeline.instance.stage.camera.moves)
         self._furthest = max(self._furthest, self._time.elapsed)
         self.target = max(0.0, seconds)
         self._is_dragged = is_dragged
@@ -77,6 +81,7 @@ class Scrubber(Control):
             self._start = 0.0
         self.is_slow = not arrived
         if arrived:
+            self._session.timeline.look_from(self._view)
             self.target = None
 
     def _seek_for_a_while(self, target: float) -> bool:

@@ -13,13 +13,14 @@ from sandbox.quality.levels import Quality
 from sandbox.scene.param import Value
 from sandbox.sizes import Size
 from sandbox.timing.time_source import TimeSource, Update
+from sandbox.world.camera import CameraMoves
 
 SAME_TIME = 1e-9  # Sums of deltas differ by less than this through rounding.
 
 SetUpKind = Literal[
     "in place",  # at the present time, with the user's camera moves
     "restart",  # at time 0, as a new run with a new history
-    "rewind",  # as it was at the start of the history, with the user's camera moves
+    "rewind",  # as it was at the start of the history
     "from scratch",  # as it was when the session began
 ]
 
@@ -30,6 +31,7 @@ class SetUp:
 
     kind: SetUpKind
     loads_file: bool = False  # The scene's file and its helpers run again first.
+    view: CameraMoves | None = None  # the user's camera moves, in place of the present ones
 
 
 @dataclass(frozen=True, slots=True)
@@ -68,6 +70,7 @@ class Frame:
     set_up: SetUp | None = None
     jump_to: float | None = None  # a scene time, for a scene that keeps no state
     steering: Steering | None = None
+    view: CameraMoves | None = None  # The user's camera moves become these.
 
     @property
     def delta(self) -> float:

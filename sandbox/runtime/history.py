@@ -15,7 +15,7 @@ _BLOCK = 4096  # records. Growing one large array would copy it all, and cause a
 
 
 class FrameList:
-    """A list of frames, less their edits, in 49 bytes for each ordinary one.
+    """A list of frames, with no edits but the camera's, in 49 bytes for each ordinary one.
 
     An ordinary frame has one update, and the size, quality and input of the frame before it.
     """
@@ -44,7 +44,10 @@ class FrameList:
             if math.isnan(date):
                 date = None
         frame = Frame(unusual.size, unusual.quality, unusual.input, updates, date, is_new=False)
-        frame.is_drawn = unusual.is_drawn or self._unusual_places[nearest] != place
+        if self._unusual_places[nearest] == place:
+            frame.is_drawn = unusual.is_drawn
+            frame.steering = unusual.steering
+            frame.view = unusual.view
         return frame
 
     def append(self, frame: Frame) -> None:
@@ -78,6 +81,8 @@ class FrameList:
 
     def _is_ordinary(self, frame: Frame) -> bool:
         if len(frame.updates) != 1 or not frame.is_drawn or not self._unusual:
+            return False
+        if frame.steering or frame.view:
             return False
         last = self._unusual[-1]
         is_same_view = frame.size == last.size and frame.quality is last.quality

@@ -30,7 +30,7 @@ from sandbox.world.camera import CameraMoves
 
 log = logging.getLogger(__name__)
 
-VERSION = 2
+VERSION = 3
 
 _FORMAT = "sandbox recording"
 _OPENING = f'{{"format":"{_FORMAT}"'.encode()
@@ -65,6 +65,7 @@ class _StoredFrame(Struct, omit_defaults=True, forbid_unknown_fields=True):
     set_up: SetUp | None = None
     jump_to: Seconds | None = None
     steering: Steering | None = None
+    view: CameraMoves | None = None
 
 
 class _Files(Struct):
@@ -159,6 +160,7 @@ class RecordingWriter:
             set_up=frame.set_up,
             jump_to=frame.jump_to,
             steering=frame.steering,
+            view=frame.view,
         )
 
 
@@ -255,7 +257,7 @@ def _header(path: Path, line: bytes) -> Header:
     try:
         fields = msgspec.json.decode(line, type=dict)
         if fields.get("format") == _FORMAT:
-            if (version := fields.get("format_version")) not in (1, VERSION):
+            if (version := fields.get("format_version")) not in range(1, VERSION + 1):
                 reads = f"this reads up to {VERSION}"
                 raise InputError(f"{path} has recording format {version!r}; {reads}")
             return msgspec.convert(fields, Header)
@@ -297,6 +299,7 @@ def _frames_of(line: bytes, last: Frame) -> list[Frame]:
             set_up=stored.set_up,
             jump_to=stored.jump_to,
             steering=stored.steering,
+            view=stored.view,
         )
         frames.append(last)
     return frames

@@ -124,6 +124,8 @@ class Timeline:
             self.instance.jump_to(frame.jump_to)
         if frame.steering:
             self.instance.steer(frame.steering)
+        if frame.view:
+            self.instance.stage.camera.change_moves(frame.view)
         if self._recorder:
             self._recorder.add(frame)
         self.frame = frame
@@ -132,6 +134,11 @@ class Timeline:
         elif frame.is_drawn or frame.updates:
             self._update(frame)
         self._awaits_drawing = frame.is_drawn
+
+    def look_from(self, view: CameraMoves) -> None:
+        """After a seek, which has played the camera's past moves: take the user's present view."""
+        if view != self.instance.stage.camera.moves:
+            self.play(replace(self.frame.afterwards(), view=view))
 
     def draw(self) -> None:
         """Draw the last frame. If that has been drawn, draw one in which no time passes."""
@@ -222,7 +229,8 @@ class Timeline:
     def rewinding(self, kind: SetUpKind = "rewind") -> Frame:
         """The frame that takes the scene back to its start, with its module's state too."""
         origin = self._origin if kind == "rewind" else self._first_origin
-        set_up = SetUp(kind, loads_file=self.file.can_run_again)
+        view = (self._rules.view or CameraMoves()) if kind == "rewind" else None
+        set_up = SetUp(kind, self.file.can_run_again, view)
         return replace(origin.conditions.afterwards(), set_up=set_up, is_drawn=False)
 
     def prepare(self, qualities: list[Quality]) -> None:
@@ -250,7 +258,8 @@ class Timeline:
             self._note_clock_changes(last.scale, last.paused)
             if self.instance.draws_state:
                 self._pace = self.time.pace
-        if self._keeps_history and frame.is_new and (frame.updates or self.instance.draws_state):
+        matters = frame.updates or frame.view or self.instance.draws_state
+        if self._keeps_history and frame.is_new and matters:
             self.history.add(frame)
 
     @contextmanager
@@ -312,7 +321,7 @@ class Timeline:
         finally:
             self.time.elapsed = time_now  # The old instance's `teardown` may read it.
         if kind in ("in place", "rewind"):
-            fresh.stage.camera.redo(self.instance.stage.camera.moves)
+            fresh.stage.camera.redo(set_up.view or self.instance.stage.camera.moves)
         elif self._rules.view:
             fresh.stage.camera.redo(self._rules.view)
         self._close_replaced()

@@ -80,7 +80,7 @@ class _CopiedInstances:
         self._was_moved = False
 
     def note(self, batch: Instances) -> Floats:
-        """Its positions before an update. Of a large batch that `update` leaves alone, the first."""
+        """Its positions before an update; only the first, of a large one that is left alone."""
         is_whole = self._was_moved or batch.count <= MOST_ROWS
         return batch.positions[: batch.count if is_whole else _SAMPLED_INSTANCES].copy()
 

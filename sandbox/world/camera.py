@@ -1,7 +1,7 @@
 """Where the scene is seen from."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -154,6 +154,14 @@ class Camera:
         self._shift(np.array(moves.shift))
         if moves.yaw or moves.pitch or moves.zoom != 1:
             self.orbit(moves.yaw, moves.pitch, moves.zoom)
+
+    def change_moves(self, moves: CameraMoves) -> None:
+        """Be as if the user had made those in place of the ones so far."""
+        own = self.moves
+        x, y, z = np.subtract(moves.shift, own.shift).tolist()
+        turns = moves.yaw - own.yaw, moves.pitch - own.pitch
+        self.redo(CameraMoves((x, y, z), *turns, moves.zoom / own.zoom))
+        self.moves = replace(moves)
 
     def _shift(self, offset: Floats) -> None:
         self.position += offset

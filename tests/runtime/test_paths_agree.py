@@ -1,12 +1,15 @@
 """For random scenes and random orders of events, every way to a moment reaches the same state."""
 
 import random
+import runpy
+from dataclasses import replace
 from pathlib import Path
+from typing import ClassVar
 
 import numpy as np
 import pytest
 
-from sandbox import Session
+from sandbox import Scene, Session
 from sandbox.input.events import Button, Key, Move, Wheel
 from tests.support import rendered
 
@@ -39,6 +42,7 @@ INGREDIENTS = (
     *("*self.keys", "*self.pressed", "*self.mouse.buttons", "self.mouse.position", "self.size"),
     *("self.mouse.clicked", "self.mouse.wheel", "self.mouse.drag", "self.camera.aspect"),
     *("self.quality.level", "self.feed_back()"),
+    "self.camera.ray(self.mouse.position)[1].round(9).tolist()",
 )
 HOOKS = "fixed_update(self, dt)", "update(self, dt)", "before_draw(self)", "draw(self)"
 KEYS = "wasd"
@@ -56,10 +60,10 @@ def random_scene(rng, write):
 
 
 def random_input(rng):
-    """Nothing that steers the camera, which stays the user's through a seek."""
     key = Key(0, rng.choice(KEYS), rng.choice(["press", "release"]))
     move = Move(0, (rng.random(), rng.random()))
-    return rng.choice([[key], [move], [Button(0, "right", rng.random() < 0.5)], [key, move]])
+    orbit = [Button(0, "left", True), move, Button(0, "left", False), Wheel(0, rng.random())]
+    return rng.choice([[key], [move], [Button(0, "right", rng.random() < 0.5)], [key, move], orbit])
 
 
 class Model:
@@ -94,6 +98,7 @@ def test_playing_scrubbing_and_replaying(play, write, seed):
     player.run._pacer.wait_until = lambda deadline, on_waking: 0.0
     player.run._pacer.next_deadline = lambda start: start  # Each record then comes at once.
     model, checked = Model(player), 0
+    drawing_hooks = path.read_text().count("draw(self)")
     model.play(6)
     for action in rng.choices(["play", "key", "input", "seek", "between", "resize"], k=40):
         if action == "key":
@@ -106,8 +111,13 @@ def test_playing_scrubbing_and_replaying(play, write, seed):
         elif action == "between":
             model.seek(rng.uniform(0, max(model.states)))
         elif action == "seek" and (others := sorted(model.states.keys() - {player.time.elapsed})):
+            view = replace(player.stage.camera.moves)
             model.seek(seconds := rng.choice(others))
-            assert player.scene.state == model.states[seconds]
+            state = player.scene.state
+            if player.timeline.frame.view:  # That moment is drawn once more, from the user's view.
+                assert player.stage.camera.moves == view
+                state = state[: len(state) - drawing_hooks]
+            assert state == model.states[seconds]
             checked += 1
         model.play(rng.randint(0, 4))
     player.display.input.extend([Button(0, "left", True), Move(0, (0.1, 0.2)), Wheel(0, 1)])
@@ -129,6 +139,38 @@ def stepped(path, options, inputs, frames):
                 getattr(session, name)(*keys)
             session.step()
         return session.scene.state, session.picture()
+
+
+@pytest.mark.parametrize("seed", range(48, 56))
+def test_a_session_that_is_given_a_class_goes_back_as_well(write, seed):
+    rng = random.Random(seed)
+    path = random_scene(rng, write)
+    path.write_text(path.read_text().replace("Random(random.random())", "Random(1)"))
+    scene_type = runpy.run_path(path)["Demo"]
+    with Session(scene_type, size=(16, 12)) as session:
+        session.seek(0.3)
+        first = session.scene.state
+        session.seek(rng.uniform(0, 0.29)), session.seek(0.3)
+        assert session.scene.state == first and isinstance(session.scene, scene_type)
+
+
+def test_going_back_restores_what_a_class_names_and_nothing_else():
+    class Game(Scene):
+        frames = 0
+        hits: ClassVar = {"all": []}
+
+        def update(self, dt):
+            nonlocal total
+            total += 1
+            Game.frames += 1
+            self.hits["all"].append(total)
+
+    total, unnamed = 0, []
+    with Session(Game, size=(8, 8)) as session:
+        session.seek(1)
+        unnamed.append(1)
+        session.seek(0.5)
+    assert (total, Game.frames, len(Game.hits["all"]), unnamed) == (31, 31, 31, [1])
 
 
 @pytest.mark.parametrize("seed", range(24, 48))

@@ -116,7 +116,7 @@ def test_a_cut_off_recording_replays_as_far_as_it_goes_and_a_damaged_one_is_name
     assert "cut off after 20 frames" in done.stderr and " 20 frames in" in done.stdout
     for wrong, message in {
         text.replace(lines[9], '[{"updates":[["x"]]}]'): "x.jsonl:10: this frame is damaged",
-        text.replace('"format_version":2', '"format_version":3'): "recording format 3",
+        text.replace('"format_version":3', '"format_version":4'): "recording format 4",
         lines[0]: "has no frames",
         "{}": "is not a recording",
     }.items():
