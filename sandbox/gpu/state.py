@@ -58,6 +58,17 @@ class DrawingState:
         is_usual = self._gl.integer(_DEPTH_FUNC) in (_LESS, _LESS_OR_EQUAL)
         return is_usual and bool(self._gl.glIsEnabled(DEPTH_TEST))
 
+    def at_far_plane(self, draw: Callable[[], None]) -> None:
+        """Run it so that what it draws there passes the usual depth test against a cleared one."""
+        if self._gl.integer(_DEPTH_FUNC) != _LESS:
+            draw()
+            return
+        self._gl.glDepthFunc(_LESS_OR_EQUAL)
+        try:
+            draw()
+        finally:
+            self._gl.glDepthFunc(_LESS)
+
     @property
     def blends(self) -> bool:
         return bool(self._gl.glIsEnabled(BLEND))

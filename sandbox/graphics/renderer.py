@@ -270,7 +270,7 @@ class Renderer:
 
     def _start_foreign(self) -> None:
         self._ctx.enable_only(moderngl.DEPTH_TEST)
-        self._ctx.depth_func = "<="
+        self._ctx.depth_func = "<"
 
     def _drawn_size(self) -> Size:
         bound = self._ctx.fbo

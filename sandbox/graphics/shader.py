@@ -24,6 +24,7 @@ from sandbox.glsl.loop_check import LOOP_TEXEL
 from sandbox.glsl.source import Line, joined
 from sandbox.glsl.tokens import as_written
 from sandbox.gpu.adapter import HANDLE, mend_opaque_uniform, replace_in_place, uniform_writer
+from sandbox.gpu.state import DrawingState
 from sandbox.gpu.texture_units import NODE_UNIT, sampler_units
 from sandbox.graphics.compiler import compile_stages, read_stages
 from sandbox.graphics.frame_uniforms import AUTOMATIC_TYPES, FrameUniforms
@@ -305,7 +306,12 @@ class Shader:
         """Run the fragment shader over the whole of the bound framebuffer, behind any nodes."""
         if self._fullscreen is None:
             self._fullscreen = self.vertex_array([])
+            self._state = DrawingState(self._ctx)
             self.drawn = True
+        self._state.at_far_plane(self._draw_fullscreen)
+
+    def _draw_fullscreen(self) -> None:
+        assert self._fullscreen
         slicer = self._frame.slicer
         if not (slicer and slicer.is_at_work):
             self.call_afresh(self._fullscreen.render, moderngl.TRIANGLES, 3)

@@ -30,9 +30,7 @@ class Sky:
     def draw(self) -> None:
         """Into the pass that is under way, wherever there is nothing yet."""
         self._ctx.enable_only(moderngl.DEPTH_TEST)
-        self._ctx.depth_func = "<="
         self.shader.draw()
-        self._ctx.depth_func = "<"
 
     def uniforms(self, hdr: bool, is_read: bool) -> dict[str, object]:
         """Until it `is_read`, it keeps the first cube map that it drew."""
