@@ -70,8 +70,22 @@ class FrameUniforms:
         self.held: HeldLayers | None = None
         self.loop_limit: LoopLimit | None = None
         self.slicer: Slicer | None = None
+        self._pixel_scale = 1.0
+        self._scaled_size = (0, 0)
         self._camera_state: object = None
         self._camera: dict[str, bytes] = {}
+
+    @property
+    def pixel_scale(self) -> float:
+        """How many pixels of what is drawn into go along one of the finished picture's."""
+        if self._pixel_scale == 1 or self.size() != self._scaled_size:
+            return 1.0
+        return self._pixel_scale
+
+    def set_pixel_scale(self, scale: float, size: tuple[int, int]) -> None:
+        """It holds for the targets of that size: the scene's own, and those that follow it."""
+        self._pixel_scale = scale
+        self._scaled_size = size
 
     def packer(self, name: str, layout: str) -> Callable[[], bytes] | None:
         """What fills the uniform `name` of struct format `layout`, if it is one of ours."""

@@ -41,6 +41,7 @@ class Film:
     is_transparent: bool = False  # There is no background and no sky.
     has_floats: bool = False  # Nothing is rounded to bytes or tone mapped.
     is_sampled: bool = False  # Frames will be drawn again, each time with another `jitter`.
+    enlargement: int = 1  # The screen has so many pixels along each of the picture's.
     jitter: tuple[float, float] | None = None  # from each pixel's centre, in pixels
 
     @property

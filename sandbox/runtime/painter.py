@@ -197,6 +197,8 @@ class ScenePainter:
         self._renderer.uniforms.values = self._values
         self._renderer.uniforms.lighting = stage.lighting_values
         self._renderer.uniforms.view = view
+        pixel_scale = look.resolution * self._renderer.film.enlargement
+        self._renderer.uniforms.set_pixel_scale(pixel_scale, target_size)
         draw = partial(self._draw, hook, keep_depth=bool(look.posts))
         passes = self._renderer.passes(look, view, target, draw)
         if stage.lighting:
@@ -227,8 +229,11 @@ class ScenePainter:
 
     def _draw_texts(self) -> None:
         stage = self._stage
+        width, height = self._display.screen.viewport[2:]
+        enlargement = self._renderer.film.enlargement  # Text is smooth already.
+        size = width // enlargement, height // enlargement
         with stage.profiler.section(_TEXT):
-            self._text().draw(stage.drawn_texts(), stage.camera, self._display.screen.viewport[2:])
+            self._text().draw(stage.drawn_texts(), stage.camera, size)
 
     def _draw(self, hook: Hook | None, keep_depth: bool) -> None:
         self._stage.draw_nodes(None, keep_depth, before_hook=hook is not None)

@@ -19,6 +19,10 @@ in vec3 sandbox_basis_x;
 in vec3 sandbox_basis_y;
 in vec3 sandbox_basis_z;
 
+// For points and lines. x is the target's pixels along one of the picture's, less 1. y is 2 for
+// points and 1 for lines if they fade where they cover whole pixels of a coarser target.
+uniform vec2 sandbox_thin;
+
 uniform float u_point_size = 3.0;
 uniform mat4 u_model;
 uniform mat4 u_view_projection;
@@ -64,6 +68,12 @@ void place(vec3 position, vec3 normal) {
     sandbox_uvs = vec4(in_uv, sandbox_second_uv);
     vec3 along = m * spun(sandbox_in_tangent.xyz * in_scale);
     sandbox_tangent = vec4(along / max(length(along), 1e-30), mirrored ? -sandbox_in_tangent.w : sandbox_in_tangent.w);
-    gl_PointSize = u_point_size;
+    float size = (sandbox_thin.y == 1.0 ? 1.0 : u_point_size) * (1.0 + sandbox_thin.x);
+    gl_PointSize = size;
+    if (sandbox_thin.y > 0.0) {
+        gl_PointSize = max(ceil(size), 1.0);
+        float cover = size / max(ceil(size), 1.0);
+        v_color.a *= sandbox_thin.y == 2.0 ? cover * cover : cover;
+    }
     gl_Position = u_view_projection * vec4(v_world, 1.0);
 }

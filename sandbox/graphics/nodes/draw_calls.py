@@ -17,6 +17,13 @@ from sandbox.world.meshes.mesh import Mesh
 from sandbox.world.model.surface import Surface
 
 
+class Thin(NamedTuple):
+    """What has a size in pixels, which must stay the same at every resolution."""
+
+    are_points: bool
+    can_fade: bool  # Its shader is built in, so its alpha means something.
+
+
 class DrawState(NamedTuple):
     """What draws must have in common to follow one another with nothing set in between."""
 
@@ -27,6 +34,7 @@ class DrawState(NamedTuple):
     surface: Surface | None
     features: int
     are_nodes: bool
+    thin: Thin | None  # for points and lines
 
 
 @dataclass(slots=True)
@@ -111,8 +119,10 @@ class DrawCalls:
         if is_one_sided and knows_winding:
             flags |= moderngl.CULL_FACE
         is_picture = isinstance(texture, Texture) and not (own or look.surface)
-        surface = look.surface
-        return DrawState(shader, flags, texture, is_picture, surface, features, copies.are_nodes)
+        thin = None if mode == "triangles" else Thin(mode == "points", can_fade=not own)
+        return DrawState(
+            shader, flags, texture, is_picture, look.surface, features, copies.are_nodes, thin
+        )
 
 
 def _vertex_array(shader: Shader, buffers: MeshBuffers, copies: Copies) -> moderngl.VertexArray:

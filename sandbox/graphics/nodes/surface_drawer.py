@@ -1,5 +1,8 @@
 """One draw call after another, setting only what differs from the last."""
 
+from collections.abc import Callable
+from functools import partial
+from itertools import product
 from typing import Any
 
 import moderngl
@@ -7,7 +10,7 @@ import moderngl
 from sandbox.gpu.texture_units import NODE_UNIT
 from sandbox.graphics.frame_uniforms import FrameUniforms
 from sandbox.graphics.nodes.buffers import Copies
-from sandbox.graphics.nodes.draw_calls import DrawCall, DrawCalls, DrawState
+from sandbox.graphics.nodes.draw_calls import DrawCall, DrawCalls, DrawState, Thin
 from sandbox.graphics.nodes.node_uniforms import NodeUniforms, set_checked
 from sandbox.graphics.nodes.skinning import Skinning
 from sandbox.graphics.shader import Shader
@@ -39,6 +42,8 @@ class SurfaceDrawer:
         self._picture: Texture | None = None
         self._color = b""
         self._is_mirrored = False
+        self._scaled: Shader | None = None  # It draws points or lines at another resolution.
+        self._line_width = 1
         self._is_bound = False  # The state's shader has drawn with its present textures.
 
     def forget_shaders(self) -> None:
@@ -104,11 +109,27 @@ class SurfaceDrawer:
         self.drawing = item.name
         if self._is_bound:
             call.vertex_array.render(call.mode, call.corners, call.first, count)
+            return
+        is_ready = self.override is None or shader is self.override
+        arguments = call.mode, call.corners, call.first, count
+        render = call.vertex_array.render
+        if self._line_width > 1:
+            shader.call(partial(self._draw_wide, render), *arguments, is_ready=is_ready)
         else:
-            is_ready = self.override is None or shader is self.override
-            arguments = call.mode, call.corners, call.first, count
-            shader.call(call.vertex_array.render, *arguments, is_ready=is_ready)
+            shader.call(render, *arguments, is_ready=is_ready)
             self._is_bound = not shader.tap
+
+    def _draw_wide(self, render: Callable[..., None], *arguments: int) -> None:
+        """Core OpenGL has no wide lines. Copies side by side, along both axes, make one."""
+        target = self._ctx.fbo
+        x, y, width, height = target.viewport
+        offsets = range(-(self._line_width // 2), (self._line_width + 1) // 2)
+        try:
+            for right, up in sorted({*product(offsets, [0]), *product([0], offsets)}):
+                target.viewport = x + right, y + up, width, height
+                render(*arguments)
+        finally:
+            target.viewport = x, y, width, height
 
     def _pose(self, item: Item, part: int, call: DrawCall, mirrored: bool | None) -> bool | None:
         """Returns `mirrored` as it is in that pose."""
@@ -122,7 +143,7 @@ class SurfaceDrawer:
 
     def _enter(self, state: DrawState) -> bool:
         """False if nothing is to be drawn in it: a mirror is not in its own picture."""
-        shader, flags, texture, is_picture, surface, features, are_nodes = state
+        shader, flags, texture, is_picture, surface, features, are_nodes, thin = state
         if texture in self._frame.attached:
             return False
         if self._state:
@@ -132,6 +153,8 @@ class SurfaceDrawer:
         self._is_bound = False
         if shader.takes_material:
             self.calls.shaders.feed(shader, surface, features)
+        if thin:
+            flags |= self._keep_size(shader, thin)
         if flags != self._flags:
             self._flags = flags
             self._ctx.enable_only(flags | self._blending)
@@ -148,8 +171,24 @@ class SurfaceDrawer:
             texture.set_as_picture(True)
         return True
 
+    def _keep_size(self, shader: Shader, thin: Thin) -> int:
+        """What is thinner than a pixel of the target fades. Returns the flags that this needs."""
+        scale = self._frame.pixel_scale
+        if scale == 1:
+            return 0
+        fades = thin.can_fade and scale < 1
+        self._scaled = shader
+        dimensions = 2 if thin.are_points else 1
+        shader.feed("sandbox_thin", (scale - 1, dimensions if fades else 0))
+        self._line_width = 1 if thin.are_points else round(scale)
+        return moderngl.BLEND if fades else 0
+
     def _leave_state(self) -> None:
         self._state = None
+        if self._scaled:
+            self._scaled.feed("sandbox_thin", (0, 0))
+            self._scaled = None
+            self._line_width = 1
         if self._uniforms.names:
             self._uniforms.restore()
         if self._picture:
