@@ -1,7 +1,9 @@
 """Taking a session's pictures on a fixed clock, each from as many samples as were asked for."""
 
+import logging
 import math
 from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
 from functools import cache, partial
 
@@ -10,8 +12,10 @@ import numpy as np
 from PIL import Image
 
 from sandbox.errors import InputError
+from sandbox.filming.shutter import Shutter
 from sandbox.graphics.passes import Film
 from sandbox.measure.timers import FinishTimer
+from sandbox.runtime.frame import SAME_TIME
 from sandbox.runtime.session import Session
 from sandbox.runtime.settings import MAX_SIDE
 from sandbox.scene.scene import Scene
@@ -19,12 +23,22 @@ from sandbox.sizes import Size, format_size
 from sandbox.world.arrays import Floats, Pixels
 from sandbox.world.color import to_displayed, to_linear
 
+log = logging.getLogger(__name__)
+
 Progress = Callable[[float], None]  # the share that is done
 
 MOST_SAMPLES = 4096
 _UNSEEN_SHARE = 1 / 100  # what an unseen frame costs of a drawn one, for the progress
 _PLASTIC = 1.324717957244746  # Steps of its inverse powers cover a square evenly.
 _BRIGHTEST = 65504.0  # that a half float holds
+_WATCHED_FRAMES = 3
+_ROUNDING = 2 / 255
+_WOULD_MOVE_ON = "and each drawing moves this scene on. Change its state in `update`"
+_IN_BUFFERS = "a buffer that holds a state is drawn once a frame, or it would run ahead"
+_STAYS_SHARP = (
+    "--motion-blur moves the nodes, the camera and the time between two frames. "
+    "What `update` keeps for `draw` in other ways stays sharp."
+)
 
 
 @dataclass(frozen=True)
@@ -58,11 +72,11 @@ def pictures(
     lead_in = shots.first * shots.fps * share  # in finished pictures
     whole = lead_in + shots.count
     with session.drawing_in_slices():
-        session.seek(shots.first, lambda seconds: progress(seconds * shots.fps * share / whole))
+        lead_in_end = exposure.first_frame_needed()
+        session.seek(lead_in_end, lambda seconds: progress(seconds * shots.fps * share / whole))
     for number in range(shots.count):
         start = shots.first + number / shots.fps
-        with session.drawing_in_slices():
-            session.seek(start)
+        exposure.go_to(start)
         at_each_start()
         yield exposure.take(start, partial(_report, progress, lead_in + number, whole))
         progress((lead_in + number + 1) / whole)
@@ -79,6 +93,9 @@ class _Exposure:
 
     A sample is one more drawing of the frame, moved by a part of a pixel. A scene's own drawing
     hooks may move it on, and may not follow the camera, so such a scene is drawn larger instead.
+
+    For motion blur, a scene that only follows the time is taken to each sample's moment. One with
+    update hooks must get the same calls as with no blur, so a `Shutter` poses it.
     """
 
     def __init__(self, session: Session, shots: Shots) -> None:
@@ -87,12 +104,44 @@ class _Exposure:
         self._factor = 1
         self.draws = shots.samples
         self._jitters = shots.samples > 1 and _can_be_drawn_again(session.file.scene_type)
-        session.film = Film(shots.has_alpha, shots.has_floats, self._jitters)
+        self._shutter: Shutter | None = None
+        self._is_checked = False
         if shots.samples > 1 and not self._jitters:
             self._factor = 2 if shots.shutter else math.ceil(math.sqrt(shots.samples))
             self.draws = shots.samples if shots.shutter else 1
             _check_room(session, self._factor)
             session.enlarge(self._factor)
+        session.film = Film(shots.has_alpha, shots.has_floats, self._jitters, self._factor)
+        scene_type = session.file.scene_type
+        has_updates = _has_hook(scene_type, "update", "fixed_update")
+        is_by_time = scene_type._takes_samples or session.recording
+        self._poses = bool(shots.shutter) and has_updates and not is_by_time
+        if shots.shutter and scene_type.feedback and not scene_type._takes_samples:
+            raise InputError(f"--motion-blur draws each frame many times, {_WOULD_MOVE_ON}")
+        if self._poses and not self._jitters:
+            log.warning(_STAYS_SHARP)
+
+    def first_frame_needed(self) -> float:
+        """A shutter must have seen the frames before the first, to tell a motion from a jump."""
+        shots = self._shots
+        if not self._poses:
+            return shots.first
+        return max(0, math.ceil(shots.first * shots.fps - SAME_TIME) - _WATCHED_FRAMES) / shots.fps
+
+    def go_to(self, start: float) -> None:
+        session = self._session
+        clock = session.fixed_clock
+        with session.drawing_in_slices():
+            if not self._poses:
+                session.seek(start)
+                return
+            self._shutter = self._shutter or Shutter(session.timeline.instance.stage)
+            while clock.position < start - SAME_TIME and not session.timeline.has_ended:
+                session.timeline.finish_frame()
+                self._shutter.open()
+                following = clock.position + clock.step
+                session.seek(following if following < start - SAME_TIME else start)
+                self._shutter.close()
 
     def take(self, start: float, progress: Progress) -> Pixels:
         """The session has been brought to `start`."""
@@ -103,25 +152,50 @@ class _Exposure:
         if shots.samples == 1 and not (shots.has_alpha or shots.has_floats):
             self._draw(progress)
             return _read(session.display.screen, "f1", 3)
-        total: Floats | float = 0.0
-        for number in range(self.draws):
-            total += self._sample(number, start, partial(_report, progress, number, self.draws))
-        return self._finished(np.asarray(total) / self.draws)
+        first = self._sample(0, start, partial(_report, progress, 0, self.draws))
+        if shots.shutter and not self._jitters:
+            self._check_drawing_moves_nothing(first, start)
+        total = first.astype("f8")
+        are_alike = True
+        for number in range(1, self.draws):
+            sample = self._sample(number, start, partial(_report, progress, number, self.draws))
+            are_alike = are_alike and np.array_equal(sample, first)
+            total += sample
+        if self.draws > 1 and session.timeline.instance.scene._has_unsampled_buffers:
+            self._tell_of_buffers(are_alike, first)
+        return self._finished(total / self.draws)
+
+    def _check_drawing_moves_nothing(self, first: Floats, start: float) -> None:
+        if not np.allclose(self._sample(0, start, lambda _: None), first, atol=_ROUNDING):
+            raise InputError(f"--motion-blur draws each frame many times, {_WOULD_MOVE_ON}")
+
+    def _tell_of_buffers(self, are_alike: bool, sample: Floats) -> None:
+        if self._is_checked or (sample == sample[0, 0]).all():  # A flat picture shows nothing.
+            return
+        self._is_checked = True
+        if are_alike:
+            raise InputError(f"--samples and --motion-blur would change nothing: {_IN_BUFFERS}")
+        log.warning("Only a part of the picture gets the samples: %s.", _IN_BUFFERS)
 
     def _sample(self, number: int, start: float, progress: Progress) -> Floats:
-        session = self._session
-        shots = self._shots
         if self._jitters:
             self._set_jitter(_offsets(self.draws)[number])
         try:
-            if shots.shutter:
-                with session.drawing_in_slices():
-                    session.seek(start + (number + 0.5) / self.draws * shots.shutter / shots.fps)
-            self._draw(progress, again=self._jitters)
-            return self._with_text(self._colors())
+            with self._at_moment(start, (number + 0.5) / self.draws * self._shots.shutter):
+                self._draw(progress, again=self._jitters or bool(self._shots.shutter))
+                return self._with_text(self._colors())
         finally:
             if self._jitters:
                 self._set_jitter(None)
+
+    def _at_moment(self, start: float, share: float) -> AbstractContextManager[None]:
+        """That share of a frame's interval away from the frame at `start`."""
+        if self._shutter:
+            return self._shutter.back_by(share)
+        if share:
+            with self._session.drawing_in_slices():
+                self._session.seek(start + share / self._shots.fps)
+        return nullcontext()
 
     def _set_jitter(self, offset: tuple[float, float] | None) -> None:
         stage = self._session.timeline.instance.stage
@@ -184,8 +258,12 @@ class _Exposure:
 
 
 def _can_be_drawn_again(scene_type: type[Scene]) -> bool:
-    has_hooks = scene_type.draw is not Scene.draw or scene_type.before_draw is not Scene.before_draw
+    has_hooks = _has_hook(scene_type, "draw", "before_draw")
     return scene_type._takes_samples or not (has_hooks or scene_type.feedback)
+
+
+def _has_hook(scene_type: type[Scene], *names: str) -> bool:
+    return any(getattr(scene_type, name) is not getattr(Scene, name) for name in names)
 
 
 def _check_room(session: Session, factor: int) -> None:

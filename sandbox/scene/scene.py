@@ -79,6 +79,7 @@ class Scene:
     _can_undo_draw: bool = False
     # True if its `draw` follows the film's jitter, and then moves nothing.
     _takes_samples: bool = False
+    _has_unsampled_buffers: bool = False
     _stage: Stage
     _param_values: ParamValues
     ctx: _Staged[moderngl.Context] = _Staged()

@@ -125,6 +125,11 @@ class ShaderScene(Scene):
         self._accumulated_under: object = None
         has_state = self._buffers or self._keyboard or self._any_reads("iFrame", "u_frame")
         self._is_stateless = not has_state
+        self._has_unsampled_buffers = any(
+            self._holds_state(place)
+            for place, found in enumerate(self._passes)
+            if found.key in self._buffers
+        )
         self._offer_buffers_to_inspect()
         self._warn_of_unset_uniforms()
 

@@ -105,6 +105,13 @@ class NodeTable:
         pages = self._used_pages()
         return pages[0] if len(pages) == 1 else np.concatenate(pages)
 
+    def write(self, rows: Floats) -> None:
+        """In place of the first so many."""
+        self.lineage.doubt_all()
+        for start, page in zip(range(0, len(rows), _PAGE), self._pages, strict=False):
+            part = rows[start : start + _PAGE]
+            page[: len(part)] = part
+
     def columns(self, which: int | slice) -> Floats:
         """A copy."""
         return np.concatenate([page[:, which] for page in self._used_pages()])

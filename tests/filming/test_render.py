@@ -69,13 +69,13 @@ def test_samples_leave_a_state_as_it_would_be(write, scene, blur):
     shader = write(
         "a.glsl",
         toy(
-            "o = texelFetch(iChannel0, ivec2(p), 0) / vec4(255, 1, 255, 1);",
+            "o = texelFetch(iChannel0, ivec2(p), 0) / vec4(255, 1, 255, 1) + step(31.5, p.y);",
             '#iChannel0 "count.glsl"',
         ),
     )
     for name, order in ("plain", {}), ("sampled", {"samples": 4, "motion_blur": blur}):
         shot(shader, name + "%d.png", frames=4, **order)
-    assert (pixels("plain3.png") == pixels("sampled3.png")).all()
+    assert (pixels("plain3.png") == pixels("sampled3.png"))[1:].all()  # The top row has an edge.
     assert pixels("plain3.png")[-1, 0].tolist() == [4, 26, 4]
     counting = scene(
         "draws = 0\ndef draw(self):\n    self.draws += 1\n    self.ctx.clear(self.draws / 255)"
@@ -97,6 +97,56 @@ def test_motion_blur_smears_over_the_frames_interval(write, scene, kind):
         row = shot(path, fps=10, samples=64, motion_blur=share)[16, :, 0]
         ramp = 255 * (1 - (np.arange(32) + 0.5 - 8) / (16 * share)).clip(0, 1)
         assert abs(row - ramp).max() < 9
+
+
+EDGE = FLAT_ON + "    self.box = self.add(cube(), (-56, 0, 0), scale=32, shader='unlit.frag')\n"
+MOVERS = {
+    "update": "def update(self, dt): self.box.position[0] += 160 * dt",
+    "fixed_update": "def fixed_update(self, dt): self.box.position[0] += 160 * dt",
+    "velocity": "    self.box.velocity = 160, 0, 0\ndef update(self, dt): pass",
+    "camera": """def update(self, dt):
+    self.camera.position[0] = self.camera.target[0] = -160 * self.time.elapsed""",
+    "instances": """    self.box.remove()
+    self.all = self.add_many(cube(), np.array([[-56.0, 0, 0]]), scale=32, shader='unlit.frag')
+def update(self, dt): self.all.positions[:, 0] += 160 * dt""",
+}
+
+
+@pytest.mark.parametrize("more", ["", "\ndef draw(self): pass"])
+@pytest.mark.parametrize("mover", MOVERS)
+def test_what_the_hooks_move_is_smeared_over_the_interval_before(scene, mover, more):
+    row = shot(scene(EDGE + MOVERS[mover] + more), at=0.3, fps=10, samples=64, motion_blur=0.5)
+    ramp = 255 * (1 - (np.arange(32) + 0.5 - 16) / 8).clip(0, 1)
+    assert abs(row[16, :, 0] - ramp).max() < 9
+
+
+def test_motion_blur_leaves_the_calls_and_the_state_as_they_are(scene, capsys):
+    path = scene("""updates = steps = x = 0
+def setup(self): self.box = self.add(cube(), spin=Spin((0, 1, 0), 777), velocity=(0.1, 0, 0))
+def fixed_update(self, dt): self.steps += 1
+def update(self, dt):
+    self.updates += 1
+    self.box.position[1] += (1 - self.box.position[1]) * 0.02
+def teardown(self): print(self.updates, self.steps, self.box.matrix.round(12).tolist())""")
+    for blur in 0.0, 1.0:
+        shot(path, "a%d.png", at=0.27, fps=24, frames=5, samples=4, motion_blur=blur)
+    sharp, blurred = capsys.readouterr().out.splitlines()
+    assert sharp == blurred
+
+
+@pytest.mark.parametrize("head", ["", "feedback = True"])
+def test_motion_blur_is_refused_where_drawing_moves_the_scene_on(scene, head):
+    body = "\nn = 0\ndef draw(self):\n    self.n += 1\n    self.ctx.clear(self.n / 50)"
+    with pytest.raises(InputError, match="each drawing moves this scene on"):
+        shot(scene(head + body), samples=4, motion_blur=1.0)
+
+
+@pytest.mark.parametrize("blur", [0.0, 1.0])
+def test_samples_that_cannot_reach_a_buffer_are_refused(write, blur):
+    write("disc.glsl", toy(DISC + " o.a = texture(iChannel0, p).a;", '#iChannel0 "self"'))
+    shown = toy("o = texelFetch(iChannel0, ivec2(p), 0);", '#iChannel0 "disc.glsl"')
+    with pytest.raises(InputError, match="would change nothing"):
+        shot(write("a.glsl", shown), samples=4, motion_blur=blur)
 
 
 @pytest.mark.parametrize("more", ["", "hdr = True"])
