@@ -210,3 +210,52 @@ def test_added_nodes_sum_in_any_order_and_hide_behind_solid_ones(floor):
 
 def test_one_number_is_an_opaque_grey(floor):
     assert floor(floor="color=0.4, shader='unlit.frag'")(0, 0).tolist() == [102] * 3
+
+
+SCALED = """unit = Param(1.0)
+reach = Param(10.0)
+def setup(self):
+    k = self.unit
+    self.camera.position, self.camera.near = (0, 5 * k, 6 * k), 0.1 * k
+    self.add(plane(FLOOR), color=0.8)
+    ADD
+    self.light(LIGHT, shadow=True)
+"""
+ADDS = [
+    "self.add(cube(k), (0, 1.5 * k, 0))",
+    "self.add_many(cube(k), [(0, 1.5 * k, 0), (k, k, 0)])",
+]
+
+
+def shadow_of(scene, text, **params):
+    """How much darker each pixel is for the shadow."""
+    lit = rendered(scene(text.replace("shadow=True", "shadow=False")), size=(128, 96), **params)
+    return 1 - rendered(scene(text), size=(128, 96), **params)[..., 0] / lit[..., 0].clip(1)
+
+
+@pytest.mark.parametrize("add", ADDS)
+@pytest.mark.parametrize("width", ["12 * k", "50"])
+@pytest.mark.parametrize(
+    ("light", "changed"),
+    [
+        ("direction=(1, -1, -0.5)", {"unit": 0.01}),
+        ("(0, 4 * k, 0), direction=(0, -1, 0), angle=90, range=self.reach * 9", {"reach": 900}),
+        ("(0, 4 * k, 0), direction=(0, -1, 0), angle=90, range=self.reach * 9", {"unit": 0.002}),
+    ],
+)
+def test_a_shadow_is_the_same_at_any_scale_and_range(scene, light, changed, width, add):
+    text = SCALED.replace("LIGHT", light).replace("FLOOR", width).replace("ADD", add)
+    usual = shadow_of(scene, text) > 0.2
+    assert usual.sum() > 100
+    assert (usual != (shadow_of(scene, text, **changed) > 0.2)).sum() < 0.2 * usual.sum()
+
+
+def test_lights_and_shadows_that_are_not_drawn_are_told_of_once(scene, caplog):
+    body = (
+        "def setup(self):\n    for n in range(33): self.light(direction=(n, -9, 0), shadow=n < 9)"
+    )
+    rendered(scene(body + "\ndef draw(self): pass"), at=0.1)
+    assert [record.getMessage() for record in caplog.records] == [
+        "The scene has 33 lights, and only the nearest 32 are drawn.",
+        "The scene has 9 shadows, and only the nearest 8 are drawn.",
+    ]

@@ -1,5 +1,6 @@
 """All the lighting of one instance of a scene, brought up to date before its nodes are drawn."""
 
+import logging
 from collections.abc import Callable, Sequence
 from functools import partial
 
@@ -14,7 +15,8 @@ from sandbox.graphics.lighting.beams import (
     beams_of,
     light_uniforms,
 )
-from sandbox.graphics.lighting.shadows import Atlas, camera_of, shadow_uniforms
+from sandbox.graphics.lighting.casters import sphere_of_casters
+from sandbox.graphics.lighting.shadows import Atlas, Casters, camera_of, shadow_uniforms
 from sandbox.graphics.lighting.sky import Sky
 from sandbox.graphics.renderer import Renderer
 from sandbox.graphics.shader import Shader
@@ -25,6 +27,8 @@ from sandbox.world.camera import Camera
 from sandbox.world.color import as_light
 from sandbox.world.light import Light
 from sandbox.world.table import NodeTable
+
+log = logging.getLogger(__name__)
 
 _USUAL_AMBIENT = (0.25, 0.27, 0.32)
 _MORE_ROOM = 4  # lights at a time, once the scene runs
@@ -48,6 +52,7 @@ class SceneLighting:
         self._values = values
         self._lights: list[Light] = []
         self._room = 0  # for lights
+        self._warned: set[str] = set()
 
     def add(self, light: Light) -> None:
         self._lights.append(light)
@@ -78,7 +83,8 @@ class SceneLighting:
             uniforms |= light_uniforms(beams, self._room)
             if self.shadows:
                 draw = partial(self._renderer.nodes.draw_opaque, table, rows)
-                uniforms |= self._draw_shadows(beams, viewer, quality, draw)
+                casters = partial(sphere_of_casters, table, rows)
+                uniforms |= self._draw_shadows(beams, viewer, quality, draw, casters)
         self._values.uniforms = uniforms
 
     def _make_room(self, has_ambient: bool) -> None:
@@ -104,8 +110,17 @@ class SceneLighting:
         lights = [light for light in self._lights if is_shown[light.row]]
         if not lights:
             return []
+        self._warn_of_too_many(len(lights), MOST_LIGHTS, "lights")
+        self._warn_of_too_many(sum(light.shadow for light in lights), MOST_SHADOWS, "shadows")
         placed = table.placed(table.rows() if rows is None else rows)
         return beams_of(lights, placed[[light.row for light in lights]], viewer.eye)
+
+    def _warn_of_too_many(self, count: int, most: int, what: str) -> None:
+        if count > most and what not in self._warned:
+            self._warned.add(what)
+            log.warning(
+                "The scene has %d %s, and only the nearest %d are drawn.", count, what, most
+            )
 
     def _draw_shadows(
         self,
@@ -113,11 +128,13 @@ class SceneLighting:
         viewer: Camera,
         quality: Quality,
         draw_nodes: Callable[[Shader], object],
+        casters: Casters,
     ) -> dict[str, object]:
         atlas = Atlas.of(self.shadows, quality)
         target = self._renderer.targets.get(TargetFormat(atlas.size, colors=0, depth=True))
         target.clear()
-        cameras = [camera_of(beam, viewer, atlas.tile) for beam in beams if beam.has_shadow]
+        shadowed = [beam for beam in beams if beam.has_shadow]
+        cameras = [camera_of(beam, viewer, atlas.tile, casters) for beam in shadowed]
         draw = partial(draw_nodes, self._renderer.depth_only)
         for number, camera in enumerate(cameras):
             target.viewport = atlas.viewport(number)

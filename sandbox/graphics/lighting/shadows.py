@@ -1,20 +1,27 @@
 """The shadow maps of suns and spots: where each looks from, and its tile of one depth texture."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from sandbox.graphics.lighting.beams import Beam
+from sandbox.graphics.lighting.casters import Sphere
 from sandbox.quality.levels import SHADOW_SIZE, SHADOW_SIZES, Quality
 from sandbox.sizes import Size
+from sandbox.world.arrays import Floats
 from sandbox.world.camera import Camera
+
+Casters = Callable[[], Sphere | None]
 
 _FULL_SIZE_MAPS = 4  # With more, each has half the width.
 _LEAST_REACH = 15.0  # of a sun's shadows, unless it has a range
 _REACH_BY_TARGET = 2.5  # times the distance to the camera's target
 _DEPTH = 20  # in radii, each way along a sun's light: what is that far off still casts a shadow
+_DEPTH_OF_FITTED = 500  # A plane that was left out of the sphere may be far off, as a roof is.
+_NEAREST = 1 / 1000  # of a spot's reach. Any nearer, and 24 bits of depth would not do.
+_MUCH_LARGER = 5
 _TO_UNIT_CUBE = np.array([[1, 0, 0, 0], [0, 1, 0, 0], [0, 0, 1, 0], [1, 1, 1, 2]]) / 2
 
 
@@ -43,12 +50,18 @@ class Atlas:
         return column * self.tile, row * self.tile, self.tile, self.tile
 
 
-def camera_of(beam: Beam, viewer: Camera, tile: int) -> Camera:
+def camera_of(beam: Beam, viewer: Camera, tile: int, casters: Casters) -> Camera:
+    """Finding the `casters` takes time, so it is done only where the view is much smaller than what
+    the map would cover.
+    """
     if beam.light.kind == "sun":
-        return _sun_camera(beam, viewer, tile)
+        return _sun_camera(beam, viewer, tile, casters)
     reach = max(beam.light.range or 0, 1e-6)
+    if reach > _MUCH_LARGER * _distance_to_target(viewer) and (sphere := casters()):
+        reach = min(reach, _in_steps(math.dist(sphere.centre, beam.position) + sphere.radius))
     fov = min(175.0, 1.08 * (beam.light.angle or 0))  # Shadows fade at the map's edge.
-    return Camera(beam.position, beam.position + beam.direction, fov, near=reach / 200, far=reach)
+    target = beam.position + beam.direction
+    return Camera(beam.position, target, fov, near=reach * _NEAREST, far=reach)
 
 
 def shadow_uniforms(cameras: Sequence[Camera], atlas: Atlas, room: int) -> dict[str, bytes]:
@@ -64,25 +77,35 @@ def shadow_uniforms(cameras: Sequence[Camera], atlas: Atlas, room: int) -> dict[
     return {f"sandbox_lighting_{name}": a.astype("f4").tobytes() for name, a in arrays.items()}
 
 
-def _sun_camera(beam: Beam, viewer: Camera, tile: int) -> Camera:
+def _sun_camera(beam: Beam, viewer: Camera, tile: int, casters: Casters) -> Camera:
     """It covers the near part of the view. It moves by whole texels, or the edges would crawl."""
     to_target = viewer.target - viewer.position
-    distance = float(np.linalg.norm(to_target))
+    distance = _distance_to_target(viewer)
     if viewer.height is None:
         reach = beam.light.range or _in_steps(max(_LEAST_REACH, _REACH_BY_TARGET * distance))
-        centre = viewer.eye + to_target / (distance or 1) * reach / 2
+        centre: Floats = viewer.eye + to_target / (distance or 1) * reach / 2
         width = math.tan(math.radians(viewer.fov / 2)) * max(1.0, viewer.aspect)
         radius = reach * min(1.0, max(0.55, 0.75 * width))
     else:
         centre = viewer.target.astype("f8")
         radius = beam.light.range or _in_steps(viewer.height * max(1.0, viewer.aspect))
+    depth = _DEPTH * radius
+    is_close = viewer.height is None and _MUCH_LARGER * distance < _LEAST_REACH
+    sphere = casters() if is_close and not beam.light.range else None
+    if sphere and 2 * sphere.radius < radius:
+        centre = sphere.centre
+        radius = _in_steps(1.1 * sphere.radius)  # Shadows fade at the map's edge.
+        depth = min(depth, _DEPTH_OF_FITTED * radius)
     axes = Camera((0, 0, 0), beam.direction).view[:3, :3].astype("f8")
     texel = 2 * radius / tile
     centre = axes @ (np.round(centre @ axes / texel) * texel)
-    depth = _DEPTH * radius
     return Camera(
         centre, centre + beam.direction * radius, height=2 * radius, near=-depth, far=depth
     )
+
+
+def _distance_to_target(viewer: Camera) -> float:
+    return math.dist(viewer.target, viewer.position)
 
 
 def _in_steps(length: float) -> float:

@@ -1,0 +1,71 @@
+"""Where in a scene one thing can cast a shadow on another."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from sandbox.world import rows as columns
+from sandbox.world.arrays import Floats
+from sandbox.world.table import Group, NodeTable
+
+
+@dataclass(frozen=True)
+class Sphere:
+    centre: Floats
+    radius: float
+
+
+@dataclass(frozen=True)
+class _Bounds:
+    """A box around a group's items."""
+
+    low: Floats
+    high: Floats
+    casts_shadow: bool
+    is_one_plane: bool
+
+
+def sphere_of_casters(table: NodeTable, rows: Floats | None) -> Sphere | None:
+    """Every ray that is blocked on its way to a surface goes through it. None if that is not known.
+
+    A floor is left out, since a plane cannot shade itself. It may shade the rest, so then the
+    sphere also holds what casts no shadow.
+    """
+    groups = table.groups()
+    if not all(map(_has_known_shape, groups)):
+        return None
+    placed = table.placed(table.rows() if rows is None else rows)
+    boxes = [box for group in groups if (box := _bounds(group, placed, table))]
+    casters = [box for box in boxes if box.casts_shadow]
+    largest = max(casters, key=lambda box: np.linalg.norm(box.high - box.low), default=None)
+    if largest and largest.is_one_plane:
+        casters = [box for box in boxes if box is not largest]
+    if not casters:
+        return None
+    low = np.min([box.low for box in casters], axis=0)
+    high = np.max([box.high for box in casters], axis=0)
+    radius = float(np.linalg.norm(high - low)) / 2
+    return Sphere((low + high) / 2, radius) if 0 < radius < np.inf else None
+
+
+def _has_known_shape(group: Group) -> bool:
+    shader = group.item.material.shader
+    return not (group.item.mesh.drawn_geometry.rig or (shader and shader.shapes_itself))
+
+
+def _bounds(group: Group, placed: Floats, table: NodeTable) -> _Bounds | None:
+    item = group.item
+    geometry = item.mesh.drawn_geometry
+    is_batch = item.row in table.batches
+    matrices = item.matrices[: item.count] if is_batch else columns.matrices(placed[group.rows])
+    extents = [geometry.extent(n) for n, part in enumerate(geometry.parts) if part.rows]
+    if not (len(matrices) and extents):
+        return None
+    linear = matrices[:, :3, :3]
+    centres = np.array([extent.centre for extent in extents]) @ linear + matrices[:, None, 3, :3]
+    radii = np.array([extent.radius for extent in extents])
+    reaches = np.linalg.norm(linear, axis=1)[:, None] * radii[:, None]  # along each axis
+    low = (centres - reaches).min(axis=(0, 1))
+    high = (centres + reaches).max(axis=(0, 1))
+    is_one_plane = len(matrices) == len(extents) == 1 and extents[0].is_flat
+    return _Bounds(low, high, item.casts_shadow, is_one_plane)
