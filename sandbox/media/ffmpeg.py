@@ -13,6 +13,10 @@ INSTALL = "the `video` extra: pip install imageio-ffmpeg miniaudio"
 _NICER = 8
 
 
+class NoSuchStreamError(InputError):
+    """The file is whole, but has only the other of sound and video."""
+
+
 def ffmpeg(for_what: str) -> list[str]:
     """The start of a command that says nothing but its errors."""
     try:
@@ -49,16 +53,22 @@ def lower_priority(decoder: subprocess.Popen[bytes]) -> None:
             process.nice(process.nice() + _NICER)
 
 
-def output_of(command: list[str], path: Path, kind: str) -> bytes:
+def run(command: list[str], path: Path, kind: str) -> subprocess.CompletedProcess[bytes]:
+    """It must write something."""
     done = subprocess.run(command, capture_output=True)
     if done.returncode or not done.stdout:
         raise unreadable(path, kind, done.stderr)
-    return done.stdout
+    return done
 
 
 def unreadable(path: Path, kind: str, said: bytes) -> InputError:
     if b"matches no streams" in said:
-        return InputError(f"{path} has no {kind} in it")
-    first = said.decode(errors="replace").strip().partition("\n")[0]
-    reason = re.sub(r"^(\[.*?\] )+", "", first) or "it is empty"
+        return NoSuchStreamError(f"{path} has no {kind} in it")
+    reason = first_error(said) or "it is empty"
     return InputError(f"{path} is damaged, cut off or not {kind} ({reason})")
+
+
+def first_error(said: bytes) -> str:
+    lines = said.decode(errors="replace").strip().splitlines()
+    errors = (line for line in lines if not re.search(r"\[(info|warning)\] ", line))
+    return re.sub(r"^(\[.*?\] )+", "", next(errors, "")).rstrip(".")

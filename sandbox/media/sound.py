@@ -8,12 +8,14 @@ import weakref
 from functools import lru_cache
 from pathlib import Path
 
+from sandbox.errors import InputError
 from sandbox.media.ffmpeg import lower_priority, reading, unreadable
 from sandbox.media.pcm import SAMPLE_BYTES, SAMPLE_RATE, Samples, read_samples
 from sandbox.sources import Stamp, stamp_of
 
 LONGEST = 4 * 3600  # It takes 635 MB of disk an hour.
 _POLL_INTERVAL = 0.002
+_TRIAL_BYTES = 1 << 20
 # ffmpeg's own way makes one channel into two that are each 3 dB quieter.
 _TO_STEREO = "aformat=channel_layouts=mono|stereo,pan=stereo|FL=FL+FC|FR=FR+FC"
 
@@ -50,6 +52,8 @@ class Sound:
         """In samples. None until it has all been decoded."""
         if self._length is None and self._decoder.poll() is not None:
             length = self._decoded()
+            if self._decoder.returncode:
+                self._check_room()
             if self._decoder.returncode or not length:
                 raise unreadable(self._path, "sound", self._errors.read_bytes())
             self._length = length
@@ -63,6 +67,17 @@ class Sound:
     def read(self, start: int, count: int) -> Samples:
         self._wait_for(start + count)
         return read_samples(self.file, self._length, start, count)
+
+    def _check_room(self) -> None:
+        """A decoder that could not write could not say so either, so this tries for itself."""
+        try:
+            with self.file.open("ab") as samples:
+                samples.write(bytes(_TRIAL_BYTES))
+        except OSError as error:
+            folder = self.file.parent.parent
+            raise InputError(
+                f"cannot decode {self._path} into {folder}: {error.strerror}"
+            ) from None
 
     def _wait_for(self, samples: int) -> None:
         while self.length is None and self._decoded() < samples:

@@ -88,5 +88,9 @@ def of_media(path: Path | None, kind: Kind, lack: str = "") -> Channel:
     if path and kind != "volume" and not is_installed():
         lack = f"is {path.name}, which needs {INSTALL}"
         path = None
+    if path and kind == "video":
+        from sandbox.media.video import lacks_pictures  # late, for the sake of the start
+
+        kind = "sound" if lacks_pictures(path) else kind
     shape: Shape = "sampler3D" if kind == "volume" else "sampler2D"
     return Channel(shape, [path] if path else [], kind, lack=lack)

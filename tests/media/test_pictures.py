@@ -177,3 +177,66 @@ def test_an_export_finds_its_video_and_takes_a_file_for_a_buffers_microphone(wri
     path = export(mic, {"code": SHOW, "inputs": [{"channel": 0, "type": "buffer", "id": 257}]})
     assert not rendered(path, 0.4, (512, 2))[1].any() and "try --set iChannel0=FILE" in caplog.text
     assert rendered(path, 0.4, (512, 2), iChannel0="a.wav")[1, :, 0].argmax() == 40
+
+
+def test_a_frame_that_is_held_by_empty_packets_stays(write):
+    frames = numbered_frames(120)[np.arange(120) // 4 * 4]
+    source = ["-f", "rawvideo", "-pix_fmt", "rgb24", "-s", "128x32", "-r", "25", "-i", "-"]
+    run_ffmpeg(*source, "-pix_fmt", "yuv420p", "-q:v", 9, "-g", 64, "a.ogv", data=frames.tobytes())
+    wanted = [0, 1, 5, 25, 26, 27, 28, 110, 111, 112, 119, 66]
+    found = numbers_at(write("a.glsl", SHOW), [(n + 0.5) / 25 for n in wanted], iChannel0="a.ogv")
+    assert found == [n // 4 * 4 for n in wanted]
+
+
+@pytest.mark.parametrize("codec", ["libx265 -x265-params", "libx264 -x264-params"])
+def test_a_seek_to_just_before_an_open_key_frame_is_exact(write, codec):
+    open_gop = "open-gop=1:keyint=25:min-keyint=25:bframes=4:b-adapt=0:scenecut=0:log-level=none"
+    write_video("a.mp4", 110, "-c:v", *codec.split(), open_gop)
+    frames = [99, 73, 74, 48, 22, 98, 24]
+    times = [(n + 0.5) / 25 for n in frames]
+    assert numbers_at(write("a.glsl", SHOW), times, iChannel0="a.mp4") == frames
+
+
+@pytest.mark.parametrize(
+    ("size", "matrix", "tag"),
+    [
+        ("1280x720", "bt709", "unknown"),
+        ("640x480", "bt601", "unknown"),
+        ("1280x720", "bt601", "bt470bg"),
+    ],
+)
+def test_an_untagged_video_has_the_colours_of_its_size(write, size, matrix, tag):
+    filters = f"scale={size}:out_color_matrix={matrix},format=yuv420p,setparams=colorspace={tag}"
+    source = "-f", "rawvideo", "-pix_fmt", "rgb24", "-s", "16x16", "-i", "-"
+    run_ffmpeg(*source, "-vf", filters, "a.mp4", data=bytes([40, 200, 60]) * 16 * 16 * 2)
+    color = rendered(write("a.glsl", SHOW), iChannel0="a.mp4")[24, 32]
+    assert color.tolist() == pytest.approx([40, 200, 60], abs=4)
+
+
+def test_an_animation_of_60_fps_plays_at_its_own_speed(write):
+    first, *rest = map(Image.fromarray, numbered_frames(8))
+    first.save("a.png", save_all=True, append_images=rest, duration=1000 / 60)
+    assert numbers_at(write("a.glsl", SHOW), [0.06, 0.11], iChannel0="a.png") == [3, 6]
+
+
+@pytest.mark.parametrize("name", ["a.webm", "a.mp4"])
+def test_a_video_file_with_only_sound_is_a_sound(write, name):
+    run_ffmpeg("-i", write_wav("a.wav", rising_tones(1)), name)
+    shader = write("a.glsl", SHOW)
+    heard, plain = (
+        rendered(shader, at=0.3, size=(512, 48), iChannel0=file)[40:] for file in (name, "a.wav")
+    )
+    assert heard[..., 0].argmax() == plain[..., 0].argmax()
+    assert heard[..., 1].max() == 0
+
+
+@pytest.mark.parametrize(
+    ("name", "options"), [("a.mp4", ("-movflags", "faststart")), ("a.mkv", ())]
+)
+def test_a_video_that_is_cut_off_plays_with_a_warning(write, caplog, name, options):
+    whole = write_video(name, 200, "-g", 10, *options).read_bytes()
+    assert numbers_at(write("a.glsl", SHOW), [0.5], iChannel0=name) == [12]
+    assert not caplog.text
+    Path(name).write_bytes(whole[: len(whole) * 3 // 4])
+    assert numbers_at(write("a.glsl", SHOW), [0.5], iChannel0=name) == [12]
+    assert f"{name} is cut off or damaged" in caplog.text

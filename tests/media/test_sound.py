@@ -228,3 +228,13 @@ def test_a_lasting_gap_between_sound_and_picture_is_closed_within_half_a_second(
         seconds = step / 100 + (0.03 if step >= 50 else 0)  # as after the device has stalled
         heard = 10 * cursor.take([Clock()], seconds, 1.0, 441)[0, 0]
     assert abs(heard - seconds) < 0.012
+
+
+def test_a_disk_with_no_room_is_not_called_a_damaged_file(write):
+    write_wav("a.wav", rising_tones(20))
+    write("a.glsl", '#iChannel0 "a.wav"\n' + SHOW)
+    limited = ["sh", "-c", 'ulimit -f 1000; exec "$@"', "-", sys.executable, "-m", "sandbox"]
+    command = [*limited, "render", "a.glsl", "-o", "a.png", "--at", "19", "--size", "8x8"]
+    said = subprocess.run(command, capture_output=True, text=True).stderr
+    assert "cannot decode" in said
+    assert "File too large" in said

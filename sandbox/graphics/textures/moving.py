@@ -10,10 +10,11 @@ from numpy.typing import NDArray
 from sandbox.graphics.textures.texture import Reading, Texture
 from sandbox.measure.spans import doing
 from sandbox.media.analyser import WIDTH, Analyser
-from sandbox.media.clips import Clip, open_animation, open_video
+from sandbox.media.clips import Clip, open_animation
 from sandbox.media.kinds import kind_of
 from sandbox.media.reel import Reel
 from sandbox.media.sound import open_sound
+from sandbox.media.video import lacks_pictures, open_video
 
 
 class MovingTexture(Texture, ABC):
@@ -87,7 +88,8 @@ class ClipTexture(MovingTexture):
 def moving_texture(ctx: moderngl.Context, path: Path, how: Reading) -> MovingTexture | None:
     """None for a still picture."""
     with doing(f"loading {path.name}"):
-        if kind_of(path) == "sound":
+        kind = kind_of(path)
+        if kind == "sound" or (kind == "video" and lacks_pictures(path)):
             return SoundTexture(ctx, path)
-        clip = open_video(path) if kind_of(path) == "video" else open_animation(path)
+        clip = open_video(path) if kind == "video" else open_animation(path)
         return ClipTexture(ctx, clip, path.name, how) if clip else None
