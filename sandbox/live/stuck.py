@@ -2,7 +2,6 @@
 
 import logging
 import signal
-import sys
 import threading
 import time
 from collections.abc import Iterator
@@ -13,6 +12,7 @@ from sandbox.authored import Site, authored_stack, read_frames
 from sandbox.display.display import Display
 from sandbox.errors import HookStopped
 from sandbox.input.events import pressed_key
+from sandbox.loading.usage import is_debugged
 from sandbox.runtime.interrupts import interrupt_main_thread, restore_handler
 from sandbox.sources import Sources
 
@@ -73,7 +73,7 @@ class StuckWatch:
     def _answer(self, _number: int, frame: FrameType | None) -> None:
         stack = authored_stack(frame)
         # The hook may have returned meanwhile, and a debugger stops one on purpose.
-        if not stack or self._hook_of(stack) != self._hook or self._answering or sys.gettrace():
+        if not stack or self._hook_of(stack) != self._hook or self._answering or is_debugged():
             return
         self._answering = True
         try:

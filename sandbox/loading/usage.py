@@ -65,6 +65,11 @@ class Usage:
                 self.names.update(code.co_names)
 
 
+def is_debugged() -> bool:
+    """Whether something other than a `Usage` follows each call."""
+    return getattr(sys.gettrace() or Usage, "__module__", None) != __name__
+
+
 _reading_for: Sources | None = None
 
 
