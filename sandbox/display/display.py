@@ -1,5 +1,6 @@
 """What the frame loop needs from a place to draw."""
 
+import sys
 import time
 
 import moderngl
@@ -9,6 +10,12 @@ from sandbox.gpu.driver import driver_of
 from sandbox.gpu.texture_units import SCRATCH_UNIT
 from sandbox.input.events import InputQueue
 from sandbox.sizes import Size
+
+# Which versions of OpenGL to ask for. NVIDIA's driver, and Intel's on Windows, give just the one
+# that was asked for, so the highest comes first.
+_ALL_VERSIONS = (4, 6), (4, 5), (4, 4), (4, 3), (4, 2), (4, 1), (4, 0), (3, 3)
+_HIGHEST = (4, 1) if sys.platform == "darwin" else _ALL_VERSIONS[0]
+VERSIONS = tuple(version for version in _ALL_VERSIONS if version <= _HIGHEST)
 
 
 class Display:

@@ -6,9 +6,8 @@ from typing import Any
 
 import moderngl
 
-from sandbox.display.display import Display
+from sandbox.display.display import VERSIONS, Display
 from sandbox.display.egl_devices import LIBRARY, device_of_window
-from sandbox.display.versions import VERSIONS
 from sandbox.errors import InputError, no_opengl
 from sandbox.gpu.adapter import (
     forget_watcher,

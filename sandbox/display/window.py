@@ -4,11 +4,10 @@ import sys
 import time
 from typing import Any
 
-from sandbox.display.display import Display
+from sandbox.display.display import VERSIONS, Display
 from sandbox.display.events import Pointer, listen
 from sandbox.display.monitors import Monitor, VideoMode, choose_monitor, monitor_under, monitors
 from sandbox.display.platform import glfw, last_error, start_glfw
-from sandbox.display.versions import VERSIONS
 from sandbox.errors import no_opengl
 from sandbox.gpu.adapter import adopt_context, resize_window_framebuffer
 from sandbox.input.events import pressed_key

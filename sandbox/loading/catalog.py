@@ -6,7 +6,7 @@ from pathlib import Path
 
 from sandbox import bundled
 from sandbox.errors import InputError
-from sandbox.formats.models.load import MODEL_SUFFIXES
+from sandbox.formats.models import MODEL_SUFFIXES
 from sandbox.glsl.source import SHADER_SUFFIXES
 
 SUFFIXES = (".py", *SHADER_SUFFIXES, ".json", *MODEL_SUFFIXES)

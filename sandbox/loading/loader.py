@@ -13,7 +13,6 @@ from types import ModuleType
 from typing import TYPE_CHECKING
 
 from sandbox.errors import InputError, SandboxError
-from sandbox.formats.models.load import import_readers
 from sandbox.glsl.source import SHADER_SUFFIXES
 from sandbox.loading.blame import blaming
 from sandbox.loading.catalog import find_scene, named_scenes
@@ -130,6 +129,8 @@ def freeze_libraries(path: Path) -> None:
     """
     with suppress(OSError):  # `open_scene` says what is wrong.
         if path.suffix.lower() == ".py" and b"load_model" in path.read_bytes():
+            from sandbox.formats.models.load import import_readers
+
             import_readers(path.read_bytes())  # Their libraries would double a collection.
     gc.freeze()
 

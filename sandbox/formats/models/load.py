@@ -7,6 +7,7 @@ from importlib import import_module
 from pathlib import Path
 
 from sandbox.errors import InputError
+from sandbox.formats.models import MODEL_SUFFIXES, READERS
 from sandbox.formats.models.model_file import EmptyModelError, ModelFile
 from sandbox.measure.spans import doing
 from sandbox.sources import PathLike, Stamp, check_size, current_sources, stamp_of
@@ -16,9 +17,6 @@ from sandbox.world.meshes.mesh import Mesh
 
 log = logging.getLogger(__name__)
 
-# The module that reads each kind. Their libraries are slow to import.
-_READERS = {".glb": "gltf", ".gltf": "gltf", ".obj": "obj", ".ply": "ply", ".stl": "stl"}
-MODEL_SUFFIXES = tuple(_READERS)
 MAX_BYTES = 500_000_000
 
 
@@ -40,8 +38,8 @@ def load_model(path: PathLike) -> Mesh:
 
 def import_readers(code: bytes) -> None:
     """Those for the kinds of file that the code names or, if it names none, all."""
-    named = {reader for suffix, reader in _READERS.items() if suffix.encode() in code.lower()}
-    for reader in named or set(_READERS.values()):
+    named = {reader for suffix, reader in READERS.items() if suffix.encode() in code.lower()}
+    for reader in named or set(READERS.values()):
         import_module(f"{__package__}.{reader}")
 
 
@@ -49,7 +47,7 @@ def import_readers(code: bytes) -> None:
 def _read(path: Path, _stamp: Stamp) -> tuple[Geometry, dict[Path, Stamp]]:
     file = ModelFile(path)
     with doing(f"loading {path.name}"), warnings.catch_warnings(action="ignore"):
-        reader = import_module(f"{__package__}.{_READERS[path.suffix.lower()]}")
+        reader = import_module(f"{__package__}.{READERS[path.suffix.lower()]}")
         try:
             geometry: Geometry = reader.read(file)
         except InputError:
