@@ -92,8 +92,6 @@ def _run_scene(
         _check_outputs(file, settings)
         load_font(settings.font, 12)
         display = session.display
-        if not display.windowed:
-            log.info("%s", printable(f"Drawing offscreen, by {display.renderer}."))
         stuck = StuckWatch(display, file.sources)
         stack.enter_context(stuck.watching())
         stack.push(lambda _kind, error, _: session.close_after(error))  # `teardown` is watched too.
@@ -110,6 +108,8 @@ def _run_scene(
                 stuck.note_progress()
                 for writer in writers:
                     writer.write(record)
+        if not display.windowed:
+            log.info("%s", printable(f"Drawn offscreen, by {display.renderer}."))
         if live.spoilt and settings.screenshot:
             raise SceneError(f"{settings.screenshot} shows a wrong picture, for the reason above")
         if session.timeline.failure:

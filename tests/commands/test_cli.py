@@ -276,7 +276,7 @@ def test_full_disk_is_reported_and_the_capture_still_opens():
     done = cli(
         "spinning_cube", *SMALL, "--quality", "medium", "--capture", "c.csv", status=2, **options
     )
-    assert "cannot write c.csv" in done.stderr
+    assert f"cannot write {Path('c.csv').absolute()}" in done.stderr
     assert json.loads(cli("report", "c.csv", "--json").stdout)[0]["frames"] > 50
 
 
