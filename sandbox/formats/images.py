@@ -1,9 +1,10 @@
 """Pictures as arrays: top row first, as Pillow has them."""
 
+import logging
 import warnings
 from collections.abc import Callable
 from contextlib import suppress
-from functools import lru_cache
+from functools import cache, lru_cache
 from io import BytesIO
 from pathlib import Path
 from typing import Any
@@ -15,19 +16,55 @@ from PIL import Image, ImageFile, ImageOps, UnidentifiedImageError
 from sandbox.errors import InputError
 from sandbox.measure.spans import doing
 from sandbox.outputs import replacing
-from sandbox.sources import Stamp, check_not_pointer, stamp_of
+from sandbox.sources import Stamp, check_not_pointer, check_size, stamp_of
 from sandbox.world.arrays import Pixels
+
+log = logging.getLogger(__name__)
 
 MAX_SIDE = 16384
 MAX_PIXELS = 8192 * 8192
 _LIMITS = f"the limit is {MAX_SIDE} a side and {MAX_PIXELS / 1e6:.0f} million in all"
+_RADIANCE = b"#?RADIANCE", b"#?RGBE"
 _UNREAD = {
     "a DDS image of a rare kind": (b"DDS ",),
     "a KTX texture": (b"\xabKTX",),
-    "a Radiance HDR image": (b"#?RADIANCE", b"#?RGBE"),
+    "a Radiance HDR image": _RADIANCE,
     "an OpenEXR image": (b"v/1\x01",),
     "an SVG drawing": (b"<svg", b"<?xml"),
 }
+
+
+def load_texture(path: Path) -> Pixels:
+    """As `load_image`, but a Radiance file gives floats of linear light."""
+    if not is_radiance(path):
+        return load_image(path)
+    with doing(f"loading {path.name}"):
+        return _read_radiance(path, stamp_of(path))
+
+
+def is_radiance(path: Path) -> bool:
+    with suppress(OSError), path.open("rb") as file:
+        return file.read(16).startswith(_RADIANCE)
+    return False  # Loading it says what is wrong.
+
+
+@lru_cache(maxsize=2)
+def _read_radiance(path: Path, _stamp: Stamp) -> Pixels:
+    from sandbox.formats.radiance import Radiance  # late, for the sake of the start
+
+    check_size(path, 5 * MAX_PIXELS, "an image")
+    try:
+        picture = Radiance(path.read_bytes())
+        _check_pixels(picture.size, str(path))
+        return picture.pixels()
+    except ValueError as error:
+        raise InputError(f"{path} is damaged, cut off or of a rare kind ({error})") from None
+
+
+def _check_pixels(size: tuple[int, int], name: str) -> None:
+    width, height = size
+    if max(size) > MAX_SIDE or width * height > MAX_PIXELS:
+        raise InputError(f"{name} has {width}x{height} pixels; {_LIMITS}")
 
 
 def load_image(path: Path) -> Pixels:
@@ -52,8 +89,7 @@ def decode_image(source: Path | bytes, name: str) -> Pixels:
     """RGBA bytes."""
     try:
         with warnings.catch_warnings(action="ignore"), _open(source) as image:
-            if max(image.size) > MAX_SIDE or image.width * image.height > MAX_PIXELS:
-                raise InputError(f"{name} has {image.width}x{image.height} pixels; {_LIMITS}")
+            _check_pixels(image.size, name)
             if image.format == "PNG" and image.mode != "P" and "transparency" in image.info:
                 return _with_color_key(image, source)
             return _rgba(ImageOps.exif_transpose(image))
@@ -116,8 +152,16 @@ def as_pixels(values: ArrayLike) -> Pixels:
     if array.dtype == np.uint16:
         return np.asarray(array / 65535, "f4")
     if array.dtype.kind in "iu":
+        if array.min() < 0 or array.max() > 255:
+            _warn_of_clipping(str(array.dtype))
         return np.asarray(array.clip(0, 255), "u1")
     return array.astype("f4")
+
+
+@cache  # A scene may write such a texture in every frame.
+def _warn_of_clipping(dtype: str) -> None:
+    message = "A texture of %s has values outside 0 to 255, which are clipped. %s"
+    log.warning(message, dtype, "Give floats, or uint16 for 0 to 65535.")
 
 
 def checker(side: int = 256, squares: int = 4) -> Pixels:

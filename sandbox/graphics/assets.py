@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike
 
 from sandbox.bundled import BUILT_IN
 from sandbox.errors import InputError
-from sandbox.formats.images import PATTERNS, is_animated, load_image
+from sandbox.formats.images import PATTERNS, is_animated, load_texture
 from sandbox.glsl.dialect import Stages
 from sandbox.glsl.source import SHADER_SUFFIXES
 from sandbox.graphics.compiler import read_compute_stage, read_feedback_stages, read_stages
@@ -85,6 +85,7 @@ class Assets:
         panorama.repeat_y = False
         shader = self.shader(BUILT_IN / "panorama.frag")
         shader["u_panorama"] = panorama
+        shader["sandbox_is_light"] = isinstance(panorama, Texture) and panorama.is_light
         return shader
 
     def feedback_shader(self, source: PathLike, varyings: Sequence[str]) -> Shader:
@@ -121,8 +122,9 @@ class Assets:
         if isinstance(key, Path) and (media := self.media(key)):
             return media  # type: ignore[no-any-return]
         if key not in self._named:
-            pixels = load_image(key) if isinstance(key, Path) else PATTERNS[key]()
+            pixels = load_texture(key) if isinstance(key, Path) else PATTERNS[key]()
             self._named[key] = self._textures.create(pixels)
+            self._named[key].is_light = pixels.dtype != np.uint8
         return self._named[key]
 
     def media(self, path: Path, how: Reading = AS_STORED) -> Any:
@@ -191,7 +193,7 @@ class Assets:
         A file with an error raises, and changes nothing.
         """
         shaders = [shader for shader in self.shaders.values() if shader.files & saved]
-        images = {path: load_image(path) for path in saved if path in self._named}
+        images = {path: load_texture(path) for path in saved if path in self._named}
         known = set(images).union(*(shader.files for shader in shaders))
         if any(map(is_animated, images)):  # It was a still one.
             return False

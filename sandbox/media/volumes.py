@@ -22,12 +22,21 @@ def load_volume(path: Path) -> Pixels:
     try:
         check_size(path, MAX_BYTES, "a volume")
         if path.suffix.lower() == ".npy":
-            return as_volume(np.load(path, mmap_mode="r"))
+            return as_volume(_checked(np.load(path, mmap_mode="r"), path))
         return _of_shadertoy(path.read_bytes())
     except OSError as error:
         raise InputError(f"cannot read {path}: {error.strerror}") from None
     except (ValueError, TypeError, EOFError, SyntaxError, TokenError, struct.error) as error:
         raise InputError(f"{path} is damaged, cut off or not a volume ({error})") from None
+
+
+def _checked(values: Pixels, path: Path) -> Pixels:
+    """A scanner's numbers have a scale that only its user knows."""
+    is_whole = values.dtype.kind in "iu" and values.dtype != np.uint16
+    if is_whole and values.size and not 0 <= values.min() <= values.max() <= 255:
+        span = f"{values.dtype} values from {values.min()} to {values.max()}"
+        raise InputError(f"{path} has {span}. Save them as floats, as uint16, or from 0 to 255")
+    return values
 
 
 def as_volume(values: ArrayLike) -> Pixels:

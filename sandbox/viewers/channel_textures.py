@@ -7,7 +7,7 @@ import numpy as np
 from PIL import Image
 
 from sandbox.errors import InputError
-from sandbox.formats.images import load_image, noise
+from sandbox.formats.images import load_texture, noise
 from sandbox.glsl.key_codes import KEY_CODES
 from sandbox.gpu.gl import mirror_sampler
 from sandbox.graphics.assets import Assets
@@ -75,7 +75,7 @@ def texture_for(channel: Channel, ctx: moderngl.Context, assets: Assets) -> Any:
     if how == AS_STORED:
         texture = assets.texture(channel.images[0])
     else:
-        pixels = _as_sampled(load_image(channel.images[0]), channel)
+        pixels = _as_sampled(load_texture(channel.images[0]), channel)
         texture = assets.texture(pixels[::-1] if how.is_upside_down else pixels)
     if wants_mipmaps(channel):
         texture.pin("trilinear")
@@ -83,7 +83,7 @@ def texture_for(channel: Channel, ctx: moderngl.Context, assets: Assets) -> Any:
 
 
 def _cubemap(channel: Channel, ctx: moderngl.Context) -> moderngl.TextureCube:
-    faces = _faces([load_image(path) for path in channel.images], channel)
+    faces = _faces([load_texture(path) for path in channel.images], channel)
     if _is_black(channel):
         faces = np.zeros_like(faces)
     if channel.options.get("vflip") == "true":  # Shadertoy turns the whole cube upside down.
@@ -120,7 +120,7 @@ def wants_mipmaps(channel: Channel) -> bool:
 
 
 def _as_sampled(pixels: Pixels, channel: Channel) -> Pixels:
-    if channel.options.get("srgb") != "true":
+    if channel.options.get("srgb") != "true" or pixels.dtype != np.uint8:
         return pixels
     values = pixels / np.float32(255)
     values[..., :3] = to_linear(values[..., :3])
@@ -131,7 +131,11 @@ def _faces(images: list[Pixels], channel: Channel) -> Pixels:
     """Six squares, top row first: from six, from one panorama, or else a plain sky."""
     if len(images) == 6:
         side = images[0].shape[0]
-        return np.array([Image.fromarray(image).resize((side, side)) for image in images])
+        if all(image.dtype == np.uint8 for image in images):
+            return np.array([Image.fromarray(image).resize((side, side)) for image in images])
+        if any(image.dtype != np.float32 or image.shape[:2] != (side, side) for image in images):
+            raise InputError(f"{channel.images[0]}: HDR faces must be six squares of one size")
+        return np.array(images)
     if not images:
         x, y, z = _directions(64)
         ground, haze, sky = np.array([(70, 60, 50, 255), (225, 220, 215, 255), (70, 120, 210, 255)])

@@ -12,7 +12,7 @@ from typing import Any, ClassVar
 import moderngl
 
 from sandbox.errors import InputError, SceneError
-from sandbox.formats.images import load_image
+from sandbox.formats.images import load_texture
 from sandbox.glsl.dialect import Stages
 from sandbox.graphics.assets import NeedsRebuildError
 from sandbox.graphics.shader import Shader
@@ -53,7 +53,7 @@ def shader_scene(path: Path, sources: Sources) -> tuple[type[Scene], str]:
     for _, channel in channels:
         if not channel.kind:
             for image in channel.images:
-                load_image(image)  # A damaged one is refused before the scene starts.
+                load_texture(image)  # A damaged one is refused before the scene starts.
     uniforms = own_uniforms(passes)
     params = {
         name: Param("") for name, channel in passes[-1].channels.items() if not channel.buffer

@@ -165,7 +165,7 @@ class SurfaceDrawer:
             shader.set_drawing(are_nodes)
         if shader.samples_texture:
             (texture or self._textures.blank).use(NODE_UNIT)
-            shader.switch("sandbox_image", isinstance(texture, Texture))
+            shader.switch("sandbox_image", isinstance(texture, Texture) and not texture.is_light)
         if is_picture and texture.differs_as_picture:
             self._picture = texture
             texture.set_as_picture(True)

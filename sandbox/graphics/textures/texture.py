@@ -65,6 +65,7 @@ class Texture:
         )
         if channels in _GREY_SWIZZLES:
             self.gl.swizzle = _GREY_SWIZZLES[channels]
+        self.is_light = False  # True if it is linear, and not as displayed
         self.revision = 0  # grows with each write
         self.pinned: Filtering | None = None
         self._chosen: dict[str, Any] = {}
