@@ -6,6 +6,7 @@ import numpy as np
 
 from sandbox.glsl.syntax import Function, Loop, Node
 from sandbox.glsl.taps.counters import Counters, Stretch
+from sandbox.glsl.taps.folding import Folding
 
 _MOST_UNROLLED = 32  # rounds. Any other loop ends after one, if no pixel is in it.
 
@@ -14,7 +15,7 @@ def untaken_runs(counters: Counters, counts: np.ndarray) -> Iterator[tuple[Stret
     """Each stretch that pixels have passed by, and the runs which that adds to every counter."""
     walk = _Walk(counters, counts)
     for counter, stretch in enumerate(counters.stretches):
-        if stretch.parent is None:
+        if stretch.parent is None or not walk.repeats[counter]:
             continue
         passed = counts[stretch.parent] - counts[counter]
         if passed > 0:
@@ -22,13 +23,17 @@ def untaken_runs(counters: Counters, counts: np.ndarray) -> Iterator[tuple[Stret
 
 
 class _Walk:
-    """One way through the code, into every branch."""
+    """One way through the code, into every branch that the compiler must have kept."""
 
     def __init__(self, counters: Counters, counts: np.ndarray) -> None:
         self._counters = counters
         self._starts = np.array([stretch.span.start for stretch in counters.stretches])
         self.repeats = np.ones(len(counters.stretches))  # of each, in one call of its function
         self._of_call: dict[Function, np.ndarray] = {}
+        folding = Folding(counters.code)
+        for stretch, count in zip(counters.stretches, counts, strict=False):
+            if not count and any(map(folding.may_fold, stretch.guards)):
+                self.repeats[self._is_in(stretch.span)] = 0
         for function in reversed(counters.code.functions):
             for loop in function.body.walk():
                 if isinstance(loop, Loop):

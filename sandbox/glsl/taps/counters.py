@@ -4,6 +4,7 @@ Counts are exact, and need no clock.
 """
 
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from sandbox.glsl.rewrite import Rewrite
@@ -52,6 +53,7 @@ class Stretch:
     holder: Statement  # the nearest statement around it
     # The counter of the code that leads to it or past it. None for a function's or a loop's body.
     parent: int | None
+    guards: Sequence[Expression]  # the conditions that decide between the two
 
 
 class Counters:
@@ -82,12 +84,20 @@ class Counters:
         self.count += 1
         return self.count - 1
 
-    def _new_stretch(self, span: Node, holder: Statement, parent: int | None) -> int:
-        self.stretches.append(Stretch(span, self._function, holder, parent))
+    def _new_stretch(
+        self, span: Node, holder: Statement, parent: int | None, guards: Sequence[Expression]
+    ) -> int:
+        self.stretches.append(Stretch(span, self._function, holder, parent, guards))
         return self._new_counter()
 
-    def _add_body(self, body: Statement, holder: Statement, parent: int | None) -> int:
-        counter = self._new_stretch(body, holder, parent)
+    def _add_body(
+        self,
+        body: Statement,
+        holder: Statement,
+        parent: int | None,
+        guards: Sequence[Expression] = (),
+    ) -> int:
+        counter = self._new_stretch(body, holder, parent, guards)
         self._rewrite.open_with(body, f"sandbox_tick{counter}();")
         self._add_statement(body, counter)
         return counter
@@ -99,51 +109,61 @@ class Counters:
                 self._add_sequence(statement, counter)
             case Switch():
                 self._add_expression(statement.value, statement, counter)
-                self._add_sequence(statement.body, counter)
+                self._add_sequence(statement.body, counter, [statement.value])
             case Loop():
                 self._add_loop(statement, counter)
             case If():
                 first, *others = statement.conditions
                 self._piece(statement, self._line_of(first), counter).price += self._prices.branch
                 self._add_expression(first, statement, counter)
-                for condition in others:
-                    self._add_optional(condition, statement, counter)
-                for branch in statement.branches:
-                    self._add_body(branch, statement, counter)
+                for n, condition in enumerate(others, 1):
+                    self._add_optional(condition, statement, counter, statement.conditions[:n])
+                for n, branch in enumerate(statement.branches, 1):
+                    self._add_body(branch, statement, counter, statement.conditions[:n])
             case _:
                 self._piece(statement, self._line_of(statement), counter)
                 for expression in statement.expressions:
                     self._add_expression(expression, statement, counter)
 
-    def _add_sequence(self, block: Block, counter: int) -> None:
+    def _add_sequence(self, block: Block, counter: int, guards: Sequence[Expression] = ()) -> None:
         needs_counter = False
         for statement in block.statements:
             if isinstance(statement, Label):
                 needs_counter = True
                 continue
             if needs_counter:
-                counter = self._new_stretch(Node(statement.start, block.end), block, counter)
+                counter = self._new_stretch(
+                    Node(statement.start, block.end), block, counter, guards
+                )
                 self._rewrite.add_before(statement, f"sandbox_tick{counter}();")
             self._add_statement(statement, counter)
             needs_counter = any(
                 statement.holds(jump.start) and target.start < statement.start
                 for jump, target in self._jumps.items()
             )
+            if needs_counter and isinstance(statement, If):
+                guards = [*guards, *statement.conditions]
 
     def _add_loop(self, loop: Loop, counter: int) -> None:
         if loop.first:
             self._add_statement(loop.first, counter)
-        rounds = self._add_body(loop.body, loop, None)
+        rounds = self._add_body(loop.body, loop, None, [loop.condition] if loop.condition else [])
         self._piece(loop, self._line_of(loop), rounds).price += self._prices.loop_round
         for expression in loop.expressions:
-            self._add_optional(expression, loop, rounds)
+            self._add_optional(expression, loop, rounds, ())
 
-    def _add_optional(self, expression: Expression, statement: Statement, counter: int) -> None:
+    def _add_optional(
+        self,
+        expression: Expression,
+        statement: Statement,
+        counter: int,
+        guards: Sequence[Expression],
+    ) -> None:
         """It may not run as often as `counter` says, which matters only if it calls something."""
         types = self.code.types
         calls = (e for e in expression.walk() if e.kind == "call" and not types.is_constructor(e))
         if not all(map(self._prices.is_constant, calls)):
-            counter = self._new_stretch(expression, statement, counter)
+            counter = self._new_stretch(expression, statement, counter, guards)
             self._rewrite.wrap(expression, f"(sandbox_tick{counter}(),", ")")
         self._add_expression(expression, statement, counter)
 
@@ -157,8 +177,11 @@ class Counters:
             piece.calls.append(Call(expression, callee))
         is_lazy = expression.kind == "conditional" or expression.text in ("&&", "||")
         for place, operand in enumerate(expression.operands):
-            add = self._add_optional if is_lazy and place else self._add_expression
-            add(operand, statement, counter)
+            if is_lazy and place:
+                step = 2 if expression.kind == "conditional" else 1
+                self._add_optional(operand, statement, counter, expression.operands[:place:step])
+            else:
+                self._add_expression(operand, statement, counter)
 
     def _piece(self, statement: Statement, line: Line, counter: int) -> Piece:
         new = Piece(self._function, statement, line, counter)
