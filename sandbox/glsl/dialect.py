@@ -33,6 +33,11 @@ _RESERVED = {"active", "common", "filter", "partition"}
 _NEW_QUALIFIERS = {"flat", "layout", "smooth", "centroid"}
 # WebGL 1's, for what 3.30 has anyway. Only a driver may define a name that starts with GL_.
 WEBGL_EXTENSIONS = ("GL_OES_standard_derivatives", "GL_EXT_shader_texture_lod", "GL_EXT_frag_depth")
+_OLD_OUTPUTS = {
+    "gl_FragColor": COLOR_OUTPUT,
+    "gl_FragData": COLOR_OUTPUT,
+    "gl_FragDepthEXT": "gl_FragDepth",
+}
 _PRECISIONS = ("lowp", "mediump", "highp")
 _Pairs = set[tuple[str, str]]  # each word of a shader, with the one after it
 
@@ -57,6 +62,15 @@ def strict(lines: list[Line], stage: ShaderStage, defines: Iterable[str] = ()) -
     if any(word in _PRECISIONS or word == "gl_FragData" for word, _ in pairs):
         body = list(map(_without_leftovers, body))
     return head + forwarders + _undefined_as_zero(renamed(body, renames))
+
+
+def in_strict_words(expression: str) -> str:
+    """An expression that is to go into a strict shader, with the old names that it has lost."""
+    line = _without_leftovers(Line(expression))
+    words = words_of(line.text)
+    names = {w: f"texture{found[1]}" for w in words if (found := _OLD_LOOKUP.fullmatch(w))}
+    (line,) = renamed([line], names | _OLD_OUTPUTS)
+    return line.text
 
 
 def _refuse_runaway(head: list[Line], body: list[Line]) -> None:
@@ -137,8 +151,7 @@ def _operands(words: list[str]) -> dict[int, str]:
 def _renames(pairs: _Pairs, stage: ShaderStage) -> dict[str, str]:
     words = {word for word, _ in pairs}
     renames = {"varying": "in" if stage == "fragment" else "out", "attribute": "in"}
-    renames |= dict.fromkeys(("gl_FragColor", "gl_FragData"), COLOR_OUTPUT)
-    renames["gl_FragDepthEXT"] = "gl_FragDepth"
+    renames |= _OLD_OUTPUTS
     renames |= {name: f"SANDBOX_{name}" for name in WEBGL_EXTENSIONS}
     own = _RESERVED | _named_like_qualifiers(pairs)
     for word in words:

@@ -170,15 +170,26 @@ class _Parser(ExpressionParser):
             condition = self._in_parentheses()
             self._expect(";")
         elif keyword == "while":
-            condition = self._in_parentheses()
+            self._expect("(")
+            condition = self._condition(")")
             body = self._branch()
         else:
             self._expect("(")
             first = self._simple_statement()
-            condition = self._optional_expression(";")
+            condition = self._condition(";")
             step = self._optional_expression(")")
             body = self._branch()
         return Loop(start, self.place, first, condition, step, body)
+
+    def _condition(self, closing: str) -> Expression | None:
+        """A loop's may declare a variable, and is then that variable's value."""
+        if not self._is_declaration():
+            return self._optional_expression(closing)
+        qualifiers = self._qualifiers()
+        variable = self._variable(*self._type(), qualifiers)
+        self._declare([variable])
+        self._expect(closing)
+        return variable.initial
 
     def _in_parentheses(self) -> Expression:
         self._expect("(")

@@ -82,10 +82,10 @@ def test_what_it_cannot_read_is_skipped_and_the_shader_still_runs(write):
     code = """
         void mainImage(out vec4 o, vec2 p) {
             float zeroed;
-            while (bool more = zeroed < 1.) zeroed += 0.5;
+            zeroed += DEEP;
             o = vec4(0, zeroed, 0, 1);
-        }"""
-    assert parsed(code).problem == "a.glsl:4: expected ), not more"
+        }""".replace("DEEP", "(" * 150 + "1." + ")" * 150)
+    assert parsed(code).problem.startswith("a.glsl:4: ")
     assert (rendered(write("a.glsl", code)) == [0, 255, 0]).all()
 
 

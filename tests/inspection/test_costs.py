@@ -115,7 +115,11 @@ def test_the_clock_sees_what_counts_cannot(write):
     ("body", "code", "problem"),
     [
         ("self.p = self.program('a.frag'); self.p.program", "", "has taken hold"),
-        ("self.p = self.program('a.frag')", "while (bool b = false);", "cannot read .*a.frag:2"),
+        (
+            "self.p = self.program('a.frag')",
+            "(" * 150 + "1" + ")" * 150 + ";",
+            "cannot read .*a.frag:2",
+        ),
     ],
 )
 def test_a_shader_that_cannot_be_tapped_says_why(scene, write, body, code, problem):
@@ -168,3 +172,22 @@ def test_a_shaders_time_is_that_of_its_draw():
     figures = json.loads(cli("profile", "raymarch", *options).stdout)
     (shader,) = figures["shaders"]
     assert shader["gpu_ms"] == pytest.approx(figures["draws"][0]["gpu_ms"], abs=0.002)
+
+
+@pytest.mark.parametrize(
+    "choice",
+    [
+        "o = AA == 1 ? one(p) : four(p);",
+        "bool is_fine = AA > 1; if (is_fine && p.x > 0.) o = four(p); else o = one(p);",
+        "o = one(p); if (AA == 1) return; o = four(p);",
+        "o = either(p, AA);",
+    ],
+)
+def test_code_that_the_compiler_removes_costs_nothing(write, choice):
+    code = """const int AA = 1;
+        vec4 one(vec2 p) { vec4 c; for (int i = 0; i < 20; i++) c += sin(c + p.xyxy); return c; }
+        vec4 four(vec2 p) { return one(p + 1.) + one(p + 2.) + one(p + 3.) + one(p + 4.); }
+        vec4 either(vec2 p, int n) { return n == 1 ? one(p) : four(p); }
+        void mainImage(out vec4 o, vec2 p) { CHOICE }"""
+    (costs,) = costs_of(write("a.glsl", code.replace("CHOICE", choice)), use_clock=True)
+    assert sum(line.share_with_calls for line in costs.lines if line.place.number == 3) == 0

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from difflib import get_close_matches
 
 from sandbox.errors import InputError, SandboxError
+from sandbox.glsl.dialect import COLOR_OUTPUT, in_strict_words
 from sandbox.glsl.expression_parser import END, ExpressionParser, UnreadableError
 from sandbox.glsl.preprocessor import Preprocessor
 from sandbox.glsl.rewrite import Rewrite, for_each_member
@@ -22,6 +23,7 @@ DRAW = "sandbox_draw"  # It is reported too, to tell one draw's pixels from anot
 KINDS = ("float", "int", "uint", "bool")  # as tap_values.glsl numbers them
 
 _MOST_NAMES = 12
+_OLD_NAMES = {COLOR_OUTPUT: "gl_FragColor"}
 
 
 class ValueTap:
@@ -108,7 +110,8 @@ def variables_at(code: Tappable, place: Place) -> list[str]:
     known: dict[str, Variable] = {}
     for name in unit.variables:
         found = next(filter(None, (unit.variable_at(name, p.token) for p in points)), None)
-        if found and name and found.line.path and "sampler" not in found.type:
+        is_authors = found and (found.line.path or (name == COLOR_OUTPUT and _sets_color(code)))
+        if found and name and is_authors and "sampler" not in found.type:
             known[name] = found
     named = [token.text for token in unit.tokens if place.is_of(token.line)]
     assigned = [name for name, variable in known.items() if place.is_of(variable.line)]
@@ -118,7 +121,12 @@ def variables_at(code: Tappable, place: Place) -> list[str]:
                 assigned.append(root_of(each.operands[0]).text)
     nearest_first = sorted(known, key=lambda name: -known[name].start)
     ordered = dict.fromkeys([*reversed(assigned), *named, *nearest_first])
-    return [as_written(name) for name in ordered if name in known]
+    return [_OLD_NAMES.get(name) or as_written(name) for name in ordered if name in known]
+
+
+def _sets_color(code: Tappable) -> bool:
+    """Whether the author's own code names `gl_FragColor`."""
+    return any(token.text == COLOR_OUTPUT and token.line.is_authors for token in code.unit.tokens)
 
 
 def _parsed(code: Tappable, place: Place, text: str) -> tuple[str, Expression]:
@@ -128,7 +136,8 @@ def _parsed(code: Tappable, place: Place, text: str) -> tuple[str, Expression]:
     own = unit.variables.keys() | {function.name for function in unit.functions}
     own |= {field.name for struct in unit.structs.values() for field in struct.fields}
     new_names = {as_written(name): name for name in own if name.startswith(OWN_PREFIX)}
-    line = Line(" ".join(text.split()).removesuffix(";").replace("#", "?"))
+    text_of_line = " ".join(text.split()).removesuffix(";").replace("#", "?")
+    line = Line(in_strict_words(text_of_line))
     refusal = InputError(f"{text!r} is not a GLSL expression")
     try:
         tokens = Preprocessor({}).run([*definitions, line]) or [Token(";", line)]
