@@ -243,7 +243,7 @@ def _nans(session: Session, at: float) -> tuple[Figures, list[str]]:
     for finding in findings:
         where = "{:,} pixels, such as {},{}".format(finding.pixels, *finding.example)
         text += _quoted(finding.place, f"{finding.words}, in {where}")
-    if not made:
+    if not any(finding.is_source for finding in made):
         text.append(f"No line makes a NaN or an infinity at {at:g} s.")
     text += [f"{name} was not checked: {problem}." for name, problem in problems.items()]
     return figures, text
@@ -266,7 +266,7 @@ def _search_earlier(session: Session, end: float) -> tuple[float, list[Finding]]
         session.seek(frame * step)
         draw_tapped(session, taps)
         findings = findings_of(taps)
-        if findings and not findings[0].is_lookup:
+        if findings and findings[0].is_source:
             return frame * step, findings
     return None
 

@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Callable
 from typing import NamedTuple
 
+from sandbox.glsl.source import Line
 from sandbox.glsl.syntax import Block, Node, Statement, Unit
 from sandbox.glsl.tokens import Token
 
@@ -93,3 +94,14 @@ def for_each_member(
         return code_for(value, kind)
 
     return visit(value, kind, 0)
+
+
+def take_redeclarations(rewrite: Rewrite) -> list[Line]:
+    """Those of built-in variables, such as `gl_FragCoord`, which must stand before code of ours."""
+    unit = rewrite.unit
+    lines = []
+    for declaration in unit.declarations:
+        if any(variable.name.startswith("gl_") for variable in declaration.variables):
+            lines.append(unit.line_of(declaration).rewritten(unit.text_of(declaration)))
+            rewrite.replace(declaration, "")
+    return lines

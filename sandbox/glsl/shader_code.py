@@ -21,17 +21,18 @@ from sandbox.glsl.dialect import WEBGL_EXTENSIONS, Stages, strict
 from sandbox.glsl.key_codes import KEYBOARD_FUNCTIONS
 from sandbox.glsl.parser import parse
 from sandbox.glsl.preprocessor import Preprocessor
-from sandbox.glsl.rewrite import Rewrite
+from sandbox.glsl.rewrite import Rewrite, take_redeclarations
 from sandbox.glsl.source import Line, read_lines
 from sandbox.glsl.syntax import Node, Variable
 from sandbox.glsl.tokens import OWN_PREFIX, Token, lines_of, renamed
-from sandbox.glsl.webgl import define_negative_powers, start_at_zero
+from sandbox.glsl.webgl import ADDED_ABS_MACRO, define_negative_powers, start_at_zero
 from sandbox.sources import Sources
 
 _PLATFORM = {"win32": "PLATFORM_WIN", "darwin": "PLATFORM_OSX"}.get(sys.platform, "PLATFORM_LINUX")
 _VERSION = re.compile(r"\s*#\s*version\s+(\d+)\s*(es)?")
 _FOR_THE_DRIVER = re.compile(r"\s*#\s*(version|extension)\b")
 _OWN_UNIFORM = re.compile(r"\s*#\s*iUniform\s+(\w+)\s+(\w+)")
+_MAIN_MACRO = re.compile(r"\s*#\s*define\s+main(Image|Cubemap)\b")
 _PACKING = re.compile(r"(un)?pack(Half|Snorm|Unorm)2x16")
 # Free names in WebGL, but keywords or built-in functions in some desktop drivers.
 _DESKTOP_WORDS = re.compile(
@@ -82,11 +83,16 @@ class ShaderCode:
                     why = "sound (mainSound) is not supported"
                 raise InputError(f"{name} has neither mainImage() nor main(); {why}")
             preprocessor.macros.pop("gl_FragColor", None)  # Ports make it mean their own output.
-            tokens += preprocessor.run(self._built_in("shadertoy_main.glsl"))
+            tokens += self._on_authors_line(preprocessor.run(self._built_in("shadertoy_main.glsl")))
         self.uses = Counter(token.text for token in tokens)
         self.unit = parse(tokens)
         self.globals = {variable.name: variable for variable in self.unit.globals}
         self._functions = {function.name for function in self.unit.functions}
+
+    def _on_authors_line(self, main: list[Token]) -> list[Token]:
+        """The code of a `mainImage` that is a macro is in our `main`, but is its author's."""
+        lines = [line for line in self._definitions if _MAIN_MACRO.match(line.text)]
+        return [token._replace(line=lines[-1]) for token in main] if lines else main
 
     @cached_property
     def constants(self) -> list[Constant]:
@@ -107,6 +113,7 @@ class ShaderCode:
         at_start = [*start_at_zero(rewrite), *self._feed_inputs(rewrite)]
         if self._is_webgl and not self.has_own_main:
             define_negative_powers(rewrite)
+        redeclared = take_redeclarations(rewrite)
         new_names = self._new_names()
         if is_sampled:
             new_names["gl_FragCoord"] = "(gl_FragCoord + vec4(sandbox_jitter, 0.0, 0.0))"
@@ -115,7 +122,7 @@ class ShaderCode:
         ending = Line("gl_FragColor.a = 1.0;" if opaque and not self.has_own_main else "")
         main = [Line("void main() {"), *opening, Line(f"{OWN_PREFIX}main();"), ending, Line("}")]
         head = [line for line in self.directives if _FOR_THE_DRIVER.match(line.text)]
-        head += self._missing_declarations(samplers)
+        head += [*redeclared, Line(ADDED_ABS_MACRO), *self._missing_declarations(samplers)]
         # So that a save of any of its files is known to be this shader's.
         files = [Line("", path, 1) for path in self.files]
         # So that a probe can use its macros.
@@ -154,7 +161,7 @@ class ShaderCode:
         statements = []
         fraction = "gl_FragCoord.xy / sandbox_size"
         for name, variable in self.globals.items():
-            if not variable.is_input or name in _FED_BY_THE_VERTEX_SHADER:
+            if not variable.is_input or name in _FED_BY_THE_VERTEX_SHADER or name[:3] == "gl_":
                 continue
             self._make_plain(variable, rewrite)
             if name == "surfacePosition":

@@ -5,6 +5,10 @@ import re
 from sandbox.glsl.rewrite import Rewrite, for_each_member
 from sandbox.glsl.syntax import Declaration, Expression, If, Loop, Unit, Variable
 
+# It is a macro, so that the search for NaNs can tell it from an `abs` of the author's.
+ADDED_ABS = "SANDBOX_ABS"
+ADDED_ABS_MACRO = f"#define {ADDED_ABS} abs"
+
 _PLAIN_TYPE = re.compile(r"float|u?int|bool|[biu]?vec[234]|mat[234](x[234])?")
 _FILLED_ELSEWHERE = {"uniform", "in", "varying", "attribute", "out", "const", "buffer", "shared"}
 _ODD = re.compile(r"[1357]\.0*f?")
@@ -37,7 +41,7 @@ def define_negative_powers(rewrite: Rewrite) -> None:
         return
     for statement in *unit.declarations, *(function.body for function in unit.functions):
         for call in filter(_may_lose_sign, statement.walk_expressions()):
-            rewrite.wrap(call.operands[0], "abs(", ")")
+            rewrite.wrap(call.operands[0], f"{ADDED_ABS}(", ")")
 
 
 def _may_lose_sign(call: Expression) -> bool:

@@ -7,9 +7,8 @@ import moderngl
 import numpy as np
 
 from sandbox.glsl.source import Place
-from sandbox.glsl.taps.nans import NanChecks
+from sandbox.glsl.taps.nans import PAGES, NanChecks
 from sandbox.glsl.taps.tappable import PAGE, CannotTapError
-from sandbox.glsl.tokens import spelt
 from sandbox.inspection.subjects import Subject
 from sandbox.inspection.tap import Draw, Tap
 from sandbox.runtime.session import Session
@@ -23,14 +22,21 @@ class Finding:
     place: Place
     shader: str
     pixels: int
-    kind: str  # "NaN" or "infinity"
+    kind: str  # "NaN", "infinity" or "undefined"
     operation: str
     expression: str
     example: tuple[int, int]  # a pixel, from the lower left
     is_lookup: bool  # The line only reads it from a texture.
 
     @property
+    def is_source(self) -> bool:
+        """Of a NaN or an infinity."""
+        return not self.is_lookup and self.kind != "undefined"
+
+    @property
     def words(self) -> str:
+        if self.kind == "undefined":
+            return f"{self.operation} is undefined for these values"
         verb = "reads" if self.is_lookup else "makes"
         what = "a NaN" if self.kind == "NaN" else "an infinity"
         return f"{self.operation} {verb} {what}"
@@ -38,6 +44,8 @@ class Finding:
 
 class NanTap(Tap):
     """Each pixel keeps the first that any of the frame's draws found there."""
+
+    outputs = PAGES
 
     def __init__(self, session: Session, subject: Subject) -> None:
         checks = NanChecks(subject.code)
@@ -52,7 +60,7 @@ class NanTap(Tap):
         ctx.enable(moderngl.BLEND)
         ctx.blend_func = moderngl.ONE_MINUS_DST_ALPHA, moderngl.ONE
         ctx.blend_equation = moderngl.FUNC_ADD  # type: ignore[assignment]
-        for page in range(2):
+        for page in range(PAGES):
             self._shader.feed(PAGE, page)
             draw()
 
@@ -61,11 +69,13 @@ class NanTap(Tap):
         found: list[Finding] = []
         for target in self._used.values():
             whole = Area(0, 0, *target.size)
-            first, nan = (self._read(target, n, whole)[..., 0].astype(int) for n in range(2))
+            pages = (self._read(target, n, whole)[..., 0].astype(int) for n in range(PAGES))
+            first, nan, undefined = pages
             found += self._findings_in(first)
             # A line that makes both has each pixel once.
             is_other = self._line_numbers[np.abs(first).astype(int)] != self._line_numbers[nan]
             found += self._findings_in(np.where(is_other, nan, 0))
+            found += (replace(each, kind="undefined") for each in self._findings_in(undefined))
         return found
 
     def _findings_in(self, codes: np.ndarray) -> Iterator[Finding]:
@@ -79,7 +89,7 @@ class NanTap(Tap):
                 len(rows),
                 "NaN" if code > 0 else "infinity",
                 check.operation,
-                spelt(self.subject.code.unit.tokens[check.value.start : check.value.end]),
+                check.expression,
                 (int(columns[middle]), int(rows[middle])),
                 check.is_lookup,
             )
@@ -98,14 +108,17 @@ def nan_taps(session: Session, subjects: Sequence[Subject]) -> tuple[list[NanTap
 
 
 def findings_of(taps: Sequence[NanTap]) -> list[Finding]:
-    """One for each line, the most pixels first. Lines that only read one come last."""
+    """One for each line, the most pixels first. Lines that only read one come later, and
+    those that are only undefined last.
+    """
     by_pixels = sorted((each for tap in taps for each in tap.findings()), key=_rank)
-    lines: dict[tuple[Place, bool], Finding] = {}
+    lines: dict[object, Finding] = {}
     for finding in by_pixels:
-        line = lines.setdefault((finding.place, finding.is_lookup), replace(finding, pixels=0))
+        key = finding.place, finding.is_lookup, finding.kind == "undefined"
+        line = lines.setdefault(key, replace(finding, pixels=0))
         line.pixels += finding.pixels
     return sorted(lines.values(), key=_rank)
 
 
-def _rank(finding: Finding) -> tuple[bool, int]:
-    return finding.is_lookup, -finding.pixels
+def _rank(finding: Finding) -> tuple[bool, bool, int]:
+    return finding.kind == "undefined", finding.is_lookup, -finding.pixels

@@ -228,3 +228,63 @@ def test_a_nan_in_a_buffer_is_traced_to_the_frame_that_made_it(write):
     (nan,) = figures["nans"]
     assert (Path(nan["file"]), nan["tab"], nan["line"], nan["pixels"]) == (path, "Buffer A", 3, 4)
     assert figures["found_at_s"] == approx(3 / 60)
+
+
+@pytest.mark.parametrize(
+    ("code", "operation", "kind"),
+    [
+        ("pow(x - 1., 2.5)", "pow", "NaN"),
+        ("pow(vec2(1, x - 1.), vec2(3.)).x", "pow", "NaN"),
+        ("pow(x, 0.)", "pow", "NaN"),
+        ("mod(vec2(1), x).x", "mod", "NaN"),
+        ("acos(2. + x)", "acos", "NaN"),
+        ("normalize(vec3(x)).x", "normalize", "NaN"),
+        ("atan(x, x)", "atan", "undefined"),
+        ("smoothstep(1., x, vec2(0.5)).x", "smoothstep", "undefined"),
+        ("clamp(0.5, 1, x)", "clamp", "undefined"),
+        ("float(7 / n)", "/", "undefined"),
+        ("float(3 * (n - 1) % 2)", "%", "undefined"),
+        ("float(1 << n + 32)", "<<", "undefined"),
+        ("float(uvec2(x - 2., 1).x)", "uvec2", "undefined"),
+        ("table[n + 2]", "the index", "undefined"),
+        ("p[n - 1]", "the index", "undefined"),
+    ],
+)
+def test_what_glsl_leaves_undefined_is_named_whatever_the_driver_gives(
+    write, code, operation, kind
+):
+    shader = """void mainImage(out vec4 o, vec2 p) {
+        float x = step(1.0, p.x) * 0.5, table[2] = float[](1., 2.);
+        int n = int(2. * x);
+        o = vec4(0);
+        if (p.x < 1.) o.x = CODE;
+        o.y = table[n] + float(n % 2 << 1) + pow(x + 1., 2.) + smoothstep(0., 1., x);
+    }"""
+    (finding,) = found(write("a.glsl", shader.replace("CODE", code)))
+    assert finding[:3] == (5, operation, kind)
+
+
+def test_an_undefined_result_hides_no_nan(write):
+    body = "float x = smoothstep(1., 0., p.x);\no = vec4(pow(-p.x, 0.5));"
+    kinds = [(line, kind) for line, _, kind, _ in found(write("a.glsl", main(body)))]
+    assert kinds == [(4, "NaN"), (3, "undefined")]
+
+
+@pytest.mark.parametrize(
+    "code",
+    [
+        "void mainImage(out vec4 o, vec2 p) { int n = 0; while (bool go = n < 3) n++;"
+        " for (; bool go = n < 5;) n++; o = vec4(sqrt(4.5 - float(n))); }",
+        "#define mainImage(o, p) o = vec4(sqrt(-p.x))",
+        "layout(origin_upper_left) in vec4 gl_FragCoord; out vec4 c;"
+        " void main() { c = vec4(sqrt(-gl_FragCoord.y)); }",
+    ],
+)
+def test_rare_but_valid_glsl_can_be_inspected(write, code):
+    assert [each[:3] for each in found(write("a.frag", code))] == [(1, "sqrt", "NaN")]
+
+
+@pytest.mark.parametrize("name", ["gl_FragColor", "gl_FragData[0]"])
+def test_the_old_names_of_the_output_have_its_value(write, name):
+    path = write("a.frag", f"void main() {{\n{name} = vec4(0.25, 0.5, 0.75, 1);\n}}")
+    assert probed(path, 2, name) == [[0.25, 0.5, 0.75, 1]]

@@ -1,4 +1,4 @@
-"""Making a shader name the operation that first gives a NaN or an infinity.
+"""Making a shader name the operation that first gives a NaN, an infinity or an undefined result.
 
 Each result is checked before the next operation can hide it, as `clamp` and `pow` do.
 """
@@ -8,9 +8,14 @@ from dataclasses import dataclass
 from sandbox.glsl.rewrite import Rewrite
 from sandbox.glsl.source import Line
 from sandbox.glsl.syntax import Declaration, Expression, Node
+from sandbox.glsl.taps.domains import DOMAINS, HUGE, guarded_function, guards_of_operands
+from sandbox.glsl.taps.prices import Prices
 from sandbox.glsl.taps.tappable import PAGE, Tappable
 from sandbox.glsl.taps.types import base_of, is_texture_lookup, length_of
-from sandbox.glsl.tokens import as_written
+from sandbox.glsl.tokens import Token, as_written, spelt
+from sandbox.glsl.webgl import ADDED_ABS
+
+PAGES = 3
 
 # From finite arguments, only these can give anything else.
 _RISKY = {
@@ -31,7 +36,7 @@ _INTEGERS = ("int", "uint", *(f"{sign}vec{width}" for sign in "iu" for width in 
 class Check:
     line: Line
     operation: str  # a function or an operator
-    value: Node  # what is checked or, of an assignment, its target
+    expression: str  # what is checked or, of an assignment, its target
     is_lookup: bool  # What it finds was in a texture already.
 
 
@@ -40,13 +45,16 @@ class NanChecks:
 
     Page 0 fills the first output for NaNs and infinities alike, and page 1 the second for NaNs
     alone, which a harmless infinity would hide. An output has 1 more than the index of the first
-    check that failed, negated for an infinity, and 1 as its alpha. It is 0 if none did.
+    check that failed, negated for an infinity, and 1 as its alpha. It is 0 if none did. Page 2
+    fills the third for the undefined results that are no NaN, so that those hide neither.
     """
 
     def __init__(self, code: Tappable) -> None:
         self.checks: list[Check] = []
         self._code = code
         self._rewrite = Rewrite(code.unit)
+        self._is_constant = Prices(code.unit, code.types, "flat").is_constant
+        self._guards: dict[str, None] = {}  # the declarations that are needed
         # One with no file hands its arguments on, and is checked where it is called.
         for function in (each for each in code.functions if code.unit.line_of(each).path):
             for statement in function.body.walk():
@@ -56,8 +64,11 @@ class NanChecks:
         signed = f"(sandbox_bits == {_INFINITY} ? -sandbox_check : sandbox_check)"
         found = f"float(sandbox_bits >= sandbox_limit) * vec4({signed}, 0, 0, 1)"
         report = "".join(f"sandbox_found[{n}] = float({PAGE} == {n}) * {found};" for n in range(2))
+        undefined = f"float({PAGE} == 2 && sandbox_undefined > 0)"
+        report += f"sandbox_found[2] = {undefined} * vec4(sandbox_undefined, 0, 0, 1);"
         start = f"sandbox_limit = {_INFINITY} + uint({PAGE} == 1);"
-        self.lines = code.tapped(self._rewrite, _declarations(), start, report)
+        declarations = [*_declarations(), *self._guards]
+        self.lines = code.tapped(self._rewrite, declarations, start, report, PAGES)
 
     def _visit(self, expression: Expression, checked_on: Line | None) -> None:
         """`checked_on`: the line of a later check that would see a NaN or an infinity from here."""
@@ -66,7 +77,11 @@ class NanChecks:
         operator = expression.text.removesuffix("=")
         operands = expression.operands
         later: list[Line | None] = [None] * len(operands)
-        if base_of(types.of(expression)) != "float":
+        if expression.kind == "index":
+            self._guard_index(expression, line)
+        elif base_of(types.of(expression)) in ("int", "uint"):
+            self._guard_whole_numbers(expression, line)
+        elif base_of(types.of(expression)) != "float":
             pass
         elif expression.kind == "binary" and operator in _ARITHMETIC:
             later = self._check_chain(expression, checked_on)
@@ -97,10 +112,97 @@ class NanChecks:
         name = as_written(call.text)
         if name in _RISKY or is_texture_lookup(name):
             self._check(call, line, name)
+        if name == call.text and name in DOMAINS:
+            self._guard_call(call, line)
+
+    def _guard_call(self, call: Expression, line: Line) -> None:
+        name = call.text
+        if len(call.operands) != len(DOMAINS[name].signatures[0]):  # `atan` has two forms.
+            return
+        number = self._new_check(call, line, name)
+        if name == "pow" and ADDED_ABS in self._code.unit.tokens[call.operands[0].start].hidden:
+            self._rewrite.replace_word(call.operands[0].start, "")
+            name = "pow_of_abs"
+        self._rewrite.replace_word(call.start, f"sandbox_{name}")
+        self._rewrite.replace_word(call.start + 1, f"({number},")
+        self._guards |= dict.fromkeys(guarded_function(name))
+
+    def _guard_index(self, indexing: Expression, line: Line) -> None:
+        owner, index = indexing.operands[0], indexing.operands[-1]
+        kind = self._code.types.of(owner)
+        if base_of(kind) and length_of(kind) > 1:
+            self._guard_range(indexing, line, "the index", index, f"{length_of(kind)}.0")
+        elif kind.endswith("[]") and owner.kind == "name":
+            self._guard_range(indexing, line, "the index", index, f"float({owner.text}.length())")
+
+    def _guard_whole_numbers(self, expression: Expression, line: Line) -> None:
+        operands = expression.operands
+        types = self._code.types
+        if expression.kind == "call" and base_of(expression.text) == "uint":
+            for operand in (each for each in operands if base_of(types.of(each)) == "float"):
+                self._guard_range(expression, line, expression.text, operand, HUGE)
+        if expression.kind not in ("binary", "assignment") or expression.text == ",":
+            return
+        for sign, operand in zip(
+            self._code.unit.operators_of(expression), operands[1:], strict=True
+        ):
+            operator = sign.text.removesuffix("=")
+            if operator in ("/", "%"):
+                self._guard(expression, line, sign.text, operand, "nonzero(", "")
+            if operator in ("%", "<<", ">>"):
+                self._guard_range(
+                    expression, line, sign.text, operand, HUGE if operator == "%" else "32.0"
+                )
+            if sign.text == "%":
+                before = Expression(
+                    expression.start,
+                    operand.start - 1,
+                    "group",
+                    "(",
+                    operands[: operands.index(operand)],
+                )
+                self._guard_range(expression, line, sign.text, before, HUGE)
+
+    def _guard_range(
+        self, whole: Node, line: Line, operation: str, operand: Expression, end: str
+    ) -> None:
+        """The operand must not be negative, and must be less than `end`."""
+        self._guard(whole, line, operation, operand, "within(", f", -1.0, {end}")
+
+    def _guard(
+        self, whole: Node, line: Line, operation: str, operand: Expression, head: str, limits: str
+    ) -> None:
+        if not self._is_constant(operand):  # Some places take nothing else.
+            number = self._new_check(whole, line, operation)
+            self._rewrite.wrap(operand, f"sandbox_{head}(", f"){limits}, {number})")
+            self._guards |= dict.fromkeys(guards_of_operands())
 
     def _check(self, node: Node, line: Line, operation: str, value: Node | None = None) -> None:
-        self.checks.append(Check(line, operation, value or node, is_texture_lookup(operation)))
-        self._rewrite.wrap(node, "sandbox_checked(", f", {len(self.checks)})")
+        number = self._new_check(value or node, line, operation)
+        self._rewrite.wrap(node, "sandbox_checked(", f", {number})")
+
+    def _new_check(self, shown: Node, line: Line, operation: str) -> int:
+        tokens = self._code.unit.tokens[shown.start : shown.end]
+        self.checks.append(
+            Check(line, operation, _as_written(tokens), is_texture_lookup(operation))
+        )
+        return len(self.checks)
+
+
+def _as_written(tokens: list[Token]) -> str:
+    """Without the `abs` that we put into a `pow`."""
+    kept = []
+    are_ours = []  # of the brackets that are open
+    for before, token in zip([tokens[0], *tokens], tokens, strict=False):
+        is_ours = ADDED_ABS in token.hidden
+        if token.text == "(":
+            is_ours = ADDED_ABS in before.hidden
+            are_ours.append(is_ours)
+        elif token.text == ")":
+            is_ours = are_ours.pop()
+        if not is_ours:
+            kept.append(token)
+    return spelt(kept)
 
 
 def _declarations() -> list[str]:
@@ -116,6 +218,12 @@ def _declarations() -> list[str]:
         "bool goes_on = sandbox_bits < sandbox_limit;",
         "sandbox_check = goes_on ? check : sandbox_check;",
         "sandbox_bits = goes_on ? floatBitsToUint(v) << 1 : sandbox_bits; }",
+        "void sandbox_outside(bool is_so, int check) {",
+        "sandbox_check = sandbox_bits < sandbox_limit ? check : sandbox_check;",
+        "sandbox_bits = is_so && sandbox_bits < sandbox_limit ? 0xff800000u : sandbox_bits; }",
+        "int sandbox_undefined = 0;",
+        "void sandbox_undefined_if(bool is_so, int check) {",
+        "sandbox_undefined = is_so && sandbox_undefined == 0 ? check : sandbox_undefined; }",
         "float sandbox_sum(float v) { return abs(v); }",
     ]
     for kind in *_VECTORS[1:], *_MATRICES:

@@ -11,7 +11,7 @@ from functools import cached_property
 from sandbox.errors import InputError
 from sandbox.glsl.parser import parse
 from sandbox.glsl.preprocessor import driver_preprocessor
-from sandbox.glsl.rewrite import Rewrite
+from sandbox.glsl.rewrite import Rewrite, take_redeclarations
 from sandbox.glsl.source import Line
 from sandbox.glsl.syntax import (
     Declaration,
@@ -110,7 +110,8 @@ class Tappable:
             "sandbox_is_over = true; }",
         ]
         main = f"void main() {{ {start} sandbox_tapped_main(); sandbox_finish(); }}"
-        return [*self._head, *map(Line, ours), *lines_of(rewrite.tokens()), Line(main)]
+        head = [*self._head, *take_redeclarations(rewrite)]
+        return [*head, *map(Line, ours), *lines_of(rewrite.tokens()), Line(main)]
 
     def before_jumps(
         self, rewrite: Rewrite, function: Function, code_for: Callable[[Jump], str]
@@ -145,6 +146,7 @@ class Tappable:
     def _find_lone_output(self) -> Declaration | None:
         """If it has just one output, and does not say where."""
         outputs = [each for each in self.unit.globals if "out" in each.qualifiers]
+        outputs = [each for each in outputs if not each.name.startswith("gl_")]
         if len(outputs) != 1 or outputs[0].dimensions or "layout" in outputs[0].qualifiers:
             return None
         return self.unit.declaration_of(outputs[0])
