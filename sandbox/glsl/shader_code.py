@@ -16,6 +16,7 @@ from sandbox.glsl.constants import (
     global_constants,
     set_in_code,
     with_defines_set,
+    words_for,
 )
 from sandbox.glsl.dialect import WEBGL_EXTENSIONS, Stages, strict
 from sandbox.glsl.key_codes import KEYBOARD_FUNCTIONS
@@ -23,6 +24,7 @@ from sandbox.glsl.parser import parse
 from sandbox.glsl.preprocessor import Preprocessor
 from sandbox.glsl.rewrite import Rewrite, take_redeclarations
 from sandbox.glsl.source import Line, read_lines
+from sandbox.glsl.switches import switches_of, with_switches_set
 from sandbox.glsl.syntax import Node, Variable
 from sandbox.glsl.tokens import OWN_PREFIX, Token, lines_of, renamed
 from sandbox.glsl.webgl import ADDED_ABS_MACRO, define_negative_powers, start_at_zero
@@ -68,7 +70,9 @@ class ShaderCode:
             if (not asked or asked[1] == "100") and not is_shadertoy:
                 macros |= dict.fromkeys(WEBGL_EXTENSIONS, "1")
         preprocessor = Preprocessor(macros)
-        tokens = preprocessor.run(with_defines_set(lines, self._chosen))
+        self._switches = list(switches_of(lines))
+        switched = with_switches_set(lines, words_for(self._switches, self._chosen))
+        tokens = preprocessor.run(with_defines_set(switched, self._chosen))
         self._definitions = list(preprocessor.definitions)
         self.directives = list(preprocessor.directives)
         self.asked_about = preprocessor.asked_about
@@ -96,8 +100,12 @@ class ShaderCode:
 
     @cached_property
     def constants(self) -> list[Constant]:
-        """Its numeric `#define`s that are in force, and its global `const`s."""
-        return [*defined_constants(self._definitions), *global_constants(self.unit)]
+        """Its numeric `#define`s that are in force, its global `const`s and its switches."""
+        return [
+            *defined_constants(self._definitions),
+            *global_constants(self.unit),
+            *self._switches,
+        ]
 
     def used_uniforms(self) -> list[Variable]:
         uniforms = (each for each in self.globals.values() if "uniform" in each.qualifiers)
