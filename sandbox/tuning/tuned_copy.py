@@ -2,6 +2,7 @@
 
 import os
 import re
+import shutil
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from itertools import islice
@@ -13,8 +14,10 @@ from sandbox.glsl.constants import Value, literals_of, words_for
 from sandbox.glsl.source import SHADER_SUFFIXES, file_named, only_code
 from sandbox.glsl.tokens import TOKEN, Origin, words_of
 from sandbox.outputs import cannot_write, replacing, unused_path
+from sandbox.scene.param import Value as ParamValue
+from sandbox.scene.saved_params import read_view, save
 from sandbox.sources import Sources
-from sandbox.viewers.shader_passes import NAMED_IN_COMMENT, read_passes
+from sandbox.viewers.shader_passes import NAMED_IN_COMMENT, Pass, read_passes
 from sandbox.viewers.shadertoy_export import tab_texts, with_tab_texts
 
 _Edit = tuple[int, int, str]  # a start, an end, and what goes between them
@@ -37,8 +40,10 @@ def write_tuned_copy(path: Path, values: Mapping[str, Value], output: Path) -> l
         texts = tab_texts(path)
         tabs = {origin.line.tab for origin in words}
         changed = {tab: _edited(texts[tab], _numbers(texts[tab], words, path, tab)) for tab in tabs}
-        _write(output, with_tab_texts(path, changed))
-        return [output]
+        media = _copied_media(passes, path, output)
+        names = {file: _path_from(output.parent, copy) for file, copy in media.items()}
+        _write(output, with_tab_texts(path, changed, names))
+        return [output, *media.values()]
     files = dict.fromkeys(f for each in passes for f in each.code.files if not bundled.is_shader(f))
     reads_image = any(
         c.buffer == (path, "") for each in passes[:-1] for c in each.channels.values()
@@ -51,6 +56,34 @@ def write_tuned_copy(path: Path, values: Mapping[str, Value], output: Path) -> l
         edits = [*_numbers(text, words, file, ""), *_references(text, file, copies)]
         _write(copy, _edited(text, edits))
     return list(copies.values())
+
+
+def _copied_media(passes: Sequence[Pass], path: Path, output: Path) -> dict[Path, Path]:
+    """An export finds its images only in and below its own folder."""
+    channels = (channel for each in passes for channel in each.channels.values())
+    files = list(dict.fromkeys(image for channel in channels for image in channel.images))
+    if not files or output.absolute().parent == path.absolute().parent:
+        return {}
+    copies = _in_new_folder(files, output)
+    for file, copy in copies.items():
+        with replacing(copy) as draft:
+            shutil.copyfile(file, draft)
+    return copies
+
+
+def save_for_copy(path: Path, values: Mapping[str, ParamValue], output: Path) -> list[Path]:
+    """The parameters that are not in the code: uniforms, and the files of channels."""
+
+    def from_anywhere(value: ParamValue) -> ParamValue:
+        if not isinstance(value, str) or value in ("", "self", "keyboard"):
+            return value
+        folder = Path.cwd() if Path(value.replace("{}", "px")).exists() else path.parent
+        return str((_found(file_named(value), folder) or Path(value)).absolute())
+
+    view = read_view(path)
+    if not (values or view):
+        return []
+    return [save(output, {name: from_anywhere(value) for name, value in values.items()}, view)]
 
 
 def _in_new_folder(files: list[Path], output: Path) -> dict[Path, Path]:
@@ -72,13 +105,21 @@ def _numbers(text: str, words: Mapping[Origin, str], path: Path, tab: str) -> li
     line_starts = [0, *(end.end() for end in re.finditer(r"\r\n?|\n", text))]
     edits = []
     for (line, place), word in words.items():
-        if (line.path, line.tab) == (path, tab):
+        if (line.path, line.tab) == (path, tab) and place < 0:  # a switch that has no definition
+            edits.append(_at_the_top(word, text))
+        elif (line.path, line.tab) == (path, tab):
             start = line_starts[min(line.number, len(line_starts)) - 1]
             found = next(islice(TOKEN.finditer(code, start), place, None), None)
             if not found or found[0] != words_of(line.written or line.text)[place]:
                 raise InputError(f"{line.place} has changed since it was read")
             edits.append((*found.span(), word))
     return edits
+
+
+def _at_the_top(line: str, text: str) -> _Edit:
+    version = re.search(r"#[ \t]*version\b.*\n", only_code(text))
+    place = version.end() if version else len(text) - len(text.lstrip("\ufeff"))
+    return place, place, line + ("\r\n" if "\r\n" in text else "\n")
 
 
 def _references(text: str, file: Path, copies: Mapping[Path, Path]) -> Iterator[_Edit]:

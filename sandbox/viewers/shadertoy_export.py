@@ -59,12 +59,16 @@ def tab_texts(path: Path) -> dict[str, str]:
         return {name: tab["code"] for name, tab in _tabs_with_code(document, path).items()}
 
 
-def with_tab_texts(path: Path, texts: Mapping[str, str]) -> str:
-    """The export as JSON, with other code in these tabs."""
+def with_tab_texts(path: Path, texts: Mapping[str, str], files: Mapping[Path, str]) -> str:
+    """The export as JSON, with other code in these tabs, and other names for these files."""
     with _reading(path) as document:
         tabs = _tabs_with_code(document, path)
         for name, text in texts.items():
             tabs[name]["code"] = text
+        for given in (each for tab in tabs.values() for each in tab.get("inputs") or ()):
+            found = _on_disk(_file_of(given), path.parent, Sources(path.parent))
+            if found and found in files:
+                given["filepath"] = files[found]
         return json.dumps(document, indent=1)
 
 
@@ -158,7 +162,7 @@ def _channel(given: Any, outputs: dict[str, str], path: Path, sources: Sources) 
         "vflip": sampler.get("vflip", "true"),
         "srgb": sampler.get("srgb", "false"),
     }
-    file = PurePosixPath(given.get("filepath") or given.get("src") or "unnamed")
+    file = _file_of(given)
     missing = f"needs {file.name}, which is not beside the file"
     if kind == "buffer" or number in _CUBE:
         channel.buffer = (path, outputs[number]) if number in outputs else None
@@ -177,9 +181,13 @@ def _channel(given: Any, outputs: dict[str, str], path: Path, sources: Sources) 
     return channel
 
 
+def _file_of(given: Any) -> PurePosixPath:
+    return PurePosixPath(given.get("filepath") or given.get("src") or "unnamed")
+
+
 def _on_disk(file: PurePosixPath, folder: Path, sources: Sources) -> Path | None:
     below = [part for part in file.parts if part not in ("/", "..")]
-    for path in folder / file.name, folder.joinpath(*below):
+    for path in folder.joinpath(*below), folder / file.name:
         sources.track(path)
         if path.is_file():
             return path
