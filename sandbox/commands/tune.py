@@ -10,6 +10,9 @@ from itertools import takewhile
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+from PIL import Image
+
 from sandbox.commands.options import Parser, add_scene_options, settings_from
 from sandbox.commands.printing import place_figures, print_json, print_renderer, progress_bar
 from sandbox.errors import InputError
@@ -17,17 +20,17 @@ from sandbox.glsl.source import SHADER_SUFFIXES
 from sandbox.loading.catalog import find_scene
 from sandbox.loading.loader import SceneFile, open_scene
 from sandbox.measure.timers import FinishTimer
-from sandbox.outputs import check_not_input, check_output, full_path
+from sandbox.outputs import check_not_input, check_output, full_path, replacing
 from sandbox.runtime.inputs import mention_inputs
 from sandbox.runtime.session import Session
 from sandbox.runtime.settings import MAX_START, check_range
-from sandbox.scene.param import format_value
+from sandbox.scene.param import format_value, params_of
 from sandbox.sizes import format_size
 from sandbox.streams import printable
 from sandbox.tuning.ladder import Rung, measure_ladder
 from sandbox.tuning.search import DURATION, MAX_ERROR, Advice, Change, Search, values_of
 from sandbox.tuning.trial import Outcome
-from sandbox.tuning.tuned_copy import write_tuned_copy
+from sandbox.tuning.tuned_copy import save_for_copy, write_tuned_copy
 
 log = logging.getLogger(__name__)
 
@@ -103,9 +106,7 @@ def _tune_shader(
     chosen = dict(session.file.chosen)  # The search sets others.
     advice = Search(session, options.at or 0.0, options.max_error, progress).advice()
     if options.output:
-        check_not_input(options.output, session.file.sources.stamps)
-        numbers = {name: value for name, value in chosen.items() if not isinstance(value, str)}
-        written = write_tuned_copy(file.path, numbers | values_of(advice.changes), options.output)
+        written = _write_copy(session, chosen, advice, options.output)
         log.info("Wrote %s", ", ".join(map(str, written)))
     figures = {
         "changes": list(map(_of_change, advice.changes)),
@@ -116,6 +117,8 @@ def _tune_shader(
         "frame_ms": advice.frame_time * 1e3,
         "size": format_size(advice.conditions.size),
         "checked_at_s": advice.checked_at,
+        "tried_mouse": advice.tried_mouse,
+        "tried_keys": advice.tried_keys,
         "visible": list(map(_of_change, advice.refused)),
         "blank": advice.is_blank,
         "tried": advice.tried,
@@ -124,8 +127,28 @@ def _tune_shader(
     return figures, _advice_in_words(advice, file.path)
 
 
+def _write_copy(
+    session: Session, chosen: dict[str, Any], advice: Advice, output: Path
+) -> list[Path]:
+    file = session.file
+    picture = output.with_name(f"{output.stem}-ab.png")
+    for path in output, picture:
+        check_not_input(path, file.sources.stamps)
+    params = params_of(file.scene_type)
+    constants = {name: value for name, value in chosen.items() if params[name].is_constant}
+    written = write_tuned_copy(file.path, constants | values_of(advice.changes), output)
+    others = {name: value for name, value in chosen.items() if name not in constants}
+    written += save_for_copy(file.path, others, output)
+    if advice.outcome.worst_pair:
+        with replacing(picture) as draft:
+            Image.fromarray(np.hstack(advice.outcome.worst_pair)).save(draft, "PNG")
+        written.append(picture)
+    return written
+
+
 def _of_outcome(outcome: Outcome) -> dict[str, float]:
-    return {"saving": outcome.saving, "error": outcome.error, "worst_part": outcome.worst_part}
+    errors = {"error": outcome.error, "worst_part": outcome.worst_part}
+    return {"saving": outcome.saving, **errors, "new_edge": outcome.has_new_edge}
 
 
 def _of_change(change: Change) -> dict[str, Any]:
@@ -148,7 +171,8 @@ def _advice_in_words(advice: Advice, path: Path) -> list[str]:
         text += ["", "These save time, but can be seen:"]
     for change in sorted(advice.refused, key=lambda each: each.alone.error)[:_MOST_REFUSED]:
         error = f"error {change.alone.error:.3f}, and {change.alone.worst_part:.2f} in a part"
-        text.append(f"{_change_in_words(change, path)}, {error}")
+        edge = ", with a new edge" if change.alone.has_new_edge else ""
+        text.append(f"{_change_in_words(change, path)}, {error}{edge}")
     if advice.untried:
         text += ["", f"{advice.untried} less likely numbers need a longer --duration."]
     return text
@@ -167,7 +191,21 @@ def _together_in_words(advice: Advice) -> list[str]:
         f"Together they save {saving:.0%} at {when}: a frame takes {times}.",
         f"The FLIP error is {outcome.error:.3f}, and {outcome.worst_part:.2f} in the worst part.",
         f"Checked at {len(advice.checked_at)} moments from {span}, it saves {savings}.",
+        _limits_in_words(advice),
     ]
+
+
+def _limits_in_words(advice: Advice) -> str:
+    tried = []
+    untried = [f"times after {advice.checked_at[-1]:.3g} s", "other values of its parameters"]
+    if advice.tried_mouse:
+        tried.append("three drags of the mouse")
+        untried.append("other places of the mouse")
+    if advice.tried_keys:
+        tried.append(f"a short press of {', '.join(advice.tried_keys)}")
+        untried.append("other keys, and long presses")
+    also = f"Also tried: {'; '.join(tried)}. " if tried else ""
+    return f"{also}Not tried: {'; '.join(untried)}."
 
 
 def _change_in_words(change: Change, path: Path) -> str:

@@ -16,7 +16,7 @@ _TOLERANCE = 0.1  # A smaller number that ends a loop is one. It has to grow a l
 _STEPS_FOLLOWED = 3  # from a loop's condition, through variables and arguments
 _SMALLER, _LARGER, _MUCH_LARGER = 1, -1, -3
 # How much each kind of constant is expected to save, where no loop tells.
-_EXPECTED_SAVINGS = {"switch": 0.3, "int": 0.03, "float": 0.01}
+_EXPECTED_SAVINGS = {"switch": 0.3, "flag": 0.035, "int": 0.03, "float": 0.01}
 
 
 @dataclass(frozen=True)
@@ -36,6 +36,8 @@ class Option:
     def values_at(self, factor: float) -> dict[str, Value]:
         """By the constants' names. Under 1, the factor makes the shader cheaper."""
         old = self.values[0]  # Its twins are equal, but may be of another type.
+        if isinstance(old, bool):
+            return {self.name: old != (factor < 1)}
         new = float(f"{old * factor**self.power:.3g}")
         if any(isinstance(value, int) for value in self.values) or (old == int(old) and old > 2):
             new = math.copysign(max(0 if self.may_be_zero else 1, round(abs(new))), old)
@@ -93,8 +95,11 @@ class _Finder:
             is_switch = constant.name in self._code.asked_about
             is_used = origin in used or self._code.uses[constant.name] > 1
             value = self._value_of(constant)
+            if isinstance(constant.value, bool) and (is_switch or is_used):
+                is_on = bool(self._chosen.get(constant.name, constant.value))
+                yield Option(constant.name, (constant,), (is_on,)), _EXPECTED_SAVINGS["flag"]
             # A loop that divides by it would never end with 1.
-            if value and (is_switch or (is_used and repr(value) not in ("1", "2.0"))):
+            elif value and (is_switch or (is_used and repr(value) not in ("1", "2.0"))):
                 option = Option(constant.name, (constant,), (value,), may_be_zero=is_switch)
                 yield option, _EXPECTED_SAVINGS["switch" if is_switch else type(value).__name__]
 

@@ -13,6 +13,7 @@ from sandbox.inspection.subjects import subjects_of
 from sandbox.runtime.session import Session
 from sandbox.sizes import Size
 from sandbox.timing.time_source import STEP
+from sandbox.tuning.gestures import gestures_of, keys_of
 from sandbox.tuning.options import Option, options_of
 from sandbox.tuning.trial import UNCHANGED, Conditions, Outcome, Trial, outcome_of, run_trial
 from sandbox.viewers.shader_params import ConstantParam
@@ -31,6 +32,8 @@ _SHARE_FOR_OPTIONS, _SHARE_FOR_JOINING = 0.5, 0.7  # Each must end by that share
 _SEARCH_MOMENTS = (1.0, 7.3)
 _CHECK_MOMENTS = (0.2, 2.9, 5.1, 11.7, 16.3, 23.0)
 _FINAL_MOMENTS = (0.2, 3.7, 13.9)
+_LONG_MOMENTS = (2.5, 5.0, 10.0)
+_LEAST_WIDTH = 48
 _NEARLY_WHOLE = 0.8  # of the width
 _FIRST_WIDTH, _SEARCH_WIDTH = 160, 320  # in pixels that are compared
 _SEARCH_FRAME, _FINAL_FRAME = 0.04, 0.9  # The longest that a frame may take. It is made smaller.
@@ -56,6 +59,8 @@ class Advice:
     refused: list[Change] = field(default_factory=list)  # They save time, and show.
     tried: int = 0
     untried: int = 0
+    tried_mouse: bool = False
+    tried_keys: Sequence[str] = ()
     is_blank: bool = False  # The picture has one colour, so nothing could show.
 
 
@@ -87,6 +92,8 @@ class Search:
 
     def advice(self) -> Advice:
         search = self._conditions(_SEARCH_MOMENTS, _SEARCH_FRAME, _SEARCH_RUN)
+        gestures = tuple(gestures_of(self._scene))
+        search = replace(search, gestures=gestures[:1])
         options = self._options(search)
         found: list[list[Change]] = []
         for option in options:
@@ -95,8 +102,12 @@ class Search:
             found.append(self._try_option(option, search))
         unseen = [[change for change in each if self._is_advisable(change.alone)] for each in found]
         check = self._conditions(_CHECK_MOMENTS, _SEARCH_FRAME, _SEARCH_RUN)
-        advice = self._confirmed(self._joined(unseen, replace(check, repeats=1)), unseen)
-        advice.checked_at = sorted({*check.moments, *advice.conditions.moments})
+        check = replace(check, repeats=1, gestures=gestures)
+        long = self._long_conditions(check)
+        advice = self._confirmed(self._joined(unseen, check), unseen, long)
+        advice.checked_at = sorted({*check.moments, *long.moments, *advice.conditions.moments})
+        advice.tried_mouse = "buttons" in self._scene._input_in_use()
+        advice.tried_keys = keys_of(self._scene)
         advice.is_blank = not any(each.edges.max() > _FLAT for each in self._plain[search].pictures)
         advice.tried = len(found)
         advice.untried = len(options) - len(found)
@@ -117,11 +128,23 @@ class Search:
         size = self._size if factor > _NEARLY_WHOLE else _scaled(self._size, factor)
         if size[0] < _FIRST_WIDTH:
             size = _scaled(self._size, _FIRST_WIDTH / self._size[0])
+        moments = self._moments(offsets, size, run)
+        return Conditions(size, moments, stride=max(1, size[0] // _SEARCH_WIDTH))
+
+    def _long_conditions(self, check: Conditions) -> Conditions:
+        """So small that buffers can be followed for longer, since an error may build up in them."""
+        if check.moments[-1] >= self._at + _LONG_MOMENTS[-1]:
+            return check
+        pixels = _FINAL_RUN * STEP / _LONG_MOMENTS[-1] / self._pixel_time
+        factor = max(math.sqrt(pixels / math.prod(self._size)), _LEAST_WIDTH / self._size[0])
+        size = _scaled(self._size, factor)
+        return Conditions(size, self._moments(_LONG_MOMENTS, size, _FINAL_RUN), repeats=1)
+
+    def _moments(self, offsets: Sequence[float], size: Size, run: float) -> tuple[float, ...]:
         if self._scene.has_buffers:  # Every frame on the way must be drawn.
             reach = STEP * max(2 * len(offsets), run / self._pixel_time / math.prod(size))
             offsets = [offset * min(1, reach / offsets[-1]) for offset in offsets]
-        moments = sorted({self._at + STEP * round(offset / STEP) for offset in offsets})
-        return Conditions(size, tuple(moments), stride=max(1, size[0] // _SEARCH_WIDTH))
+        return tuple(sorted({self._at + STEP * round(offset / STEP) for offset in offsets}))
 
     def _options(self, conditions: Conditions) -> list[Option]:
         self._plain_trial(conditions)
@@ -179,13 +202,15 @@ class Search:
                     break
         return joined
 
-    def _confirmed(self, changes: list[Change], unseen: list[list[Change]]) -> Advice:
+    def _confirmed(
+        self, changes: list[Change], unseen: list[list[Change]], long: Conditions
+    ) -> Advice:
         """At the full size, taking back the most visible change for as long as the whole shows."""
         final = self._conditions(_FINAL_MOMENTS, _FINAL_FRAME, _FINAL_RUN)
         final = replace(final, repeats=1, stride=1)
         while changes:
             outcome = self._outcome(values_of(changes), final)
-            if outcome and self._is_unseen(outcome):
+            if outcome and self._is_unseen(outcome) and self._stays_unseen(changes, long):
                 frame_time, saving = self._timed_in_turn(values_of(changes), final)
                 outcome = replace(outcome, savings=[saving, *outcome.savings[1:]])
                 if min(saving, outcome.saving) >= _LEAST_SAVING:
@@ -194,6 +219,12 @@ class Search:
             changes = _milder(changes, unseen) if self._share_of_time() < 1 else []
         frame_time = self._pixel_time * math.prod(final.size)
         return Advice([], UNCHANGED, final, frame_time)
+
+    def _stays_unseen(self, changes: list[Change], long: Conditions) -> bool:
+        if not self._scene.has_buffers:
+            return True
+        outcome = self._outcome(values_of(changes), long)
+        return outcome is not None and self._is_unseen(outcome)
 
     def _timed_in_turn(self, values: dict[str, Value], final: Conditions) -> tuple[float, float]:
         """A plain frame's time and the saving, at the first moment.
@@ -249,7 +280,8 @@ class Search:
 
     def _is_unseen(self, outcome: Outcome) -> bool:
         limit = self._max_error
-        return outcome.error <= limit and outcome.worst_part <= PART_OVER_MEAN * limit
+        is_close = outcome.error <= limit and outcome.worst_part <= PART_OVER_MEAN * limit
+        return is_close and not outcome.has_new_edge
 
     def _is_advisable(self, outcome: Outcome) -> bool:
         return outcome.saving >= _LEAST_SAVING and self._is_unseen(outcome)

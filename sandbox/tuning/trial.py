@@ -8,10 +8,15 @@ from statistics import fmean, median
 import numpy as np
 
 from sandbox.analysis.flip import Seen, flip_errors, seen, worst_part
+from sandbox.input.state import InputState
 from sandbox.runtime.session import Session
 from sandbox.sizes import Size
+from sandbox.timing.time_source import STEP
+from sandbox.tuning.edges import has_new_edge
+from sandbox.tuning.gestures import Gesture
 from sandbox.viewers.shader_scene import ShaderScene
 
+_FRAMES_OF_GESTURE = 3
 _WARMING = 0.15
 _BLOCK = 0.02
 _MOST_BLOCKS = 12
@@ -24,15 +29,17 @@ class Conditions:
     moments: Sequence[float]  # of scene time, rising
     repeats: int = 2  # of each frame, for its time on a software renderer
     stride: int = 1  # Only every so many pixels are compared.
+    gestures: Sequence[Gesture] = ()  # Each gives one more picture, which is not timed.
 
 
 @dataclass
 class Trial:
-    """For each moment."""
+    """For each moment. The pictures of the gestures follow."""
 
     times: list[float] = field(default_factory=list)
     costs: list[float] = field(default_factory=list)  # what savings are judged by
     pictures: list[Seen] = field(default_factory=list)
+    pixels: list[np.ndarray] = field(default_factory=list)  # of the same
 
 
 @dataclass(frozen=True)
@@ -42,6 +49,8 @@ class Outcome:
     savings: Sequence[float]  # shares of a frame's time, at each moment
     error: float  # FLIP's mean over the picture, at the worst moment
     worst_part: float
+    has_new_edge: bool = False
+    worst_pair: tuple[np.ndarray, ...] = field(default=(), compare=False)  # plain, and changed
 
     @property
     def saving(self) -> float:
@@ -61,7 +70,7 @@ def run_trial(session: Session, conditions: Conditions, with_pictures: bool = Tr
         session.seek(moment)
         picture = np.asarray(session.picture())
         if with_pictures:
-            trial.pictures.append(seen(picture[:: conditions.stride, :: conditions.stride]))
+            trial.pixels.append(picture[:: conditions.stride, :: conditions.stride])
         if not is_gpu:
             # The least, since other programs can only add to it.
             times, costs = zip(*(_timed(session) for _ in range(conditions.repeats)), strict=True)
@@ -70,7 +79,27 @@ def run_trial(session: Session, conditions: Conditions, with_pictures: bool = Tr
     if is_gpu:
         trial.times = _times_on_gpu(session, conditions.moments)
         trial.costs = list(trial.times)
+    if with_pictures and conditions.gestures:
+        trial.pixels += _pictures_of_gestures(session, conditions)
+    trial.pictures = list(map(seen, trial.pixels))
     return trial
+
+
+def _pictures_of_gestures(session: Session, conditions: Conditions) -> list[np.ndarray]:
+    """One after another, from the first moment on."""
+    session.rewind()
+    moment = conditions.moments[0]
+    session.seek(moment)
+    pictures = []
+    for gesture in conditions.gestures:
+        session.present.input = InputState()
+        for event in gesture:
+            session.present.input.handle(event)
+        moment += _FRAMES_OF_GESTURE * STEP
+        session.seek(moment)
+        pictures.append(np.asarray(session.picture())[:: conditions.stride, :: conditions.stride])
+    session.present.input = InputState()
+    return pictures
 
 
 def _times_on_gpu(session: Session, moments: Sequence[float]) -> list[float]:
@@ -105,10 +134,14 @@ def settled_time(time_frame: Callable[[], float], warming: float) -> float:
 
 def outcome_of(trial: Trial, plain: Trial) -> Outcome:
     errors = list(map(flip_errors, plain.pictures, trial.pictures))
+    pairs = list(zip(plain.pixels, trial.pixels, strict=True))
+    parts = list(map(worst_part, errors))
     return Outcome(
         [1 - cost / before for cost, before in zip(trial.costs, plain.costs, strict=True)],
         max(float(each.mean()) for each in errors),
-        max(map(worst_part, errors)),
+        max(parts),
+        any(has_new_edge(*pair) for pair in pairs),
+        pairs[int(np.argmax(parts))],
     )
 
 
