@@ -13,6 +13,7 @@ from sandbox.hud.timing_panel import Status
 from sandbox.measure.record import FrameRecord
 from sandbox.timing.clocks import Clock
 from sandbox.watching.context import ForeignContext
+from sandbox.watching.names import HighNames
 from sandbox.watching.state import StateOf
 from sandbox.watching.surface import Shape
 
@@ -30,6 +31,7 @@ class Overlay:
         self._gl = context.gl
         self._answer = (ctypes.c_int * 1)()
         self._unobserved: list[FrameRecord] = []
+        self._names = HighNames(context)
         self._state = StateOf(context)
         self._drawing = self._state.for_drawing()
         self._uploading = self._state.for_uploading()
@@ -37,7 +39,7 @@ class Overlay:
         self._using_moderngl = self._state.for_moderngl()
         with self._using_moderngl, context.keeping_error():
             self._gl.glBindFramebuffer(_FRAMEBUFFER, 0)  # moderngl examines what is bound.
-            self._ctx = adopt_context(context.address_of)
+            self._ctx = adopt_context(self._names.address_of)
             self._ctx.gc_mode = "context_gc"
             self._ctx.default_texture_unit = HUD_UNIT
             self._hud = Hud(self._ctx, status, list, clock)
