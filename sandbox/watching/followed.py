@@ -2,15 +2,17 @@
 
 import ctypes
 import threading
+from collections import deque
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, ExitStack, contextmanager
+from statistics import median
 
 from sandbox.gpu.gl import VIEWPORT
 from sandbox.measure.events import Idle, QueriesDistrusted
 from sandbox.measure.hitches import HitchWatch
 from sandbox.measure.meter import FrameMeter
 from sandbox.measure.profiler import Profiler
-from sandbox.measure.record import FrameRecord
+from sandbox.measure.record import HITCH_FRAMES, HITCH_MARGIN, FrameRecord, time_lost
 from sandbox.measure.spans import HUD, Label, was_doing
 from sandbox.quality.levels import UNGRADED
 from sandbox.timing.clocks import Clocks
@@ -20,6 +22,7 @@ from sandbox.watching.overlay import Overlay
 from sandbox.watching.surface import Surface
 from sandbox.watching.timers import timer_for
 
+_IDLE = 0.25  # A longer wait for events is never part of a frame.
 _SHAPE_EVERY = 0.1
 _NOTICEABLE = 0.001  # Work of ours that takes longer must not be blamed on the program.
 
@@ -56,6 +59,9 @@ class FollowedWindow:
         self._closers = ExitStack()
         self._sections: list[tuple[Label, AbstractContextManager[None]]] = []  # the open ones
         self._interrupted: list[Label] = []  # those that the swap has closed, the innermost first
+        self._wait_start: float | None = None  # on a clock that runs while the thread does not
+        self._waited_for_events = 0.0  # in this frame
+        self._event_waits: deque[float] = deque(maxlen=HITCH_FRAMES)  # of the frames before
         self._first_index = 0
         self._shape_due = 0.0
         self._viewport = b""
@@ -95,19 +101,37 @@ class FollowedWindow:
         finally:
             self._close_section()
 
-    def leave_out_idling(self) -> None:
+    def begin_wait(self) -> None:
+        """For events."""
+        self._wait_start = self._clock() - self._thread_time()
+
+    def end_wait(self) -> None:
+        """A program that draws on demand waits far longer at some times than at others. One that
+        uses the wait as its limiter waits alike in every frame.
+        """
+        if self._wait_start is None:
+            return
+        waited = self._clock() - self._thread_time() - self._wait_start
+        self._wait_start = None
+        self._waited_for_events += waited
+        if waited > HITCH_MARGIN:
+            is_unusual = self._event_waits and time_lost(waited, median(self._event_waits))
+            if waited > _IDLE or is_unusual:
+                self._leave_out_idling()
+
+    def leave_out_event_loop(self) -> None:
+        """Where its waits cannot be seen, as in Qt: if it has stood still there for long."""
+        waited = self._clock() - self._mark
+        if waited <= _IDLE:
+            return
+        ran = self._thread_time() - self._cpu_time_at_mark
+        if waited - ran > _IDLE and self._hitches.was_in_caller(self._mark):
+            self._leave_out_idling()
+
+    def _leave_out_idling(self) -> None:
         self._meter.leave_out_so_far(Idle)
         self._pacer.resync()
         self._take_blocked_time()
-
-    def leave_out_event_loop(self, longest: float) -> None:
-        """Where its waits cannot be seen, as in Qt: if it has stood still there for longer."""
-        waited = self._clock() - self._mark
-        if waited <= longest:
-            return
-        ran = self._thread_time() - self._cpu_time_at_mark
-        if waited - ran > longest and self._hitches.was_in_caller(self._mark):
-            self.leave_out_idling()
 
     def before_swap(self) -> None:
         profiler = self.profiler
@@ -153,6 +177,8 @@ class FollowedWindow:
             records += self._explained(profiler.completed(drain=True))
             profiler.give_up_queries()
             meter.note(QueriesDistrusted())
+        self._event_waits.append(self._waited_for_events)
+        self._waited_for_events = 0.0
         self._begin_frame()
         while self._interrupted:
             self._open_section(self._interrupted.pop())

@@ -12,12 +12,17 @@ from sandbox.watching.surface import Shape, Surface
 
 T = TypeVar("T")
 
+_LONGEST_TICK = 0.02  # A wait that may be longer can be idling.
+
 
 class Listener(Protocol):
     def swap(self, surface: Surface, swap: Callable[[], T]) -> T | None: ...
 
     def wait_for_events(self, wait: Callable[[], T], wake: Callable[[], object]) -> T:
         """`wake` ends the wait, from any thread."""
+
+    def before_callback(self) -> None:
+        """A library is about to hand an event to the program, perhaps from inside a wait."""
 
 
 def hooks_for(listener: Listener) -> dict[str, Action]:
@@ -26,7 +31,7 @@ def hooks_for(listener: Listener) -> dict[str, Action]:
         "glfw": partial(_hook_glfw, listener),
         "pygame": partial(_hook_pygame, listener),
         "pygame._sdl2.video": partial(_hook_pygame_renderer, listener),
-        "pyglet.window": partial(_hook_pyglet_2, listener),
+        "pyglet.window": partial(_hook_pyglet_window, listener),
         "pyglet.graphics.api.base": partial(_hook_pyglet_3, listener),
         "pyglet.app": partial(_hook_pyglet_loop, listener),
     }
@@ -60,6 +65,15 @@ def _waiting(
     return hooked
 
 
+def _announced(listener: Listener, callback: Callable[..., Any]) -> Callable[..., Any]:
+    @wraps(callback)
+    def hooked(*arguments: Any, **options: Any) -> Any:
+        listener.before_callback()
+        return callback(*arguments, **options)
+
+    return hooked
+
+
 def _hook_glfw(listener: Listener, glfw: Any) -> None:
     known: dict[int, Surface] = {}
 
@@ -79,7 +93,13 @@ def _hook_glfw(listener: Listener, glfw: Any) -> None:
             glfw.set_window_should_close(window, True)
 
     glfw.swap_buffers = _swapping(listener, glfw.swap_buffers, surface_of)
-    glfw.wait_events = _waiting(listener, glfw.wait_events, glfw.post_empty_event)
+    for name in "wait_events", "wait_events_timeout":
+        setattr(glfw, name, _waiting(listener, getattr(glfw, name), glfw.post_empty_event))
+    # Every callback goes through this on its way to C, so the program gets its own back as it was.
+    if decorate := getattr(glfw, "_callback_exception_decorator", None):
+        glfw._callback_exception_decorator = lambda callback: decorate(
+            _announced(listener, callback)
+        )
 
 
 def _hook_pygame(listener: Listener, pygame: Any) -> None:
@@ -143,7 +163,8 @@ def _quit_pygame() -> None:
     pygame.event.post(pygame.event.Event(pygame.QUIT))
 
 
-def _hook_pyglet_2(listener: Listener, module: Any) -> None:
+def _hook_pyglet_window(listener: Listener, module: Any) -> None:
+    module.Window.dispatch_event = _announced(listener, module.Window.dispatch_event)
     if not (gl := sys.modules.get("pyglet.gl")):  # It is pyglet 3.
         return
 
@@ -191,8 +212,8 @@ def _hook_pyglet_loop(listener: Listener, app: Any) -> None:
 
     @wraps(step)
     def hooked(loop: Any, timeout: float | None = None) -> Any:
-        if timeout is not None:  # It waits for the next frame, or some other call that is due.
+        if timeout is not None and timeout < _LONGEST_TICK:  # It waits for the next frame.
             return step(loop, timeout)
-        return listener.wait_for_events(partial(step, loop, None), loop.notify)
+        return listener.wait_for_events(partial(step, loop, timeout), loop.notify)
 
     app.PlatformEventLoop.step = hooked

@@ -51,6 +51,9 @@ class TimeLimit:
         self._check()
         return result
 
+    def before_callback(self) -> None:
+        self._watcher.before_callback()
+
     def _check(self) -> None:
         over = time.perf_counter() - self._end
         if over < 0 or not self._surface:

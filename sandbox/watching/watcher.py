@@ -26,7 +26,7 @@ from sandbox.streams import printable
 from sandbox.timing.clocks import Clocks, system_clocks
 from sandbox.timing.pacer import Pacer
 from sandbox.watching.context import ForeignContext
-from sandbox.watching.exits import calling_at_c_exit
+from sandbox.watching.exits import DeadlySignals, calling_at_c_exit
 from sandbox.watching.followed import FollowedWindow
 from sandbox.watching.overlay import Overlay
 from sandbox.watching.surface import Surface
@@ -36,7 +36,6 @@ T = TypeVar("T")
 _USUAL_BUDGET = 1 / 60
 _SWAPS_TO_TAKE_OVER = 4  # of another window, with none of the followed one between
 _MOST_CONTEXTS = 16  # that are remembered, with their HUDs
-_IDLE = 0.25  # A longer wait for events is no part of a frame.
 _METHODS = {"finish": "timed to finish()", "timestamps": "timestamps", "none": "unknown"}
 
 _open_watchers: list["Watcher"] = []  # Only the last draws, since their HUDs would coincide.
@@ -88,6 +87,7 @@ class Watcher:
         self._other_swaps: dict[object, int] = {}  # by window, since the followed one's last
         self._said: set[str] = set()
         self._process = os.getpid()
+        self._signals = DeadlySignals(self._close_without_opengl)
         self._is_on = False
         self._changing = threading.RLock()  # Windows may swap on threads of their own.
 
@@ -104,24 +104,30 @@ class Watcher:
             self.guarded(self._note_other_swap, surface)
             return result
         if not swap:
-            self.guarded(followed.leave_out_event_loop, _IDLE)
+            self.guarded(followed.leave_out_event_loop)
         self.guarded(followed.before_swap)
         try:
             return swap() if swap else None
         finally:
-            self.guarded(self._after_swap, followed, swap is not None)
+            with self._signals:  # A row is written whole.
+                self.guarded(self._after_swap, followed, swap is not None)
 
     def wait_for_events(self, wait: Callable[[], T], wake: Callable[[], object]) -> T:
         """A program that draws only on demand stands still between frames, which is no hitch."""
         followed = self.followed
         if not followed or threading.get_ident() != followed.thread:
             return wait()
-        clocks = self._clocks
-        started = clocks.now() - clocks.thread_time()
-        result = wait()  # It runs the program's callbacks too.
-        if clocks.now() - clocks.thread_time() - started > _IDLE:
-            self.guarded(followed.leave_out_idling)
-        return result
+        self.guarded(followed.begin_wait)
+        try:
+            return wait()
+        finally:
+            self.guarded(followed.end_wait)
+
+    def before_callback(self) -> None:
+        """What the program then does is part of a frame, also if it blocks."""
+        followed = self.followed
+        if followed and threading.get_ident() == followed.thread:
+            self.guarded(followed.end_wait)
 
     def guarded(self, step: Callable[..., T], *arguments: object) -> T | None:
         if not self._is_on:
@@ -150,6 +156,7 @@ class Watcher:
     def close(self, if_no_frame: str) -> None:
         """Stop, and print the summary."""
         self._exits.close()
+        self._signals.close()
         if self._is_on and not self._has_seen_frame and os.getpid() == self._process:
             self.say(if_no_frame)
         self._sum_up()
@@ -219,6 +226,7 @@ class Watcher:
             )
             self._meter.start_run()
             self._has_seen_frame = True
+            self._signals.listen()
         self._pacer.resync()
         followed.start()
 
