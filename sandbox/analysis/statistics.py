@@ -9,7 +9,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from sandbox.analysis.capture import Capture
-from sandbox.measure.record import HITCH_FRAMES, time_lost
+from sandbox.measure.record import FIRST_FRAMES, HITCH_FRAMES, UNKNOWN, time_lost
 from sandbox.measure.spans import Times
 from sandbox.measure.summary import FIRST_FRAME, Causes, tail_of
 from sandbox.quality.levels import LEVELS
@@ -73,8 +73,8 @@ def _sections(means: Mapping[str, Times]) -> Figures:
 
 
 def lost_ms(frame_ms: "pd.Series[float]") -> NDArray[np.float64]:
-    """What each frame lost as a hitch, or else 0. The first is held against the whole run."""
-    before = frame_ms.rolling(HITCH_FRAMES, min_periods=1).median().shift()
+    """What each frame lost as a hitch, or else 0. The first are held against the whole run."""
+    before = frame_ms.rolling(HITCH_FRAMES, min_periods=FIRST_FRAMES).median().shift()
     usual_ms = before.fillna(frame_ms.median())
     return np.asarray(1e3 * time_lost(frame_ms.to_numpy() / 1e3, usual_ms.to_numpy() / 1e3))
 
@@ -88,7 +88,7 @@ def cause_names(rows: pd.DataFrame, places: NDArray[np.intp]) -> list[str]:
         if isinstance(name, str) and name:
             names.append(name)
         else:
-            names.append(FIRST_FRAME if place == 0 else "unknown")
+            names.append(FIRST_FRAME if place == 0 else UNKNOWN)
     return names
 
 

@@ -9,13 +9,12 @@ from statistics import fmean, median
 from typing import NamedTuple
 
 from sandbox.authored import Site
-from sandbox.measure.record import Cause, FrameRecord
+from sandbox.measure.record import UNKNOWN, Cause, FrameRecord
 from sandbox.measure.sampler import Sample
 from sandbox.measure.spans import COLLECTION, Label, summed
 
 SYSTEM = "the system not running us"
 SWAP = "the swap"
-UNKNOWN = "unknown"
 LONGER_WAIT = "a longer wait than usual"
 
 _MOST = 0.6  # the share that makes a part stand for the whole

@@ -11,8 +11,10 @@ from sandbox.quality.levels import Quality
 from sandbox.sizes import Size
 
 HITCH_FRAMES = 20
+FIRST_FRAMES = 3  # of a run, which are held against all of it
 HITCH_RATIO = 2.0
 HITCH_MARGIN = 0.004
+UNKNOWN = "unknown"  # a cause
 
 
 class Cause(NamedTuple):

@@ -2,13 +2,22 @@
 
 import math
 from bisect import bisect_left
-from collections import Counter, defaultdict
+from collections import Counter, defaultdict, deque
 from collections.abc import Hashable, Iterable
 from dataclasses import dataclass
 from itertools import accumulate, chain, islice, repeat
+from statistics import median
 from typing import NamedTuple
 
-from sandbox.measure.record import FrameRecord, time_lost
+from sandbox.measure.record import (
+    FIRST_FRAMES,
+    HITCH_FRAMES,
+    HITCH_MARGIN,
+    UNKNOWN,
+    Cause,
+    FrameRecord,
+    time_lost,
+)
 
 FIRST_FRAME = "the first frame"
 _BINS_PER_E = 1000  # Bins 0.1% wide, which bounds the error of p99 and the 1% low.
@@ -96,21 +105,30 @@ class RunSummary:
         self.by_level: defaultdict[int, FrameTimes] = defaultdict(FrameTimes)
         self.governed_scales: dict[int, set[float]] = {}  # of each level's lowered frames
         self.causes = Causes()
-        self._first = 0.0
+        self._recent: deque[float] = deque(maxlen=HITCH_FRAMES)
+        self._first: list[FrameRecord] = []
 
     def add(self, record: FrameRecord) -> None:
         quality = record.quality
         self.by_level[quality.grade].add(record.visible_time)
         if quality.lowered:
             self.governed_scales.setdefault(quality.grade, set()).add(record.scale)
-        self._first = self._first or record.visible_time
-        if record.cause:
-            self.causes.add(record.cause.key, record.cause.name, record.lost_time)
+        if len(self._recent) < FIRST_FRAMES:
+            self._first.append(record)
+        elif record.visible_time > HITCH_MARGIN:
+            self._judge(record, median(self._recent))
+        self._recent.append(record.visible_time)
 
     def finish(self) -> None:
-        """The first frame has none before it, so it is held against the whole run."""
-        if self._first and (lost := time_lost(self._first, self.overall().median)):
-            self.causes.add(FIRST_FRAME, FIRST_FRAME, lost)
+        """The first frames have too few before them, so they are held against the whole run."""
+        while self._first:
+            self._judge(self._first.pop(), self.overall().median)
+
+    def _judge(self, record: FrameRecord, usual: float) -> None:
+        """By the rule that `report` has for a capture, so that the two agree."""
+        if lost := time_lost(record.visible_time, usual):
+            cause = record.cause or Cause(UNKNOWN if record.index else FIRST_FRAME, lost)
+            self.causes.add(cause.key, cause.name, lost)
 
     def overall(self) -> FrameTimes:
         total = FrameTimes()
