@@ -72,7 +72,9 @@ def progress_bar(label: str, with_time_left: bool = False) -> Iterator[Callable[
         next_line = time.perf_counter() + _LINE_EVERY
 
         def update(share: float, label: str = label) -> None:
-            nonlocal shown, next_line
+            nonlocal shown, next_line, time_left
+            if label != shown[1]:  # Each stage has its own pace.
+                time_left = TimeLeft(time.perf_counter)
             percent = int(100 * share)
             left = time_left.at(share) if with_time_left else ""
             if (percent, label, left) != shown:

@@ -10,7 +10,8 @@ from sandbox.timing.refresh import SAME_RATE, fitted_period
 
 _QUEUED = 3  # swaps, which a driver may accept before it makes us wait
 _TIMED = 7  # swaps after those
-_FASTEST_SCREEN = 500  # Hz
+# Hz. Any quicker, and the pauses that test a wait are lost in a busy machine's noise.
+_FASTEST_UNREPORTED = 170
 _NEAR_REPORTED = 0.2  # A compositor may report 60 Hz and deliver 52.
 _LATENESSES = 0.5, 0.25  # Two, since on a busy machine a swap may speed up by as much as one.
 _TRIES = 3
@@ -49,7 +50,7 @@ class VsyncProbe:
     def measure(self, try_vsync: bool) -> Vsync:
         times = self._timed(False)
         free = _period_of(times)
-        if free > 1 / _FASTEST_SCREEN and (forced := self._forced_period(times)):
+        if self._is_credible(free) and (forced := self._forced_period(times)):
             return Vsync(forced, True, 0.0)
         found = Vsync(None, False, free)
         if not try_vsync:
@@ -65,16 +66,20 @@ class VsyncProbe:
 
     def _is_the_screens(self, period: float, free: float) -> bool:
         """Swaps also get slow when the machine gets busy. Only a wait shrinks when we come late."""
-        if period < 1 / _FASTEST_SCREEN:
-            return False
-        reported = self._window.refresh_rate
-        if reported and abs(period * reported - 1) < _NEAR_REPORTED:
+        if self._is_reported(period):
             return True
         spare = period - free
-        return all(
+        return self._is_credible(period) and all(
             self._held_although_late(True, period, period, lateness * spare)
             for lateness in _LATENESSES
         )
+
+    def _is_reported(self, period: float) -> bool:
+        reported = self._window.refresh_rate
+        return bool(reported and abs(period * reported - 1) < _NEAR_REPORTED)
+
+    def _is_credible(self, period: float) -> bool:
+        return period > 1 / _FASTEST_UNREPORTED or self._is_reported(period)
 
     def _forced_period(self, times: list[float]) -> float | None:
         """A large window is slow to copy too, but only a wait shrinks when we come late."""

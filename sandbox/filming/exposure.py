@@ -28,7 +28,6 @@ log = logging.getLogger(__name__)
 Progress = Callable[[float], None]  # the share that is done
 
 MOST_SAMPLES = 4096
-_UNSEEN_SHARE = 1 / 100  # what an unseen frame costs of a drawn one, for the progress
 _PLASTIC = 1.324717957244746  # Steps of its inverse powers cover a square evenly.
 _BRIGHTEST = 65504.0  # that a half float holds
 _WATCHED_FRAMES = 3
@@ -59,27 +58,27 @@ def pictures(
     shots: Shots,
     progress: Progress,
     at_each_start: Callable[[], None] = lambda: None,
+    lead_in: Progress = lambda share: None,
 ) -> Iterator[Pixels]:
     """Starts the session. There are fewer if a replayed game ends before the last.
+
+    The way to the first has a progress of its own, since its frames may cost anything from nothing
+    to as much as the others.
 
     Each has its top row first. Bytes are as displayed, and floats are linear light. With an alpha,
     the floats' colours are multiplied by it, and the bytes' are not.
     """
     exposure = _Exposure(session, shots)
     session.start(FinishTimer, step=1 / shots.fps)
-    share = 1 if session.timeline.instance.scene.feedback else _UNSEEN_SHARE
-    share /= exposure.draws
-    lead_in = shots.first * shots.fps * share  # in finished pictures
-    whole = lead_in + shots.count
+    needed = exposure.first_frame_needed()
     with session.drawing_in_slices():
-        lead_in_end = exposure.first_frame_needed()
-        session.seek(lead_in_end, lambda seconds: progress(seconds * shots.fps * share / whole))
+        session.seek(needed, lambda seconds: lead_in(seconds / needed if needed else 1.0))
     for number in range(shots.count):
         start = shots.first + number / shots.fps
         exposure.go_to(start)
         at_each_start()
-        yield exposure.take(start, partial(_report, progress, lead_in + number, whole))
-        progress((lead_in + number + 1) / whole)
+        yield exposure.take(start, partial(_report, progress, number, shots.count))
+        progress((number + 1) / shots.count)
         if session.timeline.has_ended:
             return
 

@@ -15,6 +15,7 @@ Around = dict[Label, tuple[Label, ...]]  # the sections that each is inside
 AVERAGE_FRAMES = 20
 TAIL_FRAMES = 1000
 _HITCHES_SHOWN = 3
+_SLOWEST_SCREEN = 50  # Hz
 _KEPT_FOR = 20.0  # the row of a hitch, or of a section in a thread
 
 
@@ -77,7 +78,7 @@ class History:
             gpu_time=gpu,
             wait_time=sum(record.wait_time - record.hidden_time for record in fresh) / len(fresh),
             input_lag=fmean(lags) if lags else None,
-            bound=_bound(frame, work, cpu, gpu),
+            bound=_bound(frame, work, cpu, gpu, fresh[-1].fps_cap),
             sections=sections | self._thread_sections(fresh),
             around=around,
             hitches=self._recent_hitches(fresh[-1].start),
@@ -110,8 +111,11 @@ class History:
         return list(grouped.values())[:_HITCHES_SHOWN]
 
 
-def _bound(frame: float, work: float, cpu: float, gpu: float | None) -> str:
-    if work < 0.85 * frame:
+def _bound(frame: float, work: float, cpu: float, gpu: float | None, cap: float | None) -> str:
+    """Work that misses its refresh waits for the next, but is what holds the rate down."""
+    work = max(work, cpu, gpu or 0.0)
+    fits = work < 1 / (cap or _SLOWEST_SCREEN) or work < frame / 2
+    if fits and work < 0.85 * frame:
         return "waiting"
     return "CPU-bound" if gpu is None or cpu >= gpu else "GPU-bound"
 

@@ -40,7 +40,8 @@ class QualityControl(Control):
         rows = [Row("quality", quality)]
         if self.automatic:
             for saving in self._governor.savings():
-                rows.append(Row(saving.what, f"saves {format_ms(saving.seconds)} ms"))
+                words = f"saves {format_ms(saving.seconds)} ms" if saving.seconds else "lowered"
+                rows.append(Row(saving.what, words))
         return [*rows, Row("governor", self.last_decision, minor=len(rows) > 1)]
 
     def _describe(self, quality: Quality) -> str:

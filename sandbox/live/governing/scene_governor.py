@@ -26,7 +26,7 @@ _GPU_BOUND = 4  # With so many times more GPU time than CPU time, loading is no 
 @dataclass(frozen=True)
 class Saving:
     what: str
-    seconds: float
+    seconds: float | None  # None if no frame that was seen bears it out
 
 
 class SceneGovernor:
@@ -41,6 +41,7 @@ class SceneGovernor:
         self._loss_meter = LossMeter(session)
         self._time = 0.0  # the sum of the frames that it has judged
         self._last_stuck = 0.0
+        self._costliest = 0.0  # of the frames that were drawn to their end
         self.start_over()
 
     def start_over(self) -> None:
@@ -62,11 +63,13 @@ class SceneGovernor:
         return kinds_of_drawing(self._best, dials_of(self._session.timeline.instance, self._best))
 
     def savings(self) -> Iterator[Saving]:
-        """Of each knob that is lowered."""
+        """Of each knob that is lowered. The governor's beliefs reach far past what it has seen."""
         governor = self._governor
         for place, (dial, notch) in enumerate(zip(self._dials, governor.setting, strict=True)):
             if notch:
-                yield Saving(dial.text(notch), governor.saving(place))
+                saving = governor.saving(place)
+                is_known = 0 < saving <= self._costliest
+                yield Saving(dial.text(notch), saving if is_known else None)
 
     def observe(self, record: FrameRecord, refresh_period: float | None) -> GovernorDecision | None:
         if record.work_time is None or record.gpu_time is None:
@@ -81,6 +84,7 @@ class SceneGovernor:
         work = record.work_time
         if record.overlapped and self._loss_meter.is_running:  # It makes the CPU wait for the GPU.
             work = max(record.cpu_time, record.gpu_time)
+        self._costliest = max(self._costliest, work)
         return self._judge(Cost(record.visible_time, work, _parts_of(record)))
 
     def observe_unfinished(self, seconds: float) -> GovernorDecision | None:
