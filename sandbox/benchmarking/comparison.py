@@ -250,7 +250,7 @@ def _serve(
     with Session(path, replace(settings, headless=True), "compare") as session:
         timer_type = timer_type or best_timer_type(session.display.ctx)
         session.start(timer_type)
-        session.seek(at)
+        session.seek_start(at)
         session.warm_up()
 
         def answer(result: object) -> Any:

@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 import moderngl
 
 from sandbox.authored import calling_site
+from sandbox.errors import InputError
 from sandbox.gpu.adapter import around_draws
 from sandbox.graphics.shader import Shader
 from sandbox.inspection.shader_costs import ShaderCosts
@@ -62,7 +63,7 @@ def profile(session: Session, at: float) -> Profile:
     """
     seconds = (session.settings.duration or DURATION) / 3
     session.start()
-    session.seek(at)
+    session.seek_start(at)
     loop = session.loop()
     with session.profiler.in_detail():
         list(loop.frames(_WARM_UP_FRAMES))
@@ -100,7 +101,13 @@ def measure_heat(session: Session, at: float, seconds: float) -> Floats:
         session.draw_nearly_still()
         heat.end_frame()
     session.check_drawing()
-    return heat.heat()
+    found = heat.heat()
+    if not found.any():
+        raise InputError(
+            "no heat map: nothing was counted. It takes only what the sandbox's own shaders and "
+            "those of `self.program` draw into a target of the picture's size"
+        )
+    return found
 
 
 def _frames(loop: FrameLoop, seconds: float, most: int) -> list[FrameRecord]:

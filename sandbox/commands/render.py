@@ -4,6 +4,7 @@ import logging
 import math
 import tempfile
 from argparse import Namespace
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack
 from dataclasses import dataclass, fields, replace
 from functools import partial
@@ -96,12 +97,19 @@ def main(options: Namespace) -> int:
     path = find_scene(options.scene)
     order = Order(**{each.name: getattr(options, each.name) for each in fields(Order)})
     with progress_bar(f"rendering {path.stem}", with_time_left=True) as progress:
-        renderer = render(path, order, settings, progress)
+        lead_in = partial(progress, label=f"playing {path.stem} up to the first frame")
+        renderer = render(path, order, settings, progress, lead_in)
     print(printable(f"Wrote {options.output}, drawn by {renderer}"))
     return 0
 
 
-def render(path: Path, order: Order, settings: Settings, progress: Progress) -> str:
+def render(
+    path: Path,
+    order: Order,
+    settings: Settings,
+    progress: Progress,
+    lead_in: Progress = lambda share: None,
+) -> str:
     """Returns the name of the renderer."""
     order.check()
     sequence = Sequence.named(order.output)
@@ -119,15 +127,16 @@ def render(path: Path, order: Order, settings: Settings, progress: Progress) -> 
         shots = _shots(session, order, is_still)
         if order.kind == ".exr":
             ffmpeg("EXR")
+        frames = partial(pictures, session, shots, progress, lead_in=lead_in)
         if sequence:
             sequence.check(shots.count, STILLS, inputs)
             replaced = sequence.existing(shots.count)
             save = partial(sequence.write, save=_save_still, count=shots.count, finished=finished)
-            write_beside(pictures(session, shots, progress), save)
+            write_beside(frames(), save)
         else:
             replaced = [order.output]
             draft = finished.enter_context(replacing(order.output))
-            _write_one_file(session, order, shots, progress, draft)
+            _write_one_file(session, order, shots, frames, draft)
         driver = session.display.driver
         if not driver.picture.ok:
             log.warning("The pictures are not to be trusted: %s.", driver.picture.text)
@@ -138,10 +147,13 @@ def render(path: Path, order: Order, settings: Settings, progress: Progress) -> 
 
 
 def _write_one_file(
-    session: Session, order: Order, shots: Shots, progress: Progress, draft: Path
+    session: Session,
+    order: Order,
+    shots: Shots,
+    frames: Callable[..., Iterator[Pixels]],
+    draft: Path,
 ) -> None:
     size = session.settings.size
-    frames = partial(pictures, session, shots, progress)
     if order.kind in STILLS:
         _save_still(next(frames()), draft)
     elif order.kind == ".gif":
@@ -172,6 +184,7 @@ def _save_still(picture: Pixels, path: Path) -> None:
 
 
 def _shots(session: Session, order: Order, is_still: bool) -> Shots:
+    session.check_start(order.at or 0.0)
     return replace(
         _still(session, order.at) if is_still else _video(session, order.at or 0.0),
         samples=order.samples or (BLUR_SAMPLES if order.motion_blur else 1),

@@ -57,7 +57,7 @@ def subjects_of(session: Session) -> list[Subject]:
 def subjects_at(session: Session, seconds: float) -> list[Subject]:
     """Go to that time, and leave a frame to be drawn."""
     with session.drawing_in_slices():
-        session.seek(seconds)
+        session.seek_start(seconds)
         if not isinstance(session.timeline.instance.scene, ShaderScene):
             session.warm_up()  # It may ask for its shaders only as it draws.
     subjects = subjects_of(session)

@@ -182,6 +182,11 @@ def _scene_type(
         source = path.read_bytes()
     except OSError as error:
         raise InputError(f"cannot read {path}: {error.strerror}") from None
+    if not (name or (b"Scene" in source and b"sandbox" in source)):
+        from sandbox.loading.programs import is_program  # late, for the sake of the start
+
+        if is_program(source):
+            raise _no_scene(path)
     with blaming(path), modules.following_imports():
         module = modules.execute(path, source)
     scene_type = vars(module).get(name) if name else _only_scene(module, path)
@@ -201,8 +206,15 @@ def _only_scene(module: ModuleType, path: Path) -> type[Scene]:
     }
     leaves = [cls for cls in defined if not any(cls in other.__mro__[1:] for other in defined)]
     if not leaves:
-        raise NoSceneError(f"{path} has no Scene subclass; `sandbox new NAME` writes one that runs")
+        raise _no_scene(path)
     if len(leaves) > 1:
         names = ", ".join(sorted(cls.__name__ for cls in leaves))
         raise InputError(f"{path} has several Scene subclasses ({names}); keep one to a file")
     return leaves[0]
+
+
+def _no_scene(path: Path) -> NoSceneError:
+    return NoSceneError(
+        f"{path} has no Scene subclass; `sandbox new NAME` writes one that runs. "
+        f"For a program with a loop of its own, use `sandbox watch {path.name}`"
+    )

@@ -229,6 +229,16 @@ class Session:
 
         self.timeline.seek(track, seconds, report)
 
+    def seek_start(self, seconds: float) -> None:
+        """As `seek`, for the `--at` of a measurement, which must not be of some other moment."""
+        self.check_start(seconds)
+        self.seek(seconds)
+
+    def check_start(self, seconds: float) -> None:
+        if self.recording and seconds > (end := self.recording.length().seconds) + STEP:
+            name = self.recording.path.name
+            raise InputError(f"--at {seconds:g} is past the end of {name}, which lasts {end:.2f} s")
+
     def rewind(self) -> None:
         """Set the scene up again at its start, with the present parameters."""
         self.timeline.play((self.replay or self.fixed_clock).rewinding())

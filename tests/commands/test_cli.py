@@ -374,3 +374,10 @@ def test_a_live_run_leaves_faulthandler_working_where_there_is_no_sigurg():
     command = sys.executable, "-X", "faulthandler", "-c", code
     errors = subprocess.run(command, capture_output=True, text=True).stderr
     assert errors.startswith("Fatal Python error: Aborted")
+
+
+@pytest.mark.parametrize("head", ["", "from entities import Base\nclass Player(Base): pass\n"])
+@pytest.mark.parametrize("command", [(), ("profile",), ("render", "-o", "a.png")])
+def test_a_program_with_its_own_loop_is_sent_to_watch(write, command, head):
+    path = write("game.py", f"import pygame\n{head}while True:\n    pygame.time.wait(20)")
+    assert "use `sandbox watch game.py`" in cli(*command, path, status=2).stderr
