@@ -240,3 +240,19 @@ def test_a_video_that_is_cut_off_plays_with_a_warning(write, caplog, name, optio
     Path(name).write_bytes(whole[: len(whole) * 3 // 4])
     assert numbers_at(write("a.glsl", SHOW), [0.5], iChannel0=name) == [12]
     assert f"{name} is cut off or damaged" in caplog.text
+
+
+@pytest.mark.parametrize(
+    ("hook", "options", "may_lag"),
+    [("", {}, True), ("", {"record": Path("a.jsonl")}, False), ("def draw(self): pass", {}, False)],
+)
+def test_a_late_frame_reaches_no_state_and_no_recording(
+    play, scene, monkeypatch, hook, options, may_lag
+):
+    write_video("a.mp4", 10)
+    player = play(scene(f"def setup(self): self.add(cube(), texture='a.mp4')\n{hook}"), **options)
+    player.frames(3)
+    asked = []
+    monkeypatch.setattr(Reel, "new_frame", lambda _, seconds, may_lag: asked.append(may_lag))
+    player.frames(3)
+    assert set(asked) == {may_lag}

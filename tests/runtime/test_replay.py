@@ -187,6 +187,13 @@ def test_recordings_of_format_1_replay_to_the_picture_that_the_release_drew(name
     assert name != "game.py" or "total 8.446490\nWrote" in done.stdout
 
 
+def test_a_recording_of_format_2_with_steps_back_replays_as_in_its_release():
+    folder = RELEASED / "recordings"
+    done = cli("render", folder / "game.py", "--replay", folder / "game2.jsonl", "-o", "a.png")
+    assert alike(pixels("a.png"), pixels(folder / "game2.png")) and not done.stderr
+    assert done.stdout.startswith("total 16.632803\ntotal 15.138873\ntotal 29.432736\nWrote")
+
+
 def run_and_record(play, path, frames=20):
     player = play(path, record=Path("run.jsonl"))
     player.frames(frames)
