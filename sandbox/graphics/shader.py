@@ -103,6 +103,7 @@ class Shader:
         self._untapped: Any = None  # the program that a tap has set aside
         self._program: Any
         self._ctx = ctx
+        self._state = DrawingState(ctx)
         self._frame = frame
         self.path = path
         self._read = read
@@ -215,6 +216,7 @@ class Shader:
         self.numbers_instances = "gl_InstanceID" in own_code
         is_per_node = bool(_PER_NODE.search(own_code))
         self.takes_many_nodes = "sandbox_nodes" in self._uniforms and not is_per_node
+        self._has_own_vertex_stage = any(line.is_authors for line in self.stages.get("vertex", ()))
         self.shapes_itself = _shapes_itself(self.stages)
         self.takes_maps = "sandbox_base" in self._words and "color_map" in self._words
         self.takes_material = self.takes_maps or "u_alpha_cutoff" in self._uniforms
@@ -306,7 +308,6 @@ class Shader:
         """Run the fragment shader over the whole of the bound framebuffer, behind any nodes."""
         if self._fullscreen is None:
             self._fullscreen = self.vertex_array([])
-            self._state = DrawingState(self._ctx)
             self.drawn = True
         self._state.at_far_plane(self._draw_fullscreen)
 
@@ -321,6 +322,14 @@ class Shader:
         render = partial(self.call_afresh, self._fullscreen.render, moderngl.TRIANGLES, 3)
         last = next((line for line in reversed(self.stages["fragment"]) if line.is_authors), None)
         slicer.draw((self.path, last and last.tab), render)
+
+    def render_own(self, render: Callable[..., None], *arguments: Any, **options: Any) -> None:
+        """For an author's vertex array. Our vertex shader puts what is no mesh at the far plane."""
+        draw = partial(self.call_afresh, render, *arguments, **options)
+        if self._has_own_vertex_stage:
+            draw()
+        else:
+            self._state.at_far_plane(draw)
 
     def run(self, group_x: int = 1, group_y: int = 1, group_z: int = 1) -> None:
         """Dispatch a compute shader. Whatever comes next sees what it wrote."""

@@ -19,6 +19,8 @@ class Owner(Protocol):
 
     def call_afresh(self, draw: Callable[..., None], *arguments: Any, **options: Any) -> None: ...
 
+    def render_own(self, render: Callable[..., None], *arguments: Any, **options: Any) -> None: ...
+
 
 class OwnVertexArray(moderngl.VertexArray):
     _owner: Owner
@@ -53,7 +55,7 @@ class OwnVertexArray(moderngl.VertexArray):
         return lambda: replace_in_place(self, fresh)
 
     def render(self, *arguments: Any, **options: Any) -> None:
-        self._owner.call_afresh(super().render, *arguments, **options)
+        self._owner.render_own(super().render, *arguments, **options)
 
     def render_indirect(self, *arguments: Any, **options: Any) -> None:
         self._owner.call_afresh(super().render_indirect, *arguments, **options)
