@@ -10,8 +10,10 @@ from sandbox.timing.refresh import SAME_RATE, fitted_period
 
 _QUEUED = 3  # swaps, which a driver may accept before it makes us wait
 _TIMED = 7  # swaps after those
-# Hz. Any quicker, and the pauses that test a wait are lost in a busy machine's noise.
-_FASTEST_UNREPORTED = 170
+_FASTEST_SCREEN = 500  # Hz
+_QUICK = 170  # Hz
+_TIMED_IF_QUICK = 40
+_STEADY = 0.7  # the share of those that must be on time
 _NEAR_REPORTED = 0.2  # A compositor may report 60 Hz and deliver 52.
 _LATENESSES = 0.5, 0.25  # Two, since on a busy machine a swap may speed up by as much as one.
 _TRIES = 3
@@ -50,7 +52,7 @@ class VsyncProbe:
     def measure(self, try_vsync: bool) -> Vsync:
         times = self._timed(False)
         free = _period_of(times)
-        if self._is_credible(free) and (forced := self._forced_period(times)):
+        if self._is_credible(free, vsync=False) and (forced := self._forced_period(times)):
             return Vsync(forced, True, 0.0)
         found = Vsync(None, False, free)
         if not try_vsync:
@@ -69,7 +71,7 @@ class VsyncProbe:
         if self._is_reported(period):
             return True
         spare = period - free
-        return self._is_credible(period) and all(
+        return self._is_credible(period, vsync=True) and all(
             self._held_although_late(True, period, period, lateness * spare)
             for lateness in _LATENESSES
         )
@@ -78,8 +80,14 @@ class VsyncProbe:
         reported = self._window.refresh_rate
         return bool(reported and abs(period * reported - 1) < _NEAR_REPORTED)
 
-    def _is_credible(self, period: float) -> bool:
-        return period > 1 / _FASTEST_UNREPORTED or self._is_reported(period)
+    def _is_credible(self, period: float, vsync: bool) -> bool:
+        """A few quick swaps can pass every test by chance, but many of them take little time."""
+        if period > 1 / _QUICK or self._is_reported(period):
+            return True
+        if period < 1 / _FASTEST_SCREEN:
+            return False
+        times = self._timed(vsync, count=_TIMED_IF_QUICK)
+        return sum(abs(each / period - 1) < _CLOSE for each in times) > _STEADY * len(times)
 
     def _forced_period(self, times: list[float]) -> float | None:
         """A large window is slow to copy too, but only a wait shrinks when we come late."""
@@ -106,10 +114,10 @@ class VsyncProbe:
                 break
         return None
 
-    def _timed(self, vsync: bool, pause: float = 0.0) -> list[float]:
+    def _timed(self, vsync: bool, pause: float = 0.0, count: int = _TIMED) -> list[float]:
         asked = self._window.vsync
         self._window.set_vsync(vsync)
-        times = self._swaps(_QUEUED + _TIMED, pause)[_QUEUED:]
+        times = self._swaps(_QUEUED + count, pause)[_QUEUED:]
         self._window.set_vsync(asked)
         return times
 
