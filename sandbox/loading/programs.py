@@ -11,7 +11,7 @@ _LOOPS = ("main", "run", "loop", "exec", "exit")  # in the name of a function th
 
 def is_program(source: bytes) -> bool:
     """For a file that does not name the sandbox's `Scene`. It could still get one from a helper, so
-    it must have no class, or else start a window library's loop as it is imported.
+    it must use a window library, and have no class or start a loop as it is imported.
     """
     try:
         tree = ast.parse(source)
@@ -22,7 +22,7 @@ def is_program(source: bytes) -> bool:
     imported |= {node.module or "" for node in nodes if isinstance(node, ast.ImportFrom)}
     has_window = any(name.partition(".")[0] in _WINDOW_LIBRARIES for name in imported)
     has_class = any(isinstance(node, ast.ClassDef) for node in nodes)
-    return not has_class or (has_window and any(map(_starts_loop, tree.body)))
+    return has_window and (not has_class or any(map(_starts_loop, tree.body)))
 
 
 def _starts_loop(statement: ast.stmt) -> bool:

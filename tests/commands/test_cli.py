@@ -373,7 +373,7 @@ def test_a_live_run_leaves_faulthandler_working_where_there_is_no_sigurg():
     """
     command = sys.executable, "-X", "faulthandler", "-c", code
     errors = subprocess.run(command, capture_output=True, text=True).stderr
-    assert errors.startswith("Fatal Python error: Aborted")
+    assert errors.splitlines()[1] == "Fatal Python error: Aborted"  # The first names the renderer.
 
 
 @pytest.mark.parametrize("head", ["", "from entities import Base\nclass Player(Base): pass\n"])
