@@ -12,8 +12,8 @@ import numpy as np
 from benchmarks.harness import SANDBOX, print_table, run
 from benchmarks.public_shaders import as_file, each_result, frame_time, single_tab, started
 from sandbox.errors import SandboxError
+from sandbox.glsl.parsing.syntax import Block, Declaration, Evaluation
 from sandbox.glsl.source import Place
-from sandbox.glsl.syntax import Block, Declaration, Evaluation
 from sandbox.glsl.taps.counters import Counters
 from sandbox.glsl.taps.stopwatches import with_stopwatches
 from sandbox.glsl.taps.values import variables_at

@@ -74,9 +74,9 @@ def clocked(lines: list[Line], counting: HeatCounting, extensions: set[str]) -> 
 def _with_laps(lines: list[Line], extensions: set[str]) -> list[Line]:
     """Only a loop can outlast a short clock, so each iteration reads it."""
     # Late, so that a scene whose shaders need no parsing starts sooner.
-    from sandbox.glsl.parser import parse_lines
+    from sandbox.glsl.parsing.parser import parse_lines
+    from sandbox.glsl.parsing.syntax import Loop
     from sandbox.glsl.rewrite import Rewrite
-    from sandbox.glsl.syntax import Loop
 
     unit = parse_lines(lines, extensions)
     if unit.problem:

@@ -4,9 +4,9 @@ import math
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
+from sandbox.glsl.parsing.syntax import Unit
 from sandbox.glsl.rewrite import Rewrite
 from sandbox.glsl.source import Line
-from sandbox.glsl.syntax import Unit
 from sandbox.glsl.tokens import Origin, Token, is_number, respelt, tokens_of, value_of
 
 Scalar = bool | int | float

@@ -79,7 +79,7 @@ def _refuse_runaway(head: list[Line], body: list[Line]) -> None:
     if "define" not in own and sum(map(own.count, "([{")) <= MAX_BRACKETS:
         return
     # Late, so that a scene whose shaders need no preprocessing starts sooner.
-    from sandbox.glsl.preprocessor import RunawayError, driver_preprocessor
+    from sandbox.glsl.parsing.preprocessor import RunawayError, driver_preprocessor
 
     try:
         driver_preprocessor(head, ()).run([*head, *body])

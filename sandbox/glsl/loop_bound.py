@@ -4,7 +4,15 @@ import math
 from collections.abc import Iterator
 from contextlib import suppress
 
-from sandbox.glsl.syntax import Declaration, Expression, Function, Loop, Statement, Unit, Variable
+from sandbox.glsl.parsing.syntax import (
+    Declaration,
+    Expression,
+    Function,
+    Loop,
+    Statement,
+    Unit,
+    Variable,
+)
 from sandbox.glsl.tokens import value_of
 
 

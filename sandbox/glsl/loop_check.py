@@ -35,7 +35,7 @@ def may_be_cut(lines: list[Line]) -> bool:
         return True
     # Late, so that a scene whose shaders need no parsing starts sooner.
     from sandbox.glsl.loop_bound import most_iterations
-    from sandbox.glsl.parser import parse_lines
+    from sandbox.glsl.parsing.parser import parse_lines
 
     try:
         return most_iterations(parse_lines(lines)) > _LIMIT

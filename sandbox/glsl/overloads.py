@@ -85,8 +85,8 @@ def _may_be_type(word: str) -> bool:
 def _own_forms_and_calls(lines: list[Line]) -> tuple[_Forms, dict[Origin, bool]]:
     """For where each call was written: whether it can take the new name. A constant's cannot."""
     # Late, so that a scene whose shaders need no parsing starts sooner.
-    from sandbox.glsl.parser import parse_lines
-    from sandbox.glsl.syntax import Declaration
+    from sandbox.glsl.parsing.parser import parse_lines
+    from sandbox.glsl.parsing.syntax import Declaration
 
     unit = parse_lines(lines)
     own: _Forms = {}

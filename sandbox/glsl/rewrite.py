@@ -5,8 +5,8 @@ from collections import defaultdict
 from collections.abc import Callable
 from typing import NamedTuple
 
+from sandbox.glsl.parsing.syntax import Block, Node, Statement, Unit
 from sandbox.glsl.source import Line
-from sandbox.glsl.syntax import Block, Node, Statement, Unit
 from sandbox.glsl.tokens import Token
 
 INDEX_PREFIX = "sandbox_n"  # starts the name of the counter in each loop of `for_each_member`

@@ -20,12 +20,12 @@ from sandbox.glsl.constants import (
 )
 from sandbox.glsl.dialect import WEBGL_EXTENSIONS, Stages, strict
 from sandbox.glsl.key_codes import KEYBOARD_FUNCTIONS
-from sandbox.glsl.parser import parse
-from sandbox.glsl.preprocessor import Preprocessor
+from sandbox.glsl.parsing.parser import parse
+from sandbox.glsl.parsing.preprocessor import Preprocessor
+from sandbox.glsl.parsing.syntax import Node, Variable
 from sandbox.glsl.rewrite import Rewrite, take_redeclarations
 from sandbox.glsl.source import Line, read_lines
 from sandbox.glsl.switches import switches_of, with_switches_set
-from sandbox.glsl.syntax import Node, Variable
 from sandbox.glsl.tokens import OWN_PREFIX, Token, lines_of, renamed
 from sandbox.glsl.webgl import ADDED_ABS_MACRO, define_negative_powers, start_at_zero
 from sandbox.sources import Sources

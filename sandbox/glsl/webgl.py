@@ -2,8 +2,8 @@
 
 import re
 
+from sandbox.glsl.parsing.syntax import Declaration, Expression, If, Loop, Unit, Variable
 from sandbox.glsl.rewrite import Rewrite, for_each_member
-from sandbox.glsl.syntax import Declaration, Expression, If, Loop, Unit, Variable
 
 # It is a macro, so that the search for NaNs can tell it from an `abs` of the author's.
 ADDED_ABS = "SANDBOX_ABS"

@@ -11,7 +11,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from sandbox.glsl.syntax import Block, Function, Loop, Node, Statement
+from sandbox.glsl.parsing.syntax import Block, Function, Loop, Node, Statement
 from sandbox.glsl.taps.counters import Call, Counters
 from sandbox.inspection.untaken import untaken_runs
 

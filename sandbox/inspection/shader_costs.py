@@ -9,9 +9,9 @@ from typing import Literal
 
 import numpy as np
 
+from sandbox.glsl.parsing.syntax import Declaration, Function, Loop, Statement
 from sandbox.glsl.rewrite import INDEX_PREFIX
 from sandbox.glsl.source import Place
-from sandbox.glsl.syntax import Declaration, Function, Loop, Statement
 from sandbox.glsl.taps.counters import Counters
 from sandbox.glsl.tokens import as_written
 from sandbox.inspection.attribution import Attribution

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from sandbox.glsl.syntax import Statement
+from sandbox.glsl.parsing.syntax import Statement
 from sandbox.glsl.taps import stopwatches
 from sandbox.glsl.taps.counters import Counters
 from sandbox.glsl.taps.tappable import CannotTapError

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from sandbox.glsl.syntax import Function, Loop, Node
+from sandbox.glsl.parsing.syntax import Function, Loop, Node
 from sandbox.glsl.taps.counters import Counters, Stretch
 from sandbox.glsl.taps.folding import Folding
 

@@ -5,7 +5,7 @@ from collections.abc import Container, Mapping
 from datetime import datetime, timedelta
 from typing import Any
 
-from sandbox.glsl.syntax import Variable
+from sandbox.glsl.parsing.syntax import Variable
 from sandbox.graphics.frame_uniforms import in_pixels
 from sandbox.graphics.textures.moving import MovingTexture
 from sandbox.input.state import Mouse

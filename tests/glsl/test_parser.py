@@ -8,8 +8,8 @@ from hypothesis import strategies as st
 
 from sandbox import bundled
 from sandbox.errors import InputError, SandboxError
-from sandbox.glsl.parser import parse
-from sandbox.glsl.preprocessor import Preprocessor
+from sandbox.glsl.parsing.parser import parse
+from sandbox.glsl.parsing.preprocessor import Preprocessor
 from sandbox.glsl.shader_code import ShaderCode
 from sandbox.glsl.source import code_lines
 from sandbox.glsl.tokens import words_of
@@ -167,4 +167,4 @@ def test_a_scenes_own_shader_is_refused_too(scene, write, code):
 def test_the_cube_starts_without_the_parser():
     options = "--headless", "--size", "8x8", "--frames", 1
     imports = cli("spinning_cube", *options, env={"PYTHONPROFILEIMPORTTIME": "1"}).stderr
-    assert "sandbox.glsl.dialect" in imports and "sandbox.glsl.parser" not in imports
+    assert "sandbox.glsl.dialect" in imports and "sandbox.glsl.parsing.parser" not in imports

@@ -9,7 +9,7 @@ from sandbox import Session
 from sandbox.errors import SceneError
 from sandbox.glsl.dialect import strict
 from sandbox.glsl.loop_bound import most_iterations
-from sandbox.glsl.parser import parse_lines
+from sandbox.glsl.parsing.parser import parse_lines
 from sandbox.glsl.source import code_lines
 from sandbox.gpu.driver import driver_of
 from tests.support import cli, rendered

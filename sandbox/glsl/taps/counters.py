@@ -7,9 +7,7 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-from sandbox.glsl.rewrite import Rewrite
-from sandbox.glsl.source import Line
-from sandbox.glsl.syntax import (
+from sandbox.glsl.parsing.syntax import (
     Block,
     Expression,
     Function,
@@ -20,6 +18,8 @@ from sandbox.glsl.syntax import (
     Statement,
     Switch,
 )
+from sandbox.glsl.rewrite import Rewrite
+from sandbox.glsl.source import Line
 from sandbox.glsl.taps.prices import PriceList, Prices
 from sandbox.glsl.taps.tappable import PAGE_OUTPUTS, Tappable, jumps_of, report_in_pages
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from sandbox.glsl.syntax import Declaration, Expression, Function, Jump, Variable
+from sandbox.glsl.parsing.syntax import Declaration, Expression, Function, Jump, Variable
 from sandbox.glsl.taps.tappable import Tappable, root_of
 
 _Holder = Variable | Function  # A function holds its result.

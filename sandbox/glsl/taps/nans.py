@@ -5,9 +5,9 @@ Each result is checked before the next operation can hide it, as `clamp` and `po
 
 from dataclasses import dataclass
 
+from sandbox.glsl.parsing.syntax import Declaration, Expression, Node
 from sandbox.glsl.rewrite import Rewrite
 from sandbox.glsl.source import Line
-from sandbox.glsl.syntax import Declaration, Expression, Node
 from sandbox.glsl.taps.domains import DOMAINS, HUGE, guarded_function, guards_of_operands
 from sandbox.glsl.taps.prices import Prices
 from sandbox.glsl.taps.tappable import PAGE, Tappable

@@ -4,9 +4,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import partial
 
-from sandbox.glsl.rewrite import Rewrite
-from sandbox.glsl.source import Place
-from sandbox.glsl.syntax import (
+from sandbox.glsl.parsing.syntax import (
     Block,
     Declaration,
     Function,
@@ -17,6 +15,8 @@ from sandbox.glsl.syntax import (
     Statement,
     Switch,
 )
+from sandbox.glsl.rewrite import Rewrite
+from sandbox.glsl.source import Place
 from sandbox.glsl.taps.tappable import Tappable
 
 

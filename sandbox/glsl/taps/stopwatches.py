@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 
 from sandbox.glsl.clock import with_clock
+from sandbox.glsl.parsing.syntax import Declaration, Function, Jump, Statement
 from sandbox.glsl.rewrite import Rewrite
 from sandbox.glsl.source import Line
-from sandbox.glsl.syntax import Declaration, Function, Jump, Statement
 from sandbox.glsl.taps.tappable import PAGE_OUTPUTS, Tappable, jumps_of, report_in_pages
 
 # The numbers that come before those of the statements. Three of them time the timing itself: an

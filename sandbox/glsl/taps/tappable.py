@@ -9,11 +9,9 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cached_property
 
 from sandbox.errors import InputError
-from sandbox.glsl.parser import parse
-from sandbox.glsl.preprocessor import driver_preprocessor
-from sandbox.glsl.rewrite import Rewrite, take_redeclarations
-from sandbox.glsl.source import Line
-from sandbox.glsl.syntax import (
+from sandbox.glsl.parsing.parser import parse
+from sandbox.glsl.parsing.preprocessor import driver_preprocessor
+from sandbox.glsl.parsing.syntax import (
     Declaration,
     Expression,
     Function,
@@ -23,6 +21,8 @@ from sandbox.glsl.syntax import (
     Statement,
     Switch,
 )
+from sandbox.glsl.rewrite import Rewrite, take_redeclarations
+from sandbox.glsl.source import Line
 from sandbox.glsl.taps.types import Types
 from sandbox.glsl.tokens import lines_of
 

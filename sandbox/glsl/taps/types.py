@@ -4,7 +4,7 @@ import re
 from collections import defaultdict
 from contextlib import suppress
 
-from sandbox.glsl.syntax import Expression, Function, Unit, Variable
+from sandbox.glsl.parsing.syntax import Expression, Function, Unit, Variable
 from sandbox.glsl.tokens import as_written, value_of
 
 _VECTOR = re.compile(r"([biud]?)vec([234])")

@@ -5,11 +5,11 @@ from difflib import get_close_matches
 
 from sandbox.errors import InputError, SandboxError
 from sandbox.glsl.dialect import COLOR_OUTPUT, in_strict_words
-from sandbox.glsl.expression_parser import END, ExpressionParser, UnreadableError
-from sandbox.glsl.preprocessor import Preprocessor
+from sandbox.glsl.parsing.expression_parser import END, ExpressionParser, UnreadableError
+from sandbox.glsl.parsing.preprocessor import Preprocessor
+from sandbox.glsl.parsing.syntax import Expression, Function, Jump, Variable
 from sandbox.glsl.rewrite import Rewrite, for_each_member
 from sandbox.glsl.source import Line, Place, built_in_code
-from sandbox.glsl.syntax import Expression, Function, Jump, Variable
 from sandbox.glsl.taps.points import Point, points_after
 from sandbox.glsl.taps.tappable import CannotTapError, Tappable, jumps_of, root_of
 from sandbox.glsl.taps.types import Types, base_of, is_matrix, length_of

@@ -2,7 +2,7 @@
 
 from typing import NoReturn
 
-from sandbox.glsl.syntax import Expression
+from sandbox.glsl.parsing.syntax import Expression
 from sandbox.glsl.tokens import Token, is_number
 
 MAX_NESTING = 100  # of brackets and statements together. Each takes several of Python's frames.

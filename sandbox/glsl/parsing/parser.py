@@ -7,10 +7,9 @@ read is skipped, since the driver may still take it, and has the better message 
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 
-from sandbox.glsl.expression_parser import END, ExpressionParser, UnreadableError
-from sandbox.glsl.preprocessor import driver_preprocessor
-from sandbox.glsl.source import Line
-from sandbox.glsl.syntax import (
+from sandbox.glsl.parsing.expression_parser import END, ExpressionParser, UnreadableError
+from sandbox.glsl.parsing.preprocessor import driver_preprocessor
+from sandbox.glsl.parsing.syntax import (
     Block,
     Declaration,
     Evaluation,
@@ -27,6 +26,7 @@ from sandbox.glsl.syntax import (
     Unit,
     Variable,
 )
+from sandbox.glsl.source import Line
 from sandbox.glsl.tokens import BRACKETS, Token
 
 _QUALIFIERS = {
