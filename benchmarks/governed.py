@@ -15,9 +15,9 @@ import pandas as pd
 from benchmarks.harness import SANDBOX, SCENES, print_table, run
 from benchmarks.public_shaders import public_shaders
 from sandbox.live.run import LiveRun
-from sandbox.loading.catalog import find_scene
 from sandbox.measure.timers import FinishTimer
 from sandbox.quality.levels import LEVELS, Quality
+from sandbox.runtime.loading.catalog import find_scene
 from sandbox.runtime.session import Session
 from sandbox.runtime.settings import Settings
 

@@ -10,15 +10,15 @@ from pathlib import Path
 import numpy as np
 
 from benchmarks.harness import SANDBOX, print_table, run
-from sandbox.analysis.capture_reader import read_capture
+from sandbox.assets.media.ffmpeg import ffmpeg
 from sandbox.commands.render import Order, render
-from sandbox.filming.encoders import USUAL_CRF, write_mp4
-from sandbox.filming.exposure import Shots, pictures
-from sandbox.filming.gif import write_gif
-from sandbox.loading.catalog import find_scene
-from sandbox.media.ffmpeg import ffmpeg
+from sandbox.measure.analysis.capture_reader import read_capture
+from sandbox.runtime.loading.catalog import find_scene
 from sandbox.runtime.session import Session
 from sandbox.runtime.settings import Settings
+from sandbox.tools.render.encoders import USUAL_CRF, write_mp4
+from sandbox.tools.render.exposure import Shots, pictures
+from sandbox.tools.render.gif import write_gif
 from sandbox.world.arrays import Pixels
 
 ROUNDS = 3

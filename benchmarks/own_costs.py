@@ -19,15 +19,15 @@ import numpy as np
 
 from benchmarks.harness import SANDBOX, SCENES, live_run, print_table, run
 from sandbox import Instances, Spin, cube
-from sandbox.analysis.capture_writer import CaptureWriter
 from sandbox.commands.scripting.session import ScriptSession
 from sandbox.gpu.adapter import around_draws
 from sandbox.live.window import HudControl
-from sandbox.loading.catalog import find_scene
+from sandbox.measure.analysis.capture_writer import CaptureWriter
 from sandbox.measure.events import Reloaded
 from sandbox.measure.record import FrameRecord
 from sandbox.measure.spans import HUD, UPDATE, Label, Span
 from sandbox.quality.levels import LEVELS
+from sandbox.runtime.loading.catalog import find_scene
 from sandbox.runtime.settings import Settings
 from sandbox.sizes import Size, format_size
 

@@ -14,8 +14,8 @@ from sandbox.errors import SandboxError
 from sandbox.measure.timers import FinishTimer
 from sandbox.runtime.session import Session
 from sandbox.runtime.settings import Settings
+from sandbox.scene.viewers.shadertoy_export import tab_texts
 from sandbox.sizes import Size
-from sandbox.viewers.shadertoy_export import tab_texts
 
 T = TypeVar("T")
 

@@ -12,8 +12,8 @@ from benchmarks.harness import print_table
 from benchmarks.pretend_screen import PretendScreen
 from benchmarks.pretend_window import FakeClock, PretendWindow
 from sandbox.live.run import LiveRun
-from sandbox.loading.catalog import find_scene
 from sandbox.measure.timers import FinishTimer
+from sandbox.runtime.loading.catalog import find_scene
 from sandbox.runtime.session import Session
 from sandbox.runtime.settings import Settings
 from sandbox.world.arrays import Floats

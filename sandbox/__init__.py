@@ -4,15 +4,15 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from sandbox.benchmarking.suite import run_suite as run_suite
+    from sandbox.assets.models.load import load_model as load_model
     from sandbox.commands.scripting.run import run as run
     from sandbox.commands.scripting.session import ScriptSession
-    from sandbox.formats.models.load import load_model as load_model
     from sandbox.quality.level_governor import QualityGovernor as QualityGovernor
     from sandbox.scene.param import Param as Param
     from sandbox.scene.scene import Scene as Scene
     from sandbox.timing.time_source import TimeSource as TimeSource
-    from sandbox.watching.watch import Watch as Watch
+    from sandbox.tools.bench.suite import run_suite as run_suite
+    from sandbox.watch.watch import Watch as Watch
     from sandbox.world.camera import Camera as Camera
     from sandbox.world.instances import Instances as Instances
     from sandbox.world.light import Light as Light
@@ -38,12 +38,12 @@ _HOMES = {
     "Session": "commands.scripting.session:ScriptSession",
     "Spin": "world.spin",
     "TimeSource": "timing.time_source",
-    "Watch": "watching.watch",
+    "Watch": "watch.watch",
     "cube": "world.meshes.shapes",
-    "load_model": "formats.models.load",
+    "load_model": "assets.models.load",
     "plane": "world.meshes.shapes",
     "run": "commands.scripting.run",
-    "run_suite": "benchmarking.suite",
+    "run_suite": "tools.bench.suite",
     "sphere": "world.meshes.shapes",
 }
 

@@ -12,8 +12,8 @@ from hypothesis import settings
 
 from benchmarks.pretend_window import FakeClock, PretendWindow
 from sandbox.display.headless import Headless
-from sandbox.loading.catalog import find_scene
 from sandbox.measure.timers import FinishTimer
+from sandbox.runtime.loading.catalog import find_scene
 from sandbox.runtime.session import Session
 from sandbox.runtime.settings import Settings
 from sandbox.sources import active_sources

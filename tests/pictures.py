@@ -17,13 +17,13 @@ from rich.terminal_theme import MONOKAI
 from benchmarks import governed as real_runs
 from benchmarks.harness import live_run
 from sandbox import bundled
-from sandbox.benchmarking.profile import profile
 from sandbox.commands.shader_costs import annotated_source
-from sandbox.input.events import Key
-from sandbox.loading.catalog import find_scene
+from sandbox.display.input.events import Key
 from sandbox.quality.levels import BY_NAME
+from sandbox.runtime.loading.catalog import find_scene
 from sandbox.runtime.session import Session
 from sandbox.runtime.settings import Settings
+from sandbox.tools.profile import profile
 from tests.desktop import App, xvfb
 from tests.support import ROOT, chromium, cli
 

@@ -17,7 +17,7 @@ def environment(folder):
 
 def install():
     if "bench" in sys.argv:  # What the host steals is not on this clock, so no run is repeated.
-        from sandbox.benchmarking import suite
+        from sandbox.tools.bench import suite
 
         suite._stolen_time = lambda: 0.0
     if "--multiprocessing-fork" not in sys.argv:
@@ -33,6 +33,6 @@ def install():
 
     time.sleep = pretend_sleep
     clocks.system_clocks = clock.clocks
-    from sandbox.benchmarking.stoppable_time import StoppableTime
+    from sandbox.tools.compare.stoppable_time import StoppableTime
 
     StoppableTime.install = lambda self: None  # This clock stands still by itself.

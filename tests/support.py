@@ -10,15 +10,15 @@ import pandas as pd
 import pytest
 from PIL import Image
 
-from sandbox.filming.exposure import Shots, pictures
-from sandbox.input.events import Key, Typed
+from sandbox.display.input.events import Key, Typed
 from sandbox.live.run import LiveRun
-from sandbox.loading.catalog import find_scene
 from sandbox.measure.record import FrameRecord
 from sandbox.measure.spans import Label, Span, summed
 from sandbox.quality.levels import LEVELS
+from sandbox.runtime.loading.catalog import find_scene
 from sandbox.runtime.session import Session
 from sandbox.runtime.settings import Settings
+from sandbox.tools.render.exposure import Shots, pictures
 
 ROOT = Path(__file__).parent.parent
 RELEASED = ROOT / "tests" / "released"  # files as earlier releases stored them

@@ -16,11 +16,11 @@ from benchmarks.sweep.plain import SIZE, Frame, Plain
 from sandbox import Watch
 from sandbox.commands.scripting.session import ScriptSession
 from sandbox.display.window import Window
-from sandbox.filming.exposure import Shots, pictures
 from sandbox.gpu.software_renderer import threads_spread
 from sandbox.live.run import LiveRun
 from sandbox.runtime.session import Session
 from sandbox.runtime.settings import Settings
+from sandbox.tools.render.exposure import Shots, pictures
 
 _TIME_EACH = 0.6
 _WARMING = 0.4

@@ -6,23 +6,23 @@ from argparse import Namespace
 from contextlib import closing
 from pathlib import Path
 
-from sandbox.analysis.bench_results import (
+from sandbox.commands.options import Parser, add_scene_options, add_window_options, given_settings
+from sandbox.commands.printing import print_table, progress_bar
+from sandbox.commands.report import read_runs
+from sandbox.errors import InputError
+from sandbox.measure.analysis.bench_results import (
     REPORT,
     SceneResult,
     SuiteResults,
     read_results,
     results_file,
 )
-from sandbox.analysis.gate import Gate
-from sandbox.analysis.report_page import format_figure, write_report
-from sandbox.benchmarking.suite import Suite
-from sandbox.commands.options import Parser, add_scene_options, add_window_options, given_settings
-from sandbox.commands.printing import print_table, progress_bar
-from sandbox.commands.report import read_runs
-from sandbox.errors import InputError
+from sandbox.measure.analysis.gate import Gate
+from sandbox.measure.analysis.report_page import format_figure, write_report
 from sandbox.outputs import check_not_input, full_path
 from sandbox.runtime.settings import check_range
 from sandbox.streams import printable
+from sandbox.tools.bench.suite import Suite
 
 log = logging.getLogger(__name__)
 

@@ -6,18 +6,18 @@ import re
 from argparse import Namespace
 from contextlib import ExitStack
 
-from sandbox.benchmarking.comparison import Comparison, Variant, compare, variant
-from sandbox.benchmarking.difference import difference_picture
-from sandbox.benchmarking.revision import checked_out
+from sandbox.assets.images import save_png
 from sandbox.commands.options import Parser, add_scene_options, add_start_option, settings_from
 from sandbox.commands.printing import print_json, print_renderer, progress_bar
 from sandbox.errors import InputError
-from sandbox.formats.images import save_png
-from sandbox.loading.catalog import find_scene, named_scenes
 from sandbox.outputs import check_not_input, check_output, full_path
 from sandbox.runtime.inputs import inputs_of, mention_inputs
+from sandbox.runtime.loading.catalog import find_scene, named_scenes
 from sandbox.runtime.settings import MAX_START, check_range
 from sandbox.scene.saved_params import read_saved
+from sandbox.tools.compare.comparison import Comparison, Variant, compare, variant
+from sandbox.tools.compare.difference import difference_picture
+from sandbox.tools.compare.revision import checked_out
 
 log = logging.getLogger(__name__)
 

@@ -3,7 +3,7 @@
 from argparse import Namespace
 
 from sandbox.commands.options import Parser
-from sandbox.loading.loader import SceneFile, open_named_scenes
+from sandbox.runtime.loading.loader import SceneFile, open_named_scenes
 from sandbox.scene.param import format_value, params_of
 from sandbox.scene.saved_params import params_file
 from sandbox.streams import printable

@@ -6,8 +6,8 @@ from pathlib import Path
 
 from sandbox.commands.options import Parser
 from sandbox.errors import InputError
-from sandbox.loading.catalog import OWN_SCENES
 from sandbox.outputs import cannot_write
+from sandbox.runtime.loading.catalog import OWN_SCENES
 
 _TAKEN_NAMES = ("Param", "Scene", "Spin", "None", "True", "False")  # by the template, or by Python
 _TEMPLATE = '''\

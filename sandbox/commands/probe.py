@@ -12,10 +12,10 @@ from typing import Any
 import numpy as np
 from PIL import Image
 
+from sandbox.assets.images import save_png
 from sandbox.commands.options import Parser, add_scene_options, add_start_option, settings_from
 from sandbox.commands.printing import place_figures, print_json, print_renderer
 from sandbox.errors import InputError
-from sandbox.formats.images import save_png
 from sandbox.glsl.source import Place
 from sandbox.glsl.taps.tappable import CannotTapError
 from sandbox.glsl.taps.values import LAST_RUN, variables_at
@@ -25,10 +25,10 @@ from sandbox.inspection.places import find_place, subjects_with
 from sandbox.inspection.probe import Component, Probe, format_components, range_for
 from sandbox.inspection.subjects import source_of, subjects_at
 from sandbox.inspection.tap import draw_tapped
-from sandbox.loading.catalog import find_scene
 from sandbox.measure.timers import FinishTimer
 from sandbox.outputs import check_not_input, check_output, full_path
 from sandbox.runtime.inputs import mention_inputs
+from sandbox.runtime.loading.catalog import find_scene
 from sandbox.runtime.session import Session
 from sandbox.runtime.settings import MAX_START, check_range
 from sandbox.sizes import format_size

@@ -7,23 +7,23 @@ from contextlib import redirect_stdout
 from dataclasses import replace
 from typing import Any
 
-from sandbox.analysis.report_page import format_figure
-from sandbox.benchmarking.profile import Profile, measure_heat, profile
+from sandbox.assets.images import save_png
 from sandbox.commands.options import Parser, add_scene_options, add_start_option, settings_from
 from sandbox.commands.printing import print_json, print_renderer, print_top
 from sandbox.commands.shader_costs import figures_of, print_shaders
 from sandbox.errors import InputError
-from sandbox.formats.images import save_png
-from sandbox.loading.catalog import find_scene
-from sandbox.loading.loader import freeze_libraries
+from sandbox.measure.analysis.report_page import format_figure
 from sandbox.measure.costs import Cost
 from sandbox.measure.heat import heat_picture
 from sandbox.outputs import check_not_input, check_output, full_path
 from sandbox.runtime.inputs import inputs_of, mention_inputs
+from sandbox.runtime.loading.catalog import find_scene
+from sandbox.runtime.loading.loader import freeze_libraries
 from sandbox.runtime.session import Session
 from sandbox.runtime.settings import MAX_START, check_range
 from sandbox.sizes import format_size
 from sandbox.streams import printable
+from sandbox.tools.profile import Profile, measure_heat, profile
 
 log = logging.getLogger(__name__)
 

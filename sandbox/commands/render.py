@@ -12,22 +12,22 @@ from pathlib import Path
 
 from PIL import Image
 
+from sandbox.assets.media.ffmpeg import ffmpeg
+from sandbox.assets.media.sound import Sound, open_sound
 from sandbox.commands.options import Parser, add_scene_options, settings_from
 from sandbox.commands.printing import progress_bar
 from sandbox.errors import InputError
-from sandbox.filming.encoders import USUAL_CRF, Soundtrack, check_mp4, write_exr, write_mp4
-from sandbox.filming.exposure import MOST_SAMPLES, Progress, Shots, pictures
-from sandbox.filming.gif import check_gif, write_gif
-from sandbox.filming.overlap import write_beside
-from sandbox.filming.sequence import Sequence
-from sandbox.loading.catalog import find_scene
-from sandbox.media.ffmpeg import ffmpeg
-from sandbox.media.sound import Sound, open_sound
 from sandbox.outputs import check_not_input, check_output, full_path, replacing
 from sandbox.runtime.inputs import mention_inputs
+from sandbox.runtime.loading.catalog import find_scene
 from sandbox.runtime.session import Session
 from sandbox.runtime.settings import MAX_START, Settings, check_range
 from sandbox.streams import printable
+from sandbox.tools.render.encoders import USUAL_CRF, Soundtrack, check_mp4, write_exr, write_mp4
+from sandbox.tools.render.exposure import MOST_SAMPLES, Progress, Shots, pictures
+from sandbox.tools.render.gif import check_gif, write_gif
+from sandbox.tools.render.overlap import write_beside
+from sandbox.tools.render.sequence import Sequence
 from sandbox.world.arrays import Pixels
 
 log = logging.getLogger(__name__)

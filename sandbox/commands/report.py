@@ -5,18 +5,18 @@ from argparse import Namespace
 from collections.abc import Sequence
 from pathlib import Path
 
-from sandbox.analysis.bench_results import SuiteResults, read_results, results_file
-from sandbox.analysis.capture import Capture
-from sandbox.analysis.capture_reader import is_capframex, read_capture
-from sandbox.analysis.report_page import (
+from sandbox.commands.options import Parser
+from sandbox.commands.printing import print_json, print_table
+from sandbox.measure.analysis.bench_results import SuiteResults, read_results, results_file
+from sandbox.measure.analysis.capture import Capture
+from sandbox.measure.analysis.capture_reader import is_capframex, read_capture
+from sandbox.measure.analysis.report_page import (
     format_animation_error,
     format_figure,
     run_names,
     write_report,
 )
-from sandbox.analysis.statistics import Figures, figures_of, section_tables
-from sandbox.commands.options import Parser
-from sandbox.commands.printing import print_json, print_table
+from sandbox.measure.analysis.statistics import Figures, figures_of, section_tables
 from sandbox.outputs import check_output
 from sandbox.streams import printable
 

@@ -8,8 +8,7 @@ from argparse import Namespace
 from contextlib import ExitStack
 from pathlib import Path
 
-from sandbox.analysis.run_summary import summary_lines
-from sandbox.analysis.writers import check_writers, open_writers
+from sandbox.assets.images import save_png
 from sandbox.commands.options import (
     Parser,
     add_measuring_options,
@@ -18,16 +17,17 @@ from sandbox.commands.options import (
     settings_from,
 )
 from sandbox.errors import HookStopped, SceneError
-from sandbox.formats.images import save_png
 from sandbox.hud.glyphs import load_font
 from sandbox.live.run import LiveRun
 from sandbox.live.stuck import StuckWatch
-from sandbox.loading.catalog import find_scene
-from sandbox.loading.loader import SceneFile, SceneType, freeze_libraries
+from sandbox.measure.analysis.run_summary import summary_lines
+from sandbox.measure.analysis.writers import check_writers, open_writers
 from sandbox.measure.summary import RunSummary
 from sandbox.outputs import check_not_input, check_output, full_path
 from sandbox.runtime.inputs import mention_inputs
 from sandbox.runtime.interrupts import ending_gently
+from sandbox.runtime.loading.catalog import find_scene
+from sandbox.runtime.loading.loader import SceneFile, SceneType, freeze_libraries
 from sandbox.runtime.session import Session
 from sandbox.runtime.settings import Settings
 from sandbox.sources import SETTLE_TIME

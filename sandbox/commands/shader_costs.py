@@ -6,11 +6,11 @@ from typing import Any
 from rich.console import Console
 from rich.text import Text
 
-from sandbox.analysis.report_page import format_figure
 from sandbox.commands.printing import place_figures, print_top
 from sandbox.glsl.source import Place
 from sandbox.inspection.shader_costs import FunctionCost, LineCost, ShaderCosts
 from sandbox.inspection.subjects import File, source_of
+from sandbox.measure.analysis.report_page import format_figure
 from sandbox.streams import printable
 
 _MOST_FUNCTIONS = 15

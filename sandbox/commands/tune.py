@@ -17,20 +17,20 @@ from sandbox.commands.options import Parser, add_scene_options, settings_from
 from sandbox.commands.printing import place_figures, print_json, print_renderer, progress_bar
 from sandbox.errors import InputError
 from sandbox.glsl.source import SHADER_SUFFIXES
-from sandbox.loading.catalog import find_scene
-from sandbox.loading.loader import SceneFile, open_scene
 from sandbox.measure.timers import FinishTimer
 from sandbox.outputs import check_not_input, check_output, full_path, replacing
 from sandbox.runtime.inputs import mention_inputs
+from sandbox.runtime.loading.catalog import find_scene
+from sandbox.runtime.loading.loader import SceneFile, open_scene
 from sandbox.runtime.session import Session
 from sandbox.runtime.settings import MAX_START, check_range
 from sandbox.scene.param import format_value, params_of
 from sandbox.sizes import format_size
 from sandbox.streams import printable
-from sandbox.tuning.ladder import Rung, measure_ladder
-from sandbox.tuning.search import DURATION, MAX_ERROR, Advice, Change, Search, values_of
-from sandbox.tuning.trial import Outcome
-from sandbox.tuning.tuned_copy import save_for_copy, write_tuned_copy
+from sandbox.tools.tune.ladder import Rung, measure_ladder
+from sandbox.tools.tune.search import DURATION, MAX_ERROR, Advice, Change, Search, values_of
+from sandbox.tools.tune.trial import Outcome
+from sandbox.tools.tune.tuned_copy import save_for_copy, write_tuned_copy
 
 log = logging.getLogger(__name__)
 

@@ -8,11 +8,11 @@ from pathlib import Path
 from sandbox.commands.options import Parser, add_measuring_options
 from sandbox.errors import InputError
 from sandbox.runtime.settings import check_range
-from sandbox.watching.imports import AfterImport
-from sandbox.watching.libraries import Listener, hooks_for
-from sandbox.watching.program import Program
-from sandbox.watching.time_limit import TimeLimit
-from sandbox.watching.watcher import Watcher, WatchOptions
+from sandbox.watch.imports import AfterImport
+from sandbox.watch.libraries import Listener, hooks_for
+from sandbox.watch.program import Program
+from sandbox.watch.time_limit import TimeLimit
+from sandbox.watch.watcher import Watcher, WatchOptions
 
 _USAGE = """sandbox watch [options] PROGRAM.py [ARGUMENTS]
        sandbox watch [options] -m MODULE [ARGUMENTS]"""

@@ -1,1 +1,1 @@
-"""The GLFW window and its headless twin."""
+"""The GLFW window, its headless twin, and input."""

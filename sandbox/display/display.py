@@ -6,9 +6,9 @@ import time
 import moderngl
 from PIL import Image
 
+from sandbox.display.input.events import InputQueue
 from sandbox.gpu.driver import driver_of
 from sandbox.gpu.texture_units import SCRATCH_UNIT
-from sandbox.input.events import InputQueue
 from sandbox.sizes import Size
 
 # Which versions of OpenGL to ask for. NVIDIA's driver, and Intel's on Windows, give just the one

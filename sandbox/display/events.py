@@ -4,8 +4,8 @@ import unicodedata
 from time import perf_counter
 from typing import Any, Literal
 
+from sandbox.display.input.events import Button, InputQueue, Key, Move, Point, Typed, Wheel
 from sandbox.display.platform import glfw
-from sandbox.input.events import Button, InputQueue, Key, Move, Point, Typed, Wheel
 
 _KEY_NAMES = {
     code: name.removeprefix("KEY_").lower()

@@ -6,11 +6,11 @@ from typing import Any
 
 from sandbox.display.display import VERSIONS, Display
 from sandbox.display.events import Pointer, listen
+from sandbox.display.input.events import pressed_key
 from sandbox.display.monitors import Monitor, VideoMode, choose_monitor, monitor_under, monitors
 from sandbox.display.platform import glfw, last_error, start_glfw
 from sandbox.errors import no_opengl
 from sandbox.gpu.adapter import adopt_context, resize_window_framebuffer
-from sandbox.input.events import pressed_key
 from sandbox.sizes import Size
 
 _HINTS = {

@@ -9,9 +9,10 @@ import moderngl
 import numpy as np
 from numpy.typing import ArrayLike
 
+from sandbox.assets.images import PATTERNS, is_animated, load_texture
+from sandbox.assets.media.kinds import Kind, kind_of
 from sandbox.bundled import BUILT_IN
 from sandbox.errors import InputError
-from sandbox.formats.images import PATTERNS, is_animated, load_texture
 from sandbox.glsl.dialect import Stages
 from sandbox.glsl.source import SHADER_SUFFIXES
 from sandbox.graphics.compiler import read_compute_stage, read_feedback_stages, read_stages
@@ -19,14 +20,13 @@ from sandbox.graphics.frame_uniforms import FrameUniforms
 from sandbox.graphics.framebuffer import Framebuffer
 from sandbox.graphics.shader import Shader
 from sandbox.graphics.textures.texture import AS_STORED, Reading, Texture, Textures
-from sandbox.media.kinds import Kind, kind_of
 from sandbox.sizes import Size
 from sandbox.sources import PathLike, Sources
 from sandbox.timing.time_source import TimeSource
 
 if TYPE_CHECKING:
+    from sandbox.assets.media.sound import Sound
     from sandbox.graphics.textures.moving import MovingTexture
-    from sandbox.media.sound import Sound
 
 ShaderLike = Shader | PathLike
 TextureLike = Texture | moderngl.Texture | PathLike | ArrayLike
@@ -158,7 +158,7 @@ class Assets:
         return texture
 
     def _volume(self, source: Path | ArrayLike) -> Any:
-        from sandbox.media.volumes import as_volume, load_volume
+        from sandbox.assets.media.volumes import as_volume, load_volume
 
         values = load_volume(source) if isinstance(source, Path) else as_volume(source)
         depth, height, width, channels = values.shape

@@ -11,7 +11,7 @@ import numpy as np
 
 from sandbox.gpu.adapter import uniform_writer
 from sandbox.gpu.gl import is_unit_empty
-from sandbox.slips.naming import name_slip
+from sandbox.hints import name_slip
 
 Setter = Callable[[Any], bool]  # False if it has not set the value
 

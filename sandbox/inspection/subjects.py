@@ -10,8 +10,8 @@ from sandbox.glsl.source import Place, read_text
 from sandbox.glsl.taps.tappable import CannotTapError, Tappable
 from sandbox.graphics.shader import Shader
 from sandbox.runtime.session import Session
-from sandbox.viewers.shader_scene import ShaderScene
-from sandbox.viewers.shadertoy_export import tab_texts
+from sandbox.scene.viewers.shader_scene import ShaderScene
+from sandbox.scene.viewers.shadertoy_export import tab_texts
 
 File = tuple[Path, str]  # with the tab, if it is a Shadertoy export
 

@@ -2,8 +2,8 @@
 
 import math
 
-from sandbox.input.events import InputEvent
-from sandbox.input.state import InputState
+from sandbox.display.input.events import InputEvent
+from sandbox.display.input.state import InputState
 from sandbox.live.control import Binding, Control
 from sandbox.runtime.frame import Steering
 from sandbox.runtime.timeline import Timeline

@@ -3,8 +3,8 @@
 from collections.abc import Callable, Mapping, Sequence
 from typing import NamedTuple
 
+from sandbox.display.input.events import InputEvent, Key, Typed
 from sandbox.hud.rows import Row
-from sandbox.input.events import InputEvent, Key, Typed
 from sandbox.measure.events import Event, KeyAction
 
 Action = Callable[[], str | None]  # returns its acknowledgement, unless its effect is one

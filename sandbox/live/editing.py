@@ -10,17 +10,17 @@ from typing import TYPE_CHECKING, Any
 from sandbox.errors import InputError, SandboxError
 from sandbox.hud.rows import Row
 from sandbox.live.control import Action, Announce, Binding, Control, Edits
-from sandbox.loading.blame import blaming
 from sandbox.measure.events import KeyAction, Reloaded, Remark
 from sandbox.measure.spans import doing
 from sandbox.runtime.frame import SetUp
+from sandbox.runtime.loading.blame import blaming
 from sandbox.runtime.session import Session
 from sandbox.scene.param import Param, Value, format_value, params_of
 from sandbox.scene.saved_params import save
 from sandbox.sources import SETTLE_TIME
 
 if TYPE_CHECKING:
-    from sandbox.loading.patch import Patch
+    from sandbox.runtime.loading.patch import Patch
 
 log = logging.getLogger(__name__)
 
@@ -204,7 +204,7 @@ class LiveEditor(Control):
         return True
 
     def _patch_for(self, saved: set[Path]) -> "Patch | None":
-        from sandbox.loading.patch import patch_for  # late, for the sake of the start
+        from sandbox.runtime.loading.patch import patch_for  # late, for the sake of the start
 
         return patch_for(self._timeline.file, saved)
 

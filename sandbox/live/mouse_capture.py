@@ -2,8 +2,8 @@
 
 from collections.abc import Callable
 
-from sandbox.input.events import Button, InputEvent, pressed_key
-from sandbox.input.state import Mouse
+from sandbox.display.input.events import Button, InputEvent, pressed_key
+from sandbox.display.input.state import Mouse
 from sandbox.live.control import Announce
 from sandbox.measure.events import KeyAction
 from sandbox.runtime.session import Session

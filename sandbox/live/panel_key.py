@@ -3,7 +3,7 @@
 from importlib.util import find_spec
 from typing import TYPE_CHECKING
 
-from sandbox.input.events import InputEvent, Move
+from sandbox.display.input.events import InputEvent, Move
 from sandbox.live.control import Binding, Control
 from sandbox.live.controls import Controls
 from sandbox.measure.spans import doing

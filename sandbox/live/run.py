@@ -7,10 +7,10 @@ from typing import TYPE_CHECKING
 
 from PIL import Image
 
+from sandbox.display.input.events import pressed_key
 from sandbox.gpu.software_renderer import rendering_clock
 from sandbox.hud.hud import MESSAGE_TIME, REFRESH, Hud
 from sandbox.hud.timing_panel import Status
-from sandbox.input.events import pressed_key
 from sandbox.live.camera import CameraControl
 from sandbox.live.control import Control, Edits, Keymap, is_always_ours
 from sandbox.live.controls import Controls

@@ -5,9 +5,9 @@ from pathlib import Path
 
 from PIL import Image
 
+from sandbox.assets.images import save_png
 from sandbox.display.display import Display
 from sandbox.errors import InputError
-from sandbox.formats.images import save_png
 from sandbox.live.control import Announce, Binding, Control
 from sandbox.measure.events import KeyAction
 from sandbox.measure.spans import doing

@@ -9,8 +9,8 @@ from collections.abc import Sequence
 from contextlib import suppress
 
 from sandbox import bundled
-from sandbox.media.player import Cue, Decoded
-from sandbox.media.sound import Sound
+from sandbox.assets.media.player import Cue, Decoded
+from sandbox.assets.media.sound import Sound
 
 log = logging.getLogger(__name__)
 
@@ -27,7 +27,7 @@ class Speaker:
     def __init__(self) -> None:
         path = [str(bundled.PACKAGE.parent), *filter(None, [os.environ.get("PYTHONPATH")])]
         self._process: subprocess.Popen[bytes] | None = subprocess.Popen(
-            [sys.executable, "-P", "-m", "sandbox.media.player"],
+            [sys.executable, "-P", "-m", "sandbox.assets.media.player"],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=subprocess.DEVNULL,

@@ -10,10 +10,10 @@ from types import FrameType
 
 from sandbox.authored import Site, authored_stack, read_frames
 from sandbox.display.display import Display
+from sandbox.display.input.events import pressed_key
 from sandbox.errors import HookStopped
-from sandbox.input.events import pressed_key
-from sandbox.loading.usage import is_debugged
 from sandbox.runtime.interrupts import interrupt_main_thread, restore_handler
+from sandbox.runtime.loading.usage import is_debugged
 from sandbox.sources import Sources
 
 log = logging.getLogger(__name__)

@@ -8,7 +8,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from typing import Literal
 
-from sandbox.input.state import Snapshot
+from sandbox.display.input.state import Snapshot
 from sandbox.quality.levels import Quality
 from sandbox.scene.param import Value
 from sandbox.sizes import Size

@@ -10,23 +10,23 @@ from typing import cast
 import numpy as np
 
 from sandbox.display.display import Display
+from sandbox.display.input.events import InputKind
+from sandbox.display.input.state import NO_KEYS
 from sandbox.gpu.adapter import is_read_back, release, take_garbage
 from sandbox.graphics.frame_uniforms import LightingValues
 from sandbox.graphics.renderer import Renderer
 from sandbox.hud.scene_text import SceneText
-from sandbox.input.events import InputKind
-from sandbox.input.state import NO_KEYS
-from sandbox.loading.blame import blaming
-from sandbox.loading.loader import SceneFile
 from sandbox.measure.profiler import Profiler
 from sandbox.quality.levels import Quality
 from sandbox.runtime.frame import Frame, Steering
+from sandbox.runtime.loading.blame import blaming
+from sandbox.runtime.loading.loader import SceneFile
 from sandbox.runtime.painter import ScenePainter
+from sandbox.scene.lint.keys import CheckedKeys
+from sandbox.scene.lint.numbers import check_numbers
 from sandbox.scene.param import ParamValues, params_of
 from sandbox.scene.scene import overrides
 from sandbox.scene.stage import Mode, Stage
-from sandbox.slips.keys import CheckedKeys
-from sandbox.slips.numbers import check_numbers
 from sandbox.timing.clocks import Clock
 from sandbox.timing.fixed_steps import FixedSteps
 from sandbox.timing.time_source import STEP, TimeSource, Update

@@ -4,8 +4,8 @@ import logging
 import math
 from collections.abc import Callable, Iterator, Sequence
 
+from sandbox.display.input.events import Handler
 from sandbox.gpu.adapter import unwatched
-from sandbox.input.events import Handler
 from sandbox.measure.events import Abandoned, Event, Hidden, Idle, QueriesDistrusted
 from sandbox.measure.meter import FrameMeter
 from sandbox.measure.record import FrameRecord

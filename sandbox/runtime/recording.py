@@ -17,8 +17,8 @@ from typing import IO, Annotated, Any
 import msgspec
 from msgspec import UNSET, Meta, Struct, UnsetType
 
+from sandbox.display.input.state import NO_INPUT, Snapshot
 from sandbox.errors import InputError
-from sandbox.input.state import NO_INPUT, Snapshot
 from sandbox.outputs import StreamedFile, check_replaceable
 from sandbox.quality.levels import LEVELS, Lowered, lowering
 from sandbox.runtime.frame import Frame, SetUp, Steering

@@ -9,8 +9,8 @@ from typing import Annotated, Any
 import msgspec
 from msgspec import Meta, Struct
 
-from sandbox.input.events import Point
-from sandbox.input.state import Snapshot
+from sandbox.display.input.events import Point
+from sandbox.display.input.state import Snapshot
 from sandbox.quality.levels import LEVELS
 from sandbox.runtime.frame import Frame, SetUp, SetUpKind, Steering
 from sandbox.timing.time_source import Update

@@ -26,7 +26,6 @@ from sandbox.glsl.clock import HeatCounting
 from sandbox.gpu.software_renderer import threads_spread
 from sandbox.graphics.passes import Film
 from sandbox.graphics.renderer import Renderer
-from sandbox.loading.loader import SceneFile, SceneType, open_scene
 from sandbox.measure.heat import heat_clock
 from sandbox.measure.hitches import HitchWatch
 from sandbox.measure.meter import FrameMeter
@@ -38,6 +37,7 @@ from sandbox.quality.levels import Quality
 from sandbox.runtime.frame import Frame, SetUp
 from sandbox.runtime.inputs import inputs_of
 from sandbox.runtime.instance import Equipment
+from sandbox.runtime.loading.loader import SceneFile, SceneType, open_scene
 from sandbox.runtime.loop import FrameHooks, FrameLoop
 from sandbox.runtime.random_state import RandomState, seed_generators
 from sandbox.runtime.settings import Settings
@@ -327,7 +327,9 @@ class Session:
         self, records: Iterable[FrameRecord], capture: Path
     ) -> Generator[FrameRecord, None, None]:
         """The same with every pass timed, and written to a capture."""
-        from sandbox.analysis.capture_writer import CaptureWriter  # late, for the sake of the start
+        from sandbox.measure.analysis.capture_writer import (
+            CaptureWriter,
+        )  # late, for the sake of the start
 
         with self.profiler.in_detail(), closing(CaptureWriter(capture, self.describe())) as writer:
             for record in self.with_causes(records):

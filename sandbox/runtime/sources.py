@@ -6,7 +6,7 @@ from dataclasses import replace
 from typing import Protocol
 
 from sandbox.display.display import Display
-from sandbox.input.state import NO_INPUT, InputState
+from sandbox.display.input.state import NO_INPUT, InputState
 from sandbox.quality.levels import Quality
 from sandbox.runtime.frame import SAME_TIME, Frame
 from sandbox.runtime.timeline import Timeline

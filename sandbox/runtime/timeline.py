@@ -14,13 +14,13 @@ from typing import Protocol
 
 from sandbox.errors import HOOK_FAILURES, SandboxError
 from sandbox.gpu.adapter import is_read_back
-from sandbox.loading.blame import blame
-from sandbox.loading.loader import SceneFile
 from sandbox.measure.spans import doing
 from sandbox.quality.levels import Quality
 from sandbox.runtime.frame import Frame, SetUp, SetUpKind
 from sandbox.runtime.history import MOST_FRAMES, History
 from sandbox.runtime.instance import Equipment, SceneInstance
+from sandbox.runtime.loading.blame import blame
+from sandbox.runtime.loading.loader import SceneFile
 from sandbox.runtime.random_state import RandomState
 from sandbox.scene.param import Value
 from sandbox.timing.time_source import STEP, Pace, Update

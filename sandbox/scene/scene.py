@@ -29,12 +29,12 @@ from sandbox.world.text import Text
 if TYPE_CHECKING:
     import moderngl
 
+    from sandbox.display.input.events import InputKind
+    from sandbox.display.input.state import Mouse
     from sandbox.graphics.assets import ShaderLike, TextureLike
     from sandbox.graphics.framebuffer import Framebuffer
     from sandbox.graphics.shader import Shader
     from sandbox.graphics.textures.texture import Texture
-    from sandbox.input.events import InputKind
-    from sandbox.input.state import Mouse
     from sandbox.quality.levels import Quality
     from sandbox.sources import PathLike
     from sandbox.timing.time_source import TimeSource

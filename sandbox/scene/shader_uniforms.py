@@ -5,11 +5,11 @@ from collections.abc import Container, Mapping
 from datetime import datetime, timedelta
 from typing import Any
 
+from sandbox.assets.media.pcm import SAMPLE_RATE
+from sandbox.display.input.state import Mouse
 from sandbox.glsl.parsing.syntax import Variable
 from sandbox.graphics.frame_uniforms import in_pixels
 from sandbox.graphics.textures.moving import MovingTexture
-from sandbox.input.state import Mouse
-from sandbox.media.pcm import SAMPLE_RATE
 from sandbox.scene.stage import Stage
 from sandbox.sizes import Size
 from sandbox.timing.time_source import shader_time

@@ -11,7 +11,7 @@ from weakref import WeakKeyDictionary
 
 import numpy as np
 
-from sandbox.input.state import NO_KEYS, InputState, Mouse
+from sandbox.display.input.state import NO_KEYS, InputState, Mouse
 from sandbox.timing.time_source import WHOLE_STEP
 from sandbox.world.camera import Camera
 from sandbox.world.node import Node

@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 from PIL import Image
 
-from sandbox.benchmarking.revision import checked_out
+from sandbox.tools.compare.revision import checked_out
 from tests.support import cli, flat
 
 

@@ -7,8 +7,8 @@ import pytest
 from pytest import approx
 
 from sandbox import run_suite
-from sandbox.analysis.bench_results import SceneResult, SuiteResults
-from sandbox.analysis.gate import Gate
+from sandbox.measure.analysis.bench_results import SceneResult, SuiteResults
+from sandbox.measure.analysis.gate import Gate
 from tests.support import RELEASED, ROOT, SANDBOX, cli, eventually, posix_only, read_capture_rows
 
 SMALL = ("--headless", "--size", "64x48")
@@ -155,7 +155,7 @@ def test_a_run_that_the_host_slowed_is_done_again(scene, monkeypatch, caplog, st
             with self.timed(f"run {self.score()}"): pass
     """
     readings = iter([reading for seconds in stolen for reading in (0, seconds)])
-    monkeypatch.setattr("sandbox.benchmarking.suite._stolen_time", lambda: next(readings))
+    monkeypatch.setattr("sandbox.tools.bench.suite._stolen_time", lambda: next(readings))
     (result,) = run_suite([scene(body)], "out", headless=True, size=(8, 8), duration=0.1)
     assert (len(Path("log").read_text()), result.score) == (runs, kept)
     assert f"run {kept}" in Path("out/demo.csv").read_text()
@@ -163,7 +163,7 @@ def test_a_run_that_the_host_slowed_is_done_again(scene, monkeypatch, caplog, st
 
 
 def test_from_python_results_arrive_one_by_one(scene, monkeypatch):
-    monkeypatch.setattr("sandbox.benchmarking.suite._stolen_time", lambda: 0.0)
+    monkeypatch.setattr("sandbox.tools.bench.suite._stolen_time", lambda: 0.0)
     log = """
         def setup(self): open("log", "a").write("+")
         def teardown(self): open("log", "a").write("-")

@@ -13,8 +13,8 @@ import pytest
 from PIL import Image, ImageSequence
 from pytest import approx
 
-from sandbox.analysis.capture_format import COLUMNS
 from sandbox.errors import InputError
+from sandbox.measure.analysis.capture_format import COLUMNS
 from sandbox.outputs import replacing
 from tests.support import RELEASED, SANDBOX, cli, eventually, pixels, posix_only, read_capture_rows
 

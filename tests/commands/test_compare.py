@@ -12,10 +12,16 @@ import pytest
 from pytest import approx
 
 from sandbox import run_suite
-from sandbox.analysis.capture_reader import read_capture
-from sandbox.analysis.capture_writer import CaptureWriter
-from sandbox.analysis.statistics import figures_of
-from sandbox.analysis.verdict import Ratio, hitches_in, paired_ratio, pooled_ratio, student_t_95
+from sandbox.measure.analysis.capture_reader import read_capture
+from sandbox.measure.analysis.capture_writer import CaptureWriter
+from sandbox.measure.analysis.statistics import figures_of
+from sandbox.measure.analysis.verdict import (
+    Ratio,
+    hitches_in,
+    paired_ratio,
+    pooled_ratio,
+    student_t_95,
+)
 from tests.commands.test_bench import NAPPING, QUICK, SMALL, UNEVEN
 from tests.support import SANDBOX, cli, eventually, flat, posix_only, record
 

@@ -6,10 +6,10 @@ import pytest
 from pytest import approx
 
 from benchmarks.pretend_window import FakeClock
-from sandbox.benchmarking.profile import profile
 from sandbox.measure.heat import SCALE_HEIGHT
 from sandbox.runtime.session import Session
 from sandbox.runtime.settings import Settings
+from sandbox.tools.profile import profile
 from tests.support import cli, pixels, said
 
 LOOP = """

@@ -14,8 +14,8 @@ from sandbox import bundled
 from sandbox.errors import InputError, SandboxError, SceneError
 from sandbox.glsl.source import Line, joined, read_lines
 from sandbox.graphics.compiler import explain, read_stages
+from sandbox.scene.viewers.shader_passes import read_passes
 from sandbox.sources import Sources
-from sandbox.viewers.shader_passes import read_passes
 from tests.support import rendered
 
 SHADERTOY = """

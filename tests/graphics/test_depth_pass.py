@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from sandbox import Scene, Session, load_model
-from tests.formats.test_gltf import UNLIT, Model
+from tests.assets.test_gltf import UNLIT, Model
 
 MASKED = UNLIT | {"alphaMode": "MASK"}
 FAINT = {"pbrMetallicRoughness": {"baseColorFactor": [1, 1, 1, 0.2]}}

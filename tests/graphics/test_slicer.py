@@ -3,10 +3,10 @@
 import numpy as np
 import pytest
 
-from sandbox.filming.exposure import Shots, pictures
-from sandbox.loading.catalog import find_scene
+from sandbox.runtime.loading.catalog import find_scene
 from sandbox.runtime.session import Session
 from sandbox.runtime.settings import Settings
+from sandbox.tools.render.exposure import Shots, pictures
 
 ROUGH = """
 in vec2 v_uv;

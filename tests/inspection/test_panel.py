@@ -5,8 +5,8 @@ import pytest
 from pytest import approx
 
 from benchmarks.pretend_screen import PretendScreen
+from sandbox.display.input.events import Key, Move
 from sandbox.glsl.source import Place
-from sandbox.input.events import Key, Move
 from tests.live.test_panel import Hand
 
 SIZE = (480, 500)

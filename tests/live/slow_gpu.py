@@ -7,9 +7,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from benchmarks.pretend_screen import PretendScreen
+from sandbox.display.input.events import Key, Typed
 from sandbox.gpu.adapter import around_draws
 from sandbox.gpu.state import DrawingState
-from sandbox.input.events import Key, Typed
 from sandbox.timing.slices import Area
 
 RINGS = """

@@ -14,8 +14,8 @@ from PIL import Image
 from pytest import approx
 
 from sandbox import Session
+from sandbox.display.input.events import Button, Key, Move, Wheel
 from sandbox.errors import SceneError
-from sandbox.input.events import Button, Key, Move, Wheel
 from sandbox.measure.events import Reloaded
 from tests.support import cli, flat
 

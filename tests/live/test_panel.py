@@ -9,8 +9,8 @@ from pytest import approx
 from slimgui import imgui
 
 from sandbox import Param
+from sandbox.display.input.events import Button, Key, Move, Typed, Wheel
 from sandbox.errors import InputError
-from sandbox.input.events import Button, Key, Move, Typed, Wheel
 from sandbox.measure.time_queries import Plausibility
 from sandbox.measure.timers import QueryTimer
 from tests.support import cli, flat, pixels, rendered, said

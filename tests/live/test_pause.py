@@ -5,7 +5,7 @@ import time
 import pytest
 from pytest import approx
 
-from sandbox.input.events import Move, Wheel
+from sandbox.display.input.events import Move, Wheel
 from sandbox.measure.events import GovernorDecision, Priced
 from tests.live.slow_gpu import RINGS, Sitting
 from tests.support import rendered

@@ -12,12 +12,12 @@ from pytest import approx
 
 from benchmarks.pretend_screen import PretendScreen
 from benchmarks.pretend_window import FakeClock, PretendWindow
-from sandbox.analysis.capture_reader import read_capture
-from sandbox.analysis.run_summary import summary_lines
-from sandbox.analysis.statistics import figures_of
-from sandbox.analysis.writers import open_writers
 from sandbox.display.vsync import VsyncProbe
 from sandbox.hud.history import _bound
+from sandbox.measure.analysis.capture_reader import read_capture
+from sandbox.measure.analysis.run_summary import summary_lines
+from sandbox.measure.analysis.statistics import figures_of
+from sandbox.measure.analysis.writers import open_writers
 from sandbox.measure.summary import RunSummary
 from tests.support import cli
 

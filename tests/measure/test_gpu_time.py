@@ -15,7 +15,7 @@ from sandbox.gpu.trials.timers import TimerCheck, settled_check
 from sandbox.measure.events import QueriesDistrusted
 from sandbox.measure.time_queries import Plausibility, QueryReading
 from sandbox.measure.timers import QueryTimer
-from tests.formats.test_gltf import Model
+from tests.assets.test_gltf import Model
 from tests.support import SANDBOX, ZINK, cli, read_capture_rows, sections
 
 HEAVY = """

@@ -23,3 +23,7 @@ def test_one_module_touches_moderngls_private_parts_and_patches_it():
 
 def test_nothing_asks_whether_its_clock_is_the_real_one():
     assert files_with(r"(is|==|is not|!=) time\.") == []
+
+
+def test_there_are_18_packages_at_most():
+    assert len(list((ROOT / "sandbox").glob("*/__init__.py"))) <= 18

@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 
 from sandbox import Scene, Session
-from sandbox.input.events import Button, Key, Move, Wheel
+from sandbox.display.input.events import Button, Key, Move, Wheel
 from tests.support import rendered
 
 pytestmark = pytest.mark.own_driver

@@ -8,8 +8,8 @@ from PIL import Image
 from pytest import approx
 
 from sandbox import Session
+from sandbox.display.input.events import Button, Key, Move, Wheel
 from sandbox.errors import InputError
-from sandbox.input.events import Button, Key, Move, Wheel
 from sandbox.runtime.recording import Recording
 from tests.gallery import alike
 from tests.support import RELEASED, cli, flat, pixels, rendered, said

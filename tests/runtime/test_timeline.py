@@ -3,7 +3,7 @@ import pytest
 from pytest import approx
 
 from sandbox import Session
-from sandbox.input.state import NO_INPUT, Snapshot
+from sandbox.display.input.state import NO_INPUT, Snapshot
 from sandbox.quality.levels import LEVELS
 from sandbox.runtime.frame import Frame
 from sandbox.runtime.history import FrameList

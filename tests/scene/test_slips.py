@@ -9,8 +9,8 @@ import pytest
 from sandbox import Session, bundled
 from sandbox.display.events import _KEY_NAMES
 from sandbox.errors import SandboxError
-from sandbox.loading.loader import open_scene
-from sandbox.slips.keys import why_no_key
+from sandbox.runtime.loading.loader import open_scene
+from sandbox.scene.lint.keys import why_no_key
 from tests.support import ROOT
 
 pytestmark = pytest.mark.own_driver

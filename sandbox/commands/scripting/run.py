@@ -6,8 +6,8 @@ from typing import Unpack
 from sandbox.commands.main import exit_status_of
 from sandbox.commands.run import run_and_sum_up
 from sandbox.errors import InputError
-from sandbox.loading.loader import SceneLike, locate, name_in_file
-from sandbox.loading.modules import stop_if_being_loaded
+from sandbox.runtime.loading.loader import SceneLike, locate, name_in_file
+from sandbox.runtime.loading.modules import stop_if_being_loaded
 from sandbox.runtime.settings import LIVE_OPTIONS, RunOptions, Settings, check_options
 
 

@@ -25,13 +25,14 @@ from typing import (
 
 from PIL import Image
 
+from sandbox.display.input.events import Button, InputEvent, Key, Move, Point
 from sandbox.errors import InputError
-from sandbox.input.events import Button, InputEvent, Key, Move, Point
-from sandbox.loading.loader import SceneLike, locate
+from sandbox.hints import name_slip
 from sandbox.measure.record import FrameRecord
 from sandbox.quality.levels import BY_NAME
 from sandbox.runtime.frame import SetUp
 from sandbox.runtime.inputs import mention_inputs
+from sandbox.runtime.loading.loader import SceneLike, locate
 from sandbox.runtime.session import Session
 from sandbox.runtime.settings import (
     MAX_START,
@@ -42,10 +43,9 @@ from sandbox.runtime.settings import (
     check_range,
 )
 from sandbox.runtime.sources import SceneTime
+from sandbox.scene.lint.keys import why_no_key
 from sandbox.scene.param import params_of, parse_values
 from sandbox.scene.scene import Scene
-from sandbox.slips.keys import why_no_key
-from sandbox.slips.naming import name_slip
 from sandbox.sources import PathLike
 from sandbox.timing.time_source import STEP
 
@@ -249,8 +249,8 @@ class ScriptSession(Generic[SceneT]):
         The default is one second or, with a replay, all that is left of it.
         """
         # Late, since pandas is slow to import.
-        from sandbox.analysis.capture_reader import read_capture
-        from sandbox.analysis.statistics import figures_of
+        from sandbox.measure.analysis.capture_reader import read_capture
+        from sandbox.measure.analysis.statistics import figures_of
 
         check_range("seconds", seconds, 0.001)
         with self._active() as session, tempfile.TemporaryDirectory() as folder:

@@ -4,7 +4,7 @@ from collections.abc import Callable, Set
 
 from sandbox.errors import SceneError
 from sandbox.graphics.shader import Shader
-from sandbox.slips.naming import on_behalf_of
+from sandbox.hints import on_behalf_of
 from sandbox.world.item import Item
 
 

@@ -7,14 +7,14 @@ import moderngl
 import numpy as np
 from numpy.typing import NDArray
 
+from sandbox.assets.media.analyser import WIDTH, Analyser
+from sandbox.assets.media.clips import Clip, open_animation
+from sandbox.assets.media.kinds import kind_of
+from sandbox.assets.media.reel import Reel
+from sandbox.assets.media.sound import open_sound
+from sandbox.assets.media.video import lacks_pictures, open_video
 from sandbox.graphics.textures.texture import Reading, Texture
 from sandbox.measure.spans import doing
-from sandbox.media.analyser import WIDTH, Analyser
-from sandbox.media.clips import Clip, open_animation
-from sandbox.media.kinds import kind_of
-from sandbox.media.reel import Reel
-from sandbox.media.sound import open_sound
-from sandbox.media.video import lacks_pictures, open_video
 
 
 class MovingTexture(Texture, ABC):

@@ -8,8 +8,8 @@ import moderngl
 import numpy as np
 from numpy.typing import ArrayLike
 
+from sandbox.assets.images import as_pixels
 from sandbox.errors import InputError
-from sandbox.formats.images import as_pixels
 from sandbox.gpu.adapter import TEXTURE_UPLOAD
 from sandbox.gpu.driver import driver_of
 from sandbox.gpu.gl import mirror_texture

@@ -3,9 +3,9 @@
 import moderngl
 from PIL import Image
 
+from sandbox.display.input.events import InputEvent, Key, Move
 from sandbox.display.offscreen import KeptPicture
 from sandbox.hud.hud import Hud
-from sandbox.input.events import InputEvent, Key, Move
 from sandbox.live.editing import LiveEditor
 from sandbox.live.heat import HeatControl
 from sandbox.live.panel_key import PanelKey

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from sandbox.input.events import Button, InputEvent, InputKind, Key, Move, Wheel
+from sandbox.display.input.events import Button, InputEvent, InputKind, Key, Move, Wheel
 from sandbox.live.camera import CameraControl
 from sandbox.live.control import Edits, is_always_ours
 from sandbox.live.controls import Controls

@@ -8,11 +8,11 @@ import moderngl
 from slimgui import imgui
 
 from sandbox.display.display import Display
+from sandbox.display.input.events import Button, InputEvent, Key, Move, Typed, Wheel
 from sandbox.gpu.texture_units import SCRATCH_UNIT
 from sandbox.graphics.shader import built_in
 from sandbox.hud.canvas import TEXT_SIZE
 from sandbox.hud.glyphs import load_font
-from sandbox.input.events import Button, InputEvent, Key, Move, Typed, Wheel
 
 _BUTTONS = {"left": 0, "right": 1, "middle": 2}
 _MODIFIERS = {"control": "CTRL", "shift": "SHIFT", "alt": "ALT", "super": "SUPER"}

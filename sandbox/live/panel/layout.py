@@ -6,9 +6,9 @@ from typing import Any
 
 from slimgui import imgui
 
+from sandbox.display.input.events import Button, InputEvent, Key, Move, Point, Typed, Wheel
 from sandbox.errors import InputError
 from sandbox.graphics.texel_view import CHANNELS
-from sandbox.input.events import Button, InputEvent, Key, Move, Point, Typed, Wheel
 from sandbox.live.controls import Controls
 from sandbox.live.pacing import CAPS
 from sandbox.live.panel.backend import Backend

@@ -6,8 +6,8 @@ from typing import NamedTuple
 import moderngl
 import numpy as np
 
+from sandbox.display.input.events import Point
 from sandbox.gpu.adapter import unwatched
-from sandbox.input.events import Point
 from sandbox.sizes import Size
 
 Area = tuple[int, int, int, int]

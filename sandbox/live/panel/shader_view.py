@@ -2,12 +2,12 @@
 
 from dataclasses import dataclass, replace
 
+from sandbox.display.input.events import Point
 from sandbox.errors import SandboxError
 from sandbox.glsl.dialect import Stages
 from sandbox.glsl.source import Place
 from sandbox.glsl.taps.values import LAST_RUN, variables_at
 from sandbox.graphics.texel_view import TexelLook, TexelView
-from sandbox.input.events import Point
 from sandbox.inspection.nan_search import Finding, NanTap, findings_of, nan_taps
 from sandbox.inspection.places import subjects_with
 from sandbox.inspection.probe import Probe, Reading, range_for

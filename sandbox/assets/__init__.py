@@ -1,0 +1,1 @@
+"""Images, models, sound and video, read into plain data. No OpenGL."""

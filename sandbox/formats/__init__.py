@@ -1,1 +1,0 @@
-"""Images and models, read into plain data. No OpenGL."""

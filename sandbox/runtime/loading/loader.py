@@ -1,0 +1,220 @@
+"""From a file to a `Scene` subclass. Needs no OpenGL, so bad input is met before a window opens."""
+
+import ast
+import gc
+import logging
+import os
+import sys
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+from types import ModuleType
+from typing import TYPE_CHECKING
+
+from sandbox.errors import InputError, SandboxError
+from sandbox.glsl.source import SHADER_SUFFIXES
+from sandbox.runtime.loading.blame import blaming
+from sandbox.runtime.loading.catalog import find_scene, named_scenes
+from sandbox.runtime.loading.modules import SceneModules
+from sandbox.scene.lint.source import check_source
+from sandbox.scene.param import Value, edited_params, params_of, parse_values
+from sandbox.scene.saved_params import fitting, params_file, read_saved
+from sandbox.scene.scene import Scene
+from sandbox.sources import PathLike, Sources
+
+if TYPE_CHECKING:
+    from sandbox.runtime.loading.snapshot import Snapshot
+
+log = logging.getLogger(__name__)
+
+
+SceneType = type[Scene] | str  # the class itself, or its name in the file
+SceneLike = type[Scene] | PathLike
+
+
+class NoSceneError(InputError):
+    pass
+
+
+@dataclass(frozen=True)
+class SceneFile:
+    """One loading of a scene's file. Its code may run only while `modules` are active."""
+
+    path: Path
+    sources: Sources
+    modules: SceneModules
+    scene_type: type[Scene]
+    description: str
+    chosen: dict[str, Value]  # the parameter values that the user set
+    asked_for: SceneType | None = None
+    snapshot: "Snapshot | None" = None  # of a class that was given, in place of running its file
+
+    @property
+    def name(self) -> str:
+        return self.path.stem
+
+    @property
+    def can_run_again(self) -> bool:
+        """Whether `loaded_again` would give the same Python code, with its first state."""
+        return bool(self.snapshot) or self.modules.are_as_on_disk()
+
+    def without_folder(self, message: str) -> str:
+        """For the HUD, which has no room for the scene's folder in each path."""
+        return message.replace(f"{self.path.parent}{os.sep}", "")
+
+    def choose(self, name: str, value: Value | None) -> None:
+        """None gives it back its default."""
+        if value is None:
+            self.chosen.pop(name, None)
+        else:
+            self.chosen[name] = value
+
+    def loaded_again(self) -> "SceneFile":
+        """A value that the user had set gives way to a newer default in the file."""
+        if self.snapshot:
+            self.snapshot.restore()
+            return self
+        modules = self.modules.next_loading()
+        file = _load(self.path, self.sources, modules, dict(self.chosen), self.asked_for)
+        for name in edited_params(params_of(self.scene_type), params_of(file.scene_type)):
+            file.choose(name, None)
+        return file
+
+    def name_slips(self) -> None:
+        """Those that its source shows."""
+        texts = self.modules.texts
+        trees = {}
+        for path, text in texts.items():
+            with suppress(SyntaxError, ValueError):  # It has been saved since, or is compiled.
+                trees[path] = ast.parse(text)
+        check_source(trees, self.scene_type)
+
+
+def locate(scene: SceneLike) -> tuple[Path, type[Scene] | None]:
+    """Its file. For a class that has none, as in a notebook, a name in the current folder."""
+    if isinstance(scene, str | os.PathLike):
+        return find_scene(os.fspath(scene)), None
+    if not (isinstance(scene, type) and issubclass(scene, Scene)):
+        raise InputError(f"a scene is a Scene subclass, a name or a path, not {scene!r}")
+    file = getattr(sys.modules.get(scene.__module__), "__file__", None)
+    return Path(file if file and Path(file).is_file() else f"{scene.__name__}.py").absolute(), scene
+
+
+def name_in_file(scene_type: type[Scene], path: Path) -> str | None:
+    """None unless running that file would make the class again."""
+    return scene_type.__name__ if path.is_file() and "." not in scene_type.__qualname__ else None
+
+
+def open_scene(
+    path: Path,
+    params: Mapping[str, object] | None = None,
+    scene_type: SceneType | None = None,
+    recorded: tuple[Mapping[str, object], Path] | None = None,
+    is_live: bool = False,
+) -> SceneFile:
+    """`params` win over the saved ones, or over those that were `recorded` in that file."""
+    sources = Sources(path.parent)
+    file = _load(path, sources, SceneModules(sources, is_live=is_live), {}, scene_type)
+    known = params_of(file.scene_type)
+    stored, source = recorded or (read_saved(path), params_file(path))
+    file.chosen.update(fitting(stored, known, source) | parse_values(known, params or {}))
+    return file
+
+
+def freeze_libraries(path: Path) -> None:
+    """Keep all that is imported so far out of the collections of the scene at `path`.
+
+    What is frozen is never freed, so call it before the scene loads, in a process of our own.
+    """
+    with suppress(OSError):  # `open_scene` says what is wrong.
+        if path.suffix.lower() == ".py" and b"load_model" in path.read_bytes():
+            from sandbox.assets.models.load import import_readers
+
+            import_readers(path.read_bytes())  # Their libraries would double a collection.
+    gc.freeze()
+
+
+def open_named_scenes() -> Iterator[tuple[Path, SceneFile | SandboxError]]:
+    """Every scene that has a name, or why it does not load. Helper modules are passed over."""
+    for path in named_scenes().values():
+        try:
+            yield path, open_scene(path)
+        except NoSceneError:
+            continue
+        except SandboxError as error:
+            yield path, error
+
+
+def _load(
+    path: Path,
+    sources: Sources,
+    modules: SceneModules,
+    chosen: dict[str, Value],
+    asked_for: SceneType | None,
+) -> SceneFile:
+    if isinstance(asked_for, type):
+        from sandbox.runtime.loading.snapshot import Snapshot  # late, for the sake of the start
+
+        snapshot = Snapshot(asked_for)
+        return SceneFile(path, sources, modules, asked_for, "", chosen, asked_for, snapshot)
+    sources.track(path)
+    with modules.active():
+        found = _scene_type(path, sources, modules, asked_for)
+    file = SceneFile(path, sources, modules, *found, chosen, asked_for)
+    file.name_slips()
+    return file
+
+
+def _scene_type(
+    path: Path, sources: Sources, modules: SceneModules, name: str | None
+) -> tuple[type[Scene], str]:
+    """The class, and its one-line description."""
+    if path.suffix.lower() in (*SHADER_SUFFIXES, ".json"):
+        from sandbox.scene.viewers.shader_scene import shader_scene
+
+        return shader_scene(path, sources)
+    if path.suffix.lower() != ".py":
+        from sandbox.scene.viewers.model_scene import model_scene
+
+        return model_scene(path), f"The model {path.name}."
+    try:
+        source = path.read_bytes()
+    except OSError as error:
+        raise InputError(f"cannot read {path}: {error.strerror}") from None
+    if not (name or (b"Scene" in source and b"sandbox" in source)):
+        from sandbox.runtime.loading.programs import is_program  # late, for the sake of the start
+
+        if is_program(source):
+            raise _no_scene(path)
+    with blaming(path), modules.following_imports():
+        module = modules.execute(path, source)
+    scene_type = vars(module).get(name) if name else _only_scene(module, path)
+    if not (isinstance(scene_type, type) and issubclass(scene_type, Scene)):
+        where = "outside any function or `if __name__`"
+        raise NoSceneError(f"{path} has no Scene subclass {name} {where}")
+    return scene_type, (module.__doc__ or scene_type.__doc__ or "").strip().partition("\n")[0]
+
+
+def _only_scene(module: ModuleType, path: Path) -> type[Scene]:
+    defined = {
+        member
+        for member in vars(module).values()
+        if isinstance(member, type)
+        and issubclass(member, Scene)
+        and member.__module__ == module.__name__
+    }
+    leaves = [cls for cls in defined if not any(cls in other.__mro__[1:] for other in defined)]
+    if not leaves:
+        raise _no_scene(path)
+    if len(leaves) > 1:
+        names = ", ".join(sorted(cls.__name__ for cls in leaves))
+        raise InputError(f"{path} has several Scene subclasses ({names}); keep one to a file")
+    return leaves[0]
+
+
+def _no_scene(path: Path) -> NoSceneError:
+    return NoSceneError(
+        f"{path} has no Scene subclass; `sandbox new NAME` writes one that runs. "
+        f"For a program with a loop of its own, use `sandbox watch {path.name}`"
+    )

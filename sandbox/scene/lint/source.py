@@ -1,0 +1,126 @@
+"""The slips that a scene's source shows, found once when it loads."""
+
+import ast
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+
+from sandbox.hints import forget_slips, name_slip, probably_meant
+from sandbox.scene.lint.attributes import set_traps
+from sandbox.scene.lint.keys import why_no_key
+
+HOOKS = ("setup", "fixed_update", "update", "before_draw", "draw", "teardown", "score")
+_SETTINGS = (
+    "background",
+    "ambient",
+    "bloom",
+    "antialias",
+    "scalable",
+    "hdr",
+    "feedback",
+    "controls",
+)
+_HOOK_HABITS = {
+    **dict.fromkeys(("render", "onrender", "ondraw", "paint"), "draw"),
+    **dict.fromkeys(("onupdate", "tick", "process"), "update"),
+    **dict.fromkeys(("init", "start", "ready", "onsetup"), "setup"),
+    **dict.fromkeys(("physicsupdate", "physicsprocess", "onfixedupdate"), "fixed_update"),
+    **dict.fromkeys(("predraw", "beforerender"), "before_draw"),
+    **dict.fromkeys(("cleanup", "onclose"), "teardown"),
+}
+_SETTING_HABITS = {
+    **dict.fromkeys(("bg", "backgroundcolor", "clearcolor", "bgcolor"), "background"),
+    **dict.fromkeys(("msaa", "antialiasing"), "antialias"),
+}
+# A scene may well have a `size`, a `target` or a `mode` of its own, but hardly one of these.
+_GIVEN = {
+    "time": "set self.time.scale or self.time.paused",
+    "keys": 'read it, as in `"w" in self.keys`',
+    "pressed": 'read it, as in `"w" in self.pressed`',
+    "mouse": "read it, or set self.mouse.captured",
+    "camera": "set self.camera.position or self.camera.target",
+    "quality": "read self.quality.level, or give --quality",
+}
+_KEY_SETS = ("keys", "pressed", "released")
+
+
+def check_source(trees: Mapping[Path, ast.Module], scene_type: type) -> None:
+    """`trees` has the scene's file and its helpers."""
+    forget_slips()
+    nodes = [(path, node) for path, tree in trees.items() for node in ast.walk(tree)]
+    attributes = [node for _, node in nodes if isinstance(node, ast.Attribute)]
+    read = {node.attr for node in attributes if isinstance(node.ctx, ast.Load)}
+    for _, node in nodes:
+        if isinstance(node, ast.Name) and isinstance(node.ctx, ast.Load):
+            read.add(node.id)
+        elif isinstance(node, ast.Constant) and isinstance(node.value, str):
+            read.add(node.value)  # as by `getattr`
+    set_traps({node.attr for node in attributes if isinstance(node.ctx, ast.Store)}, read)
+    classes = {each.__name__ for each in scene_type.__mro__}
+    for path, node in nodes:
+        if isinstance(node, ast.ClassDef) and node.name in classes:
+            for line, what in _slips_in_scene(node, read, scene_type):
+                name_slip(what, f"{path}:{line}")
+            given = set(_KEY_SETS) - {name for name, _ in _assigned_in(node)}
+            for inner in ast.walk(node):
+                for line, what in _wrong_keys(inner, given):
+                    name_slip(what, f"{path}:{line}")
+
+
+def _slips_in_scene(
+    scene: ast.ClassDef, read: set[str], scene_type: type
+) -> Iterator[tuple[int, str]]:
+    for name, line in _assigned_in(scene):
+        if name in _GIVEN:
+            yield line, f"this hides the sandbox's self.{name}; {_GIVEN[name]}, or use another name"
+        elif name not in read and name not in _SETTINGS and not _is_param(scene_type, name):
+            meant = probably_meant(name, _SETTINGS, _SETTING_HABITS)
+            if meant and not name.startswith("_"):
+                yield line, f"{name} is not a setting, so it does nothing; did you mean {meant}?"
+    for method in scene.body:
+        if isinstance(method, ast.FunctionDef) and method.name not in (*read, *HOOKS):
+            meant = probably_meant(method.name, HOOKS, _HOOK_HABITS)
+            if meant and not method.decorator_list and not method.name.startswith("__"):
+                what = f"{method.name}() is not a hook, so it is never called"
+                yield method.lineno, f"{what}; did you mean {meant}()?"
+
+
+def _assigned_in(scene: ast.ClassDef) -> Iterator[tuple[str, int]]:
+    """In the class's body, and on `self`."""
+    for statement in scene.body:
+        for node in ast.walk(statement):
+            if not isinstance(getattr(node, "ctx", None), ast.Store):
+                continue
+            if isinstance(node, ast.Attribute) and _is_self(node.value):
+                yield node.attr, node.lineno
+            elif isinstance(node, ast.Name) and isinstance(statement, ast.Assign | ast.AnnAssign):
+                yield node.id, node.lineno
+
+
+def _is_param(scene_type: type, name: str) -> bool:
+    return hasattr(vars(scene_type).get(name), "by_quality")
+
+
+def _wrong_keys(node: ast.AST, key_sets: set[str]) -> Iterator[tuple[int, str]]:
+    """Those written beside one of the scene's sets, with `in`, `&` or the like."""
+    if isinstance(node, ast.Compare):
+        operands = [node.left, *node.comparators]
+    elif isinstance(node, ast.BinOp):
+        operands = [node.left, node.right]
+    else:
+        return
+    if not any(_is_of_self(operand, key_sets) for operand in operands):
+        return
+    for operand in operands:
+        for key in operand.elts if isinstance(operand, ast.Set) else [operand]:
+            if isinstance(key, ast.Constant) and (why := why_no_key(key.value)):
+                yield key.lineno, why
+            elif isinstance(key, ast.Attribute) and key.attr.startswith(("KEY_", "K_")):
+                yield key.lineno, why_no_key(key.attr) or ""
+
+
+def _is_of_self(node: ast.expr, names: set[str]) -> bool:
+    return isinstance(node, ast.Attribute) and node.attr in names and _is_self(node.value)
+
+
+def _is_self(node: ast.expr) -> bool:
+    return isinstance(node, ast.Name) and node.id == "self"

@@ -1,0 +1,470 @@
+"""A shader file as a scene."""
+
+import logging
+import re
+from collections.abc import Mapping
+from contextlib import nullcontext
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from typing import Any, ClassVar
+
+import moderngl
+
+from sandbox.assets.images import load_texture
+from sandbox.assets.media.ffmpeg import INSTALL
+from sandbox.display.input.events import InputKind
+from sandbox.errors import InputError, SceneError
+from sandbox.glsl.dialect import Stages
+from sandbox.graphics.assets import NeedsRebuildError
+from sandbox.graphics.shader import Shader
+from sandbox.scene.param import Param, edited_params, params_of
+from sandbox.scene.scene import Scene
+from sandbox.scene.shader_uniforms import DELTAS, channel_values, time_values, uniform_values
+from sandbox.scene.viewers.channel_textures import Keyboard, sampler_for, texture_for, wants_mipmaps
+from sandbox.scene.viewers.channels import Channel, PassKey
+from sandbox.scene.viewers.feedback import FACES, CubeBuffer, FeedbackBuffer
+from sandbox.scene.viewers.shader_params import OwnUniform, constant_params, own_uniforms
+from sandbox.scene.viewers.shader_passes import Pass, read_passes
+from sandbox.scene.viewers.shadertoy_export import is_export
+from sandbox.sources import Sources
+from sandbox.streams import printable
+
+log = logging.getLogger(__name__)
+
+
+_OF_CAMERA = ("u_camera", "u_view", "u_projection", "u_view_projection")
+
+
+@dataclass(frozen=True)
+class _Draw:
+    """What a call of `draw` used up."""
+
+    stepped: bool = False
+    clicked: bool = False
+    seconds: float = 0.0
+    stepped_under: object = None
+
+
+def shader_scene(path: Path, sources: Sources) -> tuple[type[Scene], str]:
+    """A class with a parameter for each image channel, uniform that nothing sets and constant."""
+    passes, description = read_passes(path, sources, {})
+    channels = [(name, channel) for found in passes for name, channel in found.channels.items()]
+    for _, channel in channels:
+        if not channel.kind:
+            for image in channel.images:
+                load_texture(image)  # A damaged one is refused before the scene starts.
+    uniforms = own_uniforms(passes)
+    params = {
+        name: Param("") for name, channel in passes[-1].channels.items() if not channel.buffer
+    }
+    if is_export(path):
+        params |= {name: Param("") for name, channel in channels if channel.kind}
+    params |= {name: uniform.param() for name, uniform in uniforms.items()}
+    members: dict[str, Any] = {"path": path, "uniforms": uniforms, "said": set()}
+    scene_type: type[ShaderScene] = type("ShaderFile", (ShaderScene,), members)
+    scene_type.add_params(params)
+    scene_type.take_constants(passes)
+    return scene_type, description
+
+
+class ShaderScene(Scene):
+    """Its colours are its own: no bloom, and no antialiasing of edges that it does not have."""
+
+    path: ClassVar[Path]
+    uniforms: ClassVar[dict[str, OwnUniform]]
+    said: ClassVar[set[str]]  # Warnings are not repeated when a seek sets the scene up again.
+    background = (0.0, 0.0, 0.0)
+    bloom = 0.0
+    antialias = False
+    _can_undo_draw = True
+    _takes_samples = True
+
+    @classmethod
+    def add_params(cls, params: Mapping[str, Param[Any]]) -> None:
+        """Each under another attribute, since its name may be one of a scene's own."""
+        for name, param in params.items():
+            param.name = name
+            setattr(cls, f"param {name}", param)
+
+    @classmethod
+    def take_constants(cls, passes: list[Pass]) -> None:
+        """They follow each save, which must not cost the buffers their contents."""
+        for name, param in params_of(cls).items():
+            if param.is_constant:
+                delattr(cls, f"param {name}")
+        others = params_of(cls)
+        cls.add_params({n: p for n, p in constant_params(passes).items() if n not in others})
+
+    def setup(self) -> None:
+        self._read_params()
+        self._cubes: set[tuple[PassKey, str]] = set()  # unwired channels that are read as cubemaps
+        self._passes = self._read()
+        self._shaders = [self._compile(place) for place in range(len(self._passes))]
+        channels = [channel for found in self._passes for channel in found.channels.values()]
+        self._make_buffers(channels)
+        # Shaders keep state in chosen texels, which a change of resolution would wreck.
+        self.scalable = not self._buffers
+        self._keyboard = self._make_keyboard(channels)
+        if self._keyboard:
+            self.controls = False
+        self._inputs = list(map(self._bind, self._passes, self._shaders))
+        if self._passes[-1].key in self._buffers:
+            is_transparent = self._stage.renderer.film.is_transparent
+            copy = "sandbox/copy_alpha.frag" if is_transparent else "sandbox/copy.frag"
+            self._copy = self.program(copy)
+        self._frame = -1
+        self._stepped_with: dict[str, Any] = {}  # the uniforms of the buffers' last step
+        self._stepped_under: object = None  # the parameters and the code of that step
+        self._drawn_with: dict[str, Any] = {}  # and of the last frame
+        self._moved = True  # since the last frame that was drawn
+        self._unstepped = 0.0  # the scene time since the buffers' last step
+        self._clicked = False
+        self._last_draw = _Draw()
+        self._accumulates = any(found.accumulates for found in self._passes)
+        self._accumulated_under: object = None
+        has_state = self._buffers or self._keyboard or self._any_reads("iFrame", "u_frame")
+        self._is_stateless = not has_state
+        self._has_unsampled_buffers = any(
+            self._holds_state(place)
+            for place, found in enumerate(self._passes)
+            if found.key in self._buffers
+        )
+        self._offer_buffers_to_inspect()
+        self._warn_of_unset_uniforms()
+
+    def _read_params(self) -> None:
+        self._given: dict[str, str] = {}  # files for the channels
+        self._chosen: dict[str, Any] = {}  # values for the constants
+        values = self._stage.params.given
+        for name, param in params_of(type(self)).items():
+            if param.is_constant and name in values:
+                self._chosen[name] = values[name]
+            elif isinstance(param.default, str):
+                self._given[name] = getattr(self, f"param {name}")
+
+    def _make_buffers(self, channels: list[Channel]) -> None:
+        """One for each pass that a channel reads."""
+        sizes = {channel.buffer: channel.buffer_size for channel in channels if channel.buffer}
+        self._buffers: dict[PassKey, FeedbackBuffer | CubeBuffer] = {}
+        self._buffer_draws = 0  # in one step
+        for found in self._passes:
+            if found.key not in sizes:
+                continue
+            if found.is_cube:
+                self._buffers[found.key] = CubeBuffer(self.ctx)
+                self._buffer_draws += len(FACES)
+            else:
+                self._buffers[found.key] = FeedbackBuffer(self.ctx, self.size, sizes[found.key])
+                self._buffer_draws += 1
+
+    def _make_keyboard(self, channels: list[Channel]) -> Keyboard | None:
+        if not any(channel.is_keyboard for channel in channels):
+            return None
+        has_releases = any("iKeyboard" in found.channels for found in self._passes)
+        return Keyboard(self.ctx, rows=4 if has_releases else 3)
+
+    def _offer_buffers_to_inspect(self) -> None:
+        for found in self._passes:
+            buffer = self._buffers.get(found.key)
+            if isinstance(buffer, FeedbackBuffer):
+                self._stage.buffers[found.name] = partial(getattr, buffer, "texture")
+
+    def _warn_of_unset_uniforms(self) -> None:
+        unset = [name for name, own in self.uniforms.items() if not (own.place or own.initial)]
+        if unset:
+            text = f"nothing sets {', '.join(unset)}, so each is a parameter, from 0"
+            self._warn(self._passes[-1], text)
+
+    @property
+    def passes(self) -> list[Pass]:
+        return self._passes
+
+    @property
+    def has_buffers(self) -> bool:
+        return bool(self._buffers)
+
+    def update(self, dt: float) -> None:
+        self._clicked |= self.mouse.clicked
+        self._moved |= dt > 0
+        self._unstepped += dt
+        if self._keyboard:
+            self._keyboard.note(self.keys, self.pressed)
+
+    def draw(self) -> None:
+        if jitter := self._stage.renderer.film.jitter:
+            self._draw_sample(jitter)
+            return
+        own_values = {name: getattr(self, f"param {name}") for name in self.uniforms}
+        if self._accumulates:
+            self._start_over_if_changed(own_values)
+        stepping = self._moved
+        edits = own_values, [shader.stages for shader in self._shaders]
+        is_redone = bool(self._buffers) and not stepping and edits != self._stepped_under
+        before = None if is_redone else self._stepped_under  # Half of a redone step is of no use.
+        self._last_draw = _Draw(stepping, self._clicked, self._unstepped, before)
+        self._stepped_under = edits
+        self._moved = False
+        if stepping:
+            self._frame += 1
+        values = uniform_values(self._stage, self.size, self._frame, self._clicked) | own_values
+        if self._buffers:
+            values |= dict.fromkeys(DELTAS, self._unstepped)
+        self._clicked = False
+        self._unstepped = 0.0
+        self._drawn_with = values
+        if stepping:
+            self._stepped_with = values
+        elif is_redone:
+            self._take_step_back(own_values)
+        if keyboard := self._keyboard_for(stepping):
+            keyboard.upload()
+        for kept in self._buffers.values():
+            kept.resize(self.size)
+        if self._stage.renderer.slicer.is_at_work:
+            self._stage.renderer.slicer.expect(
+                1 + self._buffer_draws if stepping or is_redone else 1
+            )
+        for place, found in enumerate(self._passes):
+            buffer = self._buffers.get(found.key)
+            is_image = found is self._passes[-1]
+            if buffer and (stepping or is_redone):
+                with self.timed(found.name):
+                    self._run_buffer(place, buffer, self._stepped_with)
+            elif isinstance(buffer, FeedbackBuffer) and self._shaders[place].tap:
+                self._show_last_step(place, buffer)
+            elif is_image and not buffer:
+                with self.timed(found.name) if self._buffers else nullcontext():
+                    self._run(place, self.target, values)
+        self._show_image_buffer()
+
+    def _take_step_back(self, own_values: dict[str, Any]) -> None:
+        """So that an edit shows while time stands still, the buffers take their last step again."""
+        self._stepped_with = self._stepped_with | own_values
+        for buffer in self._buffers.values():
+            buffer.flip()
+
+    def _show_image_buffer(self) -> None:
+        """Where the image reads itself, and so is a buffer."""
+        if image := self._buffers.get(self._passes[-1].key):
+            self.target.use()
+            self._copy["u_frame"] = image.texture
+            self._copy.draw()
+
+    def _draw_sample(self, jitter: tuple[float, float]) -> None:
+        """Another sample of the last frame. The buffers that hold a state stay as they are."""
+        values = self._drawn_with | time_values(self._stage) | {"sandbox_jitter": jitter}
+        for place, found in enumerate(self._passes):
+            buffer = self._buffers.get(found.key)
+            if found is self._passes[-1] and not buffer:
+                self._run(place, self.target, values)
+            elif isinstance(buffer, FeedbackBuffer) and not self._holds_state(place):
+                self._run_buffer(place, buffer, values)
+        self._show_image_buffer()
+
+    def _holds_state(self, place: int) -> bool:
+        """Whether that pass reads the frame before, or is read in the frame after."""
+        keys = [found.key for found in self._passes]
+
+        def reads(reader: int) -> set[PassKey | None]:
+            return {channel.buffer for channel in self._passes[reader].channels.values()}
+
+        is_read_late = any(keys[place] in reads(earlier) for earlier in range(place + 1))
+        return is_read_late or bool(reads(place) & set(keys[place:]))
+
+    def _start_over_if_changed(self, own_values: dict[str, Any]) -> None:
+        """Many shaders take their camera from the mouse."""
+        mouse = self.mouse
+        conditions = (
+            self.camera.state() if self._any_reads(*_OF_CAMERA) else None,
+            (mouse.drag_position, mouse.click_position) if self._any_reads("iMouse") else None,
+            mouse.position if self._any_reads("mouse", "u_mouse") else None,
+            self.size,
+            own_values,
+            [shader.stages for shader in self._shaders],
+        )
+        if conditions != self._accumulated_under:
+            self._accumulated_under = conditions
+            self._frame = -1
+            self._moved = True
+            for buffer in self._buffers.values():
+                buffer.clear()
+
+    def _show_last_step(self, place: int, buffer: FeedbackBuffer) -> None:
+        """To its shader's tap. What it read then of itself and of later buffers is still there."""
+        tap = self._shaders[place].tap
+        assert tap
+        later = [self._buffers[f.key] for f in self._passes[place + 1 :] if f.key in self._buffers]
+        for each in buffer, *later:
+            each.flip()
+        with tap.alone():
+            self._run_buffer(place, buffer, self._stepped_with)
+        for each in later:
+            each.flip()
+
+    def _undo_draw(self) -> None:
+        """A buffer's earlier picture is still whole, in the target that was not drawn to."""
+        undone = self._last_draw
+        self._stepped_under = undone.stepped_under
+        self._moved = undone.stepped
+        self._clicked = undone.clicked
+        self._unstepped = undone.seconds
+        if keyboard := self._keyboard_for(undone.stepped):
+            keyboard.undo_upload()
+        if undone.stepped:
+            self._frame -= 1
+            for buffer in self._buffers.values():
+                buffer.flip()
+
+    def _input_in_use(self) -> set[InputKind]:
+        kinds: set[InputKind] = set()
+        if self._keyboard:
+            kinds.add("keys")
+        if self._any_reads("mouse", "u_mouse"):
+            kinds |= {"pointer", "buttons"}
+        if self._any_reads("iMouse"):
+            kinds.add("buttons")
+        return kinds
+
+    def _keyboard_for(self, stepping: bool) -> Keyboard | None:
+        """A press waits for a frame in which the buffers can see it."""
+        return self._keyboard if stepping or not self._buffers else None
+
+    def _read(self) -> list[Pass]:
+        passes, _ = read_passes(self.path, self._stage.assets.sources, self._given, self._chosen)
+        for found in passes:
+            for name, channel in found.channels.items():
+                if (found.key, name) in self._cubes:
+                    channel.shape = "samplerCube"
+        return passes
+
+    def _compile(self, place: int) -> Shader:
+        """Code copied from Shadertoy names no cubemaps among its channels, but its errors do."""
+        found = self._passes[place]
+        film = self._stage.renderer.film
+        channels = (channel for other in self._passes for channel in other.channels.values())
+        opaque = not film.is_transparent and all(each.buffer != found.key for each in channels)
+
+        def read() -> Stages:
+            if not hasattr(self, "_shaders"):
+                return found.stages(opaque, film.is_sampled)
+            return self._read_after_save()[place].stages(opaque, film.is_sampled)
+
+        first_error = None
+        while True:
+            try:
+                return self._stage.assets.shader_from(*found.key, read)
+            except SceneError as error:
+                first_error = first_error or error
+                name = _suspected_cubemap(found, error)
+                if not name:
+                    raise first_error from None
+                self._cubes.add((found.key, name))
+                found.channels[name].shape = "samplerCube"
+
+    def _read_after_save(self) -> list[Pass]:
+        """Raises NeedsRebuildError if more has changed than the code and the constants."""
+        passes = self._read()
+        accumulates = any(found.accumulates for found in passes)
+        edited = edited_params(params_of(type(self)), constant_params(passes))
+        if (
+            _wiring(passes) != _wiring(self._passes)
+            or accumulates != self._accumulates
+            or own_uniforms(passes) != self.uniforms
+            or edited & self._chosen.keys()
+        ):
+            raise NeedsRebuildError
+        self.take_constants(passes)
+        return passes
+
+    def _any_reads(self, *names: str) -> bool:
+        return any(name in shader for shader in self._shaders for name in names)
+
+    def _bind(self, found: Pass, shader: Shader) -> dict[str, tuple[Any, moderngl.Sampler | None]]:
+        """For each channel: its texture, or None for a buffer's, and its sampler."""
+        inputs = {}
+        for note in found.notes:
+            self._warn(found, note)
+        for name, channel in found.channels.items():
+            if channel.error and name in shader:
+                raise InputError(channel.error)
+            if channel.is_stand_in and channel.lack and name in shader:
+                self._warn_of_stand_in(found, name, channel)
+            texture = None
+            if channel.is_keyboard and self._keyboard:
+                texture = self._keyboard.texture
+            elif not channel.buffer:
+                texture = texture_for(channel, self.ctx, self._stage.assets)
+            inputs[name] = texture, sampler_for(channel, self.ctx)
+        return inputs
+
+    def _warn_of_stand_in(self, found: Pass, name: str, channel: Channel) -> None:
+        text = f"{name} {channel.lack}"
+        if INSTALL not in channel.lack:  # A command to copy must end the line.
+            text += f", so it gets {channel.stand_in}"
+            if name in self._given and channel.shape != "sampler1D":
+                text += f"; try --set {name}=FILE"
+        self._warn(found, text)
+
+    def _warn(self, found: Pass, text: str) -> None:
+        file, tab = found.key
+        where = f"{file.name}, {tab}" if is_export(self.path) else file.name
+        line = printable(f"{where}: {text}")
+        if line not in self.said:
+            self.said.add(line)
+            log.warning("%s", line)
+
+    def _run_buffer(
+        self, place: int, buffer: FeedbackBuffer | CubeBuffer, values: dict[str, Any]
+    ) -> None:
+        if isinstance(buffer, FeedbackBuffer):
+            if buffer.back.size != self.size:
+                values = values | {
+                    "u_resolution": buffer.back.size,
+                    "sandbox_size": buffer.back.size,
+                }
+            self._run(place, buffer.back, values)
+        else:
+            size = {"iResolution": (*buffer.back.size, 1)}
+            for face, axes in enumerate(FACES):
+                self._run(place, buffer.back, values | size | {"sandbox_face": axes})
+                buffer.keep_face(face)
+        buffer.flip()
+
+    def _run(self, place: int, target: moderngl.Framebuffer, values: dict[str, Any]) -> None:
+        found = self._passes[place]
+        shader = self._shaders[place]
+        textures = {}
+        samplers = {}
+        for name, (texture, sampler) in self._inputs[place].items():
+            if key := found.channels[name].buffer:
+                texture = self._buffers[key].texture
+                if wants_mipmaps(found.channels[name]):
+                    self._buffers[key].build_mipmaps()
+            shader[name] = textures[name] = texture
+            if sampler and name in shader:
+                samplers[shader[name].value] = sampler
+        values = {"sandbox_jitter": (0.0, 0.0)} | values | channel_values(textures, values["iTime"])
+        for name, value in values.items():
+            if shader.member(name) and name not in found.channels:
+                shader[name] = shader.fitted(name, value)
+        if not shader.drawn:
+            for name in shader.unset_uniforms():
+                if not any(shader.member(name).read()):
+                    self._warn(found, f"nothing sets the uniform {name}, so it is 0")
+        target.use()
+        for unit, sampler in samplers.items():
+            sampler.use(unit)
+        shader.draw()
+        for unit, sampler in samplers.items():
+            sampler.clear(unit)
+
+
+def _wiring(passes: list[Pass]) -> list[tuple[PassKey, dict[str, Channel]]]:
+    return [(found.key, found.channels) for found in passes]
+
+
+def _suspected_cubemap(found: Pass, error: SceneError) -> str | None:
+    """The first unwired channel that the error names or, if it names none, that the pass has."""
+    named = re.findall(r"\biChannel\d", str(error)) or list(found.channels)
+    return next((name for name in named if found.channels.get(name) == Channel()), None)

@@ -1,0 +1,1 @@
+"""How the commands do their work. The arguments and the printing are in `commands`."""

@@ -1,0 +1,1 @@
+"""A suite of scenes, each in a process of its own."""

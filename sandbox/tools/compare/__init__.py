@@ -1,0 +1,1 @@
+"""Two scenes in turns, each in a process of its own."""

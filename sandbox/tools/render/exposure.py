@@ -1,0 +1,314 @@
+"""Taking a session's pictures on a fixed clock, each from as many samples as were asked for."""
+
+import logging
+import math
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, nullcontext
+from dataclasses import dataclass
+from functools import cache, partial
+
+import moderngl
+import numpy as np
+from PIL import Image
+
+from sandbox.errors import InputError
+from sandbox.graphics.passes import Film
+from sandbox.measure.timers import FinishTimer
+from sandbox.runtime.frame import SAME_TIME
+from sandbox.runtime.session import Session
+from sandbox.runtime.settings import MAX_SIDE
+from sandbox.scene.scene import Scene
+from sandbox.sizes import Size, format_size
+from sandbox.tools.render.shutter import Shutter
+from sandbox.world.arrays import Floats, Pixels
+from sandbox.world.color import to_displayed, to_linear
+
+log = logging.getLogger(__name__)
+
+Progress = Callable[[float], None]  # the share that is done
+
+MOST_SAMPLES = 4096
+_PLASTIC = 1.324717957244746  # Steps of its inverse powers cover a square evenly.
+_BRIGHTEST = 65504.0  # that a half float holds
+_WATCHED_FRAMES = 3
+_ROUNDING = 2 / 255
+_WOULD_MOVE_ON = "and each drawing moves this scene on. Change its state in `update`"
+_IN_BUFFERS = "a buffer that holds a state is drawn once a frame, or it would run ahead"
+_STAYS_SHARP = (
+    "--motion-blur moves the nodes, the camera and the time between two frames. "
+    "What `update` keeps for `draw` in other ways stays sharp."
+)
+
+
+@dataclass(frozen=True)
+class Shots:
+    """The moments to take pictures of, and how."""
+
+    first: float
+    fps: float
+    count: int
+    samples: int = 1
+    shutter: float = 0.0  # the share of a frame's interval that the samples are spread over
+    has_alpha: bool = False
+    has_floats: bool = False
+
+
+def pictures(
+    session: Session,
+    shots: Shots,
+    progress: Progress,
+    at_each_start: Callable[[], None] = lambda: None,
+    lead_in: Progress = lambda share: None,
+) -> Iterator[Pixels]:
+    """Starts the session. There are fewer if a replayed game ends before the last.
+
+    The way to the first has a progress of its own, since its frames may cost anything from nothing
+    to as much as the others.
+
+    Each has its top row first. Bytes are as displayed, and floats are linear light. With an alpha,
+    the floats' colours are multiplied by it, and the bytes' are not.
+    """
+    exposure = _Exposure(session, shots)
+    session.start(FinishTimer, step=1 / shots.fps)
+    needed = exposure.first_frame_needed()
+    with session.drawing_in_slices():
+        session.seek(needed, lambda seconds: lead_in(seconds / needed if needed else 1.0))
+    for number in range(shots.count):
+        start = shots.first + number / shots.fps
+        exposure.go_to(start)
+        at_each_start()
+        yield exposure.take(start, partial(_report, progress, number, shots.count))
+        progress((number + 1) / shots.count)
+        if session.timeline.has_ended:
+            return
+
+
+def _report(progress: Progress, done: float, whole: float, share_of_next: float) -> None:
+    progress((done + share_of_next) / whole)
+
+
+class _Exposure:
+    """Make it before the session's display opens.
+
+    A sample is one more drawing of the frame, moved by a part of a pixel. A scene's own drawing
+    hooks may move it on, and may not follow the camera, so such a scene is drawn larger instead.
+
+    For motion blur, a scene that only follows the time is taken to each sample's moment. One with
+    update hooks must get the same calls as with no blur, so a `Shutter` poses it.
+    """
+
+    def __init__(self, session: Session, shots: Shots) -> None:
+        self._session = session
+        self._shots = shots
+        self._factor = 1
+        self.draws = shots.samples
+        self._jitters = shots.samples > 1 and _can_be_drawn_again(session.file.scene_type)
+        self._shutter: Shutter | None = None
+        self._is_checked = False
+        if shots.samples > 1 and not self._jitters:
+            self._factor = 2 if shots.shutter else math.ceil(math.sqrt(shots.samples))
+            self.draws = shots.samples if shots.shutter else 1
+            _check_room(session, self._factor)
+            session.enlarge(self._factor)
+        session.film = Film(shots.has_alpha, shots.has_floats, self._jitters, self._factor)
+        scene_type = session.file.scene_type
+        has_updates = _has_hook(scene_type, "update", "fixed_update")
+        is_by_time = scene_type._takes_samples or session.recording
+        self._poses = bool(shots.shutter) and has_updates and not is_by_time
+        if shots.shutter and scene_type.feedback and not scene_type._takes_samples:
+            raise InputError(f"--motion-blur draws each frame many times, {_WOULD_MOVE_ON}")
+        if self._poses and not self._jitters:
+            log.warning(_STAYS_SHARP)
+
+    def first_frame_needed(self) -> float:
+        """A shutter must have seen the frames before the first, to tell a motion from a jump."""
+        shots = self._shots
+        if not self._poses:
+            return shots.first
+        return max(0, math.ceil(shots.first * shots.fps - SAME_TIME) - _WATCHED_FRAMES) / shots.fps
+
+    def go_to(self, start: float) -> None:
+        session = self._session
+        clock = session.fixed_clock
+        with session.drawing_in_slices():
+            if not self._poses:
+                session.seek(start)
+                return
+            self._shutter = self._shutter or Shutter(session.timeline.instance.stage)
+            while clock.position < start - SAME_TIME and not session.timeline.has_ended:
+                session.timeline.finish_frame()
+                self._shutter.open()
+                following = clock.position + clock.step
+                session.seek(following if following < start - SAME_TIME else start)
+                self._shutter.close()
+
+    def take(self, start: float, progress: Progress) -> Pixels:
+        """The session has been brought to `start`."""
+        session = self._session
+        shots = self._shots
+        if self._jitters and session.file.scene_type._takes_samples:
+            self._draw(lambda _: None)  # In this drawing, a shader's buffers take their step.
+        if shots.samples == 1 and not (shots.has_alpha or shots.has_floats):
+            self._draw(progress)
+            return _read(session.display.screen, "f1", 3)
+        first = self._sample(0, start, partial(_report, progress, 0, self.draws))
+        if shots.shutter and not self._jitters:
+            self._check_drawing_moves_nothing(first, start)
+        total = first.astype("f8")
+        are_alike = True
+        for number in range(1, self.draws):
+            sample = self._sample(number, start, partial(_report, progress, number, self.draws))
+            are_alike = are_alike and np.array_equal(sample, first)
+            total += sample
+        if self.draws > 1 and session.timeline.instance.scene._has_unsampled_buffers:
+            self._tell_of_buffers(are_alike, first)
+        return self._finished(total / self.draws)
+
+    def _check_drawing_moves_nothing(self, first: Floats, start: float) -> None:
+        if not np.allclose(self._sample(0, start, lambda _: None), first, atol=_ROUNDING):
+            raise InputError(f"--motion-blur draws each frame many times, {_WOULD_MOVE_ON}")
+
+    def _tell_of_buffers(self, are_alike: bool, sample: Floats) -> None:
+        if self._is_checked or (sample == sample[0, 0]).all():  # A flat picture shows nothing.
+            return
+        self._is_checked = True
+        if are_alike:
+            raise InputError(f"--samples and --motion-blur would change nothing: {_IN_BUFFERS}")
+        log.warning("Only a part of the picture gets the samples: %s.", _IN_BUFFERS)
+
+    def _sample(self, number: int, start: float, progress: Progress) -> Floats:
+        if self._jitters:
+            self._set_jitter(_offsets(self.draws)[number])
+        try:
+            with self._at_moment(start, (number + 0.5) / self.draws * self._shots.shutter):
+                self._draw(progress, again=self._jitters or bool(self._shots.shutter))
+                return self._with_text(self._colors())
+        finally:
+            if self._jitters:
+                self._set_jitter(None)
+
+    def _at_moment(self, start: float, share: float) -> AbstractContextManager[None]:
+        """That share of a frame's interval away from the frame at `start`."""
+        if self._shutter:
+            return self._shutter.back_by(share)
+        if share:
+            with self._session.drawing_in_slices():
+                self._session.seek(start + share / self._shots.fps)
+        return nullcontext()
+
+    def _set_jitter(self, offset: tuple[float, float] | None) -> None:
+        stage = self._session.timeline.instance.stage
+        self._session.film.jitter = offset
+        if offset and not self._session.file.scene_type._takes_samples:
+            stage.camera.jitter = -2 * offset[0] / stage.size[0], -2 * offset[1] / stage.size[1]
+        else:
+            stage.camera.jitter = (0.0, 0.0)
+
+    def _draw(self, progress: Progress, again: bool = False) -> None:
+        session = self._session
+        with session.drawing_in_slices(progress):
+            if again or session.timeline.awaits_drawing:
+                session.timeline.draw()
+        session.check_drawing()
+
+    def _colors(self) -> Floats:
+        """RGB or RGBA of one drawing, multiplied by the alpha."""
+        instance = self._session.timeline.instance
+        screen = self._session.display.screen
+        has_floats = self._shots.has_floats
+        is_linear = has_floats and instance.scene.hdr is True
+        colors = _read_floats(screen)[..., :3]
+        if not self._shots.has_alpha:
+            return to_linear(colors) if has_floats and not is_linear else colors
+        alpha = _coverage(instance.stage.target, screen.size)
+        if is_linear:
+            return np.dstack([colors, alpha])
+        if instance.scene._takes_samples:  # A shader file's come unmultiplied.
+            return np.dstack([(to_linear(colors) if has_floats else colors) * alpha, alpha])
+        if instance.scene.hdr is True:
+            colors = _multiplied_as_displayed(colors, alpha)
+        alpha = np.maximum(alpha, colors.max(axis=2, keepdims=True).clip(0, 1))  # A glow shows too.
+        if has_floats:
+            colors = to_linear(_divided(colors, alpha)) * alpha
+        return np.dstack([colors, alpha])
+
+    def _with_text(self, colors: Floats) -> Floats:
+        session = self._session
+        instance = session.timeline.instance
+        if not (instance.stage.texts and session.film.takes_text_apart):
+            return colors
+        instance.painter.paint_text_alone()
+        text = _read_floats(session.display.screen).copy()
+        alpha = text[..., 3:]
+        if self._shots.has_floats:
+            text[..., :3] = to_linear(_divided(text[..., :3], alpha)) * alpha
+        return np.asarray(text[..., : colors.shape[2]] + colors * (1 - alpha))
+
+    def _finished(self, mean: Floats) -> Pixels:
+        if (factor := self._factor) > 1:
+            height, width, channels = mean.shape
+            blocks = mean.reshape(height // factor, factor, width // factor, factor, channels)
+            mean = blocks.sum(axis=1).sum(axis=2) / factor**2
+        if self._shots.has_floats:
+            return mean.astype("f4")
+        if self._shots.has_alpha:
+            mean[..., :3] = _divided(mean[..., :3], mean[..., 3:])
+        return np.asarray(mean.clip(0, 1) * 255 + 0.5, "u1")
+
+
+def _can_be_drawn_again(scene_type: type[Scene]) -> bool:
+    has_hooks = _has_hook(scene_type, "draw", "before_draw")
+    return scene_type._takes_samples or not (has_hooks or scene_type.feedback)
+
+
+def _has_hook(scene_type: type[Scene], *names: str) -> bool:
+    return any(getattr(scene_type, name) is not getattr(Scene, name) for name in names)
+
+
+def _check_room(session: Session, factor: int) -> None:
+    size = session.settings.size
+    if max(size) * factor > MAX_SIDE:
+        most = (MAX_SIDE // max(size)) ** 2
+        why = "since a scene with `draw` or `before_draw` is drawn larger"
+        raise InputError(f"at {format_size(size)}, --samples is {most} at most, {why}")
+
+
+@cache
+def _offsets(count: int) -> list[tuple[float, float]]:
+    """Each has a row and a column of the pixel to itself. Their order is unrelated to either, or
+    what moves would be sheared.
+    """
+    spread = (0.5 + np.arange(count)[:, None] / (_PLASTIC, _PLASTIC**2)) % 1
+    places = spread.argsort(axis=0).argsort(axis=0)
+    return [(x, y) for x, y in ((places + 0.5) / count - 0.5).tolist()]
+
+
+def _read(target: moderngl.Framebuffer, dtype: str, channels: int) -> Pixels:
+    width, height = target.size
+    data = target.read(components=channels, dtype=dtype)
+    return np.frombuffer(data, "u1" if dtype == "f1" else dtype).reshape(height, width, -1)[::-1]
+
+
+def _read_floats(target: moderngl.Framebuffer) -> Floats:
+    if target.color_attachments[0].dtype == "f1":
+        return np.asarray(_read(target, "f1", 4) / np.float32(255))
+    return np.nan_to_num(_read(target, "f4", 4), posinf=_BRIGHTEST, neginf=0.0)
+
+
+def _coverage(target: moderngl.Framebuffer, size: Size) -> Floats:
+    """From the scene's own target, since the effects after it keep no alpha."""
+    alpha = Image.fromarray(_read_floats(target)[..., 3].clip(0, 1))
+    return np.asarray(alpha.resize(size, Image.Resampling.BILINEAR))[..., None]
+
+
+def _multiplied_as_displayed(colors: Floats, alpha: Floats) -> Floats:
+    """An HDR picture was multiplied as light, but a viewer lays it over its background as it is."""
+    light = to_linear(colors)
+    covered = np.minimum(light, alpha)
+    return np.asarray(
+        alpha * to_displayed(_divided(covered, alpha)) + to_displayed(light - covered)
+    )
+
+
+def _divided(colors: Floats, alpha: Floats) -> Floats:
+    return np.asarray(colors / np.maximum(alpha, 1e-6))

@@ -1,0 +1,124 @@
+"""The HUD over a program's picture, drawn in the program's own context."""
+
+import ctypes
+import gc
+from collections.abc import Callable, Iterable
+
+from sandbox.gpu.adapter import adopt_context, release, take_garbage
+from sandbox.gpu.gl import COLOR_BUFFER_BIT, COUNTING_QUERIES, CURRENT_QUERY
+from sandbox.gpu.texture_units import HUD_UNIT
+from sandbox.hud.hud import Hud
+from sandbox.hud.notices import COUNTER_ROW
+from sandbox.hud.timing_panel import Status
+from sandbox.measure.record import FrameRecord
+from sandbox.timing.clocks import Clock
+from sandbox.watch.context import ForeignContext
+from sandbox.watch.names import HighNames
+from sandbox.watch.state import StateOf
+from sandbox.watch.surface import Shape
+
+_FRAMEBUFFER = 0x8D40
+_DELETE_STATUS = 0x8B80
+
+
+class Overlay:
+    """Use it only while its context is current. Each call leaves that as it found it."""
+
+    def __init__(
+        self, context: ForeignContext, mode: str, status: Callable[[], Status], clock: Clock
+    ) -> None:
+        self._context = context
+        self._gl = context.gl
+        self._answer = (ctypes.c_int * 1)()
+        self._unobserved: list[FrameRecord] = []
+        self._names = HighNames(context)
+        self._state = StateOf(context)
+        self._drawing = self._state.for_drawing()
+        self._uploading = self._state.for_uploading()
+        self._clearing = self._state.for_clearing()
+        self._using_moderngl = self._state.for_moderngl()
+        with self._using_moderngl, context.keeping_error():
+            self._gl.glBindFramebuffer(_FRAMEBUFFER, 0)  # moderngl examines what is bound.
+            self._ctx = adopt_context(self._names.address_of)
+            self._ctx.gc_mode = "context_gc"
+            self._ctx.default_texture_unit = HUD_UNIT
+            self._hud = Hud(self._ctx, status, list, clock)
+            self._hud.set_mode(mode)
+
+    def observe(self, record: FrameRecord) -> None:
+        if self._hud.mode == "full":
+            self._unobserved.append(record)  # Its bar is an upload, which must wait for `draw`.
+        else:
+            self._hud.observe(record)
+
+    def warm_up(self, shape: Shape) -> None:
+        """Do now what would make the first frame slow."""
+        if not self._would_be_noticed():
+            with self._using_moderngl:
+                self._hud.refresh(shape.size, shape.scale)
+                if self._hud.mode == "full":
+                    self._hud.prepare_glyphs()
+            self._drawing.survey()
+            with self._drawing.kept:  # Drivers finish compiling at the first draw.
+                self._state.viewport.write(0, 0, 0, 0)
+                self._bind_picture(shape)
+                self._hud.draw_as_set()
+
+    def draw(self, shape: Shape) -> None:
+        hud = self._hud
+        records = self._unobserved
+        self._unobserved = []
+        if self._would_be_noticed():
+            return
+        if hud.is_due(shape.size, shape.scale):
+            with self._using_moderngl:
+                self._show(records)
+                records = []
+                hud.refresh(shape.size, shape.scale)
+                release(take_garbage(self._ctx))
+            self._drawing.survey()
+        with self._drawing.kept:
+            if records:
+                with self._uploading:
+                    self._show(records)
+            self._bind_picture(shape)
+            self._state.viewport.write(0, 0, *shape.size)
+            hud.draw_as_set()
+
+    def touch_back_buffer(self, shape: Shape) -> None:
+        """Many drivers wait for the screen in the first call that draws after a swap.
+
+        This clears one pixel under the FPS counter.
+        """
+        inset = round(COUNTER_ROW / 2 * shape.scale)
+        with self._clearing:
+            self._state.framebuffer.write(0)
+            self._state.scissor_box.write(shape.size[0] - inset, inset, 1, 1)
+            self._context.waiting_gl.glClear(COLOR_BUFFER_BIT)
+
+    def close(self) -> None:
+        """Free what it has in the context."""
+        del self._hud
+        gc.collect()
+        with self._using_moderngl:
+            release(take_garbage(self._ctx))
+
+    def _bind_picture(self, shape: Shape) -> None:
+        if not shape.is_bound:
+            self._state.framebuffer.write(0)
+
+    def _show(self, records: Iterable[FrameRecord]) -> None:
+        for record in records:
+            self._hud.observe(record)
+
+    def _would_be_noticed(self) -> bool:
+        """An open query would count our draw. A deleted program lives only while it is in use."""
+        answer = self._answer
+        for kind in COUNTING_QUERIES:
+            self._gl.glGetQueryiv(kind, CURRENT_QUERY, answer)
+            if answer[0]:
+                return True
+        (program,) = self._state.program.read()
+        if program:
+            self._gl.glGetProgramiv(program, _DELETE_STATUS, answer)
+        return bool(answer[0])

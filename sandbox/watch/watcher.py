@@ -1,0 +1,307 @@
+"""One program's watching, from its first frame to its summary."""
+
+import os
+import sys
+import threading
+from collections.abc import Callable, Iterable, Sequence
+from contextlib import ExitStack, suppress
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from typing import Any, Self, TypeVar
+
+from sandbox.display.current_context import current_context
+from sandbox.errors import InputError, SandboxError
+from sandbox.hud.rows import Row
+from sandbox.hud.timing_panel import Status
+from sandbox.measure.analysis.run_summary import summary_lines
+from sandbox.measure.analysis.writers import Writer, check_writers, open_writers
+from sandbox.measure.meter import FrameMeter
+from sandbox.measure.record import FrameRecord
+from sandbox.measure.summary import RunSummary
+from sandbox.runtime.settings import HUD_MODES, check_range
+from sandbox.sizes import format_size
+from sandbox.sources import PathLike
+from sandbox.streams import printable
+from sandbox.timing.clocks import Clocks, system_clocks
+from sandbox.timing.pacer import Pacer
+from sandbox.watch.context import ForeignContext
+from sandbox.watch.exits import DeadlySignals, calling_at_c_exit
+from sandbox.watch.followed import FollowedWindow
+from sandbox.watch.overlay import Overlay
+from sandbox.watch.surface import Surface
+
+T = TypeVar("T")
+
+_USUAL_BUDGET = 1 / 60
+_SWAPS_TO_TAKE_OVER = 4  # of another window, with none of the followed one between
+_MOST_CONTEXTS = 16  # that are remembered, with their HUDs
+_METHODS = {"finish": "timed to finish()", "timestamps": "timestamps", "none": "unknown"}
+
+_open_watchers: list["Watcher"] = []  # Only the last draws, since their HUDs would coincide.
+
+
+@dataclass(frozen=True)
+class WatchOptions:
+    capture: Path | None = None
+    trace: Path | None = None
+    hud: str = "full"
+    fps: float | None = None
+
+    @classmethod
+    def given(
+        cls, capture: PathLike | None, trace: PathLike | None, hud: str, fps: float | None
+    ) -> Self:
+        """The paths are made absolute, since the program may change its folder."""
+        capture, trace = (Path(path).absolute() if path else None for path in (capture, trace))
+        return cls(capture, trace, hud, fps)
+
+    def check(self, inputs: Sequence[Path]) -> None:
+        if self.hud not in HUD_MODES:
+            raise InputError(f"hud is one of {', '.join(HUD_MODES)}, not {self.hud!r}")
+        check_range("--fps", self.fps, 0.01, 1e6)
+        check_writers(self.capture, self.trace, inputs)
+
+
+class Watcher:
+    """Follows one window at a time: the first that swaps, until another has clearly taken over.
+
+    From `open` to `close`, tell it of every swap. It never raises: after a fault, it says so once
+    and does nothing more.
+    """
+
+    def __init__(self, name: str, options: WatchOptions, clocks: Clocks | None = None) -> None:
+        self.followed: FollowedWindow | None = None
+        self._has_seen_frame = False
+        self._name = name
+        self._options = options
+        self._clocks = clocks or system_clocks()
+        self._meter = FrameMeter(self._clocks)
+        self._pacer = Pacer(self._sleep, self._clocks)
+        self._pacer.configure("limit", options.fps)
+        self._summary = RunSummary()
+        self._writers: list[Writer] = []
+        self._closers = ExitStack()
+        self._exits = ExitStack()
+        self._overlays: dict[ForeignContext, Overlay | None] = {}
+        self._other_swaps: dict[object, int] = {}  # by window, since the followed one's last
+        self._said: set[str] = set()
+        self._process = os.getpid()
+        self._signals = DeadlySignals(self._close_without_opengl)
+        self._is_on = False
+        self._changing = threading.RLock()  # Windows may swap on threads of their own.
+
+    def open(self) -> None:
+        self._is_on = True
+        _open_watchers.append(self)
+        self._exits.enter_context(calling_at_c_exit(self._close_without_opengl))
+
+    def swap(self, surface: Surface, swap: Callable[[], T] | None = None) -> T | None:
+        """End a frame of that surface. With no `swap` to call, the caller's own comes next."""
+        followed = self.followed
+        if not (followed and self.guarded(followed.is_at, surface)):
+            result = swap() if swap else None
+            self.guarded(self._note_other_swap, surface)
+            return result
+        if not swap:
+            self.guarded(followed.leave_out_event_loop)
+        self.guarded(followed.before_swap)
+        try:
+            return swap() if swap else None
+        finally:
+            with self._signals:  # A row is written whole.
+                self.guarded(self._after_swap, followed, swap is not None)
+
+    def wait_for_events(self, wait: Callable[[], T], wake: Callable[[], object]) -> T:
+        """A program that draws only on demand stands still between frames, which is no hitch."""
+        followed = self.followed
+        if not followed or threading.get_ident() != followed.thread:
+            return wait()
+        self.guarded(followed.begin_wait)
+        try:
+            return wait()
+        finally:
+            self.guarded(followed.end_wait)
+
+    def before_callback(self) -> None:
+        """What the program then does is part of a frame, also if it blocks."""
+        followed = self.followed
+        if followed and threading.get_ident() == followed.thread:
+            self.guarded(followed.end_wait)
+
+    def guarded(self, step: Callable[..., T], *arguments: object) -> T | None:
+        if not self._is_on:
+            return None
+        try:
+            return step(*arguments)
+        except Exception as error:
+            reason = str(error) if isinstance(error, SandboxError) else repr(error)
+            self.say(f"watching is off, and the program runs on: {reason}")
+            with suppress(Exception):
+                self.stop()
+            return None
+
+    def guarding(self, step: Callable[..., Any]) -> Callable[..., Any]:
+        return partial(self.guarded, step)
+
+    def stop(self) -> None:
+        """Measure no more, and finish the files."""
+        with self._changing:
+            if self._is_on:
+                self._is_on = False
+                _open_watchers.remove(self)
+                with self._closers:
+                    self._leave_window()
+
+    def close(self, if_no_frame: str) -> None:
+        """Stop, and print the summary."""
+        self._exits.close()
+        self._signals.close()
+        if self._is_on and not self._has_seen_frame and os.getpid() == self._process:
+            self.say(if_no_frame)
+        self._sum_up()
+
+    def say(self, message: str) -> None:
+        """Once."""
+        if message not in self._said:
+            self._said.add(message)
+            _print(printable(f"sandbox: {message}"))
+
+    def _close_without_opengl(self) -> None:
+        """The process is ending, and its driver may have shut down."""
+        for context in self._overlays:
+            context.give_up()
+        self._sum_up()
+
+    def _sum_up(self) -> None:
+        if os.getpid() != self._process:  # The program forked, and this is its child.
+            return
+        self.guarded(self._free_overlays)
+        self.guarded(self.stop)
+        for line in summary_lines(printable(self._name), self._summary):
+            _print(line)
+
+    def _after_swap(self, followed: FollowedWindow, is_seen: bool) -> None:
+        if self._other_swaps:
+            self._other_swaps.clear()
+        self._take(followed.after_swap(is_seen), followed)
+        followed.end_own_work()
+
+    def _take(self, records: Iterable[FrameRecord], followed: FollowedWindow) -> None:
+        for record in records:
+            self._summary.add(record)
+            for writer in self._writers:
+                writer.write(record)
+            if followed.overlay:
+                followed.overlay.observe(record)
+
+    def _note_other_swap(self, surface: Surface) -> None:
+        if os.getpid() != self._process:
+            return
+        with self._changing:
+            swaps = self._other_swaps.get(surface.window, 0) + 1
+            self._other_swaps[surface.window] = swaps
+            is_remade = self.followed and self.followed.surface.window == surface.window
+            if not self.followed or is_remade or swaps >= _SWAPS_TO_TAKE_OVER:
+                self._follow(surface)
+
+    def _follow(self, surface: Surface) -> None:
+        context = self._current_context() if surface.uses_opengl else None
+        if surface.uses_opengl and not context:
+            return
+        self._leave_window()
+        self._other_swaps.clear()
+        overlay = self._overlay_for(context)
+        followed = FollowedWindow(surface, context, overlay, self._meter, self._pacer, self._clocks)
+        self.followed = followed
+        options = self._options
+        followed.profiler.detailed = bool(options.hud == "full" or options.capture or options.trace)
+        if overlay:
+            overlay.warm_up(followed.shape)
+        if self._has_seen_frame:
+            self._meter.leave_out_loading()
+        else:
+            self._writers = open_writers(
+                options.capture, options.trace, self._describe, self._closers
+            )
+            self._meter.start_run()
+            self._has_seen_frame = True
+            self._signals.listen()
+        self._pacer.resync()
+        followed.start()
+
+    def _leave_window(self) -> None:
+        followed = self.followed
+        self.followed = None
+        if followed:
+            self._take(followed.close(), followed)
+
+    def _current_context(self) -> ForeignContext | None:
+        for context in self._overlays:
+            if context.is_current():
+                return context
+        native = current_context()
+        if not native:
+            return None
+        if len(self._overlays) >= _MOST_CONTEXTS:
+            del self._overlays[next(iter(self._overlays))]
+        context = ForeignContext(native)
+        self._overlays[context] = None
+        return context
+
+    def _overlay_for(self, context: ForeignContext | None) -> Overlay | None:
+        if self._options.hud == "off" or _open_watchers[-1] is not self:
+            return None
+        instead = "The figures and the causes of hitches come at the end."
+        if context is None:
+            self.say(f"there is no HUD, since this program draws without OpenGL. {instead}")
+            return None
+        if not context.is_modern:
+            has = f"this program's is {context.version_text}"
+            self.say(f"there is no HUD, since that needs OpenGL 3.3 and {has}. {instead}")
+            return None
+        if not self._overlays[context]:
+            overlay = Overlay(context, self._options.hud, self._status, self._clocks.now)
+            self._overlays[context] = overlay
+        return self._overlays[context]
+
+    def _free_overlays(self) -> None:
+        """Those of other contexts go when those do."""
+        self._leave_window()
+        for context, overlay in self._overlays.items():
+            if overlay and context.is_current():
+                overlay.close()
+        self._overlays.clear()
+
+    def _status(self) -> Status:
+        rate = self._pacer.rate
+        rows = [Row("FPS cap", f"{rate:g}")] if rate else []
+        if self.followed:
+            rows.append(Row("GPU time", _METHODS[self.followed.profiler.timer.method], minor=True))
+        return Status(self._name, 1 / rate if rate else _USUAL_BUDGET, rows, [])
+
+    def _describe(self) -> dict[str, str]:
+        """The header of a capture or a trace."""
+        followed = self.followed
+        assert followed
+        return {
+            "scene": self._name,
+            "renderer": followed.context.driver.renderer if followed.context else "no OpenGL",
+            "size": format_size(followed.shape.size),
+            "display": "watched",
+            "gpu_timing": followed.profiler.timer.method,
+            "fps": f"{self._options.fps:g}" if self._options.fps else "",
+            "hud": self._options.hud,
+        }
+
+    def _sleep(self, seconds: float) -> bool:
+        """The limiter must not take the program's events."""
+        self._clocks.sleep(seconds)
+        return False
+
+
+def _print(line: str) -> None:
+    """The program's output stays its own, and it may have replaced or closed its streams."""
+    if sys.__stderr__:
+        with suppress(OSError, ValueError):
+            print(line, file=sys.__stderr__, flush=True)
