@@ -2,12 +2,15 @@
 
 import math
 from dataclasses import dataclass, replace
+from functools import lru_cache
 
 import numpy as np
 from numpy.typing import ArrayLike
 from pyrr import matrix44
 
 from sandbox.world.arrays import ArrayField, Floats, shaped
+
+Vector = tuple[float, float, float]
 
 SPEED = 10.0  # units a second
 MAX_PITCH = math.radians(89)
@@ -65,35 +68,21 @@ class Camera:
         """In plain floats: pyrr takes 160 µs, and gives NaN when looking straight up or down."""
         eye = self.eye
         target = self.target if self.lag is None else self.target - self.lag[1]
-        x, y, z = (eye - target).tolist()
-        distance = math.hypot(x, y, z)
-        level = math.hypot(x, z)
-        back = (x / distance, y / distance, z / distance) if distance else (0.0, 0.0, 1.0)
-        if level > _STRAIGHT:
-            right = z / level, 0.0, -x / level
-        else:  # The top of the picture is then towards -Z.
-            right = -1.0 if y < 0 else 1.0, 0.0, 0.0
-        up = back[1] * right[2], back[2] * right[0] - back[0] * right[2], -back[1] * right[0]
-        matrix = np.identity(4)
-        matrix[:3, 0] = right
-        matrix[:3, 1] = up
-        matrix[:3, 2] = back
-        matrix[3, :3] = -eye @ matrix[:3, :3]
-        return matrix.astype("f4")
+        right, up, back = axes_along(*(eye - target).tolist())
+        x, y, z = eye.tolist()
+        offsets = [-(x * a + y * b + z * c) for a, b, c in (right, up, back)]
+        return np.array([*zip(right, up, back, (0, 0, 0), strict=True), (*offsets, 1)], "f4")
 
     @property
     def projection(self) -> Floats:
-        if self.height is None:
-            matrix = matrix44.create_perspective_projection(
-                self.fov, self.aspect, self.near, self.far
-            )
-        else:
-            right, top = self.height * self.aspect / 2, self.height / 2
-            box = -right, right, -top, top, self.near, self.far
-            matrix = matrix44.create_orthogonal_projection(*box)
+        height = None if self.height is None else float(self.height)
+        matrix = _projection(
+            float(self.fov), height, self.aspect, float(self.near), float(self.far)
+        )
         if any(self.jitter):
+            matrix = matrix.copy()
             matrix[:, :2] += matrix[:, 3:] * self.jitter
-        return np.asarray(matrix, "f4")
+        return matrix.astype("f4")
 
     @property
     def view_projection(self) -> Floats:
@@ -172,3 +161,25 @@ class Camera:
     def _polar(self) -> tuple[float, float, float]:
         x, y, z = (self.position - self.target).tolist()
         return math.atan2(x, z), math.atan2(y, math.hypot(x, z)), math.hypot(x, y, z) or 1.0
+
+
+def axes_along(x: float, y: float, z: float) -> tuple[Vector, Vector, Vector]:
+    """The right, up and back of a view whose eye is that far from its target."""
+    distance = math.hypot(x, y, z)
+    level = math.hypot(x, z)
+    back = (x / distance, y / distance, z / distance) if distance else (0.0, 0.0, 1.0)
+    if level > _STRAIGHT:
+        right = z / level, 0.0, -x / level
+    else:  # The top of the picture is then towards -Z.
+        right = -1.0 if y < 0 else 1.0, 0.0, 0.0
+    up = back[1] * right[2], back[2] * right[0] - back[0] * right[2], -back[1] * right[0]
+    return right, up, back
+
+
+@lru_cache(maxsize=32)
+def _projection(fov: float, height: float | None, aspect: float, near: float, far: float) -> Floats:
+    if height is None:
+        return np.asarray(matrix44.create_perspective_projection(fov, aspect, near, far))
+    right = height * aspect / 2
+    top = height / 2
+    return np.asarray(matrix44.create_orthogonal_projection(-right, right, -top, top, near, far))

@@ -16,6 +16,7 @@ from sandbox.world.tree import Indices, Tree
 FEW = 8  # Up to so many items, plain floats are quicker than arrays.
 
 _MOST_NAMES = 32  # Drawn one by one, more would cost far more than they do together.
+_MOST_REMEMBERED = 500  # rows. Comparing more would slow a scene that asks only once a frame.
 _PAGE = 4096  # rows. A page never moves, since a scene may hold on to `node.position`.
 _LINKS = np.dtype([("parent", "i8"), ("serial", "i8"), ("look", "i8"), ("visible", "?")])
 
@@ -62,6 +63,7 @@ class NodeTable:
         self._links = np.zeros(16, _LINKS)
         self._tree: Tree | None = None
         self._groups: list[Group] | None = None
+        self._last_placed: tuple[object, Floats] = None, np.empty(0)
         self._regroupings = Mesh.regroupings
 
     def new_row(self) -> tuple[int, Floats]:
@@ -141,11 +143,19 @@ class NodeTable:
 
     def placed(self, rows: Floats) -> Floats:
         """Those rows, with each one's basis and position taken from its parent's space to the
-        world's.
+        world's. It is not to be written to.
         """
         tree = self._current_tree()
         if not len(tree.nested):
             return rows
+        if len(rows) > _MOST_REMEMBERED:
+            return self._placed(tree, rows)
+        key = tree, rows.tobytes()  # The lights, each shadow and the picture all ask in one frame.
+        if key != self._last_placed[0]:
+            self._last_placed = key, self._placed(tree, rows)
+        return self._last_placed[1]
+
+    def _placed(self, tree: Tree, rows: Floats) -> Floats:
         above = tree.inherited(columns.matrices(rows[tree.holders]), np.matmul)
         frames = rows[tree.nested, : columns.POSITION.stop].reshape(-1, 4, 3) @ above[:, :3, :3]
         frames[:, 3] += above[:, 3, :3]

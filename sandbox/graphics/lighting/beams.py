@@ -10,66 +10,85 @@ from sandbox.world import rows as columns
 from sandbox.world.arrays import Floats
 from sandbox.world.color import as_light
 from sandbox.world.light import Light
+from sandbox.world.matrices import as_array, matrix_of
 
 MOST_LIGHTS = 32
 MOST_SHADOWS = 8
 _SOFT_RIM = 0.25  # the share of a spot's cone over which it fades
+_ARRAYS = "sandbox_lighting_places", "sandbox_lighting_colors", "sandbox_lighting_cones"
+_BLACK = np.array([(0, 1, 0, 0), (0, 0, 0, 0), (0, 0, 0, 1)], "f4")  # a row of each array
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True, slots=True, eq=False)
 class Beam:
-    """One light, as it stands in the world for one picture."""
+    """One light, as it stands in the world."""
 
     light: Light
+    made_from: object  # It holds while this stays the same.
     position: Floats
     direction: Floats  # of length 1
-    color: Floats  # linear
-    has_shadow: bool
+    rows: Floats  # its own of each array
 
 
-def beams_of(lights: Sequence[Light], rows: Floats, eye: Floats) -> list[Beam]:
-    """Those that are drawn, the ones with shadows first. `rows` are theirs, in the world's space.
+class Beams:
+    """It works a light's beam out again only when that light has changed."""
 
-    Where there are too many, the suns and the lights that reach nearest to `eye` are kept.
-    """
-    positions = rows[:, columns.POSITION]
-    directions = np.array([light.direction for light in lights])
-    if any(light.kind != "point" for light in lights):
-        directions = (directions[:, None] @ columns.matrices(rows)[:, :3, :3])[:, 0]
-    directions /= np.maximum(np.linalg.norm(directions, axis=1, keepdims=True), 1e-30)
-    colors = as_light(rows[:, columns.COLOR][:, :3])
-    distances = np.linalg.norm(positions - eye, axis=1).tolist()
+    def __init__(self) -> None:
+        self._known: dict[Light, Beam] = {}
 
-    def gap(place: int) -> float:
-        light = lights[place]
-        return -math.inf if light.kind == "sun" else distances[place] - (light.range or 0)
+    def drawn(self, lights: Sequence[Light], placed: Floats, eye: Floats) -> tuple[list[Beam], int]:
+        """The beams that are drawn, and how many at the front have shadows.
 
-    kept = sorted(range(len(lights)), key=gap)[:MOST_LIGHTS]
-    shadowed = [place for place in kept if lights[place].shadow][:MOST_SHADOWS]
-    # In the order of their making, so that the sums do not change as the camera moves.
-    kept.sort(key=lambda place: (place not in shadowed, place))
-    return [Beam(lights[n], positions[n], directions[n], colors[n], n in shadowed) for n in kept]
+        `placed` has the table's rows in the world's space. Where there are too many, the suns and
+        the lights that reach nearest to `eye` are kept. They stay in the order of their making, so
+        that the sums do not change as the camera moves.
+        """
+        beams = [self._beam(light, placed[light.row]) for light in lights]
+        self._known = dict(zip(lights, beams, strict=True))
+        beams = _nearest(beams, MOST_LIGHTS, eye)
+        shadowed = _nearest([beam for beam in beams if beam.light.shadow], MOST_SHADOWS, eye)
+        return [*shadowed, *(beam for beam in beams if beam not in shadowed)], len(shadowed)
+
+    def _beam(self, light: Light, row: Floats) -> Beam:
+        made_from = row.tobytes(), light.direction.tobytes(), light.range, light.angle
+        known = self._known.get(light)
+        return known if known and known.made_from == made_from else _new_beam(light, row, made_from)
+
+
+def _new_beam(light: Light, row: Floats, made_from: object) -> Beam:
+    position = row[columns.POSITION].copy()
+    direction = light.direction @ as_array(matrix_of(row.tolist()))[:3, :3]
+    direction /= max(math.hypot(*direction), 1e-30)
+    rows = _BLACK.copy()
+    place, color, cone = rows
+    color[:3] = as_light(row[columns.COLOR][:3])
+    if light.kind == "sun":
+        place[:3] = -direction
+    else:
+        place[:] = *position, 1
+        color[3] = max(light.range or 0, 1e-9) ** -2
+    if light.angle:
+        rim = math.cos(math.radians(light.angle / 2))
+        inner = math.cos(math.radians(light.angle / 2 * (1 - _SOFT_RIM)))
+        cone[:] = np.append(-direction, -rim) / max(inner - rim, 1e-7)
+    if not math.isfinite(rows.sum()):  # One NaN would spoil every lit pixel.
+        rows = np.nan_to_num(rows)
+    return Beam(light, made_from, position, direction, rows)
+
+
+def _nearest(beams: list[Beam], most: int, eye: Floats) -> list[Beam]:
+    def gap(beam: Beam) -> float:
+        if beam.light.kind == "sun":
+            return -math.inf
+        return math.dist(beam.position, eye) - (beam.light.range or 0)
+
+    if len(beams) <= most:
+        return beams
+    kept = set(sorted(beams, key=gap)[:most])
+    return [beam for beam in beams if beam in kept]
 
 
 def light_uniforms(beams: Sequence[Beam], room: int) -> dict[str, bytes]:
     """The arrays have `room` rows, and those left over are black."""
-    places = np.tile((0.0, 1.0, 0.0, 0.0), (room, 1))
-    colors = np.zeros((room, 4))
-    cones = np.tile((0.0, 0.0, 0.0, 1.0), (room, 1))
-    for row, beam in enumerate(beams):
-        light = beam.light
-        colors[row, :3] = beam.color
-        if light.kind == "sun":
-            places[row, :3] = -beam.direction
-            continue
-        places[row] = *beam.position, 1
-        colors[row, 3] = max(light.range or 0, 1e-9) ** -2
-        if light.angle:
-            rim = math.cos(math.radians(light.angle / 2))
-            inner = math.cos(math.radians(light.angle / 2 * (1 - _SOFT_RIM)))
-            cones[row] = np.append(-beam.direction, -rim) / max(inner - rim, 1e-7)
-    arrays = {"places": places, "colors": colors, "cones": cones}
-    # One NaN would spoil every lit pixel.
-    return {
-        f"sandbox_lighting_{n}": np.nan_to_num(a.astype("f4")).tobytes() for n, a in arrays.items()
-    }
+    rows = np.array([*(beam.rows for beam in beams), *[_BLACK] * (room - len(beams))])
+    return {name: rows[:, number].tobytes() for number, name in enumerate(_ARRAYS)}

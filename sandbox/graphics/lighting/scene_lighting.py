@@ -2,7 +2,7 @@
 
 import logging
 from collections.abc import Callable, Sequence
-from functools import partial
+from functools import lru_cache, partial
 
 import moderngl
 
@@ -12,7 +12,7 @@ from sandbox.graphics.lighting.beams import (
     MOST_LIGHTS,
     MOST_SHADOWS,
     Beam,
-    beams_of,
+    Beams,
     light_uniforms,
 )
 from sandbox.graphics.lighting.casters import sphere_of_casters
@@ -51,6 +51,7 @@ class SceneLighting:
         self._assets = assets
         self._values = values
         self._lights: list[Light] = []
+        self._beams = Beams()
         self._room = 0  # for lights
         self._warned: set[str] = set()
 
@@ -77,14 +78,14 @@ class SceneLighting:
         if self.sky:
             uniforms |= self.sky.uniforms(hdr, self._values.is_sky_read)
         if self._room:
-            beams = self._beams(table, rows, viewer)
+            beams, shadows = self._drawn_beams(table, rows, viewer)
             around = _USUAL_AMBIENT if ambient is None else shaped(ambient, (3,), "ambient")
-            uniforms["sandbox_lighting_ambient"] = as_light(around)
+            uniforms["sandbox_lighting_ambient"] = _packed_light(*around)
             uniforms |= light_uniforms(beams, self._room)
             if self.shadows:
                 draw = partial(self._renderer.nodes.draw_opaque, table, rows)
                 casters = partial(sphere_of_casters, table, rows)
-                uniforms |= self._draw_shadows(beams, viewer, quality, draw, casters)
+                uniforms |= self._draw_shadows(beams[:shadows], viewer, quality, draw, casters)
         self._values.uniforms = uniforms
 
     def _make_room(self, has_ambient: bool) -> None:
@@ -105,15 +106,15 @@ class SceneLighting:
             for shader in self._assets.shaders.values():
                 shader.follow_lighting()
 
-    def _beams(self, table: NodeTable, rows: Floats | None, viewer: Camera) -> list[Beam]:
+    def _drawn_beams(
+        self, table: NodeTable, rows: Floats | None, viewer: Camera
+    ) -> tuple[list[Beam], int]:
         is_shown = table.shown()
         lights = [light for light in self._lights if is_shown[light.row]]
-        if not lights:
-            return []
         self._warn_of_too_many(len(lights), MOST_LIGHTS, "lights")
         self._warn_of_too_many(sum(light.shadow for light in lights), MOST_SHADOWS, "shadows")
         placed = table.placed(table.rows() if rows is None else rows)
-        return beams_of(lights, placed[[light.row for light in lights]], viewer.eye)
+        return self._beams.drawn(lights, placed, viewer.eye)
 
     def _warn_of_too_many(self, count: int, most: int, what: str) -> None:
         if count > most and what not in self._warned:
@@ -133,11 +134,15 @@ class SceneLighting:
         atlas = Atlas.of(self.shadows, quality)
         target = self._renderer.targets.get(TargetFormat(atlas.size, colors=0, depth=True))
         target.clear()
-        shadowed = [beam for beam in beams if beam.has_shadow]
-        cameras = [camera_of(beam, viewer, atlas.tile, casters) for beam in shadowed]
+        cameras = [camera_of(beam, viewer, atlas.tile, casters) for beam in beams]
         draw = partial(draw_nodes, self._renderer.depth_only)
         for number, camera in enumerate(cameras):
             target.viewport = atlas.viewport(number)
             self._renderer.draw_aside(target, camera, None, draw)
         uniforms = shadow_uniforms(cameras, atlas, self.shadows)
         return {**uniforms, "sandbox_lighting_shadows": target.depth_attachment}
+
+
+@lru_cache(maxsize=1)
+def _packed_light(*color: float) -> bytes:
+    return as_light(color).astype("f4").tobytes()

@@ -11,7 +11,7 @@ from sandbox.graphics.lighting.casters import Sphere
 from sandbox.quality.levels import SHADOW_SIZE, SHADOW_SIZES, Quality
 from sandbox.sizes import Size
 from sandbox.world.arrays import Floats
-from sandbox.world.camera import Camera
+from sandbox.world.camera import Camera, axes_along
 
 Casters = Callable[[], Sphere | None]
 
@@ -22,6 +22,7 @@ _DEPTH = 20  # in radii, each way along a sun's light: what is that far off stil
 _DEPTH_OF_FITTED = 500  # A plane that was left out of the sphere may be far off, as a roof is.
 _NEAREST = 1 / 1000  # of a spot's reach. Any nearer, and 24 bits of depth would not do.
 _MUCH_LARGER = 5
+_IDENTITY = np.identity(4)
 _TO_UNIT_CUBE = np.array([[1, 0, 0, 0], [0, 1, 0, 0], [0, 0, 1, 0], [1, 1, 1, 2]]) / 2
 
 
@@ -65,16 +66,20 @@ def camera_of(beam: Beam, viewer: Camera, tile: int, casters: Casters) -> Camera
 
 
 def shadow_uniforms(cameras: Sequence[Camera], atlas: Atlas, room: int) -> dict[str, bytes]:
-    views = np.tile(np.identity(4), (room, 1, 1))
-    tiles = np.zeros((room, 4))
-    texels = np.zeros(room)
+    views = np.zeros((room, 4, 4), "f4")
+    views[:] = _IDENTITY
+    tiles = np.zeros((room, 4), "f4")
+    texels = np.zeros(room, "f4")
+    whole = atlas.size * 2
     for number, camera in enumerate(cameras):
         views[number] = camera.view_projection @ _TO_UNIT_CUBE
-        tiles[number] = np.divide(atlas.viewport(number), atlas.size * 2)
+        tiles[number] = [
+            part / side for part, side in zip(atlas.viewport(number), whole, strict=True)
+        ]
         width = camera.height or 2 * math.tan(math.radians(camera.fov / 2))
         texels[number] = width / atlas.tile
     arrays = {"views": views, "tiles": tiles, "texels": texels}
-    return {f"sandbox_lighting_{name}": a.astype("f4").tobytes() for name, a in arrays.items()}
+    return {f"sandbox_lighting_{name}": array.tobytes() for name, array in arrays.items()}
 
 
 def _sun_camera(beam: Beam, viewer: Camera, tile: int, casters: Casters) -> Camera:
@@ -96,7 +101,7 @@ def _sun_camera(beam: Beam, viewer: Camera, tile: int, casters: Casters) -> Came
         centre = sphere.centre
         radius = _in_steps(1.1 * sphere.radius)  # Shadows fade at the map's edge.
         depth = min(depth, _DEPTH_OF_FITTED * radius)
-    axes = Camera((0, 0, 0), beam.direction).view[:3, :3].astype("f8")
+    axes = np.array(axes_along(*(-beam.direction).tolist())).T
     texel = 2 * radius / tile
     centre = axes @ (np.round(centre @ axes / texel) * texel)
     return Camera(
