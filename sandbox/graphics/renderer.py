@@ -5,6 +5,8 @@ from collections.abc import Callable, Sequence
 from contextlib import nullcontext
 from copy import deepcopy
 from functools import cached_property
+from itertools import groupby
+from operator import attrgetter
 
 import moderngl
 
@@ -36,6 +38,8 @@ from sandbox.world.table import NodeTable
 log = logging.getLogger(__name__)
 
 _TRANSLUCENT = Label("pass", "translucent nodes")
+_NAME = attrgetter("name")
+_UNTIMED = nullcontext()
 _ALL_CHANNELS = (True, True, True, True)
 
 
@@ -143,12 +147,13 @@ class Renderer:
     def _run_passes(self, passes: Sequence[Pass]) -> None:
         # With several, timing keeps one's work out of the CPU time of the next.
         timed = self._profiler.detailed or len(passes) > 1 or self.slicer.is_at_work
-        for each in passes:
-            if timed:
-                with self._profiler.section(Label("pass", each.name)):
+        # Those of one name share a section, unless something looks at each.
+        is_shown = self.after_pass or self.sample_pass
+        for _, (first, *alike) in groupby(passes, id if is_shown else _NAME):
+            each = first
+            with self._profiler.section(Label("pass", first.name)) if timed else _UNTIMED:
+                for each in first, *alike:
                     self._run_pass(each)
-            else:
-                self._run_pass(each)
             if self.after_pass:
                 self.after_pass(each)
             if self.sample_pass:
