@@ -1,6 +1,7 @@
 """From the scene to the screen: antialiasing, bloom, post effects, tone mapping, upscaling."""
 
 from collections.abc import Callable
+from functools import partial
 from itertools import pairwise
 
 import moderngl
@@ -117,7 +118,17 @@ class Effects:
                 shader.feed(uniform, value() if callable(value) else value)
             shader.draw()
 
-        return Pass(name, view, target, draw)
+        def draw_bound() -> None:
+            """The first draw compiles, and the later ones only repeat its calls."""
+            for call in calls:
+                call()
+            if not calls:
+                draw()
+                calls.append(partial(self._ctx.enable_only, moderngl.NOTHING))
+                calls.extend(shader.bound_draw({"u_frame": source.color_attachments[0]} | uniforms))
+
+        calls: list[Callable[[], object]] = []
+        return Pass(name, view, target, draw_bound if shader in self._compiled.values() else draw)
 
     def _shader(self, name: str, hdr: bool = False) -> Shader:
         if (name, hdr) not in self._compiled:

@@ -331,6 +331,18 @@ class Shader:
         else:
             self._state.at_far_plane(draw)
 
+    def bound_draw(self, values: Mapping[str, Any]) -> list[Callable[[], object]]:
+        """The calls that `draw` it with those uniforms, for one of ours that never changes."""
+        calls: list[Callable[[], object]] = []
+        for name, value in values.items():
+            self.feed(name, value)
+            if name in self._textures:
+                calls.append(partial(value.use, self._textures[name][0]))
+            elif uniform := self._uniforms.get(name):
+                calls.append(partial(uniform_writer(uniform), uniform.read()))
+        assert self._fullscreen
+        return [*calls, partial(self._fullscreen.render, moderngl.TRIANGLES, 3)]
+
     def run(self, group_x: int = 1, group_y: int = 1, group_z: int = 1) -> None:
         """Dispatch a compute shader. Whatever comes next sees what it wrote."""
         self.call_afresh(self._program.run, group_x, group_y, group_z)
@@ -420,7 +432,10 @@ class Shader:
         if self._written.get("lighting") is not lighting.uniforms:
             self._written["lighting"] = lighting.uniforms
             for name in self._light_uniforms:
-                self.feed(name, lighting.uniforms.get(name))
+                value = lighting.uniforms.get(name)
+                if value != self._written.get(name):
+                    self._written[name] = value
+                    self.feed(name, value)
             lighting.is_sky_read |= SKY_SAMPLER in self._uniforms
 
     def restorer(self, names: Iterable[str]) -> Callable[[], None]:
