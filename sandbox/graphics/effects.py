@@ -113,9 +113,9 @@ class Effects:
     ) -> Pass:
         def draw() -> None:
             self._ctx.enable_only(moderngl.NOTHING)
-            shader.feed("u_frame", source.color_attachments[0])
+            shader.uniforms.feed("u_frame", source.color_attachments[0])
             for uniform, value in uniforms.items():
-                shader.feed(uniform, value() if callable(value) else value)
+                shader.uniforms.feed(uniform, value() if callable(value) else value)
             shader.draw()
 
         def draw_bound() -> None:

@@ -8,7 +8,6 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import AbstractContextManager
 from copy import copy
 from functools import partial
-from itertools import count
 from pathlib import Path
 from typing import Any, Protocol
 from weakref import WeakKeyDictionary, WeakSet
@@ -23,36 +22,24 @@ from sandbox.glsl.dialect import Stages, with_defines
 from sandbox.glsl.loop_check import LOOP_TEXEL
 from sandbox.glsl.source import Line, joined
 from sandbox.glsl.tokens import as_written
-from sandbox.gpu.adapter import HANDLE, mend_opaque_uniform, replace_in_place, uniform_writer
+from sandbox.gpu.adapter import HANDLE, replace_in_place, uniform_writer
 from sandbox.gpu.state import DrawingState
-from sandbox.gpu.texture_units import NODE_UNIT, sampler_units
+from sandbox.gpu.texture_units import NODE_UNIT
 from sandbox.graphics.compiler import compile_stages, read_stages
 from sandbox.graphics.frame_uniforms import AUTOMATIC_TYPES, FrameUniforms
-from sandbox.graphics.targets import OUR_DEPTH
-from sandbox.graphics.textures.texture import Texture
+from sandbox.graphics.shader_traits import Traits
 from sandbox.graphics.uniform import (
-    SHADOW_SAMPLER,
-    element_named,
-    is_sampler,
-    pack,
-    quick_setter,
     reads_nothing,
     takes_numbers,
     why_not_set,
 )
+from sandbox.graphics.uniform_table import TextureUnits, UniformTable
 from sandbox.graphics.vertex_array import Content, Make, OwnVertexArray
 from sandbox.measure.spans import doing
 from sandbox.sources import Sources
 
 log = logging.getLogger(__name__)
 
-_first_units = count(step=3)
-# What only a node that is drawn on its own has, or what means something else for it.
-_PER_NODE = re.compile(
-    r"\b(u_model|u_color|in_(offset|scale|axis|angle|tint)|spun|gl_InstanceID|gl_PrimitiveID)\b"
-)
-
-_CHANGES_COVER = re.compile(r"\b(discard|gl_FragDepth)\b")
 _LIGHTING = BUILT_IN / "lighting.glsl"
 _OF_SHADERTOY = re.compile(
     r"i(Resolution|(Global|Channel)?Time|TimeDelta|Frame(Rate)?|Mouse|Date|SampleRate)"
@@ -61,14 +48,6 @@ _OF_SHADERTOY = re.compile(
 _OF_LIGHTING = "sandbox_lighting_"  # starts the name of each of its uniforms
 SKY_SAMPLER = "sandbox_lighting_sky"
 _DEPTH_ONLY = bundled.SHADERS / "depth_only.frag"
-
-_TEXTURES = (
-    Texture,
-    moderngl.Texture,
-    moderngl.TextureArray,
-    moderngl.Texture3D,
-    moderngl.TextureCube,
-)
 
 
 class Tap(Protocol):
@@ -109,8 +88,7 @@ class Shader:
         self._read = read
         self._varyings = varyings
         self._values: dict[str, Any] = {}
-        self._units: dict[str, int] = {}
-        self._first_unit = next(_first_units)
+        self._units = TextureUnits(ctx, path)
         self._warned: set[str] = set()
         self._blocks: dict[str, Any] = {}  # those handed out, whose binding may have been set
         self._own_vertex_arrays: WeakSet[OwnVertexArray] = WeakSet()
@@ -164,7 +142,8 @@ class Shader:
         self._words = words
         self._code = code
         self._find_uniforms()
-        self._find_features(lines)
+        self.traits = Traits.of(stages, words, self.uniforms.members)
+        self.samples_texture = self.wants("u_texture")
         self._reset_caches()
         self.revision += 1
         self._frame.programs_changed += 1
@@ -184,43 +163,20 @@ class Shader:
 
     def _find_uniforms(self) -> None:
         """List the program's uniforms, and sort them by what sets them."""
-        declarations = "".join(re.findall(r"\buniform\b[^;]*;", self._code))
-        self._arrays = set(re.findall(r"(\w+)\s*\[", declarations))
-        self._uniforms: dict[str, Any] = {
-            as_written(name): member
-            for name in self._program
-            if isinstance(member := self._program[name], moderngl.Uniform)
-        }
-        for uniform in self._uniforms.values():
-            mend_opaque_uniform(uniform)
-        self.setters = {
-            name: quick_setter(uniform)
-            for name, uniform in self._uniforms.items()
-            if takes_numbers(uniform) and uniform.array_length == 1 and name not in self._arrays
-        }
+        self.uniforms = UniformTable(self._program, self._code, self.path, self._units)
         self._automatic = {
             name: (uniform_writer(uniform), packer)
-            for name, uniform in self._uniforms.items()
+            for name, uniform in self.uniforms.members.items()
             if (packer := self._frame.packer(name, uniform.fmt))
         }
         self._shadertoy_uniforms: set[str] = set()
         if "sandbox_pixel" in self._words:  # It is in the `main` that Shadertoy's code is given.
-            self._shadertoy_uniforms = set(filter(_OF_SHADERTOY.fullmatch, self._uniforms))
-        self._light_uniforms = [name for name in self._uniforms if name.startswith(_OF_LIGHTING)]
-        self.write_model = self._writer("u_model")
-        self.write_color = self._writer("u_color")
-
-    def _find_features(self, lines: list[Line]) -> None:
-        """Work out from the code how nodes can be drawn with it."""
-        own_code = joined([line for line in lines if line.is_authors])
-        self.numbers_instances = "gl_InstanceID" in own_code
-        is_per_node = bool(_PER_NODE.search(own_code))
-        self.takes_many_nodes = "sandbox_nodes" in self._uniforms and not is_per_node
-        self._has_own_vertex_stage = any(line.is_authors for line in self.stages.get("vertex", ()))
-        self.shapes_itself = _shapes_itself(self.stages)
-        self.takes_maps = "sandbox_base" in self._words and "color_map" in self._words
-        self.takes_material = self.takes_maps or "u_alpha_cutoff" in self._uniforms
-        self.samples_texture = self.wants("u_texture")
+            self._shadertoy_uniforms = set(filter(_OF_SHADERTOY.fullmatch, self.uniforms.members))
+        self._light_uniforms = [
+            name for name in self.uniforms.members if name.startswith(_OF_LIGHTING)
+        ]
+        self.write_model = self.uniforms.writer("u_model")
+        self.write_color = self.uniforms.writer("u_color")
 
     def _reset_caches(self) -> None:
         """Drop all that held only for the previous program."""
@@ -229,15 +185,14 @@ class Shader:
         self._fullscreen: moderngl.VertexArray | None = None
         self._looked_up: set[str] = set()  # names that are not among its uniforms
         self._written: dict[str, object] = {}
-        self._textures: dict[str, tuple[int, Any]] = {}  # with its unit
         self._has_run = False
         self._is_checked = False
 
     def _write_initial_uniforms(self) -> None:
         """Ours come first, so that the author's values win."""
-        self._apply("u_texture", NODE_UNIT)
-        if self._frame.loop_limit and LOOP_TEXEL in self._uniforms:
-            self._apply(LOOP_TEXEL, self._frame.loop_limit.texel_of(self.path))
+        self.uniforms.set("u_texture", NODE_UNIT)
+        if self._frame.loop_limit and LOOP_TEXEL in self.uniforms.members:
+            self.uniforms.set(LOOP_TEXEL, self._frame.loop_limit.texel_of(self.path))
         for name, value in list(self._values.items()):
             self[name] = value
 
@@ -253,19 +208,19 @@ class Shader:
         return getattr(self.__dict__.get("_program"), name)
 
     def __contains__(self, name: str) -> bool:
-        return self._program.get(name, None) is not None or self.member(name) is not None
+        return self._program.get(name, None) is not None or self.uniforms.member(name) is not None
 
     def __iter__(self) -> Iterator[str]:
         yield from self._program
 
     def __getitem__(self, name: str) -> Any:
-        if self.member(name) or name not in self:
+        if self.uniforms.member(name) or name not in self:
             return UniformHandle(self, name)
         member = self._program[name]
         return self._blocks.setdefault(name, member) if hasattr(member, "binding") else member
 
     def __setitem__(self, name: str, value: Any) -> None:
-        if not self._apply(name, value):
+        if not self.uniforms.set(name, value):
             self._warn_if_unknown(name)
         self._values.pop(name, None)  # An array and its elements are set again in this order.
         self._values[name] = value
@@ -280,19 +235,14 @@ class Shader:
     def unset_uniforms(self) -> list[str]:
         """Those that the program reads numbers from, and that nothing has filled in."""
         known = self._values | self._automatic
-        numeric = (name for name, uniform in self._uniforms.items() if takes_numbers(uniform))
+        numeric = (
+            name for name, uniform in self.uniforms.members.items() if takes_numbers(uniform)
+        )
         return [name for name in numeric if name not in known]
 
     def textures(self) -> dict[str, Any]:
         """Those that it has been given, by their uniforms."""
-        return {name: texture for name, (_, texture) in self._textures.items()}
-
-    def member(self, name: str) -> Any:
-        """The moderngl uniform, or None if the compiler removed it."""
-        uniform = self._uniforms.get(name)
-        if uniform is None and name.endswith("]"):
-            return element_named(name, self._uniforms)
-        return uniform
+        return {name: texture for name, (_, texture) in self.uniforms.textures.items()}
 
     def vertex_array(self, *arguments: Any) -> moderngl.VertexArray:
         """For one that is made anew after a swap, or of a shader that is never swapped."""
@@ -326,7 +276,7 @@ class Shader:
     def render_own(self, render: Callable[..., None], *arguments: Any, **options: Any) -> None:
         """For an author's vertex array. Our vertex shader puts what is no mesh at the far plane."""
         draw = partial(self.call_afresh, render, *arguments, **options)
-        if self._has_own_vertex_stage:
+        if self.traits.has_own_vertex_stage:
             draw()
         else:
             self._state.at_far_plane(draw)
@@ -335,10 +285,10 @@ class Shader:
         """The calls that `draw` it with those uniforms, for one of ours that never changes."""
         calls: list[Callable[[], object]] = []
         for name, value in values.items():
-            self.feed(name, value)
-            if name in self._textures:
-                calls.append(partial(value.use, self._textures[name][0]))
-            elif uniform := self._uniforms.get(name):
+            self.uniforms.feed(name, value)
+            if name in self.uniforms.textures:
+                calls.append(partial(value.use, self.uniforms.textures[name][0]))
+            elif uniform := self.uniforms.members.get(name):
                 calls.append(partial(uniform_writer(uniform), uniform.read()))
         assert self._fullscreen
         return [*calls, partial(self._fullscreen.render, moderngl.TRIANGLES, 3)]
@@ -364,8 +314,8 @@ class Shader:
 
         Unless it `is_ready`, its author may be yet to set some of its uniforms.
         """
-        for name, (unit, texture) in self._textures.items():
-            self._bind(name, unit, texture)
+        if self.uniforms.textures:
+            self.uniforms.bind_textures(self._frame)
         if not self._is_checked and is_ready and not self._frame.is_warming_up:
             self._is_checked = True
             self._warn_of_empty_samplers()
@@ -381,32 +331,26 @@ class Shader:
 
     def wants(self, name: str) -> bool:
         """Whether it reads that uniform, and its author has not set it."""
-        return name in self._uniforms and name not in self._values
-
-    def feed(self, name: str, value: Any) -> None:
-        """Set it for now, if it is a uniform that would take that value."""
-        uniform = self._uniforms.get(name)
-        if uniform and value is not None and is_sampler(uniform) == isinstance(value, _TEXTURES):
-            self._apply(name, value)
+        return name in self.uniforms.members and name not in self._values
 
     def feed_all(self, values: Mapping[str, Any]) -> None:
         """Those that it wants, unless these very values were the last that it got."""
         if self._written.get("all") is not values:
             self._written["all"] = values
             for name in filter(self.wants, values):
-                self._apply(name, values[name])
+                self.uniforms.set(name, values[name])
 
     def set_drawing(self, many_nodes: bool | None) -> None:
         """Tell the vertex shader whether its instances are nodes. None if it draws no `Mesh`."""
         self.drawing = many_nodes
-        self._apply("sandbox_mesh", many_nodes is not None)
-        self._apply("sandbox_nodes", bool(many_nodes))
+        self.uniforms.set("sandbox_mesh", many_nodes is not None)
+        self.uniforms.set("sandbox_nodes", bool(many_nodes))
 
     def switch(self, name: str, on: bool) -> None:
         """Set a bool uniform, unless the last `switch` gave it that value."""
         if self._written.get(name) is not on:
             self._written[name] = on
-            self._apply(name, on)
+            self.uniforms.set(name, on)
 
     def refresh(self) -> None:
         """Fill in the automatic uniforms for this frame and view."""
@@ -419,13 +363,7 @@ class Shader:
         if self._shadertoy_uniforms:
             values = self._frame.values.of_shadertoy(self._frame.size(), self.textures())
             for name in self._shadertoy_uniforms:
-                self._apply(name, self.fitted(name, values[name]))
-
-    def fitted(self, name: str, value: Any) -> Any:
-        """Some shaders declare `iResolution` or `iMouse` for themselves, as a vec2."""
-        uniform = self._uniforms[name]
-        is_vector = isinstance(value, tuple) and uniform.array_length == 1
-        return value[: uniform.dimension] if is_vector else value
+                self.uniforms.set(name, self.uniforms.fitted(name, values[name]))
 
     def _feed_lighting(self) -> None:
         lighting = self._frame.lighting
@@ -435,79 +373,25 @@ class Shader:
                 value = lighting.uniforms.get(name)
                 if value != self._written.get(name):
                     self._written[name] = value
-                    self.feed(name, value)
-            lighting.is_sky_read |= SKY_SAMPLER in self._uniforms
-
-    def restorer(self, names: Iterable[str]) -> Callable[[], None]:
-        """What puts those uniforms back as they are now."""
-        before = [(uniform, uniform.read()) for name in names if (uniform := self.member(name))]
-        textures = dict(self._textures)
-
-        def restore() -> None:
-            self._textures = textures
-            for uniform, data in before:
-                uniform.write(data)
-
-        return restore
+                    self.uniforms.feed(name, value)
+            lighting.is_sky_read |= SKY_SAMPLER in self.uniforms.members
 
     def set_for_now(self, name: str, value: Any, warn: bool) -> None:
         """Unlike `shader[name] = value`, it is not set again on a recompiled program."""
-        if not self._apply(name, value) and warn:
+        if not self.uniforms.set(name, value) and warn:
             self._warn_if_unknown(name)
 
-    def _writer(self, name: str) -> Callable[[bytes], None] | None:
-        return uniform_writer(self._uniforms[name]) if name in self._uniforms else None
-
-    def _apply(self, name: str, value: Any) -> bool:
-        setter = self.setters.get(name)
-        if setter and setter(value):
-            return True
-        uniform = self.member(name)
-        if uniform is None:
-            return False
-        if type(value) in (list, tuple) and value and isinstance(value[0], _TEXTURES):
-            for index, texture in enumerate(value):
-                self._apply(f"{name}[{index}]", texture)
-            return True
-        if isinstance(value, _TEXTURES):
-            # Shaders start at different units, so one used through `program` rarely loses its own.
-            units = sampler_units(self._ctx)
-            place = self._units.setdefault(name, len(self._units))
-            if place >= len(units):
-                raise ValueError(f"{self.path.name}: this GPU takes {len(units)} textures a shader")
-            unit = units[(self._first_unit + place) % len(units)]
-            self._textures[name] = unit, value
-            value.use(unit)
-            value = unit
-        elif name in self._textures:
-            del self._textures[name]
-        try:
-            uniform.write(pack(uniform, value, uniform.array_length > 1 or name in self._arrays))
-        except ValueError as error:
-            raise ValueError(f"{self.path.name}: {error}") from None
-        return True
-
-    def _bind(self, name: str, unit: int, texture: Any) -> None:
-        if texture in self._frame.attached:
-            texture = self._frame.stand_in
-        elif texture.extra is OUR_DEPTH:
-            compares = self.member(name).gl_type == SHADOW_SAMPLER
-            if compares != bool(texture.compare_func.strip("?")):
-                texture.compare_func = "<=" if compares else ""
-                texture.filter = (moderngl.LINEAR if compares else moderngl.NEAREST,) * 2
-        texture.use(unit)
-
     def _warn_of_empty_samplers(self) -> None:
-        for name, uniform in self._uniforms.items():
+        for name, uniform in self.uniforms.members.items():
             if name not in self._warned and reads_nothing(self._ctx, uniform):
                 self._warned.add(name)
                 advice = f"so it reads black; set shader[{name!r}] to a texture"
                 log.warning("%s: nothing feeds the sampler %s, %s", self.path, name, advice)
 
     def _warn_of_unfed_automatics(self) -> None:
-        for name in self._uniforms.keys() & AUTOMATIC_TYPES.keys() - self._warned:
+        for name in self.uniforms.members.keys() & AUTOMATIC_TYPES.keys() - self._warned:
             is_set = name in self._automatic or name in self._values
-            if not is_set and not any(self._uniforms[name].read()):
+            if not is_set and not any(self.uniforms.members[name].read()):
                 self._warned.add(name)
                 why = f"it is filled in only as a {AUTOMATIC_TYPES[name]}"
                 log.warning("%s: nothing sets %s, so it is 0: %s", self.path, name, why)
@@ -515,26 +399,13 @@ class Shader:
     def _warn_if_unknown(self, name: str) -> None:
         if name not in self._warned and name not in self._looked_up:
             self._looked_up.add(name)
-            if why := why_not_set(name, self._code, self._uniforms):
+            if why := why_not_set(name, self._code, self.uniforms.members):
                 self._warned.add(name)
                 log.warning("%s %s", self.path, why)
 
 
 def _is_lit(stages: Stages) -> bool:
     return any(line.path == _LIGHTING for line in stages.get("fragment", ()))
-
-
-def _shapes_itself(stages: Stages) -> bool:
-    """Whether it may cover other pixels, or at another depth, than its mesh would."""
-    for stage, lines in stages.items():
-        for line in lines:
-            if not (line.path and line.is_authors):
-                continue
-            if stage != "fragment":
-                return True
-            if _CHANGES_COVER.search(line.text) and not bundled.is_shader(line.path):
-                return True
-    return False
 
 
 class UniformHandle:
@@ -546,7 +417,7 @@ class UniformHandle:
 
     @property
     def value(self) -> Any:
-        uniform = self._shader.member(self._name)
+        uniform = self._shader.uniforms.member(self._name)
         return None if uniform is None else uniform.value
 
     @value.setter

@@ -108,7 +108,7 @@ class Painter:
         if graph := self._layout.graph:
             place = 0, self._layout.size[1] + first, graph[3] - graph[1], len(bars)
             self._write_picture(b"".join(bars), place)
-            self._shown.shader.setters["u_oldest"](oldest)
+            self._shown.shader.uniforms.setters["u_oldest"](oldest)
 
     def draw(self) -> None:
         if self._shown.corners:

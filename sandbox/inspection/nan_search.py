@@ -61,7 +61,7 @@ class NanTap(Tap):
         ctx.blend_func = moderngl.ONE_MINUS_DST_ALPHA, moderngl.ONE
         ctx.blend_equation = moderngl.FUNC_ADD  # type: ignore[assignment]
         for page in range(PAGES):
-            self._shader.feed(PAGE, page)
+            self._shader.uniforms.feed(PAGE, page)
             draw()
 
     def findings(self) -> list[Finding]:

@@ -53,8 +53,8 @@ class Probe(Tap):
         self.reading: Reading | None = None  # None if the shader does not cover the pixel
         self.target: moderngl.Framebuffer | None = None  # from the last frame that drew it
         self._draw_number = 0
-        self._shader.feed(RUN, LAST_RUN)
-        self._shader.feed(DRAW, -1)
+        self._shader.uniforms.feed(RUN, LAST_RUN)
+        self._shader.uniforms.feed(DRAW, -1)
 
     @property
     def picture(self) -> moderngl.Texture:
@@ -98,7 +98,7 @@ class Probe(Tap):
         else:
             ctx.disable(moderngl.DEPTH_TEST)
         self._draw_number = self._draw_number % _EXACT_IN_A_FLOAT + 1
-        self._shader.feed(DRAW, self._draw_number)
+        self._shader.uniforms.feed(DRAW, self._draw_number)
         spot = Area(*self.pixel, 1, 1).within(area) if self.pixel else Area(0, 0, 0, 0)
         if spot.pixels:
             self._choose_shown_run()
@@ -109,8 +109,8 @@ class Probe(Tap):
         draw()
 
     def _choose_shown_run(self) -> None:
-        self._shader.feed(RUN, self.shown_run)
-        self._shader.feed(PAGE, 0)
+        self._shader.uniforms.feed(RUN, self.shown_run)
+        self._shader.uniforms.feed(PAGE, 0)
 
     def _read_pixel(self, draw: Draw, target: moderngl.Framebuffer, spot: Area) -> Reading | None:
         draw()
@@ -122,9 +122,9 @@ class Probe(Tap):
             return Reading(runs, wanted.start, [])
         first, end = wanted.start * width, wanted.stop * width
         components: list[Component] = []
-        self._shader.feed(RUN, ALL_RUNS)
+        self._shader.uniforms.feed(RUN, ALL_RUNS)
         for page in range(first // 4, (end + 3) // 4):
-            self._shader.feed(PAGE, page)
+            self._shader.uniforms.feed(PAGE, page)
             draw()
             halves = (self._read(target, output, spot)[0, 0] for output in (_UPPER, _LOWER))
             components += map(_component, *halves)

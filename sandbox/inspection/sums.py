@@ -67,7 +67,7 @@ class Sums(Tap):
         ctx.blend_equation = moderngl.FUNC_ADD  # type: ignore[assignment]
         strips = _strips(area, self.sample.pixels)
         for page in range(self._pages):
-            self._shader.feed(PAGE, page)
+            self._shader.uniforms.feed(PAGE, page)
             runs = [self._read_page(draw, target, strips) for _ in range(self._repeats)]
             numbers = slice(page * PAGE_SIZE, (page + 1) * PAGE_SIZE)
             self.total[numbers] += runs[0].sum(axis=(0, 1), dtype="f8")

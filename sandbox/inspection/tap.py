@@ -55,7 +55,7 @@ class Tap(ABC):
         except SceneError as error:
             reason = str(error).splitlines()[0]
             raise CannotTapError(f"the driver refuses {self.addition}: {reason}") from None
-        self._shader.feed(PAGE, REAL_DRAW)
+        self._shader.uniforms.feed(PAGE, REAL_DRAW)
 
     @property
     def is_in_place(self) -> bool:
@@ -96,7 +96,7 @@ class Tap(ABC):
                 target = self._target((x + width, y + height))
                 with self._state.redirected(target):
                     self.redraw(partial(draw, *arguments), target, area)
-            self._shader.feed(PAGE, REAL_DRAW)
+            self._shader.uniforms.feed(PAGE, REAL_DRAW)
         if not (self._is_alone or (is_redrawn and self._is_only_seen())):
             draw(*arguments)
 

@@ -5,7 +5,7 @@ from contextlib import nullcontext, suppress
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import cast
+from typing import TYPE_CHECKING, cast
 
 import numpy as np
 
@@ -15,7 +15,6 @@ from sandbox.display.input.state import NO_KEYS
 from sandbox.gpu.adapter import is_read_back, release, take_garbage
 from sandbox.graphics.frame_uniforms import LightingValues
 from sandbox.graphics.renderer import Renderer
-from sandbox.hud.scene_text import SceneText
 from sandbox.measure.profiler import Profiler
 from sandbox.quality.levels import Quality
 from sandbox.runtime.frame import Frame, Steering
@@ -30,6 +29,9 @@ from sandbox.scene.stage import Mode, Stage
 from sandbox.timing.clocks import Clock
 from sandbox.timing.fixed_steps import FixedSteps
 from sandbox.timing.time_source import STEP, TimeSource, Update
+
+if TYPE_CHECKING:
+    from sandbox.hud.scene_text import SceneText
 
 _WATCHED_STEPS = 3  # The last is drawn in between, and is judged by the two before it.
 
@@ -48,7 +50,9 @@ class Equipment:
     is_recorded: bool
 
     @cached_property
-    def text(self) -> SceneText:
+    def text(self) -> "SceneText":
+        from sandbox.hud.scene_text import SceneText  # late, for the sake of the start
+
         return SceneText(self.display.ctx, self.font)
 
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from functools import partial
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import moderngl
 
@@ -10,7 +10,6 @@ from sandbox.display.display import Display
 from sandbox.gpu.adapter import set_screen, skipping_draws
 from sandbox.gpu.state import DrawingState
 from sandbox.graphics.passes import Look, Pass, View
-from sandbox.hud.scene_text import SceneText
 from sandbox.measure.spans import Label
 from sandbox.quality.levels import Quality
 from sandbox.runtime.frame import Frame
@@ -18,6 +17,9 @@ from sandbox.scene.scene import Scene, overrides
 from sandbox.scene.stage import Stage
 from sandbox.sizes import Size
 from sandbox.timing.time_source import STEP, shader_time
+
+if TYPE_CHECKING:
+    from sandbox.hud.scene_text import SceneText
 
 Hook = Callable[[], None]
 
@@ -65,7 +67,7 @@ class ScenePainter:
     """Draws one instance of a scene. It plans the passes anew only when their inputs change."""
 
     def __init__(
-        self, scene: Scene, stage: Stage, display: Display, text: Callable[[], SceneText]
+        self, scene: Scene, stage: Stage, display: Display, text: Callable[[], "SceneText"]
     ) -> None:
         self._scene = scene
         self._stage = stage

@@ -50,7 +50,7 @@ def sphere_of_casters(table: NodeTable, rows: Floats | None) -> Sphere | None:
 
 def _has_known_shape(group: Group) -> bool:
     shader = group.item.material.shader
-    return not (group.item.mesh.drawn_geometry.rig or (shader and shader.shapes_itself))
+    return not (group.item.mesh.drawn_geometry.rig or (shader and shader.traits.shapes_itself))
 
 
 def _bounds(group: Group, placed: Floats, table: NodeTable) -> _Bounds | None:

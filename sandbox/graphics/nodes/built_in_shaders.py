@@ -49,7 +49,7 @@ class BuiltInShaders:
     def feed(self, shader: Shader, surface: Surface | None, features: int) -> None:
         surface = surface or _PLAIN
         known = self._uniforms.setdefault(surface, {})
-        key = features, shader.takes_maps
+        key = features, shader.traits.takes_maps
         if key not in known:
             known[key] = {
                 "u_metallic": surface.metallic,
@@ -59,7 +59,7 @@ class BuiltInShaders:
                 "sandbox_masked": surface.cutoff is not None,
                 "sandbox_strengths": (surface.normal_scale, surface.occlusion_strength),
                 "sandbox_features": features,
-            } | (self._maps_of(surface) if shader.takes_maps else {})
+            } | (self._maps_of(surface) if shader.traits.takes_maps else {})
         shader.feed_all(known[key])
 
     def _maps_of(self, surface: Surface) -> dict[str, Any]:

@@ -52,7 +52,7 @@ class DrawCall:
 def own_shader(item: Item, override: Shader | None) -> Shader | None:
     """What the item is drawn with, unless that is a built-in shader."""
     own: Shader | None = item.material.shader
-    if override is None or (override.is_depth_only and own and own.shapes_itself):
+    if override is None or (override.is_depth_only and own and own.traits.shapes_itself):
         return own
     return override
 
@@ -108,11 +108,11 @@ class DrawCalls:
             is_unlit = mode != "triangles" or material.blend == "add"
             is_textured = has_texture or bool(look.image)
             shader = own or self.shaders.lit(is_textured, is_unlit, look.faceted)
-        if look.image and not (has_texture or (look.surface and shader.takes_maps)):
+        if look.image and not (has_texture or (look.surface and shader.traits.takes_maps)):
             texture = self._textures.of_map(look.image)
         is_one_sided = geometry.closed
         if look.surface and not look.surface.double_sided:  # It is the same in every pass.
-            is_one_sided |= material.shader is None or material.shader.takes_maps
+            is_one_sided |= material.shader is None or material.shader.traits.takes_maps
         flags = moderngl.DEPTH_TEST
         if mode == "points":
             flags |= moderngl.PROGRAM_POINT_SIZE

@@ -189,7 +189,7 @@ class NodeDrawer:
     def _numbers_instances(self, batch: Instances) -> bool:
         """If so, they must be drawn all at once and in their own order."""
         shader = own_shader(batch, self.surfaces.override)
-        return bool(shader and shader.numbers_instances)
+        return bool(shader and shader.traits.numbers_instances)
 
     def _draw_translucent(self, pieces: list[Piece], keep_depth: bool) -> None:
         if all(piece.adds for piece in pieces):  # A sum has no order.
@@ -242,7 +242,7 @@ class NodeDrawer:
             draw(item, part, buffers, count, matrix, _WHITE, mirrored)
             return
         assert which is not None
-        if len(which) > 1 and (shader is None or shader.takes_many_nodes):
+        if len(which) > 1 and (shader is None or shader.traits.takes_many_nodes):
             self._row_buffer.upload(self._rows[_as_slice(which), : columns.DRAWN])
             draw(item, part, self._row_buffer, len(which), _UNMOVED, _WHITE, mirrored)
             return

@@ -20,7 +20,7 @@ class NodeUniforms:
     def switch_to(self, shader: Shader, names: Set[str]) -> None:
         self.restore()
         self.names = frozenset(names)
-        self._restore = shader.restorer(names) if names else None
+        self._restore = shader.uniforms.restorer(names) if names else None
 
     def restore(self) -> None:
         if self._restore:

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from functools import partial
 from itertools import product
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import moderngl
 
@@ -12,11 +12,13 @@ from sandbox.graphics.frame_uniforms import FrameUniforms
 from sandbox.graphics.nodes.buffers import Copies
 from sandbox.graphics.nodes.draw_calls import DrawCall, DrawCalls, DrawState, Thin
 from sandbox.graphics.nodes.node_uniforms import NodeUniforms, set_checked
-from sandbox.graphics.nodes.skinning import Skinning
 from sandbox.graphics.shader import Shader
 from sandbox.graphics.textures.texture import Texture, Textures
 from sandbox.world.item import Item
 from sandbox.world.meshes.posed import as_posed
+
+if TYPE_CHECKING:
+    from sandbox.graphics.nodes.skinning import Skinning
 
 _NONE: dict[str, Any] = {}
 
@@ -31,7 +33,7 @@ class SurfaceDrawer:
         self._ctx = ctx
         self._frame = frame
         self._textures = textures
-        self._skinning = Skinning(ctx)
+        self._skinning: Skinning | None = None
         self._uniforms = NodeUniforms()
         self._fresh: set[Shader] = set()  # those that have this view's uniforms
         # Draw calls compare this by identity, so replacing it makes them all stale.
@@ -82,7 +84,7 @@ class SurfaceDrawer:
         call = material.draw_calls.get(key)
         if call is None or call.geometry is not geometry or call.programs is not self._programs:
             call = material.draw_calls[key] = self.calls.make(item, *key, self._programs)
-            if not geometry.rig:  # It may have had one.
+            if self._skinning and not geometry.rig:  # It may have had one.
                 self._skinning.pose(call.buffers, geometry, None, 0.0)
         if geometry.rig:
             mirrored = self._pose(item, part, call, mirrored)
@@ -100,7 +102,7 @@ class SurfaceDrawer:
             self._color = color
             shader.write_color(color)
         for name, value in values.items():
-            setter = shader.setters.get(name)
+            setter = shader.uniforms.setters.get(name)
             if not (setter and setter(value)):
                 set_checked(shader, item, name, warn=not self.override)
                 self._is_bound = False
@@ -135,6 +137,10 @@ class SurfaceDrawer:
         """Returns `mirrored` as it is in that pose."""
         geometry = call.geometry
         assert geometry.rig
+        if not self._skinning:
+            from sandbox.graphics.nodes.skinning import Skinning  # late, for the sake of the start
+
+            self._skinning = Skinning(self._ctx)
         self.drawing = f"posing {item.name}"
         self._skinning.pose(call.buffers, geometry, item.clip, item.clip_time)
         if mirrored is None or not geometry.rig.may_mirror:
@@ -151,7 +157,7 @@ class SurfaceDrawer:
         self._state = state
         self._color = b""
         self._is_bound = False
-        if shader.takes_material:
+        if shader.traits.takes_material:
             self.calls.shaders.feed(shader, surface, features)
         if thin:
             flags |= self._keep_size(shader, thin)
@@ -179,14 +185,14 @@ class SurfaceDrawer:
         fades = thin.can_fade and scale < 1
         self._scaled = shader
         dimensions = 2 if thin.are_points else 1
-        shader.feed("sandbox_thin", (scale - 1, dimensions if fades else 0))
+        shader.uniforms.feed("sandbox_thin", (scale - 1, dimensions if fades else 0))
         self._line_width = 1 if thin.are_points else round(scale)
         return moderngl.BLEND if fades else 0
 
     def _leave_state(self) -> None:
         self._state = None
         if self._scaled:
-            self._scaled.feed("sandbox_thin", (0, 0))
+            self._scaled.uniforms.feed("sandbox_thin", (0, 0))
             self._scaled = None
             self._line_width = 1
         if self._uniforms.names:

@@ -446,11 +446,11 @@ class ShaderScene(Scene):
                 samplers[shader[name].value] = sampler
         values = {"sandbox_jitter": (0.0, 0.0)} | values | channel_values(textures, values["iTime"])
         for name, value in values.items():
-            if shader.member(name) and name not in found.channels:
-                shader[name] = shader.fitted(name, value)
+            if shader.uniforms.member(name) and name not in found.channels:
+                shader[name] = shader.uniforms.fitted(name, value)
         if not shader.drawn:
             for name in shader.unset_uniforms():
-                if not any(shader.member(name).read()):
+                if not any(shader.uniforms.member(name).read()):
                     self._warn(found, f"nothing sets the uniform {name}, so it is 0")
         target.use()
         for unit, sampler in samplers.items():
