@@ -125,13 +125,16 @@ def test_watch_times_a_loop_of_its_users_own(capfd):
 
     with closing(Headless((400, 300))) as display:
         shader = built_in(display.ctx, "busy.frag", vertex="fullscreen.vert")
-        shader["u_rounds"] = 60
-        alone = []
-        for _ in range(6):
-            started = time.perf_counter()
-            shader.draw()
-            display.ctx.finish()
-            alone.append(1e3 * (time.perf_counter() - started))
+        for doublings in range(9):  # A short draw would be lost in a busy machine's noise.
+            shader["u_rounds"] = 60 << doublings
+            alone = []
+            for _ in range(6):
+                started = time.perf_counter()
+                shader.draw()
+                display.ctx.finish()
+                alone.append(1e3 * (time.perf_counter() - started))
+            if min(alone) > 10:
+                break
         with Watch(capture="run.csv", hud="fps") as watch, watch.timed("all"):
             for frame in range(20):
                 time.sleep(0.002) if frame != 15 else think()
