@@ -35,11 +35,13 @@ class HitchWatch:
         self._activities = ActivityLog(clocks.now)
         self._sampler = Sampler(clocks, self._next_due, _SWITCH_INTERVAL, _KEPT_SAMPLES, hooks_only)
         self._recent: deque[FrameRecord] = deque(maxlen=HITCH_FRAMES)
+        self._recent_times: deque[float] = deque(maxlen=HITCH_FRAMES)
         self._usual = 0.0
 
     @contextmanager
     def watching(self) -> Iterator[None]:
         self._recent.clear()
+        self._recent_times.clear()
         with self._activities.listening(), self._sampler.running():
             yield
 
@@ -47,12 +49,14 @@ class HitchWatch:
         """Fill in its activities and, if it is a hitch, its cause."""
         if self._activities.finished:
             self._take_activities(record)
-        if record.visible_time > HITCH_MARGIN and self._recent:
-            usual = self._usual = median([other.visible_time for other in self._recent])
-            record.lost_time = time_lost(record.visible_time, usual)
+        visible_time = record.visible_time
+        if visible_time > HITCH_MARGIN and self._recent:
+            usual = self._usual = median(self._recent_times)
+            record.lost_time = time_lost(visible_time, usual)
             if record.lost_time:
                 record.cause = self._examine(record, usual).cause()
         self._recent.append(record)
+        self._recent_times.append(visible_time)
 
     def was_in_caller(self, since: float) -> bool:
         """Whether most of that time went by inside a call that has led here, but outside the
