@@ -1,5 +1,6 @@
-"""Speed, as counts that are the same on any machine. A change that adds to one must earn it."""
+"""Speed and size, as counts that are the same on any machine. A change that adds to one must earn it."""
 
+import ast
 import json
 import subprocess
 import sys
@@ -51,7 +52,7 @@ def calls_a_frame(player):
 
 def test_the_cubes_frame(play, scene):
     calls = calls_a_frame(play(scene(CUBE), quality="medium", hud="fps"))
-    assert 0 < calls["python"] <= 155  # It is 152.
+    assert 0 < calls["python"] <= 127  # It is 124.
     assert 0 < calls["gl"] <= 6
 
 
@@ -75,3 +76,10 @@ def test_the_modules_before_the_first_frame():
     assert len(modules) - of_python - tops["sandbox"] - tops["numpy"] <= 72
     heavy = {"jinja2", "msgspec", "pandas", "plotly", "psutil", "rich", "slimgui", "trimesh"}
     assert not heavy & tops.keys()
+
+
+def test_the_size_of_the_source():
+    """By syntax, so that packing lines gains nothing."""
+    trees = (ast.parse(path.read_bytes()) for path in (ROOT / "sandbox").rglob("*.py"))
+    nodes = (node for tree in trees for node in ast.walk(tree))
+    assert sum(isinstance(node, ast.stmt | ast.expr) for node in nodes) <= 204_500
