@@ -192,6 +192,10 @@ def unwatched(method: Any) -> Any:
     return MethodType(unwrap(method.__func__), method.__self__)
 
 
+def write_unwatched(buffer: moderngl.Buffer, data: object) -> None:
+    buffer.mglo.write(data, 0)
+
+
 def function_loader(ctx: moderngl.Context) -> Callable[[str], int]:
     """Gives the address of an OpenGL function."""
     return cast("Callable[[str], int]", ctx.mglo._context.load_opengl_function)

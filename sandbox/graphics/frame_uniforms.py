@@ -13,7 +13,6 @@ from sandbox.graphics.slicer import Slicer
 from sandbox.world.camera import Camera
 
 _float, _vec2, _int = struct.Struct("f").pack, struct.Struct("2f").pack, struct.Struct("i").pack
-_SWITCH = _int(0), _int(1)
 
 AUTOMATIC_TYPES = {
     **dict.fromkeys(("u_time", "u_delta"), "float"),
@@ -21,6 +20,12 @@ AUTOMATIC_TYPES = {
     **dict.fromkeys(("u_view", "u_projection", "u_view_projection"), "mat4"),
     "u_camera": "vec3",
     "u_quality": "int",
+}
+# Those that seldom change, with their struct formats.
+VIEW_LAYOUTS = {
+    **dict.fromkeys(("u_view", "u_projection", "u_view_projection"), "16f"),
+    "u_camera": "3f",
+    "sandbox_hdr": "1i",
 }
 
 
@@ -37,8 +42,6 @@ class FrameValues(Protocol):
 
     @property
     def level(self) -> int: ...
-    @property
-    def hdr(self) -> bool: ...
 
     def of_shadertoy(self, size: tuple[int, int], textures: Mapping[str, Any]) -> Mapping[str, Any]:
         """`iTime` and the rest, for a shader that has those textures and draws at that size."""
@@ -62,6 +65,7 @@ class FrameUniforms:
         self.view = View(Camera(), (1, 1))
         self.size: Callable[[], tuple[int, int]] = lambda: self.view.size  # of what is drawn into
         self.attached: Collection[Any] = ()  # the textures being drawn into, which none may read
+        self.is_hdr = False
         self.stand_in: Any = None  # for those
         self.is_warming_up = False  # The hooks may still change these uniforms.
         self.heat: HeatCounting | None = None  # If set, shaders are compiled to count their time.
@@ -72,8 +76,8 @@ class FrameUniforms:
         self.slicer: Slicer | None = None
         self._pixel_scale = 1.0
         self._scaled_size = (0, 0)
-        self._camera_state: object = None
-        self._camera: dict[str, bytes] = {}
+        self._view_state: object = None
+        self._of_view: dict[str, bytes] = {}
 
     @property
     def pixel_scale(self) -> float:
@@ -88,7 +92,9 @@ class FrameUniforms:
         self._scaled_size = size
 
     def packer(self, name: str, layout: str) -> Callable[[], bytes] | None:
-        """What fills the uniform `name` of struct format `layout`, if it is one of ours."""
+        """What fills the uniform `name` of struct format `layout`, if it is ours and may change
+        with each draw.
+        """
         match name, layout:
             case "u_time", "1f":
                 return lambda: _float(self.values.time)
@@ -100,21 +106,23 @@ class FrameUniforms:
                 return lambda: _vec2(*in_pixels(self.values.mouse, self.size()))
             case "u_quality", "1i":
                 return lambda: _int(self.values.level)
-            case "sandbox_hdr", _:
-                return lambda: _SWITCH[self.values.hdr]
-            case ("u_view" | "u_projection" | "u_view_projection", "16f") | ("u_camera", "3f"):
-                return lambda: self._camera_values()[name]
         return None
 
-    def _camera_values(self) -> dict[str, bytes]:
+    def of_view(self) -> dict[str, bytes]:
+        """The values of `VIEW_LAYOUTS`. It is the same object for as long as they are the same."""
         camera = self.view.camera
-        if (state := camera.state()) != self._camera_state:
-            view, projection = camera.view, camera.projection
-            arrays = {"u_view": view, "u_projection": projection, "u_camera": camera.eye}
-            arrays["u_view_projection"] = view @ projection
-            self._camera = {name: array.astype("f4").tobytes() for name, array in arrays.items()}
-            self._camera_state = state
-        return self._camera
+        if (state := (camera.state(), self.is_hdr)) != self._view_state:
+            view = camera.view
+            projection = camera.projection
+            self._view_state = state
+            self._of_view = {
+                "u_view": view.tobytes(),
+                "u_projection": projection.tobytes(),
+                "u_view_projection": (view @ projection).tobytes(),
+                "u_camera": camera.eye.astype("f4").tobytes(),
+                "sandbox_hdr": _int(self.is_hdr),
+            }
+        return self._of_view
 
 
 def in_pixels(point: tuple[float, float], size: tuple[int, int]) -> tuple[float, float]:

@@ -149,10 +149,14 @@ class Renderer:
         timed = self._profiler.detailed or len(passes) > 1 or self.slicer.is_at_work
         # Those of one name share a section, unless something looks at each.
         is_shown = self.after_pass or self.sample_pass
-        for _, (first, *alike) in groupby(passes, id if is_shown else _NAME):
-            each = first
-            with self._profiler.section(Label("pass", first.name)) if timed else _UNTIMED:
-                for each in first, *alike:
+        if not (timed or is_shown):
+            for each in passes:
+                self._run_pass(each)
+            return
+        for _, alike in groupby(passes, id if is_shown else _NAME):
+            group = list(alike)
+            with self._profiler.section(Label("pass", group[0].name)) if timed else _UNTIMED:
+                for each in group:
                     self._run_pass(each)
             if self.after_pass:
                 self.after_pass(each)

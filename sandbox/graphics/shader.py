@@ -26,7 +26,7 @@ from sandbox.gpu.adapter import HANDLE, replace_in_place, uniform_writer
 from sandbox.gpu.state import DrawingState
 from sandbox.gpu.texture_units import NODE_UNIT
 from sandbox.graphics.compiler import compile_stages, read_stages
-from sandbox.graphics.frame_uniforms import AUTOMATIC_TYPES, FrameUniforms
+from sandbox.graphics.frame_uniforms import AUTOMATIC_TYPES, VIEW_LAYOUTS, FrameUniforms
 from sandbox.graphics.shader_traits import Traits
 from sandbox.graphics.uniform import (
     reads_nothing,
@@ -169,6 +169,11 @@ class Shader:
             for name, uniform in self.uniforms.members.items()
             if (packer := self._frame.packer(name, uniform.fmt))
         }
+        self._view_writers = {
+            name: uniform_writer(uniform)
+            for name, uniform in self.uniforms.members.items()
+            if VIEW_LAYOUTS.get(name) == uniform.fmt
+        }
         self._shadertoy_uniforms: set[str] = set()
         if "sandbox_pixel" in self._words:  # It is in the `main` that Shadertoy's code is given.
             self._shadertoy_uniforms = set(filter(_OF_SHADERTOY.fullmatch, self.uniforms.members))
@@ -226,6 +231,7 @@ class Shader:
         self._values[name] = value
         self.revision += 1
         self._automatic.pop(name, None)
+        self._view_writers.pop(name, None)
         self._shadertoy_uniforms.discard(name)
 
     def get(self, name: str, default: Any = None) -> Any:
@@ -234,7 +240,7 @@ class Shader:
 
     def unset_uniforms(self) -> list[str]:
         """Those that the program reads numbers from, and that nothing has filled in."""
-        known = self._values | self._automatic
+        known = self._values | self._automatic | self._view_writers
         numeric = (
             name for name, uniform in self.uniforms.members.items() if takes_numbers(uniform)
         )
@@ -354,10 +360,12 @@ class Shader:
 
     def refresh(self) -> None:
         """Fill in the automatic uniforms for this frame and view."""
-        for name, (write, packer) in self._automatic.items():
-            if (data := packer()) is not self._written.get(name):  # The camera's seldom change.
-                self._written[name] = data
-                write(data)
+        for write, packer in self._automatic.values():
+            write(packer())
+        if self._view_writers and (view := self._frame.of_view()) is not self._written.get("view"):
+            self._written["view"] = view
+            for name, write in self._view_writers.items():
+                write(view[name])
         if self._light_uniforms:
             self._feed_lighting()
         if self._shadertoy_uniforms:
@@ -390,7 +398,7 @@ class Shader:
 
     def _warn_of_unfed_automatics(self) -> None:
         for name in self.uniforms.members.keys() & AUTOMATIC_TYPES.keys() - self._warned:
-            is_set = name in self._automatic or name in self._values
+            is_set = name in self._automatic or name in self._view_writers or name in self._values
             if not is_set and not any(self.uniforms.members[name].read()):
                 self._warned.add(name)
                 why = f"it is filled in only as a {AUTOMATIC_TYPES[name]}"

@@ -51,10 +51,6 @@ class _Values:
     def level(self) -> int:
         return self._stage.quality.level
 
-    @property
-    def hdr(self) -> bool:
-        return self._scene.hdr is True
-
     def of_shadertoy(self, size: Size, textures: Mapping[str, Any]) -> Mapping[str, Any]:
         from sandbox.scene import shader_uniforms  # late, for the sake of the start
 
@@ -199,6 +195,7 @@ class ScenePainter:
         self._renderer.uniforms.values = self._values
         self._renderer.uniforms.lighting = stage.lighting_values
         self._renderer.uniforms.view = view
+        self._renderer.uniforms.is_hdr = look.hdr
         pixel_scale = look.resolution * self._renderer.film.enlargement
         self._renderer.uniforms.set_pixel_scale(pixel_scale, target_size)
         draw = partial(self._draw, hook, keep_depth=bool(look.posts))

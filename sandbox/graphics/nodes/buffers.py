@@ -8,6 +8,7 @@ import moderngl
 import numpy as np
 from numpy.typing import NDArray
 
+from sandbox.gpu.adapter import write_unwatched
 from sandbox.graphics.shader import Shader
 from sandbox.measure.spans import doing
 from sandbox.world.arrays import Floats
@@ -42,6 +43,8 @@ _INSTANCE_ARRAYS = {
 # A node's row is a basis, and then the same as an instance.
 _ROW_ATTRIBUTES = {f"sandbox_basis_{axis}": 3 for axis in "xyz"} | dict(_INSTANCE_ARRAYS.values())
 
+_SMALL_UPLOAD = 65_536  # bytes. It is no hitch, and noting it would take as long as making it.
+
 
 class Binding(NamedTuple):
     buffer: moderngl.Buffer
@@ -63,7 +66,10 @@ def refill(buffer: moderngl.Buffer, data: NDArray[Any], dtype: str = "f4") -> No
     """Into new memory, since the GPU may still be reading the old."""
     data = np.ascontiguousarray(data, dtype)
     buffer.orphan(data.nbytes)
-    buffer.write(data)
+    if data.nbytes < _SMALL_UPLOAD:
+        write_unwatched(buffer, data)
+    else:
+        buffer.write(data)
 
 
 def _bindings(

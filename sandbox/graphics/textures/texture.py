@@ -63,6 +63,7 @@ class Texture:
             dtype=f"f{array.itemsize}",
             internal_format=_SRGB8_ALPHA8 if srgb else None,
         )
+        self.use = self.gl.use  # Every draw asks for it.
         if channels in _GREY_SWIZZLES:
             self.gl.swizzle = _GREY_SWIZZLES[channels]
         self.is_light = False  # True if it is linear, and not as displayed
