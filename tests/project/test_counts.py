@@ -1,4 +1,4 @@
-"""Speed and size, as counts that are the same on any machine. A change that adds to one must earn it."""
+"""Speed and size, as counts that are the same on any machine. A change must earn what it adds."""
 
 import ast
 import json

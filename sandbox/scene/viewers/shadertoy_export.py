@@ -77,7 +77,7 @@ def _reading(path: Path) -> Iterator[Any]:
     document = read_json(path, MAX_BYTES, "a Shadertoy export")
     try:
         yield document
-    except (LookupError, TypeError, AttributeError, ValueError):
+    except (LookupError, TypeError, AttributeError, ValueError, OverflowError):
         raise InputError(f"{path} is not a Shadertoy export: it has no tabs (renderpass)") from None
 
 
