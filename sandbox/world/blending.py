@@ -58,7 +58,10 @@ class _Track:
         last_speed = _lengths(last)
         is_steady = _lengths(change - last) <= 0.5 * last_speed + small
         is_as_slow = _lengths(change) <= 3 * np.minimum(last_speed, _lengths(earlier)) + small
-        jumped = ~(is_steady | is_as_slow)
+        # A bounce comes back no faster than it went, and a wrap-around does.
+        is_back = np.einsum("ij,ij->i", change, last) < 0
+        has_wrapped = is_back & (_lengths(change) > 1.5 * last_speed + small)
+        jumped = ~(is_steady | is_as_slow) | has_wrapped
         self.change = np.where(jumped[:, None], 0, change)
         return jumped
 

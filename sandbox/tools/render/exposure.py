@@ -151,9 +151,9 @@ class _Exposure:
         if shots.samples == 1 and not (shots.has_alpha or shots.has_floats):
             self._draw(progress)
             return _read(session.display.screen, "f1", 3)
-        first = self._sample(0, start, partial(_report, progress, 0, self.draws))
         if shots.shutter and not self._jitters:
-            self._check_drawing_moves_nothing(first, start)
+            self._check_drawing_moves_nothing()
+        first = self._sample(0, start, partial(_report, progress, 0, self.draws))
         total = first.astype("f8")
         are_alike = True
         for number in range(1, self.draws):
@@ -164,8 +164,13 @@ class _Exposure:
             self._tell_of_buffers(are_alike, first)
         return self._finished(total / self.draws)
 
-    def _check_drawing_moves_nothing(self, first: Floats, start: float) -> None:
-        if not np.allclose(self._sample(0, start, lambda _: None), first, atol=_ROUNDING):
+    def _check_drawing_moves_nothing(self) -> None:
+        """The first drawing is the frame's own, and what it sets may show only in the second."""
+        drawings = []
+        for _ in range(3):
+            self._draw(lambda _: None, again=True)
+            drawings.append(self._with_text(self._colors()))
+        if not np.allclose(drawings[1], drawings[2], atol=_ROUNDING):
             raise InputError(f"--motion-blur draws each frame many times, {_WOULD_MOVE_ON}")
 
     def _tell_of_buffers(self, are_alike: bool, sample: Floats) -> None:

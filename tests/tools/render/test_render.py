@@ -134,7 +134,23 @@ def teardown(self): print(self.updates, self.steps, self.box.matrix.round(12).to
     assert sharp == blurred
 
 
-@pytest.mark.parametrize("head", ["", "feedback = True"])
+def test_what_draw_moves_by_the_delta_goes_on_under_motion_blur(scene):
+    body = (
+        "def update(self, dt): pass\ndef draw(self): self.box.position[0] += 160 * self.time.delta"
+    )
+    shot(scene(EDGE + body), "a%d.png", at=0.2, fps=10, frames=2, samples=4, motion_blur=0.1)
+    assert [(pixels(f"a{n}.png")[16, :, 0] > 128).sum() for n in (0, 1)] == [8, 24]
+
+
+def test_a_wrap_around_is_not_smeared(scene):
+    body = """    self.box = self.add(cube(2), (-12, 0, 0), shader='unlit.frag')
+def update(self, dt): self.box.position[0] = -12 + (self.time.elapsed * 80 + 1) % 28"""
+    path = scene(FLAT_ON.replace("50)", "20)") + body)
+    row = shot(path, at=0.4, fps=10, samples=16, motion_blur=1.0)[16, :, 0]
+    assert (row > 0).sum() <= 4
+
+
+@pytest.mark.parametrize("head", ["", "feedback = True", "def update(self, dt): pass"])
 def test_motion_blur_is_refused_where_drawing_moves_the_scene_on(scene, head):
     body = "\nn = 0\ndef draw(self):\n    self.n += 1\n    self.ctx.clear(self.n / 50)"
     with pytest.raises(InputError, match="each drawing moves this scene on"):
