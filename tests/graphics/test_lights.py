@@ -239,6 +239,7 @@ def shadow_of(scene, text, **params):
     ("light", "changed"),
     [
         ("direction=(1, -1, -0.5)", {"unit": 0.01}),
+        ("direction=(1, -1, -0.5), range=self.reach * 2", {"reach": 5000}),
         ("(0, 4 * k, 0), direction=(0, -1, 0), angle=90, range=self.reach * 9", {"reach": 900}),
         ("(0, 4 * k, 0), direction=(0, -1, 0), angle=90, range=self.reach * 9", {"unit": 0.002}),
     ],

@@ -25,16 +25,23 @@ class _Bounds:
     is_one_plane: bool
 
 
-def sphere_of_casters(table: NodeTable, rows: Floats | None) -> Sphere | None:
-    """Every ray that is blocked on its way to a surface goes through it. None if that is not known.
+def sphere_of_casters(table: NodeTable, rows: Floats | None, widest: float) -> Sphere | None:
+    """Every ray that is blocked on its way to a surface goes through it. None if that is not known,
+    or if a quick look shows it to be wider than `widest`.
 
     A floor is left out, since a plane cannot shade itself. It may shade the rest, so then the
     sphere also holds what casts no shadow.
     """
     groups = table.groups()
+    placed = table.placed(table.rows() if rows is None else rows)
+    casting = [group.rows for group in groups if group.item.casts_shadow]
+    if (
+        not casting
+        or np.ptp(placed[np.concatenate(casting), columns.POSITION], axis=0).max() > widest
+    ):
+        return None
     if not all(map(_has_known_shape, groups)):
         return None
-    placed = table.placed(table.rows() if rows is None else rows)
     boxes = [box for group in groups if (box := _bounds(group, placed, table))]
     casters = [box for box in boxes if box.casts_shadow]
     largest = max(casters, key=lambda box: np.linalg.norm(box.high - box.low), default=None)

@@ -13,7 +13,7 @@ from sandbox.sizes import Size
 from sandbox.world.arrays import Floats
 from sandbox.world.camera import Camera, axes_along
 
-Casters = Callable[[], Sphere | None]
+Casters = Callable[[float], Sphere | None]  # given the widest that would be of use
 
 _FULL_SIZE_MAPS = 4  # With more, each has half the width.
 _LEAST_REACH = 15.0  # of a sun's shadows, unless it has a range
@@ -58,7 +58,7 @@ def camera_of(beam: Beam, viewer: Camera, tile: int, casters: Casters) -> Camera
     if beam.light.kind == "sun":
         return _sun_camera(beam, viewer, tile, casters)
     reach = max(beam.light.range or 0, 1e-6)
-    if reach > _MUCH_LARGER * _distance_to_target(viewer) and (sphere := casters()):
+    if reach > _MUCH_LARGER * _distance_to_target(viewer) and (sphere := casters(reach)):
         reach = min(reach, _in_steps(math.dist(sphere.centre, beam.position) + sphere.radius))
     fov = min(175.0, 1.08 * (beam.light.angle or 0))  # Shadows fade at the map's edge.
     target = beam.position + beam.direction
@@ -95,8 +95,8 @@ def _sun_camera(beam: Beam, viewer: Camera, tile: int, casters: Casters) -> Came
         centre = viewer.target.astype("f8")
         radius = beam.light.range or _in_steps(viewer.height * max(1.0, viewer.aspect))
     depth = _DEPTH * radius
-    is_close = viewer.height is None and _MUCH_LARGER * distance < _LEAST_REACH
-    sphere = casters() if is_close and not beam.light.range else None
+    is_close = _MUCH_LARGER * (viewer.height or distance) < (beam.light.range or _LEAST_REACH)
+    sphere = casters(radius) if is_close else None
     if sphere and 2 * sphere.radius < radius:
         centre = sphere.centre
         radius = _in_steps(1.1 * sphere.radius)  # Shadows fade at the map's edge.
