@@ -191,3 +191,9 @@ def test_code_that_the_compiler_removes_costs_nothing(write, choice):
         void mainImage(out vec4 o, vec2 p) { CHOICE }"""
     (costs,) = costs_of(write("a.glsl", code.replace("CHOICE", choice)), use_clock=True)
     assert sum(line.share_with_calls for line in costs.lines if line.place.number == 3) == 0
+
+
+def test_an_array_that_starts_at_zero_is_declared_once(write):
+    code = "void mainImage(out vec4 o, vec2 p) {\nfloat a[50];\no = vec4(a[int(p.x)]);\n}"
+    (costs,) = costs_of(write("a.glsl", code))
+    assert {line.runs for line in costs.lines} == {1}

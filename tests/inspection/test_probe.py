@@ -244,6 +244,7 @@ def test_a_nan_in_a_buffer_is_traced_to_the_frame_that_made_it(write):
         ("clamp(0.5, 1, x)", "clamp", "undefined"),
         ("float(7 / n)", "/", "undefined"),
         ("float(3 * (n - 1) % 2)", "%", "undefined"),
+        ("float((n -= 3, n %= 2))", "%=", "undefined"),
         ("float(1 << n + 32)", "<<", "undefined"),
         ("float(uvec2(x - 2., 1).x)", "uvec2", "undefined"),
         ("table[n + 2]", "the index", "undefined"),

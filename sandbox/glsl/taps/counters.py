@@ -18,7 +18,7 @@ from sandbox.glsl.parsing.syntax import (
     Statement,
     Switch,
 )
-from sandbox.glsl.rewrite import Rewrite
+from sandbox.glsl.rewrite import INDEX_PREFIX, Rewrite
 from sandbox.glsl.source import Line
 from sandbox.glsl.taps.prices import PriceList, Prices
 from sandbox.glsl.taps.tappable import PAGE_OUTPUTS, Tappable, jumps_of, report_in_pages
@@ -110,6 +110,10 @@ class Counters:
             case Switch():
                 self._add_expression(statement.value, statement, counter)
                 self._add_sequence(statement.body, counter, [statement.value])
+            case Loop() if statement.first and INDEX_PREFIX in self.code.unit.text_of(
+                statement.first
+            ):
+                self._add_own_loop(statement, counter)
             case Loop():
                 self._add_loop(statement, counter)
             case If():
@@ -143,6 +147,11 @@ class Counters:
             )
             if needs_counter and isinstance(statement, If):
                 guards = [*guards, *statement.conditions]
+
+    def _add_own_loop(self, loop: Loop, counter: int) -> None:
+        """One that zeroes an array. To the author, it is one run of a declaration."""
+        self.of_statement |= dict.fromkeys(loop.walk(), counter)
+        self._piece(loop, self._line_of(loop), counter)
 
     def _add_loop(self, loop: Loop, counter: int) -> None:
         if loop.first:

@@ -153,6 +153,15 @@ class NanChecks:
                 self._guard_range(
                     expression, line, sign.text, operand, HUGE if operator == "%" else "32.0"
                 )
+            if sign.text == "%=" and not any(
+                e.target or e.kind == "call" for e in operands[0].walk()
+            ):
+                number = self._new_check(expression, line, sign.text)
+                target = self._code.unit.text_of(operands[0])
+                self._rewrite.wrap(
+                    expression, f"(sandbox_within({target}, -1.0, {HUGE}, {number}),", ")"
+                )
+                self._guards |= dict.fromkeys(guards_of_operands())
             if sign.text == "%":
                 before = Expression(
                     expression.start,
