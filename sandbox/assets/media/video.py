@@ -23,6 +23,7 @@ from sandbox.sources import Stamp, stamp_of
 
 log = logging.getLogger(__name__)
 
+_FIRST_VIDEO = "0:V:0"  # The capital leaves out a cover picture.
 _PIPE_BYTES = 1 << 20
 _COARSEST_TICK = 0.001
 # After a seek their times may be wrong, so they are read from the start.
@@ -92,7 +93,7 @@ class _Video:
         elif start > 0:
             options += ["-ss", f"{start:.6f}"]
             origin = start
-        command = [*reading(self.path, *options), "-loglevel", "quiet", "-map", "0:v:0"]
+        command = [*reading(self.path, *options), "-loglevel", "quiet", "-map", _FIRST_VIDEO]
         command += ["-fps_mode", "passthrough", "-enc_time_base", "1/1000000"]
         command += ["-stats_enc_pre", "pipe:2", "-stats_enc_pre_fmt", "{pts}"]
         command += ["-vf", filters, "-s", format_size(self.size), "-pix_fmt", "rgba"]
@@ -130,7 +131,7 @@ def lacks_pictures(path: Path) -> bool:
 @lru_cache(maxsize=8)
 def _opened(path: Path, _stamp: Stamp) -> Clip:
     packets = _packets(path)
-    command = [*reading(path, *packets.decoder), "-loglevel", "level+info", "-map", "0:v:0"]
+    command = [*reading(path, *packets.decoder), "-loglevel", "level+info", "-map", _FIRST_VIDEO]
     command += ["-vf", "showinfo=checksum=0", "-frames:v", "1", "-compression_level", "0"]
     first = run([*command, "-c:v", "png", "-f", "image2pipe", "-"], path, "video")
     with Image.open(BytesIO(first.stdout)) as image:
@@ -151,7 +152,17 @@ def _opened(path: Path, _stamp: Stamp) -> Clip:
 
 def _packets(path: Path) -> _Packets:
     """Undecoded. A phone's or a screen's frames are not evenly spaced."""
-    listing = ["-map", "0:v:0", "-c", "copy", "-f", "framecrc", "-"]
+    listing = [
+        "-loglevel",
+        "level+warning",
+        "-map",
+        _FIRST_VIDEO,
+        "-c",
+        "copy",
+        "-f",
+        "framecrc",
+        "-",
+    ]
     done = run([*reading(path), *listing], path, "video")
     text = done.stdout.decode(errors="replace")
     lines = text.splitlines()
@@ -167,7 +178,8 @@ def _packets(path: Path) -> _Packets:
         raise InputError(f"{path} has no video in it")
     usual = (packets[-1][0] - packets[0][0]) / max(1, len(packets) - 1)
     times = array("d", (time * tick for time, _ in packets))
-    if error := first_error(done.stderr):
+    is_partial = b"Packet corrupt" in done.stderr
+    if error := first_error(done.stderr) or ("a packet is not whole" if is_partial else ""):
         message = "%s is cut off or damaged (%s). What can be read of it lasts %.1f s."
         log.warning(message, path.name, error, times[-1] - times[0])
     has_side_data = ", S=" in text  # WebM keeps the alpha there.

@@ -231,7 +231,8 @@ def test_a_video_file_with_only_sound_is_a_sound(write, name):
 
 
 @pytest.mark.parametrize(
-    ("name", "options"), [("a.mp4", ("-movflags", "faststart")), ("a.mkv", ())]
+    ("name", "options"),
+    [("a.mp4", ("-movflags", "faststart")), ("a.mkv", ()), ("a.avi", ("-q:v", 1))],
 )
 def test_a_video_that_is_cut_off_plays_with_a_warning(write, caplog, name, options):
     whole = write_video(name, 200, "-g", 10, *options).read_bytes()
@@ -256,3 +257,10 @@ def test_a_late_frame_reaches_no_state_and_no_recording(
     monkeypatch.setattr(Reel, "new_frame", lambda _, seconds, may_lag: asked.append(may_lag))
     player.frames(3)
     assert set(asked) == {may_lag}
+
+
+def test_a_cover_picture_does_not_make_a_sound_a_video(write):
+    Image.new("RGB", (16, 16), (0, 255, 0)).save("cover.png")
+    inputs = "-i", write_wav("a.wav", rising_tones(1)), "-i", "cover.png", "-map", 0, "-map", 1
+    run_ffmpeg(*inputs, "-c:v", "png", "-disposition:v", "attached_pic", "a.mp4")
+    assert rendered(write("a.glsl", SHOW), at=0.3, iChannel0="a.mp4")[..., 1].max() == 0
