@@ -1,9 +1,11 @@
 """For random scenes and random orders of events, every way to a moment reaches the same state."""
 
+import itertools
 import random
 import runpy
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from pathlib import Path
+from types import SimpleNamespace
 from typing import ClassVar
 
 import numpy as np
@@ -203,3 +205,28 @@ def test_stepping_seeking_and_rendering(write, seed):
             state, picture = stepped(path, options, inputs, moment)
             assert session.scene.state == state
             assert session.picture() == picture
+
+
+def test_going_back_restores_slots_and_buffers_and_names_an_iterator(caplog):
+    @dataclass(slots=True)
+    class Slotted:
+        count: int = 0
+
+    plain, slotted, data = SimpleNamespace(count=0), Slotted(), bytearray(1)
+    old_random, numbers = np.random.RandomState(1), itertools.count()
+
+    class Counting(Scene):
+        def update(self, dt):
+            plain.count += 1
+            slotted.count += 1
+            data[0] += 1
+            next(numbers)
+            self.seen = plain.count, slotted.count, data[0], old_random.random()
+
+    with Session(Counting, size=(8, 8)) as session:
+        seen = []
+        for seconds in 0.5, 1.0, 0.5:
+            session.seek(seconds)
+            seen.append(session.scene.seen)
+    assert seen[0] == seen[2] != seen[1]
+    assert "A count outside the scene's instance cannot go back" in caplog.text

@@ -1,18 +1,35 @@
 """The state that a scene's class keeps outside its instances, for a file that is not run again."""
 
 import dis
+import logging
 import random
 import sys
+from array import array
 from collections import deque
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from functools import partial
-from types import CellType, CodeType, FunctionType, ModuleType
+from io import IOBase
+from types import (
+    CellType,
+    CodeType,
+    FunctionType,
+    MemberDescriptorType,
+    ModuleType,
+    SimpleNamespace,
+)
 from typing import Any
 
 import numpy as np
 
 from sandbox.authored import is_library
+
+log = logging.getLogger(__name__)
+
+_CANNOT_GO_BACK = (
+    "A %s outside the scene's instance cannot go back in time. "
+    "Make it in `setup`, or give Session the scene's path."
+)
 
 
 class Snapshot:
@@ -88,13 +105,30 @@ class Snapshot:
             case np.random.Generator():
                 bits = value.bit_generator
                 self._restorers.append(partial(setattr, bits, "state", bits.state))
+            case np.random.RandomState():
+                self._restorers.append(partial(value.set_state, value.get_state(legacy=False)))
+            case bytearray() | array():
+                self._restorers.append(partial(value.__setitem__, slice(None), value[:]))
+            case SimpleNamespace():
+                return [vars(value)]
+            case Iterator() if not (_is_authors_class(type(value)) or isinstance(value, IOBase)):
+                self._restorers.append(partial(log.warning, _CANNOT_GO_BACK, type(value).__name__))
             case type() if _is_authors_class(value):
                 members = {n: v for n, v in vars(value).items() if not _is_special(n, v)}
                 self._restorers.append(partial(_reset_class, value, members))
                 return [*vars(value).values(), *value.__bases__]
-            case _ if _is_authors_class(type(value)) and hasattr(value, "__dict__"):
-                return [vars(value), type(value)]
+            case _ if _is_authors_class(type(value)):
+                return [getattr(value, "__dict__", None), type(value), *self._keep_slots(value)]
         return []
+
+    def _keep_slots(self, value: object) -> Iterator[object]:
+        """Yields what they hold."""
+        members = (member for kind in type(value).__mro__ for member in vars(kind).values())
+        for slot in (each for each in members if isinstance(each, MemberDescriptorType)):
+            if _is_authors_class(slot.__objclass__) and hasattr(value, slot.__name__):
+                held = slot.__get__(value)
+                self._restorers.append(partial(slot.__set__, value, held))
+                yield held
 
 
 def _instructions_of(code: CodeType) -> Iterator[dis.Instruction]:
