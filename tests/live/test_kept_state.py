@@ -384,3 +384,49 @@ def test_a_helper_that_the_program_had_imported_is_shared_until_it_is_saved(
         assert sys.modules["helper"] is helper
     finally:
         sys.modules.pop("helper")
+
+
+CACHED = """from functools import cache, cached_property
+SPEED = 1
+class Game(Scene):
+    NAME = 1
+    def setup(self): self.early = EARLY
+    def update(self, dt): self.seen = SEEN
+    @DECORATOR
+    def pace(self): return SPEED
+"""
+
+
+@pytest.mark.parametrize(
+    ("decorator", "early", "seen", "name"),
+    [
+        ("cached_property", "0", "self.pace", "SPEED"),
+        ("property\n    @cache", "0", "self.pace", "SPEED"),
+        ("property", "int('{0.NAME}'.format(self))", "self.early", "NAME"),
+    ],
+)
+def test_an_edit_shows_through_a_cache_and_a_format(play, write, decorator, early, seen, name):
+    code = CACHED.replace("DECORATOR", decorator).replace("EARLY", early).replace("SEEN", seen)
+    player = play(write("game.py", f"from sandbox import Scene\n{code}"))
+    player.frames(3)
+    write("game.py", f"from sandbox import Scene\n{code.replace(f'{name} = 1', f'{name} = 22')}")
+    player.after_save()
+    assert player.scene.seen == 22
+
+
+@pytest.mark.parametrize(
+    ("name", "before", "reading"),
+    [
+        ("level.txt", "", "open('level.txt').read()[-2:]"),
+        ("level.py", "N = 1", "open('level.py').read()[-2:]"),
+        ("level.py", "N = 1", "str(__import__('runpy').run_path('level.py')['N'])"),
+    ],
+)
+def test_an_empty_file_and_code_that_is_not_imported_are_data(
+    play, scene, write, name, before, reading
+):
+    write(name, before)
+    player = play(scene(f"def setup(self): self.seen = {reading}"))
+    write(name, "N = 22")
+    player.after_save()
+    assert player.scene.seen == "22"

@@ -185,6 +185,8 @@ class SceneModules:
             raise
         finally:
             self._claim_helpers()
+            if self.usage:
+                self.usage.follow_code_files()
 
     def follow_late_imports(self) -> None:
         """Those made inside a hook. Cheap while there are none."""

@@ -11,7 +11,7 @@ import threading
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import reduce
+from functools import cached_property, reduce
 from pathlib import Path
 from types import (
     AsyncGeneratorType,
@@ -76,6 +76,8 @@ def patch_for(file: SceneFile, saved: set[Path]) -> Patch | None:
         return None  # A hook has imported it.
     if multiprocessing.active_children():  # They keep the old code.
         return None
+    if any(isinstance(member, cached_property) for member in _members(file)):
+        return None  # Its instances have results of the old code.
     try:
         patch = Patch(file, {path: path.read_bytes() for path in saved}, [], [])
         planner = _Planner(patch, usage)
@@ -187,7 +189,11 @@ def _members(file: SceneFile) -> Iterator[object]:
         for member in vars(module).values():
             yield member
             if isinstance(member, type) and member.__module__ == module.__name__:
-                yield from (getattr(each, "__func__", each) for each in vars(member).values())
+                yield from map(_unwrapped, vars(member).values())
+
+
+def _unwrapped(member: object) -> object:
+    return member.fget if isinstance(member, property) else getattr(member, "__func__", member)
 
 
 def _under_way() -> list[CodeType]:

@@ -1,6 +1,7 @@
 """What loading a scene and setting it up were seen to use: its code, and its data files."""
 
 import os
+import re
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -16,7 +17,8 @@ from sandbox.sources import Sources, active_sources
 
 # What these start may run any of the scene's code, where we cannot see it.
 _STARTERS = "Thread.start", "BaseProcess.start"
-_CODE_SUFFIXES = ".py", ".pyc"
+_DEVICE_FOLDERS = ("proc",), ("sys",), ("dev",)
+_IN_FORMAT = re.compile(r"(?<=[.{(])\w+(?=[^{}]*[})])")  # as in "{0.NAME}"
 _WRITING = os.O_WRONLY | os.O_RDWR
 
 
@@ -59,10 +61,16 @@ class Usage:
             self.is_complete = False
         if is_authored(code.co_filename):
             self.functions.add((code.co_filename, code.co_qualname))
-            if (
-                code.co_flags & CO_OPTIMIZED
-            ):  # The code of a module or a class also names what it defines.
-                self.names.update(code.co_names)
+            # The code of a module or a class also names what it defines.
+            if code.co_flags & CO_OPTIMIZED:
+                texts = " ".join(each for each in code.co_consts if isinstance(each, str))
+                self.names.update(code.co_names, _IN_FORMAT.findall(texts))
+
+    def follow_code_files(self) -> None:
+        """Those that were run by their paths. Call it once the imported ones are followed."""
+        for path in {Path(file) for file, _ in self.functions} - self._sources.stamps.keys():
+            if path.is_absolute() and path.is_file():
+                self._sources.track_data(path)
 
 
 def is_debugged() -> bool:
@@ -92,9 +100,9 @@ def _note_read(name: object, sources: Sources) -> None:
     if not isinstance(name, str | bytes | os.PathLike) or not _is_called_by_author():
         return
     path = Path(os.fsdecode(name)).absolute()
-    # A file of no length may be a device, and one that is no author's belongs to a library.
-    is_data = not path.exists() or (is_authored(str(path)) and path.stat().st_size > 0)
-    if is_data and path.suffix not in _CODE_SUFFIXES:
+    is_device = path.parts[1:2] in _DEVICE_FOLDERS
+    is_data = not path.exists() or (is_authored(str(path)) and path.is_file() and not is_device)
+    if is_data and path.suffix != ".pyc" and not (path.suffix == ".py" and path in sources.stamps):
         sources.track_data(path)
 
 
