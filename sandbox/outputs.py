@@ -13,7 +13,7 @@ from pathlib import Path
 from sandbox.errors import InputError
 
 _RETRY_PAUSES = (0.02, 0.1, 0.3, 0.6, 0.0)
-_FLUSH_EVERY = 0.25
+_FLUSH_EVERY = 0.004  # So a process that is killed loses no frame that a screen could have shown.
 
 
 def full_path(name: str | os.PathLike[str]) -> Path:
