@@ -6,17 +6,19 @@ SIGTERM and SIGHUP end a program that does not handle them.
 
 import atexit
 import ctypes
+import faulthandler
 import os
 import signal
 import sys
 import threading
-import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from ctypes import CFUNCTYPE, c_int, c_void_p
+from functools import partial
 
 _DEADLY = () if sys.platform == "win32" else (signal.SIGTERM, signal.SIGHUP)
 _PATIENCE = 1.0
+_PIPE_BYTES = 65_536
 
 
 @contextmanager
@@ -51,77 +53,63 @@ def calling_at_c_exit(action: Callable[[], None]) -> Iterator[None]:
 
 class DeadlySignals:
     """From `listen` to `close`, `action` runs before such a signal ends the process, as it still
-    does. One that the program or its library handles is left alone. Inside a `with` block on this
-    object, the signal waits for the block's end.
+    does. It runs on a thread of its own, and waits for `lock`, which it never gives back.
+
+    faulthandler takes the signal, since its handler is in C. So it works while the program waits
+    inside a library, and the program still finds `SIG_DFL` there and can set a handler of its own.
     """
 
     def __init__(self, action: Callable[[], None]) -> None:
+        self.lock = threading.RLock()
         self._action = action
-        self._caught = 0
-        self._is_held = False
-        self._ending = threading.Lock()
-        self._wakeup = -1  # the end of a pipe, to which Python writes each signal's number
-
-    def __enter__(self) -> None:
-        self._is_held = True
-
-    def __exit__(self, *_: object) -> None:
-        self._is_held = False
-        if self._caught:
-            self._end(self._caught)
+        self._taken: dict[int, tuple[int, int]] = {}  # our handler's address, and where it writes
+        self._forking = threading.local()
 
     def listen(self) -> None:
         """Call it late: SDL takes SIGTERM for itself only if nobody else has."""
-        if not (_DEADLY and threading.current_thread() is threading.main_thread()):
-            return
-        handler_in_c = ctypes.PYFUNCTYPE(c_void_p, c_int)(("PyOS_getsig", ctypes.pythonapi))
-        reading, writing = os.pipe()
-        os.set_blocking(writing, False)
-        if (theirs := signal.set_wakeup_fd(writing, warn_on_full_buffer=False)) == -1:
-            self._wakeup = writing
-        else:  # An event loop has it, and wakes Python for each signal.
-            signal.set_wakeup_fd(theirs)
-            os.close(writing)
-        threading.Thread(
-            target=self._wait, args=[reading], name="sandbox exit", daemon=True
-        ).start()
-        os.register_at_fork(after_in_child=self.close)  # A child's signals are not ours.
         for number in _DEADLY:
-            if not handler_in_c(number):
-                signal.signal(number, self._on_signal)
+            if not _handler_in_c(number):
+                reading, writing = os.pipe()
+                faulthandler.register(number, writing)
+                self._taken[number] = _handler_in_c(number), writing
+                wait = partial(self._wait, number, reading)
+                threading.Thread(target=wait, name="sandbox exit", daemon=True).start()
+        if self._taken:
+            os.register_at_fork(
+                before=self._block, after_in_parent=self._unblock, after_in_child=self._in_child
+            )
 
     def close(self) -> None:
-        if threading.current_thread() is not threading.main_thread():
-            return
-        for number in filter(self._is_ours, _DEADLY):
-            signal.signal(number, signal.SIG_DFL)
-        if self._wakeup != -1:
-            if (present := signal.set_wakeup_fd(-1)) != self._wakeup:
-                signal.set_wakeup_fd(present)
-            os.close(self._wakeup)
-            self._wakeup = -1
+        while self._taken:
+            number, (handler, writing) = self._taken.popitem()
+            if _handler_in_c(number) == handler:  # Otherwise the program has put its own there.
+                faulthandler.unregister(number)
+                os.close(writing)
 
-    def _is_ours(self, number: int) -> bool:
-        return signal.getsignal(number) == self._on_signal
+    def _block(self) -> None:
+        """A child must not tell us of a signal that is its own."""
+        self._forking.mask = signal.pthread_sigmask(signal.SIG_BLOCK, self._taken)
 
-    def _on_signal(self, number: int, _frame: object) -> None:
-        self._caught = number
-        if not self._is_held:
-            self._end(number)
+    def _unblock(self) -> None:
+        signal.pthread_sigmask(signal.SIG_SETMASK, self._forking.mask)
 
-    def _wait(self, reading: int) -> None:
-        """Python's handler cannot run while the program waits inside a library."""
+    def _in_child(self) -> None:
+        self.lock = threading.RLock()
+        self.close()
+        self._unblock()
+
+    def _wait(self, number: int, reading: int) -> None:
         with open(reading, "rb", buffering=0) as pipe:
-            while number := pipe.read(1):
-                if self._is_ours(number[0]):
-                    time.sleep(_PATIENCE)
-                    self._end(number[0])
+            if not pipe.read(_PIPE_BYTES):
+                return
+            try:
+                self.lock.acquire(timeout=_PATIENCE)
+                self._action()
+            finally:
+                faulthandler.unregister(number)
+                os.kill(os.getpid(), number)
 
-    def _end(self, number: int) -> None:
-        if not self._ending.acquire(blocking=False):
-            return
-        try:
-            self._action()
-        finally:
-            ctypes.CDLL(None).signal(number, None)  # Python's own works only on the main thread.
-            os.kill(os.getpid(), number)
+
+def _handler_in_c(number: int) -> int:
+    """0 for `SIG_DFL`."""
+    return ctypes.PYFUNCTYPE(c_void_p, c_int)(("PyOS_getsig", ctypes.pythonapi))(number) or 0

@@ -105,11 +105,12 @@ class Watcher:
             return result
         if not swap:
             self.guarded(followed.leave_out_event_loop)
-        self.guarded(followed.before_swap)
+        with self._signals.lock:
+            self.guarded(followed.before_swap)
         try:
             return swap() if swap else None
         finally:
-            with self._signals:  # A row is written whole.
+            with self._signals.lock:  # A row is written whole.
                 self.guarded(self._after_swap, followed, swap is not None)
 
     def wait_for_events(self, wait: Callable[[], T], wake: Callable[[], object]) -> T:

@@ -34,14 +34,15 @@ for name in range(1, 9):
     glBindBuffer(GL_ARRAY_BUFFER, name)
     assert bytes(glGetBufferSubData(GL_ARRAY_BUFFER, 0, 64)) == b"B" * 64
 """
-WAITS = """def save_file(*_): time.sleep(0.4)
+WAITS = """saves = []
+def save_file(*_): saves.append(time.sleep(0.4))
 for timeout in 0.12, 0.5:
     frames(8)
     glfw.wait_events_timeout(timeout)
 frames(8)
 glfw.set_window_pos_callback(window, save_file)
 glfw.set_window_pos(window, 77, 77)
-glfw.wait_events()
+while not saves: glfw.wait_events()
 assert glfw.set_window_pos_callback(window, slice) is save_file
 frames(3)
 """
@@ -71,4 +72,26 @@ def test_a_signal_still_ends_it_but_after_the_summary(write, x_display, name, th
         process.send_signal(getattr(signal, name))
         assert "game: 19 frames" in process.communicate(timeout=30)[1]
     assert process.returncode == -getattr(signal, name)
+    assert len(read_capture_rows("a.csv")) == 19
+
+
+OWN_WAYS = {
+    "forks": """import multiprocessing
+for _ in range(20):
+    child = multiprocessing.get_context("fork").Process(target=time.sleep, args=[9])
+    child.start(); child.terminate(); child.join()
+    assert child.exitcode == -15
+time.sleep(0.3)""",
+    "handles it later": """assert signal.getsignal(signal.SIGTERM) == signal.SIG_DFL
+signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))
+os.kill(os.getpid(), signal.SIGTERM); time.sleep(9); sys.exit(1)""",
+    "exits at once": "os._exit(0)",
+}
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="Windows has no such signals")
+@pytest.mark.parametrize("way", OWN_WAYS)
+def test_a_programs_own_use_of_signals_and_exits_loses_nothing(write, x_display, way):
+    path = write("game.py", f"{WINDOW}frames(20)\n{OWN_WAYS[way]}")
+    cli("watch", "--capture", "a.csv", path, env=x_display)
     assert len(read_capture_rows("a.csv")) == 19
