@@ -7,8 +7,8 @@ from pathlib import Path
 
 from sandbox.commands.options import Parser, add_measuring_options
 from sandbox.errors import InputError
+from sandbox.runtime.loading.after_import import AfterImport
 from sandbox.runtime.settings import check_range
-from sandbox.watch.imports import AfterImport
 from sandbox.watch.libraries import Listener, hooks_for
 from sandbox.watch.program import Program
 from sandbox.watch.time_limit import TimeLimit

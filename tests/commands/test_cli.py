@@ -376,8 +376,28 @@ def test_a_live_run_leaves_faulthandler_working_where_there_is_no_sigurg():
     assert errors.splitlines()[1] == "Fatal Python error: Aborted"  # The first names the renderer.
 
 
-@pytest.mark.parametrize("head", ["", "from entities import Base\nclass Player(Base): pass\n"])
+LOOPING = """import pygame
+class Scene:
+    def play(self):
+        pygame.display.set_mode((8, 8))
+        while True:
+            try: pygame.display.flip()
+            except Exception: pass
+Scene().play()  # a sandbox game
+"""
+
+
+@pytest.mark.parametrize("name", ["game.py", "launcher.py"])
 @pytest.mark.parametrize("command", [(), ("profile",), ("render", "-o", "a.png")])
-def test_a_program_with_its_own_loop_is_sent_to_watch(write, command, head):
-    path = write("game.py", f"import pygame\n{head}while True:\n    pygame.time.wait(20)")
-    assert "use `sandbox watch game.py`" in cli(*command, path, status=2).stderr
+def test_a_program_with_its_own_loop_is_sent_to_watch(write, command, name):
+    write("game.py", LOOPING)
+    write("launcher.py", "import game")
+    done = cli(*command, name, status=2, env={"SDL_VIDEODRIVER": "dummy"})
+    assert f"use `sandbox watch {name}`" in done.stderr
+
+
+def test_a_scene_from_a_helper_may_use_a_window_library(write):
+    write("base.py", "from sandbox import Scene\nclass Game(Scene): pass")
+    write("level.py", "import glfw, pygame, base\nwhile False: pass\nclass Level(base.Game): pass")
+    cli("render", "level.py", "-o", "a.png", "--size", "8x8")
+    assert pixels("a.png").shape == (8, 8, 3)

@@ -4,9 +4,10 @@ import ast
 import gc
 import logging
 import os
+import re
 import sys
 from collections.abc import Iterator, Mapping
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from types import ModuleType
@@ -31,6 +32,8 @@ log = logging.getLogger(__name__)
 
 SceneType = type[Scene] | str  # the class itself, or its name in the file
 SceneLike = type[Scene] | PathLike
+
+_IMPORTS_SCENE = re.compile(rb"from sandbox import (\([^)]*|.*)\bScene\b|\bsandbox\.Scene\b")
 
 
 class NoSceneError(InputError):
@@ -182,18 +185,27 @@ def _scene_type(
         source = path.read_bytes()
     except OSError as error:
         raise InputError(f"cannot read {path}: {error.strerror}") from None
-    if not (name or (b"Scene" in source and b"sandbox" in source)):
-        from sandbox.runtime.loading.programs import is_program  # late, for the sake of the start
-
-        if is_program(source):
-            raise _no_scene(path)
-    with blaming(path), modules.following_imports():
+    with _without_own_loop(path, source), blaming(path), modules.following_imports():
         module = modules.execute(path, source)
     scene_type = vars(module).get(name) if name else _only_scene(module, path)
     if not (isinstance(scene_type, type) and issubclass(scene_type, Scene)):
         where = "outside any function or `if __name__`"
         raise NoSceneError(f"{path} has no Scene subclass {name} {where}")
     return scene_type, (module.__doc__ or scene_type.__doc__ or "").strip().partition("\n")[0]
+
+
+@contextmanager
+def _without_own_loop(path: Path, source: bytes) -> Iterator[None]:
+    if _IMPORTS_SCENE.search(source):
+        yield
+        return
+    from sandbox.runtime.loading import programs  # late, for the sake of the start
+
+    try:
+        with programs.stopping_own_loops():
+            yield
+    except programs.OwnLoop:
+        raise _no_scene(path) from None
 
 
 def _only_scene(module: ModuleType, path: Path) -> type[Scene]:

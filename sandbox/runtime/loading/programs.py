@@ -1,34 +1,57 @@
-"""Telling a program with a loop of its own from a scene, before it is run and never returns."""
+"""Stopping a program with a loop of its own that was given as a scene, and would never return."""
 
-import ast
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
+from functools import partial, reduce, wraps
+from typing import Any
 
-_WINDOW_LIBRARIES = {
-    *("pygame", "pyglet", "arcade", "glfw", "moderngl_window", "OpenGL", "pyray", "raylib"),
-    *("tkinter", "PyQt5", "PyQt6", "PySide2", "PySide6", "wx", "sdl2", "ursina", "direct"),
+from sandbox.runtime.loading.after_import import AfterImport
+
+# By module: what shows a frame or runs an event loop. No scene calls one while it loads.
+_LOOP_CALLS = {
+    "pygame": ("display.flip", "display.update"),
+    "glfw": ("swap_buffers",),
+    "pyglet.app": ("run",),
+    "pyglet.window": ("Window.flip",),
+    "OpenGL.GLUT": ("glutMainLoop",),
+    "tkinter": ("Misc.mainloop",),
+    "pyray": ("end_drawing",),
+    "direct.showbase.ShowBase": ("ShowBase.run",),
+    **{f"{qt}.QtWidgets": ("QApplication.exec",) for qt in ("PyQt5", "PyQt6", "PySide6")},
 }
-_LOOPS = ("main", "run", "loop", "exec", "exit")  # in the name of a function that is called
 
 
-def is_program(source: bytes) -> bool:
-    """For a file that does not name the sandbox's `Scene`. It could still get one from a helper, so
-    it must use a window library, and have no class or start a loop as it is imported.
-    """
-    try:
-        tree = ast.parse(source)
-    except (SyntaxError, ValueError):  # Running it gives the better message.
-        return False
-    nodes = list(ast.walk(tree))
-    imported = {each.name for node in nodes if isinstance(node, ast.Import) for each in node.names}
-    imported |= {node.module or "" for node in nodes if isinstance(node, ast.ImportFrom)}
-    has_window = any(name.partition(".")[0] in _WINDOW_LIBRARIES for name in imported)
-    has_class = any(isinstance(node, ast.ClassDef) for node in nodes)
-    return has_window and (not has_class or any(map(_starts_loop, tree.body)))
+class OwnLoop(BaseException):
+    """The program's `except Exception` lets it pass."""
 
 
-def _starts_loop(statement: ast.stmt) -> bool:
-    if isinstance(statement, ast.With | ast.Try):
-        return any(map(_starts_loop, statement.body))
-    if isinstance(statement, ast.Expr) and isinstance(statement.value, ast.Call):
-        called = ast.unparse(statement.value.func).rpartition(".")[2].lower()
-        return any(word in called for word in _LOOPS)
-    return isinstance(statement, ast.While)
+@contextmanager
+def stopping_own_loops() -> Iterator[None]:
+    """In the block, each of those calls raises `OwnLoop`."""
+    is_on = True
+
+    def stopping(call: Callable[..., Any]) -> Callable[..., Any]:
+        @wraps(call)
+        def stop(*arguments: Any, **options: Any) -> Any:
+            if is_on:  # A module may have kept it under a name of its own.
+                raise OwnLoop
+            return call(*arguments, **options)
+
+        return stop
+
+    def hook(names: tuple[str, ...], module: Any) -> None:
+        for *owners, name in (each.split(".") for each in names):
+            owner = reduce(getattr, owners, module)
+            if (call := getattr(owner, name, None)) is not None:
+                setattr(owner, name, stopping(call))
+                undo.callback(setattr, owner, name, call)
+
+    finder = AfterImport({module: partial(hook, names) for module, names in _LOOP_CALLS.items()})
+    with ExitStack() as undo:
+        finder.install()
+        undo.callback(sys.meta_path.remove, finder)
+        try:
+            yield
+        finally:
+            is_on = False
