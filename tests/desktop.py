@@ -120,8 +120,12 @@ class App:
 
     def ready(self, title=" FPS"):
         """Waits for the window and gives it the keyboard."""
-        self.id = eventually(lambda: self.xdotool("search", "--name", title), lambda: self.output)
-        eventually(self._focus, lambda: "the keyboard focus")
+
+        def has_focus():
+            self.id = self.xdotool("search", "--name", title)  # `bench` may open another.
+            return self.id and self._focus()
+
+        eventually(has_focus, lambda: f"a window with the keyboard focus, in:\n{self.output}", 60)
         return self
 
     def _focus(self):
