@@ -41,11 +41,11 @@ def stopping_own_loops() -> Iterator[None]:
         return stop
 
     def hook(names: tuple[str, ...], module: Any) -> None:
-        for *owners, name in (each.split(".") for each in names):
-            owner = reduce(getattr, owners, module)
-            if (call := getattr(owner, name, None)) is not None:
-                setattr(owner, name, stopping(call))
-                undo.callback(setattr, owner, name, call)
+        for *path, name in (each.split(".") for each in names):
+            holder = reduce(getattr, path, module)
+            if (call := getattr(holder, name, None)) is not None:
+                setattr(holder, name, stopping(call))
+                undo.callback(setattr, holder, name, call)
 
     finder = AfterImport({module: partial(hook, names) for module, names in _LOOP_CALLS.items()})
     with ExitStack() as undo:
