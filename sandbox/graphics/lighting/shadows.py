@@ -22,6 +22,7 @@ _DEPTH = 20  # in radii, each way along a sun's light: what is that far off stil
 _DEPTH_OF_FITTED = 500  # A plane that was left out of the sphere may be far off, as a roof is.
 _NEAREST = 1 / 1000  # of a spot's reach. Any nearer, and 24 bits of depth would not do.
 _MUCH_LARGER = 5
+_LEAST_GAIN = 4  # in sharpness, for which a sun's map is fitted to the casters
 _IDENTITY = np.identity(4)
 _TO_UNIT_CUBE = np.array([[1, 0, 0, 0], [0, 1, 0, 0], [0, 0, 1, 0], [1, 1, 1, 2]]) / 2
 
@@ -96,8 +97,9 @@ def _sun_camera(beam: Beam, viewer: Camera, tile: int, casters: Casters) -> Came
         radius = beam.light.range or _in_steps(viewer.height * max(1.0, viewer.aspect))
     depth = _DEPTH * radius
     is_close = _MUCH_LARGER * (viewer.height or distance) < (beam.light.range or _LEAST_REACH)
-    sphere = casters(radius) if is_close else None
-    if sphere and 2 * sphere.radius < radius:
+    widest = 2 * radius / _LEAST_GAIN
+    sphere = casters(widest) if is_close else None
+    if sphere and 2 * sphere.radius < widest:
         centre = sphere.centre
         radius = _in_steps(1.1 * sphere.radius)  # Shadows fade at the map's edge.
         depth = min(depth, _DEPTH_OF_FITTED * radius)
