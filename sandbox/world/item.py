@@ -84,8 +84,6 @@ class Item(ABC):
     shader = _OfMaterial("self.program")
     site: Site | None = None  # the author's line that added it
     is_origin = False  # It is the root of a scene, which hands nothing down.
-    is_in_line = False  # The table's lineage keeps its matrix.
-    has_lent = False  # The scene has had an array through which it can move it.
     clip_time = 0.0  # how far its clip has played
     _clip: str | None = None
 
@@ -176,7 +174,7 @@ class Item(ABC):
         parent = self._parent
         if parent is None or parent.is_origin:
             return local
-        return local @ self.table.lineage.matrix(parent)
+        return local @ self.table.matrix_cache.world_matrix(parent)
 
     def remove(self) -> None:
         """Take this out of the scene, with its children."""
@@ -186,11 +184,6 @@ class Item(ABC):
             for item in going:
                 going += item.children
                 self.table.detach(item)
-
-    def forget_matrix(self) -> None:
-        """The one that the table's lineage keeps, and those under it."""
-        if self.is_in_line:
-            self.table.lineage.cut(self.depth)
 
     def look(self) -> int:
         """Equal for items that can be drawn in one call, and 0 if there is nothing to draw."""

@@ -55,7 +55,6 @@ class _Cell:
 
     def __set__(self, node: Node, value: float) -> None:
         node._floats[self._column] = float(value)
-        node.forget_matrix()
 
 
 class _Vector:
@@ -75,20 +74,6 @@ class _Vector:
         if value is not node.__dict__[self._name]:  # as after `node.position += step`
             x, y, z = floats(value, 3, self._name)
             _write_3(node._floats, self._offset, x, y, z)
-            node.forget_matrix()
-
-
-class _Placing(_Vector):
-    """One that moves the node when it is written to."""
-
-    def __get__(self, node: Node, owner: type) -> Floats:
-        if node is None:
-            return self
-        if not node.has_lent:
-            node.has_lent = True
-            node.forget_matrix()
-        view: Floats = node.__dict__[self._name]
-        return view
 
 
 class _Color(_Vector):
@@ -103,8 +88,8 @@ class Node(Item):
     `time_scale` speeds up or slows down this node and everything under it.
     """
 
-    position = _Placing(POSITION)
-    scale = _Placing(SCALE)
+    position = _Vector(POSITION)
+    scale = _Vector(SCALE)
     velocity = _Vector(VELOCITY)
     color = _Color(COLOR)
     time_scale = _Cell(TIME_SCALE)
@@ -180,7 +165,6 @@ class Node(Item):
         cells = self._floats
         delta *= cells[TIME_SCALE]
         cells[ANGLE] = (cells[ANGLE] + cells[RATE] * delta) % 360
-        self.forget_matrix()
         if any(cells[VELOCITY]):
             self.position += self.velocity * delta
         for child in self.children:
@@ -192,4 +176,3 @@ class Node(Item):
         _write_9(self._floats, _BASIS_OFFSET, a, b, c, d, e, f, g, h, i)
         axis = x * a + y * b + z * c, x * d + y * e + z * f, x * g + y * h + z * i
         _write_3(self._floats, _AXIS_OFFSET, *axis)
-        self.forget_matrix()

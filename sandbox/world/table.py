@@ -9,7 +9,7 @@ import numpy as np
 
 from sandbox.world import rows as columns
 from sandbox.world.arrays import Floats, advance_angles
-from sandbox.world.lineage import Lineage
+from sandbox.world.matrix_cache import MatrixCache
 from sandbox.world.meshes.mesh import Mesh
 from sandbox.world.tree import Indices, Tree
 
@@ -19,20 +19,6 @@ _MOST_NAMES = 32  # Drawn one by one, more would cost far more than they do toge
 _MOST_REMEMBERED = 500  # rows. Comparing more would slow a scene that asks only once a frame.
 _PAGE = 4096  # rows. A page never moves, since a scene may hold on to `node.position`.
 _LINKS = np.dtype([("parent", "i8"), ("serial", "i8"), ("look", "i8"), ("visible", "?")])
-
-
-class Entry(Protocol):
-    """What the table needs of an item."""
-
-    name: str
-    row: int
-
-    def forget_matrix(self) -> None: ...
-
-    def look(self) -> int:
-        """Equal for items that can be drawn in one call, and 0 if there is nothing to draw."""
-
-    def advance(self, delta: float) -> None: ...
 
 
 class Group(NamedTuple):
@@ -54,7 +40,7 @@ class NodeTable:
         self.items: dict[int, Any] = {}  # by row: those in the scene, the oldest first
         self.batches: dict[int, Any] = {}  # those that hold instances
         self.animated: dict[int, Any] = {}  # those that have been given a clip
-        self.lineage = Lineage()
+        self.matrix_cache = MatrixCache()
         self._pages: list[Floats] = []
         self._count = 0  # of the rows, free ones too
         self._serial = 0  # the last that was given out
@@ -75,21 +61,20 @@ class NodeTable:
         self._owners[row] = weakref.ref(cells, lambda _: free.append(row))
         return row, cells
 
-    def attach(self, item: Entry, parent_row: int) -> None:
+    def attach(self, item: Any, parent_row: int) -> None:
         self._serial += 1
         self.items[item.row] = item
         self._links[item.row] = parent_row, self._serial, item.look(), True
         self._tree = self._groups = None
 
-    def detach(self, item: Entry) -> None:
+    def detach(self, item: Any) -> None:
         self.batches.pop(item.row, None)
         self.animated.pop(item.row, None)
-        item.forget_matrix()
         if self.items.pop(item.row, None):
             self._links[item.row] = 0, 0, 0, False
             self._tree = self._groups = None
 
-    def note_change(self, item: Entry, visible: bool) -> None:
+    def note_change(self, item: Any, visible: bool) -> None:
         if item.row in self.items:
             before = self._links.item(item.row)
             now = (*before[:2], item.look(), visible)
@@ -109,7 +94,6 @@ class NodeTable:
 
     def write(self, rows: Floats) -> None:
         """In place of the first so many."""
-        self.lineage.doubt_all()
         for start, page in zip(range(0, len(rows), _PAGE), self._pages, strict=False):
             part = rows[start : start + _PAGE]
             page[: len(part)] = part
@@ -124,7 +108,6 @@ class NodeTable:
             for item in self.items[0].children:
                 item.advance(delta)
             return
-        self.lineage.doubt_all()
         time_scales = self.columns(columns.TIME_SCALE)
         in_scene = self.serials > 0
         deltas = self._current_tree().products(time_scales) * (delta * in_scene)

@@ -52,9 +52,6 @@ _INTERNAL = {
     "is_wanted",
     "is_freed",
     "is_origin",
-    "is_in_line",
-    "has_lent",
-    "forget_matrix",
 }
 
 
