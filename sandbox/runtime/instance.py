@@ -22,7 +22,7 @@ from sandbox.runtime.loading.blame import blaming
 from sandbox.runtime.loading.loader import SceneFile
 from sandbox.runtime.painter import ScenePainter
 from sandbox.scene.lint.keys import CheckedKeys
-from sandbox.scene.lint.numbers import check_numbers
+from sandbox.scene.lint.running import check_running
 from sandbox.scene.param import ParamValues, params_of
 from sandbox.scene.scene import overrides
 from sandbox.scene.stage import Mode, Stage
@@ -154,7 +154,7 @@ class SceneInstance:
         self.painter.forget_plan()
 
     def check_numbers(self) -> None:
-        check_numbers(self.stage.root.table, self.stage.camera, str(self._file.path))
+        check_running(self.stage, self._file.suspects, str(self._file.path))
 
     def _update_checking_keys(self, frame: Frame) -> None:
         """Only once, since it is slower. The source does not show the keys of a table."""

@@ -6,7 +6,7 @@ import sys
 import glfw
 import pytest
 
-from sandbox import Session, bundled
+from sandbox import Camera, Session, bundled
 from sandbox.display.events import _KEY_NAMES
 from sandbox.errors import SandboxError
 from sandbox.runtime.loading.loader import open_scene
@@ -146,3 +146,10 @@ def test_an_editor_knows_the_types(write):
         "float",
     ]
     assert 'did you mean "vsync"' in found[3] and "Found 1 error" in found[-1]
+
+
+def test_a_slip_on_a_camera_of_the_scenes_own_is_named_and_leaves_the_class_alone(warnings):
+    before = set(vars(Camera))
+    (warning,) = warnings("def setup(self): self.sun = type(self.camera)(); self.sun.fovy = 9")
+    assert warning.startswith("4: ") and "fov?" in warning
+    assert set(vars(Camera)) == before

@@ -8,7 +8,7 @@ import re
 import sys
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from types import ModuleType
 from typing import TYPE_CHECKING
@@ -18,6 +18,7 @@ from sandbox.glsl.source import SHADER_SUFFIXES
 from sandbox.runtime.loading.blame import blaming
 from sandbox.runtime.loading.catalog import find_scene, named_scenes
 from sandbox.runtime.loading.modules import SceneModules
+from sandbox.scene.lint.attributes import Suspects
 from sandbox.scene.lint.source import check_source
 from sandbox.scene.param import Value, edited_params, params_of, parse_values
 from sandbox.scene.saved_params import fitting, params_file, read_saved
@@ -52,6 +53,7 @@ class SceneFile:
     chosen: dict[str, Value]  # the parameter values that the user set
     asked_for: SceneType | None = None
     snapshot: "Snapshot | None" = None  # of a class that was given, in place of running its file
+    suspects: Suspects = field(default_factory=dict)  # attributes that may be misspelt
 
     @property
     def name(self) -> str:
@@ -84,14 +86,14 @@ class SceneFile:
             file.choose(name, None)
         return file
 
-    def name_slips(self) -> None:
-        """Those that its source shows."""
-        texts = self.modules.texts
+    def lint(self) -> None:
+        """Warn of the mistakes that its source shows, and note the `suspects` anew."""
         trees = {}
-        for path, text in texts.items():
+        for path, text in self.modules.texts.items():
             with suppress(SyntaxError, ValueError):  # It has been saved since, or is compiled.
                 trees[path] = ast.parse(text)
-        check_source(trees, self.scene_type)
+        self.suspects.clear()
+        self.suspects.update(check_source(trees, self.scene_type))
 
 
 def locate(scene: SceneLike) -> tuple[Path, type[Scene] | None]:
@@ -165,7 +167,7 @@ def _load(
     with modules.active():
         found = _scene_type(path, sources, modules, asked_for)
     file = SceneFile(path, sources, modules, *found, chosen, asked_for)
-    file.name_slips()
+    file.lint()
     return file
 
 

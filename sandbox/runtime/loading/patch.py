@@ -59,7 +59,7 @@ class Patch:
         for member in _members(self.file):
             if hasattr(type(member), "cache_clear"):  # It has results of the old code.
                 member.cache_clear()  # type: ignore[attr-defined]
-        self.file.name_slips()
+        self.file.lint()
 
 
 class _MustSetUpError(Exception):

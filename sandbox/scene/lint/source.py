@@ -1,11 +1,11 @@
-"""The slips that a scene's source shows, found once when it loads."""
+"""The mistakes that a scene's source shows, found once when it loads."""
 
 import ast
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 
 from sandbox.hints import forget_slips, name_slip, probably_meant
-from sandbox.scene.lint.attributes import set_traps
+from sandbox.scene.lint.attributes import Suspects, find_suspects
 from sandbox.scene.lint.keys import why_no_key
 
 HOOKS = ("setup", "fixed_update", "update", "before_draw", "draw", "teardown", "score")
@@ -43,30 +43,35 @@ _GIVEN = {
 _KEY_SETS = ("keys", "pressed", "released")
 
 
-def check_source(trees: Mapping[Path, ast.Module], scene_type: type) -> None:
-    """`trees` has the scene's file and its helpers."""
+def check_source(trees: Mapping[Path, ast.Module], scene_type: type) -> Suspects:
+    """Warn of what the scene's file and its helpers show. Returns the attributes that only the
+    running scene can settle.
+    """
     forget_slips()
     nodes = [(path, node) for path, tree in trees.items() for node in ast.walk(tree)]
-    attributes = [node for _, node in nodes if isinstance(node, ast.Attribute)]
-    read = {node.attr for node in attributes if isinstance(node.ctx, ast.Load)}
-    for _, node in nodes:
-        if isinstance(node, ast.Name) and isinstance(node.ctx, ast.Load):
-            read.add(node.id)
-        elif isinstance(node, ast.Constant) and isinstance(node.value, str):
-            read.add(node.value)  # as by `getattr`
-    set_traps({node.attr for node in attributes if isinstance(node.ctx, ast.Store)}, read)
+    read = set()
+    assigned: dict[str, list[str]] = {}
+    for path, node in nodes:
+        match node:
+            case ast.Attribute(_, name, ast.Load()) | ast.Name(name, ast.Load()):
+                read.add(name)
+            case ast.Constant(str() as name):  # It may be handed to `getattr`.
+                read.add(name)
+            case ast.Attribute(holder, name, ast.Store()) if not _is_self(holder):
+                assigned.setdefault(name, []).append(f"{path}:{node.lineno}")
     classes = {each.__name__ for each in scene_type.__mro__}
     for path, node in nodes:
         if isinstance(node, ast.ClassDef) and node.name in classes:
-            for line, what in _slips_in_scene(node, read, scene_type):
+            for line, what in _mistakes_in_scene(node, read, scene_type):
                 name_slip(what, f"{path}:{line}")
             given = set(_KEY_SETS) - {name for name, _ in _assigned_in(node)}
             for inner in ast.walk(node):
                 for line, what in _wrong_keys(inner, given):
                     name_slip(what, f"{path}:{line}")
+    return find_suspects(assigned, read)
 
 
-def _slips_in_scene(
+def _mistakes_in_scene(
     scene: ast.ClassDef, read: set[str], scene_type: type
 ) -> Iterator[tuple[int, str]]:
     for name, line in _assigned_in(scene):
@@ -85,7 +90,7 @@ def _slips_in_scene(
 
 
 def _assigned_in(scene: ast.ClassDef) -> Iterator[tuple[str, int]]:
-    """In the class's body, and on `self`."""
+    """The names that the class assigns in its body or on `self`, each with its line."""
     for statement in scene.body:
         for node in ast.walk(statement):
             if not isinstance(getattr(node, "ctx", None), ast.Store):
@@ -101,7 +106,7 @@ def _is_param(scene_type: type, name: str) -> bool:
 
 
 def _wrong_keys(node: ast.AST, key_sets: set[str]) -> Iterator[tuple[int, str]]:
-    """Those written beside one of the scene's sets, with `in`, `&` or the like."""
+    """The wrong key names that are written beside one of the scene's sets, with `in`, `&` or the like."""
     if isinstance(node, ast.Compare):
         operands = [node.left, *node.comparators]
     elif isinstance(node, ast.BinOp):

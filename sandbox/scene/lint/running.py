@@ -1,8 +1,10 @@
-"""Positions that are no numbers, which make a node vanish with no error."""
+"""The mistakes that only a running scene shows: misspelt attributes, and NaN positions."""
 
 import numpy as np
 
 from sandbox.hints import name_slip
+from sandbox.scene.lint.attributes import Suspects, check_attributes
+from sandbox.scene.stage import Stage
 from sandbox.world import rows as columns
 from sandbox.world.camera import Camera
 from sandbox.world.item import Item
@@ -12,8 +14,16 @@ _FIELDS = {"position": columns.POSITION, "scale": columns.SCALE, "rotation": col
 _ADVICE = "look for a division by zero, as in normalising a vector of length 0"
 
 
-def check_numbers(table: NodeTable, camera: Camera, scene_file: str) -> None:
-    """It looks at every node, so call it now and then."""
+def check_running(stage: Stage, suspects: Suspects, scene_file: str) -> None:
+    """This looks at every node, so call it only now and then."""
+    table = stage.root.table
+    _check_numbers(table, stage.camera, scene_file)
+    if suspects:
+        given = stage.camera, stage.time, stage.input.mouse
+        check_attributes(suspects, [*given, *stage.attributes.values(), *table.items.values()])
+
+
+def _check_numbers(table: NodeTable, camera: Camera, scene_file: str) -> None:
     rows = table.rows()
     for field, cells in _FIELDS.items():
         is_bad = ~np.isfinite(rows[:, cells]).all(axis=1) & (table.serials > 0)
