@@ -71,6 +71,7 @@ class Stage:
     def __post_init__(self) -> None:
         self.root.is_origin = True
         self.keys = self.input.keys
+        self.move = self.root.table.advance  # applies so many seconds of spin, velocity and clips
 
     @cached_property
     def blending(self) -> Blending:
@@ -82,10 +83,6 @@ class Stage:
     def mouse(self) -> Mouse:
         self.has_read_mouse = True
         return self.input.mouse
-
-    def move(self, delta: float) -> None:
-        """Apply spin and velocity. They are exact over any length of time."""
-        self.root.table.advance(delta)
 
     def aim_at(
         self, target: moderngl.Framebuffer, size: Size, quality: Quality, aspect: float

@@ -19,7 +19,12 @@ _write_16 = struct.Struct("16d").pack_into
 
 
 def matrix_of(row: list[float]) -> Matrix:
-    a, b, c, d, e, f, g, h, i = rotation_of(row)
+    """The local matrix of the node that has that row."""
+    rotation: Rotation = row[BASIS]
+    if row[ANGLE]:
+        spun = rotation_rows(*row[_SPIN])
+        rotation = spun if rotation == UNTURNED else product(spun, rotation)
+    a, b, c, d, e, f, g, h, i = rotation
     across, up, out, x, y, z = row[_PLACE]
     return (
         a * x, b * x, c * x, 0.0,
@@ -27,15 +32,6 @@ def matrix_of(row: list[float]) -> Matrix:
         g * z, h * z, i * z, 0.0,
         across, up, out, 1.0,
     )  # fmt: skip
-
-
-def rotation_of(row: list[float]) -> Rotation:
-    basis = row[BASIS]
-    x, y, z, angle = row[_SPIN]
-    if not angle:
-        return basis
-    spun = rotation_rows(x, y, z, angle)
-    return spun if basis == UNTURNED else product(spun, basis)
 
 
 def as_array(matrix: Matrix) -> Floats:

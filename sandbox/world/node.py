@@ -10,7 +10,6 @@ from numpy.typing import ArrayLike
 
 from sandbox.world.arrays import Floats, floats, rgba
 from sandbox.world.item import Item
-from sandbox.world.matrices import rotation_of
 from sandbox.world.meshes.mesh import Mesh
 from sandbox.world.rows import (
     ANGLE,
@@ -30,6 +29,8 @@ from sandbox.world.spin import (
     Spin,
     as_spin,
     euler_rows,
+    product,
+    rotation_rows,
 )
 
 ZERO = 0.0
@@ -155,7 +156,12 @@ class Node(Item):
     def spin(self, spin: Spin | None) -> None:
         spin = as_spin(spin)
         self._axis, rate = spin.of_one()
-        reached = rotation_of(self.cells.tolist())  # The new spin starts from this pose.
+        reached: Rotation = self._floats[BASIS]
+        if angle := self._floats[
+            ANGLE
+        ]:  # The new spin starts from the pose that the old one has reached.
+            x, y, z = self._floats[AXIS]
+            reached = product(rotation_rows(x, y, z, angle), reached)
         self._spin = spin
         self._floats[RATE] = rate
         self._floats[ANGLE] = 0.0

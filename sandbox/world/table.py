@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import weakref
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -47,8 +48,6 @@ class NodeTable:
         self._free: list[int] = []
         self._owners: dict[int, object] = {}
         self._links = np.zeros(16, _LINKS)
-        self._tree: Tree | None = None
-        self._groups: list[Group] | None = None
         self._last_placed: tuple[object, Floats] = None, np.empty(0)
         self._regroupings = Mesh.regroupings
 
@@ -65,14 +64,14 @@ class NodeTable:
         self._serial += 1
         self.items[item.row] = item
         self._links[item.row] = parent_row, self._serial, item.look(), True
-        self._tree = self._groups = None
+        self._forget("_tree", "_groups", "few")
 
     def detach(self, item: Any) -> None:
         self.batches.pop(item.row, None)
         self.animated.pop(item.row, None)
         if self.items.pop(item.row, None):
             self._links[item.row] = 0, 0, 0, False
-            self._tree = self._groups = None
+            self._forget("_tree", "_groups", "few")
 
     def note_change(self, item: Any, visible: bool) -> None:
         if item.row in self.items:
@@ -80,7 +79,25 @@ class NodeTable:
             now = (*before[:2], item.look(), visible)
             if now != before:
                 self._links[item.row] = now
-                self._groups = None
+                self._forget("_groups")
+            self._forget("few")
+
+    @cached_property
+    def few(self) -> list[tuple[Any, Any]] | None:
+        """The plan of a small scene: its visible nodes, each with its parent and after it.
+
+        It is None unless there are only a few items, and none is a batch or blends by adding.
+        """
+        if len(self.items) > FEW or self.batches:
+            return None
+        plan = []
+        pending = list(reversed(self.items[0].children))
+        while pending:
+            node = pending.pop()
+            if node.visible:
+                plan.append((node, node.parent))
+                pending += reversed(node.children)
+        return None if any(node.blend == "add" for node, _ in plan) else plan
 
     @property
     def serials(self) -> Indices:
@@ -110,7 +127,7 @@ class NodeTable:
             return
         time_scales = self.columns(columns.TIME_SCALE)
         in_scene = self.serials > 0
-        deltas = self._current_tree().products(time_scales) * (delta * in_scene)
+        deltas = self._tree.products(time_scales) * (delta * in_scene)
         for number, page in enumerate(self._used_pages()):
             own = deltas[number * _PAGE :][:_PAGE]
             angles = page[:, columns.ANGLE].copy()
@@ -128,7 +145,7 @@ class NodeTable:
         """Those rows, with each one's basis and position taken from its parent's space to the
         world's. It is not to be written to.
         """
-        tree = self._current_tree()
+        tree = self._tree
         if not len(tree.nested):
             return rows
         if len(rows) > _MOST_REMEMBERED:
@@ -148,20 +165,20 @@ class NodeTable:
 
     def shown(self) -> np.ndarray:
         """For each row, whether it is in the scene, and visible with all that it hangs from."""
-        return self._current_tree().products(self._links["visible"][: self._count])
+        return self._tree.products(self._links["visible"][: self._count])
 
     def mirrored(self, rows: Floats) -> np.ndarray | None:
         """For each row, whether it is turned inside out. None if there is no negative scale."""
         scales = rows[:, columns.SCALE]
         if not any(scales[:, axis].min() < 0 for axis in range(3)):
             return None
-        return np.asarray(self._current_tree().products(np.sign(scales).prod(axis=1)) < 0)
+        return np.asarray(self._tree.products(np.sign(scales).prod(axis=1)) < 0)
 
     def groups(self, by_name: bool = False) -> list[Group]:
         """The oldest first. `by_name` keeps items of different names apart, but for crowds."""
         if self._regroupings != Mesh.regroupings:
             self._regroupings = Mesh.regroupings
-            self._groups = None
+            self._forget("_groups")
             self._links["look"][list(self.items)] = [item.look() for item in self.items.values()]
         if by_name:
             looks = self._links["look"][: self._count].copy()
@@ -169,8 +186,6 @@ class NodeTable:
             for _, rows, _ in parted:
                 looks[rows] = [hash((looks[row], self.items[row].name)) for row in rows.tolist()]
             return self._grouped(looks)
-        if self._groups is None:
-            self._groups = self._grouped(self._links["look"][: self._count])
         return self._groups
 
     def names_of_crowds(self) -> dict[str, str]:
@@ -196,10 +211,17 @@ class NodeTable:
             groups.append(Group(self.items[row], rows[start:end], row if is_lone else 0))
         return groups
 
-    def _current_tree(self) -> Tree:
-        if self._tree is None:
-            self._tree = Tree(self._links["parent"][: self._count])
-        return self._tree
+    @cached_property
+    def _groups(self) -> list[Group]:
+        return self._grouped(self._links["look"][: self._count])
+
+    @cached_property
+    def _tree(self) -> Tree:
+        return Tree(self._links["parent"][: self._count])
+
+    def _forget(self, *cached: str) -> None:
+        for name in cached:
+            vars(self).pop(name, None)
 
     def _used_pages(self) -> list[Floats]:
         return [*self._pages[:-1], self._pages[-1][: (self._count - 1) % _PAGE + 1]]
@@ -210,5 +232,5 @@ class NodeTable:
         if self._count == len(self._links):
             self._links = np.concatenate([self._links, np.zeros_like(self._links)])
         self._count += 1
-        self._tree = None
+        self._forget("_tree")
         return self._count - 1

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import struct
+from collections.abc import Iterator
 from copy import copy
 from typing import Any, NamedTuple
 
@@ -13,7 +14,7 @@ from sandbox.graphics.frame_uniforms import FrameUniforms
 from sandbox.graphics.nodes.buffers import InstanceBuffers, RowBuffer, one_plain_instance
 from sandbox.graphics.nodes.draw_calls import own_shader
 from sandbox.graphics.nodes.pieces import Piece, farthest_first, split
-from sandbox.graphics.nodes.surface_drawer import SurfaceDrawer
+from sandbox.graphics.nodes.surface_drawer import Draw, SurfaceDrawer
 from sandbox.graphics.passes import BLENDING
 from sandbox.graphics.shader import Shader
 from sandbox.graphics.textures.texture import Textures
@@ -23,7 +24,7 @@ from sandbox.world.instances import Instances
 from sandbox.world.matrices import IDENTITY, Matrix, as_array, matrix_of
 from sandbox.world.meshes.mesh import Mesh
 from sandbox.world.meshes.posed import work_out_poses
-from sandbox.world.table import FEW, NodeTable
+from sandbox.world.table import NodeTable
 from sandbox.world.tree import Indices
 
 _pack_matrix = struct.Struct("16f").pack
@@ -42,7 +43,7 @@ class Translucent(NamedTuple):
     rows: Floats  # in the world's space
 
     def copied(self) -> Translucent:
-        """It stays as it is when nodes move or go."""
+        """A copy that stays as it is when the nodes move or are removed."""
         pieces = [piece._replace(item=copy(piece.item)) for piece in self.pieces]
         return Translucent(pieces, self.rows.copy())
 
@@ -62,7 +63,6 @@ class NodeDrawer:
         self._single = one_plain_instance(ctx)
         self._row_buffer = RowBuffer(ctx)
         self._instance_buffers = InstanceBuffers(ctx)
-        self._rows: Floats = np.empty(0)  # in the world's space
 
     def draw_opaque(
         self, table: NodeTable, rows: Floats | None, override: Shader | None
@@ -73,181 +73,176 @@ class NodeDrawer:
                 mesh.take_in_writes()
         if table.animated:
             work_out_poses(table.animated.values())
-        self.surfaces.begin(override)
-        try:
-            is_small = rows is None and len(table.items) <= FEW and not (table.batches or override)
-            if is_small and self._draw_few(table):
-                return None
-            rest = self._draw_opaque(table, table.rows() if rows is None else rows)
-        finally:
-            self.surfaces.end()
-        return Translucent(rest, self._rows) if rest else None
+        few = table.few if rows is None and not override else None
+        if few is not None and (draws := self._draws_of_few(few)) is not None:
+            self.surfaces.draw(draws, None)
+            return None
+        rows = table.rows() if rows is None else rows
+        rest = Translucent([], table.placed(rows))
+        self.surfaces.draw(
+            self._opaque_draws(table, table.mirrored(rows), override, rest), override
+        )
+        return rest if rest.pieces else None
 
     def draw_translucent(self, translucent: Translucent, keep_depth: bool) -> None:
-        """`keep_depth`: something will read the depth, so they must be in it."""
-        self.surfaces.begin(None, blends=True)
-        self._rows = translucent.rows
+        """With `keep_depth` they are also drawn into the depth, for something that will read it."""
+        target = self._ctx.fbo
         try:
-            self._draw_translucent(translucent.pieces, keep_depth)
+            draws = self._translucent_draws(*translucent, keep_depth)
+            self.surfaces.draw(draws, None, moderngl.BLEND)
         finally:
-            self.surfaces.end()
+            target.depth_mask = True
+            self._ctx.blend_func = BLENDING
 
-    def _draw_few(self, table: NodeTable) -> bool:
-        """False, with nothing drawn, if one is translucent."""
-        few: list[tuple[Any, bytes, bytes, bool]] = []
-        if not self._gather(table.items[0], IDENTITY, False, few):
-            return False
-        for node, matrix, color, mirrored in few:
-            for part in range(len(node.mesh.drawn_geometry.parts)):
-                self.surfaces.draw(node, part, self._single, 1, matrix, color, mirrored)
-        return True
+    def _draws_of_few(self, few: list[tuple[Any, Any]]) -> list[Draw] | None:
+        """The draws of a small scene, or None if a node is translucent.
 
-    def _gather(self, parent: Any, above: Matrix, flipped: bool, found: list[Any]) -> bool:
-        """False at the first translucent node."""
-        for node in parent.children:
-            if not node.visible:
-                continue
+        It reads only what a scene can write to unnoticed: the cells, and the alpha of meshes and
+        textures. All else was settled when the table listed the nodes.
+        """
+        draws: list[Draw] = []
+        placed: dict[Any, tuple[Matrix, bool]] = {}
+        for node, parent in few:
             floats = node.cells.tolist()
             matrix = matrix_of(floats)
-            if above is not IDENTITY:
-                matrix = (as_array(matrix) @ as_array(above)).ravel().tolist()
             x, y, z = floats[columns.SCALE]
-            mirrored = flipped != (x * y * z < 0)
-            if node.mesh is not None:
-                if floats[columns.ALPHA] < 1 or True in _translucent_parts(node):
-                    return False
-                color = _pack_color(*floats[columns.COLOR])
-                found.append((node, _pack_matrix(*matrix), color, mirrored))
-            if node.children and not self._gather(node, matrix, mirrored, found):
-                return False
-        return True
+            mirrored = x * y * z < 0
+            if parent in placed:
+                above, is_parent_mirrored = placed[parent]
+                matrix = (as_array(matrix) @ as_array(above)).ravel().tolist()
+                mirrored ^= is_parent_mirrored
+            placed[node] = matrix, mirrored
+            if node.mesh is None:
+                continue
+            if floats[columns.ALPHA] < 1 or getattr(node.material.texture, "translucent", False):
+                return None
+            uniforms = _pack_matrix(*matrix), _pack_color(*floats[columns.COLOR])
+            for part, is_translucent in enumerate(node.mesh.drawn_geometry.translucent):
+                if is_translucent:
+                    return None
+                draws.append((node, part, self._single, 1, *uniforms, mirrored))
+        return draws
 
-    def _draw_opaque(self, table: NodeTable, rows: Floats) -> list[Piece]:
-        """Returns the rest."""
-        self._rows = table.placed(rows)
-        mirrored = table.mirrored(rows)
+    def _opaque_draws(
+        self,
+        table: NodeTable,
+        mirrored: np.ndarray | None,
+        override: Shader | None,
+        rest: Translucent,
+    ) -> Iterator[Draw]:
+        """The draws of a scene of any size. The translucent pieces are added to `rest`."""
+        rows = rest.rows
         tinted = _below_one(rows[:, columns.ALPHA])
-        override = self.surfaces.override
         groups = table.groups(self.by_name)
         if override and override.is_depth_only:
             groups = [group for group in groups if group.item.casts_shadow]
         lone_rows = [group.lone_row for group in groups if group.lone_row]
-        lone = zip(*_packed(self._rows, lone_rows), strict=True)
-        later: list[Piece] = []
-        draw = self.surfaces.draw
+        lone = zip(*_packed(rows, lone_rows), strict=True)
         for item, members, lone_row in groups:
-            clear_parts = _translucent_parts(item)
+            translucent_parts = _translucent_parts(item)
             if lone_row:
                 matrix, color = next(lone)
                 is_mirrored = mirrored is not None and mirrored.item(lone_row)
                 is_tinted = tinted is not None and tinted.item(lone_row)
-                if clear_parts == _ONE_OPAQUE and not is_tinted:
-                    draw(item, 0, self._single, 1, matrix, color, is_mirrored)
+                if translucent_parts == _ONE_OPAQUE and not is_tinted:
+                    yield item, 0, self._single, 1, matrix, color, is_mirrored
                     continue
                 pieces = [Piece(item, 0, members, is_mirrored, is_tinted)]
+            elif type(item) is Instances:
+                pieces = _batch_pieces(item, mirrored is not None and mirrored[item.row], override)
             else:
-                pieces = self._pieces(item, members, mirrored, tinted)
-            for part, is_clear in enumerate(clear_parts):
-                for piece in pieces:
-                    mixed = piece.which is None and _is_partly_tinted(item)
-                    if override is None and (is_clear or piece.tinted or mixed):
-                        later.append(piece._replace(part=part) if part else piece)
+                masks = (None if mask is None else mask[members] for mask in (mirrored, tinted))
+                pieces = split(item, members, *masks)
+            for part, is_translucent in enumerate(translucent_parts):
+                for first in pieces:
+                    piece = first._replace(part=part) if part else first
+                    if override is None and (is_translucent or piece.tinted is not False):
+                        rest.pieces.append(piece)
                     else:
-                        self._draw_piece(piece._replace(part=part) if part else piece)
-        return later
+                        yield from self._piece_draws(piece, rows, override)
 
-    def _pieces(
-        self, item: Any, members: Indices, mirrored: np.ndarray | None, tinted: np.ndarray | None
-    ) -> list[Piece]:
-        """Of a group's first part. The masks are of all rows."""
-        if type(item) is Instances:
-            return self._batch_pieces(item, mirrored is not None and mirrored[item.row])
-        if mirrored is None and tinted is None:
-            return [Piece(item, 0, members, False)]
-        masks = (None if mask is None else mask[members] for mask in (mirrored, tinted))
-        return split(item, members, *masks)
-
-    def _batch_pieces(self, batch: Instances, flipped: bool) -> list[Piece]:
-        count = batch.count
-        if not count:
-            return []
-        scales = batch.scales[:count]
-        tinted = _below_one(batch.colors[:count, 3])
-        mirrored = None
-        if scales.min() < 0 or flipped:
-            mirrored = (scales.prod(axis=1) < 0) != flipped
-        if mirrored is None and tinted is None:
-            return [Piece(batch, 0, None, False)]
-        pieces = split(batch, np.arange(count), mirrored, tinted)
-        if not self._numbers_instances(batch):
-            return pieces
-        sides = {piece.mirrored for piece in pieces}
-        side = sides.pop() if len(sides) == 1 else None
-        all_tinted = all(piece.tinted for piece in pieces)
-        return [Piece(batch, 0, None, side, all_tinted)]
-
-    def _numbers_instances(self, batch: Instances) -> bool:
-        """If so, they must be drawn all at once and in their own order."""
-        shader = own_shader(batch, self.surfaces.override)
-        return bool(shader and shader.traits.numbers_instances)
-
-    def _draw_translucent(self, pieces: list[Piece], keep_depth: bool) -> None:
-        if all(piece.adds for piece in pieces):  # A sum has no order.
+    def _translucent_draws(
+        self, pieces: list[Piece], rows: Floats, keep_depth: bool
+    ) -> Iterator[Draw]:
+        ctx = self._ctx
+        blend_func: Any = BLENDING
+        for piece in self._in_blending_order(pieces, rows):
+            adds = piece.adds
+            # What may have opaque spots must still hide what is behind them.
+            ctx.fbo.depth_mask = not (piece.tinted or adds)
+            wanted: Any = _ADDING if adds else BLENDING
+            if wanted is not blend_func:
+                ctx.blend_func = blend_func = wanted
+            yield from self._piece_draws(piece, rows, None)
+        if keep_depth:
+            ctx.fbo.depth_mask = True
+            ctx.blend_func = moderngl.ZERO, moderngl.ONE
             for piece in pieces:
-                self._draw_blended(piece)
+                if piece.tinted and not piece.adds:
+                    yield from self._piece_draws(piece, rows, None)
+
+    def _in_blending_order(self, pieces: list[Piece], rows: Floats) -> Iterator[Piece]:
+        """From far to near. Where a piece's faces need sorting, that is done as it comes up."""
+        if all(piece.adds for piece in pieces):  # A sum has no order.
+            yield from pieces
             return
         for number, piece in enumerate(pieces):
-            if piece.which is None and not self._numbers_instances(piece.item):
+            if piece.which is None and not _numbers_instances(piece.item, None):
                 pieces[number] = piece.with_copies(np.arange(piece.item.count))
-        for piece, nearness in farthest_first(pieces, self._rows, self._frame.view.camera.view):
+        for piece, nearness in farthest_first(pieces, rows, self._frame.view.camera.view):
             if nearness is not None:
                 mesh = piece.item.mesh
                 buffers = self.surfaces.calls.buffers_of(mesh)
                 buffers.sort_faces(mesh.drawn_geometry, piece.part, nearness)
-            self._draw_blended(piece)
-        if keep_depth:
-            self._draw_depth([piece for piece in pieces if piece.tinted and not piece.adds])
+            yield piece
 
-    def _draw_blended(self, piece: Piece) -> None:
-        target = self._ctx.fbo
-        adds = piece.adds
-        # What may have opaque spots must still hide what is behind them.
-        target.depth_mask = not (piece.tinted or adds)
-        if adds:
-            self._ctx.blend_func = _ADDING  # type: ignore[assignment]
-        try:
-            self._draw_piece(piece)
-        finally:
-            target.depth_mask = True
-            if adds:
-                self._ctx.blend_func = BLENDING
-
-    def _draw_depth(self, pieces: list[Piece]) -> None:
-        self._ctx.blend_func = moderngl.ZERO, moderngl.ONE
-        try:
-            for piece in pieces:
-                self._draw_piece(piece)
-        finally:
-            self._ctx.blend_func = BLENDING
-
-    def _draw_piece(self, piece: Piece) -> None:
+    def _piece_draws(self, piece: Piece, rows: Floats, override: Shader | None) -> Iterator[Draw]:
+        """It uploads the instances into shared buffers, so each draw must be made at once."""
         item, part, which, mirrored, _ = piece
-        draw = self.surfaces.draw
-        shader = own_shader(item, self.surfaces.override)
+        shader = own_shader(item, override)
         if type(item) is Instances:
-            buffers = self._instance_buffers
-            matrix = _pack_matrix(*matrix_of(self._rows[item.row].tolist()))
-            buffers.upload(item, slice(item.count) if which is None else which)
+            matrix = _pack_matrix(*matrix_of(rows[item.row].tolist()))
+            self._instance_buffers.upload(item, slice(item.count) if which is None else which)
             count = item.count if which is None else len(which)
-            draw(item, part, buffers, count, matrix, _WHITE, mirrored)
+            yield item, part, self._instance_buffers, count, matrix, _WHITE, mirrored
             return
         assert which is not None
         if len(which) > 1 and (shader is None or shader.traits.takes_many_nodes):
-            self._row_buffer.upload(self._rows[_as_slice(which), : columns.DRAWN])
-            draw(item, part, self._row_buffer, len(which), _UNMOVED, _WHITE, mirrored)
+            self._row_buffer.upload(rows[_as_slice(which), : columns.DRAWN])
+            yield item, part, self._row_buffer, len(which), _UNMOVED, _WHITE, mirrored
             return
-        for matrix, color in zip(*_packed(self._rows, which), strict=True):
-            draw(item, part, self._single, 1, matrix, color, mirrored)
+        for matrix, color in zip(*_packed(rows, which), strict=True):
+            yield item, part, self._single, 1, matrix, color, mirrored
+
+
+def _batch_pieces(batch: Instances, flipped: bool, override: Shader | None) -> list[Piece]:
+    """The pieces of a batch's first part. It is `flipped` if its parent is mirrored."""
+    count = batch.count
+    if not count:
+        return []
+    scales = batch.scales[:count]
+    tinted = _below_one(batch.colors[:count, 3])
+    mirrored = None
+    if scales.min() < 0 or flipped:
+        mirrored = (scales.prod(axis=1) < 0) != flipped
+    if mirrored is None and tinted is None:
+        return [Piece(batch, 0, None, False)]
+    if _numbers_instances(batch, override):
+        return [Piece(batch, 0, None, _of_all(mirrored), _of_all(tinted))]
+    return split(batch, np.arange(count), mirrored, tinted)
+
+
+def _numbers_instances(batch: Instances, override: Shader | None) -> bool:
+    """Whether its shader reads gl_InstanceID, so that it must be drawn whole and in order."""
+    shader = own_shader(batch, override)
+    return bool(shader and shader.traits.numbers_instances)
+
+
+def _of_all(mask: np.ndarray | None) -> bool | None:
+    """True if the mask is set for all, False if for none, and None if only for some."""
+    if mask is None or not mask.any():
+        return False
+    return True if mask.all() else None
 
 
 def _packed(rows: Floats, which: Indices | list[int]) -> tuple[list[bytes], list[bytes]]:
@@ -273,15 +268,11 @@ def _translucent_parts(item: Any) -> tuple[bool, ...]:
     return (True,) * len(parts) if is_all else parts
 
 
-def _is_partly_tinted(batch: Instances) -> bool:
-    return bool(batch.colors[: batch.count, 3].min() < 1)
-
-
 def _below_one(alphas: Floats) -> np.ndarray | None:
     return alphas < 1 if alphas.min() < 1 else None
 
 
 def _as_slice(rows: Indices) -> Indices | slice:
-    """Where they follow one another, which saves a copy."""
+    """Rows that follow one another are given as a slice, which saves a copy."""
     in_order = rows[-1] - rows[0] == len(rows) - 1 and (np.diff(rows) == 1).all()
     return slice(rows[0], rows[-1] + 1) if in_order else rows

@@ -27,7 +27,7 @@ class Piece(NamedTuple):
     part: int
     which: Indices | None  # rows of the table, or instances; None for all of a batch, in order
     mirrored: bool | None  # None if only some are
-    tinted: bool = False  # Every copy has an alpha below 1.
+    tinted: bool | None = False  # whether the copies have an alpha below 1; None if only some have
 
     @property
     def adds(self) -> bool:
@@ -44,7 +44,9 @@ class Piece(NamedTuple):
 def split(
     item: Any, members: Indices, mirrored: np.ndarray | None, tinted: np.ndarray | None
 ) -> list[Piece]:
-    """Of the first part. The masks are of the members."""
+    """The pieces of the item's first part. Each mask has a value for each member."""
+    if mirrored is None and tinted is None:
+        return [Piece(item, 0, members, False)]
     kinds = np.zeros(len(members), int)
     if mirrored is not None:
         kinds |= _MIRRORED * mirrored

@@ -106,7 +106,7 @@ def _is_param(scene_type: type, name: str) -> bool:
 
 
 def _wrong_keys(node: ast.AST, key_sets: set[str]) -> Iterator[tuple[int, str]]:
-    """The wrong key names that are written beside one of the scene's sets, with `in`, `&` or the like."""
+    """The wrong key names that meet one of the scene's sets through `in`, `&` or the like."""
     if isinstance(node, ast.Compare):
         operands = [node.left, *node.comparators]
     elif isinstance(node, ast.BinOp):
