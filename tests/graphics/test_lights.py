@@ -260,3 +260,29 @@ def test_lights_and_shadows_that_are_not_drawn_are_told_of_once(scene, caplog):
         "The scene has 33 lights, and only the nearest 32 are drawn.",
         "The scene has 9 shadows, and only the nearest 8 are drawn.",
     ]
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        "self.sun.direction = (-1, -1, 0)",
+        "self.sun.range = 6",
+        "self.camera.position = (40, 3, 3); self.camera.target = (40, 0, 0)",
+    ],
+)
+def test_a_shadow_follows_a_change_after_steady_frames(scene, change):
+    body = f"""
+        def setup(self):
+            self.add(plane(100), (0, -0.5, 0))
+            self.add_many(cube(), [(0, 0, 0), (40, 0, 0)])
+            self.camera.position = (0, 3, 3)
+            self.sun = self.light(direction=(1, -1, 0), shadow=True)
+        def update(self, dt):
+            if self.time.elapsed >= {{}}: {change}
+    """
+    pictures = []
+    for start in 0, 0.05:
+        with Session(scene(body.format(start)), size=(64, 64), quality="medium") as session:
+            session.step(6)
+            pictures.append(np.asarray(session.picture()))
+    assert (pictures[0] == pictures[1]).all()

@@ -1,22 +1,16 @@
 """All the lighting of one instance of a scene, brought up to date before its nodes are drawn."""
 
 import logging
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from functools import lru_cache, partial
 
 import moderngl
 
 from sandbox.graphics.assets import Assets
 from sandbox.graphics.frame_uniforms import LightingValues
-from sandbox.graphics.lighting.beams import (
-    MOST_LIGHTS,
-    MOST_SHADOWS,
-    Beam,
-    Beams,
-    light_uniforms,
-)
 from sandbox.graphics.lighting.casters import sphere_of_casters
-from sandbox.graphics.lighting.shadows import Atlas, Casters, camera_of, shadow_uniforms
+from sandbox.graphics.lighting.placed_lights import PlacedLight, PlacedLights, light_uniforms
+from sandbox.graphics.lighting.shadows import Atlas, ShadowView, shadow_uniforms
 from sandbox.graphics.lighting.sky import Sky
 from sandbox.graphics.renderer import Renderer
 from sandbox.graphics.shader import Shader
@@ -30,6 +24,7 @@ from sandbox.world.table import NodeTable
 
 log = logging.getLogger(__name__)
 
+_MOST = {"lights": 32, "shadows": 8}
 _USUAL_AMBIENT = (0.25, 0.27, 0.32)
 _MORE_ROOM = 4  # lights at a time, once the scene runs
 
@@ -51,7 +46,10 @@ class SceneLighting:
         self._assets = assets
         self._values = values
         self._lights: list[Light] = []
-        self._beams = Beams()
+        self._placed = PlacedLights()
+        self._shadows_made_from: object = None
+        self._shadow_cameras: list[Camera] = []
+        self._shadow_uniforms: dict[str, bytes] = {}
         self._room = 0  # for lights
         self._warned: set[str] = set()
 
@@ -78,21 +76,26 @@ class SceneLighting:
         if self.sky:
             uniforms |= self.sky.uniforms(hdr, self._values.is_sky_read)
         if self._room:
-            beams, shadows = self._drawn_beams(table, rows, viewer)
+            is_shown = table.shown()
+            shown = [light for light in self._lights if is_shown[light.row]]
+            placed = self._placed.place(shown, table.placed(table.rows() if rows is None else rows))
+            drawn = self._nearest(placed, "lights", viewer)
+            shadowed = self._nearest(
+                [each for each in drawn if each.light.shadow], "shadows", viewer
+            )
+            others = [each for each in drawn if each not in shadowed]
             around = _USUAL_AMBIENT if ambient is None else shaped(ambient, (3,), "ambient")
             uniforms["sandbox_lighting_ambient"] = _packed_light(*around)
-            uniforms |= light_uniforms(beams, self._room)
+            uniforms |= light_uniforms([*shadowed, *others], self._room)
             if self.shadows:
-                draw = partial(self._renderer.nodes.draw_opaque, table, rows)
-                casters = partial(sphere_of_casters, table, rows)
-                uniforms |= self._draw_shadows(beams[:shadows], viewer, quality, draw, casters)
+                uniforms |= self._draw_shadows(shadowed, table, rows, viewer, quality)
         self._values.uniforms = uniforms
 
     def _make_room(self, has_ambient: bool) -> None:
         count = len(self._lights)
         if count > self._room:
-            self._room = min(MOST_LIGHTS, count + _MORE_ROOM - 1 if self._room else count)
-        shadows = min(MOST_SHADOWS, sum(light.shadow for light in self._lights))
+            self._room = min(_MOST["lights"], count + _MORE_ROOM - 1 if self._room else count)
+        shadows = min(_MOST["shadows"], sum(light.shadow for light in self._lights))
         self.shadows = max(self.shadows, shadows)
         wanted = {
             f"SANDBOX_LIGHTS {self._room}": self._room,
@@ -106,41 +109,46 @@ class SceneLighting:
             for shader in self._assets.shaders.values():
                 shader.follow_lighting()
 
-    def _drawn_beams(
-        self, table: NodeTable, rows: Floats | None, viewer: Camera
-    ) -> tuple[list[Beam], int]:
-        is_shown = table.shown()
-        lights = [light for light in self._lights if is_shown[light.row]]
-        self._warn_of_too_many(len(lights), MOST_LIGHTS, "lights")
-        self._warn_of_too_many(sum(light.shadow for light in lights), MOST_SHADOWS, "shadows")
-        placed = table.placed(table.rows() if rows is None else rows)
-        return self._beams.drawn(lights, placed, viewer.eye)
+    def _nearest(self, lights: list[PlacedLight], what: str, viewer: Camera) -> list[PlacedLight]:
+        """Of too many lights or shadows, those that reach nearest to the viewer are kept.
 
-    def _warn_of_too_many(self, count: int, most: int, what: str) -> None:
-        if count > most and what not in self._warned:
+        They stay in their order, so that the shader's sums do not change as the camera moves.
+        """
+        most = _MOST[what]
+        if len(lights) <= most:
+            return lights
+        if what not in self._warned:
             self._warned.add(what)
-            log.warning(
-                "The scene has %d %s, and only the nearest %d are drawn.", count, what, most
-            )
+            message = "The scene has %d %s, and only the nearest %d are drawn."
+            log.warning(message, len(lights), what, most)
+        eye = viewer.eye
+        kept = set(sorted(lights, key=lambda light: light.distance_from(eye))[:most])
+        return [light for light in lights if light in kept]
 
     def _draw_shadows(
         self,
-        beams: list[Beam],
+        lights: list[PlacedLight],
+        table: NodeTable,
+        rows: Floats | None,
         viewer: Camera,
         quality: Quality,
-        draw_nodes: Callable[[Shader], object],
-        casters: Casters,
     ) -> dict[str, object]:
+        """The maps are drawn every time, but aimed anew only when what they follow has changed."""
         atlas = Atlas.of(self.shadows, quality)
-        target = self._renderer.targets.get(TargetFormat(atlas.size, colors=0, depth=True))
+        made_from = lights, viewer.state(), atlas, self.shadows
+        if made_from != self._shadows_made_from:
+            view = ShadowView(viewer, atlas.tile, partial(sphere_of_casters, table, rows))
+            self._shadow_cameras = [light.shadow_camera(view) for light in lights]
+            self._shadow_uniforms = shadow_uniforms(self._shadow_cameras, atlas, self.shadows)
+            self._shadows_made_from = None if view.follows_casters else made_from
+        renderer = self._renderer
+        target = renderer.targets.get(TargetFormat(atlas.size, colors=0, depth=True))
         target.clear()
-        cameras = [camera_of(beam, viewer, atlas.tile, casters) for beam in beams]
-        draw = partial(draw_nodes, self._renderer.depth_only)
-        for number, camera in enumerate(cameras):
+        draw = partial(renderer.nodes.draw_opaque, table, rows, renderer.depth_only)
+        for number, camera in enumerate(self._shadow_cameras):
             target.viewport = atlas.viewport(number)
-            self._renderer.draw_aside(target, camera, None, draw)
-        uniforms = shadow_uniforms(cameras, atlas, self.shadows)
-        return {**uniforms, "sandbox_lighting_shadows": target.depth_attachment}
+            renderer.draw_aside(target, camera, None, draw)
+        return {**self._shadow_uniforms, "sandbox_lighting_shadows": target.depth_attachment}
 
 
 @lru_cache(maxsize=1)

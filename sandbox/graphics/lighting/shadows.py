@@ -1,4 +1,4 @@
-"""The shadow maps of suns and spots: where each looks from, and its tile of one depth texture."""
+"""Shadow maps: where each looks from, and its tile of one depth texture."""
 
 import math
 from collections.abc import Callable, Sequence
@@ -6,14 +6,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from sandbox.graphics.lighting.beams import Beam
 from sandbox.graphics.lighting.casters import Sphere
 from sandbox.quality.levels import SHADOW_SIZE, SHADOW_SIZES, Quality
 from sandbox.sizes import Size
 from sandbox.world.arrays import Floats
 from sandbox.world.camera import Camera, axes_along
-
-Casters = Callable[[float], Sphere | None]  # given the widest that would be of use
 
 _FULL_SIZE_MAPS = 4  # With more, each has half the width.
 _LEAST_REACH = 15.0  # of a sun's shadows, unless it has a range
@@ -29,7 +26,7 @@ _TO_UNIT_CUBE = np.array([[1, 0, 0, 0], [0, 1, 0, 0], [0, 0, 1, 0], [1, 1, 1, 2]
 
 @dataclass(frozen=True)
 class Atlas:
-    """How so many maps lie side by side."""
+    """The layout of the maps in the depth texture. `tile` is the width of one, in texels."""
 
     tile: int
     columns: int
@@ -52,18 +49,34 @@ class Atlas:
         return column * self.tile, row * self.tile, self.tile, self.tile
 
 
-def camera_of(beam: Beam, viewer: Camera, tile: int, casters: Casters) -> Camera:
-    """Finding the `casters` takes time, so it is done only where the view is much smaller than what
-    the map would cover.
-    """
-    if beam.light.kind == "sun":
-        return _sun_camera(beam, viewer, tile, casters)
-    reach = max(beam.light.range or 0, 1e-6)
-    if reach > _MUCH_LARGER * _distance_to_target(viewer) and (sphere := casters(reach)):
-        reach = min(reach, _in_steps(math.dist(sphere.centre, beam.position) + sphere.radius))
-    fov = min(175.0, 1.08 * (beam.light.angle or 0))  # Shadows fade at the map's edge.
-    target = beam.position + beam.direction
-    return Camera(beam.position, target, fov, near=reach * _NEAREST, far=reach)
+@dataclass
+class ShadowView:
+    """What the shadow maps of one view are fitted to."""
+
+    viewer: Camera
+    tile: int
+    find_casters: Callable[[float], Sphere | None]
+    follows_casters: bool = False  # A map depends on where the nodes are.
+
+    def casters(self, widest: float) -> Sphere | None:
+        """This takes time, so ask only where the view is much smaller than what a map covers."""
+        self.follows_casters = True
+        return self.find_casters(widest)
+
+    @property
+    def distance(self) -> float:
+        return math.dist(self.viewer.target, self.viewer.position)
+
+
+def perspective_camera(
+    position: Floats, direction: Floats, angle: float, reach: float, view: ShadowView
+) -> Camera:
+    """The camera for a cone of light, whose whole width is `angle` degrees."""
+    reach = max(reach, 1e-6)
+    if reach > _MUCH_LARGER * view.distance and (sphere := view.casters(reach)):
+        reach = min(reach, _in_steps(math.dist(sphere.centre, position) + sphere.radius))
+    fov = min(175.0, 1.08 * angle)  # Shadows fade at the map's edge.
+    return Camera(position, position + direction, fov, near=reach * _NEAREST, far=reach)
 
 
 def shadow_uniforms(cameras: Sequence[Camera], atlas: Atlas, room: int) -> dict[str, bytes]:
@@ -83,38 +96,36 @@ def shadow_uniforms(cameras: Sequence[Camera], atlas: Atlas, room: int) -> dict[
     return {f"sandbox_lighting_{name}": array.tobytes() for name, array in arrays.items()}
 
 
-def _sun_camera(beam: Beam, viewer: Camera, tile: int, casters: Casters) -> Camera:
-    """It covers the near part of the view. It moves by whole texels, or the edges would crawl."""
+def orthographic_camera(direction: Floats, given_reach: float | None, view: ShadowView) -> Camera:
+    """The camera for parallel light, which covers the near part of the view.
+
+    It moves by whole texels, or the shadows' edges would crawl.
+    """
+    viewer = view.viewer
     to_target = viewer.target - viewer.position
-    distance = _distance_to_target(viewer)
+    distance = view.distance
     if viewer.height is None:
-        reach = beam.light.range or _in_steps(max(_LEAST_REACH, _REACH_BY_TARGET * distance))
+        reach = given_reach or _in_steps(max(_LEAST_REACH, _REACH_BY_TARGET * distance))
         centre: Floats = viewer.eye + to_target / (distance or 1) * reach / 2
         width = math.tan(math.radians(viewer.fov / 2)) * max(1.0, viewer.aspect)
         radius = reach * min(1.0, max(0.55, 0.75 * width))
     else:
         centre = viewer.target.astype("f8")
-        radius = beam.light.range or _in_steps(viewer.height * max(1.0, viewer.aspect))
+        radius = given_reach or _in_steps(viewer.height * max(1.0, viewer.aspect))
     depth = _DEPTH * radius
-    is_close = _MUCH_LARGER * (viewer.height or distance) < (beam.light.range or _LEAST_REACH)
+    is_close = _MUCH_LARGER * (viewer.height or distance) < (given_reach or _LEAST_REACH)
     widest = 2 * radius / _LEAST_GAIN
-    sphere = casters(widest) if is_close else None
+    sphere = view.casters(widest) if is_close else None
     if sphere and 2 * sphere.radius < widest:
         centre = sphere.centre
         radius = _in_steps(1.1 * sphere.radius)  # Shadows fade at the map's edge.
         depth = min(depth, _DEPTH_OF_FITTED * radius)
-    axes = np.array(axes_along(*(-beam.direction).tolist())).T
-    texel = 2 * radius / tile
+    axes = np.array(axes_along(*(-direction).tolist())).T
+    texel = 2 * radius / view.tile
     centre = axes @ (np.round(centre @ axes / texel) * texel)
-    return Camera(
-        centre, centre + beam.direction * radius, height=2 * radius, near=-depth, far=depth
-    )
-
-
-def _distance_to_target(viewer: Camera) -> float:
-    return math.dist(viewer.target, viewer.position)
+    return Camera(centre, centre + direction * radius, height=2 * radius, near=-depth, far=depth)
 
 
 def _in_steps(length: float) -> float:
-    """Rounded up, so that the map keeps its size through a small change."""
+    """The length is rounded up, so that the map keeps its size through a small change."""
     return math.pow(2, math.ceil(4 * math.log2(max(length, 1e-9))) / 4)
