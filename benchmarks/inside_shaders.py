@@ -12,17 +12,17 @@ import numpy as np
 from benchmarks.harness import SANDBOX, print_table, run
 from benchmarks.public_shaders import as_file, each_result, frame_time, single_tab, started
 from sandbox.errors import SandboxError
-from sandbox.glsl.parsing.syntax import Block, Declaration, Evaluation
+from sandbox.glsl.instrumentation.counters import Counters
+from sandbox.glsl.instrumentation.stopwatches import with_stopwatches
+from sandbox.glsl.instrumentation.values import variables_at
+from sandbox.glsl.parsing.syntax import BlockStatement, Declaration, Evaluation
 from sandbox.glsl.source import Place
-from sandbox.glsl.taps.counters import Counters
-from sandbox.glsl.taps.stopwatches import with_stopwatches
-from sandbox.glsl.taps.values import variables_at
-from sandbox.inspection.nan_search import NanTap, findings_of
+from sandbox.inspection.instrument import Instrument, draw_instrumented
+from sandbox.inspection.nan_search import NanSearch, findings_of
 from sandbox.inspection.probe import Probe
 from sandbox.inspection.shader_profile import profile_shaders
-from sandbox.inspection.subjects import Subject, subjects_of
-from sandbox.inspection.sums import Sample, Sums
-from sandbox.inspection.tap import Tap, draw_tapped
+from sandbox.inspection.subjects import ShaderSubject, subjects_of
+from sandbox.inspection.sums import PixelSample, Sums
 from sandbox.runtime.session import Session
 
 _SIZE = (320, 180)
@@ -74,7 +74,7 @@ def shader_reading() -> None:
 def tapped_pixels() -> None:
     results = list(each_result(_changed_pixels, 100))
     rows = [(path.name, *changes) for path, changes in results if any(changes)]
-    title = f"{len(rows)} of {len(results)} shaders have pixels that a tap changes by over 2 of 255"
+    title = f"{len(rows)} of {len(results)} shaders change by over 2 of 255 when instrumented"
     print_table(title, ("share of pixels", "counts", "clock", "NaNs", "probe"), rows)
 
 
@@ -132,48 +132,50 @@ def _changed_pixels(path: Path) -> list[float] | None:
                 return None
             plain = np.asarray(session.picture()).astype(int)
             return [_change(session, plain, kind) for kind in range(4)]
-    except _TapFailedError as error:
+    except _InstrumentFailedError as error:
         print(path.name, error)
         return [1.0] * 4
     except SandboxError:
         return None
 
 
-class _TapFailedError(Exception):
+class _InstrumentFailedError(Exception):
     pass
 
 
 def _change(session: Session, plain: np.ndarray, kind: int) -> float:
     subject = subjects_of(session)[-1]
-    sample = Sample(0, 0)
+    sample = PixelSample(0, 0)
     try:
         counters = Counters(subject.code, "cpu")
-        tap: Tap
+        instrument: Instrument
         if kind == 0:
-            tap = Sums(session, subject, counters.lines, counters.count, sample)
+            instrument = Sums(session, subject, counters.lines, counters.count, sample)
         elif kind == 1:
             timed = [each for f in subject.code.functions for each in _statements(f.body)]
-            tap = Sums(session, subject, with_stopwatches(subject.code, timed[:40], 330), 1, sample)
+            instrument = Sums(
+                session, subject, with_stopwatches(subject.code, timed[:40], 330), 1, sample
+            )
         elif kind == 2:
-            tap = NanTap(session, subject)
+            instrument = NanSearch(session, subject)
         else:
-            tap = _any_probe(session, subject)
+            instrument = _any_probe(session, subject)
     except SandboxError as error:
-        raise _TapFailedError(error) from None
+        raise _InstrumentFailedError(error) from None
     session.timeline.draw()
     changed = abs(np.asarray(session.picture()) - plain).max(axis=2) > 2
-    tap.remove()
+    instrument.remove()
     return round(float(changed.mean()), 3)
 
 
-def _statements(body: Block) -> list[Declaration | Evaluation]:
+def _statements(body: BlockStatement) -> list[Declaration | Evaluation]:
     """Those that do something, and that another could follow."""
-    blocks = (each for each in body.walk() if isinstance(each, Block))
+    blocks = (each for each in body.walk() if isinstance(each, BlockStatement))
     found = (statement for block in blocks for statement in block.statements)
     return [each for each in found if isinstance(each, Declaration | Evaluation)]
 
 
-def _any_probe(session: Session, subject: Subject) -> Probe:
+def _any_probe(session: Session, subject: ShaderSubject) -> Probe:
     lines = [token.line for token in subject.code.unit.tokens if token.line.is_authors]
     place = Place.of(random.Random(len(lines)).choice(lines))
     name = next(iter(variables_at(subject.code, place)), "gl_FragCoord")
@@ -279,9 +281,9 @@ def _nan_rank(path: Path) -> int | None:
         with as_file(_planted(code, after, statement)) as file, started(file, _TINY, _MOMENT) as s:
             if not _runs_where(s, Place(file, "", after + 1), part):
                 return None
-            taps = [NanTap(s, subjects_of(s)[0])]
-            draw_tapped(s, taps)
-            numbers = [each.place.number for each in findings_of(taps)]
+            instruments = [NanSearch(s, subjects_of(s)[0])]
+            draw_instrumented(s, instruments)
+            numbers = [each.place.number for each in findings_of(instruments)]
     except (SandboxError, IndexError):
         return None
     return numbers.index(after + 1) + 1 if after + 1 in numbers else 0
@@ -289,7 +291,7 @@ def _nan_rank(path: Path) -> int | None:
 
 def _runs_where(session: Session, place: Place, part: str) -> bool:
     probe = Probe(session, subjects_of(session)[0], place, part)
-    draw_tapped(session, [probe])
+    draw_instrumented(session, [probe])
     return bool(probe.shown_values().any())
 
 
@@ -320,7 +322,7 @@ def _probe_over_reload(path: Path) -> float | None:
             session.display.ctx.finish()
             reloaded = time.perf_counter()
             probe = _any_probe(session, subjects_of(session)[0])
-            draw_tapped(session, [probe])
+            draw_instrumented(session, [probe])
             probe.shown_values()
             return (time.perf_counter() - reloaded) / (reloaded - before)
     except SandboxError:

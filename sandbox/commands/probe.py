@@ -16,15 +16,15 @@ from sandbox.assets.images import save_png
 from sandbox.commands.options import Parser, add_scene_options, add_start_option, settings_from
 from sandbox.commands.printing import place_figures, print_json, print_renderer
 from sandbox.errors import InputError
+from sandbox.glsl.instrumentation.parsed_shader import CannotInstrumentError
+from sandbox.glsl.instrumentation.values import LAST_RUN, variables_at
 from sandbox.glsl.source import Place
-from sandbox.glsl.taps.tappable import CannotTapError
-from sandbox.glsl.taps.values import LAST_RUN, variables_at
 from sandbox.graphics.texel_view import TexelLook, TexelView
-from sandbox.inspection.nan_search import Finding, findings_of, nan_taps
+from sandbox.inspection.instrument import draw_instrumented
+from sandbox.inspection.nan_search import NanFinding, findings_of, nan_searches
 from sandbox.inspection.places import find_place, subjects_with
 from sandbox.inspection.probe import Component, Probe, format_components, range_for
 from sandbox.inspection.subjects import source_of, subjects_at
-from sandbox.inspection.tap import draw_tapped
 from sandbox.measure.timers import FinishTimer
 from sandbox.outputs import check_not_input, check_output, full_path
 from sandbox.runtime.inputs import mention_inputs
@@ -157,10 +157,10 @@ def _probed(session: Session, options: Namespace) -> Probe:
         probe.read_runs = range(MAX_RUNS)
         probe.shown_run = options.run - 1 if options.run else LAST_RUN
         probes.append(probe)
-    draw_tapped(session, probes)
+    draw_instrumented(session, probes)
     drawn = [probe for probe in probes if probe.target]
     if not drawn:
-        raise CannotTapError(f"{probes[-1].subject.name} is not drawn at {options.at:g} s")
+        raise CannotInstrumentError(f"{probes[-1].subject.name} is not drawn at {options.at:g} s")
     ran = [probe for probe in drawn if probe.most_runs()] or drawn
     if others := [probe.subject.name for probe in ran[:-1]]:
         log.info("The line also runs in %s; --shader chooses.", printable(" and ".join(others)))
@@ -249,29 +249,29 @@ def _nans(session: Session, at: float) -> tuple[Figures, list[str]]:
     return figures, text
 
 
-def _search(session: Session, at: float) -> tuple[list[Finding], dict[str, str]]:
-    taps, problems = nan_taps(session, subjects_at(session, at))
-    if not taps:
-        raise CannotTapError(next(iter(problems.values())))
-    draw_tapped(session, taps)
-    return findings_of(taps), problems
+def _search(session: Session, at: float) -> tuple[list[NanFinding], dict[str, str]]:
+    instruments, problems = nan_searches(session, subjects_at(session, at))
+    if not instruments:
+        raise CannotInstrumentError(next(iter(problems.values())))
+    draw_instrumented(session, instruments)
+    return findings_of(instruments), problems
 
 
-def _search_earlier(session: Session, end: float) -> tuple[float, list[Finding]] | None:
+def _search_earlier(session: Session, end: float) -> tuple[float, list[NanFinding]] | None:
     """For the first frame that makes one, which a buffer then keeps."""
     session.rewind()
-    taps, _ = nan_taps(session, subjects_at(session, 0.0))
+    instruments, _ = nan_searches(session, subjects_at(session, 0.0))
     step = session.fixed_clock.step
     for frame in range(math.ceil(end / step)):
         session.seek(frame * step)
-        draw_tapped(session, taps)
-        findings = findings_of(taps)
+        draw_instrumented(session, instruments)
+        findings = findings_of(instruments)
         if findings and findings[0].is_source:
             return frame * step, findings
     return None
 
 
-def _figures_of(finding: Finding) -> Figures:
+def _figures_of(finding: NanFinding) -> Figures:
     return place_figures(finding.place) | {
         "pixels": finding.pixels,
         "kind": finding.kind,

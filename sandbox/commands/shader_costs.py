@@ -8,7 +8,7 @@ from rich.text import Text
 
 from sandbox.commands.printing import place_figures, print_top
 from sandbox.glsl.source import Place
-from sandbox.inspection.shader_costs import FunctionCost, LineCost, ShaderCosts
+from sandbox.inspection.shader_costs import LineCost, ShaderCosts, ShaderFunctionCost
 from sandbox.inspection.subjects import File, source_of
 from sandbox.measure.analysis.report_page import format_figure
 from sandbox.streams import printable
@@ -164,7 +164,7 @@ def _entry(shader: ShaderCosts, place: Place, share: float) -> dict[str, Any]:
     return {"shader": shader.name} | place_figures(place) | time
 
 
-def _of_function(function: FunctionCost) -> dict[str, Any]:
+def _of_function(function: ShaderFunctionCost) -> dict[str, Any]:
     return {
         "share_with_calls": function.share_with_calls,
         "calls_per_pixel": function.calls,

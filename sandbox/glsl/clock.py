@@ -3,9 +3,9 @@
 from dataclasses import dataclass
 
 from sandbox.errors import InputError
-from sandbox.glsl.instrument import around_main
 from sandbox.glsl.source import Line, built_in_code
 from sandbox.glsl.tokens import OWN_PREFIX, lines_of, renamed
+from sandbox.glsl.wrap_main import around_main
 
 CLOCK_EXTENSION = "GL_ARB_shader_clock"
 IMAGE_EXTENSIONS = ("GL_ARB_shader_image_load_store", "GL_ARB_shading_language_420pack")

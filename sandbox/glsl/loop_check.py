@@ -4,8 +4,8 @@ import re
 
 from sandbox.errors import SandboxError
 from sandbox.glsl.dialect import ShaderStage
-from sandbox.glsl.instrument import around_main
 from sandbox.glsl.source import Line, built_in_code, joined
+from sandbox.glsl.wrap_main import around_main
 
 EXTENSIONS = ("GL_ARB_shader_image_load_store", "GL_ARB_shading_language_420pack")
 IMAGE_UNIT = 31  # llvmpipe's last

@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Callable
 from typing import NamedTuple
 
-from sandbox.glsl.parsing.syntax import Block, Node, Statement, Unit
+from sandbox.glsl.parsing.syntax import BlockStatement, Statement, SyntaxNode, Unit
 from sandbox.glsl.source import Line
 from sandbox.glsl.tokens import Token
 
@@ -13,7 +13,7 @@ INDEX_PREFIX = "sandbox_n"  # starts the name of the counter in each loop of `fo
 
 
 class _Wrapping(NamedTuple):
-    node: Node
+    node: SyntaxNode
     before: str
     after: str
 
@@ -29,26 +29,26 @@ class Rewrite:
         self._wrappings: list[_Wrapping] = []
         self._replaced: dict[int, str] = {}
 
-    def wrap(self, node: Node, before: str, after: str) -> None:
+    def wrap(self, node: SyntaxNode, before: str, after: str) -> None:
         self._wrappings.append(_Wrapping(node, before, after))
 
-    def add_before(self, node: Node, text: str) -> None:
+    def add_before(self, node: SyntaxNode, text: str) -> None:
         self.wrap(node, text, "")
 
-    def add_after(self, node: Node, text: str) -> None:
+    def add_after(self, node: SyntaxNode, text: str) -> None:
         self.wrap(node, "", text)
 
     def open_with(self, body: Statement, statements: str) -> None:
         """They come first in the body of a function, a loop or a branch."""
-        if isinstance(body, Block):
-            self.add_after(Node(body.start, body.start + 1), statements)
+        if isinstance(body, BlockStatement):
+            self.add_after(SyntaxNode(body.start, body.start + 1), statements)
         else:
             self.wrap(body, "{ " + statements, "}")
 
-    def close_with(self, body: Block, statements: str) -> None:
-        self.add_before(Node(body.end - 1, body.end), statements)
+    def close_with(self, body: BlockStatement, statements: str) -> None:
+        self.add_before(SyntaxNode(body.end - 1, body.end), statements)
 
-    def replace(self, node: Node, text: str) -> None:
+    def replace(self, node: SyntaxNode, text: str) -> None:
         self._replaced |= dict.fromkeys(range(node.start, node.end), "")
         self._replaced[node.start] = text
 

@@ -22,7 +22,7 @@ from sandbox.glsl.dialect import WEBGL_EXTENSIONS, Stages, strict
 from sandbox.glsl.key_codes import KEYBOARD_FUNCTIONS
 from sandbox.glsl.parsing.parser import parse
 from sandbox.glsl.parsing.preprocessor import Preprocessor
-from sandbox.glsl.parsing.syntax import Node, Variable
+from sandbox.glsl.parsing.syntax import SyntaxNode, Variable
 from sandbox.glsl.rewrite import Rewrite, take_redeclarations
 from sandbox.glsl.source import Line, read_lines
 from sandbox.glsl.switches import switches_of, with_switches_set
@@ -186,7 +186,7 @@ class ShaderCode:
     def _make_plain(self, variable: Variable, rewrite: Rewrite) -> None:
         """So that it is an ordinary global, as is any that is declared along with it."""
         declaration = self.unit.declaration_of(variable)
-        rewrite.replace(Node(declaration.start, declaration.type_span.start), "")
+        rewrite.replace(SyntaxNode(declaration.start, declaration.type_span.start), "")
 
     def _new_names(self) -> dict[str, str]:
         names = {"main": f"{OWN_PREFIX}main"}

@@ -18,7 +18,7 @@ _NOT_THE_AUTHORS = re.compile(
 
 
 @dataclass(frozen=True)
-class Switch(Constant):
+class IfdefSwitch(Constant):
     """One that is on is at the word `define`, which `undef` can replace. One that is off has no
     token, so its place is negative, and its word is a line for the top of that file.
     """
@@ -30,7 +30,7 @@ class Switch(Constant):
         return {number.origin: "undef" if number.value else f"#define {self.name}"}
 
 
-def switches_of(lines: list[Line]) -> Iterator[Switch]:
+def switches_of(lines: list[Line]) -> Iterator[IfdefSwitch]:
     """Not the guard of an include, which is asked about before it is defined."""
     directives = [line for line in lines if line.text.lstrip().startswith("#")]
     asked: dict[str, Line] = {}
@@ -50,9 +50,9 @@ def switches_of(lines: list[Line]) -> Iterator[Switch]:
             continue
         for defining in definitions.get(name, ()):
             if defining.is_authors:
-                yield Switch(name, (Number(Origin(defining, 1), True),))
+                yield IfdefSwitch(name, (Number(Origin(defining, 1), True),))
         if name not in definitions and line.is_authors:
-            yield Switch(name, (Number(Origin(line, -1 - number), False),))
+            yield IfdefSwitch(name, (Number(Origin(line, -1 - number), False),))
 
 
 def with_switches_set(lines: list[Line], words: dict[Origin, str]) -> list[Line]:

@@ -50,12 +50,12 @@ SKY_SAMPLER = "sandbox_lighting_sky"
 _DEPTH_ONLY = bundled.SHADERS / "depth_only.frag"
 
 
-class Tap(Protocol):
+class DrawInterceptor(Protocol):
     def draw(self, draw: Callable[..., None], *arguments: Any) -> None:
         """Makes a draw call in the shader's place, as often as it likes."""
 
     def alone(self) -> AbstractContextManager[None]:
-        """In the block, the shader's draws are for the tap only, and change no target."""
+        """In the block, the shader's draws are for the instrument only, and change no target."""
 
 
 class Shader:
@@ -78,8 +78,8 @@ class Shader:
         self.feeds_back = bool(varyings)
         self.drawn = False  # with `draw`
         self.revision = 0  # grows whenever its code or a uniform is set
-        self.tap: Tap | None = None
-        self._untapped: Any = None  # the program that a tap has set aside
+        self.instrument: DrawInterceptor | None = None
+        self._plain_program: Any = None  # the program that an instrument has set aside
         self._program: Any
         self._ctx = ctx
         self._state = DrawingState(ctx)
@@ -116,16 +116,16 @@ class Shader:
             stages = stages | {"fragment": fragment}
         return compile_stages(self._ctx, stages, self.path, self._varyings)
 
-    def put_tap(self, tap: Tap, fragment: list[Line]) -> None:
-        """Run that fragment shader in place of its own, until `remove_tap` or the next `adopt`."""
-        untapped = self._untapped if self.tap else self._program
+    def attach_instrument(self, instrument: DrawInterceptor, fragment: list[Line]) -> None:
+        """Run an instrumented fragment shader until `detach_instrument` or the next `adopt`."""
+        plain_program = self._plain_program if self.instrument else self._program
         self.adopt(self._build(self.stages | {"fragment": fragment}), self.stages)
-        self.tap = tap
-        self._untapped = untapped
+        self.instrument = instrument
+        self._plain_program = plain_program
 
-    def remove_tap(self) -> None:
-        if self.tap:
-            self.adopt(self._untapped, self.stages)
+    def detach_instrument(self) -> None:
+        if self.instrument:
+            self.adopt(self._plain_program, self.stages)
 
     def adopt(self, program: Any, stages: Stages) -> None:
         """Switch to a newly compiled program, keeping the uniforms that were set."""
@@ -136,8 +136,8 @@ class Shader:
         self._rebind_blocks(program)
         self.stages = stages  # as they were read
         self.files = {line.path for line in lines if line.path}
-        self.tap = None
-        self._untapped = None
+        self.instrument = None
+        self._plain_program = None
         self._program = program
         self._words = words
         self._code = code
@@ -326,8 +326,8 @@ class Shader:
             self._is_checked = True
             self._warn_of_empty_samplers()
             self._warn_of_unfed_automatics()
-        if self.tap and not self._frame.is_warming_up:
-            draw = partial(self.tap.draw, draw)
+        if self.instrument and not self._frame.is_warming_up:
+            draw = partial(self.instrument.draw, draw)
         if self._has_run:
             draw(*arguments)
             return

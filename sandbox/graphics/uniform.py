@@ -105,7 +105,7 @@ def _as_numbers(uniform: Any, value: Any, dtype: np.dtype[Any]) -> np.ndarray:
     return numbers
 
 
-class Element:
+class ArrayElement:
     """One member of an array. It stands in for a moderngl uniform."""
 
     array_length = 1
@@ -133,12 +133,12 @@ class Element:
         self._array.write(bytes(whole))
 
 
-def element_named(name: str, uniforms: Mapping[str, Any]) -> Element | None:
+def element_named(name: str, uniforms: Mapping[str, Any]) -> ArrayElement | None:
     """None if there is none, as when the compiler has trimmed its array."""
     found = _ELEMENT.fullmatch(name)
     array = uniforms.get(found[1]) if found else None
     if found and array and int(found[2]) < array.array_length:
-        return Element(array, int(found[2]))
+        return ArrayElement(array, int(found[2]))
     return None
 
 

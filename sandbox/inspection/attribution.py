@@ -11,8 +11,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from sandbox.glsl.parsing.syntax import Block, Function, Loop, Node, Statement
-from sandbox.glsl.taps.counters import Call, Counters
+from sandbox.glsl.instrumentation.counters import Call, Counters
+from sandbox.glsl.parsing.syntax import BlockStatement, Function, Loop, Statement, SyntaxNode
 from sandbox.inspection.untaken import untaken_runs
 
 # Of the shader's price, for a statement to be timed.
@@ -25,7 +25,7 @@ _CLEAR = 1.5  # times a stopwatch's own time
 
 
 @dataclass(frozen=True)
-class Readings:
+class StopwatchTimes:
     """Of one run. Each statement's time is without the timed ones that run inside it."""
 
     statements: Sequence[Statement] = ()
@@ -47,7 +47,7 @@ class Attribution:
         self._starts = np.array([piece.statement.start for piece in self._pieces])
         self._of_piece = [piece.counter for piece in self._pieces]
         self._untaken = list(untaken_runs(counters, counts)) if runs_untaken else []
-        self._all_runs = counts[: len(counters.stretches)] + sum(runs for _, runs in self._untaken)
+        self._all_runs = counts[: len(counters.regions)] + sum(runs for _, runs in self._untaken)
         self._prices_of_run = np.array([piece.price for piece in self._pieces])
         self.prices: np.ndarray = self._all_runs[self._of_piece] * self._prices_of_run
         self._calls: defaultdict[Function, list[tuple[int, Call]]] = defaultdict(list)
@@ -66,7 +66,7 @@ class Attribution:
                 total[n] += share * of_function
         return total
 
-    def sum_over(self, node: Node, times: np.ndarray) -> float:
+    def sum_over(self, node: SyntaxNode, times: np.ndarray) -> float:
         return float(times[self._is_in(node)].sum())
 
     def long_statements(self, least_price: float) -> list[Statement]:
@@ -102,9 +102,11 @@ class Attribution:
         for function in self._counters.code.functions:
             statements = list(function.body.walk())
             firsts = {each.first for each in statements if isinstance(each, Loop)}
-            yield from (s for s in statements if not (isinstance(s, Block) or s in firsts))
+            yield from (s for s in statements if not (isinstance(s, BlockStatement) or s in firsts))
 
-    def own_times(self, long: Readings, middling: Readings, watch_price: float) -> np.ndarray:
+    def own_times(
+        self, long: StopwatchTimes, middling: StopwatchTimes, watch_price: float
+    ) -> np.ndarray:
         """Shares each long statement's time among the pieces that run in it.
 
         A piece of a middling statement gets its measured time, and the others share what is left
@@ -143,25 +145,25 @@ class Attribution:
     ) -> np.ndarray:
         """By counter, and by the timed statement around the branch: none inside it has counted."""
         runs = np.zeros((len(self._all_runs), len(timed) + 1))
-        for stretch, added in self._untaken:
-            runs += np.outer(added, _where(stretch.holder, timed, flows[stretch.function]))
+        for region, added in self._untaken:
+            runs += np.outer(added, _where(region.holder, timed, flows[region.function]))
         return runs
 
     def _net_times(
-        self, long: Readings, flows: Mapping[Function, np.ndarray], untaken: np.ndarray
+        self, long: StopwatchTimes, flows: Mapping[Function, np.ndarray], untaken: np.ndarray
     ) -> np.ndarray:
         """Without the stopwatches' own."""
         net = np.array([*long.times, long.rest], float)
         for n, statement in enumerate(long.statements):
             counter = self._counter_of(statement)
-            flow = flows[self._counters.stretches[counter].function]
+            flow = flows[self._counters.regions[counter].function]
             others = [None if each is statement else each for each in long.statements]
             net[n] -= long.inside * self._counts[counter]
             net -= long.outside * self._counts[counter] * _where(statement, others, flow)
             net -= (long.inside + long.outside) * untaken[counter]
         return np.asarray(net.clip(0))
 
-    def _measured(self, middling: Readings) -> np.ndarray:
+    def _measured(self, middling: StopwatchTimes) -> np.ndarray:
         """The time of one run. 0 for a piece that is in none, or in one too quick to tell."""
         times = np.zeros_like(self.prices)
         for statement, time in zip(middling.statements, middling.times, strict=True):
@@ -175,7 +177,7 @@ class Attribution:
     def _counter_of(self, statement: Statement) -> int:
         return self._counters.of_statement[statement]
 
-    def _is_in(self, node: Node) -> np.ndarray:
+    def _is_in(self, node: SyntaxNode) -> np.ndarray:
         return (node.start <= self._starts) & (self._starts < node.end)
 
     def _flows(self, timed: Sequence[Statement]) -> Mapping[Function, np.ndarray]:

@@ -6,17 +6,17 @@ from dataclasses import dataclass, replace
 import moderngl
 import numpy as np
 
+from sandbox.glsl.instrumentation.nans import PAGES, NanChecks
+from sandbox.glsl.instrumentation.parsed_shader import PAGE, CannotInstrumentError
 from sandbox.glsl.source import Place
-from sandbox.glsl.taps.nans import PAGES, NanChecks
-from sandbox.glsl.taps.tappable import PAGE, CannotTapError
-from sandbox.inspection.subjects import Subject
-from sandbox.inspection.tap import Draw, Tap
+from sandbox.inspection.instrument import Draw, Instrument
+from sandbox.inspection.subjects import ShaderSubject
 from sandbox.runtime.session import Session
 from sandbox.timing.slices import Area
 
 
 @dataclass
-class Finding:
+class NanFinding:
     """A line. All but `pixels` is of its operation with the most of them."""
 
     place: Place
@@ -42,12 +42,12 @@ class Finding:
         return f"{self.operation} {verb} {what}"
 
 
-class NanTap(Tap):
+class NanSearch(Instrument):
     """Each pixel keeps the first that any of the frame's draws found there."""
 
     outputs = PAGES
 
-    def __init__(self, session: Session, subject: Subject) -> None:
+    def __init__(self, session: Session, subject: ShaderSubject) -> None:
         checks = NanChecks(subject.code)
         super().__init__(session, subject, checks.lines)
         self._checks = checks.checks
@@ -64,9 +64,9 @@ class NanTap(Tap):
             self._shader.uniforms.feed(PAGE, page)
             draw()
 
-    def findings(self) -> list[Finding]:
+    def findings(self) -> list[NanFinding]:
         """Of the last frame, one for each operation."""
-        found: list[Finding] = []
+        found: list[NanFinding] = []
         for target in self._used.values():
             whole = Area(0, 0, *target.size)
             pages = (self._read(target, n, whole)[..., 0].astype(int) for n in range(PAGES))
@@ -78,12 +78,12 @@ class NanTap(Tap):
             found += (replace(each, kind="undefined") for each in self._findings_in(undefined))
         return found
 
-    def _findings_in(self, codes: np.ndarray) -> Iterator[Finding]:
+    def _findings_in(self, codes: np.ndarray) -> Iterator[NanFinding]:
         for code in np.unique(codes[codes != 0]):
             check = self._checks[abs(code) - 1]
             rows, columns = np.nonzero(codes == code)
             middle = np.argmin(abs(rows - rows.mean()) + abs(columns - columns.mean()))
-            yield Finding(
+            yield NanFinding(
                 Place.of(check.line),
                 self.subject.name,
                 len(rows),
@@ -95,24 +95,28 @@ class NanTap(Tap):
             )
 
 
-def nan_taps(session: Session, subjects: Sequence[Subject]) -> tuple[list[NanTap], dict[str, str]]:
+def nan_searches(
+    session: Session, subjects: Sequence[ShaderSubject]
+) -> tuple[list[NanSearch], dict[str, str]]:
     """Also why any of the shaders has none, by its name."""
-    taps = []
+    instruments = []
     problems = {}
     for subject in subjects:
         try:
-            taps.append(NanTap(session, subject))
-        except CannotTapError as error:
+            instruments.append(NanSearch(session, subject))
+        except CannotInstrumentError as error:
             problems[subject.name] = str(error)
-    return taps, problems
+    return instruments, problems
 
 
-def findings_of(taps: Sequence[NanTap]) -> list[Finding]:
+def findings_of(instruments: Sequence[NanSearch]) -> list[NanFinding]:
     """One for each line, the most pixels first. Lines that only read one come later, and
     those that are only undefined last.
     """
-    by_pixels = sorted((each for tap in taps for each in tap.findings()), key=_rank)
-    lines: dict[object, Finding] = {}
+    by_pixels = sorted(
+        (each for instrument in instruments for each in instrument.findings()), key=_rank
+    )
+    lines: dict[object, NanFinding] = {}
     for finding in by_pixels:
         key = finding.place, finding.is_lookup, finding.kind == "undefined"
         line = lines.setdefault(key, replace(finding, pixels=0))
@@ -120,5 +124,5 @@ def findings_of(taps: Sequence[NanTap]) -> list[Finding]:
     return sorted(lines.values(), key=_rank)
 
 
-def _rank(finding: Finding) -> tuple[bool, bool, int]:
+def _rank(finding: NanFinding) -> tuple[bool, bool, int]:
     return finding.kind == "undefined", finding.is_lookup, -finding.pixels

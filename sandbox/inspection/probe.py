@@ -5,17 +5,17 @@ from dataclasses import dataclass
 import moderngl
 import numpy as np
 
+from sandbox.glsl.instrumentation.parsed_shader import PAGE
+from sandbox.glsl.instrumentation.values import ALL_RUNS, DRAW, KINDS, LAST_RUN, RUN, ValueReport
 from sandbox.glsl.source import Place
-from sandbox.glsl.taps.tappable import PAGE
-from sandbox.glsl.taps.values import ALL_RUNS, DRAW, KINDS, LAST_RUN, RUN, ValueTap
-from sandbox.inspection.subjects import Subject
-from sandbox.inspection.tap import Draw, Tap
+from sandbox.inspection.instrument import Draw, Instrument
+from sandbox.inspection.subjects import ShaderSubject
 from sandbox.runtime.session import Session
 from sandbox.timing.slices import Area
 
 Component = float | int | bool
 
-# The outputs of tap_values.glsl.
+# The outputs of probe.glsl.
 _ABOUT, _SHOWN = range(2)
 _UPPER, _LOWER = range(2)  # with ALL_RUNS
 _EXACT_IN_A_FLOAT = 2**24
@@ -23,7 +23,7 @@ _DTYPES = {"float": "f4", "int": "i4", "uint": "u4", "bool": "u4"}
 
 
 @dataclass(frozen=True)
-class Reading:
+class PixelValues:
     """At one pixel."""
 
     runs: int
@@ -31,7 +31,7 @@ class Reading:
     values: list[list[Component]]
 
 
-class Probe(Tap):
+class Probe(Instrument):
     """Set what it is to read before a frame, and find the results after it.
 
     Where the shader covers a pixel more than once, they are those of the nearest or last surface
@@ -41,16 +41,18 @@ class Probe(Tap):
     has_depth = True
     addition = "that expression"
 
-    def __init__(self, session: Session, subject: Subject, place: Place, expression: str) -> None:
-        tap = ValueTap(subject.code, place, expression)
-        super().__init__(session, subject, tap.lines)
+    def __init__(
+        self, session: Session, subject: ShaderSubject, place: Place, expression: str
+    ) -> None:
+        instrument = ValueReport(subject.code, place, expression)
+        super().__init__(session, subject, instrument.lines)
         self.place = place
         self.expression = expression
-        self.type = tap.type
+        self.type = instrument.type
         self.shown_run = LAST_RUN  # in the picture
         self.pixel: tuple[int, int] | None = None  # from the lower left of the shader's target
         self.read_runs = range(0)
-        self.reading: Reading | None = None  # None if the shader does not cover the pixel
+        self.reading: PixelValues | None = None  # None if the shader does not cover the pixel
         self.target: moderngl.Framebuffer | None = None  # from the last frame that drew it
         self._draw_number = 0
         self._shader.uniforms.feed(RUN, LAST_RUN)
@@ -112,14 +114,16 @@ class Probe(Tap):
         self._shader.uniforms.feed(RUN, self.shown_run)
         self._shader.uniforms.feed(PAGE, 0)
 
-    def _read_pixel(self, draw: Draw, target: moderngl.Framebuffer, spot: Area) -> Reading | None:
+    def _read_pixel(
+        self, draw: Draw, target: moderngl.Framebuffer, spot: Area
+    ) -> PixelValues | None:
         draw()
         _, runs, width, number = map(int, self._read(target, _ABOUT, spot)[0, 0])
         if number != self._draw_number:  # It has not reached the pixel.
             return None
         wanted = range(runs)[self.read_runs.start : self.read_runs.stop]
         if not wanted:
-            return Reading(runs, wanted.start, [])
+            return PixelValues(runs, wanted.start, [])
         first, end = wanted.start * width, wanted.stop * width
         components: list[Component] = []
         self._shader.uniforms.feed(RUN, ALL_RUNS)
@@ -130,7 +134,7 @@ class Probe(Tap):
             components += map(_component, *halves)
         flat = components[first % 4 :]
         values = [flat[run * width : (run + 1) * width] for run in range(len(wanted))]
-        return Reading(runs, wanted.start, values)
+        return PixelValues(runs, wanted.start, values)
 
     def _output(self, output: int) -> moderngl.Texture:
         assert self.target

@@ -9,10 +9,10 @@ from typing import Literal
 
 import numpy as np
 
+from sandbox.glsl.instrumentation.counters import Counters
 from sandbox.glsl.parsing.syntax import Declaration, Function, Loop, Statement
 from sandbox.glsl.rewrite import INDEX_PREFIX
 from sandbox.glsl.source import Place
-from sandbox.glsl.taps.counters import Counters
 from sandbox.glsl.tokens import as_written
 from sandbox.inspection.attribution import Attribution
 
@@ -33,7 +33,7 @@ class CallerCost:
 
 
 @dataclass
-class FunctionCost:
+class ShaderFunctionCost:
     name: str
     place: Place
     last_line: int
@@ -62,12 +62,12 @@ class ShaderCosts:
     why_counts: str = ""  # the reason that the clock gave no shares, if it was asked
     why_flat: str = ""  # the reason that every operation has the same price, if it has
     lines: list[LineCost] = field(default_factory=list)
-    functions: list[FunctionCost] = field(default_factory=list)
+    functions: list[ShaderFunctionCost] = field(default_factory=list)
     loops: list[LoopCost] = field(default_factory=list)
     problem: str | None = None
 
 
-class Summary:
+class CostSummary:
     """Adds the pieces up by line, function and loop. Those of our own `main` are left out."""
 
     def __init__(
@@ -94,7 +94,7 @@ class Summary:
                 line.runs = max(line.runs, float(self._runs[piece.counter]))
         return sorted(lines.values(), key=lambda each: -each.share)
 
-    def functions(self) -> list[FunctionCost]:
+    def functions(self) -> list[ShaderFunctionCost]:
         costs = map(self._function, self._functions)
         called = [each for each in costs if each.calls or each.share]
         return sorted(called, key=lambda each: -each.share_with_calls)
@@ -109,7 +109,7 @@ class Summary:
     def _runs_of(self, statement: Statement) -> float:
         return float(self._runs[self._counters.of_statement[statement]])
 
-    def _function(self, function: Function) -> FunctionCost:
+    def _function(self, function: Function) -> ShaderFunctionCost:
         total = self._attribution.sum_over(function, self._with_calls)
         callers: dict[Function, CallerCost] = {}
         for n, share in self._attribution.sites[function]:
@@ -119,7 +119,7 @@ class Summary:
                 caller = callers.setdefault(piece.function, CallerCost(name))
                 caller.share += float(share * total)
                 caller.calls += float(self._runs[piece.counter])
-        return FunctionCost(
+        return ShaderFunctionCost(
             as_written(function.name),
             Place.of(self._unit.line_of(function)),
             self._unit.tokens[function.end - 1].line.number,

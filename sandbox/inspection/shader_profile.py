@@ -4,20 +4,20 @@ from collections.abc import Mapping
 
 import numpy as np
 
+from sandbox.glsl.instrumentation import stopwatches
+from sandbox.glsl.instrumentation.counters import Counters
+from sandbox.glsl.instrumentation.parsed_shader import CannotInstrumentError
 from sandbox.glsl.parsing.syntax import Statement
-from sandbox.glsl.taps import stopwatches
-from sandbox.glsl.taps.counters import Counters
-from sandbox.glsl.taps.tappable import CannotTapError
-from sandbox.inspection.attribution import Attribution, Readings
-from sandbox.inspection.shader_costs import ShaderCosts, Summary
-from sandbox.inspection.subjects import Subject
-from sandbox.inspection.sums import Sample, Sums
-from sandbox.inspection.tap import tapped_frame
+from sandbox.inspection.attribution import Attribution, StopwatchTimes
+from sandbox.inspection.instrument import instrumented_frame
+from sandbox.inspection.shader_costs import CostSummary, ShaderCosts
+from sandbox.inspection.subjects import ShaderSubject
+from sandbox.inspection.sums import PixelSample, Sums
 from sandbox.runtime.session import Session
 
 _MOST_PIXELS = 60_000  # of a sample
 _LEAST_FRAGMENTS = 1000  # With fewer, the strips may have missed a small object.
-_PLAIN_TIME = 0.05  # that the sampled pixels may take without a tap
+_PLAIN_TIME = 0.05  # that the sampled pixels may take without an instrument
 _MOST_DRAWS = 12
 _CLOCK_REPEATS = 3
 # The price of the code that takes as long as a stopwatch's two readings. The GPU's is a guess.
@@ -28,25 +28,27 @@ _NOTHING_TO_TIME = "no statement is long enough to time"
 
 
 def profile_shaders(
-    session: Session, gpu_times: Mapping[Subject, float], use_clock: bool = True
+    session: Session, gpu_times: Mapping[ShaderSubject, float], use_clock: bool = True
 ) -> list[ShaderCosts]:
     """Of the scene as it stands, the costliest first. `gpu_times` are those of a frame."""
     found = []
     for subject, gpu_time in gpu_times.items():
         try:
             found.append(_measure(session, subject, gpu_time, use_clock))
-        except CannotTapError as error:
+        except CannotInstrumentError as error:
             found.append(ShaderCosts(subject.name, gpu_time, problem=str(error)))
         finally:
-            subject.shader.remove_tap()
+            subject.shader.detach_instrument()
     session.renderer.loop_limit.take_failure()  # Those were not the scene's own pictures.
     return sorted(found, key=lambda costs: -costs.gpu_time)
 
 
-def _measure(session: Session, subject: Subject, gpu_time: float, use_clock: bool) -> ShaderCosts:
+def _measure(
+    session: Session, subject: ShaderSubject, gpu_time: float, use_clock: bool
+) -> ShaderCosts:
     driver = session.display.driver
     if not driver.picture.ok:
-        raise CannotTapError(driver.picture.text)
+        raise CannotInstrumentError(driver.picture.text)
     counters = Counters(subject.code, driver.prices.price_list)
     counts = _counted(session, subject, counters, gpu_time)
     costs = ShaderCosts(subject.name, gpu_time)
@@ -56,58 +58,60 @@ def _measure(session: Session, subject: Subject, gpu_time: float, use_clock: boo
         try:
             attribution, own = _timed(session, subject, counters, counts)
             costs.method = "clock"
-        except CannotTapError as error:
+        except CannotInstrumentError as error:
             costs.why_counts = str(error)
     if not driver.prices.ok:
         costs.why_flat = driver.prices.text
-    summary = Summary(counters, attribution, own / (own.sum() or 1), counts.total / counts.total[0])
+    summary = CostSummary(
+        counters, attribution, own / (own.sum() or 1), counts.total / counts.total[0]
+    )
     costs.lines = summary.lines()
     costs.functions = summary.functions()
     costs.loops = summary.loops()
     return costs
 
 
-def _counted(session: Session, subject: Subject, counters: Counters, gpu_time: float) -> Sums:
+def _counted(session: Session, subject: ShaderSubject, counters: Counters, gpu_time: float) -> Sums:
     width, height = session.display.size
     affordable = width * height * _PLAIN_TIME / max(gpu_time, _PLAIN_TIME)
-    sample = Sample(min(_MOST_PIXELS, affordable), _MOST_DRAWS)
+    sample = PixelSample(min(_MOST_PIXELS, affordable), _MOST_DRAWS)
     counts = Sums(session, subject, counters.lines, counters.count, sample)
     _draw(session, counts)
     if counts.draws and counts.total[0] < min(_LEAST_FRAGMENTS, width * height):
-        counts.sample = Sample(np.inf, _MOST_DRAWS)
+        counts.sample = PixelSample(np.inf, _MOST_DRAWS)
         _draw(session, counts)
     if not counts.total[0]:
-        raise CannotTapError("it shades no pixel in this frame")
+        raise CannotInstrumentError("it shades no pixel in this frame")
     return counts
 
 
 def _timed(
-    session: Session, subject: Subject, counters: Counters, counts: Sums
+    session: Session, subject: ShaderSubject, counters: Counters, counts: Sums
 ) -> tuple[Attribution, np.ndarray]:
-    """Also the time of each piece. Raises CannotTapError, with the reason, if there are none."""
+    """Time each piece by the shader clock. CannotInstrumentError says why that is impossible."""
     driver = session.display.driver
     if not (driver.clock.ok and driver.clock.clock):
-        raise CannotTapError(driver.clock.text)
+        raise CannotInstrumentError(driver.clock.text)
     is_cpu = driver.draws_on_cpu
     watch = _WATCH_ON_CPU if is_cpu else _WATCH_ON_GPU
     expected = Attribution(counters, counts.in_step, runs_untaken=is_cpu)
     long_ones = expected.long_statements(_LONG * watch)
     if not (long_ones or expected.middling_statements(_MIDDLING * watch, long_ones)):
-        raise CannotTapError(_NOTHING_TO_TIME)
+        raise CannotInstrumentError(_NOTHING_TO_TIME)
     long = _readings(session, subject, long_ones, counts.sample)
     attribution = Attribution(counters, counts.in_step, long.runs_untaken)
-    middling = Readings()
+    middling = StopwatchTimes()
     if middling_ones := attribution.middling_statements(_MIDDLING * watch, long_ones):
         middling = _readings(session, subject, middling_ones, counts.sample)
     own = attribution.own_times(long, middling, watch)
     if not own.any():
-        raise CannotTapError(_NOTHING_TO_TIME)
+        raise CannotInstrumentError(_NOTHING_TO_TIME)
     return attribution, own
 
 
 def _readings(
-    session: Session, subject: Subject, statements: list[Statement], sample: Sample
-) -> Readings:
+    session: Session, subject: ShaderSubject, statements: list[Statement], sample: PixelSample
+) -> StopwatchTimes:
     clock = session.display.driver.clock.clock
     assert clock
     lines = stopwatches.with_stopwatches(subject.code, statements, clock.version)
@@ -121,9 +125,9 @@ def _readings(
     rest = ticks[stopwatches.REST] - inside * groups
     runs_untaken = ticks[stopwatches.AROUND_UNTAKEN] / groups > inside + outside
     times = ticks[stopwatches.FIRST_STATEMENT : count]
-    return Readings(statements, times, rest, inside, outside, runs_untaken)
+    return StopwatchTimes(statements, times, rest, inside, outside, runs_untaken)
 
 
-def _draw(session: Session, tap: Sums) -> None:
-    with tapped_frame([tap]):
+def _draw(session: Session, instrument: Sums) -> None:
+    with instrumented_frame([instrument]):
         session.draw_nearly_still()

@@ -6,8 +6,8 @@ from pathlib import Path
 
 from sandbox.errors import InputError
 from sandbox.glsl.dialect import Stages
+from sandbox.glsl.instrumentation.parsed_shader import CannotInstrumentError, ParsedShader
 from sandbox.glsl.source import Place, read_text
-from sandbox.glsl.taps.tappable import CannotTapError, Tappable
 from sandbox.graphics.shader import Shader
 from sandbox.runtime.session import Session
 from sandbox.scene.viewers.shader_scene import ShaderScene
@@ -17,7 +17,7 @@ File = tuple[Path, str]  # with the tab, if it is a Shadertoy export
 
 
 @dataclass(eq=False)
-class Subject:
+class ShaderSubject:
     """One shader, with the code that it had when this was made."""
 
     name: str
@@ -26,14 +26,14 @@ class Subject:
     extensions: set[str]
 
     @cached_property
-    def code(self) -> Tappable:
-        """Raises CannotTapError."""
+    def code(self) -> ParsedShader:
+        """Raises CannotInstrumentError."""
         if not self.shader.swappable:
-            raise CannotTapError(
+            raise CannotInstrumentError(
                 f"the scene has taken hold of the moderngl program of {self.name}; "
                 "give the shader itself to ctx.vertex_array"
             )
-        return Tappable(self.stages["fragment"], self.extensions)
+        return ParsedShader(self.stages["fragment"], self.extensions)
 
     @cached_property
     def files(self) -> list[File]:
@@ -43,18 +43,18 @@ class Subject:
         return list(dict.fromkeys(Place.of(line)[:2] for line in authored))
 
 
-def subjects_of(session: Session) -> list[Subject]:
+def subjects_of(session: Session) -> list[ShaderSubject]:
     """In the order in which the scene asked for them. A shader file draws in that order."""
     stage = session.timeline.instance.stage
     found = []
     for (path, variant), shader in stage.assets.shaders.items():
         if "fragment" in shader.stages and not (shader.feeds_back or shader.is_depth_only):
             name = f"{path.name}, {variant}" if variant and isinstance(variant, str) else path.name
-            found.append(Subject(name, shader, shader.stages, stage.ctx.extensions))
+            found.append(ShaderSubject(name, shader, shader.stages, stage.ctx.extensions))
     return [subject for subject in found if subject.files]
 
 
-def subjects_at(session: Session, seconds: float) -> list[Subject]:
+def subjects_at(session: Session, seconds: float) -> list[ShaderSubject]:
     """Go to that time, and leave a frame to be drawn."""
     with session.drawing_in_slices():
         session.seek_start(seconds)

@@ -6,10 +6,10 @@ from dataclasses import dataclass
 import moderngl
 import numpy as np
 
+from sandbox.glsl.instrumentation.parsed_shader import PAGE, PAGE_OUTPUTS, PAGE_SIZE
 from sandbox.glsl.source import Line
-from sandbox.glsl.taps.tappable import PAGE, PAGE_OUTPUTS, PAGE_SIZE
-from sandbox.inspection.subjects import Subject
-from sandbox.inspection.tap import Draw, Tap
+from sandbox.inspection.instrument import Draw, Instrument
+from sandbox.inspection.subjects import ShaderSubject
 from sandbox.runtime.session import Session
 from sandbox.timing.slices import Area
 
@@ -21,12 +21,12 @@ _LEAST_STRIPS = 10
 
 
 @dataclass(frozen=True)
-class Sample:
+class PixelSample:
     pixels: float  # of each draw, in strips across it
     draws: int  # only the first so many of a frame
 
 
-class Sums(Tap):
+class Sums(Instrument):
     """For each number, `total` has its sum over the last frame's fragments.
 
     `in_step` has its sum over the groups of pixels, by the largest of each.
@@ -37,10 +37,10 @@ class Sums(Tap):
     def __init__(
         self,
         session: Session,
-        subject: Subject,
+        subject: ShaderSubject,
         lines: list[Line],
         count: int,
-        sample: Sample,
+        sample: PixelSample,
         repeats: int = 1,
     ) -> None:
         """Each group gets its median over the `repeats`, since a clock runs on in any hold-up."""

@@ -4,22 +4,22 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from sandbox.glsl.parsing.syntax import Function, Loop, Node
-from sandbox.glsl.taps.counters import Counters, Stretch
-from sandbox.glsl.taps.folding import Folding
+from sandbox.glsl.instrumentation.counters import CodeRegion, Counters
+from sandbox.glsl.instrumentation.folding import Folding
+from sandbox.glsl.parsing.syntax import Function, Loop, SyntaxNode
 
 _MOST_UNROLLED = 32  # rounds. Any other loop ends after one, if no pixel is in it.
 
 
-def untaken_runs(counters: Counters, counts: np.ndarray) -> Iterator[tuple[Stretch, np.ndarray]]:
-    """Each stretch that pixels have passed by, and the runs which that adds to every counter."""
+def untaken_runs(counters: Counters, counts: np.ndarray) -> Iterator[tuple[CodeRegion, np.ndarray]]:
+    """Each region that pixels have passed by, and the runs which that adds to every counter."""
     walk = _Walk(counters, counts)
-    for counter, stretch in enumerate(counters.stretches):
-        if stretch.parent is None or not walk.repeats[counter]:
+    for counter, region in enumerate(counters.regions):
+        if region.parent is None or not walk.repeats[counter]:
             continue
-        passed = counts[stretch.parent] - counts[counter]
+        passed = counts[region.parent] - counts[counter]
         if passed > 0:
-            yield stretch, passed * walk.runs_in(stretch.span) / walk.repeats[counter]
+            yield region, passed * walk.runs_in(region.span) / walk.repeats[counter]
 
 
 class _Walk:
@@ -27,20 +27,20 @@ class _Walk:
 
     def __init__(self, counters: Counters, counts: np.ndarray) -> None:
         self._counters = counters
-        self._starts = np.array([stretch.span.start for stretch in counters.stretches])
-        self.repeats = np.ones(len(counters.stretches))  # of each, in one call of its function
+        self._starts = np.array([region.span.start for region in counters.regions])
+        self.repeats = np.ones(len(counters.regions))  # of each, in one call of its function
         self._of_call: dict[Function, np.ndarray] = {}
         folding = Folding(counters.code)
-        for stretch, count in zip(counters.stretches, counts, strict=False):
-            if not count and any(map(folding.may_fold, stretch.guards)):
-                self.repeats[self._is_in(stretch.span)] = 0
+        for region, count in zip(counters.regions, counts, strict=False):
+            if not count and any(map(folding.may_fold, region.guards)):
+                self.repeats[self._is_in(region.span)] = 0
         for function in reversed(counters.code.functions):
             for loop in function.body.walk():
                 if isinstance(loop, Loop):
                     self.repeats[self._is_in(loop.body)] *= self._rounds(loop, counts)
             self._of_call[function] = self.runs_in(function.body)
 
-    def runs_in(self, span: Node) -> np.ndarray:
+    def runs_in(self, span: SyntaxNode) -> np.ndarray:
         own = self.repeats * self._is_in(span)
         runs = own.copy()
         for piece in self._counters.pieces:
@@ -55,5 +55,5 @@ class _Walk:
         each_time = float(rounds / starts) if starts else 1.0
         return each_time if each_time in range(1, _MOST_UNROLLED + 1) else 1.0
 
-    def _is_in(self, span: Node) -> np.ndarray:
+    def _is_in(self, span: SyntaxNode) -> np.ndarray:
         return (span.start <= self._starts) & (self._starts < span.end)

@@ -13,8 +13,8 @@ import pytest
 from sandbox.commands.main import main
 from sandbox.display.headless import Headless
 from sandbox.glsl.clock import HeatCounting, ShaderClock, clocked, with_clock
+from sandbox.glsl.instrumentation.prices import price_of_iteration
 from sandbox.glsl.source import joined
-from sandbox.glsl.taps.prices import price_of_iteration
 from sandbox.gpu import gl
 from sandbox.gpu.driver import Driver, driver_of
 from sandbox.gpu.state import DrawingState

@@ -1,9 +1,9 @@
 from contextlib import contextmanager
 
+from sandbox.inspection.instrument import draw_instrumented
 from sandbox.inspection.places import find_place, subjects_with
 from sandbox.inspection.probe import Probe
 from sandbox.inspection.subjects import subjects_at
-from sandbox.inspection.tap import draw_tapped
 from sandbox.measure.timers import FinishTimer
 from sandbox.runtime.session import Session
 from sandbox.runtime.settings import Settings
@@ -55,5 +55,5 @@ def probed(path, line, expression, pixel=(3, 2), at=0.0):
         probe = Probe(session, subjects_with(subjects, place)[-1], place, expression)
         probe.pixel = pixel
         probe.read_runs = range(1000)
-        draw_tapped(session, [probe])
+        draw_instrumented(session, [probe])
     return probe.reading and [v if len(v) > 1 else v[0] for v in probe.reading.values]

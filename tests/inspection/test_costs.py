@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 from pytest import approx
 
-from sandbox.glsl.taps.counters import Counters
-from sandbox.inspection.attribution import Attribution, Readings
+from sandbox.glsl.instrumentation.counters import Counters
+from sandbox.inspection.attribution import Attribution, StopwatchTimes
 from sandbox.inspection.shader_profile import profile_shaders
 from sandbox.inspection.subjects import subjects_at
 from tests.inspection.support import started
@@ -82,15 +82,15 @@ def test_readings_are_shared_out_without_the_stopwatches_own_time(write):
 
     def times(runs_untaken, middling):
         attribution = Attribution(counters, counts, runs_untaken)
-        long = Readings([loop, choice], [1005, 205], 14, inside=5, outside=7)
+        long = StopwatchTimes([loop, choice], [1005, 205], 14, inside=5, outside=7)
         own = attribution.own_times(long, middling, watch_price=1e9)
         lines = np.array([piece.line.number for piece in counters.pieces])
         return [own[lines == number].sum() for number in (3, 4, 6, 7)], own.sum()
 
-    (first, second, test, branch), total = times(False, Readings())
+    (first, second, test, branch), total = times(False, StopwatchTimes())
     assert total == approx(1200) and second / first == approx(3, abs=0.1)
     assert (test, branch) == approx((200, 0))
-    (first, *_, branch), total = times(True, Readings(loop.body.parts[:1], [750], inside=5))
+    (first, *_, branch), total = times(True, StopwatchTimes(loop.body.parts[:1], [750], inside=5))
     assert (first, total) == approx((700, 1200)) and branch > 190
 
 
@@ -122,7 +122,7 @@ def test_the_clock_sees_what_counts_cannot(write):
         ),
     ],
 )
-def test_a_shader_that_cannot_be_tapped_says_why(scene, write, body, code, problem):
+def test_a_shader_that_cannot_be_instrumented_says_why(scene, write, body, code, problem):
     write("a.frag", f"out vec4 color;\nvoid main() {{ {code} color = vec4(1); }}")
     (costs,) = costs_of(scene(f"def setup(self): {body}\ndef draw(self): self.p.draw()"))
     assert re.search(problem, costs.problem) and not costs.lines

@@ -48,14 +48,14 @@ def test_pick_a_line_and_point_at_the_picture(opened, write):
     player.after_save()
     assert view.reading.values[0] == [0.25]
     player.press("f2")
-    assert player.picture()[300, 20].tolist() == [0, 0, 255] and not view.is_tapping
+    assert player.picture()[300, 20].tolist() == [0, 0, 255] and not view.is_instrumented
 
 
 def test_one_click_names_a_hidden_nan_and_another_shows_it(opened):
     hand, view = opened(SHADER)
     hand.click("Find NaNs")
     assert [(each.place.number, each.pixels) for each in view.findings] == [(5, 4800)]
-    assert hand.player.picture()[495, 20].tolist() == [0, 0, 255] and not view.is_tapping
+    assert hand.player.picture()[495, 20].tolist() == [0, 0, 255] and not view.is_instrumented
     hand.click("finding 0")
     assert view.question.expression == "sqrt(p.y - 10.)"
     red, green, blue = hand.player.picture()[495, 20]

@@ -7,9 +7,9 @@ import pytest
 from pytest import approx
 
 from sandbox.errors import InputError
-from sandbox.inspection.nan_search import findings_of, nan_taps
+from sandbox.inspection.instrument import draw_instrumented
+from sandbox.inspection.nan_search import findings_of, nan_searches
 from sandbox.inspection.subjects import subjects_at
-from sandbox.inspection.tap import draw_tapped
 from tests.inspection.support import probed, started
 from tests.support import cli, pixels
 
@@ -168,9 +168,9 @@ def test_tabs_have_their_own_lines_and_the_frame_is_that_of_render(write):
 
 def found(path):
     with started(path) as session:
-        taps, _ = nan_taps(session, subjects_at(session, 0))
-        draw_tapped(session, taps)
-        return [(f.place.number, f.operation, f.kind, f.pixels) for f in findings_of(taps)]
+        instruments, _ = nan_searches(session, subjects_at(session, 0))
+        draw_instrumented(session, instruments)
+        return [(f.place.number, f.operation, f.kind, f.pixels) for f in findings_of(instruments)]
 
 
 @pytest.mark.parametrize(

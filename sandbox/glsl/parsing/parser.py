@@ -10,19 +10,19 @@ from contextlib import contextmanager
 from sandbox.glsl.parsing.expression_parser import END, ExpressionParser, UnreadableError
 from sandbox.glsl.parsing.preprocessor import driver_preprocessor
 from sandbox.glsl.parsing.syntax import (
-    Block,
+    BlockStatement,
+    CaseLabel,
     Declaration,
     Evaluation,
     Expression,
     Function,
     If,
     Jump,
-    Label,
     Loop,
-    Node,
     Statement,
     Struct,
     Switch,
+    SyntaxNode,
     Unit,
     Variable,
 )
@@ -119,7 +119,7 @@ class _Parser(ExpressionParser):
                 if self._take() == "case":
                     self.expression()
                 self._expect(":")
-                return Label(start, self.place)
+                return CaseLabel(start, self.place)
             case keyword if keyword in _JUMPS:
                 self.place += 1
                 returned = self._optional_expression(";")
@@ -133,14 +133,14 @@ class _Parser(ExpressionParser):
         self._expect(";")
         return Evaluation(expression.start, self.place, expression)
 
-    def _block(self) -> Block:
+    def _block(self) -> BlockStatement:
         start = self.place
         self._expect("{")
         statements = []
         while self.word not in ("}", END):
             statements.append(self._statement())
         self._expect("}")
-        return Block(start, self.place, statements)
+        return BlockStatement(start, self.place, statements)
 
     def _branch(self) -> Statement:
         with self._scope():
@@ -228,7 +228,7 @@ class _Parser(ExpressionParser):
             return Statement(start, self.place)
         type_start = self.place
         kind, dimensions = self._type()
-        type_span = Node(type_start, self.place)
+        type_span = SyntaxNode(type_start, self.place)
         if self.word.isidentifier() and self._words[self.place + 1] == "(":
             self._function(start, kind + "[]" * dimensions)
             return Statement(start, self.place)

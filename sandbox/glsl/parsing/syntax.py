@@ -25,7 +25,7 @@ ExpressionKind = Literal[
 
 
 @dataclass(eq=False, slots=True)
-class Node:
+class SyntaxNode:
     start: int
     end: int
 
@@ -34,7 +34,7 @@ class Node:
 
 
 @dataclass(eq=False, slots=True)
-class Expression(Node):
+class Expression(SyntaxNode):
     """Chains are flat, so that the tree is only as deep as the brackets are."""
 
     kind: ExpressionKind
@@ -63,7 +63,7 @@ class Expression(Node):
 
 
 @dataclass(eq=False, slots=True)
-class Variable(Node):
+class Variable(SyntaxNode):
     """It starts at its name, and ends before the comma or semicolon after it."""
 
     name: str
@@ -88,7 +88,7 @@ class Variable(Node):
 
 
 @dataclass(eq=False, slots=True)
-class Statement(Node):
+class Statement(SyntaxNode):
     """As it is, one that does nothing: a lone semicolon, or one that could not be read."""
 
     @property
@@ -116,12 +116,12 @@ class Statement(Node):
 
 
 @dataclass(eq=False, slots=True)
-class Label(Statement):
+class CaseLabel(Statement):
     """`case` or `default`."""
 
 
 @dataclass(eq=False, slots=True)
-class Block(Statement):
+class BlockStatement(Statement):
     statements: list[Statement]
 
     @property
@@ -131,7 +131,7 @@ class Block(Statement):
 
 @dataclass(eq=False, slots=True)
 class Declaration(Statement):
-    type_span: Node  # after the qualifiers
+    type_span: SyntaxNode  # after the qualifiers
     variables: list[Variable]
 
     @property
@@ -181,7 +181,7 @@ class If(Statement):
 @dataclass(eq=False, slots=True)
 class Switch(Statement):
     value: Expression
-    body: Block
+    body: BlockStatement
 
     @property
     def parts(self) -> Sequence[Statement]:
@@ -211,16 +211,16 @@ class Loop(Statement):
 
 
 @dataclass(eq=False, slots=True)
-class Function(Node):
+class Function(SyntaxNode):
     name: str
     name_place: int
     result: str  # its type
     parameters: list[Variable]
-    body: Block
+    body: BlockStatement
 
 
 @dataclass(eq=False, slots=True)
-class Struct(Node):
+class Struct(SyntaxNode):
     """It ends with its whole declaration."""
 
     fields: list[Variable]
@@ -257,10 +257,10 @@ class Unit:
         """The variable must be a global."""
         return next(each for each in self.declarations if variable in each.variables)
 
-    def text_of(self, node: Node) -> str:
+    def text_of(self, node: SyntaxNode) -> str:
         return " ".join(token.text for token in self.tokens[node.start : node.end])
 
-    def line_of(self, node: Node) -> Line:
+    def line_of(self, node: SyntaxNode) -> Line:
         return self.tokens[node.start].line
 
     def operators_of(self, binary: Expression) -> list[Token]:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from sandbox.glsl.taps.prices import PriceList, price_of_iteration
+from sandbox.glsl.instrumentation.prices import PriceList, price_of_iteration
 from sandbox.gpu.trials.canvas import Canvas, Check, fragment_shader, set_uniform
 
 OPERATIONS = (None, "/", "sqrt", "sin", "pow")  # as operations.frag numbers them

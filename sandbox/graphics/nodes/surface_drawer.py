@@ -101,7 +101,7 @@ class SurfaceDrawer:
                 if is_bound:  # The shader has just drawn with these textures.
                     render(call.mode, call.corners, call.first, count)
                     continue
-                is_bound = self._line_width == 1 and not shader.tap
+                is_bound = self._line_width == 1 and not shader.instrument
                 if self._line_width > 1:
                     render = partial(self._draw_wide, render)
                 is_ready = override is None or shader is override

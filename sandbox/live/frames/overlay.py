@@ -79,8 +79,8 @@ class Overlay:
     def is_inspecting(self) -> bool:
         """If so, a frame does not cost what the scene does."""
         view = self._panel.shader_view
-        is_tapping = view is not None and view.is_tapping
-        return bool(self._heat.map or self._session.renderer.after_pass or is_tapping)
+        is_instrumented = view is not None and view.is_instrumented
+        return bool(self._heat.map or self._session.renderer.after_pass or is_instrumented)
 
     def handle(self, event: InputEvent) -> bool:
         """It keeps nothing from other handlers."""

@@ -3,10 +3,10 @@
 from slimgui import imgui
 
 from sandbox.errors import InputError
+from sandbox.glsl.instrumentation.values import LAST_RUN
 from sandbox.glsl.source import Place
-from sandbox.glsl.taps.values import LAST_RUN
 from sandbox.inspection.probe import format_components
-from sandbox.inspection.subjects import File, Subject, source_of
+from sandbox.inspection.subjects import File, ShaderSubject, source_of
 from sandbox.live.panel.shader_view import ShaderView
 from sandbox.live.panel.widgets import NAN_COLOR, choice, label, range_row, typed_text
 
@@ -25,7 +25,7 @@ class ShaderSection:
         self._view = view
         self._file: File | None = None
         self._source: list[str] = []
-        self._read_for: tuple[File | None, list[Subject]] = None, []
+        self._read_for: tuple[File | None, list[ShaderSubject]] = None, []
         self._scroll_to: int | None = None
 
     def lay_out(self) -> None:

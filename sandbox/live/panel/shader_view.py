@@ -5,14 +5,14 @@ from dataclasses import dataclass, replace
 from sandbox.display.input.events import Point
 from sandbox.errors import SandboxError
 from sandbox.glsl.dialect import Stages
+from sandbox.glsl.instrumentation.values import LAST_RUN, variables_at
 from sandbox.glsl.source import Place
-from sandbox.glsl.taps.values import LAST_RUN, variables_at
 from sandbox.graphics.texel_view import TexelLook, TexelView
-from sandbox.inspection.nan_search import Finding, NanTap, findings_of, nan_taps
+from sandbox.inspection.instrument import Instrument
+from sandbox.inspection.nan_search import NanFinding, NanSearch, findings_of, nan_searches
 from sandbox.inspection.places import subjects_with
-from sandbox.inspection.probe import Probe, Reading, range_for
-from sandbox.inspection.subjects import Subject, subjects_of
-from sandbox.inspection.tap import Tap
+from sandbox.inspection.probe import PixelValues, Probe, range_for
+from sandbox.inspection.subjects import ShaderSubject, subjects_of
 from sandbox.live.panel.inspector import zoom_to_fit, zoomed
 from sandbox.live.panel.pixel_reader import pixel_at
 from sandbox.measure.spans import doing
@@ -43,24 +43,24 @@ class ShaderView:
         self.run = LAST_RUN  # the one in the picture
         self.look = TexelLook()
         self.pixel: tuple[int, int] | None = None
-        self.reading: Reading | None = None
+        self.reading: PixelValues | None = None
         self.most_runs = 1  # at any pixel, as of the last `fit`
         self.problem = ""
-        self.findings: list[Finding] | None = None
+        self.findings: list[NanFinding] | None = None
         self.probe: Probe | None = None
         self._session = session
         self._view = TexelView(session.display.ctx)
-        self._subjects: list[Subject] = []
+        self._subjects: list[ShaderSubject] = []
         self._stages: list[Stages] = []  # of all the scene's shaders, as of `_subjects`
-        self._tried: tuple[Question | None, list[Subject]] = None, []  # even if that failed
+        self._tried: tuple[Question | None, list[ShaderSubject]] = None, []  # even if that failed
         self._drawn: tuple[Question | None, int] | None = None, LAST_RUN  # with its run
         self._read: tuple[int, int] | None = None  # the pixel of the last frame
-        self._nan_taps: list[NanTap] = []
+        self._nan_searches: list[NanSearch] = []
         self._wants_nans = False
         self._wants_fit = False
 
     @property
-    def subjects(self) -> list[Subject]:
+    def subjects(self) -> list[ShaderSubject]:
         """The same objects for as long as no shader changes, since they keep their parsing."""
         shaders = self._session.timeline.instance.stage.assets.shaders.values()
         stages = [shader.stages for shader in shaders]
@@ -76,8 +76,8 @@ class ShaderView:
         return self._wants_nans or not is_drawn or self._read != self.pixel
 
     @property
-    def is_tapping(self) -> bool:
-        return bool(self.probe or self._nan_taps)
+    def is_instrumented(self) -> bool:
+        return bool(self.probe or self._nan_searches)
 
     def pick(self, place: Place | None, shader: str | None = None) -> None:
         """It shows what that line sets. None brings the picture back."""
@@ -109,33 +109,33 @@ class ShaderView:
         self._drawn = self.question, self.run
         self._read = self.pixel
         if self._wants_nans:
-            self._tap_for_nans()
+            self._start_nan_search()
         elif self.question or self.probe:
             is_lost = self.probe and not self.probe.is_in_place
             if is_lost or self._tried != (self.question, self.subjects):
-                self._tap_for_values()
+                self._start_probe()
         if probe := self.probe:
             probe.is_same_frame = is_drawn and probe.target is not None
             probe.shown_run = self.run
             probe.pixel = self.pixel
             probe.read_runs = range(max(0, self.run), max(0, self.run) + READ_RUNS)
-        for tap in self._taps():
-            tap.start_frame()
+        for instrument in self._instruments():
+            instrument.start_frame()
 
     def end_frame(self, is_finished: bool) -> None:
-        for tap in self._taps():
-            tap.end_frame()
+        for instrument in self._instruments():
+            instrument.end_frame()
         if not is_finished:
             self._drawn = None
-        elif self._nan_taps:
-            self.findings = findings_of(self._nan_taps)
+        elif self._nan_searches:
+            self.findings = findings_of(self._nan_searches)
             self._wants_nans = False
             self._drawn = None, LAST_RUN
         elif self.probe:
             self.reading = self.probe.reading
-        for tap in self._nan_taps:
-            tap.remove()
-        self._nan_taps = []
+        for instrument in self._nan_searches:
+            instrument.remove()
+        self._nan_searches = []
 
     def draw(self) -> None:
         """The probe's value, in place of the picture."""
@@ -151,7 +151,7 @@ class ShaderView:
         display.screen.use()
         self._view.draw(probe.picture, self.look, probe.mask)
 
-    def _look_up(self) -> Subject | None:
+    def _look_up(self) -> ShaderSubject | None:
         """The question's shader. It also fills in `variables` and `shaders`."""
         self.problem = ""
         self.variables = []
@@ -169,8 +169,8 @@ class ShaderView:
         self.variables = variables_at(subject.code, self.question.place)
         return subject
 
-    def _taps(self) -> list[Tap]:
-        return [self.probe] if self.probe else [*self._nan_taps]
+    def _instruments(self) -> list[Instrument]:
+        return [self.probe] if self.probe else [*self._nan_searches]
 
     def _remove_probe(self) -> None:
         if self.probe:
@@ -179,7 +179,7 @@ class ShaderView:
         self.reading = None
         self._tried = None, []
 
-    def _tap_for_values(self) -> None:
+    def _start_probe(self) -> None:
         question = self.question
         self._wants_fit |= question != self._tried[0]
         self._remove_probe()
@@ -194,12 +194,12 @@ class ShaderView:
             self.problem = str(error)
         self._session.timeline.time.resync()
 
-    def _tap_for_nans(self) -> None:
+    def _start_nan_search(self) -> None:
         self._remove_probe()
         with doing("to look for NaNs", "reload"):
-            self._nan_taps, problems = nan_taps(self._session, self.subjects)
-        for tap in self._nan_taps:
-            tap.keeps_picture = True
+            self._nan_searches, problems = nan_searches(self._session, self.subjects)
+        for instrument in self._nan_searches:
+            instrument.keeps_picture = True
         self.problem = "\n".join(problems.values())
-        self._wants_nans = bool(self._nan_taps)
+        self._wants_nans = bool(self._nan_searches)
         self._session.timeline.time.resync()

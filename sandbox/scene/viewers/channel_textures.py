@@ -12,7 +12,7 @@ from sandbox.glsl.key_codes import KEY_CODES
 from sandbox.gpu.gl import mirror_sampler
 from sandbox.graphics.assets import Assets
 from sandbox.graphics.textures.texture import AS_STORED, Reading
-from sandbox.scene.viewers.channels import Channel
+from sandbox.scene.viewers.channels import InputChannel
 from sandbox.scene.viewers.feedback import FACES
 from sandbox.world.arrays import Floats, Pixels
 from sandbox.world.color import to_linear
@@ -52,7 +52,7 @@ class Keyboard:
         self._states[1::2] = self._edges
 
 
-def texture_for(channel: Channel, ctx: moderngl.Context, assets: Assets) -> Any:
+def texture_for(channel: InputChannel, ctx: moderngl.Context, assets: Assets) -> Any:
     """For a file or a stand-in."""
     options = channel.options
     how = Reading(options.get("vflip") == "false", options.get("srgb") == "true")
@@ -82,7 +82,7 @@ def texture_for(channel: Channel, ctx: moderngl.Context, assets: Assets) -> Any:
     return texture
 
 
-def _cubemap(channel: Channel, ctx: moderngl.Context) -> moderngl.TextureCube:
+def _cubemap(channel: InputChannel, ctx: moderngl.Context) -> moderngl.TextureCube:
     faces = _faces([load_texture(path) for path in channel.images], channel)
     if _is_black(channel):
         faces = np.zeros_like(faces)
@@ -94,11 +94,11 @@ def _cubemap(channel: Channel, ctx: moderngl.Context) -> moderngl.TextureCube:
     return cube
 
 
-def _is_black(channel: Channel) -> bool:
+def _is_black(channel: InputChannel) -> bool:
     return channel.options.get("stand-in") == "black"
 
 
-def sampler_for(channel: Channel, ctx: moderngl.Context) -> moderngl.Sampler | None:
+def sampler_for(channel: InputChannel, ctx: moderngl.Context) -> moderngl.Sampler | None:
     """Each channel has its own, since two may read one texture in different ways."""
     options = channel.options
     if channel.is_keyboard or not options.keys() & {"minfilter", "magfilter", "wrapmode"}:
@@ -115,11 +115,11 @@ def sampler_for(channel: Channel, ctx: moderngl.Context) -> moderngl.Sampler | N
     return sampler
 
 
-def wants_mipmaps(channel: Channel) -> bool:
+def wants_mipmaps(channel: InputChannel) -> bool:
     return "mipmap" in channel.options.get("minfilter", "") and channel.shape != "sampler3D"
 
 
-def _as_sampled(pixels: Pixels, channel: Channel) -> Pixels:
+def _as_sampled(pixels: Pixels, channel: InputChannel) -> Pixels:
     if channel.options.get("srgb") != "true" or pixels.dtype != np.uint8:
         return pixels
     values = pixels / np.float32(255)
@@ -127,7 +127,7 @@ def _as_sampled(pixels: Pixels, channel: Channel) -> Pixels:
     return np.asarray(values, "f4")
 
 
-def _faces(images: list[Pixels], channel: Channel) -> Pixels:
+def _faces(images: list[Pixels], channel: InputChannel) -> Pixels:
     """Six squares, top row first: from six, from one panorama, or else a plain sky."""
     if len(images) == 6:
         side = images[0].shape[0]

@@ -23,7 +23,7 @@ _FACE_NAMES = (
 
 
 @dataclass
-class Channel:
+class InputChannel:
     """Files, another pass or the keyboard; with none of those, a stand-in."""
 
     shape: Shape = "sampler2D"
@@ -52,17 +52,19 @@ class Channel:
         return not (self.images or self.buffer or self.is_keyboard)
 
 
-def wired(target: str, own: PassKey, folder: Path, sources: Sources, place: str) -> Channel:
+def wired(target: str, own: PassKey, folder: Path, sources: Sources, place: str) -> InputChannel:
     """From a name as `#iChannel0` or `--set` gives it."""
     name = file_named(target)
     suffix = Path(name).suffix.lower()
     if name == "self":
-        return Channel(buffer=own)
+        return InputChannel(buffer=own)
     if name == "keyboard":
-        return Channel(is_keyboard=True)
+        return InputChannel(is_keyboard=True)
     kind = kind_of(Path(name))
     if "://" in name:
-        return Channel(kind=kind, lack=f"is a web address ({target}), and nothing is downloaded")
+        return InputChannel(
+            kind=kind, lack=f"is a web address ({target}), and nothing is downloaded"
+        )
     if kind:
         try:
             return of_media(sources.find(name, folder), kind)
@@ -78,12 +80,12 @@ def wired(target: str, own: PassKey, folder: Path, sources: Sources, place: str)
             failure = failure or f"{place}: {error}"
             continue
         if suffix in SHADER_SUFFIXES:
-            return Channel(buffer=(paths[0], ""))
-        return Channel(shape, paths)
-    return Channel(shape, error=failure)
+            return InputChannel(buffer=(paths[0], ""))
+        return InputChannel(shape, paths)
+    return InputChannel(shape, error=failure)
 
 
-def of_media(path: Path | None, kind: Kind, lack: str = "") -> Channel:
+def of_media(path: Path | None, kind: Kind, lack: str = "") -> InputChannel:
     """A shader runs with a stand-in where it `lack`s the file, or what decodes it."""
     if path and kind != "volume" and not is_installed():
         lack = f"is {path.name}, which needs {INSTALL}"
@@ -93,4 +95,4 @@ def of_media(path: Path | None, kind: Kind, lack: str = "") -> Channel:
 
         kind = "sound" if lacks_pictures(path) else kind
     shape: Shape = "sampler3D" if kind == "volume" else "sampler2D"
-    return Channel(shape, [path] if path else [], kind, lack=lack)
+    return InputChannel(shape, [path] if path else [], kind, lack=lack)

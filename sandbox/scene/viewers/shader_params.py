@@ -9,7 +9,7 @@ from sandbox.glsl.constants import Constant
 from sandbox.glsl.source import Line
 from sandbox.scene.param import Param
 from sandbox.scene.shader_uniforms import is_automatic
-from sandbox.scene.viewers.shader_passes import Pass
+from sandbox.scene.viewers.shader_passes import ShaderPass
 
 _NUMBER = re.compile(r"(?<![\w.])[-+]? ?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?|\btrue\b|\bfalse\b")
 _DIRECTIVE = re.compile(
@@ -50,7 +50,7 @@ class OwnUniform(NamedTuple):
             raise InputError(f"{self.place}: {error}") from None
 
 
-def own_uniforms(passes: Iterable[Pass]) -> dict[str, OwnUniform]:
+def own_uniforms(passes: Iterable[ShaderPass]) -> dict[str, OwnUniform]:
     found: dict[str, OwnUniform] = {}
     for each in passes:
         for variable in each.code.used_uniforms():
@@ -85,7 +85,7 @@ class ConstantParam(Param[Any]):
         super().__init__(constant.value, low, color=is_color)
 
 
-def constant_params(passes: Sequence[Pass]) -> dict[str, Param[Any]]:
+def constant_params(passes: Sequence[ShaderPass]) -> dict[str, Param[Any]]:
     """Where several have one name, it sets them all. Its default is the image's last."""
     constants = {each.name: each for found in passes for each in found.code.constants}
     return {name: ConstantParam(constant) for name, constant in constants.items()}

@@ -11,7 +11,7 @@ from sandbox.glsl.constants import Value
 from sandbox.glsl.dialect import Stages
 from sandbox.glsl.shader_code import ShaderCode
 from sandbox.glsl.source import read_lines, read_text, unquoted
-from sandbox.scene.viewers.channels import BufferSize, Channel, PassKey, Shape, wired
+from sandbox.scene.viewers.channels import BufferSize, InputChannel, PassKey, Shape, wired
 from sandbox.scene.viewers.shadertoy_export import is_export, read_export
 from sandbox.sources import Sources
 
@@ -34,10 +34,10 @@ _SHAPES: tuple[Shape, ...] = ("sampler1D", "sampler2D", "sampler3D", "samplerCub
 
 
 @dataclass
-class Pass:
+class ShaderPass:
     key: PassKey
     code: ShaderCode
-    channels: dict[str, Channel]
+    channels: dict[str, InputChannel]
     is_cube: bool = False
     notes: list[str] = field(default_factory=list)  # what it asks for, and does not get
 
@@ -59,7 +59,7 @@ def read_passes(
     sources: Sources,
     given: Mapping[str, str],
     chosen: Mapping[str, Value] | None = None,
-) -> tuple[list[Pass], str]:
+) -> tuple[list[ShaderPass], str]:
     """Every pass in drawing order, the image last, and the shader's description.
 
     `given` names files for the image's channels, in place of what the shader says. `chosen` has
@@ -77,7 +77,7 @@ def read_passes(
 
 def _file_passes(
     path: Path, sources: Sources, given: Mapping[str, str], chosen: Mapping[str, Value] | None
-) -> list[Pass]:
+) -> list[ShaderPass]:
     """That of the file and those of the buffers that it reads, each after what it reads."""
     passes = []
     seen: set[PassKey] = set()
@@ -97,7 +97,7 @@ def _file_passes(
     return passes
 
 
-def _in_drawing_order(passes: list[Pass]) -> list[Pass]:
+def _in_drawing_order(passes: list[ShaderPass]) -> list[ShaderPass]:
     # glslViewer draws one file's buffers by number.
     own = sorted((found for found in passes if found.key[1]), key=lambda found: found.key)
     *others, image = (found for found in passes if not found.key[1])
@@ -109,7 +109,7 @@ def _in_drawing_order(passes: list[Pass]) -> list[Pass]:
 
 def _export_passes(
     path: Path, sources: Sources, chosen: Mapping[str, Value] | None
-) -> tuple[list[Pass], str]:
+) -> tuple[list[ShaderPass], str]:
     export = read_export(path, sources)
     passes = []
     for name, kind, lines, wiring in export.tabs:
@@ -117,17 +117,19 @@ def _export_passes(
         code = ShaderCode(lines, f"{path}, {name}", sources, defines, chosen)
         channels = {n: wiring.get(n) or _black() for n in _sampled(code)}
         channels |= {n: each for n, each in wiring.items() if each.kind == "sound"}  # It is heard.
-        passes.append(Pass((path, name), code, channels, kind == "cubemap"))
+        passes.append(ShaderPass((path, name), code, channels, kind == "cubemap"))
     passes[-1].notes += export.notes
     return passes, export.title
 
 
-def _given_to(found: Pass, passes: list[Pass], given: Mapping[str, str]) -> dict[str, str]:
+def _given_to(
+    found: ShaderPass, passes: list[ShaderPass], given: Mapping[str, str]
+) -> dict[str, str]:
     """A sound, a video or a volume goes to each tab that has one under that name. Otherwise a file
     is for the image.
     """
 
-    def is_for(tab: Pass, name: str, file: str) -> bool:
+    def is_for(tab: ShaderPass, name: str, file: str) -> bool:
         kind = kind_of(Path(file))
         return kind is not None and name in tab.channels and tab.channels[name].kind == kind
 
@@ -139,21 +141,21 @@ def _given_to(found: Pass, passes: list[Pass], given: Mapping[str, str]) -> dict
     return own
 
 
-def _black() -> Channel:
+def _black() -> InputChannel:
     """As on Shadertoy, so there is nothing to warn of."""
-    return Channel(lack="", options={"stand-in": "black"})
+    return InputChannel(lack="", options={"stand-in": "black"})
 
 
-def _sampled(code: ShaderCode) -> dict[str, Channel]:
-    channels = {f"iChannel{n}": Channel() for n in range(10) if code.uses[f"iChannel{n}"]}
+def _sampled(code: ShaderCode) -> dict[str, InputChannel]:
+    channels = {f"iChannel{n}": InputChannel() for n in range(10) if code.uses[f"iChannel{n}"]}
     for variable in code.used_uniforms():
         shape = next((shape for shape in _SHAPES if shape == variable.type), None)
         if shape and not variable.dimensions:
-            channels[variable.name] = Channel(shape)
+            channels[variable.name] = InputChannel(shape)
     return channels
 
 
-def _file_pass(key: PassKey, sources: Sources, chosen: Mapping[str, Value] | None) -> Pass:
+def _file_pass(key: PassKey, sources: Sources, chosen: Mapping[str, Value] | None) -> ShaderPass:
     path, buffer_define = key
     text = read_text(path)
     if _ISF.match(text):
@@ -169,10 +171,10 @@ def _file_pass(key: PassKey, sources: Sources, chosen: Mapping[str, Value] | Non
         notes.append("sound (mainSound) is not supported, and is left out")
     if any(name.startswith(("MODEL_", "POSTPROCESSING", "FLOOR")) for name in code.asked_about):
         notes.append("it is written for a glslViewer model or scene, and is drawn without one")
-    return Pass(key, code, dict(sorted(channels.items())), notes=notes)
+    return ShaderPass(key, code, dict(sorted(channels.items())), notes=notes)
 
 
-def _wire_by_names(channels: dict[str, Channel], code: ShaderCode, path: Path) -> None:
+def _wire_by_names(channels: dict[str, InputChannel], code: ShaderCode, path: Path) -> None:
     """The samplers whose names mean something to glslViewer, glslsandbox or Bonzomatic."""
     for name, channel in channels.items():
         if found := _VIEWER_BUFFER.fullmatch(name):
@@ -187,7 +189,7 @@ def _wire_by_names(channels: dict[str, Channel], code: ShaderCode, path: Path) -
 
 
 def _wire_by_comments(
-    channels: dict[str, Channel], text: str, path: Path, sources: Sources
+    channels: dict[str, InputChannel], text: str, path: Path, sources: Sources
 ) -> None:
     """As in `uniform sampler2D wood; // wood.png`."""
     for name, file in NAMED_IN_COMMENT.findall(text):
@@ -200,14 +202,16 @@ def _wire_by_comments(
 
 
 def _wire_by_directives(
-    channels: dict[str, Channel], code: ShaderCode, path: Path, sources: Sources
+    channels: dict[str, InputChannel], code: ShaderCode, path: Path, sources: Sources
 ) -> list[str]:
     """`#iChannel0` and `#iKeyboard`. Returns a note for each directive that is unknown."""
     notes = []
     for line in code.directives:
         found = _CHANNEL.match(line.text)
         if found and kind_of(Path(unquoted(found[3]))) == "sound":
-            channels.setdefault(found[1], Channel())  # It is heard, even if it is never sampled.
+            channels.setdefault(
+                found[1], InputChannel()
+            )  # It is heard, even if it is never sampled.
         if found and found[1] in channels:
             name, option = found[1], found[2]
             value = unquoted(found[3])
@@ -221,7 +225,7 @@ def _wire_by_directives(
             if options.get("type") == "cubemap":
                 channels[name].shape = "samplerCube"
         elif re.match(r"\s*#\s*iKeyboard\b", line.text):
-            channels["iKeyboard"] = Channel(is_keyboard=True)
+            channels["iKeyboard"] = InputChannel(is_keyboard=True)
         elif not _KNOWN_DIRECTIVE.match(line.text):
             notes.append(
                 f"{line.text.split()[0]} on line {line.number} is not supported, and is left out"
@@ -238,7 +242,7 @@ def _size_in_comment(name: str, path: Path) -> BufferSize:
     return float(found[3]) if found[3] else (int(found[1]), int(found[2]))
 
 
-def _rewire(found: Pass, given: Mapping[str, str], sources: Sources) -> None:
+def _rewire(found: ShaderPass, given: Mapping[str, str], sources: Sources) -> None:
     path = found.key[0]
     for name, file in given.items():
         old = found.channels.get(name)

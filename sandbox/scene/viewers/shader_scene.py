@@ -22,10 +22,10 @@ from sandbox.scene.param import Param, edited_params, params_of
 from sandbox.scene.scene import Scene
 from sandbox.scene.shader_uniforms import DELTAS, channel_values, time_values, uniform_values
 from sandbox.scene.viewers.channel_textures import Keyboard, sampler_for, texture_for, wants_mipmaps
-from sandbox.scene.viewers.channels import Channel, PassKey
+from sandbox.scene.viewers.channels import InputChannel, PassKey
 from sandbox.scene.viewers.feedback import FACES, CubeBuffer, FeedbackBuffer
 from sandbox.scene.viewers.shader_params import OwnUniform, constant_params, own_uniforms
-from sandbox.scene.viewers.shader_passes import Pass, read_passes
+from sandbox.scene.viewers.shader_passes import ShaderPass, read_passes
 from sandbox.scene.viewers.shadertoy_export import is_export
 from sandbox.sources import Sources
 from sandbox.streams import printable
@@ -37,7 +37,7 @@ _OF_CAMERA = ("u_camera", "u_view", "u_projection", "u_view_projection")
 
 
 @dataclass(frozen=True)
-class _Draw:
+class _DrawUndo:
     """What a call of `draw` used up."""
 
     stepped: bool = False
@@ -88,7 +88,7 @@ class ShaderScene(Scene):
             setattr(cls, f"param {name}", param)
 
     @classmethod
-    def take_constants(cls, passes: list[Pass]) -> None:
+    def take_constants(cls, passes: list[ShaderPass]) -> None:
         """They follow each save, which must not cost the buffers their contents."""
         for name, param in params_of(cls).items():
             if param.is_constant:
@@ -120,7 +120,7 @@ class ShaderScene(Scene):
         self._moved = True  # since the last frame that was drawn
         self._unstepped = 0.0  # the scene time since the buffers' last step
         self._clicked = False
-        self._last_draw = _Draw()
+        self._last_draw = _DrawUndo()
         self._accumulates = any(found.accumulates for found in self._passes)
         self._accumulated_under: object = None
         has_state = self._buffers or self._keyboard or self._any_reads("iFrame", "u_frame")
@@ -143,7 +143,7 @@ class ShaderScene(Scene):
             elif isinstance(param.default, str):
                 self._given[name] = getattr(self, f"param {name}")
 
-    def _make_buffers(self, channels: list[Channel]) -> None:
+    def _make_buffers(self, channels: list[InputChannel]) -> None:
         """One for each pass that a channel reads."""
         sizes = {channel.buffer: channel.buffer_size for channel in channels if channel.buffer}
         self._buffers: dict[PassKey, FeedbackBuffer | CubeBuffer] = {}
@@ -158,7 +158,7 @@ class ShaderScene(Scene):
                 self._buffers[found.key] = FeedbackBuffer(self.ctx, self.size, sizes[found.key])
                 self._buffer_draws += 1
 
-    def _make_keyboard(self, channels: list[Channel]) -> Keyboard | None:
+    def _make_keyboard(self, channels: list[InputChannel]) -> Keyboard | None:
         if not any(channel.is_keyboard for channel in channels):
             return None
         has_releases = any("iKeyboard" in found.channels for found in self._passes)
@@ -177,7 +177,7 @@ class ShaderScene(Scene):
             self._warn(self._passes[-1], text)
 
     @property
-    def passes(self) -> list[Pass]:
+    def passes(self) -> list[ShaderPass]:
         return self._passes
 
     @property
@@ -202,7 +202,7 @@ class ShaderScene(Scene):
         edits = own_values, [shader.stages for shader in self._shaders]
         is_redone = bool(self._buffers) and not stepping and edits != self._stepped_under
         before = None if is_redone else self._stepped_under  # Half of a redone step is of no use.
-        self._last_draw = _Draw(stepping, self._clicked, self._unstepped, before)
+        self._last_draw = _DrawUndo(stepping, self._clicked, self._unstepped, before)
         self._stepped_under = edits
         self._moved = False
         if stepping:
@@ -231,7 +231,7 @@ class ShaderScene(Scene):
             if buffer and (stepping or is_redone):
                 with self.timed(found.name):
                     self._run_buffer(place, buffer, self._stepped_with)
-            elif isinstance(buffer, FeedbackBuffer) and self._shaders[place].tap:
+            elif isinstance(buffer, FeedbackBuffer) and self._shaders[place].instrument:
                 self._show_last_step(place, buffer)
             elif is_image and not buffer:
                 with self.timed(found.name) if self._buffers else nullcontext():
@@ -291,13 +291,13 @@ class ShaderScene(Scene):
                 buffer.clear()
 
     def _show_last_step(self, place: int, buffer: FeedbackBuffer) -> None:
-        """To its shader's tap. What it read then of itself and of later buffers is still there."""
-        tap = self._shaders[place].tap
-        assert tap
+        """Draw a buffer's last step again for its instrument, from the inputs that it had then."""
+        instrument = self._shaders[place].instrument
+        assert instrument
         later = [self._buffers[f.key] for f in self._passes[place + 1 :] if f.key in self._buffers]
         for each in buffer, *later:
             each.flip()
-        with tap.alone():
+        with instrument.alone():
             self._run_buffer(place, buffer, self._stepped_with)
         for each in later:
             each.flip()
@@ -330,7 +330,7 @@ class ShaderScene(Scene):
         """A press waits for a frame in which the buffers can see it."""
         return self._keyboard if stepping or not self._buffers else None
 
-    def _read(self) -> list[Pass]:
+    def _read(self) -> list[ShaderPass]:
         passes, _ = read_passes(self.path, self._stage.assets.sources, self._given, self._chosen)
         for found in passes:
             for name, channel in found.channels.items():
@@ -362,7 +362,7 @@ class ShaderScene(Scene):
                 self._cubes.add((found.key, name))
                 found.channels[name].shape = "samplerCube"
 
-    def _read_after_save(self) -> list[Pass]:
+    def _read_after_save(self) -> list[ShaderPass]:
         """Raises NeedsRebuildError if more has changed than the code and the constants."""
         passes = self._read()
         accumulates = any(found.accumulates for found in passes)
@@ -380,7 +380,9 @@ class ShaderScene(Scene):
     def _any_reads(self, *names: str) -> bool:
         return any(name in shader for shader in self._shaders for name in names)
 
-    def _bind(self, found: Pass, shader: Shader) -> dict[str, tuple[Any, moderngl.Sampler | None]]:
+    def _bind(
+        self, found: ShaderPass, shader: Shader
+    ) -> dict[str, tuple[Any, moderngl.Sampler | None]]:
         """For each channel: its texture, or None for a buffer's, and its sampler."""
         inputs = {}
         for note in found.notes:
@@ -398,7 +400,7 @@ class ShaderScene(Scene):
             inputs[name] = texture, sampler_for(channel, self.ctx)
         return inputs
 
-    def _warn_of_stand_in(self, found: Pass, name: str, channel: Channel) -> None:
+    def _warn_of_stand_in(self, found: ShaderPass, name: str, channel: InputChannel) -> None:
         text = f"{name} {channel.lack}"
         if INSTALL not in channel.lack:  # A command to copy must end the line.
             text += f", so it gets {channel.stand_in}"
@@ -406,7 +408,7 @@ class ShaderScene(Scene):
                 text += f"; try --set {name}=FILE"
         self._warn(found, text)
 
-    def _warn(self, found: Pass, text: str) -> None:
+    def _warn(self, found: ShaderPass, text: str) -> None:
         file, tab = found.key
         where = f"{file.name}, {tab}" if is_export(self.path) else file.name
         line = printable(f"{where}: {text}")
@@ -460,11 +462,11 @@ class ShaderScene(Scene):
             sampler.clear(unit)
 
 
-def _wiring(passes: list[Pass]) -> list[tuple[PassKey, dict[str, Channel]]]:
+def _wiring(passes: list[ShaderPass]) -> list[tuple[PassKey, dict[str, InputChannel]]]:
     return [(found.key, found.channels) for found in passes]
 
 
-def _suspected_cubemap(found: Pass, error: SceneError) -> str | None:
+def _suspected_cubemap(found: ShaderPass, error: SceneError) -> str | None:
     """The first unwired channel that the error names or, if it names none, that the pass has."""
     named = re.findall(r"\biChannel\d", str(error)) or list(found.channels)
-    return next((name for name in named if found.channels.get(name) == Channel()), None)
+    return next((name for name in named if found.channels.get(name) == InputChannel()), None)

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 from sandbox.assets.media.kinds import Kind
 from sandbox.errors import InputError
 from sandbox.glsl.source import Line, code_lines
-from sandbox.scene.viewers.channels import Channel, Shape, of_media
+from sandbox.scene.viewers.channels import InputChannel, Shape, of_media
 from sandbox.sources import Sources, read_json
 
 log = logging.getLogger(__name__)
@@ -35,7 +35,7 @@ class Tab(NamedTuple):
     name: str
     kind: str  # "buffer", "cubemap" or "image"
     lines: list[Line]  # after those of Common
-    channels: dict[str, Channel]
+    channels: dict[str, InputChannel]
 
 
 class Export(NamedTuple):
@@ -149,12 +149,12 @@ def _id(tab: Any) -> str:
     return next((str(output["id"]) for output in tab.get("outputs") or ()), "")
 
 
-def _channel(given: Any, outputs: dict[str, str], path: Path, sources: Sources) -> Channel:
+def _channel(given: Any, outputs: dict[str, str], path: Path, sources: Sources) -> InputChannel:
     kind = given.get("type") or given["ctype"]
     number = str(given.get("id"))
     sampler = {name: str(value).lower() for name, value in (given.get("sampler") or {}).items()}
     filtering = sampler.get("filter", "linear" if kind == "buffer" else "mipmap")
-    channel = Channel(_SHAPES.get(kind, "sampler2D"), is_keyboard=kind == "keyboard")
+    channel = InputChannel(_SHAPES.get(kind, "sampler2D"), is_keyboard=kind == "keyboard")
     channel.options = {
         "minfilter": filtering,
         "magfilter": filtering,

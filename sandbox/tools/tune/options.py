@@ -5,10 +5,10 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 from sandbox.glsl.constants import Constant, Value, literal_at
+from sandbox.glsl.instrumentation.parsed_shader import root_of
 from sandbox.glsl.parsing.syntax import Declaration, Expression, Function, If, Jump, Loop, Variable
 from sandbox.glsl.shader_code import ShaderCode
 from sandbox.glsl.source import Place
-from sandbox.glsl.taps.tappable import root_of
 from sandbox.glsl.tokens import Origin
 
 _LEAST_SHARE = 0.04  # of the time, for a loop to be worth shortening

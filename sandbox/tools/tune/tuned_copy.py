@@ -16,7 +16,7 @@ from sandbox.glsl.tokens import TOKEN, Origin, words_of
 from sandbox.outputs import cannot_write, replacing, unused_path
 from sandbox.scene.param import Value as ParamValue
 from sandbox.scene.saved_params import read_view, save
-from sandbox.scene.viewers.shader_passes import NAMED_IN_COMMENT, Pass, read_passes
+from sandbox.scene.viewers.shader_passes import NAMED_IN_COMMENT, ShaderPass, read_passes
 from sandbox.scene.viewers.shadertoy_export import tab_texts, with_tab_texts
 from sandbox.sources import Sources
 
@@ -58,7 +58,7 @@ def write_tuned_copy(path: Path, values: Mapping[str, Value], output: Path) -> l
     return list(copies.values())
 
 
-def _copied_media(passes: Sequence[Pass], path: Path, output: Path) -> dict[Path, Path]:
+def _copied_media(passes: Sequence[ShaderPass], path: Path, output: Path) -> dict[Path, Path]:
     """An export finds its images only in and below its own folder."""
     channels = (channel for each in passes for channel in each.channels.values())
     files = list(dict.fromkeys(image for channel in channels for image in channel.images))

@@ -4,20 +4,20 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import partial
 
+from sandbox.glsl.instrumentation.parsed_shader import ParsedShader
 from sandbox.glsl.parsing.syntax import (
-    Block,
+    BlockStatement,
+    CaseLabel,
     Declaration,
     Function,
     If,
-    Label,
     Loop,
-    Node,
     Statement,
     Switch,
+    SyntaxNode,
 )
 from sandbox.glsl.rewrite import Rewrite
 from sandbox.glsl.source import Place
-from sandbox.glsl.taps.tappable import Tappable
 
 
 @dataclass(frozen=True)
@@ -29,7 +29,7 @@ class Point:
     whole: Statement | None = None  # what it ends, if that has statements in it
 
 
-def points_after(code: Tappable, place: Place) -> list[Point]:
+def points_after(code: ParsedShader, place: Place) -> list[Point]:
     """The best first: those late on the line, unless they end a loop or a branch from above it.
 
     A line that only starts or continues a statement gets the end of that.
@@ -63,13 +63,13 @@ def _points_in(function: Function, statement: Statement) -> Iterator[Point]:
         if isinstance(statement, Loop) and part is statement.first:
             continue
         if isinstance(statement, If | Loop):
-            start = part.start + 1 if isinstance(part, Block) else part.start
+            start = part.start + 1 if isinstance(part, BlockStatement) else part.start
             yield Point(function, start, _opening(statement, part), start)
         yield from _points_in(function, part)
         whole = part if part.parts else None
         if not has_bodies:
             yield Point(function, part.end, partial(_follow, part), part.end, whole)
-        elif isinstance(part, Block):
+        elif isinstance(part, BlockStatement):
             yield Point(function, part.end - 1, partial(_close, part), part.end, whole)
         elif not isinstance(part, Declaration):  # The loop's own variable is still there.
             yield Point(function, part.end - 1, partial(_follow, part), part.end, whole)
@@ -85,12 +85,12 @@ def _open(body: Statement, rewrite: Rewrite, code: str) -> None:
     rewrite.open_with(body, code)
 
 
-def _close(body: Block, rewrite: Rewrite, code: str) -> None:
+def _close(body: BlockStatement, rewrite: Rewrite, code: str) -> None:
     rewrite.close_with(body, code)
 
 
 def _follow(statement: Statement, rewrite: Rewrite, code: str) -> None:
-    if isinstance(statement, Declaration | Label):
+    if isinstance(statement, Declaration | CaseLabel):
         rewrite.add_after(statement, code)
     else:
         rewrite.wrap(statement, "{", code + " }")
@@ -102,4 +102,4 @@ def _test(choice: If, branch: Statement, rewrite: Rewrite, code: str) -> None:
     if branch is choice.branches[-1]:
         rewrite.add_after(choice, f"else {{ {code} }}")
     else:  # All after its `else` gets braces.
-        rewrite.wrap(Node(branch.end + 1, choice.end), "{ " + code, "}")
+        rewrite.wrap(SyntaxNode(branch.end + 1, choice.end), "{ " + code, "}")

@@ -1,14 +1,15 @@
-"""What every tap needs: a parsed fragment shader, and a way to put code of ours around it.
+"""A parsed fragment shader, and the code that all instrumentation puts around it.
 
-A tapped shader computes and writes all that the plain one does. It also fills outputs of ours,
-which go nowhere until it is drawn again into a target that has them. `sandbox_page` is then 0 or
-more, and chooses what they hold.
+An instrumented shader computes and writes all that the plain one does. It also fills outputs of
+ours, which go nowhere until it is drawn again into a target that has them. `sandbox_page` is then
+0 or more, and chooses what they hold.
 """
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cached_property
 
 from sandbox.errors import InputError
+from sandbox.glsl.instrumentation.types import Types
 from sandbox.glsl.parsing.parser import parse
 from sandbox.glsl.parsing.preprocessor import driver_preprocessor
 from sandbox.glsl.parsing.syntax import (
@@ -17,38 +18,37 @@ from sandbox.glsl.parsing.syntax import (
     Function,
     Jump,
     Loop,
-    Node,
     Statement,
     Switch,
+    SyntaxNode,
 )
 from sandbox.glsl.rewrite import Rewrite, take_redeclarations
 from sandbox.glsl.source import Line
-from sandbox.glsl.taps.types import Types
 from sandbox.glsl.tokens import lines_of
 
 PAGE = "sandbox_page"
 REAL_DRAW = -1  # its page
 # Every driver has eight outputs. The shader's own come before ours.
 _MOST_OWN_OUTPUTS = 4
-OUTPUTS = 2  # of most taps, since each one slows the draw
+OUTPUTS = 2  # of most instruments, since each one slows the draw
 PAGE_OUTPUTS = 4  # of those that report pages of numbers
 PAGE_SIZE = 4 * PAGE_OUTPUTS
 
 _WRITES_MEMORY = ("imageStore", "imageAtomic", "atomic")
 
 
-class CannotTapError(InputError):
+class CannotInstrumentError(InputError):
     """It says why."""
 
 
-class Tappable:
+class ParsedShader:
     """The strict lines of a fragment shader that compiles, parsed. Nothing changes it."""
 
     def __init__(self, lines: list[Line], extensions: Iterable[str]) -> None:
         preprocessor = driver_preprocessor(lines, extensions)
         self.unit = parse(preprocessor.run(lines))
         if self.unit.problem:
-            raise CannotTapError(f"cannot read this shader: {self.unit.problem}")
+            raise CannotInstrumentError(f"cannot read this shader: {self.unit.problem}")
         self.types = Types(self.unit)
         # A shader file's macros are gone from its text, and are kept as what was written.
         gone = [line.rewritten(line.written) for line in lines if line.written and not line.text]
@@ -56,7 +56,7 @@ class Tappable:
         self._head = [line for line in lines if line.text.startswith(("#version", "#extension"))]
         mains = [function for function in self.unit.functions if function.name == "main"]
         if not mains:
-            raise CannotTapError("cannot find this shader's main()")
+            raise CannotInstrumentError("cannot find this shader's main()")
         self.main = mains[0]
         self._lone_output = self._find_lone_output()
         self.first_output = 1 if self._lone_output else _MOST_OWN_OUTPUTS  # the location of ours
@@ -85,7 +85,7 @@ class Tappable:
     def _callees_of(self, function: Function) -> Iterator[Function]:
         return filter(None, map(self.types.called, function.body.walk_expressions()))
 
-    def tapped(
+    def instrumented(
         self,
         rewrite: Rewrite,
         declarations: Iterable[str],
@@ -94,7 +94,7 @@ class Tappable:
         outputs: int = OUTPUTS,
     ) -> list[Line]:
         """`declarations` come before all of its own, and `report` fills `sandbox_found`."""
-        rewrite.replace_word(self.main.name_place, "sandbox_tapped_main")
+        rewrite.replace_word(self.main.name_place, "sandbox_instrumented_main")
         if self._lone_output:  # Beside ours, a driver could give it any location.
             rewrite.add_before(self._lone_output, "layout(location = 0)")
         for function in self.unit.functions:
@@ -109,7 +109,7 @@ class Tappable:
             f"void sandbox_finish() {{ if (!sandbox_is_over) {{ {report} }}",
             "sandbox_is_over = true; }",
         ]
-        main = f"void main() {{ {start} sandbox_tapped_main(); sandbox_finish(); }}"
+        main = f"void main() {{ {start} sandbox_instrumented_main(); sandbox_finish(); }}"
         head = [*self._head, *take_redeclarations(rewrite)]
         return [*head, *map(Line, ours), *lines_of(rewrite.tokens()), Line(main)]
 
@@ -132,7 +132,7 @@ class Tappable:
 
     def result_type(self, function: Function) -> str:
         """As written, with the size of an array."""
-        words = self.unit.text_of(Node(function.start, function.name_place))
+        words = self.unit.text_of(SyntaxNode(function.start, function.name_place))
         _, bracket, size = words.partition("[")
         return function.result.rstrip("[]") + bracket + size
 
@@ -159,7 +159,9 @@ class Tappable:
             is_store = each.kind == "call" and each.text.startswith(_WRITES_MEMORY)
             if sets_buffer or (is_store and not self.types.called(each)):
                 place = self.unit.line_of(each).place
-                raise CannotTapError(f"{place} writes to memory, so it cannot be drawn twice")
+                raise CannotInstrumentError(
+                    f"{place} writes to memory, so it cannot be drawn twice"
+                )
 
 
 def root_of(target: Expression) -> Expression:
@@ -169,11 +171,11 @@ def root_of(target: Expression) -> Expression:
     return target
 
 
-def jumps_of(function: Function) -> dict[Jump, Node]:
+def jumps_of(function: Function) -> dict[Jump, SyntaxNode]:
     """Each with what it leaves: a loop's body, a loop, a switch or the function."""
-    found: dict[Jump, Node] = {}
+    found: dict[Jump, SyntaxNode] = {}
 
-    def visit(statement: Statement, targets: dict[str, Node]) -> None:
+    def visit(statement: Statement, targets: dict[str, SyntaxNode]) -> None:
         if isinstance(statement, Jump):
             found[statement] = targets.get(statement.keyword, function)
         elif isinstance(statement, Loop):

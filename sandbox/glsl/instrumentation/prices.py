@@ -8,9 +8,15 @@ import math
 from collections.abc import Iterator
 from typing import Literal
 
+from sandbox.glsl.instrumentation.types import (
+    Types,
+    combined,
+    is_matrix,
+    is_texture_lookup,
+    width_of,
+)
 from sandbox.glsl.parsing.syntax import Expression, Unit
 from sandbox.glsl.source import Line
-from sandbox.glsl.taps.types import Types, combined, is_matrix, is_texture_lookup, width_of
 from sandbox.glsl.tokens import as_written
 
 PriceList = Literal["cpu", "gpu", "flat"]  # In the last, every operation counts as one.

@@ -3,17 +3,24 @@
 from collections.abc import Sequence
 
 from sandbox.glsl.clock import with_clock
+from sandbox.glsl.instrumentation.parsed_shader import (
+    PAGE_OUTPUTS,
+    ParsedShader,
+    jumps_of,
+    report_in_pages,
+)
 from sandbox.glsl.parsing.syntax import Declaration, Function, Jump, Statement
 from sandbox.glsl.rewrite import Rewrite
 from sandbox.glsl.source import Line
-from sandbox.glsl.taps.tappable import PAGE_OUTPUTS, Tappable, jumps_of, report_in_pages
 
 # The numbers that come before those of the statements. Three of them time the timing itself: an
 # empty watch, one around that, and one around a branch with an empty watch that is never taken.
 FRAGMENTS, REST, EMPTY, AROUND_EMPTY, AROUND_UNTAKEN, FIRST_STATEMENT = range(6)
 
 
-def with_stopwatches(code: Tappable, statements: Sequence[Statement], version: int) -> list[Line]:
+def with_stopwatches(
+    code: ParsedShader, statements: Sequence[Statement], version: int
+) -> list[Line]:
     """It reports ticks. `REST` has those of all that is in none of the statements.
 
     `version` is the least GLSL in which the driver takes its clock.
@@ -43,11 +50,13 @@ def with_stopwatches(code: Tappable, statements: Sequence[Statement], version: i
     start += _start(AROUND_UNTAKEN) + untaken + _stop(AROUND_UNTAKEN)
     start += _start(REST)
     report = _stop(REST) + report_in_pages(["1", *(f"sandbox_ticks{n}" for n in numbers)])
-    return with_clock(code.tapped(rewrite, declarations, start, report, PAGE_OUTPUTS), version)
+    return with_clock(
+        code.instrumented(rewrite, declarations, start, report, PAGE_OUTPUTS), version
+    )
 
 
 def _stop_before_jumps(
-    code: Tappable, rewrite: Rewrite, function: Function, watches: dict[Statement, int]
+    code: ParsedShader, rewrite: Rewrite, function: Function, watches: dict[Statement, int]
 ) -> None:
     targets = jumps_of(function)
     innermost_first = sorted(watches, key=lambda statement: statement.end - statement.start)

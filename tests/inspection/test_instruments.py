@@ -1,20 +1,20 @@
-"""A tapped shader computes what the plain one does, and is as strict."""
+"""An instrumented shader computes what the plain one does, and is as strict."""
 
 import numpy as np
 import pytest
 
 from sandbox import bundled
+from sandbox.glsl.instrumentation.counters import Counters
+from sandbox.glsl.instrumentation.nans import NanChecks
+from sandbox.glsl.instrumentation.stopwatches import with_stopwatches
+from sandbox.glsl.instrumentation.values import ValueReport, variables_at
 from sandbox.glsl.source import Place
-from sandbox.glsl.taps.counters import Counters
-from sandbox.glsl.taps.nans import NanChecks
-from sandbox.glsl.taps.stopwatches import with_stopwatches
-from sandbox.glsl.taps.values import ValueTap, variables_at
 from sandbox.inspection.attribution import Attribution
-from sandbox.inspection.nan_search import NanTap
+from sandbox.inspection.instrument import draw_instrumented
+from sandbox.inspection.nan_search import NanSearch
 from sandbox.inspection.probe import Probe
 from sandbox.inspection.subjects import subjects_at
-from sandbox.inspection.sums import Sample, Sums
-from sandbox.inspection.tap import draw_tapped
+from sandbox.inspection.sums import PixelSample, Sums
 from tests.glsl.test_glsl import validate
 from tests.inspection.support import BUSY, started
 
@@ -41,16 +41,16 @@ COUNTING = """
 """
 
 
-def tap_of(kind, session, subject):
+def instrument_of(kind, session, subject):
     code = subject.code
     counters = Counters(code, "cpu")
     if kind == "counts":
-        return Sums(session, subject, counters.lines, counters.count, Sample(100, 9))
+        return Sums(session, subject, counters.lines, counters.count, PixelSample(100, 9))
     if kind == "clock":
         every = Attribution(counters, np.ones(counters.count)).long_statements(0)
-        return Sums(session, subject, with_stopwatches(code, every, 330), 9, Sample(100, 9))
+        return Sums(session, subject, with_stopwatches(code, every, 330), 9, PixelSample(100, 9))
     if kind == "NaNs":
-        return NanTap(session, subject)
+        return NanSearch(session, subject)
     last = [token.line for token in code.unit.tokens if token.line.is_authors][-2]
     probe = Probe(session, subject, Place.of(last), "gl_FragCoord")
     probe.pixel = 20, 15
@@ -75,10 +75,10 @@ def test_the_picture_stays_the_same(name, kinds, scene, write):
         assert plain.std() > 10
         for kind in kinds:
             session.rewind()
-            tap = tap_of(kind, session, subjects_at(session, 0.1)[0])
-            tap.keeps_picture = True
-            draw_tapped(session, [tap])
-            assert tap.draws and abs(np.asarray(session.picture()) - plain).max() <= 1, kind
+            instrument = instrument_of(kind, session, subjects_at(session, 0.1)[0])
+            instrument.keeps_picture = True
+            draw_instrumented(session, [instrument])
+            assert instrument.draws and abs(np.asarray(session.picture()) - plain).max() <= 1, kind
         assert session.display.ctx.error == "GL_NO_ERROR"
 
 
@@ -92,4 +92,4 @@ def test_every_rewrite_passes_the_reference_compiler(write):
     validate({"fragment": NanChecks(code).lines})
     for number in range(3, len(BUSY.strip().splitlines()) + 1):
         place = Place(path, "", number)
-        validate({"fragment": ValueTap(code, place, variables_at(code, place)[0]).lines})
+        validate({"fragment": ValueReport(code, place, variables_at(code, place)[0]).lines})

@@ -5,13 +5,13 @@ Each result is checked before the next operation can hide it, as `clamp` and `po
 
 from dataclasses import dataclass
 
-from sandbox.glsl.parsing.syntax import Declaration, Expression, Node
+from sandbox.glsl.instrumentation.domains import DOMAINS, HUGE, guarded_function, guards_of_operands
+from sandbox.glsl.instrumentation.parsed_shader import PAGE, ParsedShader
+from sandbox.glsl.instrumentation.prices import Prices
+from sandbox.glsl.instrumentation.types import base_of, is_texture_lookup, length_of
+from sandbox.glsl.parsing.syntax import Declaration, Expression, SyntaxNode
 from sandbox.glsl.rewrite import Rewrite
 from sandbox.glsl.source import Line
-from sandbox.glsl.taps.domains import DOMAINS, HUGE, guarded_function, guards_of_operands
-from sandbox.glsl.taps.prices import Prices
-from sandbox.glsl.taps.tappable import PAGE, Tappable
-from sandbox.glsl.taps.types import base_of, is_texture_lookup, length_of
 from sandbox.glsl.tokens import Token, as_written, spelt
 from sandbox.glsl.webgl import ADDED_ABS
 
@@ -33,7 +33,7 @@ _INTEGERS = ("int", "uint", *(f"{sign}vec{width}" for sign in "iu" for width in 
 
 
 @dataclass(frozen=True)
-class Check:
+class NanCheck:
     line: Line
     operation: str  # a function or an operator
     expression: str  # what is checked or, of an assignment, its target
@@ -49,8 +49,8 @@ class NanChecks:
     fills the third for the undefined results that are no NaN, so that those hide neither.
     """
 
-    def __init__(self, code: Tappable) -> None:
-        self.checks: list[Check] = []
+    def __init__(self, code: ParsedShader) -> None:
+        self.checks: list[NanCheck] = []
         self._code = code
         self._rewrite = Rewrite(code.unit)
         self._is_constant = Prices(code.unit, code.types, "flat").is_constant
@@ -68,7 +68,7 @@ class NanChecks:
         report += f"sandbox_found[2] = {undefined} * vec4(sandbox_undefined, 0, 0, 1);"
         start = f"sandbox_limit = {_INFINITY} + uint({PAGE} == 1);"
         declarations = [*_declarations(), *self._guards]
-        self.lines = code.tapped(self._rewrite, declarations, start, report, PAGES)
+        self.lines = code.instrumented(self._rewrite, declarations, start, report, PAGES)
 
     def _visit(self, expression: Expression, checked_on: Line | None) -> None:
         """`checked_on`: the line of a later check that would see a NaN or an infinity from here."""
@@ -104,7 +104,7 @@ class NanChecks:
         steps = zip(operators, chain.operands[1:], following_lines, strict=True)
         for operator, operand, next_line in steps:
             if operator.line != next_line:
-                self._check(Node(chain.start, operand.end), operator.line, name)
+                self._check(SyntaxNode(chain.start, operand.end), operator.line, name)
         # Dividing by an infinity hides it.
         return [operators[0].line, *(None if o.text == "/" else o.line for o in operators)]
 
@@ -173,27 +173,35 @@ class NanChecks:
                 self._guard_range(expression, line, sign.text, before, HUGE)
 
     def _guard_range(
-        self, whole: Node, line: Line, operation: str, operand: Expression, end: str
+        self, whole: SyntaxNode, line: Line, operation: str, operand: Expression, end: str
     ) -> None:
         """The operand must not be negative, and must be less than `end`."""
         self._guard(whole, line, operation, operand, "within(", f", -1.0, {end}")
 
     def _guard(
-        self, whole: Node, line: Line, operation: str, operand: Expression, head: str, limits: str
+        self,
+        whole: SyntaxNode,
+        line: Line,
+        operation: str,
+        operand: Expression,
+        head: str,
+        limits: str,
     ) -> None:
         if not self._is_constant(operand):  # Some places take nothing else.
             number = self._new_check(whole, line, operation)
             self._rewrite.wrap(operand, f"sandbox_{head}(", f"){limits}, {number})")
             self._guards |= dict.fromkeys(guards_of_operands())
 
-    def _check(self, node: Node, line: Line, operation: str, value: Node | None = None) -> None:
+    def _check(
+        self, node: SyntaxNode, line: Line, operation: str, value: SyntaxNode | None = None
+    ) -> None:
         number = self._new_check(value or node, line, operation)
         self._rewrite.wrap(node, "sandbox_checked(", f", {number})")
 
-    def _new_check(self, shown: Node, line: Line, operation: str) -> int:
+    def _new_check(self, shown: SyntaxNode, line: Line, operation: str) -> int:
         tokens = self._code.unit.tokens[shown.start : shown.end]
         self.checks.append(
-            Check(line, operation, _as_written(tokens), is_texture_lookup(operation))
+            NanCheck(line, operation, _as_written(tokens), is_texture_lookup(operation))
         )
         return len(self.checks)
 

@@ -1,4 +1,4 @@
-"""Making a shader count how often each stretch of it runs, and how much work each call takes.
+"""Making a shader count how often each region of it runs, and how much work each call takes.
 
 Counts are exact, and need no clock.
 """
@@ -7,21 +7,26 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
+from sandbox.glsl.instrumentation.parsed_shader import (
+    PAGE_OUTPUTS,
+    ParsedShader,
+    jumps_of,
+    report_in_pages,
+)
+from sandbox.glsl.instrumentation.prices import PriceList, Prices
 from sandbox.glsl.parsing.syntax import (
-    Block,
+    BlockStatement,
+    CaseLabel,
     Expression,
     Function,
     If,
-    Label,
     Loop,
-    Node,
     Statement,
     Switch,
+    SyntaxNode,
 )
 from sandbox.glsl.rewrite import INDEX_PREFIX, Rewrite
 from sandbox.glsl.source import Line
-from sandbox.glsl.taps.prices import PriceList, Prices
-from sandbox.glsl.taps.tappable import PAGE_OUTPUTS, Tappable, jumps_of, report_in_pages
 
 
 @dataclass(eq=False)
@@ -33,7 +38,7 @@ class Call:
 
 
 @dataclass(eq=False)
-class Piece:
+class CodePiece:
     """As much of a statement as stands on one line and runs as one."""
 
     function: Function
@@ -45,10 +50,10 @@ class Piece:
 
 
 @dataclass(frozen=True)
-class Stretch:
+class CodeRegion:
     """What one counter counts the starts of."""
 
-    span: Node
+    span: SyntaxNode
     function: Function
     holder: Statement  # the nearest statement around it
     # The counter of the code that leads to it or past it. None for a function's or a loop's body.
@@ -62,12 +67,12 @@ class Counters:
     Its statements, pieces and calls each know their own. Number 0 is 1 for each fragment.
     """
 
-    def __init__(self, code: Tappable, price_list: PriceList) -> None:
+    def __init__(self, code: ParsedShader, price_list: PriceList) -> None:
         self.code = code
         self.count = 0
-        self.stretches: list[Stretch] = []  # for the first of the numbers
+        self.regions: list[CodeRegion] = []  # for the first of the numbers
         self.of_statement: dict[Statement, int] = {}  # its runs; a function's body has its calls
-        self._pieces: dict[tuple[Statement, Line, int], Piece] = {}
+        self._pieces: dict[tuple[Statement, Line, int], CodePiece] = {}
         self._rewrite = Rewrite(code.unit)
         self._prices = Prices(code.unit, code.types, price_list)
         for function in code.functions:
@@ -78,16 +83,18 @@ class Counters:
         self._price_calls()
         numbers = [f"sandbox_count{n}" for n in range(self.count)]
         report = report_in_pages(numbers)
-        self.lines = code.tapped(self._rewrite, self._declarations(), "", report, PAGE_OUTPUTS)
+        self.lines = code.instrumented(
+            self._rewrite, self._declarations(), "", report, PAGE_OUTPUTS
+        )
 
     def _new_counter(self) -> int:
         self.count += 1
         return self.count - 1
 
-    def _new_stretch(
-        self, span: Node, holder: Statement, parent: int | None, guards: Sequence[Expression]
+    def _new_region(
+        self, span: SyntaxNode, holder: Statement, parent: int | None, guards: Sequence[Expression]
     ) -> int:
-        self.stretches.append(Stretch(span, self._function, holder, parent, guards))
+        self.regions.append(CodeRegion(span, self._function, holder, parent, guards))
         return self._new_counter()
 
     def _add_body(
@@ -97,7 +104,7 @@ class Counters:
         parent: int | None,
         guards: Sequence[Expression] = (),
     ) -> int:
-        counter = self._new_stretch(body, holder, parent, guards)
+        counter = self._new_region(body, holder, parent, guards)
         self._rewrite.open_with(body, f"sandbox_tick{counter}();")
         self._add_statement(body, counter)
         return counter
@@ -105,7 +112,7 @@ class Counters:
     def _add_statement(self, statement: Statement, counter: int) -> None:
         self.of_statement[statement] = counter
         match statement:
-            case Block():
+            case BlockStatement():
                 self._add_sequence(statement, counter)
             case Switch():
                 self._add_expression(statement.value, statement, counter)
@@ -129,15 +136,17 @@ class Counters:
                 for expression in statement.expressions:
                     self._add_expression(expression, statement, counter)
 
-    def _add_sequence(self, block: Block, counter: int, guards: Sequence[Expression] = ()) -> None:
+    def _add_sequence(
+        self, block: BlockStatement, counter: int, guards: Sequence[Expression] = ()
+    ) -> None:
         needs_counter = False
         for statement in block.statements:
-            if isinstance(statement, Label):
+            if isinstance(statement, CaseLabel):
                 needs_counter = True
                 continue
             if needs_counter:
-                counter = self._new_stretch(
-                    Node(statement.start, block.end), block, counter, guards
+                counter = self._new_region(
+                    SyntaxNode(statement.start, block.end), block, counter, guards
                 )
                 self._rewrite.add_before(statement, f"sandbox_tick{counter}();")
             self._add_statement(statement, counter)
@@ -172,7 +181,7 @@ class Counters:
         types = self.code.types
         calls = (e for e in expression.walk() if e.kind == "call" and not types.is_constructor(e))
         if not all(map(self._prices.is_constant, calls)):
-            counter = self._new_stretch(expression, statement, counter, guards)
+            counter = self._new_region(expression, statement, counter, guards)
             self._rewrite.wrap(expression, f"(sandbox_tick{counter}(),", ")")
         self._add_expression(expression, statement, counter)
 
@@ -192,8 +201,8 @@ class Counters:
             else:
                 self._add_expression(operand, statement, counter)
 
-    def _piece(self, statement: Statement, line: Line, counter: int) -> Piece:
-        new = Piece(self._function, statement, line, counter)
+    def _piece(self, statement: Statement, line: Line, counter: int) -> CodePiece:
+        new = CodePiece(self._function, statement, line, counter)
         return self._pieces.setdefault((statement, line, counter), new)
 
     def _line_of(self, node: Statement | Expression) -> Line:
@@ -215,7 +224,7 @@ class Counters:
         n = call.counter = self._new_counter()
         adding = f"sandbox_count{n} += sandbox_work - sandbox_before{n}"
         starting = f"(sandbox_before{n} = sandbox_work,"
-        heading = Node(caller.start, caller.start + 1)
+        heading = SyntaxNode(caller.start, caller.start + 1)
         self._rewrite.add_before(heading, f"uint sandbox_before{n};")
         if call.callee.result == "void":
             self._rewrite.wrap(call.expression, starting, f", {adding})")

@@ -1,4 +1,4 @@
-"""Drawing a tapped shader again, into a target that takes what it reports."""
+"""Drawing an instrumented shader again, into a target that takes what it reports."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Sequence
@@ -10,11 +10,16 @@ import moderngl
 import numpy as np
 
 from sandbox.errors import SceneError
+from sandbox.glsl.instrumentation.parsed_shader import (
+    OUTPUTS,
+    PAGE,
+    REAL_DRAW,
+    CannotInstrumentError,
+)
 from sandbox.glsl.source import Line
-from sandbox.glsl.taps.tappable import OUTPUTS, PAGE, REAL_DRAW, CannotTapError
 from sandbox.gpu.adapter import unwatching
 from sandbox.gpu.state import DrawingState
-from sandbox.inspection.subjects import Subject
+from sandbox.inspection.subjects import ShaderSubject
 from sandbox.runtime.session import Session
 from sandbox.sizes import Size
 from sandbox.timing.slices import Area
@@ -24,7 +29,7 @@ Draw = Callable[[], None]
 _ANY_TARGET = Area(0, 0, 2**16, 2**16)  # A viewport may start outside its target.
 
 
-class Tap(ABC):
+class Instrument(ABC):
     """Making one puts it on the shader, in place of any other. `remove` takes it off.
 
     Between `start_frame` and `end_frame`, each draw of the shader first goes to `redraw`, with a
@@ -35,7 +40,7 @@ class Tap(ABC):
     outputs = OUTPUTS
     addition = "the code that we add"
 
-    def __init__(self, session: Session, subject: Subject, lines: list[Line]) -> None:
+    def __init__(self, session: Session, subject: ShaderSubject, lines: list[Line]) -> None:
         self.subject = subject
         self.draws = 0  # in this frame
         self.keeps_picture = False  # Otherwise a real draw that only the eye would see is left out.
@@ -51,20 +56,20 @@ class Tap(ABC):
         self._real_target = 0  # of the last draw
         self._is_new_pass = False  # This draw has another target than the one before it.
         try:
-            self._shader.put_tap(self, lines)
+            self._shader.attach_instrument(self, lines)
         except SceneError as error:
             reason = str(error).splitlines()[0]
-            raise CannotTapError(f"the driver refuses {self.addition}: {reason}") from None
+            raise CannotInstrumentError(f"the driver refuses {self.addition}: {reason}") from None
         self._shader.uniforms.feed(PAGE, REAL_DRAW)
 
     @property
     def is_in_place(self) -> bool:
         """A save takes it off."""
-        return self._shader.tap is self
+        return self._shader.instrument is self
 
     def remove(self) -> None:
         if self.is_in_place:
-            self._shader.remove_tap()
+            self._shader.detach_instrument()
 
     def start_frame(self) -> None:
         self._targets = self._used or self._targets
@@ -136,24 +141,24 @@ class Tap(ABC):
 
 
 @contextmanager
-def tapped_frame(taps: Sequence[Tap]) -> Iterator[None]:
-    for tap in taps:
-        tap.start_frame()
+def instrumented_frame(instruments: Sequence[Instrument]) -> Iterator[None]:
+    for instrument in instruments:
+        instrument.start_frame()
     try:
         yield
     finally:
-        for tap in taps:
-            tap.end_frame()
+        for instrument in instruments:
+            instrument.end_frame()
 
 
-def draw_tapped(session: Session, taps: Sequence[Tap]) -> None:
+def draw_instrumented(session: Session, instruments: Sequence[Instrument]) -> None:
     """The frame that a seek has left, or that one again."""
     with session.drawing_in_slices():
-        with tapped_frame(taps):
+        with instrumented_frame(instruments):
             session.timeline.draw()
         # Some scenes draw only when time moves.
-        if undrawn := [tap for tap in taps if not tap.draws]:
-            with tapped_frame(undrawn):
+        if undrawn := [instrument for instrument in instruments if not instrument.draws]:
+            with instrumented_frame(undrawn):
                 session.draw_nearly_still()
     session.check_drawing()
 

@@ -5,14 +5,19 @@ from difflib import get_close_matches
 
 from sandbox.errors import InputError, SandboxError
 from sandbox.glsl.dialect import COLOR_OUTPUT, in_strict_words
+from sandbox.glsl.instrumentation.parsed_shader import (
+    CannotInstrumentError,
+    ParsedShader,
+    jumps_of,
+    root_of,
+)
+from sandbox.glsl.instrumentation.points import Point, points_after
+from sandbox.glsl.instrumentation.types import Types, base_of, is_matrix, length_of
 from sandbox.glsl.parsing.expression_parser import END, ExpressionParser, UnreadableError
 from sandbox.glsl.parsing.preprocessor import Preprocessor
 from sandbox.glsl.parsing.syntax import Expression, Function, Jump, Variable
 from sandbox.glsl.rewrite import Rewrite, for_each_member
 from sandbox.glsl.source import Line, Place, built_in_code
-from sandbox.glsl.taps.points import Point, points_after
-from sandbox.glsl.taps.tappable import CannotTapError, Tappable, jumps_of, root_of
-from sandbox.glsl.taps.types import Types, base_of, is_matrix, length_of
 from sandbox.glsl.tokens import OWN_PREFIX, Token, as_written
 
 # The uniform that says which run's first four components are reported, or else one of these.
@@ -20,20 +25,20 @@ RUN = "sandbox_run"
 LAST_RUN = -1
 ALL_RUNS = -2  # `sandbox_page` then counts fours of components, through one run after another.
 DRAW = "sandbox_draw"  # It is reported too, to tell one draw's pixels from another's.
-KINDS = ("float", "int", "uint", "bool")  # as tap_values.glsl numbers them
+KINDS = ("float", "int", "uint", "bool")  # as probe.glsl numbers them
 
 _MOST_NAMES = 12
 _OLD_NAMES = {COLOR_OUTPUT: "gl_FragColor"}
 
 
-class ValueTap:
-    """Making one rewrites the shader into `lines`. See tap_values.glsl for what they report."""
+class ValueReport:
+    """Making one rewrites the shader into `lines`. See probe.glsl for what they report."""
 
-    def __init__(self, code: Tappable, place: Place, text: str) -> None:
+    def __init__(self, code: ParsedShader, place: Place, text: str) -> None:
         self._code = code
         points = points_after(code, place)
         if not points:
-            raise CannotTapError(f"{place} has no code that runs")
+            raise CannotInstrumentError(f"{place} has no code that runs")
         self._text, self._expression = _parsed(code, place, text)
         point = self._point_among(points, place)
         types = Types(code.unit, point.token)
@@ -46,8 +51,8 @@ class ValueTap:
         point.insert(rewrite, record)
         skipping = self._jumps_past(point, place)
         code.before_jumps(rewrite, point.function, lambda jump: record if jump in skipping else "")
-        ours = built_in_code("tap_values.glsl")
-        self.lines = code.tapped(rewrite, ours, "", "sandbox_report();")
+        ours = built_in_code("probe.glsl")
+        self.lines = code.instrumented(rewrite, ours, "", "sandbox_report();")
 
     def _point_among(self, points: list[Point], place: Place) -> Point:
         """The last that has the variables which the line's own last use of each name means."""
@@ -103,7 +108,7 @@ class ValueTap:
         return False
 
 
-def variables_at(code: Tappable, place: Place) -> list[str]:
+def variables_at(code: ParsedShader, place: Place) -> list[str]:
     """Those that have a value after the line: what it sets, what it reads, and then the rest."""
     unit = code.unit
     points = points_after(code, place)
@@ -124,12 +129,12 @@ def variables_at(code: Tappable, place: Place) -> list[str]:
     return [_OLD_NAMES.get(name) or as_written(name) for name in ordered if name in known]
 
 
-def _sets_color(code: Tappable) -> bool:
+def _sets_color(code: ParsedShader) -> bool:
     """Whether the author's own code names `gl_FragColor`."""
     return any(token.text == COLOR_OUTPUT and token.line.is_authors for token in code.unit.tokens)
 
 
-def _parsed(code: Tappable, place: Place, text: str) -> tuple[str, Expression]:
+def _parsed(code: ParsedShader, place: Place, text: str) -> tuple[str, Expression]:
     """With the macros that are in force on that line, and the names that the driver has."""
     unit = code.unit
     definitions = [line for line in code.definitions if not place.comes_before(line)]
@@ -170,7 +175,7 @@ def _changed_by(expression: Expression, callee: Function | None) -> Iterator[Exp
             yield operand
 
 
-def _unknown(name: str, code: Tappable, place: Place) -> str:
+def _unknown(name: str, code: ParsedShader, place: Place) -> str:
     names = variables_at(code, place)
     hints = get_close_matches(as_written(name), names) or names[:_MOST_NAMES]
     advice = f"; try {', '.join(hints)}" if hints else ""

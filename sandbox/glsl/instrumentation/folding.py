@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator
 
+from sandbox.glsl.instrumentation.parsed_shader import ParsedShader, root_of
 from sandbox.glsl.parsing.syntax import Declaration, Expression, Function, Jump, Variable
-from sandbox.glsl.taps.tappable import Tappable, root_of
 
 _Holder = Variable | Function  # A function holds its result.
 _FROM_OUTSIDE = {"uniform", "in", "buffer"}
@@ -12,7 +12,7 @@ _FROM_OUTSIDE = {"uniform", "in", "buffer"}
 class Folding:
     """It follows the uniforms and the inputs through every assignment, call and `return`."""
 
-    def __init__(self, code: Tappable) -> None:
+    def __init__(self, code: ParsedShader) -> None:
         self._types = code.types
         self._varying: set[_Holder] = {v for v in code.unit.globals if v.qualifiers & _FROM_OUTSIDE}
         flows = [(each, each.initial) for each in code.unit.globals if each.initial]
