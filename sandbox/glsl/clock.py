@@ -3,12 +3,12 @@
 from dataclasses import dataclass
 
 from sandbox.errors import InputError
+from sandbox.glsl.dialect import header_of
 from sandbox.glsl.source import Line, built_in_code
-from sandbox.glsl.tokens import OWN_PREFIX, lines_of, renamed
-from sandbox.glsl.wrap_main import around_main
+from sandbox.glsl.tokens import OWN_PREFIX, renamed
+from sandbox.glsl.wrap_main import with_image_writes
 
 CLOCK_EXTENSION = "GL_ARB_shader_clock"
-IMAGE_EXTENSIONS = ("GL_ARB_shader_image_load_store", "GL_ARB_shading_language_420pack")
 IMAGE_UNIT = 7  # the last that every driver with images has
 
 # At a GPU's rate, so many bits last for about 0.1 s, which is longer than a pixel takes.
@@ -66,9 +66,7 @@ def clocked(lines: list[Line], counting: HeatCounting, extensions: set[str]) -> 
         *built_in_code("clocked.glsl"),
     ]
     lines = with_clock(lines, clock.version)
-    return around_main(
-        lines, "fragment", IMAGE_EXTENSIONS, ours, "sandbox_start();", "sandbox_stop();"
-    )
+    return with_image_writes(lines, "fragment", ours, "sandbox_start();", "sandbox_stop();")
 
 
 def _with_laps(lines: list[Line], extensions: set[str]) -> list[Line]:
@@ -86,5 +84,4 @@ def _with_laps(lines: list[Line], extensions: set[str]) -> list[Line]:
         for statement in function.body.walk():
             if isinstance(statement, Loop):
                 rewrite.open_with(statement.body, "sandbox_lap();")
-    head = [line for line in lines if line.text.startswith(("#version", "#extension"))]
-    return [*head, *lines_of(rewrite.tokens())]
+    return header_of(lines) + rewrite.lines()

@@ -20,7 +20,6 @@ _EXTENSION = re.compile(r"\s*#\s*extension\s+(\w+)")
 _DROPPED = re.compile(r"\s*#\s*(version|extension|line|pragma\s+once)\b")
 _NOW_BUILT_IN = re.compile(r"GL_(OES_\w+|EXT_(shader_texture_lod|frag_depth|draw_buffers))")
 _OLD_LOOKUP = re.compile(r"texture(?:[123]D|Cube)((?:Proj)?(?:Lod|Grad)?)(?:EXT|ARB)?")
-_CONDITIONAL = re.compile(r"\s*#\s*(ifdef|ifndef|if|elif|endif)\b")
 _STAND_IN = """#undef SANDBOX_IF{0}
 #ifdef {0}
 #define SANDBOX_IF{0} {0}
@@ -62,6 +61,11 @@ def strict(lines: list[Line], stage: ShaderStage, defines: Iterable[str] = ()) -
     if any(word in _PRECISIONS or word == "gl_FragData" for word, _ in pairs):
         body = list(map(_without_leftovers, body))
     return head + forwarders + _undefined_as_zero(renamed(body, renames))
+
+
+def header_of(lines: Iterable[Line]) -> list[Line]:
+    """The `#version` and `#extension` lines, which must come before all code."""
+    return [line for line in lines if line.directive in ("version", "extension")]
 
 
 def in_strict_words(expression: str) -> str:
@@ -113,13 +117,12 @@ def _undefined_as_zero(lines: list[Line]) -> list[Line]:
     openings = []
     needed: dict[int, set[str]] = {}  # by the place of a chain's first line
     for place, line in enumerate(lines):
-        if not (found := _CONDITIONAL.match(line.text)):
-            continue
-        if found[1].startswith("if"):
+        directive = line.directive
+        if directive in ("if", "ifdef", "ifndef"):
             openings.append(place)
-        if found[1] == "endif":
+        if directive == "endif":
             del openings[-1:]
-        elif found[1] in ("if", "elif") and openings:
+        elif directive in ("if", "elif") and openings:
             operands = _operands(words_of(line.text))
             needed.setdefault(openings[-1], set()).update(operands.values())
             lines[place] = respelt(line, {n: f"SANDBOX_IF{name}" for n, name in operands.items()})

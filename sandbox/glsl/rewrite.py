@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from sandbox.glsl.parsing.syntax import BlockStatement, Statement, SyntaxNode, Unit
 from sandbox.glsl.source import Line
-from sandbox.glsl.tokens import Token
+from sandbox.glsl.tokens import Token, lines_of
 
 INDEX_PREFIX = "sandbox_n"  # starts the name of the counter in each loop of `for_each_member`
 
@@ -55,8 +55,8 @@ class Rewrite:
     def replace_word(self, place: int, text: str) -> None:
         self._replaced[place] = text
 
-    def tokens(self) -> list[Token]:
-        """One for each of the unit's, with all that was added around it."""
+    def lines(self) -> list[Line]:
+        """The code with all changes made, and with no directives."""
         before: defaultdict[int, list[str]] = defaultdict(list)
         after: defaultdict[int, list[str]] = defaultdict(list)
         for each in sorted(self._wrappings, key=lambda each: each.node.start - each.node.end):
@@ -67,7 +67,7 @@ class Rewrite:
             word = self._replaced.get(place, tokens[place].text)
             text = " ".join([*before[place], word, *after[place]])
             tokens[place] = Token(text, tokens[place].line)
-        return tokens
+        return lines_of(tokens)
 
 
 def for_each_member(

@@ -18,7 +18,7 @@ from sandbox.glsl.constants import (
     with_defines_set,
     words_for,
 )
-from sandbox.glsl.dialect import WEBGL_EXTENSIONS, Stages, strict
+from sandbox.glsl.dialect import WEBGL_EXTENSIONS, Stages, header_of, strict
 from sandbox.glsl.key_codes import KEYBOARD_FUNCTIONS
 from sandbox.glsl.parsing.parser import parse
 from sandbox.glsl.parsing.preprocessor import Preprocessor
@@ -26,13 +26,13 @@ from sandbox.glsl.parsing.syntax import SyntaxNode, Variable
 from sandbox.glsl.rewrite import Rewrite, take_redeclarations
 from sandbox.glsl.source import Line, read_lines
 from sandbox.glsl.switches import switches_of, with_switches_set
-from sandbox.glsl.tokens import OWN_PREFIX, Token, lines_of, renamed
+from sandbox.glsl.tokens import OWN_PREFIX, Token, renamed
 from sandbox.glsl.webgl import ADDED_ABS_MACRO, define_negative_powers, start_at_zero
+from sandbox.glsl.wrap_main import wrap_main
 from sandbox.sources import Sources
 
 _PLATFORM = {"win32": "PLATFORM_WIN", "darwin": "PLATFORM_OSX"}.get(sys.platform, "PLATFORM_LINUX")
 _VERSION = re.compile(r"\s*#\s*version\s+(\d+)\s*(es)?")
-_FOR_THE_DRIVER = re.compile(r"\s*#\s*(version|extension)\b")
 _OWN_UNIFORM = re.compile(r"\s*#\s*iUniform\s+(\w+)\s+(\w+)")
 _MAIN_MACRO = re.compile(r"\s*#\s*define\s+main(Image|Cubemap)\b")
 _PACKING = re.compile(r"(un)?pack(Half|Snorm|Unorm)2x16")
@@ -125,17 +125,15 @@ class ShaderCode:
         new_names = self._new_names()
         if is_sampled:
             new_names["gl_FragCoord"] = "(gl_FragCoord + vec4(sandbox_jitter, 0.0, 0.0))"
-        body = renamed(lines_of(rewrite.tokens()), new_names)
-        opening = renamed([Line(" ".join(at_start))], new_names)
-        ending = Line("gl_FragColor.a = 1.0;" if opaque and not self.has_own_main else "")
-        main = [Line("void main() {"), *opening, Line(f"{OWN_PREFIX}main();"), ending, Line("}")]
-        head = [line for line in self.directives if _FOR_THE_DRIVER.match(line.text)]
+        last = "gl_FragColor.a = 1.0;" if opaque and not self.has_own_main else ""
+        body = renamed(wrap_main(rewrite.lines(), " ".join(at_start), last), new_names)
+        head = header_of(self.directives)
         head += [*redeclared, Line(ADDED_ABS_MACRO), *self._missing_declarations(samplers)]
         # So that a save of any of its files is known to be this shader's.
         files = [Line("", path, 1) for path in self.files]
         # So that a probe can use its macros.
         macros = [line._replace(text="", written=line.text) for line in self._definitions]
-        lines = [*head, *body, *main, *files, *macros]
+        lines = [*head, *body, *files, *macros]
         vertex = strict(
             self._built_in("fullscreen.vert"), "vertex", ["SAMPLED"] if is_sampled else []
         )
@@ -158,7 +156,7 @@ class ShaderCode:
                 lines.append(
                     line._replace(text=f"uniform {found[1].replace('color', 'vec')} {found[2]};")
                 )
-            elif re.match(r"\s*#\s*iKeyboard\b", line.text):
+            elif line.directive == "iKeyboard":
                 lines += map(Line, KEYBOARD_FUNCTIONS)
         if any(map(_PACKING.fullmatch, wanted)):
             lines += self._built_in("webgl_packing.glsl")
@@ -189,7 +187,7 @@ class ShaderCode:
         rewrite.replace(SyntaxNode(declaration.start, declaration.type_span.start), "")
 
     def _new_names(self) -> dict[str, str]:
-        names = {"main": f"{OWN_PREFIX}main"}
+        names = {}
         for word in self.uses:
             if _PACKING.fullmatch(word):
                 names[word] = OWN_PREFIX + word if word in self._functions else f"sandbox_{word}"

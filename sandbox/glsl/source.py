@@ -19,6 +19,7 @@ _STRING_OR_COMMENT = re.compile(
     r"""("[^"\n]*"|(?<=\bfile:)//)|//[^\n]*|/\*.*?(?:\*/|\Z)""", re.DOTALL
 )
 _JOINED = "\0"  # stands for a line end that does not end the line
+_DIRECTIVE = re.compile(r"\s*#\s*(\w+)")
 _INCLUDE = re.compile(r"\s*#\s*(?:pragma\s+)?include\b(.+)")
 _QUOTED = re.compile(r"""".*?"|'.*?'|<.*?>""")
 _FILE_ADDRESS = re.compile(r"(?i)^file:(?:///(?=[a-z]:)|//|\\+|/(?=self$))?")
@@ -40,6 +41,12 @@ class Line(NamedTuple):
     @property
     def is_authors(self) -> bool:
         return self.path is not None and not _is_ours(self.path)
+
+    @property
+    def directive(self) -> str:
+        """The word after the `#`, or nothing for a line of code."""
+        found = _DIRECTIVE.match(self.text)
+        return found[1] if found else ""
 
     def rewritten(self, text: str) -> "Line":
         return Line(text, self.path, self.number, self.tab, self.written or self.text)

@@ -6,10 +6,25 @@ from pathlib import Path
 import moderngl
 import numpy as np
 
-from sandbox.glsl.dialect import Stages
-from sandbox.glsl.loop_check import EXTENSIONS, IMAGE_UNIT, has_loop, may_be_cut, with_loop_check
+from sandbox.errors import SandboxError
+from sandbox.glsl.dialect import ShaderStage, Stages
+from sandbox.glsl.source import Line, built_in_code, joined
+from sandbox.glsl.tokens import words_of
+from sandbox.glsl.wrap_main import IMAGE_EXTENSIONS, with_image_writes
 from sandbox.gpu.driver import driver_of
 
+LOOP_TEXEL = "sandbox_loop_texel"  # the uniform that takes the shader's texel
+
+_IMAGE_UNIT = 31  # llvmpipe's last
+_LIMIT = 65_535
+_LONGEST_READ = 20_000  # characters. In a longer shader, the check costs next to nothing.
+# Never true, but the compiler cannot tell. Zink would unroll a loop that went by uniforms alone.
+_NEVER: dict[ShaderStage, str] = {
+    "vertex": "gl_VertexID == -9",
+    "geometry": "gl_PrimitiveIDIn == -9",
+    "fragment": "gl_FragCoord.x == -9.0",
+    "compute": "gl_WorkGroupID.x == 0xFFFFFFF0u",
+}
 _MOST_FILES = 255
 _TEXELS = 1 + _MOST_FILES  # The first is unused, since a uniform of 0 passes for one that is unset.
 
@@ -25,15 +40,17 @@ class LoopLimit:
         self._files: list[Path] = []
 
     def checked(self, stages: Stages) -> Stages:
-        if not (any(map(has_loop, stages.values())) and self._applies):
-            return stages
-        looping = [stage for stage, lines in stages.items() if may_be_cut(lines)]
-        return stages | {stage: with_loop_check(stages[stage], stage) for stage in looping}
+        """The stages, with the check added to each one that may reach the limit."""
+        return stages | {
+            stage: _with_check(lines, stage)
+            for stage, lines in stages.items()
+            if _has_loop(lines) and self._applies and _may_reach_limit(lines)
+        }
 
     def texel_of(self, path: Path) -> int:
         if path not in self._files and len(self._files) < _MOST_FILES:
             self._files.append(path)
-        self._flags.bind_to_image(IMAGE_UNIT, read=False)
+        self._flags.bind_to_image(_IMAGE_UNIT, read=False)
         return 1 + self._files.index(path) if path in self._files else _MOST_FILES
 
     def take_failure(self) -> str | None:
@@ -54,8 +71,33 @@ class LoopLimit:
     @cached_property
     def _applies(self) -> bool:
         ctx = self._ctx
-        return set(EXTENSIONS) <= ctx.extensions and driver_of(ctx).loops.are_cut_short
+        return set(IMAGE_EXTENSIONS) <= ctx.extensions and driver_of(ctx).loops.are_cut_short
 
     @cached_property
     def _flags(self) -> moderngl.Texture:
         return self._ctx.texture((_TEXELS, 1), 1, bytes(4 * _TEXELS), dtype="u4")
+
+
+def _has_loop(lines: list[Line]) -> bool:
+    words = words_of(joined([line for line in lines if line.is_authors]))
+    return "for" in words or "while" in words
+
+
+def _may_reach_limit(lines: list[Line]) -> bool:
+    """The check takes time, so a shader that is plainly under the limit goes without."""
+    if len(joined(lines)) > _LONGEST_READ:
+        return True
+    # Late, so that a scene whose shaders need no parsing starts sooner.
+    from sandbox.glsl.loop_bound import most_iterations
+    from sandbox.glsl.parsing.parser import parse_lines
+
+    try:
+        return most_iterations(parse_lines(lines)) > _LIMIT
+    except SandboxError:  # The driver says what is wrong.
+        return True
+
+
+def _with_check(lines: list[Line], stage: ShaderStage) -> list[Line]:
+    ours = [f"#define SANDBOX_LOOP_UNIT {_IMAGE_UNIT}", f"#define SANDBOX_NEVER ({_NEVER[stage]})"]
+    ours += built_in_code("loop_check.glsl")
+    return with_image_writes(lines, stage, ours, "", "sandbox_check_loops();")

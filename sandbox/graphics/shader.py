@@ -19,7 +19,6 @@ from sandbox import bundled
 from sandbox.bundled import BUILT_IN
 from sandbox.glsl.clock import clocked
 from sandbox.glsl.dialect import Stages, with_defines
-from sandbox.glsl.loop_check import LOOP_TEXEL
 from sandbox.glsl.source import Line, joined
 from sandbox.glsl.tokens import as_written
 from sandbox.gpu.adapter import HANDLE, replace_in_place, uniform_writer
@@ -27,6 +26,7 @@ from sandbox.gpu.state import DrawingState
 from sandbox.gpu.texture_units import NODE_UNIT
 from sandbox.graphics.compiler import compile_stages, read_stages
 from sandbox.graphics.frame_uniforms import AUTOMATIC_TYPES, VIEW_LAYOUTS, FrameUniforms
+from sandbox.graphics.loop_limit import LOOP_TEXEL
 from sandbox.graphics.shader_traits import Traits
 from sandbox.graphics.uniform import (
     reads_nothing,

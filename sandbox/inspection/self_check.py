@@ -10,9 +10,9 @@ import numpy as np
 
 from sandbox import bundled
 from sandbox.errors import SandboxError
-from sandbox.glsl.clock import IMAGE_EXTENSIONS
 from sandbox.glsl.dialect import Stages, with_defines
 from sandbox.glsl.source import joined
+from sandbox.glsl.wrap_main import IMAGE_EXTENSIONS
 from sandbox.gpu.driver import Driver
 from sandbox.gpu.trials.canvas import Check
 from sandbox.graphics.compiler import compile_stages, read_feedback_stages, read_stages

@@ -11,7 +11,8 @@ import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 
 from sandbox.errors import InputError
-from sandbox.glsl.clock import CLOCK_EXTENSION, IMAGE_EXTENSIONS, IMAGE_UNIT, ShaderClock
+from sandbox.glsl.clock import CLOCK_EXTENSION, IMAGE_UNIT, ShaderClock
+from sandbox.glsl.wrap_main import IMAGE_EXTENSIONS
 from sandbox.gpu.adapter import around_draws
 from sandbox.gpu.driver import driver_of
 from sandbox.measure.record import FrameRecord

@@ -9,6 +9,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cached_property
 
 from sandbox.errors import InputError
+from sandbox.glsl.dialect import header_of
 from sandbox.glsl.instrumentation.types import Types
 from sandbox.glsl.parsing.parser import parse
 from sandbox.glsl.parsing.preprocessor import driver_preprocessor
@@ -24,7 +25,7 @@ from sandbox.glsl.parsing.syntax import (
 )
 from sandbox.glsl.rewrite import Rewrite, take_redeclarations
 from sandbox.glsl.source import Line
-from sandbox.glsl.tokens import lines_of
+from sandbox.glsl.wrap_main import wrap_main
 
 PAGE = "sandbox_page"
 REAL_DRAW = -1  # its page
@@ -53,7 +54,7 @@ class ParsedShader:
         # A shader file's macros are gone from its text, and are kept as what was written.
         gone = [line.rewritten(line.written) for line in lines if line.written and not line.text]
         self.definitions = preprocessor.definitions + gone
-        self._head = [line for line in lines if line.text.startswith(("#version", "#extension"))]
+        self._header = header_of(lines)
         mains = [function for function in self.unit.functions if function.name == "main"]
         if not mains:
             raise CannotInstrumentError("cannot find this shader's main()")
@@ -94,7 +95,6 @@ class ParsedShader:
         outputs: int = OUTPUTS,
     ) -> list[Line]:
         """`declarations` come before all of its own, and `report` fills `sandbox_found`."""
-        rewrite.replace_word(self.main.name_place, "sandbox_instrumented_main")
         if self._lone_output:  # Beside ours, a driver could give it any location.
             rewrite.add_before(self._lone_output, "layout(location = 0)")
         for function in self.unit.functions:
@@ -109,9 +109,8 @@ class ParsedShader:
             f"void sandbox_finish() {{ if (!sandbox_is_over) {{ {report} }}",
             "sandbox_is_over = true; }",
         ]
-        main = f"void main() {{ {start} sandbox_instrumented_main(); sandbox_finish(); }}"
-        head = [*self._head, *take_redeclarations(rewrite)]
-        return [*head, *map(Line, ours), *lines_of(rewrite.tokens()), Line(main)]
+        head = [*self._header, *take_redeclarations(rewrite), *map(Line, ours)]
+        return head + wrap_main(rewrite.lines(), start, "sandbox_finish();")
 
     def before_jumps(
         self, rewrite: Rewrite, function: Function, code_for: Callable[[Jump], str]

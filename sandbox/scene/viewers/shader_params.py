@@ -59,7 +59,7 @@ def own_uniforms(passes: Iterable[ShaderPass]) -> dict[str, OwnUniform]:
             if is_plain and not (variable.dimensions or is_automatic(variable, each.channels)):
                 found.setdefault(variable.name, OwnUniform(variable.name, variable.type, initial))
         for line in each.code.directives:
-            if re.match(r"\s*#\s*iUniform\b", line.text):
+            if line.directive == "iUniform":
                 declared = _declared_by(line)
                 found[declared.name] = declared
     return found

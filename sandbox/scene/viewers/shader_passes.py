@@ -224,7 +224,7 @@ def _wire_by_directives(
                 channels[name].options = options
             if options.get("type") == "cubemap":
                 channels[name].shape = "samplerCube"
-        elif re.match(r"\s*#\s*iKeyboard\b", line.text):
+        elif line.directive == "iKeyboard":
             channels["iKeyboard"] = InputChannel(is_keyboard=True)
         elif not _KNOWN_DIRECTIVE.match(line.text):
             notes.append(
