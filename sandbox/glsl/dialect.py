@@ -6,7 +6,7 @@ from itertools import pairwise
 from typing import Literal
 
 from sandbox.errors import SandboxError
-from sandbox.glsl.overloads import with_own_names
+from sandbox.glsl.built_in_functions import BUILT_IN_FUNCTIONS
 from sandbox.glsl.source import Line, joined
 from sandbox.glsl.tokens import MAX_BRACKETS, OWN_PREFIX, renamed, respelt, words_of
 
@@ -52,7 +52,10 @@ def strict(lines: list[Line], stage: ShaderStage, defines: Iterable[str] = ()) -
     body = [line for line in lines if not _DROPPED.match(line.text)]
     _refuse_runaway(head, body)
     words = words_of(joined(body))
-    forwarders, body = with_own_names(head, body, words)
+    if _may_define_built_in(words):
+        from sandbox.glsl.overloads import with_own_names  # late, since it needs the parser
+
+        body = with_own_names(head, body)
     pairs = set(pairwise([*words, ""]))
     renames = _renames(pairs, stage)
     head += [Line(f"#define {renames[name]} 1") for name in WEBGL_EXTENSIONS if name in renames]
@@ -60,7 +63,7 @@ def strict(lines: list[Line], stage: ShaderStage, defines: Iterable[str] = ()) -
         head.append(Line(f"out vec4 {COLOR_OUTPUT};"))
     if any(word in _PRECISIONS or word == "gl_FragData" for word, _ in pairs):
         body = list(map(_without_leftovers, body))
-    return head + forwarders + _undefined_as_zero(renamed(body, renames))
+    return head + _undefined_as_zero(renamed(body, renames))
 
 
 def header_of(lines: Iterable[Line]) -> list[Line]:
@@ -75,6 +78,17 @@ def in_strict_words(expression: str) -> str:
     names = {w: f"texture{found[1]}" for w in words if (found := _OLD_LOOKUP.fullmatch(w))}
     (line,) = renamed([line], names | _OLD_OUTPUTS)
     return line.text
+
+
+def _may_define_built_in(words: list[str]) -> bool:
+    """Whether a built-in function's name follows what may be a type, as in a definition."""
+    return any(
+        name in BUILT_IN_FUNCTIONS
+        and after == "("
+        and before.isidentifier()
+        and before not in ("return", "else", "do")
+        for before, name, after in zip(words, words[1:], words[2:], strict=False)
+    )
 
 
 def _refuse_runaway(head: list[Line], body: list[Line]) -> None:

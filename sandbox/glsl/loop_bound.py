@@ -1,7 +1,6 @@
 """An upper bound on how often a shader's loops go round, where their text makes that plain."""
 
 import math
-from collections.abc import Iterator
 from contextlib import suppress
 
 from sandbox.glsl.parsing.syntax import (
@@ -89,8 +88,7 @@ class _Counter:
             targets = each.operands if each.kind == "call" and each.text in changing else ()
             if each.kind == "assignment" or each.text == "--":
                 targets = each.operands[:1]
-            parts = (part for target in targets for part in _whole_and_holders(target))
-            if any(self._variable(part) is counter for part in parts):
+            if any(self._variable(target.root) is counter for target in targets):
                 return True
         return False
 
@@ -110,10 +108,3 @@ class _Counter:
             if expression.kind == "number":
                 return sign * float(value_of(expression.text))
         return math.nan
-
-
-def _whole_and_holders(target: Expression) -> Iterator[Expression]:
-    """`i.x` is a part of `i`, but `a[i]` is not."""
-    yield target
-    if target.operands:
-        yield from _whole_and_holders(target.operands[0])

@@ -8,90 +8,31 @@ from collections.abc import Iterator
 from itertools import pairwise
 
 from sandbox.errors import SandboxError
+from sandbox.glsl.built_in_functions import BUILT_IN_FUNCTIONS
+from sandbox.glsl.parsing.parser import parse_lines
+from sandbox.glsl.parsing.syntax import Declaration
 from sandbox.glsl.source import Line
 from sandbox.glsl.tokens import OWN_PREFIX, Origin, respelt, words_of
-
-# The result, then the parameters. F, I, U and B are a float, int, uint or bool, or a vector of
-# them. M is a matrix. All those of one form have one size.
-_FORMS = {
-    "radians degrees sin cos tan asin acos sinh cosh tanh asinh acosh atanh exp log exp2 log2 sqrt "
-    "inversesqrt floor trunc round roundEven ceil fract normalize dFdx dFdy fwidth": "F F",
-    "atan": "F F, F F F",
-    "pow reflect": "F F F",
-    "abs sign": "F F, I I",
-    "mod": "F F F, F F float",
-    "min max": "F F F, F F float, I I I, I I int, U U U, U U uint",
-    "clamp": "F F F F, F F float float, I I I I, I I int int, U U U U, U U uint uint",
-    "mix": "F F F F, F F F float, F F F B",
-    "step": "F F F, F float F",
-    "smoothstep": "F F F F, F float float F",
-    "isnan isinf": "B F",
-    "length": "float F",
-    "distance dot": "float F F",
-    "cross": "vec3 vec3 vec3",
-    "faceforward": "F F F F",
-    "refract": "F F F float",
-    "inverse transpose": "M M",
-    "determinant": "float M",
-    "matrixCompMult": "M M M",
-    "outerProduct": "mat2 vec2 vec2, mat3 vec3 vec3, mat4 vec4 vec4",
-    "any all": "bool bvec2, bool bvec3, bool bvec4",
-    "equal notEqual lessThan lessThanEqual greaterThan greaterThanEqual": "bvec2 vec2 vec2, "
-    "bvec3 vec3 vec3, bvec4 vec4 vec4, bvec2 ivec2 ivec2, bvec3 ivec3 ivec3, bvec4 ivec4 ivec4",
-    "texture": "vec4 sampler2D vec2, vec4 sampler3D vec3, vec4 samplerCube vec3",
-    "textureLod": "vec4 sampler2D vec2 float, vec4 sampler3D vec3 float, "
-    "vec4 samplerCube vec3 float",
-    "texelFetch": "vec4 sampler2D ivec2 int, vec4 sampler3D ivec3 int",
-    "textureSize": "ivec2 sampler2D int, ivec3 sampler3D int, ivec2 samplerCube int",
-    "noise1 noise2 noise3 noise4 modf": "",
-}
-_BUILT_IN = {name: forms for names, forms in _FORMS.items() for name in names.split()}
-_SIZES = {
-    "F": ("float", "vec2", "vec3", "vec4"),
-    "I": ("int", "ivec2", "ivec3", "ivec4"),
-    "U": ("uint", "uvec2", "uvec3", "uvec4"),
-    "B": ("bool", "bvec2", "bvec3", "bvec4"),
-    "M": ("mat2", "mat2", "mat3", "mat4"),
-}
-_BEFORE_CALLS = ("return", "else", "do")
 
 _Forms = dict[str, set[tuple[str, ...]]]  # the types of the parameters, by the function's name
 
 
-def with_own_names(
-    head: list[Line], body: list[Line], words: list[str]
-) -> tuple[list[Line], list[Line]]:
-    """The definitions of the built-in forms, and the body with the new names.
-
-    `words` are those of the body. Most shaders need no more than a look at them.
-    """
-    triples = zip(words, words[1:], words[2:], strict=False)
-    if not any(b in _BUILT_IN and c == "(" and _may_be_type(a) for a, b, c in triples):
-        return [], body
+def with_own_names(head: list[Line], body: list[Line]) -> list[Line]:
+    """The body with the new names, after the definitions of the built-in forms."""
     try:
         own, calls = _own_forms_and_calls([*head, *body])
     except SandboxError:  # The driver says what is wrong.
-        return [], body
-    if not own:
-        return [], body
+        return body
     definitions = [Line(text) for name in own for text in _forwarders(name, own[name])]
-    return definitions, [_with_new_names(line, own, calls) for line in body]
-
-
-def _may_be_type(word: str) -> bool:
-    return word.isidentifier() and word not in _BEFORE_CALLS
+    return definitions + [_with_new_names(line, own, calls) for line in body]
 
 
 def _own_forms_and_calls(lines: list[Line]) -> tuple[_Forms, dict[Origin, bool]]:
     """For where each call was written: whether it can take the new name. A constant's cannot."""
-    # Late, so that a scene whose shaders need no parsing starts sooner.
-    from sandbox.glsl.parsing.parser import parse_lines
-    from sandbox.glsl.parsing.syntax import Declaration
-
     unit = parse_lines(lines)
     own: _Forms = {}
     for function in unit.functions:
-        if function.name in _BUILT_IN:
+        if function.name in BUILT_IN_FUNCTIONS:
             types = tuple(parameter.full_type for parameter in function.parameters)
             own.setdefault(function.name, set()).add(types)
     calls: dict[Origin, bool] = {}
@@ -119,15 +60,8 @@ def _with_new_names(line: Line, own: _Forms, calls: dict[Origin, bool]) -> Line:
 
 
 def _forwarders(name: str, own: set[tuple[str, ...]]) -> Iterator[str]:
-    taken = set(own)
-    for form in filter(None, _BUILT_IN[name].split(", ")):
-        for size in range(4):
-            result, *types = (
-                _SIZES[word][size] if word in _SIZES else word for word in form.split()
-            )
-            if tuple(types) not in taken:
-                taken.add(tuple(types))
-                parameters = ", ".join(f"{kind} p{n}" for n, kind in enumerate(types))
-                arguments = ", ".join(f"p{n}" for n in range(len(types)))
-                body = f"{{ return {name}({arguments}); }}"
-                yield f"{result} {OWN_PREFIX}{name}({parameters}) {body}"
+    for types, result in BUILT_IN_FUNCTIONS[name].signatures().items():
+        if types not in own:
+            parameters = ", ".join(f"{kind} p{n}" for n, kind in enumerate(types))
+            arguments = ", ".join(f"p{n}" for n in range(len(types)))
+            yield f"{result} {OWN_PREFIX}{name}({parameters}) {{ return {name}({arguments}); }}"

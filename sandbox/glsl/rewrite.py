@@ -5,11 +5,18 @@ from collections import defaultdict
 from collections.abc import Callable
 from typing import NamedTuple
 
-from sandbox.glsl.parsing.syntax import BlockStatement, Statement, SyntaxNode, Unit
+from sandbox.glsl.parsing.syntax import (
+    BlockStatement,
+    Declaration,
+    Loop,
+    Statement,
+    SyntaxNode,
+    Unit,
+)
 from sandbox.glsl.source import Line
 from sandbox.glsl.tokens import Token, lines_of
 
-INDEX_PREFIX = "sandbox_n"  # starts the name of the counter in each loop of `for_each_member`
+_INDEX_PREFIX = "sandbox_n"  # starts the name of the counter in each loop of `for_each_member`
 
 
 class _Wrapping(NamedTuple):
@@ -85,7 +92,7 @@ def for_each_member(
 
     def visit(value: str, kind: str, level: int) -> str:
         if kind.endswith("[]"):
-            n = f"{INDEX_PREFIX}{level}"
+            n = f"{_INDEX_PREFIX}{level}"
             body = visit(f"{value}[{n}]", kind.removesuffix("[]"), level + 1)
             return f"for (int {n} = 0; {n} < {value}.length(); {n}++) {{ {body} }} "
         if kind in unit.structs and level < deepest:
@@ -94,6 +101,12 @@ def for_each_member(
         return code_for(value, kind)
 
     return visit(value, kind, 0)
+
+
+def is_added_loop(loop: Loop) -> bool:
+    """Whether it comes from `for_each_member`, and not from the author."""
+    variables = loop.first.variables if isinstance(loop.first, Declaration) else ()
+    return any(variable.name.startswith(_INDEX_PREFIX) for variable in variables)
 
 
 def take_redeclarations(rewrite: Rewrite) -> list[Line]:

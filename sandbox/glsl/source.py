@@ -1,7 +1,7 @@
 """Reading GLSL files: comments out, includes in, and every line knowing where it came from."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import lru_cache
 from pathlib import Path
 from typing import NamedTuple
@@ -125,7 +125,7 @@ def file_named(target: str) -> str:
     return _FILE_ADDRESS.sub("", target).replace("\\", "/")
 
 
-def joined(lines: list[Line]) -> str:
+def joined(lines: Iterable[Line]) -> str:
     return "".join(line.text + "\n" for line in lines)
 
 

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from itertools import groupby, pairwise
 from typing import NamedTuple
 
-from sandbox.glsl.source import Line
+from sandbox.glsl.source import Line, joined
 
 TOKEN = re.compile(
     r"[A-Za-z_]\w*|0[xX]\w+|\.?\d(?:[eE][+-]|[\w.])*|##|<<=?|>>=?|&&|\|\||\^\^|\+\+|--|[-+*/%<>=!&|^]=|\S",
@@ -33,6 +33,11 @@ class Token(NamedTuple):
 
 def words_of(text: str) -> list[str]:
     return TOKEN.findall(text)
+
+
+def mentions(lines: Iterable[Line], *names: str) -> bool:
+    """Whether the code has one of these words, in any branch. It is far quicker than parsing."""
+    return bool(re.search(rf"\b({'|'.join(names)})\b", joined(lines)))
 
 
 def tokens_of(line: Line) -> list[Token]:

@@ -4,11 +4,11 @@ from collections.abc import Iterable
 
 from sandbox.glsl.dialect import ShaderStage, header_of
 from sandbox.glsl.source import Line, joined
-from sandbox.glsl.tokens import OWN_PREFIX, renamed, words_of
+from sandbox.glsl.tokens import OWN_PREFIX, mentions, renamed
 
 IMAGE_EXTENSIONS = ("GL_ARB_shader_image_load_store", "GL_ARB_shading_language_420pack")
 
-_SETS_DEPTH_TEST = {"discard", "gl_FragDepth", "early_fragment_tests"}
+_SETS_DEPTH_TEST = "discard", "gl_FragDepth", "early_fragment_tests"
 
 
 def wrap_main(lines: list[Line], first: str, last: str) -> list[Line]:
@@ -31,7 +31,7 @@ def with_image_writes(
     body = [line for line in lines if line not in header]
     ours = [f"#extension {name} : require" for name in IMAGE_EXTENSIONS]
     # Writing to an image turns the early depth test off, and hidden pixels would be shaded.
-    if stage == "fragment" and _SETS_DEPTH_TEST.isdisjoint(words_of(joined(lines))):
+    if stage == "fragment" and not mentions(lines, *_SETS_DEPTH_TEST):
         ours.append("layout(early_fragment_tests) in;")
     # This statement takes the semicolon which follows, also before an `else`.
     body = renamed(body, {"discard": f"if (true) {{ {last} discard; }} else"})

@@ -9,7 +9,7 @@ import numpy as np
 from sandbox.errors import SandboxError
 from sandbox.glsl.dialect import ShaderStage, Stages
 from sandbox.glsl.source import Line, built_in_code, joined
-from sandbox.glsl.tokens import words_of
+from sandbox.glsl.tokens import mentions
 from sandbox.glsl.wrap_main import IMAGE_EXTENSIONS, with_image_writes
 from sandbox.gpu.driver import driver_of
 
@@ -79,8 +79,7 @@ class LoopLimit:
 
 
 def _has_loop(lines: list[Line]) -> bool:
-    words = words_of(joined([line for line in lines if line.is_authors]))
-    return "for" in words or "while" in words
+    return mentions((line for line in lines if line.is_authors), "for", "while")
 
 
 def _may_reach_limit(lines: list[Line]) -> bool:

@@ -10,8 +10,8 @@ from typing import Literal
 import numpy as np
 
 from sandbox.glsl.instrumentation.counters import Counters
-from sandbox.glsl.parsing.syntax import Declaration, Function, Loop, Statement
-from sandbox.glsl.rewrite import INDEX_PREFIX
+from sandbox.glsl.parsing.syntax import Function, Loop, Statement
+from sandbox.glsl.rewrite import is_added_loop
 from sandbox.glsl.source import Place
 from sandbox.glsl.tokens import as_written
 from sandbox.inspection.attribution import Attribution
@@ -132,7 +132,7 @@ class CostSummary:
     def _loops(self) -> Iterator[LoopCost]:
         for function in self._functions:
             for loop in function.body.walk():
-                if isinstance(loop, Loop) and self._runs_of(loop.body) and not _is_ours(loop):
+                if isinstance(loop, Loop) and self._runs_of(loop.body) and not is_added_loop(loop):
                     yield LoopCost(
                         Place.of(self._unit.line_of(loop)),
                         as_written(function.name),
@@ -140,9 +140,3 @@ class CostSummary:
                         self._runs_of(loop.body),
                         self._runs_of(loop),
                     )
-
-
-def _is_ours(loop: Loop) -> bool:
-    """As are those that set an array to zero."""
-    variables = loop.first.variables if isinstance(loop.first, Declaration) else ()
-    return any(variable.name.startswith(INDEX_PREFIX) for variable in variables)

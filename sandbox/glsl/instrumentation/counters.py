@@ -13,7 +13,7 @@ from sandbox.glsl.instrumentation.parsed_shader import (
     jumps_of,
     report_in_pages,
 )
-from sandbox.glsl.instrumentation.prices import PriceList, Prices
+from sandbox.glsl.instrumentation.prices import BRANCH, LOOP_ITERATION, PriceList, Prices
 from sandbox.glsl.parsing.syntax import (
     BlockStatement,
     CaseLabel,
@@ -25,7 +25,7 @@ from sandbox.glsl.parsing.syntax import (
     Switch,
     SyntaxNode,
 )
-from sandbox.glsl.rewrite import INDEX_PREFIX, Rewrite
+from sandbox.glsl.rewrite import Rewrite, is_added_loop
 from sandbox.glsl.source import Line
 
 
@@ -117,15 +117,15 @@ class Counters:
             case Switch():
                 self._add_expression(statement.value, statement, counter)
                 self._add_sequence(statement.body, counter, [statement.value])
-            case Loop() if statement.first and INDEX_PREFIX in self.code.unit.text_of(
-                statement.first
-            ):
+            case Loop() if is_added_loop(statement):
                 self._add_own_loop(statement, counter)
             case Loop():
                 self._add_loop(statement, counter)
             case If():
                 first, *others = statement.conditions
-                self._piece(statement, self._line_of(first), counter).price += self._prices.branch
+                self._piece(statement, self._line_of(first), counter).price += self._prices.listed(
+                    BRANCH
+                )
                 self._add_expression(first, statement, counter)
                 for n, condition in enumerate(others, 1):
                     self._add_optional(condition, statement, counter, statement.conditions[:n])
@@ -166,7 +166,7 @@ class Counters:
         if loop.first:
             self._add_statement(loop.first, counter)
         rounds = self._add_body(loop.body, loop, None, [loop.condition] if loop.condition else [])
-        self._piece(loop, self._line_of(loop), rounds).price += self._prices.loop_round
+        self._piece(loop, self._line_of(loop), rounds).price += self._prices.listed(LOOP_ITERATION)
         for expression in loop.expressions:
             self._add_optional(expression, loop, rounds, ())
 
@@ -180,13 +180,13 @@ class Counters:
         """It may not run as often as `counter` says, which matters only if it calls something."""
         types = self.code.types
         calls = (e for e in expression.walk() if e.kind == "call" and not types.is_constructor(e))
-        if not all(map(self._prices.is_constant, calls)):
+        if not all(map(types.is_constant, calls)):
             counter = self._new_region(expression, statement, counter, guards)
             self._rewrite.wrap(expression, f"(sandbox_tick{counter}(),", ")")
         self._add_expression(expression, statement, counter)
 
     def _add_expression(self, expression: Expression, statement: Statement, counter: int) -> None:
-        if self._prices.is_constant(expression):
+        if self.code.types.is_constant(expression):
             return
         for line, price in self._prices.of(expression):
             self._piece(statement, line, counter).price += price

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from sandbox.glsl.instrumentation.parsed_shader import ParsedShader, root_of
+from sandbox.glsl.instrumentation.parsed_shader import ParsedShader
 from sandbox.glsl.parsing.syntax import Declaration, Expression, Function, Jump, Variable
 
 _Holder = Variable | Function  # A function holds its result.
@@ -43,10 +43,6 @@ class Folding:
             elif isinstance(statement, Jump) and statement.value:
                 yield function, statement.value
         for each in function.body.walk_expressions():
-            targets = [each.target] if each.target else []
             if callee := self._types.called(each):
-                for parameter, operand in zip(callee.parameters, each.operands, strict=True):
-                    yield parameter, operand
-                    targets += [operand] if parameter.is_output else []
-            variables = (self._types.variable(root_of(target)) for target in targets)
-            yield from ((variable, each) for variable in variables if variable)
+                yield from zip(callee.parameters, each.operands, strict=True)
+            yield from ((variable, each) for variable in self._types.changed_by(each))

@@ -3,33 +3,23 @@
 Each result is checked before the next operation can hide it, as `clamp` and `pow` do.
 """
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 
-from sandbox.glsl.instrumentation.domains import DOMAINS, HUGE, guarded_function, guards_of_operands
+from sandbox.glsl.built_in_functions import built_in_function, is_texture_lookup
 from sandbox.glsl.instrumentation.parsed_shader import PAGE, ParsedShader
-from sandbox.glsl.instrumentation.prices import Prices
-from sandbox.glsl.instrumentation.types import base_of, is_texture_lookup, length_of
+from sandbox.glsl.instrumentation.types import base_of, length_of, width_of
 from sandbox.glsl.parsing.syntax import Declaration, Expression, SyntaxNode
 from sandbox.glsl.rewrite import Rewrite
-from sandbox.glsl.source import Line
+from sandbox.glsl.source import Line, built_in_code
 from sandbox.glsl.tokens import Token, as_written, spelt
 from sandbox.glsl.webgl import ADDED_ABS
 
 PAGES = 3
 
-# From finite arguments, only these can give anything else.
-_RISKY = {
-    *("sqrt", "inversesqrt", "pow", "log", "log2", "exp", "exp2", "mod", "smoothstep"),
-    *("tan", "asin", "acos", "atan", "sinh", "cosh", "tanh", "asinh", "acosh", "atanh"),
-    *("normalize", "length", "distance", "dot", "cross", "reflect", "refract", "mix"),
-    *("inverse", "determinant", "outerProduct", "matrixCompMult"),
-    *("intBitsToFloat", "uintBitsToFloat"),
-}
+_HUGE = "1e30"
 _INFINITY = "0xff000000u"  # its bits, shifted past the sign. A NaN's are more.
 _ARITHMETIC = {"+", "-", "*", "/"}
-_VECTORS = ("float", "vec2", "vec3", "vec4")
-_MATRICES = tuple(f"mat{columns}x{rows}" for columns in "234" for rows in "234")
-_INTEGERS = ("int", "uint", *(f"{sign}vec{width}" for sign in "iu" for width in "234"))
 
 
 @dataclass(frozen=True)
@@ -53,8 +43,8 @@ class NanChecks:
         self.checks: list[NanCheck] = []
         self._code = code
         self._rewrite = Rewrite(code.unit)
-        self._is_constant = Prices(code.unit, code.types, "flat").is_constant
-        self._guards: dict[str, None] = {}  # the declarations that are needed
+        self._guards: dict[str, None] = {}  # the definitions of the guarded functions
+        self._guards_operands = False
         # One with no file hands its arguments on, and is checked where it is called.
         for function in (each for each in code.functions if code.unit.line_of(each).path):
             for statement in function.body.walk():
@@ -67,7 +57,9 @@ class NanChecks:
         undefined = f"float({PAGE} == 2 && sandbox_undefined > 0)"
         report += f"sandbox_found[2] = {undefined} * vec4(sandbox_undefined, 0, 0, 1);"
         start = f"sandbox_limit = {_INFINITY} + uint({PAGE} == 1);"
-        declarations = [*_declarations(), *self._guards]
+        declarations = [*built_in_code("nan_checks.glsl"), *self._guards]
+        if self._guards_operands:
+            declarations.insert(0, "#define SANDBOX_GUARDS_OPERANDS")
         self.lines = code.instrumented(self._rewrite, declarations, start, report, PAGES)
 
     def _visit(self, expression: Expression, checked_on: Line | None) -> None:
@@ -110,22 +102,26 @@ class NanChecks:
 
     def _check_call(self, call: Expression, line: Line) -> None:
         name = as_written(call.text)
-        if name in _RISKY or is_texture_lookup(name):
+        function = built_in_function(name)
+        if function.may_overflow or is_texture_lookup(name):
             self._check(call, line, name)
-        if name == call.text and name in DOMAINS:
+        has_domain = function.nan_if or function.undefined_if
+        # `atan` is defined everywhere with one argument.
+        if has_domain and name == call.text and (name, len(call.operands)) != ("atan", 1):
             self._guard_call(call, line)
 
     def _guard_call(self, call: Expression, line: Line) -> None:
-        name = call.text
-        if len(call.operands) != len(DOMAINS[name].signatures[0]):  # `atan` has two forms.
-            return
-        number = self._new_check(call, line, name)
-        if name == "pow" and ADDED_ABS in self._code.unit.tokens[call.operands[0].start].hidden:
-            self._rewrite.replace_word(call.operands[0].start, "")
-            name = "pow_of_abs"
-        self._rewrite.replace_word(call.start, f"sandbox_{name}")
+        number = self._new_check(call, line, call.text)
+        guard = f"sandbox_{call.text}"
+        arguments = list("xyz"[: len(call.operands)])
+        first = call.operands[0].start
+        if call.text == "pow" and ADDED_ABS in self._code.unit.tokens[first].hidden:
+            self._rewrite.replace_word(first, "")  # The guard must see the sign.
+            guard += "_of_abs"
+            arguments[0] = "abs(x)"
+        self._rewrite.replace_word(call.start, guard)
         self._rewrite.replace_word(call.start + 1, f"({number},")
-        self._guards |= dict.fromkeys(guarded_function(name))
+        self._guards |= dict.fromkeys(_guard_definitions(guard, call.text, arguments))
 
     def _guard_index(self, indexing: Expression, line: Line) -> None:
         owner, index = indexing.operands[0], indexing.operands[-1]
@@ -140,37 +136,29 @@ class NanChecks:
         types = self._code.types
         if expression.kind == "call" and base_of(expression.text) == "uint":
             for operand in (each for each in operands if base_of(types.of(each)) == "float"):
-                self._guard_range(expression, line, expression.text, operand, HUGE)
-        if expression.kind not in ("binary", "assignment") or expression.text == ",":
-            return
-        for sign, operand in zip(
-            self._code.unit.operators_of(expression), operands[1:], strict=True
-        ):
-            operator = sign.text.removesuffix("=")
-            if operator in ("/", "%"):
-                self._guard(expression, line, sign.text, operand, "nonzero(", "")
-            if operator in ("%", "<<", ">>"):
-                self._guard_range(
-                    expression, line, sign.text, operand, HUGE if operator == "%" else "32.0"
-                )
-            if sign.text == "%=" and not any(
-                e.target or e.kind == "call" for e in operands[0].walk()
-            ):
-                number = self._new_check(expression, line, sign.text)
-                target = self._code.unit.text_of(operands[0])
-                self._rewrite.wrap(
-                    expression, f"(sandbox_within({target}, -1.0, {HUGE}, {number}),", ")"
-                )
-                self._guards |= dict.fromkeys(guards_of_operands())
-            if sign.text == "%":
-                before = Expression(
-                    expression.start,
-                    operand.start - 1,
-                    "group",
-                    "(",
-                    operands[: operands.index(operand)],
-                )
-                self._guard_range(expression, line, sign.text, before, HUGE)
+                self._guard_range(expression, line, expression.text, operand, _HUGE)
+        if expression.kind in ("binary", "assignment") and expression.text != ",":
+            for place, sign in enumerate(self._code.unit.operators_of(expression), 1):
+                self._guard_operator(expression, line, sign.text, place)
+
+    def _guard_operator(self, chain: Expression, line: Line, sign: str, place: int) -> None:
+        """Guard the operator on whole numbers that stands before the operand at `place`."""
+        left = chain.operands[:place]
+        right = chain.operands[place]
+        operator = sign.removesuffix("=")
+        if operator in ("/", "%"):
+            self._guard(chain, line, sign, right, "nonzero(", "")
+        if operator in ("%", "<<", ">>"):
+            self._guard_range(chain, line, sign, right, _HUGE if operator == "%" else "32.0")
+        if sign == "%":
+            dividend = Expression(chain.start, right.start - 1, "group", "(", left)
+            self._guard_range(chain, line, sign, dividend, _HUGE)
+        # The target is evaluated once more, so it must have no side effects.
+        if sign == "%=" and not any(e.target or e.kind == "call" for e in left[0].walk()):
+            number = self._new_check(chain, line, sign)
+            target = self._code.unit.text_of(left[0])
+            self._rewrite.wrap(chain, f"(sandbox_within({target}, -1.0, {_HUGE}, {number}),", ")")
+            self._guards_operands = True
 
     def _guard_range(
         self, whole: SyntaxNode, line: Line, operation: str, operand: Expression, end: str
@@ -187,10 +175,10 @@ class NanChecks:
         head: str,
         limits: str,
     ) -> None:
-        if not self._is_constant(operand):  # Some places take nothing else.
+        if not self._code.types.is_constant(operand):  # Some places take nothing else.
             number = self._new_check(whole, line, operation)
             self._rewrite.wrap(operand, f"sandbox_{head}(", f"){limits}, {number})")
-            self._guards |= dict.fromkeys(guards_of_operands())
+            self._guards_operands = True
 
     def _check(
         self, node: SyntaxNode, line: Line, operation: str, value: SyntaxNode | None = None
@@ -222,33 +210,18 @@ def _as_written(tokens: list[Token]) -> str:
     return spelt(kept)
 
 
-def _declarations() -> list[str]:
-    """They go by the bits, since some drivers compile `isnan` away.
-
-    Each check is short, or a loop that holds some would no longer be unrolled.
-    """
-    lines = [
-        "int sandbox_check = 0;",  # the last, until one fails
-        "uint sandbox_bits = 0u;",  # of its value, without the sign
-        "uint sandbox_limit;",  # the least bits that fail
-        "void sandbox_note(float v, int check) {",
-        "bool goes_on = sandbox_bits < sandbox_limit;",
-        "sandbox_check = goes_on ? check : sandbox_check;",
-        "sandbox_bits = goes_on ? floatBitsToUint(v) << 1 : sandbox_bits; }",
-        "void sandbox_outside(bool is_so, int check) {",
-        "sandbox_check = sandbox_bits < sandbox_limit ? check : sandbox_check;",
-        "sandbox_bits = is_so && sandbox_bits < sandbox_limit ? 0xff800000u : sandbox_bits; }",
-        "int sandbox_undefined = 0;",
-        "void sandbox_undefined_if(bool is_so, int check) {",
-        "sandbox_undefined = is_so && sandbox_undefined == 0 ? check : sandbox_undefined; }",
-        "float sandbox_sum(float v) { return abs(v); }",
-    ]
-    for kind in *_VECTORS[1:], *_MATRICES:
-        total = " + ".join(f"sandbox_sum(v[{part}])" for part in range(length_of(kind)))
-        lines.append(f"float sandbox_sum({kind} v) {{ return {total}; }}")
-    for kind in *_VECTORS, *_MATRICES:
-        body = "sandbox_note(sandbox_sum(v), check); return v;"
-        lines.append(f"{kind} sandbox_checked({kind} v, int check) {{ {body} }}")
-    # In case a type was guessed wrongly.
-    lines += [f"{kind} sandbox_checked({kind} v, int check) {{ return v; }}" for kind in _INTEGERS]
-    return lines
+def _guard_definitions(guard: str, name: str, arguments: list[str]) -> Iterator[str]:
+    """Overloads of `guard(check, x, y, z)`, which checks a function's domain and then calls it."""
+    function = built_in_function(name)
+    report = "sandbox_nan_if" if function.nan_if else "sandbox_undefined_if"
+    for types, result in function.signatures().items():
+        if base_of(result) != "float" or len(types) != len(arguments):
+            continue
+        parameters = ", ".join(map(" ".join, zip(types, "xyz", strict=False)))
+        body = "bool is_outside = false; float a, b, c;"
+        for part in range(width_of(result)):
+            for letter, value, kind in zip("abc", "xyz", types, strict=False):
+                body += f"{letter} = {value}{'' if kind == 'float' else [part]};"
+            body += f"is_outside = is_outside || {function.nan_if or function.undefined_if};"
+        body += f"{report}(is_outside, check); return {name}({', '.join(arguments)});"
+        yield f"{result} {guard}(int check, {parameters}) {{ {body} }}"

@@ -15,7 +15,6 @@ from sandbox.glsl.parsing.parser import parse
 from sandbox.glsl.parsing.preprocessor import driver_preprocessor
 from sandbox.glsl.parsing.syntax import (
     Declaration,
-    Expression,
     Function,
     Jump,
     Loop,
@@ -152,22 +151,13 @@ class ParsedShader:
 
     def _refuse_writes_to_memory(self, function: Function) -> None:
         for each in function.body.walk_expressions():
-            target = root_of(each.operands[0]) if each.kind == "assignment" else None
-            variable = self.types.variable(target) if target else None
-            sets_buffer = variable and "buffer" in variable.qualifiers
+            sets_buffer = any("buffer" in v.qualifiers for v in self.types.changed_by(each))
             is_store = each.kind == "call" and each.text.startswith(_WRITES_MEMORY)
             if sets_buffer or (is_store and not self.types.called(each)):
                 place = self.unit.line_of(each).place
                 raise CannotInstrumentError(
                     f"{place} writes to memory, so it cannot be drawn twice"
                 )
-
-
-def root_of(target: Expression) -> Expression:
-    """The variable's name in what is assigned to."""
-    while target.kind in ("index", "field", "group") and target.operands:
-        target = target.operands[0]
-    return target
 
 
 def jumps_of(function: Function) -> dict[Jump, SyntaxNode]:

@@ -3,7 +3,9 @@
 import re
 from collections import defaultdict
 from contextlib import suppress
+from functools import cache
 
+from sandbox.glsl.built_in_functions import built_in_function, is_texture_lookup
 from sandbox.glsl.parsing.syntax import Expression, Function, Unit, Variable
 from sandbox.glsl.tokens import as_written, value_of
 
@@ -15,19 +17,6 @@ _WIDENING = ("bool", "int", "uint", "float", "double")
 _TESTS = {"<", ">", "<=", ">=", "==", "!=", "&&", "||", "^^", "!"}
 _VARIABLES = {"gl_FragCoord": "vec4", "gl_PointCoord": "vec2", "gl_PrimitiveID": "int"}
 _VARIABLES |= dict.fromkeys(("true", "false", "gl_FrontFacing"), "bool")
-# Built-in functions with a result of one type, and those that give it the size of their argument.
-_RESULTS = {
-    **dict.fromkeys(("length", "distance", "dot", "determinant"), "float"),
-    **dict.fromkeys(("any", "all"), "bool"),
-    "textureSize": "ivec2",
-}
-_RESULT_BASES = {
-    **dict.fromkeys(("isnan", "isinf", "not", "equal", "notEqual"), "bool"),
-    **dict.fromkeys(("lessThan", "lessThanEqual", "greaterThan", "greaterThanEqual"), "bool"),
-    "floatBitsToInt": "int",
-    "floatBitsToUint": "uint",
-}
-_ALSO_FOR_INTEGERS = {"abs", "sign", "min", "max", "clamp"}
 
 
 def base_of(kind: str) -> str | None:
@@ -66,10 +55,6 @@ def length_of(kind: str) -> int:
     return width_of(kind) // width_of(element_of(kind))
 
 
-def is_texture_lookup(function: str) -> bool:
-    return function.startswith(("texture", "texel")) and function != "textureSize"
-
-
 class Types:
     """With a `place`, names mean what they do there, as in an expression that is to go there."""
 
@@ -77,6 +62,7 @@ class Types:
         self._unit = unit
         self._place = place
         self._known: dict[Expression, str] = {}
+        self._constants: dict[Expression, bool] = {}
         self._overloads: defaultdict[str, list[Function]] = defaultdict(list)
         for function in unit.functions:
             self._overloads[function.name].append(function)
@@ -103,6 +89,26 @@ class Types:
         best = max(fitting, key=likeness, default=None)
         # One with no file only hands its arguments on to the built-in function of its name.
         return best if best and self._unit.line_of(best).path else None
+
+    def changed_by(self, expression: Expression) -> list[Variable]:
+        """The variables that it assigns to, or passes to `out` parameters."""
+        targets = [expression.target] if expression.target else []
+        if callee := self.called(expression):
+            pairs = zip(expression.operands, callee.parameters, strict=True)
+            targets = [operand for operand, parameter in pairs if parameter.is_output]
+        return [variable for target in targets if (variable := self.variable(target.root))]
+
+    def is_constant(self, expression: Expression) -> bool:
+        """Whether the compiler works it out."""
+        if expression not in self._constants:
+            if expression.kind == "name":
+                variable = self.variable(expression)
+                answer = bool(variable and variable.initial and "const" in variable.qualifiers)
+            else:
+                operands = map(self.is_constant, expression.operands)
+                answer = not self.called(expression) and all(operands)
+            self._constants[expression] = answer
+        return self._constants[expression]
 
     def is_constructor(self, call: Expression) -> bool:
         return bool(base_of(call.text) or call.text in self._unit.structs or "[" in call.text)
@@ -147,16 +153,26 @@ class Types:
             return call.text
         if function := self.called(call):
             return function.result
-        name = as_written(call.text)
-        given = [self.of(operand) for operand in call.operands] or ["void"]
-        if is_texture_lookup(name):
-            return "float" if "Shadow" in given[0] else f"{given[0].partition('sampler')[0]}vec4"
-        widest = max(given, key=width_of)
-        if name in _RESULTS or is_matrix(widest) or name in _ALSO_FOR_INTEGERS:
-            return _RESULTS.get(name, widest)
-        if name == "outerProduct":
-            return f"mat{width_of(given[-1])}x{width_of(given[0])}"
-        return vector_of(_RESULT_BASES.get(name, "float"), width_of(widest))
+        return _of_built_in(as_written(call.text), *map(self.of, call.operands))
+
+
+@cache
+def _of_built_in(name: str, first: str = "void", *others: str) -> str:
+    """The type that a built-in function gives for arguments of these types."""
+    given = first, *others
+    widest = max(given, key=width_of)
+    if is_texture_lookup(name):
+        return "float" if "Shadow" in first else f"{first.partition('sampler')[0]}vec4"
+    if name == "outerProduct":
+        return f"mat{width_of(given[-1])}x{width_of(first)}"
+    results = built_in_function(name).signatures()
+    if not results:
+        return vector_of("float", min(width_of(widest), 4))
+    result = results[max(results, key=lambda types: list(map(_likeness, given, types)))]
+    # The table has no doubles, and only square matrices.
+    if base_of(widest) == "double" and base_of(result) == "float":
+        return vector_of("double", width_of(result))
+    return widest if is_matrix(result) else result
 
 
 def combined(left: str, right: str) -> str:

@@ -1,6 +1,5 @@
 """Making a shader report the value of an expression each time that a line has run."""
 
-from collections.abc import Iterator
 from difflib import get_close_matches
 
 from sandbox.errors import InputError, SandboxError
@@ -9,7 +8,6 @@ from sandbox.glsl.instrumentation.parsed_shader import (
     CannotInstrumentError,
     ParsedShader,
     jumps_of,
-    root_of,
 )
 from sandbox.glsl.instrumentation.points import Point, points_after
 from sandbox.glsl.instrumentation.types import Types, base_of, is_matrix, length_of
@@ -99,13 +97,10 @@ class ValueReport:
         code = self._code
         if any(each.is_output for each in function.parameters):
             return True
-        globals_ = set(code.unit.globals)
-        for reached in code.reached_from(function):
-            for each in reached.body.walk_expressions():
-                targets = _changed_by(each, code.types.called(each))
-                if any(code.types.variable(root_of(target)) in globals_ for target in targets):
-                    return True
-        return False
+        bodies = (reached.body for reached in code.reached_from(function))
+        expressions = (each for body in bodies for each in body.walk_expressions())
+        changed = {variable for each in expressions for variable in code.types.changed_by(each)}
+        return not changed.isdisjoint(code.unit.globals)
 
 
 def variables_at(code: ParsedShader, place: Place) -> list[str]:
@@ -123,7 +118,7 @@ def variables_at(code: ParsedShader, place: Place) -> list[str]:
     for point in points[:1]:
         for each in point.function.body.walk_expressions():
             if each.kind == "assignment" and place.is_of(unit.line_of(each)):
-                assigned.append(root_of(each.operands[0]).text)
+                assigned.append(each.operands[0].root.text)
     nearest_first = sorted(known, key=lambda name: -known[name].start)
     ordered = dict.fromkeys([*reversed(assigned), *named, *nearest_first])
     return [_OLD_NAMES.get(name) or as_written(name) for name in ordered if name in known]
@@ -163,16 +158,6 @@ def _keeping(value: str, kind: str) -> str:
     if base_of(kind) is None:
         raise InputError(f"a {kind} has no value to show")
     return f"sandbox_keep({value}); "
-
-
-def _changed_by(expression: Expression, callee: Function | None) -> Iterator[Expression]:
-    """Its target or, of a call, the arguments for `out` parameters."""
-    if expression.target:
-        yield expression.target
-    parameters = callee.parameters if callee else ()
-    for operand, parameter in zip(expression.operands, parameters, strict=False):
-        if parameter.is_output:
-            yield operand
 
 
 def _unknown(name: str, code: ParsedShader, place: Place) -> str:

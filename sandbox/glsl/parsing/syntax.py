@@ -56,6 +56,12 @@ class Expression(SyntaxNode):
         return self.operands[0].bare if is_bracketed else self
 
     @property
+    def root(self) -> Expression:
+        """What it is an element or a field of, as `a` is of `a[i].x`."""
+        is_part = self.kind in ("index", "field", "group") and self.operands
+        return self.operands[0].root if is_part else self
+
+    @property
     def target(self) -> Expression | None:
         """What it changes, if it is an assignment, an increment or a decrement."""
         is_change = self.kind == "assignment" or self.text in ("++", "--")

@@ -5,7 +5,6 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 from sandbox.glsl.constants import Constant, Value, literal_at
-from sandbox.glsl.instrumentation.parsed_shader import root_of
 from sandbox.glsl.parsing.syntax import Declaration, Expression, Function, If, Jump, Loop, Variable
 from sandbox.glsl.shader_code import ShaderCode
 from sandbox.glsl.source import Place
@@ -79,7 +78,7 @@ class _Finder:
         expressions = [e for f in code.unit.functions for e in f.body.walk_expressions()]
         self._calls = [each for each in expressions if each.kind == "call"]
         targets = (each.target for each in expressions if each.target)
-        self._changed = {code.unit.variable_of(root_of(target)) for target in targets}
+        self._changed = {code.unit.variable_of(target.root) for target in targets}
 
     def of_loops(self, shares: Mapping[Place, float]) -> Iterator[tuple[Option, float]]:
         for function in self._unit.functions:
