@@ -19,12 +19,12 @@ from sandbox.errors import InputError
 from sandbox.glsl.instrumentation.parsed_shader import CannotInstrumentError
 from sandbox.glsl.instrumentation.values import LAST_RUN, variables_at
 from sandbox.glsl.source import Place
-from sandbox.graphics.texel_view import TexelLook, TexelView
 from sandbox.inspection.instrument import draw_instrumented
 from sandbox.inspection.nan_search import NanFinding, findings_of, nan_searches
 from sandbox.inspection.places import find_place, subjects_with
 from sandbox.inspection.probe import Component, Probe, format_components, range_for
 from sandbox.inspection.subjects import source_of, subjects_at
+from sandbox.inspection.texel_view import TexelLook, TexelView
 from sandbox.measure.timers import FinishTimer
 from sandbox.outputs import check_not_input, check_output, full_path
 from sandbox.runtime.inputs import mention_inputs

@@ -9,6 +9,7 @@ from pathlib import Path
 
 from sandbox.bundled import BUILT_IN
 from sandbox.errors import InputError
+from sandbox.glsl.automatic_uniforms import AUTOMATIC_UNIFORMS, names_of
 from sandbox.glsl.constants import (
     Constant,
     Value,
@@ -31,6 +32,7 @@ from sandbox.glsl.webgl import ADDED_ABS_MACRO, define_negative_powers, start_at
 from sandbox.glsl.wrap_main import wrap_main
 from sandbox.sources import Sources
 
+_SHADERTOY_MAIN = BUILT_IN / "shadertoy_main.glsl"
 _PLATFORM = {"win32": "PLATFORM_WIN", "darwin": "PLATFORM_OSX"}.get(sys.platform, "PLATFORM_LINUX")
 _VERSION = re.compile(r"\s*#\s*version\s+(\d+)\s*(es)?")
 _OWN_UNIFORM = re.compile(r"\s*#\s*iUniform\s+(\w+)\s+(\w+)")
@@ -87,7 +89,7 @@ class ShaderCode:
                     why = "sound (mainSound) is not supported"
                 raise InputError(f"{name} has neither mainImage() nor main(); {why}")
             preprocessor.macros.pop("gl_FragColor", None)  # Ports make it mean their own output.
-            tokens += self._on_authors_line(preprocessor.run(self._built_in("shadertoy_main.glsl")))
+            tokens += self._on_authors_line(preprocessor.run(self._built_in(_SHADERTOY_MAIN.name)))
         self.uses = Counter(token.text for token in tokens)
         self.unit = parse(tokens)
         self.globals = {variable.name: variable for variable in self.unit.globals}
@@ -146,11 +148,11 @@ class ShaderCode:
             Line(f"uniform {kind} {name};") for name, kind in samplers.items() if name in wanted
         ]
         taken = self.unit.variables.keys() | self.unit.structs.keys() | self._functions
-        for line in self._built_in("shadertoy_uniforms.glsl"):
-            name = re.findall(r"\bi[A-Z]\w+", line.text)[0]
+        for name in names_of("shadertoy"):
             # A probe may want one that the shader does not.
             if name in wanted or not (self.has_own_main or name in taken):
-                lines.append(line)
+                kind, bracket, size = AUTOMATIC_UNIFORMS[name].types[0].partition("[")
+                lines.append(Line(f"uniform {kind} {name}{bracket}{size};", _SHADERTOY_MAIN, 1))
         for line in self.directives:
             if (found := _OWN_UNIFORM.match(line.text)) and found[2] not in self.globals:
                 lines.append(

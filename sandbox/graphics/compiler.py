@@ -12,7 +12,7 @@ from sandbox.bundled import BUILT_IN
 from sandbox.errors import InputError, SceneError
 from sandbox.glsl.dialect import ShaderStage, Stages, strict
 from sandbox.glsl.source import Line, joined, read_lines
-from sandbox.glsl.tokens import as_written
+from sandbox.glsl.tokens import as_written, mentions
 from sandbox.gpu.gl import freeing_failed_program
 from sandbox.sources import Sources
 
@@ -37,9 +37,9 @@ def read_stages(
     lines = read_lines(path, sources)
     code = joined(lines)
     found: Stages = {"fragment": lines}
-    if re.search(r"\bGEOMETRY_SHADER\b", code):
+    if mentions(lines, "GEOMETRY_SHADER"):
         found["geometry"] = lines
-    if vertex is None and re.search(r"\bVERTEX_SHADER\b", code):
+    if vertex is None and mentions(lines, "VERTEX_SHADER"):
         found["vertex"] = lines
     else:
         sibling = path.with_suffix(".vert")
@@ -72,7 +72,7 @@ def read_feedback_stages(path: Path, sources: Sources) -> Stages:
     """For transform feedback: a vertex shader, and only such other stages as it names."""
     lines = _not_empty(read_lines(path, sources), path)
     others: tuple[ShaderStage, ...] = ("geometry", "fragment")
-    named = (stage for stage in others if re.search(rf"\b{stage.upper()}_SHADER\b", joined(lines)))
+    named = (stage for stage in others if mentions(lines, f"{stage.upper()}_SHADER"))
     return {stage: strict(lines, stage) for stage in ("vertex", *named)}
 
 

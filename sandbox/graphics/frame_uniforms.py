@@ -1,4 +1,4 @@
-"""The uniforms that any shader gets just by declaring them."""
+"""What all shaders of a frame share: the values of their automatic uniforms, and how to compile."""
 
 import struct
 from collections.abc import Callable, Collection, Mapping
@@ -13,20 +13,6 @@ from sandbox.graphics.slicer import Slicer
 from sandbox.world.camera import Camera
 
 _float, _vec2, _int = struct.Struct("f").pack, struct.Struct("2f").pack, struct.Struct("i").pack
-
-AUTOMATIC_TYPES = {
-    **dict.fromkeys(("u_time", "u_delta"), "float"),
-    **dict.fromkeys(("u_resolution", "u_mouse"), "vec2"),
-    **dict.fromkeys(("u_view", "u_projection", "u_view_projection"), "mat4"),
-    "u_camera": "vec3",
-    "u_quality": "int",
-}
-# Those that seldom change, with their struct formats.
-VIEW_LAYOUTS = {
-    **dict.fromkeys(("u_view", "u_projection", "u_view_projection"), "16f"),
-    "u_camera": "3f",
-    "sandbox_hdr": "1i",
-}
 
 
 class FrameValues(Protocol):
@@ -91,25 +77,18 @@ class FrameUniforms:
         self._pixel_scale = scale
         self._scaled_size = size
 
-    def packer(self, name: str, layout: str) -> Callable[[], bytes] | None:
-        """What fills the uniform `name` of struct format `layout`, if it is ours and may change
-        with each draw.
-        """
-        match name, layout:
-            case "u_time", "1f":
-                return lambda: _float(self.values.time)
-            case "u_delta", "1f":
-                return lambda: _float(self.values.delta)
-            case "u_resolution", "2f":
-                return lambda: _vec2(*self.size())
-            case "u_mouse", "2f":
-                return lambda: _vec2(*in_pixels(self.values.mouse, self.size()))
-            case "u_quality", "1i":
-                return lambda: _int(self.values.level)
-        return None
+    def packer(self, meaning: str) -> Callable[[], bytes]:
+        """A function that gives the bytes of a value which may change with each draw."""
+        return {
+            "time": lambda: _float(self.values.time),
+            "delta": lambda: _float(self.values.delta),
+            "resolution": lambda: _vec2(*self.size()),
+            "pointer": lambda: _vec2(*in_pixels(self.values.mouse, self.size())),
+            "level": lambda: _int(self.values.level),
+        }[meaning]
 
     def of_view(self) -> dict[str, bytes]:
-        """The values of `VIEW_LAYOUTS`. It is the same object for as long as they are the same."""
+        """The bytes of the view's uniforms. It is the same object until one of them changes."""
         camera = self.view.camera
         if (state := (camera.state(), self.is_hdr)) != self._view_state:
             view = camera.view

@@ -2,14 +2,13 @@
 
 from __future__ import annotations
 
-import logging
 import re
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import AbstractContextManager
 from copy import copy
 from functools import partial
 from pathlib import Path
-from typing import Any, Protocol
+from typing import TYPE_CHECKING, Any, Protocol
 from weakref import WeakKeyDictionary, WeakSet
 
 import moderngl
@@ -24,29 +23,20 @@ from sandbox.glsl.tokens import as_written
 from sandbox.gpu.adapter import HANDLE, replace_in_place, uniform_writer
 from sandbox.gpu.state import DrawingState
 from sandbox.gpu.texture_units import NODE_UNIT
+from sandbox.graphics.automatic_feed import AutomaticFeed
 from sandbox.graphics.compiler import compile_stages, read_stages
-from sandbox.graphics.frame_uniforms import AUTOMATIC_TYPES, VIEW_LAYOUTS, FrameUniforms
+from sandbox.graphics.frame_uniforms import FrameUniforms
 from sandbox.graphics.loop_limit import LOOP_TEXEL
 from sandbox.graphics.shader_traits import Traits
-from sandbox.graphics.uniform import (
-    reads_nothing,
-    takes_numbers,
-    why_not_set,
-)
-from sandbox.graphics.uniform_table import TextureUnits, UniformTable
-from sandbox.graphics.vertex_array import Content, Make, OwnVertexArray
+from sandbox.graphics.uniform_table import TextureUnits, UniformTable, takes_numbers
+from sandbox.graphics.uniform_warnings import UniformWarnings
 from sandbox.measure.spans import doing
 from sandbox.sources import Sources
 
-log = logging.getLogger(__name__)
+if TYPE_CHECKING:
+    from sandbox.graphics.vertex_array import Content, Make, OwnVertexArray
 
 _LIGHTING = BUILT_IN / "lighting.glsl"
-_OF_SHADERTOY = re.compile(
-    r"i(Resolution|(Global|Channel)?Time|TimeDelta|Frame(Rate)?|Mouse|Date|SampleRate)"
-    r"|iChannelResolution|sandbox_size"
-)
-_OF_LIGHTING = "sandbox_lighting_"  # starts the name of each of its uniforms
-SKY_SAMPLER = "sandbox_lighting_sky"
 _DEPTH_ONLY = bundled.SHADERS / "depth_only.frag"
 
 
@@ -89,7 +79,9 @@ class Shader:
         self._varyings = varyings
         self._values: dict[str, Any] = {}
         self._units = TextureUnits(ctx, path)
-        self._warned: set[str] = set()
+        self._warnings = UniformWarnings(ctx, path)
+        self._automatic = AutomaticFeed(frame)
+        self.refresh = self._automatic.refresh
         self._blocks: dict[str, Any] = {}  # those handed out, whose binding may have been set
         self._own_vertex_arrays: WeakSet[OwnVertexArray] = WeakSet()
         with doing(path.name, "first use"):
@@ -140,8 +132,12 @@ class Shader:
         self._plain_program = None
         self._program = program
         self._words = words
-        self._code = code
-        self._find_uniforms()
+        self.uniforms = UniformTable(program, code, self.path, self._units)
+        self._warnings.follow(code, self.uniforms.members)
+        # That name is in the `main` that Shadertoy's code is given.
+        self._automatic.follow(self.uniforms, is_shadertoy="sandbox_pixel" in words)
+        self.write_model = self.uniforms.writer("u_model")
+        self.write_color = self.uniforms.writer("u_color")
         self.traits = Traits.of(stages, words, self.uniforms.members)
         self.samples_texture = self.wants("u_texture")
         self._reset_caches()
@@ -161,34 +157,11 @@ class Shader:
                 fresh.binding = block.binding
                 replace_in_place(block, copy(fresh))
 
-    def _find_uniforms(self) -> None:
-        """List the program's uniforms, and sort them by what sets them."""
-        self.uniforms = UniformTable(self._program, self._code, self.path, self._units)
-        self._automatic = {
-            name: (uniform_writer(uniform), packer)
-            for name, uniform in self.uniforms.members.items()
-            if (packer := self._frame.packer(name, uniform.fmt))
-        }
-        self._view_writers = {
-            name: uniform_writer(uniform)
-            for name, uniform in self.uniforms.members.items()
-            if VIEW_LAYOUTS.get(name) == uniform.fmt
-        }
-        self._shadertoy_uniforms: set[str] = set()
-        if "sandbox_pixel" in self._words:  # It is in the `main` that Shadertoy's code is given.
-            self._shadertoy_uniforms = set(filter(_OF_SHADERTOY.fullmatch, self.uniforms.members))
-        self._light_uniforms = [
-            name for name in self.uniforms.members if name.startswith(_OF_LIGHTING)
-        ]
-        self.write_model = self.uniforms.writer("u_model")
-        self.write_color = self.uniforms.writer("u_color")
-
     def _reset_caches(self) -> None:
         """Drop all that held only for the previous program."""
         self.vertex_arrays: WeakKeyDictionary[object, Any] = WeakKeyDictionary()
         self.drawing: bool | None = None  # as last given to `set_drawing`
         self._fullscreen: moderngl.VertexArray | None = None
-        self._looked_up: set[str] = set()  # names that are not among its uniforms
         self._written: dict[str, object] = {}
         self._has_run = False
         self._is_checked = False
@@ -203,13 +176,15 @@ class Shader:
 
     @property
     def program(self) -> Any:
+        """The moderngl program. Once a scene has it, a save sets that scene up again."""
         self.swappable = False
         self.refresh()
         return self._program
 
     def __getattr__(self, name: str) -> Any:
+        """Read from the present moderngl program, but for its handle, which a save replaces."""
         if name == HANDLE:
-            self.swappable = False
+            raise AttributeError(f"a Shader has no {name}; take it from `shader.program`")
         return getattr(self.__dict__.get("_program"), name)
 
     def __contains__(self, name: str) -> bool:
@@ -226,13 +201,11 @@ class Shader:
 
     def __setitem__(self, name: str, value: Any) -> None:
         if not self.uniforms.set(name, value):
-            self._warn_if_unknown(name)
+            self._warnings.check_name(name)
         self._values.pop(name, None)  # An array and its elements are set again in this order.
         self._values[name] = value
         self.revision += 1
-        self._automatic.pop(name, None)
-        self._view_writers.pop(name, None)
-        self._shadertoy_uniforms.discard(name)
+        self._automatic.release(name)
 
     def get(self, name: str, default: Any = None) -> Any:
         is_there = name in self
@@ -240,15 +213,15 @@ class Shader:
 
     def unset_uniforms(self) -> list[str]:
         """Those that the program reads numbers from, and that nothing has filled in."""
-        known = self._values | self._automatic | self._view_writers
-        numeric = (
-            name for name, uniform in self.uniforms.members.items() if takes_numbers(uniform)
-        )
-        return [name for name in numeric if name not in known]
+        return [
+            name
+            for name, uniform in self.uniforms.members.items()
+            if takes_numbers(uniform) and name not in self._values and name not in self._automatic
+        ]
 
     def textures(self) -> dict[str, Any]:
         """Those that it has been given, by their uniforms."""
-        return {name: texture for name, (_, texture) in self.uniforms.textures.items()}
+        return self.uniforms.given_textures()
 
     def vertex_array(self, *arguments: Any) -> moderngl.VertexArray:
         """For one that is made anew after a swap, or of a shader that is never swapped."""
@@ -256,6 +229,8 @@ class Shader:
 
     def own_vertex_array(self, make: Make, content: Content) -> moderngl.VertexArray:
         """What `ctx.vertex_array(shader, ...)` gives."""
+        from sandbox.graphics.vertex_array import OwnVertexArray  # late, for the sake of the start
+
         made = OwnVertexArray.create(self, self._program, self._words, make, content)
         self._own_vertex_arrays.add(made)
         return made
@@ -269,19 +244,19 @@ class Shader:
 
     def _draw_fullscreen(self) -> None:
         assert self._fullscreen
+        render = partial(self.call_refreshed, self._fullscreen.render, moderngl.TRIANGLES, 3)
         slicer = self._frame.slicer
         if not (slicer and slicer.is_at_work):
-            self.call_afresh(self._fullscreen.render, moderngl.TRIANGLES, 3)
+            render()
             return
         if self._frame.held and self._frame.held.layers:  # None may be drawn under a scissor.
             self._frame.held.announce_draw(is_backdrop=True)
-        render = partial(self.call_afresh, self._fullscreen.render, moderngl.TRIANGLES, 3)
         last = next((line for line in reversed(self.stages["fragment"]) if line.is_authors), None)
         slicer.draw((self.path, last and last.tab), render)
 
     def render_own(self, render: Callable[..., None], *arguments: Any, **options: Any) -> None:
         """For an author's vertex array. Our vertex shader puts what is no mesh at the far plane."""
-        draw = partial(self.call_afresh, render, *arguments, **options)
+        draw = partial(self.call_refreshed, render, *arguments, **options)
         if self.traits.has_own_vertex_stage:
             draw()
         else:
@@ -301,10 +276,10 @@ class Shader:
 
     def run(self, group_x: int = 1, group_y: int = 1, group_z: int = 1) -> None:
         """Dispatch a compute shader. Whatever comes next sees what it wrote."""
-        self.call_afresh(self._program.run, group_x, group_y, group_z)
+        self.call_refreshed(self._program.run, group_x, group_y, group_z)
         self._ctx.memory_barrier()
 
-    def call_afresh(self, draw: Callable[..., None], *arguments: Any, **options: Any) -> None:
+    def call_refreshed(self, draw: Callable[..., None], *arguments: Any, **options: Any) -> None:
         """As `call`, for what is not a node: the automatic uniforms are filled in first."""
         held = self._frame.held
         if held and held.layers:
@@ -324,8 +299,7 @@ class Shader:
             self.uniforms.bind_textures(self._frame)
         if not self._is_checked and is_ready and not self._frame.is_warming_up:
             self._is_checked = True
-            self._warn_of_empty_samplers()
-            self._warn_of_unfed_automatics()
+            self._warnings.check_first_draw(self.unset_uniforms())
         if self.instrument and not self._frame.is_warming_up:
             draw = partial(self.instrument.draw, draw)
         if self._has_run:
@@ -358,58 +332,10 @@ class Shader:
             self._written[name] = on
             self.uniforms.set(name, on)
 
-    def refresh(self) -> None:
-        """Fill in the automatic uniforms for this frame and view."""
-        for write, packer in self._automatic.values():
-            write(packer())
-        if self._view_writers and (view := self._frame.of_view()) is not self._written.get("view"):
-            self._written["view"] = view
-            for name, write in self._view_writers.items():
-                write(view[name])
-        if self._light_uniforms:
-            self._feed_lighting()
-        if self._shadertoy_uniforms:
-            values = self._frame.values.of_shadertoy(self._frame.size(), self.textures())
-            for name in self._shadertoy_uniforms:
-                self.uniforms.set(name, self.uniforms.fitted(name, values[name]))
-
-    def _feed_lighting(self) -> None:
-        lighting = self._frame.lighting
-        if self._written.get("lighting") is not lighting.uniforms:
-            self._written["lighting"] = lighting.uniforms
-            for name in self._light_uniforms:
-                value = lighting.uniforms.get(name)
-                if value != self._written.get(name):
-                    self._written[name] = value
-                    self.uniforms.feed(name, value)
-            lighting.is_sky_read |= SKY_SAMPLER in self.uniforms.members
-
     def set_for_now(self, name: str, value: Any, warn: bool) -> None:
         """Unlike `shader[name] = value`, it is not set again on a recompiled program."""
         if not self.uniforms.set(name, value) and warn:
-            self._warn_if_unknown(name)
-
-    def _warn_of_empty_samplers(self) -> None:
-        for name, uniform in self.uniforms.members.items():
-            if name not in self._warned and reads_nothing(self._ctx, uniform):
-                self._warned.add(name)
-                advice = f"so it reads black; set shader[{name!r}] to a texture"
-                log.warning("%s: nothing feeds the sampler %s, %s", self.path, name, advice)
-
-    def _warn_of_unfed_automatics(self) -> None:
-        for name in self.uniforms.members.keys() & AUTOMATIC_TYPES.keys() - self._warned:
-            is_set = name in self._automatic or name in self._view_writers or name in self._values
-            if not is_set and not any(self.uniforms.members[name].read()):
-                self._warned.add(name)
-                why = f"it is filled in only as a {AUTOMATIC_TYPES[name]}"
-                log.warning("%s: nothing sets %s, so it is 0: %s", self.path, name, why)
-
-    def _warn_if_unknown(self, name: str) -> None:
-        if name not in self._warned and name not in self._looked_up:
-            self._looked_up.add(name)
-            if why := why_not_set(name, self._code, self.uniforms.members):
-                self._warned.add(name)
-                log.warning("%s %s", self.path, why)
+            self._warnings.check_name(name)
 
 
 def _is_lit(stages: Stages) -> bool:

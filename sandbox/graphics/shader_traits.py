@@ -1,19 +1,16 @@
 """What a shader's code says about how nodes can be drawn with it."""
 
-import re
 from collections.abc import Container
 from dataclasses import dataclass
 from typing import Self
 
-from sandbox import bundled
+from sandbox.bundled import is_shader
 from sandbox.glsl.dialect import Stages
-from sandbox.glsl.source import joined
+from sandbox.glsl.tokens import mentions
 
 # What only a node that is drawn on its own has, or what means something else for it.
-_PER_NODE = re.compile(
-    r"\b(u_model|u_color|in_(offset|scale|axis|angle|tint)|spun|gl_InstanceID|gl_PrimitiveID)\b"
-)
-_CHANGES_COVER = re.compile(r"\b(discard|gl_FragDepth)\b")
+_PER_NODE = "u_model", "u_color", "spun", "gl_InstanceID", "gl_PrimitiveID"
+_PER_NODE_ATTRIBUTES = "in_offset", "in_scale", "in_axis", "in_angle", "in_tint"
 
 
 @dataclass(frozen=True, slots=True)
@@ -31,18 +28,17 @@ class Traits:
         own = {
             stage: [line for line in lines if line.is_authors] for stage, lines in stages.items()
         }
-        own_code = joined([line for lines in own.values() for line in lines])
-        fragment = [line for line in own.pop("fragment", ()) if line.path]
-        has_other_stage = any(line.path for lines in own.values() for line in lines)
-        changes_cover = any(
-            _CHANGES_COVER.search(line.text) and not (line.path and bundled.is_shader(line.path))
-            for line in fragment
-        )
+        own_lines = [line for lines in own.values() for line in lines]
+        fragment = own.pop("fragment", ())
+        ours = {path for path in {line.path for line in fragment} if path and is_shader(path)}
+        unbundled = [line for line in fragment if line.path not in ours]
+        changes_cover = mentions(unbundled, "discard", "gl_FragDepth")
+        is_per_node = mentions(own_lines, *_PER_NODE, *_PER_NODE_ATTRIBUTES)
         takes_maps = "sandbox_base" in words and "color_map" in words
         return cls(
-            numbers_instances="gl_InstanceID" in own_code,
-            takes_many_nodes="sandbox_nodes" in uniforms and not _PER_NODE.search(own_code),
-            shapes_itself=has_other_stage or changes_cover,
+            numbers_instances=mentions(own_lines, "gl_InstanceID"),
+            takes_many_nodes="sandbox_nodes" in uniforms and not is_per_node,
+            shapes_itself=any(own.values()) or changes_cover,
             takes_maps=takes_maps,
             takes_material=takes_maps or "u_alpha_cutoff" in uniforms,
             has_own_vertex_stage=bool(own.get("vertex")),

@@ -17,7 +17,9 @@ _ATTRIBUTE = re.compile(r"(\d*)(?:n?[fiu])([1248]?)")
 class Owner(Protocol):
     swappable: bool
 
-    def call_afresh(self, draw: Callable[..., None], *arguments: Any, **options: Any) -> None: ...
+    def call_refreshed(
+        self, draw: Callable[..., None], *arguments: Any, **options: Any
+    ) -> None: ...
 
     def render_own(self, render: Callable[..., None], *arguments: Any, **options: Any) -> None: ...
 
@@ -58,10 +60,10 @@ class OwnVertexArray(moderngl.VertexArray):
         self._owner.render_own(super().render, *arguments, **options)
 
     def render_indirect(self, *arguments: Any, **options: Any) -> None:
-        self._owner.call_afresh(super().render_indirect, *arguments, **options)
+        self._owner.call_refreshed(super().render_indirect, *arguments, **options)
 
     def transform(self, *arguments: Any, **options: Any) -> None:
-        self._owner.call_afresh(super().transform, *arguments, **options)
+        self._owner.call_refreshed(super().transform, *arguments, **options)
 
     def bind(self, *arguments: Any, **options: Any) -> None:
         self._owner.swappable = False  # A new program may put that attribute elsewhere.

@@ -1,13 +1,12 @@
 """The uniforms of Shadertoy, glslViewer, glslsandbox and Bonzomatic."""
 
-import re
-from collections.abc import Container, Mapping
+from collections.abc import Mapping
 from datetime import datetime, timedelta
 from typing import Any
 
 from sandbox.assets.media.pcm import SAMPLE_RATE
 from sandbox.display.input.state import Mouse
-from sandbox.glsl.parsing.syntax import Variable
+from sandbox.glsl.automatic_uniforms import AUTOMATIC_UNIFORMS
 from sandbox.graphics.frame_uniforms import in_pixels
 from sandbox.graphics.textures.moving import MovingTexture
 from sandbox.scene.stage import Stage
@@ -15,52 +14,41 @@ from sandbox.sizes import Size
 from sandbox.timing.time_source import shader_time
 
 FIXED_DATE = datetime(2000, 1, 1)  # A fixed clock must give the same pixels on any day.
-DELTAS = ("iTimeDelta", "fFrameTime")
 
-_PLAIN_NAMES = {  # A shader may mean something else by these, which its type then tells.
-    "float": ("time", "fGlobalTime", "fFrameTime", "u_time", "u_delta"),
-    "vec2": ("mouse", "resolution", "surfaceSize", "v2Resolution", "u_resolution", "u_mouse"),
-    "vec3": ("resolution", "u_camera"),
-    "int": ("u_quality",),
-}
-_RESOLUTIONS = "iResolution", "resolution", "v2Resolution", "u_resolution", "sandbox_size"
-_SHADERTOY = re.compile(
-    r"i(Resolution|(Global)?Time|TimeDelta|Frame(Rate)?|Mouse|Date|SampleRate)|u_(frame|date)"
-)
+# `Shader` fills in our own uniforms, for the view that is being drawn.
+_MEANINGS = {name: row.meaning for name, row in AUTOMATIC_UNIFORMS.items() if row.tool != "sandbox"}
+_MEANINGS |= {"u_resolution": "resolution", "sandbox_size": "resolution"}
 
 
-def is_automatic(uniform: Variable, channels: Container[str]) -> bool:
-    name = uniform.name
-    of_channel = name.removesuffix("Resolution") in channels
-    is_plain = name in _PLAIN_NAMES.get(uniform.type, ())
-    return of_channel or is_plain or bool(_SHADERTOY.fullmatch(name))
+def by_name(values: Mapping[str, Any]) -> dict[str, Any]:
+    """Turn values by their meanings into values by the names of their uniforms."""
+    return {name: values[meaning] for name, meaning in _MEANINGS.items() if meaning in values}
 
 
 def uniform_values(stage: Stage, size: Size, frame: int, clicked: bool) -> dict[str, Any]:
-    """For a picture of that size."""
+    """The values for a picture of that size, without those of the channels."""
     time = stage.time
     date = FIXED_DATE + timedelta(seconds=time.elapsed)
     if stage.date:
         date = datetime.fromtimestamp(stage.date)
     midnight = date.replace(hour=0, minute=0, second=0, microsecond=0)
     calendar = date.year, date.month - 1, date.day, (date - midnight).total_seconds()
-    return {
-        **time_values(stage),
-        **dict.fromkeys(DELTAS, time.delta),
-        **dict.fromkeys(("iFrame", "u_frame"), frame),
-        **dict.fromkeys(("iDate", "u_date"), calendar),
-        **dict.fromkeys(_RESOLUTIONS, (*size, 1)),
-        "iFrameRate": 1 / time.real_delta if time.real_delta else 60.0,
-        "iMouse": _mouse(stage.mouse, size, clicked),
-        "iSampleRate": float(SAMPLE_RATE),
-        "mouse": stage.mouse.position,
-        "surfaceSize": (size[0] / size[1], 1.0),
+    values = {
+        "delta": time.delta,
+        "frame": frame,
+        "date": calendar,
+        "resolution": (*size, 1),
+        "frame rate": 1 / time.real_delta if time.real_delta else 60.0,
+        "drag": _mouse(stage.mouse, size, clicked),
+        "sample rate": float(SAMPLE_RATE),
+        "pointer": stage.mouse.position,
+        "aspect": (size[0] / size[1], 1.0),
     }
+    return time_values(stage) | by_name(values)
 
 
 def time_values(stage: Stage) -> dict[str, float]:
-    seconds = shader_time(stage.time.elapsed, stage.mode == "live")
-    return dict.fromkeys(("iTime", "iGlobalTime", "time", "fGlobalTime"), seconds)
+    return by_name({"time": shader_time(stage.time.elapsed, stage.mode == "live")})
 
 
 def channel_values(textures: Mapping[str, Any], seconds: float) -> dict[str, Any]:
@@ -68,8 +56,8 @@ def channel_values(textures: Mapping[str, Any], seconds: float) -> dict[str, Any
     channels = [textures.get(f"iChannel{number}") for number in range(4)]
     sizes = [(*(texture.size if texture else (0, 0)), 1)[:3] for texture in channels]
     times = [each.position if isinstance(each, MovingTexture) else seconds for each in channels]
-    by_name = {f"{name}Resolution": texture.size[:2] for name, texture in textures.items()}
-    return by_name | {"iChannelResolution": sizes, "iChannelTime": times}
+    resolutions = {f"{name}Resolution": texture.size[:2] for name, texture in textures.items()}
+    return resolutions | by_name({"channel sizes": sizes, "channel times": times})
 
 
 def _mouse(mouse: Mouse, size: Size, clicked: bool) -> tuple[float, ...]:

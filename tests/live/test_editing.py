@@ -275,6 +275,7 @@ def test_reading_from_a_shader_leaves_it_swappable(play, scene, write):
     player = play(scene(SHADED))
     before, shader = player.scene, player.scene.program("s.frag")
     assert shader.glo and shader["in_position"].location >= 0 and not hasattr(shader, "nothing")
+    assert not hasattr(shader, "mglo") and not shader.is_transform
     write("s.frag", flat("0, 1, 0"))
     player.after_save()
     assert (player.centre(), player.scene) == ([0, 255, 0], before)

@@ -6,8 +6,9 @@ from functools import partial
 import moderngl
 
 from sandbox.gpu.gl import copy_to_cube_face
+from sandbox.graphics.automatic_feed import SKY_SAMPLER
 from sandbox.graphics.renderer import Renderer
-from sandbox.graphics.shader import SKY_SAMPLER, Shader
+from sandbox.graphics.shader import Shader
 from sandbox.graphics.targets import TargetFormat, make_target
 from sandbox.graphics.textures.texture import Texture
 from sandbox.world.camera import Camera

@@ -11,8 +11,8 @@ from sandbox.display.input.events import Point
 from sandbox.gpu.gl import copy_color, copy_depth
 from sandbox.graphics.passes import Pass
 from sandbox.graphics.targets import TargetFormat, make_target
-from sandbox.graphics.texel_view import CHANNELS, TexelLook, TexelView
 from sandbox.graphics.textures.texture import Texture
+from sandbox.inspection.texel_view import CHANNELS, TexelLook, TexelView
 from sandbox.live.panel.pixel_reader import Pixel, PixelReader, read_now
 from sandbox.runtime.session import Session
 

@@ -8,7 +8,7 @@ from slimgui import imgui
 
 from sandbox.display.input.events import Button, InputEvent, Key, Move, Point, Typed, Wheel
 from sandbox.errors import InputError
-from sandbox.graphics.texel_view import CHANNELS
+from sandbox.inspection.texel_view import CHANNELS
 from sandbox.live.controls import Controls
 from sandbox.live.pacing import CAPS
 from sandbox.live.panel.backend import Backend

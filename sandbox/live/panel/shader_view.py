@@ -7,12 +7,12 @@ from sandbox.errors import SandboxError
 from sandbox.glsl.dialect import Stages
 from sandbox.glsl.instrumentation.values import LAST_RUN, variables_at
 from sandbox.glsl.source import Place
-from sandbox.graphics.texel_view import TexelLook, TexelView
 from sandbox.inspection.instrument import Instrument
 from sandbox.inspection.nan_search import NanFinding, NanSearch, findings_of, nan_searches
 from sandbox.inspection.places import subjects_with
 from sandbox.inspection.probe import PixelValues, Probe, range_for
 from sandbox.inspection.subjects import ShaderSubject, subjects_of
+from sandbox.inspection.texel_view import TexelLook, TexelView
 from sandbox.live.panel.inspector import zoom_to_fit, zoomed
 from sandbox.live.panel.pixel_reader import pixel_at
 from sandbox.measure.spans import doing

@@ -5,10 +5,10 @@ from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
 
 from sandbox.errors import InputError
+from sandbox.glsl.automatic_uniforms import is_automatic
 from sandbox.glsl.constants import Constant
 from sandbox.glsl.source import Line
 from sandbox.scene.param import Param
-from sandbox.scene.shader_uniforms import is_automatic
 from sandbox.scene.viewers.shader_passes import ShaderPass
 
 _NUMBER = re.compile(r"(?<![\w.])[-+]? ?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?|\btrue\b|\bfalse\b")
@@ -56,7 +56,9 @@ def own_uniforms(passes: Iterable[ShaderPass]) -> dict[str, OwnUniform]:
         for variable in each.code.used_uniforms():
             initial = each.code.unit.text_of(variable.initial) if variable.initial else ""
             is_plain = _TYPE.fullmatch(variable.type) and _CONSTANT.fullmatch(initial)
-            if is_plain and not (variable.dimensions or is_automatic(variable, each.channels)):
+            is_channel_size = variable.name.removesuffix("Resolution") in each.channels
+            is_filled_in = is_channel_size or is_automatic(variable.name, variable.type)
+            if is_plain and not (variable.dimensions or is_filled_in):
                 found.setdefault(variable.name, OwnUniform(variable.name, variable.type, initial))
         for line in each.code.directives:
             if line.directive == "iUniform":

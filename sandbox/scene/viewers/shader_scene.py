@@ -15,12 +15,13 @@ from sandbox.assets.images import load_texture
 from sandbox.assets.media.ffmpeg import INSTALL
 from sandbox.display.input.events import InputKind
 from sandbox.errors import InputError, SceneError
+from sandbox.glsl.automatic_uniforms import names_meaning
 from sandbox.glsl.dialect import Stages
 from sandbox.graphics.assets import NeedsRebuildError
 from sandbox.graphics.shader import Shader
 from sandbox.scene.param import Param, edited_params, params_of
 from sandbox.scene.scene import Scene
-from sandbox.scene.shader_uniforms import DELTAS, channel_values, time_values, uniform_values
+from sandbox.scene.shader_uniforms import by_name, channel_values, time_values, uniform_values
 from sandbox.scene.viewers.channel_textures import Keyboard, sampler_for, texture_for, wants_mipmaps
 from sandbox.scene.viewers.channels import InputChannel, PassKey
 from sandbox.scene.viewers.feedback import FACES, CubeBuffer, FeedbackBuffer
@@ -31,9 +32,6 @@ from sandbox.sources import Sources
 from sandbox.streams import printable
 
 log = logging.getLogger(__name__)
-
-
-_OF_CAMERA = ("u_camera", "u_view", "u_projection", "u_view_projection")
 
 
 @dataclass(frozen=True)
@@ -123,7 +121,7 @@ class ShaderScene(Scene):
         self._last_draw = _DrawUndo()
         self._accumulates = any(found.accumulates for found in self._passes)
         self._accumulated_under: object = None
-        has_state = self._buffers or self._keyboard or self._any_reads("iFrame", "u_frame")
+        has_state = self._buffers or self._keyboard or self._any_reads("frame")
         self._is_stateless = not has_state
         self._has_unsampled_buffers = any(
             self._holds_state(place)
@@ -209,7 +207,7 @@ class ShaderScene(Scene):
             self._frame += 1
         values = uniform_values(self._stage, self.size, self._frame, self._clicked) | own_values
         if self._buffers:
-            values |= dict.fromkeys(DELTAS, self._unstepped)
+            values |= by_name({"delta": self._unstepped})
         self._clicked = False
         self._unstepped = 0.0
         self._drawn_with = values
@@ -276,9 +274,9 @@ class ShaderScene(Scene):
         """Many shaders take their camera from the mouse."""
         mouse = self.mouse
         conditions = (
-            self.camera.state() if self._any_reads(*_OF_CAMERA) else None,
-            (mouse.drag_position, mouse.click_position) if self._any_reads("iMouse") else None,
-            mouse.position if self._any_reads("mouse", "u_mouse") else None,
+            self.camera.state() if self._any_reads("camera") else None,
+            (mouse.drag_position, mouse.click_position) if self._any_reads("drag") else None,
+            mouse.position if self._any_reads("pointer") else None,
             self.size,
             own_values,
             [shader.stages for shader in self._shaders],
@@ -320,9 +318,9 @@ class ShaderScene(Scene):
         kinds: set[InputKind] = set()
         if self._keyboard:
             kinds.add("keys")
-        if self._any_reads("mouse", "u_mouse"):
+        if self._any_reads("pointer"):
             kinds |= {"pointer", "buttons"}
-        if self._any_reads("iMouse"):
+        if self._any_reads("drag"):
             kinds.add("buttons")
         return kinds
 
@@ -377,7 +375,9 @@ class ShaderScene(Scene):
         self.take_constants(passes)
         return passes
 
-    def _any_reads(self, *names: str) -> bool:
+    def _any_reads(self, meaning: str) -> bool:
+        """Whether a pass reads an automatic uniform with that meaning."""
+        names = names_meaning(meaning)
         return any(name in shader for shader in self._shaders for name in names)
 
     def _bind(
