@@ -19,6 +19,7 @@ from sandbox.measure.analysis.bench_results import (
 )
 from sandbox.measure.analysis.gate import Gate
 from sandbox.measure.analysis.report_page import format_figure, write_report
+from sandbox.measure.analysis.verdict import Ratio
 from sandbox.outputs import check_not_input, full_path
 from sandbox.runtime.settings import check_range
 from sandbox.streams import printable
@@ -107,15 +108,15 @@ def _row_of(result: SceneResult) -> list[str]:
 
 
 def _print_gate(gate: Gate, suite: SuiteResults, whole_suite: bool) -> bool:
-    changes = gate.changes(suite, whole_suite)
+    judged = gate.rows(suite, whole_suite)
     rows = [
         [
-            change.name,
-            "-" if change.slowdown is None else f"{change.slowdown:+.1%}",
-            " ".join(f"{run:+.1%}" for run in change.runs) if len(change.runs) > 1 else "-",
-            change.status,
+            row.name,
+            _slowdown(row.ratio) if row.ratio else "-",
+            " ".join(map(_slowdown, row.runs)) if len(row.runs) > 1 else "-",
+            row.status,
         ]
-        for change in changes
+        for row in judged
     ]
     print()
     print_table(["against the baseline", "slower by", "in each repeat", "gate"], rows)
@@ -123,9 +124,13 @@ def _print_gate(gate: Gate, suite: SuiteResults, whole_suite: bool) -> bool:
         log.warning("Note: %s", printable(difference))
     if gate.limit == math.inf:
         return True
-    failures = [change.failure for change in changes if change.failure]
-    if not failures and all(change.slowdown is None for change in changes):
+    failures = [row.failure for row in judged if row.failure]
+    if not failures and not any(row.ratio for row in judged):
         failures.append("no scene could be held against the baseline")
     for failure in failures:
         log.error("Gate failed: %s.", printable(failure))
     return not failures
+
+
+def _slowdown(ratio: Ratio) -> str:
+    return f"{ratio.value - 1:+.1%}"

@@ -5,19 +5,24 @@ import math
 import re
 from argparse import Namespace
 from contextlib import ExitStack
+from dataclasses import replace
+from typing import Any
 
 from sandbox.assets.images import save_png
 from sandbox.commands.options import Parser, add_scene_options, add_start_option, settings_from
 from sandbox.commands.printing import print_json, print_renderer, progress_bar
 from sandbox.errors import InputError
 from sandbox.outputs import check_not_input, check_output, full_path
+from sandbox.quality.levels import BY_NAME
 from sandbox.runtime.inputs import inputs_of, mention_inputs
 from sandbox.runtime.loading.catalog import find_scene, named_scenes
-from sandbox.runtime.settings import MAX_START, check_range
+from sandbox.runtime.settings import MAX_START, Settings, check_range
 from sandbox.scene.saved_params import read_saved
-from sandbox.tools.compare.comparison import Comparison, Variant, compare, variant
+from sandbox.sizes import parse_size
+from sandbox.tools.compare.comparison import Comparison, compare
 from sandbox.tools.compare.difference import difference_picture
 from sandbox.tools.compare.revision import checked_out
+from sandbox.tools.compare.side import Variant
 
 log = logging.getLogger(__name__)
 
@@ -40,9 +45,9 @@ def add_arguments(parser: Parser) -> None:
 def main(options: Namespace) -> int:
     settings = settings_from(options)
     _check(options)
-    a = Variant(find_scene(options.scene), variant(settings, dict(options.a)), options.at)
+    a = Variant(find_scene(options.scene), _changed(settings, dict(options.a)), options.at)
     b_path = find_scene(options.other or options.scene)
-    b = Variant(b_path, variant(settings, dict(options.b)), options.at)
+    b = Variant(b_path, _changed(settings, dict(options.b)), options.at)
     if options.output:
         check_output(options.output, (".png",))
     with ExitStack() as stack, progress_bar("comparing") as progress:
@@ -52,23 +57,24 @@ def main(options: Namespace) -> int:
         _mention_inputs(a, b)
         inputs = {"a": _inputs(a), "b": _inputs(b)}
         result = compare(a, b, progress)
-    failed = options.fail_over is not None and result.ratio.is_over(options.fail_over / 100)
+    limit = options.fail_over
+    failed = limit is not None and result.ratio.is_over(limit / 100, result.negligible)
     if options.json:
         print_json(_figures(result) | {"inputs": inputs, "failed": failed})
     else:
         a_name = f"{a.path.name} at {options.against}" if options.against else a.path.name
-        print_renderer(result.renderer)
+        print_renderer(result.facts[0].renderer)
         _print_side("A", result.frame_times[0], a_name, options.a)
         _print_side("B", result.frame_times[1], b.path.name, options.b)
         _print_result(result)
-    if options.output and result.has_pixels:
-        check_not_input(options.output, result.files)
-        picture, error = difference_picture(*result.pictures)
+    if options.output and result.facts[0].has_pixels:
+        check_not_input(options.output, result.facts[0].files + result.facts[1].files)
+        picture, error = difference_picture(*result.difference.pictures)
         save_png(picture, options.output)
         log.info("Wrote %s. The mean FLIP error is %.3f.", options.output, error)
     if failed:
-        certainty = "is" if result.ratio.verdict == "slower" else "seems, although unclearly,"
-        log.error("Gate failed: B %s more than %g%% slower.", certainty, options.fail_over)
+        certainty = "is" if result.verdict == "slower" else "seems, although unclearly,"
+        log.error("Gate failed: B %s more than %g%% slower.", certainty, limit)
     return int(failed)
 
 
@@ -78,6 +84,18 @@ def _check(options: Namespace) -> None:
         raise InputError(f"for a git revision, write --against {other}")
     check_range("--at", options.at, 0, MAX_START)
     check_range("--fail-over", options.fail_over, 0)
+
+
+def _changed(settings: Settings, changes: dict[str, str]) -> Settings:
+    """Apply `--a` or `--b`. `quality` and `size` are settings; any other name is a parameter."""
+    params: dict[str, Any] = {**settings.params, **changes}
+    if "quality" in changes:
+        if (quality := params.pop("quality").lower()) not in BY_NAME:
+            raise InputError(f"quality must be one of {', '.join(BY_NAME)}, not {quality!r}")
+        settings = replace(settings, quality=quality)
+    if "x" in changes.get("size", "").lower():  # A plain number is a parameter called size.
+        settings = replace(settings, size=parse_size(params.pop("size")), recorded_size="ignored")
+    return replace(settings, params=params)
 
 
 def _mention_inputs(a: Variant, b: Variant) -> None:
@@ -91,13 +109,13 @@ def _mention_inputs(a: Variant, b: Variant) -> None:
 def _figures(result: Comparison) -> dict[str, object]:
     ratio = result.ratio
     pictures = {
-        "pictures_differ": result.pictures_differ,
-        "changed_pixels": result.changed_pixels,
-        "largest_change": result.largest_change,
+        "pictures_differ": result.difference.changed_pixels != 0,
+        "changed_pixels": result.difference.changed_pixels,
+        "largest_change": result.difference.largest_change,
     }
     return {
-        "renderer": result.renderer,
-        "verdict": ratio.verdict,
+        "renderer": result.facts[0].renderer,
+        "verdict": result.verdict,
         "ratio": ratio.value,
         "interval": [ratio.low, ratio.high],
         "duration_needed_s": result.duration_needed,
@@ -112,7 +130,7 @@ def _figures(result: Comparison) -> dict[str, object]:
         "rounds": result.rounds,
         "pairs": result.pairs,
         "frames_per_block": result.frames_per_block,
-        **(pictures if result.has_pixels else dict.fromkeys(pictures)),
+        **(pictures if result.facts[0].has_pixels else dict.fromkeys(pictures)),
     }
 
 
@@ -123,7 +141,7 @@ def _print_side(side: str, frame_time: float, name: str, changes: list[tuple[str
 def _print_result(result: Comparison) -> None:
     ratio = result.ratio
     print(_verdict_in_words(result))
-    if not result.has_gpu_time:
+    if not result.facts[0].has_gpu_time:
         print("That is the CPU's time alone, since drawing takes no time on this driver.")
     if result.span:
         start, end = result.span
@@ -153,18 +171,19 @@ def _verdict_in_words(result: Comparison) -> str:
     if needed := result.duration_needed:
         advice = f"Try --duration {math.ceil(needed)}."
         return f"The verdict is unclear: the times vary too much to tell. {advice}"
-    if ratio.verdict == "no difference":
+    if result.verdict == "no difference":
         return "There is no difference."
     amount = f"{abs(ratio.value - 1):.1%} {'more' if ratio.value > 1 else 'less'}"
-    return f"B is {ratio.verdict} than A: a frame takes {amount} time."
+    return f"B is {result.verdict} than A: a frame takes {amount} time."
 
 
 def _pictures_in_words(result: Comparison) -> str:
-    if not result.has_pixels:
+    if not result.facts[0].has_pixels:
         return "The pictures cannot be compared, since this driver does not give back its pixels."
-    if result.changed_pixels is None:
+    difference = result.difference
+    if difference.changed_pixels is None:
         return "The pictures differ in size."
-    if not result.pictures_differ:
+    if not difference.changed_pixels:
         return "The pictures are identical, at each of the times compared."
-    share = f"{100 * result.changed_pixels:.3g}%"
-    return f"The pictures differ: {share} of pixels, by up to {result.largest_change} of 255."
+    share = f"{100 * difference.changed_pixels:.3g}%"
+    return f"The pictures differ: {share} of pixels, by up to {difference.largest_change} of 255."

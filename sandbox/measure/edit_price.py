@@ -12,6 +12,7 @@ from itertools import pairwise
 from statistics import median
 from typing import NamedTuple
 
+from sandbox.measure.analysis.verdict import ratio_of_runs
 from sandbox.measure.events import Change, Priced
 from sandbox.measure.record import FrameRecord
 from sandbox.measure.spans import HUD, PANEL
@@ -33,12 +34,12 @@ _LEAST_SHARE = 0.1
 _LEAST_TIME = 1e-4
 
 
-class _Cost(NamedTuple):
-    time: float
+class _TimedFrame(NamedTuple):
+    start: float
     cpu: float
     gpu: float
     frame: int
-    rendering: float  # a reading of that clock
+    rendering: float  # the CPU time that a software renderer's threads have used so far
 
 
 class EditPrice:
@@ -53,21 +54,21 @@ class EditPrice:
         """
         self._rendering = rendering
         self.files: list[str] = []  # those being priced; the quality level must hold meanwhile
-        self._costs: deque[_Cost] = deque(maxlen=round(_LOOK_BACK / _SPACING))
-        self._before: list[_Cost] = []
+        self._costs: deque[_TimedFrame] = deque(maxlen=round(_LOOK_BACK / _SPACING))
+        self._before: list[_TimedFrame] = []
         self._setting: object = None
         self._first_frame = 0
         self._next_time = 0.0
 
     def forget(self) -> None:
-        """Something other than a save has changed the cost."""
+        """Drop the frames so far, because something other than a save has changed the cost."""
         self._costs.clear()
         self.files = []
 
     def start(self, files: list[str], frame: int) -> None:
-        """`frame` is the first with the edit."""
+        """Start pricing a save of those files. `frame` is the first frame that has the edit."""
         if not self.files:  # Saves in quick succession are priced as one.
-            self._before = [c for c in self._costs if c.time > self._costs[-1].time - _LOOK_BACK]
+            self._before = [c for c in self._costs if c.start > self._costs[-1].start - _LOOK_BACK]
         self.files = sorted({*self.files, *files}) if len(self._before) >= _LEAST_FRAMES else []
         self._first_frame = frame + _SETTLING_FRAMES
         self._costs.clear()
@@ -89,46 +90,52 @@ class EditPrice:
                 cpu -= span.cpu_time
                 gpu -= span.gpu_time or 0
         rendering = self._rendering() if self._rendering else 0.0
-        self._costs.append(_Cost(record.start, cpu, gpu, record.index, rendering))
-        return self._verdict() if self.files and self._has_enough() else None
+        self._costs.append(_TimedFrame(record.start, cpu, gpu, record.index, rendering))
+        return self._price() if self.files and self._has_enough() else None
 
     def _has_enough(self) -> bool:
         frames = len(self._costs)
-        seconds = self._costs[-1].time - self._costs[0].time
+        seconds = self._costs[-1].start - self._costs[0].start
         enough = _LEAST_FRAMES if seconds >= _LONGEST else _FRAMES_AFTER
         return seconds >= _SHORTEST and frames >= enough
 
-    def _verdict(self) -> Priced | None:
+    def _price(self) -> Priced | None:
         files = self.files
         self.files = []
         before = self._before
         after = self._costs
+        changes = []
         gpu = _change("GPU", [cost.gpu for cost in before], [cost.gpu for cost in after])
-        if gpu and self._rendering and not _renderer_agrees(gpu, before, after):
-            gpu = None
+        if gpu and (not self._rendering or _renderer_agrees(gpu, before, after)):
+            changes.append(gpu)
         cpu = _change("CPU", [cost.cpu for cost in before], [cost.cpu for cost in after])
-        in_python = any(name.endswith(".py") for name in files)  # Nothing else can move CPU time.
-        changes = [change for change in (gpu, cpu if in_python else None) if change]
+        if cpu and any(name.endswith(".py") for name in files):  # Only Python moves CPU time.
+            changes.append(cpu)
         return Priced(files, changes) if changes else None
 
 
 def _change(unit: str, before: list[float], after: list[float]) -> Change | None:
-    """Every block after must lie clear of every block before, by more than those differ."""
-    old, new = _block_medians(before, _BLOCKS_BEFORE), _block_medians(after, _BLOCKS_AFTER)
-    gap = max(min(new) - max(old), min(old) - max(new))
+    """The blocks were not timed in turn, so they must lie further apart than neighbours differ."""
+    old = _block_medians(before, _BLOCKS_BEFORE)
+    new = _block_medians(after, _BLOCKS_AFTER)
     noise = median(abs(a - b) for a, b in pairwise(old))
+    verdict = ratio_of_runs(old, new, median, noise).verdict(_LEAST_SHARE)
     change = Change(unit, median(before), median(after))
-    least = max(_LEAST_TIME, _LEAST_SHARE * change.before)
-    return change if gap > noise and abs(change.after - change.before) > least else None
+    is_real = verdict in ("slower", "faster") and abs(change.after - change.before) > _LEAST_TIME
+    return change if is_real else None
 
 
-def _renderer_agrees(change: Change, before: Sequence[_Cost], after: Sequence[_Cost]) -> bool:
-    old, new = _rendering_time(before), _rendering_time(after)
-    return (new - old if change.after > change.before else old - new) >= _LEAST_SHARE / 2 * old
+def _renderer_agrees(
+    change: Change, before: Sequence[_TimedFrame], after: Sequence[_TimedFrame]
+) -> bool:
+    ratio = ratio_of_runs([_rendering_time(before)], [_rendering_time(after)])
+    return ratio.verdict(_LEAST_SHARE / 2) == (
+        "slower" if change.after > change.before else "faster"
+    )
 
 
-def _rendering_time(costs: Sequence[_Cost]) -> float:
-    """A frame's. The clock is read as records arrive, so not always once a frame."""
+def _rendering_time(costs: Sequence[_TimedFrame]) -> float:
+    """The renderer's CPU time a frame. Its clock is read as records arrive, not once a frame."""
     return median((b.rendering - a.rendering) / (b.frame - a.frame) for a, b in pairwise(costs))
 
 

@@ -9,8 +9,8 @@ import subprocess
 import sys
 import threading
 import time
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Callable
+from contextlib import suppress
 from multiprocessing.connection import Connection
 from types import ModuleType
 from typing import Any, NamedTuple, Self
@@ -45,8 +45,8 @@ class Done(NamedTuple):
     result: Any
 
 
-class Channel:
-    """A job's line to the process that started it."""
+class JobPipe:
+    """A job's end of the pipe to the process that started it."""
 
     def __init__(self, pipe: Connection) -> None:
         self._pipe = pipe
@@ -63,7 +63,7 @@ class Channel:
 
 
 class Worker:
-    """Runs `job(channel, *arguments)`. Leaving the `with` block early interrupts it, as Ctrl-C
+    """Runs `job(job_pipe, *arguments)`. Leaving the `with` block early interrupts it, as Ctrl-C
     would. `name` is for errors.
     """
 
@@ -105,10 +105,6 @@ class Worker:
                 self._waker.kill()
                 self._waker.communicate()
 
-    def send(self, message: object) -> None:
-        with suppress(OSError):  # `receive` tells how it ended.
-            self._pipe.send(message)
-
     def receive(self) -> Any:
         """The job's next message. Raises what the job raised."""
         while not self._pipe.poll(_LOOK_EVERY) and self._process.is_alive():
@@ -125,25 +121,26 @@ class Worker:
             raise message
         return message
 
-    def finish(self, last_request: object) -> None:
-        """Wait for the job to end."""
-        self._each(psutil.Process.resume)
-        self.send(last_request)
-        self.receive()
-
-    def _suspend(self) -> None:
+    def ask(self, request: object) -> Any:
+        """Return the job's answer, and suspend it with its threads and the processes it started."""
+        self._waker = self._waker or _start_waker(self._family[0].pid)
+        self._resume_with(request)
+        answer = self.receive()
         if time.monotonic() >= self._next_look:
             self._next_look = time.monotonic() + _LOOK_EVERY
             self._look_for_children()
         self._each(psutil.Process.suspend)
+        return answer
 
-    @contextmanager
-    def resumed(self) -> Iterator[None]:
-        """After the block it is suspended, with its threads and the processes that it started."""
-        self._waker = self._waker or _start_waker(self._family[0].pid)
+    def finish(self) -> None:
+        """Send None in place of a request, and wait for the job to end."""
+        self._resume_with(None)
+        self.receive()
+
+    def _resume_with(self, message: object) -> None:
         self._each(psutil.Process.resume)
-        yield
-        self._suspend()
+        with suppress(OSError):  # If the job has ended, `receive` tells how.
+            self._pipe.send(message)
 
     def _look_for_children(self) -> None:
         with suppress(psutil.Error):
@@ -179,7 +176,7 @@ def _work(
             interrupt_main_thread()
 
     over = False
-    channel = Channel(pipe)
+    job_pipe = JobPipe(pipe)
     if hasattr(os, "setpgid"):  # The terminal's Ctrl-C must not reach the scene's own processes.
         os.setpgid(0, 0)
     multiprocessing.set_start_method(None, force=True)  # The scene's pools get the usual one.
@@ -189,9 +186,9 @@ def _work(
     last: object
     try:
         threading.Thread(target=interrupt_when_dropped, daemon=True).start()
-        last = Done(job(channel, *arguments))
+        last = Done(job(job_pipe, *arguments))
     except (SandboxError, KeyboardInterrupt) as error:
         last = error
     over = True
     sys.stdout.flush()
-    channel.send(last)
+    job_pipe.send(last)

@@ -95,24 +95,24 @@ def gate_on(*old):
 )
 def test_gate_goes_by_all_repeats_and_passes_nothing_over_the_limit(runs, status, again):
     gate, result = gate_on(result_of(100)), result_of(*runs)
-    change = gate.change_of(result)
+    change = gate.judge(result)
     assert (change.status, gate.wants_repeat(result)) == (status, again)
-    assert bool(change.failure) == (change.slowdown > 0.1)
+    assert bool(change.failure) == (change.ratio.value > 1.1)
 
 
 @pytest.mark.parametrize(("score", "fails"), [(80, True), (0, True), (95, False), (200, False)])
 def test_own_score_is_gated_on_that_score(score, fails):
-    change = gate_on(result_of(100, score=100)).change_of(result_of(20, score=score))
+    change = gate_on(result_of(100, score=100)).judge(result_of(20, score=score))
     assert bool(change.failure) is fails
 
 
 def test_scene_that_cannot_be_held_against_the_baseline_fails_the_gate():
     plain, scored = result_of(100), result_of(100, score=5)
-    assert "gained score()" in gate_on(plain).change_of(scored).failure
-    assert "lost score()" in gate_on(scored).change_of(plain).failure
+    assert "gained score()" in gate_on(plain).judge(scored).failure
+    assert "lost score()" in gate_on(scored).judge(plain).failure
     others = SuiteResults("r", {}, [], [])
-    assert gate_on(plain).changes(others) == []
-    assert "no longer" in gate_on(plain).changes(others, whole_suite=True)[0].failure
+    assert gate_on(plain).rows(others) == []
+    assert "no longer" in gate_on(plain).rows(others, whole_suite=True)[0].failure
 
 
 UNEVEN = (

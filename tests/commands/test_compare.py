@@ -14,14 +14,15 @@ from pytest import approx
 from sandbox import run_suite
 from sandbox.measure.analysis.capture_reader import read_capture
 from sandbox.measure.analysis.capture_writer import CaptureWriter
-from sandbox.measure.analysis.statistics import figures_of
+from sandbox.measure.analysis.statistics import figures_of, hitches_in
 from sandbox.measure.analysis.verdict import (
     Ratio,
-    hitches_in,
     paired_ratio,
     pooled_ratio,
+    ratio_of_runs,
     student_t_95,
 )
+from sandbox.tools.compare.comparison import NEGLIGIBLE, needs_repeats
 from tests.commands.test_bench import NAPPING, QUICK, SMALL, UNEVEN
 from tests.support import SANDBOX, cli, eventually, flat, posix_only, record
 
@@ -38,17 +39,19 @@ def test_verdicts_on_a_drifting_noisy_machine():
 
     same = [ratio(1) for _ in range(400)]
     assert np.mean([r.low < 1 < r.high for r in same]) == approx(0.95, abs=0.03)
-    assert np.mean([r.verdict in ("slower", "faster") for r in same]) < 0.07
-    rounds = [pooled_ratio([ratio(1) for _ in range(3)]).verdict for _ in range(200)]
+    assert np.mean([r.verdict(NEGLIGIBLE) in ("slower", "faster") for r in same]) < 0.07
+    rounds = [pooled_ratio([ratio(1) for _ in range(3)]).verdict(NEGLIGIBLE) for _ in range(200)]
     assert rounds.count("slower") + rounds.count("faster") < 4
-    assert {pooled_ratio([ratio(1.2) for _ in range(3)]).verdict for _ in range(50)} == {"slower"}
-    assert paired_ratio([1.0] * 9, [1.015] * 9).verdict == "no difference"
+    assert {
+        pooled_ratio([ratio(1.2) for _ in range(3)]).verdict(NEGLIGIBLE) for _ in range(50)
+    } == {"slower"}
+    assert paired_ratio([1.0] * 9, [1.015] * 9).verdict(NEGLIGIBLE) == "no difference"
     assert [student_t_95(n) for n in (2, 7, 100)] == approx([4.303, 2.365, 1.984], rel=0.01)
 
 
 def test_luck_of_a_process_is_noise_and_no_verdict():
     lucky = [paired_ratio([1.0] * 9, [luck] * 9) for luck in (1.05, 0.97, 1.01)]
-    assert lucky[0].needs_repeats and pooled_ratio(lucky).verdict == "unclear"
+    assert needs_repeats(lucky[0]) and pooled_ratio(lucky).verdict(NEGLIGIBLE) == "unclear"
 
 
 @pytest.mark.usefixtures("fake_time")
@@ -250,7 +253,25 @@ def test_fail_over_is_a_gate(scene, ms, limit, status):
 
 
 def test_the_gate_passes_a_negligible_difference_and_fails_a_doubtful_large_one():
-    assert not Ratio(1.01, 0.005).is_over(0) and Ratio(1.3, 0.5).is_over(0.1)
+    assert not Ratio.around(1.01, 0.005).is_over(0, NEGLIGIBLE)
+    assert Ratio.around(1.3, 0.5).is_over(0.1, NEGLIGIBLE)
+
+
+@pytest.mark.parametrize(
+    ("a", "b", "noise", "verdict"),
+    [
+        ([10, 11], [12, 13], 0, "slower"),
+        ([10, 11], [12, 13], 1.5, "unclear"),
+        ([10, 12.5], [12, 19], 0, "unclear"),
+        ([10, 11], [8, 9], 0, "faster"),
+        ([10, 10.1], [10.1, 10.2], 0, "no difference"),
+        ([0, 0], [1, 2], 0, "slower"),
+        ([1, 2], [0, 0], 0, "faster"),
+        ([0, 0], [0, 0], 0, "no difference"),
+    ],
+)
+def test_few_runs_differ_only_if_all_lie_clear_of_the_others(a, b, noise, verdict):
+    assert ratio_of_runs(a, b, noise=noise).verdict(NEGLIGIBLE) == verdict
 
 
 @pytest.mark.parametrize("command", ["compare --b quality=low", "bench --headless -o out"])

@@ -34,14 +34,13 @@ class SceneResult:
     figures: dict[str, Any] = field(default_factory=dict)
     block_ms: list[float] = field(default_factory=list)
     error: str | None = None
-    repeats: list[float] = field(default_factory=list)  # the `rate` of each further run
+    repeats: list[float] = field(default_factory=list)  # the rate of each further run
 
     @property
-    def rate(self) -> float:
-        """What the gate goes by. Higher is better."""
-        if self.own_score:
-            return float(self.score or 0)
-        return float(self.figures["average_fps"])
+    def rates(self) -> list[float]:
+        """The scene's own score or else its FPS, for each run. The gate goes by these."""
+        first = self.score if self.own_score else self.figures["average_fps"]
+        return [first or 0.0, *self.repeats]
 
 
 @dataclass

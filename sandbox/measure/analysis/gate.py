@@ -6,17 +6,20 @@ from statistics import fmean
 from typing import NamedTuple
 
 from sandbox.measure.analysis.bench_results import SceneResult, SuiteResults
+from sandbox.measure.analysis.verdict import Ratio, ratio_of_runs
 
 MOST_RUNS = 3
 _AMOUNT_OF_WORK = ("size", "quality")
 
 
-class Change(NamedTuple):
+class GateRow(NamedTuple):
+    """What the gate says of one scene."""
+
     name: str
-    slowdown: float | None  # 0.1 is 10% slower; None if there is nothing to hold it against
-    runs: list[float]  # the slowdown of each
     status: str
-    failure: str | None = None
+    failure: str | None = None  # why the scene fails the gate
+    ratio: Ratio | None = None  # its time over the baseline's, if the two can be compared
+    runs: tuple[Ratio, ...] = ()  # the same for each of its runs
 
 
 @dataclass(frozen=True)
@@ -27,61 +30,58 @@ class Gate:
     limit: float = math.inf  # 0.1 is 10% slower
 
     def wants_repeat(self, result: SceneResult) -> bool:
-        """A scene near or over the limit, until repeats agree or there have been enough."""
-        change = self.change_of(result)
-        if change.slowdown is None or change.slowdown <= self.limit / 2:
+        """A scene near or over the limit runs again, until repeats agree or there are enough."""
+        row = self.judge(result)
+        if not row.ratio or not row.ratio.is_over(self.limit / 2):
             return False
-        agreed = len(change.runs) > 1 and min(change.runs) > self.limit
-        return len(change.runs) < MOST_RUNS and not agreed
+        runs_agree = len(row.runs) > 1 and row.status == "REGRESSED"
+        return len(row.runs) < MOST_RUNS and not runs_agree
 
-    def changes(self, current: SuiteResults, whole_suite: bool = False) -> list[Change]:
+    def rows(self, current: SuiteResults, whole_suite: bool = False) -> list[GateRow]:
         """With `whole_suite`, the run was to cover every scene of the baseline."""
-        done = {result.name: result for result in current.done}
-        names = dict.fromkeys([*current.planned, *(self.baseline.latest() if whole_suite else ())])
-        changes = []
-        for name in names:
-            if name in done:
-                changes.append(self._other_work(done[name], current) or self.change_of(done[name]))
-            else:
-                why = f"{name} {_why_not(name, current)}"
-                changes.append(Change(name, None, [], "NOT MEASURED", why))
-        return changes
+        rows = {name: _not_measured(name, "was not measured") for name in current.planned}
+        for name in self.baseline.latest() if whole_suite else ():
+            rows.setdefault(name, _not_measured(name, "is no longer among the scenes"))
+        for result in current.done:
+            rows[result.name] = self._other_work(result.name, current) or self.judge(result)
+        return list(rows.values())
 
-    def change_of(self, result: SceneResult) -> Change:
+    def judge(self, result: SceneResult) -> GateRow:
         name = result.name
         if not (found := self.baseline.latest().get(name)):
-            return Change(name, None, [], "not in the baseline")
+            return GateRow(name, "not in the baseline")
         old = found[0]
         if old.own_score != result.own_score:
             how = "gained" if result.own_score else "lost"
             why = f"{name} has {how} score() since the baseline; make a new baseline"
-            return Change(name, None, [], "NOT COMPARABLE", why)
-        before = fmean([old.rate, *old.repeats])
-        rates = [result.rate, *result.repeats]
-        slowdown = _slowdown(before, fmean(rates))
-        runs = [_slowdown(before, r) for r in rates]
-        if slowdown <= self.limit:
-            return Change(name, slowdown, runs, "ok" if self.limit < math.inf else "no --fail-over")
+            return GateRow(name, "NOT COMPARABLE", why)
+        # A rate is the inverse of a time, so the baseline takes B's place.
+        before = [fmean(old.rates)]
+        ratio = ratio_of_runs(result.rates, before)
+        runs = tuple(ratio_of_runs([rate], before) for rate in result.rates)
+        if not ratio.is_over(self.limit):
+            status = "ok" if self.limit < math.inf else "no --fail-over"
+            return GateRow(name, status, None, ratio, runs)
         why = f"{name} is more than {100 * self.limit:g}% slower"
-        if min(runs) > self.limit:
-            return Change(name, slowdown, runs, "REGRESSED", why)
+        if ratio.low > 1 + self.limit:
+            return GateRow(name, "REGRESSED", why, ratio, runs)
         why += " on average, though not in every run; a longer --duration would tell better"
-        return Change(name, slowdown, runs, "UNCLEAR", why)
+        return GateRow(name, "UNCLEAR", why, ratio, runs)
 
-    def _other_work(self, result: SceneResult, current: SuiteResults) -> Change | None:
-        """Fewer pixels would hide any regression."""
-        if self.limit == math.inf or not (found := self.baseline.latest().get(result.name)):
+    def _other_work(self, name: str, current: SuiteResults) -> GateRow | None:
+        """Refuse another size or quality, since fewer pixels would hide any regression."""
+        if self.limit == math.inf or not (found := self.baseline.latest().get(name)):
             return None
         old = found[1].settings
         now = current.settings
         for key in _AMOUNT_OF_WORK:
             if key in old and key in now and old[key] != now[key]:
-                why = f"{result.name} has {key} {now[key]}, and had {old[key]} in the baseline"
-                return Change(result.name, None, [], "NOT COMPARABLE", why)
+                why = f"{name} has {key} {now[key]}, and had {old[key]} in the baseline"
+                return GateRow(name, "NOT COMPARABLE", why)
         return None
 
     def differences(self, current: SuiteResults) -> list[str]:
-        """What, besides the code, is not as it was."""
+        """List what differs from the baseline besides the code."""
         latest = self.baseline.latest()
         new = {"renderer": current.renderer, **current.settings}
         notes = []
@@ -113,11 +113,5 @@ def _other_inputs(old: SceneResult, new: SceneResult) -> list[str]:
     return notes
 
 
-def _why_not(name: str, current: SuiteResults) -> str:
-    return "was not measured" if name in current.planned else "is no longer among the scenes"
-
-
-def _slowdown(before: float, now: float) -> float:
-    if min(before, now) > 0:
-        return before / now - 1
-    return math.inf if now < before else 0.0
+def _not_measured(name: str, why: str) -> GateRow:
+    return GateRow(name, "NOT MEASURED", f"{name} {why}")

@@ -1,8 +1,8 @@
 """The figures of a capture. docs/measuring.md defines each."""
 
 import re
-from collections.abc import Mapping
-from typing import Any
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -17,6 +17,11 @@ from sandbox.quality.levels import LEVELS
 Figures = dict[str, Any]
 
 _FRAME_FIGURES = ("frames", "p50_ms", "p99_ms", "max_ms", "low_1_percent_fps", "hitches")
+
+
+class HitchTotal(NamedTuple):
+    number: int
+    seconds: float  # that the hitches took beyond as many usual frames
 
 
 def figures_of(capture: Capture) -> Figures:
@@ -77,6 +82,11 @@ def lost_ms(frame_ms: "pd.Series[float]") -> NDArray[np.float64]:
     before = frame_ms.rolling(HITCH_FRAMES, min_periods=FIRST_FRAMES).median().shift()
     usual_ms = before.fillna(frame_ms.median())
     return np.asarray(1e3 * time_lost(frame_ms.to_numpy() / 1e3, usual_ms.to_numpy() / 1e3))
+
+
+def hitches_in(frame_times: Sequence[float]) -> HitchTotal:
+    losses = lost_ms(pd.Series(frame_times) * 1e3)
+    return HitchTotal(int(np.count_nonzero(losses)), float(losses.sum()) / 1e3)
 
 
 def cause_names(rows: pd.DataFrame, places: NDArray[np.intp]) -> list[str]:

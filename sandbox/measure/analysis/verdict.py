@@ -1,94 +1,100 @@
-"""Whether one set of timings is slower than another, beyond noise."""
+"""Whether B is slower than A, beyond noise.
+
+`compare`, the gate of `bench`, `tune` and the price of a save all decide it with a `Ratio`. They
+differ only in the samples that they have, and so in the function that gives the interval.
+A live run imports this module as it starts, so it uses the standard library only.
+"""
 
 import math
-from collections.abc import Sequence
-from typing import NamedTuple
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from statistics import fmean, pstdev, stdev
+from typing import Literal
 
-import numpy as np
+Verdict = Literal["slower", "faster", "no difference", "unclear"]
 
-# A difference under this share of a frame, or under so many seconds a frame, is none.
-NEGLIGIBLE = 0.02
-NEGLIGIBLE_TIME = 1e-5
-RULED_OUT = 2.5  # negligible differences: "no difference" means that the interval is inside this
-PROCESS_VARIANCE = 7.5  # negligible differences: what a process may gain by where its memory lies
+# "No difference" means that the interval lies within so many negligible differences of 1.
+RULED_OUT = 2.5
 
 
-class Ratio(NamedTuple):
-    """B's time over A's, with its 95% interval."""
+@dataclass(frozen=True)
+class Ratio:
+    """B's time over A's, with the interval in which the true ratio lies."""
 
     value: float
-    margin: float  # of the logarithm
-    negligible: float = NEGLIGIBLE
+    low: float
+    high: float
+
+    @classmethod
+    def around(cls, value: float, margin: float) -> "Ratio":
+        """Make a ratio whose logarithm is known to within `margin` either way."""
+        return cls(value, value * math.exp(-margin), value * math.exp(margin))
 
     @property
-    def low(self) -> float:
-        return self.value * math.exp(-self.margin)
+    def margin(self) -> float:
+        """Half the width of the interval, in logarithms."""
+        return math.log(self.high / self.low) / 2
 
-    @property
-    def high(self) -> float:
-        return self.value * math.exp(self.margin)
+    def verdict(self, negligible: float = 0.0) -> Verdict:
+        """A difference counts if the interval excludes 1 and it is not below that share."""
+        if abs(self.value - 1) >= negligible and not self.low <= 1 <= self.high:
+            return "slower" if self.low > 1 else "faster"
+        is_small = max(self.high - 1, 1 - self.low) < RULED_OUT * negligible
+        return "no difference" if is_small else "unclear"
 
-    @property
-    def size(self) -> float:
-        return abs(math.log(self.value))
-
-    @property
-    def verdict(self) -> str:
-        if self.size > self.margin and self.size >= self.negligible:
-            return "slower" if self.value > 1 else "faster"
-        small = self.size + self.margin < RULED_OUT * self.negligible
-        return "no difference" if small else "unclear"
-
-    def is_over(self, limit: float) -> bool:
-        """Whether B is slower by more than that share. As in bench's gate, doubt does not pass."""
-        return self.value > 1 + limit and self.verdict != "no difference"
-
-    @property
-    def needs_repeats(self) -> bool:
-        """Of one round, whose interval leaves out the variance between processes."""
-        is_close = self.size - self.margin < PROCESS_VARIANCE * self.negligible
-        return is_close and self.verdict != "no difference"
-
-    @property
-    def samples_needed(self) -> float:
-        """How many times the samples would narrow the interval to a verdict, and to spare."""
-        return 2 * (self.margin / max(self.size, RULED_OUT * self.negligible - self.size)) ** 2
+    def is_over(self, limit: float, negligible: float = 0.0) -> bool:
+        """Whether B fails a gate that allows it to be slower by that share. Doubt does not pass."""
+        return self.value > 1 + limit and self.verdict(negligible) != "no difference"
 
 
-class Hitches(NamedTuple):
-    number: int
-    seconds: float  # lost to them, beyond as many usual frames
+def paired_ratio(a: Sequence[float], b: Sequence[float]) -> Ratio:
+    """Give the ratio of the totals of three or more pairs of blocks that were timed in turn.
 
-
-def paired_ratio(a: Sequence[float], b: Sequence[float], negligible: float = NEGLIGIBLE) -> Ratio:
-    """From three or more pairs of blocks: the ratio of their totals, with a jackknife interval.
-
-    No block is left out. A long one may be the machine's doing, but it may be the scene's.
+    The 95% interval is a jackknife. No block is left out: a long one may be the machine's doing,
+    but it may be the scene's.
     """
-    count = len(a)
     total_a = math.fsum(a)
     total_b = math.fsum(b)
-    without_each = np.log((total_b - np.asarray(b)) / (total_a - np.asarray(a)))
-    margin = student_t_95(count - 1) * math.sqrt(count - 1) * without_each.std()
-    return Ratio(total_b / total_a, margin, negligible)
+    without_each = [math.log((total_b - y) / (total_a - x)) for x, y in zip(a, b, strict=True)]
+    freedom = len(a) - 1
+    margin = student_t_95(freedom) * math.sqrt(freedom) * pstdev(without_each)
+    return Ratio.around(total_b / total_a, margin)
 
 
 def pooled_ratio(rounds: Sequence[Ratio]) -> Ratio:
-    """From three or more rounds. Its noise is what differs between them, or within them if more."""
-    logs = np.log([ratio.value for ratio in rounds])
+    """Join three or more rounds. The noise is what differs between them, or within them if more."""
+    logs = [math.log(ratio.value) for ratio in rounds]
     count = len(rounds)
-    between = student_t_95(count - 1) * logs.std(ddof=1) / math.sqrt(count)
+    between = student_t_95(count - 1) * stdev(logs) / math.sqrt(count)
     within = math.hypot(*(ratio.margin for ratio in rounds)) / count
-    return Ratio(math.exp(logs.mean()), max(between, within), rounds[0].negligible)
+    return Ratio.around(math.exp(fmean(logs)), max(between, within))
 
 
-def hitches_in(frame_times: Sequence[float]) -> Hitches:
-    import pandas as pd  # Late: the measured processes import this module too.
+def ratio_of_runs(
+    a: Sequence[float],
+    b: Sequence[float],
+    typical: Callable[[Sequence[float]], float] = fmean,
+    noise: float = 0.0,
+) -> Ratio:
+    """Give the ratio of the `typical` times, where there are too few runs to estimate a variance.
 
-    from sandbox.measure.analysis.statistics import lost_ms
+    The interval spans every run of B over every run of A, so it excludes 1 only if all of one
+    side's runs lie clear of all the other's, by more than `noise`.
+    """
+    return Ratio(
+        _quotient(typical(b), typical(a)),
+        _quotient(min(b), max(a) + noise),
+        _quotient(max(b), min(a) - noise),
+    )
 
-    losses = lost_ms(pd.Series(frame_times) * 1e3)
-    return Hitches(int(np.count_nonzero(losses)), float(losses.sum()) / 1e3)
+
+def _quotient(b: float, a: float) -> float:
+    """A coarse clock or a scene's own score can give 0 or less. Only the order is known then."""
+    if min(a, b) > 0:
+        return b / a
+    if a == b:
+        return 1.0
+    return math.inf if b > a else 0.0
 
 
 def student_t_95(freedom: int) -> float:

@@ -34,7 +34,7 @@ from sandbox.scene.param import format_value, params_of, parse_values
 from sandbox.sizes import format_size
 from sandbox.sources import PathLike
 from sandbox.tools.bench.suite_scene import Machine, Measured, run_scene
-from sandbox.tools.worker import Channel, Done, Worker
+from sandbox.tools.worker import Done, JobPipe, Worker
 
 log = logging.getLogger(__name__)
 
@@ -103,7 +103,7 @@ class Suite:
                 while result and result.status == "done" and repeat(result):
                     again, _ = self._measure_undisturbed(name, title, scratch, report)
                     if again and again.status == "done":
-                        again = replace(result, repeats=[*result.repeats, again.rate])
+                        again = replace(result, repeats=[*result.repeats, *again.rates])
                     result = again
                 if result is None:
                     return
@@ -227,7 +227,7 @@ def _located(scene: SceneLike, settings: Settings) -> tuple[Path, Settings]:
 
 
 def _survey(
-    _channel: Channel, scenes: list[tuple[Path, Settings]], settings: Settings
+    _pipe: JobPipe, scenes: list[tuple[Path, Settings]], settings: Settings
 ) -> list[tuple[Path, Settings]]:
     found = []
     unused = dict(settings.params)

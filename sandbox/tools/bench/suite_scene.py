@@ -31,7 +31,7 @@ from sandbox.runtime.sources import FixedClock, Scheduled
 from sandbox.sizes import Size
 from sandbox.timing.clocks import system_clocks
 from sandbox.timing.schedules import SpanSchedule
-from sandbox.tools.worker import Channel
+from sandbox.tools.worker import JobPipe
 
 log = logging.getLogger(__name__)
 
@@ -67,7 +67,7 @@ class _StoppedError(Exception):
 
 
 def run_scene(
-    channel: Channel,
+    pipe: JobPipe,
     path: Path,
     settings: Settings,
     title: str,
@@ -79,12 +79,12 @@ def run_scene(
         settings = _offscreen(settings, machine.size)
     display = _open_unsynced(settings, title)
     timer_type = machine.timer_type if machine else best_timer_type(display.ctx)
-    channel.send(Machine(display.renderer, display.size, display.windowed, timer_type))
+    pipe.send(Machine(display.renderer, display.size, display.windowed, timer_type))
     freeze_libraries(path)
     with Session(path, settings, "bench", display=display) as session:
         session.start(timer_type)
         try:
-            measured = _measure(session, files[0], channel.send)
+            measured = _measure(session, files[0], pipe.send)
         except _StoppedError:
             return "cancelled" if display.closing else "skipped"
         _save_picture(session, files[1])

@@ -7,7 +7,8 @@ times a second would come twenty times in each second of its frames.
 import sys
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from functools import wraps
 from typing import Any
 
@@ -42,13 +43,14 @@ class StoppableTime:
         # Events, queues, timers and futures all wait here.
         threading.Condition.wait = self._waiting(threading.Condition.wait)  # type: ignore[method-assign]
 
-    def stop(self) -> None:
+    @contextmanager
+    def stopped(self) -> Iterator[None]:
         left_out, _ = self._state
-        self._state = left_out, self._system_ns()
-
-    def start(self) -> None:
-        left_out, since = self._state
-        if since is not None:
+        since = self._system_ns()
+        self._state = left_out, since
+        try:
+            yield
+        finally:
             self._state = left_out + self._system_ns() - since, None
 
     def _now_ns(self) -> int:

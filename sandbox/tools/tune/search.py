@@ -10,6 +10,7 @@ from sandbox.glsl.source import Place
 from sandbox.graphics.targets import scaled
 from sandbox.inspection.shader_profile import profile_shaders
 from sandbox.inspection.subjects import subjects_of
+from sandbox.measure.analysis.verdict import ratio_of_runs
 from sandbox.runtime.session import Session
 from sandbox.scene.viewers.shader_params import ConstantParam
 from sandbox.scene.viewers.shader_scene import ShaderScene
@@ -242,7 +243,8 @@ class Search:
             trials.append(run_trial(self._session, first, with_pictures=False))
         plain = [trial.costs[0] for trial in trials[::2]]
         changed = [trial.costs[0] for trial in trials[1::2]]
-        saving = 1 - min(changed) / min(plain) if max(changed) < min(plain) else 0.0
+        ratio = ratio_of_runs(plain, changed, typical=min)
+        saving = 1 - ratio.value if ratio.verdict() == "faster" else 0.0
         return min(trial.times[0] for trial in trials[::2]), saving
 
     def _outcome(self, values: dict[str, Value], conditions: Conditions) -> Outcome | None:
