@@ -27,7 +27,7 @@ from sandbox.runtime.settings import MAX_START, check_range
 from sandbox.scene.param import format_value, params_of
 from sandbox.sizes import format_size
 from sandbox.streams import printable
-from sandbox.tools.tune.ladder import Rung, measure_ladder
+from sandbox.tools.tune.ladder import LadderLevel, measure_ladder
 from sandbox.tools.tune.search import DURATION, MAX_ERROR, Advice, Change, Search, values_of
 from sandbox.tools.tune.trial import Outcome
 from sandbox.tools.tune.tuned_copy import save_for_copy, write_tuned_copy
@@ -223,8 +223,8 @@ def _ladder(session: Session, options: Namespace, progress: Progress) -> Report:
     at = _LADDER_MOMENT if options.at is None else options.at
     session.start(FinishTimer)
     ladder = measure_ladder(session, at, progress)
-    rungs = [_of_rung(rung) for rung in ladder.rungs]
-    unseen = list(takewhile(lambda rung: rung["error"] <= options.max_error, rungs))
+    levels = [_of_level(level) for level in ladder.levels]
+    unseen = list(takewhile(lambda level: level["error"] <= options.max_error, levels))
     size = format_size(session.display.size)
     figures = {
         "changes": unseen,
@@ -232,25 +232,27 @@ def _ladder(session: Session, options: Namespace, progress: Progress) -> Report:
         "error": unseen[-1]["error"] if unseen else 0.0,
         "frame_ms": ladder.frame_time * 1e3,
         "size": size,
-        "ladder": rungs,
+        "ladder": levels,
     }
     text = [
         f"At {at:g} s, {size} and the best quality, a frame takes {figures['frame_ms']:.3g} ms."
     ]
-    if not rungs:
+    if not levels:
         return figures, [*text, "None of the governor's knobs saves time."]
     text += ["The governor's ladder, each rung with those above it:", ""]
-    width = max(len(f"{rung['name']} {rung['to']}") for rung in rungs)
+    width = max(len(f"{level['name']} {level['to']}") for level in levels)
     text.append(f"{'':{width}}  {'ms':>8}  {'saves':>5}  FLIP error")
-    for rung in rungs:
-        name = f"{rung['name']} {rung['to']}"
-        time = figures["frame_ms"] * (1 - rung["saving"])
-        remark = ", looks the same" if rung in unseen else ""
+    for level in levels:
+        name = f"{level['name']} {level['to']}"
+        time = figures["frame_ms"] * (1 - level["saving"])
+        remark = ", looks the same" if level in unseen else ""
         text.append(
-            f"{name:{width}}  {time:8.2f}  {rung['saving']:5.0%}  {rung['error']:.3f}{remark}"
+            f"{name:{width}}  {time:8.2f}  {level['saving']:5.0%}  {level['error']:.3f}{remark}"
         )
     return figures, text
 
 
-def _of_rung(rung: Rung) -> dict[str, Any]:
-    return {"name": rung.dial.label, "to": rung.dial.words[rung.notch]} | _of_outcome(rung.outcome)
+def _of_level(level: LadderLevel) -> dict[str, Any]:
+    return {"name": level.knob.label, "to": level.knob.words[level.step]} | _of_outcome(
+        level.outcome
+    )

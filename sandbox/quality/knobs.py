@@ -1,39 +1,87 @@
-"""What the governor can turn, and what is believed of it before anything has been measured."""
+"""What the governor can turn, and the order in which to turn it."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 
-Setting = tuple[int, ...]  # a notch for each knob; 0 is its best
+Setting = tuple[int, ...]  # a step for each knob; 0 is its best
+CostOf = Callable[[Setting], float]
+
+LEAST_SAVING = 0.03  # of the frame. Less cannot be told from nothing.
 
 
 @dataclass(frozen=True)
 class Guess:
     """How one part of a frame's time may follow one knob."""
 
-    # At each notch, if the part follows the knob fully. 0 means that the part is not there at all.
+    # At each step, if the part follows the knob fully. 0 means that the part is not there at all.
     shares: Sequence[float]
     follows: float = 1.0  # how far it is expected to, from 0 to 1
-    doubt: float = 0.0  # the standard deviation of `follows`
+    deviation: float = 0.0  # the standard deviation of `follows`
     unevenness: float = 0.0  # that of each single step, as a share of the step
 
 
 @dataclass(eq=False)
 class Knob:
-    """Its owner may replace `losses` at any time."""
+    """A knob as the governor knows it. Its owner may replace `losses` at any time."""
 
-    losses: Sequence[float]  # how much worse the picture is at each notch, from 0
+    losses: Sequence[float]  # how much worse the picture is at each step, from 0
     guesses: Mapping[str, Guess]  # by part. It leaves the other parts alone.
 
     @property
     def is_certain(self) -> bool:
-        """What it saves is known without a trial."""
-        return not any(guess.doubt or guess.unevenness for guess in self.guesses.values())
+        """Whether what it saves is known without a trial."""
+        return not any(guess.deviation or guess.unevenness for guess in self.guesses.values())
 
 
-def turned(setting: Setting, knob: int, notch: int) -> Setting:
-    return (*setting[:knob], notch, *setting[knob + 1 :])
+def turned(setting: Setting, knob: int, step: int) -> Setting:
+    return (*setting[:knob], step, *setting[knob + 1 :])
 
 
 def turns(old: Setting, new: Setting) -> dict[int, int]:
-    """The knobs that differ, each with its new notch."""
-    return {knob: notch for knob, notch in enumerate(new) if notch != old[knob]}
+    """Return the knobs that differ between two settings, each with its new step."""
+    return {knob: step for knob, step in enumerate(new) if step != old[knob]}
+
+
+def ladder(knobs: Sequence[Knob], cost: CostOf, start: Setting | None = None) -> list[Setting]:
+    """List settings from the best or `start` down, a step at a time, while anything saves time.
+
+    Things are given up in the order of what each loses for the time that it saves.
+    """
+    found = [start or (0,) * len(knobs)]
+    while move := _best_move_down(knobs, cost, found[-1]):
+        place, last = move
+        above = found[-1]
+        found += [turned(above, place, step) for step in range(above[place] + 1, last + 1)]
+    return found
+
+
+def total_loss(knobs: Sequence[Knob], setting: Setting) -> float:
+    return sum(knob.losses[step] for knob, step in zip(knobs, setting, strict=True))
+
+
+def raised(knobs: Sequence[Knob], cost: CostOf, setting: Setting, allowed: float) -> Setting:
+    """Take back whatever fits into `allowed`, starting with what regains most."""
+    while True:
+        gains = {}
+        for place, knob in enumerate(knobs):
+            for step in range(setting[place]):
+                better = turned(setting, place, step)
+                if cost(better) <= allowed:
+                    gains[better] = knob.losses[setting[place]] - knob.losses[step]
+        if not gains:
+            return setting
+        setting = max(gains, key=gains.__getitem__)
+
+
+def _best_move_down(
+    knobs: Sequence[Knob], cost: CostOf, setting: Setting
+) -> tuple[int, int] | None:
+    """Return a knob and its new step. That may be several away: the first can be a poor one."""
+    present = cost(setting)
+    prices = {}
+    for place, knob in enumerate(knobs):
+        for step in range(setting[place] + 1, len(knob.losses)):
+            saving = present - cost(turned(setting, place, step))
+            if saving > LEAST_SAVING * present:
+                prices[place, step] = (knob.losses[step] - knob.losses[setting[place]]) / saving
+    return min(prices, key=prices.__getitem__, default=None)

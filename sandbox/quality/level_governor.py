@@ -2,9 +2,9 @@
 
 from sandbox.quality.governor import Governor
 from sandbox.quality.knobs import Guess, Knob
-from sandbox.quality.readings import CPU, Cost
+from sandbox.quality.load import CPU, FrameCost
 
-_STEP = 1.6  # what a level is expected to cost, against the one below
+_LEVEL_COST = 1.6  # what a level is expected to cost, against the one below
 _TINY = 1e-6  # A coarse clock can give times of 0.
 _LATE = 1.03  # budgets. Without the work's time, a frame's jitter must not pass for slowness.
 _HIDDEN_WORK = 0.8  # of a frame: taken for its work, where it waited an unknown time
@@ -26,9 +26,9 @@ class QualityGovernor:
         self.refresh_period: float | None = None
         self.cap_period: float | None = None
         self._top = levels - 1
-        shares = [_STEP**-notch for notch in range(levels)]
-        on_gpu = Guess(shares, follows=1.0, doubt=0.3, unevenness=0.7)
-        on_cpu = Guess(shares, follows=0.6, doubt=0.4, unevenness=0.5)
+        shares = [_LEVEL_COST**-step for step in range(levels)]
+        on_gpu = Guess(shares, follows=1.0, deviation=0.3, unevenness=0.7)
+        on_cpu = Guess(shares, follows=0.6, deviation=0.4, unevenness=0.5)
         guesses = {"GPU": on_gpu, "work": on_gpu, CPU: on_cpu}
         self._governor = Governor([Knob(range(levels), guesses)], min_fps)
         self._wait = _FIRST_WAIT
@@ -58,7 +58,7 @@ class QualityGovernor:
         parts = {"work": work}
         if work_time is not None and cpu_time is not None and gpu_time is not None:
             parts = {CPU: cpu_time, "GPU": gpu_time}
-        governor.observe(Cost(_TINY + frame_time, work, parts))
+        governor.observe(FrameCost(_TINY + frame_time, work, parts))
         if governor.decide():
             self._first_work = None
         elif governor.is_due and (work_time is None or (governor.is_stuck and CPU not in parts)):
@@ -72,12 +72,12 @@ class QualityGovernor:
     def _check_for_hidden_room(self) -> None:
         """A wait hides room, and a total hides a load that has moved between CPU and GPU."""
         governor = self._governor
-        assert governor.reading
-        work = governor.reading.work
+        assert governor.estimate
+        work = governor.estimate.work
         self._first_work = self._first_work or work
         moved = max(work, self._first_work) / min(work, self._first_work)
-        if moved > _MOVED + 2 * governor.reading.error:
-            governor.doubt()
+        if moved > _MOVED + 2 * governor.estimate.error:
+            governor.invalidate()
             self._wait = _FIRST_WAIT
             self._first_work = None
         else:
@@ -85,11 +85,11 @@ class QualityGovernor:
 
     def _try_next_level(self, wait: float) -> None:
         """After a trial that went well, the next follows at once."""
-        (notch,) = self._governor.setting
+        (step,) = self._governor.setting
         if self._on_trial is not None and self.level >= self._on_trial:
             self._wait = wait = _FIRST_WAIT
-        if notch and self._governor.age >= wait:
-            self._governor.change_to((notch - 1,))
+        if step and self._governor.age >= wait:
+            self._governor.change_to((step - 1,))
             self._wait = min(_LONGEST_WAIT, 2 * self._wait)
             self._on_trial = self.level
             self._first_work = None

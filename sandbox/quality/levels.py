@@ -1,20 +1,30 @@
 """A frame's quality: one of the five named levels, less what the governor has lowered."""
 
 from dataclasses import dataclass, replace
+from enum import StrEnum
 from functools import lru_cache
 from typing import Literal
 
 Filtering = Literal["nearest", "linear", "trilinear", "anisotropic"]
-KnobKind = Literal[
-    "resolution", "antialiasing", "filtering", "bloom", "effect", "parameter", "level"
-]
 
 _LEAST_RESOLUTION = 0.01
 
 
+class KnobKind(StrEnum):
+    """What a knob changes. Recordings store these values."""
+
+    RESOLUTION = "resolution"
+    ANTIALIASING = "antialiasing"
+    FILTERING = "filtering"
+    BLOOM = "bloom"
+    EFFECT = "effect"  # one of the scene's post effects
+    PARAMETER = "parameter"  # anything with a name and a value for each level
+    LEVEL = "level"
+
+
 @dataclass(frozen=True)
 class Lowered:
-    """One knob that is below its best."""
+    """One knob that is below its best. Recordings store these fields."""
 
     kind: KnobKind
     name: str = ""  # of the effect or the parameter
@@ -22,7 +32,7 @@ class Lowered:
     moves_state: bool = False  # The scene may go another way because of it.
 
     def __post_init__(self) -> None:
-        if self.kind == "resolution":
+        if self.kind is KnobKind.RESOLUTION:
             is_valid = _LEAST_RESOLUTION <= self.value <= 1
         else:
             is_valid = self.value in range(len(LEVELS))
@@ -47,21 +57,27 @@ class Quality:
 
     @property
     def stored_grade(self) -> int | None:
-        """As a capture or a trace has it."""
+        """The grade for a capture or a trace, or None for a watched program."""
         return None if self is UNGRADED else self.grade
 
-    def level_of(self, parameter: str) -> int:
+    @property
+    def shadow_size(self) -> int:
+        """The side of one light's shadow map, in pixels."""
+        return SHADOW_SIZES[self.level_of(SHADOW_SIZE)]
+
+    def level_of(self, name: str, kind: KnobKind = KnobKind.PARAMETER) -> int:
+        """The level whose value that knob has. Every knob but the resolution has one."""
         for each in self.lowered:
-            if each.kind == "parameter" and each.name == parameter:
+            if each.kind is kind and each.name == name:
                 return int(each.value)
         return self.preset
 
     def shows(self, effect: str, min_level: int) -> bool:
-        is_off = any(each.kind == "effect" and each.name == effect for each in self.lowered)
+        is_off = any(each.kind is KnobKind.EFFECT and each.name == effect for each in self.lowered)
         return min_level <= self.preset and not (is_off and min_level > 0)
 
     def taken_back(self) -> "Quality":
-        """With only that lowered which the scene's state depends on."""
+        """Return this quality with every knob at its best, unless the scene's state follows it."""
         return lowering(self.preset, tuple(each for each in self.lowered if each.moves_state))
 
 
@@ -91,15 +107,15 @@ def lowering(preset: int, lowered: tuple[Lowered, ...]) -> Quality:
 def _with(quality: Quality, lowered: Lowered) -> Quality:
     grade = int(lowered.value)
     match lowered.kind:
-        case "resolution":
+        case KnobKind.RESOLUTION:
             quality = replace(quality, resolution=lowered.value)
             grade = max((q.level for q in LEVELS if q.resolution <= lowered.value), default=0)
-        case "antialiasing":
+        case KnobKind.ANTIALIASING:
             quality = replace(quality, samples=0)
-        case "filtering":
+        case KnobKind.FILTERING:
             quality = replace(quality, filtering=LEVELS[grade].filtering)
-        case "bloom":
+        case KnobKind.BLOOM:
             quality = replace(quality, bloom=False)
-        case "level":
+        case KnobKind.LEVEL:
             quality = replace(quality, level=grade)
     return replace(quality, lowered=(*quality.lowered, lowered), grade=min(quality.grade, grade))

@@ -2,7 +2,7 @@
 
 The part's time is its load times one share for each knob. A change measures the ratio of two such
 products. In logarithms that is a sum, so a Kalman filter can spread each measurement over the
-notches, by how unsure each is. That also fills in the notches that were never tried.
+steps, by how unsure each is. That also fills in the steps that were never tried.
 """
 
 import math
@@ -16,11 +16,11 @@ _SURPRISE = 3.0  # standard deviations. After a larger miss, what was learnt is 
 Weights = list[tuple[int, int]]  # places in the state, each with +1 or -1
 
 
-class Shares:
-    """The state is the logarithm of the share of each notch, knob after knob."""
+class ShareFilter:
+    """The state is the logarithm of the share of each step, knob after knob."""
 
     def __init__(self, guesses: Sequence[Guess | None]) -> None:
-        """One for each knob; None where the knob leaves this part alone."""
+        """`guesses` has one for each knob, or None where the knob leaves this part alone."""
         self._guesses = {knob: guess for knob, guess in enumerate(guesses) if guess}
         lengths = [len(guess.shares) for guess in self._guesses.values()]
         self._starts = dict(zip(self._guesses, accumulate(lengths, initial=0), strict=False))
@@ -29,15 +29,15 @@ class Shares:
         self._means = [
             guess.follows * log for guess in self._guesses.values() for log in _logs(guess)
         ]
-        self.doubt()
+        self.invalidate()
 
-    def doubt(self) -> None:
+    def invalidate(self) -> None:
         """Go on expecting the same, but be as unsure as at first."""
         self._covariance = [[0.0] * self._size for _ in range(self._size)]
         for knob, guess in self._guesses.items():
             start = self._starts[knob]
-            for notch, row in enumerate(_first_covariance(guess)):
-                self._covariance[start + notch][start : start + len(row)] = row
+            for step, row in enumerate(_first_covariance(guess)):
+                self._covariance[start + step][start : start + len(row)] = row
 
     def at(self, setting: Setting) -> float:
         if setting not in self._known:
@@ -62,7 +62,7 @@ class Shares:
         """The part took `ratio` times as long at `new`, give or take the share `error`."""
         miss = math.log(ratio * self.at(old) / self.at(new))
         if abs(miss) > _SURPRISE * math.hypot(self.spread(old, new), error):
-            self.doubt()
+            self.invalidate()
             error = max(error, abs(miss) / _SURPRISE)  # Or else this measurement is the odd one.
         variance = self.spread(old, new) ** 2 + error**2
         weights = self._weights(old, new)
@@ -89,9 +89,9 @@ def _logs(guess: Guess) -> list[float]:
 def _first_covariance(guess: Guess) -> list[list[float]]:
     """All of a knob's steps may be off together, and each may be off on its own."""
     logs = _logs(guess)
-    steps = ((guess.unevenness * (lower - upper)) ** 2 for upper, lower in pairwise(logs))
-    uneven = list(accumulate(steps, initial=0.0))
-    notches = range(len(logs))
+    variances = ((guess.unevenness * (lower - upper)) ** 2 for upper, lower in pairwise(logs))
+    uneven = list(accumulate(variances, initial=0.0))
+    steps = range(len(logs))
     return [
-        [guess.doubt**2 * logs[a] * logs[b] + uneven[min(a, b)] for b in notches] for a in notches
+        [guess.deviation**2 * logs[a] * logs[b] + uneven[min(a, b)] for b in steps] for a in steps
     ]

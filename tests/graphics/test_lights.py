@@ -6,7 +6,7 @@ from PIL import Image
 
 from sandbox import Session
 from sandbox.errors import SandboxError
-from sandbox.live.governing.dials import dials_of
+from sandbox.live.governing.scene_knobs import knobs_of
 from sandbox.quality.levels import LEVELS
 from tests.support import rendered
 
@@ -132,8 +132,8 @@ def test_a_scene_with_no_light_has_no_code_and_no_pass_for_them(play):
 def test_the_shadows_size_is_a_knob(play):
     player = play("shadows")
     player.frames(2)
-    (dial,) = (d for d in dials_of(player.timeline.instance, LEVELS[4]) if "shadow" in d.label)
-    assert dial.words == ["2048", "1024", "512", "256"]
+    (knob,) = (d for d in knobs_of(player.timeline.instance, LEVELS[4]) if "shadow" in d.label)
+    assert knob.words == ["2048", "1024", "512", "256"]
 
 
 @pytest.mark.parametrize(

@@ -49,16 +49,16 @@ class QualityControl(Control):
         return f"{name}, {'auto' if self.automatic else 'pinned'}"
 
     def to_prepare(self) -> list[Quality]:
-        """A change to any quality is then free of compiling."""
+        """List the qualities to draw once, so that a change to any of them compiles nothing."""
         governed = self._governor.qualities_to_prepare() if self.automatic else []
         return [*governed, *self._levels]
 
     def start_over(self) -> None:
-        """What a frame costs has changed."""
+        """Tell the governor that what a frame costs has changed."""
         self._governor.start_over()
 
     def start_over_with_new_code(self) -> None:
-        self._governor.doubt()
+        self._governor.invalidate()
 
     def _step_down(self) -> str:
         present = self._wanted or self._present.quality
@@ -67,7 +67,7 @@ class QualityControl(Control):
         return self.choose(self._levels[place].name)
 
     def choose(self, name: str) -> str:
-        """A level, or "auto"."""
+        """Pin the level of that name, or hand over to the governor for "auto"."""
         self.automatic = name == "auto"
         self.last_decision = ""
         if self.automatic:

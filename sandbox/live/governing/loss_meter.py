@@ -4,8 +4,9 @@ from collections import deque
 from collections.abc import Sequence
 
 from sandbox.graphics.passes import Pass
-from sandbox.live.governing.dials import Dial
-from sandbox.live.governing.losses import Losses, Sample
+from sandbox.live.governing.losses import FramePatches, Losses
+from sandbox.live.governing.scene_knobs import SceneKnob
+from sandbox.quality.levels import KnobKind
 from sandbox.runtime.session import Session
 
 _SET_UP_AGAIN = 0.1  # the loss of a change that starts the scene afresh: more than most others
@@ -23,9 +24,9 @@ class LossMeter:
     def __init__(self, session: Session) -> None:
         self._session = session
         self._losses = Losses()
-        self._corrections: dict[tuple[str, str], float] = {}  # factors, by kind and name
-        self._samples: deque[Sample] = deque(maxlen=3)
-        self._around_change: list[Sample] = []  # the last frame before it, and two after
+        self._corrections: dict[tuple[KnobKind, str], float] = {}  # factors, by kind and name
+        self._samples: deque[FramePatches] = deque(maxlen=3)
+        self._around_change: list[FramePatches] = []  # the last frame before it, and two after
         self._frame: object = None
 
     @property
@@ -47,34 +48,34 @@ class LossMeter:
     def forget(self) -> None:
         self._corrections.clear()
 
-    def measure(self, dials: Sequence[Dial]) -> bool:
-        """Returns whether a guess has been corrected."""
+    def measure(self, knobs: Sequence[SceneKnob]) -> bool:
+        """Update the losses from the last frames, and return whether a guess was corrected."""
         corrections = dict(self._corrections)
         if self._samples and self._samples[-1]:
             self._samples[-1].update(self._losses)
         if self._around_change and all(self._around_change):
-            self._correct(dials, *self._around_change)
+            self._correct(knobs, *self._around_change)
         self._around_change = []
         return self._corrections != corrections
 
-    def losses_of(self, dial: Dial) -> list[float]:
-        factor = self._corrections.get((dial.kind, dial.name), 1.0)
-        once = _SET_UP_AGAIN if dial.sets_up_again else 0.0
-        losses = dial.losses(self._losses)
-        for notch in range(1, len(losses)):
-            losses[notch] = once + factor * losses[notch] + _LEAST_LOSS * notch
+    def losses_of(self, knob: SceneKnob) -> list[float]:
+        factor = self._corrections.get((knob.kind, knob.name), 1.0)
+        once = _SET_UP_AGAIN if knob.sets_up_again else 0.0
+        losses = knob.losses(self._losses)
+        for step in range(1, len(losses)):
+            losses[step] = once + factor * losses[step] + _LEAST_LOSS * step
         return losses
 
     def _take(self, done: Pass) -> None:
         timeline = self._session.timeline
         if timeline.frame is not self._frame or not self._samples:
             self._frame = timeline.frame
-            self._begin(Sample(timeline.frame.quality, timeline.instance.scene.hdr is True))
+            self._begin(FramePatches(timeline.frame.quality, timeline.instance.scene.hdr is True))
         if done.name != "before draw":
             self._read(done)
 
     def _read(self, done: Pass) -> None:
-        """Its time counts as waiting, or the scene would seem slower for being measured."""
+        """The reading counts as waiting, or the scene would seem slower for being measured."""
         session = self._session
         session.display.ctx.finish()
         started = session.clocks.now()
@@ -84,7 +85,7 @@ class LossMeter:
                 session.display.finish_reading()
         session.meter.add_wait(session.clocks.now() - started)
 
-    def _begin(self, sample: Sample) -> None:
+    def _begin(self, sample: FramePatches) -> None:
         self._samples.append(sample)
         if len(self._samples) < 3:
             return
@@ -92,15 +93,17 @@ class LossMeter:
         if new.quality is not old.quality and later.quality is new.quality:
             self._around_change = [old, new, later]
 
-    def _correct(self, dials: Sequence[Dial], old: Sample, new: Sample, later: Sample) -> None:
-        changed = [d for d in dials if d.notch_in(old.quality) != d.notch_in(new.quality)]
-        if len(changed) != 1 or not changed[0].has_guessed_losses:
+    def _correct(
+        self, knobs: Sequence[SceneKnob], old: FramePatches, new: FramePatches, later: FramePatches
+    ) -> None:
+        changed = [k for k in knobs if k.step_in(old.quality) != k.step_in(new.quality)]
+        if len(changed) != 1 or not changed[0].guessed_loss:
             return
-        (dial,) = changed
-        guessed = dial.losses(self._losses)
-        guess = abs(guessed[dial.notch_in(new.quality)] - guessed[dial.notch_in(old.quality)])
+        (knob,) = changed
+        guessed = knob.losses(self._losses)
+        guess = abs(guessed[knob.step_in(new.quality)] - guessed[knob.step_in(old.quality)])
         seen = new.difference_from(old)
         motion = later.difference_from(new)
         loss = min(max(guess, seen - motion), seen + motion)
         if loss != guess:
-            self._corrections[dial.kind, dial.name] = loss / max(guess, _LEAST_LOSS)
+            self._corrections[knob.kind, knob.name] = loss / max(guess, _LEAST_LOSS)

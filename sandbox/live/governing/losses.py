@@ -33,7 +33,7 @@ _LEAST_GROWTH = 1.7  # for each further halving. Small patches miss the large sh
 
 @dataclass
 class Losses:
-    """The defaults are typical ones, for as long as nothing has been measured."""
+    """What this scene's picture loses. The defaults are typical, and hold until it is measured."""
 
     half_width: float = 0.04  # by drawing at half the width
     quarter_width: float = 0.07
@@ -52,7 +52,7 @@ class Losses:
         return self.half_width * math.pow(growth, halvings - 1)
 
 
-class Sample:
+class FramePatches:
     """Patches of one frame, after each of its passes."""
 
     def __init__(self, quality: Quality, is_hdr: bool) -> None:
@@ -64,7 +64,7 @@ class Sample:
         return bool(self._passes)
 
     def add(self, done: Pass) -> None:
-        """Just after it has run."""
+        """Read the target of a pass that has just run."""
         size = done.view.size
         if done.target.viewport[2:] == size and not done.target.samples and min(size) >= _SIDE:
             with doing("measuring what quality loses"):
@@ -80,8 +80,8 @@ class Sample:
             losses.half_width = _loss_of_stretching(pictures[-1], 2)
             losses.quarter_width = _loss_of_stretching(pictures[-1], 4)
 
-    def difference_from(self, other: "Sample") -> float:
-        """At the last pass that both have, or else at the first of each."""
+    def difference_from(self, other: "FramePatches") -> float:
+        """Compare two frames after the last pass that both have, or else after their first."""
         shared = [name for name in self._passes if name in other._passes]
         if shared:
             return _difference(self._shown(shared[-1]), other._shown(shared[-1]))
@@ -109,7 +109,7 @@ def _read_patches(target: moderngl.Framebuffer, size: tuple[int, int]) -> Patche
 
 
 def _loss_of_stretching(patches: Patches, factor: int) -> float:
-    """As if only every so many pixels had been drawn, with the aliasing that this brings."""
+    """The loss if only every so many pixels had been drawn, with the aliasing that this brings."""
     small = patches[:, factor // 2 :: factor, factor // 2 :: factor]
     stretched = small.repeat(factor, axis=1).repeat(factor, axis=2)
     for _ in range(factor**2 // 4):
@@ -123,7 +123,7 @@ def _difference(one: Patches, other: Patches) -> float:
 
 
 def _blurred(patches: Patches) -> Patches:
-    """It leaves the edges as they are."""
+    """Blur each patch, but for the pixels at its border."""
     across = patches.copy()
     across[:, :, 1:-1] = (patches[:, :, :-2] + 2 * patches[:, :, 1:-1] + patches[:, :, 2:]) / 4
     down = across.copy()

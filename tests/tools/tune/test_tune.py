@@ -182,13 +182,15 @@ def test_a_python_scene_gets_the_governors_ladder(scene, monkeypatch):
     monkeypatch.setattr(trial, "_timed", lambda run: (run.timeline.instance.scene.cost,) * 2)
     with started(scene(body)) as session:
         ladder = measure_ladder(session, 0.1, lambda _: None)
-    assert [rung.dial.text(rung.notch) for rung in ladder.rungs] == [
+    assert [level.knob.text(level.step) for level in ladder.levels] == [
         "unseen 2",
         "unseen 1",
         "seen 0.1",
     ]
-    assert [rung.outcome.saving for rung in ladder.rungs] == approx([2 / 7.6, 3 / 7.6, 6.2 / 7.6])
-    assert ladder.rungs[1].outcome.error == 0 and ladder.rungs[2].outcome.error > 0.5
+    assert [level.outcome.saving for level in ladder.levels] == approx(
+        [2 / 7.6, 3 / 7.6, 6.2 / 7.6]
+    )
+    assert ladder.levels[1].outcome.error == 0 and ladder.levels[2].outcome.error > 0.5
 
 
 HEAVY = """

@@ -10,7 +10,7 @@ _LONGEST_WAIT = 60.0
 _LOAD_GONE = 3.0  # If the work falls by this factor, it is the scene that has changed.
 
 
-class Patience:
+class BackOff:
     """How long there must have been room before quality rises. At first, no time at all."""
 
     def __init__(self) -> None:
@@ -33,7 +33,7 @@ class Patience:
         self._recent.clear()
 
     def worst_work(self, age: float, work: float) -> float | None:
-        """Of the readings within its wait, of which this is the last. None if it is too early."""
+        """Note the work at that age, and return the worst within the wait, or None if too early."""
         recent = self._recent
         recent.append((age, work))
         while recent[0][0] < age - self._wait:

@@ -12,7 +12,7 @@ _SPIKE = 2.0  # times the frames on both sides, as for a hitch
 # Three spikes within three seconds' worth of frames are part of the load. Fewer are accidents.
 _RECURRING_SPIKES = 3
 _RECURRING_WITHIN = 90
-_MOST_FRAMES = 32  # in a reading: a second at the usual floor
+_MOST_FRAMES = 32  # in an estimate: a second at the usual floor
 _FIRST_NOISE = 0.1  # until frames have shown how much they differ
 _CHANCE = 2.0  # standard errors. A larger difference is no chance, but a new load.
 _STEEPEST = 0.4  # share a second. A faster change is a step, which does not go on.
@@ -21,8 +21,8 @@ _SURE_GPU_TIME = 0.25
 
 
 @dataclass(slots=True)
-class Cost:
-    """Of one frame."""
+class FrameCost:
+    """What one frame took, in seconds."""
 
     frame: float
     work: float  # the frame without its waits
@@ -30,16 +30,16 @@ class Cost:
 
 
 @dataclass(slots=True)
-class Reading(Cost):
-    """The mean of some frames."""
+class LoadEstimate(FrameCost):
+    """What a frame takes under the present load: the mean of some frames."""
 
     seconds: float  # that they took
     error: float  # the standard error of `work`, as a share of it
     is_full: bool  # More frames would not make it more precise.
     trend: float = 0.0  # by what share a second the work has been growing
 
-    def distance_from(self, other: "Reading") -> float:
-        """As a share of the work. Work that has moved from one part to another counts too."""
+    def distance_from(self, other: "LoadEstimate") -> float:
+        """How far two loads differ, as a share. Work that has moved between parts counts too."""
         moved = sum(abs(time - other.parts.get(name, 0.0)) for name, time in self.parts.items())
         return moved / min(self.work, other.work)
 
@@ -48,10 +48,10 @@ class Reading(Cost):
         return self.error * math.sqrt(max(1.0, self.work / self.parts[part]))
 
 
-class Readings:
+class LoadEstimator:
     """Takes the frames of one setting, until `clear`.
 
-    A reading averages as many of them as agree with the newest. So it is precise under a steady
+    An estimate averages as many of them as agree with the newest. So it is precise under a steady
     load, and follows a new load within a few frames.
     """
 
@@ -60,16 +60,16 @@ class Readings:
         self._pairs = 1
         self._count = 0
         self._spike_counts: deque[int] = deque()  # `_count` at each recent spike
-        self._frames: deque[Cost] = deque(maxlen=_MOST_FRAMES)
-        self._spikes: deque[Cost] = deque(maxlen=_RECURRING_SPIKES)
-        self._held: Cost | None = None  # a spike or a new load; the next frame tells
+        self._frames: deque[FrameCost] = deque(maxlen=_MOST_FRAMES)
+        self._spikes: deque[FrameCost] = deque(maxlen=_RECURRING_SPIKES)
+        self._held: FrameCost | None = None  # a spike or a new load; the next frame tells
 
     def clear(self) -> None:
         self._frames.clear()
         self._spikes.clear()
         self._held = None
 
-    def add(self, cost: Cost) -> None:
+    def add(self, cost: FrameCost) -> None:
         self._count += 1
         held = self._held
         self._held = None
@@ -84,22 +84,22 @@ class Readings:
             return
         self._keep(cost)
 
-    def now(self) -> Reading | None:
-        """None while it is too early to say."""
+    def now(self) -> LoadEstimate | None:
+        """Estimate the present load, or return None while it is too early to say."""
         if held := self._held:
             gpu_time = held.work - held.parts.get(CPU, held.work)
             is_sure = not self._frames and gpu_time > _SURE_GPU_TIME
             return self._mean([held]) if is_sure else None
         if not self._frames:
             return None
-        reading = self._mean(self._agreeing())
-        reading.trend = self._trend()
+        estimate = self._mean(self._agreeing())
+        estimate.trend = self._trend()
         rate = self._spike_rate()
         if not rate:
-            return reading
-        return _with_spikes(reading, self._mean(self._spikes), rate) if self._spikes else None
+            return estimate
+        return _with_spikes(estimate, self._mean(self._spikes), rate) if self._spikes else None
 
-    def _keep(self, cost: Cost) -> None:
+    def _keep(self, cost: FrameCost) -> None:
         if self._frames:
             # Between neighbours, so that a drifting load does not pass for noise.
             last = self._frames[-1].work
@@ -108,7 +108,7 @@ class Readings:
             self.noise += (step - self.noise) / self._pairs
         self._frames.append(cost)
 
-    def _add_spike(self, spike: Cost) -> None:
+    def _add_spike(self, spike: FrameCost) -> None:
         if not self._frames and not self._spike_rate():  # It may have compiled a shader.
             return
         self._spikes.append(spike)
@@ -129,7 +129,7 @@ class Readings:
         span = max(counts[-1] - counts[0], self._count - counts[1])
         return (len(counts) - 1) / span
 
-    def _agreeing(self) -> list[Cost]:
+    def _agreeing(self) -> list[FrameCost]:
         """The newest frames, back to where their mean would stray from that of fewer."""
         newest_first = list(reversed(self._frames))
         total = 0.0
@@ -150,7 +150,7 @@ class Readings:
         return newest_first
 
     def _trend(self) -> float:
-        """From the older half of the frames to the newer, less what chance would explain."""
+        """The growth from the older half of the frames to the newer, less what chance explains."""
         frames = list(self._frames)
         half = len(frames) // 2
         if half < 2:
@@ -162,7 +162,7 @@ class Readings:
         rate = beyond_chance / (sum(each.frame for each in frames) / 2)
         return math.copysign(min(_STEEPEST, rate), growth)
 
-    def _mean(self, frames: Sequence[Cost]) -> Reading:
+    def _mean(self, frames: Sequence[FrameCost]) -> LoadEstimate:
         count = len(frames)
         seconds = sum(cost.frame for cost in frames)
         work = sum(cost.work for cost in frames) / count
@@ -174,14 +174,14 @@ class Readings:
         scatter = math.sqrt(sum((cost.work - work) ** 2 for cost in frames) / max(1, count - 1))
         noise = scatter / work if scatter > _CHANCE * self.noise * work else self.noise
         error = noise / math.sqrt(count)
-        return Reading(seconds / count, work, parts, seconds, error, count == _MOST_FRAMES)
+        return LoadEstimate(seconds / count, work, parts, seconds, error, count == _MOST_FRAMES)
 
 
-def _is_other_load(frames: Sequence[Cost], work: float) -> bool:
+def _is_other_load(frames: Sequence[FrameCost], work: float) -> bool:
     return all(max(each.work, work) > _SPIKE * min(each.work, work) for each in frames)
 
 
-def _with_spikes(usual: Reading, spike: Reading, rate: float) -> Reading:
+def _with_spikes(usual: LoadEstimate, spike: LoadEstimate, rate: float) -> LoadEstimate:
     def mixed(of_usual: float, of_spike: float) -> float:
         return of_usual + rate * (of_spike - of_usual)
 
@@ -192,4 +192,6 @@ def _with_spikes(usual: Reading, spike: Reading, rate: float) -> Reading:
         # Light frames that wait for vsync or a cap cannot make up for the heavy ones.
         parts[_WAITING] = (1 - rate) * (usual.frame - usual.work)
         work += parts[_WAITING]
-    return Reading(frame, work, parts, usual.seconds + spike.seconds, usual.error, usual.is_full)
+    return LoadEstimate(
+        frame, work, parts, usual.seconds + spike.seconds, usual.error, usual.is_full
+    )
