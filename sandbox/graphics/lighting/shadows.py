@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from sandbox.graphics.lighting.casters import Sphere
-from sandbox.quality.levels import SHADOW_SIZE, SHADOW_SIZES, Quality
+from sandbox.quality.levels import Quality
 from sandbox.sizes import Size
 from sandbox.world.arrays import Floats
 from sandbox.world.camera import Camera, axes_along
@@ -34,7 +34,7 @@ class Atlas:
 
     @classmethod
     def of(cls, maps: int, quality: Quality) -> "Atlas":
-        tile = SHADOW_SIZES[quality.level_of(SHADOW_SIZE)]
+        tile = quality.shadow_size
         if maps > _FULL_SIZE_MAPS:
             tile //= 2
         columns = math.ceil(math.sqrt(maps))
