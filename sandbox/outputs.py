@@ -3,6 +3,7 @@
 import io
 import math
 import os
+import re
 import secrets
 import time
 from collections.abc import Callable, Iterable, Iterator
@@ -112,6 +113,16 @@ def check_replaceable(path: Path, is_ours: Callable[[Path], bool], kind: str) ->
         if not path.exists() or (path.is_file() and (not path.stat().st_size or is_ours(path))):
             return
     raise cannot_write(path, f"a file of that name exists, and is not {kind}")
+
+
+def starts_with(pattern: str) -> Callable[[Path], bool]:
+    """Make an `is_ours` for text files whose start matches a regular expression."""
+
+    def is_ours(path: Path) -> bool:
+        with path.open(encoding="utf-8-sig", errors="replace") as file:
+            return bool(re.match(pattern, file.read(1_000_000)))
+
+    return is_ours
 
 
 @contextmanager

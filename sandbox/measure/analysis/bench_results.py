@@ -2,7 +2,6 @@
 
 import json
 import math
-import re
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -13,7 +12,7 @@ from PIL import Image
 
 from sandbox.errors import InputError
 from sandbox.measure.analysis.capture_writer import check_capture_replaceable
-from sandbox.outputs import cannot_write, check_output, check_replaceable, replacing
+from sandbox.outputs import cannot_write, check_output, check_replaceable, replacing, starts_with
 from sandbox.sources import read_json
 
 VERSION = 1
@@ -21,7 +20,9 @@ BLOCKS = 10
 RESULTS = "results.json"
 REPORT = "report.html"
 PICTURE_MARK = ("Software", "sandbox bench")  # a PNG text chunk
-_REPORT_START = re.compile(r'(?s)<!doctype html>.*href="data:,">\s*<title>(Benchmark|Frame times):')
+_is_report = starts_with(
+    r'(?s)<!doctype html>.{0,350}href="data:,">\s*<title>(Benchmark|Frame times):'
+)
 _MAX_BYTES = 50_000_000
 
 
@@ -142,11 +143,6 @@ def claim_folder(folder: Path, names: Iterable[str], overwrite: bool) -> SuiteRe
     for file in files:
         check_output(file, (file.suffix,))
     return old
-
-
-def _is_report(path: Path) -> bool:
-    with path.open(encoding="utf-8-sig", errors="replace") as file:
-        return bool(_REPORT_START.match(file.read(400)))
 
 
 def results_file(path: Path) -> Path:

@@ -1,6 +1,5 @@
 """Streaming frame records to a CSV file."""
 
-import re
 from collections.abc import Mapping
 from pathlib import Path
 
@@ -13,19 +12,14 @@ from sandbox.measure.analysis.capture_format import (
 )
 from sandbox.measure.record import FrameRecord
 from sandbox.measure.spans import summed
-from sandbox.outputs import StreamedFile, check_replaceable
+from sandbox.outputs import StreamedFile, check_replaceable, starts_with
 
-_CAPTURE_START = re.compile(r"# format_version=\d+\n(#.*\n)*frame,time_s,frame_ms,")
+# A capture that a spreadsheet has saved again does not match: it may hold its user's work.
+_is_capture = starts_with(r"# format_version=\d+\n(#.*\n)*frame,time_s,frame_ms,")
 
 
 def check_capture_replaceable(path: Path) -> None:
     check_replaceable(path, _is_capture, "a capture as the sandbox wrote it")
-
-
-def _is_capture(path: Path) -> bool:
-    """One that a spreadsheet has saved again does not count: it may hold its user's work."""
-    with path.open(encoding="utf-8-sig", errors="replace") as file:
-        return bool(_CAPTURE_START.match(file.read(1_000_000)))
 
 
 class CaptureWriter:

@@ -7,24 +7,19 @@ from typing import Any
 
 from sandbox.measure.record import FrameRecord
 from sandbox.measure.spans import PRESENT
-from sandbox.outputs import StreamedFile, check_replaceable
+from sandbox.outputs import StreamedFile, check_replaceable, starts_with
 
 VERSION = 1
 
 TraceEvent = dict[str, Any]
 
-_OPENING = '[{"name":"sandbox_trace"'
+_is_trace = starts_with(r'\[\{"name":"sandbox_trace"')
 _LOOP, _GPU, _HITCHES = "frame loop", "GPU", "hitches"
 _encode = json.JSONEncoder(separators=(",", ":")).encode
 
 
 def check_trace_replaceable(path: Path) -> None:
     check_replaceable(path, _is_trace, "a trace as the sandbox wrote it")
-
-
-def _is_trace(path: Path) -> bool:
-    with path.open("rb") as file:
-        return file.read(len(_OPENING)) == _OPENING.encode()
 
 
 class TraceWriter:
