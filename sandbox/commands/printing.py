@@ -1,6 +1,7 @@
 """Tables, progress bars and JSON."""
 
 import json
+import math
 import sys
 import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -9,7 +10,7 @@ from datetime import timedelta
 
 from rich import box
 from rich.console import Console
-from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn
+from rich.progress import BarColumn, Progress, Task, TaskProgressColumn, TextColumn
 from rich.table import Table
 from rich.text import Text
 
@@ -63,26 +64,30 @@ def progress_bar(label: str, with_time_left: bool = False) -> Iterator[Callable[
     words = TextColumn("{task.description}", markup=False)
     columns = words, BarColumn(), TaskProgressColumn(), TextColumn("{task.fields[left]}")
     hidden = not console.is_terminal
-    time_left = TimeLeft(time.perf_counter)
     with Progress(
-        *columns, console=console, auto_refresh=False, transient=True, disable=hidden
+        *columns,
+        console=console,
+        auto_refresh=False,
+        transient=True,
+        disable=hidden,
+        speed_estimate_period=math.inf,
+        get_time=time.perf_counter,
     ) as bar:
-        task = bar.add_task(label, total=100, left="")
+        bar.add_task(label, total=100, left="")
+        (task,) = bar.tasks
         shown = -1, "", ""
         next_line = time.perf_counter() + _LINE_EVERY
 
         def update(share: float, label: str = label) -> None:
-            nonlocal shown, next_line, time_left
+            nonlocal shown, next_line
             if label != shown[1]:  # Each stage has its own pace.
-                time_left = TimeLeft(time.perf_counter)
+                bar.reset(task.id, description=printable(label))
+            bar.update(task.id, completed=100 * share)
             percent = int(100 * share)
-            left = time_left.at(share) if with_time_left else ""
+            left = _time_left(task) if with_time_left else ""
             if (percent, label, left) != shown:
                 shown = percent, label, left
-                description = printable(label)
-                bar.update(
-                    task, completed=percent, description=description, left=left, refresh=True
-                )
+                bar.update(task.id, left=left, refresh=True)
             if hidden and left and time.perf_counter() > next_line:
                 next_line = time.perf_counter() + _LINE_EVERY
                 print(printable(f"{label}: {percent}%, {left}"), file=sys.stderr, flush=True)
@@ -90,22 +95,9 @@ def progress_bar(label: str, with_time_left: bool = False) -> Iterator[Callable[
         yield update
 
 
-class TimeLeft:
-    """Goes by the pace since the first progress, since loading and compiling come before that."""
-
-    def __init__(self, clock: Callable[[], float]) -> None:
-        self._clock = clock
-        self._first: tuple[float, float] | None = None  # a reading of the clock, and the share
-
-    def at(self, share: float) -> str:
-        """Empty until there is enough to go by."""
-        now = self._clock()
-        if share > 0 and not self._first:
-            self._first = now, share
-        if not self._first:
-            return ""
-        started, first_share = self._first
-        if share <= first_share or now < started + 1:
-            return ""
-        seconds = (1 - share) * (now - started) / (share - first_share)
-        return f"{timedelta(seconds=min(round(seconds), _LONGEST_SHOWN))} left"
+def _time_left(task: Task) -> str:
+    """rich goes by the pace since the first progress, so loading and compiling do not count."""
+    seconds = task.time_remaining
+    if not seconds or (task.elapsed or 0) < 1:
+        return ""
+    return f"{timedelta(seconds=min(seconds, _LONGEST_SHOWN))} left"

@@ -1,6 +1,7 @@
 """Samples, motion blur, alpha, floats, sequences, the saved view and accumulation."""
 
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import OpenEXR
@@ -8,7 +9,7 @@ import pytest
 from PIL import Image
 
 from benchmarks.pretend_window import FakeClock
-from sandbox.commands.printing import TimeLeft
+from sandbox.commands import printing
 from sandbox.commands.render import Order, render
 from sandbox.display.input.events import Button, Key, Move, Wheel
 from sandbox.errors import InputError, SandboxError
@@ -250,13 +251,19 @@ def test_crf_trades_size_for_quality(write):
 
 
 @pytest.mark.own_driver
-def test_the_time_left_leaves_out_the_loading():
+def test_the_time_left_leaves_out_the_loading(monkeypatch, capsys):
     clock = FakeClock(tick=0)
-    time_left = TimeLeft(clock)
-    clock.now = 30
-    assert time_left.at(0.1) == ""
-    clock.now = 40
-    assert time_left.at(0.2) == "0:01:20 left"
+    monkeypatch.setattr(printing, "time", SimpleNamespace(perf_counter=clock))
+    with printing.progress_bar("playing", with_time_left=True) as progress:
+        for label, clock.now, share in [
+            ("playing", 30, 0.1),
+            ("playing", 40, 0.2),
+            ("rendering", 60, 0.25),
+            ("rendering", 160, 0.5),
+        ]:
+            progress(share, label)
+    lines = ["playing: 20%, 0:01:20 left", "rendering: 50%, 0:03:20 left"]
+    assert capsys.readouterr().err.strip().splitlines() == lines
 
 
 DRAG = Button(0, "left", True), Move(0, (0.1, 0.1)), Button(0, "left", False), Wheel(0, 2)
