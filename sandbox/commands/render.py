@@ -26,8 +26,8 @@ from sandbox.streams import printable
 from sandbox.tools.render.encoders import USUAL_CRF, Soundtrack, check_mp4, write_exr, write_mp4
 from sandbox.tools.render.exposure import MOST_SAMPLES, Progress, Shots, pictures
 from sandbox.tools.render.gif import check_gif, write_gif
-from sandbox.tools.render.overlap import write_beside
-from sandbox.tools.render.sequence import Sequence
+from sandbox.tools.render.overlap import write_in_thread
+from sandbox.tools.render.sequence import FileSequence, is_sequence
 from sandbox.world.arrays import Pixels
 
 log = logging.getLogger(__name__)
@@ -70,7 +70,7 @@ class Order:
             raise InputError(f"there is no file {self.sound}")
         if self.motion_blur and self.samples == 1:
             raise InputError("--motion-blur needs more than one sample")
-        if self.kind in (".gif", ".mp4") and (self.alpha or Sequence.named(self.output)):
+        if self.kind in (".gif", ".mp4") and (self.alpha or is_sequence(self.output)):
             what = "--alpha" if self.alpha else "a numbered sequence"
             raise InputError(f"{what} needs .png or .exr, as in -o frame%04d.png")
 
@@ -112,8 +112,8 @@ def render(
 ) -> str:
     """Returns the name of the renderer."""
     order.check()
-    sequence = Sequence.named(order.output)
-    is_still = order.kind in STILLS and not sequence
+    is_numbered = is_sequence(order.output)
+    is_still = order.kind in STILLS and not is_numbered
     settings = replace(settings, headless=True, undoes_governor=True)
     if not is_still and settings.recorded_size == "resized":  # A video has one size.
         settings = replace(settings, recorded_size="stretched")
@@ -122,17 +122,16 @@ def render(
         if order.sound:
             session.file.sources.track(order.sound.absolute())
         inputs = session.file.sources.stamps
-        if not sequence:
+        if not is_numbered:
             check_output(order.output, SUFFIXES, inputs)
         shots = _shots(session, order, is_still)
         if order.kind == ".exr":
             ffmpeg("EXR")
         frames = partial(pictures, session, shots, progress, lead_in=lead_in)
-        if sequence:
-            sequence.check(shots.count, STILLS, inputs)
-            replaced = sequence.existing(shots.count)
-            save = partial(sequence.write, save=_save_still, count=shots.count, finished=finished)
-            write_beside(frames(), save)
+        if is_numbered:
+            files = FileSequence(order.output, shots.count, STILLS, inputs)
+            replaced = files.replaced
+            write_in_thread(frames(), partial(files.write, save=_save_still, finished=finished))
         else:
             replaced = [order.output]
             draft = finished.enter_context(replacing(order.output))
@@ -158,7 +157,7 @@ def _write_one_file(
         _save_still(next(frames()), draft)
     elif order.kind == ".gif":
         check_gif(size, shots.fps, shots.count)
-        write_beside(frames(), partial(write_gif, path=draft, fps=shots.fps))
+        write_in_thread(frames(), partial(write_gif, path=draft, fps=shots.fps))
     else:
         check_mp4(size)
         crf = USUAL_CRF if order.crf is None else order.crf
@@ -166,7 +165,7 @@ def _write_one_file(
         with tempfile.TemporaryDirectory(prefix=".draft-", dir=draft.parent) as folder:
             soundtrack = Soundtrack(Path(folder, "sound"), shots.fps)
             added = [open_sound(order.sound)] if order.sound else []
-            write_beside(frames(partial(_listen, session, soundtrack, added)), write)
+            write_in_thread(frames(partial(_listen, session, soundtrack, added)), write)
             soundtrack.add_to(draft)
 
 

@@ -8,21 +8,19 @@ from pathlib import Path
 from sandbox.commands.options import Parser
 from sandbox.commands.printing import print_json, print_table
 from sandbox.measure.analysis.bench_results import SuiteResults, read_results, results_file
-from sandbox.measure.analysis.capture import Capture
 from sandbox.measure.analysis.capture_reader import is_capframex, read_capture
 from sandbox.measure.analysis.report_page import (
+    ReportedRun,
     format_animation_error,
     format_figure,
-    run_names,
+    reported_runs,
     write_report,
 )
-from sandbox.measure.analysis.statistics import Figures, figures_of, section_tables
+from sandbox.measure.analysis.statistics import Figures, section_tables
 from sandbox.outputs import check_output
 from sandbox.streams import printable
 
 log = logging.getLogger(__name__)
-
-Runs = list[tuple[Capture, Figures]]
 
 _COLUMNS = {
     "frames": ("frames", 0),
@@ -55,7 +53,7 @@ def main(options: Namespace) -> int:
     if options.output:
         write_report(options.output, runs, suites)
     if options.json:
-        print_json([figures for _, figures in runs])
+        print_json([run.figures for run in runs])
     else:
         _print_runs(runs)
     if options.output:
@@ -65,7 +63,7 @@ def main(options: Namespace) -> int:
 
 def read_runs(
     paths: Sequence[Path], process: str | None = None
-) -> tuple[Runs, list[tuple[SuiteResults, Path]]]:
+) -> tuple[list[ReportedRun], list[tuple[SuiteResults, Path]]]:
     """A bench folder stands for its captures."""
     files = []
     suites = []
@@ -77,20 +75,17 @@ def read_runs(
             files += [folder / Path(f"{result.name}.csv").name for result in suite.done]
         else:
             files.append(path)
-    captures = (read_capture(file, process) for file in files)
-    return [(capture, figures_of(capture)) for capture in captures], suites
+    return reported_runs([read_capture(file, process) for file in files]), suites
 
 
-def _print_runs(runs: Runs) -> None:
-    names = run_names([capture.path for capture, _ in runs])
-    named = [(name, figures) for name, (_, figures) in zip(names, runs, strict=True)]
+def _print_runs(runs: list[ReportedRun]) -> None:
     rows = []
-    for name, figures in named:
+    for name, _, figures in runs:
         rows.append([f"{name} (sampled)" if figures["sampled"] else name, *_cells(figures)])
         for level, at_level in figures.get("by_quality", {}).items():
             rows.append([f"  at {level}", *_cells(at_level)])
     print_table(["run", *_COLUMNS, "animation error, p95 ms"], rows)
-    for name, figures in named:
+    for name, _, figures in runs:
         run = printable(name) if len(runs) > 1 else ""
         _print_sections(figures, run)
         _print_causes(figures, run)

@@ -14,6 +14,7 @@ Floats = NDArray[np.float64]
 
 PERCENTILES = (*range(1, 100), 99.2, 99.4, 99.6, 99.8, 99.9)
 _WORST_LISTED = 10
+_NO_SERIES: dict[str, Any] = {"x": [], "y": []}
 
 
 def chart_data(capture: Capture, points: int) -> dict[str, Any]:
@@ -64,7 +65,7 @@ def _fps_by_second(frame_ms: Floats, points: int) -> dict[str, list[float]]:
 
 def _steps(capture: Capture, column: str, starts: Floats, points: int) -> dict[str, Any]:
     if column not in capture.rows:
-        return {"x": [], "y": []}
+        return _NO_SERIES
     values = capture.rows[column].ffill().bfill().to_numpy()
     changed = np.flatnonzero(abs(np.diff(values)) > 0)[: points // 4] + 1
     steps = [0, *changed, len(values) - 1] if len(changed) else []
@@ -77,14 +78,14 @@ def _budget(capture: Capture, end: float) -> dict[str, Any]:
     has_decided = "decision" in capture.rows and capture.rows["decision"].notna().any()
     rates = pd.to_numeric(pd.Series([about.get("min_fps"), about.get("fps")]), errors="coerce")
     if not (about.get("quality") == "auto" or has_decided) or not 0 < rates.min() < np.inf:
-        return {"x": [], "y": []}
+        return _NO_SERIES
     return _series(np.array([0, end]), np.full(2, 1e3 / rates.min()))
 
 
 def _decisions(capture: Capture, starts: Floats, points: int) -> dict[str, Any]:
     rows = capture.rows
     if "decision" not in rows:
-        return {"x": [], "y": [], "reasons": []}
+        return _NO_SERIES | {"reasons": []}
     places = np.flatnonzero(rows["decision"].notna())[: points // 4]
     marks = _series(starts[places], rows["frame_ms"].to_numpy()[places])
     return marks | {"reasons": rows["decision"].iloc[places].tolist()}

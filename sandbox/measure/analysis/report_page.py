@@ -1,8 +1,10 @@
 """One self-contained HTML page about some captures."""
 
 import base64
+from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
+from typing import NamedTuple
 
 from jinja2 import Environment, PackageLoader
 from plotly.offline import get_plotlyjs
@@ -10,21 +12,35 @@ from plotly.offline import get_plotlyjs
 from sandbox.measure.analysis.bench_results import SuiteResults
 from sandbox.measure.analysis.capture import Capture
 from sandbox.measure.analysis.charts import chart_data
-from sandbox.measure.analysis.statistics import Figures, section_tables
+from sandbox.measure.analysis.statistics import Figures, figures_of, section_tables
 from sandbox.outputs import replacing
 from sandbox.quality.levels import BY_NAME
 
 _POINTS_PER_PAGE = 30_000  # for each kind of series, shared among the runs
 
 
+class ReportedRun(NamedTuple):
+    name: str
+    capture: Capture
+    figures: Figures
+
+
+def reported_runs(captures: Sequence[Capture]) -> list[ReportedRun]:
+    """A run is named after its file, with the folder where that is needed to tell runs apart."""
+    stems = Counter(capture.path.stem for capture in captures)
+    runs = []
+    for capture in captures:
+        path = capture.path
+        name = path.stem if stems[path.stem] == 1 else str(path)
+        runs.append(ReportedRun(name, capture, figures_of(capture)))
+    return runs
+
+
 def write_report(
-    path: Path,
-    runs: Sequence[tuple[Capture, Figures]],
-    suites: Sequence[tuple[SuiteResults, Path]] = (),
+    path: Path, runs: Sequence[ReportedRun], suites: Sequence[tuple[SuiteResults, Path]]
 ) -> None:
     """`suites` pairs bench results with the folder that holds their pictures."""
     points = max(400, min(12_000, _POINTS_PER_PAGE // max(1, len(runs))))
-    names = run_names([capture.path for capture, _ in runs])
     pages = Environment(
         loader=PackageLoader("sandbox.measure.analysis"),
         autoescape=True,
@@ -43,7 +59,7 @@ def write_report(
                 "figures": figures,
                 "charts": chart_data(capture, points),
             }
-            for name, (capture, figures) in zip(names, runs, strict=True)
+            for name, capture, figures in runs
         ],
         suites=suites,
         levels=list(BY_NAME),
@@ -51,15 +67,6 @@ def write_report(
     )
     with replacing(path) as draft:
         draft.write_text(html, encoding="utf-8", errors="replace")
-
-
-def run_names(paths: Sequence[Path]) -> list[str]:
-    """File names, with their folders where that is needed to tell them apart."""
-    stems = [path.stem for path in paths]
-    return [
-        stem if stems.count(stem) == 1 else str(path)
-        for stem, path in zip(stems, paths, strict=True)
-    ]
 
 
 def format_figure(value: float | None, digits: int = 2) -> str:

@@ -39,8 +39,9 @@ def figures_of(capture: Capture) -> Figures:
             "notes": capture.notes,
         }
     figures: Figures = about | {"sampled": False} | _frame_figures(rows)
-    figures["hitches"] = int(np.count_nonzero(lost_ms(rows["frame_ms"])))
-    figures["causes"] = _causes(rows)
+    losses = lost_ms(rows["frame_ms"])
+    figures["hitches"] = int(np.count_nonzero(losses))
+    figures["causes"] = _causes(rows, losses) if "cause" in rows else []
     figures["animation_error"] = _animation_error(capture)
     if "quality" in rows and rows["quality"].nunique() > 1:
         figures["by_quality"] = _by_quality(capture)
@@ -93,19 +94,13 @@ def cause_names(rows: pd.DataFrame, places: NDArray[np.intp]) -> list[str]:
     """Of the hitches at those places. Empty if the capture records no causes."""
     if "cause" not in rows:
         return [""] * len(places)
-    names = []
-    for place, name in zip(places, rows["cause"].iloc[places], strict=True):
-        if isinstance(name, str) and name:
-            names.append(name)
-        else:
-            names.append(FIRST_FRAME if place == 0 else UNKNOWN)
-    return names
+    names = rows["cause"].iloc[places].fillna("")
+    return [
+        n or (UNKNOWN if place else FIRST_FRAME) for place, n in zip(places, names, strict=True)
+    ]
 
 
-def _causes(rows: pd.DataFrame) -> list[Figures]:
-    if "cause" not in rows:
-        return []
-    losses = lost_ms(rows["frame_ms"])
+def _causes(rows: pd.DataFrame, losses: NDArray[np.float64]) -> list[Figures]:
     places = np.flatnonzero(losses)
     causes = Causes()
     for name, lost in zip(cause_names(rows, places), losses[places], strict=True):

@@ -32,7 +32,10 @@ _PLASTIC = 1.324717957244746  # Steps of its inverse powers cover a square evenl
 _BRIGHTEST = 65504.0  # that a half float holds
 _WATCHED_FRAMES = 3
 _ROUNDING = 2 / 255
-_WOULD_MOVE_ON = "and each drawing moves this scene on. Change its state in `update`"
+_WOULD_MOVE_ON = (
+    "--motion-blur draws each frame many times, and each drawing moves this scene on. "
+    "Change its state in `update`"
+)
 _IN_BUFFERS = "a buffer that holds a state is drawn once a frame, or it would run ahead"
 _STAYS_SHARP = (
     "--motion-blur moves the nodes, the camera and the time between two frames. "
@@ -101,22 +104,24 @@ class _Exposure:
         self._session = session
         self._shots = shots
         self._factor = 1
-        self.draws = shots.samples
-        self._jitters = shots.samples > 1 and _can_be_drawn_again(session.file.scene_type)
+        self._draws = shots.samples
+        scene_type = session.file.scene_type
+        self._is_shader = scene_type._takes_samples
+        draws_itself = _has_hook(scene_type, "draw", "before_draw") or scene_type.feedback
+        self._jitters = shots.samples > 1 and (self._is_shader or not draws_itself)
         self._shutter: Shutter | None = None
         self._is_checked = False
         if shots.samples > 1 and not self._jitters:
             self._factor = 2 if shots.shutter else math.ceil(math.sqrt(shots.samples))
-            self.draws = shots.samples if shots.shutter else 1
+            self._draws = shots.samples if shots.shutter else 1
             _check_room(session, self._factor)
             session.enlarge(self._factor)
         session.film = Film(shots.has_alpha, shots.has_floats, self._jitters, self._factor)
-        scene_type = session.file.scene_type
         has_updates = _has_hook(scene_type, "update", "fixed_update")
-        is_by_time = scene_type._takes_samples or session.recording
+        is_by_time = self._is_shader or session.recording
         self._poses = bool(shots.shutter) and has_updates and not is_by_time
-        if shots.shutter and scene_type.feedback and not scene_type._takes_samples:
-            raise InputError(f"--motion-blur draws each frame many times, {_WOULD_MOVE_ON}")
+        if shots.shutter and scene_type.feedback and not self._is_shader:
+            raise InputError(_WOULD_MOVE_ON)
         if self._poses and not self._jitters:
             log.warning(_STAYS_SHARP)
 
@@ -146,32 +151,32 @@ class _Exposure:
         """The session has been brought to `start`."""
         session = self._session
         shots = self._shots
-        if self._jitters and session.file.scene_type._takes_samples:
-            self._draw(lambda _: None)  # In this drawing, a shader's buffers take their step.
+        if self._jitters and self._is_shader:
+            self._draw()  # In this drawing, a shader's buffers take their step.
         if shots.samples == 1 and not (shots.has_alpha or shots.has_floats):
             self._draw(progress)
             return _read(session.display.screen, "f1", 3)
         if shots.shutter and not self._jitters:
             self._check_drawing_moves_nothing()
-        first = self._sample(0, start, partial(_report, progress, 0, self.draws))
+        first = self._sample(0, start, partial(_report, progress, 0, self._draws))
         total = first.astype("f8")
         are_alike = True
-        for number in range(1, self.draws):
-            sample = self._sample(number, start, partial(_report, progress, number, self.draws))
+        for number in range(1, self._draws):
+            sample = self._sample(number, start, partial(_report, progress, number, self._draws))
             are_alike = are_alike and np.array_equal(sample, first)
             total += sample
-        if self.draws > 1 and session.timeline.instance.scene._has_unsampled_buffers:
+        if self._draws > 1 and session.timeline.instance.scene._has_unsampled_buffers:
             self._tell_of_buffers(are_alike, first)
-        return self._finished(total / self.draws)
+        return self._finished(total / self._draws)
 
     def _check_drawing_moves_nothing(self) -> None:
         """The first drawing is the frame's own, and what it sets may show only in the second."""
         drawings = []
         for _ in range(3):
-            self._draw(lambda _: None, again=True)
+            self._draw(again=True)
             drawings.append(self._with_text(self._colors()))
         if not np.allclose(drawings[1], drawings[2], atol=_ROUNDING):
-            raise InputError(f"--motion-blur draws each frame many times, {_WOULD_MOVE_ON}")
+            raise InputError(_WOULD_MOVE_ON)
 
     def _tell_of_buffers(self, are_alike: bool, sample: Floats) -> None:
         if self._is_checked or (sample == sample[0, 0]).all():  # A flat picture shows nothing.
@@ -183,9 +188,9 @@ class _Exposure:
 
     def _sample(self, number: int, start: float, progress: Progress) -> Floats:
         if self._jitters:
-            self._set_jitter(_offsets(self.draws)[number])
+            self._set_jitter(_offsets(self._draws)[number])
         try:
-            with self._at_moment(start, (number + 0.5) / self.draws * self._shots.shutter):
+            with self._at_moment(start, (number + 0.5) / self._draws * self._shots.shutter):
                 self._draw(progress, again=self._jitters or bool(self._shots.shutter))
                 return self._with_text(self._colors())
         finally:
@@ -204,12 +209,12 @@ class _Exposure:
     def _set_jitter(self, offset: tuple[float, float] | None) -> None:
         stage = self._session.timeline.instance.stage
         self._session.film.jitter = offset
-        if offset and not self._session.file.scene_type._takes_samples:
+        if offset and not self._is_shader:
             stage.camera.jitter = -2 * offset[0] / stage.size[0], -2 * offset[1] / stage.size[1]
         else:
             stage.camera.jitter = (0.0, 0.0)
 
-    def _draw(self, progress: Progress, again: bool = False) -> None:
+    def _draw(self, progress: Progress = lambda share: None, again: bool = False) -> None:
         session = self._session
         with session.drawing_in_slices(progress):
             if again or session.timeline.awaits_drawing:
@@ -228,7 +233,7 @@ class _Exposure:
         alpha = _coverage(instance.stage.target, screen.size)
         if is_linear:
             return np.dstack([colors, alpha])
-        if instance.scene._takes_samples:  # A shader file's come unmultiplied.
+        if self._is_shader:  # A shader file's come unmultiplied.
             return np.dstack([(to_linear(colors) if has_floats else colors) * alpha, alpha])
         if instance.scene.hdr is True:
             colors = _multiplied_as_displayed(colors, alpha)
@@ -259,11 +264,6 @@ class _Exposure:
         if self._shots.has_alpha:
             mean[..., :3] = _divided(mean[..., :3], mean[..., 3:])
         return np.asarray(mean.clip(0, 1) * 255 + 0.5, "u1")
-
-
-def _can_be_drawn_again(scene_type: type[Scene]) -> bool:
-    has_hooks = _has_hook(scene_type, "draw", "before_draw")
-    return scene_type._takes_samples or not (has_hooks or scene_type.feedback)
 
 
 def _has_hook(scene_type: type[Scene], *names: str) -> bool:

@@ -4,9 +4,8 @@ from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from queue import Empty, Full, Queue
-from typing import TypeVar
 
-T = TypeVar("T")
+from sandbox.world.arrays import Pixels
 
 _AHEAD = 4  # pictures
 _LOOK_EVERY = 0.1
@@ -16,32 +15,32 @@ class _AbandonedError(Exception):
     """The drawing has failed, so the writer must not finish its file."""
 
 
-def write_beside(items: Iterable[T], write: Callable[[Iterator[T]], None]) -> None:
-    """The items are made on this thread. An error on either side ends both, and is raised."""
-    queue: Queue[tuple[T] | None] = Queue(_AHEAD)
+def write_in_thread(pictures: Iterable[Pixels], write: Callable[[Iterator[Pixels]], None]) -> None:
+    """The pictures are made on this thread. An error on either side ends both, and is raised."""
+    queue: Queue[Pixels | None] = Queue(_AHEAD)
     is_abandoned = False
 
-    def taken() -> Iterator[T]:
+    def taken() -> Iterator[Pixels]:
         while not is_abandoned:
             with suppress(Empty):
-                item = queue.get(timeout=_LOOK_EVERY)
-                if item is None:
+                picture = queue.get(timeout=_LOOK_EVERY)
+                if picture is None:
                     return
-                yield item[0]
+                yield picture
         raise _AbandonedError
 
-    def give(item: tuple[T] | None) -> None:
+    def give(picture: Pixels | None) -> None:
         while not writing.done():
             with suppress(Full):
-                queue.put(item, timeout=_LOOK_EVERY)
+                queue.put(picture, timeout=_LOOK_EVERY)
                 return
         writing.result()
 
     with ThreadPoolExecutor(1, "sandbox encoder") as pool:
         writing = pool.submit(write, taken())
         try:
-            for each in items:
-                give((each,))
+            for each in pictures:
+                give(each)
             give(None)
             writing.result()
         finally:

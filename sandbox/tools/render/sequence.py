@@ -1,10 +1,10 @@
 """Numbered files, such as `frame%04d.png`."""
 
+import itertools
 import logging
 import re
 from collections.abc import Callable, Collection, Iterable
 from contextlib import ExitStack
-from dataclasses import dataclass
 from pathlib import Path
 
 from sandbox.errors import InputError
@@ -17,49 +17,44 @@ MOST_FILES = 1_000_000
 _NUMBER = re.compile(r"%(0\d)?d")
 
 
-@dataclass(frozen=True)
-class Sequence:
-    """Its files are numbered from 0."""
+def is_sequence(path: Path) -> bool:
+    numbers = len(_NUMBER.findall(path.name))
+    if numbers > 1:
+        raise InputError(f"{path.name} has {numbers} places for a number; keep one")
+    return numbers == 1
 
-    pattern: Path
 
-    @classmethod
-    def named(cls, path: Path) -> "Sequence | None":
-        """None for one file's name."""
-        numbers = len(_NUMBER.findall(path.name))
-        if numbers > 1:
-            raise InputError(f"{path.name} has {numbers} places for a number; keep one")
-        return cls(path) if numbers else None
+class FileSequence:
+    """The files of `count` pictures, numbered from 0. Making one checks that they can be written.
 
-    def path(self, number: int) -> Path:
-        name = _NUMBER.sub(lambda found: found[0] % number, self.pattern.name)
-        return self.pattern.with_name(name)
+    `replaced` has those that are there already.
+    """
 
-    def existing(self, count: int) -> list[Path]:
-        return [path for path in map(self.path, range(count)) if path.exists()]
-
-    def check(self, count: int, suffixes: tuple[str, ...], inputs: Collection[Path]) -> None:
+    def __init__(
+        self, pattern: Path, count: int, suffixes: tuple[str, ...], inputs: Collection[Path]
+    ) -> None:
         if count > MOST_FILES:
             raise InputError(f"a sequence has {MOST_FILES:,} files at most, not {count:,}")
-        for path in {self.path(0), *self.existing(count)}:
+        self._pattern = pattern
+        self.replaced = list(filter(Path.exists, map(self._path, range(count))))
+        for path in self._path(0), *self.replaced:
             check_output(path, suffixes, inputs)
 
     def write(
-        self,
-        pictures: Iterable[Pixels],
-        save: Callable[[Pixels, Path], None],
-        count: int,
-        finished: ExitStack,
+        self, pictures: Iterable[Pixels], save: Callable[[Pixels, Path], None], finished: ExitStack
     ) -> None:
         """Over an older sequence, no file is replaced until `finished` closes without an error.
-        Otherwise each is kept as it comes, so that Ctrl-C loses none.
+
+        Otherwise each file is kept as it comes, so that Ctrl-C loses none.
         """
-        is_over_old = bool(self.existing(count))
-        written = 0
+        paths = map(self._path, itertools.count())
         for picture in pictures:
             with ExitStack() as at_once:
-                stack = finished if is_over_old else at_once
-                save(picture, stack.enter_context(replacing(self.path(written))))
-            written += 1
-        if (left := self.path(written)).exists():
+                stack = finished if self.replaced else at_once
+                save(picture, stack.enter_context(replacing(next(paths))))
+        if (left := next(paths)).exists():
             log.warning("%s and any after it are left from before.", left.name)
+
+    def _path(self, number: int) -> Path:
+        name = _NUMBER.sub(lambda found: found[0] % number, self._pattern.name)
+        return self._pattern.with_name(name)

@@ -82,7 +82,7 @@ class Search:
         self._changed: set[str] = set()
         self._plain: dict[Conditions, Trial] = {}
         self._timed_once: set[Conditions] = set()  # of those
-        first = Conditions(_scaled(self._size, _FIRST_WIDTH / self._size[0]), (at,))
+        first = Conditions(self._scaled(0.0, _FIRST_WIDTH), (at,))
         self._pixel_time = run_trial(session, first).times[0] / math.prod(first.size)
 
     @property
@@ -126,9 +126,7 @@ class Search:
     def _conditions(self, offsets: Sequence[float], frame: float, run: float) -> Conditions:
         """As large and as late as fits into those times."""
         factor = math.sqrt(frame / self._pixel_time / math.prod(self._size))
-        size = self._size if factor > _NEARLY_WHOLE else _scaled(self._size, factor)
-        if size[0] < _FIRST_WIDTH:
-            size = _scaled(self._size, _FIRST_WIDTH / self._size[0])
+        size = self._size if factor > _NEARLY_WHOLE else self._scaled(factor, _FIRST_WIDTH)
         moments = self._moments(offsets, size, run)
         return Conditions(size, moments, stride=max(1, size[0] // _SEARCH_WIDTH))
 
@@ -137,9 +135,12 @@ class Search:
         if check.moments[-1] >= self._at + _LONG_MOMENTS[-1]:
             return check
         pixels = _FINAL_RUN * STEP / _LONG_MOMENTS[-1] / self._pixel_time
-        factor = max(math.sqrt(pixels / math.prod(self._size)), _LEAST_WIDTH / self._size[0])
-        size = _scaled(self._size, factor)
+        size = self._scaled(math.sqrt(pixels / math.prod(self._size)), _LEAST_WIDTH)
         return Conditions(size, self._moments(_LONG_MOMENTS, size, _FINAL_RUN), repeats=1)
+
+    def _scaled(self, factor: float, least_width: int) -> Size:
+        """Scale the full size, but not below that width, and never up."""
+        return scaled(self._size, min(1.0, max(factor, least_width / self._size[0])))
 
     def _moments(self, offsets: Sequence[float], size: Size, run: float) -> tuple[float, ...]:
         if self._scene.has_buffers:  # Every frame on the way must be drawn.
@@ -148,9 +149,8 @@ class Search:
         return tuple(sorted({self._at + STEP * round(offset / STEP) for offset in offsets}))
 
     def _options(self, conditions: Conditions) -> list[Option]:
-        self._plain_trial(conditions)
+        time = self._plain_trial(conditions).times[-1]
         subjects = subjects_of(self._session)
-        time = self._plain[conditions].times[-1]
         shares: dict[Place, float] = {}
         for shader in profile_shaders(self._session, dict.fromkeys(subjects, time), False):
             for loop in shader.loops:
@@ -195,8 +195,7 @@ class Search:
             for change in changes:
                 if joined and self._share_of_time() > _SHARE_FOR_JOINING:
                     return joined
-                outcome = self._outcome(values_of([*joined, change]), conditions)
-                if outcome and self._is_unseen(outcome):
+                if outcome := self._outcome_if_unseen([*joined, change], conditions):
                     if 1 - outcome.saving < (1 - saving) * (1 - _LEAST_SAVING):
                         joined.append(change)
                         saving = outcome.saving
@@ -210,8 +209,8 @@ class Search:
         final = self._conditions(_FINAL_MOMENTS, _FINAL_FRAME, _FINAL_RUN)
         final = replace(final, repeats=1, stride=1)
         while changes:
-            outcome = self._outcome(values_of(changes), final)
-            if outcome and self._is_unseen(outcome) and self._stays_unseen(changes, long):
+            outcome = self._outcome_if_unseen(changes, final)
+            if outcome and (not self._scene.has_buffers or self._outcome_if_unseen(changes, long)):
                 frame_time, saving = self._timed_in_turn(values_of(changes), final)
                 outcome = replace(outcome, savings=[saving, *outcome.savings[1:]])
                 if min(saving, outcome.saving) >= _LEAST_SAVING:
@@ -221,11 +220,9 @@ class Search:
         frame_time = self._pixel_time * math.prod(final.size)
         return Advice([], UNCHANGED, final, frame_time)
 
-    def _stays_unseen(self, changes: list[Change], long: Conditions) -> bool:
-        if not self._scene.has_buffers:
-            return True
-        outcome = self._outcome(values_of(changes), long)
-        return outcome is not None and self._is_unseen(outcome)
+    def _outcome_if_unseen(self, changes: list[Change], conditions: Conditions) -> Outcome | None:
+        outcome = self._outcome(values_of(changes), conditions)
+        return outcome if outcome and self._is_unseen(outcome) else None
 
     def _timed_in_turn(self, values: dict[str, Value], final: Conditions) -> tuple[float, float]:
         """A plain frame's time and the saving, at the first moment.
@@ -302,8 +299,3 @@ def _milder(changes: list[Change], unseen: list[list[Change]]) -> list[Change]:
 
 def _saving(change: Change) -> float:
     return change.alone.saving
-
-
-def _scaled(size: Size, factor: float) -> Size:
-    """Never larger."""
-    return scaled(size, min(1.0, factor))
