@@ -11,7 +11,7 @@ import numpy as np
 
 from benchmarks.harness import SANDBOX, print_table, run
 from sandbox.assets.media.ffmpeg import ffmpeg
-from sandbox.commands.render import Order, render
+from sandbox.commands.render import RenderJob, render
 from sandbox.measure.analysis.capture_reader import read_capture
 from sandbox.runtime.loading.catalog import find_scene
 from sandbox.runtime.session import Session
@@ -50,7 +50,7 @@ def _encoding_rows() -> Iterator[tuple[str, ...]]:
             }
             for output, encode in encoders.items():
                 alone = _median_time(encode)
-                whole = _median_time(partial(render, path, Order(output), settings, _ignore))
+                whole = _median_time(partial(render, path, RenderJob(output), settings, _ignore))
                 figures = drawing, alone, whole, whole / (drawing + alone)
                 yield f"{name} {size[0]}x{size[1]}", output.suffix, *(f"{n:.2f}" for n in figures)
 

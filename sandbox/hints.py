@@ -1,4 +1,4 @@
-"""Saying a slip once, and guessing what was meant."""
+"""Warning once of a mistake that would do nothing, and suggesting the name that was meant."""
 
 import logging
 from collections.abc import Iterable, Iterator, Mapping
@@ -17,7 +17,7 @@ _on_behalf_of: ContextVar[Site | None] = ContextVar("on_behalf_of", default=None
 
 
 def name_slip(what: str, place: str | None = None, kind: str | None = None) -> None:
-    """`place` is FILE:LINE, and otherwise the author's line that is running.
+    """Warn at `place`, which is FILE:LINE, or else at the author's line that is running.
 
     Each place is told once of each `kind`, which is the words themselves unless given.
     """
@@ -32,7 +32,7 @@ def name_slip(what: str, place: str | None = None, kind: str | None = None) -> N
 
 @contextmanager
 def on_behalf_of(site: Site | None) -> Iterator[None]:
-    """The block does for that line of the author's what it had asked for earlier."""
+    """Warnings in the block name that line, which asked earlier for what the block does."""
     token = _on_behalf_of.set(site)
     try:
         yield
@@ -41,14 +41,14 @@ def on_behalf_of(site: Site | None) -> Iterator[None]:
 
 
 def forget_slips() -> None:
-    """After a save, those that are still there are said again."""
+    """Let each warning be given again, as after a save."""
     _said.clear()
 
 
 def probably_meant(
     name: str, known: Iterable[str], habits: Mapping[str, str] | None = None
 ) -> str | None:
-    """The known name that it is most like. `habits` has the names that other tools use."""
+    """Find the known name that is most like `name`. `habits` has the names of other tools."""
     known = list(known)
     usual = (habits or {}).get(_plain(name))
     if usual in known:
@@ -61,7 +61,7 @@ def probably_meant(
 
 
 def is_misspelling(name: str, meant: str) -> bool:
-    """Unlike `positions` or `old_position`, which are names of their own."""
+    """Whether it is a typo. `positions` and `old_position` are names of their own."""
     if _plain(meant) in _plain(name) or len(meant) < 6:
         return False
     return _likeness(name, meant) >= _NEARLY_THE_SAME and not meant.startswith(name)

@@ -18,7 +18,7 @@ _FLUSH_EVERY = 0.004  # So a process that is killed loses no frame that a screen
 
 
 def full_path(name: str | os.PathLike[str]) -> Path:
-    """For every path that a user gives, before any of a scene's code can change the folder."""
+    """Make a user's path absolute, before any of a scene's code can change the folder."""
     return Path(name).absolute()
 
 
@@ -58,7 +58,7 @@ def replacing(path: Path) -> Iterator[Path]:
 
 
 class StreamedFile:
-    """Written while a run goes on. An older file stays until there is something to replace it."""
+    """A file that is written during a run. An older one stays until the first write."""
 
     def __init__(self, path: Path, opening: str, check_replaceable: Callable[[Path], None]) -> None:
         self._path = path
@@ -68,7 +68,7 @@ class StreamedFile:
         self._flushed_at = -math.inf
 
     def write(self, text: str, now: float) -> None:
-        """`now` is the run's time."""
+        """Add text, which reaches the file within a few milliseconds. `now` is the run's time."""
         self._texts.append(text)
         if now - self._flushed_at >= _FLUSH_EVERY:
             self._flushed_at = now

@@ -10,7 +10,7 @@ from sandbox.streams import printable
 
 
 def add_arguments(_parser: Parser) -> None:
-    """It takes none."""
+    """This command takes no arguments."""
 
 
 def main(_options: Namespace) -> int:

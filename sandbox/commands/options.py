@@ -38,7 +38,7 @@ def _pair(text: str) -> tuple[str, str]:
 
 
 def add_scene_options(parser: Parser, quality: str) -> None:
-    """`quality` is the command's usual one."""
+    """Add the options of every command that runs a scene. `quality` is its default quality."""
     levels = ["auto", *BY_NAME] if quality == "auto" else list(BY_NAME)
     parser.option(
         "--size",
@@ -62,7 +62,7 @@ def add_scene_options(parser: Parser, quality: str) -> None:
 
 
 def add_measuring_options(parser: Parser) -> None:
-    """Those of a run on the real clock."""
+    """Add the options of a run on the real clock."""
     parser.number("--fps", "N", "cap the frame rate; 59.94 works")
     parser.option("--hud", choices=HUD_MODES, about="(full)")
     parser.number("--duration", "SECONDS", "stop after this much real time")

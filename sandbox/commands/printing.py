@@ -32,7 +32,7 @@ def print_table(headings: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
 
 
 def print_top(headings: Sequence[str], rows: Sequence[Sequence[str]], most: int) -> None:
-    """Of rows that have the costliest first."""
+    """Print the first rows of a table that has the costliest first, and count the others."""
     if rows:
         print()
         print_table(headings, rows[:most])
@@ -41,7 +41,7 @@ def print_top(headings: Sequence[str], rows: Sequence[Sequence[str]], most: int)
 
 
 def place_figures(place: Place) -> dict[str, object]:
-    """For JSON."""
+    """Describe a line of a shader for JSON."""
     return {"file": str(place.path), "tab": place.tab or None, "line": place.number}
 
 

@@ -42,7 +42,7 @@ _WORST_CRF = 51
 
 
 @dataclass(frozen=True)
-class Order:
+class RenderJob:
     """What was asked for, beside the settings of any run."""
 
     output: Path
@@ -95,47 +95,47 @@ def add_arguments(parser: Parser) -> None:
 def main(options: Namespace) -> int:
     settings = settings_from(options)
     path = find_scene(options.scene)
-    order = Order(**{each.name: getattr(options, each.name) for each in fields(Order)})
+    job = RenderJob(**{each.name: getattr(options, each.name) for each in fields(RenderJob)})
     with progress_bar(f"rendering {path.stem}", with_time_left=True) as progress:
         lead_in = partial(progress, label=f"playing {path.stem} up to the first frame")
-        renderer = render(path, order, settings, progress, lead_in)
+        renderer = render(path, job, settings, progress, lead_in)
     print(printable(f"Wrote {options.output}, drawn by {renderer}"))
     return 0
 
 
 def render(
     path: Path,
-    order: Order,
+    job: RenderJob,
     settings: Settings,
     progress: Progress,
     lead_in: Progress = lambda share: None,
 ) -> str:
-    """Returns the name of the renderer."""
-    order.check()
-    is_numbered = is_sequence(order.output)
-    is_still = order.kind in STILLS and not is_numbered
+    """Write the job's output, and return the name of the renderer."""
+    job.check()
+    is_numbered = is_sequence(job.output)
+    is_still = job.kind in STILLS and not is_numbered
     settings = replace(settings, headless=True, undoes_governor=True)
     if not is_still and settings.recorded_size == "resized":  # A video has one size.
         settings = replace(settings, recorded_size="stretched")
     with Session(path, settings, "render") as session, ExitStack() as finished:
         mention_inputs(path, settings)
-        if order.sound:
-            session.file.sources.track(order.sound.absolute())
+        if job.sound:
+            session.file.sources.track(job.sound.absolute())
         inputs = session.file.sources.stamps
         if not is_numbered:
-            check_output(order.output, SUFFIXES, inputs)
-        shots = _shots(session, order, is_still)
-        if order.kind == ".exr":
+            check_output(job.output, SUFFIXES, inputs)
+        shots = _shots(session, job, is_still)
+        if job.kind == ".exr":
             ffmpeg("EXR")
         frames = partial(pictures, session, shots, progress, lead_in=lead_in)
         if is_numbered:
-            files = FileSequence(order.output, shots.count, STILLS, inputs)
+            files = FileSequence(job.output, shots.count, STILLS, inputs)
             replaced = files.replaced
             write_in_thread(frames(), partial(files.write, save=_save_still, finished=finished))
         else:
-            replaced = [order.output]
-            draft = finished.enter_context(replacing(order.output))
-            _write_one_file(session, order, shots, frames, draft)
+            replaced = [job.output]
+            draft = finished.enter_context(replacing(job.output))
+            _write_one_file(session, job, shots, frames, draft)
         driver = session.display.driver
         if not driver.picture.ok:
             log.warning("The pictures are not to be trusted: %s.", driver.picture.text)
@@ -147,24 +147,24 @@ def render(
 
 def _write_one_file(
     session: Session,
-    order: Order,
+    job: RenderJob,
     shots: Shots,
     frames: Callable[..., Iterator[Pixels]],
     draft: Path,
 ) -> None:
     size = session.settings.size
-    if order.kind in STILLS:
+    if job.kind in STILLS:
         _save_still(next(frames()), draft)
-    elif order.kind == ".gif":
+    elif job.kind == ".gif":
         check_gif(size, shots.fps, shots.count)
         write_in_thread(frames(), partial(write_gif, path=draft, fps=shots.fps))
     else:
         check_mp4(size)
-        crf = USUAL_CRF if order.crf is None else order.crf
+        crf = USUAL_CRF if job.crf is None else job.crf
         write = partial(write_mp4, path=draft, fps=shots.fps, size=size, crf=crf)
         with tempfile.TemporaryDirectory(prefix=".draft-", dir=draft.parent) as folder:
             soundtrack = Soundtrack(Path(folder, "sound"), shots.fps)
-            added = [open_sound(order.sound)] if order.sound else []
+            added = [open_sound(job.sound)] if job.sound else []
             write_in_thread(frames(partial(_listen, session, soundtrack, added)), write)
             soundtrack.add_to(draft)
 
@@ -182,14 +182,14 @@ def _save_still(picture: Pixels, path: Path) -> None:
         Image.fromarray(picture).save(path)
 
 
-def _shots(session: Session, order: Order, is_still: bool) -> Shots:
-    session.check_start(order.at or 0.0)
+def _shots(session: Session, job: RenderJob, is_still: bool) -> Shots:
+    session.check_start(job.at or 0.0)
     return replace(
-        _still(session, order.at) if is_still else _video(session, order.at or 0.0),
-        samples=order.samples or (BLUR_SAMPLES if order.motion_blur else 1),
-        shutter=order.motion_blur or 0.0,
-        has_alpha=order.alpha,
-        has_floats=order.kind == ".exr",
+        _still(session, job.at) if is_still else _video(session, job.at or 0.0),
+        samples=job.samples or (BLUR_SAMPLES if job.motion_blur else 1),
+        shutter=job.motion_blur or 0.0,
+        has_alpha=job.alpha,
+        has_floats=job.kind == ".exr",
     )
 
 

@@ -28,7 +28,7 @@ from sandbox.scene.param import format_value, params_of
 from sandbox.sizes import format_size
 from sandbox.streams import printable
 from sandbox.tools.tune.ladder import LadderLevel, measure_ladder
-from sandbox.tools.tune.search import DURATION, MAX_ERROR, Advice, Change, Search, values_of
+from sandbox.tools.tune.search import DURATION, MAX_ERROR, Advice, Search, TunedNumber, values_of
 from sandbox.tools.tune.trial import Outcome
 from sandbox.tools.tune.tuned_copy import save_for_copy, write_tuned_copy
 
@@ -151,7 +151,7 @@ def _of_outcome(outcome: Outcome) -> dict[str, float]:
     return {"saving": outcome.saving, **errors, "new_edge": outcome.has_new_edge}
 
 
-def _of_change(change: Change) -> dict[str, Any]:
+def _of_change(change: TunedNumber) -> dict[str, Any]:
     option = change.option
     values = {"from": option.values[0], "to": change.values[option.constants[0].name]}
     lines = sorted({constant.line.number for constant in option.constants})
@@ -208,7 +208,7 @@ def _limits_in_words(advice: Advice) -> str:
     return f"{also}Not tried: {'; '.join(untried)}."
 
 
-def _change_in_words(change: Change, path: Path) -> str:
+def _change_in_words(change: TunedNumber, path: Path) -> str:
     figures = _of_change(change)
     place = change.option.place
     numbers = ", ".join(map(str, figures["lines"]))

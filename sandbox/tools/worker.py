@@ -63,8 +63,9 @@ class JobPipe:
 
 
 class Worker:
-    """Runs `job(job_pipe, *arguments)`. Leaving the `with` block early interrupts it, as Ctrl-C
-    would. `name` is for errors.
+    """Runs `job(job_pipe, *arguments)` in a new process, which errors call by `name`.
+
+    Leaving the `with` block early interrupts the job, as Ctrl-C would.
     """
 
     def __init__(self, name: str, job: Callable[..., object], *arguments: object) -> None:
@@ -153,7 +154,7 @@ class Worker:
 
 
 def _start_waker(pid: int) -> "subprocess.Popen[bytes]":
-    """If we are killed, a suspended worker cannot notice, and would stay for ever."""
+    """Start a process that resumes the worker if we are killed, or it would stay suspended."""
     return subprocess.Popen(
         [sys.executable, "-P", "-c", _WAKE_AT_END_OF_INPUT, str(pid)],
         stdin=subprocess.PIPE,

@@ -57,7 +57,7 @@ SceneT = TypeVar("SceneT", bound=Scene)
 if TYPE_CHECKING:
 
     class NamedScene(Scene):
-        """One that was given by its name or its path, so that its own attributes are unknown."""
+        """A scene that was given by name or path, so its own attributes are unknown."""
 
         def __getattr__(self, name: str) -> Any: ...
 
@@ -76,8 +76,8 @@ class SectionFigures(TypedDict):
     gpu_ms: float | None
 
 
-class Figures(dict[str, Any]):
-    """Those of `report --json`, as keys or as attributes."""
+class SessionFigures(dict[str, Any]):
+    """The figures of `report --json`, as keys or as attributes."""
 
     frames: int
     duration_s: float
@@ -243,7 +243,7 @@ class ScriptSession(Generic[SceneT]):
             session.present.choose_quality(session.renderer.level_named(quality))
             session.timeline.play(replace(session.present.between_frames(), is_drawn=True))
 
-    def measure(self, seconds: float | None = None) -> Figures:
+    def measure(self, seconds: float | None = None) -> SessionFigures:
         """Draw the next `seconds` as fast as they go, and give their figures.
 
         The default is one second or, with a replay, all that is left of it.
@@ -261,7 +261,7 @@ class ScriptSession(Generic[SceneT]):
             self._note_drawn()
             figures = figures_of(read_capture(capture))
         del figures["file"]
-        return Figures(figures)
+        return SessionFigures(figures)
 
     def close(self) -> None:
         if not self._is_closed:
@@ -304,7 +304,7 @@ class ScriptSession(Generic[SceneT]):
         return session.loop().frames(until=lambda: not replay.has_frame_by(end))
 
     def _give_input(self, events: Sequence[InputEvent]) -> None:
-        """At an earlier moment, it replaces what came after."""
+        """Queue input for the next frame. After a seek back, it replaces what came later."""
         session = self._session
         if session.replay:
             raise InputError("keys and the mouse cannot steer a replay")

@@ -46,6 +46,8 @@ class SceneResult:
 
 @dataclass
 class SuiteResults:
+    """The results so far. Each of the `planned` scenes adds to `results` when it ends."""
+
     renderer: str
     settings: dict[str, Any]
     planned: list[str]
@@ -58,7 +60,7 @@ class SuiteResults:
 
     @property
     def unfinished(self) -> list[str]:
-        """Skipped, or never reached."""
+        """The scenes that were skipped, or never reached."""
         settled = {result.name for result in self.results if result.status != "skipped"}
         return [name for name in self.planned if name not in settled]
 
@@ -109,8 +111,9 @@ class SuiteResults:
 
 
 def claim_folder(folder: Path, names: Iterable[str], overwrite: bool) -> SuiteResults | None:
-    """Make sure that the suite can write there, and would replace nothing unasked and nothing
-    that is not a bench result. Returns the results that are there.
+    """Make sure that the suite can write there, and return the results that are there now.
+
+    It must replace nothing unasked, and nothing that is not a bench result.
     """
     results = folder / RESULTS
     old = None

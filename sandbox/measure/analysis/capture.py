@@ -13,7 +13,7 @@ class Capture:
     """`rows` has `frame_ms` and, where the tool gives them, `cpu_ms`, `gpu_ms`, `wait_ms`,
     `quality`, `scale`, `animation_error_ms`, `cause` and the governor's `decision`.
 
-    If `sampled`, a row is one look at the frame rate, at `time_s`, and not a frame.
+    If `sampled`, a row is one sample of the frame rate, at `time_s`, and not a frame.
     """
 
     path: Path

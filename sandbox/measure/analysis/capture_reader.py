@@ -17,10 +17,10 @@ from sandbox.measure.analysis.other_captures import (
     read_presentmon,
 )
 from sandbox.measure.analysis.own_captures import read_own
-from sandbox.measure.analysis.table import Header, find_header
+from sandbox.measure.analysis.table import CsvHeader, find_header
 from sandbox.sources import check_size, read_json
 
-Reader = Callable[[Path, TextIO, Header, str | None], Capture]
+Reader = Callable[[Path, TextIO, CsvHeader, str | None], Capture]
 
 MAX_BYTES = 4_000_000_000
 MAX_JSON_BYTES = 500_000_000

@@ -18,7 +18,7 @@ _NO_SERIES: dict[str, Any] = {"x": [], "y": []}
 
 
 def chart_data(capture: Capture, points: int) -> dict[str, Any]:
-    """No series has many more than `points` points."""
+    """Give the series of each chart. None has many more than `points` points."""
     rows = capture.rows
     frame_ms = rows["frame_ms"].to_numpy()
     if capture.sampled:

@@ -27,7 +27,7 @@ _PARTS_ACROSS = 32  # A part is so many times narrower than the picture.
 
 
 @dataclass(frozen=True)
-class Seen:
+class PerceivedPicture:
     """A picture as the eye takes it in."""
 
     colors: Floats  # by channel of L*a*b*, row and column
@@ -35,18 +35,18 @@ class Seen:
     points: Floats
 
 
-def seen(picture: np.ndarray) -> Seen:
-    """Of sRGB bytes, by row, column and channel."""
+def perceived(picture: np.ndarray) -> PerceivedPicture:
+    """Filter a picture as the eye does. It is sRGB bytes, by row, column and channel."""
     steps = np.arange(256, dtype="f4") / 255
     linear = np.where(steps <= 0.04045, steps / 12.92, ((steps + 0.055) / 1.055) ** 2.4)
     x, y, z = _mixed(_RELATIVE_XYZ, linear[np.moveaxis(picture[..., :3], -1, 0)])
     light, red_green, blue_yellow = map(_blurred, (y, x - y, y - z), _SENSITIVITY)
     blurred = np.array([light + red_green, light, light - blue_yellow])
-    return Seen(_lab(_mixed(_RGB_OF_RELATIVE, blurred).clip(0, 1)), *_features(y))
+    return PerceivedPicture(_lab(_mixed(_RGB_OF_RELATIVE, blurred).clip(0, 1)), *_features(y))
 
 
-def flip_errors(one: Seen, other: Seen) -> Floats:
-    """By row and column."""
+def flip_errors(one: PerceivedPicture, other: PerceivedPicture) -> Floats:
+    """Give each pixel's error, by row and column."""
     green, blue = _lab(np.eye(3, dtype="f4")[:, 1:]).T
     most = float(_distance(green, blue))
     color = np.interp(
@@ -69,7 +69,7 @@ def _mixed(matrix: np.ndarray, channels: np.ndarray) -> Floats:
 
 
 def _lab(rgb: Floats) -> Floats:
-    """With Hunt's effect: colours differ less in the dark."""
+    """Convert to L*a*b*, with Hunt's effect: colours differ less in the dark."""
     xyz = _mixed(_RELATIVE_XYZ, rgb)
     x, y, z = np.where(xyz > (6 / 29) ** 3, np.cbrt(xyz), xyz * (841 / 108) + 4 / 29)
     light = 116 * y - 16

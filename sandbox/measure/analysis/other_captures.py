@@ -8,7 +8,7 @@ import pandas as pd
 
 from sandbox.errors import InputError
 from sandbox.measure.analysis.capture import Capture, is_frame
-from sandbox.measure.analysis.table import Header, read_chunks
+from sandbox.measure.analysis.table import CsvHeader, read_chunks
 
 _PRESENTMON_COLUMNS = {
     "frame_ms": ("msbetweenpresents", "frametime"),
@@ -21,7 +21,7 @@ _PRESENTMON_COLUMNS = {
 _COMPOSITOR = "dwm.exe"
 
 
-def read_presentmon(path: Path, file: TextIO, header: Header, process: str | None) -> Capture:
+def read_presentmon(path: Path, file: TextIO, header: CsvHeader, process: str | None) -> Capture:
     present = {
         new: [n for n in names if n in header.names] for new, names in _PRESENTMON_COLUMNS.items()
     }
@@ -68,7 +68,7 @@ def read_presentmon(path: Path, file: TextIO, header: Header, process: str | Non
 
 
 def read_capframex(path: Path, document: Any) -> Capture:
-    """Its JSON. The runs of an aggregated record follow one another, as CapFrameX shows them."""
+    """Read CapFrameX's JSON. The runs of an aggregated record follow one another, as it shows."""
     try:
         runs = [
             {name.lower(): values for name, values in run["CaptureData"].items() if values}
@@ -91,9 +91,9 @@ def _capframex_rows(run: Mapping[str, Any]) -> pd.DataFrame:
     return pd.DataFrame({name: pd.to_numeric(c, errors="coerce") for name, c in columns.items()})
 
 
-def read_mangohud(path: Path, file: TextIO, header: Header, _process: str | None) -> Capture:
+def read_mangohud(path: Path, file: TextIO, header: CsvHeader, _process: str | None) -> Capture:
     rows = _read(file, header, {"fps": "fps", "frametime": "frame_ms", "elapsed": "elapsed"})
-    rows = rows.dropna(thresh=2)  # A total has one.
+    rows = rows.dropna(thresh=2)  # A spreadsheet's row of totals has only one number.
     # Microseconds up to 0.6.8 and milliseconds since, under the same heading.
     if len(rows) and (rows["fps"] * rows["frame_ms"]).median() > 30_000:
         rows["frame_ms"] /= 1e3
@@ -111,7 +111,7 @@ def read_mangohud(path: Path, file: TextIO, header: Header, _process: str | None
     return Capture(path, "MangoHud", samples, sampled=True, notes=[note])
 
 
-def read_fraps(path: Path, file: TextIO, header: Header, _process: str | None) -> Capture:
+def read_fraps(path: Path, file: TextIO, header: CsvHeader, _process: str | None) -> Capture:
     rows = _read(file, header, {"frame": "frame", "timems": "time"}).dropna().diff()[1:]
     # Across a lost row, the difference would pass for one long frame.
     frame_ms = rows["time"].where(rows["frame"] == 1)
@@ -119,7 +119,10 @@ def read_fraps(path: Path, file: TextIO, header: Header, _process: str | None) -
 
 
 def _read(
-    file: TextIO, header: Header, numbers: Mapping[str, str], texts: Mapping[str, str] | None = None
+    file: TextIO,
+    header: CsvHeader,
+    numbers: Mapping[str, str],
+    texts: Mapping[str, str] | None = None,
 ) -> pd.DataFrame:
     chunks = list(read_chunks(file, header, numbers, texts or {}))
     empty = pd.DataFrame({new: [] for name, new in numbers.items() if name in header.names})

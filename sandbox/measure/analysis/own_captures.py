@@ -13,7 +13,7 @@ import pandas as pd
 from sandbox.errors import InputError
 from sandbox.measure.analysis.capture import Capture
 from sandbox.measure.analysis.capture_format import VERSION
-from sandbox.measure.analysis.table import Header, read_chunks, simplified
+from sandbox.measure.analysis.table import CsvHeader, read_chunks, simplified
 from sandbox.measure.spans import IN_THREAD, Times
 from sandbox.quality.levels import LEVELS
 
@@ -35,7 +35,7 @@ _NO_LEVEL = -1
 _TEXTS = {"events": "events", "sections": "sections", "cause": "cause"}
 
 
-def read_own(path: Path, file: TextIO, header: Header, _process: str | None) -> Capture:
+def read_own(path: Path, file: TextIO, header: CsvHeader, _process: str | None) -> Capture:
     about = _about(header)
     version = about.pop("format_version", "1")
     if not version.isdecimal() or int(version) > VERSION:
@@ -74,7 +74,7 @@ def _levels(rows: pd.DataFrame) -> "pd.Series[int]":
     return levels.where(levels.isin(range(len(LEVELS))), _NO_LEVEL).astype(int)
 
 
-def _about(header: Header) -> dict[str, str]:
+def _about(header: CsvHeader) -> dict[str, str]:
     """The `# key=value` lines, which a spreadsheet splits into cells and pads."""
     lines = (", ".join(filter(None, cells)) for cells in header.preamble)
     pairs = (line[1:].partition("=") for line in lines if line.startswith("#"))
@@ -101,7 +101,7 @@ def _take_out_hidden_time(chunk: pd.DataFrame) -> float:
 
 
 def _section_totals(cells: list[str]) -> pd.DataFrame:
-    """Sums by name. Split into lines, `name=cpu/gpu|...` is a table that pandas reads quickly."""
+    """Sum sections by name. In lines, `name=cpu/gpu|...` is a table that pandas reads quickly."""
     table = pd.read_csv(
         io.StringIO("name=cpu=gpu\n" + "\n".join(cells).replace("|", "\n").replace("/", "=")),
         sep="=",

@@ -10,7 +10,7 @@ _MOST_CAUSES = 8
 
 
 def summary_lines(name: str, summary: RunSummary) -> Iterator[str]:
-    """It finishes the summary. A run with no frames has no lines."""
+    """Finish the summary, and put it into words. A run with no frames has no lines."""
     levels = sorted(summary.by_level.items(), reverse=True)
     if UNGRADED.grade in summary.by_level:
         yield f"{name}: {_in_words(summary.overall())}"

@@ -50,7 +50,7 @@ def figures_of(capture: Capture) -> Figures:
 
 
 def _by_quality(capture: Capture) -> dict[str, Figures]:
-    """The best level first."""
+    """Give the figures of each quality level, the best level first."""
     figures = {}
     for level in reversed(LEVELS):
         rows = capture.rows[capture.rows["quality"] == level.level]
@@ -61,7 +61,7 @@ def _by_quality(capture: Capture) -> dict[str, Figures]:
 
 
 def section_tables(figures: Figures) -> dict[str, Figures]:
-    """By what their headings add. Mixed together, the levels would hide what a section costs."""
+    """Give a table for each level, by its heading. Mixed, the levels would hide what one costs."""
     by_quality = figures.get("by_quality", {})
     tables = {f"at {name}": at_level["sections"] for name, at_level in by_quality.items()}
     tables = tables or {"": figures.get("sections")}
@@ -69,7 +69,7 @@ def section_tables(figures: Figures) -> dict[str, Figures]:
 
 
 def _sections(means: Mapping[str, Times]) -> Figures:
-    """The costliest first."""
+    """Give each section's times in ms, the costliest section first."""
     names = sorted(means, key=lambda name: -sum(filter(None, means[name])))
     figures = {}
     for name in names:
@@ -79,7 +79,7 @@ def _sections(means: Mapping[str, Times]) -> Figures:
 
 
 def lost_ms(frame_ms: "pd.Series[float]") -> NDArray[np.float64]:
-    """What each frame lost as a hitch, or else 0. The first are held against the whole run."""
+    """The time that each frame lost as a hitch, or 0. The first frames go by the whole run."""
     before = frame_ms.rolling(HITCH_FRAMES, min_periods=FIRST_FRAMES).median().shift()
     usual_ms = before.fillna(frame_ms.median())
     return np.asarray(1e3 * time_lost(frame_ms.to_numpy() / 1e3, usual_ms.to_numpy() / 1e3))
@@ -91,13 +91,16 @@ def hitches_in(frame_times: Sequence[float]) -> HitchTotal:
 
 
 def cause_names(rows: pd.DataFrame, places: NDArray[np.intp]) -> list[str]:
-    """Of the hitches at those places. Empty if the capture records no causes."""
+    """Name the causes of the hitches in those rows. A name is empty if the tool records none."""
     if "cause" not in rows:
         return [""] * len(places)
-    names = rows["cause"].iloc[places].fillna("")
-    return [
-        n or (UNKNOWN if place else FIRST_FRAME) for place, n in zip(places, names, strict=True)
-    ]
+    names = []
+    for place, name in zip(places, rows["cause"].iloc[places], strict=True):
+        if isinstance(name, str) and name:
+            names.append(name)
+        else:
+            names.append(FIRST_FRAME if place == 0 else UNKNOWN)
+    return names
 
 
 def _causes(rows: pd.DataFrame, losses: NDArray[np.float64]) -> list[Figures]:
@@ -131,7 +134,7 @@ def block_means(capture: Capture, blocks: int) -> list[float]:
 
 
 def _animation_error(capture: Capture) -> Figures | None:
-    """Of the sizes of the errors, over the frames that have one."""
+    """Sum up the sizes of the animation errors, over the frames that have one."""
     if "animation_error_ms" not in capture.rows:
         return None
     sizes = capture.rows["animation_error_ms"].abs().to_numpy()

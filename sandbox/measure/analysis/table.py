@@ -16,9 +16,9 @@ _CHUNK_BYTES = 8_000_000
 
 
 @dataclass(frozen=True)
-class Header:
+class CsvHeader:
     preamble: list[list[str]]  # the cells of each line above it
-    names: list[str]  # as `simplified`
+    names: list[str]  # the columns' names, passed through `simplified`
     separator: str
 
 
@@ -27,20 +27,20 @@ def simplified(name: str) -> str:
     return re.sub(r"[^a-z0-9]", "", name.lower())
 
 
-def find_header(file: TextIO, is_known: Callable[[set[str]], bool]) -> Header | None:
+def find_header(file: TextIO, is_known: Callable[[set[str]], bool]) -> CsvHeader | None:
     """Read up to and including the first line whose column names are known."""
     above: list[str] = []
     while len(above) < _MOST_PREAMBLE_LINES and (line := file.readline(_LONGEST_HEADER)):
         for separator in SEPARATORS:
             names = [simplified(cell) for cell in _cells(line, separator)]
             if is_known(set(names)):
-                return Header([_cells(text, separator) for text in above], names, separator)
+                return CsvHeader([_cells(text, separator) for text in above], names, separator)
         above.append(line)
     return None
 
 
 def read_chunks(
-    file: TextIO, header: Header, numbers: Mapping[str, str], texts: Mapping[str, str]
+    file: TextIO, header: CsvHeader, numbers: Mapping[str, str], texts: Mapping[str, str]
 ) -> Iterator[pd.DataFrame]:
     """The rows after the header, a chunk at a time. Both mappings rename the file's columns.
 
@@ -97,7 +97,7 @@ def _cells(line: str, separator: str) -> list[str]:
     )
 
 
-def _is_cut_off(line: str, previous: str, header: Header) -> bool:
+def _is_cut_off(line: str, previous: str, header: CsvHeader) -> bool:
     """A last line with no line end is whole if it is as full as the one before it."""
     if line.endswith("\n"):
         return False

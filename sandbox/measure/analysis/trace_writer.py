@@ -23,7 +23,7 @@ def check_trace_replaceable(path: Path) -> None:
 
 
 class TraceWriter:
-    """It writes the format's array form, which opens without its last bracket, as after a kill."""
+    """Writes the format's array form, which still opens if a kill cuts off its last bracket."""
 
     def __init__(self, path: Path, header: Mapping[str, str]) -> None:
         self._tracks: dict[str, int] = {}
@@ -66,7 +66,7 @@ class TraceWriter:
             self._slice(_HITCHES, "cause", cause.name, start, end, frame=record.index, **times)
 
     def _add_gpu(self, record: FrameRecord) -> None:
-        """The lengths are measured. OpenGL does not say when the work began, so it is packed."""
+        """GPU slices are laid end to end, since OpenGL gives their lengths but not their starts."""
         if record.gpu_time is None:
             return
         start = max(_us(record.start), self._ends.get(_GPU, 0))
@@ -82,7 +82,7 @@ class TraceWriter:
                 self._slice(_GPU, "gpu", span.label.text, first, until)
 
     def _add_counters(self, record: FrameRecord) -> None:
-        """A value holds until the next."""
+        """A counter keeps its value until the next event, so the scale is written as it changes."""
         values = {"frame time": {"ms": _ms(record.visible_time)}}
         if record.scale != self._scale:
             self._scale = record.scale
@@ -135,7 +135,7 @@ def _metadata(kind: str, track: int, /, **details: object) -> TraceEvent:
 
 
 def _us(seconds: float) -> int:
-    """Whole, so that rounding cannot make a slice stick out of the one that it is in."""
+    """Use whole microseconds, so that rounding cannot make a slice stick out of its parent."""
     return max(0, round(seconds * 1e6))
 
 

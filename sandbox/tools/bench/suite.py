@@ -113,7 +113,7 @@ class Suite:
     def _measure_undisturbed(
         self, name: str, title: str, scratch: str, report: Callable[[float], None]
     ) -> tuple[SceneResult | None, list[Path]]:
-        """With its capture and picture. A virtual machine's host can slow a run by a fifth."""
+        """Return a result with its capture and picture. A run that the host slowed is repeated."""
         tries = []
         for _ in range(_MOST_TRIES):
             folder = tempfile.mkdtemp(dir=scratch)
@@ -133,7 +133,7 @@ class Suite:
     def _measure(
         self, name: str, title: str, files: list[Path], report: Callable[[float], None]
     ) -> SceneResult | None:
-        """None if the user cancelled the suite."""
+        """Run the scene once. Return None if the user cancelled the suite."""
         path, settings = self._plan[name]
         report(0.0)
         with Worker(name, run_scene, path, settings, title, files, self._machine) as worker:
@@ -152,7 +152,7 @@ class Suite:
         return SceneResult(name, "skipped") if message.result == "skipped" else None
 
     def _add(self, result: SceneResult, files: list[Path]) -> None:
-        """Saved at once, so that a cancelled suite keeps what it finished."""
+        """Save the result at once, so that a cancelled suite keeps what it finished."""
         results = self.results
         results.results.append(result)
         if results.done == [result]:  # A window manager may have resized it since it opened.
@@ -169,7 +169,7 @@ class Suite:
 
 
 def _stolen_time() -> float:
-    """For which the host has kept this machine's cores waiting. Only Linux tells."""
+    """The seconds for which a virtual machine's host has kept it waiting. Only Linux tells."""
     return getattr(psutil.cpu_times(), "steal", 0.0)
 
 
@@ -193,7 +193,7 @@ def _result_of(
 
 
 def _plan(scenes: Sequence[SceneLike], settings: Settings) -> dict[str, tuple[Path, Settings]]:
-    """A name for each scene, and the parameters that are its own. Meets bad input early."""
+    """Name each scene and give it its own parameters. Bad input fails here, before any run."""
     found = [_located(scene, settings) for scene in scenes]
     if settings.params or not scenes:  # Either takes running the scenes' code.
         with Worker("loading the scenes", _survey, found, settings) as worker:
@@ -205,7 +205,7 @@ def _plan(scenes: Sequence[SceneLike], settings: Settings) -> dict[str, tuple[Pa
 
 
 def _unused_name(stem: str, names: Iterable[str]) -> str:
-    """It names files, so it must differ from the others by more than letter case."""
+    """A scene's name is used for files, so it must differ from others by more than letter case."""
     taken = {name.casefold() for name in names}
     name = stem
     number = 1

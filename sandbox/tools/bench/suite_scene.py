@@ -41,7 +41,7 @@ _PICTURE_SIZE = (480, 480)
 
 
 class Machine(NamedTuple):
-    """What the first scene found. The others go by it."""
+    """The display and the timer that the first scene got. The other scenes use the same."""
 
     renderer: str
     size: Size
@@ -55,7 +55,7 @@ class Measured(NamedTuple):
     params: dict[str, object]
 
 
-class _Run(NamedTuple):
+class _MeasuredFrames(NamedTuple):
     """The frames to measure, once the scene is warm."""
 
     records: Iterator[FrameRecord]
@@ -107,7 +107,7 @@ def _offscreen(settings: Settings, size: Size) -> Settings:
 
 
 class _BenchKeys(FrameHooks):
-    """N and Esc. The scene gets no input, so that no stray key can steer it."""
+    """Handles N and Esc. The scene gets no input, so that no stray key can steer it."""
 
     def __init__(self, display: Display) -> None:
         self.input_handlers = (self._handle,)
@@ -149,17 +149,17 @@ def _measure(session: Session, capture: Path, report: Callable[[float], None]) -
     return Measured(own_score, size, params)
 
 
-def _replay(session: Session, replay: Replay, keys: _BenchKeys) -> _Run:
-    """It is measured from its first frame, so it warms up in an instance of its own."""
+def _replay(session: Session, replay: Replay, keys: _BenchKeys) -> _MeasuredFrames:
+    """A replay is measured from its first frame, so it warms up in an instance of its own."""
     list(session.loop(hooks=keys).frames(duration=WARM_UP, until=lambda: replay.is_at_end))
     session.timeline.play(replay.rewinding())
     end = min(session.settings.duration or math.inf, replay.recording.length().seconds)
     records = session.loop(hooks=keys).frames(until=lambda: not replay.has_frame_by(end))
-    return _Run(records, lambda _: replay.position / end if end else 1.0)
+    return _MeasuredFrames(records, lambda _: replay.position / end if end else 1.0)
 
 
-def _span(session: Session, keys: _BenchKeys) -> _Run:
-    """`--duration` seconds of scene time, in as many real ones."""
+def _span(session: Session, keys: _BenchKeys) -> _MeasuredFrames:
+    """Warm up, and then cover `--duration` seconds of scene time in as many real ones."""
     duration = session.settings.duration or 0.0
     step = _warm_up(session, keys, min(WARM_UP, duration / 2))
     timeline = session.timeline
@@ -175,7 +175,7 @@ def _span(session: Session, keys: _BenchKeys) -> _Run:
         schedule = SpanSchedule(timeline.time, session.clocks.now, duration, step, longest)
         yield from session.loop(Scheduled(session.present, schedule), keys).frames(None, duration)
 
-    return _Run(records(), lambda record: record.start / duration)
+    return _MeasuredFrames(records(), lambda record: record.start / duration)
 
 
 def _warm_up(session: Session, keys: _BenchKeys, seconds: float) -> float:
@@ -199,7 +199,7 @@ def _warm_up(session: Session, keys: _BenchKeys, seconds: float) -> float:
 
 
 def _save_picture(session: Session, path: Path) -> None:
-    """From a drawing of its own, since reading pixels back would slow a measured frame."""
+    """Draw once more for the picture, since reading pixels back would slow a measured frame."""
     session.timeline.draw()
     picture = session.picture()
     picture.thumbnail(_PICTURE_SIZE)

@@ -3,7 +3,7 @@
 import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 
-from sandbox.measure.analysis.flip import flip_errors, seen
+from sandbox.measure.analysis.flip import flip_errors, perceived
 from sandbox.measure.heat import SCALE_HEIGHT, colored, scale_picture
 
 
@@ -39,7 +39,7 @@ def difference_picture(a: np.ndarray, b: np.ndarray) -> tuple[Image.Image, float
     """
     first = Image.fromarray(a).convert("RGB")
     second = Image.fromarray(b).convert("RGB").resize(first.size, Image.Resampling.BILINEAR)
-    errors = flip_errors(seen(np.asarray(first)), seen(np.asarray(second)))
+    errors = flip_errors(perceived(np.asarray(first)), perceived(np.asarray(second)))
     mean = float(errors.mean())
     width, height = first.size
     sheet = Image.new("RGB", (3 * width, height + SCALE_HEIGHT), (12, 15, 22))

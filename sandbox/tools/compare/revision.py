@@ -24,16 +24,16 @@ class Revision(NamedTuple):
     commit: str
 
     def place_of(self, path: Path) -> Path:
-        """Outside the working tree, a path stands for itself."""
+        """Find a path of the working tree in the copy. Any other path stands for itself."""
         real = path.resolve()
         return self.copy / real.relative_to(self.root) if real.is_relative_to(self.root) else path
 
     def enter(self) -> None:
-        """In a side's own process: let nothing be found in the working tree."""
+        """Make this process import and open the copy's files, in place of the working tree's."""
         for place, entry in enumerate(sys.path):
             if not Path(entry).resolve().is_relative_to(Path(sys.prefix).resolve()):
                 sys.path[place] = str(self.place_of(Path(entry)))
-        with suppress(OSError):  # That folder is new.
+        with suppress(OSError):  # The revision does not have that folder.
             os.chdir(self.place_of(Path.cwd()))
 
 
@@ -63,7 +63,7 @@ def _root_of(folder: Path, failure: str) -> Path:
 
 
 def _check_out(revision: Revision, failure: str, index: Path) -> None:
-    """With its submodules, each at the commit that this revision names."""
+    """Fill the copy, with each submodule at the commit that this revision names."""
     repository = revision.root
     _git(repository, failure, "read-tree", revision.commit, index=index)
     _git(repository, failure, "checkout-index", "--all", f"--prefix={revision.copy}/", index=index)
@@ -85,7 +85,7 @@ def _check_out_submodule(submodule: Revision, failure: str, index: Path) -> None
 
 
 def _share_untracked_data(revision: Revision) -> None:
-    """Models and textures are often kept out of git."""
+    """Link untracked files into the copy, since models and textures are often kept out of git."""
     root = revision.root
     failure = "cannot list the files"
     others = "ls-files", "-z", "--others", "--exclude-standard"

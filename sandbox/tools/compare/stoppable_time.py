@@ -28,7 +28,7 @@ class StoppableTime:
         self._state: tuple[int, int | None] = (0, None)
 
     def install(self) -> None:
-        """Before the scene is loaded. It lasts as long as the process."""
+        """Replace the clocks for the rest of the process. Call it before the scene is loaded."""
         replacements: dict[Any, Any] = {time.sleep: self._sleeping(time.sleep)}
         for name in _CLOCKS:
             in_ns = self._clock(getattr(time, f"{name}_ns"))

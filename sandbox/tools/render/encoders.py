@@ -44,7 +44,7 @@ class Soundtrack:
         self._frames = 0
 
     def add_frame(self, tracks: Sequence[Track], seconds: float, speed: float) -> None:
-        """It starts at that scene time."""
+        """Add the sound of one frame, which starts at that scene time."""
         start = round(self._frames * SAMPLE_RATE / self._fps)
         self._frames += 1
         count = round(self._frames * SAMPLE_RATE / self._fps) - start
@@ -65,7 +65,7 @@ class Soundtrack:
 
 
 def write_exr(picture: Pixels, path: Path) -> None:
-    """In half floats."""
+    """Write an OpenEXR file of half floats."""
     height, width, channels = picture.shape
     layout = "gbrapf32le" if channels == 4 else "gbrpf32le"
     planes = picture.transpose(2, 0, 1)[[1, 2, 0, 3][:channels]]
@@ -79,7 +79,7 @@ def write_exr(picture: Pixels, path: Path) -> None:
 
 
 def _run(command: list[str], chunks: Iterable[bytes]) -> None:
-    """Not by imageio-ffmpeg's own writer, which does not tell when ffmpeg has failed."""
+    """Feed ffmpeg ourselves, since imageio-ffmpeg's writer does not tell when it has failed."""
     with tempfile.TemporaryFile() as errors:
         process = subprocess.Popen(command, stdin=subprocess.PIPE, stderr=errors)
         assert process.stdin

@@ -63,13 +63,13 @@ def pictures(
     at_each_start: Callable[[], None] = lambda: None,
     lead_in: Progress = lambda share: None,
 ) -> Iterator[Pixels]:
-    """Starts the session. There are fewer if a replayed game ends before the last.
+    """Start the session and yield its pictures, or fewer if a replayed game ends early.
 
-    The way to the first has a progress of its own, since its frames may cost anything from nothing
-    to as much as the others.
+    The way to the first picture has a progress of its own, since its frames may cost anything from
+    nothing to as much as the others.
 
-    Each has its top row first. Bytes are as displayed, and floats are linear light. With an alpha,
-    the floats' colours are multiplied by it, and the bytes' are not.
+    A picture has its top row first. Bytes are as displayed, and floats are linear light. With an
+    alpha, the floats' colours are multiplied by it, and the bytes' are not.
     """
     exposure = _Exposure(session, shots)
     session.start(FinishTimer, step=1 / shots.fps)
@@ -91,7 +91,7 @@ def _report(progress: Progress, done: float, whole: float, share_of_next: float)
 
 
 class _Exposure:
-    """Make it before the session's display opens.
+    """Draws the samples of each picture and averages them. Make it before the display opens.
 
     A sample is one more drawing of the frame, moved by a part of a pixel. A scene's own drawing
     hooks may move it on, and may not follow the camera, so such a scene is drawn larger instead.
@@ -148,7 +148,7 @@ class _Exposure:
                 self._shutter.close()
 
     def take(self, start: float, progress: Progress) -> Pixels:
-        """The session has been brought to `start`."""
+        """Return the picture of the frame at `start`. Call `go_to` first."""
         session = self._session
         shots = self._shots
         if self._jitters and self._is_shader:
@@ -198,7 +198,7 @@ class _Exposure:
                 self._set_jitter(None)
 
     def _at_moment(self, start: float, share: float) -> AbstractContextManager[None]:
-        """That share of a frame's interval away from the frame at `start`."""
+        """Show the scene that share of a frame's interval away from the frame at `start`."""
         if self._shutter:
             return self._shutter.back_by(share)
         if share:
@@ -233,7 +233,7 @@ class _Exposure:
         alpha = _coverage(instance.stage.target, screen.size)
         if is_linear:
             return np.dstack([colors, alpha])
-        if self._is_shader:  # A shader file's come unmultiplied.
+        if self._is_shader:  # A shader file's colours come unmultiplied.
             return np.dstack([(to_linear(colors) if has_floats else colors) * alpha, alpha])
         if instance.scene.hdr is True:
             colors = _multiplied_as_displayed(colors, alpha)
@@ -280,8 +280,9 @@ def _check_room(session: Session, factor: int) -> None:
 
 @cache
 def _offsets(count: int) -> list[tuple[float, float]]:
-    """Each has a row and a column of the pixel to itself. Their order is unrelated to either, or
-    what moves would be sheared.
+    """Place the samples in a pixel, so that each has a row and a column to itself.
+
+    Their order is unrelated to either, or what moves would be sheared.
     """
     spread = (0.5 + np.arange(count)[:, None] / (_PLASTIC, _PLASTIC**2)) % 1
     places = spread.argsort(axis=0).argsort(axis=0)
@@ -301,7 +302,7 @@ def _read_floats(target: moderngl.Framebuffer) -> Floats:
 
 
 def _coverage(target: moderngl.Framebuffer, size: Size) -> Floats:
-    """From the scene's own target, since the effects after it keep no alpha."""
+    """Read the alpha from the scene's own target, since the effects after it keep none."""
     alpha = Image.fromarray(_read_floats(target)[..., 3].clip(0, 1))
     return np.asarray(alpha.resize(size, Image.Resampling.BILINEAR))[..., None]
 

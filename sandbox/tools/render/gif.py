@@ -45,7 +45,7 @@ def write_gif(pictures: Iterable[Pixels], path: Path, fps: float) -> None:
 
 
 def _gif_frames(pictures: Iterable[Pixels]) -> Iterator[Image.Image]:
-    """Each has a palette of its own, and is clear where it would not improve on what is shown.
+    """Each frame has its own palette, and is clear where it would not improve on what is shown.
 
     So a pixel that stands still never changes, and one that barely moves does not flicker.
     """

@@ -38,7 +38,7 @@ class Shutter:
 
     @contextmanager
     def back_by(self, share: float) -> Iterator[None]:
-        """Of the last frame's interval."""
+        """In the block, the scene is posed that share of the last frame's interval earlier."""
         with self._as_drawn(), self._held_back(self._by_hooks, share):
             self.stage.move(-share * self._interval)
             self.stage.time.elapsed -= share * self._interval
@@ -59,7 +59,7 @@ class Shutter:
 
     @contextmanager
     def _held_back(self, blending: Blending, share: float) -> Iterator[None]:
-        """What the block moves further comes back too."""
+        """Move all back by that share, and restore it afterwards, whatever the block moved."""
         table = self.stage.root.table
         camera = self.stage.camera
         true_rows = table.rows().copy()

@@ -11,7 +11,7 @@ _LEAST_LENGTH = 0.6  # of a part's side
 
 
 def has_new_edge(plain: np.ndarray, changed: np.ndarray) -> bool:
-    """Of bytes by row, column and channel. Single pixels do not count."""
+    """Both pictures are bytes, by row, column and channel. Single pixels are not an edge."""
     if min(plain.shape[:2]) <= 2 * _NEAR:
         return False
     around = np.pad(_steps(plain), _NEAR)
@@ -25,14 +25,14 @@ def has_new_edge(plain: np.ndarray, changed: np.ndarray) -> bool:
 
 
 def _sums(values: np.ndarray, side: int) -> np.ndarray:
-    """Of each square."""
+    """Sum each square of that side."""
     for axis in 0, 1:
         values = sliding_window_view(values, side, axis=axis).sum(axis=-1)
     return values
 
 
 def _steps(picture: np.ndarray) -> np.ndarray:
-    """The greatest from each pixel to the next, across or down."""
+    """The greatest difference from each pixel to the next, across or down, in any channel."""
     values = picture[..., :3].astype("i2")
     across = abs(np.diff(values, axis=1))[:-1]
     down = abs(np.diff(values, axis=0))[:, :-1]

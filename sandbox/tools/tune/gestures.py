@@ -15,14 +15,14 @@ _MOST_KEYS = 12
 
 
 def gestures_of(scene: ShaderScene) -> list[Gesture]:
-    """For what it reads. The first is the likeliest to show something."""
+    """List gestures for the input that the shader reads, the likeliest to show something first."""
     kinds = scene._input_in_use()
     gestures = [_drag(*each) for each in _DRAGS] if "buttons" in kinds else []
     return gestures + [(Key(0.0, key, "press"),) for key in keys_of(scene)]
 
 
 def keys_of(scene: ShaderScene) -> list[str]:
-    """Those whose codes or names are in its code, or else the usual ones."""
+    """List the keys whose codes or names are in the shader's code, or else the usual ones."""
     if "keys" not in scene._input_in_use():
         return []
     words = {word for each in scene.passes for word in each.code.uses}

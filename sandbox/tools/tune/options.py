@@ -25,7 +25,7 @@ class Option:
     name: str
     constants: tuple[Constant, ...]
     values: tuple[float, ...]  # as they are now
-    power: int = _SMALLER  # of a factor
+    power: int = _SMALLER  # A factor is raised to this power before it scales the value.
     may_be_zero: bool = False
 
     @property
@@ -33,7 +33,7 @@ class Option:
         return Place.of(self.constants[0].line)
 
     def values_at(self, factor: float) -> dict[str, Value]:
-        """By the constants' names. Under 1, the factor makes the shader cheaper."""
+        """Give each constant's new value, by name. A factor under 1 makes the shader cheaper."""
         old = self.values[0]  # Its twins are equal, but may be of another type.
         if isinstance(old, bool):
             return {self.name: old != (factor < 1)}
@@ -49,7 +49,7 @@ def options_of(
 ) -> list[Option]:
     """`chosen` has the constants that the user has set, and `shares` the loops that ran."""
     savings: dict[Option, float] = {}  # as expected
-    finders = [_Finder(code, chosen) for code in codes]
+    finders = [_OptionFinder(code, chosen) for code in codes]
     for finder in finders:
         for option, share in finder.of_loops(shares):
             savings[option] = savings.get(option, 0) + share
@@ -64,8 +64,8 @@ def options_of(
     return sorted(distinct.values(), key=lambda option: -savings[option])
 
 
-class _Finder:
-    """`steering` collects the names of the constants that decide when a loop ends."""
+class _OptionFinder:
+    """Finds the options of one pass. `steering` collects the constants that end a loop."""
 
     def __init__(self, code: ShaderCode, chosen: Mapping[str, Value]) -> None:
         self.steering: set[str] = set()
@@ -122,7 +122,7 @@ class _Finder:
                         yield from self._options(constant, "loop step", _LARGER)
 
     def _step_scales(self, loop: Loop) -> Iterator[Constant]:
-        """As in a ray marcher's `t += 0.5 * distance`, which ends sooner with longer steps."""
+        """Find factors like a ray marcher's in `t += 0.5 * distance`. Longer steps end sooner."""
         if len(list(self._comparisons(loop))) < 2:
             return
         for each in loop.walk_expressions():
@@ -131,7 +131,7 @@ class _Finder:
                 yield from (c for c in sources if _TOLERANCE <= self._value_of(c) < 1)
 
     def _comparisons(self, loop: Loop) -> Iterator[tuple[Expression, Expression]]:
-        """The loop goes on while the first of a pair is less than the second."""
+        """Yield pairs such that the loop goes on while the first is less than the second."""
         tests = [(loop.condition, True)] if loop.condition else []
         for choice in loop.body.walk():
             if isinstance(choice, If):
@@ -148,7 +148,7 @@ class _Finder:
     def _sources(
         self, expression: Expression, counters: list[Variable], steps: int = _STEPS_FOLLOWED
     ) -> Iterator[Constant]:
-        """The numbers that make it larger."""
+        """Yield the numbers that make the expression larger as they grow."""
         expression = expression.bare
         parts: Sequence[Expression] = ()
         if expression.kind == "number":
@@ -196,6 +196,6 @@ class _Finder:
             yield Option(kind, together, tuple(map(self._value_of, together)), power)
 
     def _value_of(self, constant: Constant) -> float:
-        """0 for one that is no number."""
+        """The constant's present value, or 0 if it is not a single number."""
         value = self._chosen.get(constant.name, constant.value)
         return 0 if isinstance(value, tuple | bool) else value

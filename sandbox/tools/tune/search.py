@@ -27,7 +27,7 @@ DURATION = 50.0
 _LEAST_SAVING = 0.04
 _FLAT = 1e-5  # the strongest edge of a picture that has none
 _TRIALS_AN_OPTION = 4
-_ROUNDS_ON_GPU = 4  # With so many, chance parts the turns one time in 70.
+_ROUNDS_ON_GPU = 4  # With so many, chance alone gives a saving one time in 70.
 _SHARE_FOR_OPTIONS, _SHARE_FOR_JOINING = 0.5, 0.7  # Each must end by that share of the time.
 # Seconds after the start. The advice is checked at other moments than it was chosen at.
 _SEARCH_MOMENTS = (1.0, 7.3)
@@ -42,7 +42,9 @@ _SEARCH_RUN, _FINAL_RUN = 0.8, 3.0  # The same for all the frames of a shader wi
 
 
 @dataclass(frozen=True)
-class Change:
+class TunedNumber:
+    """New values for one option, with what they do when nothing else is changed."""
+
     option: Option
     values: dict[str, Value]
     alone: Outcome
@@ -52,12 +54,12 @@ class Change:
 class Advice:
     """`outcome` is that of all the changes together, in `conditions`."""
 
-    changes: list[Change]
+    changes: list[TunedNumber]
     outcome: Outcome
     conditions: Conditions
     frame_time: float
     checked_at: Sequence[float] = ()
-    refused: list[Change] = field(default_factory=list)  # They save time, and show.
+    refused: list[TunedNumber] = field(default_factory=list)  # They save time, and show.
     tried: int = 0
     untried: int = 0
     tried_mouse: bool = False
@@ -81,7 +83,7 @@ class Search:
         self._chosen = {n: v for n, v in session.file.chosen.items() if not isinstance(v, str)}
         self._changed: set[str] = set()
         self._plain: dict[Conditions, Trial] = {}
-        self._timed_once: set[Conditions] = set()  # of those
+        self._timed_once: set[Conditions] = set()  # the plain trials not yet timed again
         first = Conditions(self._scaled(0.0, _FIRST_WIDTH), (at,))
         self._pixel_time = run_trial(session, first).times[0] / math.prod(first.size)
 
@@ -96,7 +98,7 @@ class Search:
         gestures = tuple(gestures_of(self._scene))
         search = replace(search, gestures=gestures[:1])
         options = self._options(search)
-        found: list[list[Change]] = []
+        found: list[list[TunedNumber]] = []
         for option in options:
             if found and self._share_of_time() > _SHARE_FOR_OPTIONS:
                 break
@@ -124,14 +126,14 @@ class Search:
         return (self._session.clocks.now() - self._started) / self._duration
 
     def _conditions(self, offsets: Sequence[float], frame: float, run: float) -> Conditions:
-        """As large and as late as fits into those times."""
+        """Choose the largest size and latest moments at which a frame and a run take so long."""
         factor = math.sqrt(frame / self._pixel_time / math.prod(self._size))
         size = self._size if factor > _NEARLY_WHOLE else self._scaled(factor, _FIRST_WIDTH)
         moments = self._moments(offsets, size, run)
         return Conditions(size, moments, stride=max(1, size[0] // _SEARCH_WIDTH))
 
     def _long_conditions(self, check: Conditions) -> Conditions:
-        """So small that buffers can be followed for longer, since an error may build up in them."""
+        """Choose a size so small that buffers can be followed for long, as errors build up."""
         if check.moments[-1] >= self._at + _LONG_MOMENTS[-1]:
             return check
         pixels = _FINAL_RUN * STEP / _LONG_MOMENTS[-1] / self._pixel_time
@@ -160,9 +162,9 @@ class Search:
         self._scene.add_params({each.name: ConstantParam(each) for each in literals})
         return options
 
-    def _try_option(self, option: Option, conditions: Conditions) -> list[Change]:
-        """It halves the number while that cannot be seen, and then closes in."""
-        changes: list[Change] = []
+    def _try_option(self, option: Option, conditions: Conditions) -> list[TunedNumber]:
+        """Halve the number while that cannot be seen, and then close in on where it shows."""
+        changes: list[TunedNumber] = []
         unseen = 1.0  # the least factor that could not be seen
         visible = 0.0  # the greatest that could
         tried = [option.values_at(1.0)]
@@ -174,7 +176,7 @@ class Search:
             tried.append(values)
             if (outcome := self._outcome(values, conditions)) is None:
                 break
-            changes.append(Change(option, values, outcome))
+            changes.append(TunedNumber(option, values, outcome))
             if self._is_unseen(outcome):
                 unseen = factor
             elif outcome.saving > 2 * _LEAST_SAVING:
@@ -184,10 +186,10 @@ class Search:
             factor = math.sqrt(unseen * visible) if visible else unseen / 2
         return changes
 
-    def _joined(self, unseen: list[list[Change]], conditions: Conditions) -> list[Change]:
+    def _joined(self, unseen: list[list[TunedNumber]], conditions: Conditions) -> list[TunedNumber]:
         """Each option adds its boldest change that keeps the whole unseen, and saves more."""
         boldest_first = [sorted(each, key=_saving, reverse=True) for each in unseen if each]
-        joined: list[Change] = []
+        joined: list[TunedNumber] = []
         saving = 0.0
         for changes in sorted(boldest_first, key=lambda each: -_saving(each[0])):
             if changes[0].values.keys() & values_of(joined).keys():
@@ -203,9 +205,9 @@ class Search:
         return joined
 
     def _confirmed(
-        self, changes: list[Change], unseen: list[list[Change]], long: Conditions
+        self, changes: list[TunedNumber], unseen: list[list[TunedNumber]], long: Conditions
     ) -> Advice:
-        """At the full size, taking back the most visible change for as long as the whole shows."""
+        """Check the changes at the full size, and take back the most visible while they show."""
         final = self._conditions(_FINAL_MOMENTS, _FINAL_FRAME, _FINAL_RUN)
         final = replace(final, repeats=1, stride=1)
         while changes:
@@ -220,12 +222,14 @@ class Search:
         frame_time = self._pixel_time * math.prod(final.size)
         return Advice([], UNCHANGED, final, frame_time)
 
-    def _outcome_if_unseen(self, changes: list[Change], conditions: Conditions) -> Outcome | None:
+    def _outcome_if_unseen(
+        self, changes: list[TunedNumber], conditions: Conditions
+    ) -> Outcome | None:
         outcome = self._outcome(values_of(changes), conditions)
         return outcome if outcome and self._is_unseen(outcome) else None
 
     def _timed_in_turn(self, values: dict[str, Value], final: Conditions) -> tuple[float, float]:
-        """A plain frame's time and the saving, at the first moment.
+        """Return the time of a plain frame and the share that is saved, at the first moment.
 
         A machine's speed drifts, so the two take turns. There is no saving unless every changed
         turn was quicker than every plain one.
@@ -245,7 +249,7 @@ class Search:
         return min(trial.times[0] for trial in trials[::2]), saving
 
     def _outcome(self, values: dict[str, Value], conditions: Conditions) -> Outcome | None:
-        """None if the shader fails with these values."""
+        """Try these values against the plain shader. Return None if the shader fails."""
         self._progress(min(1.0, self._share_of_time()))
         plain = self._plain_trial(conditions)
         self._set(values)
@@ -273,7 +277,7 @@ class Search:
         return self._plain[conditions]
 
     def _set(self, values: dict[str, Value]) -> None:
-        """All others go back to what they were."""
+        """Set these constants, and put all others back to what they were."""
         self._session.set_params({name: self._chosen.get(name) for name in self._changed} | values)
         self._changed = set(values)
 
@@ -286,16 +290,16 @@ class Search:
         return outcome.saving >= _LEAST_SAVING and self._is_unseen(outcome)
 
 
-def values_of(changes: Sequence[Change]) -> dict[str, Value]:
+def values_of(changes: Sequence[TunedNumber]) -> dict[str, Value]:
     return {name: value for change in changes for name, value in change.values.items()}
 
 
-def _milder(changes: list[Change], unseen: list[list[Change]]) -> list[Change]:
+def _milder(changes: list[TunedNumber], unseen: list[list[TunedNumber]]) -> list[TunedNumber]:
     worst = max(changes, key=lambda c: PART_OVER_MEAN * c.alone.error + c.alone.worst_part)
     alike = next(each for each in unseen if worst in each)
     milder = sorted((each for each in alike if _saving(each) < _saving(worst)), key=_saving)
     return [each for each in changes if each is not worst] + milder[-1:]
 
 
-def _saving(change: Change) -> float:
+def _saving(change: TunedNumber) -> float:
     return change.alone.saving

@@ -8,7 +8,7 @@ from statistics import fmean, median
 import numpy as np
 
 from sandbox.display.input.state import InputState
-from sandbox.measure.analysis.flip import Seen, flip_errors, seen, worst_part
+from sandbox.measure.analysis.flip import PerceivedPicture, flip_errors, perceived, worst_part
 from sandbox.runtime.session import Session
 from sandbox.scene.viewers.shader_scene import ShaderScene
 from sandbox.sizes import Size
@@ -34,17 +34,17 @@ class Conditions:
 
 @dataclass
 class Trial:
-    """For each moment. The pictures of the gestures follow."""
+    """Each list has an item for each moment. The pictures of the gestures follow those."""
 
     times: list[float] = field(default_factory=list)
     costs: list[float] = field(default_factory=list)  # what savings are judged by
-    pictures: list[Seen] = field(default_factory=list)
-    pixels: list[np.ndarray] = field(default_factory=list)  # of the same
+    pictures: list[PerceivedPicture] = field(default_factory=list)
+    pixels: list[np.ndarray] = field(default_factory=list)  # the same pictures, as bytes
 
 
 @dataclass(frozen=True)
 class Outcome:
-    """Of a variant against the scene as it is."""
+    """How a variant compares with the scene as it is."""
 
     savings: Sequence[float]  # shares of a frame's time, at each moment
     error: float  # FLIP's mean over the picture, at the worst moment
@@ -61,7 +61,7 @@ UNCHANGED = Outcome(savings=[0.0], error=0.0, worst_part=0.0)
 
 
 def run_trial(session: Session, conditions: Conditions, with_pictures: bool = True) -> Trial:
-    """From the scene's start, with its present parameters and quality."""
+    """Play the scene from its start, with its present parameters and quality."""
     session.display.resize(conditions.size)
     session.rewind()
     trial = Trial()
@@ -81,12 +81,12 @@ def run_trial(session: Session, conditions: Conditions, with_pictures: bool = Tr
         trial.costs = list(trial.times)
     if with_pictures and conditions.gestures:
         trial.pixels += _pictures_of_gestures(session, conditions)
-    trial.pictures = list(map(seen, trial.pixels))
+    trial.pictures = list(map(perceived, trial.pixels))
     return trial
 
 
 def _pictures_of_gestures(session: Session, conditions: Conditions) -> list[np.ndarray]:
-    """One after another, from the first moment on."""
+    """Make the gestures one after another from the first moment on, with a picture after each."""
     session.rewind()
     moment = conditions.moments[0]
     session.seek(moment)
@@ -103,7 +103,7 @@ def _pictures_of_gestures(session: Session, conditions: Conditions) -> list[np.n
 
 
 def _times_on_gpu(session: Session, moments: Sequence[float]) -> list[float]:
-    """Apart from the pictures: each is drawn as often as it takes, which moves buffers on."""
+    """Time each moment in a run without pictures, since repeated drawing moves buffers on."""
     session.rewind()
     times: list[float] = []
     for moment in moments:
@@ -114,8 +114,9 @@ def _times_on_gpu(session: Session, moments: Sequence[float]) -> list[float]:
 
 
 def settled_time(time_frame: Callable[[], float], warming: float) -> float:
-    """A GPU lowers its clock when it idles. So frames are drawn for `warming` seconds, and then in
-    blocks until one is no quicker than the one before.
+    """Time a frame once the GPU's clock, which drops when it idles, has risen.
+
+    Frames are drawn for `warming` seconds, and then in blocks until they stop getting quicker.
     """
     spent = 0.0
     while spent < warming:
@@ -146,8 +147,9 @@ def outcome_of(trial: Trial, plain: Trial) -> Outcome:
 
 
 def _timed(session: Session) -> tuple[float, float]:
-    """A frame's time and its cost. For a shader file on a software renderer, that is CPU time,
-    which other programs leave as it is.
+    """Draw a frame, and return its time and the cost that savings are judged by.
+
+    For a shader file on a software renderer that is CPU time, which other programs cannot change.
     """
     clocks = session.clocks
     is_shader = isinstance(session.timeline.instance.scene, ShaderScene)

@@ -30,7 +30,7 @@ _REFERENCE = re.compile(
 
 
 def write_tuned_copy(path: Path, values: Mapping[str, Value], output: Path) -> list[Path]:
-    """Returns what it wrote. If a buffer or an include changes too, they go into a new folder."""
+    """Return the files written. A buffer or an include that changes goes into a new folder."""
     # With the values, since one of them may decide which definition of another is in force.
     passes, _ = read_passes(path, Sources(path.parent), {}, values)
     constants = [constant for each in passes for constant in each.code.constants]
@@ -59,7 +59,7 @@ def write_tuned_copy(path: Path, values: Mapping[str, Value], output: Path) -> l
 
 
 def _copied_media(passes: Sequence[ShaderPass], path: Path, output: Path) -> dict[Path, Path]:
-    """An export finds its images only in and below its own folder."""
+    """Copy an export's images, since it finds them only in and below its own folder."""
     channels = (channel for each in passes for channel in each.channels.values())
     files = list(dict.fromkeys(image for channel in channels for image in channel.images))
     if not files or output.absolute().parent == path.absolute().parent:
@@ -72,7 +72,7 @@ def _copied_media(passes: Sequence[ShaderPass], path: Path, output: Path) -> dic
 
 
 def save_for_copy(path: Path, values: Mapping[str, ParamValue], output: Path) -> list[Path]:
-    """The parameters that are not in the code: uniforms, and the files of channels."""
+    """Save the parameters that are not in the code: uniforms, and the files of channels."""
 
     def from_anywhere(value: ParamValue) -> ParamValue:
         if not isinstance(value, str) or value in ("", "self", "keyboard"):
@@ -87,7 +87,7 @@ def save_for_copy(path: Path, values: Mapping[str, ParamValue], output: Path) ->
 
 
 def _in_new_folder(files: list[Path], output: Path) -> dict[Path, Path]:
-    """They keep their names, which decide the order of buffers."""
+    """Give each file a path in a new folder. Its name stays, as it decides the order of buffers."""
     folder = unused_path(f"{output.with_suffix('')}-files", "")
     copies: dict[Path, Path] = {}
     for number, file in enumerate(files):
@@ -123,7 +123,7 @@ def _at_the_top(line: str, text: str) -> _Edit:
 
 
 def _references(text: str, file: Path, copies: Mapping[Path, Path]) -> Iterator[_Edit]:
-    """So that the copy finds its includes and images, or their copies, from where it is."""
+    """Yield edits with which the copy finds its includes and images from where it is."""
     spans = [found.span(1) for found in _REFERENCE.finditer(only_code(text))]
     spans += [found.span(2) for found in NAMED_IN_COMMENT.finditer(text)]
     folder = copies[file].absolute().parent

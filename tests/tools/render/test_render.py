@@ -10,7 +10,7 @@ from PIL import Image
 
 from benchmarks.pretend_window import FakeClock
 from sandbox.commands import printing
-from sandbox.commands.render import Order, render
+from sandbox.commands.render import RenderJob, render
 from sandbox.display.input.events import Button, Key, Move, Wheel
 from sandbox.errors import InputError, SandboxError
 from sandbox.runtime.settings import Settings
@@ -19,7 +19,7 @@ from tests.support import cli, pixels, rendered
 
 def shot(path, name="a.png", size=(32, 32), quality="medium", fps=None, frames=None, **order):
     settings = Settings(size=size, quality=quality, fps=fps, frames=frames)
-    render(path, Order(Path(name), **order), settings, lambda _: None)
+    render(path, RenderJob(Path(name), **order), settings, lambda _: None)
     if name.endswith(".exr"):
         (channel,) = OpenEXR.File(name).channels().values()
         return channel.pixels.astype(float)

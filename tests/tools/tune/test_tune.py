@@ -8,7 +8,7 @@ from PIL import Image
 from pytest import approx
 
 from sandbox.glsl.source import Place
-from sandbox.measure.analysis.flip import flip_errors, seen, worst_part
+from sandbox.measure.analysis.flip import flip_errors, perceived, worst_part
 from sandbox.measure.timers import FinishTimer
 from sandbox.runtime.loading.loader import open_scene
 from sandbox.runtime.session import Session
@@ -30,10 +30,10 @@ def test_flip_agrees_with_its_reference():
     """The figures are those of flip-evaluator 1.7 for these pictures."""
     y, x = np.mgrid[:48, :64]
     a = np.dstack([4 * x, 5 * y, 255 * ((x // 8 + y // 8) % 2)]).astype("u1")
-    moved = flip_errors(seen(a), seen(np.roll(a, 1, axis=1)))
-    darker = flip_errors(seen(a), seen(a // 4 * 3))
+    moved = flip_errors(perceived(a), perceived(np.roll(a, 1, axis=1)))
+    darker = flip_errors(perceived(a), perceived(a // 4 * 3))
     assert (moved.mean(), darker.mean()) == approx((0.2065, 0.6121), abs=2e-4)
-    assert not flip_errors(seen(a), seen(a)).any()
+    assert not flip_errors(perceived(a), perceived(a)).any()
 
 
 def test_the_worst_part_finds_what_a_mean_hides():
