@@ -12,11 +12,11 @@ log = logging.getLogger(__name__)
 
 _ALIKE = 0.8
 _NEARLY_THE_SAME = 0.85
-_said: set[tuple[str, str]] = set()
+_warned: set[tuple[str, str]] = set()
 _on_behalf_of: ContextVar[Site | None] = ContextVar("on_behalf_of", default=None)
 
 
-def name_slip(what: str, place: str | None = None, kind: str | None = None) -> None:
+def warn_once(what: str, place: str | None = None, kind: str | None = None) -> None:
     """Warn at `place`, which is FILE:LINE, or else at the author's line that is running.
 
     Each place is told once of each `kind`, which is the words themselves unless given.
@@ -25,8 +25,8 @@ def name_slip(what: str, place: str | None = None, kind: str | None = None) -> N
         site = _on_behalf_of.get() or calling_site()
         place = site.full_place if site else ""
     kind = kind or what
-    if (place, kind) not in _said:
-        _said.add((place, kind))
+    if (place, kind) not in _warned:
+        _warned.add((place, kind))
         log.warning("%s", f"{place}: {what}" if place else what)
 
 
@@ -40,9 +40,9 @@ def on_behalf_of(site: Site | None) -> Iterator[None]:
         _on_behalf_of.reset(token)
 
 
-def forget_slips() -> None:
+def forget_warnings() -> None:
     """Let each warning be given again, as after a save."""
-    _said.clear()
+    _warned.clear()
 
 
 def probably_meant(

@@ -17,7 +17,7 @@ from sandbox.gpu.texture_units import sampler_units
 from sandbox.graphics.frame_uniforms import FrameUniforms
 from sandbox.graphics.targets import OUR_DEPTH
 from sandbox.graphics.textures.texture import Texture
-from sandbox.hints import name_slip
+from sandbox.hints import warn_once
 
 Setter = Callable[[Any], bool]  # False if it has not set the value
 
@@ -237,7 +237,7 @@ def _as_numbers(uniform: Any, value: Any, dtype: np.dtype[Any]) -> np.ndarray:
     if dtype.kind != "f" and given.dtype.kind == "f" and (numbers != given).any():
         fraction = given[numbers != given].flat[0]
         what = f"the uniform {uniform.name} is an integer, so {fraction:g} loses its fraction"
-        name_slip(f"{what}; round it, or declare a float", kind=uniform.name)
+        warn_once(f"{what}; round it, or declare a float", kind=uniform.name)
     return numbers
 
 

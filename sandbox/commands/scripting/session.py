@@ -27,7 +27,7 @@ from PIL import Image
 
 from sandbox.display.input.events import Button, InputEvent, Key, Move, Point
 from sandbox.errors import InputError
-from sandbox.hints import name_slip
+from sandbox.hints import warn_once
 from sandbox.measure.record import FrameRecord
 from sandbox.quality.levels import BY_NAME
 from sandbox.runtime.frame import SetUp
@@ -326,5 +326,5 @@ def _check_buttons(names: Iterable[str]) -> None:
 def _key_names(keys: Iterable[str]) -> list[str]:
     names = [str(key).lower() for key in keys]
     for why in filter(None, map(why_no_key, names)):
-        name_slip(why)
+        warn_once(why)
     return names

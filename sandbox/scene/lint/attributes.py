@@ -8,7 +8,7 @@ from collections.abc import Callable, Collection, Mapping
 from functools import cache
 
 from sandbox.display.input.state import Mouse
-from sandbox.hints import is_misspelling, name_slip, probably_meant
+from sandbox.hints import is_misspelling, probably_meant, warn_once
 from sandbox.timing.time_source import TimeSource
 from sandbox.world.camera import Camera
 from sandbox.world.instances import Instances
@@ -66,7 +66,7 @@ def check_attributes(suspects: Suspects, objects: Collection[object]) -> None:
         if any(type(each) is kind and name in vars(each) for each in objects):
             what = f"{_EXAMPLES[kind][0]} has no {name}, so this does nothing"
             for place in places:
-                name_slip(f"{what}; did you mean {meant_attribute(kind, name)}?", place)
+                warn_once(f"{what}; did you mean {meant_attribute(kind, name)}?", place)
 
 
 def meant_attribute(kind: type, name: str) -> str | None:

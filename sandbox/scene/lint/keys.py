@@ -3,7 +3,7 @@
 from collections.abc import Set
 
 from sandbox.display.input.names import Names
-from sandbox.hints import name_slip, probably_meant
+from sandbox.hints import probably_meant, warn_once
 
 # Every other key is named by the one small letter, digit or sign that is printed on it.
 KEY_NAMES = (
@@ -91,5 +91,5 @@ class CheckedKeys(Names):
 
     def __contains__(self, name: object) -> bool:
         if why := why_no_key(name):
-            name_slip(why)
+            warn_once(why)
         return name in self._keys

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from sandbox.hints import name_slip
+from sandbox.hints import warn_once
 from sandbox.scene.lint.attributes import Suspects, check_attributes
 from sandbox.scene.stage import Stage
 from sandbox.world import rows as columns
@@ -33,13 +33,13 @@ def _check_numbers(table: NodeTable, camera: Camera, scene_file: str) -> None:
         if not np.isfinite(batch.positions[: batch.count]).all():
             _warn_of(batch, "position", scene_file)
     if not np.isfinite([camera.position, camera.target]).all():
-        name_slip(
+        warn_once(
             f"the camera's position or target is NaN, so nothing is seen; {_ADVICE}", scene_file
         )
 
 
 def _warn_of(item: Item, field: str, scene_file: str) -> None:
     place = item.site.full_place if item.site else scene_file
-    name_slip(
+    warn_once(
         f"what was added here has a NaN or infinite {field}, so it is not drawn; {_ADVICE}", place
     )

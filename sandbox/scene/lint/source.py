@@ -4,7 +4,7 @@ import ast
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 
-from sandbox.hints import forget_slips, name_slip, probably_meant
+from sandbox.hints import forget_warnings, probably_meant, warn_once
 from sandbox.scene.lint.attributes import Suspects, find_suspects
 from sandbox.scene.lint.keys import why_no_key
 
@@ -47,7 +47,7 @@ def check_source(trees: Mapping[Path, ast.Module], scene_type: type) -> Suspects
     """Warn of what the scene's file and its helpers show. Returns the attributes that only the
     running scene can settle.
     """
-    forget_slips()
+    forget_warnings()
     nodes = [(path, node) for path, tree in trees.items() for node in ast.walk(tree)]
     read = set()
     assigned: dict[str, list[str]] = {}
@@ -63,11 +63,11 @@ def check_source(trees: Mapping[Path, ast.Module], scene_type: type) -> Suspects
     for path, node in nodes:
         if isinstance(node, ast.ClassDef) and node.name in classes:
             for line, what in _mistakes_in_scene(node, read, scene_type):
-                name_slip(what, f"{path}:{line}")
+                warn_once(what, f"{path}:{line}")
             given = set(_KEY_SETS) - {name for name, _ in _assigned_in(node)}
             for inner in ast.walk(node):
                 for line, what in _wrong_keys(inner, given):
-                    name_slip(what, f"{path}:{line}")
+                    warn_once(what, f"{path}:{line}")
     return find_suspects(assigned, read)
 
 
