@@ -4,7 +4,7 @@ import math
 import operator
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from functools import cached_property, partial
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -71,52 +71,28 @@ class _Track:
                 past[rows[rows < len(past)]] = 0
 
 
-class _CopiedInstances:
-    """How a batch's positions changed in the last step, as far as `update` copies them.
-
-    Its first instances speak for all, so that a large batch costs little unless it is a copy.
-    """
-
-    def __init__(self) -> None:
-        self.track = _Track("positions")
-        self._axes = np.zeros(3, bool)  # along which it is a copy
-        self._was_moved = False
-
-    def note(self, batch: Instances) -> Floats:
-        """Its positions before an update; only the first, of a large one that is left alone."""
-        is_whole = self._was_moved or batch.count <= MOST_ROWS
-        return batch.positions[: batch.count if is_whole else _SAMPLED_INSTANCES].copy()
-
-    def add(self, before: Floats, after: Floats, steps: "_Steps", depth: float) -> None:
-        few = slice(min(_SAMPLED_INSTANCES, len(before), len(after)))
-        change = after[few] - before[few]
-        has_moved = change != 0
-        if not steps.count:
-            self._axes &= ~has_moved.any(axis=0)
-            if self.track.change is not None:
-                self.track.change = self.track.change * self._axes
-            return
-        self._axes = np.zeros(3, bool)
-        self._was_moved = bool(has_moved.any())
-        if self._was_moved and before.shape == after.shape:
-            _, is_copy = steps.changes.last_step_of(change, after[few])
-            self._axes = is_copy.sum(axis=0) > has_moved.sum(axis=0) / 2
-        if self._axes.any():
-            self.track.add((after - before) * self._axes / steps.count, depth)
-        else:
-            self.track = _Track("positions")
-
-
 class _Steps:
-    """The fixed steps of one update. `changes` is worked out only if `update` moves something."""
+    """The fixed steps of one update, by the values of all fields before and after them."""
 
-    def __init__(self, count: int, find_changes: Callable[[], StepChanges]) -> None:
+    def __init__(
+        self, count: int, before: dict[_Track, Floats], after: dict[_Track, Floats]
+    ) -> None:
         self.count = count
-        self._find_changes = find_changes
+        self._before = before
+        self._after = after
 
     @cached_property
     def changes(self) -> StepChanges:
-        return self._find_changes()
+        """They are worked out only if `update` moves something."""
+        totals: list[Floats] = [np.zeros(1)]
+        lasts: list[Floats] = [np.zeros(1)]
+        for track, old in self._before.items():
+            new = self._after.get(track)
+            if track.change is not None and new is not None and old.shape[1:] == new.shape[1:]:
+                count = min(len(old), len(new), len(track.change))
+                totals.append(_change(track.name, old[:count], new[:count]))
+                lasts.append(track.change[:count])
+        return StepChanges(totals, lasts)
 
     def copied(
         self, name: str, before: Floats, after: Floats, last: Floats | None
@@ -131,7 +107,7 @@ class _Steps:
 
 
 def _with_rows(past: Floats | None, like: Floats) -> Floats:
-    """Cut, or filled up with zeros, to that shape."""
+    """Those past values, cut or padded with zeros to the shape of `like`."""
     if past is not None and past.shape == like.shape:
         return past
     rows = np.zeros_like(like)
@@ -149,8 +125,8 @@ def _change(name: str, before: Floats, after: Floats) -> Floats:
     return (change + 180) % 360 - 180 if name in _ANGLES else change
 
 
-class _Group:
-    """Rows that move together: all single nodes, one batch of instances, or the camera."""
+class _Fields:
+    """The tracks of rows that move together: all single nodes, one batch, or the camera."""
 
     def __init__(self, names: Iterable[str]) -> None:
         self.tracks = [_Track(name) for name in names]
@@ -171,6 +147,43 @@ class _Group:
         return finish
 
 
+class _BatchFields(_Fields):
+    """A batch also has a track of its positions as far as `update` has `copied` them.
+
+    Its first instances speak for all, so that a large batch costs little unless it is a copy.
+    """
+
+    def __init__(self) -> None:
+        super().__init__(_INSTANCE_FIELDS)
+        self.copied = _Track("positions")
+        self._axes = np.zeros(3, bool)  # along which it is a copy
+        self._was_moved = False
+
+    def before_update(self, batch: Instances) -> Floats:
+        """A copy of its positions, or only of the first few if it is large and was left alone."""
+        is_whole = self._was_moved or batch.count <= MOST_ROWS
+        return batch.positions[: batch.count if is_whole else _SAMPLED_INSTANCES].copy()
+
+    def after_update(self, before: Floats, after: Floats, steps: _Steps, depth: float) -> None:
+        few = slice(min(_SAMPLED_INSTANCES, len(before), len(after)))
+        change = after[few] - before[few]
+        has_moved = change != 0
+        if not steps.count:
+            self._axes &= ~has_moved.any(axis=0)
+            if self.copied.change is not None:
+                self.copied.change = self.copied.change * self._axes
+            return
+        self._axes = np.zeros(3, bool)
+        self._was_moved = bool(has_moved.any())
+        if self._was_moved and before.shape == after.shape:
+            _, is_copy = steps.changes.last_step_of(change, after[few])
+            self._axes = is_copy.sum(axis=0) > has_moved.sum(axis=0) / 2
+        if self._axes.any():
+            self.copied.add((after - before) * self._axes / steps.count, depth)
+        else:
+            self.copied = _Track("positions")
+
+
 class Blending:
     """Records how nodes, instances and the camera changed in the last fixed step.
 
@@ -180,20 +193,19 @@ class Blending:
     """
 
     def __init__(self, table: NodeTable, camera: Camera, attributes: dict[str, object]) -> None:
-        """`attributes` are the scene's own."""
+        """`attributes` is the scene's `__dict__`, whose numbers `update` may copy too."""
         self._table = table
         self._camera = camera
         self._attributes = attributes
         self._serials = table.serials.copy()
-        self._of_nodes = _Group(_NODE_FIELDS)
-        self._of_camera = _Group(_CAMERA_FIELDS)
-        self._of_batches: dict[Any, _Group] = {}
+        self._of_nodes = _Fields(_NODE_FIELDS)
+        self._of_camera = _Fields(_CAMERA_FIELDS)
+        self._of_batches: dict[Any, _BatchFields] = {}
         self._of_attributes: dict[str, _Track] = {}
         self._before_steps: dict[_Track, Floats] = {}
-        self._steps = _Steps(0, partial(StepChanges, [], []))
+        self._steps = _Steps(0, {}, {})
         self._copied_to_nodes: dict[str, Floats | None] = dict.fromkeys(("position", "rotation"))
         self._copied_to_camera: dict[str, Floats | None] = dict.fromkeys(_CAMERA_FIELDS)
-        self._copied_to_batches: dict[Any, _CopiedInstances] = {}
         self._copied_to_texts: Floats | None = None
         self._text_places: Floats = np.zeros((0, 3))
 
@@ -203,7 +215,7 @@ class Blending:
 
     @contextmanager
     def watching(self) -> Iterator[None]:
-        """Around a fixed step."""
+        """Record what the fixed step in the block changes."""
         self._find_items()
         depth = self._depth_of_view()
         finishes = [
@@ -221,16 +233,16 @@ class Blending:
 
     @contextmanager
     def watching_update(self, count: int) -> Iterator[None]:
-        """Around an `update` that comes after so many fixed steps, and that moves time."""
+        """Record what the block's `update` copies from the `count` fixed steps before it."""
         self._find_items()
         after_steps = self._stepped_fields() if count else {}
-        steps = self._steps = _Steps(count, partial(_changes, self._before_steps, after_steps))
+        steps = self._steps = _Steps(count, self._before_steps, after_steps)
         fields = [(self._copied_to_camera, name, self._camera_field) for name in _CAMERA_FIELDS]
         fields += [
             (self._copied_to_nodes, name, self._node_field) for name in self._copied_to_nodes
         ]
         before = [read(name) for _, name, read in fields]
-        positions = {batch: copied.note(batch) for batch, copied in self._copied_to_batches.items()}
+        positions = {batch: group.before_update(batch) for batch, group in self._of_batches.items()}
         yield
         for (copied, name, read), old in zip(fields, before, strict=True):
             copied[name] = steps.copied(name, old, read(name), copied[name])
@@ -238,7 +250,7 @@ class Blending:
             self._carry_camera(before[: len(_CAMERA_FIELDS)])
         depth = self._depth_of_view()
         for batch, old in positions.items():
-            self._copied_to_batches[batch].add(old, batch.positions[: batch.count], steps, depth)
+            self._of_batches[batch].after_update(old, batch.positions[: batch.count], steps, depth)
 
     def _carry_camera(self, before: list[Floats]) -> None:
         """Where one end of the view is a copy and the other has moved too, that is the first with
@@ -251,7 +263,7 @@ class Blending:
             copied[name] = own + other * is_carried
 
     def watch_texts(self, texts: Sequence[Text]) -> None:
-        """After such an update. A text is known again by its place in the list."""
+        """Call this after `watching_update`. A text is known again by its place in the list."""
         places = np.array([(*text.position, 0.0)[:3] for text in texts]).reshape(-1, 3)
         last = self._copied_to_texts
         self._copied_to_texts = None
@@ -269,7 +281,7 @@ class Blending:
         ]
 
     def camera_lag(self, steps: float) -> Floats:
-        """By how much its position and its target go back, for that share of the last step."""
+        """How far the camera's position and target go back for that share of the last step."""
         lag = np.zeros((2, 3))
         for field, track in enumerate(self._of_camera.tracks):
             for change in track.change, self._copied_to_camera[track.name]:
@@ -285,7 +297,7 @@ class Blending:
         true = {batch: vars(batch).copy() for batch in self._of_batches}
         try:
             for batch, group in self._of_batches.items():
-                for track in *group.tracks, self._copied_to_batches[batch].track:
+                for track in *group.tracks, group.copied:
                     if track.change is not None:
                         # A new array, for the scene may share the one that is there.
                         values = getattr(batch, track.name).copy()
@@ -315,7 +327,7 @@ class Blending:
         return rows
 
     def _stepped_fields(self) -> dict[_Track, Floats]:
-        """All that `update` may copy from."""
+        """The present values of every field that `update` may copy from."""
         fields = {track: self._camera_field(track.name) for track in self._of_camera.tracks}
         fields |= {track: self._node_field(track.name) for track in self._of_nodes.tracks}
         for batch, group in self._of_batches.items():
@@ -344,25 +356,10 @@ class Blending:
                     copied[reused[reused < len(copied)]] = 0
         self._serials = serials.copy()
         self._of_batches = {
-            batch: self._of_batches.get(batch) or _Group(_INSTANCE_FIELDS)
+            batch: self._of_batches.get(batch) or _BatchFields()
             for batch in self._table.batches.values()
             if batch.count
         }
-        self._copied_to_batches = {
-            batch: self._copied_to_batches.get(batch) or _CopiedInstances()
-            for batch in self._of_batches
-        }
-
-
-def _changes(before: dict[_Track, Floats], after: dict[_Track, Floats]) -> StepChanges:
-    totals: list[Floats] = [np.zeros(1)]
-    lasts: list[Floats] = [np.zeros(1)]
-    for track, old in before.items():
-        if track.change is not None and track in after and old.shape[1:] == after[track].shape[1:]:
-            count = min(len(old), len(after[track]), len(track.change))
-            totals.append(_change(track.name, old[:count], after[track][:count]))
-            lasts.append(track.change[:count])
-    return StepChanges(totals, lasts)
 
 
 def _rows_of(batch: Instances) -> Callable[[str], Floats]:

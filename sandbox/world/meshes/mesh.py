@@ -102,9 +102,6 @@ class Mesh:
         self._is_used = False  # Its `key` has been asked for.
         self._has_changed = False
 
-    def __copy__(self) -> Mesh:
-        return Mesh.of(self.geometry)
-
     def __reduce__(self) -> tuple[Any, ...]:
         return Mesh.of, (self.geometry,)
 
