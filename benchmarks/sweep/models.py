@@ -4,7 +4,7 @@ import numpy as np
 
 from sandbox import Mesh, sphere
 from sandbox.world.meshes.geometry import Geometry
-from sandbox.world.model.animation import Clip, Pose, Track
+from sandbox.world.model.animation import Clip, KeyframeTrack, Pose
 from sandbox.world.model.rig import Rig, Skeleton
 from sandbox.world.tree import Tree
 
@@ -30,8 +30,10 @@ def animal() -> Mesh:
     }
     times = np.linspace(0, 1, _KEYS)
     turns = rng.normal((0, 0, 0, 1), 0.05, (JOINTS, _KEYS, 4))
-    tracks = [Track("rotation", "LINEAR", row, times, turns[row], 1.0) for row in range(1, JOINTS)]
-    tracks.append(Track("translation", "LINEAR", 1, times, 0.1 * turns[0, :, :3], 1.0))
+    tracks = [
+        KeyframeTrack("rotation", "LINEAR", row, times, turns[row], 1.0) for row in range(1, JOINTS)
+    ]
+    tracks.append(KeyframeTrack("translation", "LINEAR", 1, times, 0.1 * turns[0, :, :3], 1.0))
     unmoved = np.tile(np.identity(4), (JOINTS, 1, 1))
     joints = np.arange(JOINTS)
     skeleton = Skeleton(Tree(np.maximum(0, joints - 3)), rest, unmoved, joints, unmoved)

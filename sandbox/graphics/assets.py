@@ -19,7 +19,7 @@ from sandbox.graphics.compiler import read_compute_stage, read_feedback_stages, 
 from sandbox.graphics.frame_uniforms import FrameUniforms
 from sandbox.graphics.framebuffer import Framebuffer
 from sandbox.graphics.shader import Shader
-from sandbox.graphics.textures.texture import AS_STORED, Reading, Texture, Textures
+from sandbox.graphics.textures.texture import AS_STORED, Texture, TextureOptions, Textures
 from sandbox.sizes import Size
 from sandbox.sources import PathLike, Sources
 from sandbox.timing.time_source import TimeSource
@@ -56,7 +56,7 @@ class Assets:
         self.moving: list[MovingTexture] = []
         self.sounds: list[Sound] = []
         self._time = time
-        self._media: dict[tuple[Path, Reading], Any] = {}  # None for a still picture
+        self._media: dict[tuple[Path, TextureOptions], Any] = {}  # None for a still picture
         self._found: dict[PathLike, Path] = {}
         self._ctx = ctx
         self._frame = frame
@@ -127,7 +127,7 @@ class Assets:
             self._named[key].is_light = pixels.dtype != np.uint8
         return self._named[key]
 
-    def media(self, path: Path, how: Reading = AS_STORED) -> Any:
+    def media(self, path: Path, how: TextureOptions = AS_STORED) -> Any:
         """The texture of a sound, a video, an animation or a volume. None for a still picture."""
         kind = kind_of(path)
         if kind in ("sound", "volume"):  # They have only one reading.
@@ -141,12 +141,12 @@ class Assets:
         for texture in self.moving:
             texture.close()
 
-    def _opened(self, path: Path, kind: Kind | None, how: Reading) -> Any:
+    def _opened(self, path: Path, kind: Kind | None, how: TextureOptions) -> Any:
         if kind == "volume":
             return self._volume(path)
         return self._moving(path, how) if kind or is_animated(path) else None
 
-    def _moving(self, path: Path, how: Reading) -> "MovingTexture | None":
+    def _moving(self, path: Path, how: TextureOptions) -> "MovingTexture | None":
         from sandbox.graphics.textures import moving  # late, for the sake of the start
 
         texture = moving.moving_texture(self._ctx, path, how)

@@ -186,12 +186,12 @@ class SceneInstance:
             if stage.texts:
                 stage.texts.pop("update", None)
             if self._may_copy_physics and delta > 0:
-                with stage.blending.watching_update(self._fixed_steps_taken):
+                with stage.interpolation.watching_update(self._fixed_steps_taken):
                     self.scene.update(delta)
             else:
                 self.scene.update(delta)
             if stage.texts and self._has_physics and delta > 0:
-                stage.blending.watch_texts(stage.texts_of_updates())
+                stage.interpolation.watch_texts(stage.texts_of_updates())
             stage.move(delta)
             stage.pressed = stage.released = NO_KEYS
             stage.input.mouse.end_update()
@@ -263,13 +263,13 @@ class SceneInstance:
         stage = self.stage
         stage.time.steps_ahead = self.fixed_steps.ahead
         if self._may_copy_physics and not self._fixed_steps_taken:
-            stage.blending.begin_steps()
+            stage.interpolation.begin_steps()
         self._fixed_steps_taken += 1
         stage.texts.pop("fixed_update", None)
         stage.pressed = self._unseen_presses
         stage.released = self._unseen_releases
         self._unseen_presses = self._unseen_releases = NO_KEYS
-        with stage.blending.watching() if to_come < _WATCHED_STEPS else nullcontext():
+        with stage.interpolation.watching() if to_come < _WATCHED_STEPS else nullcontext():
             self.scene.fixed_update(STEP)
 
     def _free_garbage(self) -> None:

@@ -131,7 +131,7 @@ class ScenePainter:
         self._display.screen.use()
         self._display.screen.clear()
         if ahead := stage.steps_ahead():
-            stage.camera.lag = stage.blending.camera_lag(ahead)
+            stage.camera.lag = stage.interpolation.camera_lag(ahead)
         try:
             self._draw_texts()
         finally:
@@ -212,7 +212,7 @@ class ScenePainter:
     def _run(self, passes: list[Pass], with_text: bool) -> None:
         stage = self._stage
         if stage.time.steps_ahead and (ahead := stage.steps_ahead()):
-            stage.camera.lag = stage.blending.camera_lag(ahead)
+            stage.camera.lag = stage.interpolation.camera_lag(ahead)
         stage.hook = "draw"
         stage.params.is_drawing = True
         try:

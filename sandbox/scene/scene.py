@@ -54,7 +54,7 @@ class _Staged(Generic[T]):
         return cast("T", self if scene is None else getattr(scene._stage, self._name))
 
 
-class _Noted(_Staged[T]):
+class _ReadTracked(_Staged[T]):
     """Each read is recorded, since the governor needs to know what the scene depends on."""
 
     def __get__(self, scene: Scene | None, owner: type) -> T:
@@ -84,10 +84,10 @@ class Scene:
     _param_values: ParamValues
     ctx: _Staged[moderngl.Context] = _Staged()
     target: _Staged[moderngl.Framebuffer] = _Staged()
-    size: _Staged[tuple[int, int]] = _Noted()
+    size: _Staged[tuple[int, int]] = _ReadTracked()
     camera: _Staged[Camera] = _Staged()
     time: _Staged[TimeSource] = _Staged()
-    quality: _Staged[Quality] = _Noted()
+    quality: _Staged[Quality] = _ReadTracked()
     mode: _Staged[Mode] = _Staged()
     keys: _Staged[set[str]] = _Staged()
     pressed: _Staged[frozenset[str]] = _Staged()

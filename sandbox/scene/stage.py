@@ -31,7 +31,7 @@ if TYPE_CHECKING:  # Importing `Scene` needs no OpenGL.
     from sandbox.scene.param import ParamValues
     from sandbox.sizes import Size
     from sandbox.timing.time_source import TimeSource
-    from sandbox.world.blending import Blending
+    from sandbox.world.interpolation import StepInterpolation
 
 Mode = Literal["live", "render", "bench", "compare", "profile"]
 
@@ -74,10 +74,10 @@ class Stage:
         self.move = self.root.table.advance  # applies so many seconds of spin, velocity and clips
 
     @cached_property
-    def blending(self) -> Blending:
-        from sandbox.world.blending import Blending  # late, for the sake of the start
+    def interpolation(self) -> StepInterpolation:
+        from sandbox.world.interpolation import StepInterpolation  # late, for the sake of the start
 
-        return Blending(self.root.table, self.camera, self.attributes)
+        return StepInterpolation(self.root.table, self.camera, self.attributes)
 
     @property
     def mouse(self) -> Mouse:
@@ -111,7 +111,7 @@ class Stage:
             return
         draw_sky = sky.draw if sky else None
         if self.time.steps_ahead and (ahead := self.steps_ahead()):
-            with self.blending.held_back(ahead) as rows:
+            with self.interpolation.held_back(ahead) as rows:
                 self.renderer.draw_nodes(table, rows, override, keep_depth, before_hook, draw_sky)
         else:
             self.renderer.draw_nodes(table, None, override, keep_depth, before_hook, draw_sky)
@@ -123,7 +123,7 @@ class Stage:
         """One that labels a body is drawn between the steps, as that is."""
         texts: Sequence[Text] = self.texts_of_updates()
         if ahead := self.steps_ahead():
-            texts = self.blending.texts_held_back(texts, ahead)
+            texts = self.interpolation.texts_held_back(texts, ahead)
         return [*texts, *self.texts.get("draw", ())]
 
     def own_lighting(self) -> SceneLighting:
@@ -140,5 +140,5 @@ class Stage:
         """Before the nodes are drawn for that camera."""
         if self.lighting:
             ahead = self.steps_ahead()
-            with self.blending.held_back(ahead) if ahead else nullcontext() as rows:
+            with self.interpolation.held_back(ahead) if ahead else nullcontext() as rows:
                 self.lighting.update(self.root.table, rows, viewer, self.quality, hdr, ambient)

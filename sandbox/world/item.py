@@ -49,7 +49,7 @@ class _OfMaterial:
         item._note_change()
 
 
-class _Noted(Generic[T]):
+class _ChangeTracked(Generic[T]):
     """An attribute that tells the table of its changes. Reading it costs no more than any other."""
 
     def __init__(self, checked: Callable[[Any], T]) -> None:
@@ -78,8 +78,8 @@ def _checked(mesh: Mesh | None) -> Mesh | None:
 class Item(ABC):
     """A place in the scene's tree, and how to draw what is there. With no parent, it is a root."""
 
-    mesh = _Noted(_checked)
-    visible = _Noted(bool)
+    mesh = _ChangeTracked(_checked)
+    visible = _ChangeTracked(bool)
     texture = _OfMaterial("self.texture")
     shader = _OfMaterial("self.program")
     site: Site | None = None  # the author's line that added it

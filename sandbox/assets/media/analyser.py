@@ -6,7 +6,7 @@ from functools import lru_cache
 import numpy as np
 from numpy.typing import NDArray
 
-from sandbox.assets.media.pcm import SAMPLE_RATE, Track
+from sandbox.assets.media.pcm import SAMPLE_RATE, SampleSource
 
 WIDTH = 512  # of the 1024 bins, so up to 11 kHz
 _WINDOW = 2048
@@ -21,7 +21,7 @@ class Analyser:
     This is what it gives at 60 FPS, as a function of the time alone.
     """
 
-    def __init__(self, track: Track, hop: int = SAMPLE_RATE // 60) -> None:
+    def __init__(self, track: SampleSource, hop: int = SAMPLE_RATE // 60) -> None:
         """`hop` is the samples from one of those frames to the next."""
         self._track = track
         self._hop = hop

@@ -19,7 +19,7 @@ _MOST_BEND = 0.005  # of the speed, to catch up with less: a twelfth of a semito
 _CATCHING_UP = 1.0  # seconds
 
 
-class Track(Protocol):
+class SampleSource(Protocol):
     def read(self, start: int, count: int) -> Samples:
         """It loops, and is silent before its start."""
 
@@ -48,7 +48,9 @@ class Cursor:
         self._position: float | None = None  # in samples
         self._usually_behind = 0.0
 
-    def take(self, tracks: Sequence[Track], seconds: float, speed: float, count: int) -> Samples:
+    def take(
+        self, tracks: Sequence[SampleSource], seconds: float, speed: float, count: int
+    ) -> Samples:
         """The next `count` samples, of which the first should be that of scene time `seconds`."""
         if not (tracks and 0 < speed <= _FASTEST):
             self._position = None

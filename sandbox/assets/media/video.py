@@ -15,8 +15,8 @@ from pathlib import Path
 
 from PIL import Image
 
-from sandbox.assets.media.clips import Clip, Frames
 from sandbox.assets.media.ffmpeg import NoSuchStreamError, first_error, lower_priority, reading, run
+from sandbox.assets.media.frame_sequence import Frames, FrameSequence
 from sandbox.errors import InputError
 from sandbox.sizes import Size, format_size
 from sandbox.sources import Stamp, stamp_of
@@ -115,7 +115,7 @@ class _Video:
                 decoder.kill()
 
 
-def open_video(path: Path) -> Clip:
+def open_video(path: Path) -> FrameSequence:
     return _opened(path, stamp_of(path))
 
 
@@ -129,7 +129,7 @@ def lacks_pictures(path: Path) -> bool:
 
 
 @lru_cache(maxsize=8)
-def _opened(path: Path, _stamp: Stamp) -> Clip:
+def _opened(path: Path, _stamp: Stamp) -> FrameSequence:
     packets = _packets(path)
     command = [*reading(path, *packets.decoder), "-loglevel", "level+info", "-map", _FIRST_VIDEO]
     command += ["-vf", "showinfo=checksum=0", "-frames:v", "1", "-compression_level", "0"]
@@ -147,7 +147,7 @@ def _opened(path: Path, _stamp: Stamp) -> Clip:
     starts = array("d", (max(0.0, each - packets.times[0] - early) for each in packets.times))
     duration = packets.times[-1] - packets.times[0] + packets.last_length
     video = _Video(path, packets, size, delay, filters)
-    return Clip(size, starts, duration, has_holes, video.frames_from)
+    return FrameSequence(size, starts, duration, has_holes, video.frames_from)
 
 
 def _packets(path: Path) -> _Packets:

@@ -7,10 +7,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from sandbox.assets.models.gltf_file import GltfFile
-from sandbox.assets.models.gltf_materials import Look, Looks
+from sandbox.assets.models.gltf_materials import GltfMaterial, GltfMaterials
 from sandbox.assets.models.gltf_nodes import Nodes
 from sandbox.assets.models.model_file import ModelFile
-from sandbox.assets.models.pieces import Piece, Vertices, joined, with_normals
+from sandbox.assets.models.submeshes import Submesh, Vertices, joined, with_normals
 from sandbox.world.arrays import Floats, with_alpha
 from sandbox.world.color import to_displayed
 from sandbox.world.meshes.geometry import Geometry, Part, Topology, unit
@@ -20,15 +20,15 @@ _POINTS, _LINES, _LINE_LOOP, _LINE_STRIP, _TRIANGLES, _STRIP, _FAN = range(7)
 _MODES: dict[int, Topology] = {1: "points", 2: "lines", 3: "triangles"}  # by corners
 
 
-class _Placed(NamedTuple):
-    piece: Piece  # as it is stored
+class _BoundSubmesh(NamedTuple):
+    submesh: Submesh  # as it is stored
     bones: range  # its node's one, or its skin's
     is_skinned: bool
     weights: slice | None  # of its morph targets
 
     def influences(self) -> tuple[NDArray[Any], Floats]:
         """The four bones of each vertex, and their weights."""
-        vertices = self.piece.vertices
+        vertices = self.submesh.vertices
         if self.is_skinned:
             return np.array(self.bones)[vertices["joints"]], vertices["weights"]
         count = len(vertices["positions"])
@@ -36,7 +36,7 @@ class _Placed(NamedTuple):
 
     def stored(self, with_tangents: bool) -> Floats:
         """As a rig holds them."""
-        vertices = self.piece.vertices
+        vertices = self.submesh.vertices
         count = len(vertices["positions"])
         columns = [vertices["positions"], vertices.get("normals", np.zeros((count, 3)))]
         if with_tangents:
@@ -51,35 +51,35 @@ def read(file: ModelFile) -> Geometry:
     skeleton = nodes.skeleton()
     clips = nodes.clips()
     bones = skeleton.bones(skeleton.rest)
-    pieces = [_at_rest(each, bones, skeleton.rest["weights"][:, 0]) for each in placed]
+    submeshes = [_at_rest(each, bones, skeleton.rest["weights"][:, 0]) for each in placed]
     if not (clips and placed):
-        return joined(pieces)
+        return joined(submeshes)
     morphs = []
     start = 0
     for each in placed:
-        end = start + len(each.piece.vertices["positions"])
+        end = start + len(each.submesh.vertices["positions"])
         if each.weights:
-            morphs.append(Morph(slice(start, end), each.weights, each.piece.vertices["morphs"]))
+            morphs.append(Morph(slice(start, end), each.weights, each.submesh.vertices["morphs"]))
         start = end
     influences = zip(*(each.influences() for each in placed), strict=True)
     numbers, weights = map(np.concatenate, influences)
-    has_tangents = any("tangents" in each.piece.vertices for each in placed)
+    has_tangents = any("tangents" in each.submesh.vertices for each in placed)
     stored = np.concatenate([each.stored(has_tangents) for each in placed])
-    return joined(pieces, Rig(skeleton, clips, stored, numbers, weights, morphs))
+    return joined(submeshes, Rig(skeleton, clips, stored, numbers, weights, morphs))
 
 
-def _placed(gltf: GltfFile, nodes: Nodes) -> list[_Placed]:
+def _placed(gltf: GltfFile, nodes: Nodes) -> list[_BoundSubmesh]:
     """Those of one material together, so that one call draws them."""
     document = gltf.document
-    looks = Looks(gltf)
+    materials = GltfMaterials(gltf)
     triangles = 0
-    by_material: dict[object, list[_Placed]] = {}
+    by_material: dict[object, list[_BoundSubmesh]] = {}
 
     @cache
-    def pieces_of(mesh: int) -> list[Piece]:
+    def submeshes_of(mesh: int) -> list[Submesh]:
         primitives = document.meshes[mesh].primitives
-        made = (_piece(gltf, each, looks.get(each.material)) for each in primitives)
-        return [piece for piece in made if piece]
+        made = (_submesh(gltf, each, materials.get(each.material)) for each in primitives)
+        return [submesh for submesh in made if submesh]
 
     for number in nodes.shown():
         node = document.nodes[number]
@@ -88,20 +88,22 @@ def _placed(gltf: GltfFile, nodes: Nodes) -> list[_Placed]:
         if node.mesh is None:
             continue
         copies = nodes.bones_of_copies(number)
-        for piece in pieces_of(node.mesh):
-            triangles += len(piece.indices) * len(copies)
+        for submesh in submeshes_of(node.mesh):
+            triangles += len(submesh.indices) * len(copies)
             gltf.file.check_triangles(triangles)
-            weights = nodes.weights_of[number] if "morphs" in piece.vertices else None
-            alike = by_material.setdefault(piece.parts[0][2:], [])
-            if node.skin is not None and "joints" in piece.vertices:
-                alike.append(_Placed(piece, nodes.bones_of_skin(node.skin), True, weights))
+            weights = nodes.weights_of[number] if "morphs" in submesh.vertices else None
+            alike = by_material.setdefault(submesh.parts[0][2:], [])
+            if node.skin is not None and "joints" in submesh.vertices:
+                alike.append(_BoundSubmesh(submesh, nodes.bones_of_skin(node.skin), True, weights))
             else:
-                alike += [_Placed(piece, range(bone, bone + 1), False, weights) for bone in copies]
+                alike += [
+                    _BoundSubmesh(submesh, range(bone, bone + 1), False, weights) for bone in copies
+                ]
     return [each for alike in by_material.values() for each in alike]
 
 
-def _at_rest(placed: _Placed, bones: Floats, weights: Floats) -> Piece:
-    vertices, indices, parts = placed.piece
+def _at_rest(placed: _BoundSubmesh, bones: Floats, weights: Floats) -> Submesh:
+    vertices, indices, parts = placed.submesh
     stored = placed.stored("tangents" in vertices)
     if placed.weights:
         offsets = vertices["morphs"] @ weights[placed.weights]
@@ -117,15 +119,15 @@ def _at_rest(placed: _Placed, bones: Floats, weights: Floats) -> Piece:
     if "tangents" in vertices:
         along = unit(np.einsum("...i,...ij", stored[:, 6:9], linear))
         moved["tangents"] = np.column_stack([along, stored[:, 9] * side])
-    return Piece(vertices | moved, indices[:, ::-1] if side.mean() < 0 else indices, parts)
+    return Submesh(vertices | moved, indices[:, ::-1] if side.mean() < 0 else indices, parts)
 
 
-def _piece(gltf: GltfFile, primitive: Any, look: Look) -> Piece | None:
+def _submesh(gltf: GltfFile, primitive: Any, material: GltfMaterial) -> Submesh | None:
     given = _accessors(primitive.attributes)
     if "POSITION" not in given:
         gltf.file.leave_out("a primitive that has no positions")
         return None
-    vertices = _vertices(gltf, given, look)
+    vertices = _vertices(gltf, given, material)
     count = len(vertices["positions"])
     if any(len(array) != count for array in vertices.values()):
         raise ValueError("the attributes of a mesh differ in length")
@@ -144,7 +146,7 @@ def _piece(gltf: GltfFile, primitive: Any, look: Look) -> Piece | None:
         indices = (used.cumsum() - 1)[indices]
     mode = _MODES[indices.shape[1]]
     lacks_normals = "normals" not in vertices
-    part = Part(0, 0, look.image, look.surface, mode, lacks_normals, "tangents" in vertices)
+    part = Part(0, 0, material.image, material.surface, mode, lacks_normals, "tangents" in vertices)
     return with_normals(vertices, indices, part)
 
 
@@ -153,22 +155,24 @@ def _accessors(attributes: Any) -> dict[str, int]:
     return {name: number for name, number in named.items() if number is not None}
 
 
-def _vertices(gltf: GltfFile, given: dict[str, int], look: Look) -> Vertices:
+def _vertices(gltf: GltfFile, given: dict[str, int], material: GltfMaterial) -> Vertices:
     vertices: Vertices = {"positions": gltf.array(given["POSITION"]).astype("f4")}
     if "NORMAL" in given and (normals := gltf.array(given["NORMAL"])).any():
         vertices["normals"] = normals
-        if "TANGENT" in given and "normal" in look.surface.maps:
+        if "TANGENT" in given and "normal" in material.surface.maps:
             vertices["tangents"] = gltf.array(given["TANGENT"])
-    if (first := given.get(f"TEXCOORD_{look.uv_set}")) is not None:
-        vertices["uvs"] = gltf.array(first) @ look.to_uvs[:2, :2] + look.to_uvs[2, :2]
-    if (second := given.get(f"TEXCOORD_{look.second_uv_set}")) is not None:
+    if (first := given.get(f"TEXCOORD_{material.uv_set}")) is not None:
+        vertices["uvs"] = gltf.array(first) @ material.to_uvs[:2, :2] + material.to_uvs[2, :2]
+    if (second := given.get(f"TEXCOORD_{material.second_uv_set}")) is not None:
         vertices["second_uvs"] = gltf.array(second)
-    if (look.surface.maps and first is None) or (look.second_uv_set is not None and second is None):
+    if (material.surface.maps and first is None) or (
+        material.second_uv_set is not None and second is None
+    ):
         gltf.file.leave_out("the texture coordinates that a material asks for and its mesh lacks")
     painted = with_alpha(gltf.fractions(given["COLOR_0"])) if "COLOR_0" in given else 1.0
-    colors = np.atleast_2d(look.color * np.asarray(painted))
+    colors = np.atleast_2d(material.color * np.asarray(painted))
     colors[:, :3] = to_displayed(colors[:, :3])
-    if not look.surface.blends and look.surface.cutoff is None:
+    if not material.surface.blends and material.surface.cutoff is None:
         colors[:, 3] = 1
     vertices["colors"] = np.broadcast_to(colors, (len(vertices["positions"]), 4))
     return vertices | _skinning(gltf, given)

@@ -9,7 +9,7 @@ from pygltflib import Material, PbrMetallicRoughness, Sampler, TextureInfo
 
 from sandbox.assets.models.gltf_file import GltfFile, extension
 from sandbox.world.arrays import Floats
-from sandbox.world.model.surface import Map, PlacedMap, Shrinking, Surface, Wrap
+from sandbox.world.model.surface import Map, PbrSurface, PlacedMap, Shrinking, Wrap
 
 _WRAPS: dict[int, Wrap] = {33071: "clamp", 33648: "mirror"}
 _NEAREST = 9728
@@ -17,8 +17,8 @@ _SHRINKING: dict[int, Shrinking] = {_NEAREST: "nearest", 9729: "linear"}  # The 
 _V_UP = np.array([(1, 0, 0), (0, -1, 0), (0, 1, 1)], float)  # glTF's v runs down the image.
 
 
-class Look(NamedTuple):
-    surface: Surface
+class GltfMaterial(NamedTuple):
+    surface: PbrSurface
     color: Floats  # linear
     image: Map | None  # for the author's own shader
     uv_set: int  # That set, times `to_uvs`, is the mesh's `uvs`.
@@ -26,7 +26,7 @@ class Look(NamedTuple):
     second_uv_set: int | None
 
 
-class Looks:
+class GltfMaterials:
     """`get(number)` reads a material once, and gives the default one for None."""
 
     def __init__(self, gltf: GltfFile) -> None:
@@ -34,7 +34,7 @@ class Looks:
         self.get = cache(self._read)
         self._map = cache(self._read_map)
 
-    def _read(self, number: int | None) -> Look:
+    def _read(self, number: int | None) -> GltfMaterial:
         material = Material() if number is None else self._gltf.document.materials[number]
         pbr = material.pbrMetallicRoughness or _from_specular(material)
         infos = {
@@ -65,7 +65,7 @@ class Looks:
                 self._gltf.file.leave_out("a third set of texture coordinates")
         glow = extension(material, "KHR_materials_emissive_strength") or {}
         emissive = material.emissiveFactor or (0, 0, 0)
-        surface = Surface(
+        surface = PbrSurface(
             metallic=_or(pbr.metallicFactor, 1.0),
             roughness=_or(pbr.roughnessFactor, 1.0),
             emissive=tuple(n * glow.get("emissiveStrength", 1.0) for n in emissive),
@@ -79,7 +79,7 @@ class Looks:
         )
         color = np.array(pbr.baseColorFactor or [1.0] * 4)
         image = maps["color"].map if "color" in maps else None
-        return Look(surface, color, image, uv_set, to_uvs, second)
+        return GltfMaterial(surface, color, image, uv_set, to_uvs, second)
 
     def _read_map(self, number: int, has_alpha: bool) -> Map | None:
         document = self._gltf.document

@@ -6,7 +6,7 @@ import numpy as np
 
 from sandbox.assets.models.gltf_file import GltfFile, extension
 from sandbox.world.arrays import Floats
-from sandbox.world.model.animation import Clip, Pose, Property, Track
+from sandbox.world.model.animation import Clip, KeyframeTrack, Pose, Property
 from sandbox.world.model.rig import Skeleton, local_matrices
 from sandbox.world.tree import Tree
 
@@ -101,7 +101,7 @@ class Nodes:
             clips = {ALL_CLIPS: Clip(every)} | clips
         return clips
 
-    def _tracks(self, animation: Any) -> list[Track]:
+    def _tracks(self, animation: Any) -> list[KeyframeTrack]:
         tracks = []
         for channel in animation.channels:
             node = channel.target.node
@@ -119,11 +119,12 @@ class Nodes:
             if path == "weights":
                 rows = range(len(self._weights))[self.weights_of[node]]
                 tracks += [
-                    Track(path, kind, row, times, values[:, [n]], 0) for n, row in enumerate(rows)
+                    KeyframeTrack(path, kind, row, times, values[:, [n]], 0)
+                    for n, row in enumerate(rows)
                 ]
             elif values.shape[1] == len(_AT_REST[path]):
                 joint = range(1, len(self._parents))[node]  # It raises if there is no such node.
-                tracks.append(Track(path, kind, joint, times, values, 0))
+                tracks.append(KeyframeTrack(path, kind, joint, times, values, 0))
             else:
                 raise ValueError("an animation has more values than times")
         duration = max((float(track.times.max()) for track in tracks), default=0.0)

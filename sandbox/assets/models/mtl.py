@@ -8,7 +8,7 @@ import numpy as np
 from PIL import Image
 
 from sandbox.assets.models.model_file import ModelFile
-from sandbox.assets.models.obj_text import Block, text_blocks
+from sandbox.assets.models.obj_text import ObjBlock, text_blocks
 from sandbox.world.arrays import Pixels
 from sandbox.world.model.surface import Map, Wrap
 
@@ -20,14 +20,14 @@ _NOT_DRAWN = {
 }
 
 
-class Material(NamedTuple):
+class ObjMaterial(NamedTuple):
     color: tuple[float, ...] = (1.0, 1.0, 1.0, 1.0)
     image: Map | None = None
     uv_scale: tuple[float, ...] = (1.0, 1.0)
     uv_offset: tuple[float, ...] = (0.0, 0.0)
 
 
-class Materials:
+class ObjMaterials:
     """`read` each `mtllib` first, and then `get` by name. What is missing is noted in the file."""
 
     def __init__(self, file: ModelFile) -> None:
@@ -50,11 +50,11 @@ class Materials:
                 self._file.missing[name] = None
                 self._lacks_a_file = True
 
-    def get(self, name: str) -> Material:
+    def get(self, name: str) -> ObjMaterial:
         if name.lower() not in self._known:
             if self._read and not self._lacks_a_file and name not in ("", "(null)", "None"):
                 self._file.missing[f"the material {name}"] = None
-            return Material()
+            return ObjMaterial()
         folder, settings = self._known.get(name) or self._known[name.lower()]
         for feature, keywords in _NOT_DRAWN.items():
             if settings.keys() & keywords:
@@ -66,7 +66,7 @@ class Materials:
         if not diffuse or (image and "map_kd" in settings):  # A texture replaces the colour.
             diffuse = [1.0]
         rgb = (diffuse * 3)[:3]  # One number is a grey.
-        return Material(
+        return ObjMaterial(
             (*rgb, _alpha(settings)),
             image,
             (*_numbers(options.get("s", "")), 1, 1)[:2],
@@ -76,7 +76,7 @@ class Materials:
     def _read_file(self, path: Path) -> None:
         settings: dict[str, str] = {}
         for data in text_blocks(path):
-            for _, keyword, rest in Block(data).statements():
+            for _, keyword, rest in ObjBlock(data).statements():
                 if keyword == "newmtl":
                     settings = {}
                     self._known[rest] = path.parent, settings

@@ -7,9 +7,15 @@ import numpy as np
 from numpy.typing import NDArray
 
 from sandbox.assets.models.model_file import MAX_TRIANGLES, ModelFile
-from sandbox.assets.models.mtl import Material, Materials
-from sandbox.assets.models.obj_text import Block, text_blocks
-from sandbox.assets.models.pieces import MOST_SPLIT_FACES, Piece, Vertices, joined, triangulated
+from sandbox.assets.models.mtl import ObjMaterial, ObjMaterials
+from sandbox.assets.models.obj_text import ObjBlock, text_blocks
+from sandbox.assets.models.submeshes import (
+    MOST_SPLIT_FACES,
+    Submesh,
+    Vertices,
+    joined,
+    triangulated,
+)
 from sandbox.world.arrays import Floats
 from sandbox.world.meshes.geometry import Geometry, Part, Topology, mean_normals, unit
 
@@ -24,7 +30,7 @@ def read(file: ModelFile) -> Geometry:
         count = 0
         for data in text_blocks(file.path):
             if b"f" in data or b"F" in data:
-                count += Block(data).triangle_count()
+                count += ObjBlock(data).triangle_count()
             file.check_triangles(count)
     return _Obj(file).geometry()
 
@@ -38,12 +44,12 @@ class _Obj:
 
     def __init__(self, file: ModelFile) -> None:
         self._file = file
-        self._library = Materials(file)
+        self._library = ObjMaterials(file)
         self._blocks: defaultdict[str, list[NDArray[Any]]] = defaultdict(list)
         self._numbers = {"usemtl": {"": 0}, "s": {"": 0, "off": 0, "0": 0}}
         self._current = {"usemtl": 0, "s": 0}
         for data in text_blocks(file.path):
-            self._take(Block(data), is_cut=not data.endswith(b"\n\n"))
+            self._take(ObjBlock(data), is_cut=not data.endswith(b"\n\n"))
         self._materials = [self._library.get(name) for name in self._numbers["usemtl"]]
         wide = any(rows.shape[1] > 3 for rows in self._blocks["v"])
         self._colors = _colors(self._blocks["v"]) if wide else None
@@ -55,13 +61,13 @@ class _Obj:
         if not self._blocks and (count := len(self._positions)):  # a cloud of points
             self._blocks["p"] = [np.array([np.arange(count), *np.full((2, count), -1)], "i4")]
             self._blocks["p facts"] = [np.array([[count], [0], [0]], "i4")]
-        return joined([self._piece(kind) for kind in _ELEMENTS if kind in self._blocks])
+        return joined([self._submesh(kind) for kind in _ELEMENTS if kind in self._blocks])
 
     def _pop_vectors(self, keyword: str, width: int) -> Floats:
         blocks = [rows[:, :width] for rows in self._blocks.pop(keyword, ())]
         return np.concatenate([np.empty((0, width)), *blocks])
 
-    def _take(self, block: Block, is_cut: bool) -> None:
+    def _take(self, block: ObjBlock, is_cut: bool) -> None:
         seen = [sum(map(len, self._blocks.get(kind, ()))) for kind in _VECTORS]
         for kind, least in _VECTORS.items():
             if block.lines(kind).any():
@@ -90,7 +96,7 @@ class _Obj:
                     self._blocks[name].append(corners[:, which.repeat(sizes)])
                     self._blocks[f"{name} facts"].append(facts[:, which])
 
-    def _piece(self, kind: str) -> Piece:
+    def _submesh(self, kind: str) -> Submesh:
         blocks = self._blocks.pop(kind)
         corners, uvs, normals = (np.concatenate([b[row] for b in blocks]) for row in range(3))
         del blocks
@@ -129,7 +135,7 @@ class _Obj:
             image = self._materials[number].image
             faceted = bool(flat[first : first + rows].all())
             parts.append(Part(first, rows, image, mode=_ELEMENTS[kind], faceted=faceted))
-        return Piece(vertices, corners, parts)
+        return Submesh(vertices, corners, parts)
 
     def _add_normals(
         self, vertices: Vertices, corners: Numbers, given: Numbers, groups: Numbers
@@ -167,7 +173,7 @@ class _Obj:
         if (painted := vertices.get("colors")) is not None:  # They replace the material's.
             colors[:, :3] = np.where(np.isnan(painted), colors[:, :3], painted)
         vertices["colors"] = colors
-        if "uvs" in vertices and any(each[2:] != Material()[2:] for each in self._materials):
+        if "uvs" in vertices and any(each[2:] != ObjMaterial()[2:] for each in self._materials):
             vertices["uvs"] = vertices["uvs"] * of_material("uv_scale") + of_material("uv_offset")
 
 

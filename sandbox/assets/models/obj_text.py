@@ -49,7 +49,7 @@ def text_blocks(path: Path) -> Iterator[bytes]:
             yield data[1:]
 
 
-class Block:
+class ObjBlock:
     """One of `text_blocks`. Asking for a keyword's lines takes them out of `statements`."""
 
     def __init__(self, data: bytes) -> None:

@@ -7,8 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from sandbox.assets.models.model_file import EmptyModelError, ModelFile
-from sandbox.assets.models.pieces import Piece, Vertices, joined, triangulated, with_normals
-from sandbox.assets.models.ply_elements import Element, read_elements, split
+from sandbox.assets.models.ply_elements import PlyElement, read_elements, split
+from sandbox.assets.models.submeshes import Submesh, Vertices, joined, triangulated, with_normals
 from sandbox.errors import InputError
 from sandbox.world.arrays import Floats, with_alpha
 from sandbox.world.meshes.geometry import Geometry, Part, unit
@@ -40,14 +40,14 @@ def read(file: ModelFile) -> Geometry:
         raise EmptyModelError
     vertices = _vertices(elements["vertex"])
     if "face" in elements:
-        piece = _faces(vertices, elements["face"], None if pixels is None else Map(pixels), file)
+        submesh = _faces(vertices, elements["face"], None if pixels is None else Map(pixels), file)
     else:
         points = np.arange(len(vertices["positions"]))[:, None]
-        piece = with_normals(vertices, points, Part(0, 0, mode="points"))
-    return joined([piece])
+        submesh = with_normals(vertices, points, Part(0, 0, mode="points"))
+    return joined([submesh])
 
 
-def _vertices(element: Element) -> Vertices:
+def _vertices(element: PlyElement) -> Vertices:
     if (positions := _columns(element, "x y z")) is None:
         raise ValueError("its vertices have no x, y and z")
     vertices: Vertices = {"positions": positions.astype("f8")}
@@ -60,7 +60,7 @@ def _vertices(element: Element) -> Vertices:
     return vertices
 
 
-def _faces(vertices: Vertices, faces: Element, image: Map | None, file: ModelFile) -> Piece:
+def _faces(vertices: Vertices, faces: PlyElement, image: Map | None, file: ModelFile) -> Submesh:
     likeliest_first = "vertex_indices", "vertex_index", *faces.sizes
     name = next((each for each in likeliest_first if each in faces.sizes), "")
     if not name:
@@ -108,14 +108,14 @@ def _with_corner_values(
     return kept | {name: values[is_new]}, split_corners
 
 
-def _columns(element: Element, *choices: str) -> NDArray[Any] | None:
+def _columns(element: PlyElement, *choices: str) -> NDArray[Any] | None:
     """Side by side, the first choice of names that it has all of."""
     plain = element.columns.keys() - element.sizes.keys()
     names = next((each.split() for each in choices if plain.issuperset(each.split())), None)
     return np.column_stack([element.columns[name] for name in names]) if names else None
 
 
-def _colors(element: Element) -> Floats | None:
+def _colors(element: PlyElement) -> Floats | None:
     if (stored := _columns(element, *_RGB)) is None:
         return None
     brightest = stored.max()

@@ -26,7 +26,7 @@ class Property(NamedTuple):
     size_type: str | None  # that of a list's length
 
 
-class Header(NamedTuple):
+class PlyHeader(NamedTuple):
     text: str
     order: str | None  # of the bytes; None in a text file
     counts: dict[str, int]
@@ -41,12 +41,12 @@ class _List(NamedTuple):
     step: int  # the bytes of each value
 
 
-class Element(NamedTuple):
+class PlyElement(NamedTuple):
     columns: dict[str, NDArray[Any]]  # A property's lists lie end to end.
     sizes: dict[str, Indices]  # of those lists
 
 
-def split(data: bytes) -> tuple[Header, bytes]:
+def split(data: bytes) -> tuple[PlyHeader, bytes]:
     """The header and the body."""
     if not (end := re.search(rb"[\r\n][ \t]*end_header[ \t]*(\r\n|\r|\n)", data)):
         if not data.strip():
@@ -74,7 +74,7 @@ def split(data: bytes) -> tuple[Header, bytes]:
     start = end.end()
     if end[1] == b"\r\n" and "\n" not in text:
         start -= 1  # After a header with bare CRs, an LF is the first byte of the data.
-    return Header(text, order, counts, properties), data[start:]
+    return PlyHeader(text, order, counts, properties), data[start:]
 
 
 def _known(table: dict[str, Any], word: str) -> Any:
@@ -83,18 +83,18 @@ def _known(table: dict[str, Any], word: str) -> Any:
     return table[word]
 
 
-def read_elements(header: Header, data: bytes, file: ModelFile) -> dict[str, Element]:
-    body = _Binary(data, header.order) if header.order else _Text(data)
+def read_elements(header: PlyHeader, data: bytes, file: ModelFile) -> dict[str, PlyElement]:
+    body = _BinaryBody(data, header.order) if header.order else _TextBody(data)
     elements = {}
     for name, count in header.counts.items():
         if count and header.properties[name]:
             elements[name] = _element(body, count, header.properties[name])
-    if isinstance(body, _Text) and len(body.lines):
+    if isinstance(body, _TextBody) and len(body.lines):
         file.leave_out("the lines that its header does not count")
     return elements
 
 
-class _Text:
+class _TextBody:
     """A row is a line, on which some exporters put more than they declare."""
 
     def __init__(self, data: bytes) -> None:
@@ -123,8 +123,8 @@ class _Text:
         return values.astype(int) if kind not in "efd" and (values % 1 == 0).all() else values
 
 
-class _Binary:
-    """As `_Text`, with places in bytes. `take_rows` gives the next rows' starts and ends."""
+class _BinaryBody:
+    """As `_TextBody`, with places in bytes. `take_rows` gives the next rows' starts and ends."""
 
     def __init__(self, data: bytes, order: str) -> None:
         self._data = data
@@ -185,7 +185,7 @@ class _Binary:
         return edges
 
 
-def _element(body: _Text | _Binary, count: int, properties: list[Property]) -> Element:
+def _element(body: _TextBody | _BinaryBody, count: int, properties: list[Property]) -> PlyElement:
     places, ends = body.take_rows(count, properties)
 
     def take(kind: str, sizes: Indices | None = None) -> NDArray[Any]:
@@ -201,7 +201,7 @@ def _element(body: _Text | _Binary, count: int, properties: list[Property]) -> E
             starts += np.arange(0, step * len(starts), step)
         return body.read(kind, starts)
 
-    element = Element({}, {})
+    element = PlyElement({}, {})
     for name, kind, size_type in properties:
         if size_type:
             sizes = take(size_type)

@@ -8,7 +8,7 @@ from typing import Any
 from trimesh.exchange.stl import load_stl
 
 from sandbox.assets.models.model_file import ModelFile
-from sandbox.assets.models.pieces import joined, with_normals
+from sandbox.assets.models.submeshes import joined, with_normals
 from sandbox.world.meshes.geometry import Geometry, Part
 
 logging.getLogger("trimesh").setLevel(logging.CRITICAL)  # It logs tracebacks as warnings.

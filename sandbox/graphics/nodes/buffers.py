@@ -46,7 +46,7 @@ _ROW_ATTRIBUTES = {f"sandbox_basis_{axis}": 3 for axis in "xyz"} | dict(_INSTANC
 _SMALL_UPLOAD = 65_536  # bytes. It is no hitch, and noting it would take as long as making it.
 
 
-class Binding(NamedTuple):
+class VertexBinding(NamedTuple):
     buffer: moderngl.Buffer
     attributes: Mapping[str, int]  # name: floats
     per_instance: bool = False
@@ -74,9 +74,11 @@ def refill(buffer: moderngl.Buffer, data: NDArray[Any], dtype: str = "f4") -> No
 
 def _bindings(
     ctx: moderngl.Context, arrays: Mapping[str, tuple[str, int]], per_instance: bool
-) -> list[Binding]:
+) -> list[VertexBinding]:
     return [
-        Binding(ctx.buffer(reserve=16, dynamic=per_instance), {attribute: width}, per_instance)
+        VertexBinding(
+            ctx.buffer(reserve=16, dynamic=per_instance), {attribute: width}, per_instance
+        )
         for attribute, width in arrays.values()
     ]
 
@@ -134,31 +136,35 @@ class MeshBuffers:
         refill(self.indices, self._order, "u4")
 
 
-class Copies:
+class InstanceSource:
     """What a draw's instances are read from."""
 
-    def __init__(self, bindings: list[Binding], are_nodes: bool = False) -> None:
+    def __init__(self, bindings: list[VertexBinding], are_nodes: bool = False) -> None:
         self.bindings = bindings
         self.are_nodes = are_nodes
 
 
-def one_plain_instance(ctx: moderngl.Context) -> Copies:
+def one_plain_instance(ctx: moderngl.Context) -> InstanceSource:
     """Lets a single node use the same vertex shader as a batch."""
-    return Copies([Binding(ctx.buffer(PLAIN[:DRAWN].astype("f4")), _ROW_ATTRIBUTES, True)])
+    return InstanceSource(
+        [VertexBinding(ctx.buffer(PLAIN[:DRAWN].astype("f4")), _ROW_ATTRIBUTES, True)]
+    )
 
 
-class RowBuffer(Copies):
+class RowBuffer(InstanceSource):
     """Rows of the node table as instances. It holds the last upload, so one serves all draws."""
 
     def __init__(self, ctx: moderngl.Context) -> None:
         buffer = ctx.buffer(reserve=16, dynamic=True)
-        super().__init__([Binding(buffer, _ROW_ATTRIBUTES, per_instance=True)], are_nodes=True)
+        super().__init__(
+            [VertexBinding(buffer, _ROW_ATTRIBUTES, per_instance=True)], are_nodes=True
+        )
 
     def upload(self, rows: Floats) -> None:
         refill(self.bindings[0].buffer, rows)
 
 
-class InstanceBuffers(Copies):
+class InstanceBuffers(InstanceSource):
     """A buffer for each array of a batch. They hold the last upload, and serve all batches."""
 
     def __init__(self, ctx: moderngl.Context) -> None:

@@ -9,11 +9,11 @@ from sandbox.graphics.frame_uniforms import FrameUniforms
 from sandbox.graphics.shader import Shader, built_in
 from sandbox.graphics.textures.texture import Textures
 from sandbox.world.meshes.geometry import Part, Topology
-from sandbox.world.model.surface import Surface
+from sandbox.world.model.surface import PbrSurface
 
 _MAPS = ("color", "metal_roughness", "normal", "occlusion", "emissive")
 _SRGB_MAPS = ("color", "emissive")
-_PLAIN = Surface(metallic=0.0, roughness=0.6, blends=True)  # of a mesh that has no material
+_PLAIN = PbrSurface(metallic=0.0, roughness=0.6, blends=True)  # of a mesh that has no material
 _INVISIBLE = 0.02  # alpha
 
 
@@ -25,7 +25,7 @@ class BuiltInShaders:
         self._frame = frame
         self._textures = textures
         self._made: dict[object, Shader] = {}
-        self._uniforms: WeakKeyDictionary[Surface, dict[object, dict[str, Any]]]
+        self._uniforms: WeakKeyDictionary[PbrSurface, dict[object, dict[str, Any]]]
         self._uniforms = WeakKeyDictionary()
 
     def clear(self) -> None:
@@ -46,7 +46,7 @@ class BuiltInShaders:
             self._made[key] = built_in(self._ctx, "../material.frag", None, self._frame, defines)
         return self._made[key]
 
-    def feed(self, shader: Shader, surface: Surface | None, features: int) -> None:
+    def feed(self, shader: Shader, surface: PbrSurface | None, features: int) -> None:
         surface = surface or _PLAIN
         known = self._uniforms.setdefault(surface, {})
         key = features, shader.traits.takes_maps
@@ -62,7 +62,7 @@ class BuiltInShaders:
             } | (self._maps_of(surface) if shader.traits.takes_maps else {})
         shader.feed_all(known[key])
 
-    def _maps_of(self, surface: Surface) -> dict[str, Any]:
+    def _maps_of(self, surface: PbrSurface) -> dict[str, Any]:
         uniforms: dict[str, Any] = {f"{name}_map": self._textures.blank for name in _MAPS}
         for name, placed in surface.maps.items():
             matrix = placed.from_uvs.astype("f4")

@@ -7,14 +7,14 @@ from weakref import WeakKeyDictionary
 import moderngl
 
 from sandbox.graphics.frame_uniforms import FrameUniforms
-from sandbox.graphics.nodes.buffers import Copies, MeshBuffers
+from sandbox.graphics.nodes.buffers import InstanceSource, MeshBuffers
 from sandbox.graphics.nodes.built_in_shaders import BuiltInShaders, features_of
 from sandbox.graphics.shader import Shader
 from sandbox.graphics.textures.texture import Texture, Textures
 from sandbox.world.item import Item
 from sandbox.world.meshes.geometry import Geometry
 from sandbox.world.meshes.mesh import Mesh
-from sandbox.world.model.surface import Surface
+from sandbox.world.model.surface import PbrSurface
 
 
 class Thin(NamedTuple):
@@ -31,7 +31,7 @@ class DrawState(NamedTuple):
     flags: int  # moderngl's
     texture: Any
     is_picture: bool  # It is a texture of ours, and lit.frag samples it.
-    surface: Surface | None
+    surface: PbrSurface | None
     features: int
     are_nodes: bool
     thin: Thin | None  # for points and lines
@@ -78,7 +78,7 @@ class DrawCalls:
         self,
         item: Item,
         part: int,
-        copies: Copies,
+        copies: InstanceSource,
         override: Shader | None,
         knows_winding: bool,
         programs: object,
@@ -91,7 +91,7 @@ class DrawCalls:
         return DrawCall(geometry, programs, state, buffers, vertex_array, *buffers.ranges[part])
 
     def _state(
-        self, item: Item, part: int, copies: Copies, own: Shader | None, knows_winding: bool
+        self, item: Item, part: int, copies: InstanceSource, own: Shader | None, knows_winding: bool
     ) -> DrawState:
         assert item.mesh
         geometry = item.mesh.drawn_geometry
@@ -125,7 +125,9 @@ class DrawCalls:
         )
 
 
-def _vertex_array(shader: Shader, buffers: MeshBuffers, copies: Copies) -> moderngl.VertexArray:
+def _vertex_array(
+    shader: Shader, buffers: MeshBuffers, copies: InstanceSource
+) -> moderngl.VertexArray:
     by_copies = shader.vertex_arrays.get(buffers)
     if by_copies is None:
         by_copies = shader.vertex_arrays[buffers] = WeakKeyDictionary()

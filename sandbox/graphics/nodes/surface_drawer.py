@@ -10,7 +10,7 @@ import moderngl
 from sandbox.errors import SceneError
 from sandbox.gpu.texture_units import NODE_UNIT
 from sandbox.graphics.frame_uniforms import FrameUniforms
-from sandbox.graphics.nodes.buffers import Copies
+from sandbox.graphics.nodes.buffers import InstanceSource
 from sandbox.graphics.nodes.draw_calls import DrawCall, DrawCalls, DrawState, Thin
 from sandbox.graphics.shader import Shader
 from sandbox.graphics.textures.texture import Texture, Textures
@@ -23,7 +23,7 @@ if TYPE_CHECKING:
 
 # The item, the number of its part, the instances and how many, the packed matrix and colour, and
 # whether it is mirrored (None if only some instances are). A named tuple takes too long to make.
-Draw = tuple[Any, int, Copies, int, bytes, bytes, bool | None]
+Draw = tuple[Any, int, InstanceSource, int, bytes, bytes, bool | None]
 
 _NO_UNIFORMS: dict[str, Any] = {}
 
@@ -113,14 +113,16 @@ class SurfaceDrawer:
             if is_clockwise:
                 self._ctx.front_face = "ccw"
 
-    def _new_call(self, item: Item, key: tuple[int, Copies, Shader | None, bool]) -> DrawCall:
+    def _new_call(
+        self, item: Item, key: tuple[int, InstanceSource, Shader | None, bool]
+    ) -> DrawCall:
         call = item.material.draw_calls[key] = self.calls.make(item, *key, self._programs)
         if self._skinning and not call.geometry.rig:  # Its buffers may hold an earlier rig's pose.
             self._skinning.pose(call.buffers, call.geometry, None, 0.0)
         return call
 
     def _draw_wide(self, render: Callable[..., None], *arguments: int) -> None:
-        """Core OpenGL has no wide lines. Copies side by side, along both axes, make one."""
+        """Core OpenGL has no wide lines. InstanceSource side by side, along both axes, make one."""
         target = self._ctx.fbo
         x, y, width, height = target.viewport
         offsets = range(-(self._line_width // 2), (self._line_width + 1) // 2)

@@ -8,12 +8,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from sandbox.assets.media.analyser import WIDTH, Analyser
-from sandbox.assets.media.clips import Clip, open_animation
+from sandbox.assets.media.frame_player import FramePlayer
+from sandbox.assets.media.frame_sequence import FrameSequence, open_animation
 from sandbox.assets.media.kinds import kind_of
-from sandbox.assets.media.reel import Reel
 from sandbox.assets.media.sound import open_sound
 from sandbox.assets.media.video import lacks_pictures, open_video
-from sandbox.graphics.textures.texture import Reading, Texture
+from sandbox.graphics.textures.texture import Texture, TextureOptions
 from sandbox.measure.spans import doing
 
 
@@ -65,27 +65,29 @@ class SoundTexture(MovingTexture):
 class ClipTexture(MovingTexture):
     """The current frame of a video or an animation. `close` ends the thread that decodes it."""
 
-    def __init__(self, ctx: moderngl.Context, clip: Clip, name: str, how: Reading) -> None:
+    def __init__(
+        self, ctx: moderngl.Context, clip: FrameSequence, name: str, how: TextureOptions
+    ) -> None:
         width, height = clip.size
         super().__init__(ctx, np.zeros((height, width, 4), "u1"), "linear", how.srgb)
         self.pin("linear")
         self.translucent = clip.has_holes
         self._is_upside_down = how.is_upside_down
-        self._reel = Reel(clip)
+        self._player = FramePlayer(clip)
         self._activity = f"a frame of {name}"
 
     def follow_time(self, seconds: float, may_lag: bool) -> None:
-        self.position = self._reel.position(seconds)
+        self.position = self._player.position(seconds)
         with doing(self._activity):
-            if pixels := self._reel.new_frame(seconds, may_lag):
+            if pixels := self._player.new_frame(seconds, may_lag):
                 rows = np.frombuffer(pixels, "u1").reshape(self.shape)
                 self.upload(rows[::-1].tobytes() if self._is_upside_down else pixels)
 
     def close(self) -> None:
-        self._reel.close()
+        self._player.close()
 
 
-def moving_texture(ctx: moderngl.Context, path: Path, how: Reading) -> MovingTexture | None:
+def moving_texture(ctx: moderngl.Context, path: Path, how: TextureOptions) -> MovingTexture | None:
     """None for a still picture."""
     with doing(f"loading {path.name}"):
         kind = kind_of(path)

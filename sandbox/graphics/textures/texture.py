@@ -33,14 +33,14 @@ _SRGB8_ALPHA8 = 0x8C43
 _GREY_SWIZZLES = {1: "RRR1", 2: "RRRG"}
 
 
-class Reading(NamedTuple):
+class TextureOptions(NamedTuple):
     """How a file's pixels are to be taken."""
 
     is_upside_down: bool = False
     srgb: bool = False
 
 
-AS_STORED = Reading()
+AS_STORED = TextureOptions()
 
 
 class Texture:

@@ -15,7 +15,7 @@ from sandbox.sources import Sources, active_sources
 __path__: list[str] = []  # As a package, it can have the scenes as its modules.
 
 
-class _Finder:
+class _SceneFinder:
     def find_spec(self, name: str, *_: object) -> ModuleSpec | None:
         package, _dot, quoted = name.rpartition(".")
         if package != __name__:
@@ -26,4 +26,4 @@ class _Finder:
         return spec_from_file_location(name, path, loader=SourceFileLoader(name, path))
 
 
-sys.meta_path.append(_Finder())
+sys.meta_path.append(_SceneFinder())

@@ -19,18 +19,18 @@ class ChangedConstant:
 
 
 @dataclass(frozen=True)
-class Edits:
+class SourceEdits:
     functions: list[str]  # the qualified names of those that have a new body
     constants: list[ChangedConstant]
 
 
-def edits_between(old: ast.Module, new: ast.Module) -> Edits | None:
+def edits_between(old: ast.Module, new: ast.Module) -> SourceEdits | None:
     """None if anything else differs, but for comments and layout. It takes the trees apart."""
     old_parts = list(_take_plain_parts(old.body, ()))
     new_parts = list(_take_plain_parts(new.body, ()))
     if ast.dump(old) != ast.dump(new):
         return None
-    edits = Edits([], [])
+    edits = SourceEdits([], [])
     for (classes, name, before), (_, _, after) in zip(old_parts, new_parts, strict=True):
         if ast.dump(before) == ast.dump(after):
             continue

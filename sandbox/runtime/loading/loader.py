@@ -26,7 +26,7 @@ from sandbox.scene.scene import Scene
 from sandbox.sources import PathLike, Sources
 
 if TYPE_CHECKING:
-    from sandbox.runtime.loading.snapshot import Snapshot
+    from sandbox.runtime.loading.snapshot import ModuleSnapshot
 
 log = logging.getLogger(__name__)
 
@@ -52,7 +52,9 @@ class SceneFile:
     description: str
     chosen: dict[str, Value]  # the parameter values that the user set
     asked_for: SceneType | None = None
-    snapshot: "Snapshot | None" = None  # of a class that was given, in place of running its file
+    snapshot: "ModuleSnapshot | None" = (
+        None  # of a class that was given, in place of running its file
+    )
     suspects: Suspects = field(default_factory=dict)  # attributes that may be misspelt
 
     @property
@@ -159,9 +161,11 @@ def _load(
     asked_for: SceneType | None,
 ) -> SceneFile:
     if isinstance(asked_for, type):
-        from sandbox.runtime.loading.snapshot import Snapshot  # late, for the sake of the start
+        from sandbox.runtime.loading.snapshot import (
+            ModuleSnapshot,
+        )  # late, for the sake of the start
 
-        snapshot = Snapshot(asked_for)
+        snapshot = ModuleSnapshot(asked_for)
         return SceneFile(path, sources, modules, asked_for, "", chosen, asked_for, snapshot)
     sources.track(path)
     with modules.active():

@@ -32,7 +32,7 @@ _CANNOT_GO_BACK = (
 )
 
 
-class Snapshot:
+class ModuleSnapshot:
     """The variables that a class's code names, and the lists, dicts, sets, arrays, generators of
     random numbers and objects of the author's that they hold, as they are now.
 

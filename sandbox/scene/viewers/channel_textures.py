@@ -11,7 +11,7 @@ from sandbox.errors import InputError
 from sandbox.glsl.key_codes import KEY_CODES
 from sandbox.gpu.gl import mirror_sampler
 from sandbox.graphics.assets import Assets
-from sandbox.graphics.textures.texture import AS_STORED, Reading
+from sandbox.graphics.textures.texture import AS_STORED, TextureOptions
 from sandbox.scene.viewers.channels import InputChannel
 from sandbox.scene.viewers.feedback import FACES
 from sandbox.world.arrays import Floats, Pixels
@@ -55,7 +55,7 @@ class Keyboard:
 def texture_for(channel: InputChannel, ctx: moderngl.Context, assets: Assets) -> Any:
     """For a file or a stand-in."""
     options = channel.options
-    how = Reading(options.get("vflip") == "false", options.get("srgb") == "true")
+    how = TextureOptions(options.get("vflip") == "false", options.get("srgb") == "true")
     is_one_file = len(channel.images) == 1 and channel.shape != "samplerCube"
     if is_one_file and (media := assets.media(channel.images[0], how)):
         if wants_mipmaps(channel):

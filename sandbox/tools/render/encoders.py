@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 
 from sandbox.assets.media.ffmpeg import ffmpeg
-from sandbox.assets.media.pcm import SAMPLE_RATE, Cursor, Track
+from sandbox.assets.media.pcm import SAMPLE_RATE, Cursor, SampleSource
 from sandbox.errors import InputError
 from sandbox.sizes import Size, format_size
 from sandbox.world.arrays import Pixels
@@ -43,7 +43,7 @@ class Soundtrack:
         self._cursor = Cursor()
         self._frames = 0
 
-    def add_frame(self, tracks: Sequence[Track], seconds: float, speed: float) -> None:
+    def add_frame(self, tracks: Sequence[SampleSource], seconds: float, speed: float) -> None:
         """Add the sound of one frame, which starts at that scene time."""
         start = round(self._frames * SAMPLE_RATE / self._fps)
         self._frames += 1

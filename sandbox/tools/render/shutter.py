@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager
 
 from sandbox.scene.stage import Stage
-from sandbox.world.blending import Blending
+from sandbox.world.interpolation import StepInterpolation
 
 _MOVED_IN_BATCHES = "positions", "angles"
 
@@ -18,7 +18,7 @@ class Shutter:
 
     def __init__(self, stage: Stage) -> None:
         self.stage = stage
-        self._by_hooks = Blending(stage.root.table, stage.camera, {})
+        self._by_hooks = StepInterpolation(stage.root.table, stage.camera, {})
         self._watching: AbstractContextManager[None] | None = None
         self._opened_at = 0.0
         self._interval = 0.0  # of scene time
@@ -52,13 +52,13 @@ class Shutter:
         ahead = self.stage.steps_ahead()
         time.steps_ahead = 0.0
         try:
-            with self._held_back(self.stage.blending, ahead):
+            with self._held_back(self.stage.interpolation, ahead):
                 yield
         finally:
             time.elapsed, time.steps_ahead = true
 
     @contextmanager
-    def _held_back(self, blending: Blending, share: float) -> Iterator[None]:
+    def _held_back(self, interpolation: StepInterpolation, share: float) -> Iterator[None]:
         """Move all back by that share, and restore it afterwards, whatever the block moved."""
         table = self.stage.root.table
         camera = self.stage.camera
@@ -69,8 +69,8 @@ class Shutter:
         try:
             for batch in batches:  # The scene may share the arrays that are there.
                 vars(batch).update({key: getattr(batch, key).copy() for key in _MOVED_IN_BATCHES})
-            camera.position, camera.target = true_view - blending.camera_lag(share)
-            with blending.held_back(share) as rows:
+            camera.position, camera.target = true_view - interpolation.camera_lag(share)
+            with interpolation.held_back(share) as rows:
                 if rows is not None:
                     table.write(rows)
                 yield

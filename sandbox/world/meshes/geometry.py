@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from sandbox.world.arrays import Floats
 from sandbox.world.model.rig import Rig
-from sandbox.world.model.surface import Map, Surface
+from sandbox.world.model.surface import Map, PbrSurface
 
 Topology = Literal["triangles", "lines", "line_strip", "points"]
 # positions, normals, uvs, colors and indices, and maybe second_uvs and tangents
@@ -29,7 +29,7 @@ class Part(NamedTuple):
     first: int
     rows: int
     image: Map | None = None
-    surface: Surface | None = None  # None for the default look
+    surface: PbrSurface | None = None  # None for the default look
     mode: Topology | None = None  # for lines or points among triangles: rows repeat their last
     faceted: bool = False  # The built-in shaders light each face as flat, and a line not at all.
     has_tangents: bool = False  # Otherwise its normal map gets them from its UVs.

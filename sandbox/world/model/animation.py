@@ -12,7 +12,7 @@ Interpolation = Literal["STEP", "LINEAR", "CUBICSPLINE"]
 Pose = dict[Property, Floats]  # a row for each joint, or for each weight of a morph target
 
 
-class Track(NamedTuple):
+class KeyframeTrack(NamedTuple):
     property: Property
     interpolation: Interpolation
     row: int  # of the pose
@@ -24,10 +24,10 @@ class Track(NamedTuple):
 class Clip:
     """One animation. It never changes, and has no playing position: each node keeps its own."""
 
-    def __init__(self, tracks: Sequence[Track]) -> None:
+    def __init__(self, tracks: Sequence[KeyframeTrack]) -> None:
         self.tracks = tuple(tracks)
         self.duration = max(track.duration for track in tracks)
-        by_kind: dict[tuple[Property, Interpolation], list[Track]] = {}
+        by_kind: dict[tuple[Property, Interpolation], list[KeyframeTrack]] = {}
         for track in tracks:
             by_kind.setdefault((track.property, track.interpolation), []).append(track)
         self._groups = [_Tracks(alike) for alike in by_kind.values()]
@@ -43,7 +43,7 @@ class Clip:
 class _Tracks:
     """Of one property and one interpolation. Their keys lie end to end, for a single search."""
 
-    def __init__(self, tracks: Sequence[Track]) -> None:
+    def __init__(self, tracks: Sequence[KeyframeTrack]) -> None:
         self.property = tracks[0].property
         self._interpolation = tracks[0].interpolation
         self.rows = [track.row for track in tracks]

@@ -27,7 +27,7 @@ class PlacedMap(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False)
-class Surface:
+class PbrSurface:
     """glTF's metal and roughness material. Its base colour is in the mesh's `colors`."""
 
     metallic: float = 1.0

@@ -10,8 +10,8 @@ import pytest
 from PIL import Image
 
 from sandbox import Session
-from sandbox.assets.media.clips import Clip
-from sandbox.assets.media.reel import Reel
+from sandbox.assets.media.frame_player import FramePlayer
+from sandbox.assets.media.frame_sequence import FrameSequence
 from sandbox.assets.media.volumes import load_volume
 from sandbox.errors import InputError
 from tests.assets.media.support import (
@@ -115,13 +115,13 @@ def test_a_playing_run_never_waits_for_a_slow_decoder():
             may_decode.acquire()
             yield bytes([number])
 
-    reel = Reel(Clip((1, 1), range(100), 100, False, frames_from))
-    assert reel.new_frame(0, may_lag=True) is None and reel.new_frame(5, may_lag=True) is None
+    player = FramePlayer(FrameSequence((1, 1), range(100), 100, False, frames_from))
+    assert player.new_frame(0, may_lag=True) is None and player.new_frame(5, may_lag=True) is None
     may_decode.release(3)
-    eventually(lambda: reel.new_frame(5, may_lag=True) == b"\2", lambda: "the third frame")
+    eventually(lambda: player.new_frame(5, may_lag=True) == b"\2", lambda: "the third frame")
     may_decode.release(200)
-    assert reel.new_frame(5, may_lag=False) == b"\5"
-    reel.close()
+    assert player.new_frame(5, may_lag=False) == b"\5"
+    player.close()
 
 
 def test_a_pause_shows_the_exact_frame_and_closing_ends_the_decoder(play, write):
@@ -254,7 +254,7 @@ def test_a_late_frame_reaches_no_state_and_no_recording(
     player = play(scene(f"def setup(self): self.add(cube(), texture='a.mp4')\n{hook}"), **options)
     player.frames(3)
     asked = []
-    monkeypatch.setattr(Reel, "new_frame", lambda _, seconds, may_lag: asked.append(may_lag))
+    monkeypatch.setattr(FramePlayer, "new_frame", lambda _, seconds, may_lag: asked.append(may_lag))
     player.frames(3)
     assert set(asked) == {may_lag}
 

@@ -24,7 +24,7 @@ _DAMAGE = (OSError, SyntaxError, ValueError, EOFError, IndexError, Image.Decompr
 
 
 @dataclass(frozen=True)
-class Clip:
+class FrameSequence:
     size: Size
     starts: Sequence[float]  # of its frames, from 0
     duration: float
@@ -32,13 +32,13 @@ class Clip:
     frames_from: Callable[[int], Frames]
 
 
-def open_animation(path: Path) -> Clip | None:
+def open_animation(path: Path) -> FrameSequence | None:
     """None for a still picture."""
     return _animation(path, stamp_of(path))
 
 
 @lru_cache(maxsize=8)
-def _animation(path: Path, _stamp: Stamp) -> Clip | None:
+def _animation(path: Path, _stamp: Stamp) -> FrameSequence | None:
     height, width, _ = load_image(path).shape
     delays = []
     has_holes = False
@@ -55,7 +55,7 @@ def _animation(path: Path, _stamp: Stamp) -> Clip | None:
         return None
     *starts, duration = accumulate(delays, initial=0.0)
     size = width, height
-    return Clip(size, starts, duration, has_holes, partial(_animation_frames, path, size))
+    return FrameSequence(size, starts, duration, has_holes, partial(_animation_frames, path, size))
 
 
 def _animation_frames(path: Path, size: Size, first: int) -> Frames:

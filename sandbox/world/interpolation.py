@@ -184,7 +184,7 @@ class _BatchFields(_Fields):
             self.copied = _Track("positions")
 
 
-class Blending:
+class StepInterpolation:
     """Records how nodes, instances and the camera changed in the last fixed step.
 
     Run each step inside `watching`, and each `update` inside `watching_update`. If that may copy,

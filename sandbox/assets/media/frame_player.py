@@ -5,7 +5,7 @@ from bisect import bisect_right
 from contextlib import closing, suppress
 from queue import Empty, Queue
 
-from sandbox.assets.media.clips import Clip, Frames
+from sandbox.assets.media.frame_sequence import Frames, FrameSequence
 from sandbox.errors import SandboxError
 
 _AHEAD_BYTES = 64_000_000
@@ -17,7 +17,7 @@ _SAME_TIME = 1e-6
 class _Decoding:
     """From one frame on, round and round. Each item is a frame, or None if the file lacks it."""
 
-    def __init__(self, clip: Clip, first: int) -> None:
+    def __init__(self, clip: FrameSequence, first: int) -> None:
         room = _AHEAD_BYTES // (4 * clip.size[0] * clip.size[1])
         self.queue: Queue[bytes | None] = Queue(min(_MOST_AHEAD, max(_LEAST_AHEAD, room)))
         self.upcoming = first  # the number of the next item
@@ -31,7 +31,7 @@ class _Decoding:
         with suppress(Empty):
             self.queue.get_nowait()  # The thread may be waiting for room.
 
-    def _run(self, clip: Clip, first: int) -> None:
+    def _run(self, clip: FrameSequence, first: int) -> None:
         while self._is_wanted:
             with closing(clip.frames_from(first)) as frames:
                 for _ in range(first, len(clip.starts)):
@@ -48,10 +48,10 @@ def _next_or_none(frames: Frames) -> bytes | None:
     return None
 
 
-class Reel:
+class FramePlayer:
     """The clip loops. `close` ends its thread."""
 
-    def __init__(self, clip: Clip) -> None:
+    def __init__(self, clip: FrameSequence) -> None:
         self._clip = clip
         self._shown: int | None = None
         self._decoding: _Decoding | None = None

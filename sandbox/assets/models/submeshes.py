@@ -1,4 +1,4 @@
-"""The pieces that a reader makes, and their joining into one geometry."""
+"""The submeshes that a reader makes, and their joining into one geometry."""
 
 from collections.abc import Sequence
 from itertools import accumulate
@@ -23,13 +23,13 @@ _DEFAULTS = {"normals": (0, 1, 0), "uvs": (0, 0), "colors": (1, 1, 1, 1)}
 _OPTIONAL = {"second_uvs": (0, 0), "tangents": (0, 0, 0, 0)}
 
 
-class Piece(NamedTuple):
+class Submesh(NamedTuple):
     vertices: Vertices
     indices: NDArray[Any]  # a row for each triangle, line or point
     parts: list[Part]  # each with its mode
 
 
-def with_normals(vertices: Vertices, indices: NDArray[Any], part: Part) -> Piece:
+def with_normals(vertices: Vertices, indices: NDArray[Any], part: Part) -> Submesh:
     """Triangles that have none are flat."""
     if part.mode == "triangles" and "normals" not in vertices:
         if len(indices) <= MOST_SPLIT_FACES:
@@ -37,32 +37,36 @@ def with_normals(vertices: Vertices, indices: NDArray[Any], part: Part) -> Piece
             indices = np.arange(indices.size).reshape(-1, 3)
         vertices = vertices | {"normals": mean_normals(vertices["positions"], indices)}
         part = part._replace(faceted=True)
-    return Piece(vertices, indices, [part._replace(rows=len(indices))])
+    return Submesh(vertices, indices, [part._replace(rows=len(indices))])
 
 
-def joined(pieces: Sequence[Piece], rig: Rig | None = None) -> Geometry:
-    if not pieces:
+def joined(submeshes: Sequence[Submesh], rig: Rig | None = None) -> Geometry:
+    if not submeshes:
         raise EmptyModelError
-    counts = [len(piece.vertices["positions"]) for piece in pieces]
-    arrays = {"positions": _end_to_end([piece.vertices["positions"] for piece in pieces], "f8")}
+    counts = [len(submesh.vertices["positions"]) for submesh in submeshes]
+    arrays = {
+        "positions": _end_to_end([submesh.vertices["positions"] for submesh in submeshes], "f8")
+    }
     if not np.isfinite(arrays["positions"]).all():
         raise ValueError("some positions are not numbers")
     for name, default in (_DEFAULTS | _OPTIONAL).items():
-        if name in _DEFAULTS or any(name in piece.vertices for piece in pieces):
+        if name in _DEFAULTS or any(name in submesh.vertices for submesh in submeshes):
             filled = [
-                np.broadcast_to(piece.vertices.get(name, default), (count, len(default)))
-                for piece, count in zip(pieces, counts, strict=True)
+                np.broadcast_to(submesh.vertices.get(name, default), (count, len(default)))
+                for submesh, count in zip(submeshes, counts, strict=True)
             ]
             arrays[name] = _end_to_end(filled, "f4")
-    mode = max((piece.parts[0].mode or "triangles" for piece in pieces), key=CORNERS.__getitem__)
+    mode = max(
+        (submesh.parts[0].mode or "triangles" for submesh in submeshes), key=CORNERS.__getitem__
+    )
     runs = []
     parts: list[Part] = []
     first = 0
-    for piece, start in zip(pieces, accumulate(counts, initial=0), strict=False):
-        corners = np.arange(CORNERS[mode]).clip(max=piece.indices.shape[1] - 1)
-        runs.append(piece.indices.astype("u4", copy=False)[:, corners])
+    for submesh, start in zip(submeshes, accumulate(counts, initial=0), strict=False):
+        corners = np.arange(CORNERS[mode]).clip(max=submesh.indices.shape[1] - 1)
+        runs.append(submesh.indices.astype("u4", copy=False)[:, corners])
         runs[-1] += start
-        for part in piece.parts:
+        for part in submesh.parts:
             # What is blended is put in order, and what is mirrored is drawn the other way round.
             stays_apart = (part.surface and part.surface.blends) or (rig and rig.may_mirror)
             if parts and parts[-1][2:] == part[2:] and not stays_apart:
