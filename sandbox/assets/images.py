@@ -35,7 +35,7 @@ _UNREAD = {
 
 
 def load_texture(path: Path) -> Pixels:
-    """As `load_image`, but a Radiance file gives floats of linear light."""
+    """Read an image as RGBA bytes or, if it is a Radiance file, as floats of linear light."""
     if not is_radiance(path):
         return load_image(path)
     with doing(f"loading {path.name}"):
@@ -79,14 +79,14 @@ def _read(path: Path, _stamp: Stamp) -> Pixels:
 
 
 def is_animated(path: Path) -> bool:
-    """By its header, since an animated PNG is named like a still one."""
+    """Whether the file's header has several frames. An animated PNG is named like a still one."""
     with suppress(Exception), warnings.catch_warnings(action="ignore"), _open(path) as image:
         return image.format in ("GIF", "PNG", "WEBP") and bool(getattr(image, "is_animated", False))
     return False  # Loading it says what is wrong.
 
 
 def decode_image(source: Path | bytes, name: str) -> Pixels:
-    """RGBA bytes."""
+    """Decode a file or its contents to RGBA bytes. An error calls the image `name`."""
     try:
         with warnings.catch_warnings(action="ignore"), _open(source) as image:
             _check_pixels(image.size, name)
@@ -141,7 +141,9 @@ def _with_color_key(image: ImageFile.ImageFile, source: Path | bytes) -> Pixels:
 
 
 def as_pixels(values: ArrayLike) -> Pixels:
-    """Height x width x 1 to 4 channels: bytes from 0 to 255, or floats from 0 to 1."""
+    """Give the array the shape height x width x 1 to 4 channels, as bytes or as floats from
+    0 to 1.
+    """
     array: Pixels = np.asarray(values)
     if array.ndim == 2:
         array = array[:, :, None]

@@ -30,7 +30,7 @@ class Radiance:
             raise ValueError("it has no pixels")
 
     def pixels(self) -> NDArray[np.float32]:
-        """RGBA, with the top row first."""
+        """Decode the picture to RGBA floats, with the top row first."""
         stored = np.empty((self._lines, self._length, 4), "u1")
         place = self._header.end()
         for line in stored:
@@ -46,7 +46,7 @@ class Radiance:
         return light[:: -1 if y_sign == b"+" else 1, :: -1 if x_sign == b"-" else 1]
 
     def _read_line(self, place: int, line: NDArray[np.uint8]) -> int:
-        """Returns where the next starts."""
+        """Decode one scanline into `line`, and return where the next starts."""
         data = self._data
         size = line.size
         if data[place : place + 4] != bytes([2, 2, self._length >> 8, self._length & 255]):

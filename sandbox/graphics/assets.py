@@ -64,7 +64,7 @@ class Assets:
         self._named: dict[Path | str, Texture] = {}
 
     def shader(self, source: ShaderLike, vertex: PathLike | None = None) -> Shader:
-        """One shader a file, however often it is asked for."""
+        """Load a shader. A file gives the same one however often it is asked for."""
         if isinstance(source, Shader):
             return source
         path = self._find(source)
@@ -113,7 +113,7 @@ class Assets:
         return self.shaders[path, variant]
 
     def texture(self, source: TextureLike) -> Texture:
-        """One texture a file or pattern; a new one for each array."""
+        """Load a texture. A file or a pattern always gives the same one, and an array a new one."""
         if isinstance(source, Texture | moderngl.Texture | moderngl.Texture3D):
             return source  # type: ignore[return-value]
         if not isinstance(source, str | os.PathLike):
@@ -174,12 +174,12 @@ class Assets:
         return Framebuffer.create(self._ctx, size, dtype, colors)
 
     def shader_of(self, drawn: moderngl.VertexArray | moderngl.ComputeShader) -> Shader | None:
-        """If it is one of these."""
+        """The shader that this draws or computes with, if it is one of the scene's."""
         program = drawn.program if isinstance(drawn, moderngl.VertexArray) else drawn
         return next((each for each in self.shaders.values() if each.glo == program.glo), None)
 
     def recompile(self) -> bool:
-        """As `swap`, for every shader."""
+        """Compile every shader again. Returns False if the scene must be set up again instead."""
         return self.swap({file for shader in self.shaders.values() for file in shader.files})
 
     def _find(self, name: PathLike) -> Path:

@@ -116,7 +116,7 @@ class Param(Generic[T]):
         return fit and len(numbers) == (self.length or 1)
 
     def parse(self, given: object) -> Value:
-        """From text, or from a value as JSON or a script has it."""
+        """Make a checked value from text, or from a value as JSON or a script has it."""
         try:
             value = self._converted(_plain(given))
             if self.allows(value):
@@ -212,7 +212,7 @@ class ParamValues:
             self.read_outside_drawing.add(name)
 
     def give(self, name: str, value: Value | None) -> None:
-        """None gives it back its default."""
+        """Set a parameter. A value of None gives it back its default."""
         if value is None:
             self.given.pop(name, None)
         else:
@@ -238,7 +238,7 @@ def params_of(scene_type: type) -> dict[str, Param[Any]]:
 
 
 def edited_params(old: Mapping[str, Param[Any]], new: Mapping[str, Param[Any]]) -> set[str]:
-    """Those of both versions of a scene that have another default in the new one."""
+    """The names of the parameters that have another default in the scene's new version."""
     return {
         name
         for name in old.keys() & new.keys()

@@ -28,7 +28,7 @@ _SUFFIX = ".params.json"
 
 
 def params_file(scene: Path) -> Path:
-    """The one that its values are read from."""
+    """The file that the scene's values are read from."""
     if _by_full_name(scene).is_file() or _owner(scene) not in (scene, None):
         return _by_full_name(scene)
     return _by_stem(scene)
@@ -74,7 +74,10 @@ def read_view(scene: Path) -> CameraMoves | None:
 def fitting(
     values: Mapping[str, Any], params: Mapping[str, Param[Any]], source: Path
 ) -> dict[str, Value]:
-    """The scene may have changed since they were stored."""
+    """The values that still fit the parameters.
+
+    The scene may have changed since they were stored.
+    """
     kept = {}
     for name, value in values.items():
         try:
@@ -118,7 +121,7 @@ def _read(path: Path) -> Any:
 
 
 def _is_versioned(document: object) -> bool:
-    """As `save` writes it, and not just names and values."""
+    """Whether the document is as `save` writes it, and not just names and values."""
     return isinstance(document, dict) and "format_version" in document
 
 
@@ -129,7 +132,7 @@ def _namesakes(scene: Path) -> list[Path]:
 
 
 def _owner(scene: Path) -> Path | None:
-    """Which of it and its namesakes saved the file of their common name, if that says."""
+    """The scene that saved the file which it shares with its namesakes, if that file says."""
     document = _read(_by_stem(scene))
     if not _is_versioned(document):
         return None

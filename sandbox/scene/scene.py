@@ -97,7 +97,10 @@ class Scene:
 
     @classmethod
     def _on(cls, stage: Stage) -> Self:
-        """Not yet initialised, since its own `__init__` may already use the stage."""
+        """Make an instance on that stage.
+
+        Its `__init__` is called later, as it may use the stage.
+        """
         scene = object.__new__(cls)
         scene._stage = stage
         scene._param_values = stage.params
@@ -105,7 +108,10 @@ class Scene:
         return scene
 
     def _undo_draw(self) -> None:
-        """If it `_can_undo_draw`: be as before the last `draw`."""
+        """Go back to the state before the last `draw`.
+
+        It is called only if `_can_undo_draw` is set.
+        """
 
     def _input_in_use(self) -> set[InputKind]:
         kinds: set[InputKind] = set()
@@ -316,7 +322,9 @@ def overrides(scene: Scene, hook: str) -> bool:
 
 
 def _name_of(target: moderngl.Framebuffer, scene: Scene) -> str:
-    """Its own, or that of the scene's attribute that holds it, or else the calling line."""
+    """A name for a target: its own, that of the scene's attribute that holds it, or the calling
+    line.
+    """
     if name := getattr(target, "name", None):
         return str(name)
     for name, held in vars(scene).items():

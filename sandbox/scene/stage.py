@@ -87,7 +87,7 @@ class Stage:
     def aim_at(
         self, target: moderngl.Framebuffer, size: Size, quality: Quality, aspect: float
     ) -> None:
-        """What the scene draws into from now on."""
+        """Set what the scene draws into from now on."""
         self.target = target
         self.size = size
         self.quality = quality
@@ -104,7 +104,7 @@ class Stage:
     def draw_nodes(
         self, override: Shader | None, keep_depth: bool, before_hook: bool = False
     ) -> None:
-        """Into the pass that is under way."""
+        """Draw the nodes and the sky into the pass that is under way."""
         table = self.root.table
         sky = self.lighting.sky if self.lighting and not override else None
         if len(table.items) == 1 and not sky:
@@ -120,7 +120,10 @@ class Stage:
         return [*self.texts.get("fixed_update", ()), *self.texts.get("update", ())]
 
     def drawn_texts(self) -> list[Text]:
-        """One that labels a body is drawn between the steps, as that is."""
+        """This frame's texts.
+
+        One that labels a body is drawn between the fixed steps, as that is.
+        """
         texts: Sequence[Text] = self.texts_of_updates()
         if ahead := self.steps_ahead():
             texts = self.interpolation.texts_held_back(texts, ahead)
@@ -137,7 +140,10 @@ class Stage:
         return self.lighting
 
     def update_lighting(self, viewer: Camera, hdr: bool, ambient: Sequence[float] | None) -> None:
-        """Before the nodes are drawn for that camera."""
+        """Place the lights and draw their shadows.
+
+        Call it before the nodes are drawn for that camera.
+        """
         if self.lighting:
             ahead = self.steps_ahead()
             with self.interpolation.held_back(ahead) if ahead else nullcontext() as rows:

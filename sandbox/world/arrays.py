@@ -29,7 +29,7 @@ def shaped(value: ArrayLike, shape: tuple[int, ...], name: str, dtype: str = "f8
 
 
 def floats(value: Any, count: int, name: str) -> Sequence[float]:
-    """As `shaped`, for one vector: a few plain numbers are quicker without numpy."""
+    """Check a vector as `shaped` would. A few plain numbers are quicker without numpy."""
     if type(value) is np.ndarray:
         value = value.tolist() if value.shape == (count,) else value
     elif type(value) in _NUMBERS:
@@ -44,7 +44,7 @@ def floats(value: Any, count: int, name: str) -> Sequence[float]:
 
 
 def rgba(color: Any) -> Sequence[float]:
-    """As `with_alpha`, for one colour."""
+    """Check one colour as `with_alpha` would, and return its four numbers."""
     plain: Any = color.tolist() if type(color) is np.ndarray else color
     try:
         if type(plain) is float:
@@ -79,7 +79,7 @@ def with_alpha(color: ArrayLike) -> ArrayLike:
 
 
 def advance_angles(angles: Floats, turns: Floats) -> None:
-    """In degrees, in place; `turns` is overwritten."""
+    """Add `turns` to `angles` in place. Both are in degrees, and `turns` is overwritten."""
     angles += turns
     # Whole turns come off, to keep precision. np.mod would take several times as long.
     np.floor(np.multiply(angles, 1 / 360, out=turns), out=turns)

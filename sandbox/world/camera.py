@@ -65,7 +65,10 @@ class Camera:
 
     @property
     def view(self) -> Floats:
-        """In plain floats: pyrr takes 160 µs, and gives NaN when looking straight up or down."""
+        """The view matrix.
+
+        pyrr would take 160 µs, and give NaN when looking straight up or down.
+        """
         eye = self.eye
         target = self.target if self.lag is None else self.target - self.lag[1]
         right, up, back = axes_along(*(eye - target).tolist())
@@ -101,7 +104,7 @@ class Camera:
         return self.eye.copy(), direction / np.linalg.norm(direction)
 
     def state(self) -> object:
-        """Equal for as long as `view` and `projection` are."""
+        """A value that stays equal for as long as `view` and `projection` do."""
         pose = self.position.tobytes(), self.target.tobytes()
         return (
             pose,

@@ -26,8 +26,8 @@ class StepChanges:
         self._last_shares = last[order] / total[order]
 
     def last_step_of(self, change: Floats, values: Floats) -> tuple[Floats, np.ndarray]:
-        """For numbers that `update` changed to these values: the last step's part of that change,
-        and whether each is a copy. A copy may have the other sign, as a camera's offset has.
+        """Return the last step's part of a change that `update` made, and whether each number is a
+        copy. A copy may have the other sign, as a camera's offset has.
         """
         if not len(self._sizes):
             return np.zeros(change.shape), np.zeros(change.shape, bool)

@@ -37,8 +37,8 @@ class Placement(NamedTuple):
 def distances(
     copies: Placement, extents: Sequence[Extent], counts: Sequence[int], view: Floats
 ) -> Floats:
-    """Along the view. `counts` says how many of the copies, in turn, are of a part with each
-    extent. `view` is the matrix into the camera's space.
+    """How far along the view each copy is. `counts` says how many of the copies, in turn, are of a
+    part with each extent. `view` is the matrix into the camera's space.
     """
     radii = np.array([extent.radius for extent in extents])
     middles = np.array([extent.centre for extent in extents])
@@ -52,7 +52,7 @@ def distances(
 
 
 def far_to_near(lists: Sequence[Floats]) -> Iterator[tuple[int, Indices]]:
-    """From lists of distances: runs, each the number of a list and some places in it.
+    """Merge lists of distances into runs, each the number of a list and some places in it.
 
     Lists that are mixed too finely take turns in slices of depth.
     """

@@ -100,7 +100,7 @@ class Item(ABC):
         vars(self).update(mesh=_checked(mesh), visible=True)
 
     def _attach(self) -> None:
-        """Last, so that an item with a bad argument never enters the scene."""
+        """Enter the scene. This comes last, so that an item with a bad argument never does."""
         parent = self._parent
         if parent:
             parent.children[self] = None
@@ -113,7 +113,7 @@ class Item(ABC):
 
     @property
     def uniforms(self) -> dict[str, Any]:
-        """An item that has any is drawn on its own."""
+        """Its own values for its shader's uniforms. An item that has any is drawn on its own."""
         if self.material.uniforms is None:
             self.uniforms = {}
         return self.material.uniforms  # type: ignore[return-value]
@@ -127,7 +127,7 @@ class Item(ABC):
 
     @property
     def blend(self) -> Blend:
-        """With "add", it is light: its colour is added to what is behind it."""
+        """It is "normal", or "add" for an item whose colour is added to what is behind it."""
         return self.material.blend
 
     @blend.setter
@@ -139,7 +139,7 @@ class Item(ABC):
 
     @property
     def casts_shadow(self) -> bool:
-        """What blends by adding never does."""
+        """Whether it is drawn into shadow maps. An item that blends by adding never is."""
         return self.material.casts_shadow and self.material.blend != "add"
 
     @casts_shadow.setter
@@ -186,7 +186,9 @@ class Item(ABC):
                 self.table.detach(item)
 
     def look(self) -> int:
-        """Equal for items that can be drawn in one call, and 0 if there is nothing to draw."""
+        """A number that is equal for items which one call can draw, and 0 if there is nothing to
+        draw.
+        """
         material = self.material
         mesh = self.mesh
         if mesh is None:

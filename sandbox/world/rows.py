@@ -34,13 +34,13 @@ def bases(rows: Floats) -> Floats:
 
 
 def matrices(rows: Floats) -> Floats:
-    """N x 4 x 4, in pyrr's layout."""
+    """Each row's 4 x 4 matrix, in pyrr's layout."""
     linear = spun_and_scaled(rows[:, SCALE], rows[:, AXIS], rows[:, ANGLE]) @ bases(rows)
     return with_offsets(linear, rows[:, POSITION])
 
 
 def spun_and_scaled(scales: Floats, axes: Floats, degrees: Floats) -> Floats:
-    """N x 3 x 3: scaled first."""
+    """A 3 x 3 matrix for each row, which scales and then spins."""
     x, y, z = (axes / np.sqrt(np.einsum("ij,ij->i", axes, axes))[:, None]).T
     return np.asarray(_stacked(rotation_rows(x, y, z, degrees, np)) * scales[:, :, None])
 
@@ -58,7 +58,7 @@ def with_offsets(linear: Floats, offsets: Floats) -> Floats:
 
 
 def set_rotations(rows: Floats, degrees: Floats) -> None:
-    """The spin keeps its axis."""
+    """Give the rows those Euler angles. Each one's spin keeps its axis."""
     axes = rows[:, None, AXIS] @ bases(rows)
     x, y, z = degrees.T
     basis = _stacked(euler_rows(x, y, z, np))

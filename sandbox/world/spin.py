@@ -56,7 +56,10 @@ RADIANS = math.pi / 180
 
 
 def rotation_rows(x: Any, y: Any, z: Any, degrees: Any, trig: Any = math) -> Rotation:
-    """About a unit axis. In plain floats, because pyrr takes 50 µs; or with numpy, in arrays."""
+    """The rotation about a unit axis.
+
+    It is in plain floats, since pyrr takes 50 µs, or in arrays if `trig` is numpy.
+    """
     s = trig.sin(degrees * RADIANS)
     c = trig.cos(degrees * RADIANS)
     tx, ty, tz = (1.0 - c) * x, (1.0 - c) * y, (1.0 - c) * z
@@ -70,7 +73,7 @@ def rotation_rows(x: Any, y: Any, z: Any, degrees: Any, trig: Any = math) -> Rot
 
 
 def euler_rows(x: Any, y: Any, z: Any, trig: Any = math) -> Rotation:
-    """Degrees about X, then Y, then Z."""
+    """The rotation by so many degrees about X, then Y, then Z."""
     x, y, z = x * RADIANS, y * RADIANS, z * RADIANS
     sx, sy, sz = trig.sin(x), trig.sin(y), trig.sin(z)
     cx, cy, cz = trig.cos(x), trig.cos(y), trig.cos(z)

@@ -52,7 +52,10 @@ class NodeTable:
         self._regroupings = Mesh.regroupings
 
     def new_row(self) -> tuple[int, Floats]:
-        """It is free again once nothing refers to the array, or to a view of it."""
+        """Take a row and its cells.
+
+        It is free again once nothing refers to them, or to a view of them.
+        """
         row = self._free.pop() if self._free else self._append_row()
         cells = np.frombuffer(self._pages[row // _PAGE][row % _PAGE].data)
         cells[:] = columns.PLAIN
@@ -105,18 +108,21 @@ class NodeTable:
         return self._links["serial"][: self._count]
 
     def rows(self) -> Floats:
-        """Not to be written to: it may be the table itself, or a copy."""
+        """All the rows.
+
+        They must not be written to, since they may be the table itself or a copy.
+        """
         pages = self._used_pages()
         return pages[0] if len(pages) == 1 else np.concatenate(pages)
 
     def write(self, rows: Floats) -> None:
-        """In place of the first so many."""
+        """Replace the table's first rows with these."""
         for start, page in zip(range(0, len(rows), _PAGE), self._pages, strict=False):
             part = rows[start : start + _PAGE]
             page[: len(part)] = part
 
     def columns(self, which: int | slice) -> Floats:
-        """A copy."""
+        """A copy of those columns of all the rows."""
         return np.concatenate([page[:, which] for page in self._used_pages()])
 
     def advance(self, delta: float) -> None:
@@ -175,7 +181,10 @@ class NodeTable:
         return np.asarray(self._tree.products(np.sign(scales).prod(axis=1)) < 0)
 
     def groups(self, by_name: bool = False) -> list[Group]:
-        """The oldest first. `by_name` keeps items of different names apart, but for crowds."""
+        """The visible groups, the oldest first.
+
+        `by_name` parts them by name, unless they have too many.
+        """
         if self._regroupings != Mesh.regroupings:
             self._regroupings = Mesh.regroupings
             self._forget("_groups")
@@ -189,7 +198,7 @@ class NodeTable:
         return self._groups
 
     def names_of_crowds(self) -> dict[str, str]:
-        """For each group that has too many names to part: its first, and one for them all."""
+        """Map the first name of each group that has too many to part to a name for them all."""
         counts = {group.item.name: len(self._names(group)) for group in self.groups()}
         return {name: f"{name} and {n - 1:,} more" for name, n in counts.items() if n > _MOST_NAMES}
 

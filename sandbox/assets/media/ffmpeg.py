@@ -42,7 +42,7 @@ def reading(path: Path, *options: str) -> list[str]:
 
 
 def lower_priority(decoder: subprocess.Popen[bytes]) -> None:
-    """It works ahead, in bursts that would otherwise take the cores from a frame."""
+    """Lower a decoder's priority: it works in bursts that would take the cores from a frame."""
     import psutil  # late, for the sake of the start
 
     with suppress(psutil.Error):  # It has already ended.
@@ -54,7 +54,7 @@ def lower_priority(decoder: subprocess.Popen[bytes]) -> None:
 
 
 def run(command: list[str], path: Path, kind: str) -> subprocess.CompletedProcess[bytes]:
-    """It must write something."""
+    """Run the command. If it fails or writes nothing, the file is reported as unreadable."""
     done = subprocess.run(command, capture_output=True)
     if done.returncode or not done.stdout:
         raise unreadable(path, kind, done.stderr)

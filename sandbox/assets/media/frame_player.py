@@ -15,7 +15,10 @@ _SAME_TIME = 1e-6
 
 
 class _Decoding:
-    """From one frame on, round and round. Each item is a frame, or None if the file lacks it."""
+    """A thread that decodes from one frame on, and loops.
+
+    It queues None for a frame that the file lacks.
+    """
 
     def __init__(self, clip: FrameSequence, first: int) -> None:
         room = _AHEAD_BYTES // (4 * clip.size[0] * clip.size[1])

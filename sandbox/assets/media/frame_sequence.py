@@ -1,4 +1,4 @@
-"""Moving pictures: when each frame starts, and their pixels from any frame on. Animations."""
+"""Moving pictures as sequences of frames, and the reading of GIF, WebP and PNG animations."""
 
 import warnings
 from collections.abc import Callable, Generator, Sequence
@@ -33,7 +33,7 @@ class FrameSequence:
 
 
 def open_animation(path: Path) -> FrameSequence | None:
-    """None for a still picture."""
+    """Open a GIF, WebP or PNG animation. Returns None if the picture is a still one."""
     return _animation(path, stamp_of(path))
 
 

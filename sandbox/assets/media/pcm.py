@@ -21,11 +21,14 @@ _CATCHING_UP = 1.0  # seconds
 
 class SampleSource(Protocol):
     def read(self, start: int, count: int) -> Samples:
-        """It loops, and is silent before its start."""
+        """Return `count` samples. The sound loops, and is silent before its start."""
 
 
 def read_samples(path: Path, length: int | None, start: int, count: int) -> Samples:
-    """With no `length`, the file is still growing, and is silent past its end."""
+    """Read a looping sound.
+
+    With no `length`, the file is still growing, and is silent past its end.
+    """
     samples = np.zeros((count, 2), "f4")
     done = min(count, max(0, -start))
     with path.open("rb") as file:

@@ -37,7 +37,7 @@ class Cue:
 
 
 def latency_of(backend: str) -> float:
-    """From being asked for samples to their being heard. PulseAudio keeps only one period."""
+    """The time from our giving samples to their being heard. PulseAudio keeps only one period."""
     periods = 1 if backend == "PulseAudio" else _PERIODS
     return periods * _PERIOD_MS / 1e3
 

@@ -30,7 +30,7 @@ def _opened(path: Path, _stamp: Stamp) -> "Sound":
 
 
 class Sound:
-    """It is usable as soon as its start is decoded. A read of what is not yet there waits."""
+    """A sound that is usable once its start is decoded. A read of what is not yet there waits."""
 
     def __init__(self, path: Path) -> None:
         command = reading(path)
@@ -49,7 +49,7 @@ class Sound:
 
     @property
     def length(self) -> int | None:
-        """In samples. None until it has all been decoded."""
+        """The number of samples, or None until they have all been decoded."""
         if self._length is None and self._decoder.poll() is not None:
             length = self._decoded()
             if self._decoder.returncode:

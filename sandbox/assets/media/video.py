@@ -77,7 +77,7 @@ class _Video:
             yield pixels
 
     def _border(self, place: int) -> float:
-        """Halfway from the frame before to that one, in the time of the decoded frames."""
+        """The time halfway between that frame and the one before, as the decoder counts time."""
         times = self.packets.times
         if not 0 < place < len(times):
             return math.inf if place else -math.inf
@@ -151,7 +151,10 @@ def _opened(path: Path, _stamp: Stamp) -> FrameSequence:
 
 
 def _packets(path: Path) -> _Packets:
-    """Undecoded. A phone's or a screen's frames are not evenly spaced."""
+    """List the packets without decoding them.
+
+    A phone's or a screen's frames are unevenly spaced.
+    """
     listing = [
         "-loglevel",
         "level+warning",

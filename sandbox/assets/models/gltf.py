@@ -35,7 +35,7 @@ class _BoundSubmesh(NamedTuple):
         return np.full((count, 4), self.bones[0]), np.tile(np.array([1, 0, 0, 0], "f4"), (count, 1))
 
     def stored(self, with_tangents: bool) -> Floats:
-        """As a rig holds them."""
+        """Its positions, normals and perhaps tangents, side by side as a rig holds them."""
         vertices = self.submesh.vertices
         count = len(vertices["positions"])
         columns = [vertices["positions"], vertices.get("normals", np.zeros((count, 3)))]
@@ -69,7 +69,9 @@ def read(file: ModelFile) -> Geometry:
 
 
 def _placed(gltf: GltfFile, nodes: Nodes) -> list[_BoundSubmesh]:
-    """Those of one material together, so that one call draws them."""
+    """List the submeshes that are shown, those of one material together so that one call draws
+    them.
+    """
     document = gltf.document
     materials = GltfMaterials(gltf)
     triangles = 0
@@ -179,7 +181,7 @@ def _vertices(gltf: GltfFile, given: dict[str, int], material: GltfMaterial) -> 
 
 
 def _skinning(gltf: GltfFile, given: dict[str, int]) -> Vertices:
-    """Four joints for each vertex, with weights that add up to 1. Empty if it has no joints."""
+    """Read four joints for each vertex, with weights that add up to 1, if the mesh has joints."""
     sets = [n for n in range(8) if {f"JOINTS_{n}", f"WEIGHTS_{n}"} <= given.keys()]
     if not sets:
         return {}

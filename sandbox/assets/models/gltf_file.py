@@ -74,7 +74,9 @@ class GltfFile:
         return rows
 
     def fractions(self, number: int) -> NDArray[Any]:
-        """For colours and weights, whose integers are normalised whatever the file says."""
+        """Read an accessor of colours or weights, whose integers are normalised whatever the file
+        says.
+        """
         rows = self.array(number)
         return rows if rows.dtype.kind == "f" else _normalized(rows)
 
@@ -135,7 +137,9 @@ def _check_version(file: ModelFile, asset: dict[str, Any]) -> None:
 
 
 def _extensions_in(value: object) -> Iterator[str]:
-    """Some exporters do not list them all in `extensionsUsed`."""
+    """Find the extensions anywhere in the JSON, since `extensionsUsed` does not always list them
+    all.
+    """
     if isinstance(value, list):
         for member in value:
             yield from _extensions_in(member)

@@ -111,7 +111,7 @@ def _from_specular(material: Any) -> Any:
 
 
 def _coordinates(info: Any) -> tuple[int, Floats]:
-    """Which set, and the matrix from it to the image."""
+    """The number of a texture's UV set, and the matrix from that set to the image."""
     moved = extension(info, "KHR_texture_transform") or {}
     u, v = moved.get("scale", (1, 1))
     angle = moved.get("rotation", 0.0)

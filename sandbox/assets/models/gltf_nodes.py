@@ -52,7 +52,7 @@ class Nodes:
         return self._under(document.scenes[document.scene or 0].nodes or [])
 
     def bones_of_copies(self, number: int) -> range:
-        """One for each time that the node's mesh is drawn."""
+        """Add a bone for each time that the node's mesh is drawn, and return their numbers."""
         instancing = extension(self._nodes[number], "EXT_mesh_gpu_instancing") or {}
         stored = {name.lower(): n for name, n in instancing.get("attributes", {}).items()}
         if stored.keys() - _AT_REST:

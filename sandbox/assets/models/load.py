@@ -37,7 +37,7 @@ def load_model(path: PathLike) -> Mesh:
 
 
 def import_readers(code: bytes) -> None:
-    """Those for the kinds of file that the code names or, if it names none, all."""
+    """Import the readers for the kinds of file that the code names, or all if it names none."""
     named = {reader for suffix, reader in READERS.items() if suffix.encode() in code.lower()}
     for reader in named or set(READERS.values()):
         import_module(f"{__package__}.{reader}")

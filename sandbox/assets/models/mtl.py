@@ -38,7 +38,9 @@ class ObjMaterials:
         self._maps: dict[object, Map] = {}
 
     def read(self, names: str) -> None:
-        """One name that has spaces in it, or several."""
+        """Read the files of an `mtllib` line, which has either one name with spaces in it or
+        several.
+        """
         if names in self._read:
             return
         self._read.add(names)

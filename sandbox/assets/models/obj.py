@@ -140,7 +140,10 @@ class _Obj:
     def _add_normals(
         self, vertices: Vertices, corners: Numbers, given: Numbers, groups: Numbers
     ) -> NDArray[np.bool]:
-        """Returns which faces are flat but have not been given a normal of their own."""
+        """Give the vertices normals.
+
+        Returns which faces are flat but have no normal of their own.
+        """
         usable = np.append(np.nan_to_num(self._normals).any(axis=1), False)
         lacking: Any = ~usable[given.clip(max=len(self._normals), out=given)].all(axis=1)
         flat: NDArray[np.bool] = lacking & (groups == 0)

@@ -109,7 +109,7 @@ def _with_corner_values(
 
 
 def _columns(element: PlyElement, *choices: str) -> NDArray[Any] | None:
-    """Side by side, the first choice of names that it has all of."""
+    """The columns, side by side, of the first choice of names that the element has all of."""
     plain = element.columns.keys() - element.sizes.keys()
     names = next((each.split() for each in choices if plain.issuperset(each.split())), None)
     return np.column_stack([element.columns[name] for name in names]) if names else None

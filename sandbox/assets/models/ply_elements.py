@@ -95,7 +95,10 @@ def read_elements(header: PlyHeader, data: bytes, file: ModelFile) -> dict[str, 
 
 
 class _TextBody:
-    """A row is a line, on which some exporters put more than they declare."""
+    """The body of a text file.
+
+    A row is a line, on which some exporters put more than they declare.
+    """
 
     def __init__(self, data: bytes) -> None:
         data = (data.replace(b"\r", b"\n") + b"\n").replace(b"\n", b" %r " % _LINE_END)
@@ -124,7 +127,10 @@ class _TextBody:
 
 
 class _BinaryBody:
-    """As `_TextBody`, with places in bytes. `take_rows` gives the next rows' starts and ends."""
+    """The body of a binary file, with places in bytes.
+
+    `take_rows` gives the rows' starts and ends.
+    """
 
     def __init__(self, data: bytes, order: str) -> None:
         self._data = data

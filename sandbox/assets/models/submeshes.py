@@ -30,7 +30,7 @@ class Submesh(NamedTuple):
 
 
 def with_normals(vertices: Vertices, indices: NDArray[Any], part: Part) -> Submesh:
-    """Triangles that have none are flat."""
+    """Make a submesh. Triangles that have no normals are given flat ones."""
     if part.mode == "triangles" and "normals" not in vertices:
         if len(indices) <= MOST_SPLIT_FACES:
             vertices = {name: array[indices.ravel()] for name, array in vertices.items()}
@@ -84,7 +84,10 @@ def _end_to_end(arrays: list[NDArray[Any]], dtype: str) -> NDArray[Any]:
 
 
 def triangulated(positions: Floats, corners: NDArray[Any], sizes: Indices) -> NDArray[np.int32]:
-    """For polygons that lie end to end in `corners`: three places in it for each triangle."""
+    """Split polygons that lie end to end in `corners`.
+
+    Each triangle is three places in `corners`.
+    """
     if (sizes == 3).all():
         return np.arange(len(corners), dtype="i4").reshape(-1, 3)
     starts = sizes.cumsum() - sizes  # each polygon's first corner
@@ -108,7 +111,7 @@ def triangulated(positions: Floats, corners: NDArray[Any], sizes: Indices) -> ND
 
 
 def _ears(points: Floats, normal: Floats) -> Indices:
-    """Two fewer triangles than corners, of which some may be empty."""
+    """Split a concave polygon into two fewer triangles than it has corners. Some may be empty."""
     flat = np.delete(points, abs(normal).argmax(), axis=1).astype("f8", order="C")
     found = triangulate_float64(flat, np.array([len(points)], "u4")).reshape(-1, 3)
     a, b, c = points[found].transpose(1, 0, 2)

@@ -30,7 +30,7 @@ _MORE_ROOM = 4  # lights at a time, once the scene runs
 
 
 class SceneLighting:
-    """A scene has one only from its first light or sky on.
+    """The lights, shadows and sky of a scene. It is made at the first light or sky.
 
     Shaders are compiled for a number of lights and of shadows. Those only grow, so a light that
     comes and goes compiles them once at most.

@@ -19,7 +19,7 @@ _FACES = ((1, 0, 0), (-1, 0, 0), (0, -1, 0), (0, 1, -1e-6), (0, 0, -1), (0, 0, 1
 
 
 class Sky:
-    """Its cube map is drawn again only when the sky may have changed."""
+    """A sky shader and its cube map, which is drawn again only when the sky may have changed."""
 
     def __init__(self, ctx: moderngl.Context, renderer: Renderer, shader: Shader) -> None:
         self.shader = shader
@@ -29,12 +29,12 @@ class Sky:
         self._drawn_from: object = None
 
     def draw(self) -> None:
-        """Into the pass that is under way, wherever there is nothing yet."""
+        """Draw the sky into the pass that is under way, wherever nothing has been drawn yet."""
         self._ctx.enable_only(moderngl.DEPTH_TEST)
         self.shader.draw()
 
     def uniforms(self, hdr: bool, is_read: bool) -> dict[str, object]:
-        """Until it `is_read`, it keeps the first cube map that it drew."""
+        """Bring the cube map up to date. Until a shader reads it, the first one is kept."""
         inputs = self._inputs(hdr)
         if not self._cube or (is_read and (inputs is None or inputs != self._drawn_from)):
             self._draw_cube(_MOVING_SIDE if inputs is None else _STILL_SIDE)
@@ -43,7 +43,9 @@ class Sky:
         return {SKY_SAMPLER: self._cube, f"{SKY_SAMPLER}_levels": math.log2(self._cube.size[0])}
 
     def _inputs(self, hdr: bool) -> object:
-        """Equal for as long as the sky is. None if it may change at any time."""
+        """A value that stays equal while the sky does, or None if the sky may change at
+        any time.
+        """
         textures = self.shader.textures().values()
         is_still = all(isinstance(texture, Texture) for texture in textures)
         if (

@@ -52,7 +52,9 @@ class VertexBinding(NamedTuple):
     per_instance: bool = False
 
     def content(self, used: Shader) -> list[tuple[object, ...]]:
-        """For `ctx.vertex_array`, whose `skip_errors` binds a missing attribute to gl_VertexID."""
+        """Its entry for `ctx.vertex_array`. Unused attributes become padding, since `skip_errors`
+        would bind them to gl_VertexID.
+        """
         layout = " ".join(
             f"{n}f" if name in used else f"{n}x4" for name, n in self.attributes.items()
         )
@@ -63,7 +65,7 @@ class VertexBinding(NamedTuple):
 
 
 def refill(buffer: moderngl.Buffer, data: NDArray[Any], dtype: str = "f4") -> None:
-    """Into new memory, since the GPU may still be reading the old."""
+    """Write the data into new memory, since the GPU may still be reading the old."""
     data = np.ascontiguousarray(data, dtype)
     buffer.orphan(data.nbytes)
     if data.nbytes < _SMALL_UPLOAD:
@@ -110,7 +112,7 @@ class MeshBuffers:
                 self._set_indices(geometry)
 
     def sort_faces(self, geometry: Geometry, part: int, nearness: Floats) -> None:
-        """`nearness` is that of each of the part's faces."""
+        """Put a part's faces in order from far to near, given the nearness of each."""
         first = geometry.parts[part].first
         if not self._order.flags.writeable:
             self._order = self._order.copy()
@@ -171,6 +173,9 @@ class InstanceBuffers(InstanceSource):
         super().__init__(_bindings(ctx, _INSTANCE_ARRAYS, per_instance=True))
 
     def upload(self, batch: Instances, which: Indices | slice) -> None:
-        """For every draw: the arrays are writable, and no write tells us."""
+        """Upload those instances.
+
+        This is done for every draw, since a scene's writes go unnoticed.
+        """
         for name, binding in zip(_INSTANCE_ARRAYS, self.bindings, strict=True):
             refill(binding.buffer, getattr(batch, name)[which])

@@ -74,7 +74,10 @@ class BuiltInShaders:
 
 
 def features_of(part: Part, mode: Topology, has_texture: bool, knows_winding: bool) -> int:
-    """In the order of material.glsl's bits. `has_texture`: the node has one of its own."""
+    """The feature bits of material.glsl for a part.
+
+    With `has_texture`, the node has a texture of its own.
+    """
     surface = part.surface or _PLAIN
     maps = set(surface.maps)
     if has_texture:

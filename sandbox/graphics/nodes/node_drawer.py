@@ -67,7 +67,10 @@ class NodeDrawer:
     def draw_opaque(
         self, table: NodeTable, rows: Floats | None, override: Shader | None
     ) -> Translucent | None:
-        """`rows` stand in for the table's. With an `override`, everything is opaque."""
+        """Draw the opaque nodes, with `rows` in place of the table's.
+
+        An `override` makes all opaque.
+        """
         if Mesh.watched:
             for mesh in list(Mesh.watched):
                 mesh.take_in_writes()
@@ -182,7 +185,7 @@ class NodeDrawer:
                     yield from self._piece_draws(piece, rows, None)
 
     def _in_blending_order(self, pieces: list[Piece], rows: Floats) -> Iterator[Piece]:
-        """From far to near. Where a piece's faces need sorting, that is done as it comes up."""
+        """Yield the pieces from far to near, and sort each one's faces where that is needed."""
         if all(piece.adds for piece in pieces):  # A sum has no order.
             yield from pieces
             return
@@ -197,7 +200,10 @@ class NodeDrawer:
             yield piece
 
     def _piece_draws(self, piece: Piece, rows: Floats, override: Shader | None) -> Iterator[Draw]:
-        """It uploads the instances into shared buffers, so each draw must be made at once."""
+        """Yield a piece's draws.
+
+        Its instances go into shared buffers, so each must be made at once.
+        """
         item, part, which, mirrored, _ = piece
         shader = own_shader(item, override)
         if type(item) is Instances:

@@ -61,8 +61,8 @@ def split(
 def farthest_first(
     pieces: list[Piece], rows: Floats, view: Floats
 ) -> Iterator[tuple[Piece, Floats | None]]:
-    """Cut up where they lie among each other. A single copy whose faces are to be sorted comes with
-    the nearness of each. `rows` are the table's, in the world's space.
+    """Yield the pieces from far to near, cut up where they lie among each other. A copy whose faces
+    are to be sorted comes with the nearness of each. `rows` are the table's, in the world's space.
     """
     placed = _placed(pieces, rows, view)
     sorts_faces = _sorts_faces(pieces)
@@ -89,7 +89,7 @@ class _Copies:
 
     @cached_property
     def towards_viewer(self) -> Floats:
-        """In each one's own space."""
+        """The direction of the viewer, in each copy's own space."""
         return self.placement.linear() @ self._view[:3, 2]
 
 
@@ -149,7 +149,7 @@ def _sorts_faces(pieces: list[Piece]) -> list[bool]:
 
 
 def _sorting_work(piece: Piece) -> int:
-    """In faces. 0 where no face can lie behind another."""
+    """The cost of sorting its faces, counted in faces. It is 0 if none can lie behind another."""
     geometry = piece.item.mesh.drawn_geometry
     part = geometry.parts[piece.part]
     is_surface = (part.mode or geometry.mode) == "triangles" and part.rows > 1

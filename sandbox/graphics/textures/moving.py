@@ -18,13 +18,16 @@ from sandbox.measure.spans import doing
 
 
 class MovingTexture(Texture, ABC):
-    """It loops. `position` is the seconds from its own start."""
+    """A texture that follows scene time, and loops.
+
+    `position` is the seconds from its own start.
+    """
 
     position = 0.0
 
     @abstractmethod
     def follow_time(self, seconds: float, may_lag: bool) -> None:
-        """If it `may_lag`, it never waits for its decoder."""
+        """Show what is due at that time. With `may_lag`, it does not wait for its decoder."""
 
     def close(self) -> None:
         pass
@@ -45,12 +48,12 @@ class SoundTexture(MovingTexture):
 
     @property
     def spectrum(self) -> NDArray[np.float64]:
-        """From 0 to 1, in steps of 21.5 Hz."""
+        """The loudness from 0 to 1 of each frequency, in steps of 21.5 Hz."""
         return np.asarray(self._rows[0] / 255)
 
     @property
     def waveform(self) -> NDArray[np.float64]:
-        """From 0 to 1, with silence in the middle."""
+        """The latest samples, from 0 to 1, with silence in the middle."""
         return np.asarray(self._rows[1] / 255)
 
     def follow_time(self, seconds: float, may_lag: bool) -> None:
@@ -88,7 +91,7 @@ class ClipTexture(MovingTexture):
 
 
 def moving_texture(ctx: moderngl.Context, path: Path, how: TextureOptions) -> MovingTexture | None:
-    """None for a still picture."""
+    """Open a sound, a video or an animation as a texture. Returns None for a still picture."""
     with doing(f"loading {path.name}"):
         kind = kind_of(path)
         if kind == "sound" or (kind == "video" and lacks_pictures(path)):

@@ -44,7 +44,10 @@ AS_STORED = TextureOptions()
 
 
 class Texture:
-    """Rows are given top first, and v = 1 is the top. Anything else is the moderngl texture's."""
+    """A texture whose rows are given top first, with v = 1 at the top.
+
+    Any other attribute is that of the moderngl texture.
+    """
 
     def __init__(
         self, ctx: moderngl.Context, pixels: ArrayLike, filtering: Filtering, srgb: bool = False
@@ -104,7 +107,7 @@ class Texture:
         self.upload(np.ascontiguousarray(array[::-1], self._dtype).data)
 
     def upload(self, rows: bytes | memoryview) -> None:
-        """As OpenGL takes them, the bottom row first."""
+        """Upload rows as OpenGL takes them, the bottom one first."""
         self.gl.write(rows)
         self._mipmaps_stale = True
         self.revision += 1

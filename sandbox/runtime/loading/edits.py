@@ -25,7 +25,10 @@ class SourceEdits:
 
 
 def edits_between(old: ast.Module, new: ast.Module) -> SourceEdits | None:
-    """None if anything else differs, but for comments and layout. It takes the trees apart."""
+    """The functions and constants that differ, or None if any other code does.
+
+    It takes the trees apart.
+    """
     old_parts = list(_take_plain_parts(old.body, ()))
     new_parts = list(_take_plain_parts(new.body, ()))
     if ast.dump(old) != ast.dump(new):
@@ -75,7 +78,10 @@ def _take_plain_parts(
 
 
 def _is_plain(function: Function) -> bool:
-    """Any other decorator may have kept something of it."""
+    """Whether it has only harmless decorators.
+
+    Any other may have kept something of the old body.
+    """
     names = (ast.unparse(each).rpartition(".")[2] for each in function.decorator_list)
     return all(name in _PLAIN_DECORATORS for name in names)
 

@@ -67,18 +67,21 @@ class SceneFile:
         return bool(self.snapshot) or self.modules.are_as_on_disk()
 
     def without_folder(self, message: str) -> str:
-        """For the HUD, which has no room for the scene's folder in each path."""
+        """Take the scene's folder out of the message's paths, since the HUD has no room for it."""
         return message.replace(f"{self.path.parent}{os.sep}", "")
 
     def choose(self, name: str, value: Value | None) -> None:
-        """None gives it back its default."""
+        """Set a parameter for the user. A value of None gives it back its default."""
         if value is None:
             self.chosen.pop(name, None)
         else:
             self.chosen[name] = value
 
     def loaded_again(self) -> "SceneFile":
-        """A value that the user had set gives way to a newer default in the file."""
+        """Load the scene anew.
+
+        A value that the user had set gives way to a newer default in the file.
+        """
         if self.snapshot:
             self.snapshot.restore()
             return self
@@ -99,7 +102,10 @@ class SceneFile:
 
 
 def locate(scene: SceneLike) -> tuple[Path, type[Scene] | None]:
-    """Its file. For a class that has none, as in a notebook, a name in the current folder."""
+    """Find the scene's file.
+
+    A class that has none, as in a notebook, gets a name in the current folder.
+    """
     if isinstance(scene, str | os.PathLike):
         return find_scene(os.fspath(scene)), None
     if not (isinstance(scene, type) and issubclass(scene, Scene)):
@@ -109,7 +115,7 @@ def locate(scene: SceneLike) -> tuple[Path, type[Scene] | None]:
 
 
 def name_in_file(scene_type: type[Scene], path: Path) -> str | None:
-    """None unless running that file would make the class again."""
+    """The class's name, if running that file would make the class again."""
     return scene_type.__name__ if path.is_file() and "." not in scene_type.__qualname__ else None
 
 
@@ -120,7 +126,10 @@ def open_scene(
     recorded: tuple[Mapping[str, object], Path] | None = None,
     is_live: bool = False,
 ) -> SceneFile:
-    """`params` win over the saved ones, or over those that were `recorded` in that file."""
+    """Load a scene.
+
+    `params` win over the saved ones, or over those that were `recorded` in a file.
+    """
     sources = Sources(path.parent)
     file = _load(path, sources, SceneModules(sources, is_live=is_live), {}, scene_type)
     known = params_of(file.scene_type)

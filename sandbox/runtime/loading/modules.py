@@ -25,7 +25,7 @@ from sandbox.sources import Sources, Stamp, active_sources, stamp_of
 
 
 def module_name(path: Path) -> str:
-    """One under which any process can import the file, as the workers of a pool must."""
+    """A name under which any process can import the file, as the workers of a pool must."""
     return "sandbox.runtime.loading.by_path." + quote(os.fsencode(path)).replace(".", "%2E")
 
 
@@ -43,7 +43,7 @@ def stop_if_being_loaded() -> None:
 
 
 class SceneModules:
-    """Those of one loading of the file. Its code may run only while they are active."""
+    """The modules of one loading of a scene's file. Its code may run only while they are active."""
 
     def __init__(
         self, sources: Sources, replaced: Collection[str] = (), is_live: bool = False
@@ -72,7 +72,7 @@ class SceneModules:
         self._stamps: dict[Path, Stamp] = {}  # of their files, as they were run
 
     def activate(self) -> None:
-        """Until another scene's are."""
+        """Put these modules in place, until another scene's are activated."""
         _switch_to(self)
 
     @contextmanager
@@ -84,7 +84,7 @@ class SceneModules:
             _switch_to(before)
 
     def are_as_on_disk(self) -> bool:
-        """False also if no file was run."""
+        """Whether any files were run, and none has changed since."""
         unchanged = (stamp_of(path) == stamp for path, stamp in self._stamps.items())
         return bool(self._stamps) and all(unchanged)
 
@@ -96,12 +96,12 @@ class SceneModules:
         return SceneModules(self._sources, replaced, is_live=bool(self.usage))
 
     def by_file(self) -> dict[Path, ModuleType]:
-        """The scene's own."""
+        """The scene's own modules, by their files."""
         modules = self._modules.values()
         return {_file_of(module): module for module in modules if _file_of(module) in self.texts}
 
     def note_text(self, path: Path, text: bytes) -> None:
-        """Its module is now as if it had been run from that text."""
+        """Record that the file's module is now as if it had been run from that text."""
         self._stamps[path] = self._sources.stamps[path]
         self.texts[path] = text
 
@@ -133,7 +133,7 @@ class SceneModules:
         return module
 
     def _enter_package(self, package: Package) -> None:
-        """It wins over another copy of itself, such as an installed one or another checkout."""
+        """Import the scene's package, which wins over another copy such as an installed one."""
         self._root = package.root
         sys.path.insert(sys.path.index(str(self._sources.folder)), str(package.root))
         top = _top(package.name)
@@ -189,7 +189,7 @@ class SceneModules:
                 self.usage.follow_code_files()
 
     def follow_late_imports(self) -> None:
-        """Those made inside a hook. Cheap while there are none."""
+        """Watch the helpers that a hook has imported. This is cheap while there are none."""
         if self.is_active and len(sys.modules) != self._modules_seen:
             self._claim_helpers()
 

@@ -17,7 +17,7 @@ class Package:
 
 
 def package_of(path: Path, source: bytes) -> Package | None:
-    """None if the file does not use one: its `__init__.py` is then not run.
+    """The package that the file uses. If it uses none, no `__init__.py` is run.
 
     The package goes up as far as there is an `__init__.py`, or as a relative import reaches.
     """
@@ -34,7 +34,7 @@ def package_of(path: Path, source: bytes) -> Package | None:
 
 
 def _is_a_library(name: str) -> bool:
-    """One that is in use must not be hidden by a folder that happens to have its name."""
+    """Whether a library in use has that name. A folder of the same name must not hide it."""
     if name in sys.stdlib_module_names or name == "sandbox":
         return True
     file = getattr(sys.modules.get(name), "__file__", None)

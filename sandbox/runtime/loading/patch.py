@@ -42,7 +42,7 @@ _MISTAKES = OSError, SyntaxError, ValueError, ArithmeticError, TypeError, KeyErr
 
 @dataclass(frozen=True)
 class Patch:
-    """Of the files as they were when it was made."""
+    """The new code and values for a running scene, from the files as they were when it was made."""
 
     file: SceneFile
     texts: dict[Path, bytes]  # of those that were saved
@@ -67,7 +67,7 @@ class _MustSetUpError(Exception):
 
 
 def patch_for(file: SceneFile, saved: set[Path]) -> Patch | None:
-    """None if the scene must be set up again for those Python files."""
+    """The patch for those saved Python files, or None if the scene must be set up again."""
     usage = file.modules.usage
     modules = file.modules.by_file()
     if not (usage and usage.is_complete and saved <= modules.keys()):
@@ -167,7 +167,7 @@ def _has(module: ModuleType, name: str, value: object) -> bool:
 
 
 def _is_plain_class(holder: object) -> bool:
-    """An enum or the like is made from the values in its body."""
+    """Whether a value can be changed on it. An enum or the like is made from those in its body."""
     if type(holder) is not type:
         return False
     return not any("__init_subclass__" in vars(base) for base in holder.__mro__[:-1])
@@ -197,7 +197,7 @@ def _unwrapped(member: object) -> object:
 
 
 def _under_way() -> list[CodeType]:
-    """A generator, or a function in another thread, keeps its old code."""
+    """The code of suspended generators and of other threads' frames, which a patch cannot reach."""
     suspended = (each for each in gc.get_objects() if type(each) in _SUSPENDED)
     frames = (getattr(each, _SUSPENDED[type(each)]) for each in suspended)
     return [frame.f_code for frame in frames if frame] + read_frames(_in_other_threads)

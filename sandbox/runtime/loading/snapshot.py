@@ -59,7 +59,7 @@ class ModuleSnapshot:
             restore()
 
     def _keep_variables(self, members: dict[str, Any], names: set[str]) -> list[object]:
-        """Returns the values of those that were not kept yet."""
+        """Save those variables of a module, and return the values of the ones that are new."""
         new = [
             name for name in names & members.keys() if (id(members), name) not in self._variables
         ]
@@ -69,7 +69,7 @@ class ModuleSnapshot:
         return [members[name] for name in new]
 
     def _keep(self, value: Any) -> list[object]:
-        """Returns what it holds."""
+        """Save a value's state, and return the objects that it holds."""
         match value:
             case FunctionType() if not is_library(value.__code__.co_filename):
                 steps = list(_instructions_of(value.__code__))
@@ -122,7 +122,7 @@ class ModuleSnapshot:
         return []
 
     def _keep_slots(self, value: object) -> Iterator[object]:
-        """Yields what they hold."""
+        """Save an object's slots, and yield what they hold."""
         members = (member for kind in type(value).__mro__ for member in vars(kind).values())
         for slot in (each for each in members if isinstance(each, MemberDescriptorType)):
             if _is_authors_class(slot.__objclass__) and hasattr(value, slot.__name__):
@@ -139,13 +139,16 @@ def _instructions_of(code: CodeType) -> Iterator[dis.Instruction]:
 
 
 def _is_authors(members: dict[str, Any]) -> bool:
-    """Of a module. A notebook's has no file."""
+    """Whether the module with those members is the author's. A notebook's has no file."""
     file = members.get("__file__")
     return not is_library(file) if file else members.get("__name__") == "__main__"
 
 
 def _is_authors_class(kind: type) -> bool:
-    """A library's module is always in `sys.modules`, and the author's need not be."""
+    """Whether the author wrote the class.
+
+    Unlike a library's, its module may be missing from `sys.modules`.
+    """
     module = sys.modules.get(kind.__module__)
     return module is None or _is_authors(vars(module))
 

@@ -23,7 +23,10 @@ _WRITING = os.O_WRONLY | os.O_RDWR
 
 
 class Usage:
-    """It adds up all that runs inside `observing`. Unless it `is_complete`, more may have run."""
+    """A record of all the code that ran inside `observing`.
+
+    Unless it `is_complete`, more may have run.
+    """
 
     def __init__(self, sources: Sources) -> None:
         self.is_complete = True
@@ -67,7 +70,10 @@ class Usage:
                 self.names.update(code.co_names, _IN_FORMAT.findall(texts))
 
     def follow_code_files(self) -> None:
-        """Those that were run by their paths. Call it once the imported ones are followed."""
+        """Watch the files that were run by their paths.
+
+        Call it once the imported ones are watched.
+        """
         for path in {Path(file) for file, _ in self.functions} - self._sources.stamps.keys():
             if path.is_absolute() and path.is_file():
                 self._sources.track_data(path)
@@ -117,7 +123,9 @@ def _note_written(name: object) -> None:
 
 
 def _is_called_by_author() -> bool:
-    """Perhaps through a library, but not through the sandbox or an import."""
+    """Whether the author's code is the caller, perhaps through a library but not through us or an
+    import.
+    """
     for frame, _ in walk_stack(sys._getframe(3)):
         file = frame.f_code.co_filename
         if is_ours(file) or file.startswith("<frozen importlib"):

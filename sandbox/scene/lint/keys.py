@@ -51,7 +51,7 @@ _FIRST_GLFW_CODE = 256
 
 
 def why_no_key(name: object) -> str | None:
-    """None if a key has that name."""
+    """A warning that no key has that name, or None if one has."""
     if isinstance(name, str) and _is_key(name):
         return None
     meant = _meant(name)

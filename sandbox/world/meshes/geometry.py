@@ -42,7 +42,10 @@ class Extent(NamedTuple):
 
 
 class Geometry:
-    """It makes the arrays that it is given read-only, so what is derived from them is cached."""
+    """A mesh's arrays and parts.
+
+    The arrays are made read-only, so what is derived from them is cached.
+    """
 
     def __init__(
         self,
@@ -62,7 +65,7 @@ class Geometry:
 
     @cached_property
     def translucent(self) -> tuple[bool, ...]:
-        """For each part."""
+        """Whether each part has an alpha below 1, in its colours or its image."""
         alphas = self.arrays["colors"][:, 3]
         is_tinted = alphas.min() < 1
 
@@ -82,7 +85,7 @@ class Geometry:
         return self._face_centres[first : first + rows]
 
     def is_turned_inside_out(self, part: int) -> bool:
-        """Only a clip can do that."""
+        """A part at rest never is. `Posed` answers this for a clip."""
         return False
 
     @cached_property
@@ -102,7 +105,7 @@ _known: WeakValueDictionary[object, Geometry] = WeakValueDictionary()
 
 
 def first_like(geometry: Geometry) -> Geometry:
-    """An equal one that is still in use, or else this."""
+    """Return an equal geometry that is still in use, or else this one."""
     if len(geometry.arrays["positions"]) > _MOST_SHARED_VERTICES:
         return geometry
     digests = (hashlib.blake2b(array.tobytes()).digest() for array in geometry.arrays.values())
@@ -117,7 +120,7 @@ def extent_of(points: Floats) -> Extent:
 
 
 def face_normals(positions: Floats, triangles: NDArray[Any]) -> Floats:
-    """One for each triangle, as long as twice its area."""
+    """A normal for each triangle, as long as twice its area."""
     a, b, c = positions[triangles].transpose(1, 0, 2)
     return np.cross(b - a, c - a)
 
@@ -132,6 +135,6 @@ def mean_normals(positions: Floats, triangles: NDArray[Any]) -> Floats:
 
 
 def unit(vectors: Floats) -> Floats:
-    """Those of no length stay so."""
+    """Normalise each row. One of no length stays as it is."""
     lengths = np.linalg.norm(vectors, axis=1, keepdims=True)
     return np.ascontiguousarray(vectors / np.where(lengths > 0, lengths, 1), "f4")

@@ -113,7 +113,7 @@ class Mesh:
 
     @property
     def key(self) -> object:
-        """The same for meshes that are alike, until one of them changes."""
+        """An object that is the same for meshes that are alike, until one of them changes."""
         self._is_used = True
         return self if self._has_changed else self.drawn_geometry
 
@@ -192,7 +192,10 @@ class Mesh:
 
 
 def _arrays(old: Arrays, given: dict[str, Any], mode: Topology) -> Arrays:
-    """`old` with what is given, checked. None stands for the usual normals or indices."""
+    """Check the given arrays, and put them over the old.
+
+    None stands for the usual normals or indices.
+    """
     if np.ndim(given.get("positions", 0)) == 1 and (numbers := len(given["positions"])) != 3:
         advice = "give a row for each vertex, as with np.reshape(positions, (-1, 3))"
         raise ValueError(f"positions is a flat list of {numbers} numbers; {advice}")
@@ -219,7 +222,7 @@ def _arrays(old: Arrays, given: dict[str, Any], mode: Topology) -> Arrays:
 
 
 def _carried_over(old: Arrays, given: Any, count: int) -> dict[str, Any]:
-    """To another number of vertices: one value for all, and indices that were just in order."""
+    """What carries over to another number of vertices: one value for all, and indices in order."""
     in_order = np.array_equal(old["indices"].ravel(), np.arange(len(old["positions"])))
     carried = {"normals": None, "indices": None if in_order else old["indices"]}
     for name in {"uvs", "colors"} - given:

@@ -32,7 +32,9 @@ class Posed:
         return np.asarray(positions[faces - first].mean(axis=1))
 
     def is_turned_inside_out(self, part: int) -> bool:
-        """Against the rest pose, for which the order of its corners is right."""
+        """Whether the part is mirrored from its rest pose, for which the order of its corners is
+        right.
+        """
         corners = self._some_corners(part)
         at_rest = self._is_mirrored(self._rig.rest_bones, corners)
         return self._is_mirrored(self._moment.bones, corners) != at_rest
@@ -47,7 +49,7 @@ class Posed:
 
 
 def work_out_poses(items: Iterable[Any]) -> None:
-    """At once for all that share a rig, and ahead of their being asked for one by one."""
+    """Pose all the items that share a rig at once, before each is asked for on its own."""
     wanted: dict[Rig, dict[str, list[float]]] = {}
     for item in items:
         rig = item.mesh.drawn_geometry.rig if item.mesh and item.visible else None

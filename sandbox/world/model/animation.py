@@ -33,7 +33,7 @@ class Clip:
         self._groups = [_Tracks(alike) for alike in by_kind.values()]
 
     def applied(self, rest: Pose, times: Floats) -> Pose:
-        """Each row then has a value for each time."""
+        """The pose at each of those times. Each of its rows has a value for each time."""
         pose = {name: rows[:, None].repeat(len(times), axis=1) for name, rows in rest.items()}
         for group in self._groups:
             pose[group.property][group.rows] = group.at(times)
@@ -41,7 +41,10 @@ class Clip:
 
 
 class _Tracks:
-    """Of one property and one interpolation. Their keys lie end to end, for a single search."""
+    """The tracks of one property and interpolation.
+
+    Their keys lie end to end, for a single search.
+    """
 
     def __init__(self, tracks: Sequence[KeyframeTrack]) -> None:
         self.property = tracks[0].property
@@ -58,7 +61,7 @@ class _Tracks:
         self._values = np.concatenate([track.values for track in tracks], dtype="f8")
 
     def at(self, moments: Floats) -> Floats:
-        """Tracks x moments x the property's width."""
+        """The values at those times, as an array of tracks x times x the property's width."""
         times = moments % self._durations
         # Keys are single floats, so one that is meant for this very frame may be a hair later.
         before = np.searchsorted(self._in_order, times + self._starts + 1e-6, "right") - 1
@@ -82,7 +85,7 @@ class _Tracks:
 
 
 def _slerp(a: Floats, b: Floats, t: Floats) -> Floats:
-    """The short way round. The results are left for the caller to normalise."""
+    """Interpolate quaternions the short way round. The caller must normalise the results."""
     cosine = (a * b).sum(axis=-1, keepdims=True)
     angle = np.arccos(np.minimum(abs(cosine), 1)) + 1e-9
     return np.asarray(a * np.sin((1 - t) * angle) + np.copysign(np.sin(t * angle), cosine) * b)

@@ -50,7 +50,7 @@ class Moment(NamedTuple):
 
 @dataclass(eq=False)
 class Rig:
-    """It keeps the last moments that it has worked out, which a frame needs several times."""
+    """What poses a model. It keeps its last moments, since a frame needs each several times."""
 
     skeleton: Skeleton
     clips: Mapping[str, Clip]
@@ -82,7 +82,7 @@ class Rig:
         return self._moments[clip, time]
 
     def work_out(self, wanted: Mapping[str, Sequence[float]]) -> None:
-        """Those times of each clip. A hundred take little longer than one."""
+        """Work out those times of each clip. A hundred take little longer than one."""
         if all((clip, time) in self._moments for clip in wanted for time in wanted[clip]):
             return
         self._moments = {}
@@ -100,18 +100,18 @@ class Rig:
         return vertices
 
     def positions(self, moment: Moment, which: slice | NDArray[Any]) -> Floats:
-        """Drawing does this on the GPU."""
+        """The posed positions of some vertices. Drawing works these out on the GPU instead."""
         matrices = blended(moment.bones, self.bones[which], self.weights[which])
         return transformed(self.morphed(moment)[which, :3], matrices)
 
 
 def blended(matrices: Floats, bones: NDArray[Any], weights: Floats) -> Floats:
-    """A matrix for each vertex."""
+    """Mix the bones' matrices by their weights, into one for each vertex."""
     return np.asarray(sum(matrices[bones[:, n]] * weights[:, n, None, None] for n in range(4)))
 
 
 def transformed(points: Floats, matrices: Floats) -> Floats:
-    """By one matrix, or by one each."""
+    """Transform the points by one matrix, or by one each."""
     return np.asarray(np.einsum("...i,...ij", points, matrices[..., :3, :3]) + matrices[..., 3, :3])
 
 
