@@ -200,7 +200,7 @@ def _places_to_plant(session: Session, code: str, seconds: float) -> list[tuple[
     """Each line that ends with a statement, and its runs for each pixel."""
     (subject,) = subjects_of(session)
     (costs,) = profile_shaders(session, {subject: seconds}, use_clock=False)
-    runs = {line.place.number: line.runs for line in costs.lines}
+    runs = {line.place.number: line.runs_per_pixel for line in costs.lines}
     tokens = subject.code.unit.tokens
     texts = code.split("\n")
     found = []

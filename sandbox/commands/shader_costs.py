@@ -1,6 +1,7 @@
 """What `profile` says of the inside of shaders: as JSON, as tables, and beside the source."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from dataclasses import asdict
 from typing import Any
 
 from rich.console import Console
@@ -8,10 +9,12 @@ from rich.text import Text
 
 from sandbox.commands.printing import place_figures, print_top
 from sandbox.glsl.source import Place
-from sandbox.inspection.shader_costs import LineCost, ShaderCosts, ShaderFunctionCost
+from sandbox.inspection.shader_costs import LineCost, LoopCost, ShaderCosts, ShaderFunctionCost
 from sandbox.inspection.subjects import File, source_of
 from sandbox.measure.analysis.report_page import format_figure
 from sandbox.streams import printable
+
+_Cost = LineCost | ShaderFunctionCost | LoopCost
 
 _MOST_FUNCTIONS = 15
 _MOST_ROWS = 8
@@ -25,25 +28,11 @@ _STYLES = ((0.2, "bold bright_red"), (0.05, "yellow"), (0.0, "default"))  # from
 
 def figures_of(shaders: list[ShaderCosts]) -> dict[str, Any]:
     """Lines, functions and loops each have the costliest first, of whichever shader."""
-    lines = []
-    functions = []
-    loops = []
-    for shader in shaders:
-        for line in shader.lines:
-            figures = {"share_with_calls": line.share_with_calls, "runs_per_pixel": line.runs}
-            lines.append(_entry(shader, line.place, line.share) | figures)
-        for function in shader.functions:
-            entry = _entry(shader, function.place, function.share)
-            functions.append({"name": function.name} | entry | _of_function(function))
-        for loop in shader.loops:
-            figures = {"rounds_per_pixel": loop.rounds, "runs_per_pixel": loop.starts}
-            entry = _entry(shader, loop.place, loop.share_with_calls)
-            loops.append(entry | {"function": loop.function} | figures)
     return {
         "shaders": [_of_shader(shader) for shader in shaders],
-        "shader_lines": sorted(lines, key=lambda entry: -entry["gpu_ms"]),
-        "shader_functions": sorted(functions, key=lambda entry: -entry["gpu_ms"]),
-        "shader_loops": sorted(loops, key=lambda entry: -entry["gpu_ms"]),
+        "shader_lines": _entries((s, cost) for s in shaders for cost in s.lines),
+        "shader_functions": _entries((s, cost) for s in shaders for cost in s.functions),
+        "shader_loops": _entries((s, cost) for s in shaders for cost in s.loops),
     }
 
 
@@ -108,7 +97,7 @@ def _margin(cost: LineCost | None) -> Text:
     return Text.assemble(
         (f"{bar:>{_BAR_WIDTH}} {own:>6} ", _style(cost.share)),
         (f"{with_calls if with_calls != own else '':>6} ", _style(cost.share_with_calls)),
-        (f"{_count(cost.runs):>7}", "cyan"),
+        (f"{_count(cost.runs_per_pixel):>7}", "cyan"),
     )
 
 
@@ -132,7 +121,7 @@ def _print_functions(shader: ShaderCosts) -> None:
             f"{function.name} ({function.place})",
             f"{function.share:.1%}",
             f"{function.share_with_calls:.1%}",
-            _count(function.calls),
+            _count(function.calls_per_pixel),
             ", ".join(f"{c.name} {c.share:.0%}" for c in function.callers[:_MOST_CALLERS]),
         ]
         for function in shader.functions
@@ -145,34 +134,32 @@ def _print_loops_and_lines(shader: ShaderCosts) -> None:
     loops = [
         [
             f"in {loop.function} ({loop.place})",
-            f"{loop.share_with_calls:.1%}",
-            _count(loop.rounds),
-            _count(loop.rounds / (loop.starts or 1)),
+            f"{loop.share:.1%}",
+            _count(loop.rounds_per_pixel),
+            _count(loop.rounds_per_pixel / (loop.runs_per_pixel or 1)),
         ]
         for loop in shader.loops
     ]
     print_top(["loop", "with its calls", "rounds a pixel", "each time"], loops, _MOST_ROWS)
     lines = [
-        [str(line.place), f"{line.share:.1%}", f"{line.share_with_calls:.1%}", _count(line.runs)]
+        [
+            str(line.place),
+            f"{line.share:.1%}",
+            f"{line.share_with_calls:.1%}",
+            _count(line.runs_per_pixel),
+        ]
         for line in shader.lines
     ]
     print_top(["line", "own", "with its calls", "runs a pixel"], lines, _MOST_ROWS)
 
 
-def _entry(shader: ShaderCosts, place: Place, share: float) -> dict[str, Any]:
-    time = {"share": share, "gpu_ms": share * shader.gpu_time * 1e3}
-    return {"shader": shader.name} | place_figures(place) | time
-
-
-def _of_function(function: ShaderFunctionCost) -> dict[str, Any]:
-    return {
-        "share_with_calls": function.share_with_calls,
-        "calls_per_pixel": function.calls,
-        "callers": [
-            {"name": caller.name, "share": caller.share, "calls_per_pixel": caller.calls}
-            for caller in function.callers
-        ],
-    }
+def _entries(costs: Iterable[tuple[ShaderCosts, _Cost]]) -> list[dict[str, Any]]:
+    entries = []
+    for shader, cost in costs:
+        entry: dict[str, Any] = {"shader": shader.name} | place_figures(cost.place) | asdict(cost)
+        entry["gpu_ms"] = cost.share * shader.gpu_time * 1e3
+        entries.append({key: entry[key] for key in entry if key not in ("place", "last_line")})
+    return sorted(entries, key=lambda entry: -entry["gpu_ms"])
 
 
 def _of_shader(shader: ShaderCosts) -> dict[str, Any]:

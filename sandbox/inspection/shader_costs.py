@@ -1,6 +1,6 @@
 """What each line, loop and function of a fragment shader costs.
 
-Shares are of that shader's time, and runs are for each pixel that it shades.
+Shares are of that shader's time. The fields have the names of the keys in `profile --json`.
 """
 
 from collections.abc import Iterator
@@ -22,14 +22,14 @@ class LineCost:
     place: Place
     share: float = 0.0
     share_with_calls: float = 0.0
-    runs: float = 0.0
+    runs_per_pixel: float = 0.0
 
 
 @dataclass
 class CallerCost:
     name: str
     share: float = 0.0  # of the callee with its own calls
-    calls: float = 0.0
+    calls_per_pixel: float = 0.0
 
 
 @dataclass
@@ -39,7 +39,7 @@ class ShaderFunctionCost:
     last_line: int
     share: float
     share_with_calls: float
-    calls: float
+    calls_per_pixel: float
     callers: list[CallerCost]
 
 
@@ -47,9 +47,9 @@ class ShaderFunctionCost:
 class LoopCost:
     place: Place
     function: str
-    share_with_calls: float
-    rounds: float
-    starts: float
+    share: float  # with the functions that it calls
+    rounds_per_pixel: float  # its iterations
+    runs_per_pixel: float
 
 
 @dataclass
@@ -91,16 +91,16 @@ class CostSummary:
                 line.share += float(self._own[n])
                 # A line may hold both a function and its call.
                 line.share_with_calls = min(1.0, line.share_with_calls + float(self._with_calls[n]))
-                line.runs = max(line.runs, float(self._runs[piece.counter]))
+                line.runs_per_pixel = max(line.runs_per_pixel, float(self._runs[piece.counter]))
         return sorted(lines.values(), key=lambda each: -each.share)
 
     def functions(self) -> list[ShaderFunctionCost]:
         costs = map(self._function, self._functions)
-        called = [each for each in costs if each.calls or each.share]
+        called = [each for each in costs if each.calls_per_pixel or each.share]
         return sorted(called, key=lambda each: -each.share_with_calls)
 
     def loops(self) -> list[LoopCost]:
-        return sorted(self._loops(), key=lambda each: -each.share_with_calls)
+        return sorted(self._loops(), key=lambda each: -each.share)
 
     def _is_listed(self, function: Function) -> bool:
         line = self._unit.line_of(function)
@@ -118,7 +118,7 @@ class CostSummary:
                 name = as_written(piece.function.name)
                 caller = callers.setdefault(piece.function, CallerCost(name))
                 caller.share += float(share * total)
-                caller.calls += float(self._runs[piece.counter])
+                caller.calls_per_pixel += float(self._runs[piece.counter])
         return ShaderFunctionCost(
             as_written(function.name),
             Place.of(self._unit.line_of(function)),

@@ -38,7 +38,9 @@ def costs_of(path, use_clock=False):
 
 def test_counts_are_exact_and_each_caller_gets_its_own_work(write):
     (costs,) = costs_of(write("a.glsl", SHADER))
-    runs = {line.place.number: line.runs for line in costs.lines if line.place.number != 8}
+    runs = {
+        line.place.number: line.runs_per_pixel for line in costs.lines if line.place.number != 8
+    }
     few = 1 + 0.75 * 0.25
     rounds = 100 * few + 300 / 4
     assert runs == {
@@ -56,11 +58,17 @@ def test_counts_are_exact_and_each_caller_gets_its_own_work(write):
     assert sum(line.share for line in costs.lines) == approx(1, abs=0.001)
     functions = {function.name: function for function in costs.functions}
     assert list(functions) == ["mainImage", "waves", "few", "many"]
-    callers = {caller.name: (caller.share, caller.calls) for caller in functions["waves"].callers}
+    callers = {
+        caller.name: (caller.share, caller.calls_per_pixel) for caller in functions["waves"].callers
+    }
     assert callers["many"] == approx((75 / rounds, 0.25), abs=0.005)
     assert functions["few"].share < 0.001 < functions["few"].share_with_calls
     (loop,) = costs.loops
-    assert (loop.function, loop.rounds, loop.starts) == ("waves", rounds, few + 0.25)
+    assert (loop.function, loop.rounds_per_pixel, loop.runs_per_pixel) == (
+        "waves",
+        rounds,
+        few + 0.25,
+    )
 
 
 def test_readings_are_shared_out_without_the_stopwatches_own_time(write):
@@ -155,7 +163,10 @@ def test_each_buffer_and_each_nodes_shader_has_its_own_lines(scene, write):
         "a.frag", "out vec4 c;\nvoid main() {\nif (gl_FragCoord.x < 16.) discard;\nc = vec4(1); }"
     )
     (node,) = costs_of(scene("def setup(self): self.add(sphere(), shader='a.frag')"))
-    assert {line.place.number: line.runs for line in node.lines} == {3: 1, 4: approx(0.5, abs=0.1)}
+    assert {line.place.number: line.runs_per_pixel for line in node.lines} == {
+        3: 1,
+        4: approx(0.5, abs=0.1),
+    }
 
 
 @pytest.mark.beyond_macos
@@ -196,4 +207,4 @@ def test_code_that_the_compiler_removes_costs_nothing(write, choice):
 def test_an_array_that_starts_at_zero_is_declared_once(write):
     code = "void mainImage(out vec4 o, vec2 p) {\nfloat a[50];\no = vec4(a[int(p.x)]);\n}"
     (costs,) = costs_of(write("a.glsl", code))
-    assert {line.runs for line in costs.lines} == {1}
+    assert {line.runs_per_pixel for line in costs.lines} == {1}

@@ -156,7 +156,7 @@ class Search:
         shares: dict[Place, float] = {}
         for shader in profile_shaders(self._session, dict.fromkeys(subjects, time), False):
             for loop in shader.loops:
-                shares[loop.place] = max(shares.get(loop.place, 0), loop.share_with_calls)
+                shares[loop.place] = max(shares.get(loop.place, 0), loop.share)
         options = options_of([each.code for each in self._scene.passes], self._chosen, shares)
         literals = (c for option in options for c in option.constants if not c.name.isidentifier())
         self._scene.add_params({each.name: ConstantParam(each) for each in literals})
