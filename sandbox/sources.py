@@ -20,7 +20,7 @@ _LFS_POINTER = b"version https://git-lfs"
 
 
 def stamp_of(path: Path) -> Stamp:
-    """What changes when a file is saved, in place or by rename. None if it is missing."""
+    """A value that changes when a file is saved, in place or by rename. None if it is missing."""
     try:
         stat = path.stat()
     except OSError:
@@ -69,7 +69,10 @@ class Sources:
             self.note_read(path)
 
     def track_data(self, path: Path) -> None:
-        """Each file costs a `stat` ten times a second, so only so many are followed."""
+        """Follow a file that the scene reads.
+
+        Each costs ten `stat`s a second, so there is a limit.
+        """
         if path not in self._written and len(self.data_files) < MOST_DATA_FILES:
             self.data_files.add(path)
             self.track(path)
@@ -109,7 +112,7 @@ class Sources:
 
     @property
     def is_settling(self) -> bool:
-        """`changed` has seen a save that it did not report yet."""
+        """Whether `changed` has seen a save that it did not report yet."""
         return bool(self._unsettled)
 
     def changed(self) -> set[Path]:

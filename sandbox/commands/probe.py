@@ -143,7 +143,7 @@ def _values(session: Session, options: Namespace) -> tuple[Figures, list[str]]:
 
 
 def _probed(session: Session, options: Namespace) -> Probe:
-    """Of the last shader in which the line has run."""
+    """Draw with a probe on each shader that has the line, and return the last in which it ran."""
     subjects = subjects_at(session, options.at)
     place = find_place(subjects, options.line, session.file.path)
     width, height = session.timeline.instance.stage.size
@@ -258,7 +258,7 @@ def _search(session: Session, at: float) -> tuple[list[NanFinding], dict[str, st
 
 
 def _search_earlier(session: Session, end: float) -> tuple[float, list[NanFinding]] | None:
-    """For the first frame that makes one, which a buffer then keeps."""
+    """Find the first frame that makes a NaN, which a buffer then keeps."""
     session.rewind()
     instruments, _ = nan_searches(session, subjects_at(session, 0.0))
     step = session.fixed_clock.step

@@ -27,7 +27,7 @@ _STYLES = ((0.2, "bold bright_red"), (0.05, "yellow"), (0.0, "default"))  # from
 
 
 def figures_of(shaders: list[ShaderCosts]) -> dict[str, Any]:
-    """Lines, functions and loops each have the costliest first, of whichever shader."""
+    """The JSON of all shaders. Its lines, functions and loops each have the costliest first."""
     return {
         "shaders": [_of_shader(shader) for shader in shaders],
         "shader_lines": _entries((s, cost) for s in shaders for cost in s.lines),
@@ -55,7 +55,7 @@ def print_shaders(shaders: list[ShaderCosts]) -> None:
 
 
 def annotated_source(shader: ShaderCosts) -> Iterator[Text]:
-    """Each function that matters, with its shares in the margin."""
+    """Yield the lines of each function that matters, with their shares in the margin."""
     costs = {line.place: line for line in shader.lines}
     numbers: dict[File, set[int]] = {}
     for function in sorted(shader.functions, key=lambda function: function.place):

@@ -34,7 +34,7 @@ class ShaderClock:
 
     @property
     def is_short(self) -> bool:
-        """It may wrap round more than once between two readings, which cannot then be seen."""
+        """Whether it may wrap more than once between two readings, which cannot then be seen."""
         return self.bits < ENOUGH_BITS
 
 
@@ -45,7 +45,7 @@ class HeatCounting:
 
 
 def with_clock(lines: list[Line], version: int) -> list[Line]:
-    """Strict lines that may call `clock2x32ARB`. A later version of the author's is kept."""
+    """Let a strict shader call `clock2x32ARB`. A later `#version` of the author's is kept."""
     first, *rest = lines
     own = int(first.text.split()[1])
     taken = [words for since, words in _KEYWORDS.items() if own < since <= version]
@@ -55,7 +55,7 @@ def with_clock(lines: list[Line], version: int) -> list[Line]:
 
 
 def clocked(lines: list[Line], counting: HeatCounting, extensions: set[str]) -> list[Line]:
-    """`lines` are strict, and `extensions` are the driver's."""
+    """Make a strict fragment shader add its time to the heat map. `extensions` are the driver's."""
     clock = counting.clock
     if clock.is_short:
         lines = _with_laps(lines, extensions)

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from sandbox.glsl.parsing.syntax import Unit
 from sandbox.glsl.rewrite import Rewrite
 from sandbox.glsl.source import Line
-from sandbox.glsl.tokens import Origin, Token, is_number, respelt, tokens_of, value_of
+from sandbox.glsl.tokens import Origin, Token, is_number, replace_tokens, tokens_of, value_of
 
 Scalar = bool | int | float
 Value = Scalar | tuple[float, ...]
@@ -18,7 +18,7 @@ _SCALARS: dict[str, type[Scalar]] = {"bool": bool, "int": int, "uint": int, "flo
 
 @dataclass(frozen=True)
 class Number:
-    """One token, as its author wrote it."""
+    """A numeric or boolean literal, as its author wrote it."""
 
     origin: Origin
     value: Scalar
@@ -26,7 +26,7 @@ class Number:
     is_unsigned: bool = False
 
     def text_for(self, value: Scalar) -> str:
-        """Of the same type as it has."""
+        """Write a value as a literal of this one's type."""
         if isinstance(self.value, bool):
             return "true" if value else "false"
         shown = type(self.value)(-value if self.is_negated else value)
@@ -36,7 +36,7 @@ class Number:
 
 @dataclass(frozen=True)
 class Constant:
-    """A number, or a vector of them."""
+    """A named number, or a vector of them, that can be given another value."""
 
     name: str
     numbers: tuple[Number, ...]
@@ -51,7 +51,7 @@ class Constant:
         return values if len(values) > 1 else values[0]
 
     def words_for(self, value: Value) -> dict[Origin, str]:
-        """Empty if the value is of another length, as it may be after an edit."""
+        """The new literal for each number. There are none if an edit has changed its length."""
         values = value if isinstance(value, tuple) else (value,)
         if len(values) != len(self.numbers):
             return {}
@@ -93,17 +93,17 @@ def literals_of(unit: Unit) -> Iterator[Constant]:
 
 
 def with_defines_set(lines: list[Line], values: Mapping[str, Value]) -> list[Line]:
-    """In every branch, since one value may decide where another is defined."""
+    """Change `#define`s in every branch, since one may decide where another is defined."""
 
     def changed(line: Line) -> Line:
         words = words_for(defined_constants([line]), values)
-        return respelt(line, {origin.place: word for origin, word in words.items()})
+        return replace_tokens(line, {origin.place: word for origin, word in words.items()})
 
     return list(map(changed, lines)) if values else lines
 
 
 def set_in_code(rewrite: Rewrite, values: Mapping[str, Value]) -> None:
-    """For global `const`s and literals."""
+    """Give global `const`s and literals other values."""
     if not values:
         return
     if words := words_for([*global_constants(rewrite.unit), *literals_of(rewrite.unit)], values):
@@ -113,7 +113,7 @@ def set_in_code(rewrite: Rewrite, values: Mapping[str, Value]) -> None:
 
 
 def words_for(constants: Iterable[Constant], values: Mapping[str, Value]) -> dict[Origin, str]:
-    """What takes the place of each number, for those that have one of `values`."""
+    """The new text of each literal, for the constants that are named in `values`."""
     words: dict[Origin, str] = {}
     for constant in constants:
         if constant.name in values:
@@ -122,7 +122,7 @@ def words_for(constants: Iterable[Constant], values: Mapping[str, Value]) -> dic
 
 
 def numbers_in(tokens: Sequence[Token], kind: type[Scalar] | None = None) -> tuple[Number, ...]:
-    """Empty unless the tokens are one plain number, or a vector of as many as it has."""
+    """The literals of one plain number or of a full vector. Any other code gives none."""
     words = [token.text for token in tokens]
     if words[:1] == ["("] and words[-1] == ")":
         return numbers_in(tokens[1:-1], kind) if words[1] != "(" else ()

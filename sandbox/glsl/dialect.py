@@ -8,7 +8,7 @@ from typing import Literal
 from sandbox.errors import SandboxError
 from sandbox.glsl.built_in_functions import BUILT_IN_FUNCTIONS
 from sandbox.glsl.source import Line, joined
-from sandbox.glsl.tokens import MAX_BRACKETS, OWN_PREFIX, renamed, respelt, words_of
+from sandbox.glsl.tokens import MAX_BRACKETS, OWN_PREFIX, renamed, replace_tokens, words_of
 
 ShaderStage = Literal["vertex", "geometry", "fragment", "compute"]
 Stages = dict[ShaderStage, list[Line]]
@@ -72,7 +72,7 @@ def header_of(lines: Iterable[Line]) -> list[Line]:
 
 
 def in_strict_words(expression: str) -> str:
-    """An expression that is to go into a strict shader, with the old names that it has lost."""
+    """Replace the WebGL names in an expression, as `strict` has done in its shader."""
     line = _without_leftovers(Line(expression))
     words = words_of(line.text)
     names = {w: f"texture{found[1]}" for w in words if (found := _OLD_LOOKUP.fullmatch(w))}
@@ -92,7 +92,7 @@ def _may_define_built_in(words: list[str]) -> bool:
 
 
 def _refuse_runaway(head: list[Line], body: list[Line]) -> None:
-    """Only macros, or very many brackets, can make one."""
+    """Refuse code that would hang or crash a driver. That takes macros, or very many brackets."""
     own = joined([line for line in body if line.is_authors])
     if "define" not in own and sum(map(own.count, "([{")) <= MAX_BRACKETS:
         return
@@ -108,7 +108,7 @@ def _refuse_runaway(head: list[Line], body: list[Line]) -> None:
 
 
 def _without_leftovers(line: Line) -> Line:
-    """Precisions mean nothing in 3.30, and AMD's driver for Windows refuses those of samplers."""
+    """Drop the index of `gl_FragData[0]`, and the precisions that AMD's Windows driver refuses."""
     words = words_of(line.text)
     dropped: list[int] = []
     for place, word in enumerate(words):
@@ -119,7 +119,7 @@ def _without_leftovers(line: Line) -> Line:
             dropped.append(place)
         elif word == "gl_FragData" and following == ["[", "0", "]"]:
             dropped += range(place + 1, place + 4)
-    return respelt(line, dict.fromkeys(dropped, ""))
+    return replace_tokens(line, dict.fromkeys(dropped, ""))
 
 
 def _undefined_as_zero(lines: list[Line]) -> list[Line]:
@@ -139,7 +139,9 @@ def _undefined_as_zero(lines: list[Line]) -> list[Line]:
         elif directive in ("if", "elif") and openings:
             operands = _operands(words_of(line.text))
             needed.setdefault(openings[-1], set()).update(operands.values())
-            lines[place] = respelt(line, {n: f"SANDBOX_IF{name}" for n, name in operands.items()})
+            lines[place] = replace_tokens(
+                line, {n: f"SANDBOX_IF{name}" for n, name in operands.items()}
+            )
     result: list[Line] = []
     for place, line in enumerate(lines):
         for name in sorted(needed.get(place, ())):
@@ -181,7 +183,7 @@ def _renames(pairs: _Pairs, stage: ShaderStage) -> dict[str, str]:
 
 
 def _named_like_qualifiers(pairs: _Pairs) -> set[str]:
-    """A qualifier has a type or another qualifier after it, and a name has a sign."""
+    """The newer qualifiers that are used as names. A name has punctuation after it, not a type."""
     return {
         word
         for word, following in pairs
@@ -192,11 +194,11 @@ def _named_like_qualifiers(pairs: _Pairs) -> set[str]:
 
 
 def with_defines(lines: list[Line], defines: Iterable[str]) -> list[Line]:
-    """For lines that are already `strict`."""
+    """Add `#define`s to a shader that is already strict."""
     version, *rest = lines
     return [version, *_define_lines(defines), *rest]
 
 
 def _define_lines(defines: Iterable[str]) -> list[Line]:
-    """Each is 1, unless a value follows its name."""
+    """Each macro is 1, unless a value follows its name."""
     return [Line(f"#define {each}" if " " in each else f"#define {each} 1") for each in defines]

@@ -1,4 +1,4 @@
-"""An upper bound on how often a shader's loops go round, where their text makes that plain."""
+"""An upper bound on the iterations of a shader's loops, where their text makes that plain."""
 
 import math
 from contextlib import suppress
@@ -16,7 +16,7 @@ from sandbox.glsl.tokens import value_of
 
 
 def most_iterations(unit: Unit) -> float:
-    """Of all loops together, in one run of `main`. Infinite if it cannot tell."""
+    """An upper bound on all loops' iterations in one run of `main`. It may be infinite."""
     if unit.problem:
         return math.inf
     counter = _Counter(unit)
@@ -26,7 +26,7 @@ def most_iterations(unit: Unit) -> float:
 
 
 class _Counter:
-    """`iterations` has those of one call, by the function's name. Overloads are summed."""
+    """`iterations` bounds one call of each function, by its name. Overloads are summed."""
 
     def __init__(self, unit: Unit) -> None:
         self.iterations: dict[str, float] = {}
@@ -34,7 +34,7 @@ class _Counter:
         self._to_come = [function.name for function in unit.functions]
 
     def add(self, function: Function) -> None:
-        """In the order of the file."""
+        """Count a function. They must be added in the order of the file."""
         self._to_come.remove(function.name)
         count = self._of_statement(function.body)
         self.iterations[function.name] = self.iterations.get(function.name, 0) + count
@@ -43,7 +43,7 @@ class _Counter:
         count = sum(map(self._of_statement, statement.parts))
         count += sum(map(self._of_calls, statement.expressions))
         if isinstance(statement, Loop):
-            return self._rounds(statement) * (1 + count)
+            return self._iterations_of(statement) * (1 + count)
         return count
 
     def _of_calls(self, expression: Expression) -> float:
@@ -51,11 +51,11 @@ class _Counter:
         return sum(map(self._of_call, names))
 
     def _of_call(self, name: str) -> float:
-        """One that is yet to come, perhaps as an overload, may loop any number of times."""
+        """A function that is defined further down, perhaps as an overload, has no bound yet."""
         return math.inf if name in self._to_come else self.iterations.get(name, 0.0)
 
-    def _rounds(self, loop: Loop) -> float:
-        """Of `for (T i = a; i < b; i += c)` and its near kin."""
+    def _iterations_of(self, loop: Loop) -> float:
+        """Bound the iterations of `for (T i = a; i < b; i += c)` and of loops much like it."""
         condition = loop.condition
         if not (isinstance(loop.first, Declaration) and condition and loop.step):
             return math.inf
@@ -77,7 +77,10 @@ class _Counter:
         return 1 if step.text == "++" else self._number(step.operands[1])
 
     def _is_changed_in(self, body: Statement, counter: Variable) -> bool:
-        """By an operator or as an `out` argument. `++` is left out: it only ends a loop sooner."""
+        """Whether the body may set the counter.
+
+        `++` does not count, since it only ends a loop sooner.
+        """
         functions = self._unit.functions
         changing = {
             function.name
@@ -96,7 +99,7 @@ class _Counter:
         return self._unit.variable_of(expression.bare)
 
     def _number(self, expression: Expression) -> float:
-        """NaN unless it is a number, or a constant that is one."""
+        """The value of a literal or of a constant that is one, and NaN for anything else."""
         sign = 1
         expression = expression.bare
         if (constant := self._variable(expression)) and "const" in constant.qualifiers:

@@ -12,7 +12,7 @@ from sandbox.glsl.built_in_functions import BUILT_IN_FUNCTIONS
 from sandbox.glsl.parsing.parser import parse_lines
 from sandbox.glsl.parsing.syntax import Declaration
 from sandbox.glsl.source import Line
-from sandbox.glsl.tokens import OWN_PREFIX, Origin, respelt, words_of
+from sandbox.glsl.tokens import OWN_PREFIX, Origin, replace_tokens, words_of
 
 _Forms = dict[str, set[tuple[str, ...]]]  # the types of the parameters, by the function's name
 
@@ -28,7 +28,7 @@ def with_own_names(head: list[Line], body: list[Line]) -> list[Line]:
 
 
 def _own_forms_and_calls(lines: list[Line]) -> tuple[_Forms, dict[Origin, bool]]:
-    """For where each call was written: whether it can take the new name. A constant's cannot."""
+    """Find the author's overloads, and which calls can be renamed. Those in a `const` cannot."""
     unit = parse_lines(lines)
     own: _Forms = {}
     for function in unit.functions:
@@ -56,7 +56,7 @@ def _with_new_names(line: Line, own: _Forms, calls: dict[Origin, bool]) -> Line:
             looks_like_call = words[place + 1 : place + 2] == ["("] and before != "."
             if calls.get(Origin(line, place), looks_like_call):
                 new_names[place] = OWN_PREFIX + word
-    return respelt(line, new_names)
+    return replace_tokens(line, new_names)
 
 
 def _forwarders(name: str, own: set[tuple[str, ...]]) -> Iterator[str]:

@@ -46,7 +46,7 @@ class Rewrite:
         self.wrap(node, "", text)
 
     def open_with(self, body: Statement, statements: str) -> None:
-        """They come first in the body of a function, a loop or a branch."""
+        """Put statements first in the body of a function, a loop or a branch."""
         if isinstance(body, BlockStatement):
             self.add_after(SyntaxNode(body.start, body.start + 1), statements)
         else:
@@ -110,7 +110,7 @@ def is_added_loop(loop: Loop) -> bool:
 
 
 def take_redeclarations(rewrite: Rewrite) -> list[Line]:
-    """Those of built-in variables, such as `gl_FragCoord`, which must stand before code of ours."""
+    """Cut out the redeclarations of built-in variables, since they must stand before our code."""
     unit = rewrite.unit
     lines = []
     for declaration in unit.declarations:

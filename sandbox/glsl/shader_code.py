@@ -49,7 +49,10 @@ _COORDINATES = re.compile(r"(?i)uv|tex_?(ture_?)?coord|^v_?st$")
 
 
 class ShaderCode:
-    """Preprocessed and parsed once. `unit` is as its author wrote it, with a `main` if need be."""
+    """One pass, preprocessed and parsed.
+
+    `unit` is the author's code, with a `main` if it had none.
+    """
 
     def __init__(
         self,
@@ -165,7 +168,7 @@ class ShaderCode:
         return lines
 
     def _feed_inputs(self, rewrite: Rewrite) -> list[str]:
-        """Those that its own tool's vertex shader would have fed."""
+        """Make globals of the inputs that its tool would feed, and return code that sets them."""
         statements = []
         fraction = "gl_FragCoord.xy / sandbox_size"
         for name, variable in self.globals.items():
@@ -184,7 +187,7 @@ class ShaderCode:
         return statements
 
     def _make_plain(self, variable: Variable, rewrite: Rewrite) -> None:
-        """So that it is an ordinary global, as is any that is declared along with it."""
+        """Drop a global's qualifiers, and so those of any that is declared along with it."""
         declaration = self.unit.declaration_of(variable)
         rewrite.replace(SyntaxNode(declaration.start, declaration.type_span.start), "")
 

@@ -53,7 +53,7 @@ class Line(NamedTuple):
 
 
 class Place(NamedTuple):
-    """A line, whatever is on it."""
+    """The position of a line in a file or a tab, without its text."""
 
     path: Path
     tab: str
@@ -75,7 +75,7 @@ class Place(NamedTuple):
         return line.number == self.number and (line.path, line.tab) == (self.path, self.tab)
 
     def comes_before(self, line: Line) -> bool:
-        """In the same file."""
+        """Whether the line is further down in the same file."""
         return line.number > self.number and (line.path, line.tab) == (self.path, self.tab)
 
 
@@ -115,13 +115,13 @@ def read_lines(path: Path, sources: Sources, leniently: bool = False) -> list[Li
 
 
 def unquoted(text: str) -> str:
-    """What follows a directive, in any kind of quotes or in none."""
+    """The argument of a directive, without any quotes around it."""
     quoted = _QUOTED.match(text.strip())
     return quoted[0][1:-1] if quoted else text.strip().removesuffix(";")
 
 
 def file_named(target: str) -> str:
-    """A path or a `file:` address, as people write them on any system."""
+    """The path that a `file:` address or a path of any system means."""
     return _FILE_ADDRESS.sub("", target).replace("\\", "/")
 
 
@@ -164,7 +164,7 @@ def _included(name: str, chain: list[Path], sources: Sources) -> Path:
 
 
 def only_code(text: str) -> str:
-    """With spaces for all that `code_lines` leaves out, so that the rest keeps its place."""
+    """Blank out all that `code_lines` leaves out, so that the code keeps its offsets."""
 
     def blank(found: re.Match[str]) -> str:
         return found[0] if found.lastindex else " " * len(found[0])
@@ -174,7 +174,7 @@ def only_code(text: str) -> str:
 
 
 def code_lines(text: str, path: Path, tab: str = "") -> list[Line]:
-    """Without comments, and with each directive on one line."""
+    """Split a text into lines of code, without comments and with each directive on one line."""
 
     def blank(found: re.Match[str]) -> str:
         text = found[0]

@@ -19,8 +19,9 @@ _NOT_THE_AUTHORS = re.compile(
 
 @dataclass(frozen=True)
 class IfdefSwitch(Constant):
-    """One that is on is at the word `define`, which `undef` can replace. One that is off has no
-    token, so its place is negative, and its word is a line for the top of that file.
+    """A name that `#ifdef` asks about. One that is on has the origin of its word `define`, which
+    `undef` can replace. One that is off has no token, so its place is negative, and its new text is
+    a line for the top of the file.
     """
 
     def words_for(self, value: Value) -> dict[Origin, str]:
@@ -31,7 +32,10 @@ class IfdefSwitch(Constant):
 
 
 def switches_of(lines: list[Line]) -> Iterator[IfdefSwitch]:
-    """Not the guard of an include, which is asked about before it is defined."""
+    """Find the author's switches.
+
+    An include guard is none: it is asked about before it is defined.
+    """
     directives = [line for line in lines if line.text.lstrip().startswith("#")]
     asked: dict[str, Line] = {}
     definitions: dict[str, list[Line]] = {}
@@ -56,7 +60,7 @@ def switches_of(lines: list[Line]) -> Iterator[IfdefSwitch]:
 
 
 def with_switches_set(lines: list[Line], words: dict[Origin, str]) -> list[Line]:
-    """`words` are those of the switches."""
+    """Add or drop `#define`s, as the switches' `words_for` asks."""
     added = [Line(word) for origin, word in words.items() if origin.place < 0]
     turned_off = {origin.line for origin in words if origin.place >= 0}
     return [*added, *(line for line in lines if line not in turned_off)] if words else lines

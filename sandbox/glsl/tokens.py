@@ -45,15 +45,15 @@ def tokens_of(line: Line) -> list[Token]:
 
 
 def lines_of(tokens: Iterable[Token]) -> list[Line]:
-    """Each keeps its origin, and what its author wrote, for errors."""
+    """Join tokens into lines, which keep their file and their author's text for error messages."""
     return [
         line.rewritten(" ".join(token.text for token in run))
         for line, run in groupby(tokens, key=lambda token: token.line)
     ]
 
 
-def respelt(line: Line, words: Mapping[int, str]) -> Line:
-    """With other words in these places, and all else as it was."""
+def replace_tokens(line: Line, words: Mapping[int, str]) -> Line:
+    """Replace the tokens at these indices, and keep the rest of the line as it was."""
     if not words:
         return line
     places = iter(range(len(line.text)))
@@ -61,16 +61,18 @@ def respelt(line: Line, words: Mapping[int, str]) -> Line:
 
 
 def renamed(lines: Iterable[Line], names: Mapping[str, str]) -> list[Line]:
-    """Each word that is among `names` gives way to its value."""
+    """Replace each word that is a key of `names` with its value."""
     result = []
     for line in lines:
         words = words_of(line.text) if any(name in line.text for name in names) else []
-        result.append(respelt(line, {n: names[w] for n, w in enumerate(words) if w in names}))
+        result.append(
+            replace_tokens(line, {n: names[w] for n, w in enumerate(words) if w in names})
+        )
     return result
 
 
-def spelt(tokens: Sequence[Token]) -> str:
-    """As a person would write them."""
+def format_tokens(tokens: Sequence[Token]) -> str:
+    """Join tokens with the spaces that a person would write."""
     text = ""
     for before, word in pairwise(["(", *(token.text for token in tokens)]):
         is_call = word == "(" and before.isidentifier()
@@ -84,7 +86,7 @@ def is_number(word: str) -> bool:
 
 
 def value_of(number: str) -> int | float:
-    """Raises ValueError if it is no number after all, as `1x`."""
+    """The value of a numeric literal. Raises ValueError for one such as `1x`."""
     digits = number.lower()
     if digits.startswith("0x"):
         return int(digits.removesuffix("u"), 16)
@@ -94,5 +96,5 @@ def value_of(number: str) -> int | float:
 
 
 def as_written(text: str) -> str:
-    """With each name as its author knows it."""
+    """Undo our renaming, so that each name is the one that its author wrote."""
     return text.replace(OWN_PREFIX, "")

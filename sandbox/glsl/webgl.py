@@ -34,7 +34,7 @@ def start_at_zero(rewrite: Rewrite) -> list[str]:
 
 
 def define_negative_powers(rewrite: Rewrite) -> None:
-    """GLSL leaves them open, and browsers drop the sign, unless they can multiply instead."""
+    """Drop the sign of `pow`'s base as browsers do, unless they would multiply instead."""
     unit = rewrite.unit
     own_names = {function.name for function in unit.functions} | unit.variables.keys()
     if "abs" in own_names or any(function.name == "pow" for function in unit.functions):
@@ -56,7 +56,7 @@ def _lacks_value(variable: Variable) -> bool:
 
 
 def _initialise(rewrite: Rewrite, variable: Variable) -> bool:
-    """False if that takes statements, as for an array or a struct."""
+    """Give a variable a zero initialiser. An array or a struct cannot have one, and gives False."""
     is_plain = bool(_PLAIN_TYPE.fullmatch(variable.full_type))
     if is_plain:
         rewrite.add_after(variable, f"= {variable.type}(0)")
@@ -64,7 +64,7 @@ def _initialise(rewrite: Rewrite, variable: Variable) -> bool:
 
 
 def _zero_locals(rewrite: Rewrite, declaration: Declaration, may_grow: bool) -> None:
-    """`may_grow`: several statements can stand in its place."""
+    """Zero a declaration's variables. If it `may_grow`, several statements can replace it."""
     unit = rewrite.unit
     for variable in filter(_lacks_value, declaration.variables):
         if _initialise(rewrite, variable) or not may_grow:

@@ -61,7 +61,7 @@ def _built_in_vertex_shader(fragment_code: str) -> Path:
 
 
 def _of_shadertoy(lines: list[Line], path: Path, sources: Sources) -> list[Line]:
-    """A channel is a `sampler2D` unless the file declares it. The alpha is the shader's own."""
+    """Translate a `mainImage`. A channel is a `sampler2D` unless the file declares it."""
     from sandbox.glsl.shader_code import ShaderCode  # late, for the sake of the start
 
     channels = {f"iChannel{number}": "sampler2D" for number in range(10)}
@@ -69,7 +69,7 @@ def _of_shadertoy(lines: list[Line], path: Path, sources: Sources) -> list[Line]
 
 
 def read_feedback_stages(path: Path, sources: Sources) -> Stages:
-    """For transform feedback: a vertex shader, and only such other stages as it names."""
+    """Read a vertex shader for transform feedback, and only such other stages as it names."""
     lines = _not_empty(read_lines(path, sources), path)
     others: tuple[ShaderStage, ...] = ("geometry", "fragment")
     named = (stage for stage in others if mentions(lines, f"{stage.upper()}_SHADER"))
@@ -129,7 +129,7 @@ def explain(log: str, stages: Stages, path: Path) -> str:
 
 
 def _candidates(following: list[re.Match[str]]) -> list[str]:
-    """Mesa gives each as an error of its own, indented."""
+    """List the overloads that Mesa offers, each of which it gives as an indented error."""
     listed = takewhile(bool, (_CANDIDATE.fullmatch(found[4]) for found in following))
     texts = [f"    {as_written(found[1])}" for found in listed if found]
     left_out = len(texts) - _MOST_CANDIDATES

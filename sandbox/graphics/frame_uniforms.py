@@ -24,7 +24,7 @@ class FrameValues(Protocol):
     def delta(self) -> float: ...
     @property
     def mouse(self) -> tuple[float, float]:
-        """In fractions of the picture."""
+        """The mouse's position, in fractions of the picture."""
 
     @property
     def level(self) -> int: ...
@@ -73,7 +73,7 @@ class FrameUniforms:
         return self._pixel_scale
 
     def set_pixel_scale(self, scale: float, size: tuple[int, int]) -> None:
-        """It holds for the targets of that size: the scene's own, and those that follow it."""
+        """Set the scale for the targets of that size: the scene's own, and those that follow it."""
         self._pixel_scale = scale
         self._scaled_size = size
 

@@ -54,7 +54,7 @@ class LoopLimit:
         return 1 + self._files.index(path) if path in self._files else _MOST_FILES
 
     def take_failure(self) -> str | None:
-        """About what was drawn since the last call. It waits for that."""
+        """Say which shaders were cut short since the last call, if any. It waits for the GPU."""
         if not self._files:
             return None
         self._ctx.memory_barrier()

@@ -42,7 +42,7 @@ _DEPTH_ONLY = bundled.SHADERS / "depth_only.frag"
 
 class DrawInterceptor(Protocol):
     def draw(self, draw: Callable[..., None], *arguments: Any) -> None:
-        """Makes a draw call in the shader's place, as often as it likes."""
+        """Make a draw call in the shader's place, any number of times."""
 
     def alone(self) -> AbstractContextManager[None]:
         """In the block, the shader's draws are for the instrument only, and change no target."""
@@ -95,7 +95,7 @@ class Shader:
         return self._build(stages), stages
 
     def follow_lighting(self) -> None:
-        """Compile it again if it is lit, since the scene has another kind of lighting now."""
+        """Compile a lit shader again, since the scene has another kind of lighting now."""
         if self.swappable and _is_lit(self.stages):
             with doing(self.path.name, "first use"):
                 self.adopt(*self.compile())
@@ -146,7 +146,7 @@ class Shader:
         self._write_initial_uniforms()
 
     def _remake_own_vertex_arrays(self, program: Any, words: set[str]) -> None:
-        """All are made before any is changed, since the program may lack an attribute."""
+        """Make all before changing any, since the new program may lack an attribute."""
         changes = [own.remade(program, words) for own in self._own_vertex_arrays if own.program]
         for change in changes:
             change()
@@ -167,7 +167,7 @@ class Shader:
         self._is_checked = False
 
     def _write_initial_uniforms(self) -> None:
-        """Ours come first, so that the author's values win."""
+        """Write our values first, so that the author's win."""
         self.uniforms.set("u_texture", NODE_UNIT)
         if self._frame.loop_limit and LOOP_TEXEL in self.uniforms.members:
             self.uniforms.set(LOOP_TEXEL, self._frame.loop_limit.texel_of(self.path))
@@ -212,7 +212,7 @@ class Shader:
         return self[name] if is_there else default
 
     def unset_uniforms(self) -> list[str]:
-        """Those that the program reads numbers from, and that nothing has filled in."""
+        """The numeric uniforms that the program reads, and that nothing has filled in."""
         return [
             name
             for name, uniform in self.uniforms.members.items()
@@ -220,15 +220,15 @@ class Shader:
         ]
 
     def textures(self) -> dict[str, Any]:
-        """Those that it has been given, by their uniforms."""
+        """The textures that it has been given, by the names of their uniforms."""
         return self.uniforms.given_textures()
 
     def vertex_array(self, *arguments: Any) -> moderngl.VertexArray:
-        """For one that is made anew after a swap, or of a shader that is never swapped."""
+        """Make a plain vertex array, which its owner must make anew after a recompile."""
         return self._ctx.vertex_array(self._program, *arguments)
 
     def own_vertex_array(self, make: Make, content: Content) -> moderngl.VertexArray:
-        """What `ctx.vertex_array(shader, ...)` gives."""
+        """Make the vertex array of `ctx.vertex_array(shader, ...)`, which follows a recompile."""
         from sandbox.graphics.vertex_array import OwnVertexArray  # late, for the sake of the start
 
         made = OwnVertexArray.create(self, self._program, self._words, make, content)
@@ -255,7 +255,10 @@ class Shader:
         slicer.draw((self.path, last and last.tab), render)
 
     def render_own(self, render: Callable[..., None], *arguments: Any, **options: Any) -> None:
-        """For an author's vertex array. Our vertex shader puts what is no mesh at the far plane."""
+        """Draw an author's vertex array.
+
+        Our vertex shader puts what is no mesh at the far plane.
+        """
         draw = partial(self.call_refreshed, render, *arguments, **options)
         if self.traits.has_own_vertex_stage:
             draw()
@@ -263,7 +266,10 @@ class Shader:
             self._state.at_far_plane(draw)
 
     def bound_draw(self, values: Mapping[str, Any]) -> list[Callable[[], object]]:
-        """The calls that `draw` it with those uniforms, for one of ours that never changes."""
+        """The calls that `draw` a built-in shader with those uniforms.
+
+        It must never be recompiled.
+        """
         calls: list[Callable[[], object]] = []
         for name, value in values.items():
             self.uniforms.feed(name, value)
@@ -280,7 +286,7 @@ class Shader:
         self._ctx.memory_barrier()
 
     def call_refreshed(self, draw: Callable[..., None], *arguments: Any, **options: Any) -> None:
-        """As `call`, for what is not a node: the automatic uniforms are filled in first."""
+        """Fill in the automatic uniforms, and `call` a draw that is not a node's."""
         held = self._frame.held
         if held and held.layers:
             is_backdrop = self._fullscreen is not None and draw == self._fullscreen.render
@@ -314,7 +320,7 @@ class Shader:
         return name in self.uniforms.members and name not in self._values
 
     def feed_all(self, values: Mapping[str, Any]) -> None:
-        """Those that it wants, unless these very values were the last that it got."""
+        """Set the values that it wants, unless this very mapping was the last that it got."""
         if self._written.get("all") is not values:
             self._written["all"] = values
             for name in filter(self.wants, values):
@@ -333,7 +339,7 @@ class Shader:
             self.uniforms.set(name, on)
 
     def set_for_now(self, name: str, value: Any, warn: bool) -> None:
-        """Unlike `shader[name] = value`, it is not set again on a recompiled program."""
+        """Set a uniform without remembering it for a recompiled program."""
         if not self.uniforms.set(name, value) and warn:
             self._warnings.check_name(name)
 
@@ -343,7 +349,9 @@ def _is_lit(stages: Stages) -> bool:
 
 
 class UniformHandle:
-    """What `shader["name"]` gives: moderngl's `.value` and `.write`, safe when optimised away."""
+    """The result of `shader["name"]`. It has moderngl's `value` and `write`, and is safe to use
+    when the compiler has removed the uniform.
+    """
 
     def __init__(self, shader: Shader, name: str) -> None:
         self._shader = shader

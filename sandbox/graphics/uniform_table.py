@@ -131,13 +131,13 @@ class UniformTable:
         return True
 
     def feed(self, name: str, value: Any) -> None:
-        """Set it, if it is a uniform that would take that value."""
+        """Set a uniform only if the program has it, and it takes that kind of value."""
         uniform = self.members.get(name)
         if uniform and value is not None and _is_sampler(uniform) == isinstance(value, _TEXTURES):
             self.set(name, value)
 
     def fitted(self, name: str, value: Any) -> Any:
-        """Some shaders declare `iResolution` or `iMouse` for themselves, as a vec2."""
+        """Cut a vector to its uniform's size. Some shaders declare `iResolution` as a vec2."""
         uniform = self.members[name]
         is_vector = isinstance(value, tuple) and uniform.array_length == 1
         return value[: uniform.dimension] if is_vector else value
@@ -175,7 +175,7 @@ def _is_sampler(uniform: Any) -> bool:
 
 
 def reads_nothing(ctx: moderngl.Context, uniform: Any) -> bool:
-    """Whether it is a sampler with no texture on its unit."""
+    """Whether a uniform is a sampler with no texture on its unit."""
     if not _is_sampler(uniform):
         return False
     (unit,) = struct.unpack_from("i", uniform.read())
@@ -183,12 +183,12 @@ def reads_nothing(ctx: moderngl.Context, uniform: Any) -> bool:
 
 
 def takes_numbers(uniform: Any) -> bool:
-    """Unlike samplers and images, which moderngl also gives the format of an integer."""
+    """Whether a uniform is no sampler or image, which moderngl also gives an integer's format."""
     return uniform.fmt != "1i" or uniform.gl_type in (_INT, _BOOL)
 
 
 def _quick_setter(uniform: Any) -> Setter:
-    """For one that is no array. It sets what plainly fits, and leaves the rest to `_pack`."""
+    """A setter for a uniform that is no array. It leaves what does not plainly fit to `_pack`."""
     write = uniform_writer(uniform)
     packed = struct.Struct(uniform.fmt).pack
 
@@ -210,7 +210,7 @@ def _quick_setter(uniform: Any) -> Setter:
 
 
 def _pack(uniform: Any, value: Any, is_array: bool) -> bytes:
-    """A number, a sequence, an array or bytes, as the moderngl `uniform` takes it."""
+    """Pack a number, a sequence, an array or bytes as the moderngl `uniform` takes it."""
     if isinstance(value, moderngl.Framebuffer):
         raise ValueError(f"give the uniform {uniform.name} the framebuffer's `color` or `depth`")
     dtype = np.dtype(_DTYPES[uniform.fmt[-1]])

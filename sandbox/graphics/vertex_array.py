@@ -38,7 +38,7 @@ class OwnVertexArray(moderngl.VertexArray):
         make: Make,
         content: Content,
     ) -> Self:
-        made = recast(make(program, _forgiving(content, program, declared)), cls)
+        made = recast(make(program, _with_padding(content, program, declared)), cls)
         made._owner = owner
         made._make = make
         made._given = content
@@ -46,8 +46,8 @@ class OwnVertexArray(moderngl.VertexArray):
         return made
 
     def remade(self, program: moderngl.Program, declared: Container[str]) -> Callable[[], None]:
-        """Raises KeyError if the program lacks an attribute. Returns what makes the change."""
-        fresh = self._make(program, _forgiving(self._given, program, declared))
+        """Prepare the change to a new program. Raises KeyError if that lacks an attribute."""
+        fresh = self._make(program, _with_padding(self._given, program, declared))
         fresh.mode = self.mode
         fresh.instances = self.instances
         fresh.scope = self.scope
@@ -70,8 +70,8 @@ class OwnVertexArray(moderngl.VertexArray):
         super().bind(*arguments, **options)
 
 
-def _forgiving(content: Content, program: moderngl.Program, declared: Container[str]) -> Content:
-    """An attribute that the compiler has removed becomes padding."""
+def _with_padding(content: Content, program: moderngl.Program, declared: Container[str]) -> Content:
+    """Turn each attribute that the compiler has removed into padding."""
     kept = []
     for buffer, layout, *names in content:
         removed = {n for n in names if n in declared and program.get(n, None) is None}

@@ -1,7 +1,7 @@
 """From a shader's counts and a few measured times to the time of each piece of it.
 
 A reading of the clock costs as much as a short statement, so one run times only the long ones.
-Another times a few middling ones that call nothing, and there the readings' cost falls outside
+Another times a few medium ones that call nothing, and there the readings' cost falls outside
 them. What is left of a long statement's time is shared by counts and prices.
 """
 
@@ -17,16 +17,16 @@ from sandbox.inspection.untaken import untaken_runs
 
 # Of the shader's price, for a statement to be timed.
 _LEAST_SHARE_OF_LONG = 0.004
-_LEAST_SHARE_OF_MIDDLING = 0.03
+_LEAST_SHARE_OF_MEDIUM = 0.03
 # With the stopwatches' own numbers, these fill three pages and one.
 _MOST_LONG = 43
-_MOST_MIDDLING = 11
+_MOST_MEDIUM = 11
 _CLEAR = 1.5  # times a stopwatch's own time
 
 
 @dataclass(frozen=True)
 class StopwatchTimes:
-    """Of one run. Each statement's time is without the timed ones that run inside it."""
+    """The times of one run. Each statement's is without the timed ones that run inside it."""
 
     statements: Sequence[Statement] = ()
     times: Sequence[float] = ()
@@ -37,7 +37,7 @@ class StopwatchTimes:
 
 
 class Attribution:
-    """Arrays of times have one for each of the counters' pieces, in any unit."""
+    """Shares a shader's time among its pieces. Each array of times has one for each piece."""
 
     def __init__(self, counters: Counters, counts: np.ndarray, runs_untaken: bool = False) -> None:
         """`counts` has the sum of each of the counters' numbers."""
@@ -70,13 +70,13 @@ class Attribution:
         return float(times[self._is_in(node)].sum())
 
     def long_statements(self, least_price: float) -> list[Statement]:
-        """`least_price` is that of one run."""
+        """The statements worth timing, the costliest first. `least_price` is that of one run."""
         with_calls = self.with_calls(self.prices)
         return self._costliest(with_calls, least_price, _LEAST_SHARE_OF_LONG)[:_MOST_LONG]
 
-    def middling_statements(self, least_price: float, long: Sequence[Statement]) -> list[Statement]:
-        """None is inside another. A price misses by most where each step waits for the last."""
-        found = self._costliest(self.prices, least_price, _LEAST_SHARE_OF_MIDDLING)
+    def medium_statements(self, least_price: float, long: Sequence[Statement]) -> list[Statement]:
+        """Shorter statements to time, none inside another. Prices miss by most for these."""
+        found = self._costliest(self.prices, least_price, _LEAST_SHARE_OF_MEDIUM)
         calls = np.array([len(piece.calls) for piece in self._pieces])
         innermost = [
             statement
@@ -84,7 +84,7 @@ class Attribution:
             if not any(statement.holds(other.start) for other in found if other is not statement)
         ]
         leaves = [each for each in innermost if each not in long and not self.sum_over(each, calls)]
-        return leaves[:_MOST_MIDDLING]
+        return leaves[:_MOST_MEDIUM]
 
     def _costliest(
         self, prices: np.ndarray, least_price: float, least_share: float
@@ -105,11 +105,11 @@ class Attribution:
             yield from (s for s in statements if not (isinstance(s, BlockStatement) or s in firsts))
 
     def own_times(
-        self, long: StopwatchTimes, middling: StopwatchTimes, watch_price: float
+        self, long: StopwatchTimes, medium: StopwatchTimes, watch_price: float
     ) -> np.ndarray:
         """Shares each long statement's time among the pieces that run in it.
 
-        A piece of a middling statement gets its measured time, and the others share what is left
+        A piece of a medium statement gets its measured time, and the others share what is left
         by their prices. `watch_price` is about that of the code which takes as long as a stopwatch.
         """
         # The last axis of these arrays has each long statement, and then the rest.
@@ -118,7 +118,7 @@ class Attribution:
         runs = self._taken_runs_in(long.statements, flows) + untaken[self._of_piece]
         available = self._net_times(long, flows, untaken)
 
-        times_of_run = self._measured(middling)
+        times_of_run = self._measured(medium)
         unmeasured_prices = np.where(times_of_run, 0, self._prices_of_run)
         measured = runs * times_of_run[:, None]
         prices = runs * unmeasured_prices[:, None]
@@ -136,14 +136,14 @@ class Attribution:
     def _taken_runs_in(
         self, timed: Sequence[Statement], flows: Mapping[Function, np.ndarray]
     ) -> np.ndarray:
-        """By piece, and by the timed statement that they are in."""
+        """The counted runs, by piece and by the timed statement that they are in."""
         shares = [_where(piece.statement, timed, flows[piece.function]) for piece in self._pieces]
         return np.asarray(self._counts[self._of_piece, None] * shares)
 
     def _untaken_runs_in(
         self, timed: Sequence[Statement], flows: Mapping[Function, np.ndarray]
     ) -> np.ndarray:
-        """By counter, and by the timed statement around the branch: none inside it has counted."""
+        """The runs of untaken branches, by counter and by the timed statement around the branch."""
         runs = np.zeros((len(self._all_runs), len(timed) + 1))
         for region, added in self._untaken:
             runs += np.outer(added, _where(region.holder, timed, flows[region.function]))
@@ -152,7 +152,7 @@ class Attribution:
     def _net_times(
         self, long: StopwatchTimes, flows: Mapping[Function, np.ndarray], untaken: np.ndarray
     ) -> np.ndarray:
-        """Without the stopwatches' own."""
+        """The long statements' times, less what the stopwatches added."""
         net = np.array([*long.times, long.rest], float)
         for n, statement in enumerate(long.statements):
             counter = self._counter_of(statement)
@@ -163,11 +163,11 @@ class Attribution:
             net -= (long.inside + long.outside) * untaken[counter]
         return np.asarray(net.clip(0))
 
-    def _measured(self, middling: StopwatchTimes) -> np.ndarray:
-        """The time of one run. 0 for a piece that is in none, or in one too quick to tell."""
+    def _measured(self, medium: StopwatchTimes) -> np.ndarray:
+        """The time of one run of each piece. It is 0 for one that was not timed, or too quick."""
         times = np.zeros_like(self.prices)
-        for statement, time in zip(middling.statements, middling.times, strict=True):
-            overhead = middling.inside * self._counts[self._counter_of(statement)]
+        for statement, time in zip(medium.statements, medium.times, strict=True):
+            overhead = medium.inside * self._counts[self._counter_of(statement)]
             price = self.sum_over(statement, self._counts[self._of_piece] * self._prices_of_run)
             if price and time > _CLEAR * overhead:
                 inside = self._is_in(statement)
@@ -193,7 +193,9 @@ class Attribution:
         return flows
 
     def _sites_of(self, callee: Function, runs: np.ndarray) -> list[tuple[int, float]]:
-        """`runs` are by counter. A call that no pixel made is taken for an average one."""
+        """Each piece that calls a function, with its share of that function's work. `runs` are by
+        counter. A call that no pixel made is taken for an average one.
+        """
         calls = self._calls[callee]
         counters = [self._pieces[n].counter for n, _ in calls]
         made = self._counts[counters]
@@ -205,7 +207,7 @@ class Attribution:
 
 
 def _where(statement: Statement, timed: Sequence[Statement | None], flow: np.ndarray) -> np.ndarray:
-    """The share of its runs that is in each timed statement. `flow` is that of its function."""
+    """The share of a statement's runs in each timed statement. `flow` is its function's."""
     start = statement.start
     around = [(each.start, n) for n, each in enumerate(timed) if each and each.holds(start)]
     if not around:

@@ -30,7 +30,7 @@ _ANY_TARGET = Area(0, 0, 2**16, 2**16)  # A viewport may start outside its targe
 
 
 class Instrument(ABC):
-    """Making one puts it on the shader, in place of any other. `remove` takes it off.
+    """Making one attaches it to the shader, in place of any other. `remove` detaches it.
 
     Between `start_frame` and `end_frame`, each draw of the shader first goes to `redraw`, with a
     target of ours bound. The real draw follows, so the scene's state stays as it would be.
@@ -64,7 +64,7 @@ class Instrument(ABC):
 
     @property
     def is_in_place(self) -> bool:
-        """A save takes it off."""
+        """Whether it is still attached. A save detaches it."""
         return self._shader.instrument is self
 
     def remove(self) -> None:
@@ -107,7 +107,7 @@ class Instrument(ABC):
 
     @abstractmethod
     def redraw(self, draw: Draw, target: moderngl.Framebuffer, area: Area) -> None:
-        """It may change any drawing state. The target is cleared once a frame."""
+        """Draw into our target, which is cleared once a frame. It may change any drawing state."""
 
     def _is_only_seen(self) -> bool:
         instance = self._session.timeline.instance
@@ -134,7 +134,7 @@ class Instrument(ABC):
         return ctx.framebuffer([*unread, *ours], depth)
 
     def _read(self, target: moderngl.Framebuffer, output: int, area: Area) -> np.ndarray:
-        """By row from the bottom, column and component."""
+        """Read one of our outputs, by row from the bottom, column and component."""
         attachment = self.subject.code.first_output + output
         data = target.read(area, components=4, attachment=attachment, dtype="f4")
         return np.frombuffer(data, "f4").reshape(area.height, area.width, 4)
@@ -152,7 +152,7 @@ def instrumented_frame(instruments: Sequence[Instrument]) -> Iterator[None]:
 
 
 def draw_instrumented(session: Session, instruments: Sequence[Instrument]) -> None:
-    """The frame that a seek has left, or that one again."""
+    """Draw the frame that a seek has left, or that one again, through the instruments."""
     with session.drawing_in_slices():
         with instrumented_frame(instruments):
             session.timeline.draw()

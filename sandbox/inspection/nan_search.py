@@ -17,7 +17,7 @@ from sandbox.timing.slices import Area
 
 @dataclass
 class NanFinding:
-    """A line. All but `pixels` is of its operation with the most of them."""
+    """A line that makes or reads a bad value. The details are of its commonest operation."""
 
     place: Place
     shader: str
@@ -30,7 +30,7 @@ class NanFinding:
 
     @property
     def is_source(self) -> bool:
-        """Of a NaN or an infinity."""
+        """Whether the line itself makes a NaN or an infinity."""
         return not self.is_lookup and self.kind != "undefined"
 
     @property
@@ -65,7 +65,7 @@ class NanSearch(Instrument):
             draw()
 
     def findings(self) -> list[NanFinding]:
-        """Of the last frame, one for each operation."""
+        """The findings of the last frame, one for each operation."""
         found: list[NanFinding] = []
         for target in self._used.values():
             whole = Area(0, 0, *target.size)
@@ -98,7 +98,7 @@ class NanSearch(Instrument):
 def nan_searches(
     session: Session, subjects: Sequence[ShaderSubject]
 ) -> tuple[list[NanSearch], dict[str, str]]:
-    """Also why any of the shaders has none, by its name."""
+    """Attach a search to each shader. Also returns why any has none, by the shader's name."""
     instruments = []
     problems = {}
     for subject in subjects:
@@ -110,8 +110,8 @@ def nan_searches(
 
 
 def findings_of(instruments: Sequence[NanSearch]) -> list[NanFinding]:
-    """One for each line, the most pixels first. Lines that only read one come later, and
-    those that are only undefined last.
+    """Merge the findings by line, the most pixels first. Lines that only read a NaN come later, and
+    those that are only undefined come last.
     """
     by_pixels = sorted(
         (each for instrument in instruments for each in instrument.findings()), key=_rank

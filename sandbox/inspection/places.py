@@ -10,7 +10,7 @@ from sandbox.inspection.subjects import File, ShaderSubject, source_of
 
 
 def find_place(subjects: Sequence[ShaderSubject], text: str, scene: Path) -> Place:
-    """From `[FILE:]N`. With no FILE, it is the scene's own file, or else the only shader's."""
+    """The line that `[FILE:]N` means. FILE defaults to the scene's own, or the only shader's."""
     name, _, number = text.rpartition(":")
     if not re.fullmatch(r"\s*\d{1,9}\s*", number):
         raise InputError(f"--line takes N or FILE:N, not {text!r}")
@@ -34,7 +34,7 @@ def find_place(subjects: Sequence[ShaderSubject], text: str, scene: Path) -> Pla
 def subjects_with(
     subjects: Sequence[ShaderSubject], place: Place, name: str | None = None
 ) -> list[ShaderSubject]:
-    """Those that have code on that line and, if one is given, that name."""
+    """The shaders that have code on that line and, if one is given, that name."""
     found = [each for each in subjects if place[:2] in each.files and _has_code(each, place)]
     if not found:
         raise InputError(f"{place} has no code: it is empty, a directive, or in an #if that is off")

@@ -24,7 +24,7 @@ _DTYPES = {"float": "f4", "int": "i4", "uint": "u4", "bool": "u4"}
 
 @dataclass(frozen=True)
 class PixelValues:
-    """At one pixel."""
+    """The values that the expression had at one pixel."""
 
     runs: int
     first_run: int  # of `values`, from 0
@@ -60,12 +60,12 @@ class Probe(Instrument):
 
     @property
     def picture(self) -> moderngl.Texture:
-        """The first four components, or the only one four times."""
+        """A texture of the value's first four components, or of its only one four times."""
         return self._output(_SHOWN)
 
     @property
     def mask(self) -> moderngl.Texture:
-        """Its red is 1 where the picture has a value."""
+        """A texture whose red is 1 where the picture has a value."""
         return self._output(_ABOUT)
 
     def shown_values(self) -> np.ndarray:
@@ -156,7 +156,7 @@ def format_components(value: list[Component]) -> str:
 
 
 def range_for(values: np.ndarray) -> tuple[float, float]:
-    """What to show as black and as white: 0 and 1, unless that would hide much."""
+    """The values to show as black and as white: 0 and 1, unless that would hide much."""
     colors = np.ascontiguousarray(values[:, :3])
     is_finite = np.isfinite(colors)
     if not is_finite.any():

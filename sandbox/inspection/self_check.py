@@ -40,7 +40,10 @@ class KnownScene(Scene):
 
 
 def self_checks(session: Session) -> dict[str, Check]:
-    """`session` has `KnownScene`, and has not started. One that raises does not stop the rest."""
+    """Run every check on an unstarted session of `KnownScene`.
+
+    An error fails only its own check.
+    """
     driver = session.display.driver
     checks: dict[str, Callable[[], Check]] = {
         "GPU time": partial(_check_gpu_time, driver),
@@ -75,7 +78,7 @@ def _check_gpu_time(driver: Driver) -> Check:
 
 
 def _check_shaders(ctx: moderngl.Context) -> Check:
-    """Each is compiled with none of its switches, and with all of them."""
+    """Compile each built-in program with none of its switches, and with all of them."""
     count = 0
     for path, stages, varyings in _built_in_programs():
         code = "".join(map(joined, stages.values()))

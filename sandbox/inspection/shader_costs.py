@@ -54,7 +54,7 @@ class LoopCost:
 
 @dataclass
 class ShaderCosts:
-    """Each list has the costliest first. With a `problem`, they are empty."""
+    """One shader's costs, each list with the costliest first. A `problem` leaves them empty."""
 
     name: str
     gpu_time: float

@@ -23,14 +23,14 @@ _CLOCK_REPEATS = 3
 # The price of the code that takes as long as a stopwatch's two readings. The GPU's is a guess.
 _WATCH_ON_CPU = 450
 _WATCH_ON_GPU = 80
-_LONG, _MIDDLING = 6, 0.25  # the least prices of such statements, in stopwatches
+_LONG, _MEDIUM = 6, 0.25  # the least prices of such statements, in stopwatches
 _NOTHING_TO_TIME = "no statement is long enough to time"
 
 
 def profile_shaders(
     session: Session, gpu_times: Mapping[ShaderSubject, float], use_clock: bool = True
 ) -> list[ShaderCosts]:
-    """Of the scene as it stands, the costliest first. `gpu_times` are those of a frame."""
+    """Profile the scene's shaders as they stand, the costliest first. `gpu_times` are per frame."""
     found = []
     for subject, gpu_time in gpu_times.items():
         try:
@@ -96,14 +96,14 @@ def _timed(
     watch = _WATCH_ON_CPU if is_cpu else _WATCH_ON_GPU
     expected = Attribution(counters, counts.in_step, runs_untaken=is_cpu)
     long_ones = expected.long_statements(_LONG * watch)
-    if not (long_ones or expected.middling_statements(_MIDDLING * watch, long_ones)):
+    if not (long_ones or expected.medium_statements(_MEDIUM * watch, long_ones)):
         raise CannotInstrumentError(_NOTHING_TO_TIME)
     long = _readings(session, subject, long_ones, counts.sample)
     attribution = Attribution(counters, counts.in_step, long.runs_untaken)
-    middling = StopwatchTimes()
-    if middling_ones := attribution.middling_statements(_MIDDLING * watch, long_ones):
-        middling = _readings(session, subject, middling_ones, counts.sample)
-    own = attribution.own_times(long, middling, watch)
+    medium = StopwatchTimes()
+    if medium_ones := attribution.medium_statements(_MEDIUM * watch, long_ones):
+        medium = _readings(session, subject, medium_ones, counts.sample)
+    own = attribution.own_times(long, medium, watch)
     if not own.any():
         raise CannotInstrumentError(_NOTHING_TO_TIME)
     return attribution, own

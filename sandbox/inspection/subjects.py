@@ -27,7 +27,7 @@ class ShaderSubject:
 
     @cached_property
     def code(self) -> ParsedShader:
-        """Raises CannotInstrumentError."""
+        """The parsed fragment shader. Raises CannotInstrumentError."""
         if not self.shader.swappable:
             raise CannotInstrumentError(
                 f"the scene has taken hold of the moderngl program of {self.name}; "
@@ -37,14 +37,14 @@ class ShaderSubject:
 
     @cached_property
     def files(self) -> list[File]:
-        """The author's, with the one that has its last line first."""
+        """The author's files, starting with the one that has the shader's last line."""
         lines = reversed(self.stages["fragment"])
         authored = (line for line in lines if line.text and line.is_authors)
         return list(dict.fromkeys(Place.of(line)[:2] for line in authored))
 
 
 def subjects_of(session: Session) -> list[ShaderSubject]:
-    """In the order in which the scene asked for them. A shader file draws in that order."""
+    """The scene's own fragment shaders, in the order in which it asked for them."""
     stage = session.timeline.instance.stage
     found = []
     for (path, variant), shader in stage.assets.shaders.items():
@@ -55,7 +55,7 @@ def subjects_of(session: Session) -> list[ShaderSubject]:
 
 
 def subjects_at(session: Session, seconds: float) -> list[ShaderSubject]:
-    """Go to that time, and leave a frame to be drawn."""
+    """Go to that time, leave a frame to be drawn, and list the shaders."""
     with session.drawing_in_slices():
         session.seek_start(seconds)
         if not isinstance(session.timeline.instance.scene, ShaderScene):
@@ -67,7 +67,7 @@ def subjects_at(session: Session, seconds: float) -> list[ShaderSubject]:
 
 
 def source_of(file: File) -> list[str]:
-    """Its lines as they were written, with their comments."""
+    """The lines of a file or a tab as they were written, with their comments."""
     path, tab = file
     text = tab_texts(path).get(tab, "") if tab else read_text(path)
     return text.replace("\r\n", "\n").replace("\r", "\n").split("\n")

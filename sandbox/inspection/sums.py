@@ -84,7 +84,7 @@ class Sums(Instrument):
     def _read_page(
         self, draw: Draw, target: moderngl.Framebuffer, strips: list[Area]
     ) -> np.ndarray:
-        """By row, column and number."""
+        """Draw the strips and read them, by row, column and number."""
         for strip in strips:
             target.scissor = strip
             target.clear()
@@ -94,7 +94,7 @@ class Sums(Instrument):
 
 
 def _strips(area: Area, pixels: float) -> list[Area]:
-    """Evenly spread."""
+    """Spread about so many pixels evenly over the area, in strips across it."""
     slots = area.height // _STRIP_HEIGHT
     wanted = max(_LEAST_STRIPS, pixels / (area.width * _STRIP_HEIGHT))
     if wanted >= slots:

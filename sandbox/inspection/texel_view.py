@@ -29,7 +29,7 @@ class TexelView:
     def draw(
         self, texture: moderngl.Texture, look: TexelLook, mask: moderngl.Texture | None = None
     ) -> None:
-        """Over what is bound. Where the red of `mask` is 0, there is no value."""
+        """Draw over the bound target. Where the red of `mask` is 0, there is no value."""
         kind = {"u": "UNSIGNED", "i": "SIGNED"}.get(texture.dtype[0], "FLOAT")
         shader = self._shader("MASKED" if mask else kind)
         shader["u_buffer"] = texture

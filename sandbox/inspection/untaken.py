@@ -8,7 +8,7 @@ from sandbox.glsl.instrumentation.counters import CodeRegion, Counters
 from sandbox.glsl.instrumentation.folding import Folding
 from sandbox.glsl.parsing.syntax import Function, Loop, SyntaxNode
 
-_MOST_UNROLLED = 32  # rounds. Any other loop ends after one, if no pixel is in it.
+_MOST_UNROLLED = 32  # iterations. Any other loop ends after one, if no pixel is in it.
 
 
 def untaken_runs(counters: Counters, counts: np.ndarray) -> Iterator[tuple[CodeRegion, np.ndarray]]:
@@ -37,7 +37,7 @@ class _Walk:
         for function in reversed(counters.code.functions):
             for loop in function.body.walk():
                 if isinstance(loop, Loop):
-                    self.repeats[self._is_in(loop.body)] *= self._rounds(loop, counts)
+                    self.repeats[self._is_in(loop.body)] *= self._iterations(loop, counts)
             self._of_call[function] = self.runs_in(function.body)
 
     def runs_in(self, span: SyntaxNode) -> np.ndarray:
@@ -49,10 +49,12 @@ class _Walk:
                     runs += own[piece.counter] * self._of_call[call.callee]
         return np.asarray(runs)
 
-    def _rounds(self, loop: Loop, counts: np.ndarray) -> float:
-        """One that has gone round a whole number of times on average is taken to be unrolled."""
-        starts, rounds = (counts[self._counters.of_statement[each]] for each in (loop, loop.body))
-        each_time = float(rounds / starts) if starts else 1.0
+    def _iterations(self, loop: Loop, counts: np.ndarray) -> float:
+        """A loop's unrolled iterations. One with a small whole average is taken to be unrolled."""
+        starts, iterations = (
+            counts[self._counters.of_statement[each]] for each in (loop, loop.body)
+        )
+        each_time = float(iterations / starts) if starts else 1.0
         return each_time if each_time in range(1, _MOST_UNROLLED + 1) else 1.0
 
     def _is_in(self, span: SyntaxNode) -> np.ndarray:

@@ -54,7 +54,7 @@ def shading_time(records: Sequence[FrameRecord]) -> float:
 
 
 class HeatMap:
-    """It counts what clocked shaders draw into targets of the picture's size.
+    """Adds up the time of what clocked shaders draw into targets of the picture's size.
 
     A shader clock's ticks have no fixed length, and many pixels tick at once. So the first
     `frames` are taken to add up to `seconds` each, and a tick keeps that worth from then on.
@@ -136,7 +136,7 @@ def scale_picture(title: str, top: str, width: int, zoom: float = 1.0) -> Image.
 
 
 def heat_picture(heat: Floats, top: float | None = None) -> Image.Image:
-    """With its scale below."""
+    """Draw a heat map with its scale below it."""
     top = top or top_of_scale(heat)
     height, width = heat.shape
     picture = Image.new("RGB", (width, height + SCALE_HEIGHT))

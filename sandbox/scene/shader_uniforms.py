@@ -52,7 +52,7 @@ def time_values(stage: Stage) -> dict[str, float]:
 
 
 def channel_values(textures: Mapping[str, Any], seconds: float) -> dict[str, Any]:
-    """Of a shader's textures, by their names. A still one has the scene's `seconds`."""
+    """The sizes and times of a shader's textures. A still one has the scene's `seconds`."""
     channels = [textures.get(f"iChannel{number}") for number in range(4)]
     sizes = [(*(texture.size if texture else (0, 0)), 1)[:3] for texture in channels]
     times = [each.position if isinstance(each, MovingTexture) else seconds for each in channels]
@@ -61,7 +61,9 @@ def channel_values(textures: Mapping[str, Any], seconds: float) -> dict[str, Any
 
 
 def _mouse(mouse: Mouse, size: Size, clicked: bool) -> tuple[float, ...]:
-    """Where it was last held, then where it went down: x negative once up, y after one frame."""
+    """`iMouse` has where the button was last held, then where it went down. That x is negative once
+    it is up, and that y after one frame.
+    """
     x, y = (float(round(n)) for n in in_pixels(mouse.click_position, size))
     held = clicked or "left" in mouse.buttons
     dragged = (float(round(n)) for n in in_pixels(mouse.drag_position, size))

@@ -88,10 +88,10 @@ def test_readings_are_shared_out_without_the_stopwatches_own_time(write):
     counts[counters.of_statement[loop.body]] = 10
     counts[counters.of_statement[choice.branches[0]]] = 0
 
-    def times(runs_untaken, middling):
+    def times(runs_untaken, medium):
         attribution = Attribution(counters, counts, runs_untaken)
         long = StopwatchTimes([loop, choice], [1005, 205], 14, inside=5, outside=7)
-        own = attribution.own_times(long, middling, watch_price=1e9)
+        own = attribution.own_times(long, medium, watch_price=1e9)
         lines = np.array([piece.line.number for piece in counters.pieces])
         return [own[lines == number].sum() for number in (3, 4, 6, 7)], own.sum()
 

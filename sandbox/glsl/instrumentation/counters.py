@@ -51,7 +51,7 @@ class CodePiece:
 
 @dataclass(frozen=True)
 class CodeRegion:
-    """What one counter counts the starts of."""
+    """Code with one entry, whose runs one counter counts."""
 
     span: SyntaxNode
     function: Function
@@ -158,17 +158,21 @@ class Counters:
                 guards = [*guards, *statement.conditions]
 
     def _add_own_loop(self, loop: Loop, counter: int) -> None:
-        """One that zeroes an array. To the author, it is one run of a declaration."""
+        """Count a loop of ours that zeroes an array as one run of the author's declaration."""
         self.of_statement |= dict.fromkeys(loop.walk(), counter)
         self._piece(loop, self._line_of(loop), counter)
 
     def _add_loop(self, loop: Loop, counter: int) -> None:
         if loop.first:
             self._add_statement(loop.first, counter)
-        rounds = self._add_body(loop.body, loop, None, [loop.condition] if loop.condition else [])
-        self._piece(loop, self._line_of(loop), rounds).price += self._prices.listed(LOOP_ITERATION)
+        iterations = self._add_body(
+            loop.body, loop, None, [loop.condition] if loop.condition else []
+        )
+        self._piece(loop, self._line_of(loop), iterations).price += self._prices.listed(
+            LOOP_ITERATION
+        )
         for expression in loop.expressions:
-            self._add_optional(expression, loop, rounds, ())
+            self._add_optional(expression, loop, iterations, ())
 
     def _add_optional(
         self,
@@ -177,7 +181,7 @@ class Counters:
         counter: int,
         guards: Sequence[Expression],
     ) -> None:
-        """It may not run as often as `counter` says, which matters only if it calls something."""
+        """Add an expression that may be skipped. It needs its own counter only if it has a call."""
         types = self.code.types
         calls = (e for e in expression.walk() if e.kind == "call" and not types.is_constructor(e))
         if not all(map(types.is_constant, calls)):

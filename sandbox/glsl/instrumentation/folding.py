@@ -10,7 +10,7 @@ _FROM_OUTSIDE = {"uniform", "in", "buffer"}
 
 
 class Folding:
-    """It follows the uniforms and the inputs through every assignment, call and `return`."""
+    """Follows the uniforms and the inputs through every assignment, call and `return`."""
 
     def __init__(self, code: ParsedShader) -> None:
         self._types = code.types
@@ -22,7 +22,10 @@ class Folding:
             waiting = [flow for flow in waiting if flow[0] not in reached]
 
     def may_fold(self, condition: Expression) -> bool:
-        """One fixed operand can decide an `&&` or an `||`."""
+        """Whether a condition may be constant.
+
+        One constant operand can decide an `&&` or an `||`.
+        """
         bare = condition.bare
         if bare.text in ("&&", "||", "!"):
             return any(map(self.may_fold, bare.operands))
@@ -36,7 +39,7 @@ class Folding:
         return False
 
     def _flows_in(self, function: Function) -> Iterator[tuple[_Holder, Expression]]:
-        """Each value, with what it goes into."""
+        """Yield each variable or function that takes a value, with that value."""
         for statement in function.body.walk():
             if isinstance(statement, Declaration):
                 yield from ((each, each.initial) for each in statement.variables if each.initial)

@@ -12,7 +12,7 @@ from sandbox.glsl.instrumentation.types import base_of, length_of, width_of
 from sandbox.glsl.parsing.syntax import Declaration, Expression, SyntaxNode
 from sandbox.glsl.rewrite import Rewrite
 from sandbox.glsl.source import Line, built_in_code
-from sandbox.glsl.tokens import Token, as_written, spelt
+from sandbox.glsl.tokens import Token, as_written, format_tokens
 from sandbox.glsl.webgl import ADDED_ABS
 
 PAGES = 3
@@ -63,7 +63,7 @@ class NanChecks:
         self.lines = code.instrumented(self._rewrite, declarations, start, report, PAGES)
 
     def _visit(self, expression: Expression, checked_on: Line | None) -> None:
-        """`checked_on`: the line of a later check that would see a NaN or an infinity from here."""
+        """Add checks. `checked_on` is the line of a later check that would see a NaN from here."""
         types = self._code.types
         line = self._code.unit.line_of(expression)
         operator = expression.text.removesuffix("=")
@@ -87,7 +87,7 @@ class NanChecks:
             self._visit(operand, later_line)
 
     def _check_chain(self, chain: Expression, checked_on: Line | None) -> list[Line | None]:
-        """Once for each line that it has operators on. Returns `checked_on` for each operand."""
+        """Check a chain of operators once on each line. Returns `checked_on` for each operand."""
         operators = self._code.unit.operators_of(chain)
         signs = {operator.text for operator in operators}
         name = "/" if "/" in signs else chain.text
@@ -195,7 +195,7 @@ class NanChecks:
 
 
 def _as_written(tokens: list[Token]) -> str:
-    """Without the `abs` that we put into a `pow`."""
+    """The author's text of an expression, without the `abs` that we put into a `pow`."""
     kept = []
     are_ours = []  # of the brackets that are open
     for before, token in zip([tokens[0], *tokens], tokens, strict=False):
@@ -207,7 +207,7 @@ def _as_written(tokens: list[Token]) -> str:
             is_ours = are_ours.pop()
         if not is_ours:
             kept.append(token)
-    return spelt(kept)
+    return format_tokens(kept)
 
 
 def _guard_definitions(guard: str, name: str, arguments: list[str]) -> Iterator[str]:

@@ -38,11 +38,11 @@ _WRITES_MEMORY = ("imageStore", "imageAtomic", "atomic")
 
 
 class CannotInstrumentError(InputError):
-    """It says why."""
+    """Its message says why the shader cannot be looked into."""
 
 
 class ParsedShader:
-    """The strict lines of a fragment shader that compiles, parsed. Nothing changes it."""
+    """A strict fragment shader that compiles, with its tree and types. Nothing changes it."""
 
     def __init__(self, lines: list[Line], extensions: Iterable[str]) -> None:
         preprocessor = driver_preprocessor(lines, extensions)
@@ -68,7 +68,7 @@ class ParsedShader:
         return self.reached_from(self.main)
 
     def reached_from(self, first: Function) -> list[Function]:
-        """With itself, and each before all that it calls."""
+        """A function and all that it reaches, each before those that it calls."""
         callees_first: dict[Function, None] = {}
         seen = {first}
         stack = [(first, self._callees_of(first))]
@@ -93,7 +93,10 @@ class ParsedShader:
         report: str,
         outputs: int = OUTPUTS,
     ) -> list[Line]:
-        """`declarations` come before all of its own, and `report` fills `sandbox_found`."""
+        """Finish a rewrite.
+
+        `start` runs before `main`, and `report` fills `sandbox_found` after it.
+        """
         if self._lone_output:  # Beside ours, a driver could give it any location.
             rewrite.add_before(self._lone_output, "layout(location = 0)")
         for function in self.unit.functions:
@@ -114,7 +117,7 @@ class ParsedShader:
     def before_jumps(
         self, rewrite: Rewrite, function: Function, code_for: Callable[[Jump], str]
     ) -> None:
-        """It runs once a returned value has been worked out."""
+        """Put code just before a function's jumps, but after a returned value is worked out."""
         has_result = False
         for jump in jumps_of(function):
             if not (code := code_for(jump)):
@@ -129,20 +132,20 @@ class ParsedShader:
             rewrite.open_with(function.body, f"{self.result_type(function)} sandbox_result;")
 
     def result_type(self, function: Function) -> str:
-        """As written, with the size of an array."""
+        """A function's result type as it was written, with the size of an array."""
         words = self.unit.text_of(SyntaxNode(function.start, function.name_place))
         _, bracket, size = words.partition("[")
         return function.result.rstrip("[]") + bracket + size
 
     def _instead_of_discard(self, function: Function) -> str:
-        """A discarded fragment could report nothing."""
+        """Code that discards only in the real draw, since a discarded fragment reports nothing."""
         leave = "return;"
         if function.result != "void":
             leave = f"{self.result_type(function)} sandbox_none; return sandbox_none;"
         return f"{{ if ({PAGE} == {REAL_DRAW}) discard; sandbox_finish(); {leave} }}"
 
     def _find_lone_output(self) -> Declaration | None:
-        """If it has just one output, and does not say where."""
+        """The declaration of the shader's output, if it has just one and gives it no location."""
         outputs = [each for each in self.unit.globals if "out" in each.qualifiers]
         outputs = [each for each in outputs if not each.name.startswith("gl_")]
         if len(outputs) != 1 or outputs[0].dimensions or "layout" in outputs[0].qualifiers:
@@ -161,7 +164,7 @@ class ParsedShader:
 
 
 def jumps_of(function: Function) -> dict[Jump, SyntaxNode]:
-    """Each with what it leaves: a loop's body, a loop, a switch or the function."""
+    """Map each jump to what it leaves: a loop's body, a loop, a switch or the function."""
     found: dict[Jump, SyntaxNode] = {}
 
     def visit(statement: Statement, targets: dict[str, SyntaxNode]) -> None:

@@ -30,7 +30,8 @@ class Point:
 
 
 def points_after(code: ParsedShader, place: Place) -> list[Point]:
-    """The best first: those late on the line, unless they end a loop or a branch from above it.
+    """The points after a line, the best first. Those are late on the line, unless they end a loop
+    or a branch from above it.
 
     A line that only starts or continues a statement gets the end of that.
     """
@@ -97,7 +98,7 @@ def _follow(statement: Statement, rewrite: Rewrite, code: str) -> None:
 
 
 def _test(choice: If, branch: Statement, rewrite: Rewrite, code: str) -> None:
-    """The line of an `if` has run whichever way it goes."""
+    """Put code on both ways out of a condition, since its line has run either way."""
     rewrite.open_with(branch, code)
     if branch is choice.branches[-1]:
         rewrite.add_after(choice, f"else {{ {code} }}")

@@ -43,7 +43,7 @@ class Prices:
         self.listed = partial(listed, price_list=price_list)
 
     def of(self, expression: Expression) -> Iterator[tuple[Line, float]]:
-        """Of its own operations, without those of its operands."""
+        """Yield the line and price of an expression's own operations, without its operands'."""
         types = self._types
         operands = expression.operands
         line = self._unit.line_of(expression)

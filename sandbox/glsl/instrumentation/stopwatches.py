@@ -21,7 +21,7 @@ FRAGMENTS, REST, EMPTY, AROUND_EMPTY, AROUND_UNTAKEN, FIRST_STATEMENT = range(6)
 def with_stopwatches(
     code: ParsedShader, statements: Sequence[Statement], version: int
 ) -> list[Line]:
-    """It reports ticks. `REST` has those of all that is in none of the statements.
+    """Make a shader report each statement's ticks. `REST` has those outside all of them.
 
     `version` is the least GLSL in which the driver takes its clock.
     """
@@ -62,7 +62,7 @@ def _stop_before_jumps(
     innermost_first = sorted(watches, key=lambda statement: statement.end - statement.start)
 
     def stops(jump: Jump) -> str:
-        """For the statements whose ends it skips."""
+        """Stop the stopwatches of the statements whose ends the jump skips."""
         target = targets[jump]
         around = (each for each in innermost_first if each.holds(jump.start))
         # `break` comes out at the end of its loop, where the loop's own watch stops.

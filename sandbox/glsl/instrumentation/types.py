@@ -20,14 +20,14 @@ _VARIABLES |= dict.fromkeys(("true", "false", "gl_FrontFacing"), "bool")
 
 
 def base_of(kind: str) -> str | None:
-    """The type of its components. None for an array, a struct or a sampler."""
+    """The type of a type's components. None for an array, a struct or a sampler."""
     if found := _VECTOR.fullmatch(kind) or _MATRIX.fullmatch(kind):
         return _BASES[found[1]]
     return kind if kind in _PREFIXES else None
 
 
 def width_of(kind: str) -> int:
-    """How many components it has."""
+    """How many components a type has."""
     if found := _VECTOR.fullmatch(kind):
         return int(found[2])
     if found := _MATRIX.fullmatch(kind):
@@ -44,7 +44,7 @@ def vector_of(base: str, width: int) -> str:
 
 
 def element_of(kind: str) -> str:
-    """What an index gives."""
+    """The type that indexing gives."""
     if found := _MATRIX.fullmatch(kind):
         return f"{found[1]}vec{found[3] or found[2]}"
     return kind.removesuffix("[]") if kind.endswith("[]") else base_of(kind) or kind
@@ -56,7 +56,7 @@ def length_of(kind: str) -> int:
 
 
 class Types:
-    """With a `place`, names mean what they do there, as in an expression that is to go there."""
+    """Infers and remembers types. With a `place`, every name means what it does at that token."""
 
     def __init__(self, unit: Unit, place: int | None = None) -> None:
         self._unit = unit
@@ -76,7 +76,7 @@ class Types:
         return self._unit.variable_at(name.text, name.start if self._place is None else self._place)
 
     def called(self, call: Expression) -> Function | None:
-        """None for a built-in function or a constructor."""
+        """The author's function that a call means. None for a built-in one or a constructor."""
         if call.kind != "call" or call.text not in self._overloads:
             return None
         given = [self.of(operand) for operand in call.operands]
@@ -176,7 +176,7 @@ def _of_built_in(name: str, first: str = "void", *others: str) -> str:
 
 
 def combined(left: str, right: str) -> str:
-    """By an arithmetic operator."""
+    """The type that an arithmetic operator gives for operands of these types."""
     if is_matrix(left) and _VECTOR.fullmatch(right):
         return element_of(left)
     if (found := _MATRIX.fullmatch(right)) and _VECTOR.fullmatch(left):
@@ -189,7 +189,7 @@ def combined(left: str, right: str) -> str:
 
 
 def _likeness(given: str, wanted: str) -> int:
-    """Of an argument's type to a parameter's. The width counts most, since an int may convert."""
+    """How well an argument fits a parameter. The width counts most, since an int may convert."""
     if given == wanted:
         return 3
     return 2 if width_of(given) == width_of(wanted) else 0

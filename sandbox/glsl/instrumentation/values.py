@@ -53,7 +53,7 @@ class ValueReport:
         self.lines = code.instrumented(rewrite, ours, "", "sandbox_report();")
 
     def _point_among(self, points: list[Point], place: Place) -> Point:
-        """The last that has the variables which the line's own last use of each name means."""
+        """The best point at which each name means the variable that it last means on the line."""
         unit = self._code.unit
         meant = {}
         for name in self._names():
@@ -72,7 +72,7 @@ class ValueReport:
         return [name for name in names if name not in ("true", "false") and name[:3] != "gl_"]
 
     def _jumps_past(self, point: Point, place: Place) -> set[Jump]:
-        """Those on the line that leave it before the point, and have the same variables."""
+        """The jumps that leave the line before the point, and have the same variables in scope."""
         unit = self._code.unit
         found = set()
         for jump, target in jumps_of(point.function).items():
@@ -104,7 +104,7 @@ class ValueReport:
 
 
 def variables_at(code: ParsedShader, place: Place) -> list[str]:
-    """Those that have a value after the line: what it sets, what it reads, and then the rest."""
+    """The variables in scope after a line: those it sets, those it reads, and then the rest."""
     unit = code.unit
     points = points_after(code, place)
     known: dict[str, Variable] = {}
@@ -130,7 +130,7 @@ def _sets_color(code: ParsedShader) -> bool:
 
 
 def _parsed(code: ParsedShader, place: Place, text: str) -> tuple[str, Expression]:
-    """With the macros that are in force on that line, and the names that the driver has."""
+    """Parse the user's expression, with that line's macros and the shader's renamed names."""
     unit = code.unit
     definitions = [line for line in code.definitions if not place.comes_before(line)]
     own = unit.variables.keys() | {function.name for function in unit.functions}

@@ -112,7 +112,7 @@ class ExpressionParser:
         return found
 
     def _call(self, called: Expression) -> Expression:
-        """After its opening parenthesis."""
+        """Read a call, from just after its opening parenthesis."""
         if called.kind == "field" and called.text == "length":
             self._expect(")")
             return Expression(called.start, self.place, "field", "length()", called.operands)

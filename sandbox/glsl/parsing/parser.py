@@ -43,7 +43,7 @@ def parse(tokens: list[Token]) -> Unit:
 
 
 def parse_lines(lines: list[Line], extensions: Iterable[str] = ()) -> Unit:
-    """Of strict lines, which begin with their version, on a driver with these extensions."""
+    """Preprocess and parse a strict shader, as a driver with these extensions would."""
     return parse(driver_preprocessor(lines, extensions).run(lines))
 
 
@@ -87,7 +87,7 @@ class _Parser(ExpressionParser):
             self._depth = depth
 
     def _skip_statement(self) -> None:
-        """At least one token, and never the brace that closes the block around it."""
+        """Skip at least one token, but never the brace that closes the block around them."""
         depth = 0
         while self.word != END:
             word = self._take()
@@ -182,7 +182,7 @@ class _Parser(ExpressionParser):
         return Loop(start, self.place, first, condition, step, body)
 
     def _condition(self, closing: str) -> Expression | None:
-        """A loop's may declare a variable, and is then that variable's value."""
+        """Read a loop's condition. If that declares a variable, it is the variable's value."""
         if not self._is_declaration():
             return self._optional_expression(closing)
         qualifiers = self._qualifiers()
@@ -215,7 +215,7 @@ class _Parser(ExpressionParser):
         return self._words[after].isidentifier()
 
     def _declaration(self) -> Statement:
-        """Of variables, a struct, a block of uniforms or a function."""
+        """Read a declaration of variables, a struct, an interface block or a function."""
         start = self.place
         if self._takes("precision"):
             self._name()
@@ -239,7 +239,7 @@ class _Parser(ExpressionParser):
         return Declaration(start, self.place, type_span, variables)
 
     def _qualifiers(self) -> frozenset[str]:
-        """Several of these words are free names in WebGL."""
+        """Read any qualifiers. Several are free names in WebGL, so the next word decides."""
         found = set()
         while True:
             following = self._words[self.place + 1]
@@ -285,7 +285,7 @@ class _Parser(ExpressionParser):
         return count
 
     def _variables(self, kind: str, dimensions: int, qualifiers: frozenset[str]) -> list[Variable]:
-        """Up to and with the semicolon."""
+        """Read the variables of a declaration, and its semicolon."""
         variables = []
         if self.word not in (",", ";"):
             variables.append(self._variable(kind, dimensions, qualifiers))
@@ -308,7 +308,7 @@ class _Parser(ExpressionParser):
             self._unit.variables.setdefault(variable.name, []).append(variable)
 
     def _function(self, start: int, result: str) -> None:
-        """A prototype leaves no trace."""
+        """Read a function. A prototype is skipped."""
         name_place = self.place
         name = self._name()
         self._expect("(")

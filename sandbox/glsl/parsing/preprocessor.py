@@ -49,7 +49,7 @@ class Macro(NamedTuple):
 
 
 class _Branch(NamedTuple):
-    """The present one of an `#if` that is still open."""
+    """The current branch of an `#if` that is still open."""
 
     is_on: bool
     is_settled: bool  # No later branch of this `#if` can be on.
@@ -57,7 +57,7 @@ class _Branch(NamedTuple):
 
 
 class Preprocessor:
-    """Its macros last from one `run` to the next."""
+    """Expands macros and follows conditions. Its macros last from one `run` to the next."""
 
     def __init__(self, defines: Mapping[str, str]) -> None:
         self.macros = {name: _plain_macro(value) for name, value in defines.items()}
@@ -197,7 +197,7 @@ class Preprocessor:
 
 
 def driver_preprocessor(strict_lines: list[Line], extensions: Iterable[str]) -> Preprocessor:
-    """With the macros that a driver defines for a shader that begins with its version."""
+    """A preprocessor with the macros that a driver defines for this strict shader."""
     version = strict_lines[0].text.split()[1]
     macros = dict.fromkeys([*extensions, "GL_core_profile"], "1")
     return Preprocessor(macros | {"__VERSION__": version, "__FILE__": "0"})
@@ -225,7 +225,7 @@ def _defined(after_name: list[Token], has_parameters: bool) -> Macro:
 
 
 def _arguments(coming: list[Token], call: Token) -> tuple[list[list[Token]], Token]:
-    """Takes them off the end of `coming`. Also returns the closing bracket."""
+    """Pop a macro call's arguments off `coming`. Also returns the closing bracket."""
     arguments: list[list[Token]] = [[]]
     coming.pop()  # the opening bracket
     depth = 1
@@ -247,7 +247,7 @@ def _arguments(coming: list[Token], call: Token) -> tuple[list[list[Token]], Tok
 
 
 def _value(words: list[str], level: int = 0) -> int:
-    """Of the expression at the end of `words`, which run backwards. An unknown name is 0."""
+    """Evaluate the expression at the end of `words`, which run backwards. An unknown name is 0."""
     if level < len(_LEVELS):
         value = _value(words, level + 1)
         while words and words[-1] in _LEVELS[level]:

@@ -42,7 +42,7 @@ class Expression(SyntaxNode):
     operands: Sequence[Expression] = ()
 
     def walk(self) -> Iterator[Expression]:
-        """Itself, and then all that is in it."""
+        """Yield this expression, and then all that are in it."""
         coming = [self]
         while coming:
             expression = coming.pop()
@@ -51,7 +51,7 @@ class Expression(SyntaxNode):
 
     @property
     def bare(self) -> Expression:
-        """Without parentheses."""
+        """The expression without the parentheses around it."""
         is_bracketed = self.kind == "group" and len(self.operands) == 1
         return self.operands[0].bare if is_bracketed else self
 
@@ -63,14 +63,14 @@ class Expression(SyntaxNode):
 
     @property
     def target(self) -> Expression | None:
-        """What it changes, if it is an assignment, an increment or a decrement."""
+        """The operand that an assignment, an increment or a decrement changes."""
         is_change = self.kind == "assignment" or self.text in ("++", "--")
         return self.operands[0] if is_change else None
 
 
 @dataclass(eq=False, slots=True)
 class Variable(SyntaxNode):
-    """It starts at its name, and ends before the comma or semicolon after it."""
+    """A declared variable, from its name to just before the comma or semicolon after it."""
 
     name: str
     type: str
@@ -95,7 +95,7 @@ class Variable(SyntaxNode):
 
 @dataclass(eq=False, slots=True)
 class Statement(SyntaxNode):
-    """As it is, one that does nothing: a lone semicolon, or one that could not be read."""
+    """The base class stands for a lone semicolon, or for a statement that could not be read."""
 
     @property
     def parts(self) -> Sequence[Statement]:
@@ -103,11 +103,11 @@ class Statement(SyntaxNode):
 
     @property
     def expressions(self) -> Sequence[Expression]:
-        """Its own, without those of its parts."""
+        """The statement's own expressions, without those of its parts."""
         return ()
 
     def walk(self) -> Iterator[Statement]:
-        """Itself, and then all that is in it."""
+        """Yield this statement, and then all that are in it."""
         coming = [self]
         while coming:
             statement = coming.pop()
@@ -115,7 +115,7 @@ class Statement(SyntaxNode):
             coming += reversed(statement.parts)
 
     def walk_expressions(self) -> Iterator[Expression]:
-        """Every one in it, at any depth."""
+        """Yield every expression in the statement, at any depth."""
         for statement in self.walk():
             for expression in statement.expressions:
                 yield from expression.walk()
@@ -170,7 +170,7 @@ class Jump(Statement):
 
 @dataclass(eq=False, slots=True)
 class If(Statement):
-    """With all its `else if`s. There is one more branch than conditions if it has an `else`."""
+    """A whole chain of `else if`s. With an `else`, it has one more branch than conditions."""
 
     conditions: list[Expression]
     branches: list[Statement]
@@ -227,7 +227,7 @@ class Function(SyntaxNode):
 
 @dataclass(eq=False, slots=True)
 class Struct(SyntaxNode):
-    """It ends with its whole declaration."""
+    """A struct or an interface block. A struct's span ends with its whole declaration."""
 
     fields: list[Variable]
 
@@ -248,19 +248,19 @@ class Unit:
         return [variable for each in self.declarations for variable in each.variables]
 
     def variable_at(self, name: str, place: int) -> Variable | None:
-        """The one that the name means just before that token."""
+        """The variable that a name means just before that token."""
         for variable in reversed(self.variables.get(name, ())):
             if variable.end <= place < variable.scope_end:
                 return variable
         return None
 
     def variable_of(self, expression: Expression) -> Variable | None:
-        """None unless the expression is just a variable's name."""
+        """The variable that an expression names, if it is just a name."""
         is_name = expression.kind == "name"
         return self.variable_at(expression.text, expression.start) if is_name else None
 
     def declaration_of(self, variable: Variable) -> Declaration:
-        """The variable must be a global."""
+        """The statement that declares a global variable."""
         return next(each for each in self.declarations if variable in each.variables)
 
     def text_of(self, node: SyntaxNode) -> str:

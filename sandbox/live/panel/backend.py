@@ -99,7 +99,7 @@ class Backend:
         imgui.new_frame()  # type: ignore[no-untyped-call]
 
     def draw(self) -> None:
-        """What was laid out since `begin`, once `imgui.render()` has ended that."""
+        """Draw what was laid out since `begin`, once `imgui.render()` has ended that."""
         data = imgui.get_draw_data()
         screen = self._display.screen
         scale = self._display.scale
@@ -127,7 +127,7 @@ class Backend:
         imgui.destroy_context(self._context)
 
     def _follow(self, texture: imgui.TextureData) -> None:
-        """Glyphs are drawn as they are first needed, at their true size in pixels."""
+        """Make or free a texture as ImGui asks. It draws glyphs as they are first needed."""
         status = texture.status
         known = imgui.TextureStatus
         if status in (known.WANT_CREATE, known.WANT_UPDATES):

@@ -68,7 +68,10 @@ class Inspector:
         self._wants_fit = True
 
     def draw(self, mouse: Point | None) -> None:
-        """Over the finished picture. With a `mouse`, it also reads that pixel."""
+        """Draw the chosen buffer over the finished picture.
+
+        With a `mouse`, also read that pixel.
+        """
         lags = self._session.profiler.timer.overlaps_cpu
         if self.chosen == PICTURE:
             self._reader.read(self._display.screen, self._display.size, mouse, "f1", lags)
@@ -109,7 +112,7 @@ class Inspector:
         return dict(self._buffers()).get(self.chosen)
 
     def _keep(self, each: Pass) -> None:
-        """A later pass will use the same target."""
+        """Copy the chosen pass's picture, since a later pass will use the same target."""
         target = each.target
         is_depth = self.chosen == _DEPTH
         if each.name != ("scene" if is_depth else self.chosen):
@@ -125,7 +128,7 @@ class Inspector:
             copy_color(self._copy, target, target.size)
 
     def _buffers(self) -> Iterator[tuple[str, moderngl.Texture]]:
-        """The scene's own, however it made them."""
+        """Yield the scene's own textures with their names, however it made them."""
         instance = self._session.timeline.instance
         yield from ((name, newest()) for name, newest in instance.stage.buffers.items())
         held = dict(_members(vars(instance.scene)))
@@ -138,12 +141,12 @@ class Inspector:
 
 
 def zoomed(mouse: Point, zoom: Point) -> Point:
-    """From fractions of the window to those of the buffer."""
+    """Turn fractions of the window into fractions of the buffer."""
     return 0.5 + (mouse[0] - 0.5) * zoom[0], 0.5 + (mouse[1] - 0.5) * zoom[1]
 
 
 def zoom_to_fit(size: tuple[int, int], window: tuple[int, int]) -> Point:
-    """What keeps a buffer's shape. A thin strip, such as a table of values, is stretched."""
+    """The zoom that keeps a buffer's shape. A thin strip, such as a table, is stretched."""
     wider = size[0] / size[1] * window[1] / window[0]
     is_kept = 1.02 < max(wider, 1 / wider) < 8
     return (max(1.0, 1 / wider), max(1.0, wider)) if is_kept else (1.0, 1.0)

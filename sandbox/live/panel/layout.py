@@ -113,7 +113,7 @@ class Panel:
         return False
 
     def lay_out(self, seconds: float) -> None:
-        """Before the frame, so that what the user changes shows in it."""
+        """Run the widgets. Call it before the frame, so that what the user changes shows in it."""
         self.backend.begin(seconds)
         width, height = self.backend.area
         across = max(60, min(_WIDTH, width - 2 * _MARGIN))
@@ -167,11 +167,11 @@ class Panel:
 
     @property
     def inspected(self) -> str | None:
-        """What it shows in place of the picture."""
+        """The name of what is shown in place of the picture."""
         return None if self.inspector.chosen == PICTURE else self.inspector.chosen
 
     def draw_buffer(self) -> None:
-        """Under the HUD."""
+        """Draw the inspected buffer or value. Call it before the HUD is drawn."""
         if self.shader_view.probe:
             self.shader_view.draw()
             return

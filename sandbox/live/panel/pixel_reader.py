@@ -54,7 +54,7 @@ class PixelReader:
     def read(
         self, source: moderngl.Framebuffer, size: Size, at: Point | None, dtype: str, lags: bool
     ) -> None:
-        """`lags`: the GPU works behind the CPU's back."""
+        """Ask for the pixel at a point. If the GPU `lags`, it arrives a few frames later."""
         position = None if at is None else pixel_at(at, size)
         if position is None:
             self.forget()
@@ -76,7 +76,7 @@ class PixelReader:
 
 
 def pixel_at(point: Point, size: Size) -> tuple[int, int] | None:
-    """From the lower left. None if the point lies outside the picture."""
+    """The pixel at a point, from the lower left. None if the point lies outside the picture."""
     across, up = point
     width, height = size
     if not (0 <= across < 1 and 0 < up <= 1):
@@ -86,7 +86,7 @@ def pixel_at(point: Point, size: Size) -> tuple[int, int] | None:
 
 
 def read_now(source: moderngl.Framebuffer, area: Area, dtype: str) -> np.ndarray:
-    """A row for each pixel."""
+    """Read an area at once, with a row for each pixel."""
     components, attachment, kind = _format_of(dtype)
     return _as_rows(source.read(area, components, attachment, dtype=kind), dtype)
 

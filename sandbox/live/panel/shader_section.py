@@ -49,7 +49,7 @@ class ShaderSection:
         self._findings()
 
     def _lines(self, file: File) -> None:
-        """Only those in sight are laid out."""
+        """Lay out the lines of the source that are in sight."""
         source = self._source_of(file)
         height = imgui.get_text_line_height_with_spacing()
         flags = imgui.WindowFlags.HORIZONTAL_SCROLLBAR
@@ -67,7 +67,7 @@ class ShaderSection:
         imgui.end_child()
 
     def _line(self, place: Place, text: str) -> None:
-        """The author's text is no label, in which ## would have a meaning."""
+        """Lay out one line. Its text is kept out of the label, where ## would have a meaning."""
         question = self._view.question
         is_picked = question is not None and question.place == place
         left = imgui.get_cursor_pos_x()
@@ -165,7 +165,7 @@ class ShaderSection:
 
 
 def _names_of(files: list[File]) -> list[str]:
-    """With their folders where that is needed to tell them apart."""
+    """Name the files, with their folders where that is needed to tell them apart."""
     short = [tab or path.name for path, tab in files]
     return [
         name if short.count(name) == 1 else f"{name}, in {path if tab else path.parent}"

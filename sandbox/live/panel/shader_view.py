@@ -23,7 +23,7 @@ READ_RUNS = 24  # at the pixel, in each frame
 
 @dataclass(frozen=True)
 class Question:
-    """What a probe is compiled for."""
+    """The line and the expression that a probe is compiled for."""
 
     place: Place
     expression: str
@@ -61,7 +61,10 @@ class ShaderView:
 
     @property
     def subjects(self) -> list[ShaderSubject]:
-        """The same objects for as long as no shader changes, since they keep their parsing."""
+        """The scene's shaders.
+
+        They stay the same objects until one changes, to keep their parsing.
+        """
         shaders = self._session.timeline.instance.stage.assets.shaders.values()
         stages = [shader.stages for shader in shaders]
         if list(map(id, stages)) != list(map(id, self._stages)):
@@ -71,7 +74,7 @@ class ShaderView:
 
     @property
     def wants_frame(self) -> bool:
-        """What the panel has asked for cannot be had from the last one."""
+        """Whether the panel has asked for something that the last frame cannot give."""
         is_drawn = self._drawn == (self.question, self.run)
         return self._wants_nans or not is_drawn or self._read != self.pixel
 
@@ -80,7 +83,7 @@ class ShaderView:
         return bool(self.probe or self._nan_searches)
 
     def pick(self, place: Place | None, shader: str | None = None) -> None:
-        """It shows what that line sets. None brings the picture back."""
+        """Show what that line sets. None brings the picture back."""
         self.question = Question(place, "gl_FragCoord", shader) if place else None
         self.run = LAST_RUN
         self._tried = None, []
@@ -104,7 +107,7 @@ class ShaderView:
             self.pixel = pixel_at(point, self.probe.target.size) or self.pixel
 
     def start_frame(self, is_same_moment: bool) -> None:
-        """`is_same_moment`: the scene will draw just what it drew last."""
+        """Attach what is wanted. If it `is_same_moment`, the scene draws just what it drew last."""
         is_drawn = is_same_moment and self._drawn == (self.question, self.run)
         self._drawn = self.question, self.run
         self._read = self.pixel
@@ -138,7 +141,7 @@ class ShaderView:
         self._nan_searches = []
 
     def draw(self) -> None:
-        """The probe's value, in place of the picture."""
+        """Draw the probe's value in place of the picture."""
         probe = self.probe
         display = self._session.display
         if not (probe and probe.target):
@@ -152,7 +155,7 @@ class ShaderView:
         self._view.draw(probe.picture, self.look, probe.mask)
 
     def _look_up(self) -> ShaderSubject | None:
-        """The question's shader. It also fills in `variables` and `shaders`."""
+        """Find the question's shader, and fill in `variables` and `shaders`."""
         self.problem = ""
         self.variables = []
         self.shaders = []

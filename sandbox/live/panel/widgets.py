@@ -36,7 +36,7 @@ def choice(name: str, names: Sequence[str], current: str) -> str | None:
 
 
 def range_row(shown: tuple[float, float]) -> tuple[tuple[float, float], bool]:
-    """For what is shown as black and as white. Also returns whether the user wants it fitted."""
+    """A row for the values shown as black and as white. Also returns whether to fit them."""
     label("range", 34)
     speed = abs(shown[1] - shown[0]) / 200 or 0.01
     _, shown = imgui.drag_float2("##range", shown, speed, format="%.4g")
@@ -72,7 +72,7 @@ def param_row(param: Param[Any], value: Value, is_set: bool) -> tuple[bool, obje
 
 
 def typed_text(name: str, text: str) -> tuple[bool, str]:
-    """True once the typing is over."""
+    """A text field. Its first result is True once the typing is over."""
     _, typed = imgui.input_text(name, text, imgui.InputTextFlags.AUTO_SELECT_ALL)
     return imgui.is_item_deactivated_after_edit() and typed != text, typed
 
@@ -82,7 +82,7 @@ def _slider(param: Param[Any], value: Any) -> tuple[bool, object]:
     flags |= imgui.SliderFlags.LOGARITHMIC if param.log else imgui.SliderFlags.NONE
     # ImGui takes the least step of a logarithmic slider from its format, shown or not.
     changed, moved = imgui.slider_float("##slider", value, param.low, param.high, "##%.12f", flags)
-    return changed, _tidied(param, moved)
+    return changed, _rounded(param, moved)
 
 
 def _field(param: Param[Any], value: Any) -> tuple[bool, object]:
@@ -97,7 +97,7 @@ def _field(param: Param[Any], value: Any) -> tuple[bool, object]:
         return typed_text("##typed", value)
     if not isinstance(value, tuple):
         changed, moved = _dragged(value)
-        return changed, _tidied(param, moved)
+        return changed, _rounded(param, moved)
     if param.color:
         flags = _COLOR_FLAGS
         if param.high > 1:
@@ -107,7 +107,7 @@ def _field(param: Param[Any], value: Any) -> tuple[bool, object]:
         speed = 0.005 * max(0.2, *map(abs, value))
         drag = getattr(imgui, f"drag_float{len(value)}")
         changed, moved = drag("##vector", value, speed, format="%.4g")
-    return changed, tuple(_tidied(param, number) for number in moved)
+    return changed, tuple(_rounded(param, number) for number in moved)
 
 
 def _dragged(value: float) -> tuple[bool, float]:
@@ -118,8 +118,8 @@ def _dragged(value: float) -> tuple[bool, float]:
     return imgui.drag_float("##number", value, speed, format="%.6g")
 
 
-def _tidied(param: Param[Any], number: float) -> float:
-    """ImGui works in floats, whose last digits are noise."""
+def _rounded(param: Param[Any], number: float) -> float:
+    """Round a number and keep it in range. ImGui works in floats, whose last digits are noise."""
     if not math.isfinite(number):
         return number
     number = round(number) if isinstance(param.default, int) else float(f"{number:.6g}")

@@ -43,7 +43,7 @@ class Keyboard:
         toggled[new] ^= 255
 
     def upload(self) -> None:
-        """A press is in one frame only."""
+        """Send the keys to the texture. A press or a release shows in one upload only."""
         self.texture.write(self._states[: self._rows])
         self._edges[:] = self._states[1::2]
         self._states[1::2] = 0
@@ -53,7 +53,7 @@ class Keyboard:
 
 
 def texture_for(channel: InputChannel, ctx: moderngl.Context, assets: Assets) -> Any:
-    """For a file or a stand-in."""
+    """The texture of a channel that has a file or a stand-in."""
     options = channel.options
     how = TextureOptions(options.get("vflip") == "false", options.get("srgb") == "true")
     is_one_file = len(channel.images) == 1 and channel.shape != "samplerCube"
@@ -99,7 +99,7 @@ def _is_black(channel: InputChannel) -> bool:
 
 
 def sampler_for(channel: InputChannel, ctx: moderngl.Context) -> moderngl.Sampler | None:
-    """Each channel has its own, since two may read one texture in different ways."""
+    """A sampler for this channel alone, since two may read one texture in different ways."""
     options = channel.options
     if channel.is_keyboard or not options.keys() & {"minfilter", "magfilter", "wrapmode"}:
         return None
@@ -128,7 +128,7 @@ def _as_sampled(pixels: Pixels, channel: InputChannel) -> Pixels:
 
 
 def _faces(images: list[Pixels], channel: InputChannel) -> Pixels:
-    """Six squares, top row first: from six, from one panorama, or else a plain sky."""
+    """A cubemap's six faces, top row first: from six images, one panorama, or a plain sky."""
     if len(images) == 6:
         side = images[0].shape[0]
         if all(image.dtype == np.uint8 for image in images):
@@ -156,7 +156,7 @@ def _faces(images: list[Pixels], channel: InputChannel) -> Pixels:
 
 
 def _directions(side: int) -> Floats:
-    """x, y and z, each for every texel of every face."""
+    """The x, y and z of the direction of every texel of every face."""
     t, s = (np.indices((side, side)) + 0.5) / side * 2 - 1
     rays = np.einsum("kij,fkc->cfij", np.array([s, t, np.ones_like(s)]), FACES)
     return np.asarray(rays / np.linalg.norm(rays, axis=0))

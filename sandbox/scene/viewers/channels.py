@@ -24,7 +24,7 @@ _FACE_NAMES = (
 
 @dataclass
 class InputChannel:
-    """Files, another pass or the keyboard; with none of those, a stand-in."""
+    """What a sampler reads: files, another pass or the keyboard, or else a stand-in."""
 
     shape: Shape = "sampler2D"
     images: list[Path] = field(default_factory=list)  # one file, or the six faces of a cube
@@ -40,7 +40,7 @@ class InputChannel:
 
     @property
     def stand_in(self) -> str:
-        """What it gets if it `is_stand_in`."""
+        """The name of the stand-in that it gets if nothing is wired to it."""
         if self.kind == "sound" or self.shape == "sampler1D":
             return "silence"
         if self.shape == "samplerCube":
@@ -52,8 +52,10 @@ class InputChannel:
         return not (self.images or self.buffer or self.is_keyboard)
 
 
-def wired(target: str, own: PassKey, folder: Path, sources: Sources, place: str) -> InputChannel:
-    """From a name as `#iChannel0` or `--set` gives it."""
+def channel_named(
+    target: str, own: PassKey, folder: Path, sources: Sources, place: str
+) -> InputChannel:
+    """The channel that the argument of `#iChannel0` or of `--set` names."""
     name = file_named(target)
     suffix = Path(name).suffix.lower()
     if name == "self":
@@ -86,7 +88,7 @@ def wired(target: str, own: PassKey, folder: Path, sources: Sources, place: str)
 
 
 def of_media(path: Path | None, kind: Kind, lack: str = "") -> InputChannel:
-    """A shader runs with a stand-in where it `lack`s the file, or what decodes it."""
+    """The channel of a sound, a video or a volume. Without the file or ffmpeg, it is a stand-in."""
     if path and kind != "volume" and not is_installed():
         lack = f"is {path.name}, which needs {INSTALL}"
         path = None

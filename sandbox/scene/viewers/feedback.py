@@ -104,4 +104,4 @@ class CubeBuffer:
         self.texture.build_mipmaps()
 
     def resize(self, picture: Size) -> None:
-        """It has one size."""
+        """A cubemap keeps its size, whatever the picture's."""

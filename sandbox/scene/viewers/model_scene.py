@@ -45,7 +45,7 @@ def model_scene(path: Path) -> type[Scene]:
 
 
 def _reach(geometry: Geometry, clip: str | None) -> Floats:
-    """Where its vertices go."""
+    """A sample of the positions that the vertices take during a clip."""
     if not (geometry.rig and clip):
         return geometry.arrays["positions"]
     rig = geometry.rig
@@ -55,14 +55,14 @@ def _reach(geometry: Geometry, clip: str | None) -> Floats:
 
 
 def _framing(points: Floats) -> tuple[Floats, float]:
-    """Their centre, and the scale that fits them to the view."""
+    """The centre of the points, and the scale that fits them to the view."""
     centre = (points.min(axis=0) + points.max(axis=0)) / 2
     offsets = points - centre
     return centre, RADIUS / (float(np.einsum("ij,ij->i", offsets, offsets).max()) ** 0.5 or 1)
 
 
 def _viewing_direction(geometry: Geometry) -> Floats:
-    """From the front right. A room or a relief has a side that its faces look to, and that wins."""
+    """Look from the front right, unless most faces look one way, as in a room or a relief."""
     direction = np.array([0.56, 0.36, 0.746])
     if geometry.mode == "triangles":
         rows = geometry.arrays["indices"]

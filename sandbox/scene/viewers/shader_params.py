@@ -88,7 +88,7 @@ class ConstantParam(Param[Any]):
 
 
 def constant_params(passes: Sequence[ShaderPass]) -> dict[str, Param[Any]]:
-    """Where several have one name, it sets them all. Its default is the image's last."""
+    """A parameter sets every constant of its name. Its default is that of the image's last."""
     constants = {each.name: each for found in passes for each in found.code.constants}
     return {name: ConstantParam(constant) for name, constant in constants.items()}
 

@@ -11,7 +11,7 @@ from sandbox.glsl.constants import Value
 from sandbox.glsl.dialect import Stages
 from sandbox.glsl.shader_code import ShaderCode
 from sandbox.glsl.source import read_lines, read_text, unquoted
-from sandbox.scene.viewers.channels import BufferSize, InputChannel, PassKey, Shape, wired
+from sandbox.scene.viewers.channels import BufferSize, InputChannel, PassKey, Shape, channel_named
 from sandbox.scene.viewers.shadertoy_export import is_export, read_export
 from sandbox.sources import Sources
 
@@ -78,7 +78,7 @@ def read_passes(
 def _file_passes(
     path: Path, sources: Sources, given: Mapping[str, str], chosen: Mapping[str, Value] | None
 ) -> list[ShaderPass]:
-    """That of the file and those of the buffers that it reads, each after what it reads."""
+    """The file's pass and those of the buffers that it reads, each after what it reads."""
     passes = []
     seen: set[PassKey] = set()
 
@@ -125,8 +125,8 @@ def _export_passes(
 def _given_to(
     found: ShaderPass, passes: list[ShaderPass], given: Mapping[str, str]
 ) -> dict[str, str]:
-    """A sound, a video or a volume goes to each tab that has one under that name. Otherwise a file
-    is for the image.
+    """The files of `--set` that are for this tab. A sound, a video or a volume goes to each tab
+    that has one under that name, and any other file to the image.
     """
 
     def is_for(tab: ShaderPass, name: str, file: str) -> bool:
@@ -142,7 +142,7 @@ def _given_to(
 
 
 def _black() -> InputChannel:
-    """As on Shadertoy, so there is nothing to warn of."""
+    """An unwired channel is black on Shadertoy too, so there is nothing to warn of."""
     return InputChannel(lack="", options={"stand-in": "black"})
 
 
@@ -175,7 +175,7 @@ def _file_pass(key: PassKey, sources: Sources, chosen: Mapping[str, Value] | Non
 
 
 def _wire_by_names(channels: dict[str, InputChannel], code: ShaderCode, path: Path) -> None:
-    """The samplers whose names mean something to glslViewer, glslsandbox or Bonzomatic."""
+    """Wire the samplers whose names mean something to glslViewer, glslsandbox or Bonzomatic."""
     for name, channel in channels.items():
         if found := _VIEWER_BUFFER.fullmatch(name):
             kind = "BUFFER" if found[1] == "buffer" else "DOUBLE_BUFFER"
@@ -191,10 +191,10 @@ def _wire_by_names(channels: dict[str, InputChannel], code: ShaderCode, path: Pa
 def _wire_by_comments(
     channels: dict[str, InputChannel], text: str, path: Path, sources: Sources
 ) -> None:
-    """As in `uniform sampler2D wood; // wood.png`."""
+    """Wire the samplers that name a file, as in `uniform sampler2D wood; // wood.png`."""
     for name, file in NAMED_IN_COMMENT.findall(text):
         if name in channels and channels[name].is_stand_in:
-            named = wired(file, (path, ""), path.parent, sources, str(path))
+            named = channel_named(file, (path, ""), path.parent, sources, str(path))
             lack = f"names {file}, which is missing" if named.error else named.lack
             channels[name].images = named.images
             channels[name].kind = named.kind
@@ -204,7 +204,7 @@ def _wire_by_comments(
 def _wire_by_directives(
     channels: dict[str, InputChannel], code: ShaderCode, path: Path, sources: Sources
 ) -> list[str]:
-    """`#iChannel0` and `#iKeyboard`. Returns a note for each directive that is unknown."""
+    """Obey `#iChannel0` and `#iKeyboard`. Returns a note for each directive that is unknown."""
     notes = []
     for line in code.directives:
         found = _CHANNEL.match(line.text)
@@ -220,7 +220,7 @@ def _wire_by_directives(
                 options[option.lower()] = value.lower()
             else:
                 folder = (line.path or path).parent
-                channels[name] = wired(value, (path, ""), folder, sources, line.place)
+                channels[name] = channel_named(value, (path, ""), folder, sources, line.place)
                 channels[name].options = options
             if options.get("type") == "cubemap":
                 channels[name].shape = "samplerCube"
@@ -234,7 +234,7 @@ def _wire_by_directives(
 
 
 def _size_in_comment(name: str, path: Path) -> BufferSize:
-    """glslViewer's: `// 512x512` or `// 0.25` after the buffer's declaration."""
+    """Read glslViewer's `// 512x512` or `// 0.25` after a buffer's declaration."""
     declared = rf"(?m)^[^/\n]*\bsampler2D\s+{name}\s*;[ \t]*//+[ \t]*"
     found = re.search(declared + r"(?:(\d+)x(\d+)|(\d*\.\d+|\d+))", read_text(path))
     if not found:
@@ -250,7 +250,7 @@ def _rewire(found: ShaderPass, given: Mapping[str, str], sources: Sources) -> No
             continue
         folder = Path.cwd() if Path(file.replace("{}", "px")).exists() else path.parent
         own = found.key if is_export(path) else (path, "")
-        new = wired(file, own, folder, sources, f"--set {name}")
+        new = channel_named(file, own, folder, sources, f"--set {name}")
         if is_export(path) and new.buffer not in (None, own):
             raise InputError(f"--set {name}: an export's channel cannot be another shader file")
         new.options = {key: value for key, value in old.options.items() if key != "stand-in"}

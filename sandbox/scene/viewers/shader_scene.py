@@ -36,7 +36,7 @@ log = logging.getLogger(__name__)
 
 @dataclass(frozen=True)
 class _DrawUndo:
-    """What a call of `draw` used up."""
+    """The state that the last `draw` used up, for `_undo_draw` to put back."""
 
     stepped: bool = False
     clicked: bool = False
@@ -59,7 +59,7 @@ def shader_scene(path: Path, sources: Sources) -> tuple[type[Scene], str]:
     if is_export(path):
         params |= {name: Param("") for name, channel in channels if channel.kind}
     params |= {name: uniform.param() for name, uniform in uniforms.items()}
-    members: dict[str, Any] = {"path": path, "uniforms": uniforms, "said": set()}
+    members: dict[str, Any] = {"path": path, "uniforms": uniforms, "warned": set()}
     scene_type: type[ShaderScene] = type("ShaderFile", (ShaderScene,), members)
     scene_type.add_params(params)
     scene_type.take_constants(passes)
@@ -67,11 +67,11 @@ def shader_scene(path: Path, sources: Sources) -> tuple[type[Scene], str]:
 
 
 class ShaderScene(Scene):
-    """Its colours are its own: no bloom, and no antialiasing of edges that it does not have."""
+    """Runs the passes of a shader file. It has no bloom or antialiasing, so its colours stay."""
 
     path: ClassVar[Path]
     uniforms: ClassVar[dict[str, OwnUniform]]
-    said: ClassVar[set[str]]  # Warnings are not repeated when a seek sets the scene up again.
+    warned: ClassVar[set[str]]  # Warnings are not repeated when a seek sets the scene up again.
     background = (0.0, 0.0, 0.0)
     bloom = 0.0
     antialias = False
@@ -80,14 +80,14 @@ class ShaderScene(Scene):
 
     @classmethod
     def add_params(cls, params: Mapping[str, Param[Any]]) -> None:
-        """Each under another attribute, since its name may be one of a scene's own."""
+        """Add parameters under prefixed attributes, since a name may be one that `Scene` has."""
         for name, param in params.items():
             param.name = name
             setattr(cls, f"param {name}", param)
 
     @classmethod
     def take_constants(cls, passes: list[ShaderPass]) -> None:
-        """They follow each save, which must not cost the buffers their contents."""
+        """Replace the constants' parameters in place, so that a save keeps the buffers."""
         for name, param in params_of(cls).items():
             if param.is_constant:
                 delattr(cls, f"param {name}")
@@ -142,7 +142,7 @@ class ShaderScene(Scene):
                 self._given[name] = getattr(self, f"param {name}")
 
     def _make_buffers(self, channels: list[InputChannel]) -> None:
-        """One for each pass that a channel reads."""
+        """Make a buffer for each pass that a channel reads."""
         sizes = {channel.buffer: channel.buffer_size for channel in channels if channel.buffer}
         self._buffers: dict[PassKey, FeedbackBuffer | CubeBuffer] = {}
         self._buffer_draws = 0  # in one step
@@ -243,14 +243,14 @@ class ShaderScene(Scene):
             buffer.flip()
 
     def _show_image_buffer(self) -> None:
-        """Where the image reads itself, and so is a buffer."""
+        """Copy the image to the target, if it reads itself and so is drawn into a buffer."""
         if image := self._buffers.get(self._passes[-1].key):
             self.target.use()
             self._copy["u_frame"] = image.texture
             self._copy.draw()
 
     def _draw_sample(self, jitter: tuple[float, float]) -> None:
-        """Another sample of the last frame. The buffers that hold a state stay as they are."""
+        """Draw another sample of the last frame. The buffers that hold a state stay as they are."""
         values = self._drawn_with | time_values(self._stage) | {"sandbox_jitter": jitter}
         for place, found in enumerate(self._passes):
             buffer = self._buffers.get(found.key)
@@ -271,7 +271,10 @@ class ShaderScene(Scene):
         return is_read_late or bool(reads(place) & set(keys[place:]))
 
     def _start_over_if_changed(self, own_values: dict[str, Any]) -> None:
-        """Many shaders take their camera from the mouse."""
+        """Clear the buffers if the view has changed.
+
+        Many shaders take their camera from the mouse.
+        """
         mouse = self.mouse
         conditions = (
             self.camera.state() if self._any_reads("camera") else None,
@@ -337,7 +340,10 @@ class ShaderScene(Scene):
         return passes
 
     def _compile(self, place: int) -> Shader:
-        """Code copied from Shadertoy names no cubemaps among its channels, but its errors do."""
+        """Compile a pass.
+
+        Code from Shadertoy declares no cubemaps, so its errors must name them.
+        """
         found = self._passes[place]
         film = self._stage.renderer.film
         channels = (channel for other in self._passes for channel in other.channels.values())
@@ -383,7 +389,7 @@ class ShaderScene(Scene):
     def _bind(
         self, found: ShaderPass, shader: Shader
     ) -> dict[str, tuple[Any, moderngl.Sampler | None]]:
-        """For each channel: its texture, or None for a buffer's, and its sampler."""
+        """Give each channel its texture, or None for a buffer's, and its sampler."""
         inputs = {}
         for note in found.notes:
             self._warn(found, note)
@@ -412,8 +418,8 @@ class ShaderScene(Scene):
         file, tab = found.key
         where = f"{file.name}, {tab}" if is_export(self.path) else file.name
         line = printable(f"{where}: {text}")
-        if line not in self.said:
-            self.said.add(line)
+        if line not in self.warned:
+            self.warned.add(line)
             log.warning("%s", line)
 
     def _run_buffer(

@@ -94,7 +94,7 @@ def _tabs_by_kind(shader: Any) -> dict[str, list[Any]]:
 
 
 def _drawn_tabs(by_kind: dict[str, list[Any]], path: Path) -> dict[str, Any]:
-    """In drawing order, each under a name of its own."""
+    """The tabs that draw, in drawing order, each under a unique name."""
     if "image" not in by_kind:
         sound = ", and sound is not supported" if "sound" in by_kind else ""
         raise InputError(f"{path} has no Image tab{sound}")
