@@ -98,7 +98,7 @@ def play():
             stack.enter_context(session).start(timer, can_seek=True)
             player = Player(session, clock)
             if forgiving:
-                session.timeline.survive_failures()
+                session.timeline.survives_failures = True
             stack.callback(player.stop)
             return player
 

@@ -99,7 +99,7 @@ def _run_scene(
         _check_outputs(file, settings)  # Now its textures are known too.
         live = LiveRun(session, stuck.note_progress)
         if display.windowed and not settings.replay:
-            session.timeline.survive_failures()
+            session.timeline.survives_failures = True
         writers = open_writers(settings.capture, settings.trace, session.describe, stack)
         stack.callback(_save_screenshot, live, file, settings)
         with ending_gently(display.ask_to_close):
@@ -110,7 +110,7 @@ def _run_scene(
                     writer.write(record)
         if not display.windowed:
             log.info("%s", printable(f"Drawn offscreen, by {display.renderer}."))
-        if live.spoilt and settings.screenshot:
+        if live.driver_error and settings.screenshot:
             raise SceneError(f"{settings.screenshot} shows a wrong picture, for the reason above")
         if session.timeline.failure:
             raise SceneError(f"{file.name} ended while held by the error above")

@@ -2,7 +2,6 @@
 
 import logging
 from collections.abc import Callable, Sequence
-from contextlib import nullcontext
 from copy import deepcopy
 from functools import cached_property
 from itertools import groupby
@@ -24,7 +23,7 @@ from sandbox.graphics.slicer import Slicer
 from sandbox.graphics.targets import TargetFormat, Targets, scaled
 from sandbox.graphics.textures.texture import Textures
 from sandbox.measure.profiler import Profiler
-from sandbox.measure.spans import Label
+from sandbox.measure.spans import UNTIMED, Label
 from sandbox.quality.levels import BY_NAME, LEVELS, Quality
 from sandbox.sizes import Size
 from sandbox.sources import Sources
@@ -39,7 +38,6 @@ log = logging.getLogger(__name__)
 
 _TRANSLUCENT = Label("pass", "translucent nodes")
 _NAME = attrgetter("name")
-_UNTIMED = nullcontext()
 _ALL_CHANNELS = (True, True, True, True)
 
 
@@ -155,7 +153,7 @@ class Renderer:
             return
         for _, alike in groupby(passes, id if is_shown else _NAME):
             group = list(alike)
-            with self._profiler.section(Label("pass", group[0].name)) if timed else _UNTIMED:
+            with self._profiler.section(Label("pass", group[0].name)) if timed else UNTIMED:
                 for each in group:
                     self._run_pass(each)
             if self.after_pass:
@@ -204,7 +202,7 @@ class Renderer:
             self._reset_target(target, viewport)
             is_timed = self._profiler.detailed
             try:
-                with self._profiler.section(_TRANSLUCENT) if is_timed else nullcontext():
+                with self._profiler.section(_TRANSLUCENT) if is_timed else UNTIMED:
                     self.nodes.draw_translucent(translucent, keep_depth=True)
             finally:
                 uniforms.view, uniforms.attached = before

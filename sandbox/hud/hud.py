@@ -46,7 +46,7 @@ class Hud:
         self._glyphs = Glyphs(ctx, font)
         self._painter = Painter(ctx, self._glyphs.texture)
         self._canvas = Canvas(self._glyphs, 1.0)
-        self._messages: list[tuple[str, float]] = []
+        self.messages: list[tuple[str, float]] = []  # each with the time at which it goes
         self._due = 0.0
         self._shown: object = None
         self.set_mode("full")
@@ -57,18 +57,14 @@ class Hud:
         self._graph = Graph()
         self._due = 0.0
 
-    @property
-    def has_message(self) -> bool:
-        return bool(self._messages)
-
     def toggle_help(self) -> None:
         self._shows_help = not self._shows_help
 
     def say(self, message: str, seconds: float = MESSAGE_TIME) -> None:
         """Show it for a moment, in place of any earlier message with the same first word."""
         topic = message.split()[:1]
-        others = [(text, end) for text, end in self._messages if text.split()[:1] != topic]
-        self._messages = [*others[-1:], (message, self._clock() + seconds)]
+        others = [(text, end) for text, end in self.messages if text.split()[:1] != topic]
+        self.messages = [*others[-1:], (message, self._clock() + seconds)]
         self._due = 0.0
 
     def observe(self, record: FrameRecord) -> bool:
@@ -88,7 +84,7 @@ class Hud:
         return has_news or self._contents(size, scale) != self._shown
 
     def _has_old_message(self) -> bool:
-        return any(end <= self._clock() for _, end in self._messages)
+        return any(end <= self._clock() for _, end in self.messages)
 
     def draw(self, size: Size, scale: float) -> None:
         if self.is_due(size, scale):
@@ -101,7 +97,7 @@ class Hud:
     def refresh(self, size: Size, scale: float) -> None:
         """Lay it out again, and paint it into its kept picture."""
         self._shown = self._contents(size, scale)
-        is_changing = self.mode == "full" or self._messages or self.activity or self._shows_help
+        is_changing = self.mode == "full" or self.messages or self.activity or self._shows_help
         self._due = self._clock() + REFRESH if is_changing else math.inf
         if scale != self._canvas.scale:
             self._forget_glyphs(scale)
@@ -173,5 +169,5 @@ class Hud:
             area = max(area[0] / 2, area[0] - covered_width), area[1]
         if self.error:
             bottom = notices.draw_error(canvas, self.error, area, bottom) - 6
-        self._messages = [(text, end) for text, end in self._messages if end > self._clock()]
-        notices.draw_messages(canvas, [text for text, _ in self._messages], area, bottom)
+        self.messages = [(text, end) for text, end in self.messages if end > self._clock()]
+        notices.draw_messages(canvas, [text for text, _ in self.messages], area, bottom)

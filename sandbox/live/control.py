@@ -6,6 +6,7 @@ from typing import NamedTuple
 from sandbox.display.input.events import InputEvent, Key, Typed
 from sandbox.hud.rows import Row
 from sandbox.measure.events import Event, KeyAction
+from sandbox.runtime.loop import Plan
 
 Action = Callable[[], str | None]  # returns its acknowledgement, unless its effect is one
 Announce = Callable[[Event], None]  # tells the HUD, the terminal and the capture
@@ -21,7 +22,10 @@ class Binding(NamedTuple):
 
 
 class Control:
-    """One concern of a live run. It brings its own keys and HUD rows."""
+    """One concern of a live run. It brings its own keys, HUD rows and calls for each frame."""
+
+    def add_to(self, plan: Plan) -> None:
+        """Add the calls that it needs as things now stand. While it is not in use, add none."""
 
     def bindings(self) -> list[Binding]:
         return []
@@ -37,7 +41,8 @@ class Edits:
     these, the cost of a frame is unknown.
     """
 
-    def __init__(self) -> None:
+    def __init__(self, invalidate: Callable[[], None]) -> None:
+        self.invalidate = invalidate  # makes the frames' plan stale
         self.waiting: list[Callable[[], None]] = []
         self.end_instance = False  # One of them puts a new instance in the scene's place.
 
@@ -47,6 +52,7 @@ class Edits:
             self.waiting.remove(edit)
         self.waiting.append(edit)
         self.end_instance |= ends_instance
+        self.invalidate()
 
     def make(self) -> None:
         self.end_instance = False

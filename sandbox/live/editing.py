@@ -52,7 +52,7 @@ class LiveEditor(Control):
         self._wanted: dict[str, Value | None] = {}  # parameters that wait among the edits
         self._saved: set[Path] = set()
         self._unapplied: set[Path] = set()
-        self._next_check = 0.0
+        self.next_check = 0.0
 
     def bindings(self) -> list[Binding]:
         keys: dict[str, Action] = {
@@ -84,11 +84,11 @@ class LiveEditor(Control):
         return self._timeline.file.without_folder(failure) if failure else None
 
     def look_for_saves(self, now: float) -> None:
-        if now >= self._next_check:
+        if now >= self.next_check:
             file = self._timeline.file
             file.modules.follow_late_imports()
             saved = file.sources.changed()
-            self._next_check = now + (SETTLE_TIME if file.sources.is_settling else CHECK_EVERY)
+            self.next_check = now + (SETTLE_TIME if file.sources.is_settling else CHECK_EVERY)
             if saved:
                 self._saved |= saved
                 in_python = _in_python(self._saved | self._unapplied)

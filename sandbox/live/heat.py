@@ -53,7 +53,7 @@ class HeatControl(Control):
         return [Row("heat map", "on, and in these times" if self.map else "")]
 
     def observe(self, record: FrameRecord) -> None:
-        """Of a frame without it. The last few give its scale."""
+        """Take a frame that has no heat map. The last few of those give the map its scale."""
         self._plain.append(record)
 
     def draw(self) -> None:

@@ -4,21 +4,20 @@ from collections.abc import Callable
 
 from sandbox.display.input.events import Button, InputEvent, pressed_key
 from sandbox.display.input.state import Mouse
-from sandbox.live.control import Announce
+from sandbox.live.control import Announce, Control
 from sandbox.measure.events import KeyAction
+from sandbox.runtime.loop import Plan
 from sandbox.runtime.session import Session
 
 
-class MouseCapture:
+class MouseCapture(Control):
     """Esc frees the mouse, and a click takes it again. So does a new request by the scene, unless
     it asks on every frame, which would leave no way out.
-
-    Call `follow` before each frame while it `is_in_use` or the scene's mouse `is_wanted`.
     """
 
     def __init__(self, session: Session, is_needed: Callable[[], bool], announce: Announce) -> None:
         """`is_needed`: the user needs the pointer, as for the panel."""
-        self.is_in_use = False
+        self._is_in_use = False
         self._display = session.display
         self._timeline = session.timeline
         self._input = session.present.input
@@ -39,6 +38,10 @@ class MouseCapture:
             self._input.set_freed(self._is_needed())
         return False
 
+    def add_to(self, plan: Plan) -> None:
+        if self._is_in_use or self._timeline.instance.stage.input.mouse.is_wanted:
+            plan.before_update.append(self.follow)
+
     def follow(self) -> None:
         mouse = self._timeline.instance.stage.input.mouse
         is_asking = mouse is self._seen and mouse.requests != self._requests
@@ -51,7 +54,7 @@ class MouseCapture:
         if is_freed != self._input.mouse.is_freed:
             self._input.set_freed(is_freed)
         self._apply(mouse.is_wanted and not is_freed)
-        self.is_in_use = mouse.is_wanted
+        self._is_in_use = mouse.is_wanted
 
     def _apply(self, is_captured: bool) -> None:
         if is_captured != self._is_captured:

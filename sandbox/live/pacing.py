@@ -1,10 +1,11 @@
 """From vsync, the FPS cap and the pacing mode to the rate that the pacer holds."""
 
-from sandbox.display.display import Display
 from sandbox.hud.rows import Row
 from sandbox.live.control import Binding, Control
 from sandbox.live.screen import DEFAULT_RATE, Screen
-from sandbox.runtime.settings import Settings
+from sandbox.measure.record import FrameRecord
+from sandbox.runtime.loop import Plan
+from sandbox.runtime.session import Session
 from sandbox.timing.pacer import PACINGS, Pacer
 
 CAPS = (15.0, 30.0, 60.0, 120.0, 144.0, 240.0)
@@ -17,10 +18,12 @@ class PacingControl(Control):
     Its own keys do that at once. After the screen has changed, call `apply`.
     """
 
-    def __init__(self, display: Display, screen: Screen, pacer: Pacer, settings: Settings) -> None:
+    def __init__(self, session: Session, screen: Screen, pacer: Pacer) -> None:
+        settings = session.settings
         self.cap = settings.fps
         self._mode = settings.pacing
-        self._display = display
+        self._display = session.display
+        self._replay = session.replay if session.display.windowed and not settings.fps else None
         self._screen = screen
         self._pacer = pacer
         screen.set_vsync(settings.vsync)
@@ -49,8 +52,30 @@ class PacingControl(Control):
     def vsync(self) -> bool:
         return self._display.vsync
 
-    def keep_up_with(self, frame_time: float) -> None:
-        """For a replay, every frame of which is shown: vsync would slow a faster one down."""
+    def add_to(self, plan: Plan) -> None:
+        if self._replay:
+            plan.before_update.append(self._keep_up_with_replay)
+        if self._display.vsync or self._display.synced or self._screen.wants_probe:
+            plan.before_present.append(self._probe_if_wanted)
+            plan.observers.append(self._follow_screen)
+
+    def _probe_if_wanted(self) -> None:
+        if self._screen.wants_probe:
+            self._screen.probe()
+            self.apply()
+
+    def _follow_screen(self, record: FrameRecord) -> None:
+        screen = self._screen
+        before = screen.period, screen.monitor_rate
+        if self._display.vsync or self._display.synced:
+            screen.observe(record, paces=self._pacer.period == before[0])
+        if (screen.period, screen.monitor_rate) != before:
+            self.apply()
+
+    def _keep_up_with_replay(self) -> None:
+        """Every frame of a replay is shown, so vsync would slow a faster one down."""
+        assert self._replay
+        frame_time = self._replay.usual_frame_time
         if self.cap is None or abs(self.cap * frame_time - 1) > _WORTH_FOLLOWING:
             if self.vsync and frame_time * self._screen.monitor_rate < 1 - _WORTH_FOLLOWING:
                 self._screen.set_vsync(False)

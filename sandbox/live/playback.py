@@ -5,6 +5,7 @@ from sandbox.live.control import Announce, Binding, Control
 from sandbox.live.scrubber import Scrubber
 from sandbox.measure.events import Dropped
 from sandbox.measure.meter import FrameMeter
+from sandbox.runtime.loop import Plan
 from sandbox.runtime.settings import MAX_TIME_SCALE
 from sandbox.runtime.timeline import Timeline
 from sandbox.timing.pacer import Pacer
@@ -72,8 +73,12 @@ class PlaybackControl(Control):
             Row("time dropped", f"{self._dropped:.1f} s" if self._dropped else ""),
         ]
 
-    def note_dropped_time(self) -> None:
-        """After the frame's updates."""
+    def add_to(self, plan: Plan) -> None:
+        may_drop = self._pacer.mode == "skip" or self._timeline.instance.has_physics
+        if may_drop and not self._scrubber.has_the_frame:
+            plan.after_drawing.append(self._note_dropped_time)
+
+    def _note_dropped_time(self) -> None:
         steps = 0
         for update in self._timeline.frame.updates:
             steps += update.dropped_steps

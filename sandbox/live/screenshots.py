@@ -12,19 +12,18 @@ from sandbox.live.control import Announce, Binding, Control
 from sandbox.measure.events import KeyAction
 from sandbox.measure.spans import doing
 from sandbox.outputs import unused_path
+from sandbox.runtime.loop import Plan
 
 
 class Screenshots(Control):
     """It notes what is wanted, and is called when the screen holds that.
 
-    Encoding takes several frames' time, so it is done beside the loop. While it `is_busy`, call
-    `announce_saved` now and then.
+    Encoding takes several frames' time, so it is done beside the loop.
     """
 
     def __init__(self, display: Display, stem: Path, announce: Announce) -> None:
         self.wants_picture = False  # the scene's alone, at the best quality
         self.wants_screen = False
-        self.is_busy = False
         self._display = display
         self._stem = stem
         self._announce = announce
@@ -34,6 +33,14 @@ class Screenshots(Control):
     def bindings(self) -> list[Binding]:
         actions = {"f12": self._ask_for_picture, "shift+f12": self._ask_for_screen}
         return [Binding("F12, Shift+F12", "save the picture, the screen", actions)]
+
+    def add_to(self, plan: Plan) -> None:
+        plan.keeps_picture |= self.wants_picture
+        plan.is_stale |= bool(self._saving) or self.wants_picture or self.wants_screen
+        if self.wants_screen:
+            plan.before_present.append(self.take_screen)
+        if self._saving:
+            plan.before_present.append(self.announce_saved)
 
     def take_picture(self) -> None:
         self.wants_picture = False
@@ -46,7 +53,6 @@ class Screenshots(Control):
     def announce_saved(self) -> None:
         while self._saving and self._saving[0].done():
             self._announce(KeyAction("f12", self._saving.pop(0).result()))
-        self.is_busy = bool(self._saving) or self.wants_picture or self.wants_screen
 
     def close(self) -> None:
         self._encoder.shutdown()
@@ -54,11 +60,9 @@ class Screenshots(Control):
 
     def _ask_for_picture(self) -> None:
         self.wants_picture = True
-        self.is_busy = True
 
     def _ask_for_screen(self) -> None:
         self.wants_screen = True
-        self.is_busy = True
 
     def _take(self) -> None:
         with doing("screenshot"):

@@ -5,9 +5,10 @@ from dataclasses import replace
 
 from sandbox.errors import SandboxError
 from sandbox.hud.rows import Row
-from sandbox.live.control import Announce, Control
+from sandbox.live.control import Announce, Control, Edits
 from sandbox.measure.events import Remark
 from sandbox.measure.spans import doing
+from sandbox.runtime.loop import Plan
 from sandbox.runtime.session import Session
 from sandbox.runtime.sources import SceneTime
 from sandbox.world.camera import CameraMoves
@@ -21,7 +22,7 @@ class Scrubber(Control):
     That frame then shows how far it has got, and the real clock does not move the scene.
     """
 
-    def __init__(self, session: Session, announce: Announce) -> None:
+    def __init__(self, session: Session, edits: Edits, announce: Announce) -> None:
         self.target: float | None = None  # while it is on its way there
         self.loop: tuple[float, float] | None = None
         self.is_slow = False  # It has needed more than one frame.
@@ -30,6 +31,7 @@ class Scrubber(Control):
         self._session = session
         self._time = session.timeline.time
         self._announce = announce
+        self._invalidate = edits.invalidate
         self._start = 0.0  # of the way to the target
         self._furthest = 0.0
         self._is_dragged = False
@@ -59,6 +61,7 @@ class Scrubber(Control):
         self._furthest = max(self._furthest, self._time.elapsed)
         self.target = max(0.0, seconds)
         self._is_dragged = is_dragged
+        self._invalidate()
 
     def step_by(self, seconds: float) -> None:
         self.go_to((self._time.elapsed if self.target is None else self.target) + seconds)
@@ -66,15 +69,22 @@ class Scrubber(Control):
 
     def set_loop(self, loop: tuple[float, float] | None) -> None:
         self.loop = loop
+        self._invalidate()
 
-    def follow(self) -> None:
-        """Before each frame."""
+    def claim_frame(self) -> None:
+        """Decide whether the next frame is a seek's. Call it before the plan is made."""
         time = self._time
         if self.loop and self.target is None and not time.paused and time.elapsed >= self.loop[1]:
             self.go_to(self.loop[0])
         self.has_the_frame = self.target is not None
-        if self.target is None:
-            return
+
+    def add_to(self, plan: Plan) -> None:
+        plan.is_stale |= self.has_the_frame or bool(self.loop)
+        if self.has_the_frame:
+            plan.before_update.append(self._follow)
+
+    def _follow(self) -> None:
+        assert self.target is not None
         with doing("the timeline"):
             arrived = self._seek_for_a_while(self.target)
         if self.target < self._start:  # To go back, it has started again.

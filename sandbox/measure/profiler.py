@@ -3,16 +3,15 @@
 import threading
 from collections import deque
 from collections.abc import Iterator
-from contextlib import AbstractContextManager, contextmanager, nullcontext
+from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass
 
 from sandbox.measure.record import FrameRecord
-from sandbox.measure.spans import Label, Span
+from sandbox.measure.spans import UNTIMED, Label, Span
 from sandbox.measure.time_queries import Plausibility
 from sandbox.measure.timers import GpuTimer, Reading
 from sandbox.timing.clocks import Clocks
 
-_UNTIMED = nullcontext()
 _MOST_THREAD_SPANS = 10_000  # a frame
 
 
@@ -73,7 +72,7 @@ class Profiler:
         if threading.get_ident() != self._thread:
             return self._section_in_thread(label.name)
         # Recursion: the outermost block already holds the inner ones' time.
-        return _Section(self, label) if self._timing and label not in self._open else _UNTIMED
+        return _Section(self, label) if self._timing and label not in self._open else UNTIMED
 
     def add_cpu_span(self, label: Label, start: float, end: float) -> None:
         self._frame.spans.append(Span(label, start, end, end - start))

@@ -26,6 +26,7 @@ Kind = Literal[
 ]
 Times = tuple[float, float | None]  # CPU and GPU seconds
 
+UNTIMED = nullcontext()  # stands in for a section
 IN_THREAD = " (thread)"  # ends the words for a thread section
 
 _WORDS: dict[Kind, str] = {
@@ -36,7 +37,6 @@ _WORDS: dict[Kind, str] = {
 }
 _WORTH_A_SITE = 0.001  # Finding the author's line takes some microseconds.
 _MOST_KEPT = 10_000
-_UNTIMED = nullcontext()
 
 
 class Label(NamedTuple):
@@ -121,7 +121,7 @@ class ActivityLog:
 
     def start(self, kind: Kind, name: str) -> AbstractContextManager[None]:
         if self._open or threading.get_ident() != self._thread:
-            return _UNTIMED
+            return UNTIMED
         now = self._clock()
         self._open = Span(Label(kind, name), now, now)
         return self
@@ -150,7 +150,7 @@ _log: ActivityLog | None = None
 
 def doing(name: str, kind: Kind = "work") -> AbstractContextManager[None]:
     """If the block causes a hitch, this is the cause."""
-    return _log.start(kind, name) if _log else _UNTIMED
+    return _log.start(kind, name) if _log else UNTIMED
 
 
 def was_doing(name: str, since: float) -> None:

@@ -81,13 +81,14 @@ class SceneInstance:
         self._dropped_in_setup = take_garbage(display.ctx)
         self.params_read_in_setup = self.stage.params.take_read()
         self._quality_in_setup = frame.quality
-        self._has_physics = overrides(self.scene, "fixed_update")
-        self._may_copy_physics = self._has_physics and overrides(self.scene, "update")
+        self.has_physics = overrides(self.scene, "fixed_update")
+        self._may_copy_physics = self.has_physics and overrides(self.scene, "update")
         self._fixed_steps_taken = 0  # for this update
         has_drawing_hooks = overrides(self.scene, "draw") or overrides(self.scene, "before_draw")
-        has_hooks = has_drawing_hooks or self._has_physics or overrides(self.scene, "update")
+        self._has_updates = self.has_physics or overrides(self.scene, "update")
+        self.has_hooks = has_drawing_hooks or self._has_updates
         # If it keeps none, the scene is the same at a given time however it got there.
-        self.keeps_state = self.scene.feedback or (has_hooks and not self.scene._is_stateless)
+        self.keeps_state = self.scene.feedback or (self.has_hooks and not self.scene._is_stateless)
         self.draws_state = self.scene.feedback or (self.keeps_state and has_drawing_hooks)
 
     @property
@@ -181,7 +182,7 @@ class SceneInstance:
                 stage.steps += 1
             for texture in stage.assets.moving:
                 texture.follow_time(time.elapsed, may_lag=may_lag and delta > 0)
-            if self._has_physics:
+            if self.has_physics:
                 self._run_physics(update)
             if stage.texts:
                 stage.texts.pop("update", None)
@@ -190,7 +191,7 @@ class SceneInstance:
                     self.scene.update(delta)
             else:
                 self.scene.update(delta)
-            if stage.texts and self._has_physics and delta > 0:
+            if stage.texts and self.has_physics and delta > 0:
                 stage.interpolation.watch_texts(stage.texts_of_updates())
             stage.move(delta)
             stage.pressed = stage.released = NO_KEYS

@@ -3,16 +3,17 @@
 import logging
 import math
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field
 
 from sandbox.display.input.events import Handler
 from sandbox.gpu.adapter import unwatched
 from sandbox.measure.events import Abandoned, Event, Hidden, Idle, QueriesDistrusted
 from sandbox.measure.meter import FrameMeter
 from sandbox.measure.record import FrameRecord
-from sandbox.measure.spans import PRESENT, UPDATE, was_doing
+from sandbox.measure.spans import PRESENT, UNTIMED, UPDATE, was_doing
 from sandbox.runtime.instance import Equipment
 from sandbox.runtime.sources import Source
-from sandbox.runtime.timeline import Timeline
+from sandbox.runtime.timeline import Drawing, Timeline
 from sandbox.timing.pacer import Pacer
 
 log = logging.getLogger(__name__)
@@ -21,22 +22,36 @@ _POLL_EVERY = 0.001  # at most; no keyboard or ordinary mouse reports more often
 _HIDDEN_POLL = 0.1
 
 
+@dataclass(slots=True)
+class Plan:
+    """The calls that the features in use want in each frame. The others are not asked."""
+
+    before_update: list[Callable[[], None]] = field(default_factory=list)
+    after_drawing: list[Callable[[], None]] = field(default_factory=list)  # before the HUD
+    before_present: list[Callable[[], None]] = field(default_factory=list)
+    observers: list[Callable[[FrameRecord], None]] = field(default_factory=list)
+    keeps_picture: bool = False  # The window may need the picture again after its swap.
+    is_sliced: bool = False  # The GPU has then finished the frame by its end.
+    is_stale: bool = True  # The next frame needs a new plan.
+
+
 class FrameHooks:
     """Where a consumer takes part in each frame. As it stands, it ignores all input."""
 
     input_handlers: Sequence[Handler] = ()
+    plan = Plan()
     # The records of quicker frames come in batches, which takes half the time of one by one.
     longest_batch = 0.0
-    was_sliced = False  # The last frame was, so the GPU has finished it.
 
     def wants_break(self) -> bool:
+        """Asked only while the plan is stale."""
         return False
 
     def take_break(self, end: float) -> None:
-        """Between two frames, until the clock reads `end` at most. It is in no figure."""
+        """Wait between two frames, until the clock reads `end` at most. It is in no figure."""
 
     def before_frame(self) -> None:
-        """Nothing is being timed yet, so the scene may be reloaded."""
+        """Called while the plan is stale. Nothing is timed yet, so the scene may be reloaded."""
 
     def drop_frame(self) -> None:
         """The scene's drawing was abandoned, so there is nothing to show."""
@@ -44,8 +59,8 @@ class FrameHooks:
     def draw_overlay(self) -> None:
         """The scene's picture is on the screen's framebuffer."""
 
-    def before_present(self, last: bool) -> None:
-        """The picture is complete, and can be read."""
+    def before_last_present(self) -> None:
+        """The run's last picture is complete, and can be read."""
 
 
 class FrameLoop:
@@ -80,65 +95,74 @@ class FrameLoop:
 
         It yields each frame's record: a frame late under a cap or with timer queries.
         """
-        try:
-            yield from self._run(count or math.inf, (duration or math.inf) - 1e-6, until)
-        except (Exception, KeyboardInterrupt):
-            yield from self._profiler.completed(drain=True)  # The frames before it did happen.
-            raise
-
-    def _run(
-        self, count: float, duration: float, until: Callable[[], bool] | None
-    ) -> Iterator[FrameRecord]:
+        most_frames = count or math.inf
+        duration = (duration or math.inf) - 1e-6
+        display = self._display
         hooks = self._hooks
         meter = self._meter
+        pacer = self._pacer
         profiler = self._profiler
         meter.start_run()
         handed_over = -math.inf
         last = False
-        while not last:
-            self._take_input(duration)
-            if hooks.wants_break():
-                yield from profiler.completed(drain=True)
-                self._take_break(duration)
-            input_read = self._polled
-            hooks.before_frame()
-            profiler.begin_frame()
-            if profiler.detailed:
-                with profiler.section(UPDATE):
-                    self._update()
-            else:
-                self._update()
-            profiler.timer.start_drawing()
-            self._timeline.draw()
-            if self._timeline.was_abandoned:
-                self._drop_frame()
-                last = self._display.closing or self._clock() - meter.origin >= duration
-                yield from profiler.completed(drain=True)
-                continue
-            hooks.draw_overlay()
-            meter.add_stall(profiler.end_frame(), profiler.timer.overlaps_cpu)
-            deadline = self._pacer.next_deadline(meter.frame_start)
-            last = self._is_last(count, duration, deadline) or (until is not None and until())
-            hooks.before_present(last)
-            if self._pacer.starts_late:
-                deadline = self._present_without_queue(deadline)
-            else:
-                self._present()
-            # Given time to spare, consumers run in it, and cannot make a frame start unevenly.
-            early = self._clock() < deadline
-            if early:
-                yield from profiler.completed()
-                self._wait_until(deadline)
-            self._end_frame(input_read)
-            if last or hooks.was_sliced:
-                yield from profiler.completed(drain=True)
-            elif not early and meter.frame_start >= handed_over + hooks.longest_batch:
-                handed_over = meter.frame_start
-                yield from profiler.completed()
+        try:
+            while not last:
+                self._take_input(duration)
+                if hooks.plan.is_stale and hooks.wants_break():
+                    yield from profiler.completed(drain=True)
+                    self._take_break(duration)
+                input_read = self._polled
+                if not self._draw_frame():
+                    last = display.closing or self._clock() - meter.origin >= duration
+                    yield from profiler.completed(drain=True)
+                    continue
+                deadline = pacer.next_deadline(meter.frame_start) if pacer.rate else -math.inf
+                last = self._is_last(most_frames, duration, deadline) or bool(until and until())
+                for call in hooks.plan.before_present:
+                    call()
+                if last:
+                    hooks.before_last_present()
+                if pacer.starts_late:
+                    deadline = self._present_without_queue(deadline)
+                else:
+                    self._present()
+                # With time to spare, consumers run in it, and cannot make a frame start unevenly.
+                early = self._clock() < deadline
+                if early:
+                    yield from profiler.completed()
+                    self._wait_until(deadline)
+                self._end_frame(input_read)
+                if last or hooks.plan.is_sliced:
+                    yield from profiler.completed(drain=True)
+                elif not early and meter.frame_start >= handed_over + hooks.longest_batch:
+                    handed_over = meter.frame_start
+                    yield from profiler.completed()
+        except (Exception, KeyboardInterrupt):
+            yield from profiler.completed(drain=True)  # The frames before it did happen.
+            raise
 
-    def _update(self) -> None:
-        for frame in self._source.next_frames():
-            self._timeline.play(frame)
+    def _draw_frame(self) -> bool:
+        """Update and draw the scene, then the overlay. Returns False if that was abandoned."""
+        hooks = self._hooks
+        profiler = self._profiler
+        timeline = self._timeline
+        if hooks.plan.is_stale:
+            hooks.before_frame()
+        for call in hooks.plan.before_update:
+            call()
+        profiler.begin_frame()
+        with profiler.section(UPDATE) if profiler.detailed else UNTIMED:
+            for frame in self._source.next_frames():
+                timeline.play(frame)
+        if profiler.timer.overlaps_cpu:
+            profiler.timer.start_drawing()
+        timeline.draw()
+        if timeline.drawing is Drawing.ABANDONED:
+            self._drop_frame()
+            return False
+        hooks.draw_overlay()
+        self._meter.add_stall(profiler.end_frame(), profiler.timer.overlaps_cpu)
+        return True
 
     def _take_input(self, duration: float) -> None:
         display = self._display

@@ -134,9 +134,9 @@ class SceneTime:
 
     def _set_clock(self, speed: float, paused: bool) -> None:
         """What the user has set is of the present. What the scene sets is part of its state."""
-        if not self._timeline.scene_sets_speed:
+        if not self._timeline.pace.scene_sets_speed:
             self._time.scale = speed
-        if not self._timeline.scene_sets_pause:
+        if not self._timeline.pace.scene_sets_pause:
             self._time.paused = paused
 
     def _jump(self, seconds: float) -> Iterator[Frame]:

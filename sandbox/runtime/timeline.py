@@ -7,9 +7,10 @@ on its way, leaves the scene in the same state as a live run does.
 
 import gc
 import logging
-from collections.abc import Callable, Generator, Iterator, Mapping
-from contextlib import closing, contextmanager, nullcontext
+from collections.abc import Callable, Generator, Mapping
+from contextlib import closing, nullcontext
 from dataclasses import dataclass, replace
+from enum import Enum, auto
 from typing import Protocol
 
 from sandbox.errors import HOOK_FAILURES, SandboxError
@@ -23,12 +24,21 @@ from sandbox.runtime.loading.blame import blame
 from sandbox.runtime.loading.loader import SceneFile
 from sandbox.runtime.random_state import RandomState
 from sandbox.scene.param import Value
-from sandbox.timing.time_source import STEP, Pace, Update
+from sandbox.timing.time_source import STEP, ScenePace, Update
 from sandbox.world.camera import CameraMoves
 
 log = logging.getLogger(__name__)
 
 _AS_IT_IS = nullcontext()
+
+
+class Drawing(Enum):
+    """What has become of the drawing of the last frame that was played."""
+
+    DUE = auto()
+    DONE = auto()  # or under way
+    ABANDONED = auto()  # It left no picture.
+    UNDOING = auto()  # It is being abandoned, and what it did to the scene will be taken back.
 
 
 class Track(Protocol):
@@ -77,22 +87,18 @@ class Timeline:
     ) -> None:
         """Sets the scene up, in the conditions of `opening`."""
         self.time = equipment.time
-        self.survives_failures = False
+        self.survives_failures = False  # A hook's failure then halts the scene, and is not raised.
         self.history = History()
         self.frame = opening  # the last that was played
         self.failure: str | None = None  # While there is one, no hook is called.
         self.has_started = False  # It has had an update since it was at its start.
         self.has_ended = False  # by `sys.exit()`
-        self.was_abandoned = False  # The last `draw` left no picture.
-        self.scene_sets_speed = False
-        self.scene_sets_pause = False
+        self.drawing = Drawing.DONE
+        self.pace = ScenePace(self.time)
         self._equipment = equipment
         self._rules = rules
         self._recorder = recorder
-        self._awaits_drawing = False
         self._has_skipped_pixels = False
-        self._must_undo_drawing = False
-        self._users_pace: Pace | None = None  # while a drawing has its frame's own
         self._origin = _Origin(opening, before_loading, RandomState.now())
         self._first_origin = self._origin
         self._take(file, self._new_instance(file, opening))
@@ -101,11 +107,7 @@ class Timeline:
 
     @property
     def awaits_drawing(self) -> bool:
-        return self._awaits_drawing
-
-    def survive_failures(self) -> None:
-        """From now on, a hook's failure halts the scene in place of being raised."""
-        self.survives_failures = True
+        return self.drawing is Drawing.DUE
 
     def take_new_code(self) -> None:
         """The scene's functions have been changed in place. If it was halted, it goes on."""
@@ -114,7 +116,7 @@ class Timeline:
 
     def play(self, frame: Frame) -> None:
         """Make its edits and its updates. If it sets up a scene that fails, the old one goes on."""
-        if self._awaits_drawing:
+        if self.drawing is Drawing.DUE:
             self.finish_frame()
         if frame.params:
             self._set_params(frame.params)
@@ -133,7 +135,8 @@ class Timeline:
             frame.updates = []
         elif frame.is_drawn or frame.updates:
             self._update(frame)
-        self._awaits_drawing = frame.is_drawn
+        if frame.is_drawn:
+            self.drawing = Drawing.DUE
 
     def look_from(self, view: CameraMoves) -> None:
         """After a seek, which has played the camera's past moves: take the user's present view."""
@@ -142,35 +145,19 @@ class Timeline:
 
     def draw(self) -> None:
         """Draw the last frame. If that has been drawn, draw one in which no time passes."""
-        if not self._awaits_drawing:
+        if self.drawing is not Drawing.DUE:
             self.play(self.frame.afterwards())
-        self._awaits_drawing = False
-        self.was_abandoned = False
+        self.drawing = Drawing.DONE
         try:
-            with self._frames_own_pace() if self.instance.draws_state else _AS_IT_IS:
+            with self.pace.of_frame() if self.instance.draws_state else _AS_IT_IS:
                 self.instance.draw(self.frame, with_hooks=not self.failure)
         except HOOK_FAILURES as error:
             self._fail(error)
             self._equipment.display.screen.use()
-        if self._must_undo_drawing:
+        if self.drawing is Drawing.UNDOING:
             self._undo_drawing()
         elif self._recorder:
             self._recorder.end_picture()
-
-    @contextmanager
-    def interrupted(self) -> Iterator[None]:
-        """Between two slices of a drawing. The block may change the speed and the pause."""
-        users_pace = self._users_pace
-        if users_pace is None:
-            yield
-            return
-        own = self.time.pace
-        self.time.pace = users_pace
-        try:
-            yield
-        finally:
-            self._users_pace = self.time.pace
-            self.time.pace = own
 
     def abandon_drawing(self, ends_instance: bool) -> None:
         """Between two slices: leave out as much of the rest as the scene's state allows.
@@ -182,18 +169,18 @@ class Timeline:
         if not is_harmless and instance.reads_its_picture:
             return
         can_undo = instance.scene._can_undo_draw and self.frame.is_new and not self.failure
-        self._must_undo_drawing = can_undo
         self._equipment.renderer.slicer.skip_rest(buffers_too=is_harmless or can_undo)
-        self.was_abandoned = True
+        self.drawing = Drawing.UNDOING if can_undo else Drawing.ABANDONED
 
     def finish_frame(self) -> None:
         """Nobody will see the last frame. If it has not been drawn, draw it unseen."""
-        awaited_drawing = self._awaits_drawing
-        self._awaits_drawing = False
-        if self.failure or not awaited_drawing:
+        if self.drawing is not Drawing.DUE:
+            return
+        self.drawing = Drawing.DONE
+        if self.failure:
             return
         try:
-            with self._frames_own_pace() if self.instance.draws_state else _AS_IT_IS:
+            with self.pace.of_frame() if self.instance.draws_state else _AS_IT_IS:
                 has_pixels = self.instance.draw_unseen(self.frame)
         except HOOK_FAILURES as error:
             self._fail(error)
@@ -254,35 +241,16 @@ class Timeline:
             self._fail(error)
         if frame.updates:
             self.has_started = True
-            last = frame.updates[-1]
-            self._note_clock_changes(last.scale, last.paused)
+            if self.instance.has_hooks:
+                self.pace.note_hooks(frame.updates[-1])
             if self.instance.draws_state:
-                self._pace = self.time.pace
+                self.pace.keep()
         matters = frame.updates or frame.view or self.instance.draws_state
         if self._keeps_history and frame.is_new and matters:
             self.history.add(frame)
 
-    @contextmanager
-    def _frames_own_pace(self) -> Iterator[None]:
-        """After a seek, the user's speed and pause are back before the last frame is drawn."""
-        self._users_pace = self.time.pace
-        own = self._pace
-        self.time.pace = own
-        try:
-            yield
-        finally:
-            present = self._users_pace
-            self._users_pace = None
-            self._pace = self.time.pace
-            self._note_clock_changes(own.scale, own.paused)
-            if self._pace.scale != own.scale:
-                present.scale = self._pace.scale
-            if self._pace.paused != own.paused:
-                present.paused = self._pace.paused
-            self.time.pace = present
-
     def _undo_drawing(self) -> None:
-        self._must_undo_drawing = False
+        self.drawing = Drawing.ABANDONED
         self.instance.scene._undo_draw()
         self.frame.is_drawn = False
         if self._keeps_history:
@@ -334,19 +302,11 @@ class Timeline:
         gc.collect()  # A scene and its module refer to each other, and hold GL objects.
 
     def _new_instance(self, file: SceneFile, frame: Frame) -> SceneInstance:
-        speed = self.time.scale
-        paused = self.time.paused
+        before = self.time.pace
         instance = SceneInstance(file, self._equipment, frame)
         self._quality = frame.quality
-        self._note_clock_changes(speed, paused)
+        self.pace.note_hooks(before)
         return instance
-
-    def _note_clock_changes(self, speed: float, paused: bool) -> None:
-        """They were so before the scene's hooks ran."""
-        if self.time.scale != speed:
-            self.scene_sets_speed = True
-        if self.time.paused != paused:
-            self.scene_sets_pause = True
 
     def _close_replaced(self) -> None:
         try:
@@ -378,7 +338,7 @@ class Timeline:
         self.failure = None
         self._keeps_history = self._rules.keeps_history and instance.keeps_state
         file.modules.activate()
-        self._pace = self.time.pace  # as the scene's hooks last left it
+        self.pace.keep()
         self.time.steps_ahead = None
         self.time.resync()
 

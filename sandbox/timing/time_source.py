@@ -2,6 +2,8 @@
 
 import math
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 
 from sandbox.timing.clocks import Clock
@@ -157,3 +159,59 @@ class TimeSource:
     def resync(self) -> None:
         """Make the next delta 0: the time until then is loading, not part of the scene."""
         self._last = None
+
+
+class ScenePace:
+    """Keeps the speed and the pause that a scene has set apart from the user's.
+
+    After a seek, the user's are back before the last frame is drawn. Its drawing hooks must still
+    see those of their own frame, since they may move the scene on.
+    """
+
+    def __init__(self, time: TimeSource) -> None:
+        self.scene_sets_speed = False
+        self.scene_sets_pause = False
+        self._time = time
+        self._scenes = time.pace  # as the scene's hooks last left it
+        self._users: Pace | None = None  # while it is set aside
+
+    def keep(self) -> None:
+        """Take the present pace as the one of the next drawing."""
+        self._scenes = self._time.pace
+
+    def note_hooks(self, before: Pace | Update) -> None:
+        """See whether the hooks that have just run changed the speed or the pause."""
+        self.scene_sets_speed |= self._time.scale != before.scale
+        self.scene_sets_pause |= self._time.paused != before.paused
+
+    @contextmanager
+    def of_frame(self) -> Iterator[None]:
+        """The block has the kept pace. Only what it changes in that outlasts it."""
+        self._users = self._time.pace
+        before = self._time.pace = self._scenes
+        try:
+            yield
+        finally:
+            users = self._users
+            self._users = None
+            self.keep()
+            self.note_hooks(before)
+            if self._scenes.scale != before.scale:
+                users.scale = self._scenes.scale
+            if self._scenes.paused != before.paused:
+                users.paused = self._scenes.paused
+            self._time.pace = users
+
+    @contextmanager
+    def of_user(self) -> Iterator[None]:
+        """Between two slices of a drawing, the block has the user's pace, and may change it."""
+        if self._users is None:
+            yield
+            return
+        scenes = self._time.pace
+        self._time.pace = self._users
+        try:
+            yield
+        finally:
+            self._users = self._time.pace
+            self._time.pace = scenes

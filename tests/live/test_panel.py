@@ -290,7 +290,7 @@ def test_a_long_replay_shows_progress_and_keeps_the_window_alive(hand):
 def test_a_range_loops(hand, body):
     hand = hand(body)
     hand.click("loops", 0.3)
-    hand.player.run.scrubber.loop = (0.5, 1.0)
+    hand.player.run.scrubber.set_loop((0.5, 1.0))
     times = [record.scene_time for record in hand.player.seconds(3)][100:]
     assert (min(times), max(times)) == approx((0.5, 1.0), abs=0.02)
     assert hand.player.scene.box.angle == approx(10 * times[-1])

@@ -1,1 +1,1 @@
-"""The window's frames, apart from the scene's: the overlay, slow frames and the pause."""
+"""The window's frames, apart from the scene's: the presenter, slow frames and the pause."""

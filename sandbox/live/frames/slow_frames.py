@@ -4,8 +4,8 @@ from collections.abc import Callable
 from typing import Protocol
 
 from sandbox.display.offscreen import Offscreen
-from sandbox.hud.hud import REFRESH, Hud
-from sandbox.live.frames.overlay import Overlay
+from sandbox.hud.hud import REFRESH
+from sandbox.live.frames.presenter import Presenter
 from sandbox.measure.record import FrameRecord
 from sandbox.runtime.session import Session
 
@@ -38,7 +38,7 @@ class SlowFrames:
     """
 
     def __init__(
-        self, session: Session, overlay: Overlay, hud: Hud, host: Host, on_turn: Callable[[], None]
+        self, session: Session, presenter: Presenter, host: Host, on_turn: Callable[[], None]
     ) -> None:
         self.is_wanted = True  # for the next frame
         self.is_near = False  # The last frame was nearly slow, or slower.
@@ -48,8 +48,8 @@ class SlowFrames:
         self._timeline = session.timeline
         self._slicer = session.renderer.slicer
         self._clock = session.clocks.now
-        self._overlay = overlay
-        self._hud = hud
+        self._presenter = presenter
+        self._hud = presenter.hud
         self._host = host
         self._on_turn = on_turn
         self._offscreen = Offscreen(session.display)
@@ -63,7 +63,7 @@ class SlowFrames:
         self._last_turn = 0.0
         self._last_shown = 0.0
 
-    def doubt(self) -> None:
+    def invalidate(self) -> None:
         """Something may have changed what a frame costs. A scene that was fast stays in one piece,
         unless `forget_costs` is called too.
         """
@@ -106,7 +106,7 @@ class SlowFrames:
         self._slicer.stop()
         picture = self._offscreen.end()
         if picture and is_finished:
-            self._overlay.put_on_screen(picture)
+            self._presenter.put_on_screen(picture)
         self._hud.activity = ""
         if is_finished:
             self._is_unknown = False
@@ -119,13 +119,13 @@ class SlowFrames:
         session = self._session
         with (
             session.profiler.interlude(),
-            self._timeline.interrupted(),
+            self._timeline.pace.of_user(),
             self._offscreen.on_window(),
         ):
             self._host.take_input()
             if self._must_show(started):
                 self._hud.activity = f"{self._activity}, {self._slicer.progress:.0%}"
-                self._overlay.show_again(is_mid_frame=True)
+                self._presenter.show_again(is_mid_frame=True)
                 self._last_shown = started
         if self._must_abandon(started):
             self._timeline.abandon_drawing(self._host.ends_instance)
@@ -138,9 +138,9 @@ class SlowFrames:
             self._timeline.abandon_drawing(ends_instance=False)
 
     def _must_show(self, now: float) -> bool:
-        if self._display.hidden or self._display.closing or not self._overlay.can_show_again:
+        if self._display.hidden or self._display.closing or not self._presenter.can_show_again:
             return False
-        return now - self._last_shown >= REFRESH or self._overlay.is_stale
+        return now - self._last_shown >= REFRESH or self._presenter.is_stale
 
     def _must_abandon(self, now: float) -> bool:
         length = max(self._expected, now - self._began)

@@ -1,25 +1,20 @@
-"""The breaks between the scene's frames: a pause, and a picture at the best quality."""
-
-from collections.abc import Callable
+"""The paused state, in which the window rests, and the pictures at the best quality."""
 
 from sandbox.display.input.events import Button, InputEvent, InputKind, Key, Move, Wheel
-from sandbox.live.camera import CameraControl
-from sandbox.live.control import Edits, is_always_ours
+from sandbox.live.control import is_always_ours
 from sandbox.live.controls import Controls
 from sandbox.live.editing import CHECK_EVERY
-from sandbox.live.frames.overlay import Overlay
-from sandbox.live.frames.slow_frames import SlowFrames
-from sandbox.live.heat import HeatControl
-from sandbox.live.screenshots import Screenshots
-from sandbox.measure.edit_price import EditPrice
+from sandbox.live.frames.presenter import Presenter
+from sandbox.live.frames.slow_frames import Host, SlowFrames
 from sandbox.quality.levels import Quality
 from sandbox.runtime.session import Session
+from sandbox.runtime.timeline import Drawing
 
 _AWAKE_FOR = 0.25  # after a change, since the next step of a drag is likely to follow
 _PANEL_PERIOD = 1 / 60
 
 
-class Rest:
+class Pause:
     """While the user has paused it, a scene draws ordinary frames only if something changes.
 
     Then it draws one at the best quality, which is in no figure, and after that none.
@@ -29,14 +24,9 @@ class Rest:
         self,
         session: Session,
         controls: Controls,
-        edits: Edits,
-        camera: CameraControl,
-        heat: HeatControl,
-        screenshots: Screenshots,
-        price: EditPrice,
-        overlay: Overlay,
+        presenter: Presenter,
         slow: SlowFrames,
-        take_input: Callable[[], None],
+        host: Host,
     ) -> None:
         self.is_drawing = False  # a picture of its own
         self._session = session
@@ -44,14 +34,12 @@ class Rest:
         self._timeline = session.timeline
         self._clock = session.clocks.now
         self._controls = controls
-        self._edits = edits
-        self._camera = camera
-        self._heat = heat
-        self._screenshots = screenshots
-        self._price = price
-        self._overlay = overlay
+        self._edits = controls.edits
+        self._price = controls.price
+        self._presenter = presenter
+        self._screenshots = presenter.screenshots
         self._slow = slow
-        self._take_input = take_input
+        self._host = host
         self._input_frame: object = None  # the last frame, if the scene has had input since
         self._awake_until = 0.0
         self._choices: int | None = None  # of a quality level, as of the start of the pause
@@ -63,18 +51,18 @@ class Rest:
 
     @property
     def is_picture_useless(self) -> bool:
-        """Of the one that it is drawing."""
+        """Whether the picture that it is drawing is no longer wanted."""
         return not self._screenshots.wants_picture and (not self.is_paused or self._has_change())
 
     def handle(self, event: InputEvent) -> bool:
-        """Of the input that reaches the scene. It keeps none from it."""
+        """Note the input that reaches the scene, and keep none from it."""
         kind = _kind_of(event, is_dragging=bool(self._session.present.input.mouse.buttons))
         if self.is_paused and kind and self._timeline.instance.notices(kind):
             self._input_frame = self._timeline.frame
         return False
 
     def is_due(self) -> bool:
-        """Ask before each frame."""
+        """Whether a break should come before the next frame."""
         if not self.is_paused:
             self._choices = None
             return self._screenshots.wants_picture and self._needs_own_screenshot()
@@ -87,9 +75,9 @@ class Rest:
         while not self._display.closing and self.is_due():
             if self._needs_own_screenshot():
                 self._draw(self._session.best_quality, "drawing the screenshot")
-            elif self._overlay.quality is not self._resting_quality():
+            elif self._presenter.quality is not self._resting_quality():
                 self._draw(self._resting_quality(), "sharpening")
-            elif self._overlay.wants_probe_frame:
+            elif self._presenter.wants_probe_frame:
                 self._draw(self._resting_quality(), "probing", is_same_moment=True)
             else:
                 self._wait(end)
@@ -100,19 +88,19 @@ class Rest:
         if not self._screenshots.wants_picture or session.replay or self._edits.waiting:
             return False
         is_better = session.present.quality is not session.best_quality
-        return (is_better or self.is_paused) and self._overlay.is_ready_to_wait
+        return (is_better or self.is_paused) and self._presenter.is_ready_to_wait
 
     def _may_rest(self) -> bool:
         if self._has_change():
             self._awake_until = self._clock() + _AWAKE_FOR
             return False
-        if self._timeline.was_abandoned or not self._overlay.can_show_again:
+        if self._timeline.drawing is Drawing.ABANDONED or not self._presenter.can_show_again:
             return False
         return self._slow.is_slow or self._clock() >= self._awake_until
 
     def _has_change(self) -> bool:
         timeline = self._timeline
-        if self._camera.is_moving or self._controls.scrubber.target is not None:
+        if self._controls.camera.is_moving or self._controls.scrubber.target is not None:
             self._price.forget()  # Another view has another cost.
             return True
         is_pricing = bool(self._price.files) and not self._controls.editor.error
@@ -122,13 +110,13 @@ class Rest:
             or timeline.time.has_step
             or timeline.frame is self._input_frame
             or timeline.frame.size != self._display.size
-            or self._overlay.wants_other_buffer
+            or self._presenter.wants_other_buffer
         )
 
     def _resting_quality(self) -> Quality:
         """A level that was picked during the pause is there to be looked at."""
         is_picked = self._choices != self._controls.quality.choices
-        if self._heat.map or (is_picked and not self._controls.quality.automatic):
+        if self._presenter.heat.map or (is_picked and not self._controls.quality.automatic):
             return self._session.present.quality
         return self._session.best_quality
 
@@ -140,14 +128,16 @@ class Rest:
         self._session.renderer.slicer.forget_costs()
         self._slow.begin(activity, is_urgent=False)
         timeline.play(frame)
-        self._overlay.start_picture(is_same_moment)
+        self._presenter.start_picture(is_same_moment)
         timeline.draw()
         self.is_drawing = False
-        self._slow.end(is_finished=not timeline.was_abandoned)
-        if timeline.was_abandoned:
-            self._overlay.drop_picture()
+        is_finished = timeline.drawing is Drawing.DONE
+        self._slow.end(is_finished)
+        if not is_finished:
+            self._presenter.drop_picture()
             return
-        self._overlay.finish_picture(keep=True)
+        self._presenter.use_picture()
+        self._presenter.finish_picture(keep=True)
         if timeline.has_ended:
             self._display.ask_to_close()
         self._show()
@@ -157,16 +147,16 @@ class Rest:
         if now >= end:
             self._display.ask_to_close()
             return
-        seconds = min(_PANEL_PERIOD if self._overlay.is_stale else CHECK_EVERY, end - now)
+        seconds = min(_PANEL_PERIOD if self._presenter.is_stale else CHECK_EVERY, end - now)
         self._session.meter.next_start = now + CHECK_EVERY
         self._display.idle(seconds)
-        self._take_input()
-        if self._overlay.is_stale:
+        self._host.take_input()
+        if self._presenter.is_stale:
             self._show()
 
     def _show(self) -> None:
         if not (self._display.hidden or self._display.closing):
-            self._overlay.show_again(is_mid_frame=False)
+            self._presenter.show_again(is_mid_frame=False)
 
 
 def _kind_of(event: InputEvent, is_dragging: bool) -> InputKind | None:
