@@ -127,30 +127,30 @@ class Renderer:
             passes += self._effects.passes(target, view, self._screen, look)
         return passes
 
-    def run(self, passes: Sequence[Pass], quality: Quality) -> None:
-        self.textures.follow(quality.filtering)
-        if not self.slicer.listener:
-            self._run_passes(passes)
-            return
+    def run(self, passes: Sequence[Pass]) -> None:
+        if self.slicer.listener:
+            self._run_in_slices(passes)
+        elif len(passes) > 1 or self._profiler.detailed or self.after_pass or self.sample_pass:
+            self._run_in_sections(passes)
+        elif passes:
+            self._run_pass(passes[0])
+
+    def _run_in_slices(self, passes: Sequence[Pass]) -> None:
         self.slicer.begin_frame()
         self.slicer.expect(sum(each.is_post for each in passes))
         try:
             for each in passes:
                 self.slicer.begin_pass(each.target)
-                self._run_passes([each])
+                self._run_in_sections([each])
                 self.slicer.end_pass()
         finally:
             self.slicer.end_frame()
 
-    def _run_passes(self, passes: Sequence[Pass]) -> None:
+    def _run_in_sections(self, passes: Sequence[Pass]) -> None:
         # With several, timing keeps one's work out of the CPU time of the next.
         timed = self._profiler.detailed or len(passes) > 1 or self.slicer.is_at_work
         # Those of one name share a section, unless something looks at each.
         is_shown = self.after_pass or self.sample_pass
-        if not (timed or is_shown):
-            for each in passes:
-                self._run_pass(each)
-            return
         for _, alike in groupby(passes, id if is_shown else _NAME):
             group = list(alike)
             with self._profiler.section(Label("pass", group[0].name)) if timed else UNTIMED:

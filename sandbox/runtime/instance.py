@@ -85,8 +85,7 @@ class SceneInstance:
         self._may_copy_physics = self.has_physics and overrides(self.scene, "update")
         self._fixed_steps_taken = 0  # for this update
         has_drawing_hooks = overrides(self.scene, "draw") or overrides(self.scene, "before_draw")
-        self._has_updates = self.has_physics or overrides(self.scene, "update")
-        self.has_hooks = has_drawing_hooks or self._has_updates
+        self.has_hooks = has_drawing_hooks or self.has_physics or overrides(self.scene, "update")
         # If it keeps none, the scene is the same at a given time however it got there.
         self.keeps_state = self.scene.feedback or (self.has_hooks and not self.scene._is_stateless)
         self.draws_state = self.scene.feedback or (self.keeps_state and has_drawing_hooks)
@@ -201,7 +200,7 @@ class SceneInstance:
 
     def draw(self, frame: Frame, with_hooks: bool = True) -> None:
         self._has_drawn = True
-        self.painter.paint(frame, with_hooks)
+        self.painter.run(self.painter.plan(frame, with_hooks), with_text=True)
         self._free_garbage()
 
     def draw_unseen(self, frame: Frame) -> bool:

@@ -122,9 +122,6 @@ class ScenePainter:
     def forget_plan(self) -> None:
         self._planned_for = None
 
-    def paint(self, frame: Frame, with_hooks: bool) -> None:
-        self._run(self.plan(frame, with_hooks), with_text=True)
-
     def paint_text_alone(self) -> None:
         """That of the last frame, on a screen that is cleared to nothing."""
         stage = self._stage
@@ -145,7 +142,7 @@ class ScenePainter:
             passes.append(first._replace(draw=partial(self._call_blind, self._scene.before_draw)))
         if self._has_draw:
             passes.append(first._replace(draw=partial(self._call_blind, self._scene.draw)))
-        self._run(passes, with_text=False)
+        self.run(passes, with_text=False)
 
     def prepare(self, qualities: list[Quality]) -> None:
         """Allocate and compile for these now.
@@ -161,7 +158,7 @@ class ScenePainter:
             self._renderer.uniforms.is_warming_up = True
             try:
                 passes = self._passes(quality, _PREPARING_SIZE, self._redraw_fullscreen_shaders)
-                self._run(passes, with_text=True)
+                self.run(passes, with_text=True)
             finally:
                 screen.viewport = (0, 0, *size)
                 self._renderer.uniforms.is_warming_up = False
@@ -190,6 +187,7 @@ class ScenePainter:
         look = self.look_at(quality)
         target, target_size = self._renderer.target_for(look, size)
         stage.aim_at(target, target_size, quality, size[0] / size[1])
+        self._renderer.textures.follow(quality.filtering)
         set_screen(stage.ctx, target)
         view = View(stage.camera, target_size)
         self._renderer.uniforms.values = self._values
@@ -198,7 +196,9 @@ class ScenePainter:
         self._renderer.uniforms.is_hdr = look.hdr
         pixel_scale = look.resolution * self._renderer.film.enlargement
         self._renderer.uniforms.set_pixel_scale(pixel_scale, target_size)
-        draw = partial(self._draw, hook, keep_depth=bool(look.posts))
+        draw: Hook = partial(stage.draw_nodes, None, bool(look.posts), hook is not None)
+        if hook:
+            draw = partial(self._draw_with_hook, draw, hook)
         passes = self._renderer.passes(look, view, target, draw)
         if stage.lighting:
             passes.insert(0, passes[0]._replace(name=LIGHTS, draw=self._light, clear=None))
@@ -209,7 +209,7 @@ class ScenePainter:
         self._stage.update_lighting(self._stage.camera, scene.hdr is True, scene.ambient)
         self._renderer.reset_state()
 
-    def _run(self, passes: list[Pass], with_text: bool) -> None:
+    def run(self, passes: list[Pass], with_text: bool) -> None:
         stage = self._stage
         if stage.time.steps_ahead and (ahead := stage.steps_ahead()):
             stage.camera.lag = stage.interpolation.camera_lag(ahead)
@@ -218,7 +218,7 @@ class ScenePainter:
         try:
             if stage.texts:
                 stage.texts.pop("draw", None)
-            self._renderer.run(passes, stage.quality)
+            self._renderer.run(passes)
             if stage.texts and with_text and not self._renderer.film.takes_text_apart:
                 self._draw_texts()
         finally:
@@ -234,10 +234,9 @@ class ScenePainter:
         with stage.profiler.section(_TEXT):
             self._text().draw(stage.drawn_texts(), stage.camera, size)
 
-    def _draw(self, hook: Hook | None, keep_depth: bool) -> None:
-        self._stage.draw_nodes(None, keep_depth, before_hook=hook is not None)
-        if hook:
-            self._call(hook)
+    def _draw_with_hook(self, draw_nodes: Hook, hook: Hook) -> None:
+        draw_nodes()
+        self._call(hook)
 
     def _call(self, hook: Hook) -> None:
         for shader in self._stage.assets.shaders.values():
