@@ -1,8 +1,10 @@
-"""The drawing state that a scene's own code has set, most of which moderngl cannot tell."""
+"""Reading OpenGL's state, most of which moderngl cannot tell, and putting it back."""
 
 import ctypes
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from functools import partial
+from typing import Any, NamedTuple
 
 import moderngl
 
@@ -23,6 +25,17 @@ from sandbox.gpu.gl import (
 )
 from sandbox.timing.slices import Area
 
+Values = list[Any]
+
+# The usual way. The alpha that it leaves is how much of each pixel is covered.
+BLENDING: Any = (
+    moderngl.SRC_ALPHA,
+    moderngl.ONE_MINUS_SRC_ALPHA,
+    moderngl.ONE,
+    moderngl.ONE_MINUS_SRC_ALPHA,
+)
+
+_ALL_CHANNELS = (True, True, True, True)
 _SWITCHES = {
     moderngl.BLEND: BLEND,
     moderngl.CULL_FACE: 0xB44,
@@ -37,8 +50,63 @@ _SAMPLES = 0x80A9
 _QUERIES = *COUNTING_QUERIES, TIME_ELAPSED
 
 
+class Setting(NamedTuple):
+    """One piece of state. `write` takes the values that `read` gives."""
+
+    read: Callable[[], Values]
+    write: Callable[..., None]
+    wanted: Values | None = None  # None if the block sets it, or may find it as it is
+
+
+class KeptState:
+    """In a `with` block, the switches are off and each setting is as wanted. After the block, all
+    is as it was.
+
+    The block may change a setting that has no wanted value. It may change the rest too only if
+    this `restores_all`, which is slower.
+    """
+
+    def __init__(
+        self,
+        gl: Functions,
+        switches: Sequence[int],
+        settings: Sequence[Setting],
+        restores_all: bool = False,
+    ) -> None:
+        self._gl = gl
+        self._switches = switches
+        self._settings = settings
+        self._restores_all = restores_all
+        self._were_on: list[int] = []
+        self._saved: list[tuple[Callable[..., None], Values]] = []
+
+    def __enter__(self) -> None:
+        self._were_on = list(filter(self._gl.glIsEnabled, self._switches))
+        for switch in self._were_on:
+            self._gl.glDisable(switch)
+        saved = self._saved = []
+        for read, write, wanted in self._settings:
+            found = read()
+            if found != wanted or self._restores_all:
+                saved.append((write, found))
+                if wanted is not None:
+                    write(*wanted)
+
+    def __exit__(self, *_: object) -> None:
+        for write, found in reversed(self._saved):
+            write(*found)
+        if self._restores_all:
+            for switch in self._switches:
+                self._gl.glDisable(switch)
+        for switch in self._were_on:
+            self._gl.glEnable(switch)
+
+
 class DrawingState:
-    """It caches nothing: each property asks OpenGL, so it is right whoever set the state."""
+    """The state of a context of ours.
+
+    It caches nothing: each property asks OpenGL, so it is right whoever set the state.
+    """
 
     def __init__(self, ctx: moderngl.Context) -> None:
         self._ctx = ctx
@@ -132,22 +200,58 @@ class DrawingState:
         """The block finds `target` bound. What it changes, there and in the context, is undone."""
         ctx = self._ctx
         gl = self._gl
-        switches = sum(flag for flag, name in _SWITCHES.items() if gl.glIsEnabled(name))
-        factors = tuple(map(gl.integer, BLEND_FACTORS))
-        equations = tuple(map(gl.integer, BLEND_EQUATIONS))
-        depth_func = gl.integer(_DEPTH_FUNC)
-        faces = ctx.front_face, ctx.cull_face, ctx.wireframe
+        # They are put back through moderngl, whose scopes and framebuffers remember them.
+        settings = [
+            Setting(lambda: [self._switches()], ctx.enable_only),
+            Setting(lambda: [tuple(map(gl.integer, BLEND_FACTORS))], _setter(ctx, "blend_func")),
+            Setting(
+                lambda: [tuple(map(gl.integer, BLEND_EQUATIONS))], _setter(ctx, "blend_equation")
+            ),
+            Setting(lambda: [gl.integer(_DEPTH_FUNC)], gl.glDepthFunc),
+            *_attributes(ctx, "front_face", "cull_face", "wireframe"),
+            *_attributes(target, "viewport", "depth_mask", "color_mask"),
+            Setting(lambda: [self.scissor and target.scissor], _setter(target, "scissor")),
+        ]
         with keeping_framebuffer(ctx):
             target.use()
-            scissor = target.scissor if gl.glIsEnabled(SCISSOR_TEST) else None
-            of_target = target.viewport, target.depth_mask, target.color_mask
-            try:
+            with KeptState(gl, (), settings):
                 yield
-            finally:
-                target.scissor = scissor  # type: ignore[assignment]
-                target.viewport, target.depth_mask, target.color_mask = of_target
-                ctx.enable_only(switches)
-                ctx.blend_func = factors  # type: ignore[assignment]
-                ctx.blend_equation = equations  # type: ignore[assignment]
-                gl.glDepthFunc(depth_func)
-                ctx.front_face, ctx.cull_face, ctx.wireframe = faces
+
+    def reset(self) -> None:
+        """Set what the sandbox's own draws take for granted."""
+        ctx = self._ctx
+        ctx.wireframe = False
+        ctx.blend_func = BLENDING
+        ctx.blend_equation = moderngl.FUNC_ADD  # type: ignore[assignment]
+        ctx.front_face = "ccw"
+        ctx.cull_face = "back"
+        ctx.depth_func = "<"
+
+    def reset_target(
+        self, target: moderngl.Framebuffer, viewport: tuple[int, int, int, int], is_screen: bool
+    ) -> None:
+        """Bind it with nothing masked or scissored, and `reset` the rest."""
+        target.viewport = viewport
+        target.scissor = None  # type: ignore[assignment]
+        target.depth_mask = True
+        colors = len(target.color_attachments or ())
+        if colors > 1:
+            target.color_mask = (_ALL_CHANNELS,) * colors  # type: ignore[assignment]
+        elif colors or is_screen:
+            target.color_mask = _ALL_CHANNELS
+        target.use()
+        self.reset()
+
+    def _switches(self) -> int:
+        return sum(flag for flag, name in _SWITCHES.items() if self._gl.glIsEnabled(name))
+
+
+def _setter(owner: object, name: str) -> Callable[[object], None]:
+    return partial(setattr, owner, name)
+
+
+def _attributes(owner: object, *names: str) -> list[Setting]:
+    def read(name: str) -> Values:
+        return [getattr(owner, name)]
+
+    return [Setting(partial(read, name), _setter(owner, name)) for name in names]

@@ -9,14 +9,6 @@ import moderngl
 from sandbox.sizes import Size
 from sandbox.world.camera import Camera
 
-# The usual way. The alpha that it leaves is how much of each pixel is covered.
-BLENDING: Any = (
-    moderngl.SRC_ALPHA,
-    moderngl.ONE_MINUS_SRC_ALPHA,
-    moderngl.ONE,
-    moderngl.ONE_MINUS_SRC_ALPHA,
-)
-
 
 class View(NamedTuple):
     """What `u_view`, `u_projection` and `u_resolution` are made from."""

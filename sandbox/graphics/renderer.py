@@ -10,6 +10,7 @@ from operator import attrgetter
 import moderngl
 
 from sandbox.glsl.clock import HeatCounting
+from sandbox.gpu.state import DrawingState
 from sandbox.graphics.assets import Assets
 from sandbox.graphics.effects import Effects
 from sandbox.graphics.frame_uniforms import FrameUniforms
@@ -17,7 +18,7 @@ from sandbox.graphics.framebuffer import Framebuffer
 from sandbox.graphics.held_layers import HeldLayers
 from sandbox.graphics.loop_limit import LoopLimit
 from sandbox.graphics.nodes.node_drawer import NodeDrawer, Translucent
-from sandbox.graphics.passes import BLENDING, Film, Look, Pass, View
+from sandbox.graphics.passes import Film, Look, Pass, View
 from sandbox.graphics.shader import Shader, built_in
 from sandbox.graphics.slicer import Slicer
 from sandbox.graphics.targets import TargetFormat, Targets, scaled
@@ -38,7 +39,6 @@ log = logging.getLogger(__name__)
 
 _TRANSLUCENT = Label("pass", "translucent nodes")
 _NAME = attrgetter("name")
-_ALL_CHANNELS = (True, True, True, True)
 
 
 class Renderer:
@@ -56,6 +56,8 @@ class Renderer:
         self._lacking: set[str] = set()
         self._ctx = ctx
         self._screen = screen
+        self._state = DrawingState(ctx)
+        self.reset_state = self._state.reset
         self._profiler = profiler
         self.uniforms = FrameUniforms()
         self.uniforms.size = self._drawn_size
@@ -199,7 +201,7 @@ class Renderer:
         def draw() -> None:
             before = uniforms.view, uniforms.attached
             uniforms.view, uniforms.attached = view, attached
-            self._reset_target(target, viewport)
+            self._state.reset_target(target, viewport, target is self._screen)
             is_timed = self._profiler.detailed
             try:
                 with self._profiler.section(_TRANSLUCENT) if is_timed else UNTIMED:
@@ -250,30 +252,7 @@ class Renderer:
             self._is_in_hook = False
             if self._held.layers:
                 self._held.drop_all()
-            self._reset_target(target, (0, 0, *size))
-
-    def reset_state(self) -> None:
-        ctx = self._ctx
-        ctx.wireframe = False
-        ctx.blend_func = BLENDING
-        ctx.blend_equation = moderngl.FUNC_ADD  # type: ignore[assignment]
-        ctx.front_face = "ccw"
-        ctx.cull_face = "back"
-        ctx.depth_func = "<"
-
-    def _reset_target(
-        self, target: moderngl.Framebuffer, viewport: tuple[int, int, int, int]
-    ) -> None:
-        target.viewport = viewport
-        target.scissor = None  # type: ignore[assignment]
-        target.depth_mask = True
-        colors = len(target.color_attachments or ())
-        if colors > 1:
-            target.color_mask = (_ALL_CHANNELS,) * colors  # type: ignore[assignment]
-        elif colors or target is self._screen:
-            target.color_mask = _ALL_CHANNELS
-        target.use()
-        self.reset_state()
+            self._state.reset_target(target, (0, 0, *size), target is self._screen)
 
     def _start_foreign(self) -> None:
         self._ctx.enable_only(moderngl.DEPTH_TEST)

@@ -8,9 +8,9 @@ import numpy as np
 
 from sandbox.gpu.adapter import unwatched
 from sandbox.gpu.gl import copy_to_texture
+from sandbox.gpu.state import BLENDING
 from sandbox.gpu.texture_units import HUD_UNIT
 from sandbox.graphics.nodes.buffers import refill
-from sandbox.graphics.passes import BLENDING
 from sandbox.graphics.shader import built_in
 from sandbox.graphics.targets import TargetFormat, make_target
 from sandbox.hud.canvas import CORNER, QUAD_BYTES, Box, without

@@ -7,7 +7,7 @@ set them all.
 from collections.abc import Callable, Iterator, Sequence
 from ctypes import byref, c_double, c_float, c_int, sizeof
 from functools import partial
-from typing import Any, NamedTuple
+from typing import Any
 
 from sandbox.gpu.gl import (
     BLEND,
@@ -22,10 +22,9 @@ from sandbox.gpu.gl import (
     TEXTURE_2D,
     VIEWPORT,
 )
+from sandbox.gpu.state import KeptState, Setting, Values
 from sandbox.gpu.texture_units import HUD_UNIT
 from sandbox.watch.context import ForeignContext
-
-Values = list[Any]
 
 _DRAW_FRAMEBUFFER = 0x8CA9
 _READ_FRAMEBUFFER_BINDING = 0x8CAA
@@ -82,57 +81,7 @@ _SET_BY_MODERNGL = 0x884F, 0x8642  # seamless cube maps, program point size
 _DEBUG_OUTPUT = 0x92E0
 
 
-class Setting(NamedTuple):
-    read: Callable[[], Values]
-    write: Callable[..., None]
-    wanted: Values | None = None  # None if the block sets it, or may find it as it is
-
-
-class KeptState:
-    """In a `with` block, the switches are off and each setting is as wanted. After the block, all
-    is as the program left it.
-
-    The block may change a setting that has no wanted value. It may change the rest too only if
-    this `restores_all`, which is slower.
-    """
-
-    def __init__(
-        self,
-        context: ForeignContext,
-        switches: Sequence[int],
-        settings: Sequence[Setting],
-        restores_all: bool = False,
-    ) -> None:
-        self._gl = context.gl
-        self._switches = switches
-        self._settings = settings
-        self._restores_all = restores_all
-        self._were_on: list[int] = []
-        self._saved: list[tuple[Callable[..., None], Values]] = []
-
-    def __enter__(self) -> None:
-        self._were_on = list(filter(self._gl.glIsEnabled, self._switches))
-        for switch in self._were_on:
-            self._gl.glDisable(switch)
-        saved = self._saved = []
-        for read, write, wanted in self._settings:
-            found = read()
-            if found != wanted or self._restores_all:
-                saved.append((write, found))
-                if wanted is not None:
-                    write(*wanted)
-
-    def __exit__(self, *_: object) -> None:
-        for write, found in reversed(self._saved):
-            write(*found)
-        if self._restores_all:
-            for switch in self._switches:
-                self._gl.glDisable(switch)
-        for switch in self._were_on:
-            self._gl.glEnable(switch)
-
-
-class DrawingState:
+class HudState:
     """The state for the HUD's one blended draw. It is asked for on every frame, so it leaves out
     what the program has never been seen to change. `survey` looks at that too.
 
@@ -152,7 +101,7 @@ class DrawingState:
         self._rare_switches = rare_switches
         self._settings = list(usual)
         self._switches = [DEPTH_TEST, _CULL_FACE]
-        self.kept = KeptState(context, self._switches, self._settings)
+        self.kept = KeptState(self._gl, self._switches, self._settings)
 
     def survey(self) -> None:
         for switch in filter(self._gl.glIsEnabled, self._rare_switches):
@@ -177,18 +126,18 @@ class StateOf:
         self.viewport = self._viewport(0)
         self.scissor_box = self._scissor_box(0)
 
-    def for_drawing(self) -> DrawingState:
+    def for_drawing(self) -> HudState:
         blending, mask, factors, equations = self._of_draw_buffer(0)
         usual = [*self._bindings(), self.viewport, self._scissor_test(0, False), blending, factors]
         rare = [*self._rasterizing(), mask, equations]
-        return DrawingState(self._context, usual, rare, self._spoilers())
+        return HudState(self._context, usual, rare, self._spoilers())
 
     def for_uploading(self) -> KeptState:
-        return KeptState(self._context, (), list(self._unpacking()))
+        return KeptState(self._gl, (), list(self._unpacking()))
 
     def for_clearing(self) -> KeptState:
         settings = [self.framebuffer, self.scissor_box, self._scissor_test(0, True)]
-        return KeptState(self._context, (), settings)
+        return KeptState(self._gl, (), settings)
 
     def for_reading_queries(self) -> KeptState:
         """With a buffer bound for them, results would go there."""
@@ -196,7 +145,7 @@ class StateOf:
         if self._version >= (4, 4):
             bind = partial(self._gl.glBindBuffer, _QUERY_BUFFER)
             settings.append(self._integers([_QUERY_BUFFER_BINDING], bind, [0]))
-        return KeptState(self._context, (), settings)
+        return KeptState(self._gl, (), settings)
 
     def for_moderngl(self) -> KeptState:
         """For all that the HUD does through moderngl, from adopting the context on."""
@@ -229,7 +178,7 @@ class StateOf:
                 self._scissor_box(index),
                 self._scissor_test(index, False),
             ]
-        return KeptState(self._context, switches, settings, restores_all=True)
+        return KeptState(self._gl, switches, settings, restores_all=True)
 
     def _spoilers(self) -> list[int]:
         clips = range(_CLIP_DISTANCE0, _CLIP_DISTANCE0 + self._gl.integer(_MOST_CLIP_DISTANCES))

@@ -10,12 +10,12 @@ from typing import Any, NamedTuple
 import moderngl
 import numpy as np
 
+from sandbox.gpu.state import BLENDING
 from sandbox.graphics.frame_uniforms import FrameUniforms
 from sandbox.graphics.nodes.buffers import InstanceBuffers, RowBuffer, one_plain_instance
 from sandbox.graphics.nodes.draw_calls import own_shader
 from sandbox.graphics.nodes.pieces import Piece, farthest_first, split
 from sandbox.graphics.nodes.surface_drawer import Draw, SurfaceDrawer
-from sandbox.graphics.passes import BLENDING
 from sandbox.graphics.shader import Shader
 from sandbox.graphics.textures.texture import Textures
 from sandbox.world import rows as columns

@@ -197,7 +197,9 @@ class Presenter:
     def _follow_inspection(self) -> None:
         view = self.panel.shader_view
         is_instrumented = view is not None and view.is_instrumented
-        self.is_inspecting = bool(self.heat.map or self._session.renderer.after_pass or is_instrumented)
+        self.is_inspecting = bool(
+            self.heat.map or self._session.renderer.after_pass or is_instrumented
+        )
 
     def _follow_notices(self) -> None:
         self.hud.error = self._editor.error or self.driver_error
