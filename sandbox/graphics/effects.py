@@ -10,6 +10,7 @@ from sandbox.gpu.gl import copy_depth
 from sandbox.graphics.passes import Look, Pass, View
 from sandbox.graphics.shader import Shader, built_in
 from sandbox.graphics.targets import TargetFormat, Targets, scaled
+from sandbox.measure.spans import PassName
 
 _GLOW_HEIGHT = 120  # Fixed, so the glow is as wide in a small picture as in a large one.
 _GLOW, _GLOW_ACROSS = 2, 3  # Targets 0 and 1 take turns at holding the picture.
@@ -30,17 +31,19 @@ class Effects:
         """Asking for them is enough to allocate their targets."""
         hdr = look.hdr
         weighs_samples = hdr and not look.is_transparent  # The alpha is their plain mean.
-        steps = [("antialias", self._shader("resolve", weighs_samples))] if scene.samples else []
-        bloom = [("bloom", self._shader("bloom", hdr))] if look.bloom else []
+        steps: list[tuple[str, Shader]] = []
+        if scene.samples:
+            steps.append((PassName.ANTIALIAS, self._shader("resolve", weighs_samples)))
+        bloom = [(str(PassName.BLOOM), self._shader("bloom", hdr))] if look.bloom else []
         posts = [(shader.name, shader) for shader in look.posts]
         if hdr:  # Bloom happens in the lens, so fog must not cover it.
             steps += posts + bloom
             if not look.has_floats:
-                steps.append(("tone mapping", self._shader("tone_map")))
+                steps.append((PassName.TONE_MAPPING, self._shader("tone_map")))
         else:
             steps += bloom + posts
         if view.size != screen.viewport[2:] or look.inspected or not steps:
-            steps.append(("upscale", self._shader("copy")))
+            steps.append((PassName.UPSCALE, self._shader("copy")))
         source = scene
         passes: list[Pass] = []
         for place, (name, shader) in enumerate(steps, 1):
@@ -51,7 +54,7 @@ class Effects:
                 uniforms["u_strength"] = look.bloom
             if shader in look.posts:
                 uniforms["u_depth"] = self._depth_of(scene, shader)
-            dtype = "f1" if name == "tone mapping" else look.dtype
+            dtype = "f1" if name == PassName.TONE_MAPPING else look.dtype
             between = TargetFormat(view.size, dtype)
             target = screen if place == len(steps) else self._targets.get(between, place % 2)
             made = self._pass(name, shader, source, view, target, **uniforms)
@@ -64,9 +67,9 @@ class Effects:
         glow, across = (self._targets.get(TargetFormat(size), n) for n in (_GLOW, _GLOW_ACROSS))
         blur = self._shader("bloom_blur")
         return [
-            self._pass("bloom", self._shader("bloom_bright"), source, view, glow),
-            self._pass("bloom", blur, glow, view, across, u_step=(1 / size[0], 0)),
-            self._pass("bloom", blur, across, view, glow, u_step=(0, 1 / size[1])),
+            self._pass(PassName.BLOOM, self._shader("bloom_bright"), source, view, glow),
+            self._pass(PassName.BLOOM, blur, glow, view, across, u_step=(1 / size[0], 0)),
+            self._pass(PassName.BLOOM, blur, across, view, glow, u_step=(0, 1 / size[1])),
         ]
 
     def _hdr_glow(self, source: moderngl.Framebuffer, view: View) -> list[Pass]:
@@ -76,15 +79,19 @@ class Effects:
             heights.append(2 * heights[-1])
         formats = [TargetFormat(scaled(view.size, h / view.size[1]), "f2") for h in heights]
         shrunk = [self._targets.get(wanted, _GLOW) for wanted in formats]
-        passes = [self._pass("bloom", self._shader("bloom_bright", True), source, view, shrunk[-1])]
+        passes = [
+            self._pass(PassName.BLOOM, self._shader("bloom_bright", True), source, view, shrunk[-1])
+        ]
         for larger, smaller in pairwise(reversed(shrunk)):
-            passes.append(self._pass("bloom", self._shader("bloom_shrink"), larger, view, smaller))
+            passes.append(
+                self._pass(PassName.BLOOM, self._shader("bloom_shrink"), larger, view, smaller)
+            )
         for ring, wanted in zip(shrunk[1 : len(_HDR_GLOW_HEIGHTS)], formats[1:], strict=False):
             summed = self._targets.get(wanted, _GLOW_ACROSS)
             wider = passes[-1].target
             grow = self._shader("bloom_grow")
             own = ring.color_attachments[0]
-            passes.append(self._pass("bloom", grow, wider, view, summed, u_ring=own))
+            passes.append(self._pass(PassName.BLOOM, grow, wider, view, summed, u_ring=own))
         return passes
 
     def _depth_of(self, scene: moderngl.Framebuffer, shader: Shader) -> Callable[[], object]:

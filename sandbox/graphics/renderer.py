@@ -24,7 +24,7 @@ from sandbox.graphics.slicer import Slicer
 from sandbox.graphics.targets import TargetFormat, Targets, scaled
 from sandbox.graphics.textures.texture import Textures
 from sandbox.measure.profiler import Profiler
-from sandbox.measure.spans import UNTIMED, Label
+from sandbox.measure.spans import UNTIMED, Label, PassName
 from sandbox.quality.levels import BY_NAME, LEVELS, Quality
 from sandbox.sizes import Size
 from sandbox.sources import Sources
@@ -124,7 +124,7 @@ class Renderer:
     ) -> list[Pass]:
         """The pass in which `draw` fills `target`, then those that bring it to the screen."""
         clear = (0.0,) * 4 if look.is_transparent else clear_color(look.background, look.hdr)
-        passes = [Pass("scene", view, target, draw, clear)]
+        passes = [Pass(PassName.SCENE, view, target, draw, clear)]
         if target is not self._screen:
             passes += self._effects.passes(target, view, self._screen, look)
         return passes

@@ -16,7 +16,7 @@ from sandbox.glsl.wrap_main import IMAGE_EXTENSIONS
 from sandbox.gpu.adapter import around_draws
 from sandbox.gpu.driver import driver_of
 from sandbox.measure.record import FrameRecord
-from sandbox.measure.spans import HUD, PANEL, Label
+from sandbox.measure.spans import HUD, PANEL, Label, PassName
 from sandbox.sizes import Size
 from sandbox.world.arrays import Floats, Pixels
 
@@ -29,7 +29,10 @@ _COLORS = np.column_stack(
 ).astype("u1")
 _TOPS = (1.5, 2, 3, 4, 6, 8, 10)  # and each of these times any power of 10
 _UNCOUNTED = {HUD, PANEL}
-_UNCOUNTED |= {Label("pass", name) for name in ("antialias", "bloom", "tone mapping", "upscale")}
+_UNCOUNTED |= {
+    Label("pass", name)
+    for name in (PassName.ANTIALIAS, PassName.BLOOM, PassName.TONE_MAPPING, PassName.UPSCALE)
+}
 
 
 def heat_clock(ctx: moderngl.Context) -> ShaderClock:

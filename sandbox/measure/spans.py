@@ -9,6 +9,7 @@ from collections import deque
 from collections.abc import Iterable, Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import dataclass
+from enum import StrEnum
 from typing import Literal, NamedTuple
 
 from sandbox.authored import Site, calling_site
@@ -37,6 +38,18 @@ _WORDS: dict[Kind, str] = {
 }
 _WORTH_A_SITE = 0.001  # Finding the author's line takes some microseconds.
 _MOST_KEPT = 10_000
+
+
+class PassName(StrEnum):
+    """The passes that the sandbox makes. An author's post effect has its shader's name."""
+
+    LIGHTS = "lights"  # It places them, and draws their shadows.
+    BEFORE_DRAW = "before draw"
+    SCENE = "scene"
+    ANTIALIAS = "antialias"
+    BLOOM = "bloom"
+    TONE_MAPPING = "tone mapping"
+    UPSCALE = "upscale"
 
 
 class Label(NamedTuple):

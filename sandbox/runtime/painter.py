@@ -10,7 +10,7 @@ from sandbox.display.display import Display
 from sandbox.gpu.adapter import set_screen, skipping_draws
 from sandbox.gpu.state import DrawingState
 from sandbox.graphics.passes import Look, Pass, View
-from sandbox.measure.spans import Label
+from sandbox.measure.spans import Label, PassName
 from sandbox.quality.levels import Quality
 from sandbox.runtime.frame import Frame
 from sandbox.scene.scene import Scene, overrides
@@ -23,7 +23,6 @@ if TYPE_CHECKING:
 
 Hook = Callable[[], None]
 
-LIGHTS = "lights"  # the pass that places them, and draws their shadows
 _TEXT = Label("pass", "text")
 _PREPARING_SIZE = (20, 14)  # Never a power of two, at any level: drivers compile apart for those.
 
@@ -174,7 +173,7 @@ class ScenePainter:
         passes = self._passes(frame.quality, frame.size, hook)
         if self._has_before_draw and with_hooks:
             draw = partial(self._call, self._scene.before_draw)
-            passes.insert(0, passes[0]._replace(name="before draw", draw=draw, clear=None))
+            passes.insert(0, passes[0]._replace(name=PassName.BEFORE_DRAW, draw=draw, clear=None))
         if frame.aspect:
             stage.camera.aspect = frame.aspect
         for framebuffer, follows_size in stage.framebuffers.items():
@@ -201,7 +200,7 @@ class ScenePainter:
             draw = partial(self._draw_with_hook, draw, hook)
         passes = self._renderer.passes(look, view, target, draw)
         if stage.lighting:
-            passes.insert(0, passes[0]._replace(name=LIGHTS, draw=self._light, clear=None))
+            passes.insert(0, passes[0]._replace(name=PassName.LIGHTS, draw=self._light, clear=None))
         return passes
 
     def _light(self) -> None:

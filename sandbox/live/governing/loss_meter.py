@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from sandbox.graphics.passes import Pass
 from sandbox.live.governing.losses import FramePatches, Losses
 from sandbox.live.governing.scene_knobs import SceneKnob
+from sandbox.measure.spans import PassName
 from sandbox.quality.levels import KnobKind
 from sandbox.runtime.session import Session
 
@@ -71,7 +72,7 @@ class LossMeter:
         if timeline.frame is not self._frame or not self._samples:
             self._frame = timeline.frame
             self._begin(FramePatches(timeline.frame.quality, timeline.instance.scene.hdr is True))
-        if done.name != "before draw":
+        if done.name != PassName.BEFORE_DRAW:
             self._read(done)
 
     def _read(self, done: Pass) -> None:

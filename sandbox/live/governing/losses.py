@@ -13,7 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from sandbox.graphics.passes import Pass
-from sandbox.measure.spans import doing
+from sandbox.measure.spans import PassName, doing
 from sandbox.quality.levels import Quality
 
 Patches = NDArray[np.float32]  # patch, row, column, colour
@@ -91,7 +91,7 @@ class FramePatches:
 
     def _shown(self, name: str) -> Patches:
         patches = self._passes[name]
-        if not self._is_hdr or name == "tone mapping":
+        if not self._is_hdr or name == PassName.TONE_MAPPING:
             return patches
         return np.asarray(patches.clip(0, 1) ** (1 / _GAMMA), "f4")  # near enough to compare
 

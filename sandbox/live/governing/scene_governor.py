@@ -14,7 +14,7 @@ from sandbox.live.governing.scene_knobs import (
 )
 from sandbox.measure.events import GovernorDecision
 from sandbox.measure.record import FrameRecord
-from sandbox.measure.spans import HUD, PANEL, UPDATE
+from sandbox.measure.spans import HUD, PANEL, UPDATE, PassName
 from sandbox.quality.governor import Governor
 from sandbox.quality.knobs import Knob, Setting, turns
 from sandbox.quality.levels import Quality
@@ -95,7 +95,7 @@ class SceneGovernor:
 
     def observe_unfinished(self, seconds: float) -> GovernorDecision | None:
         """The frame that is being drawn will take about so long, all in the scene's own pass."""
-        cost = FrameCost(seconds, seconds, {"scene": seconds, CPU: 0.0})
+        cost = FrameCost(seconds, seconds, {PassName.SCENE: seconds, CPU: 0.0})
         return self._judge(cost, is_drawing=True)
 
     def _judge(self, cost: FrameCost, is_drawing: bool = False) -> GovernorDecision | None:
@@ -183,6 +183,6 @@ def _parts_of(record: FrameRecord) -> dict[str, float]:
             seconds = span.gpu_time or 0.0
             parts[span.label.name] = parts.get(span.label.name, 0.0) + seconds
             rest -= seconds
-    parts[REST if "scene" in parts else "scene"] = max(0.0, rest)
+    parts[REST if PassName.SCENE in parts else PassName.SCENE] = max(0.0, rest)
     parts[CPU] = record.cpu_time
     return parts

@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from itertools import pairwise
 
 from sandbox.live.governing.losses import Losses
+from sandbox.measure.spans import PassName
 from sandbox.quality.knobs import Guess, Setting
 from sandbox.quality.levels import (
     EFFECTS_LEVEL,
@@ -21,7 +22,6 @@ from sandbox.quality.levels import (
 )
 from sandbox.quality.load import CPU
 from sandbox.runtime.instance import SceneInstance
-from sandbox.runtime.painter import LIGHTS
 from sandbox.scene.param import Value, format_value, params_of
 
 REST = "rest"  # the part of the GPU's time that is in no pass, such as the HUD and `update`
@@ -133,9 +133,9 @@ class _KnobFinder:
     def built_in(self) -> Iterator[SceneKnob]:
         stage = self._stage
         if self._look.samples:
-            guesses = {
-                "scene": Guess((1, 0.5), deviation=0.7),
-                "antialias": Guess((1, 0)),
+            guesses: dict[str, Guess] = {
+                PassName.SCENE: Guess((1, 0.5), deviation=0.7),
+                PassName.ANTIALIAS: Guess((1, 0)),
             }
             levels = self._top, self._top - 1
             yield SceneKnob(
@@ -156,7 +156,7 @@ class _KnobFinder:
                 [quality.level for quality in smooth],
                 [quality.filtering for quality in smooth],
                 self._drawing_has_state,
-                {"scene": guess},
+                {PassName.SCENE: guess},
                 _FILTERING_LOSS,
             )
 
@@ -165,7 +165,8 @@ class _KnobFinder:
         if self._stage.lighting and self._stage.lighting.shadows and len(levels) > 1:
             sizes = [SHADOW_SIZES[level] for level in levels]
             pixels = [(size / sizes[0]) ** 2 for size in sizes]
-            guesses = {LIGHTS: Guess(pixels, 0.7, 0.4, 0.2)}  # The vertices cost as much as before.
+            # The vertices cost as much as before.
+            guesses: dict[str, Guess] = {PassName.LIGHTS: Guess(pixels, 0.7, 0.4, 0.2)}
             words = list(map(str, sizes))
             yield SceneKnob(
                 KnobKind.PARAMETER,
@@ -205,17 +206,19 @@ class _KnobFinder:
             return
         pixels = [scale**2 for scale in _SCALES]
         guesses = dict.fromkeys(
-            ("scene", "antialias", "tone mapping", *self._posts),
+            (PassName.SCENE, PassName.ANTIALIAS, PassName.TONE_MAPPING, *self._posts),
             Guess(pixels, deviation=0.2, unevenness=0.15),
         )
         # These may well have work of a fixed size.
-        guesses |= dict.fromkeys(("before draw", "bloom"), Guess(pixels, 0.5, 0.4, 0.15))
-        guesses["upscale"] = Guess([0, *[1] * (len(_SCALES) - 1)])
+        guesses |= dict.fromkeys(
+            (PassName.BEFORE_DRAW, PassName.BLOOM), Guess(pixels, 0.5, 0.4, 0.15)
+        )
+        guesses[PassName.UPSCALE] = Guess([0, *[1] * (len(_SCALES) - 1)])
         if "self.size" in self._stage.params.read:
             guesses[CPU] = Guess(pixels, 0.1, 0.3, 0.1)
         following = [each for each, follows in self._stage.framebuffers.items() if follows]
         if following:  # `update` may draw into them.
-            guesses[REST] = guesses["before draw"]
+            guesses[REST] = guesses[PassName.BEFORE_DRAW]
         moves_state = (
             self._sees_picture
             or "self.size" in self._stage.params.read_outside_drawing
@@ -247,7 +250,9 @@ class _KnobFinder:
 
     def _authored_guesses(self, shares: Sequence[float]) -> dict[str, Guess]:
         """Nothing tells which part of a frame the author's knob is for."""
-        guesses = dict.fromkeys((CPU, "scene", "before draw"), Guess(shares, 0.8, 0.5, 0.3))
+        guesses = dict.fromkeys(
+            (CPU, PassName.SCENE, PassName.BEFORE_DRAW), Guess(shares, 0.8, 0.5, 0.3)
+        )
         return guesses | dict.fromkeys((REST, *self._posts), Guess(shares, 0.3, 0.5, 0.3))
 
     def _moves_state(self, name: str) -> bool:

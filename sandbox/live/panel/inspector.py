@@ -14,6 +14,7 @@ from sandbox.graphics.targets import TargetFormat, make_target
 from sandbox.graphics.textures.texture import Texture
 from sandbox.inspection.texel_view import CHANNELS, TexelLook, TexelView
 from sandbox.live.panel.pixel_reader import Pixel, PixelReader, read_now
+from sandbox.measure.spans import PassName
 from sandbox.runtime.session import Session
 
 PICTURE = "the picture"
@@ -47,7 +48,9 @@ class Inspector:
     def names(self) -> list[str]:
         passes = self._session.timeline.instance.painter.passes
         self._passes = {each.name: each for each in passes}
-        own = [name for name in self._passes if name not in ("before draw", "upscale")]
+        own = [
+            name for name in self._passes if name not in (PassName.BEFORE_DRAW, PassName.UPSCALE)
+        ]
         return [PICTURE, *own[:1], _DEPTH, *own[1:], *dict(self._buffers())]
 
     def choose(self, name: str) -> None:
@@ -115,7 +118,7 @@ class Inspector:
         """Copy the chosen pass's picture, since a later pass will use the same target."""
         target = each.target
         is_depth = self.chosen == _DEPTH
-        if each.name != ("scene" if is_depth else self.chosen):
+        if each.name != (PassName.SCENE if is_depth else self.chosen):
             return
         if target is self._display.screen:
             return
