@@ -1,6 +1,5 @@
 """Where the trials draw, apart from the scene and from whatever is being measured."""
 
-import time
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
@@ -53,13 +52,6 @@ class Canvas:
         self._owned.callback(program.release)
         self._owned.callback(cover.release)
         return cover
-
-    def time_to_finish(self, cover: moderngl.VertexArray) -> float:
-        self.ctx.finish()
-        started = time.perf_counter()
-        cover.render()
-        self.ctx.finish()
-        return time.perf_counter() - started
 
 
 def fragment_shader(name: str) -> list[Line]:

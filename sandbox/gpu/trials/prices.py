@@ -1,5 +1,7 @@
 """Whether the list of prices foretells what GLSL's operations take on this driver."""
 
+import sys
+import time
 from collections.abc import Callable
 from dataclasses import dataclass
 
@@ -24,13 +26,21 @@ class PriceCheck(Check):
 
 
 def check_prices(canvas: Canvas, price_list: PriceList) -> PriceCheck:
+    # On a busy machine, a software renderer's draws also wait for a core. Windows' CPU clock is
+    # too coarse to stand in.
+    is_on_cpu = price_list == "cpu" and sys.platform != "win32"
+    clock = time.process_time if is_on_cpu else time.perf_counter
     canvas.target(_SIZE)
     repeating = canvas.cover(fragment_shader("trials/operations.frag"))
 
     def time_draw(kind: int, iterations: int) -> float:
         set_uniform(repeating, "u_kind", kind)
         set_uniform(repeating, "u_iterations", iterations)
-        return canvas.time_to_finish(repeating)
+        canvas.ctx.finish()
+        started = clock()
+        repeating.render()
+        canvas.ctx.finish()
+        return clock() - started
 
     return settled_prices(time_draw, price_list)
 
