@@ -59,9 +59,14 @@ def flip_errors(one: PerceivedPicture, other: PerceivedPicture) -> Floats:
 def worst_part(errors: Floats) -> float:
     """The mean error of the worst small square. A mean over the picture would hide it."""
     side = min(max(2, errors.shape[1] // _PARTS_ACROSS), *errors.shape)
-    sums = np.pad(errors.cumsum(axis=0, dtype="f8").cumsum(axis=1), ((1, 0), (1, 0)))
-    squares = sums[side:, side:] - sums[:-side, side:] - sums[side:, :-side] + sums[:-side, :-side]
-    return float(squares.max() / side**2)
+    return float(square_sums(errors, side).max() / side**2)
+
+
+def square_sums(values: np.ndarray, side: int) -> np.ndarray:
+    """Sum every square of that side, with a summed-area table."""
+    table = np.pad(values.cumsum(axis=0, dtype="f8").cumsum(axis=1), ((1, 0), (1, 0)))
+    rows = table[side:] - table[:-side]
+    return np.asarray(rows[:, side:] - rows[:, :-side])
 
 
 def _mixed(matrix: np.ndarray, channels: np.ndarray) -> Floats:

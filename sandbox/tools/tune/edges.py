@@ -3,6 +3,8 @@
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
+from sandbox.measure.analysis.flip import square_sums
+
 _LEAST_STEP = 5  # of 255, in any channel
 _STEEPER = 3  # than anything near it in the plain picture
 _NEAR = 2  # pixels, by which an edge may move and be the same edge
@@ -19,16 +21,9 @@ def has_new_edge(plain: np.ndarray, changed: np.ndarray) -> bool:
         around = sliding_window_view(around, 2 * _NEAR + 1, axis=axis).max(axis=-1)
     steps = _steps(changed)
     is_new = (steps >= _LEAST_STEP) & (steps > _STEEPER * around)
-    in_line = is_new & (_sums(np.pad(is_new, _NEAR), 2 * _NEAR + 1) > 2 * _NEAR)
+    in_line = is_new & (square_sums(np.pad(is_new, _NEAR), 2 * _NEAR + 1) > 2 * _NEAR)
     side = min(max(8, plain.shape[1] // _PARTS_ACROSS), *is_new.shape)
-    return bool(_sums(in_line, side).max() >= _LEAST_LENGTH * side)
-
-
-def _sums(values: np.ndarray, side: int) -> np.ndarray:
-    """Sum each square of that side."""
-    for axis in 0, 1:
-        values = sliding_window_view(values, side, axis=axis).sum(axis=-1)
-    return values
+    return bool(square_sums(in_line, side).max() >= _LEAST_LENGTH * side)
 
 
 def _steps(picture: np.ndarray) -> np.ndarray:
