@@ -119,10 +119,11 @@ def _change(unit: str, before: list[float], after: list[float]) -> Change | None
     old = _block_medians(before, _BLOCKS_BEFORE)
     new = _block_medians(after, _BLOCKS_AFTER)
     noise = median(abs(a - b) for a, b in pairwise(old))
-    verdict = ratio_of_runs(old, new, median, noise).verdict(_LEAST_SHARE)
+    if ratio_of_runs(old, new, noise=noise).verdict() == "unclear":
+        return None
     change = Change(unit, median(before), median(after))
-    is_real = verdict in ("slower", "faster") and abs(change.after - change.before) > _LEAST_TIME
-    return change if is_real else None
+    least = max(_LEAST_TIME, _LEAST_SHARE * change.before)
+    return change if abs(change.after - change.before) > least else None
 
 
 def _renderer_agrees(
