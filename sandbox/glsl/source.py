@@ -45,7 +45,7 @@ class Line(NamedTuple):
     @property
     def directive(self) -> str:
         """The word after the `#`, or nothing for a line of code."""
-        found = _DIRECTIVE.match(self.text)
+        found = "#" in self.text and _DIRECTIVE.match(self.text)
         return found[1] if found else ""
 
     def rewritten(self, text: str) -> "Line":

@@ -37,7 +37,8 @@ def words_of(text: str) -> list[str]:
 
 def mentions(lines: Iterable[Line], *names: str) -> bool:
     """Whether the code has one of these words, in any branch. It is far quicker than parsing."""
-    return bool(re.search(rf"\b({'|'.join(names)})\b", joined(lines)))
+    code = joined(lines)
+    return any(name in code and re.search(rf"\b{name}\b", code) for name in names)
 
 
 def tokens_of(line: Line) -> list[Token]:
