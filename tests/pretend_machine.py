@@ -52,7 +52,7 @@ def _counting_function_type(result, *arguments):
 
 
 def _give_exact_versions():
-    from sandbox.runtime.loading.after_import import AfterImport
+    from sandbox.after_import import AfterImport
 
     def grants(version):
         """Mesa reads the variable once, so a process keeps its first version."""

@@ -5,9 +5,9 @@ import gc
 from collections.abc import Sequence
 from pathlib import Path
 
+from sandbox.after_import import AfterImport
 from sandbox.commands.options import Parser, add_measuring_options
 from sandbox.errors import InputError
-from sandbox.runtime.loading.after_import import AfterImport
 from sandbox.runtime.settings import check_range
 from sandbox.watch.libraries import Listener, hooks_for
 from sandbox.watch.program import Program

@@ -7,7 +7,7 @@ from functools import partial, wraps
 from importlib import import_module
 from typing import Any, Protocol, TypeVar
 
-from sandbox.runtime.loading.after_import import Action
+from sandbox.after_import import Action
 from sandbox.watch.surface import Shape, Surface
 
 T = TypeVar("T")

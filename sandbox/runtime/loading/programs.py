@@ -6,7 +6,7 @@ from contextlib import ExitStack, contextmanager
 from functools import partial, reduce, wraps
 from typing import Any
 
-from sandbox.runtime.loading.after_import import AfterImport
+from sandbox.after_import import AfterImport
 
 # By module: what shows a frame or runs an event loop. No scene calls one while it loads.
 _LOOP_CALLS = {
