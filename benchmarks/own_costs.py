@@ -20,7 +20,7 @@ import numpy as np
 from benchmarks.harness import SANDBOX, SCENES, live_run, print_table, run
 from sandbox import Instances, Spin, cube
 from sandbox.commands.scripting.session import ScriptSession
-from sandbox.gpu.adapter import around_draws
+from sandbox.gpu.moderngl_calls import around_draws
 from sandbox.live.window import HudControl
 from sandbox.measure.analysis.capture_writer import CaptureWriter
 from sandbox.measure.events import Reloaded

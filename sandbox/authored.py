@@ -133,6 +133,16 @@ def authored_stack(
     return sites[:called_by_us] if hooks_only else sites
 
 
+def innermost_site(frame: FrameType | None) -> Site | None:
+    """The author's line that is nearest to that frame, whoever called the author."""
+    while frame and not is_authored(frame.f_code.co_filename):
+        frame = frame.f_back
+    if not frame:
+        return None
+    code = frame.f_code
+    return Site(code.co_name, code.co_filename, frame.f_lineno or 0, code.co_firstlineno)
+
+
 def read_frames(read: Callable[[Frames], T]) -> T:
     """Call `read` with each thread's frame, and let nothing set off a collection meanwhile.
 

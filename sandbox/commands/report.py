@@ -8,6 +8,7 @@ from pathlib import Path
 from sandbox.commands.options import Parser
 from sandbox.commands.printing import print_json, print_table
 from sandbox.measure.analysis.bench_results import SuiteResults, read_results, results_file
+from sandbox.measure.analysis.capture_format import COUNTERS
 from sandbox.measure.analysis.capture_reader import is_capframex, read_capture
 from sandbox.measure.analysis.report_page import (
     ReportedRun,
@@ -31,6 +32,7 @@ _COLUMNS = {
     "GPU ms": ("gpu_ms", 2),
     "hitches": ("hitches", 0),
 }
+_COUNTED = "{:,} draws, {:,} vertices, {:,} bytes uploaded, {:,} GL objects of {:,.1f} MB."
 _OF_A_CAUSE = ("hitches", "lost_ms", "worst_ms")
 
 
@@ -87,10 +89,17 @@ def _print_runs(runs: list[ReportedRun]) -> None:
     print_table(["run", *_COLUMNS, "animation error, p95 ms"], rows)
     for name, _, figures in runs:
         run = printable(name) if len(runs) > 1 else ""
+        _print_counters(figures, run)
         _print_sections(figures, run)
         _print_causes(figures, run)
         for note in figures["notes"]:
             print(printable(f"{name}: {note}"))
+
+
+def _print_counters(figures: Figures, run: str) -> None:
+    values = [figures.get(name) for name in COUNTERS]
+    if None not in values:
+        print(f"\nThe most in a frame{run and f' of {run}'}: " + _COUNTED.format(*values))
 
 
 def _print_sections(figures: Figures, run: str) -> None:

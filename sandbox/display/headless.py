@@ -16,6 +16,7 @@ from sandbox.gpu.adapter import (
     replace_in_place,
     take_garbage,
 )
+from sandbox.gpu.call_log import LOG
 from sandbox.gpu.gl import unbind_textures
 from sandbox.sizes import Size
 
@@ -39,6 +40,7 @@ class Headless(Display):
     def activate(self) -> None:
         self.ctx.__enter__()  # type: ignore[no-untyped-call]
 
+    @LOG.uncounted()
     def resize(self, size: Size) -> None:
         if size != self.size:
             replace_in_place(self.screen, _screen(self.ctx, size, self._dtype))

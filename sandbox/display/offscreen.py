@@ -8,6 +8,7 @@ import moderngl
 
 from sandbox.display.display import Display
 from sandbox.gpu.adapter import replace_in_place
+from sandbox.gpu.call_log import LOG
 from sandbox.gpu.gl import copy_to_texture
 from sandbox.gpu.state import DrawingState
 from sandbox.gpu.texture_units import SCRATCH_UNIT
@@ -21,6 +22,7 @@ class KeptPicture:
         self._display = display
         self._copy: moderngl.Texture | None = None
 
+    @LOG.uncounted()
     def keep(self) -> None:
         """The screen must be bound."""
         display = self._display
@@ -38,6 +40,7 @@ class KeptPicture:
         else:
             self._display.screen.clear(alpha=1.0)
 
+    @LOG.uncounted()
     def show_other(self, picture: moderngl.Texture) -> None:
         """It is drawn, since llvmpipe takes a tenth of a second over its first blit."""
         self._display.ctx.enable_only(moderngl.NOTHING)
@@ -64,6 +67,7 @@ class Offscreen:
         self._picture: moderngl.Texture | None = None
         self._is_active = False
 
+    @LOG.uncounted()
     def begin(self) -> None:
         display = self._display
         if self._picture is None or self._picture.size != display.size:

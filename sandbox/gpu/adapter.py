@@ -1,4 +1,4 @@
-"""The one adapter over moderngl: every use of its private parts, and every patch of its classes.
+"""The adapter over moderngl: its private parts and the patches of its classes, but for counting.
 
 A patched method acts only for a context that was given to `watch`, so a program's own contexts
 behave as plain moderngl. pyproject.toml caps moderngl's version for this module's sake.
@@ -17,35 +17,32 @@ import moderngl
 from _moderngl import UNIFORM_LOOKUP_TABLE  # type: ignore[import-untyped]
 
 from sandbox.authored import is_ours
+from sandbox.gpu.call_log import LOG
 
 T = TypeVar("T")
 Methods = dict[type, tuple[str, ...]]
-AroundDraw = Callable[[Any], AbstractContextManager[None]]  # given a vertex array or compute shader
 
 HANDLE = "mglo"  # the attribute through which moderngl takes hold of another of its objects
 TEXTURE_UPLOAD = "texture upload"
 
 _IMAGE_2D = 0x904D
-_TEXTURES = (moderngl.Texture, moderngl.Texture3D, moderngl.TextureArray, moderngl.TextureCube)
-_DRAWING: Methods = {
+TEXTURES = (moderngl.Texture, moderngl.Texture3D, moderngl.TextureArray, moderngl.TextureCube)
+_WORKING: Methods = {
     moderngl.ComputeShader: ("run", "run_indirect"),
     moderngl.VertexArray: ("render", "render_indirect", "transform"),
-}
-_WORKING: Methods = {
-    **_DRAWING,
     moderngl.Context: ("clear", "copy_buffer", "copy_framebuffer"),
     moderngl.Framebuffer: ("clear",),
-    **dict.fromkeys(_TEXTURES, ("build_mipmaps",)),
+    **dict.fromkeys(TEXTURES, ("build_mipmaps",)),
 }
 _WAITING: Methods = {
     moderngl.Buffer: ("read", "read_into", "read_chunks", "read_chunks_into"),
     moderngl.Context: ("finish",),
-    **dict.fromkeys((moderngl.Framebuffer, *_TEXTURES), ("read", "read_into")),
+    **dict.fromkeys((moderngl.Framebuffer, *TEXTURES), ("read", "read_into")),
 }
 _LOADING: dict[str, Methods] = {
     TEXTURE_UPLOAD: {
         moderngl.Context: ("texture", "texture3d", "texture_array", "texture_cube"),
-        **dict.fromkeys(_TEXTURES, ("write", "build_mipmaps")),
+        **dict.fromkeys(TEXTURES, ("write", "build_mipmaps")),
     },
     "buffer upload": {moderngl.Context: ("buffer",), moderngl.Buffer: ("write",)},
     "compiling a shader": {moderngl.Context: ("program", "compute_shader")},
@@ -59,7 +56,7 @@ _READING: Methods = {
 _TAPPING: Methods = {
     moderngl.Buffer: ("bind_to_storage_buffer",),
     moderngl.Context: ("query", "detect_framebuffer"),
-    **dict.fromkeys(_TEXTURES, ("bind_to_image",)),
+    **dict.fromkeys(TEXTURES, ("bind_to_image",)),
 }
 # What takes a picture as it stands, or replaces it.
 _USING: Methods = {
@@ -106,7 +103,6 @@ class _Watched:
     """What a watched context carries."""
 
     watcher: Watcher
-    around_draw: AroundDraw | None = None
     guard: Guard | None = None
     is_skipped: Callable[[Any], bool] | None = None
     is_read_back: bool = False
@@ -129,24 +125,11 @@ def unwatching(ctx: moderngl.Context) -> Iterator[None]:
     """In the block, the context is plain moderngl."""
     watched = vars(ctx).pop("sandbox_watched", None)
     try:
-        yield
+        with LOG.unheard():
+            yield
     finally:
         if watched:
             vars(ctx)["sandbox_watched"] = watched
-
-
-@contextmanager
-def around_draws(ctx: moderngl.Context, around_draw: AroundDraw) -> Iterator[None]:
-    """In the block, each draw and dispatch is made inside `with around_draw(drawn):`."""
-    _patch_for_draws()
-    watched = _watched(ctx)
-    assert watched
-    before = watched.around_draw
-    watched.around_draw = around_draw
-    try:
-        yield
-    finally:
-        watched.around_draw = before
 
 
 def set_guard(ctx: moderngl.Context, guard: Guard | None) -> None:
@@ -192,8 +175,9 @@ def unwatched(method: Any) -> Any:
     return MethodType(unwrap(method.__func__), method.__self__)
 
 
-def write_unwatched(buffer: moderngl.Buffer, data: object) -> None:
+def write_unwatched(buffer: moderngl.Buffer, data: Any) -> None:
     buffer.mglo.write(data, 0)
+    LOG.upload(data, memoryview(data).nbytes)
 
 
 def function_loader(ctx: moderngl.Context) -> Callable[[str], int]:
@@ -273,6 +257,7 @@ def take_garbage(ctx: moderngl.Context) -> list[object]:
 
 def release(garbage: Iterable[object]) -> None:
     for dropped in garbage:
+        LOG.remove_object(dropped)
         # `ctx.gc()` raises on an object that its owner has already released.
         if free := getattr(dropped, "release", None):
             free()
@@ -301,33 +286,28 @@ def _watched(owner: Any) -> _Watched | None:
 
 @cache
 def _patch_for_all() -> None:
-    _patch(_WAITING, _waiting)
+    patch(_WAITING, _waiting)
     for what, methods in _LOADING.items():
-        _patch(methods, partial(_loading, what))
-    _patch(_READING, _reading)
-    _patch(_TAPPING, _tapping)
-    _patch({moderngl.Context: ("_vertex_array",)}, _delegating)
+        patch(methods, partial(_loading, what))
+    patch(_READING, _reading)
+    patch(_TAPPING, _tapping)
+    patch({moderngl.Context: ("_vertex_array",)}, _delegating)
 
 
 @cache
 def _patch_for_work() -> None:
-    _patch(_WORKING, _working)
-    _patch({moderngl.VertexArray: ("transform",)}, _flushing)
-    _patch({moderngl.Context: ("query",)}, _querying)
-
-
-@cache
-def _patch_for_draws() -> None:
-    _patch(_DRAWING, _drawing)
+    patch(_WORKING, _working)
+    patch({moderngl.VertexArray: ("transform",)}, _flushing)
+    patch({moderngl.Context: ("query",)}, _querying)
 
 
 @cache
 def _patch_for_guards() -> None:
-    _patch({moderngl.VertexArray: ("render", "render_indirect")}, _guarding_draw)
-    _patch(_USING, _guarding_use)
+    patch({moderngl.VertexArray: ("render", "render_indirect")}, _guarding_draw)
+    patch(_USING, _guarding_use)
 
 
-def _patch(methods: Methods, wrap: Callable[[Any], Any]) -> None:
+def patch(methods: Methods, wrap: Callable[[Any], Any]) -> None:
     for owner, names in methods.items():
         for name in names:
             member = getattr(owner, name)
@@ -350,17 +330,6 @@ def _loading(what: str, method: Any) -> Any:
     def call(self: Any, *arguments: Any, **options: Any) -> Any:
         if watched := _watched(self):
             with watched.watcher.loading(what):
-                return method(self, *arguments, **options)
-        return method(self, *arguments, **options)
-
-    return call
-
-
-def _drawing(method: Any) -> Any:
-    def call(self: Any, *arguments: Any, **options: Any) -> Any:
-        watched = _watched(self)
-        if watched and watched.around_draw:
-            with watched.around_draw(self):
                 return method(self, *arguments, **options)
         return method(self, *arguments, **options)
 

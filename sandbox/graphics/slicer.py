@@ -2,9 +2,11 @@
 
 import math
 from collections.abc import Callable, Hashable
+from contextlib import AbstractContextManager, nullcontext
 
 import moderngl
 
+from sandbox.gpu.call_log import LOG
 from sandbox.gpu.driver import driver_of
 from sandbox.gpu.state import DrawingState
 from sandbox.timing.clocks import Clock
@@ -94,6 +96,7 @@ class Slicer:
         whole = self._state.drawn_area
         remainder = Remainder(whole)
         draws_before = int(self._draws_done)
+        counting: Callable[[], AbstractContextManager[None]] = nullcontext
         timed_pixels = 0
         timed_seconds = 0.0
         while remainder.pixels and not self._is_skipped():
@@ -102,7 +105,9 @@ class Slicer:
             with self._state.scissoring() as scissor:
                 for piece in pieces:
                     scissor(*piece)
-                    render()
+                    with counting():
+                        render()
+                    counting = LOG.uncounted  # All its slices are one draw.
             self._ctx.finish()
             seconds = self._clock() - started
             pixels = sum(piece.pixels for piece in pieces)

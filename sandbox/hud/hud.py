@@ -7,6 +7,7 @@ from pathlib import Path
 
 import moderngl
 
+from sandbox.gpu.call_log import LOG
 from sandbox.hud import notices, timing_panel
 from sandbox.hud.canvas import Area, Box, Canvas
 from sandbox.hud.glyphs import AtlasFullError, Glyphs
@@ -27,6 +28,7 @@ MESSAGE_TIME = 2.5
 class Hud:
     """Lays text out a few times a second. Other frames change at most one bar of the graph."""
 
+    @LOG.uncounted()
     def __init__(
         self,
         ctx: moderngl.Context,
@@ -94,6 +96,7 @@ class Hud:
     def is_due(self, size: Size, scale: float) -> bool:
         return self._clock() >= self._due or self._contents(size, scale) != self._shown
 
+    @LOG.uncounted()
     def refresh(self, size: Size, scale: float) -> None:
         """Lay it out again, and paint it into its kept picture."""
         self._shown = self._contents(size, scale)

@@ -4,6 +4,7 @@ from importlib.util import find_spec
 from typing import TYPE_CHECKING
 
 from sandbox.display.input.events import InputEvent, Move
+from sandbox.gpu.call_log import LOG
 from sandbox.live.control import Binding, Control
 from sandbox.live.controls import Controls
 from sandbox.measure.spans import doing
@@ -46,6 +47,7 @@ class PanelKey(Control):
             self._panel.backend.close()
         self.shown = self._panel = None
 
+    @LOG.uncounted()
     def _toggle(self) -> None:
         if self.shown:
             self.shown.hide()

@@ -13,8 +13,8 @@ from PIL import Image, ImageDraw, ImageFont
 from sandbox.errors import InputError
 from sandbox.glsl.clock import CLOCK_EXTENSION, IMAGE_UNIT, ShaderClock
 from sandbox.glsl.wrap_main import IMAGE_EXTENSIONS
-from sandbox.gpu.adapter import around_draws
 from sandbox.gpu.driver import driver_of
+from sandbox.gpu.moderngl_calls import around_draws
 from sandbox.measure.record import FrameRecord
 from sandbox.measure.spans import HUD, PANEL, Label, PassName
 from sandbox.sizes import Size

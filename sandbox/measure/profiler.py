@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass
 
+from sandbox.gpu.call_log import LOG
 from sandbox.measure.record import FrameRecord
 from sandbox.measure.spans import UNTIMED, Label, Span
 from sandbox.measure.time_queries import Plausibility
@@ -34,6 +35,7 @@ class Profiler:
         self.timer = timer
         self.detailed = False  # Time built-in passes too. Off, nobody would see the figures.
         self.doubts_queries = False
+        self.totals = 0, 0, 0  # the call log's, at the start of the frame
         self._clock = clocks.now
         self._keep_method = keep_method
         self._plausibility = Plausibility()
@@ -81,6 +83,7 @@ class Profiler:
     def begin_frame(self) -> None:
         self._frame = _Frame(self._clock(), self.timer.stalled, [], [])
         self._timing = True
+        self.totals = LOG.draws, LOG.vertices, LOG.uploaded
         self.timer.begin_frame()
 
     def end_frame(self) -> float:

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from sandbox.authored import Site
+from sandbox.gpu.call_log import Counters
 from sandbox.measure.events import Event
 from sandbox.measure.spans import Span
 from sandbox.quality.levels import Quality
@@ -61,6 +62,7 @@ class FrameRecord:
     input_lag: float | None = None  # from reading the input until `presented`; only in a window
     blocked_time: float = 0.0  # the part of `wait_time` spent in a watched program's own code
     scale: float = 1.0  # the scene's width over the window's
+    counters: Counters | None = None  # unknown if the program calls OpenGL from C
     gpu_time: float | None = None
     awaited: float = 0.0  # how long the next frame waited for the GPU to finish this one
     work_time: float | None = None  # what the frame would take with nothing to wait for

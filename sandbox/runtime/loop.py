@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 
 from sandbox.display.input.events import Handler
 from sandbox.gpu.adapter import unwatched
+from sandbox.gpu.call_log import LOG
 from sandbox.measure.events import Abandoned, Event, Hidden, Idle, QueriesDistrusted
 from sandbox.measure.meter import FrameMeter
 from sandbox.measure.record import FrameRecord
@@ -84,6 +85,7 @@ class FrameLoop:
         self._hooks = hooks
         self._pacer = pacer
         self._polled = -math.inf
+        self._counters = LOG.since(self._profiler.totals)
 
     def frames(
         self,
@@ -160,6 +162,7 @@ class FrameLoop:
         if timeline.drawing is Drawing.ABANDONED:
             self._drop_frame()
             return False
+        self._counters = LOG.since(profiler.totals)
         hooks.draw_overlay()
         self._meter.add_stall(profiler.end_frame(), profiler.timer.overlaps_cpu)
         return True
@@ -260,6 +263,7 @@ class FrameLoop:
             step,
             input_read if self._display.windowed else None,
         )
+        record.counters = self._counters
         record.scale = self._timeline.instance.stage.size[0] / frame.size[0]
         self._profiler.submit(record, meter.origin)
         if self._profiler.doubts_queries:

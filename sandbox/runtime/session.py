@@ -23,6 +23,8 @@ from sandbox.display.display import Display
 from sandbox.display.headless import Headless
 from sandbox.errors import InputError, NoDisplayError, SandboxError, SceneError
 from sandbox.glsl.clock import HeatCounting
+from sandbox.gpu.call_log import LOG, Ledger
+from sandbox.gpu.libraries import log_libraries
 from sandbox.gpu.software_renderer import threads_spread
 from sandbox.graphics.passes import Film
 from sandbox.graphics.renderer import Renderer
@@ -120,6 +122,9 @@ class Session:
         self.has_started = False
         self._closers = ExitStack()
         self._entered = ExitStack()
+        self.ledger = Ledger()
+        self._closers.callback(LOG.close, self.ledger)
+        log_libraries()
         if display:
             self._take_display(display)
         self.recording: Recording | None = None
@@ -143,9 +148,11 @@ class Session:
 
     @property
     def display(self) -> Display:
-        return self._display or self._take_display(
-            open_display(self.settings, self.file.name, self.film.has_floats)
-        )
+        if self._display:
+            return self._display
+        with LOG.uncounted():  # Offscreen, its framebuffer stands in for a window.
+            display = open_display(self.settings, self.file.name, self.film.has_floats)
+        return self._take_display(display)
 
     @property
     def best_quality(self) -> Quality:
@@ -165,7 +172,8 @@ class Session:
         with self._own_random_numbers(), current_context_set_aside(), self.file.modules.active():
             if self._display:
                 self._display.activate()
-            yield
+            with LOG.counting_in(self.ledger):
+                yield
 
     def enlarge(self, factor: int) -> None:
         """Draw at so many times the size, whatever a replay had."""

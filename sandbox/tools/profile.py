@@ -11,7 +11,7 @@ import moderngl
 
 from sandbox.authored import calling_site
 from sandbox.errors import InputError
-from sandbox.gpu.adapter import around_draws
+from sandbox.gpu.moderngl_calls import around_draws
 from sandbox.graphics.shader import Shader
 from sandbox.inspection.shader_costs import ShaderCosts
 from sandbox.inspection.shader_profile import profile_shaders

@@ -8,7 +8,7 @@ import numpy as np
 
 from benchmarks.pretend_screen import PretendScreen
 from sandbox.display.input.events import Key, Typed
-from sandbox.gpu.adapter import around_draws
+from sandbox.gpu.moderngl_calls import around_draws
 from sandbox.gpu.state import DrawingState
 from sandbox.timing.slices import Area
 

@@ -15,10 +15,11 @@ def files_with(pattern):
     return [path.name for path in SOURCES if re.search(pattern, path.read_text("utf-8"))]
 
 
-def test_one_module_touches_moderngls_private_parts_and_patches_it():
+def test_two_modules_touch_moderngls_private_parts_and_one_patches_it():
     private = r"\bmglo\b|(\b|_)(ctx|screen|target|program|texture|sampler|moderngl)\._[a-z]"
     patch = r"__class__ =|setattr\((owner|moderngl)|\bmoderngl\.[\w.]+ = "
-    assert files_with(private) == files_with(patch) == ["adapter.py"]
+    assert files_with(private) == ["adapter.py", "moderngl_calls.py"]
+    assert files_with(patch) == ["adapter.py"]
 
 
 def test_nothing_asks_whether_its_clock_is_the_real_one():

@@ -5,6 +5,7 @@ from PIL import Image
 
 from sandbox.display.input.events import InputEvent, Key, Move
 from sandbox.display.offscreen import KeptPicture
+from sandbox.gpu.call_log import LOG
 from sandbox.hud.hud import Hud
 from sandbox.live.controls import Controls
 from sandbox.live.heat import HeatControl
@@ -91,9 +92,11 @@ class Presenter:
     def lay_out_panel(self) -> None:
         if panel := self.panel.shown:
             now = self._clock()
-            panel.lay_out(now - self._laid_out_at)
+            with LOG.uncounted():
+                panel.lay_out(now - self._laid_out_at)
             self._laid_out_at = now
 
+    @LOG.uncounted()
     def start_picture(self, is_same_moment: bool = False) -> None:
         """`is_same_moment`: the scene will draw just what it drew last."""
         self._inspected = None
@@ -117,6 +120,7 @@ class Presenter:
         self._session.renderer.reset_state()
         self._kept.show_other(picture)
 
+    @LOG.uncounted()
     def use_picture(self) -> None:
         """Save the picture that the scene has drawn, or draw what is inspected in its place."""
         if view := self.panel.shader_view:
@@ -149,9 +153,10 @@ class Presenter:
         with self._profiler.section(HUD) if is_timed else UNTIMED:
             self.hud.draw(self._display.size, self._display.scale)
         if self.panel.shown:
-            with self._profiler.section(PANEL):
+            with self._profiler.section(PANEL), LOG.uncounted():
                 self.panel.shown.draw()
 
+    @LOG.uncounted()
     def show_again(self, is_mid_frame: bool) -> None:
         """In the middle of a frame, the scene's buffers may be half drawn."""
         if self._has_input and self.panel.shown:

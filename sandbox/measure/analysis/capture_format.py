@@ -4,10 +4,12 @@ import re
 from functools import lru_cache
 
 VERSION = 2
+COUNTERS = "draws", "vertices", "uploaded_bytes", "gpu_objects", "gpu_memory_mb"
 COLUMNS = (
     *("frame", "time_s", "frame_ms", "cpu_ms", "gpu_ms", "wait_ms", "scene_time_s", "quality"),
     *("vsync", "updates", "width", "height", "fps_cap", "events", "sections"),
     *("hidden_ms", "animation_error_ms", "cause", "cause_ms", "input_lag_ms", "scale"),
+    *COUNTERS,
 )
 
 # Percent-encoded: what would end a cell or a line, start a comment, or start a formula.

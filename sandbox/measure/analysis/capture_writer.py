@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from pathlib import Path
 
+from sandbox.gpu.call_log import MB, Counters
 from sandbox.measure.analysis.capture_format import (
     COLUMNS,
     VERSION,
@@ -57,5 +58,13 @@ def format_row(record: FrameRecord) -> str:
         f"{record.cpu_time * 1e3:.4f},{gpu},{record.wait_time * 1e3:.4f},{record.scene_time:.7f},"
         f"{grade},{vsync},{record.updates},"
         f"{record.size[0]},{record.size[1]},"
-        f"{cap},{events},{sections},{hidden},{error},{cause or ','},{lag},{record.scale:.4g}\n"
+        f"{cap},{events},{sections},{hidden},{error},{cause or ','},{lag},{record.scale:.4g},"
+        f"{_counted(record.counters)}\n"
     )
+
+
+def _counted(counters: Counters | None) -> str:
+    if counters is None:
+        return ",,,,"
+    draws, vertices, uploaded, objects, memory = counters
+    return f"{draws},{vertices},{uploaded},{objects},{memory / MB:.4f}"

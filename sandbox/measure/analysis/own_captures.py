@@ -12,7 +12,7 @@ import pandas as pd
 
 from sandbox.errors import InputError
 from sandbox.measure.analysis.capture import Capture
-from sandbox.measure.analysis.capture_format import VERSION
+from sandbox.measure.analysis.capture_format import COUNTERS, VERSION
 from sandbox.measure.analysis.table import CsvHeader, read_chunks, simplified
 from sandbox.measure.spans import IN_THREAD, Times
 from sandbox.quality.levels import LEVELS
@@ -29,6 +29,7 @@ _NUMBERS = {
         "scale",
         "hidden_ms",
         "animation_error_ms",
+        *COUNTERS,
     )
 }
 _NO_LEVEL = -1

@@ -9,6 +9,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from sandbox.measure.analysis.capture import Capture
+from sandbox.measure.analysis.capture_format import COUNTERS
 from sandbox.measure.record import FIRST_FRAMES, HITCH_FRAMES, UNKNOWN, time_lost
 from sandbox.measure.spans import Times
 from sandbox.measure.summary import FIRST_FRAME, Causes, tail_of
@@ -42,11 +43,20 @@ def figures_of(capture: Capture) -> Figures:
     losses = lost_ms(rows["frame_ms"])
     figures["hitches"] = int(np.count_nonzero(losses))
     figures["causes"] = _causes(rows, losses) if "cause" in rows else []
+    figures |= {name: _most(rows, name) for name in COUNTERS}
     figures["animation_error"] = _animation_error(capture)
     if "quality" in rows and rows["quality"].nunique() > 1:
         figures["by_quality"] = _by_quality(capture)
     figures["sections"] = _sections(capture.sections)
     return figures | {"notes": capture.notes}
+
+
+def _most(rows: pd.DataFrame, counter: str) -> float | None:
+    """A counter is exact, so its budget is a limit on every frame."""
+    most = float(rows[counter].max()) if counter in rows else np.nan
+    if not np.isfinite(most):
+        return None
+    return int(most) if most.is_integer() else most
 
 
 def _by_quality(capture: Capture) -> dict[str, Figures]:

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
+from sandbox.gpu.call_log import MB
 from sandbox.measure.record import FrameRecord
 from sandbox.measure.spans import PRESENT
 from sandbox.outputs import StreamedFile, check_replaceable, starts_with
@@ -28,7 +29,7 @@ class TraceWriter:
     def __init__(self, path: Path, header: Mapping[str, str]) -> None:
         self._tracks: dict[str, int] = {}
         self._ends: dict[str, int] = {}  # of each track's last outermost slice
-        self._scale: float | None = None
+        self._counted: dict[str, object] = {}
         self._events = [_metadata("process_name", 1, name=header["scene"])]
         for name in _LOOP, _GPU, _HITCHES:
             self._track(name)
@@ -82,12 +83,21 @@ class TraceWriter:
                 self._slice(_GPU, "gpu", span.label.text, first, until)
 
     def _add_counters(self, record: FrameRecord) -> None:
-        """A counter keeps its value until the next event, so the scale is written as it changes."""
-        values = {"frame time": {"ms": _ms(record.visible_time)}}
-        if record.scale != self._scale:
-            self._scale = record.scale
-            values["scale"] = {"%": round(100 * record.scale, 2)}
+        """A counter keeps its value until the next event, so each is written as it changes."""
+        values: dict[str, dict[str, float]] = {
+            "frame time": {"ms": _ms(record.visible_time)},
+            "scale": {"%": round(100 * record.scale, 2)},
+        }
+        if counters := record.counters:
+            values["draws"] = {"a frame": counters.draws}
+            values["vertices"] = {"a frame": counters.vertices}
+            values["uploaded"] = {"bytes": counters.uploaded_bytes}
+            values["GPU objects"] = {"alive": counters.gpu_objects}
+            values["GPU memory"] = {"MB": round(counters.gpu_bytes / MB, 3)}
         for name, value in values.items():
+            if value == self._counted.get(name) and name != "frame time":
+                continue
+            self._counted[name] = value
             counter = {"name": name, "ph": "C", "ts": _us(record.start), "pid": 1, "tid": 1}
             self._events.append(counter | {"args": value})
 

@@ -1,0 +1,180 @@
+"""What plain OpenGL calls tell the call log, when they are made through PyOpenGL or pyglet.
+
+The public functions are replaced, since what lies under them differs from version to version.
+PyOpenGL lets a caller leave some arguments out, so a few are read in two ways.
+"""
+
+import sys
+from collections.abc import Callable, Iterable, Sequence
+from contextlib import ExitStack
+from functools import partial, wraps
+from operator import index
+from typing import Any
+
+from sandbox.gpu.call_log import LOG, DrawCall
+from sandbox.gpu.plain_objects import ObjectCalls, number
+
+Function = Callable[..., Any]
+Wrap = Callable[[str, Function], Function | None]  # None leaves that function as it is
+
+# The places of a draw's count of vertices, and of its count of instances.
+_DRAWS: dict[str, tuple[int, int | None]] = {
+    "glDrawArrays": (2, None),
+    "glDrawArraysInstanced": (2, 3),
+    "glDrawArraysInstancedBaseInstance": (2, 3),
+    "glDrawElements": (1, None),
+    "glDrawElementsBaseVertex": (1, None),
+    "glDrawElementsInstanced": (1, 4),
+    "glDrawElementsInstancedBaseInstance": (1, 4),
+    "glDrawElementsInstancedBaseVertex": (1, 4),
+    "glDrawElementsInstancedBaseVertexBaseInstance": (1, 4),
+    "glDrawRangeElements": (3, None),
+    "glDrawRangeElementsBaseVertex": (3, None),
+}
+# The places of the array of counts, and of its length.
+_MULTI_DRAWS = {
+    "glMultiDrawArrays": (2, 3),
+    "glMultiDrawElements": (1, 4),
+    "glMultiDrawElementsBaseVertex": (1, 4),
+}
+_DRAWS_OF_LISTS = "glDrawElementsub", "glDrawElementsus", "glDrawElementsui"  # PyOpenGL's own
+_DRAWS_OF_UNKNOWN_SIZE = (
+    "glCallList",
+    "glCallLists",
+    "glDrawArraysIndirect",
+    "glDrawElementsIndirect",
+    "glDrawTransformFeedback",
+    "glMultiDrawArraysIndirect",
+    "glMultiDrawElementsIndirect",
+)
+_VERTEX_PREFIXES = "glVertex2", "glVertex3", "glVertex4", "glArrayElement"
+
+_open_primitive = ExitStack()  # the listeners of a `glBegin`
+
+
+def log_functions(namespace: dict[str, Any], is_shared: bool) -> None:
+    """Replace the counted functions of a library's namespace."""
+    objects = ObjectCalls(namespace["glGetIntegerv"])
+    replace(
+        namespace, is_shared, lambda name, call: _drawing(name, call) or objects.wrap(name, call)
+    )
+
+
+def replace(namespace: dict[str, Any], is_shared: bool, wrap: Wrap) -> None:
+    """If the namespace `is_shared`, also in every module that has imported from it."""
+    replacements = {}
+    for name, function in list(namespace.items()):
+        if name.startswith("gl") and callable(function) and (call := wrap(name, function)):
+            namespace[name] = _standing_in(function, call)
+            replacements[name] = function
+    for name, module in list(sys.modules.items()):
+        if is_shared and not name.startswith("OpenGL.raw"):
+            members = getattr(module, "__dict__", {})
+            for key in replacements.keys() & members.keys():
+                if members[key] is replacements[key]:
+                    members[key] = namespace[key]
+
+
+def _standing_in(function: Function, call: Function) -> Function:
+    """Programs ask `bool(glFunction)` whether the driver has it, and read its attributes."""
+    members = {
+        "__call__": staticmethod(call),
+        "__bool__": lambda _: bool(function),
+        "__getattr__": lambda _, name: getattr(function, name),
+        "__setattr__": lambda _, name, value: setattr(function, name, value),
+        "__repr__": lambda _: repr(function),
+        "__doc__": function.__doc__,
+    }
+    stand_in: Function = type("Function", (), members)()
+    return stand_in
+
+
+def _drawing(name: str, function: Function) -> Function | None:
+    if name in _DRAWS:
+        return _draw(name, function, partial(_vertices, *_DRAWS[name]))
+    if name in _MULTI_DRAWS:
+        return _draw(name, function, partial(_summed_vertices, *_MULTI_DRAWS[name]))
+    if name in _DRAWS_OF_LISTS:
+        return _draw(name, function, lambda arguments: _count_of(arguments[1]))
+    if name in _DRAWS_OF_UNKNOWN_SIZE:
+        return _draw(name, function, lambda _: None)
+    if name.startswith("glRect"):
+        return _draw(name, function, lambda _: 4)
+    if name.startswith(_VERTEX_PREFIXES):
+        return _vertex(function)
+    return {"glBegin": _begin, "glEnd": _end}.get(name, lambda _: None)(function)
+
+
+def _draw(name: str, function: Function, count: Callable[[Sequence[Any]], int | None]) -> Function:
+    def draw(*arguments: Any, **options: Any) -> Any:
+        try:
+            vertices = count(arguments)
+        except (IndexError, TypeError, AttributeError):  # The library has its own words for it.
+            vertices = None
+        if LOG.listeners:
+            repeat = partial(function, *arguments, **options)
+            with LOG.heard(DrawCall(name, None, vertices, repeat)):
+                result = repeat()
+        else:
+            result = function(*arguments, **options)
+        LOG.draws += 1
+        LOG.vertices += vertices or 0
+        return result
+
+    return draw
+
+
+def _vertices(place: int, instances_place: int | None, arguments: Sequence[Any]) -> int:
+    count = arguments[place]
+    each = count if type(count) is int else number(count)
+    return each if instances_place is None else each * number(arguments[instances_place])
+
+
+def _summed_vertices(place: int, length_place: int, arguments: Sequence[Any]) -> int:
+    return sum(map(index, arguments[place][: number(arguments[length_place])]))
+
+
+def _count_of(indices: Any) -> int:
+    """Of a list of indices, which may hold a list for each face."""
+    return sum(len(each) if isinstance(each, Iterable) else 1 for each in indices)  # type: ignore[arg-type, misc]
+
+
+def _vertex(function: Function) -> Function:
+    def vertex(*arguments: Any, **options: Any) -> Any:
+        LOG.vertices += 1
+        return function(*arguments, **options)
+
+    return vertex
+
+
+def _begin(function: Function) -> Function:
+    def begin(*arguments: Any, **options: Any) -> Any:
+        if LOG.listeners:
+            _open_primitive.enter_context(LOG.heard(DrawCall("glBegin", None, None, None)))
+        LOG.draws += 1
+        return function(*arguments, **options)
+
+    return begin
+
+
+def _end(function: Function) -> Function:
+    def end() -> Any:
+        try:
+            return function()
+        finally:
+            if LOG.listeners:
+                _open_primitive.close()
+
+    return end
+
+
+def after_each_init(module: Any, action: Callable[[dict[str, Any]], None]) -> None:
+    """In pyglet 3, each context has functions of its own."""
+    start = module.GLFunctions.__init__
+
+    @wraps(start)
+    def hooked(functions: Any) -> None:
+        start(functions)
+        action(vars(functions))
+
+    module.GLFunctions.__init__ = hooked
