@@ -162,6 +162,13 @@ def read_frames(read: Callable[[Frames], T]) -> T:
         _frames_lock.release()
 
 
+def main_thread_site() -> Site | None:
+    """Where the author's code is on the main thread, as another thread sees it."""
+    return read_frames(
+        lambda frames: innermost_site(frames.get(threading.main_thread().ident or 0))
+    )
+
+
 def calling_site() -> Site | None:
     """The line of a hook, or of what it calls, that has led here."""
     sites = authored_stack(sys._getframe(1), enough=1)

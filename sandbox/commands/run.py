@@ -20,7 +20,7 @@ from sandbox.errors import HookStopped, SceneError
 from sandbox.hud.glyphs import load_font
 from sandbox.live.run import LiveRun
 from sandbox.live.stuck import StuckWatch
-from sandbox.measure.analysis.run_summary import summary_lines
+from sandbox.measure.analysis.run_summary import growth_lines, summary_lines
 from sandbox.measure.analysis.writers import check_writers, open_writers
 from sandbox.measure.summary import RunSummary
 from sandbox.outputs import check_not_input, check_output, full_path
@@ -77,7 +77,7 @@ def run_and_sum_up(path: Path, settings: Settings, scene_type: SceneType | None 
     try:
         _run_scene(path, settings, summary, scene_type)
     finally:
-        for line in summary_lines(path.stem, summary):
+        for line in *summary_lines(path.stem, summary), *growth_lines(summary.growth):
             print(line)
         gc.unfreeze()  # A script goes on after it.
 
@@ -102,6 +102,7 @@ def _run_scene(
             session.timeline.survives_failures = True
         writers = open_writers(settings.capture, settings.trace, session.describe, stack)
         stack.callback(_save_screenshot, live, file, settings)
+        stack.callback(lambda: summary.growth.extend(session.hitches.trends.growth()))
         with ending_gently(display.ask_to_close):
             for record in live.frames(settings.frames, _duration(session)):
                 summary.add(record)

@@ -8,6 +8,7 @@ from pathlib import Path
 from sandbox.after_import import AfterImport
 from sandbox.commands.options import Parser, add_measuring_options
 from sandbox.errors import InputError
+from sandbox.hud.canvas import CORNERS
 from sandbox.runtime.settings import check_range
 from sandbox.watch.libraries import Listener, hooks_for
 from sandbox.watch.program import Program
@@ -17,8 +18,8 @@ from sandbox.watch.watcher import Watcher, WatchOptions
 _USAGE = """sandbox watch [options] PROGRAM.py [ARGUMENTS]
        sandbox watch [options] -m MODULE [ARGUMENTS]"""
 _NO_FRAME = (
-    "no frame was seen. `watch` knows the swaps of glfw, pygame and pyglet. In any other loop, use "
-    "`with sandbox.Watch() as watch:` and call `watch.frame()` before each swap."
+    "no frame was seen. `watch` knows the swaps of glfw, pygame, pyglet, GLUT and Panda3D. In any "
+    "other loop, use `with sandbox.Watch() as watch:` and call `watch.frame()` before each swap."
 )
 
 
@@ -26,11 +27,13 @@ def prepare(arguments: Sequence[str], about: str) -> Program:
     """Start watching, and give the program that is to be run."""
     parser = Parser(prog="sandbox watch", usage=_USAGE, description=about, allow_abbrev=False)
     add_measuring_options(parser)
+    parser.option("--corner", choices=CORNERS, about="where the HUD goes (top-left)")
     ours, theirs = _split(arguments)
     given = parser.parse_args(ours)
     program = _program(theirs)
     program.check()
-    options = WatchOptions.given(given.capture, given.trace, given.hud or "full", given.fps)
+    hud = given.hud or "full"
+    options = WatchOptions.given(given.capture, given.trace, hud, given.fps, given.corner)
     options.check([Path(program.target)])
     check_range("--duration", given.duration, 0.001)
     watcher = Watcher(program.name, options)

@@ -81,6 +81,10 @@ class CallLog:
         self.on_upload: Callable[[Any, int], None] | None = None  # given the data and its bytes
         self._objects: dict[Hashable, _GlObject] = {}
 
+    @property
+    def has_seen_calls(self) -> bool:
+        return bool(self.draws or self.uploaded or (self.ledger and self.ledger.by_origin))
+
     def since(self, start: tuple[int, int, int]) -> Counters:
         """`start` holds the three totals as they were."""
         ledger = self.ledger or _NO_OBJECTS

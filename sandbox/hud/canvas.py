@@ -13,12 +13,13 @@ Box = tuple[int, int, int, int]  # left, top, right and bottom, in pixels
 Area = tuple[float, float]  # the window's width and height
 
 TEXT_SIZE = 13
+CORNERS = "top-left", "top-right", "bottom-left", "bottom-right"
 
 CORNER = struct.Struct("<4f4s")
 QUAD_BYTES = 4 * CORNER.size
 _SOLID = (0.5,) * 4  # the atlas's first texel
 # The fields of a `GLYPH` that go into each corner of its quad. The last makes room for the colour.
-_CORNERS = np.array([(1, 2, 5, 6, 0), (3, 2, 7, 6, 0), (3, 4, 7, 8, 0), (1, 4, 5, 8, 0)])
+_QUAD_FIELDS = np.array([(1, 2, 5, 6, 0), (3, 2, 7, 6, 0), (3, 4, 7, 8, 0), (1, 4, 5, 8, 0)])
 
 
 class _Run(NamedTuple):
@@ -37,6 +38,10 @@ def without(box: Box, hole: Box) -> list[Box]:
     above, below = (left, top, right, y), (left, last_y, right, bottom)
     parts = above, below, (left, y, x, last_y), (last_x, y, right, last_y)
     return [part for part in parts if part[0] < part[2] and part[1] < part[3]]
+
+
+def moved(box: Box, x: int, y: int) -> Box:
+    return box[0] + x, box[1] + y, box[2] + x, box[3] + y
 
 
 class Canvas:
@@ -67,7 +72,7 @@ class Canvas:
         pens = np.append(0.0, advances.cumsum(dtype="f8"))
         shifts = xs - pens[firsts]
         pens = np.rint(pens[:-1] + shifts.repeat(counts))
-        corners = glyphs[:, _CORNERS]
+        corners = glyphs[:, _QUAD_FIELDS]
         corners[..., 0] += pens[:, None]
         corners[..., 1] += np.repeat(ys, counts)[:, None]
         corner_colors = corners.view(">u4")[..., 4]
@@ -75,6 +80,17 @@ class Canvas:
         is_visible = rights > lefts  # A space is not.
         quads: bytes = corners[is_visible].tobytes()
         return quads
+
+    def move_to(self, corner: str, area: Area, margin: float) -> tuple[int, int]:
+        """Move all that is drawn, so that the first panel is in that corner. Returns the shift."""
+        left, top, right, bottom = self.panels[0]
+        room = self.box(margin, margin, area[0] - 2 * margin, area[1] - 2 * margin)
+        x = room[0] - left if "left" in corner else room[2] - right
+        y = room[1] - top if "top" in corner else max(room[3] - bottom, -top)
+        self.panels = [moved(panel, x, y) for panel in self.panels]
+        for runs in self._under, self._over:
+            runs[:] = [run._replace(x=run.x + x, y=run.y + y) for run in runs]
+        return x, y
 
     def box(self, x: float, y: float, width: float, height: float) -> Box:
         left, top, right, bottom = (round(n * self.scale) for n in (x, y, x + width, y + height))

@@ -5,9 +5,10 @@ from dataclasses import dataclass
 from itertools import islice
 from statistics import fmean
 
+from sandbox.gpu.call_log import Counters
 from sandbox.measure.record import Cause, FrameRecord
 from sandbox.measure.spans import Label, Times, summed
-from sandbox.measure.summary import tail_of
+from sandbox.measure.summary import MeanFrame, tail_of
 
 Sections = dict[Label, Times]
 Around = dict[Label, tuple[Label, ...]]  # the sections that each is inside
@@ -15,7 +16,6 @@ Around = dict[Label, tuple[Label, ...]]  # the sections that each is inside
 AVERAGE_FRAMES = 20
 TAIL_FRAMES = 1000
 _HITCHES_SHOWN = 3
-_SLOWEST_SCREEN = 50  # Hz
 _KEPT_FOR = 20.0  # the row of a hitch, or of a section in a thread
 
 
@@ -31,6 +31,7 @@ class Figures:
     wait_time: float
     input_lag: float | None
     bound: str
+    counters: Counters | None  # of the last frame
     sections: Sections
     around: Around
     hitches: list[tuple[Cause, int]]  # the latest first: the worst of each, and how often it came
@@ -61,11 +62,9 @@ class History:
     def _compute(self, fresh: list[FrameRecord]) -> Figures:
         last = list(islice(reversed(self._times), AVERAGE_FRAMES))
         tail = tail_of(sorted(self._times, reverse=True), len(self._times))
-        frame = sum(record.visible_time for record in fresh) / len(fresh)
-        cpu = sum(record.cpu_time for record in fresh) / len(fresh)
-        timed = [record for record in fresh if record.gpu_time is not None]
-        gpu = sum(record.gpu_time or 0 for record in timed) / len(timed) if timed else None
-        work = sum(record.work_time or record.cpu_time for record in fresh) / len(fresh)
+        mean = MeanFrame()
+        for record in fresh:
+            mean.add(record)
         lags = [record.input_lag for record in fresh if record.input_lag is not None]
         sections, around = _mean_sections(fresh)
         return Figures(
@@ -73,12 +72,13 @@ class History:
             average_fps=len(last) / sum(last),
             p99=tail.p99,
             low_1_percent_fps=tail.low_1_percent_fps,
-            frame_time=frame,
-            cpu_time=cpu,
-            gpu_time=gpu,
+            frame_time=mean.frame_time,
+            cpu_time=mean.cpu_time,
+            gpu_time=mean.gpu_time,
             wait_time=sum(record.wait_time - record.hidden_time for record in fresh) / len(fresh),
             input_lag=fmean(lags) if lags else None,
-            bound=_bound(frame, work, cpu, gpu, fresh[-1].fps_cap),
+            bound=mean.bound,
+            counters=fresh[-1].counters,
             sections=sections | self._thread_sections(fresh),
             around=around,
             hitches=self._recent_hitches(fresh[-1].start),
@@ -109,15 +109,6 @@ class History:
                 worst = cause
             grouped[cause.key] = worst, count + 1
         return list(grouped.values())[:_HITCHES_SHOWN]
-
-
-def _bound(frame: float, work: float, cpu: float, gpu: float | None, cap: float | None) -> str:
-    """Work that misses its refresh waits for the next, but is what holds the rate down."""
-    work = max(work, cpu, gpu or 0.0)
-    fits = work < 1 / (cap or _SLOWEST_SCREEN) or work < frame / 2
-    if fits and work < 0.85 * frame:
-        return "waiting"
-    return "CPU-bound" if gpu is None or cpu >= gpu else "GPU-bound"
 
 
 def _mean_sections(records: list[FrameRecord]) -> tuple[Sections, Around]:

@@ -9,11 +9,12 @@ import moderngl
 
 from sandbox.gpu.call_log import LOG
 from sandbox.hud import notices, timing_panel
-from sandbox.hud.canvas import Area, Box, Canvas
+from sandbox.hud.canvas import Area, Box, Canvas, moved
 from sandbox.hud.glyphs import AtlasFullError, Glyphs
 from sandbox.hud.graph import Graph
 from sandbox.hud.history import History
 from sandbox.hud.painter import Layout, Painter
+from sandbox.hud.rows import MARGIN
 from sandbox.hud.timing_panel import Status
 from sandbox.measure.events import format_fps
 from sandbox.measure.record import FrameRecord
@@ -42,6 +43,7 @@ class Hud:
         self._shows_help = False
         self.error: str | None = None
         self.covered = (0.0, 0.0)  # the size of the F2 panel, at the upper right
+        self.corner: str | None = None  # of the panel, or else of the counter alone
         self.activity = ""  # what the scene is slowly doing, beside the counter
         self._clock = clock
         self._status = status
@@ -58,6 +60,10 @@ class Hud:
         self._history = History()
         self._graph = Graph()
         self._due = 0.0
+
+    @property
+    def counter_corner(self) -> str:
+        return self.corner if self.corner and self.mode == "fps" else "bottom-right"
 
     def toggle_help(self) -> None:
         self._shows_help = not self._shows_help
@@ -155,11 +161,22 @@ class Hud:
             ceiling = timing_panel.graph_ceiling(figures, status.budget)
             self._graph.ceiling = ceiling
             hole = timing_panel.draw_timing_panel(self._canvas, status, figures, ceiling, area)
+            hole = self._move_panel(area, hole)
         elif self.mode == "full":
             counter += ", HUD folded"
         if self.mode != "off":
             notices.draw_counter(self._canvas, counter, self.activity, area)
+        if self.counter_corner != "bottom-right":
+            self._canvas.move_to(self.counter_corner, area, MARGIN)
         return hole
+
+    def _move_panel(self, area: Area, hole: Box | None) -> Box | None:
+        """It stays above the counter. Returns where its hole is then."""
+        if not self.corner:
+            return hole
+        height = area[1] - notices.COUNTER_ROW * (self.corner == "bottom-right")
+        x, y = self._canvas.move_to(self.corner, (area[0], height), MARGIN)
+        return hole and moved(hole, x, y)
 
     def _lay_out_notices(self, area: Area) -> None:
         """The help, the error and the messages. The last two keep clear of the F2 panel."""

@@ -18,6 +18,7 @@ from sandbox.hud.rows import (
     draw_rows,
     format_ms,
 )
+from sandbox.measure.trends import format_bytes, process_memory
 
 _GRAPH_TOP = 77
 _GRAPH_HEIGHTS = ((480, 63), (280, 28))  # from this height of the window on
@@ -71,11 +72,26 @@ def draw_timing_panel(
     bottom = area[1] - PADDING - (MARGIN if beside_counter else _COUNTER[1] + 4)
     share = _MOST_COVERED * area[0] * area[1] / _WIDTH
     bottom = min(bottom, max(share, _USEFUL_HEIGHT + height))
-    settings = [*status.settings, *_lag_rows(figures)]
+    settings = [*status.settings, *_lag_rows(figures), *_counter_rows(figures)]
     y = draw_rows(canvas, figures, settings, status.scene, _GRAPH_TOP + height + LINE, bottom)
     box = canvas.box(MARGIN, MARGIN, _WIDTH, y + PADDING - MARGIN)
     canvas.panel(box, palette.PANEL, over=False, hole=graph)
     return graph
+
+
+def _counter_rows(figures: Figures | None) -> list[Row]:
+    if figures is None:
+        return []
+    memory = Row("process memory", format_bytes(process_memory()), minor=True)
+    if figures.counters is None:
+        return [memory]
+    draws, vertices, uploaded, objects, gpu_bytes = figures.counters
+    return [
+        Row("draws", f"{draws:,}, with {vertices:,} vertices"),
+        Row("uploaded", format_bytes(uploaded), minor=True),
+        Row("GL objects", f"{objects:,}, {format_bytes(gpu_bytes)}"),
+        memory,
+    ]
 
 
 def _lag_rows(figures: Figures | None) -> list[Row]:

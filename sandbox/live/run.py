@@ -30,6 +30,7 @@ from sandbox.live.window import HudControl, WindowControl
 from sandbox.measure.edit_price import EditPrice
 from sandbox.measure.events import Event, GovernorDecision, KeyAction, Priced, Reloaded, format_fps
 from sandbox.measure.record import FrameRecord
+from sandbox.measure.trends import process_memory
 from sandbox.runtime.frame import Frame
 from sandbox.runtime.loop import FrameHooks, Plan
 from sandbox.runtime.session import Session
@@ -334,12 +335,14 @@ class LiveRun(FrameHooks):
                 self._presenter.draw_kept()
             self._screen.measure(keep_picture=self._slow.is_slow)
             self._pacing.apply()
-        if self._display.windowed or self.quality.automatic:
+        may_change = self._display.windowed or self.quality.automatic
+        if may_change:
             qualities = self.quality.to_prepare()
             prepare_qualities(self._session, self._presenter, self._slow, self, qualities)
-            if is_first:
-                self._meter.leave_out_loading()
-                self._pacer.resync()
+        if is_first and (may_change or self.hud.mode == "full"):
+            process_memory()  # Its first call imports a library, which would make a hitch.
+            self._meter.leave_out_loading()
+            self._pacer.resync()
 
     def _after_change(self) -> None:
         self.quality.start_over()

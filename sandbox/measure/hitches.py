@@ -7,11 +7,13 @@ from contextlib import contextmanager
 from statistics import median
 
 from sandbox.authored import authored_stack
+from sandbox.gpu.call_log import LOG
 from sandbox.measure.causes import Evidence, Hitch, Ticks
 from sandbox.measure.meter import FrameMeter
 from sandbox.measure.record import HITCH_FRAMES, HITCH_MARGIN, FrameRecord, time_lost
 from sandbox.measure.sampler import Sample, Sampler
 from sandbox.measure.spans import ActivityLog
+from sandbox.measure.trends import Trends
 from sandbox.timing.clocks import Clocks
 
 _INTERVAL = 0.005  # while frames are shorter than this
@@ -23,7 +25,7 @@ _KEPT_SAMPLES = 2000
 
 
 class HitchWatch:
-    """Give it every record, in order, inside `watching`."""
+    """Give it every record, in order, inside `watching`. Its samples also feed `trends`."""
 
     def __init__(
         self, meter: FrameMeter, clocks: Clocks, software_renderer: bool, hooks_only: bool = True
@@ -34,6 +36,8 @@ class HitchWatch:
         self._cpu_tick = clocks.cpu_tick
         self._activities = ActivityLog(clocks.now)
         self._sampler = Sampler(clocks, self._next_due, _SWITCH_INTERVAL, _KEPT_SAMPLES, hooks_only)
+        self._sampler.is_aside = lambda: meter.is_aside
+        self.trends = Trends(self._sampler.samples, LOG.ledger)
         self._recent: deque[FrameRecord] = deque(maxlen=HITCH_FRAMES)
         self._recent_times: deque[float] = deque(maxlen=HITCH_FRAMES)
         self._usual = 0.0
@@ -49,6 +53,8 @@ class HitchWatch:
         """Fill in its activities and, if it is a hitch, its cause."""
         if self._activities.finished:
             self._take_activities(record)
+        if self._meter.frame_start >= self.trends.due:
+            self.trends.mark(self._meter.frame_start, self._meter.index)
         visible_time = record.visible_time
         if visible_time > HITCH_MARGIN and self._recent:
             usual = self._usual = median(self._recent_times)

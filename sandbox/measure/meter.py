@@ -16,6 +16,7 @@ class FrameMeter:
     def __init__(self, clocks: Clocks) -> None:
         self.clock = clocks.now
         self.next_start = 0.0  # what the loop last waited for, under a cap or minimised
+        self.is_aside = False  # A watched program is in its swap, or waits for events.
         self._thread_clock = clocks.thread_time
         self._events: list[Event] = []
         self._presented = 0.0  # These four are the last swap's part of the record.

@@ -10,8 +10,6 @@ from opcode import opmap
 from types import FrameType
 from typing import NamedTuple
 
-import moderngl
-
 from sandbox.authored import Frames, Site, authored_stack, read_frames
 from sandbox.timing.clocks import Clocks
 
@@ -29,6 +27,7 @@ class Sample(NamedTuple):
     stack: list[Site]  # the innermost first
     in_driver: bool
     elsewhere: list[Site]  # where the author's other threads were
+    line: Site | None = None  # the author's innermost, unless the sandbox was at work inside it
 
 
 class _ClockReadings(NamedTuple):
@@ -52,6 +51,7 @@ class Sampler:
         `switch_interval`.
         """
         self.samples: deque[Sample] = deque(maxlen=kept)
+        self.is_aside: Callable[[], bool] = lambda: False
         self.gil_tick = 0.0  # how much longer than asked running Python can keep it waiting
         self._clocks = clocks
         self._next_due = next_due
@@ -85,8 +85,9 @@ class Sampler:
         now = self._clocks.now()
         if self._watched not in frames:  # A watched program's loop was on a thread that ended.
             return _LONGEST_SLEEP
-        in_driver = frames[self._watched].f_code.co_filename == moderngl.__file__
-        stack = _stack_of(frames.pop(self._watched), self._hooks_only)
+        is_aside = self.is_aside()
+        in_driver = frames[self._watched].f_globals.get("__name__") == "moderngl"
+        stack, line = _stack_of(frames.pop(self._watched), self._hooks_only)
         frames.pop(threading.get_ident(), None)
         elsewhere = [s for f in frames.values() for s in authored_stack(f, False)[:1]]
         process_time = self._clocks.process_time()  # On Windows this lets go of the GIL.
@@ -96,15 +97,20 @@ class Sampler:
         )
         used = process_time - last.process_time
         late = now - last.next_due
-        self.samples.append(Sample(now, now - last.time, late, used, stack, in_driver, elsewhere))
+        seconds = now - last.time
+        line = None if is_aside else line
+        self.samples.append(Sample(now, seconds, late, used, stack, in_driver, elsewhere, line))
         return max(0.0, self._last.next_due - now)
 
 
-def _stack_of(frame: FrameType, hooks_only: bool) -> list[Site]:
+def _stack_of(frame: FrameType, hooks_only: bool) -> tuple[list[Site], Site | None]:
     """Python yields only at calls and loops. A function that is just being entered has used no
-    time yet: that went into its caller, on some earlier line.
+    time yet: that went into its caller, perhaps on some earlier line.
+
+    Over many samples the calling line is the likeliest, so that is returned too.
     """
-    if frame.f_code.co_code[frame.f_lasti] != _ENTERING:
-        return authored_stack(frame, hooks_only)
-    stack = authored_stack(frame.f_back, hooks_only)
-    return [site.whole_function for site in stack[:1]] + stack[1:]
+    is_entering = frame.f_code.co_code[frame.f_lasti] == _ENTERING
+    stack = authored_stack(frame.f_back if is_entering else frame, hooks_only)
+    if not stack:
+        return [], None
+    return [stack[0].whole_function if is_entering else stack[0], *stack[1:]], stack[0]

@@ -9,6 +9,7 @@ from itertools import accumulate, chain, islice, repeat
 from statistics import median
 from typing import NamedTuple
 
+from sandbox.gpu.call_log import Counters
 from sandbox.measure.record import (
     FIRST_FRAMES,
     HITCH_FRAMES,
@@ -18,7 +19,9 @@ from sandbox.measure.record import (
     FrameRecord,
     time_lost,
 )
+from sandbox.measure.trends import Growth
 
+_SLOWEST_SCREEN = 50  # Hz
 FIRST_FRAME = "the first frame"
 _BINS_PER_E = 1000  # Bins 0.1% wide, which bounds the error of p99 and the 1% low.
 
@@ -98,6 +101,52 @@ class Causes:
         return sorted(self._totals.values(), key=lambda total: -total.lost_time)
 
 
+class MeanFrame:
+    """The mean parts of the frames that it is given, and the most of each counter."""
+
+    def __init__(self) -> None:
+        self.most: Counters | None = None
+        self._frames = 0
+        self._timed_frames = 0  # those with a GPU time
+        self._frame = self._work = self._cpu = self._gpu = 0.0
+        self._cap: float | None = None
+
+    def add(self, record: FrameRecord) -> None:
+        self._frames += 1
+        self._frame += record.visible_time
+        self._work += record.work_time or record.cpu_time
+        self._cpu += record.cpu_time
+        self._cap = record.fps_cap
+        if record.gpu_time is not None:
+            self._timed_frames += 1
+            self._gpu += record.gpu_time
+        if record.counters and record.counters != self.most:
+            self.most = Counters(*map(max, record.counters, self.most or record.counters))
+
+    @property
+    def frame_time(self) -> float:
+        return self._frame / self._frames
+
+    @property
+    def cpu_time(self) -> float:
+        return self._cpu / self._frames
+
+    @property
+    def gpu_time(self) -> float | None:
+        return self._gpu / self._timed_frames if self._timed_frames else None
+
+    @property
+    def bound(self) -> str:
+        """Work that misses its refresh waits for the next, but is what holds the rate down."""
+        cpu = self.cpu_time
+        gpu = self.gpu_time
+        work = max(self._work / self._frames, cpu, gpu or 0.0)
+        fits = work < 1 / (self._cap or _SLOWEST_SCREEN) or work < self.frame_time / 2
+        if fits and work < 0.85 * self.frame_time:
+            return "waiting"
+        return "CPU-bound" if gpu is None or cpu >= gpu else "GPU-bound"
+
+
 class RunSummary:
     """Kept by quality level: mixed together, a slower shader could look faster."""
 
@@ -105,6 +154,7 @@ class RunSummary:
         self.by_level: defaultdict[int, FrameTimes] = defaultdict(FrameTimes)
         self.governed_scales: dict[int, set[float]] = {}  # of each level's lowered frames
         self.causes = Causes()
+        self.growth: list[Growth] = []
         self._recent: deque[float] = deque(maxlen=HITCH_FRAMES)
         self._first: list[FrameRecord] = []
 

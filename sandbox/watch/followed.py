@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from contextlib import AbstractContextManager, ExitStack, contextmanager
 from statistics import median
 
+from sandbox.gpu.call_log import LOG, Counters
 from sandbox.gpu.gl import VIEWPORT
 from sandbox.measure.events import Idle, QueriesDistrusted
 from sandbox.measure.hitches import HitchWatch
@@ -14,10 +15,12 @@ from sandbox.measure.meter import FrameMeter
 from sandbox.measure.profiler import Profiler
 from sandbox.measure.record import HITCH_FRAMES, HITCH_MARGIN, FrameRecord, time_lost
 from sandbox.measure.spans import HUD, Label, was_doing
+from sandbox.measure.trends import process_memory
 from sandbox.quality.levels import UNGRADED
 from sandbox.timing.clocks import Clocks
 from sandbox.timing.pacer import Pacer
 from sandbox.watch.context import ForeignContext
+from sandbox.watch.gpu_lines import GpuLines
 from sandbox.watch.overlay import Overlay
 from sandbox.watch.surface import Surface
 from sandbox.watch.timers import timer_for
@@ -56,6 +59,10 @@ class FollowedWindow:
         self._thread_time = clocks.thread_time
         self._swap_is_work = context is None or context.driver.draws_on_cpu
         self._hitches = HitchWatch(meter, clocks, self._swap_is_work, hooks_only=False)
+        self.trends = self._hitches.trends
+        self.trends.memory = process_memory
+        self.gpu_lines = GpuLines(self.profiler)
+        self._counters: Counters | None = None
         self._closers = ExitStack()
         self._sections: list[tuple[Label, AbstractContextManager[None]]] = []  # the open ones
         self._interrupted: list[Label] = []  # those that the swap has closed, the innermost first
@@ -63,20 +70,26 @@ class FollowedWindow:
         self._waited_for_events = 0.0  # in this frame
         self._event_waits: deque[float] = deque(maxlen=HITCH_FRAMES)  # of the frames before
         self._first_index = 0
+        self._finds_causes = True
+        self._has_sections = False
         self._shape_due = 0.0
         self._viewport = b""
         self._viewport_now = (ctypes.c_int * 4)()
         self._mark = 0.0  # the clock's reading where the time accounted for ends
         self._cpu_time_at_mark = 0.0  # the thread's CPU time there
 
-    def start(self) -> None:
+    def start(self, finds_causes: bool = True) -> None:
         """The meter has just started a frame."""
         self._first_index = self._meter.index
-        self._closers.enter_context(self._hitches.watching())
+        self._finds_causes = finds_causes
+        if finds_causes:
+            self._closers.enter_context(self._hitches.watching())
         self._begin_frame()
+        self._meter.is_aside = False
 
     def close(self) -> list[FrameRecord]:
         """Returns the records that were still waiting for their GPU times."""
+        self.gpu_lines.end_frame()
         with self._closers:
             return self._explained(self.profiler.completed(drain=True))
 
@@ -95,6 +108,8 @@ class FollowedWindow:
             with self.profiler.section(label):
                 yield
             return
+        self._has_sections = True
+        self.gpu_lines.end_frame()
         self._open_section(label)
         try:
             yield
@@ -102,7 +117,8 @@ class FollowedWindow:
             self._close_section()
 
     def begin_wait(self) -> None:
-        """For events."""
+        """The program starts to wait for events."""
+        self._meter.is_aside = True
         self._wait_start = self._clock() - self._thread_time()
 
     def end_wait(self) -> None:
@@ -112,6 +128,7 @@ class FollowedWindow:
         if self._wait_start is None:
             return
         waited = self._clock() - self._thread_time() - self._wait_start
+        self._meter.is_aside = False
         self._wait_start = None
         self._waited_for_events += waited
         if waited > HITCH_MARGIN:
@@ -135,6 +152,11 @@ class FollowedWindow:
 
     def before_swap(self) -> None:
         profiler = self.profiler
+        self._meter.is_aside = True
+        # Without one counted call, its calls are made from C, where the log does not see them.
+        is_counted = self.context and LOG.has_seen_calls and self.surface.is_counted
+        self._counters = LOG.since(profiler.totals) if is_counted else None
+        self.gpu_lines.end_frame()
         while self._sections:
             self._interrupted.append(self._close_section())
         started = self._clock()
@@ -171,6 +193,7 @@ class FollowedWindow:
         elapsed = meter.frame_start - meter.origin
         size = self.shape.size
         record = meter.end_frame(elapsed, UNGRADED, None, 1, size, self._pacer.rate, 0.0, None)
+        record.counters = self._counters
         profiler.submit(record, meter.origin)
         records = self._explained(profiler.completed())
         if profiler.doubts_queries:
@@ -184,9 +207,15 @@ class FollowedWindow:
             self._open_section(self._interrupted.pop())
         return records
 
+    def time_draws(self) -> None:
+        """Time this frame's draws by line, unless the program has sections that would cross them."""
+        if not self._has_sections:
+            self.gpu_lines.start_frame()
+
     def end_own_work(self) -> None:
         """The records have been written, and the program goes on."""
         self._note_own_work(self._meter.frame_start)
+        self._meter.is_aside = False
 
     def _begin_frame(self) -> None:
         self.profiler.begin_frame()
@@ -230,6 +259,6 @@ class FollowedWindow:
     def _explained(self, records: list[FrameRecord]) -> list[FrameRecord]:
         for record in records:
             # A limiter lets the first frame off early after the loading. It is no yardstick.
-            if record.index != self._first_index:
+            if self._finds_causes and record.index != self._first_index:
                 self._hitches.explain(record)
         return records

@@ -1,4 +1,4 @@
-"""Where glfw, pygame and pyglet swap and wait. arcade and moderngl-window go through those."""
+"""Where each library swaps and waits. arcade, moderngl-window and ursina go through these."""
 
 import ctypes
 import sys
@@ -12,11 +12,13 @@ from sandbox.watch.surface import Shape, Surface
 
 T = TypeVar("T")
 
+_AFTER_RENDERING = 51  # Panda3D renders in a task whose sort is 50.
 _LONGEST_TICK = 0.02  # A wait that may be longer can be idling.
 
 
 class Listener(Protocol):
-    def swap(self, surface: Surface, swap: Callable[[], T]) -> T | None: ...
+    def swap(self, surface: Surface, swap: Callable[[], T] | None) -> T | None:
+        """With no `swap`, the library makes its own later."""
 
     def wait_for_events(self, wait: Callable[[], T], wake: Callable[[], object]) -> T:
         """`wake` ends the wait, from any thread."""
@@ -34,6 +36,8 @@ def hooks_for(listener: Listener) -> dict[str, Action]:
         "pyglet.window": partial(_hook_pyglet_window, listener),
         "pyglet.graphics.api.base": partial(_hook_pyglet_3, listener),
         "pyglet.app": partial(_hook_pyglet_loop, listener),
+        "OpenGL.GLUT": partial(_hook_glut, listener),
+        "direct.showbase.ShowBase": partial(_hook_panda, listener),
     }
 
 
@@ -217,3 +221,44 @@ def _hook_pyglet_loop(listener: Listener, app: Any) -> None:
         return listener.wait_for_events(partial(step, loop, timeout), loop.notify)
 
     app.PlatformEventLoop.step = hooked
+
+
+def _hook_glut(listener: Listener, glut: Any) -> None:
+    def shape() -> Shape:
+        return Shape((glut.glutGet(glut.GLUT_WINDOW_WIDTH), glut.glutGet(glut.GLUT_WINDOW_HEIGHT)))
+
+    def close() -> None:
+        """Only freeglut can leave its loop, and an exception would not pass its callbacks."""
+        if glut.glutLeaveMainLoop:
+            glut.glutLeaveMainLoop()
+        else:
+            ctypes.CDLL(None).exit(0)
+
+    def surface_of() -> Surface:
+        return Surface(glut.glutGetWindow(), shape, close, hides_waits=True)
+
+    glut.glutSwapBuffers = _swapping(listener, glut.glutSwapBuffers, surface_of)
+
+
+def _hook_panda(listener: Listener, module: Any) -> None:
+    """It swaps at the start of its next frame, so the picture is complete after it has rendered."""
+    restart = module.ShowBase.restart
+
+    @wraps(restart)
+    def hooked(base: Any, *arguments: Any, **options: Any) -> None:
+        def shape() -> Shape:
+            return Shape(tuple(base.win.get_fb_size()))
+
+        def close() -> None:
+            base.taskMgr.add(lambda _: base.userExit(), "sandbox close")
+
+        def end_frame(task: Any) -> Any:
+            if base.win:
+                listener.swap(Surface(id(base), shape, close, is_counted=False), None)
+            return task.cont
+
+        restart(base, *arguments, **options)
+        base.taskMgr.remove("sandbox frame")
+        base.taskMgr.add(end_frame, "sandbox frame", sort=_AFTER_RENDERING)
+
+    module.ShowBase.restart = hooked

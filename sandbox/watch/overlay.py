@@ -5,6 +5,7 @@ import gc
 from collections.abc import Callable, Iterable
 
 from sandbox.gpu.adapter import adopt_context, release, take_garbage
+from sandbox.gpu.call_log import LOG
 from sandbox.gpu.gl import COLOR_BUFFER_BIT, COUNTING_QUERIES, CURRENT_QUERY
 from sandbox.gpu.texture_units import HUD_UNIT
 from sandbox.hud.hud import Hud
@@ -25,7 +26,12 @@ class Overlay:
     """Use it only while its context is current. Each call leaves that as it found it."""
 
     def __init__(
-        self, context: ForeignContext, mode: str, status: Callable[[], Status], clock: Clock
+        self,
+        context: ForeignContext,
+        mode: str,
+        corner: str | None,
+        status: Callable[[], Status],
+        clock: Clock,
     ) -> None:
         self._context = context
         self._gl = context.gl
@@ -44,6 +50,7 @@ class Overlay:
             self._ctx.default_texture_unit = HUD_UNIT
             self._hud = Hud(self._ctx, status, list, clock)
             self._hud.set_mode(mode)
+            self._hud.corner = corner
 
     def observe(self, record: FrameRecord) -> None:
         if self._hud.mode == "full":
@@ -51,6 +58,7 @@ class Overlay:
         else:
             self._hud.observe(record)
 
+    @LOG.unheard()
     def warm_up(self, shape: Shape) -> None:
         """Do now what would make the first frame slow."""
         if not self._would_be_noticed():
@@ -91,9 +99,12 @@ class Overlay:
         This clears one pixel under the FPS counter.
         """
         inset = round(COUNTER_ROW / 2 * shape.scale)
+        corner = self._hud.counter_corner
+        x = inset if "left" in corner else shape.size[0] - inset
+        y = shape.size[1] - inset if "top" in corner else inset
         with self._clearing:
             self._state.framebuffer.write(0)
-            self._state.scissor_box.write(shape.size[0] - inset, inset, 1, 1)
+            self._state.scissor_box.write(x, y, 1, 1)
             self._context.waiting_gl.glClear(COLOR_BUFFER_BIT)
 
     def close(self) -> None:

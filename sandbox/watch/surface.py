@@ -19,3 +19,5 @@ class Surface(NamedTuple):
     shape: Callable[[], Shape]  # may be slow, such as a question to the X server
     ask_to_close: Callable[[], None]  # as its close button would
     uses_opengl: bool = True
+    is_counted: bool = True  # False for a library that calls OpenGL from C
+    hides_waits: bool = False  # Its event loop waits where no hook can see that.

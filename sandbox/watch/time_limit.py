@@ -7,6 +7,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from typing import TypeVar
 
+from sandbox.authored import main_thread_site
 from sandbox.runtime.interrupts import interrupt_main_thread
 from sandbox.watch.surface import Surface
 from sandbox.watch.watcher import Watcher
@@ -14,6 +15,7 @@ from sandbox.watch.watcher import Watcher
 T = TypeVar("T")
 
 _TIME_TO_CLOSE = 2.0
+_TIME_TO_ANSWER = 10.0
 _LONGEST_LOADING = 30.0
 _LOOK_EVERY = 0.25
 
@@ -22,7 +24,7 @@ class TimeLimit:
     """Stands between the libraries and a watcher. The time counts from the first swap.
 
     When it is up, the measuring stops and the program is asked to close its window. If it draws on
-    all the same, its swap raises `SystemExit`. A program that never swaps is interrupted.
+    all the same, its swap raises `SystemExit`. A program that no longer swaps is interrupted.
     """
 
     def __init__(self, watcher: Watcher, seconds: float) -> None:
@@ -34,7 +36,7 @@ class TimeLimit:
         self._has_asked = False
         threading.Thread(target=self._keep_time, name="sandbox time limit", daemon=True).start()
 
-    def swap(self, surface: Surface, swap: Callable[[], T]) -> T | None:
+    def swap(self, surface: Surface, swap: Callable[[], T] | None) -> T | None:
         result = self._watcher.swap(surface, swap)
         if not self._surface:
             self._end = time.perf_counter() + self._seconds
@@ -73,8 +75,11 @@ class TimeLimit:
             time.sleep(_LOOK_EVERY)
             if time.perf_counter() < self._end:
                 continue
-            if not self._surface:
-                self._watcher.say("--duration is over, so the program is interrupted")
+            is_stuck = time.perf_counter() > self._end + _TIME_TO_ANSWER and not self._has_asked
+            if is_stuck or not self._surface:
+                place = main_thread_site()
+                where = f" in {place}" if place else ""
+                self._watcher.say(f"--duration is over, so the program is interrupted{where}")
                 interrupt_main_thread()
                 return
             if wake := self._wake:

@@ -4,7 +4,7 @@ import sys
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
-from typing import Literal, Self
+from typing import Any, Literal, Self
 
 from sandbox.display.current_context import current_context
 from sandbox.gpu.gl import VIEWPORT, Functions
@@ -34,10 +34,11 @@ class Watch:
         trace: PathLike | None = None,
         hud: Literal["full", "fps", "off"] = "full",
         fps: float | None = None,
+        corner: str | None = None,
     ) -> None:
         program = Path(sys.argv[0] if sys.argv else "")
         self._name = program.stem.strip("-") or "program"
-        self._options = WatchOptions.given(capture, trace, hud, fps)
+        self._options = WatchOptions.given(capture, trace, hud, fps, corner)
         self._options.check([program])
         self._watcher = Watcher(self._name, self._options)
         self._size: Size | None = None
@@ -66,6 +67,10 @@ class Watch:
             native = current_context()
             window = native and native.handle
             self._watcher.swap(Surface(window, self._shape, _nothing, uses_opengl=bool(native)))
+
+    def figures(self) -> dict[str, Any]:
+        """The figures of the frames so far, inside the block or after it."""
+        return self._watcher.figures()
 
     @contextmanager
     def timed(self, name: str) -> Iterator[None]:

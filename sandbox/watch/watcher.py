@@ -12,13 +12,17 @@ from typing import Any, Self, TypeVar
 
 from sandbox.display.current_context import current_context
 from sandbox.errors import InputError, SandboxError
+from sandbox.gpu.call_log import LOG, Ledger
+from sandbox.gpu.libraries import log_libraries
+from sandbox.hud.canvas import CORNERS
 from sandbox.hud.rows import Row
 from sandbox.hud.timing_panel import Status
-from sandbox.measure.analysis.run_summary import summary_lines
+from sandbox.measure.analysis.run_summary import answer_lines, summary_lines
 from sandbox.measure.analysis.writers import Writer, check_writers, open_writers
 from sandbox.measure.meter import FrameMeter
 from sandbox.measure.record import FrameRecord
-from sandbox.measure.summary import RunSummary
+from sandbox.measure.summary import MeanFrame, RunSummary
+from sandbox.measure.trends import process_memory
 from sandbox.runtime.settings import HUD_MODES, check_range
 from sandbox.sizes import format_size
 from sandbox.sources import PathLike
@@ -27,13 +31,18 @@ from sandbox.timing.clocks import Clocks, system_clocks
 from sandbox.timing.pacer import Pacer
 from sandbox.watch.context import ForeignContext
 from sandbox.watch.exits import DeadlySignals, calling_at_c_exit
+from sandbox.watch.figures import figures_of
 from sandbox.watch.followed import FollowedWindow
 from sandbox.watch.overlay import Overlay
 from sandbox.watch.surface import Surface
 
 T = TypeVar("T")
 
+UNCOUNTED = "Draws, uploads and GL objects are not counted: its OpenGL calls are made from C."
+
 _USUAL_BUDGET = 1 / 60
+_FRAMES_TO_JUDGE = 5
+_LOOK_EVERY = 1.0  # at the draws of a GPU-bound program
 _SWAPS_TO_TAKE_OVER = 4  # of another window, with none of the followed one between
 _MOST_CONTEXTS = 16  # that are remembered, with their HUDs
 _METHODS = {"finish": "timed to finish()", "timestamps": "timestamps", "none": "unknown"}
@@ -47,18 +56,26 @@ class WatchOptions:
     trace: Path | None = None
     hud: str = "full"
     fps: float | None = None
+    corner: str | None = None
 
     @classmethod
     def given(
-        cls, capture: PathLike | None, trace: PathLike | None, hud: str, fps: float | None
+        cls,
+        capture: PathLike | None,
+        trace: PathLike | None,
+        hud: str,
+        fps: float | None,
+        corner: str | None,
     ) -> Self:
         """The paths are made absolute, since the program may change its folder."""
         capture, trace = (Path(path).absolute() if path else None for path in (capture, trace))
-        return cls(capture, trace, hud, fps)
+        return cls(capture, trace, hud, fps, corner)
 
     def check(self, inputs: Sequence[Path]) -> None:
         if self.hud not in HUD_MODES:
             raise InputError(f"hud is one of {', '.join(HUD_MODES)}, not {self.hud!r}")
+        if self.corner not in (None, *CORNERS):
+            raise InputError(f"corner is one of {', '.join(CORNERS)}, not {self.corner!r}")
         check_range("--fps", self.fps, 0.01, 1e6)
         check_writers(self.capture, self.trace, inputs)
 
@@ -80,6 +97,9 @@ class Watcher:
         self._pacer = Pacer(self._sleep, self._clocks)
         self._pacer.configure("limit", options.fps)
         self._summary = RunSummary()
+        self._mean = MeanFrame()
+        self._last_followed: FollowedWindow | None = None
+        self._is_uncounted = False  # It draws with OpenGL, by calls that the log does not see.
         self._writers: list[Writer] = []
         self._closers = ExitStack()
         self._exits = ExitStack()
@@ -88,12 +108,19 @@ class Watcher:
         self._said: set[str] = set()
         self._process = os.getpid()
         self._signals = DeadlySignals(self._close_without_opengl)
+        self._next_look = 0.0
         self._is_on = False
         self._changing = threading.RLock()  # Windows may swap on threads of their own.
 
     def open(self) -> None:
         self._is_on = True
         _open_watchers.append(self)
+        log_libraries()
+        process_memory()  # Its first call imports a library, which would make a hitch.
+        if LOG.ledger is None:
+            ledger = Ledger()
+            self._exits.callback(LOG.close, ledger)
+            self._exits.enter_context(LOG.counting_in(ledger))
         self._exits.enter_context(calling_at_c_exit(self._close_without_opengl))
 
     def swap(self, surface: Surface, swap: Callable[[], T] | None = None) -> T | None:
@@ -103,7 +130,7 @@ class Watcher:
             result = swap() if swap else None
             self.guarded(self._note_other_swap, surface)
             return result
-        if not swap:
+        if not swap or surface.hides_waits:
             self.guarded(followed.leave_out_event_loop)
         with self._signals.lock:
             self.guarded(followed.before_swap)
@@ -162,6 +189,12 @@ class Watcher:
             self.say(if_no_frame)
         self._sum_up()
 
+    def figures(self) -> dict[str, Any]:
+        """Those of the frames so far."""
+        if not (self._last_followed and self._summary.by_level):
+            return {"frames": 0}
+        return figures_of(self._summary.overall(), self._mean, self._last_followed.trends)
+
     def say(self, message: str) -> None:
         """Once."""
         if message not in self._said:
@@ -179,18 +212,32 @@ class Watcher:
             return
         self.guarded(self._free_overlays)
         self.guarded(self.stop)
-        for line in summary_lines(printable(self._name), self._summary):
+        if not (self._last_followed and self._summary.by_level):
+            return
+        name = printable(self._name)
+        trends = self._last_followed.trends
+        answer = answer_lines(name, self._mean, trends, self._last_followed.gpu_lines.lines())
+        for line in *answer, *summary_lines(name, self._summary):
             _print(line)
+        if self._is_uncounted:
+            _print(UNCOUNTED)
 
     def _after_swap(self, followed: FollowedWindow, is_seen: bool) -> None:
         if self._other_swaps:
             self._other_swaps.clear()
         self._take(followed.after_swap(is_seen), followed)
+        if self._meter.index > _FRAMES_TO_JUDGE and self._meter.frame_start >= self._next_look:
+            self._next_look = self._meter.frame_start + _LOOK_EVERY
+            if self._mean.bound == "GPU-bound":
+                followed.time_draws()
         followed.end_own_work()
 
     def _take(self, records: Iterable[FrameRecord], followed: FollowedWindow) -> None:
         for record in records:
             self._summary.add(record)
+            self._mean.add(record)
+            followed.gpu_lines.take(record)
+            self._is_uncounted = bool(followed.context) and not record.counters
             for writer in self._writers:
                 writer.write(record)
             if followed.overlay:
@@ -215,6 +262,7 @@ class Watcher:
         overlay = self._overlay_for(context)
         followed = FollowedWindow(surface, context, overlay, self._meter, self._pacer, self._clocks)
         self.followed = followed
+        self._last_followed = followed
         options = self._options
         followed.profiler.detailed = bool(options.hud == "full" or options.capture or options.trace)
         if overlay:
@@ -262,7 +310,8 @@ class Watcher:
             self.say(f"there is no HUD, since that needs OpenGL 3.3 and {has}. {instead}")
             return None
         if not self._overlays[context]:
-            overlay = Overlay(context, self._options.hud, self._status, self._clocks.now)
+            options = self._options
+            overlay = Overlay(context, options.hud, options.corner, self._status, self._clocks.now)
             self._overlays[context] = overlay
         return self._overlays[context]
 

@@ -1,12 +1,17 @@
 """What the terminal says at the end of a run."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
-from sandbox.measure.summary import CauseTotal, FrameTimes, RunSummary
+from sandbox.measure.summary import CauseTotal, FrameTimes, MeanFrame, RunSummary
+from sandbox.measure.trends import Growth, LineCost, Trends
 from sandbox.quality.levels import LEVELS, UNGRADED
 from sandbox.streams import printable
 
 _MOST_CAUSES = 8
+_MOST_LINES = 3
+# These two are shares of a frame.
+_LEAST_SHARE = 0.005
+_LONG_WAIT = 0.2
 
 
 def summary_lines(name: str, summary: RunSummary) -> Iterator[str]:
@@ -23,6 +28,34 @@ def summary_lines(name: str, summary: RunSummary) -> Iterator[str]:
             yield f"  at {_level_in_words(level, summary)}: {_in_words(times)}"
     summary.finish()
     yield from _cause_lines(summary.causes.costliest_first())
+
+
+def answer_lines(
+    name: str, mean: MeanFrame, trends: Trends, gpu_lines: list[LineCost]
+) -> Iterator[str]:
+    """What holds a watched program back: the CPU or the GPU, which lines, and what grows."""
+    parts = f"CPU {mean.cpu_time * 1e3:.1f} ms"
+    if mean.gpu_time is not None:
+        parts += f", GPU {mean.gpu_time * 1e3:.1f} ms"
+    state = "has time to spare" if mean.bound == "waiting" else f"is {mean.bound}"
+    yield f"{name} {state}: {parts}, in a frame of {mean.frame_time * 1e3:.1f} ms."
+    is_of_draws = mean.bound == "GPU-bound" and gpu_lines
+    for site, seconds in (gpu_lines if is_of_draws else trends.lines())[:_MOST_LINES]:
+        if seconds >= _LEAST_SHARE * mean.frame_time:
+            what = f"the draws of {site}" if is_of_draws else site
+            yield printable(f"  {seconds * 1e3:6.1f} ms  {what}")
+    for site, seconds in trends.waits()[:1]:
+        if seconds >= _LONG_WAIT * mean.frame_time:
+            yield printable(f"  {seconds * 1e3:6.1f} ms  waiting in {site}")
+    growth = trends.growth()
+    yield from growth_lines(growth)
+    if any(each.site is None for each in growth):
+        yield "`sandbox profile --program` names the line that keeps the memory."
+
+
+def growth_lines(growth: Sequence[Growth]) -> Iterator[str]:
+    for each in growth[:_MOST_CAUSES]:
+        yield printable(f"Growth: {each.text}.")
 
 
 def _level_in_words(level: int, summary: RunSummary) -> str:
