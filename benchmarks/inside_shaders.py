@@ -21,7 +21,8 @@ from sandbox.inspection.instrument import Instrument, draw_instrumented
 from sandbox.inspection.nan_search import NanSearch, findings_of
 from sandbox.inspection.probe import Probe
 from sandbox.inspection.shader_profile import profile_shaders
-from sandbox.inspection.subjects import ShaderSubject, subjects_of
+from sandbox.inspection.shaders import InspectedShader, shaders_of
+from sandbox.inspection.subject import SceneSubject
 from sandbox.inspection.sums import PixelSample, Sums
 from sandbox.runtime.session import Session
 
@@ -115,7 +116,7 @@ def probe_time() -> None:
 def _is_read(path: Path) -> bool | None:
     try:
         with started(path, (8, 8), 0) as session:
-            subjects = subjects_of(session)
+            subjects = shaders_of(SceneSubject(session))
     except SandboxError:
         return None
     try:
@@ -144,20 +145,18 @@ class _InstrumentFailedError(Exception):
 
 
 def _change(session: Session, plain: np.ndarray, kind: int) -> float:
-    subject = subjects_of(session)[-1]
+    subject = shaders_of(SceneSubject(session))[-1]
     sample = PixelSample(0, 0)
     try:
         counters = Counters(subject.code, "cpu")
         instrument: Instrument
         if kind == 0:
-            instrument = Sums(session, subject, counters.lines, counters.count, sample)
+            instrument = Sums(subject, counters.lines, counters.count, sample)
         elif kind == 1:
             timed = [each for f in subject.code.functions for each in _statements(f.body)]
-            instrument = Sums(
-                session, subject, with_stopwatches(subject.code, timed[:40], 330), 1, sample
-            )
+            instrument = Sums(subject, with_stopwatches(subject.code, timed[:40], 330), 1, sample)
         elif kind == 2:
-            instrument = NanSearch(session, subject)
+            instrument = NanSearch(subject)
         else:
             instrument = _any_probe(session, subject)
     except SandboxError as error:
@@ -175,11 +174,11 @@ def _statements(body: BlockStatement) -> list[Declaration | Evaluation]:
     return [each for each in found if isinstance(each, Declaration | Evaluation)]
 
 
-def _any_probe(session: Session, subject: ShaderSubject) -> Probe:
+def _any_probe(session: Session, subject: InspectedShader) -> Probe:
     lines = [token.line for token in subject.code.unit.tokens if token.line.is_authors]
     place = Place.of(random.Random(len(lines)).choice(lines))
     name = next(iter(variables_at(subject.code, place)), "gl_FragCoord")
-    return Probe(session, subject, place, name)
+    return Probe(subject, place, name)
 
 
 def _planted(code: str, after: int, statement: str) -> str:
@@ -198,8 +197,8 @@ def _ready(path: Path) -> str | None:
 
 def _places_to_plant(session: Session, code: str, seconds: float) -> list[tuple[int, float]]:
     """Each line that ends with a statement, and its runs for each pixel."""
-    (subject,) = subjects_of(session)
-    (costs,) = profile_shaders(session, {subject: seconds}, use_clock=False)
+    (subject,) = shaders_of(SceneSubject(session))
+    (costs,) = profile_shaders(SceneSubject(session), {subject: seconds}, use_clock=False)
     runs = {line.place.number: line.runs_per_pixel for line in costs.lines}
     tokens = subject.code.unit.tokens
     texts = code.split("\n")
@@ -260,7 +259,9 @@ def _judged(session: Session, number: int, seconds: float, saving: float) -> _Ho
     shares = []
     are_first = []
     for use_clock in True, False:
-        (costs,) = profile_shaders(session, {subjects_of(session)[0]: seconds}, use_clock)
+        (costs,) = profile_shaders(
+            SceneSubject(session), {shaders_of(SceneSubject(session))[0]: seconds}, use_clock
+        )
         shares.append(sum(line.share for line in costs.lines if line.place.number == number))
         are_first.append(bool(costs.lines) and costs.lines[0].place.number == number)
     return _HotLine(saving, tuple(shares), tuple(are_first))
@@ -281,8 +282,8 @@ def _nan_rank(path: Path) -> int | None:
         with as_file(_planted(code, after, statement)) as file, started(file, _TINY, _MOMENT) as s:
             if not _runs_where(s, Place(file, "", after + 1), part):
                 return None
-            instruments = [NanSearch(s, subjects_of(s)[0])]
-            draw_instrumented(s, instruments)
+            instruments = [NanSearch(shaders_of(SceneSubject(s))[0])]
+            draw_instrumented(SceneSubject(s), instruments)
             numbers = [each.place.number for each in findings_of(instruments)]
     except (SandboxError, IndexError):
         return None
@@ -290,8 +291,8 @@ def _nan_rank(path: Path) -> int | None:
 
 
 def _runs_where(session: Session, place: Place, part: str) -> bool:
-    probe = Probe(session, subjects_of(session)[0], place, part)
-    draw_instrumented(session, [probe])
+    probe = Probe(shaders_of(SceneSubject(session))[0], place, part)
+    draw_instrumented(SceneSubject(session), [probe])
     return bool(probe.shown_values().any())
 
 
@@ -321,8 +322,8 @@ def _probe_over_reload(path: Path) -> float | None:
             session.timeline.draw()
             session.display.ctx.finish()
             reloaded = time.perf_counter()
-            probe = _any_probe(session, subjects_of(session)[0])
-            draw_instrumented(session, [probe])
+            probe = _any_probe(session, shaders_of(SceneSubject(session))[0])
+            draw_instrumented(SceneSubject(session), [probe])
             probe.shown_values()
             return (time.perf_counter() - reloaded) / (reloaded - before)
     except SandboxError:

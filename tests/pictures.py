@@ -23,9 +23,9 @@ from sandbox.quality.levels import BY_NAME
 from sandbox.runtime.loading.catalog import find_scene
 from sandbox.runtime.session import Session
 from sandbox.runtime.settings import Settings
-from sandbox.tools.profile import profile
+from sandbox.tools.profile.profile import profile
 from tests.desktop import App, xvfb
-from tests.support import ROOT, chromium, cli
+from tests.support import ROOT, chromium, cli, started
 
 IMAGES = ROOT / "docs" / "images"
 
@@ -148,7 +148,7 @@ def heat(folder):
 def annotated(folder):
     settings = Settings(size=(640, 360), quality="medium", headless=True)
     with Session(find_scene("raymarch"), settings, "profile") as session:
-        (shader,) = profile(session, 3.2).shaders
+        (shader,) = profile(started(session), 3.2, None).shaders
     console = Console(record=True, file=io.StringIO(), width=112)
     lines = list(annotated_source(shader))[1:]
     for line in lines[: next(n for n, line in enumerate(lines) if "nudge" in line) - 1]:

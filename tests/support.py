@@ -11,6 +11,7 @@ import pytest
 from PIL import Image
 
 from sandbox.display.input.events import Key, Typed
+from sandbox.inspection.subject import SceneSubject
 from sandbox.live.run import LiveRun
 from sandbox.measure.record import FrameRecord
 from sandbox.measure.spans import Label, Span, summed
@@ -176,3 +177,8 @@ def eventually(condition, what, timeout=30):
 
 def flat(color):
     return f"out vec4 color;\nvoid main() {{ color = vec4({color}, 1.0); }}\n"
+
+
+def started(session):
+    session.start()
+    return SceneSubject(session)

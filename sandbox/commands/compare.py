@@ -11,6 +11,7 @@ from typing import Any
 from sandbox.assets.images import save_png
 from sandbox.commands.options import Parser, add_scene_options, add_start_option, settings_from
 from sandbox.commands.printing import print_json, print_renderer, progress_bar
+from sandbox.commands.subjects import add_program_option, program_of
 from sandbox.errors import InputError
 from sandbox.outputs import check_not_input, check_output, full_path
 from sandbox.quality.levels import BY_NAME
@@ -30,6 +31,7 @@ log = logging.getLogger(__name__)
 def add_arguments(parser: Parser) -> None:
     parser.option("scene", metavar="SCENE", about="A")
     parser.option("other", nargs="?", metavar="OTHER", about="B (the same scene)")
+    add_program_option(parser)
     parser.option("--against", metavar="REV", about="A is the scene at that git revision")
     for side in "ab":
         parser.pairs(f"--{side}", "K=V", f"for {side.upper()} alone: a parameter, quality or size")
@@ -45,9 +47,8 @@ def add_arguments(parser: Parser) -> None:
 def main(options: Namespace) -> int:
     settings = settings_from(options)
     _check(options)
-    a = Variant(find_scene(options.scene), _changed(settings, dict(options.a)), options.at)
-    b_path = find_scene(options.other or options.scene)
-    b = Variant(b_path, _changed(settings, dict(options.b)), options.at)
+    a = _variant(options, options.scene, _changed(settings, dict(options.a)))
+    b = _variant(options, options.other or options.scene, _changed(settings, dict(options.b)))
     if options.output:
         check_output(options.output, (".png",))
     with ExitStack() as stack, progress_bar("comparing") as progress:
@@ -76,6 +77,15 @@ def main(options: Namespace) -> int:
         certainty = "is" if result.verdict == "slower" else "seems, although unclearly,"
         log.error("Gate failed: B %s more than %g%% slower.", certainty, limit)
     return int(failed)
+
+
+def _variant(options: Namespace, name: str, settings: Settings) -> Variant:
+    if not options.program:
+        return Variant(find_scene(name), settings, options.at)
+    if options.a or options.b:
+        raise InputError("--a and --b are for scenes; give two programs, or --against a revision")
+    arguments = program_of(options, name).arguments
+    return Variant(full_path(name), settings, options.at, arguments=arguments)
 
 
 def _check(options: Namespace) -> None:

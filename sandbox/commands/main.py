@@ -31,7 +31,7 @@ _COMMANDS = {
     "render": "write a PNG, GIF or MP4 on a fixed clock, with no window",
     "bench": "run the scored suite, and gate it on a baseline",
     "compare": "tell whether B is slower than A",
-    "profile": "show what each draw, pass, Python function and line of a shader costs",
+    "profile": "show what each line, call, draw and shader costs, and what grows",
     "probe": "show a shader's values after any line, or where it first makes a NaN",
     "tune": "find what a shader or a scene can give up unseen",
     "report": "give statistics and graphs of captures, ours or another tool's",
@@ -45,6 +45,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
     guard_streams()
     raise_on_signals()
     status = exit_status_of(lambda: _run_command(words))
+    if running := sys.modules.get("sandbox.watch.running_program"):
+        running.end_process(status)
     if arguments is None:  # The process is ending, so Python need not look for garbage.
         gc.freeze()
     return status
@@ -82,7 +84,12 @@ def _run_command(arguments: Sequence[str]) -> int:
     finally:
         gc.enable()
     command.add_arguments(parser)
-    status: int = command.main(parse(rest))
+    program_arguments = []
+    if "--program" in rest and "--" in rest:
+        rest, program_arguments = rest[: rest.index("--")], rest[rest.index("--") + 1 :]
+    options = parse(rest)
+    options.program_arguments = program_arguments
+    status: int = command.main(options)
     return status
 
 

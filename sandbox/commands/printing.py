@@ -4,9 +4,10 @@ import json
 import math
 import sys
 import time
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from datetime import timedelta
+from typing import Any
 
 from rich import box
 from rich.console import Console
@@ -43,6 +44,13 @@ def print_top(headings: Sequence[str], rows: Sequence[Sequence[str]], most: int)
 def place_figures(place: Place) -> dict[str, object]:
     """Describe a line of a shader for JSON."""
     return {"file": str(place.path), "tab": place.tab or None, "line": place.number}
+
+
+def format_counters(figures: Mapping[str, Any]) -> str:
+    return (
+        "{draws:,} draws, {vertices:,} vertices, {uploaded_bytes:,} bytes uploaded, "
+        "and {gpu_objects:,} GL objects of {gpu_memory_mb:,.1f} MB"
+    ).format_map(figures)
 
 
 def print_json(value: object) -> None:

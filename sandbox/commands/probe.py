@@ -3,33 +3,29 @@
 import logging
 import math
 import re
-import sys
 from argparse import ArgumentTypeError, Namespace
-from contextlib import redirect_stdout
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
 from PIL import Image
 
 from sandbox.assets.images import save_png
-from sandbox.commands.options import Parser, add_scene_options, add_start_option, settings_from
+from sandbox.commands.options import Parser, add_scene_options, add_start_option
 from sandbox.commands.printing import place_figures, print_json, print_renderer
+from sandbox.commands.subjects import add_program_option, opened
 from sandbox.errors import InputError
 from sandbox.glsl.instrumentation.parsed_shader import CannotInstrumentError
 from sandbox.glsl.instrumentation.values import LAST_RUN, variables_at
 from sandbox.glsl.source import Place
 from sandbox.inspection.instrument import draw_instrumented
 from sandbox.inspection.nan_search import NanFinding, findings_of, nan_searches
-from sandbox.inspection.places import find_place, subjects_with
+from sandbox.inspection.places import find_place, shaders_with
 from sandbox.inspection.probe import Component, Probe, format_components, range_for
-from sandbox.inspection.subjects import source_of, subjects_at
+from sandbox.inspection.shaders import shaders_at, source_of
+from sandbox.inspection.subject import SceneSubject, Subject
 from sandbox.inspection.texel_view import TexelLook, TexelView
 from sandbox.measure.timers import FinishTimer
 from sandbox.outputs import check_not_input, check_output, full_path
-from sandbox.runtime.inputs import mention_inputs
-from sandbox.runtime.loading.catalog import find_scene
-from sandbox.runtime.session import Session
 from sandbox.runtime.settings import MAX_START, check_range
 from sandbox.sizes import format_size
 from sandbox.streams import printable
@@ -53,30 +49,30 @@ def add_arguments(parser: Parser) -> None:
     parser.option("--range", type=_range, metavar="LOW,HIGH", about="drawn as black and white")
     parser.option("--shader", metavar="NAME", about="if several have the line (the last)")
     parser.switch("--nan", "name the lines that first make a NaN or an infinity")
+    add_program_option(parser)
     add_start_option(parser)
     parser.switch("--json", "print only JSON")
     add_scene_options(parser, "medium")
 
 
 def main(options: Namespace) -> int:
-    settings = replace(settings_from(options), headless=True)
     _check(options)
-    path = find_scene(options.scene)
-    # What a scene prints must stay out of the JSON.
-    with redirect_stdout(sys.stderr), Session(path, settings, "render") as session:
-        mention_inputs(path, settings)
+    if options.output:
+        check_output(options.output, (".png",))
+    with opened(options, "render", FinishTimer) as subject:
         if options.output:
-            check_output(options.output, (".png",), session.file.sources.stamps)
-        session.start(FinishTimer)
-        driver = session.display.driver
-        if not driver.picture.ok:
+            check_not_input(options.output, subject.files)
+        driver = subject.driver
+        if not (subject.has_own_loop or driver.picture.ok):
             figures, text = {"problem": driver.picture.text}, [f"No values: {driver.picture.text}."]
         elif options.nan:
-            figures, text = _nans(session, options.at)
+            figures, text = _nans(subject, options.at)
         else:
-            figures, text = _values(session, options)
+            figures, text = _values(subject, options)
     if options.json:
-        print_json({"scene": path.stem, "at_s": options.at, "renderer": driver.renderer} | figures)
+        print_json(
+            {"scene": subject.path.stem, "at_s": options.at, "renderer": driver.renderer} | figures
+        )
     else:
         print_renderer(driver.renderer)
         print(printable("\n".join(text)))
@@ -110,8 +106,8 @@ def _range(text: str) -> tuple[float, float]:
     return low, high
 
 
-def _values(session: Session, options: Namespace) -> tuple[Figures, list[str]]:
-    probe = _probed(session, options)
+def _values(subject: Subject, options: Namespace) -> tuple[Figures, list[str]]:
+    probe = _probed(subject, options)
     assert probe.target
     assert probe.pixel
     size = probe.target.size
@@ -122,7 +118,7 @@ def _values(session: Session, options: Namespace) -> tuple[Figures, list[str]]:
     reading = probe.reading
     values = reading.values if reading else []
     figures = {
-        "shader": probe.subject.name,
+        "shader": probe.inspected.name,
         **place_figures(probe.place),
         "expression": probe.expression,
         "type": probe.type,
@@ -136,39 +132,39 @@ def _values(session: Session, options: Namespace) -> tuple[Figures, list[str]]:
     }
     text = [*_quoted(probe.place), "", *_values_in_words(probe, figures)]
     if options.output:
-        check_not_input(options.output, session.file.sources.stamps)
-        save_png(_picture(session, probe, TexelLook((black, white))), options.output)
+        check_not_input(options.output, subject.files)
+        save_png(_picture(probe, TexelLook((black, white))), options.output)
         log.info("Wrote %s, with %.6g as black and %.6g as white", options.output, black, white)
     return figures, text
 
 
-def _probed(session: Session, options: Namespace) -> Probe:
+def _probed(subject: Subject, options: Namespace) -> Probe:
     """Draw with a probe on each shader that has the line, and return the last in which it ran."""
-    subjects = subjects_at(session, options.at)
-    place = find_place(subjects, options.line, session.file.path)
-    width, height = session.timeline.instance.stage.size
+    shaders = shaders_at(subject, options.at)
+    place = find_place(shaders, options.line, subject.path)
     probes = []
-    for subject in subjects_with(subjects, place, options.shader):
+    for inspected in shaders_with(shaders, place, options.shader):
         expression = options.value
         if expression is None:
-            expression = next(iter(variables_at(subject.code, place)), "gl_FragCoord")
-        probe = Probe(session, subject, place, expression)
-        probe.pixel = options.pixel or (width // 2, height // 2)
+            expression = next(iter(variables_at(inspected.code, place)), "gl_FragCoord")
+        probe = Probe(inspected, place, expression)
+        probe.pixel = options.pixel
+        probe.reads_centre = not options.pixel
         probe.read_runs = range(MAX_RUNS)
         probe.shown_run = options.run - 1 if options.run else LAST_RUN
         probes.append(probe)
-    draw_instrumented(session, probes)
+    draw_instrumented(subject, probes)
     drawn = [probe for probe in probes if probe.target]
     if not drawn:
-        raise CannotInstrumentError(f"{probes[-1].subject.name} is not drawn at {options.at:g} s")
+        raise CannotInstrumentError(f"{probes[-1].inspected.name} is not drawn at {options.at:g} s")
     ran = [probe for probe in drawn if probe.most_runs()] or drawn
-    if others := [probe.subject.name for probe in ran[:-1]]:
+    if others := [probe.inspected.name for probe in ran[:-1]]:
         log.info("The line also runs in %s; --shader chooses.", printable(" and ".join(others)))
     return ran[-1]
 
 
-def _picture(session: Session, probe: Probe, look: TexelLook) -> Image.Image:
-    ctx = session.display.ctx
+def _picture(probe: Probe, look: TexelLook) -> Image.Image:
+    ctx = probe.inspected.ctx
     size = probe.picture.size
     target = ctx.framebuffer(ctx.renderbuffer(size))
     target.use()
@@ -195,7 +191,7 @@ def _values_in_words(probe: Probe, figures: Figures) -> list[str]:
     name = f"{probe.expression} ({probe.type})"
     at = "at pixel {},{}".format(*figures["pixel"])
     if not probe.reading:
-        text = [f"{probe.subject.name} draws nothing {at}."]
+        text = [f"{probe.inspected.name} draws nothing {at}."]
     elif not probe.reading.runs:
         text = [f"The line does not run {at}."]
     else:
@@ -225,11 +221,12 @@ def _statistics_in_words(figures: Figures) -> str:
     return ", ".join(parts)
 
 
-def _nans(session: Session, at: float) -> tuple[Figures, list[str]]:
-    findings, problems = _search(session, at)
+def _nans(subject: Subject, at: float) -> tuple[Figures, list[str]]:
+    findings, problems = _search(subject, at)
     found_at = at
-    if findings and findings[0].is_lookup and at and not session.replay:
-        found_at, findings = _search_earlier(session, at) or (at, findings)
+    is_only_read = findings and findings[0].is_lookup
+    if is_only_read and at and isinstance(subject, SceneSubject) and not subject.session.replay:
+        found_at, findings = _search_earlier(subject, at) or (at, findings)
     made = [finding for finding in findings if not finding.is_lookup]
     figures = {
         "nans": [_figures_of(finding) for finding in made],
@@ -249,22 +246,23 @@ def _nans(session: Session, at: float) -> tuple[Figures, list[str]]:
     return figures, text
 
 
-def _search(session: Session, at: float) -> tuple[list[NanFinding], dict[str, str]]:
-    instruments, problems = nan_searches(session, subjects_at(session, at))
+def _search(subject: Subject, at: float) -> tuple[list[NanFinding], dict[str, str]]:
+    instruments, problems = nan_searches(shaders_at(subject, at))
     if not instruments:
         raise CannotInstrumentError(next(iter(problems.values())))
-    draw_instrumented(session, instruments)
+    draw_instrumented(subject, instruments)
     return findings_of(instruments), problems
 
 
-def _search_earlier(session: Session, end: float) -> tuple[float, list[NanFinding]] | None:
+def _search_earlier(subject: SceneSubject, end: float) -> tuple[float, list[NanFinding]] | None:
     """Find the first frame that makes a NaN, which a buffer then keeps."""
+    session = subject.session
     session.rewind()
-    instruments, _ = nan_searches(session, subjects_at(session, 0.0))
+    instruments, _ = nan_searches(shaders_at(subject, 0.0))
     step = session.fixed_clock.step
     for frame in range(math.ceil(end / step)):
         session.seek(frame * step)
-        draw_instrumented(session, instruments)
+        draw_instrumented(subject, instruments)
         findings = findings_of(instruments)
         if findings and findings[0].is_source:
             return frame * step, findings

@@ -1,37 +1,54 @@
-"""`sandbox profile`: what each draw, pass, Python function and line of a shader costs."""
+"""`sandbox profile`: what each line, OpenGL call, draw and shader costs, and what grows."""
 
 import logging
-import sys
 from argparse import Namespace
-from contextlib import redirect_stdout
-from dataclasses import replace
+from pathlib import Path
+from statistics import median
 from typing import Any
 
 from sandbox.assets.images import save_png
 from sandbox.commands.options import Parser, add_scene_options, add_start_option, settings_from
-from sandbox.commands.printing import print_json, print_renderer, print_top
+from sandbox.commands.printing import format_counters, print_json, print_renderer, print_top
 from sandbox.commands.shader_costs import figures_of, print_shaders
+from sandbox.commands.subjects import add_program_option, going_on, opened
 from sandbox.errors import InputError
+from sandbox.inspection.shaders import NEEDS_MODERNGL
+from sandbox.inspection.subject import SceneSubject, Subject
 from sandbox.measure.analysis.report_page import format_figure
-from sandbox.measure.costs import Cost
-from sandbox.measure.heat import heat_picture
+from sandbox.measure.heat import heat_picture, shading_time
+from sandbox.measure.summary import MeanFrame
+from sandbox.measure.timers import FinishTimer
+from sandbox.measure.trends import format_bytes
 from sandbox.outputs import check_not_input, check_output, full_path
-from sandbox.runtime.inputs import inputs_of, mention_inputs
-from sandbox.runtime.loading.catalog import find_scene
-from sandbox.runtime.loading.loader import freeze_libraries
-from sandbox.runtime.session import Session
+from sandbox.runtime.inputs import inputs_of
 from sandbox.runtime.settings import MAX_START, check_range
 from sandbox.sizes import format_size
 from sandbox.streams import printable
-from sandbox.tools.profile import Profile, measure_heat, profile
+from sandbox.tools.profile.calls import CallCost
+from sandbox.tools.profile.costs import Cost, median_of, section_costs
+from sandbox.tools.profile.heat_map import measure_heat
+from sandbox.tools.profile.profile import Profile, profile
+from sandbox.tools.profile.waste import waste_in
+from sandbox.watch.figures import (
+    UNCOUNTED,
+    counter_figures,
+    growth_figures,
+    line_figures,
+    site_figures,
+)
 
 log = logging.getLogger(__name__)
 
+Figures = dict[str, Any]
+
 _MOST_ROWS = 20
+_MOST_LINES = 8
+_LEAST_SLEEP = 0.001  # of a frame
 
 
 def add_arguments(parser: Parser) -> None:
     parser.option("scene", metavar="SCENE", about="a path or a name")
+    add_program_option(parser)
     add_start_option(parser)
     parser.number("--duration", "SECONDS", "of real time, about (3)")
     parser.option(
@@ -47,51 +64,102 @@ def add_arguments(parser: Parser) -> None:
 
 
 def main(options: Namespace) -> int:
-    settings = replace(settings_from(options), headless=True)
-    path = find_scene(options.scene)
+    settings = settings_from(options)
     check_range("--at", options.at, 0, MAX_START)
     check_range("--heat-top", options.heat_top, 1e-6, 1e12)
     if options.heat_top and not options.output:
         raise InputError("--heat-top is for the heat map of -o")
-    freeze_libraries(path)
-    # What a scene prints must stay out of the JSON.
-    with redirect_stdout(sys.stderr), Session(path, settings, "profile") as session:
-        file = session.file
-        mention_inputs(path, settings)
+    if options.output:
+        check_output(options.output, (".png",))
+    with opened(options, "profile") as subject:
         if options.output:
-            check_output(options.output, (".png",), file.sources.stamps)
-        found = profile(session, options.at)
-    about = {"scene": file.name, "at_s": options.at, "size": format_size(settings.size)}
-    figures = about | {"quality": settings.quality, "params": file.chosen}
-    figures |= inputs_of(path, settings) | _figures(found) | figures_of(found.shaders)
+            check_not_input(options.output, subject.files)
+        found = profile(subject, options.at, settings.duration)
+        figures = _about(subject, options.at) | _figures(subject, found)
     if options.json:
-        print_json(figures)
+        print_json(figures | figures_of(found.shaders))
     else:
         _print(figures)
         print_shaders(found.shaders)
-    if options.output:
-        with redirect_stdout(sys.stderr), Session(path, settings, "profile") as session:
-            heat = measure_heat(session, options.at, found.shading_time)
-        check_not_input(options.output, file.sources.stamps)
-        save_png(heat_picture(heat, options.heat_top), options.output)
-        log.info("Wrote %s", options.output)
-    return 0
+        _print_answer(figures)
+    if options.output and not subject.ending:
+        _draw_heat_map(options, subject, shading_time(found.frames))
+    if subject.ending:
+        log.error("%s The figures are those that it had given by then.", subject.ending)
+    return int(subject.has_failed)
 
 
-def _figures(found: Profile) -> dict[str, Any]:
+def _draw_heat_map(options: Namespace, subject: Subject, seconds: float) -> None:
+    """A scene starts again for it, to be at the same moment. A program can only go on."""
+    again = opened(options, "profile", FinishTimer, is_first=False)
+    with going_on(subject) if subject.has_own_loop else again as subject:
+        heat = measure_heat(subject, options.at, seconds)
+        check_not_input(options.output, subject.files)
+    save_png(heat_picture(heat, options.heat_top), options.output)
+    log.info("Wrote %s", options.output)
+
+
+def _about(subject: Subject, at: float) -> Figures:
+    if not isinstance(subject, SceneSubject):
+        return {"scene": subject.path.stem, "at_s": at, "size": format_size(subject.size)}
+    file = subject.session.file
+    settings = subject.session.settings
+    about = {"scene": file.name, "at_s": at, "size": format_size(settings.size)}
+    return (
+        about
+        | {"quality": settings.quality, "params": file.chosen}
+        | inputs_of(file.path, settings)
+    )
+
+
+def _figures(subject: Subject, found: Profile) -> Figures:
+    mean = MeanFrame()
+    for record in found.frames:
+        mean.add(record)
+    cpu = median([record.cpu_time for record in found.frames] or [0.0])
+    gpu = median_of(record.gpu_time for record in found.frames)
+    functions = found.functions
+    notes = []
+    if found.frames and mean.most is None and subject.driver.renderer != "no OpenGL":
+        notes += [UNCOUNTED, NEEDS_MODERNGL]
+    elif found.has_unseen_shaders:
+        notes.append(NEEDS_MODERNGL)
+    for site, seconds in subject.skipped_sleeps():
+        if seconds >= _LEAST_SLEEP:
+            notes.append(f"{site.place} sleeps {seconds * 1e3:.1f} ms a frame, which is left out.")
     return {
-        "renderer": found.renderer,
-        "gpu_timing": found.gpu_timing,
-        "cpu_ms": found.cpu_time * 1e3,
-        "gpu_ms": found.gpu_time and found.gpu_time * 1e3,
+        "renderer": subject.driver.renderer,
+        "gpu_timing": subject.profiler.timer.method,
+        "cpu_ms": cpu * 1e3 if found.frames else None,
+        "gpu_ms": gpu and gpu * 1e3,
+        "counters": counter_figures(mean),
         "draws": list(map(_cost, found.draws)),
-        "passes": list(map(_cost, found.passes)),
+        "passes": list(map(_cost, section_costs(found.frames))),
+        "calls": list(map(_call, found.calls)),
         "functions": [
             {"name": str(function), "own_ms": own * 1e3, "total_ms": total * 1e3}
-            for function, own, total in found.functions.costs
+            for function, own, total in (functions.costs if functions else ())
         ],
-        "mean_cpu_ms": found.functions.cpu_time * 1e3,
-        "functions_time_s": found.functions.span,
+        "python_lines": list(map(line_figures, found.lines)),
+        "mean_cpu_ms": functions and functions.cpu_time * 1e3,
+        "functions_time_s": functions and functions.span,
+        "waste": [
+            {"kind": kind, **site_figures(site), "cpu_ms": seconds * 1e3, "text": text}
+            for kind, site, seconds, text in waste_in(found.calls, cpu + (gpu or 0.0))
+        ],
+        "growth": list(map(growth_figures, found.growth)),
+        "notes": notes,
+        "ending": subject.ending,
+    }
+
+
+def _call(cost: CallCost) -> Figures:
+    return {
+        "call": cost.call,
+        **site_figures(cost.site),
+        "per_frame": cost.count,
+        "cpu_ms": cost.seconds * 1e3,
+        "bytes": round(cost.bytes),
     }
 
 
@@ -106,15 +174,10 @@ def _cost(cost: Cost) -> dict[str, Any]:
     }
 
 
-def _print(figures: dict[str, Any]) -> None:
-    cpu, gpu = (format_figure(figures[unit]) for unit in ("cpu_ms", "gpu_ms"))
+def _print(figures: Figures) -> None:
     print_renderer(figures["renderer"])
-    print(printable("{scene} from {at_s:g} s, at {size} and {quality}".format_map(figures)))
-    if figures["gpu_ms"] is None:
-        print(f"The median frame takes {cpu} ms of CPU. This driver gives no GPU times.")
-    else:
-        method = figures["gpu_timing"]
-        print(f"The median frame takes {cpu} ms of CPU and {gpu} ms of GPU ({method}).")
+    quality = f" and {figures['quality']}" if "quality" in figures else ""
+    print(printable("{scene} from {at_s:g} s, at {size}".format_map(figures) + quality))
     for kind, key in ("draw", "draws"), ("pass or section", "passes"):
         rows = [
             [
@@ -132,6 +195,47 @@ def _print(figures: dict[str, Any]) -> None:
         for function in figures["functions"]
     ]
     print_top(["Python function", "own ms", "with its calls"], rows, _MOST_ROWS)
-    start, end = figures["functions_time_s"]
-    mean = format_figure(figures["mean_cpu_ms"])
-    print(f"\nFrom {start:.1f} to {end:.1f} s, as the functions were timed, mean CPU: {mean} ms.")
+    if figures["functions_time_s"]:
+        start, end = figures["functions_time_s"]
+        mean = format_figure(figures["mean_cpu_ms"])
+        print(
+            f"\nFrom {start:.1f} to {end:.1f} s, as the functions were timed, mean CPU: {mean} ms."
+        )
+    rows = [
+        [
+            f"{call['call']} ({_place(call)})",
+            f"{call['per_frame']:,.0f}" if call["per_frame"] >= 1 else f"{call['per_frame']:.2f}",
+            format_figure(call["cpu_ms"], 3),
+            format_bytes(call["bytes"]) if call["bytes"] else "",
+        ]
+        for call in figures["calls"]
+    ]
+    print_top(["GL call", "a frame", "CPU ms", "uploads"], rows, _MOST_LINES)
+    rows = [
+        [f"{line['function']} ({_place(line)})", format_figure(line["ms"])]
+        for line in figures["python_lines"]
+    ]
+    print_top(["Python line", "ms"], rows, _MOST_LINES)
+
+
+def _place(figures: Figures) -> str:
+    return f"{Path(figures['file']).name}:{figures['line']}"
+
+
+def _print_answer(figures: Figures) -> None:
+    """It comes last, where it does not scroll away."""
+    print()
+    cpu, gpu = (format_figure(figures[unit]) for unit in ("cpu_ms", "gpu_ms"))
+    if figures["gpu_ms"] is not None:
+        method = figures["gpu_timing"]
+        print(f"The median frame takes {cpu} ms of CPU and {gpu} ms of GPU ({method}).")
+    elif figures["cpu_ms"] is not None:
+        print(f"The median frame takes {cpu} ms of CPU. This driver gives no GPU times.")
+    if figures["counters"]["draws"] is not None:
+        print(f"It has up to {format_counters(figures['counters'])}.")
+    for line in figures["notes"]:
+        print(printable(line))
+    for waste in figures["waste"][:_MOST_LINES]:
+        print(printable(f"Every frame: {waste['text']}"))
+    for growth in figures["growth"][:_MOST_LINES]:
+        print(printable(f"Growth: {growth['text']}."))

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from sandbox.commands.options import Parser
-from sandbox.commands.printing import print_json, print_table
+from sandbox.commands.printing import format_counters, print_json, print_table
 from sandbox.measure.analysis.bench_results import SuiteResults, read_results, results_file
 from sandbox.measure.analysis.capture_format import COUNTERS
 from sandbox.measure.analysis.capture_reader import is_capframex, read_capture
@@ -32,7 +32,6 @@ _COLUMNS = {
     "GPU ms": ("gpu_ms", 2),
     "hitches": ("hitches", 0),
 }
-_COUNTED = "{:,} draws, {:,} vertices, {:,} bytes uploaded, {:,} GL objects of {:,.1f} MB."
 _OF_A_CAUSE = ("hitches", "lost_ms", "worst_ms")
 
 
@@ -97,9 +96,8 @@ def _print_runs(runs: list[ReportedRun]) -> None:
 
 
 def _print_counters(figures: Figures, run: str) -> None:
-    values = [figures.get(name) for name in COUNTERS]
-    if None not in values:
-        print(f"\nThe most in a frame{run and f' of {run}'}: " + _COUNTED.format(*values))
+    if all(figures.get(name) is not None for name in COUNTERS):
+        print(f"\nThe most in a frame{run and f' of {run}'}: {format_counters(figures)}.")
 
 
 def _print_sections(figures: Figures, run: str) -> None:

@@ -10,7 +10,7 @@ from rich.text import Text
 from sandbox.commands.printing import place_figures, print_top
 from sandbox.glsl.source import Place
 from sandbox.inspection.shader_costs import LineCost, LoopCost, ShaderCosts, ShaderFunctionCost
-from sandbox.inspection.subjects import File, source_of
+from sandbox.inspection.shaders import File, source_of
 from sandbox.measure.analysis.report_page import format_figure
 from sandbox.streams import printable
 

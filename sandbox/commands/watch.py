@@ -10,7 +10,7 @@ from sandbox.commands.options import Parser, add_measuring_options
 from sandbox.errors import InputError
 from sandbox.hud.canvas import CORNERS
 from sandbox.runtime.settings import check_range
-from sandbox.watch.libraries import Listener, hooks_for
+from sandbox.watch.libraries import KNOWN_LOOPS, Listener, hooks_for
 from sandbox.watch.program import Program
 from sandbox.watch.time_limit import TimeLimit
 from sandbox.watch.watcher import Watcher, WatchOptions
@@ -18,8 +18,8 @@ from sandbox.watch.watcher import Watcher, WatchOptions
 _USAGE = """sandbox watch [options] PROGRAM.py [ARGUMENTS]
        sandbox watch [options] -m MODULE [ARGUMENTS]"""
 _NO_FRAME = (
-    "no frame was seen. `watch` knows the swaps of glfw, pygame, pyglet, GLUT and Panda3D. In any "
-    "other loop, use `with sandbox.Watch() as watch:` and call `watch.frame()` before each swap."
+    f"no frame was seen. {KNOWN_LOOPS} In any other loop, use "
+    "`with sandbox.Watch() as watch:` and call `watch.frame()` before each swap."
 )
 
 

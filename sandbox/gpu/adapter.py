@@ -6,11 +6,11 @@ behave as plain moderngl. pyproject.toml caps moderngl's version for this module
 
 import sys
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import AbstractContextManager, ExitStack, contextmanager
 from dataclasses import dataclass
 from functools import cache, partial, wraps
 from inspect import unwrap
-from types import FrameType, MethodType, SimpleNamespace
+from types import FrameType, FunctionType, MethodType, SimpleNamespace
 from typing import Any, Protocol, TypeVar, cast
 
 import moderngl
@@ -25,8 +25,20 @@ Methods = dict[type, tuple[str, ...]]
 HANDLE = "mglo"  # the attribute through which moderngl takes hold of another of its objects
 TEXTURE_UPLOAD = "texture upload"
 
+_OF_COLLECTING = "gc_mode", "objects"  # Each object reads them as it goes, with no OpenGL.
 _IMAGE_2D = 0x904D
 TEXTURES = (moderngl.Texture, moderngl.Texture3D, moderngl.TextureArray, moderngl.TextureCube)
+_CLASSES = (
+    *TEXTURES,
+    moderngl.Buffer,
+    moderngl.ComputeShader,
+    moderngl.Context,
+    moderngl.Framebuffer,
+    moderngl.Program,
+    moderngl.Query,
+    moderngl.Uniform,
+    moderngl.VertexArray,
+)
 _WORKING: Methods = {
     moderngl.ComputeShader: ("run", "run_indirect"),
     moderngl.VertexArray: ("render", "render_indirect", "transform"),
@@ -315,6 +327,27 @@ def patch(methods: Methods, wrap: Callable[[Any], Any]) -> None:
                 setattr(owner, name, property(wrap(member.fget)))
             else:
                 setattr(owner, name, wraps(member)(wrap(member)))
+
+
+@contextmanager
+def patching_every_call(wrap: Callable[[str, Any], Any]) -> Iterator[None]:
+    """In the block, each of moderngl's public methods and properties is `wrap(name, function)`."""
+    with ExitStack() as undo:
+        for owner in _CLASSES:
+            for name, member in list(vars(owner).items()):
+                named = partial(wrap, f"{owner.__name__}.{name}")
+                if (name.startswith("_") and name != "__setitem__") or name in _OF_COLLECTING:
+                    continue
+                if isinstance(member, property):
+                    setattr(
+                        owner,
+                        name,
+                        property(named(member.fget), member.fset and named(member.fset)),
+                    )
+                elif isinstance(member, FunctionType):
+                    setattr(owner, name, wraps(member)(named(member)))
+                undo.callback(setattr, owner, name, member)
+        yield
 
 
 def _waiting(method: Any) -> Any:

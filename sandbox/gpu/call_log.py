@@ -138,7 +138,7 @@ class CallLog:
     def heard(self, draw: DrawCall) -> ExitStack:
         """Make the draw inside what this returns."""
         with ExitStack() as stack:
-            for listener in self.listeners:
+            for listener in self.listeners:  # One may add another, which then hears this draw.
                 stack.enter_context(listener(draw))
             return stack.pop_all()
 

@@ -49,12 +49,24 @@ class Recipe(NamedTuple):
     """How a program was made, so that a tool can make it again with changes."""
 
     options: dict[str, Any]  # of `ctx.program`
-    site: Site | None
+    site: Site
 
 
 def recipe_of(program: object) -> Recipe | None:
     recipe: Recipe | None = getattr(program, "__dict__", {}).get("sandbox_recipe")
     return recipe
+
+
+def framebuffer_of(scope: Any) -> moderngl.Framebuffer:
+    framebuffer: moderngl.Framebuffer = scope._framebuffer
+    return framebuffer
+
+
+def twin_array(drawn: Any, program: moderngl.Program) -> moderngl.VertexArray:
+    """One with the same buffers, for a program that has the same attributes."""
+    indices = drawn.index_buffer, drawn.index_element_size
+    twin: moderngl.VertexArray = drawn.ctx._vertex_array(program, drawn._content, *indices, True)
+    return twin
 
 
 @contextmanager
@@ -205,9 +217,12 @@ def _orphaning(method: Any) -> Any:
 def _keeping_recipe(method: Any) -> Any:
     def call(ctx: Any, *arguments: Any, **options: Any) -> Any:
         program = method(ctx, *arguments, **options)
-        if len(arguments) <= len(_STAGES):
-            options |= zip(_STAGES, arguments, strict=False)
-            program.sandbox_recipe = Recipe(options, innermost_site(sys._getframe()))
+        options |= zip(_STAGES, arguments, strict=False)
+        # The sandbox's own shaders are given as bytes.
+        is_text = all(isinstance(options.get(stage), str) for stage in _STAGES[:2])
+        site = innermost_site(sys._getframe()) if is_text else None
+        if site and len(arguments) <= len(_STAGES):
+            program.sandbox_recipe = Recipe(options, site)
         return program
 
     return call

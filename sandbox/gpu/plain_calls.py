@@ -7,7 +7,7 @@ PyOpenGL lets a caller leave some arguments out, so a few are read in two ways.
 import sys
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import ExitStack
-from functools import partial, wraps
+from functools import partial
 from operator import index
 from typing import Any
 
@@ -52,27 +52,33 @@ _VERTEX_PREFIXES = "glVertex2", "glVertex3", "glVertex4", "glArrayElement"
 _open_primitive = ExitStack()  # the listeners of a `glBegin`
 
 
-def log_functions(namespace: dict[str, Any], is_shared: bool) -> None:
+def log_functions(namespace: dict[str, Any]) -> None:
     """Replace the counted functions of a library's namespace."""
     objects = ObjectCalls(namespace["glGetIntegerv"])
-    replace(
-        namespace, is_shared, lambda name, call: _drawing(name, call) or objects.wrap(name, call)
-    )
+    replace(namespace, lambda name, call: _drawing(name, call) or objects.wrap(name, call))
 
 
-def replace(namespace: dict[str, Any], is_shared: bool, wrap: Wrap) -> None:
-    """If the namespace `is_shared`, also in every module that has imported from it."""
-    replacements = {}
+def replace(namespace: dict[str, Any], wrap: Wrap) -> Callable[[], None]:
+    """Also in each module that has imported them. Returns what puts the old ones back."""
+    old = {}
+    new = {}
     for name, function in list(namespace.items()):
         if name.startswith("gl") and callable(function) and (call := wrap(name, function)):
-            namespace[name] = _standing_in(function, call)
-            replacements[name] = function
-    for name, module in list(sys.modules.items()):
-        if is_shared and not name.startswith("OpenGL.raw"):
-            members = getattr(module, "__dict__", {})
-            for key in replacements.keys() & members.keys():
-                if members[key] is replacements[key]:
-                    members[key] = namespace[key]
+            old[name] = function
+            new[name] = _standing_in(function, call)
+    _exchange(namespace, old, new)
+    return partial(_exchange, namespace, new, old)
+
+
+def _exchange(namespace: dict[str, Any], old: dict[str, Any], new: dict[str, Any]) -> None:
+    """PyOpenGL's raw functions are left alone, since its public ones are built on them."""
+    modules = [
+        each for name, each in list(sys.modules.items()) if not name.startswith("OpenGL.raw")
+    ]
+    for members in namespace, *(getattr(module, "__dict__", {}) for module in modules):
+        for name in old.keys() & members.keys():
+            if members[name] is old[name]:
+                members[name] = new[name]
 
 
 def _standing_in(function: Function, call: Function) -> Function:
@@ -166,15 +172,3 @@ def _end(function: Function) -> Function:
                 _open_primitive.close()
 
     return end
-
-
-def after_each_init(module: Any, action: Callable[[dict[str, Any]], None]) -> None:
-    """In pyglet 3, each context has functions of its own."""
-    start = module.GLFunctions.__init__
-
-    @wraps(start)
-    def hooked(functions: Any) -> None:
-        start(functions)
-        action(vars(functions))
-
-    module.GLFunctions.__init__ = hooked

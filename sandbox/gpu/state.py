@@ -43,6 +43,9 @@ _SWITCHES = {
     moderngl.PROGRAM_POINT_SIZE: 0x8642,
     moderngl.RASTERIZER_DISCARD: 0x8C89,
 }
+_COLOR_MASK = 0xC23
+_CULLED_FACE = 0xB45
+_DEPTH_MASK = 0xB72
 _DEPTH_FUNC = 0xB74
 _LESS = 0x201
 _LESS_OR_EQUAL = 0x203
@@ -208,7 +211,9 @@ class DrawingState:
                 lambda: [tuple(map(gl.integer, BLEND_EQUATIONS))], _setter(ctx, "blend_equation")
             ),
             Setting(lambda: [gl.integer(_DEPTH_FUNC)], gl.glDepthFunc),
-            *_attributes(ctx, "front_face", "cull_face", "wireframe"),
+            # moderngl reports a wrong face until one has been set through it.
+            Setting(lambda: [gl.integer(_CULLED_FACE)], gl.glCullFace),
+            *_attributes(ctx, "front_face", "wireframe"),
             *_attributes(target, "viewport", "depth_mask", "color_mask"),
             Setting(lambda: [self.scissor and target.scissor], _setter(target, "scissor")),
         ]
@@ -216,6 +221,17 @@ class DrawingState:
             target.use()
             with KeptState(gl, (), settings):
                 yield
+
+    @contextmanager
+    def writing_nothing(self) -> Iterator[None]:
+        """In the block, draws are shaded and tested, but change no colour and no depth."""
+        gl = self._gl
+        masks = [
+            Setting(lambda: list(gl.rectangle(_COLOR_MASK)), gl.glColorMask, [0] * 4),
+            Setting(lambda: [gl.integer(_DEPTH_MASK)], gl.glDepthMask, [0]),
+        ]
+        with KeptState(gl, (), masks):
+            yield
 
     def reset(self) -> None:
         """Set what the sandbox's own draws take for granted."""

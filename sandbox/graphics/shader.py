@@ -315,6 +315,10 @@ class Shader:
         with doing(self.path.name, "first use"):  # Drivers finish compiling at the first draw.
             draw(*arguments)
 
+    def feed(self, name: str, value: object) -> None:
+        """Set a uniform that an instrument has added."""
+        self.uniforms.feed(name, value)
+
     def wants(self, name: str) -> bool:
         """Whether it reads that uniform, and its author has not set it."""
         return name in self.uniforms.members and name not in self._values

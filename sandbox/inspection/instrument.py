@@ -19,8 +19,8 @@ from sandbox.glsl.instrumentation.parsed_shader import (
 from sandbox.glsl.source import Line
 from sandbox.gpu.adapter import unwatching
 from sandbox.gpu.state import DrawingState
-from sandbox.inspection.subjects import ShaderSubject
-from sandbox.runtime.session import Session
+from sandbox.inspection.shaders import InspectedShader
+from sandbox.inspection.subject import Subject
 from sandbox.sizes import Size
 from sandbox.timing.slices import Area
 
@@ -40,15 +40,14 @@ class Instrument(ABC):
     outputs = OUTPUTS
     addition = "the code that we add"
 
-    def __init__(self, session: Session, subject: ShaderSubject, lines: list[Line]) -> None:
-        self.subject = subject
+    def __init__(self, inspected: InspectedShader, lines: list[Line]) -> None:
+        self.inspected = inspected
         self.draws = 0  # in this frame
         self.keeps_picture = False  # Otherwise a real draw that only the eye would see is left out.
         self.is_same_frame = False  # The next is the last again, so its targets are not cleared.
         self._is_alone = False
-        self._session = session
-        self._ctx = session.display.ctx
-        self._shader = subject.shader
+        self._ctx = inspected.ctx
+        self._shader = inspected.shader
         self._state = DrawingState(self._ctx)
         self._targets: dict[Size, moderngl.Framebuffer] = {}
         self._used: dict[Size, moderngl.Framebuffer] = {}  # in this frame, the latest last
@@ -60,7 +59,7 @@ class Instrument(ABC):
         except SceneError as error:
             reason = str(error).splitlines()[0]
             raise CannotInstrumentError(f"the driver refuses {self.addition}: {reason}") from None
-        self._shader.uniforms.feed(PAGE, REAL_DRAW)
+        self._shader.feed(PAGE, REAL_DRAW)
 
     @property
     def is_in_place(self) -> bool:
@@ -101,7 +100,7 @@ class Instrument(ABC):
                 target = self._target((x + width, y + height))
                 with self._state.redirected(target):
                     self.redraw(partial(draw, *arguments), target, area)
-            self._shader.uniforms.feed(PAGE, REAL_DRAW)
+            self._shader.feed(PAGE, REAL_DRAW)
         if not (self._is_alone or (is_redrawn and self._is_only_seen())):
             draw(*arguments)
 
@@ -110,9 +109,7 @@ class Instrument(ABC):
         """Draw into our target, which is cleared once a frame. It may change any drawing state."""
 
     def _is_only_seen(self) -> bool:
-        instance = self._session.timeline.instance
-        is_read = self.keeps_picture or instance.reads_its_picture or instance.stage.posts
-        return not is_read and self._state.is_bound(instance.stage.target)
+        return not self.keeps_picture and self.inspected.is_only_seen(self._state.bound)
 
     def _target(self, size: Size) -> moderngl.Framebuffer:
         target = self._used.pop(size, None)
@@ -126,7 +123,7 @@ class Instrument(ABC):
 
     def _new_target(self, size: Size) -> moderngl.Framebuffer:
         ctx = self._ctx
-        unread = [ctx.texture(size, 1) for _ in range(self.subject.code.first_output)]
+        unread = [ctx.texture(size, 1) for _ in range(self.inspected.code.first_output)]
         ours = [ctx.texture(size, 4, dtype="f4") for _ in range(self.outputs)]
         for texture in ours:
             texture.filter = moderngl.NEAREST, moderngl.NEAREST
@@ -135,7 +132,7 @@ class Instrument(ABC):
 
     def _read(self, target: moderngl.Framebuffer, output: int, area: Area) -> np.ndarray:
         """Read one of our outputs, by row from the bottom, column and component."""
-        attachment = self.subject.code.first_output + output
+        attachment = self.inspected.code.first_output + output
         data = target.read(area, components=4, attachment=attachment, dtype="f4")
         return np.frombuffer(data, "f4").reshape(area.height, area.width, 4)
 
@@ -151,16 +148,15 @@ def instrumented_frame(instruments: Sequence[Instrument]) -> Iterator[None]:
             instrument.end_frame()
 
 
-def draw_instrumented(session: Session, instruments: Sequence[Instrument]) -> None:
+def draw_instrumented(subject: Subject, instruments: Sequence[Instrument]) -> None:
     """Draw the frame that a seek has left, or that one again, through the instruments."""
-    with session.drawing_in_slices():
-        with instrumented_frame(instruments):
-            session.timeline.draw()
-        # Some scenes draw only when time moves.
-        if undrawn := [instrument for instrument in instruments if not instrument.draws]:
-            with instrumented_frame(undrawn):
-                session.draw_nearly_still()
-    session.check_drawing()
+    with instrumented_frame(instruments):
+        subject.draw()
+    # Some scenes draw only when time moves.
+    if undrawn := [instrument for instrument in instruments if not instrument.draws]:
+        with instrumented_frame(undrawn):
+            subject.draw(is_moving=True)
+    subject.check_drawing()
 
 
 def _has_scope(draw: Any) -> bool:

@@ -10,8 +10,7 @@ from sandbox.glsl.instrumentation.nans import PAGES, NanChecks
 from sandbox.glsl.instrumentation.parsed_shader import PAGE, CannotInstrumentError
 from sandbox.glsl.source import Place
 from sandbox.inspection.instrument import Draw, Instrument
-from sandbox.inspection.subjects import ShaderSubject
-from sandbox.runtime.session import Session
+from sandbox.inspection.shaders import InspectedShader
 from sandbox.timing.slices import Area
 
 
@@ -47,9 +46,9 @@ class NanSearch(Instrument):
 
     outputs = PAGES
 
-    def __init__(self, session: Session, subject: ShaderSubject) -> None:
-        checks = NanChecks(subject.code)
-        super().__init__(session, subject, checks.lines)
+    def __init__(self, inspected: InspectedShader) -> None:
+        checks = NanChecks(inspected.code)
+        super().__init__(inspected, checks.lines)
         self._checks = checks.checks
         numbers = {check.line: n for n, check in enumerate(self._checks, 1)}
         # By a check's code. Those of one line have the same.
@@ -61,7 +60,7 @@ class NanSearch(Instrument):
         ctx.blend_func = moderngl.ONE_MINUS_DST_ALPHA, moderngl.ONE
         ctx.blend_equation = moderngl.FUNC_ADD  # type: ignore[assignment]
         for page in range(PAGES):
-            self._shader.uniforms.feed(PAGE, page)
+            self._shader.feed(PAGE, page)
             draw()
 
     def findings(self) -> list[NanFinding]:
@@ -85,7 +84,7 @@ class NanSearch(Instrument):
             middle = np.argmin(abs(rows - rows.mean()) + abs(columns - columns.mean()))
             yield NanFinding(
                 Place.of(check.line),
-                self.subject.name,
+                self.inspected.name,
                 len(rows),
                 "NaN" if code > 0 else "infinity",
                 check.operation,
@@ -95,17 +94,15 @@ class NanSearch(Instrument):
             )
 
 
-def nan_searches(
-    session: Session, subjects: Sequence[ShaderSubject]
-) -> tuple[list[NanSearch], dict[str, str]]:
+def nan_searches(shaders: Sequence[InspectedShader]) -> tuple[list[NanSearch], dict[str, str]]:
     """Attach a search to each shader. Also returns why any has none, by the shader's name."""
     instruments = []
     problems = {}
-    for subject in subjects:
+    for inspected in shaders:
         try:
-            instruments.append(NanSearch(session, subject))
+            instruments.append(NanSearch(inspected))
         except CannotInstrumentError as error:
-            problems[subject.name] = str(error)
+            problems[inspected.name] = str(error)
     return instruments, problems
 
 

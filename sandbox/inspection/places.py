@@ -6,10 +6,10 @@ from pathlib import Path
 
 from sandbox.errors import InputError
 from sandbox.glsl.source import Place
-from sandbox.inspection.subjects import File, ShaderSubject, source_of
+from sandbox.inspection.shaders import File, InspectedShader, source_of
 
 
-def find_place(subjects: Sequence[ShaderSubject], text: str, scene: Path) -> Place:
+def find_place(subjects: Sequence[InspectedShader], text: str, scene: Path) -> Place:
     """The line that `[FILE:]N` means. FILE defaults to the scene's own, or the only shader's."""
     name, _, number = text.rpartition(":")
     if not re.fullmatch(r"\s*\d{1,9}\s*", number):
@@ -31,9 +31,9 @@ def find_place(subjects: Sequence[ShaderSubject], text: str, scene: Path) -> Pla
     return place
 
 
-def subjects_with(
-    subjects: Sequence[ShaderSubject], place: Place, name: str | None = None
-) -> list[ShaderSubject]:
+def shaders_with(
+    subjects: Sequence[InspectedShader], place: Place, name: str | None = None
+) -> list[InspectedShader]:
     """The shaders that have code on that line and, if one is given, that name."""
     found = [each for each in subjects if place[:2] in each.files and _has_code(each, place)]
     if not found:
@@ -47,7 +47,7 @@ def subjects_with(
     return named
 
 
-def _has_code(subject: ShaderSubject, place: Place) -> bool:
+def _has_code(subject: InspectedShader, place: Place) -> bool:
     return any(place.is_of(token.line) for token in subject.code.unit.tokens)
 
 

@@ -9,8 +9,7 @@ from sandbox.glsl.instrumentation.parsed_shader import PAGE
 from sandbox.glsl.instrumentation.values import ALL_RUNS, DRAW, KINDS, LAST_RUN, RUN, ValueReport
 from sandbox.glsl.source import Place
 from sandbox.inspection.instrument import Draw, Instrument
-from sandbox.inspection.subjects import ShaderSubject
-from sandbox.runtime.session import Session
+from sandbox.inspection.shaders import InspectedShader
 from sandbox.timing.slices import Area
 
 Component = float | int | bool
@@ -41,22 +40,21 @@ class Probe(Instrument):
     has_depth = True
     addition = "that expression"
 
-    def __init__(
-        self, session: Session, subject: ShaderSubject, place: Place, expression: str
-    ) -> None:
-        instrument = ValueReport(subject.code, place, expression)
-        super().__init__(session, subject, instrument.lines)
+    def __init__(self, inspected: InspectedShader, place: Place, expression: str) -> None:
+        instrument = ValueReport(inspected.code, place, expression)
+        super().__init__(inspected, instrument.lines)
         self.place = place
         self.expression = expression
         self.type = instrument.type
         self.shown_run = LAST_RUN  # in the picture
         self.pixel: tuple[int, int] | None = None  # from the lower left of the shader's target
+        self.reads_centre = False  # The pixel is then the middle of whichever target it has.
         self.read_runs = range(0)
         self.reading: PixelValues | None = None  # None if the shader does not cover the pixel
         self.target: moderngl.Framebuffer | None = None  # from the last frame that drew it
         self._draw_number = 0
-        self._shader.uniforms.feed(RUN, LAST_RUN)
-        self._shader.uniforms.feed(DRAW, -1)
+        self._shader.feed(RUN, LAST_RUN)
+        self._shader.feed(DRAW, -1)
 
     @property
     def picture(self) -> moderngl.Texture:
@@ -89,6 +87,8 @@ class Probe(Instrument):
     def redraw(self, draw: Draw, target: moderngl.Framebuffer, area: Area) -> None:
         ctx = self._ctx
         self.target = target
+        if self.reads_centre:
+            self.pixel = target.width // 2, target.height // 2
         if self._is_new_pass:  # It may have another camera, whose depths say nothing of these.
             self.reading = None
             if not self.is_same_frame:
@@ -100,7 +100,7 @@ class Probe(Instrument):
         else:
             ctx.disable(moderngl.DEPTH_TEST)
         self._draw_number = self._draw_number % _EXACT_IN_A_FLOAT + 1
-        self._shader.uniforms.feed(DRAW, self._draw_number)
+        self._shader.feed(DRAW, self._draw_number)
         spot = Area(*self.pixel, 1, 1).within(area) if self.pixel else Area(0, 0, 0, 0)
         if spot.pixels:
             self._choose_shown_run()
@@ -111,8 +111,8 @@ class Probe(Instrument):
         draw()
 
     def _choose_shown_run(self) -> None:
-        self._shader.uniforms.feed(RUN, self.shown_run)
-        self._shader.uniforms.feed(PAGE, 0)
+        self._shader.feed(RUN, self.shown_run)
+        self._shader.feed(PAGE, 0)
 
     def _read_pixel(
         self, draw: Draw, target: moderngl.Framebuffer, spot: Area
@@ -126,9 +126,9 @@ class Probe(Instrument):
             return PixelValues(runs, wanted.start, [])
         first, end = wanted.start * width, wanted.stop * width
         components: list[Component] = []
-        self._shader.uniforms.feed(RUN, ALL_RUNS)
+        self._shader.feed(RUN, ALL_RUNS)
         for page in range(first // 4, (end + 3) // 4):
-            self._shader.uniforms.feed(PAGE, page)
+            self._shader.feed(PAGE, page)
             draw()
             halves = (self._read(target, output, spot)[0, 0] for output in (_UPPER, _LOWER))
             components += map(_component, *halves)
@@ -138,7 +138,7 @@ class Probe(Instrument):
 
     def _output(self, output: int) -> moderngl.Texture:
         assert self.target
-        texture = self.target.color_attachments[self.subject.code.first_output + output]
+        texture = self.target.color_attachments[self.inspected.code.first_output + output]
         assert isinstance(texture, moderngl.Texture)
         return texture
 

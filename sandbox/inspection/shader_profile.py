@@ -8,12 +8,13 @@ from sandbox.glsl.instrumentation import stopwatches
 from sandbox.glsl.instrumentation.counters import Counters
 from sandbox.glsl.instrumentation.parsed_shader import CannotInstrumentError
 from sandbox.glsl.parsing.syntax import Statement
+from sandbox.gpu.driver import driver_of
 from sandbox.inspection.attribution import Attribution, StopwatchTimes
 from sandbox.inspection.instrument import instrumented_frame
 from sandbox.inspection.shader_costs import CostSummary, ShaderCosts
-from sandbox.inspection.subjects import ShaderSubject
+from sandbox.inspection.shaders import InspectedShader
+from sandbox.inspection.subject import Subject
 from sandbox.inspection.sums import PixelSample, Sums
-from sandbox.runtime.session import Session
 
 _MOST_PIXELS = 60_000  # of a sample
 _LEAST_FRAGMENTS = 1000  # With fewer, the strips may have missed a small object.
@@ -28,35 +29,35 @@ _NOTHING_TO_TIME = "no statement is long enough to time"
 
 
 def profile_shaders(
-    session: Session, gpu_times: Mapping[ShaderSubject, float], use_clock: bool = True
+    subject: Subject, gpu_times: Mapping[InspectedShader, float], use_clock: bool = True
 ) -> list[ShaderCosts]:
     """Profile the scene's shaders as they stand, the costliest first. `gpu_times` are per frame."""
     found = []
-    for subject, gpu_time in gpu_times.items():
+    for inspected, gpu_time in gpu_times.items():
         try:
-            found.append(_measure(session, subject, gpu_time, use_clock))
+            found.append(_measure(subject, inspected, gpu_time, use_clock))
         except CannotInstrumentError as error:
-            found.append(ShaderCosts(subject.name, gpu_time, problem=str(error)))
+            found.append(ShaderCosts(inspected.name, gpu_time, problem=str(error)))
         finally:
-            subject.shader.detach_instrument()
-    session.renderer.loop_limit.take_failure()  # Those were not the scene's own pictures.
+            inspected.shader.detach_instrument()
+    subject.check_drawing(is_ours=True)
     return sorted(found, key=lambda costs: -costs.gpu_time)
 
 
 def _measure(
-    session: Session, subject: ShaderSubject, gpu_time: float, use_clock: bool
+    subject: Subject, inspected: InspectedShader, gpu_time: float, use_clock: bool
 ) -> ShaderCosts:
-    driver = session.display.driver
+    driver = driver_of(inspected.ctx)
     if not driver.picture.ok:
         raise CannotInstrumentError(driver.picture.text)
-    counters = Counters(subject.code, driver.prices.price_list)
-    counts = _counted(session, subject, counters, gpu_time)
-    costs = ShaderCosts(subject.name, gpu_time)
+    counters = Counters(inspected.code, driver.prices.price_list)
+    counts = _counted(subject, inspected, counters, gpu_time)
+    costs = ShaderCosts(inspected.name, gpu_time)
     attribution = Attribution(counters, counts.in_step)
     own = attribution.prices
     if use_clock:
         try:
-            attribution, own = _timed(session, subject, counters, counts)
+            attribution, own = _timed(subject, inspected, counters, counts)
             costs.method = "clock"
         except CannotInstrumentError as error:
             costs.why_counts = str(error)
@@ -71,25 +72,27 @@ def _measure(
     return costs
 
 
-def _counted(session: Session, subject: ShaderSubject, counters: Counters, gpu_time: float) -> Sums:
-    width, height = session.display.size
+def _counted(
+    subject: Subject, inspected: InspectedShader, counters: Counters, gpu_time: float
+) -> Sums:
+    width, height = subject.size
     affordable = width * height * _PLAIN_TIME / max(gpu_time, _PLAIN_TIME)
     sample = PixelSample(min(_MOST_PIXELS, affordable), _MOST_DRAWS)
-    counts = Sums(session, subject, counters.lines, counters.count, sample)
-    _draw(session, counts)
+    counts = Sums(inspected, counters.lines, counters.count, sample)
+    _draw(subject, counts)
     if counts.draws and counts.total[0] < min(_LEAST_FRAGMENTS, width * height):
         counts.sample = PixelSample(np.inf, _MOST_DRAWS)
-        _draw(session, counts)
+        _draw(subject, counts)
     if not counts.total[0]:
         raise CannotInstrumentError("it shades no pixel in this frame")
     return counts
 
 
 def _timed(
-    session: Session, subject: ShaderSubject, counters: Counters, counts: Sums
+    subject: Subject, inspected: InspectedShader, counters: Counters, counts: Sums
 ) -> tuple[Attribution, np.ndarray]:
     """Time each piece by the shader clock. CannotInstrumentError says why that is impossible."""
-    driver = session.display.driver
+    driver = driver_of(inspected.ctx)
     if not (driver.clock.ok and driver.clock.clock):
         raise CannotInstrumentError(driver.clock.text)
     is_cpu = driver.draws_on_cpu
@@ -98,11 +101,11 @@ def _timed(
     long_ones = expected.long_statements(_LONG * watch)
     if not (long_ones or expected.medium_statements(_MEDIUM * watch, long_ones)):
         raise CannotInstrumentError(_NOTHING_TO_TIME)
-    long = _readings(session, subject, long_ones, counts.sample)
+    long = _readings(subject, inspected, long_ones, counts.sample)
     attribution = Attribution(counters, counts.in_step, long.runs_untaken)
     medium = StopwatchTimes()
     if medium_ones := attribution.medium_statements(_MEDIUM * watch, long_ones):
-        medium = _readings(session, subject, medium_ones, counts.sample)
+        medium = _readings(subject, inspected, medium_ones, counts.sample)
     own = attribution.own_times(long, medium, watch)
     if not own.any():
         raise CannotInstrumentError(_NOTHING_TO_TIME)
@@ -110,14 +113,14 @@ def _timed(
 
 
 def _readings(
-    session: Session, subject: ShaderSubject, statements: list[Statement], sample: PixelSample
+    subject: Subject, inspected: InspectedShader, statements: list[Statement], sample: PixelSample
 ) -> StopwatchTimes:
-    clock = session.display.driver.clock.clock
+    clock = driver_of(inspected.ctx).clock.clock
     assert clock
-    lines = stopwatches.with_stopwatches(subject.code, statements, clock.version)
+    lines = stopwatches.with_stopwatches(inspected.code, statements, clock.version)
     count = stopwatches.FIRST_STATEMENT + len(statements)
-    clocks = Sums(session, subject, lines, count, sample, _CLOCK_REPEATS)
-    _draw(session, clocks)
+    clocks = Sums(inspected, lines, count, sample, _CLOCK_REPEATS)
+    _draw(subject, clocks)
     ticks = clocks.in_step.tolist()
     groups = ticks[stopwatches.FRAGMENTS] or 1
     inside = ticks[stopwatches.EMPTY] / groups
@@ -128,6 +131,6 @@ def _readings(
     return StopwatchTimes(statements, times, rest, inside, outside, runs_untaken)
 
 
-def _draw(session: Session, instrument: Sums) -> None:
+def _draw(subject: Subject, instrument: Sums) -> None:
     with instrumented_frame([instrument]):
-        session.draw_nearly_still()
+        subject.draw(is_moving=True)

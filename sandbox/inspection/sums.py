@@ -8,9 +8,9 @@ import numpy as np
 
 from sandbox.glsl.instrumentation.parsed_shader import PAGE, PAGE_OUTPUTS, PAGE_SIZE
 from sandbox.glsl.source import Line
+from sandbox.gpu.driver import driver_of
 from sandbox.inspection.instrument import Draw, Instrument
-from sandbox.inspection.subjects import ShaderSubject
-from sandbox.runtime.session import Session
+from sandbox.inspection.shaders import InspectedShader
 from sandbox.timing.slices import Area
 
 # Pixels that are shaded in step, so that all take as long as the slowest: columns and rows.
@@ -36,21 +36,20 @@ class Sums(Instrument):
 
     def __init__(
         self,
-        session: Session,
-        subject: ShaderSubject,
+        inspected: InspectedShader,
         lines: list[Line],
         count: int,
         sample: PixelSample,
         repeats: int = 1,
     ) -> None:
         """Each group gets its median over the `repeats`, since a clock runs on in any hold-up."""
-        super().__init__(session, subject, lines)
+        super().__init__(inspected, lines)
         self._pages = math.ceil(count / PAGE_SIZE)
         self.total = np.zeros(self._pages * PAGE_SIZE)
         self.in_step = np.zeros(self._pages * PAGE_SIZE)
         self.sample = sample
         self._repeats = repeats
-        is_cpu = session.display.driver.draws_on_cpu
+        is_cpu = driver_of(inspected.ctx).draws_on_cpu
         self._group = _GROUP_ON_CPU if is_cpu else _GROUP_ON_GPU
 
     def start_frame(self) -> None:
@@ -67,7 +66,7 @@ class Sums(Instrument):
         ctx.blend_equation = moderngl.FUNC_ADD  # type: ignore[assignment]
         strips = _strips(area, self.sample.pixels)
         for page in range(self._pages):
-            self._shader.uniforms.feed(PAGE, page)
+            self._shader.feed(PAGE, page)
             runs = [self._read_page(draw, target, strips) for _ in range(self._repeats)]
             numbers = slice(page * PAGE_SIZE, (page + 1) * PAGE_SIZE)
             self.total[numbers] += runs[0].sum(axis=(0, 1), dtype="f8")

@@ -2,6 +2,7 @@
 
 from collections import deque
 from collections.abc import Callable
+from contextlib import ExitStack
 from functools import cached_property
 
 import moderngl
@@ -42,6 +43,8 @@ class HeatControl(Control):
         self._edits = edits
         self._on_change = on_change
         self._announce = announce
+        self._plain_programs = ExitStack()  # While it is open, those of `ctx.program` count too.
+        self.close = self._plain_programs.close
         self._textures: dict[str, Texture] = {}
         self._scale: np.ndarray = np.empty(0)  # its picture
         self._scale_drawn_for: tuple[float, float] | None = None  # a top and a zoom
@@ -99,5 +102,10 @@ class HeatControl(Control):
             return str(error).splitlines()[0]
         alike = [record for record in self._plain if record.quality is self._plain[-1].quality]
         self.map = None if self.map else HeatMap(ctx, _CELL, _FRAMES, shading_time(alike))
+        self._plain_programs.close()
+        if counting := self._session.renderer.uniforms.heat:
+            from sandbox.inspection.plain_shader import counting_heat  # late, for the start's sake
+
+            self._plain_programs.enter_context(counting_heat(counting))
         self._on_change()
         return f"heat map {'on' if self.map else 'off'}"

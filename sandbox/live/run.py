@@ -144,6 +144,8 @@ class LiveRun(FrameHooks):
                 self._check_drawing()
         finally:
             self._slow.end(is_finished=False)
+            self._presenter.drop_picture()
+            self._presenter.heat.close()
             self._presenter.screenshots.close()
             self._panel.close()
             if self._speaker:

@@ -86,7 +86,7 @@ class Sampler:
         if self._watched not in frames:  # A watched program's loop was on a thread that ended.
             return _LONGEST_SLEEP
         is_aside = self.is_aside()
-        in_driver = frames[self._watched].f_globals.get("__name__") == "moderngl"
+        in_driver = _is_in_driver(frames[self._watched])
         stack, line = _stack_of(frames.pop(self._watched), self._hooks_only)
         frames.pop(threading.get_ident(), None)
         elsewhere = [s for f in frames.values() for s in authored_stack(f, False)[:1]]
@@ -101,6 +101,13 @@ class Sampler:
         line = None if is_aside else line
         self.samples.append(Sample(now, seconds, late, used, stack, in_driver, elsewhere, line))
         return max(0.0, self._last.next_due - now)
+
+
+def _is_in_driver(frame: FrameType) -> bool:
+    """After a compile, moderngl's compiled part calls back into its second module."""
+    if frame.f_globals.get("__name__") == "_moderngl" and frame.f_back:
+        frame = frame.f_back
+    return frame.f_globals.get("__name__") == "moderngl"
 
 
 def _stack_of(frame: FrameType, hooks_only: bool) -> tuple[list[Site], Site | None]:

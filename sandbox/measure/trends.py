@@ -18,10 +18,13 @@ _LOADING = 0.1  # the share of a run, at its start, that is not looked at
 # The last quarter must rise by this share of an even quarter, or else the thing is levelling off.
 _STILL_RISING = 0.3
 _LEAST_OBJECTS = 6
-_LEAST_SLOWING = 1.4
+_LEAST_SLOWING = 1.25
 _LEAST_RISE = 0.001  # of a function's time in a frame
 _LEAST_SAMPLES = 20  # of that function, in the last quarter
 _LEAST_MEMORY_RATE = MB
+
+
+_Times = Any  # a Counter of seconds by site
 
 
 class LineCost(NamedTuple):
@@ -44,8 +47,8 @@ class _Period:
     frames: int
     objects: dict[Origin, Tally]
     memory: int
-    busy: Counter[Site] = field(default_factory=Counter)
-    waiting: Counter[Site] = field(default_factory=Counter)
+    busy: _Times = field(default_factory=Counter)
+    waiting: _Times = field(default_factory=Counter)
     samples: Counter[Site] = field(default_factory=Counter)
 
     def __add__(self, later: "_Period") -> "_Period":

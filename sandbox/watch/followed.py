@@ -25,6 +25,8 @@ from sandbox.watch.overlay import Overlay
 from sandbox.watch.surface import Surface
 from sandbox.watch.timers import timer_for
 
+SWAPS_TO_TAKE_OVER = 4  # of another window, with none of the followed one between
+
 _IDLE = 0.25  # A longer wait for events is never part of a frame.
 _SHAPE_EVERY = 0.1
 _NOTICEABLE = 0.001  # Work of ours that takes longer must not be blamed on the program.
@@ -208,7 +210,7 @@ class FollowedWindow:
         return records
 
     def time_draws(self) -> None:
-        """Time this frame's draws by line, unless the program has sections that would cross them."""
+        """Time this frame's draws by line, unless the program's own sections would cross."""
         if not self._has_sections:
             self.gpu_lines.start_frame()
 

@@ -108,13 +108,13 @@ def _report_without_our_frames() -> None:
     report = sys.excepthook
 
     def hook(kind: type[BaseException], error: BaseException, trace: TracebackType | None) -> None:
-        error.__traceback__ = _programs_part(trace)
+        error.__traceback__ = programs_part(trace)
         report(kind, error, error.__traceback__)
 
     sys.excepthook = hook
 
 
-def _programs_part(trace: TracebackType | None) -> TracebackType | None:
+def programs_part(trace: TracebackType | None) -> TracebackType | None:
     steps: list[TracebackType] = []
     while trace:
         if trace.tb_frame.f_code is Program.run.__code__:

@@ -35,6 +35,9 @@ _SAMPLER_BINDING = 0x8919
 _TEXTURE_BINDING_2D = 0x8069
 _ARRAY_BUFFER = 0x8892
 _ARRAY_BUFFER_BINDING = 0x8894
+_PACK_BUFFER = 0x88EB
+_PACK_BUFFER_BINDING = 0x88ED
+_PACK_LAYOUT = 0xD02, 0xD03, 0xD04  # row length, skipped rows and pixels
 _UNPACK_BUFFER = 0x88EC
 _UNPACK_BUFFER_BINDING = 0x88EF
 _QUERY_BUFFER = 0x9192
@@ -138,6 +141,19 @@ class StateOf:
     def for_clearing(self) -> KeptState:
         settings = [self.framebuffer, self.scissor_box, self._scissor_test(0, True)]
         return KeptState(self._gl, (), settings)
+
+    def for_reading_window(self) -> KeptState:
+        gl = self._gl
+        pack = [
+            self._integers([name], partial(gl.glPixelStorei, name), [0]) for name in _PACK_LAYOUT
+        ]
+        pack.append(self._integers(_ALIGNMENTS[1:], partial(gl.glPixelStorei, _ALIGNMENTS[1]), [1]))
+        if self._version >= (3, 0):
+            bind = partial(gl.glBindFramebuffer, READ_FRAMEBUFFER)
+            pack.append(self._integers([_READ_FRAMEBUFFER_BINDING], bind, [0]))
+            bind = partial(gl.glBindBuffer, _PACK_BUFFER)
+            pack.append(self._integers([_PACK_BUFFER_BINDING], bind, [0]))
+        return KeptState(gl, (), pack)
 
     def for_reading_queries(self) -> KeptState:
         """With a buffer bound for them, results would go there."""

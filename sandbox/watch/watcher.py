@@ -31,19 +31,16 @@ from sandbox.timing.clocks import Clocks, system_clocks
 from sandbox.timing.pacer import Pacer
 from sandbox.watch.context import ForeignContext
 from sandbox.watch.exits import DeadlySignals, calling_at_c_exit
-from sandbox.watch.figures import figures_of
-from sandbox.watch.followed import FollowedWindow
+from sandbox.watch.figures import UNCOUNTED, figures_of
+from sandbox.watch.followed import SWAPS_TO_TAKE_OVER, FollowedWindow
 from sandbox.watch.overlay import Overlay
 from sandbox.watch.surface import Surface
 
 T = TypeVar("T")
 
-UNCOUNTED = "Draws, uploads and GL objects are not counted: its OpenGL calls are made from C."
-
 _USUAL_BUDGET = 1 / 60
 _FRAMES_TO_JUDGE = 5
 _LOOK_EVERY = 1.0  # at the draws of a GPU-bound program
-_SWAPS_TO_TAKE_OVER = 4  # of another window, with none of the followed one between
 _MOST_CONTEXTS = 16  # that are remembered, with their HUDs
 _METHODS = {"finish": "timed to finish()", "timestamps": "timestamps", "none": "unknown"}
 
@@ -250,7 +247,7 @@ class Watcher:
             swaps = self._other_swaps.get(surface.window, 0) + 1
             self._other_swaps[surface.window] = swaps
             is_remade = self.followed and self.followed.surface.window == surface.window
-            if not self.followed or is_remade or swaps >= _SWAPS_TO_TAKE_OVER:
+            if not self.followed or is_remade or swaps >= SWAPS_TO_TAKE_OVER:
                 self._follow(surface)
 
     def _follow(self, surface: Surface) -> None:

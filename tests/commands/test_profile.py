@@ -9,8 +9,8 @@ from benchmarks.pretend_window import FakeClock
 from sandbox.measure.heat import SCALE_HEIGHT
 from sandbox.runtime.session import Session
 from sandbox.runtime.settings import Settings
-from sandbox.tools.profile import profile
-from tests.support import cli, pixels, said
+from sandbox.tools.profile.profile import profile
+from tests.support import cli, pixels, said, started
 
 LOOP = """
 uniform int u_rounds;
@@ -77,7 +77,10 @@ def test_a_function_gets_the_time_that_it_takes(scene):
     settings = Settings(size=(16, 16), quality="medium", headless=True, duration=6)
     with Session(path, settings, "profile", clocks=clock.clocks()) as session:
         session.file.scene_type.wait = staticmethod(clock.sleep)
-        costs = {cost.function.function: cost for cost in profile(session, 0.0).functions.costs}
+        costs = {
+            cost.function.function: cost
+            for cost in profile(started(session), 0.0, session.settings.duration).functions.costs
+        }
     assert costs["think"].total_time == approx(0.004, rel=0.1)
     assert costs["update"].total_time == approx(0.005, rel=0.1)
 

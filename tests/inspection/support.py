@@ -1,9 +1,10 @@
 from contextlib import contextmanager
 
 from sandbox.inspection.instrument import draw_instrumented
-from sandbox.inspection.places import find_place, subjects_with
+from sandbox.inspection.places import find_place, shaders_with
 from sandbox.inspection.probe import Probe
-from sandbox.inspection.subjects import subjects_at
+from sandbox.inspection.shaders import shaders_at
+from sandbox.inspection.subject import SceneSubject
 from sandbox.measure.timers import FinishTimer
 from sandbox.runtime.session import Session
 from sandbox.runtime.settings import Settings
@@ -50,10 +51,10 @@ def started(path, size=(16, 12), **options):
 def probed(path, line, expression, pixel=(3, 2), at=0.0):
     """The value of each run. A lone number is not in a list."""
     with started(path) as session:
-        subjects = subjects_at(session, at)
+        subjects = shaders_at(SceneSubject(session), at)
         place = find_place(subjects, str(line), path)
-        probe = Probe(session, subjects_with(subjects, place)[-1], place, expression)
+        probe = Probe(shaders_with(subjects, place)[-1], place, expression)
         probe.pixel = pixel
         probe.read_runs = range(1000)
-        draw_instrumented(session, [probe])
+        draw_instrumented(SceneSubject(session), [probe])
     return probe.reading and [v if len(v) > 1 else v[0] for v in probe.reading.values]

@@ -9,7 +9,8 @@ from pytest import approx
 from sandbox.glsl.instrumentation.counters import Counters
 from sandbox.inspection.attribution import Attribution, StopwatchTimes
 from sandbox.inspection.shader_profile import profile_shaders
-from sandbox.inspection.subjects import subjects_at
+from sandbox.inspection.shaders import shaders_at
+from sandbox.inspection.subject import SceneSubject
 from tests.inspection.support import started
 from tests.support import cli
 
@@ -32,8 +33,8 @@ SHADER = """
 
 def costs_of(path, use_clock=False):
     with started(path, (32, 16)) as session:
-        subjects = subjects_at(session, 0)
-        return profile_shaders(session, dict.fromkeys(subjects, 0.01), use_clock)
+        subjects = shaders_at(SceneSubject(session), 0)
+        return profile_shaders(SceneSubject(session), dict.fromkeys(subjects, 0.01), use_clock)
 
 
 def test_counts_are_exact_and_each_caller_gets_its_own_work(write):
@@ -82,7 +83,7 @@ def test_readings_are_shared_out_without_the_stopwatches_own_time(write):
                 o = sin(o);
         }"""
     with started(write("a.glsl", code)) as session:
-        counters = Counters(subjects_at(session, 0)[0].code, "cpu")
+        counters = Counters(shaders_at(SceneSubject(session), 0)[0].code, "cpu")
     loop, choice = counters.code.unit.functions[0].body.statements[-2:]
     counts = np.ones(counters.count)
     counts[counters.of_statement[loop.body]] = 10

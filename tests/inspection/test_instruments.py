@@ -13,7 +13,8 @@ from sandbox.inspection.attribution import Attribution
 from sandbox.inspection.instrument import draw_instrumented
 from sandbox.inspection.nan_search import NanSearch
 from sandbox.inspection.probe import Probe
-from sandbox.inspection.subjects import subjects_at
+from sandbox.inspection.shaders import shaders_at
+from sandbox.inspection.subject import SceneSubject
 from sandbox.inspection.sums import PixelSample, Sums
 from tests.glsl.test_glsl import validate
 from tests.inspection.support import BUSY, started
@@ -45,14 +46,14 @@ def instrument_of(kind, session, subject):
     code = subject.code
     counters = Counters(code, "cpu")
     if kind == "counts":
-        return Sums(session, subject, counters.lines, counters.count, PixelSample(100, 9))
+        return Sums(subject, counters.lines, counters.count, PixelSample(100, 9))
     if kind == "clock":
         every = Attribution(counters, np.ones(counters.count)).long_statements(0)
-        return Sums(session, subject, with_stopwatches(code, every, 330), 9, PixelSample(100, 9))
+        return Sums(subject, with_stopwatches(code, every, 330), 9, PixelSample(100, 9))
     if kind == "NaNs":
-        return NanSearch(session, subject)
+        return NanSearch(subject)
     last = [token.line for token in code.unit.tokens if token.line.is_authors][-2]
-    probe = Probe(session, subject, Place.of(last), "gl_FragCoord")
+    probe = Probe(subject, Place.of(last), "gl_FragCoord")
     probe.pixel = 20, 15
     return probe
 
@@ -75,9 +76,9 @@ def test_the_picture_stays_the_same(name, kinds, scene, write):
         assert plain.std() > 10
         for kind in kinds:
             session.rewind()
-            instrument = instrument_of(kind, session, subjects_at(session, 0.1)[0])
+            instrument = instrument_of(kind, session, shaders_at(SceneSubject(session), 0.1)[0])
             instrument.keeps_picture = True
-            draw_instrumented(session, [instrument])
+            draw_instrumented(SceneSubject(session), [instrument])
             assert instrument.draws and abs(np.asarray(session.picture()) - plain).max() <= 1, kind
         assert session.display.ctx.error == "GL_NO_ERROR"
 
@@ -87,7 +88,7 @@ def test_the_picture_stays_the_same(name, kinds, scene, write):
 def test_every_rewrite_passes_the_reference_compiler(write):
     path = write("busy.glsl", BUSY)
     with started(path) as session:
-        code = subjects_at(session, 0)[0].code
+        code = shaders_at(SceneSubject(session), 0)[0].code
     validate({"fragment": Counters(code, "gpu").lines})
     validate({"fragment": NanChecks(code).lines})
     for number in range(3, len(BUSY.strip().splitlines()) + 1):

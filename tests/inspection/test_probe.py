@@ -9,7 +9,8 @@ from pytest import approx
 from sandbox.errors import InputError
 from sandbox.inspection.instrument import draw_instrumented
 from sandbox.inspection.nan_search import findings_of, nan_searches
-from sandbox.inspection.subjects import subjects_at
+from sandbox.inspection.shaders import shaders_at
+from sandbox.inspection.subject import SceneSubject
 from tests.inspection.support import probed, started
 from tests.support import cli, pixels
 
@@ -168,8 +169,8 @@ def test_tabs_have_their_own_lines_and_the_frame_is_that_of_render(write):
 
 def found(path):
     with started(path) as session:
-        instruments, _ = nan_searches(session, subjects_at(session, 0))
-        draw_instrumented(session, instruments)
+        instruments, _ = nan_searches(shaders_at(SceneSubject(session), 0))
+        draw_instrumented(SceneSubject(session), instruments)
         return [(f.place.number, f.operation, f.kind, f.pixels) for f in findings_of(instruments)]
 
 

@@ -64,7 +64,7 @@ def recorded(play, scene, capsys, monkeypatch):
     type(player.scene).cost = lambda _: None
     player.run.scrubber.go_to(0.6)
     player.seconds(0.4)
-    player.run.hud._messages.clear()
+    player.run.hud.messages.clear()
     player.seconds(0.3)
     picture, total = player.picture(), float(player.scene.total)
     player.stop()

@@ -1,5 +1,7 @@
 """What the window shows: the last finished picture, with the HUD and the panel over it."""
 
+from contextlib import ExitStack
+
 import moderngl
 from PIL import Image
 
@@ -45,6 +47,7 @@ class Presenter:
         self._kept = KeptPicture(session.display)
         self._is_bare = False  # What is kept is the scene's own picture, and no buffer or heat map.
         self._inspected: str | None = None  # as of the last `start_picture`
+        self._listeners = ExitStack()  # to the draws of the frame under way
         self._has_input = False
         self._settled_at = 0.0
         self._laid_out_at = 0.0
@@ -105,11 +108,13 @@ class Presenter:
         if panel := self.panel.shown:
             self._inspected = panel.inspected
             panel.inspector.start_frame()
+            self._listeners.callback(panel.inspector.end_frame)
         if self.heat.map:
             self.heat.map.start_frame(self._session.timeline.instance.stage.size)
         self._follow_inspection()
 
     def drop_picture(self) -> None:
+        self._listeners.close()
         if view := self.panel.shader_view:
             view.end_frame(is_finished=False)
         if self.heat.map:
@@ -123,6 +128,7 @@ class Presenter:
     @LOG.uncounted()
     def use_picture(self) -> None:
         """Save the picture that the scene has drawn, or draw what is inspected in its place."""
+        self._listeners.close()
         if view := self.panel.shader_view:
             view.end_frame(is_finished=True)
         is_probed = view is not None and view.probe is not None

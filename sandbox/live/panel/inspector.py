@@ -1,14 +1,19 @@
 """Looking at any buffer or pass in place of the picture, down to the value of one pixel."""
 
 from collections.abc import Iterator
+from contextlib import AbstractContextManager, ExitStack, nullcontext
 from functools import lru_cache, partial
 from typing import Any
+from weakref import WeakKeyDictionary
 
 import moderngl
 import numpy as np
 
+from sandbox.authored import calling_site
 from sandbox.display.input.events import Point
+from sandbox.gpu.call_log import LOG, DrawCall
 from sandbox.gpu.gl import copy_color, copy_depth
+from sandbox.gpu.moderngl_calls import framebuffer_of
 from sandbox.graphics.passes import Pass
 from sandbox.graphics.targets import TargetFormat, make_target
 from sandbox.graphics.textures.texture import Texture
@@ -37,6 +42,8 @@ class Inspector:
         self._passes: dict[str, Pass] = {}
         self._copy: moderngl.Framebuffer | None = None
         self._target = lru_cache(maxsize=12)(partial(make_target, display.ctx))
+        self._drawn_to: WeakKeyDictionary[moderngl.Framebuffer, str] = WeakKeyDictionary()
+        self._listening = ExitStack()
         self._wants_fit = False
         self._reader = PixelReader(display.ctx)
         self._view = TexelView(display.ctx)
@@ -65,6 +72,17 @@ class Inspector:
 
     def start_frame(self) -> None:
         self._copy = None  # The pass may be gone at this frame's quality level.
+        self._listening.enter_context(LOG.listening(self._note_target))
+
+    def end_frame(self) -> None:
+        self._listening.close()
+
+    def _note_target(self, draw: DrawCall) -> AbstractContextManager[None]:
+        scope = getattr(draw.owner, "scope", None)
+        target = framebuffer_of(scope) if scope else self._display.ctx.fbo
+        if target not in self._drawn_to and (site := calling_site()):
+            self._drawn_to[target] = f"target of {site.place}"
+        return nullcontext()
 
     def fit(self) -> None:
         """Show the least value as black and the greatest as white, from the next frame on."""
@@ -138,6 +156,9 @@ class Inspector:
         for number, framebuffer in enumerate(instance.stage.framebuffers, 1):
             if not any(framebuffer is other for other in held.values()):
                 held[framebuffer.name or f"framebuffer {number}"] = framebuffer
+        for framebuffer, name in self._drawn_to.items():
+            if not any(framebuffer is other for other in held.values()):
+                held[name if name not in held else f"{name}, {framebuffer.glo}"] = framebuffer
         for name, value in held.items():
             if value is not self._display.screen and value is not instance.stage.target:
                 yield from ((name + part, texture) for part, texture in _textures_of(value))

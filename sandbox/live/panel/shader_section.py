@@ -6,7 +6,7 @@ from sandbox.errors import InputError
 from sandbox.glsl.instrumentation.values import LAST_RUN
 from sandbox.glsl.source import Place
 from sandbox.inspection.probe import format_components
-from sandbox.inspection.subjects import File, ShaderSubject, source_of
+from sandbox.inspection.shaders import File, InspectedShader, source_of
 from sandbox.live.panel.shader_view import ShaderView
 from sandbox.live.panel.widgets import NAN_COLOR, choice, label, range_row, typed_text
 
@@ -25,7 +25,7 @@ class ShaderSection:
         self._view = view
         self._file: File | None = None
         self._source: list[str] = []
-        self._read_for: tuple[File | None, list[ShaderSubject]] = None, []
+        self._read_for: tuple[File | None, list[InspectedShader]] = None, []
         self._scroll_to: int | None = None
 
     def lay_out(self) -> None:
@@ -92,7 +92,7 @@ class ShaderSection:
     def _value(self) -> None:
         view = self._view
         assert view.question
-        shown = view.probe.subject.name if view.probe else ""
+        shown = view.probe.inspected.name if view.probe else ""
         if len(view.shaders) > 1 and (name := choice("in", view.shaders, shown)):
             view.pick(view.question.place, name)
         label("value", imgui.get_frame_height() + 4)

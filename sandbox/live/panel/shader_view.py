@@ -9,9 +9,10 @@ from sandbox.glsl.instrumentation.values import LAST_RUN, variables_at
 from sandbox.glsl.source import Place
 from sandbox.inspection.instrument import Instrument
 from sandbox.inspection.nan_search import NanFinding, NanSearch, findings_of, nan_searches
-from sandbox.inspection.places import subjects_with
+from sandbox.inspection.places import shaders_with
 from sandbox.inspection.probe import PixelValues, Probe, range_for
-from sandbox.inspection.subjects import ShaderSubject, subjects_of
+from sandbox.inspection.shaders import InspectedShader, shaders_of
+from sandbox.inspection.subject import SceneSubject
 from sandbox.inspection.texel_view import TexelLook, TexelView
 from sandbox.live.panel.inspector import zoom_to_fit, zoomed
 from sandbox.live.panel.pixel_reader import pixel_at
@@ -50,9 +51,9 @@ class ShaderView:
         self.probe: Probe | None = None
         self._session = session
         self._view = TexelView(session.display.ctx)
-        self._subjects: list[ShaderSubject] = []
+        self._subjects: list[InspectedShader] = []
         self._stages: list[Stages] = []  # of all the scene's shaders, as of `_subjects`
-        self._tried: tuple[Question | None, list[ShaderSubject]] = None, []  # even if that failed
+        self._tried: tuple[Question | None, list[InspectedShader]] = None, []  # even if that failed
         self._drawn: tuple[Question | None, int] | None = None, LAST_RUN  # with its run
         self._read: tuple[int, int] | None = None  # the pixel of the last frame
         self._nan_searches: list[NanSearch] = []
@@ -60,7 +61,7 @@ class ShaderView:
         self._wants_fit = False
 
     @property
-    def subjects(self) -> list[ShaderSubject]:
+    def subjects(self) -> list[InspectedShader]:
         """The scene's shaders.
 
         They stay the same objects until one changes, to keep their parsing.
@@ -69,7 +70,7 @@ class ShaderView:
         stages = [shader.stages for shader in shaders]
         if list(map(id, stages)) != list(map(id, self._stages)):
             self._stages = stages
-            self._subjects = subjects_of(self._session)
+            self._subjects = shaders_of(SceneSubject(self._session))
         return self._subjects
 
     @property
@@ -154,7 +155,7 @@ class ShaderView:
         display.screen.use()
         self._view.draw(probe.picture, self.look, probe.mask)
 
-    def _look_up(self) -> ShaderSubject | None:
+    def _look_up(self) -> InspectedShader | None:
         """Find the question's shader, and fill in `variables` and `shaders`."""
         self.problem = ""
         self.variables = []
@@ -162,7 +163,7 @@ class ShaderView:
         if not self.question:
             return None
         try:
-            candidates = subjects_with(self.subjects, self.question.place)
+            candidates = shaders_with(self.subjects, self.question.place)
         except SandboxError as error:
             self.problem = str(error)
             return None
@@ -192,7 +193,7 @@ class ShaderView:
             return
         try:
             with doing("for a probe", "reload"):
-                self.probe = Probe(self._session, subject, question.place, question.expression)
+                self.probe = Probe(subject, question.place, question.expression)
         except SandboxError as error:
             self.problem = str(error)
         self._session.timeline.time.resync()
@@ -200,7 +201,7 @@ class ShaderView:
     def _start_nan_search(self) -> None:
         self._remove_probe()
         with doing("to look for NaNs", "reload"):
-            self._nan_searches, problems = nan_searches(self._session, self.subjects)
+            self._nan_searches, problems = nan_searches(self.subjects)
         for instrument in self._nan_searches:
             instrument.keeps_picture = True
         self.problem = "\n".join(problems.values())

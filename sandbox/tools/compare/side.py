@@ -1,6 +1,6 @@
 """One side of a comparison: a process that draws frames only when it is asked to.
 
-`Side` is all that a comparison needs of it. `_serve` is the other end, for a scene.
+`Side` is all that a comparison needs of it. `_serve` is the other end.
 """
 
 import os
@@ -12,6 +12,8 @@ from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
+from sandbox.errors import SceneError
+from sandbox.inspection.subject import SceneSubject, Subject
 from sandbox.measure.timers import TimerType, best_timer_type
 from sandbox.runtime.loading.loader import freeze_libraries
 from sandbox.runtime.session import Session
@@ -30,6 +32,7 @@ class Variant(NamedTuple):
     settings: Settings
     at: float = 0.0
     revision: Revision | None = None
+    arguments: list[str] | None = None  # for a program with its own loop
 
 
 class SideFacts(NamedTuple):
@@ -47,7 +50,7 @@ class Side:
 
     def __init__(self, worker: Worker, timer_type: TimerType | None) -> None:
         self.worker = worker
-        self.timer_type: TimerType = worker.ask(timer_type)
+        self.timer_type: TimerType | None = worker.ask(timer_type) or None
         self.blocks: list[float] = []  # the time of each block that `time_block` has run
         self.frames: list[float] = []  # the time of each frame in those blocks
 
@@ -73,47 +76,69 @@ def started(
 ) -> Iterator[list[Side]]:
     """Start each variant from its beginning, in a new process. All use the same GPU timer."""
     with ExitStack() as stack:
-        workers = [stack.enter_context(Worker(each.path.name, _serve, *each)) for each in variants]
+        workers = [stack.enter_context(Worker(each.path.name, _serve, each)) for each in variants]
         first = Side(workers[0], timer_type)
         yield [first, Side(workers[1], first.timer_type)]
         for worker in workers:
             worker.finish()
 
 
-def _serve(
-    pipe: JobPipe, path: Path, settings: Settings, at: float, revision: Revision | None
-) -> None:
+def _serve(pipe: JobPipe, variant: Variant) -> None:
     """Answer a `Side`'s requests, in the side's own process, until the request is None."""
     os.dup2(2, 1)  # What a scene prints must stay out of the JSON.
     timer_type = pipe.receive()
-    if revision:
-        revision.enter()
+    if variant.revision:
+        variant.revision.enter()
     own_time = StoppableTime()
     own_time.install()
-    freeze_libraries(path)
-    with Session(path, replace(settings, headless=True), "compare") as session:
-        timer_type = timer_type or best_timer_type(session.display.ctx)
-        session.start(timer_type)
-        session.seek_start(at)
-        session.warm_up()
-        answer = timer_type
+    with ExitStack() as stack:
+        subject: Subject
+        if variant.arguments is None:
+            freeze_libraries(variant.path)
+            settings = replace(variant.settings, headless=True)
+            session = stack.enter_context(Session(variant.path, settings, "compare"))
+            timer_type = timer_type or best_timer_type(session.display.ctx)
+            session.start(timer_type)
+            session.seek_start(variant.at)
+            session.warm_up()
+            subject = SceneSubject(session)
+        else:
+            subject = _started_program(variant.path, variant.arguments)
+            subject.go_to(variant.at)
+        answer = timer_type or False  # None would pass for a crash.
         while True:
+            if subject.ending:
+                raise SceneError(f"{subject.ending} It must run on for as long as it is compared.")
             with own_time.stopped():
                 pipe.send(answer)
                 request = pipe.receive()
             if request is None:
                 return
-            answer = _answer(session, request)
+            answer = _answer(subject, request)
 
 
-def _answer(session: Session, request: Request) -> Any:
+def _started_program(path: Path, arguments: list[str]) -> Subject:
+    from sandbox.watch.program import Program
+    from sandbox.watch.running_program import RunningProgram
+
+    program = RunningProgram(Program(str(path), False, arguments))
+    program.start()
+    return program
+
+
+def _answer(subject: Subject, request: Request) -> Any:
     if request == "picture":
-        return np.asarray(session.picture())
+        return subject.picture()
     if request == "facts":
-        driver = session.display.driver
-        files = list(session.file.sources.stamps)
-        return driver.renderer, driver.picture.ok, driver.gpu_timing != "none", files
-    return _time_frames(session, request)
+        driver = subject.driver
+        has_pixels = subject.picture().size > 3 if subject.has_own_loop else driver.picture.ok
+        has_gpu_time = subject.has_own_loop or driver.gpu_timing != "none"
+        return driver.renderer, has_pixels, has_gpu_time, subject.files
+    if isinstance(subject, SceneSubject):
+        return _time_frames(subject.session, request)
+    # A program's request ends with a real swap, which may wait for the screen.
+    each = [record.frame_time for record in subject.frames(request, is_finished=True)]
+    return sum(each), each
 
 
 def _time_frames(session: Session, count: int) -> tuple[float, list[float]]:

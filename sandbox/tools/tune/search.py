@@ -9,7 +9,8 @@ from sandbox.glsl.constants import Value
 from sandbox.glsl.source import Place
 from sandbox.graphics.targets import scaled
 from sandbox.inspection.shader_profile import profile_shaders
-from sandbox.inspection.subjects import subjects_of
+from sandbox.inspection.shaders import shaders_of
+from sandbox.inspection.subject import SceneSubject
 from sandbox.measure.analysis.verdict import ratio_of_runs
 from sandbox.runtime.session import Session
 from sandbox.scene.viewers.shader_params import ConstantParam
@@ -152,9 +153,11 @@ class Search:
 
     def _options(self, conditions: Conditions) -> list[Option]:
         time = self._plain_trial(conditions).times[-1]
-        subjects = subjects_of(self._session)
+        subjects = shaders_of(SceneSubject(self._session))
         shares: dict[Place, float] = {}
-        for shader in profile_shaders(self._session, dict.fromkeys(subjects, time), False):
+        for shader in profile_shaders(
+            SceneSubject(self._session), dict.fromkeys(subjects, time), False
+        ):
             for loop in shader.loops:
                 shares[loop.place] = max(shares.get(loop.place, 0), loop.share)
         options = options_of([each.code for each in self._scene.passes], self._chosen, shares)

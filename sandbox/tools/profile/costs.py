@@ -34,6 +34,7 @@ class FunctionCost(NamedTuple):
 
 class FunctionCosts(NamedTuple):
     costs: list[FunctionCost]
+    lines: dict[Site, float]  # without the time inside moderngl, where the GPU may hold them up
     cpu_time: float  # the mean of their frames
     span: tuple[float, float]  # of scene time
 
@@ -92,15 +93,18 @@ def function_costs(turns: Sequence[Turn], span: tuple[float, float]) -> Function
     scale = 1 / min(max(1.0, slowing), _MOST_SLOWING)
     own: defaultdict[Site, float] = defaultdict(float)
     total: defaultdict[Site, float] = defaultdict(float)
+    by_line: defaultdict[Site, float] = defaultdict(float)
     for turn in turns:
-        for stack, seconds in _stacks(turn, left_out):
+        for sample, seconds in _weighed(turn, left_out):
+            assert sample.line
             per_frame = scale * seconds / len(counted)
-            own[stack[0].whole_function] += per_frame
-            for function in {site.whole_function for site in stack}:
+            by_line[sample.line] += per_frame
+            own[sample.line.whole_function] += per_frame
+            for function in {site.whole_function for site in sample.stack}:
                 total[function] += per_frame
     costs = [FunctionCost(function, own[function], total[function]) for function in total]
     mean = scale * fmean(record.cpu_time for record in counted)
-    return FunctionCosts(sorted(costs, key=lambda cost: -cost.own_time), mean, span)
+    return FunctionCosts(sorted(costs, key=lambda cost: -cost.own_time), by_line, mean, span)
 
 
 def _least_cpu(records: Sequence[FrameRecord]) -> float:
@@ -108,8 +112,8 @@ def _least_cpu(records: Sequence[FrameRecord]) -> float:
     return sorted(record.cpu_time for record in records)[len(records) // 4] or 1e-9
 
 
-def _stacks(turn: Turn, left_out: Sequence[FrameRecord]) -> Iterator[tuple[list[Site], float]]:
-    """Each with the seconds that it stands for."""
+def _weighed(turn: Turn, left_out: Sequence[FrameRecord]) -> Iterator[tuple[Sample, float]]:
+    """Each sample of the author's code, with the seconds that it stands for."""
     records = turn.sampled
     skipped = [record for record in records if any(record is other for other in left_out)]
     waits = [s.end for r in records for s in r.spans if (s.gpu_time or 0) > _A_WAIT]
@@ -120,5 +124,5 @@ def _stacks(turn: Turn, left_out: Sequence[FrameRecord]) -> Iterator[tuple[list[
         # One that fell due during a wait for the GPU may get a core only after it.
         seconds = SAMPLE_EVERY + sample.late if end - sample.late > last_wait else end - last_wait
         is_skipped = any(0 <= end - record.start <= record.frame_time for record in skipped)
-        if sample.stack and not (is_skipped or sample.in_driver):
-            yield sample.stack, seconds
+        if sample.line and not (is_skipped or sample.in_driver):
+            yield sample, seconds

@@ -1,0 +1,1 @@
+"""How `profile` finds what a frame costs."""

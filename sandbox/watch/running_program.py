@@ -1,0 +1,281 @@
+"""A program with a loop of its own, as a subject that gives frames when it is asked.
+
+It runs in a greenlet on the main thread, where its window and its context are. Its swap switches
+back to the tool once the frames that were asked for are drawn.
+"""
+
+import ctypes
+import math
+import os
+import sys
+import threading
+import time
+import traceback
+from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
+from typing import NoReturn, TypeVar
+
+import numpy as np
+from greenlet import getcurrent, greenlet
+
+from sandbox.after_import import AfterImport
+from sandbox.authored import Site, main_thread_site
+from sandbox.display.current_context import current_context
+from sandbox.errors import SceneError
+from sandbox.gpu.call_log import LOG, Ledger
+from sandbox.gpu.driver import Driver
+from sandbox.gpu.libraries import log_libraries
+from sandbox.inspection.subject import Subject
+from sandbox.measure.meter import FrameMeter
+from sandbox.measure.profiler import Profiler
+from sandbox.measure.record import FrameRecord
+from sandbox.runtime.interrupts import interrupt_main_thread
+from sandbox.runtime.random_state import seed_generators
+from sandbox.sizes import Size
+from sandbox.timing.clocks import system_clocks
+from sandbox.timing.pacer import Pacer
+from sandbox.timing.time_source import STEP
+from sandbox.watch.context import ForeignContext
+from sandbox.watch.followed import SWAPS_TO_TAKE_OVER, FollowedWindow
+from sandbox.watch.libraries import KNOWN_LOOPS, hooks_for
+from sandbox.watch.program import Program, programs_part
+from sandbox.watch.state import StateOf
+from sandbox.watch.steady_clock import SteadyClock
+from sandbox.watch.surface import Surface
+
+T = TypeVar("T")
+
+PATIENCE = 30.0  # without a frame, after which the program counts as hung
+_TIME_TO_STOP = 3.0
+_LOOK_EVERY = 0.25
+_RGB = 0x1907
+_UNSIGNED_BYTE = 0x1401
+
+
+class RunningProgram(Subject):
+    """Making one takes over the process's clocks and libraries, so a process can run only one.
+
+    The frames are not shown, but for the last of each request. So no screen slows them.
+    """
+
+    has_own_loop = True
+
+    def __init__(self, program: Program) -> None:
+        program.check()
+        self.path = Path(program.target).absolute()
+        self.clocks = system_clocks()
+        self.meter = FrameMeter(self.clocks)
+        self.steady = SteadyClock(lambda: getcurrent() is self._greenlet and not self._is_in_swap)
+        self._program = program
+        self._tool = getcurrent()
+        self._greenlet = greenlet(self._run)
+        self._is_in_swap = False
+        self._followed: FollowedWindow | None = None
+        self._other_swaps = 0
+        self._frames = 0
+        self._records: list[FrameRecord] = []
+        self._count = 0.0  # These three are of the request that is being served.
+        self._duration = 0.0
+        self._pixels: list[np.ndarray] | None = None
+        self._is_finished = False
+        self._asked = 0  # how many frames of the request are drawn
+        self._idle_looks = 0
+        self._is_running = False
+        self._hung_in: Site | str | None = None
+
+    def start(self) -> None:
+        """Run it to the end of its first frame."""
+        log_libraries()
+        LOG.ledger = Ledger()
+        seed_generators(0)
+        threading.Thread(target=self._watch_for_hang, args=[time.sleep], daemon=True).start()
+        self.steady.install()
+        AfterImport(hooks_for(self)).install()
+        self.frames(1)
+        if not self._followed:
+            raise SceneError(self.ending)
+        self.steady.slept.clear()  # That was its loading.
+
+    @property
+    def followed(self) -> FollowedWindow:
+        assert self._followed
+        return self._followed
+
+    @property
+    def driver(self) -> Driver:
+        return self.followed.context.driver if self.followed.context else Driver("no OpenGL")
+
+    @property
+    def profiler(self) -> Profiler:
+        return self.followed.profiler
+
+    @property
+    def size(self) -> Size:
+        return self.followed.shape.size
+
+    @property
+    def elapsed(self) -> float:
+        return self.steady.elapsed
+
+    @property
+    def files(self) -> list[Path]:
+        return [self.path]
+
+    def go_to(self, seconds: float) -> None:
+        while self.elapsed < seconds - STEP and not self.ending:
+            self.frames(1 + int((seconds - self.elapsed) / STEP / 4))
+
+    def frames(
+        self, count: int | None, duration: float | None = None, is_finished: bool = False
+    ) -> list[FrameRecord]:
+        self._records = []
+        if not self.ending:
+            self._count = count or math.inf
+            self._duration = duration or math.inf
+            self._is_finished = is_finished
+            self._asked = 0
+            self._idle_looks = 0
+            self._is_running = True
+            self._greenlet.switch()
+            self._is_running = False
+        return self._records
+
+    def draw(self, is_moving: bool = False) -> None:
+        self.frames(1)
+
+    def finish(self) -> None:
+        if context := self.followed.context:
+            context.waiting_gl.glFinish()
+
+    def picture(self) -> np.ndarray:
+        """Of the next frame. It is one black pixel if that cannot be read."""
+        pictures = self._pixels = []
+        self.frames(1)
+        self._pixels = None
+        return pictures[0] if pictures else np.zeros((1, 1, 3), "u1")
+
+    def skipped_sleeps(self) -> list[tuple[Site, float]]:
+        return [(site, seconds / self._frames) for site, seconds in self.steady.slept.items()]
+
+    def swap(self, surface: Surface, swap: Callable[[], T] | None) -> T | None:
+        if getcurrent() is not self._greenlet or self._is_in_swap:
+            return swap() if swap else None
+        self._is_in_swap = True
+        try:
+            return self._end_frame(surface, swap)
+        finally:
+            self._is_in_swap = False
+
+    def wait_for_events(self, wait: Callable[[], T], wake: Callable[[], object]) -> T:
+        if "pyglet.app" not in sys.modules:  # There, the steady clock has already cut it short.
+            wake()
+        return wait()
+
+    def before_callback(self) -> None:
+        pass
+
+    def _end_frame(self, surface: Surface, swap: Callable[[], T] | None) -> T | None:
+        followed = self._followed
+        if followed and followed.is_at(surface):
+            self._other_swaps = 0
+            self._measure(followed)
+        else:
+            self._other_swaps += 1
+            if followed and self._other_swaps < SWAPS_TO_TAKE_OVER:
+                return swap() if swap else None
+            followed = self._follow(surface)
+        self.steady.end_frame()
+        self._frames += 1
+        self._asked += 1
+        self._idle_looks = 0
+        if self._asked < self._count and self.clocks.now() - self.meter.origin < self._duration:
+            followed.end_own_work()
+            return None
+        self._records += followed.profiler.completed(drain=True)
+        result = swap() if swap else None
+        self._tool.switch()
+        self.meter.start_run()
+        followed.start(finds_causes=False)
+        return result
+
+    def _measure(self, followed: FollowedWindow) -> None:
+        context = followed.context
+        followed.before_swap()
+        if self._is_finished:
+            self.finish()
+        if context and self._pixels is not None:
+            self._pixels.append(_read_window(context, followed.shape.size))
+        self._records += followed.after_swap(is_seen=False)
+
+    def _follow(self, surface: Surface) -> FollowedWindow:
+        native = current_context() if surface.uses_opengl else None
+        context = ForeignContext(native) if native else None
+        pacer = Pacer(lambda _: False, self.clocks)
+        followed = FollowedWindow(surface, context, None, self.meter, pacer, self.clocks)
+        self._followed = followed
+        self.meter.leave_out_loading()
+        followed.start(finds_causes=False)
+        return followed
+
+    def _run(self) -> None:
+        """The greenlet's whole life."""
+        how = "ended"
+        try:
+            self._program.run()
+        except SystemExit as exit_:
+            how = f"exited with {exit_.code!r}" if exit_.code else how
+        except KeyboardInterrupt:
+            if not self._hung_in:
+                raise
+        except Exception as error:
+            traceback.print_exception(error.with_traceback(programs_part(error.__traceback__)))
+            how = "failed, as shown above,"
+        self.has_failed = how != "ended" or bool(self._hung_in)
+        self.ending = self._hang_in_words() if self._hung_in else self._end_in_words(how)
+
+    def _end_in_words(self, how: str) -> str:
+        if self._frames:
+            return f"{self.path.name} {how} after {self._frames:,} frames."
+        advice = f" {KNOWN_LOOPS}" if how == "ended" else ""
+        return f"{self.path.name} {how} before it showed a frame.{advice}"
+
+    def _hang_in_words(self) -> str:
+        after = f"after {self._frames:,} frames" if self._frames else "before its first frame"
+        advice = "" if self._frames else f" {KNOWN_LOOPS}"
+        stood = f"showed no frame for {PATIENCE:g} s, {after}"
+        return f"{self.path.name} {stood}. It was in {self._hung_in}.{advice}"
+
+    def _watch_for_hang(self, sleep: Callable[[float], None]) -> None:
+        """It counts its own looks, so that time in which the process was suspended is left out."""
+        while self._idle_looks * _LOOK_EVERY < PATIENCE:
+            sleep(_LOOK_EVERY)
+            self._idle_looks += self._is_running
+        self._hung_in = main_thread_site() or "a library"
+        interrupt_main_thread()
+        sleep(_TIME_TO_STOP)
+        if not self.ending:  # It is inside a library that does not come back to Python.
+            print(self._hang_in_words(), file=sys.__stderr__)
+            end_process(1)
+
+
+def _read_window(context: ForeignContext, size: Size) -> np.ndarray:
+    width, height = size
+    pixels = np.zeros((height, width, 3), "u1")
+    address = ctypes.c_void_p(pixels.ctypes.data)
+    with StateOf(context).for_reading_window(), context.keeping_error():
+        context.waiting_gl.glReadPixels(0, 0, width, height, _RGB, _UNSIGNED_BYTE, address)
+    return pixels[::-1]
+
+
+def end_process(status: int) -> NoReturn:
+    """The program is in the middle of its loop, and its threads and processes would run on."""
+    import psutil
+
+    for stream in sys.__stdout__, sys.__stderr__:
+        with suppress(OSError, ValueError, AttributeError):
+            stream.flush()  # type: ignore[union-attr]
+    for child in psutil.Process().children(recursive=True):
+        with suppress(psutil.Error):
+            child.kill()
+    os._exit(status)
