@@ -12,6 +12,7 @@ from hypothesis import settings
 
 from benchmarks.pretend_window import FakeClock, PretendWindow
 from sandbox.display.headless import Headless
+from sandbox.gpu.libraries import log_libraries
 from sandbox.measure.timers import FinishTimer
 from sandbox.runtime.loading.catalog import find_scene
 from sandbox.runtime.session import Session
@@ -22,6 +23,7 @@ from tests import pretend_driver, pretend_time
 from tests.desktop import App, weston, xvfb
 from tests.support import Player
 
+log_libraries()  # Otherwise a test that patches moderngl could take these patches off again.
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
 

@@ -24,7 +24,7 @@ class Counters(NamedTuple):
     gpu_bytes: int
 
 
-class DrawCall(NamedTuple):
+class LoggedDraw(NamedTuple):
     name: str
     owner: Any  # moderngl's vertex array or compute shader; None for a plain OpenGL call
     vertices: int | None  # None if only the driver knows
@@ -61,7 +61,7 @@ class _GlObject:
     parts: dict[Hashable, int]  # the bytes of each of its images or stores
 
 
-DrawListener = Callable[[DrawCall], AbstractContextManager[object]]
+DrawListener = Callable[[LoggedDraw], AbstractContextManager[object]]
 
 
 class CallLog:
@@ -135,7 +135,7 @@ class CallLog:
         """Its context has gone, and its objects with it."""
         self._objects = {k: each for k, each in self._objects.items() if each.ledger is not ledger}
 
-    def heard(self, draw: DrawCall) -> ExitStack:
+    def heard(self, draw: LoggedDraw) -> ExitStack:
         """Make the draw inside what this returns."""
         with ExitStack() as stack:
             for listener in self.listeners:  # One may add another, which then hears this draw.

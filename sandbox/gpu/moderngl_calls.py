@@ -11,7 +11,7 @@ import moderngl
 
 from sandbox.authored import Site, innermost_site
 from sandbox.gpu.adapter import TEXTURES, patch
-from sandbox.gpu.call_log import LOG, DrawCall
+from sandbox.gpu.call_log import LOG, LoggedDraw
 
 # Each maker's kind of object, and the place of `data` among its arguments.
 _MAKERS = {
@@ -75,7 +75,7 @@ def around_draws(
 ) -> Iterator[None]:
     """In the block, each draw of that context is made inside `with around_draw(drawn):`."""
 
-    def listener(draw: DrawCall) -> AbstractContextManager[None]:
+    def listener(draw: LoggedDraw) -> AbstractContextManager[None]:
         return around_draw(draw.owner) if draw.owner and draw.owner.ctx is ctx else nullcontext()
 
     with LOG.listening(listener):
@@ -108,7 +108,7 @@ def _rendering(method: Any) -> Any:
     ) -> None:
         if LOG.listeners:
             repeat = partial(method, self, mode, vertices, first, instances)
-            with LOG.heard(DrawCall("render", self, _total(self, vertices, instances), repeat)):
+            with LOG.heard(LoggedDraw("render", self, _total(self, vertices, instances), repeat)):
                 repeat()
         else:
             method(self, mode, vertices, first, instances)
@@ -136,7 +136,7 @@ def _transforming(method: Any) -> Any:
         buffer_offset: int = 0,
     ) -> None:
         total = _total(self, vertices, instances)
-        with LOG.heard(DrawCall("transform", self, total, None)):
+        with LOG.heard(LoggedDraw("transform", self, total, None)):
             method(self, buffer, mode, vertices, first, instances, buffer_offset)
         LOG.vertices += total
         LOG.draws += 1
@@ -149,7 +149,7 @@ def _running(draws: int, method: Any) -> Any:
 
     def call(self: Any, *arguments: Any, **options: Any) -> None:
         run = partial(method, self, *arguments, **options)
-        with LOG.heard(DrawCall(method.__name__, self, None, run if draws else None)):
+        with LOG.heard(LoggedDraw(method.__name__, self, None, run if draws else None)):
             run()
         LOG.draws += draws
 

@@ -11,7 +11,7 @@ from functools import partial
 from operator import index
 from typing import Any
 
-from sandbox.gpu.call_log import LOG, DrawCall
+from sandbox.gpu.call_log import LOG, LoggedDraw
 from sandbox.gpu.plain_objects import ObjectCalls, number
 
 Function = Callable[..., Any]
@@ -52,10 +52,20 @@ _VERTEX_PREFIXES = "glVertex2", "glVertex3", "glVertex4", "glArrayElement"
 _open_primitive = ExitStack()  # the listeners of a `glBegin`
 
 
+class _StandIn:
+    """The base of the class that each replaced function gets."""
+
+
 def log_functions(namespace: dict[str, Any]) -> None:
     """Replace the counted functions of a library's namespace."""
     objects = ObjectCalls(namespace["glGetIntegerv"])
-    replace(namespace, lambda name, call: _drawing(name, call) or objects.wrap(name, call))
+
+    def counted(name: str, function: Function) -> Function | None:
+        if isinstance(function, _StandIn):  # Two of pyglet's namespaces share their functions.
+            return None
+        return _drawing(name, function) or objects.wrap(name, function)
+
+    replace(namespace, counted)
 
 
 def replace(namespace: dict[str, Any], wrap: Wrap) -> Callable[[], None]:
@@ -91,7 +101,7 @@ def _standing_in(function: Function, call: Function) -> Function:
         "__repr__": lambda _: repr(function),
         "__doc__": function.__doc__,
     }
-    stand_in: Function = type("Function", (), members)()
+    stand_in: Function = type("Function", (_StandIn,), members)()
     return stand_in
 
 
@@ -119,7 +129,7 @@ def _draw(name: str, function: Function, count: Callable[[Sequence[Any]], int | 
             vertices = None
         if LOG.listeners:
             repeat = partial(function, *arguments, **options)
-            with LOG.heard(DrawCall(name, None, vertices, repeat)):
+            with LOG.heard(LoggedDraw(name, None, vertices, repeat)):
                 result = repeat()
         else:
             result = function(*arguments, **options)
@@ -156,7 +166,7 @@ def _vertex(function: Function) -> Function:
 def _begin(function: Function) -> Function:
     def begin(*arguments: Any, **options: Any) -> Any:
         if LOG.listeners:
-            _open_primitive.enter_context(LOG.heard(DrawCall("glBegin", None, None, None)))
+            _open_primitive.enter_context(LOG.heard(LoggedDraw("glBegin", None, None, None)))
         LOG.draws += 1
         return function(*arguments, **options)
 

@@ -13,7 +13,7 @@ from sandbox.errors import SandboxError, SceneError
 from sandbox.glsl.clock import HeatCounting, clocked
 from sandbox.glsl.dialect import ShaderStage, Stages, strict
 from sandbox.glsl.source import Line, joined
-from sandbox.gpu.call_log import LOG, DrawCall
+from sandbox.gpu.call_log import LOG, LoggedDraw
 from sandbox.gpu.moderngl_calls import Recipe, recipe_of, twin_array
 from sandbox.gpu.state import DrawingState
 from sandbox.graphics.compiler import explain
@@ -90,7 +90,7 @@ class PlainShader:
         self._twin = twin
         self._listening.enter_context(LOG.listening(self._before_draw))
 
-    def _before_draw(self, draw: DrawCall) -> AbstractContextManager[None]:
+    def _before_draw(self, draw: LoggedDraw) -> AbstractContextManager[None]:
         drawn = draw.owner
         if draw.name == "render" and drawn.program is self.program:
             self._copy_uniforms()
@@ -127,7 +127,7 @@ class PlainShader:
                 twin.binding = member.binding
 
 
-def plain_shader_of(draw: DrawCall, known: dict[object, PlainShader]) -> PlainShader | None:
+def plain_shader_of(draw: LoggedDraw, known: dict[object, PlainShader]) -> PlainShader | None:
     """The one that the draw uses, if its author gave both stages as text. `known` keeps them."""
     program = draw.owner.program if draw.name == "render" else None
     if program not in known and (recipe := recipe_of(program)):
@@ -141,7 +141,7 @@ def counting_heat(counting: HeatCounting) -> Iterator[None]:
     """In the block, each such program adds its time to the heat map."""
     known: dict[object, PlainShader] = {}
 
-    def on_draw(draw: DrawCall) -> AbstractContextManager[None]:
+    def on_draw(draw: LoggedDraw) -> AbstractContextManager[None]:
         count = len(known)
         if (shader := plain_shader_of(draw, known)) and len(known) > count:
             stack.callback(shader.detach_instrument)

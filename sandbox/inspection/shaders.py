@@ -12,7 +12,7 @@ from sandbox.errors import InputError, SceneError
 from sandbox.glsl.dialect import Stages
 from sandbox.glsl.instrumentation.parsed_shader import CannotInstrumentError, ParsedShader
 from sandbox.glsl.source import Place, read_text
-from sandbox.gpu.call_log import LOG, DrawCall
+from sandbox.gpu.call_log import LOG, LoggedDraw
 from sandbox.graphics.shader import Shader
 from sandbox.inspection.plain_shader import PlainShader, plain_shader_of
 from sandbox.inspection.source_files import unplaced
@@ -71,7 +71,7 @@ def shaders_at(subject: Subject, seconds: float) -> list[InspectedShader]:
     """Go to that time, and list the shaders. A scene is left with that frame to be drawn."""
     plain: dict[object, PlainShader] = {}
 
-    def note(draw: DrawCall) -> AbstractContextManager[None]:
+    def note(draw: LoggedDraw) -> AbstractContextManager[None]:
         plain_shader_of(draw, plain)
         return nullcontext()
 

@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from sandbox.authored import Site
-from sandbox.gpu.call_log import DrawCall
+from sandbox.gpu.call_log import LoggedDraw
 from sandbox.gpu.driver import Driver
 from sandbox.graphics.shader import Shader
 from sandbox.measure.meter import FrameMeter
@@ -98,7 +98,7 @@ class Subject(ABC):
         """The sandbox's shaders that the author asked for, with their names."""
         return []
 
-    def own_shader_of(self, draw: DrawCall) -> Shader | None:
+    def own_shader_of(self, draw: LoggedDraw) -> Shader | None:
         return None
 
     def is_only_seen(self, framebuffer: int) -> bool:
@@ -190,7 +190,7 @@ class SceneSubject(Subject):
             found.append((name, shader))
         return found
 
-    def own_shader_of(self, draw: DrawCall) -> Shader | None:
+    def own_shader_of(self, draw: LoggedDraw) -> Shader | None:
         assets = self.session.timeline.instance.stage.assets
         return assets.shader_of(draw.owner) if draw.owner else None
 

@@ -5,7 +5,7 @@ from collections import defaultdict
 from contextlib import AbstractContextManager, ExitStack
 
 from sandbox.authored import Site, innermost_site
-from sandbox.gpu.call_log import LOG, DrawCall
+from sandbox.gpu.call_log import LOG, LoggedDraw
 from sandbox.measure.profiler import Profiler
 from sandbox.measure.record import FrameRecord
 from sandbox.measure.spans import UNTIMED, Label
@@ -54,7 +54,7 @@ class GpuLines:
         costs = (LineCost(site, time / self._frames) for site, time in self._times.items())
         return sorted(costs, key=lambda cost: -cost.seconds)
 
-    def _on_draw(self, _draw: DrawCall) -> AbstractContextManager[None]:
+    def _on_draw(self, _draw: LoggedDraw) -> AbstractContextManager[None]:
         site = innermost_site(sys._getframe())
         if site != self._site and self._sections < _MOST_SECTIONS:
             self._section.close()

@@ -13,13 +13,13 @@ from pytest import approx
 from benchmarks.pretend_screen import PretendScreen
 from benchmarks.pretend_window import FakeClock, PretendWindow
 from sandbox.display.vsync import VsyncProbe
-from sandbox.hud.history import _bound
 from sandbox.measure.analysis.capture_reader import read_capture
 from sandbox.measure.analysis.run_summary import summary_lines
 from sandbox.measure.analysis.statistics import figures_of
 from sandbox.measure.analysis.writers import open_writers
-from sandbox.measure.summary import RunSummary
+from sandbox.measure.summary import MeanFrame, RunSummary
 from tests.support import cli
+from tests.support import record as record_of
 
 STRETCHES = st.lists(
     st.tuples(st.integers(1, 25), st.floats(0.0005, 0.06), st.sampled_from([0, 0.003, 0.11, 1.7])),
@@ -64,7 +64,10 @@ def test_the_summary_the_hud_and_the_report_agree(play, scene, stretches, cap, q
     [(140, 113, None, "GPU-bound"), (16.7, 10, None, "waiting"), (100, 70, 10, "waiting")],
 )
 def test_work_that_misses_the_rate_is_not_called_waiting(frame, gpu, cap, words):
-    assert _bound(frame / 1e3, (gpu + 1) / 1e3, 0.001, gpu / 1e3, cap) == words
+    mean = MeanFrame()
+    times = {"cpu_time": 0.001, "gpu_time": gpu / 1e3, "work_time": (gpu + 1) / 1e3}
+    mean.add(record_of(0, frame / 1e3, fps_cap=cap, **times))
+    assert mean.bound == words
 
 
 def test_the_noise_of_a_busy_machine_is_no_refresh_rate():

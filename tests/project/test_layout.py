@@ -17,7 +17,7 @@ def files_with(pattern):
 
 def test_two_modules_touch_moderngls_private_parts_and_one_patches_it():
     private = r"\bmglo\b|(\b|_)(ctx|screen|target|program|texture|sampler|moderngl)\._[a-z]"
-    patch = r"__class__ =|setattr\((owner|moderngl)|\bmoderngl\.[\w.]+ = "
+    patch = r"__class__ =|setattr\((owner|moderngl)|(?<!: )\bmoderngl\.[\w.]+ = "
     assert files_with(private) == ["adapter.py", "moderngl_calls.py"]
     assert files_with(patch) == ["adapter.py"]
 

@@ -122,7 +122,7 @@ class SurfaceDrawer:
         return call
 
     def _draw_wide(self, render: Callable[..., None], *arguments: int) -> None:
-        """Core OpenGL has no wide lines. InstanceSource side by side, along both axes, make one."""
+        """Core OpenGL has no wide lines. Copies side by side, along both axes, make one."""
         target = self._ctx.fbo
         x, y, width, height = target.viewport
         offsets = range(-(self._line_width // 2), (self._line_width + 1) // 2)

@@ -11,7 +11,7 @@ import numpy as np
 
 from sandbox.authored import calling_site
 from sandbox.display.input.events import Point
-from sandbox.gpu.call_log import LOG, DrawCall
+from sandbox.gpu.call_log import LOG, LoggedDraw
 from sandbox.gpu.gl import copy_color, copy_depth
 from sandbox.gpu.moderngl_calls import framebuffer_of
 from sandbox.graphics.passes import Pass
@@ -77,7 +77,7 @@ class Inspector:
     def end_frame(self) -> None:
         self._listening.close()
 
-    def _note_target(self, draw: DrawCall) -> AbstractContextManager[None]:
+    def _note_target(self, draw: LoggedDraw) -> AbstractContextManager[None]:
         scope = getattr(draw.owner, "scope", None)
         target = framebuffer_of(scope) if scope else self._display.ctx.fbo
         if target not in self._drawn_to and (site := calling_site()):
@@ -156,9 +156,9 @@ class Inspector:
         for number, framebuffer in enumerate(instance.stage.framebuffers, 1):
             if not any(framebuffer is other for other in held.values()):
                 held[framebuffer.name or f"framebuffer {number}"] = framebuffer
-        for framebuffer, name in self._drawn_to.items():
-            if not any(framebuffer is other for other in held.values()):
-                held[name if name not in held else f"{name}, {framebuffer.glo}"] = framebuffer
+        for target, name in self._drawn_to.items():
+            if not any(target is other for other in held.values()):
+                held[name if name not in held else f"{name}, {target.glo}"] = target
         for name, value in held.items():
             if value is not self._display.screen and value is not instance.stage.target:
                 yield from ((name + part, texture) for part, texture in _textures_of(value))

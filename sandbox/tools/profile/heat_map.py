@@ -6,7 +6,7 @@ import moderngl
 
 from sandbox.errors import InputError
 from sandbox.glsl.clock import HeatCounting
-from sandbox.gpu.call_log import LOG, DrawCall
+from sandbox.gpu.call_log import LOG, LoggedDraw
 from sandbox.inspection.plain_shader import counting_heat
 from sandbox.inspection.shaders import NEEDS_MODERNGL
 from sandbox.inspection.subject import SceneSubject, Subject
@@ -42,7 +42,7 @@ def _context_of(subject: Subject) -> moderngl.Context:
     """It draws a frame, which also compiles the shaders."""
     contexts = [subject.session.display.ctx] if isinstance(subject, SceneSubject) else []
 
-    def note(draw: DrawCall) -> AbstractContextManager[None]:
+    def note(draw: LoggedDraw) -> AbstractContextManager[None]:
         if draw.owner:
             contexts.append(draw.owner.ctx)
         return nullcontext()

@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 from statistics import median
 
 from sandbox.authored import innermost_site
-from sandbox.gpu.call_log import LOG, DrawCall
+from sandbox.gpu.call_log import LOG, LoggedDraw
 from sandbox.graphics.shader import Shader
 from sandbox.inspection.plain_shader import PlainShader, plain_shader_of
 from sandbox.inspection.shader_costs import ShaderCosts
@@ -126,7 +126,7 @@ class _DrawTimer:
                     frames[shader][number] += span.gpu_time
         return {shader: median(times.values()) for shader, times in frames.items()}
 
-    def _timed(self, draw: DrawCall) -> AbstractContextManager[None]:
+    def _timed(self, draw: LoggedDraw) -> AbstractContextManager[None]:
         subject = self._subject
         own = subject.own_shader_of(draw)
         name = subject.drawn_node()

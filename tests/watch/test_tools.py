@@ -1,0 +1,159 @@
+"""The summary of `watch`, and the tools with `--program`."""
+
+import json
+import re
+import subprocess
+import sys
+
+import pytest
+
+from tests.commands.test_against import git
+from tests.support import ROOT, cli, pixels
+from tests.watch.programs import FRAME_LINE, GLUT, PANDA, PYGLET, program
+
+pytestmark = [pytest.mark.own_driver, pytest.mark.slow]
+
+BUSY = "sum(math.sin(n) for n in range(60_000))"
+HEAVY = "if (gl_FragCoord.x < 80.0) for (int i = 0; i < 600; i++) x = sin(x + 1.0);"
+
+
+@pytest.fixture
+def tool(write, x_display):
+    def tool(name, code, *options, status=0):
+        write("game.py", code)
+        return cli(name, "--program", "game.py", *options, env=x_display, status=status)
+
+    return tool
+
+
+@pytest.fixture
+def profiled(tool):
+    return lambda code, *more: json.loads(
+        tool("profile", code, "--json", "--duration", 1, *more).stdout
+    )
+
+
+@pytest.fixture
+def watched(write, x_display):
+    def watched(code, seconds=3):
+        path = write("game.py", code)
+        return cli("watch", "--duration", seconds, path, env=x_display).stderr
+
+    return watched
+
+
+@pytest.mark.parametrize(
+    ("code", "kind"),
+    [
+        (program(frame="ctx.program(VERTEX, FRAGMENT + f'//{clock.tick()}').release()"), "compile"),
+        (program(frame="ctx.screen.read()"), "read_back"),
+        (program(frame="image.write(pixels)"), "same_upload"),
+        (
+            program(frame="ctx.texture((999, 999), 4, np.random.bytes(999 * 3996)).release()"),
+            "new_objects",
+        ),
+        (program(frame="[array.render(moderngl.POINTS, 1) for _ in range(500)]"), "small_draws"),
+        (program(GLUT, "for point in points: glVertex3fv(point)"), "immediate_mode"),
+        (program(PYGLET, "for box in boxes: box.draw()"), "small_draws"),
+        (program(PYGLET, "for box in boxes: box.draw()"), "error_checks"),
+    ],
+    ids=lambda value: value if len(value) < 20 else "",
+)
+def test_what_need_not_be_done_in_each_frame(profiled, code, kind):
+    found = profiled(code)
+    assert (kind, FRAME_LINE) in [(waste["kind"], waste["line"]) for waste in found["waste"]]
+    assert FRAME_LINE in [call["line"] for call in found["calls"][:2]]
+    assert found["growth"] == []
+
+
+def test_calls_are_counted_exactly_and_new_data_is_no_waste(profiled):
+    frame = "image.write(np.random.bytes(4 << 18), (0, 0, 512, 512)); time.sleep(0.005)"
+    found = profiled(program(frame=frame))
+    (write,) = [call for call in found["calls"] if call["call"] == "Texture.write"]
+    assert (write["per_frame"], write["bytes"], write["line"]) == (1, 4 << 18, FRAME_LINE)
+    assert found["waste"] == [] and found["python_lines"][0]["line"] == FRAME_LINE
+    assert found["notes"] == ["game.py:12 sleeps 5.0 ms a frame, which is left out."]
+
+
+@pytest.mark.parametrize(
+    ("frame", "kind", "rate"),
+    [("ctx.buffer(reserve=1000)", "buffer", 60), ("kept.append(bytes(10_000))", "memory", 600_000)],
+)
+def test_growth_by_the_programs_own_clock(profiled, frame, kind, rate):
+    (growth,) = profiled(program(frame=frame))["growth"]
+    assert (growth["kind"], growth["line"]) == (kind, FRAME_LINE)
+    assert growth["per_second"] == pytest.approx(rate, 0.05)
+
+
+def test_the_shader_tools_reach_a_programs_strings(tool, profiled):
+    found = profiled(program(shading=HEAVY), "-o", "heat.png")
+    assert found["draws"][0]["name"] == "frame (game.py:13)"
+    assert found["shader_lines"][0]["line"] == 8
+    heat = pixels("heat.png")[:120].sum(axis=2)
+    assert heat[:, :70].mean() > 3 * heat[:, 90:].mean()
+    options = "--line", 7, "--value", "x / t", "--pixel", "30,4", "--at", 1, "--json"
+    assert json.loads(tool("probe", program(), *options).stdout)["values"] == [pytest.approx(30.5)]
+    assert (
+        "game.py:8: sqrt makes a NaN"
+        in tool("probe", program(shading="x = sqrt(-1 - x);"), "--nan").stdout
+    )
+    assert "moderngl compiles them" in tool("probe", program(PYGLET), "--nan", status=2).stderr
+
+
+def test_a_program_that_fails_ends_or_shows_nothing(tool):
+    failing = program(frame="kept.append(1); len(kept) < 40 or sys.exit(sys.argv[1])")
+    assert "before it showed a frame" in tool("profile", "print(1)", status=1).stderr
+    done = tool("profile", failing, "--", "why", status=1)
+    assert "game.py exited with 'why' after 39 frames" in done.stderr
+    assert "The median frame takes" in done.stdout
+    assert "is for scenes" in tool("profile", failing, "--size", "9x9", status=2).stderr
+
+
+def test_a_program_that_hangs_is_stopped_where_it_is(write, x_display):
+    write("game.py", program(frame="while pygame.time.get_ticks() > 800: pass"))
+    impatient = (
+        "import sandbox.watch.running_program as r; r.PATIENCE = 4\n"
+        "from sandbox.commands.main import main; main(['profile', '--program', 'game.py'])"
+    )
+    done = subprocess.run(
+        [sys.executable, "-c", impatient],
+        env=x_display | {"PYTHONPATH": str(ROOT)},
+        capture_output=True,
+        text=True,
+    )
+    assert done.returncode == 1 and "It was in frame (game.py:12)" in done.stderr
+    assert "GL call" in done.stdout
+
+
+@pytest.mark.real_clock
+def test_compare_proves_a_gain_with_the_same_pictures(tool, write):
+    write("game.py", program(frame=BUSY))
+    git("init"), git("add", "."), git("commit", "-m", "slow")
+    options = "--against", "HEAD", "--duration", 1, "--json", "--fail-over", 5
+    found = json.loads(tool("compare", program(), *options).stdout)
+    assert (found["verdict"], found["pictures_differ"]) == ("faster", False)
+    git("commit", "-am", "fast")
+    found = json.loads(
+        tool("compare", program(frame=BUSY, shading="x += 0.5;"), *options, status=1).stdout
+    )
+    assert (found["verdict"], found["pictures_differ"]) == ("slower", True)
+
+
+@pytest.mark.real_clock
+def test_the_summary_opens_with_the_answer(watched):
+    lines = watched(
+        program(frame=f"ctx.texture((64, 64), 4); {BUSY}; {BUSY}; {BUSY}; {BUSY}")
+    ).splitlines()
+    assert lines[0].startswith("game is CPU-bound") and lines[1].endswith("frame (game.py:12)")
+    assert any(re.match(r"Growth: game.py:12 makes \S+ textures a second", line) for line in lines)
+    lines = watched(program(shading=HEAVY.replace("600", "3000"))).splitlines()
+    assert lines[0].startswith("game is GPU-bound")
+    assert lines[1].endswith("the draws of frame (game.py:13)")
+    assert "Growth" not in "".join(lines)
+
+
+@pytest.mark.parametrize("template", [GLUT, PANDA], ids=["GLUT", "Panda3D"])
+def test_watch_follows_it_with_no_change(watched, template):
+    said = watched(program(template, "sum(range(900_000))"), 2)
+    assert re.search(r"ms  frame \(game.py:12\)", said)
+    assert ("made from C" in said) == (template is PANDA)
