@@ -32,6 +32,7 @@ _COMMANDS = {
     "bench": "run the scored suite, and gate it on a baseline",
     "compare": "tell whether B is slower than A",
     "profile": "show what each line, call, draw and shader costs, and what grows",
+    "check": "find why nothing is drawn: the line, and the stage that lost it",
     "probe": "show a shader's values after any line, or where it first makes a NaN",
     "tune": "find what a shader or a scene can give up unseen",
     "report": "give statistics and graphs of captures, ours or another tool's",

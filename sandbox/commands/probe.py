@@ -21,9 +21,10 @@ from sandbox.inspection.instrument import draw_instrumented
 from sandbox.inspection.nan_search import NanFinding, findings_of, nan_searches
 from sandbox.inspection.places import find_place, shaders_with
 from sandbox.inspection.probe import Component, Probe, format_components, range_for
-from sandbox.inspection.shaders import shaders_at, source_of
+from sandbox.inspection.shaders import InspectedShader, shaders_at, source_of
 from sandbox.inspection.subject import SceneSubject, Subject
 from sandbox.inspection.texel_view import TexelLook, TexelView
+from sandbox.inspection.vertex_probe import VertexValues, probe_vertices
 from sandbox.measure.timers import FinishTimer
 from sandbox.outputs import check_not_input, check_output, full_path
 from sandbox.runtime.settings import MAX_START, check_range
@@ -34,6 +35,7 @@ log = logging.getLogger(__name__)
 
 MAX_RUNS = 10_000  # that are read at a pixel
 _MOST_PRINTED = 200
+_FIRST_VERTICES = 12
 _LONGEST_QUOTE = 160
 
 Figures = dict[str, Any]
@@ -68,7 +70,7 @@ def main(options: Namespace) -> int:
         elif options.nan:
             figures, text = _nans(subject, options.at)
         else:
-            figures, text = _values(subject, options)
+            figures, text = _of_either_stage(subject, options)
     if options.json:
         print_json(
             {"scene": subject.path.stem, "at_s": options.at, "renderer": driver.renderer} | figures
@@ -106,8 +108,51 @@ def _range(text: str) -> tuple[float, float]:
     return low, high
 
 
-def _values(subject: Subject, options: Namespace) -> tuple[Figures, list[str]]:
-    probe = _probed(subject, options)
+def _of_either_stage(subject: Subject, options: Namespace) -> tuple[Figures, list[str]]:
+    try:
+        shaders = shaders_at(subject, options.at)
+        place = find_place(shaders, options.line, subject.path)
+        having = shaders_with(shaders, place, options.shader)
+    except InputError:
+        if found := probe_vertices(subject, options.line, options.value):
+            return _vertex_values(found, options)
+        raise
+    return _values(subject, _probed(subject, having, place, options), options)
+
+
+def _vertex_values(found: VertexValues, options: Namespace) -> tuple[Figures, list[str]]:
+    for name in "pixel", "output", "run", "range":
+        if getattr(options, name) is not None:
+            raise InputError(
+                f"--{name} is for fragment shaders, and {found.place} is in a vertex shader"
+            )
+    rows = np.concatenate(found.draws) if found.draws else np.zeros((0, 0))
+    values = [[float(str(component)) for component in row] for row in rows[:MAX_RUNS]]
+    figures = place_figures(found.place) | {
+        "stage": "vertex",
+        "expression": found.expression,
+        "type": found.type,
+        "draws": len(found.draws),
+        "vertices": len(rows),
+        "values": [_for_json(list(value)) for value in values],
+        "components": [_statistics(component) for component in rows.T],
+    }
+    text = [*_quoted(found.place), ""]
+    if not values:
+        return figures, [*text, "The line runs for no vertex."]
+    text.append(f"{found.expression} ({found.type}) at the first vertices, as they are drawn:")
+    text += [
+        f"{n:6}  {format_components(list(value))}"
+        for n, value in enumerate(values[:_FIRST_VERTICES])
+    ]
+    text += ["", f"In all {len(rows):,} vertices of the frame:"]
+    labels = "xyzw" if rows.shape[1] <= 4 else map(str, range(rows.shape[1]))
+    for label, component in zip(labels, rows.T, strict=False):
+        text.append(f"{label:>6}  {_statistics_in_words(_statistics(component))}")
+    return figures, text
+
+
+def _values(subject: Subject, probe: Probe, options: Namespace) -> tuple[Figures, list[str]]:
     assert probe.target
     assert probe.pixel
     size = probe.target.size
@@ -138,12 +183,12 @@ def _values(subject: Subject, options: Namespace) -> tuple[Figures, list[str]]:
     return figures, text
 
 
-def _probed(subject: Subject, options: Namespace) -> Probe:
+def _probed(
+    subject: Subject, having: list[InspectedShader], place: Place, options: Namespace
+) -> Probe:
     """Draw with a probe on each shader that has the line, and return the last in which it ran."""
-    shaders = shaders_at(subject, options.at)
-    place = find_place(shaders, options.line, subject.path)
     probes = []
-    for inspected in shaders_with(shaders, place, options.shader):
+    for inspected in having:
         expression = options.value
         if expression is None:
             expression = next(iter(variables_at(inspected.code, place)), "gl_FragCoord")

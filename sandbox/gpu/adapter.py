@@ -345,7 +345,8 @@ def patching_every_call(wrap: Callable[[str, Any], Any]) -> Iterator[None]:
                         property(named(member.fget), member.fset and named(member.fset)),
                     )
                 elif isinstance(member, FunctionType):
-                    setattr(owner, name, wraps(member)(named(member)))
+                    wrapped = named(member)
+                    setattr(owner, name, wrapped if wrapped is member else wraps(member)(wrapped))
                 undo.callback(setattr, owner, name, member)
         yield
 

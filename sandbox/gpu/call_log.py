@@ -29,6 +29,7 @@ class LoggedDraw(NamedTuple):
     owner: Any  # moderngl's vertex array or compute shader; None for a plain OpenGL call
     vertices: int | None  # None if only the driver knows
     repeat: Callable[[], object] | None  # makes it again, unseen by the log
+    arguments: tuple[Any, ...] = ()
 
 
 class Origin(NamedTuple):
@@ -70,8 +71,6 @@ class CallLog:
     There is one for the process, since a plain OpenGL call does not say which context it is for.
     """
 
-    __slots__ = ("_objects", "draws", "ledger", "listeners", "on_upload", "uploaded", "vertices")
-
     def __init__(self) -> None:
         self.draws = 0
         self.vertices = 0
@@ -79,6 +78,8 @@ class CallLog:
         self.ledger: Ledger | None = None
         self.listeners: list[DrawListener] = []
         self.on_upload: Callable[[Any, int], None] | None = None  # given the data and its bytes
+        self.on_copy: Callable[[], None] | None = None
+        self.on_object: Callable[[], None] | None = None  # A context is current, and in use.
         self._objects: dict[Hashable, _GlObject] = {}
 
     @property
@@ -102,10 +103,17 @@ class CallLog:
         if self.on_upload:
             self.on_upload(data, size)
 
+    def note_copy(self) -> None:
+        """The sandbox is about to copy from the framebuffer that is bound for reading."""
+        if self.on_copy:
+            self.on_copy()
+
     def add_object(self, key: Hashable, kind: str) -> None:
         ledger = self.ledger
         if ledger is None or key in self._objects:
             return
+        if self.on_object:
+            self.on_object()
         origin = Origin(kind, innermost_site(sys._getframe(1)))
         tally = ledger.by_origin.setdefault(origin, Tally())
         tally.made += 1

@@ -3,12 +3,13 @@
 import ctypes
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from ctypes import c_char_p, c_double, c_float, c_int, c_ubyte, c_uint, c_void_p
+from ctypes import c_char_p, c_double, c_float, c_int, c_ubyte, c_uint
 from typing import Any
 
 import moderngl
 
 from sandbox.gpu.adapter import function_loader, sampler_name
+from sandbox.gpu.call_log import LOG
 
 # OpenGL's names that several files need.
 READ_FRAMEBUFFER = 0x8CA8
@@ -35,68 +36,16 @@ _FIRST_FACE = 0x8515
 _WRAP_S = 0x2802
 _MIRRORED_REPEAT = 0x8370
 _TEXTURE_KINDS = TEXTURE_2D, 0x806F, 0x8513, 0x8C1A  # with 3D, cube and array
-_SIGNATURES: dict[str, tuple[Any, ...]] = {  # the result, then the arguments
-    "glActiveTexture": (None, c_uint),
-    "glBeginQuery": (None, c_uint, c_uint),
-    "glBindBuffer": (None, c_uint, c_uint),
-    "glBindFramebuffer": (None, c_uint, c_uint),
-    "glBindSampler": (None, c_uint, c_uint),
-    "glBindTexture": (None, c_uint, c_uint),
-    "glBindVertexArray": (None, c_uint),
-    "glBlendEquationSeparate": (None, c_uint, c_uint),
-    "glBlendEquationSeparatei": (None, *[c_uint] * 3),
-    "glBlendFuncSeparate": (None, *[c_uint] * 4),
-    "glBlendFuncSeparatei": (None, *[c_uint] * 5),
-    "glBlitFramebuffer": (None, *[c_int] * 8, c_uint, c_uint),
-    "glClear": (None, c_uint),
+# The result, then the arguments. Any other function takes integers and pointers, and gives nothing.
+_SIGNATURES: dict[str, tuple[Any, ...]] = {
     "glClearColor": (None, *[c_float] * 4),
     "glClearDepth": (None, c_double),
-    "glClipControl": (None, c_uint, c_uint),
-    "glColorMask": (None, *[c_ubyte] * 4),
-    "glColorMaski": (None, c_uint, *[c_ubyte] * 4),
-    "glCopyTexSubImage2D": (None, c_uint, *[c_int] * 7),
-    "glCreateProgram": (c_uint,),
-    "glCullFace": (None, c_uint),
-    "glDeleteProgram": (None, c_uint),
-    "glDeleteQueries": (None, c_int, c_void_p),
-    "glDeleteShader": (None, c_uint),
-    "glDepthFunc": (None, c_uint),
-    "glDepthMask": (None, c_ubyte),
-    "glDisable": (None, c_uint),
-    "glDisablei": (None, c_uint, c_uint),
-    "glEnable": (None, c_uint),
-    "glEnablei": (None, c_uint, c_uint),
-    "glEndQuery": (None, c_uint),
-    "glFinish": (None,),
-    "glFlush": (None,),
-    "glGenQueries": (None, c_int, c_void_p),
-    "glGetAttachedShaders": (None, c_uint, c_int, c_void_p, c_void_p),
-    "glGetDoublev": (None, c_uint, c_void_p),
-    "glGetError": (c_uint,),
-    "glGetFloati_v": (None, c_uint, c_uint, c_void_p),
-    "glGetInteger64v": (None, c_uint, c_void_p),
-    "glGetIntegeri_v": (None, c_uint, c_uint, c_void_p),
-    "glGetIntegerv": (None, c_uint, c_void_p),
-    "glGetProgramiv": (None, c_uint, c_uint, c_void_p),
-    "glGetQueryiv": (None, c_uint, c_uint, c_void_p),
-    "glGetQueryObjectui64v": (None, c_uint, c_uint, c_void_p),
-    "glGetString": (c_char_p, c_uint),
-    "glIsEnabled": (c_ubyte, c_uint),
-    "glIsEnabledi": (c_ubyte, c_uint, c_uint),
-    "glIsProgram": (c_ubyte, c_uint),
-    "glIsQuery": (c_ubyte, c_uint),
-    "glPixelStorei": (None, c_uint, c_int),
-    "glPolygonMode": (None, c_uint, c_uint),
-    "glPrimitiveRestartIndex": (None, c_uint),
-    "glQueryCounter": (None, c_uint, c_uint),
-    "glReadPixels": (None, *[c_int] * 4, c_uint, c_uint, c_void_p),
-    "glSamplerParameteri": (None, c_uint, c_uint, c_int),
-    "glScissor": (None, *[c_int] * 4),
-    "glScissorIndexed": (None, c_uint, *[c_int] * 4),
-    "glTexParameteri": (None, c_uint, c_uint, c_int),
-    "glUseProgram": (None, c_uint),
-    "glViewport": (None, *[c_int] * 4),
     "glViewportIndexedf": (None, c_uint, *[c_float] * 4),
+    "glGetString": (c_char_p,),
+    **dict.fromkeys(("glCreateProgram", "glCreateShader", "glGenLists", "glGetError"), (c_uint,)),
+    **dict.fromkeys(("glGetAttribLocation", "glGetUniformLocation"), (c_int,)),
+    **dict.fromkeys(("glCheckFramebufferStatus", "glGetUniformBlockIndex"), (c_uint,)),
+    **dict.fromkeys(("glIsEnabled", "glIsEnabledi", "glIsProgram", "glIsQuery"), (c_ubyte,)),
 }
 
 
@@ -116,9 +65,10 @@ class Functions:
         self._type = ctypes.PYFUNCTYPE if keep_gil else ctypes.CFUNCTYPE
 
     def __getattr__(self, name: str) -> Any:
-        result, *arguments = _SIGNATURES[name]
-        if c_float not in arguments and c_double not in arguments:
-            arguments = []  # ctypes passes integers and arrays as they are, in a third of the time.
+        if not name.startswith("gl"):
+            raise AttributeError(name)
+        # With no types, ctypes passes integers and arrays as they are, in a third of the time.
+        result, *arguments = _SIGNATURES.get(name, (None,))
         function = self._type(result, *arguments)(self._address_of(name))
         setattr(self, name, function)
         return function
@@ -127,6 +77,12 @@ class Functions:
         value = c_int()
         self.glGetIntegerv(name, ctypes.byref(value))
         return value.value
+
+    def ask(self, function: str, *arguments: object) -> int:
+        """The integer that one of the `glGet...iv` functions gives."""
+        values = (c_int * 4)()
+        getattr(self, function)(*arguments, values)
+        return int(values[0])
 
     def rectangle(self, name: int) -> tuple[int, int, int, int]:
         values = (c_int * 4)()
@@ -154,6 +110,7 @@ def copy_depth(target: moderngl.Framebuffer, source: moderngl.Framebuffer) -> No
 def copy_to_texture(texture: moderngl.Texture, unit: int, area: tuple[int, int, int, int]) -> None:
     """From the bound framebuffer to the same place in `texture`, which stays bound to `unit`."""
     texture.use(unit)
+    LOG.note_copy()
     Functions(texture.ctx).glCopyTexSubImage2D(TEXTURE_2D, 0, *area[:2], *area)
 
 
@@ -168,6 +125,7 @@ def unbind_textures(ctx: moderngl.Context) -> None:
 def copy_to_cube_face(cube: moderngl.TextureCube, face: int) -> None:
     """From the bound framebuffer."""
     cube.use(cube.ctx.default_texture_unit)
+    LOG.note_copy()
     Functions(cube.ctx).glCopyTexSubImage2D(_FIRST_FACE + face, 0, 0, 0, 0, 0, *cube.size)
 
 
@@ -195,6 +153,7 @@ def _blit(
     bound = target.ctx.fbo
     target.use()
     gl.glBindFramebuffer(READ_FRAMEBUFFER, source.glo)
+    LOG.note_copy()
     gl.glBlitFramebuffer(0, 0, *source_size, 0, 0, *size, what, moderngl.NEAREST)
     bound.use()
 

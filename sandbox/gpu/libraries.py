@@ -1,5 +1,6 @@
 """The libraries whose OpenGL calls the call log sees, and when each is hooked."""
 
+from collections.abc import Callable
 from functools import cache, wraps
 from typing import Any
 
@@ -10,6 +11,7 @@ _MODULES = "OpenGL.GL", "pyglet.gl.gl", "pyglet.gl.gl_compat"
 _PYGLET_3 = "pyglet.graphics.api.gl.gl", "pyglet.graphics.api.gl.gl_compat"
 
 namespaces: list[dict[str, Any]] = []  # of plain OpenGL functions, as far as they are loaded
+on_new: list[Callable[[dict[str, Any]], object]] = []  # Each is called with every new one.
 
 
 @cache
@@ -30,6 +32,8 @@ def _log(namespace: dict[str, Any]) -> None:
 
     namespaces.append(namespace)
     log_functions(namespace)
+    for action in on_new:
+        action(namespace)
 
 
 def _log_pyglet_3(module: Any) -> None:

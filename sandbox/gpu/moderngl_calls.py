@@ -107,8 +107,10 @@ def _rendering(method: Any) -> Any:
         self: Any, mode: int | None = None, vertices: int = -1, first: int = 0, instances: int = -1
     ) -> None:
         if LOG.listeners:
-            repeat = partial(method, self, mode, vertices, first, instances)
-            with LOG.heard(LoggedDraw("render", self, _total(self, vertices, instances), repeat)):
+            given = mode, vertices, first, instances
+            repeat = partial(method, self, *given)
+            total = _total(self, vertices, instances)
+            with LOG.heard(LoggedDraw("render", self, total, repeat, given)):
                 repeat()
         else:
             method(self, mode, vertices, first, instances)

@@ -18,7 +18,7 @@ Function = Callable[..., Any]
 Wrap = Callable[[str, Function], Function | None]  # None leaves that function as it is
 
 # The places of a draw's count of vertices, and of its count of instances.
-_DRAWS: dict[str, tuple[int, int | None]] = {
+DRAWS: dict[str, tuple[int, int | None]] = {
     "glDrawArrays": (2, None),
     "glDrawArraysInstanced": (2, 3),
     "glDrawArraysInstancedBaseInstance": (2, 3),
@@ -106,8 +106,8 @@ def _standing_in(function: Function, call: Function) -> Function:
 
 
 def _drawing(name: str, function: Function) -> Function | None:
-    if name in _DRAWS:
-        return _draw(name, function, partial(_vertices, *_DRAWS[name]))
+    if name in DRAWS:
+        return _draw(name, function, partial(_vertices, *DRAWS[name]))
     if name in _MULTI_DRAWS:
         return _draw(name, function, partial(_summed_vertices, *_MULTI_DRAWS[name]))
     if name in _DRAWS_OF_LISTS:
@@ -129,7 +129,7 @@ def _draw(name: str, function: Function, count: Callable[[Sequence[Any]], int | 
             vertices = None
         if LOG.listeners:
             repeat = partial(function, *arguments, **options)
-            with LOG.heard(LoggedDraw(name, None, vertices, repeat)):
+            with LOG.heard(LoggedDraw(name, None, vertices, repeat, arguments)):
                 result = repeat()
         else:
             result = function(*arguments, **options)
@@ -166,7 +166,9 @@ def _vertex(function: Function) -> Function:
 def _begin(function: Function) -> Function:
     def begin(*arguments: Any, **options: Any) -> Any:
         if LOG.listeners:
-            _open_primitive.enter_context(LOG.heard(LoggedDraw("glBegin", None, None, None)))
+            _open_primitive.enter_context(
+                LOG.heard(LoggedDraw("glBegin", None, None, None, arguments))
+            )
         LOG.draws += 1
         return function(*arguments, **options)
 

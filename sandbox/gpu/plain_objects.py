@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from sandbox.gpu.call_log import LOG
+from sandbox.gpu.program_sources import keep_sources
 
 Function = Callable[..., Any]
 Arguments = Sequence[Any]
@@ -88,6 +89,7 @@ class ObjectCalls:
             "glNamedBufferSubData": _write_buffer,
             "glMapBufferRange": _map_buffer,
             "glDrawPixels": lambda given, _: _upload_pixels(given[:2], *given[2:]),
+            "glLinkProgram": lambda given, _: keep_sources(number(given[0])),
             "glGenerateMipmap": self._add_mipmaps,
             "glRenderbufferStorage": partial(self._store, 1, 0),
             "glRenderbufferStorageMultisample": partial(self._store, 2, 1),

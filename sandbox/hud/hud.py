@@ -24,6 +24,7 @@ from sandbox.timing.clocks import Clock
 
 REFRESH = 0.25  # Figures that change faster cannot be read.
 MESSAGE_TIME = 2.5
+ERROR_TIME = 10.0  # for which an OpenGL error is shown
 
 
 class Hud:

@@ -16,7 +16,7 @@ def find_place(subjects: Sequence[InspectedShader], text: str, scene: Path) -> P
         raise InputError(f"--line takes N or FILE:N, not {text!r}")
     files = list(dict.fromkeys(file for subject in subjects for file in subject.files))
     if name:
-        fitting = [file for file in files if _is_named(file, name.strip())]
+        fitting = [file for file in files if is_named(file, name.strip())]
     else:
         own = [subject.files[0] for subject in subjects]
         fitting = [file for file in own if file[0] == scene][-1:] or list(dict.fromkeys(own))
@@ -51,7 +51,7 @@ def _has_code(subject: InspectedShader, place: Place) -> bool:
     return any(place.is_of(token.line) for token in subject.code.unit.tokens)
 
 
-def _is_named(file: File, name: str) -> bool:
+def is_named(file: File, name: str) -> bool:
     path, tab = file
     wanted = name.replace("\\", "/").lower()
     if tab:  # The file's own name means its Image tab.

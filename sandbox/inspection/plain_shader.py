@@ -1,9 +1,8 @@
 """A program from `ctx.program`, drawn again through a twin that has added code."""
 
-import re
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext, suppress
-from functools import cached_property, partial
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -11,16 +10,14 @@ import moderngl
 
 from sandbox.errors import SandboxError, SceneError
 from sandbox.glsl.clock import HeatCounting, clocked
-from sandbox.glsl.dialect import ShaderStage, Stages, strict
+from sandbox.glsl.dialect import Stages
 from sandbox.glsl.source import Line, joined
 from sandbox.gpu.call_log import LOG, LoggedDraw
 from sandbox.gpu.moderngl_calls import Recipe, recipe_of, twin_array
 from sandbox.gpu.state import DrawingState
 from sandbox.graphics.compiler import explain
 from sandbox.graphics.shader import DrawInterceptor
-from sandbox.inspection.source_files import placed_lines
-
-_STAGE_DEFINE = re.compile(r"\s*#\s*define\s+(VERTEX|FRAGMENT)_SHADER\b")
+from sandbox.inspection.source_files import placed_stage
 
 
 class PlainShader:
@@ -50,12 +47,8 @@ class PlainShader:
 
     @cached_property
     def stages(self) -> Stages:
-        stages: Stages = {}
-        named: tuple[ShaderStage, ...] = "vertex", "fragment"
-        for stage in named:
-            lines = placed_lines(self._recipe.options[f"{stage}_shader"], self._recipe.site)
-            stages[stage] = strict([n for n in lines if not _STAGE_DEFINE.match(n.text)], stage)
-        return stages
+        text = self._recipe.options["fragment_shader"]
+        return {"fragment": placed_stage(text, self._recipe.site, "fragment")}
 
     def attach_instrument(self, instrument: DrawInterceptor, fragment: list[Line]) -> None:
         self._start_twin(fragment)
@@ -94,9 +87,8 @@ class PlainShader:
         drawn = draw.owner
         if draw.name == "render" and drawn.program is self.program:
             self._copy_uniforms()
-            assert isinstance(draw.repeat, partial)
             with LOG.uncounted(), drawn.scope or nullcontext():
-                self._draw_twin(self._twin_of(drawn), *draw.repeat.args[1:])
+                self._draw_twin(self._twin_of(drawn), *draw.arguments)
         return nullcontext()
 
     def _draw_twin(self, array: moderngl.VertexArray, *arguments: Any) -> None:

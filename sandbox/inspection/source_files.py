@@ -10,10 +10,12 @@ from pathlib import Path
 
 from sandbox.authored import Site, is_authored
 from sandbox.errors import InputError
+from sandbox.glsl.dialect import ShaderStage, strict
 from sandbox.glsl.source import SHADER_SUFFIXES, Line, code_lines, read_text
 
 _SUFFIXES = (*SHADER_SUFFIXES, ".vert", ".vs", ".vsh", ".txt")
 _STRING_ENDS = re.compile(r"""["']|\\n""")
+_STAGE_DEFINE = re.compile(r"\s*#\s*define\s+(VERTEX|FRAGMENT)_SHADER\b")
 _MOST_FILES = 5000  # that are looked at, near the line that made the program
 _LEAST_FOUND = 0.5  # of its lines
 
@@ -21,7 +23,12 @@ _LEAST_FOUND = 0.5  # of its lines
 unplaced: dict[tuple[Path, str], str] = {}
 
 
-def placed_lines(text: str, site: Site) -> list[Line]:
+def placed_stage(text: str, site: Site, stage: ShaderStage) -> list[Line]:
+    """Its lines made strict, which defines the stage's macro anew."""
+    return strict([n for n in _placed_lines(text, site) if not _STAGE_DEFINE.match(n.text)], stage)
+
+
+def _placed_lines(text: str, site: Site) -> list[Line]:
     """Its lines of code, each with its place in the file that holds most of them.
 
     Where a line was changed on its way, as by `format`, it goes by the lines around it.

@@ -1,8 +1,8 @@
 """What a tool looks at: something that makes frames, be it a scene or a program."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager, contextmanager, nullcontext
+from collections.abc import Callable
+from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
 
 import numpy as np
@@ -10,6 +10,7 @@ import numpy as np
 from sandbox.authored import Site
 from sandbox.gpu.call_log import LoggedDraw
 from sandbox.gpu.driver import Driver
+from sandbox.gpu.errors import ErrorWatch
 from sandbox.graphics.shader import Shader
 from sandbox.measure.meter import FrameMeter
 from sandbox.measure.profiler import Profiler
@@ -31,6 +32,7 @@ class Subject(ABC):
     path: Path
     clocks: Clocks
     meter: FrameMeter
+    errors: ErrorWatch | None = None
     ending: str | None = None
     has_failed = False  # Its ending was an error or a hang.
     has_own_loop = False
@@ -82,6 +84,10 @@ class Subject(ABC):
     @abstractmethod
     def picture(self) -> np.ndarray: ...
 
+    def screen(self) -> int:
+        """The framebuffer that has a frame's picture."""
+        return 0
+
     def sampler(self, next_due: Callable[[float], float], switch_interval: float) -> Sampler:
         sampler = Sampler(self.clocks, next_due, switch_interval, hooks_only=not self.has_own_loop)
         sampler.is_aside = lambda: self.meter.is_aside
@@ -109,7 +115,7 @@ class Subject(ABC):
         """In the block, `drawn_node` tells which node a draw is for."""
         return nullcontext()
 
-    def drawn_node(self) -> str | None:
+    def drawn_node(self, draw: LoggedDraw) -> str | None:
         return None
 
 
@@ -121,6 +127,7 @@ class SceneSubject(Subject):
         self.path = session.file.path
         self.clocks = session.clocks
         self.meter = session.meter
+        self.errors = session.errors
         self._crowds: dict[str, str] = {}
 
     @property
@@ -171,6 +178,9 @@ class SceneSubject(Subject):
             else:
                 self.session.timeline.draw()
 
+    def screen(self) -> int:
+        return self.session.display.screen.glo
+
     def finish(self) -> None:
         self.session.display.ctx.finish()
 
@@ -199,19 +209,16 @@ class SceneSubject(Subject):
         is_read = instance.reads_its_picture or instance.stage.posts
         return not is_read and framebuffer == instance.stage.target.glo
 
-    @contextmanager
-    def naming_nodes(self) -> Iterator[None]:
-        nodes = self.session.renderer.nodes
+    def naming_nodes(self) -> AbstractContextManager[None]:
         self._crowds = self.session.timeline.instance.stage.root.table.names_of_crowds()
-        nodes.by_name = True
-        try:
-            yield
-        finally:
-            nodes.by_name = False
+        return self.session.renderer.nodes.parted_by_name()
 
-    def drawn_node(self) -> str | None:
-        node = self.session.renderer.nodes.surfaces.drawing
-        return self._crowds.get(node, node) if node else None
+    def drawn_node(self, draw: LoggedDraw) -> str | None:
+        if not (item := self.session.renderer.nodes.surfaces.item):
+            return None
+        if draw.name == "transform":
+            return f"posing {item.name}"
+        return self._crowds.get(item.name, item.name)
 
 
 class _Finishing(FrameHooks):

@@ -209,6 +209,7 @@ class LiveEditor(Control):
         return patch_for(self._timeline.file, saved)
 
     def _attempt(self, change: Callable[[], None], why: str) -> bool:
+        self._session.errors.forget()
         try:
             with doing(why, "reload"):
                 change()

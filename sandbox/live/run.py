@@ -107,7 +107,14 @@ class LiveRun(FrameHooks):
         self._pause = Pause(session, controls, presenter, self._slow, self)
         self._mouse = MouseCapture(session, self._needs_pointer, announce)
         window = WindowControl(self._display, self._screen.measure_again)
-        watching = hud, self._panel, presenter.heat, presenter.screenshots, window
+        watching = (
+            hud,
+            self._panel,
+            presenter.heat,
+            presenter.screenshots,
+            window,
+            presenter.troubles,
+        )
         self._controls: list[Control] = [*steering, self._camera, self._mouse, *watching]
         with_keys = watching if self._replay else self._controls  # Nothing may steer a replay.
         self._planners = [self._pacing, *watching] if self._replay else self._controls
@@ -146,6 +153,7 @@ class LiveRun(FrameHooks):
             self._slow.end(is_finished=False)
             self._presenter.drop_picture()
             self._presenter.heat.close()
+            self._presenter.troubles.close()
             self._presenter.screenshots.close()
             self._panel.close()
             if self._speaker:
@@ -337,6 +345,7 @@ class LiveRun(FrameHooks):
                 self._presenter.draw_kept()
             self._screen.measure(keep_picture=self._slow.is_slow)
             self._pacing.apply()
+        self._presenter.troubles.look_again()
         may_change = self._display.windowed or self.quality.automatic
         if may_change:
             qualities = self.quality.to_prepare()

@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from sandbox.display.input.events import Handler
 from sandbox.gpu.adapter import unwatched
 from sandbox.gpu.call_log import LOG
+from sandbox.gpu.errors import ErrorWatch
 from sandbox.measure.events import Abandoned, Event, Hidden, Idle, QueriesDistrusted
 from sandbox.measure.meter import FrameMeter
 from sandbox.measure.record import FrameRecord
@@ -70,6 +71,7 @@ class FrameLoop:
     def __init__(
         self,
         equipment: Equipment,
+        errors: ErrorWatch,
         timeline: Timeline,
         meter: FrameMeter,
         source: Source,
@@ -79,6 +81,7 @@ class FrameLoop:
         self._display = equipment.display
         self._profiler = equipment.profiler
         self._clock = equipment.clock
+        self._errors = errors
         self._timeline = timeline
         self._meter = meter
         self._source = source
@@ -163,6 +166,8 @@ class FrameLoop:
             self._drop_frame()
             return False
         self._counters = LOG.since(profiler.totals)
+        if self._errors.wants_frames:
+            self._errors.end_frame()
         hooks.draw_overlay()
         self._meter.add_stall(profiler.end_frame(), profiler.timer.overlaps_cpu)
         return True

@@ -14,16 +14,18 @@ from typing import TYPE_CHECKING, Self
 
 from PIL import Image
 
-from sandbox.display.current_context import (
-    current_context_set_aside,
-    is_foreign_context_current,
-    owning_current_context,
-)
 from sandbox.display.display import Display
 from sandbox.display.headless import Headless
 from sandbox.errors import InputError, NoDisplayError, SandboxError, SceneError
 from sandbox.glsl.clock import HeatCounting
 from sandbox.gpu.call_log import LOG, Ledger
+from sandbox.gpu.current_context import (
+    current_context_set_aside,
+    is_foreign_context_current,
+    owning_current_context,
+)
+from sandbox.gpu.errors import ErrorWatch, GlError, log_error
+from sandbox.gpu.gl import Functions
 from sandbox.gpu.libraries import log_libraries
 from sandbox.gpu.software_renderer import threads_spread
 from sandbox.graphics.passes import Film
@@ -122,6 +124,7 @@ class Session:
         self.has_started = False
         self._closers = ExitStack()
         self._entered = ExitStack()
+        self.on_error: Callable[[GlError], None] = lambda error: None
         self.ledger = Ledger()
         self._closers.callback(LOG.close, self.ledger)
         log_libraries()
@@ -193,6 +196,8 @@ class Session:
         """Set the scene up. `step` is the fixed clock's, and `can_seek` keeps a history."""
         settings = self.settings
         display = self.display
+        self.errors = ErrorWatch(Functions(display.ctx), self._report_error, hooks_only=True)
+        self._closers.callback(self.errors.close)
         timer = timer_type or best_timer_type(display.ctx)
         self._closers.enter_context(threads_spread(display.ctx))
         keep_method = self._mode == "compare"  # Both sides must be timed in the same way.
@@ -317,6 +322,7 @@ class Session:
         """Its frames come from the replay or else the fixed clock, unless a `source` is given."""
         return FrameLoop(
             self._equipment,
+            self.errors,
             self.timeline,
             self.meter,
             source or self.replay or self.fixed_clock,
@@ -378,6 +384,10 @@ class Session:
             if error is None:
                 raise
             log.error("%s", second)
+
+    def _report_error(self, error: GlError) -> None:
+        log_error(error)
+        self.on_error(error)
 
     def _set_up_for_heat_map(self) -> None:
         if not self.timeline.has_started:

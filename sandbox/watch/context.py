@@ -2,11 +2,9 @@
 
 import ctypes
 import re
-from collections.abc import Iterator
-from contextlib import contextmanager
 from itertools import count
 
-from sandbox.display.current_context import NativeContext
+from sandbox.gpu.current_context import NativeContext
 from sandbox.gpu.driver import Driver
 from sandbox.gpu.gl import TIMESTAMP, Functions
 
@@ -14,10 +12,6 @@ _RENDERER = 0x1F01
 _VERSION = 0x1F02
 _PROFILE_MASK = 0x9126
 _COMPATIBILITY_BIT = 2
-_INVALID_ENUM = 0x500
-_INVALID_VALUE = 0x501
-_SAMPLES_PASSED = 0x8914
-_MOST_ERRORS = 8  # A lost context gives errors for ever.
 
 # Each context is marked with a query whose name no other context has reached.
 _mark_numbers = count(1000)
@@ -53,28 +47,6 @@ class ForeignContext:
     def give_up(self) -> None:
         """From now on it is never current, so nothing calls into its driver."""
         self._current_handle = lambda: None
-
-    @contextmanager
-    def keeping_error(self) -> Iterator[None]:
-        """An error that the program has yet to read outlasts the block, and ours do not."""
-        theirs = self.gl.glGetError()
-        try:
-            yield
-        finally:
-            for _ in range(_MOST_ERRORS):
-                if not self.gl.glGetError():
-                    break
-            if theirs:
-                self._raise_error(theirs)
-
-    def _raise_error(self, code: int) -> None:
-        """OpenGL has no call for it, so each is a mistake that does nothing else."""
-        if code == _INVALID_ENUM:
-            self.gl.glEnable(0)
-        elif code == _INVALID_VALUE:
-            self.gl.glScissor(0, 0, -1, -1)
-        else:
-            self.gl.glBeginQuery(_SAMPLES_PASSED, 0)
 
     def _string(self, name: int) -> str:
         text: bytes = self.gl.glGetString(name) or b""

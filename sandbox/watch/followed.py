@@ -8,7 +8,7 @@ from contextlib import AbstractContextManager, ExitStack, contextmanager
 from statistics import median
 
 from sandbox.gpu.call_log import LOG, Counters
-from sandbox.gpu.gl import VIEWPORT
+from sandbox.gpu.gl import DRAW_FRAMEBUFFER_BINDING, VIEWPORT
 from sandbox.measure.events import Idle, QueriesDistrusted
 from sandbox.measure.hitches import HitchWatch
 from sandbox.measure.meter import FrameMeter
@@ -94,6 +94,12 @@ class FollowedWindow:
         self.gpu_lines.end_frame()
         with self._closers:
             return self._explained(self.profiler.completed(drain=True))
+
+    def picture(self) -> int:
+        """The framebuffer that has the frame's picture."""
+        if self.context and self.shape.is_bound:
+            return self.context.gl.integer(DRAW_FRAMEBUFFER_BINDING)
+        return 0
 
     def is_at(self, surface: Surface) -> bool:
         """Whether a swap of that surface, here and now, ends a frame of this window."""

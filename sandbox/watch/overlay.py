@@ -6,9 +6,10 @@ from collections.abc import Callable, Iterable
 
 from sandbox.gpu.adapter import adopt_context, release, take_garbage
 from sandbox.gpu.call_log import LOG
+from sandbox.gpu.errors import keeping_error
 from sandbox.gpu.gl import COLOR_BUFFER_BIT, COUNTING_QUERIES, CURRENT_QUERY
 from sandbox.gpu.texture_units import HUD_UNIT
-from sandbox.hud.hud import Hud
+from sandbox.hud.hud import ERROR_TIME, Hud
 from sandbox.hud.notices import COUNTER_ROW
 from sandbox.hud.timing_panel import Status
 from sandbox.measure.record import FrameRecord
@@ -43,7 +44,7 @@ class Overlay:
         self._uploading = self._state.for_uploading()
         self._clearing = self._state.for_clearing()
         self._using_moderngl = self._state.for_moderngl()
-        with self._using_moderngl, context.keeping_error():
+        with LOG.uncounted(), self._using_moderngl, keeping_error(context.gl):
             self._gl.glBindFramebuffer(_FRAMEBUFFER, 0)  # moderngl examines what is bound.
             self._ctx = adopt_context(self._names.address_of)
             self._ctx.gc_mode = "context_gc"
@@ -57,6 +58,12 @@ class Overlay:
             self._unobserved.append(record)  # Its bar is an upload, which must wait for `draw`.
         else:
             self._hud.observe(record)
+
+    def say(self, error: str) -> None:
+        self._hud.say(error, ERROR_TIME)
+
+    def show_finding(self, finding: str | None) -> None:
+        self._hud.error = finding
 
     @LOG.unheard()
     def warm_up(self, shape: Shape) -> None:

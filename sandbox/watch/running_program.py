@@ -21,10 +21,11 @@ from greenlet import getcurrent, greenlet
 
 from sandbox.after_import import AfterImport
 from sandbox.authored import Site, main_thread_site
-from sandbox.display.current_context import current_context
 from sandbox.errors import SceneError
 from sandbox.gpu.call_log import LOG, Ledger
+from sandbox.gpu.current_context import current_context
 from sandbox.gpu.driver import Driver
+from sandbox.gpu.errors import keeping_error, log_error
 from sandbox.gpu.libraries import log_libraries
 from sandbox.inspection.subject import Subject
 from sandbox.measure.meter import FrameMeter
@@ -40,6 +41,7 @@ from sandbox.watch.context import ForeignContext
 from sandbox.watch.followed import SWAPS_TO_TAKE_OVER, FollowedWindow
 from sandbox.watch.libraries import KNOWN_LOOPS, hooks_for
 from sandbox.watch.program import Program, programs_part
+from sandbox.watch.program_errors import ProgramErrors
 from sandbox.watch.state import StateOf
 from sandbox.watch.steady_clock import SteadyClock
 from sandbox.watch.surface import Surface
@@ -68,6 +70,7 @@ class RunningProgram(Subject):
         self.meter = FrameMeter(self.clocks)
         self.steady = SteadyClock(lambda: getcurrent() is self._greenlet and not self._is_in_swap)
         self._program = program
+        self._errors = ProgramErrors(log_error)
         self._tool = getcurrent()
         self._greenlet = greenlet(self._run)
         self._is_in_swap = False
@@ -88,6 +91,7 @@ class RunningProgram(Subject):
         """Run it to the end of its first frame."""
         log_libraries()
         LOG.ledger = Ledger()
+        self._errors.listen()
         seed_generators(0)
         threading.Thread(target=self._watch_for_hang, args=[time.sleep], daemon=True).start()
         self.steady.install()
@@ -201,6 +205,8 @@ class RunningProgram(Subject):
 
     def _measure(self, followed: FollowedWindow) -> None:
         context = followed.context
+        if self.errors and self.errors.wants_frames:
+            self.errors.end_frame()
         followed.before_swap()
         if self._is_finished:
             self.finish()
@@ -214,6 +220,9 @@ class RunningProgram(Subject):
         pacer = Pacer(lambda _: False, self.clocks)
         followed = FollowedWindow(surface, context, None, self.meter, pacer, self.clocks)
         self._followed = followed
+        if context:
+            self._errors.follow()
+            self.errors = self._errors.watch
         self.meter.leave_out_loading()
         followed.start(finds_causes=False)
         return followed
@@ -263,7 +272,7 @@ def _read_window(context: ForeignContext, size: Size) -> np.ndarray:
     width, height = size
     pixels = np.zeros((height, width, 3), "u1")
     address = ctypes.c_void_p(pixels.ctypes.data)
-    with StateOf(context).for_reading_window(), context.keeping_error():
+    with LOG.uncounted(), StateOf(context).for_reading_window(), keeping_error(context.gl):
         context.waiting_gl.glReadPixels(0, 0, width, height, _RGB, _UNSIGNED_BYTE, address)
     return pixels[::-1]
 

@@ -6,7 +6,7 @@ from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Any, Literal, Self
 
-from sandbox.display.current_context import current_context
+from sandbox.gpu.current_context import current_context
 from sandbox.gpu.gl import VIEWPORT, Functions
 from sandbox.measure.spans import Label
 from sandbox.sizes import Size

@@ -10,13 +10,15 @@ from functools import partial
 from pathlib import Path
 from typing import Any, Self, TypeVar
 
-from sandbox.display.current_context import current_context
 from sandbox.errors import InputError, SandboxError
 from sandbox.gpu.call_log import LOG, Ledger
+from sandbox.gpu.current_context import current_context
+from sandbox.gpu.errors import GlError
 from sandbox.gpu.libraries import log_libraries
 from sandbox.hud.canvas import CORNERS
 from sandbox.hud.rows import Row
 from sandbox.hud.timing_panel import Status
+from sandbox.inspection.blank_watch import BlankWatch
 from sandbox.measure.analysis.run_summary import answer_lines, summary_lines
 from sandbox.measure.analysis.writers import Writer, check_writers, open_writers
 from sandbox.measure.meter import FrameMeter
@@ -34,6 +36,7 @@ from sandbox.watch.exits import DeadlySignals, calling_at_c_exit
 from sandbox.watch.figures import UNCOUNTED, figures_of
 from sandbox.watch.followed import SWAPS_TO_TAKE_OVER, FollowedWindow
 from sandbox.watch.overlay import Overlay
+from sandbox.watch.program_errors import ProgramErrors
 from sandbox.watch.surface import Surface
 
 T = TypeVar("T")
@@ -106,6 +109,10 @@ class Watcher:
         self._process = os.getpid()
         self._signals = DeadlySignals(self._close_without_opengl)
         self._next_look = 0.0
+        self._errors = ProgramErrors(self._report_error)
+        self._unshown: list[str] = []  # errors that came before there was a HUD
+        self._blank: BlankWatch | None = None
+        self._is_alive = True  # Its driver has not shut down.
         self._is_on = False
         self._changing = threading.RLock()  # Windows may swap on threads of their own.
 
@@ -113,6 +120,7 @@ class Watcher:
         self._is_on = True
         _open_watchers.append(self)
         log_libraries()
+        self._errors.listen()
         process_memory()  # Its first call imports a library, which would make a hitch.
         if LOG.ledger is None:
             ledger = Ledger()
@@ -130,7 +138,7 @@ class Watcher:
         if not swap or surface.hides_waits:
             self.guarded(followed.leave_out_event_loop)
         with self._signals.lock:
-            self.guarded(followed.before_swap)
+            self.guarded(self._before_swap, followed)
         try:
             return swap() if swap else None
         finally:
@@ -177,6 +185,8 @@ class Watcher:
                 _open_watchers.remove(self)
                 with self._closers:
                     self._leave_window()
+                    if self._is_alive:
+                        self._errors.close()
 
     def close(self, if_no_frame: str) -> None:
         """Stop, and print the summary."""
@@ -200,6 +210,7 @@ class Watcher:
 
     def _close_without_opengl(self) -> None:
         """The process is ending, and its driver may have shut down."""
+        self._is_alive = False
         for context in self._overlays:
             context.give_up()
         self._sum_up()
@@ -219,6 +230,30 @@ class Watcher:
         if self._is_uncounted:
             _print(UNCOUNTED)
 
+    def _report_error(self, error: GlError) -> None:
+        self.say(error.text)
+        self._unshown.append(error.text)
+
+    def _report_findings(self, findings: list[str]) -> None:
+        for text in findings:
+            self.say(text)
+        if self.followed and self.followed.overlay:
+            self.followed.overlay.show_finding(findings[0] if findings else None)
+
+    def _before_swap(self, followed: FollowedWindow) -> None:
+        errors = self._errors.watch
+        if errors and errors.wants_frames:
+            errors.end_frame()
+        while self._unshown and followed.overlay:
+            followed.overlay.say(self._unshown.pop(0))
+        blank = self._blank
+        if blank and self._meter.frame_start >= blank.due:
+            has_drawn = LOG.since(followed.profiler.totals).draws > 0
+            blank.end_frame(
+                self._meter.frame_start, followed.shape.size, has_drawn, followed.picture
+            )
+        followed.before_swap()
+
     def _after_swap(self, followed: FollowedWindow, is_seen: bool) -> None:
         if self._other_swaps:
             self._other_swaps.clear()
@@ -227,6 +262,8 @@ class Watcher:
             self._next_look = self._meter.frame_start + _LOOK_EVERY
             if self._mean.bound == "GPU-bound":
                 followed.time_draws()
+        if self._blank and self._blank.is_checking:
+            self._blank.start_frame(followed.shape.size)
         followed.end_own_work()
 
     def _take(self, records: Iterable[FrameRecord], followed: FollowedWindow) -> None:
@@ -260,6 +297,10 @@ class Watcher:
         followed = FollowedWindow(surface, context, overlay, self._meter, self._pacer, self._clocks)
         self.followed = followed
         self._last_followed = followed
+        if context:
+            self._errors.follow()
+        if context and context.is_modern:
+            self._blank = BlankWatch(self._report_findings, self._errors.watch, self._clocks.now())
         options = self._options
         followed.profiler.detailed = bool(options.hud == "full" or options.capture or options.trace)
         if overlay:
@@ -279,6 +320,9 @@ class Watcher:
     def _leave_window(self) -> None:
         followed = self.followed
         self.followed = None
+        if self._blank:
+            self._blank.stop()
+        self._blank = None
         if followed:
             self._take(followed.close(), followed)
 

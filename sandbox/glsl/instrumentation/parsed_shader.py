@@ -53,7 +53,7 @@ class ParsedShader:
         # A shader file's macros are gone from its text, and are kept as what was written.
         gone = [line.rewritten(line.written) for line in lines if line.written and not line.text]
         self.definitions = preprocessor.definitions + gone
-        self._header = header_of(lines)
+        self.header = header_of(lines)
         mains = [function for function in self.unit.functions if function.name == "main"]
         if not mains:
             raise CannotInstrumentError("cannot find this shader's main()")
@@ -111,7 +111,7 @@ class ParsedShader:
             f"void sandbox_finish() {{ if (!sandbox_is_over) {{ {report} }}",
             "sandbox_is_over = true; }",
         ]
-        head = [*self._header, *take_redeclarations(rewrite), *map(Line, ours)]
+        head = [*self.header, *take_redeclarations(rewrite), *map(Line, ours)]
         return head + wrap_main(rewrite.lines(), start, "sandbox_finish();")
 
     def before_jumps(

@@ -15,7 +15,14 @@ _BASES = {"": "float", "b": "bool", "i": "int", "u": "uint", "d": "double"}
 _PREFIXES = {base: prefix for prefix, base in _BASES.items()}
 _WIDENING = ("bool", "int", "uint", "float", "double")
 _TESTS = {"<", ">", "<=", ">=", "==", "!=", "&&", "||", "^^", "!"}
-_VARIABLES = {"gl_FragCoord": "vec4", "gl_PointCoord": "vec2", "gl_PrimitiveID": "int"}
+_VARIABLES = {
+    "gl_FragCoord": "vec4",
+    "gl_Position": "vec4",
+    "gl_VertexID": "int",
+    "gl_InstanceID": "int",
+    "gl_PointCoord": "vec2",
+    "gl_PrimitiveID": "int",
+}
 _VARIABLES |= dict.fromkeys(("true", "false", "gl_FrontFacing"), "bool")
 
 

@@ -17,6 +17,7 @@ from sandbox.glsl.parsing.syntax import Expression, Function, Jump, Variable
 from sandbox.glsl.rewrite import Rewrite, for_each_member
 from sandbox.glsl.source import Line, Place, built_in_code
 from sandbox.glsl.tokens import OWN_PREFIX, Token, as_written
+from sandbox.glsl.wrap_main import wrap_main
 
 # The uniform that says which run's first four components are reported, or else one of these.
 RUN = "sandbox_run"
@@ -32,7 +33,9 @@ _OLD_NAMES = {COLOR_OUTPUT: "gl_FragColor"}
 class ValueReport:
     """Making one rewrites the shader into `lines`. See probe.glsl for what they report."""
 
-    def __init__(self, code: ParsedShader, place: Place, text: str) -> None:
+    def __init__(
+        self, code: ParsedShader, place: Place, text: str, is_vertex: bool = False
+    ) -> None:
         self._code = code
         points = points_after(code, place)
         if not points:
@@ -49,8 +52,14 @@ class ValueReport:
         point.insert(rewrite, record)
         skipping = self._jumps_past(point, place)
         code.before_jumps(rewrite, point.function, lambda jump: record if jump in skipping else "")
-        ours = built_in_code("probe.glsl")
-        self.lines = code.instrumented(rewrite, ours, "", "sandbox_report();")
+        if is_vertex:
+            ours = map(Line, built_in_code("vertex_probe.glsl"))
+            body = wrap_main(rewrite.lines(), "sandbox_about = vec4(0.0);", "")
+            self.lines = [*code.header, *ours, *body]
+        else:
+            self.lines = code.instrumented(
+                rewrite, built_in_code("probe.glsl"), "", "sandbox_report();"
+            )
 
     def _point_among(self, points: list[Point], place: Place) -> Point:
         """The best point at which each name means the variable that it last means on the line."""

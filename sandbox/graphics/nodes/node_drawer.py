@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import struct
 from collections.abc import Iterator
+from contextlib import contextmanager
 from copy import copy
 from typing import Any, NamedTuple
 
@@ -57,12 +58,21 @@ class NodeDrawer:
 
     def __init__(self, ctx: moderngl.Context, frame: FrameUniforms, textures: Textures) -> None:
         self.surfaces = SurfaceDrawer(ctx, frame, textures)
-        self.by_name = False  # Draw nodes of different names apart, so that each can be timed.
+        self._by_name = False
         self._ctx = ctx
         self._frame = frame
         self._single = one_plain_instance(ctx)
         self._row_buffer = RowBuffer(ctx)
         self._instance_buffers = InstanceBuffers(ctx)
+
+    @contextmanager
+    def parted_by_name(self) -> Iterator[None]:
+        """In the block, nodes of different names are drawn apart, so that each can be looked at."""
+        self._by_name = True
+        try:
+            yield
+        finally:
+            self._by_name = False
 
     def draw_opaque(
         self, table: NodeTable, rows: Floats | None, override: Shader | None
@@ -136,7 +146,7 @@ class NodeDrawer:
         """The draws of a scene of any size. The translucent pieces are added to `rest`."""
         rows = rest.rows
         tinted = _below_one(rows[:, columns.ALPHA])
-        groups = table.groups(self.by_name)
+        groups = table.groups(self._by_name)
         if override and override.is_depth_only:
             groups = [group for group in groups if group.item.casts_shadow]
         lone_rows = [group.lone_row for group in groups if group.lone_row]

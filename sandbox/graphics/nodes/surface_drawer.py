@@ -36,7 +36,7 @@ class SurfaceDrawer:
 
     def __init__(self, ctx: moderngl.Context, frame: FrameUniforms, textures: Textures) -> None:
         self.calls = DrawCalls(ctx, frame, textures)
-        self.drawing: str | None = None  # what the draw call under way is for
+        self.item: Item | None = None  # what the draw call under way is for
         self._ctx = ctx
         self._frame = frame
         self._textures = textures
@@ -96,7 +96,7 @@ class SurfaceDrawer:
                 if (mirrored is True) is not is_clockwise:
                     is_clockwise = not is_clockwise
                     self._ctx.front_face = "cw" if is_clockwise else "ccw"
-                self.drawing = item.name
+                self.item = item
                 render = call.vertex_array.render
                 if is_bound:  # The shader has just drawn with these textures.
                     render(call.mode, call.corners, call.first, count)
@@ -107,7 +107,7 @@ class SurfaceDrawer:
                 is_ready = override is None or shader is override
                 shader.call(render, call.mode, call.corners, call.first, count, is_ready=is_ready)
         finally:
-            self.drawing = None
+            self.item = None
             while self._undo:
                 self._undo.pop()()
             if is_clockwise:
@@ -141,7 +141,7 @@ class SurfaceDrawer:
             from sandbox.graphics.nodes.skinning import Skinning  # late, for the sake of the start
 
             self._skinning = Skinning(self._ctx)
-        self.drawing = f"posing {item.name}"
+        self.item = item
         self._skinning.pose(call.buffers, geometry, item.clip, item.clip_time)
         if mirrored is None or not geometry.rig.may_mirror:
             return mirrored

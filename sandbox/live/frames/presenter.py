@@ -13,6 +13,7 @@ from sandbox.live.controls import Controls
 from sandbox.live.heat import HeatControl
 from sandbox.live.panel_key import PanelKey
 from sandbox.live.screenshots import Screenshots
+from sandbox.live.troubles import Troubles
 from sandbox.measure.spans import HUD, PANEL, UNTIMED
 from sandbox.quality.levels import Quality
 from sandbox.runtime.loop import Plan
@@ -35,6 +36,7 @@ class Presenter:
         self.heat = HeatControl(session, controls.edits, controls.quality.start_over, announce)
         stem = session.folder / session.file.name
         self.screenshots = Screenshots(session.display, stem, announce)
+        self.troubles = Troubles(session, hud, controls.edits.invalidate)
         self.is_inspecting = False  # This frame does not cost what the scene does.
         self.can_show_again = True  # Before the first picture, it shows black.
         self.quality: Quality | None = None  # of the last finished picture
@@ -213,5 +215,5 @@ class Presenter:
         )
 
     def _follow_notices(self) -> None:
-        self.hud.error = self._editor.error or self.driver_error
+        self.hud.error = self._editor.error or self.driver_error or self.troubles.finding
         self.hud.covered = self.panel.shown.covered if self.panel.shown else (0.0, 0.0)

@@ -5,20 +5,16 @@ import re
 import sys
 import threading
 import zlib
-from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from typing import Any
 
 from sandbox.authored import Site, innermost_site
-from sandbox.gpu import libraries
-from sandbox.gpu.adapter import patching_every_call
 from sandbox.gpu.call_log import LOG
-from sandbox.gpu.plain_calls import replace
+from sandbox.gpu.every_call import ErrorCheck, wrapping_calls
 from sandbox.inspection.subject import Subject
 
-_HELPER_MODULES = "OpenGL.GLU", "OpenGL.GLUT"
-_NOT_WORK = "glutSwapBuffers", "glutMainLoopEvent"
 READS = re.compile(
     r"\w+\.(read\w*|finish)|Query\.\w+"
     r"|gl(ReadPixels\w*|GetTexImage\w*|GetBufferSubData|Finish|GetQueryObject\w+)"
@@ -88,22 +84,14 @@ class _CallTimer:
 
     @contextmanager
     def timing(self) -> Iterator[None]:
-        helpers = [vars(sys.modules[name]) for name in _HELPER_MODULES if name in sys.modules]
-        with ExitStack() as stack:
-            stack.enter_context(patching_every_call(self._timed))
-            for namespace in *libraries.namespaces, *helpers:
-                check = _error_check(namespace)
-                stack.callback(replace(namespace, lambda n, f, c=check: self._timed_plain(n, f, c)))  # type: ignore[misc]
-            LOG.on_upload = self._add_upload
-            stack.callback(setattr, LOG, "on_upload", None)
-            yield
+        LOG.on_upload = self._add_upload
+        try:
+            with wrapping_calls(self._timed):
+                yield
+        finally:
+            LOG.on_upload = None
 
-    def _timed_plain(self, name: str, function: Any, check: Callable[[], object] | None) -> Any:
-        if name in _NOT_WORK or isinstance(function, type):
-            return None
-        return self._timed(name, function, None if name.startswith("glu") else check)
-
-    def _timed(self, name: str, function: Any, check: Callable[[], object] | None = None) -> Any:
+    def _timed(self, name: str, function: Any, check: ErrorCheck | None) -> Any:
         clock = self._clock
 
         def call(*arguments: Any, **options: Any) -> Any:
@@ -146,7 +134,7 @@ class _CallTimer:
             self._drawn_by = None
             self._finish()
 
-    def _count(self, cost: CallCost, before: Any, check: Callable[[], object] | None) -> None:
+    def _count(self, cost: CallCost, before: Any, check: ErrorCheck | None) -> None:
         draws, vertices, uploaded, alive = before
         cost.count += 1
         cost.frames.add(self._meter.index)
@@ -185,15 +173,3 @@ def _bytes_of(data: Any, size: int) -> bytes | None:
         return bytes(memoryview(getattr(data, "_obj", data)))
     except (TypeError, ValueError, NotImplementedError):
         return None
-
-
-def _error_check(namespace: dict[str, Any]) -> Callable[[], object] | None:
-    """What the library runs after each of that namespace's calls, if it checks for errors."""
-    if namespace.get("__name__") == "OpenGL.GL":
-        checker = getattr(sys.modules.get("OpenGL.raw.GL._errors"), "_error_checker", None)
-        is_compiled = getattr(sys.modules.get("OpenGL._dispatch"), "ACTIVE", False)
-        if checker and sys.modules["OpenGL"].ERROR_CHECKING and not is_compiled:
-            return lambda: checker.glCheckError(None, None, ())
-    elif check := getattr(namespace.get("glEnable"), "errcheck", None):
-        return lambda: check(None, None, ())
-    return None

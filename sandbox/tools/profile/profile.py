@@ -129,7 +129,7 @@ class _DrawTimer:
     def _timed(self, draw: LoggedDraw) -> AbstractContextManager[None]:
         subject = self._subject
         own = subject.own_shader_of(draw)
-        name = subject.drawn_node()
+        name = subject.drawn_node(draw)
         site = None if name else innermost_site(sys._getframe())
         if site:
             name = f"{own.path.name if own else site.function} ({site.place})"

@@ -64,6 +64,7 @@ class Mesh:
     the faces at each vertex. A `closed` mesh never shows its inside, so that is not drawn.
     """
 
+    shape = "mesh"  # what a message calls it
     positions = _MeshArray()
     normals = _MeshArray()
     uvs = _MeshArray()

@@ -14,7 +14,7 @@ _SQUARE = np.array([(0, 0), (1, 0), (1, 1), (0, 1)])
 
 def cube(size: float = 1.0) -> Mesh:
     """Each face shows the whole texture."""
-    return Mesh.of(_cube(*floats(size, 3, "a cube's size")))
+    return _named("cube", Mesh.of(_cube(*floats(size, 3, "a cube's size"))))
 
 
 @lru_cache(maxsize=64)  # A scene may ask for the same one thousands of times.
@@ -38,12 +38,13 @@ def plane(size: float = 1.0, segments: int = 1, repeat: float = 1.0) -> Mesh:
     """A square facing +Y, `segments` cells a side, that shows its texture `repeat` times a side."""
     uvs, indices = _grid(segments, segments)
     u, v = (uvs - 0.5).T
-    return Mesh(size * np.column_stack([u, 0 * u, -v]), (0, 1, 0), repeat * uvs, indices)
+    positions = size * np.column_stack([u, 0 * u, -v])
+    return _named("plane", Mesh(positions, (0, 1, 0), repeat * uvs, indices))
 
 
 def sphere(radius: float = 0.5, segments: int = 32) -> Mesh:
     """`segments` faces around the equator, and half as many from pole to pole."""
-    return Mesh.of(_sphere(segments, *floats(radius, 3, "a sphere's radius")))
+    return _named("sphere", Mesh.of(_sphere(segments, *floats(radius, 3, "a sphere's radius"))))
 
 
 @lru_cache(maxsize=16)
@@ -54,6 +55,11 @@ def _sphere(segments: int, *radius: float) -> Geometry:
     ring = np.cos(up)
     normals = np.column_stack([-ring * np.sin(around), np.sin(up), -ring * np.cos(around)])
     return Mesh(normals * radius, normals, uvs, indices, closed=True).geometry
+
+
+def _named(shape: str, mesh: Mesh) -> Mesh:
+    mesh.shape = shape
+    return mesh
 
 
 def _grid(columns: int, rows: int) -> tuple[NDArray[np.float64], NDArray[np.int64]]:

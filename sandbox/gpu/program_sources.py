@@ -1,0 +1,37 @@
+"""The GLSL of a linked program, as the driver has it."""
+
+import ctypes
+
+from sandbox.gpu.current_context import current_context
+from sandbox.gpu.gl import Functions
+
+VERTEX_SHADER = 0x8B31
+FRAGMENT_SHADER = 0x8B30
+
+_SHADER_TYPE = 0x8B4F
+_SOURCE_LENGTH = 0x8B88
+
+_at_linking: dict[int, dict[int, list[str]]] = {}
+
+
+def sources_of(gl: Functions, program: int) -> dict[int, list[str]]:
+    """By OpenGL's name for the stage. A stage may have several shaders."""
+    return _attached(gl, program) or _at_linking.get(program, {})
+
+
+def keep_sources(program: int) -> None:
+    """Many programs detach their shaders once they are linked."""
+    if native := current_context():
+        _at_linking[program] = _attached(Functions(native.address_of), program)
+
+
+def _attached(gl: Functions, program: int) -> dict[int, list[str]]:
+    shaders = (ctypes.c_uint * 16)()
+    gl.glGetAttachedShaders(program, len(shaders), None, shaders)
+    found: dict[int, list[str]] = {}
+    for shader in filter(None, shaders):
+        text = ctypes.create_string_buffer(gl.ask("glGetShaderiv", shader, _SOURCE_LENGTH) + 1)
+        gl.glGetShaderSource(shader, len(text), None, text)
+        stage = gl.ask("glGetShaderiv", shader, _SHADER_TYPE)
+        found.setdefault(stage, []).append(text.value.decode(errors="replace"))
+    return found

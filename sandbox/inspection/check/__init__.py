@@ -1,0 +1,1 @@
+"""Following each draw through the pipeline, to find where it is lost."""

@@ -1,0 +1,232 @@
+"""Listening to the draws of a few frames, and trying again those that show nothing."""
+
+import sys
+from collections import Counter
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
+
+from sandbox.authored import Site, innermost_site
+from sandbox.gpu.call_log import LOG, LoggedDraw
+from sandbox.gpu.errors import ErrorWatch, keeping_error
+from sandbox.gpu.every_call import wrapping_calls
+from sandbox.gpu.gl import DEPTH_TEST
+from sandbox.inspection.check import colors
+from sandbox.inspection.check.context import CURRENT_PROGRAM, RASTERIZER_DISCARD, STENCIL_TEST, Gl
+from sandbox.inspection.check.draw import (
+    TRIANGLES,
+    Redraw,
+    forget,
+    is_being_compiled,
+    recorded,
+    scope_of,
+)
+from sandbox.inspection.check.findings import Finding, Kind, Loss
+from sandbox.inspection.check.flow import Flow
+from sandbox.inspection.check.lines import Drawer, DrawLine, findings_of
+from sandbox.inspection.check.programs import LinkedProgram
+from sandbox.inspection.check.stages import Verdict, lost_stage
+from sandbox.inspection.check.targets import TEXTURE, WINDOW, Target, bound_target, size_of
+from sandbox.inspection.check.textures import Sampled, is_really_read, sampled_by, unreadable
+from sandbox.inspection.check.vertex_layout import wrong_layout
+from sandbox.sizes import Size
+
+_MOST_VERDICTS = 40  # of a line; its other draws are only counted
+_MOST_CLOSE_LOOKS = 4  # at a line's draws in a frame, for what may be wrong although they show
+_FEEDBACK_BINDING = 0x8C8F
+_UNLIT = Loss(Kind.NO_COLOR, "lit by no light")
+
+
+def author_of(_draw: LoggedDraw) -> Drawer | None:
+    site = innermost_site(sys._getframe())
+    return Drawer(site) if site else None
+
+
+class Checker:
+    """Make it while the context is current, and put each frame to look at inside `frame`.
+
+    It makes a draw again only with nothing written, or into a target of its own.
+    """
+
+    def __init__(
+        self,
+        errors: ErrorWatch | None,
+        drawer_of: Callable[[LoggedDraw], Drawer | None] = author_of,
+        written: colors.Written = None,
+    ) -> None:
+        self.gl = Gl()
+        self.frames = 0
+        self.draws = 0
+        self._errors = errors
+        self._drawer_of = drawer_of
+        self._written = written
+        self._flow = Flow(self.gl)
+        self._lines: dict[tuple[Site, str], DrawLine] = {}
+        self._programs: dict[int, LinkedProgram] = {}
+        self._close_looks: Counter[object] = Counter()  # in this frame
+        self._window: Size = (1, 1)
+
+    @property
+    def lines(self) -> int:
+        return len(self._lines)
+
+    @property
+    def left_alone(self) -> list[Site]:
+        """The lines that show nothing, and cannot be drawn again since that has side effects."""
+        return [
+            each.drawer.site
+            for each in self._lines.values()
+            if each.is_left_alone and not each.is_seen
+        ]
+
+    @contextmanager
+    def frame(self, window: Size, screen: Callable[[], int] = lambda: 0) -> Iterator[None]:
+        """`screen` gives the framebuffer that has the picture at the end."""
+        if not self.gl.is_modern:
+            yield
+            return
+        self._window = window
+        self._close_looks.clear()
+        LOG.on_copy = self._flow.note_copy
+        try:
+            with wrapping_calls(self._flow.following), LOG.listening(self._on_draw):
+                yield
+        finally:
+            LOG.on_copy = None
+        self.frames += 1
+        with self._unnoticed(), self.gl.changed(self.gl.framebuffer(screen())):
+            self._flow.end_frame([WINDOW, *bound_target(self.gl).colors])
+            for program in self._programs.values():  # Its name may stand for another by the next.
+                program.close()
+        self._programs.clear()
+
+    def findings(self) -> list[Finding]:
+        errors = self._errors.errors.values() if self._errors else ()
+        found = [Finding(Kind.GL_ERROR, error.site, error.words) for error in errors]
+        failing = {(each.site.file, each.site.line) for each in found if each.site}
+        lines = list(self._lines.values())
+        for finding in findings_of(lines, self._flow, self.frames):
+            assert finding.site
+            if (finding.site.file, finding.site.line) not in failing:
+                found.append(finding)
+        return found
+
+    @contextmanager
+    def _unnoticed(self) -> Iterator[None]:
+        """An error that the program has yet to read outlasts the block, and ours do not."""
+        errors = self._errors
+        with LOG.unheard(), errors.muted() if errors else nullcontext(), keeping_error(self.gl):
+            yield
+
+    def _on_draw(self, draw: LoggedDraw) -> AbstractContextManager[None]:
+        if draw.name not in ("render", "glBegin") and not (draw.repeat and draw.owner is None):
+            self._flow.is_known &= draw.name == "transform"  # It is no draw that we can follow.
+            return nullcontext()
+        return nullcontext() if is_being_compiled(self.gl) else self._followed(draw)
+
+    @contextmanager
+    def _followed(self, draw: LoggedDraw) -> Iterator[None]:
+        gl = self.gl
+        drawer = self._drawer_of(draw)
+        line = self._line_of(drawer) if drawer else None
+        is_counted = line is not None and not line.is_seen and not gl.has_open_query
+        with ExitStack() as stack:
+            samples = stack.enter_context(gl.counting()) if is_counted else None
+            redraw = stack.enter_context(recorded(gl, draw))
+            yield
+        with self._unnoticed(), scope_of(draw):
+            self._examine(line, redraw, samples[0] if samples else None)
+            forget(gl, redraw)
+
+    def _line_of(self, drawer: Drawer) -> DrawLine:
+        key = drawer.site, drawer.name
+        line = self._lines.setdefault(key, DrawLine(drawer))
+        line.drawer = drawer
+        line.draws[self.frames] += 1
+        self.draws += 1
+        return line
+
+    def _examine(self, line: DrawLine | None, redraw: Redraw, samples: int | None) -> None:
+        """The draw has just been made. `samples` is None if they were not counted."""
+        gl = self.gl
+        name = gl.integer(CURRENT_PROGRAM)
+        program = self._programs.setdefault(name, LinkedProgram(gl, name))
+        target = bound_target(gl)
+        sampled = sampled_by(gl, program)
+        has_color = any(any(gl.color_mask(n)[:3]) for n in range(len(target.colors)))
+        self._note_flow(line, target, sampled, has_color)
+        if not line:
+            return
+        line.has_one_triangle &= (redraw.mode, redraw.count) == (TRIANGLES, 3)
+        feeds_back = gl.ask("glGetIntegeri_v", _FEEDBACK_BINDING, 0) and gl.glIsEnabled(
+            RASTERIZER_DISCARD
+        )
+        if gl.has_open_query or program.has_side_effects or feeds_back:
+            line.is_seen |= bool(samples)
+            line.is_left_alone = True
+            return
+        if samples != 0 or self._may_look(line, "lost"):
+            self._look_for_flaws(line, program, redraw, target, sampled)
+        if samples == 0 and len(line.verdicts) < _MOST_VERDICTS:
+            size = size_of(gl, target, self._window)
+            verdict = lost_stage(gl, program, redraw, size, self._flow.is_depth_cleared(target))
+            line.verdicts.append(verdict)
+        elif samples and not has_color:
+            line.is_masked |= bool(target.colors)
+            line.has_samples |= not line.drawer.name  # A node's shadow does not show the node.
+        elif samples:
+            self._judge_color(line, redraw, len(target.colors))
+
+    def _note_flow(
+        self, line: DrawLine | None, target: Target, sampled: list[Sampled], has_color: bool
+    ) -> None:
+        gl = self.gl
+        textures = [(TEXTURE, each.texture) for each in sampled]
+        tests = gl.glIsEnabled(DEPTH_TEST) or gl.glIsEnabled(STENCIL_TEST)
+        depths = target.depths if tests else []
+        if line:
+            line.inputs |= self._flow.lines_in(textures) - {line}
+        # A draw with colour is to be seen. That its depth hides others does not make it so.
+        reads = self._flow.lines_in(depths) if has_color else set()
+        self._flow.use(each for each in reads if isinstance(each, DrawLine) and not each.is_seen)
+        self._flow.draw(line, textures, [*(target.colors if has_color else ()), *depths])
+
+    def _judge_color(self, line: DrawLine, redraw: Redraw, outputs: int) -> None:
+        gl = self.gl
+        loss = colors.blended_away(gl, redraw, is_whole=False) if outputs == 1 else None
+        if loss and not line.verdicts:  # A small picture may miss what a shader puts by its pixels.
+            loss = colors.blended_away(gl, redraw, is_whole=True)
+        if not loss and line.drawer.is_lit and colors.is_black(gl, redraw):
+            loss = _UNLIT
+        if not loss:
+            line.is_seen = True
+        elif len(line.verdicts) < _MOST_VERDICTS:
+            line.verdicts.append(Verdict(loss))
+
+    def _look_for_flaws(
+        self,
+        line: DrawLine,
+        program: LinkedProgram,
+        redraw: Redraw,
+        target: Target,
+        sampled: list[Sampled],
+    ) -> None:
+        """These may spoil a draw that does show, and one draw of a line may have them alone."""
+        gl = self.gl
+        flaws = []
+        for each in sampled:
+            flaw = unreadable(gl, each, target)
+            is_new = flaw and self.frames not in line.flaws.get(flaw, ())
+            if is_new and self._may_look(line, flaw) and is_really_read(gl, each, redraw):
+                flaws.append(flaw)
+        if self._may_look(line, program.name):
+            written = None if line.drawer.is_ours else self._written
+            flaws.append(wrong_layout(gl, program, redraw))
+            flaws.append(colors.unset_samplers(program, sampled, written))
+            if not line.drawer.name:
+                flaws.append(colors.unset_uniform(gl, program, redraw, written))
+        for flaw in filter(None, flaws):
+            line.flaws.setdefault(flaw, set()).add(self.frames)
+
+    def _may_look(self, line: DrawLine, at: object) -> bool:
+        self._close_looks[line, at] += 1
+        return self._close_looks[line, at] <= _MOST_CLOSE_LOOKS

@@ -1,0 +1,93 @@
+"""Draws whose samples pass, and which still show nothing or black."""
+
+from collections.abc import Container
+
+import numpy as np
+
+from sandbox.gpu.gl import BLEND, BLEND_FACTORS
+from sandbox.inspection.check.context import Gl
+from sandbox.inspection.check.draw import Redraw
+from sandbox.inspection.check.findings import Kind, Loss
+from sandbox.inspection.check.programs import LinkedProgram, Variable
+from sandbox.inspection.check.targets import BACKDROP, tried
+from sandbox.inspection.check.textures import Sampled
+
+_BLACK = 0.5 / 255
+_LEAST_TURNED = 0.1  # of its pixels, that are black only because a uniform was never set
+_MOST_TRIES = 12
+_FACTORS = {0: "ZERO", 1: "ONE", 0x300: "SRC_COLOR", 0x301: "ONE_MINUS_SRC_COLOR"}
+_FACTORS |= {0x302: "SRC_ALPHA", 0x303: "ONE_MINUS_SRC_ALPHA", 0x304: "DST_ALPHA"}
+_FACTORS |= {0x305: "ONE_MINUS_DST_ALPHA", 0x306: "DST_COLOR", 0x307: "ONE_MINUS_DST_COLOR"}
+
+Written = Container[tuple[int, int]] | None  # programs and locations, if they are known
+
+
+def blended_away(gl: Gl, redraw: Redraw, is_whole: bool) -> Loss | None:
+    """`is_whole` is as in `tried`."""
+    if not gl.glIsEnabledi(BLEND, 0):
+        return None
+    blended = tried(gl, redraw, is_blended=True, is_whole=is_whole)
+    if not len(blended) or not (abs(blended - BACKDROP)[:, :3] < _BLACK).all():
+        return None
+    plain = _covered(tried(gl, redraw, is_whole=is_whole))
+    factors = ", ".join(_FACTORS.get(gl.integer(name), "a constant") for name in BLEND_FACTORS[:2])
+    alpha = "its alpha is 0, and " if len(plain) and not (plain[:, 3] > _BLACK).any() else ""
+    return Loss(Kind.NO_COLOR, f"blended away: {alpha}the blending is {factors}")
+
+
+def is_black(gl: Gl, redraw: Redraw) -> bool:
+    pixels = _covered(tried(gl, redraw))
+    return bool(len(pixels) and _black(pixels).all())
+
+
+def unset_uniform(gl: Gl, program: LinkedProgram, redraw: Redraw, written: Written) -> Loss | None:
+    """One that is 0, and at 1 would light up what is black. If it may have been set to 0 on
+    purpose, the whole draw must be black.
+    """
+    zero = [each for each in program.numbers if _may_be_unset(program, each, written)]
+    if not zero:
+        return None
+    before = tried(gl, redraw)
+    is_black_now = (
+        _black(before) | (before[:, 3] == 0) if gl.glIsEnabledi(BLEND, 0) else _black(before)
+    )
+    covered = len(_covered(before))
+    least = max(1, covered if written is None else _LEAST_TURNED * covered)
+    for uniform in zero[:_MOST_TRIES] if is_black_now.sum() >= least else ():
+        with program.having(uniform, np.ones(16)):
+            after = tried(gl, redraw)
+        if len(after) == len(before):
+            is_lit = (
+                ~_black(after) & (after != before).any(axis=1) & (after != BACKDROP).any(axis=1)
+            )
+            if (is_black_now & is_lit).sum() >= _LEAST_TURNED * covered:
+                state = "is 0" if written is None else "is never set, so it is 0"
+                words = f"`{uniform.name}` {state}, and that leaves nothing to see"
+                return Loss(Kind.UNSET_UNIFORM, words, is_whole=True)
+    return None
+
+
+def unset_samplers(program: LinkedProgram, sampled: list[Sampled], written: Written) -> Loss | None:
+    """One may well be left at unit 0, but not several."""
+    if written is None:
+        return None
+    unset = {each.name for each in program.uniforms if (program.name, each.location) not in written}
+    names = [f"`{each.name}`" for each in sampled if each.name in unset and not each.unit]
+    if len(names) < 2:
+        return None
+    words = f"{', '.join(names[:-1])} and {names[-1]} are never set, so all read texture unit 0"
+    return Loss(Kind.UNSET_UNIFORM, words, is_whole=True)
+
+
+def _may_be_unset(program: LinkedProgram, uniform: Variable, written: Written) -> bool:
+    is_written = written is not None and (program.name, uniform.location) in written
+    return not (is_written or "[" in uniform.name or program.read(uniform).any())
+
+
+def _covered(pixels: np.ndarray) -> np.ndarray:
+    return np.asarray(pixels[(pixels != BACKDROP).any(axis=1)])
+
+
+def _black(pixels: np.ndarray) -> np.ndarray:
+    """A NaN shows as black too."""
+    return np.asarray(~(pixels[:, :3] > _BLACK).any(axis=1))

@@ -1,0 +1,46 @@
+"""What `check` finds."""
+
+from dataclasses import dataclass
+from enum import StrEnum, auto
+
+from sandbox.authored import Site
+
+
+class Kind(StrEnum):
+    GL_ERROR = auto()
+    NO_VERTICES = auto()
+    VERTEX_LAYOUT = auto()
+    CLIPPED = auto()
+    CULLED = auto()
+    VIEWPORT = auto()
+    SCISSOR = auto()
+    DEPTH_TEST = auto()
+    STENCIL_TEST = auto()
+    DISCARDED = auto()
+    NO_COLOR = auto()
+    INCOMPLETE_TEXTURE = auto()
+    UNBOUND_TEXTURE = auto()
+    FEEDBACK_LOOP = auto()
+    UNSET_UNIFORM = auto()
+    OVERWRITTEN = auto()
+    NEVER_SHOWN = auto()
+
+
+@dataclass(frozen=True)
+class Loss:
+    """Why a draw shows nothing, or shows black."""
+
+    kind: Kind
+    words: str  # They follow "its draw is", or with `is_whole` they are a whole clause.
+    is_whole: bool = False
+
+
+@dataclass(frozen=True)
+class Finding:
+    kind: Kind
+    site: Site | None
+    words: str
+
+    @property
+    def text(self) -> str:
+        return f"{self.site.place}  {self.words}" if self.site else self.words

@@ -1,0 +1,107 @@
+"""What is known of each line's draws, and the findings that follow from that."""
+
+from collections import Counter
+from collections.abc import Hashable, Iterator, Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from sandbox.authored import Site
+from sandbox.inspection.check.findings import Finding, Kind, Loss
+from sandbox.inspection.check.flow import Flow
+from sandbox.inspection.check.positions import where_they_are
+from sandbox.inspection.check.stages import Verdict
+
+_FOLLOWS_FROM_EMPTINESS = Kind.DISCARDED, Kind.NO_COLOR, Kind.UNSET_UNIFORM
+
+
+@dataclass(frozen=True)
+class Drawer:
+    """What a draw is made for."""
+
+    site: Site
+    name: str = ""  # of a node, as "the cube"
+    flaw: Loss | None = None  # what its author did that loses it, such as a scale of 0
+    is_lit: bool = False  # by the scene's own lights
+    is_ours: bool = False  # The sandbox sets its uniforms.
+
+
+@dataclass(eq=False)
+class DrawLine:
+    """All the draws of one line, in the frames that were looked at."""
+
+    drawer: Drawer
+    draws: Counter[int] = field(default_factory=Counter)  # by frame
+    is_seen: bool = False  # One of them has written a colour.
+    has_samples: bool = False  # One of them has passed the tests, if only for the depth.
+    is_masked: bool = False
+    is_left_alone: bool = False
+    verdicts: list[Verdict] = field(default_factory=list)
+    flaws: dict[Loss, set[int]] = field(default_factory=dict)  # each with the frames that had it
+    inputs: set[Hashable] = field(default_factory=set)  # the lines whose images it samples
+    has_one_triangle: bool = True
+
+
+def findings_of(lines: Sequence[DrawLine], flow: Flow, frames: int) -> Iterator[Finding]:
+    """In the order of drawing, so that a cause comes before what follows from it."""
+    empty: set[Hashable] = set()
+    for line in lines:
+        if len(line.draws) < frames or line.is_left_alone:
+            continue
+        loss = _loss_of(line, frames)
+        if loss:
+            empty.add(line)
+        if loss and loss.kind in _FOLLOWS_FROM_EMPTINESS and not empty.isdisjoint(line.inputs):
+            continue
+        if loss := loss or _unseen(line, flow):
+            yield _finding(line, loss)
+
+
+def _loss_of(line: DrawLine, frames: int) -> Loss | None:
+    flaws = [flaw for flaw, seen_in in line.flaws.items() if len(seen_in) == frames]
+    if line.is_seen or line.has_samples or not line.verdicts:
+        return flaws[0] if flaws else None
+    if line.drawer.flaw:
+        return line.drawer.flaw
+    kind, _ = Counter(each.loss.kind for each in line.verdicts).most_common(1)[0]
+    alike = [each for each in line.verdicts if each.loss.kind == kind]
+    # A texture that reads as black or a wrong layout may be why the draw is lost.
+    causes = [
+        flaw for flaw in flaws if flaw.kind == Kind.VERTEX_LAYOUT or kind in _FOLLOWS_FROM_EMPTINESS
+    ]
+    if causes:
+        return causes[0]
+    positions = [each.positions.reshape(-1, 1, 4) for each in alike if each.positions is not None]
+    if kind != Kind.CLIPPED or len(positions) < 2:
+        return Loss(kind, alike[0].loss.words + alike[0].hint, alike[0].loss.is_whole)
+    return Loss(kind, where_they_are(np.concatenate(positions)) + alike[0].hint)
+
+
+def _unseen(line: DrawLine, flow: Flow) -> Loss | None:
+    """Only the last of a chain is named, since the others did reach it."""
+    if line in flow.shown or line in flow.used or not flow.is_known:
+        return None
+    if line.is_masked and not line.is_seen:
+        return Loss(Kind.NO_COLOR, "masked: the colour mask is off, and nothing uses its depth")
+    if line in flow.cleared_by:
+        site = flow.cleared_by[line]
+        by = f" by {site.place}" if site else ""
+        return Loss(Kind.OVERWRITTEN, f"cleared away{by}, before anything shows or reads it")
+    return Loss(Kind.NEVER_SHOWN, "never shown: nothing takes its target to the screen")
+
+
+def _finding(line: DrawLine, loss: Loss) -> Finding:
+    drawer = line.drawer
+    draws = max(line.draws.values())
+    if drawer.name:
+        node = f"{drawer.name} of {drawer.site.place}"
+        words = f"in {node}, {loss.words}" if loss.is_whole else f"{node} is {loss.words}"
+        if loss is drawer.flaw:
+            words = f"{node} {loss.words}"
+    elif loss.is_whole:
+        words = loss.words
+    elif draws > 1:
+        words = f"all {draws:,} draws are {loss.words}"
+    else:
+        words = f"its {'triangle' if line.has_one_triangle else 'draw'} is {loss.words}"
+    return Finding(loss.kind, drawer.site, words)

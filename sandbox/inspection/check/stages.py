@@ -1,0 +1,159 @@
+"""Finding the stage that lost a draw of which no sample passed."""
+
+from contextlib import ExitStack
+from dataclasses import dataclass
+
+import numpy as np
+
+from sandbox.gpu.gl import DEPTH_TEST, SCISSOR_BOX, SCISSOR_TEST, VIEWPORT
+from sandbox.inspection.check.context import CULL_FACE, RASTERIZER_DISCARD, STENCIL_TEST, Gl
+from sandbox.inspection.check.draw import Redraw
+from sandbox.inspection.check.findings import Kind, Loss
+from sandbox.inspection.check.positions import is_one_point, share_in_view, where_they_are
+from sandbox.inspection.check.programs import MAT4, LinkedProgram
+from sandbox.inspection.check.vertex_layout import missing_buffer
+from sandbox.sizes import Size
+
+_TESTS = CULL_FACE, SCISSOR_TEST, STENCIL_TEST, DEPTH_TEST  # in the pipeline's order
+_FUNCTIONS = "NEVER", "LESS", "EQUAL", "LEQUAL", "GREATER", "NOTEQUAL", "GEQUAL", "ALWAYS"
+_NEVER = 0x200
+_DEPTH_FUNC = 0xB74
+_STENCIL_FUNC = 0xB92
+_STENCIL_REF = 0xB97
+_CULLED_FACE = 0xB45
+_FRONT_FACE = 0xB46
+_BACK = 0x405
+_FRONT_AND_BACK = 0x408
+_COUNTER_CLOCKWISE = 0x901
+_ALPHA_TEST = 0xBC0
+
+
+@dataclass
+class Verdict:
+    loss: Loss
+    positions: np.ndarray | None = None  # Those of a line's draws are put into words together.
+    hint: str = ""
+
+
+def lost_stage(
+    gl: Gl, program: LinkedProgram, redraw: Redraw, size: Size, is_depth_cleared: bool
+) -> Verdict:
+    """It makes the draw again with nothing written: first with no tests, then with each in turn."""
+    if redraw.count == 0 or redraw.instances == 0:
+        what = "vertices" if redraw.count == 0 else "instances"
+        return Verdict(Loss(Kind.NO_VERTICES, f"it draws 0 {what}", is_whole=True))
+    if gl.glIsEnabled(RASTERIZER_DISCARD):
+        return Verdict(Loss(Kind.DISCARDED, "discarded: GL_RASTERIZER_DISCARD is on"))
+    with gl.changed(*gl.writing_nothing()):
+        with gl.changed(off=_TESTS):
+            if not gl.samples_of(redraw.issue):
+                return _before_the_tests(gl, program, redraw, size)
+        for place, test in enumerate(_TESTS):
+            with gl.changed(off=_TESTS[place + 1 :]):
+                if gl.glIsEnabled(test) and not gl.samples_of(redraw.issue):
+                    break
+    return Verdict(_failed_test(gl, test, is_depth_cleared))
+
+
+def _failed_test(gl: Gl, test: int, is_depth_cleared: bool) -> Loss:
+    if test == CULL_FACE:
+        culled = gl.integer(_CULLED_FACE)
+        if culled == _FRONT_AND_BACK:
+            return Loss(Kind.CULLED, "culled: GL_CULL_FACE is on, for front and back faces")
+        is_clockwise = (culled == _BACK) == (gl.integer(_FRONT_FACE) == _COUNTER_CLOCKWISE)
+        winding = "clockwise" if is_clockwise else "counter-clockwise"
+        faces = "" if culled == _BACK else " for front faces"
+        return Loss(Kind.CULLED, f"culled: wound {winding}, and GL_CULL_FACE is on{faces}")
+    if test == SCISSOR_TEST:
+        return Loss(Kind.SCISSOR, f"outside the scissor box, which is {gl.rectangle(SCISSOR_BOX)}")
+    if test == STENCIL_TEST:
+        rule = f"{_function(gl, _STENCIL_FUNC)} {gl.integer(_STENCIL_REF)}"
+        return Loss(Kind.STENCIL_TEST, f"stopped by the stencil test, which is {rule}")
+    advice = "" if is_depth_cleared else ", and nothing has cleared the depth in this frame"
+    return Loss(
+        Kind.DEPTH_TEST, f"hidden by the depth test, which is {_function(gl, _DEPTH_FUNC)}{advice}"
+    )
+
+
+def _function(gl: Gl, name: int) -> str:
+    return f"GL_{_FUNCTIONS[gl.integer(name) - _NEVER]}"
+
+
+def _before_the_tests(gl: Gl, program: LinkedProgram, redraw: Redraw, size: Size) -> Verdict:
+    """`size` is the target's."""
+    viewport = gl.rectangle(VIEWPORT)
+    with gl.changed(gl.viewport(0, 0, *size)):
+        if viewport != (0, 0, *size) and gl.samples_of(redraw.issue):
+            words = f"lost to the viewport, which is {viewport} in a target of {size[0]}x{size[1]}"
+            return Verdict(Loss(Kind.VIEWPORT, words))
+    if gl.is_compatibility and gl.glIsEnabled(_ALPHA_TEST):
+        with gl.changed(off=[_ALPHA_TEST]):
+            if gl.samples_of(redraw.issue):
+                return Verdict(Loss(Kind.DISCARDED, "discarded by the alpha test"))
+    positions = program.positions(redraw)
+    if positions is None:
+        if program.discards:
+            return Verdict(Loss(Kind.DISCARDED, "out of view, or else discarded by the shader"))
+        return Verdict(Loss(Kind.CLIPPED, "out of view"))
+    if not len(positions):
+        count = "" if redraw.count is None else f"{redraw.count} "
+        words = f"its {count}vertices make no whole primitive"
+        return Verdict(Loss(Kind.NO_VERTICES, words, is_whole=True))
+    if program.discards and _covers_pixels(positions, viewport):
+        return Verdict(Loss(Kind.DISCARDED, "discarded by the fragment shader, at every pixel"))
+    if unset := _zero_matrix(program, redraw):
+        return Verdict(unset)
+    if is_one_point(positions) and (missing := missing_buffer(gl, program)):
+        return Verdict(missing)
+    hint = _transposed(program, redraw) if share_in_view(positions) < 0.5 else ""
+    return Verdict(Loss(Kind.CLIPPED, where_they_are(positions)), positions, hint)
+
+
+def _covers_pixels(positions: np.ndarray, viewport: tuple[int, int, int, int]) -> bool:
+    """Whether any primitive's box is in the view, and is more than a pixel across."""
+    with np.errstate(all="ignore"):
+        points = np.where(positions[..., 3:] > 0, positions[..., :3] / positions[..., 3:], np.nan)
+        low = np.fmax(np.fmin.reduce(points, axis=1), -1)
+        high = np.fmin(np.fmax.reduce(points, axis=1), 1)
+        pixels = (high - low)[:, :2] * viewport[2:] / 2
+        is_inside = (high >= low).all(axis=1) & ~np.isnan(points).all(axis=(1, 2))
+    return bool((is_inside & ((pixels > 1).all(axis=1) | (positions.shape[1] < 3))).any())
+
+
+def _zero_matrix(program: LinkedProgram, redraw: Redraw) -> Loss | None:
+    """One that moves the vertices, so not one that is only for their normals."""
+    before = program.positions(redraw)
+    zero = [u for u in program.numbers if u.kind == MAT4 and not program.read(u).any()]
+    with ExitStack() as stack:
+        for uniform in zero:
+            stack.enter_context(program.having(uniform, np.eye(4)))
+        after = program.positions(redraw) if zero else before
+    if before is None or after is None or np.array_equal(before, after, equal_nan=True):
+        return None
+    names = " and ".join(f"`{uniform.name}`" for uniform in zero[:3])
+    words = f"{names} {'is' if len(zero) == 1 else 'are'} all zeros, as a matrix is until it is set"
+    return Loss(Kind.UNSET_UNIFORM, words, is_whole=True)
+
+
+def _transposed(program: LinkedProgram, redraw: Redraw) -> str:
+    for uniform in [each for each in program.numbers if each.kind == MAT4][:8]:
+        matrix = program.read(uniform).reshape(4, 4)
+        if _regularity(matrix.T) <= _regularity(matrix):  # Any mix-up may land in view by chance.
+            continue
+        with program.having(uniform, matrix.T):
+            positions = program.positions(redraw)
+        if positions is None or not len(positions) or not np.isfinite(positions).all():
+            continue
+        if share_in_view(positions) > 0.5 and not is_one_point(positions):
+            return f"; with `{uniform.name}` transposed it would be in view"
+    return ""
+
+
+def _regularity(columns: np.ndarray) -> int:
+    """In a transform, w is constant. In a perspective, it follows z, and is a distance."""
+    z_row, w_row = columns[:3, 2], columns[:3, 3]
+    length = np.linalg.norm(w_row)
+    if not length:
+        return 2
+    follows_z = np.linalg.norm(np.cross(z_row, w_row)) < 1e-3 * length * np.linalg.norm(z_row)
+    return int(follows_z) + int(follows_z and abs(length - 1) < 1e-3)

@@ -1,0 +1,72 @@
+"""Following every draw of a few frames of a subject through the pipeline."""
+
+import math
+from dataclasses import dataclass, field
+
+from sandbox.inspection.check.checker import Checker, author_of
+from sandbox.inspection.check.colors import Written
+from sandbox.inspection.check.findings import Finding
+from sandbox.inspection.check.scenes import scene_drawers
+from sandbox.inspection.subject import SceneSubject, Subject
+
+# Frames are looked at in pairs, since one may show what the one before it drew. The pairs lie
+# apart, since what is hidden in one moment may show in the next.
+_PAIRS = 4
+_FRAMES_BETWEEN = 45
+_TIME_BETWEEN = 0.5  # of real time, at most
+_PATIENCE = 4.0  # after which no further pair starts
+
+
+@dataclass
+class CheckResult:
+    findings: list[Finding] = field(default_factory=list)
+    frames: int = 0
+    draws: int = 0
+    lines: int = 0
+    span: tuple[float, float] = (0.0, 0.0)  # of the subject's time
+    notes: list[str] = field(default_factory=list)
+
+
+def check(subject: Subject, at: float, written: Written) -> CheckResult:
+    if subject.errors:
+        subject.errors.locate(math.inf)
+    subject.go_to(at)
+    if not subject.errors:
+        return CheckResult(
+            notes=[f"{subject.path.name} draws without OpenGL, so it is not checked."]
+        )
+    session = subject.session if isinstance(subject, SceneSubject) else None
+    if session and not session.display.driver.picture.ok:
+        return CheckResult(notes=[f"Nothing is checked: {session.display.driver.picture.text}."])
+    checker = Checker(subject.errors, scene_drawers(session) if session else author_of, written)
+    start = subject.elapsed
+    end = subject.clocks.now() + _PATIENCE
+    for frame in range(2 * _PAIRS):
+        if frame and frame % 2 == 0:
+            if subject.clocks.now() > end:
+                break
+            subject.frames(_FRAMES_BETWEEN, _TIME_BETWEEN)
+        if subject.ending:
+            break
+        try:
+            with subject.naming_nodes(), checker.frame(subject.size, subject.screen):
+                if not subject.frames(1):
+                    raise EOFError  # Its context may have gone with it.
+        except EOFError:
+            break
+    span = start, subject.elapsed
+    findings = checker.findings()
+    return CheckResult(
+        findings, checker.frames, checker.draws, checker.lines, span, _notes(checker)
+    )
+
+
+def _notes(checker: Checker) -> list[str]:
+    if not checker.gl.is_modern:
+        return ["Only its errors are checked, since following draws needs OpenGL 3.3."]
+    if not checker.draws:
+        return ["It makes no draw that can be followed. Those that a library makes from C cannot."]
+    return [
+        f"{site.place} is left alone, since its draws have side effects."
+        for site in checker.left_alone
+    ]
