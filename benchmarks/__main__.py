@@ -19,6 +19,7 @@ from benchmarks.inside_shaders import (
 from benchmarks.latency import latency
 from benchmarks.media import decoding, encoding
 from benchmarks.own_costs import hud, nodes, reload, report, start
+from benchmarks.public_programs import false_alarms, planted_costs, planted_leaks, planted_mistakes
 from benchmarks.slow_frames import slow_frames
 from benchmarks.smoothness import smoothness
 from benchmarks.sweep.timing import sweep
@@ -42,6 +43,10 @@ _ALL = (
     watched_examples,
     watched_hitches,
     watch_cost,
+    planted_costs,
+    planted_leaks,
+    planted_mistakes,
+    false_alarms,
     hud,
     nodes,
     start,

@@ -226,6 +226,8 @@ def _hook_pyglet_loop(listener: Listener, app: Any) -> None:
 
 
 def _hook_glut(listener: Listener, glut: Any) -> None:
+    swaps = 0
+
     def shape() -> Shape:
         return Shape((glut.glutGet(glut.GLUT_WINDOW_WIDTH), glut.glutGet(glut.GLUT_WINDOW_HEIGHT)))
 
@@ -237,8 +239,23 @@ def _hook_glut(listener: Listener, glut: Any) -> None:
             ctypes.CDLL(None).exit(0)
 
     def surface_of() -> Surface:
-        return Surface(glut.glutGetWindow(), shape, close, hides_waits=True)
+        nonlocal swaps
+        swaps += 1
+        window = glut.glutGetWindow()
+        return Surface(window, shape, close, hides_waits=True, ask_to_draw=glut.glutPostRedisplay)
 
+    def set_display_function(draw: Callable[[], object]) -> Any:
+        def draw_and_end_frame() -> None:
+            """A window with one buffer has no swap."""
+            before = swaps
+            draw()
+            if swaps == before and not glut.glutGet(glut.GLUT_WINDOW_DOUBLEBUFFER):
+                listener.swap(surface_of(), None)
+
+        return display_function(draw_and_end_frame if callable(draw) else draw)
+
+    display_function = glut.glutDisplayFunc
+    glut.glutDisplayFunc = set_display_function
     glut.glutSwapBuffers = _swapping(listener, glut.glutSwapBuffers, surface_of)
 
 

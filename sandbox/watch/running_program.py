@@ -189,6 +189,8 @@ class RunningProgram(Subject):
             if followed and self._other_swaps < SWAPS_TO_TAKE_OVER:
                 return swap() if swap else None
             followed = self._follow(surface)
+        if surface.ask_to_draw:
+            surface.ask_to_draw()
         self.steady.end_frame()
         self._frames += 1
         self._asked += 1

@@ -21,3 +21,4 @@ class Surface(NamedTuple):
     uses_opengl: bool = True
     is_counted: bool = True  # False for a library that calls OpenGL from C
     hides_waits: bool = False  # Its event loop waits where no hook can see that.
+    ask_to_draw: Callable[[], None] | None = None  # where a program may draw only on demand
