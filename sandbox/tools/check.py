@@ -38,6 +38,8 @@ def check(subject: Subject, at: float, written: Written) -> CheckResult:
     session = subject.session if isinstance(subject, SceneSubject) else None
     if session and not session.display.driver.picture.ok:
         return CheckResult(notes=[f"Nothing is checked: {session.display.driver.picture.text}."])
+    if session:
+        session.warm_up()  # The frame that the seek has left must not count with the next.
     checker = Checker(subject.errors, scene_drawers(session) if session else author_of, written)
     start = subject.elapsed
     end = subject.clocks.now() + _PATIENCE

@@ -369,3 +369,16 @@ def test_a_slider_that_is_held_still_sets_the_scene_up_once(hand):
     scene = hand.player.scene
     hand.player.frames(5)
     assert scene.built == 5 and hand.player.scene is scene
+
+
+def test_the_panel_lists_a_framebuffer_that_only_a_helper_holds(play, scene):
+    body = """
+        def setup(self):
+            own = self.ctx.framebuffer(self.ctx.texture((8, 8), 4))
+            self.paint = lambda: (own.use(), self.program("unlit.frag").draw())
+        def before_draw(self): self.paint()
+    """
+    player = play(scene(body), size=(800, 600))
+    player.press("f2")
+    player.frames(2)
+    assert "target of demo.py:6" in player.run._panel.shown.inspector.names()

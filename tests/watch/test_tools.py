@@ -5,6 +5,7 @@ import re
 import subprocess
 import sys
 
+import numpy as np
 import pytest
 
 from tests.commands.test_against import git
@@ -157,3 +158,43 @@ def test_watch_follows_it_with_no_change(watched, template):
     said = watched(program(template, "sum(range(900_000))"), 2)
     assert re.search(r"ms  frame \(game.py:12\)", said)
     assert ("made from C" in said) == (template is PANDA)
+
+
+@pytest.mark.parametrize(
+    ("code", "kind", "line"),
+    [
+        (program(frame="ctx.enable(moderngl.CULL_FACE); ctx.front_face = 'cw'"), "culled", 13),
+        (program(GLUT, "glVertex3f(0, 0, 2)"), "clipped", 11),
+        (program(PYGLET, "window.clear()"), "overwritten", 11),
+    ],
+    ids=["moderngl", "PyOpenGL", "pyglet"],
+)
+def test_check_in_each_library(tool, code, kind, line):
+    (finding,) = json.loads(tool("check", code, "--json", status=1).stdout)["findings"]
+    assert (finding["kind"], finding["line"]) == (kind, line)
+
+
+@pytest.mark.real_clock
+def test_watch_names_an_error_and_checks_a_flat_picture(watched):
+    frame = "ctx.clear(); ctx.viewport = (0,) * 4; ctx.enable_direct(7); assert 'ENUM' in ctx.error"
+    said = watched(program(frame=frame))
+    assert said.count("game.py:12  GL_INVALID_ENUM") == 1
+    assert "game.py:13  its triangle is lost to the viewport" in said
+
+
+def test_the_hud_goes_into_any_corner(write, x_display):
+    frame = "ctx.clear(1, 1, 1); n = len(kept); kept.append(n); n < 30 or read()"
+    reading = (
+        "def read():\n    with Watch(corner=sys.argv[1]) as watch:\n"
+        "        for _ in range(9): ctx.clear(1, 1, 1); watch.frame()\n"
+        "        np.save('picture', np.frombuffer(ctx.screen.read(), 'u1')); sys.exit()\n"
+    )
+    code = program(frame=frame).replace("(160, 120)", "(900, 800)")
+    path = write("game.py", "from sandbox import Watch\n" + reading + code)
+    for corner in "top-right", "bottom-left":
+        subprocess.run(
+            [sys.executable, path, corner], env=x_display | {"PYTHONPATH": str(ROOT)}, check=True
+        )
+        is_dark = np.load("picture.npy").reshape(2, 400, 2, 450, 3) < 128
+        quarter = np.unravel_index(is_dark.mean(axis=(1, 3, 4)).argmax(), (2, 2))
+        assert quarter == ("top" in corner, "right" in corner)

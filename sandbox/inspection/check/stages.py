@@ -90,7 +90,9 @@ def _before_the_tests(gl: Gl, program: LinkedProgram, redraw: Redraw, size: Size
         with gl.changed(off=[_ALPHA_TEST]):
             if gl.samples_of(redraw.issue):
                 return Verdict(Loss(Kind.DISCARDED, "discarded by the alpha test"))
-    positions = program.positions(redraw)
+    positions = program.positions(redraw) if program.name or gl.is_compatibility else None
+    if not program.name and (positions is None or (len(positions) and is_one_point(positions))):
+        return Verdict(Loss(Kind.CLIPPED, "it draws with no shader program in use", is_whole=True))
     if positions is None:
         if program.discards:
             return Verdict(Loss(Kind.DISCARDED, "out of view, or else discarded by the shader"))

@@ -114,7 +114,7 @@ def _other_type(data: bytes) -> str | None:
         doubles = abs(words.view("f8"))
         low, high = abs(words.view("f4")).reshape(-1, 2).T
         is_sane = ((doubles == 0) | ((doubles > 1e-18) & (doubles < 1e7))).all()
-        has_wild_floats = (~(low < 1e15) | ((low > 0) & (low < 1e-20))).mean() > 0.05
+        has_wild_floats = (~(low < 1e7) | ((low > 0) & (low < 1e-20))).mean() > 0.05
         # A double such as 0.5 or 3 has only zeros in its low word.
         are_round = not low.any() and ((high == 0) | ((high > 1) & (high < 4))).all()
     return "64-bit ones" if is_sane and (has_wild_floats or are_round) else None
