@@ -120,6 +120,16 @@ while not pygame.event.get(pygame.QUIT):
 """
 
 
+BLANK_SCENE = """
+from sandbox import Scene, cube
+
+
+class Game(Scene):
+    def setup(self):
+        self.add(cube(), position=(0, 0, 12))
+"""
+
+
 def watch(folder):
     (folder / "game.py").write_text(PYGAME_PROGRAM.lstrip())
     with xvfb() as env:
@@ -128,6 +138,14 @@ def watch(folder):
             time.sleep(5)
             screen = ImageGrab.grab(xdisplay=env["DISPLAY"])
     screen.crop(screen.getbbox()).save(IMAGES / "watch.png", optimize=True)
+
+
+def check(folder):
+    (folder / "game.py").write_text(BLANK_SCENE.lstrip())
+    with xvfb() as env, App(["game.py", "--size", "640x240", "--hud", "fps"], env, folder):
+        time.sleep(8)
+        screen = ImageGrab.grab(xdisplay=env["DISPLAY"])
+    screen.crop(screen.getbbox()).save(IMAGES / "check.png", optimize=True)
 
 
 def panel(folder):
@@ -223,7 +241,19 @@ def governor(folder):
 
 
 if __name__ == "__main__":
-    for draw in gallery, levels, hitch, watch, panel, heat, annotated, probe, governed, governor:
+    for draw in (
+        gallery,
+        levels,
+        hitch,
+        watch,
+        check,
+        panel,
+        heat,
+        annotated,
+        probe,
+        governed,
+        governor,
+    ):
         if sys.argv[1:] and draw.__name__ not in sys.argv:
             continue
         with tempfile.TemporaryDirectory() as scratch:

@@ -47,8 +47,9 @@ def place_figures(place: Place) -> dict[str, object]:
 
 
 def format_counters(figures: Mapping[str, Any]) -> str:
-    return (
-        "{draws:,} draws, {vertices:,} vertices, {uploaded_bytes:,} bytes uploaded, "
+    draws = "1 draw" if figures["draws"] == 1 else f"{figures['draws']:,} draws"
+    return draws + (
+        ", {vertices:,} vertices, {uploaded_bytes:,} bytes uploaded, "
         "and {gpu_objects:,} GL objects of {gpu_memory_mb:,.1f} MB"
     ).format_map(figures)
 

@@ -43,4 +43,7 @@ class Finding:
 
     @property
     def text(self) -> str:
-        return f"{self.site.place}  {self.words}" if self.site else self.words
+        """A node's words already hold its place."""
+        if self.site and f" of {self.site.place}" not in self.words:
+            return f"{self.site.place}  {self.words}"
+        return self.words

@@ -5,7 +5,8 @@ import re
 import sys
 import threading
 import zlib
-from collections.abc import Iterator
+from collections import defaultdict
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from typing import Any
@@ -20,6 +21,7 @@ READS = re.compile(
     r"|gl(ReadPixels\w*|GetTexImage\w*|GetBufferSubData|Finish|GetQueryObject\w+)"
 )
 
+_WELL_SAMPLED = 5e-4  # of a frame, in one line
 _CHECK_EVERY = 16  # calls, the library's error check is timed
 
 
@@ -65,6 +67,19 @@ def timed_calls(subject: Subject, frames: int, seconds: float) -> list[CallCost]
             setattr(cost, name, getattr(cost, name) / count)
         cost.is_in_every_frame = len(cost.frames) >= count > 1
     return sorted(costs, key=lambda cost: -cost.seconds)
+
+
+def limit_to_lines(calls: list[CallCost], lines: Mapping[Site, float]) -> None:
+    """Timing thousands of calls slows them. They take no longer than their line does untimed."""
+    timed: defaultdict[Site, float] = defaultdict(float)
+    for call in calls:
+        timed[call.site] += 0.0 if call.is_in_driver else call.seconds
+    for call in calls:
+        untimed = lines.get(call.site, 0.0)
+        if _WELL_SAMPLED < untimed < timed[call.site] and not call.is_in_driver:
+            call.seconds *= untimed / timed[call.site]
+            call.checking *= untimed / timed[call.site]
+    calls.sort(key=lambda call: -call.seconds)
 
 
 class _CallTimer:

@@ -19,7 +19,7 @@ from sandbox.inspection.subject import Subject
 from sandbox.measure.record import FrameRecord
 from sandbox.measure.spans import Label
 from sandbox.measure.trends import Growth, LineCost
-from sandbox.tools.profile.calls import CallCost, timed_calls
+from sandbox.tools.profile.calls import CallCost, limit_to_lines, timed_calls
 from sandbox.tools.profile.costs import (
     SAMPLE_EVERY,
     Cost,
@@ -85,6 +85,8 @@ def profile(subject: Subject, at: float, duration: float | None) -> Profile:
         found.shaders = profile_shaders(subject, {each: times[each.shader] for each in drawn})
     with subject.profiler.in_detail():
         found.functions = _functions(subject, seconds)
+    if found.functions:
+        limit_to_lines(found.calls, found.functions.lines)
     found.growth = growth_in(subject, 2 * seconds)
     subject.check_drawing()
     return found

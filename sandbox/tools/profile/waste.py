@@ -43,6 +43,8 @@ def waste_in(calls: Sequence[CallCost], frame_time: float) -> list[Waste]:
     found = list(_error_checks(calls))
     for _, of_line in groupby(steady, key=lambda call: call.site):
         found += _of_line(list(of_line), steady)
+    for function in {call.site.whole_function for call in steady}:
+        found += _one_by_one([call for call in steady if call.site.whole_function == function])
     least = max(_LEAST_TIME, _LEAST_SHARE * frame_time)
     # A read-back also keeps a GPU from working beside the CPU, which its own time does not show.
     found = [each for each in found if each.seconds >= least or each.kind == "read_back"]
@@ -60,6 +62,9 @@ def _of_line(calls: list[CallCost], everywhere: Sequence[CallCost]) -> Iterator[
     elif reads := [call for call in calls if READS.fullmatch(call.call)]:
         seconds = sum(call.seconds for call in reads)
         yield _waste("read_back", site, seconds, f"waits for the GPU in {reads[0].call}")
+    elif draws >= _MANY_DRAWS and vertices / draws < _SMALL_DRAW and calls[0].call != "glBegin":
+        seconds = _as_often(site, draws, everywhere)
+        yield _waste("small_draws", site, seconds, f"makes {draws:,.0f} small draws")
     elif same := [call for call in calls if call.uploads_the_same]:
         size = format_bytes(sum(call.bytes for call in same))
         seconds = sum(call.seconds for call in same)
@@ -67,14 +72,16 @@ def _of_line(calls: list[CallCost], everywhere: Sequence[CallCost]) -> Iterator[
     elif made := sum(call.objects for call in calls):
         objects = "a GL object" if round(made) == 1 else f"{made:,.0f} GL objects"
         yield _waste("new_objects", site, whole, f"makes {objects} in every frame")
-    elif vertices >= _MANY_VERTICES and any(
-        c.call.startswith("glVertex") for c in calls if c.vertices
-    ):
-        seconds = _as_often(site, vertices, everywhere)
+
+
+def _one_by_one(calls: list[CallCost]) -> Iterator[Waste]:
+    """These are the calls of one function, which often gives each corner on a line of its own."""
+    giving = [call for call in calls if call.vertices and call.call.startswith("glVertex")]
+    vertices = sum(call.vertices for call in giving)
+    if vertices >= _MANY_VERTICES:
+        site = max(giving, key=lambda call: call.seconds).site
+        seconds = _as_often(site, min(call.count for call in giving), calls)
         yield _waste("immediate_mode", site, seconds, f"gives {vertices:,.0f} vertices one by one")
-    elif draws >= _MANY_DRAWS and vertices / draws < _SMALL_DRAW and calls[0].call != "glBegin":
-        seconds = max(whole, _as_often(site, draws, everywhere))
-        yield _waste("small_draws", site, seconds, f"makes {draws:,.0f} small draws")
 
 
 def _as_often(site: Site, count: float, calls: Sequence[CallCost]) -> float:
