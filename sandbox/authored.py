@@ -37,7 +37,7 @@ class Site(NamedTuple):
 
     @property
     def full_place(self) -> str:
-        """As editors follow it."""
+        """The file and line, in the form that editors can follow."""
         return f"{self.file}:{self.line}"
 
     @property
@@ -93,7 +93,7 @@ def _python_folders() -> set[Path]:
 
 
 def _is_installed(path: Path) -> bool:
-    """By `pip install --target`, into a folder of any name."""
+    """Whether `pip install --target` has put a package there."""
     for folder in path.parents:
         if path.relative_to(folder).as_posix() in _installed_in(folder):
             return True

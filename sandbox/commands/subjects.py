@@ -66,6 +66,6 @@ def opened(
 
 @contextmanager
 def going_on(subject: Subject) -> Iterator[Subject]:
-    """The same for a program that has been opened before."""
+    """Keep what an open program prints out of the standard output."""
     with redirect_stdout(sys.stderr):
         yield subject

@@ -19,7 +19,7 @@ VERSIONS = tuple(version for version in _ALL_VERSIONS if version <= _HIGHEST)
 
 
 class Display:
-    """As it stands, this has no events and shows nothing. `Window` adds both."""
+    """A display with no events, which shows nothing. `Window` adds both."""
 
     windowed = False
 

@@ -47,7 +47,7 @@ class Pointer:
         self._on_move(self._window, *glfw.get_cursor_pos(self._window))
 
     def _on_crossing(self, _window: Any, _is_inside: int) -> None:
-        """Its way from where it left to where it comes back is no motion."""
+        """Count no motion between where the pointer left and where it comes back."""
         if not self._is_captured:
             self._last = None
 
@@ -62,7 +62,7 @@ class Pointer:
 
 
 def listen(window: Any, queue: InputQueue) -> None:
-    """To all but the pointer's moves."""
+    """Queue all of a window's events, except the pointer's moves."""
     last_key = ""
     repeats = False
 

@@ -57,7 +57,7 @@ class Headless(Display):
 
 
 def _used_again(ctx: moderngl.Context) -> moderngl.Context:
-    """As a new one would be, in all that a frame does not set."""
+    """Reset a context that is reused, in all that a frame does not set."""
     ctx.__enter__()  # type: ignore[no-untyped-call]
     gc.collect()  # The last scene's objects refer to each other.
     release(take_garbage(ctx))

@@ -30,7 +30,7 @@ class Monitor:
         return sorted({_mode(mode) for mode in glfw.get_video_modes(self.handle)})
 
     def mode(self, width: int, height: int, refresh_rate: int | None) -> VideoMode:
-        """With no `refresh_rate`, the fastest of that size."""
+        """Find a video mode. With no `refresh_rate`, it is the fastest of that size."""
         sized = [mode for mode in self.modes if mode[:2] == (width, height)]
         if matching := [mode for mode in sized if refresh_rate in (None, mode.refresh_rate)]:
             return max(matching)

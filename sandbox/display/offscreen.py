@@ -85,7 +85,7 @@ class Offscreen:
 
     @contextmanager
     def on_window(self) -> Iterator[None]:
-        """In the middle of any drawing, which then goes on in the state that it had."""
+        """Draw on the window in the middle of other drawing, whose state is then put back."""
         with self._state.kept(self._display.screen):
             self._exchange()
             try:

@@ -122,7 +122,7 @@ class VsyncProbe:
         return times
 
     def _swaps(self, count: int, pause: float = 0.0) -> list[float]:
-        """Each up to the end of its wait, wherever the driver puts that."""
+        """Time some swaps, each up to the end of its wait, wherever the driver puts that."""
         times = []
         for _ in range(count):
             started = self._clock()

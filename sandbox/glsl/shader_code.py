@@ -105,7 +105,7 @@ class ShaderCode:
 
     @cached_property
     def constants(self) -> list[Constant]:
-        """Its numeric `#define`s that are in force, its global `const`s and its switches."""
+        """The shader's numeric `#define`s in force, its global `const`s and its switches."""
         return [
             *defined_constants(self._definitions),
             *global_constants(self.unit),

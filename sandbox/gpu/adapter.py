@@ -107,7 +107,7 @@ class Guard(Protocol):
     def before_draw(self, drawn: moderngl.VertexArray) -> None: ...
 
     def before_use(self, *given: object) -> None:
-        """Of a call that may read or replace a picture: its owner, then its arguments."""
+        """Hear of a call that may read or replace a picture: its owner, then its arguments."""
 
 
 @dataclass
@@ -198,7 +198,7 @@ def function_loader(ctx: moderngl.Context) -> Callable[[str], int]:
 
 
 def uniform_writer(uniform: Any) -> Callable[[bytes], None]:
-    """Its `write`, in half the time."""
+    """Return a function that does what the uniform's `write` does, in half the time."""
     layout = uniform.gl_type, uniform.array_length, uniform.element_size
     return partial(uniform.ctx._write_uniform, uniform.program_obj, uniform.location, *layout)
 

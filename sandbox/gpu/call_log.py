@@ -140,7 +140,7 @@ class CallLog:
                 totals.bytes -= size
 
     def close(self, ledger: Ledger) -> None:
-        """Its context has gone, and its objects with it."""
+        """Forget a ledger's objects, because its context has gone."""
         self._objects = {k: each for k, each in self._objects.items() if each.ledger is not ledger}
 
     def heard(self, draw: LoggedDraw) -> ExitStack:

@@ -98,7 +98,7 @@ class NativeContext:
         self._call(self.arguments)
 
     def address_of(self, function: str) -> int:
-        """While it is current. 0 if there is no such function."""
+        """A GL function's address, or 0 if there is none. The context must be current."""
         library = _libraries[self.interface.library]
         if self.interface.lookup:
             address = _pointer(library, self.interface.lookup, function.encode()) or 0

@@ -103,12 +103,12 @@ def copy_color(
 
 
 def copy_depth(target: moderngl.Framebuffer, source: moderngl.Framebuffer) -> None:
-    """Of several samples, it takes one."""
+    """Copy the depth from one framebuffer to another. Of several samples, it takes one."""
     _blit(target, source, target.size, target.size, _DEPTH_BUFFER_BIT)
 
 
 def copy_to_texture(texture: moderngl.Texture, unit: int, area: tuple[int, int, int, int]) -> None:
-    """From the bound framebuffer to the same place in `texture`, which stays bound to `unit`."""
+    """Copy from the bound framebuffer to the same place in `texture`, bound to `unit`."""
     texture.use(unit)
     LOG.note_copy()
     Functions(texture.ctx).glCopyTexSubImage2D(TEXTURE_2D, 0, *area[:2], *area)
@@ -123,7 +123,7 @@ def unbind_textures(ctx: moderngl.Context) -> None:
 
 
 def copy_to_cube_face(cube: moderngl.TextureCube, face: int) -> None:
-    """From the bound framebuffer."""
+    """Copy the bound framebuffer into one face of a cubemap."""
     cube.use(cube.ctx.default_texture_unit)
     LOG.note_copy()
     Functions(cube.ctx).glCopyTexSubImage2D(_FIRST_FACE + face, 0, 0, 0, 0, 0, *cube.size)

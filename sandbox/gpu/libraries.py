@@ -16,7 +16,7 @@ on_new: list[Callable[[dict[str, Any]], object]] = []  # Each is called with eve
 
 @cache
 def log_libraries() -> None:
-    """From now on, for the whole process. A library that is never imported costs nothing."""
+    """Log each library's calls from now on. One that is never imported costs nothing."""
     log_moderngl()
     AfterImport(
         dict.fromkeys(_MODULES, _log_module) | dict.fromkeys(_PYGLET_3, _log_pyglet_3)

@@ -84,7 +84,7 @@ def around_draws(
 
 @cache
 def log_moderngl() -> None:
-    """From now on, for the whole process."""
+    """Log moderngl's calls from now on, for the whole process."""
     for name, (kind, data_place) in _MAKERS.items():
         patch({moderngl.Context: (name,)}, partial(_making, kind, data_place))
     patch({moderngl.Context: ("program",)}, _keeping_recipe)

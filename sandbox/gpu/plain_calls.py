@@ -69,7 +69,7 @@ def log_functions(namespace: dict[str, Any]) -> None:
 
 
 def replace(namespace: dict[str, Any], wrap: Wrap) -> Callable[[], None]:
-    """Also in each module that has imported them. Returns what puts the old ones back."""
+    """Wrap the functions, also where they were imported. Returns what undoes that."""
     old = {}
     new = {}
     for name, function in list(namespace.items()):
@@ -151,7 +151,7 @@ def _summed_vertices(place: int, length_place: int, arguments: Sequence[Any]) ->
 
 
 def _count_of(indices: Any) -> int:
-    """Of a list of indices, which may hold a list for each face."""
+    """Count a list of indices, which may hold a list for each face."""
     return sum(len(each) if isinstance(each, Iterable) else 1 for each in indices)  # type: ignore[arg-type, misc]
 
 

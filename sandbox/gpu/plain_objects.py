@@ -71,7 +71,7 @@ _MAP_WRITE_BIT = 2
 
 
 def number(value: Any) -> int:
-    """From an integer of Python's, numpy's or ctypes'."""
+    """Convert an integer of Python's, numpy's or ctypes'."""
     return index(getattr(value, "value", value))
 
 
@@ -159,7 +159,7 @@ class ObjectCalls:
 
 
 def _names(held: Any, count: int | None = None) -> list[int]:
-    """From any of the forms that the libraries take: a number, a list, an array or a pointer."""
+    """Read object names from a number, a list, an array or a pointer."""
     held = getattr(held, "_obj", held)  # What `byref` points to.
     if isinstance(held, ctypes.c_void_p):
         held = ctypes.cast(held, ctypes.POINTER(ctypes.c_uint))

@@ -15,7 +15,7 @@ _at_linking: dict[int, dict[int, list[str]]] = {}
 
 
 def sources_of(gl: Functions, program: int) -> dict[int, list[str]]:
-    """By OpenGL's name for the stage. A stage may have several shaders."""
+    """A program's sources, by OpenGL's name for the stage. A stage may have several."""
     return _attached(gl, program) or _at_linking.get(program, {})
 
 

@@ -125,7 +125,7 @@ class DrawingState:
 
     @property
     def tests_depth(self) -> bool:
-        """In the usual way, so that what is nearer hides the rest."""
+        """Whether the depth test is on in the usual way, so that near things hide far ones."""
         is_usual = self._gl.integer(_DEPTH_FUNC) in (_LESS, _LESS_OR_EQUAL)
         return is_usual and bool(self._gl.glIsEnabled(DEPTH_TEST))
 

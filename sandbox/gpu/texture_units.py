@@ -8,5 +8,5 @@ HUD_UNIT = 34
 
 
 def sampler_units(ctx: moderngl.Context) -> range:
-    """For the textures that are set as a shader's uniforms."""
+    """The units for the textures that are set as a shader's uniforms."""
     return range(HUD_UNIT + 1, ctx.info["GL_MAX_COMBINED_TEXTURE_IMAGE_UNITS"])

@@ -95,7 +95,7 @@ class Effects:
         return passes
 
     def _depth_of(self, scene: moderngl.Framebuffer, shader: Shader) -> Callable[[], object]:
-        """Called for each frame, since a save may make the shader read it."""
+        """Return a getter of the scene's depth, since a save may make the shader read it."""
 
         def depth() -> object:
             if not shader.wants("u_depth"):

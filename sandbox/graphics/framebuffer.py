@@ -50,7 +50,7 @@ class Framebuffer(moderngl.Framebuffer):
         return self.depth_attachment  # type: ignore[return-value]
 
     def resize(self, size: Size) -> None:
-        """Its colours are stretched to fit, and its depth is cleared."""
+        """Change the size. The colours are stretched to fit, and the depth is cleared."""
         size = _checked(self.ctx, size)
         if size == self.size:
             return

@@ -38,7 +38,7 @@ class HeldLayers:
         self._keep([])
 
     def announce_draw(self, is_backdrop: bool) -> None:
-        """Before a shader of ours is made ready, which drawing the nodes would undo.
+        """Call this before making a shader ready, since drawing the nodes would undo that.
 
         A backdrop lies at the far plane, so it is behind the nodes even if it blends.
         """

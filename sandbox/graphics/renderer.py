@@ -81,7 +81,7 @@ class Renderer:
         return Assets(self._ctx, sources, self.uniforms, self.textures, time)
 
     def level_named(self, name: str) -> Quality:
-        """Or the best below it that this GPU has. Any other name means the best of all."""
+        """The named level, or the best below it that this GPU has. Other names mean the best."""
         wanted = BY_NAME.get(name, self.levels[-1])
         found = [quality for quality in self.levels if quality.level <= wanted.level][-1]
         if found != wanted and name not in self._lacking:
@@ -94,7 +94,7 @@ class Renderer:
         self.after_pass = after_pass
 
     def clock_shaders(self, counting: HeatCounting | None) -> HeatCounting | None:
-        """For the shaders compiled from now on, and its own. Returns the earlier setting."""
+        """Set how shaders count heat from now on, and return the earlier setting."""
         before = self.uniforms.heat
         self.uniforms.heat = counting
         self.nodes.surfaces.forget_shaders()
@@ -181,7 +181,7 @@ class Renderer:
         before_hook: bool,
         draw_sky: Callable[[], None] | None,
     ) -> None:
-        """Into the pass that is under way. For the others, see `NodeDrawer`."""
+        """Draw the nodes into the pass that is under way. `NodeDrawer` explains the rest."""
         translucent = self.nodes.draw_opaque(table, rows, override)
         # After the opaque nodes, the sky shades only the pixels that they leave.
         if draw_sky and not self.film.is_transparent:

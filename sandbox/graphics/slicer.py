@@ -68,7 +68,7 @@ class Slicer:
         self.is_at_work = False
 
     def expect(self, draws: int) -> None:
-        """So many more are to come in this frame."""
+        """Note that so many more draws are to come in this frame."""
         self._draws_expected += draws
 
     def begin_pass(self, target: moderngl.Framebuffer) -> None:
@@ -79,7 +79,7 @@ class Slicer:
         self._call_listener()
 
     def skip_rest(self, buffers_too: bool) -> None:
-        """Of this frame's picture, and perhaps of what the scene draws into its own buffers."""
+        """Skip the rest of this frame's picture, and perhaps of the scene's own buffers."""
         self._skips_picture = True
         self._skips_all = buffers_too
 

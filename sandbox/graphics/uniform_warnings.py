@@ -57,7 +57,7 @@ class UniformWarnings:
 
 
 def _why_not_set(name: str, code: str, uniforms: Mapping[str, Any]) -> str | None:
-    """None if the compiler may just have removed the uniform.
+    """The reason why a name sets nothing, or None if the compiler may have removed it.
 
     Scenes set such ones as they start, so this only scans the declarations of every branch.
     """

@@ -124,7 +124,7 @@ class Canvas:
         return self._glyphs.width(text, round(size * self.scale)) / self.scale
 
     def cut(self, text: str, width: float) -> str:
-        """As much as fits, with dots for the rest."""
+        """As much of the text as fits into the width, with dots for the rest."""
         if self.width(text[:200], TEXT_SIZE) <= width:
             return text
         return self.wrap(text[:200].replace(" ", "\xa0"), width - 10)[0] + "..."

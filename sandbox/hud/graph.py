@@ -61,7 +61,7 @@ class Graph:
         return slot, self._pixels(bar)
 
     def all_pixels(self) -> list[bytes]:
-        """By slot."""
+        """The pixels of every bar, in the order of their slots."""
         return [self._pixels(self._bars[n - self.oldest]) for n in range(SLOTS)]
 
     def _pixels(self, bar: _Bar) -> bytes:

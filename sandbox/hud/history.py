@@ -112,7 +112,7 @@ class History:
 
 
 def _mean_sections(records: list[FrameRecord]) -> tuple[Sections, Around]:
-    """And those around each."""
+    """The mean time of each section, and of the sections around it."""
     around: Around = {}
     for record in records:
         for span in record.spans:

@@ -119,14 +119,14 @@ class Hud:
                 self._forget_glyphs(scale)
 
     def prepare_glyphs(self) -> None:
-        """Those of the full HUD, which would otherwise make its first frame a hitch."""
+        """Draw the full HUD's glyphs now, or its first frame would be a hitch."""
         for size in 12, 13:
             self._canvas.width(string.ascii_letters + string.digits + "(),.:%-_", size)
         for size in 16, 22:
             self._canvas.width(string.digits + ".", size)
 
     def draw_as_set(self) -> None:
-        """Where the caller has set the drawing state, and blending for premultiplied colours."""
+        """Draw the HUD. The caller has set the state, and premultiplied blending."""
         self._painter.draw_as_set()
 
     def _contents(self, size: Size, scale: float) -> object:

@@ -26,7 +26,7 @@ def draw_counter(canvas: Canvas, counter: str, activity: str, area: Area) -> Non
 
 
 def draw_messages(canvas: Canvas, messages: Sequence[str], area: Area, bottom: float) -> None:
-    """At the right edge, where they hide least."""
+    """Draw the messages at the right edge, where they hide least."""
     right = area[0] - MARGIN
     room = right - MARGIN - 2 * _MESSAGE_PADDING
     lines = [line for text in messages for line in canvas.wrap(text, room, TEXT_SIZE)]

@@ -97,7 +97,7 @@ class Painter:
         self._write_bars(0, self._bars * 2, oldest)
 
     def add_bar(self, slot: int, pixels: bytes) -> None:
-        """In place of the oldest. The first copies show only once the ring starts over."""
+        """Replace the oldest bar. The first copies show only once the ring starts over."""
         self._bars[slot] = pixels
         if slot == SLOTS - 1:
             self._write_bars(0, self._bars, 0)
@@ -171,7 +171,7 @@ def _viewports(boxes: Sequence[Box], size: Size) -> Iterator[tuple[int, int, int
 
 
 def _disjoint(boxes: Sequence[Box]) -> Iterator[Box]:
-    """Where panels overlap, the picture must still be blended only once."""
+    """Cut overlapping boxes apart, so that the picture is blended only once."""
     for place, box in enumerate(boxes):
         parts = [box]
         for earlier in boxes[:place]:

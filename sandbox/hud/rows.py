@@ -57,7 +57,7 @@ def draw_rows(
     y: float,
     bottom: float,
 ) -> float:
-    """From the baseline `y` down to `bottom` at most. Returns the last baseline."""
+    """Draw rows from the baseline `y` down to `bottom` at most. Returns the last baseline."""
     entries = [*_sections(canvas, figures), *_hitches(canvas, figures)] if figures else []
     entries += _settings(canvas, settings)
     entries += _scene_lines(canvas, scene)
@@ -75,7 +75,7 @@ def draw_rows(
 
 
 def _draw_entries(canvas: Canvas, kept: list[_Entry], y: float) -> float:
-    """Each group under a rule. Returns the last baseline."""
+    """Draw each group under a rule. Returns the last baseline."""
     shown = {entry.section for entry in kept}
     for group, members in groupby(kept, key=lambda entry: entry.group):
         canvas.rectangle(LEFT, y + _RULE, INNER_WIDTH, 1, palette.RULE)

@@ -91,7 +91,7 @@ def _projected(texts: list[Text], camera: Camera) -> list[list[float]]:
 
 @lru_cache(maxsize=256)
 def _colors(rgba: Sequence[float]) -> tuple[Color, Color]:
-    """Of a text, and of its shadow."""
+    """The colours of a text and of its shadow."""
     color = int.from_bytes(bytes(round(255 * min(1, max(0, each))) for each in rgba), "big")
     return color, (color & 0xFF) * 3 // 4
 

@@ -70,7 +70,7 @@ class BlankWatch:
             self.due = now + (0.0 if self.is_checking else _LOOK_EVERY)
 
     def stop(self) -> None:
-        """Its context may be gone, so the frame under way is only dropped."""
+        """Drop the frame under way with no GL call, since its context may be gone."""
         self.due = math.inf
         self.is_checking = False
         self._frame.__exit__(GeneratorExit, GeneratorExit(), None)

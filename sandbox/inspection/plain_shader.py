@@ -38,7 +38,7 @@ class PlainShader:
 
     @property
     def name(self) -> str:
-        """That of its own file, or else the place where it starts in a Python file."""
+        """The name of the shader's file, or else the place where it starts in a Python file."""
         first = next(line for line in self.stages["fragment"] if line.is_authors)
         assert first.path
         if first.path.suffix.lower() != ".py":

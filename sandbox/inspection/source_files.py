@@ -24,12 +24,12 @@ unplaced: dict[tuple[Path, str], str] = {}
 
 
 def placed_stage(text: str, site: Site, stage: ShaderStage) -> list[Line]:
-    """Its lines made strict, which defines the stage's macro anew."""
+    """The stage's lines made strict, which defines the stage's macro anew."""
     return strict([n for n in _placed_lines(text, site) if not _STAGE_DEFINE.match(n.text)], stage)
 
 
 def _placed_lines(text: str, site: Site) -> list[Line]:
-    """Its lines of code, each with its place in the file that holds most of them.
+    """The lines of code, each with its place in the file that holds most of them.
 
     Where a line was changed on its way, as by `format`, it goes by the lines around it.
     """

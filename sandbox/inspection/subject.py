@@ -53,12 +53,12 @@ class Subject(ABC):
     @property
     @abstractmethod
     def elapsed(self) -> float:
-        """Its own time."""
+        """The subject's own time."""
 
     @property
     @abstractmethod
     def files(self) -> list[Path]:
-        """Those that it is known to have read."""
+        """The files that the subject is known to have read."""
 
     @property
     def is_over(self) -> bool:

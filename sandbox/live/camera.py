@@ -35,7 +35,7 @@ class CameraControl(Control):
         return [Binding("arrows", "move the camera"), Binding("drag, wheel", "orbit, zoom")]
 
     def take_steering(self) -> Steering | None:
-        """For this frame. It goes by real time, so that it works while paused."""
+        """Take this frame's camera moves. They go by real time, to work while paused."""
         seen = self._input.take_snapshot()
         self.has_input = bool(seen.keys)
         right = ("right" in seen.keys) - ("left" in seen.keys)

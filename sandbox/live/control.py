@@ -61,7 +61,7 @@ class Edits:
 
 
 def is_always_ours(key: str) -> bool:
-    """Also where a scene has `controls = False`."""
+    """Whether a key stays the sandbox's even where a scene has `controls = False`."""
     return key == "escape" or (key[0] == "f" and key[1:].isdigit())
 
 

@@ -68,7 +68,7 @@ class LiveEditor(Control):
         ]
 
     def scene_rows(self) -> list[Row]:
-        """Its parameters, then what it shows. A shader's constants are too many to list."""
+        """The rows of the scene's parameters and of what it shows, but not of constants."""
         stage = self._timeline.instance.stage
         params = []
         for place, (name, param) in enumerate(params_of(self._timeline.file.scene_type).items()):
@@ -139,7 +139,7 @@ class LiveEditor(Control):
         return self._timeline.instance.stage.params.of(param) if wanted is None else wanted
 
     def set_param(self, param: Param[Any], given: object) -> None:
-        """To a value, or to text that was typed. None gives it back its default."""
+        """Set a parameter to a value or to typed text. None gives it back its default."""
         try:
             value = None if given is None else param.parse(given)
         except InputError as error:

@@ -221,7 +221,7 @@ class LiveRun(FrameHooks):
             self.last_picture = self._presenter.read_for_file()
 
     def take_input(self) -> None:
-        """While the loop does not: between slices, and in a break."""
+        """Handle input while the loop does not: between slices, and in a break."""
         display = self._display
         display.poll()
         if not self.scrubber.is_seeking:
@@ -337,7 +337,7 @@ class LiveRun(FrameHooks):
         return self.hud.mode != "off" and now - last > _REPEAT_REASON_AFTER
 
     def _finish_loading(self) -> None:
-        """Left until a frame is on screen, to show it sooner; and only a shown window syncs."""
+        """Do what was left until a frame is on screen. Only a window that is shown syncs."""
         self._prepare_at = None
         is_first = self._meter.index == 1
         if is_first:

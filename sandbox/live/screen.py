@@ -86,11 +86,11 @@ class Screen:
         self._set_synced()
 
     def measure_again(self) -> None:
-        """With the next picture."""
+        """Measure the refresh rate again with the next picture."""
         self._due = self.wants_probe = True
 
     def observe(self, record: FrameRecord, paces: bool) -> None:
-        """Also fills in its animation error. `paces`: no limiter is slower than the screen."""
+        """Take a frame and fill in its animation error. `paces`: no limiter is slower."""
         if not self._measured:
             return
         interval = record.presented - self._presented
@@ -119,7 +119,7 @@ class Screen:
         self.wants_probe = self._due or self._wants_quick_probe
 
     def probe(self) -> None:
-        """With a finished picture in the back buffer."""
+        """Try whether swaps wait. The back buffer must hold a finished picture."""
         self.wants_probe = False
         if not self._measured:
             return

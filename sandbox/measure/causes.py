@@ -105,7 +105,7 @@ class Hitch:
         return figure(self._record) - self._usual(figure)
 
     def _collection(self) -> Cause | None:
-        """In another thread. Any that allocates may set one off."""
+        """Blame a garbage collection in another thread. Any allocation may set one off."""
         elsewhere = [each for each in self._record.activities if each.thread]
         seconds = sum(each.cpu_time for each in elsewhere if each.label == COLLECTION)
         return Cause(COLLECTION.text, seconds) if seconds > _MOST * self._lost else None
@@ -201,7 +201,7 @@ class Hitch:
         return Cause(self._section("CPU", self._record, seconds), seconds)
 
     def _usually_waits_at(self, site: Site) -> bool:
-        """As in a watched program's limiter, which is not to blame if the system wakes it late."""
+        """Whether frames usually wait there, as in a limiter, which may be woken late."""
         waited = sum(frame.record.blocked_time for frame in self._ordinary)
         samples = (sample for frame in self._ordinary for sample in frame.samples)
         there = sum(sample.seconds for sample in samples if sample.stack[:1] == [site])
@@ -253,7 +253,7 @@ def _by_function(samples: Iterable[Sample]) -> dict[Site, float]:
 
 
 def _busiest_line(function: Site, lines: dict[Site, float]) -> Site:
-    """Or the function's first, if no line stands out."""
+    """The line with the most samples, or the function's first if none stands out."""
     own = {site: seconds for site, seconds in lines.items() if site.whole_function == function}
     line = max(own, key=own.__getitem__)
     return line if own[line] > _MOST * sum(own.values()) else function

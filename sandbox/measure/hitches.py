@@ -75,7 +75,7 @@ class HitchWatch:
         return inside > (self._meter.clock() - since) / 2
 
     def _next_due(self, now: float) -> float:
-        """On the sampler's thread, which rests while the loop does."""
+        """When to sample next. It runs on the sampler's thread, which rests with the loop."""
         meter = self._meter
         if now < meter.next_start or now - meter.frame_start < _LEAST_INTERVAL:
             return max(now, meter.next_start) + _INTERVAL

@@ -59,7 +59,7 @@ class Profiler:
 
     @contextmanager
     def interlude(self) -> Iterator[None]:
-        """With the GPU idle, in the middle of a frame: the block is no part of any section."""
+        """Leave the block out of every section. The GPU must be idle."""
         was_timing = self._timing
         self._timing = False
         started = self._clock()

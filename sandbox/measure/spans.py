@@ -72,7 +72,7 @@ PRESENT = Label("pass", "present")
 
 @dataclass(slots=True)
 class Span:
-    """Its times include those of the spans inside it."""
+    """A timed part of a frame. Its times include those of the spans inside it."""
 
     label: Label
     start: float  # from the first frame's start, once it is in a record
@@ -167,6 +167,6 @@ def doing(name: str, kind: Kind = "work") -> AbstractContextManager[None]:
 
 
 def was_doing(name: str, since: float) -> None:
-    """The same after the fact, for what is too frequent to be worth a `with`."""
+    """Name a cause after the fact, for what is too frequent to be worth a `with`."""
     if _log:
         _log.add(Label("work", name), since)

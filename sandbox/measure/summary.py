@@ -175,7 +175,7 @@ class RunSummary:
             self._judge(self._first.pop(), self.overall().median)
 
     def _judge(self, record: FrameRecord, usual: float) -> None:
-        """By the rule that `report` has for a capture, so that the two agree."""
+        """Tell a hitch by the rule that `report` has for a capture, so that the two agree."""
         if lost := time_lost(record.visible_time, usual):
             cause = record.cause or Cause(UNKNOWN if record.index else FIRST_FRAME, lost)
             self.causes.add(cause.key, cause.name, lost)

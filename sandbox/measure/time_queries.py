@@ -126,7 +126,7 @@ class NestedQuery:
 
     @property
     def elapsed(self) -> int:
-        """In nanoseconds."""
+        """The query's time in nanoseconds."""
         return round(self._wait_for(self._reading.seconds) * 1e9)
 
 

@@ -19,7 +19,7 @@ class Reading(Protocol):
     """The GPU time of a stretch of commands."""
 
     def seconds(self) -> float | None:
-        """None if it is not known."""
+        """The GPU time, or None if it is not known."""
 
 
 class GpuTimer(ABC):
@@ -49,14 +49,14 @@ class GpuTimer(ABC):
 
     @abstractmethod
     def end_frame(self) -> Reading | None:
-        """None if there is no GPU time to be had."""
+        """End the frame's timing. It gives None if there is no GPU time to be had."""
 
     @abstractmethod
     def catch_up(self, synced: bool) -> None:
         """Wait until the next frame may start. `synced`: the swap waits for the screen."""
 
     def paused(self) -> AbstractContextManager[None]:
-        """With the GPU idle: what the block draws is in no reading."""
+        """Leave what the block draws out of every time. The GPU must be idle."""
         return nullcontext()
 
     def fallback(self) -> "GpuTimer":
@@ -142,7 +142,7 @@ class WaitTimer(GpuTimer):
 
 
 class FinishTimer(WaitTimer):
-    """For a context of ours, whose own waits through moderngl count too."""
+    """Times by glFinish in a context of ours, whose waits through moderngl count too."""
 
     def __init__(self, ctx: moderngl.Context, clocks: Clocks) -> None:
         rendering = rendering_clock(driver_of(ctx), clocks)
@@ -161,7 +161,7 @@ class FinishTimer(WaitTimer):
 
 
 class BlindTimer(FinishTimer):
-    """For a driver on which no amount of work takes any time. It gives no GPU time."""
+    """Gives no GPU time. It is for a driver on which no work takes any time."""
 
     method = "none"
 

@@ -41,7 +41,7 @@ class Growth(NamedTuple):
 
 @dataclass
 class _Period:
-    """Its times are sums. Its objects and its memory are as they stood at its end."""
+    """A stretch of a run. Times are sums; objects and memory are as at its end."""
 
     seconds: float
     frames: int
@@ -99,7 +99,7 @@ class Trends:
         return self._by_line(lambda period: period.busy)
 
     def waits(self) -> list[LineCost]:
-        """The same by the time in which they stood still, as in a limiter."""
+        """The lines in which the program stood still, as in a limiter, by their time."""
         return self._by_line(lambda period: period.waiting)
 
     def growth(self) -> list[Growth]:

@@ -74,7 +74,7 @@ class Frame:
 
     @property
     def delta(self) -> float:
-        """By how much it moves scene time."""
+        """By how much the frame moves scene time."""
         return sum(update.delta for update in self.updates)
 
     def each_update(self, time: TimeSource) -> Iterator[Update]:

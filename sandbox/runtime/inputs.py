@@ -7,7 +7,7 @@ from sandbox.scene.saved_params import mention_saved, params_file, read_saved, r
 
 
 def inputs_of(scene: Path, settings: Settings) -> dict[str, str]:
-    """For results to record."""
+    """The scene's inputs, for results to record."""
     if settings.replay:
         return {"replay": settings.replay.name}
     return {"params_file": params_file(scene).name} if read_saved(scene) or read_view(scene) else {}

@@ -149,7 +149,7 @@ class SceneInstance:
             self._run_updates(frame)
 
     def take_new_code(self) -> None:
-        """Its functions have been changed in place."""
+        """Check and plan afresh, since the scene's functions have changed in place."""
         self._checks_keys = True
         self.painter.forget_plan()
 
@@ -157,7 +157,7 @@ class SceneInstance:
         check_running(self.stage, self._file.suspects, str(self._file.path))
 
     def _update_checking_keys(self, frame: Frame) -> None:
-        """Only once, since it is slower. The source does not show the keys of a table."""
+        """Update and check each key that is asked for. That is slower, so it is done once."""
         self._checks_keys = False
         stage = self.stage
         stage.keys = CheckedKeys(stage.input.keys)
@@ -204,7 +204,7 @@ class SceneInstance:
         self._free_garbage()
 
     def draw_unseen(self, frame: Frame) -> bool:
-        """For a frame that nobody will look at. Returns whether its pixels were made.
+        """Draw a frame that nobody will look at. Returns whether its pixels were made.
 
         The drawing hooks still run, since they may move the scene on. The pixels are left out
         unless the scene has some way to read them, which its first frame is likely to show.

@@ -201,7 +201,7 @@ class FrameLoop:
         self._start_again(Idle)
 
     def _start_again(self, why: Callable[[float], Event]) -> None:
-        """After a wait that has taken in input to its end."""
+        """Begin timing afresh, after a wait that has taken in input to its end."""
         self._polled = self._clock()
         self._meter.leave_out_so_far(why)
         self._timeline.time.resync()

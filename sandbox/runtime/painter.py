@@ -28,7 +28,7 @@ _PREPARING_SIZE = (20, 14)  # Never a power of two, at any level: drivers compil
 
 
 class _Values:
-    """For the automatic uniforms, as they stand at each draw, also one in `update`."""
+    """The automatic uniforms' values as they stand at each draw, also one in `update`."""
 
     def __init__(self, scene: Scene, stage: Stage) -> None:
         self._scene = scene
@@ -78,7 +78,7 @@ class ScenePainter:
 
     @property
     def passes(self) -> list[Pass]:
-        """Those of the last frame."""
+        """The passes of the last frame."""
         return self._plan
 
     def look_at(self, quality: Quality) -> Look:
@@ -122,7 +122,7 @@ class ScenePainter:
         self._planned_for = None
 
     def paint_text_alone(self) -> None:
-        """That of the last frame, on a screen that is cleared to nothing."""
+        """Draw the last frame's text on a screen that is cleared to nothing."""
         stage = self._stage
         self._display.screen.use()
         self._display.screen.clear()

@@ -83,7 +83,7 @@ _decode = msgspec.json.Decoder(list[_StoredFrame] | _Files).decode
 
 
 def digest_of(path: Path) -> str:
-    """The same for either kind of line ending. Empty if there is no such file."""
+    """A file's digest, whatever its line endings. Empty if there is no such file."""
     digest = hashlib.sha256()
     try:
         with path.open("rb") as file:
@@ -179,7 +179,7 @@ class Recording:
         return _opening_frame(self.header)
 
     def pictures(self) -> Iterator[list[Frame]]:
-        """For each, the frames up to it. There is at least one."""
+        """Yield the frames up to each picture. There is at least one picture."""
         frames_of: Callable[[bytes, Frame], list[Frame]]
         frames_of = frames_of_format_1 if self.header.format_version == 1 else _frames_of
         last = self.opening
@@ -210,7 +210,7 @@ class Recording:
         return Length(pictures, seconds)
 
     def digests(self) -> dict[str, list[str]]:
-        """For each file that the scene read, those that it had during the run, in order."""
+        """The digests that each of the scene's files had during the run, in order."""
         found: dict[str, list[str]] = {}
         for _, line in self._lines():
             if line.startswith(b"{"):
@@ -223,7 +223,7 @@ class Recording:
         return found
 
     def _lines(self) -> Iterator[tuple[int, bytes]]:
-        """Those after the header that hold something, with their numbers."""
+        """The lines after the header that hold something, with their numbers."""
         with self._opened() as file:
             header_number, _ = _first_line(file)
             for number, line in enumerate(file, header_number + 1):

@@ -44,7 +44,7 @@ class _Advance(_Call, tag="advance"):
 
 
 class _Draw(_Call, tag="draw"):
-    """Of the advance before it. Only the last of a line is drawn without one."""
+    """A draw of the advance before it. A line's last advance is drawn without one."""
 
 
 class _Param(_Call, tag="param"):

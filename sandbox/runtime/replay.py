@@ -101,7 +101,7 @@ class Replay:
 
     @property
     def usual_frame_time(self) -> float:
-        """Of the last few frames, as they were recorded."""
+        """The usual time of the last few frames, as they were recorded."""
         return median(self._recent or [STEP]) or STEP
 
     def has_frame_by(self, seconds: float) -> bool:

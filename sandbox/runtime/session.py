@@ -225,7 +225,7 @@ class Session:
         self.fixed_clock = FixedClock(self.timeline, self.present, step)
 
     def load_again(self) -> None:
-        """Before it has started: take the file as it is now."""
+        """Load the scene's file as it is now. The session must not have started."""
         self._before_loading.restore()
         self._first_file: SceneFile = self._first_file.loaded_again()
         self._first_file.modules.activate()
@@ -243,7 +243,7 @@ class Session:
         self.timeline.seek(track, seconds, report)
 
     def seek_start(self, seconds: float) -> None:
-        """As `seek`, for the `--at` of a measurement, which must not be of some other moment."""
+        """Seek to the `--at` of a measurement, which must not be of some other moment."""
         self.check_start(seconds)
         self.seek(seconds)
 
@@ -257,7 +257,7 @@ class Session:
         self.timeline.play((self.replay or self.fixed_clock).rewinding())
 
     def set_params(self, values: Mapping[str, Value | None]) -> None:
-        """None gives one back its default. Those that `setup` read take effect with `set_up`."""
+        """Set parameters; None restores a default. Those that `setup` read need `set_up`."""
         self.timeline.play(replace(self.present.between_frames(), params=values))
 
     def set_up(self, how: SetUp) -> None:
@@ -281,7 +281,7 @@ class Session:
     def drawing_in_slices(
         self, progress: Callable[[float], None] = lambda share: None
     ) -> Iterator[None]:
-        """For pictures that are not timed. `progress` gets the share of a frame that is drawn."""
+        """Slice pictures that are not timed. `progress` gets the share that is drawn."""
         slicer = self.renderer.slicer
         slicer.start(lambda: progress(slicer.progress), _UNWATCHED_SLICE)
         try:
@@ -302,7 +302,7 @@ class Session:
         self.timeline.draw()
 
     def picture(self) -> Image.Image:
-        """Of the last frame."""
+        """The picture of the last frame."""
         self.warm_up()
         self.check_drawing()
         return self.display.read()
@@ -319,7 +319,7 @@ class Session:
         hooks: FrameHooks | None = None,
         pacer: Pacer | None = None,
     ) -> FrameLoop:
-        """Its frames come from the replay or else the fixed clock, unless a `source` is given."""
+        """Make a frame loop on `source`, or else on the replay or the fixed clock."""
         return FrameLoop(
             self._equipment,
             self.errors,
@@ -340,7 +340,7 @@ class Session:
     def measure(
         self, records: Iterable[FrameRecord], capture: Path
     ) -> Generator[FrameRecord, None, None]:
-        """The same with every pass timed, and written to a capture."""
+        """Yield the records with every pass timed, and write them to a capture."""
         from sandbox.measure.analysis.capture_writer import (
             CaptureWriter,
         )  # late, for the sake of the start

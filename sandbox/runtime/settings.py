@@ -33,7 +33,7 @@ LevelName = Literal["minimum", "low", "medium", "high", "ultra"]
 
 
 class SceneOptions(TypedDict, total=False):
-    """Those that a script may give to every way of running a scene."""
+    """The options that a script may give to every way of running a scene."""
 
     size: Size | str | None
     quality: LevelName | Literal["auto"] | None
@@ -120,7 +120,7 @@ class Settings:
 
     @classmethod
     def given(cls, usual_quality: str = "auto", /, **options: Any) -> Self:
-        """From the options that a user named. A replay has its own size and quality levels."""
+        """Make settings from a user's options. A replay has its own size and quality."""
         options = {
             name: _converted(name, value) for name, value in options.items() if value is not None
         }

@@ -18,7 +18,7 @@ _LONGEST_STANDSTILL = 10.0  # A seek gives up on a scene that keeps its own time
 
 class Source(Protocol):
     def next_frames(self) -> Iterable[Frame]:
-        """Those up to the next picture."""
+        """The frames up to the next picture."""
 
 
 class Present:

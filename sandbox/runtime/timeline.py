@@ -139,7 +139,7 @@ class Timeline:
             self.drawing = Drawing.DUE
 
     def look_from(self, view: CameraMoves) -> None:
-        """After a seek, which has played the camera's past moves: take the user's present view."""
+        """Take the user's present view, after a seek has played the camera's past moves."""
         if view != self.instance.stage.camera.moves:
             self.play(replace(self.frame.afterwards(), view=view))
 
@@ -325,7 +325,7 @@ class Timeline:
             self._make_up_history(frame.afterwards())
 
     def _make_up_history(self, conditions: Frame) -> None:
-        """None was kept while the scene had no state. Even steps stand in for that time."""
+        """Fill in even steps for the time in which the scene had no state, and so no history."""
         count = min(MOST_FRAMES, int(self.time.elapsed / STEP) + 1)
         steps = [self.time.elapsed / count] * count
         for seconds in 0.0, *steps:  # As in any run, the first frame has no step.

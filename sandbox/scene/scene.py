@@ -301,7 +301,7 @@ class Scene:
     def text(
         self, string: object, position: ArrayLike, size: float = 28, color: ArrayLike = 1.0
     ) -> None:
-        """For this frame, centred on a point of the screen (0 to 1, as the mouse) or of the world.
+        """Show text for this frame, centred on a point of the screen (0 to 1) or of the world.
 
         `size` is in pixels of a picture 720 high.
         """

@@ -37,7 +37,7 @@ class LateStart:
         self._aim = None
 
     def start(self, earliest: float, period: float) -> float:
-        """For the first refresh that a frame begun at `earliest` can make."""
+        """When to start, for the first refresh that a frame begun at `earliest` can make."""
         lead = nlargest(2, self._work)[-1] + self._reserve  # The longest may be a lone hitch.
         if self._refresh is None or lead >= period:
             return earliest

@@ -61,7 +61,7 @@ class Pacer:
         self.resync()
 
     def follow_screen(self, period: float | None) -> None:
-        """After `configure`. `period` is the screen's, if swaps wait for it."""
+        """Take the screen's `period`, if swaps wait for it. Call this after `configure`."""
         self.period = max(period or 0, 1 / self.rate) if self.rate else period
         self.starts_late = self.mode == "latency" and period is not None
         self._screen_period = period or 0.0
@@ -83,7 +83,7 @@ class Pacer:
         return max(self._ideal_start, frame_start + SHORTEST_INTERVAL / self.rate)
 
     def late_deadline(self, deadline: float, work: float) -> float:
-        """If it `starts_late`, just after the swap's wait. The frame took `work` until its swap."""
+        """The late start, asked for just after the swap's wait. The frame took `work`."""
         now = self._clock()
         earliest = max(now, deadline)
         self._late_start.add(work, now, self._screen_period)

@@ -106,7 +106,7 @@ class SliceSize(Protocol):
 
 
 class CpuSliceSize:
-    """For a software renderer, on which a slice takes as long as its pixels do together.
+    """Sizes slices for a software renderer, on which their time goes by their pixels.
 
     It starts at the least, since the cost is unknown. A slice may always take a few times as long
     as the least one does, so that the overhead stays small.

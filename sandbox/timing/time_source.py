@@ -123,7 +123,7 @@ class TimeSource:
         return self.unscaled_delta
 
     def next_update(self, seconds: float) -> Update:
-        """For unscaled `seconds`, with no limit, as the speed and the pause now stand."""
+        """The update for unscaled `seconds`, with no limit, at the present speed."""
         if self.paused:
             seconds = self._single_step
         self._single_step = 0.0
@@ -131,7 +131,7 @@ class TimeSource:
         return Update(seconds, self._scale, paused, self.real_delta, self.unscaled_delta)
 
     def fixed_clock_update(self, seconds: float) -> Update:
-        """The same with no clock to read: take it that `seconds` have passed."""
+        """The next update where there is no clock to read: `seconds` have passed."""
         self.real_delta = seconds
         self.unscaled_delta = seconds
         return self.next_update(seconds)

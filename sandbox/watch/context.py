@@ -45,7 +45,7 @@ class ForeignContext:
         return self._mark is None or bool(self.gl.glIsQuery(self._mark))
 
     def give_up(self) -> None:
-        """From now on it is never current, so nothing calls into its driver."""
+        """Treat the context as never current again, so that nothing calls into its driver."""
         self._current_handle = lambda: None
 
     def _string(self, name: int) -> str:

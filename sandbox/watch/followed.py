@@ -145,7 +145,7 @@ class FollowedWindow:
                 self._leave_out_idling()
 
     def leave_out_event_loop(self) -> None:
-        """Where its waits cannot be seen, as in Qt: if it has stood still there for long."""
+        """Leave out a long standstill in an event loop whose waits are hidden, as Qt's are."""
         waited = self._clock() - self._mark
         if waited <= _IDLE:
             return

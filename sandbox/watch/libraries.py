@@ -20,7 +20,7 @@ _LONGEST_TICK = 0.02  # A wait that may be longer can be idling.
 
 class Listener(Protocol):
     def swap(self, surface: Surface, swap: Callable[[], T] | None) -> T | None:
-        """With no `swap`, the library makes its own later."""
+        """Hear of a swap and make it. With no `swap`, the library makes its own later."""
 
     def wait_for_events(self, wait: Callable[[], T], wake: Callable[[], object]) -> T:
         """`wake` ends the wait, from any thread."""
@@ -204,7 +204,7 @@ def _pyglet_surface(window: Any) -> Surface:
 
 
 def _close_pyglet() -> None:
-    """Not at once, since the program is in the middle of drawing."""
+    """Close a pyglet window later, since the program is in the middle of drawing."""
     app = import_module("pyglet.app")
     for window in list(app.windows):
         if app.event_loop.is_running:

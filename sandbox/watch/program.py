@@ -77,7 +77,7 @@ def _run_as_main(module: str, alter_argv: bool = True) -> None:
 
 
 def _start_path_with(folder: Path) -> None:
-    """In place of our own first entry. A module there hides one that only we have imported."""
+    """Replace our first entry of `sys.path`. A module there hides one that we imported."""
     if sys.flags.safe_path:  # Python has then added no entry of ours.
         sys.path.insert(0, str(folder))
     else:

@@ -153,7 +153,7 @@ class RunningProgram(Subject):
             context.waiting_gl.glFinish()
 
     def picture(self) -> np.ndarray:
-        """Of the next frame. It is one black pixel if that cannot be read."""
+        """The next frame's picture. It is one black pixel if that cannot be read."""
         pictures = self._pixels = []
         self.frames(1)
         self._pixels = None

@@ -156,7 +156,7 @@ class StateOf:
         return KeptState(gl, (), pack)
 
     def for_reading_queries(self) -> KeptState:
-        """With a buffer bound for them, results would go there."""
+        """Unbind any query buffer in the block, or the results would go there."""
         settings = []
         if self._version >= (4, 4):
             bind = partial(self._gl.glBindBuffer, _QUERY_BUFFER)
@@ -164,7 +164,7 @@ class StateOf:
         return KeptState(self._gl, (), settings)
 
     def for_moderngl(self) -> KeptState:
-        """For all that the HUD does through moderngl, from adopting the context on."""
+        """Keep the program's state around all that the HUD does through moderngl."""
         gl = self._gl
         switches = [*self._spoilers(), *_SET_BY_MODERNGL]
         if self._version >= (4, 3):

@@ -70,7 +70,7 @@ class TimeLimit:
             sys.exit(0)
 
     def _keep_time(self) -> None:
-        """For a program that is not drawing."""
+        """Watch the limit from another thread, for a program that is not drawing."""
         while True:
             time.sleep(_LOOK_EVERY)
             if time.perf_counter() < self._end:

@@ -39,7 +39,7 @@ def _wait_timer(context: ForeignContext, clocks: Clocks) -> WaitTimer:
 
 
 class NoTimer(GpuTimer):
-    """For a program that draws without OpenGL, or whose timestamps have proved false."""
+    """Gives no GPU time: the program has no OpenGL, or its timestamps proved false."""
 
     method = "none"
     overlaps_cpu = False

@@ -197,13 +197,13 @@ class Watcher:
         self._sum_up()
 
     def figures(self) -> dict[str, Any]:
-        """Those of the frames so far."""
+        """The figures of the frames so far."""
         if not (self._last_followed and self._summary.by_level):
             return {"frames": 0}
         return figures_of(self._summary.overall(), self._mean, self._last_followed.trends)
 
     def say(self, message: str) -> None:
-        """Once."""
+        """Log a message, unless it has been logged before."""
         if message not in self._said:
             self._said.add(message)
             _print(printable(f"sandbox: {message}"))
@@ -357,7 +357,7 @@ class Watcher:
         return self._overlays[context]
 
     def _free_overlays(self) -> None:
-        """Those of other contexts go when those do."""
+        """Free this context's overlays. Those of other contexts go when those do."""
         self._leave_window()
         for context, overlay in self._overlays.items():
             if overlay and context.is_current():

@@ -107,7 +107,7 @@ class _Steps:
 
 
 def _with_rows(past: Floats | None, like: Floats) -> Floats:
-    """Those past values, cut or padded with zeros to the shape of `like`."""
+    """The past values, cut or padded with zeros to the shape of `like`."""
     if past is not None and past.shape == like.shape:
         return past
     rows = np.zeros_like(like)

@@ -113,7 +113,7 @@ class Item(ABC):
 
     @property
     def uniforms(self) -> dict[str, Any]:
-        """Its own values for its shader's uniforms. An item that has any is drawn on its own."""
+        """The item's own values for its shader's uniforms. With any, it is drawn on its own."""
         if self.material.uniforms is None:
             self.uniforms = {}
         return self.material.uniforms  # type: ignore[return-value]

@@ -60,7 +60,7 @@ class Sound:
         return self._length
 
     def position(self, seconds: float) -> float:
-        """Where it is at that scene time, as it loops."""
+        """The place in the sound at that scene time. The sound loops."""
         self._wait_for(round(seconds * SAMPLE_RATE) + 1)
         return seconds % (self._length / SAMPLE_RATE) if self._length else seconds
 

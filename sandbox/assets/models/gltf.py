@@ -35,7 +35,7 @@ class _BoundSubmesh(NamedTuple):
         return np.full((count, 4), self.bones[0]), np.tile(np.array([1, 0, 0, 0], "f4"), (count, 1))
 
     def stored(self, with_tangents: bool) -> Floats:
-        """Its positions, normals and perhaps tangents, side by side as a rig holds them."""
+        """The primitive's positions, normals and perhaps tangents, as a rig holds them."""
         vertices = self.submesh.vertices
         count = len(vertices["positions"])
         columns = [vertices["positions"], vertices.get("normals", np.zeros((count, 3)))]

@@ -12,7 +12,7 @@ from sandbox.runtime.settings import LIVE_OPTIONS, RunOptions, Settings, check_o
 
 
 def run(scene: SceneLike, **options: Unpack[RunOptions]) -> None:
-    """As `sandbox SCENE` does. `scene` is a class, a name or a path.
+    """Run a scene as `sandbox SCENE` does. `scene` is a class, a name or a path.
 
     `options` are the command line's: `size=(w, h)`, `quality=`, `vsync=`, `params={...}` and so on.
     An error is printed, and raises SystemExit.

@@ -202,7 +202,7 @@ class ScriptSession(Generic[SceneT]):
         self._give_input([Key(0.0, name, "press") for name in wanted - held] + releases)
 
     def move_mouse(self, to: Point | None = None, *, by: Point = (0.0, 0.0)) -> None:
-        """In the next frame: `to` a point from 0 to 1, or `by` pixels to the right and up.
+        """Move the mouse in the next frame, `to` a point (0 to 1) or `by` pixels right and up.
 
         A captured mouse stays where it is, and the scene sees only its motion.
         """
@@ -226,7 +226,7 @@ class ScriptSession(Generic[SceneT]):
         self._session.present.input.after_next_frame(Button(0.0, button, False))
 
     def hold_buttons(self, *buttons: MouseButton) -> None:
-        """As `hold`, for the mouse's buttons."""
+        """Keep these mouse buttons down until the next call."""
         _check_buttons(buttons)
         held = self._session.present.input.mouse.buttons
         changed = sorted(held ^ set(buttons))

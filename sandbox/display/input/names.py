@@ -29,7 +29,7 @@ class Names(set[str]):
 
 
 class FrozenNames(frozenset[str]):
-    """The same, unchangeable."""
+    """A set of key or button names that cannot be changed."""
 
     def __iter__(self) -> Iterator[str]:
         return iter(sorted(super().__iter__(), key=str))

@@ -60,7 +60,7 @@ class Snapshot:
     is_freed: bool = False
 
     def at_rest(self) -> "Snapshot":
-        """As it is a frame later. If that is no different, it is this very object."""
+        """The state one frame later. If that is no different, it is this very object."""
         has_moved = self.wheel or any(self.drag) or any(self.motion)
         if not (self.pressed or self.released or self.clicked or has_moved):
             return self
@@ -93,7 +93,7 @@ class InputState:
 
     @property
     def was_clicked(self) -> bool:
-        """In this frame. `mouse.clicked` is over once its first update is."""
+        """Whether this frame had a click. `mouse.clicked` ends with the first update."""
         return self._snapshot.clicked
 
     def handle(self, event: InputEvent) -> bool:

@@ -38,7 +38,7 @@ _WRITES_MEMORY = ("imageStore", "imageAtomic", "atomic")
 
 
 class CannotInstrumentError(InputError):
-    """Its message says why the shader cannot be looked into."""
+    """The shader cannot be instrumented. The message says why."""
 
 
 class ParsedShader:

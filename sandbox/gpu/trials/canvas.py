@@ -65,7 +65,7 @@ def set_uniform(cover: moderngl.VertexArray, name: str, value: int) -> None:
 
 
 def floats_of(target: moderngl.Framebuffer) -> np.ndarray:
-    """By row from the bottom, column and component."""
+    """A target's values, by row from the bottom, column and component."""
     width, height = target.size
     values = np.zeros((height, width, 4), "f4")  # A driver that draws nothing may write nothing.
     target.read_into(values, components=4, dtype="f4")

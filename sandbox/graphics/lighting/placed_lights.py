@@ -49,7 +49,7 @@ class PlacedLight:
         return math.dist(self.position, eye) - (self.light.range or 0)
 
     def shadow_camera(self, view: ShadowView) -> Camera:
-        """Only the kinds for which `Light.shadow` can be set have one."""
+        """The camera of the shadow map. Only the kinds of light that cast one have it."""
         raise NotImplementedError
 
 

@@ -96,7 +96,7 @@ class Gl(Functions):
         return list(mask)
 
     def color_masks(self, is_on: bool) -> list[Setting]:
-        """Each draw buffer has its own."""
+        """Settings that turn the colour mask of each draw buffer on or off."""
         return [
             Setting(partial(self.color_mask, n), partial(self.glColorMaski, n), [int(is_on)] * 4)
             for n in range(8)

@@ -43,7 +43,7 @@ class DrawLine:
 
 
 def findings_of(lines: Sequence[DrawLine], flow: Flow, frames: int) -> Iterator[Finding]:
-    """In the order of drawing, so that a cause comes before what follows from it."""
+    """List findings in the order of drawing, so that a cause comes before its effects."""
     empty: set[Hashable] = set()
     for line in lines:
         if len(line.draws) < frames or line.is_left_alone:
@@ -78,7 +78,7 @@ def _loss_of(line: DrawLine, frames: int) -> Loss | None:
 
 
 def _unseen(line: DrawLine, flow: Flow) -> Loss | None:
-    """Only the last of a chain is named, since the others did reach it."""
+    """Find the targets that are never shown. Only the last of a chain is named."""
     if line in flow.shown or line in flow.used or not flow.is_known:
         return None
     if line.is_masked and not line.is_seen:

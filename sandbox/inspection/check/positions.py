@@ -40,7 +40,7 @@ def is_one_point(positions: np.ndarray) -> bool:
 
 
 def format_range(values: np.ndarray) -> str:
-    """With as many figures as it takes to tell the ends from 1, where the view ends."""
+    """Format a range with enough figures to tell its ends from 1, where the view ends."""
     ends = float(values.min()), float(values.max())
     digits = next(
         (n for n in range(3, 8) if all(abs(float(f"{e:.{n}g}")) != 1 or abs(e) == 1 for e in ends)),

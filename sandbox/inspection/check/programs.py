@@ -86,14 +86,14 @@ class LinkedProgram:
 
     @cached_property
     def uniforms(self) -> list[Variable]:
-        """Those of a block are left out."""
+        """The program's uniforms, without those of a block."""
         return [
             each for each in self._active(_ACTIVE_UNIFORMS, "Uniform") if each.kind not in _DOUBLES
         ]
 
     @cached_property
     def numbers(self) -> list[Variable]:
-        """Its uniforms that are no samplers or images."""
+        """The program's uniforms that are no samplers or images."""
         return [each for each in self.uniforms if each.kind in _NUMBERS]
 
     def read(self, uniform: Variable) -> np.ndarray:

@@ -62,7 +62,7 @@ class Target:
 
 
 def bound_target(gl: Gl, is_read: bool = False) -> Target:
-    """For drawing, it has only the colour images that are drawn to."""
+    """The bound target. For drawing, it has only the colour images that are drawn to."""
     which = READ_FRAMEBUFFER if is_read else DRAW_FRAMEBUFFER
     name = gl.integer(READ_BINDING if is_read else DRAW_FRAMEBUFFER_BINDING)
     buffers = [_COLOR0 + n if is_read else gl.integer(_DRAW_BUFFER0 + n) for n in range(8)]
@@ -82,7 +82,7 @@ def bound_target(gl: Gl, is_read: bool = False) -> Target:
 
 
 def size_of(gl: Gl, target: Target, window: Size) -> Size:
-    """That of the window also stands in for an image that is no plain 2D one."""
+    """A target's size. The window's stands in for an image that is no plain 2D one."""
     kind, name = next(iter([*target.colors, *target.depths]), WINDOW)
     if kind == RENDERBUFFER:
         bind = partial(gl.glBindRenderbuffer, RENDERBUFFER)

@@ -73,7 +73,7 @@ def _loss(words: str) -> Loss:
 
 
 def _attributes(gl: Gl, program: LinkedProgram) -> list[_Attribute]:
-    """Those that come from a buffer."""
+    """The program's attributes that come from a buffer."""
     found = []
     for name, _, location in program.attributes:
         fields = [gl.ask("glGetVertexAttribiv", location, field) for field in _FIELDS]

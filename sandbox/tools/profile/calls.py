@@ -179,7 +179,7 @@ class _CallTimer:
 
 
 def _bytes_of(data: Any, size: int) -> bytes | None:
-    """None if they cannot be had safely."""
+    """The bytes of an upload, or None if they cannot be had safely."""
     if isinstance(data, ctypes.c_void_p | ctypes._Pointer):
         address = ctypes.cast(data, ctypes.c_void_p).value or 0
         # A small one may be an offset into a buffer.

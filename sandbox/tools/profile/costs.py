@@ -77,7 +77,7 @@ def section_costs(records: Sequence[FrameRecord]) -> list[Cost]:
 
 
 def median_of(times: Iterable[float | None]) -> float | None:
-    """Of those that are known."""
+    """The median of the values that are known."""
     known = [time for time in times if time is not None]
     return median(known) if known else None
 

@@ -20,7 +20,7 @@ _LEAST_BYTES = 1024  # that a line keeps in each frame
 
 
 def growth_in(subject: Subject, seconds: float) -> list[Growth]:
-    """Its rates are by the subject's own clock."""
+    """Find what grows in so many seconds. Rates are by the subject's own clock."""
     sampler = subject.sampler(lambda now: now + _SAMPLE_EVERY, _SAMPLE_EVERY)
     trends = Trends(sampler.samples, LOG.ledger, STEP)
     frames = 0

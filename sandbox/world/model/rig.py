@@ -31,7 +31,7 @@ class Skeleton:
     inverse_binds: Floats
 
     def bones(self, pose: Pose) -> Floats:
-        """Each one's matrix, from the space of the vertices as they are stored to the model's.
+        """Each bone's matrix, from the space of the stored vertices to the model's.
 
         For a pose of several moments, it is bones x moments x 4 x 4.
         """
