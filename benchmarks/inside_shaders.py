@@ -12,7 +12,7 @@ import numpy as np
 from benchmarks.harness import SANDBOX, print_table, run
 from benchmarks.public_shaders import as_file, each_result, frame_time, single_tab, started
 from sandbox.errors import SandboxError
-from sandbox.glsl.instrumentation.counters import Counters
+from sandbox.glsl.instrumentation.counters import RunCounters
 from sandbox.glsl.instrumentation.stopwatches import with_stopwatches
 from sandbox.glsl.instrumentation.values import variables_at
 from sandbox.glsl.parsing.syntax import BlockStatement, Declaration, Evaluation
@@ -120,7 +120,7 @@ def _is_read(path: Path) -> bool | None:
     except SandboxError:
         return None
     try:
-        return all(Counters(subject.code, "cpu").lines for subject in subjects)
+        return all(RunCounters(subject.code, "cpu").lines for subject in subjects)
     except SandboxError as error:
         print(error)
         return False
@@ -148,7 +148,7 @@ def _change(session: Session, plain: np.ndarray, kind: int) -> float:
     subject = shaders_of(SceneSubject(session))[-1]
     sample = PixelSample(0, 0)
     try:
-        counters = Counters(subject.code, "cpu")
+        counters = RunCounters(subject.code, "cpu")
         instrument: Instrument
         if kind == 0:
             instrument = Sums(subject, counters.lines, counters.count, sample)

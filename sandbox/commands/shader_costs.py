@@ -9,12 +9,17 @@ from rich.text import Text
 
 from sandbox.commands.printing import place_figures, print_top
 from sandbox.glsl.source import Place
-from sandbox.inspection.shader_costs import LineCost, LoopCost, ShaderCosts, ShaderFunctionCost
+from sandbox.inspection.shader_costs import (
+    LoopCost,
+    ShaderCosts,
+    ShaderFunctionCost,
+    ShaderLineCost,
+)
 from sandbox.inspection.shaders import File, source_of
 from sandbox.measure.analysis.report_page import format_figure
 from sandbox.streams import printable
 
-_Cost = LineCost | ShaderFunctionCost | LoopCost
+_Cost = ShaderLineCost | ShaderFunctionCost | LoopCost
 
 _MOST_FUNCTIONS = 15
 _MOST_ROWS = 8
@@ -88,7 +93,7 @@ def _method_in_words(shader: ShaderCosts) -> str:
     return words
 
 
-def _margin(cost: LineCost | None) -> Text:
+def _margin(cost: ShaderLineCost | None) -> Text:
     if cost is None:
         return Text(" " * (_BAR_WIDTH + 22))
     own = _percent(cost.share)

@@ -239,7 +239,7 @@ def _ladder(session: Session, options: Namespace, progress: Progress) -> Report:
     ]
     if not levels:
         return figures, [*text, "None of the governor's knobs saves time."]
-    text += ["The governor's ladder, each rung with those above it:", ""]
+    text += ["The governor's ladder, each step with those above it:", ""]
     width = max(len(f"{level['name']} {level['to']}") for level in levels)
     text.append(f"{'':{width}}  {'ms':>8}  {'saves':>5}  FLIP error")
     for level in levels:

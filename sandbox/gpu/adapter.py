@@ -80,7 +80,7 @@ _USING: Methods = {
 }
 
 
-class Watcher(Protocol):
+class ContextListener(Protocol):
     """Hears of the moderngl calls that give the GPU work or wait for it, whoever makes them."""
 
     def before_work(self) -> None: ...
@@ -114,13 +114,13 @@ class Guard(Protocol):
 class _Watched:
     """What a watched context carries."""
 
-    watcher: Watcher
+    watcher: ContextListener
     guard: Guard | None = None
     is_skipped: Callable[[Any], bool] | None = None
     is_read_back: bool = False
 
 
-def watch(ctx: moderngl.Context, watcher: Watcher, work_too: bool) -> None:
+def watch(ctx: moderngl.Context, watcher: ContextListener, work_too: bool) -> None:
     """Replaces the context's earlier watcher. Hearing of work adds 0.3 µs to every draw."""
     _patch_for_all()
     if work_too:

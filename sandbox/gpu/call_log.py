@@ -32,7 +32,7 @@ class LoggedDraw(NamedTuple):
     arguments: tuple[Any, ...] = ()
 
 
-class Origin(NamedTuple):
+class ObjectOrigin(NamedTuple):
     kind: str  # such as "texture"
     site: Site | None
 
@@ -52,7 +52,7 @@ class Ledger:
 
     alive: int = 0
     bytes: int = 0
-    by_origin: dict[Origin, Tally] = field(default_factory=dict)
+    by_origin: dict[ObjectOrigin, Tally] = field(default_factory=dict)
 
 
 @dataclass(slots=True)
@@ -114,7 +114,7 @@ class CallLog:
             return
         if self.on_object:
             self.on_object()
-        origin = Origin(kind, innermost_site(sys._getframe(1)))
+        origin = ObjectOrigin(kind, innermost_site(sys._getframe(1)))
         tally = ledger.by_origin.setdefault(origin, Tally())
         tally.made += 1
         tally.alive += 1

@@ -14,10 +14,10 @@ from typing import TYPE_CHECKING, Literal, TypeVar
 import moderngl
 
 if TYPE_CHECKING:  # Each trial is imported only when it runs, to keep the start quick.
-    from sandbox.gpu.trials.canvas import Canvas, Check
     from sandbox.gpu.trials.clock import ClockCheck
     from sandbox.gpu.trials.pixels import LoopCheck
     from sandbox.gpu.trials.prices import PriceCheck
+    from sandbox.gpu.trials.target import Check, TrialTarget
     from sandbox.gpu.trials.timers import TimerCheck
 
 T = TypeVar("T")
@@ -109,8 +109,8 @@ class Driver:
             return self.picture.text
         return "no amount of work takes any time here" if self.gpu_timing == "none" else None
 
-    def _tried(self, trial: Callable[[Canvas], T]) -> T:
-        from sandbox.gpu.trials.canvas import borrowed_canvas
+    def _tried(self, trial: Callable[[TrialTarget], T]) -> T:
+        from sandbox.gpu.trials.target import borrowed_canvas
 
         assert self._ctx
         with borrowed_canvas(self._ctx) as canvas:

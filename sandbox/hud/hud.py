@@ -12,8 +12,8 @@ from sandbox.hud import notices, timing_panel
 from sandbox.hud.canvas import Area, Box, Canvas, moved
 from sandbox.hud.glyphs import AtlasFullError, Glyphs
 from sandbox.hud.graph import Graph
-from sandbox.hud.history import History
 from sandbox.hud.painter import Layout, Painter
+from sandbox.hud.recent_frames import RecentFrames
 from sandbox.hud.rows import MARGIN
 from sandbox.hud.timing_panel import Status
 from sandbox.measure.events import format_fps
@@ -58,7 +58,7 @@ class Hud:
 
     def set_mode(self, mode: str) -> None:
         self.mode = mode
-        self._history = History()
+        self._history = RecentFrames()
         self._graph = Graph()
         self._due = 0.0
 

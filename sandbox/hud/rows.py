@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from sandbox.hud import palette
 from sandbox.hud.canvas import Canvas, Color
-from sandbox.hud.history import Figures
+from sandbox.hud.recent_frames import Figures
 from sandbox.measure.spans import Label
 
 MARGIN, PADDING, LINE = 10, 10, 17

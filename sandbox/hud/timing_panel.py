@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from sandbox.hud import palette
 from sandbox.hud.canvas import Area, Box, Canvas
 from sandbox.hud.graph import MARK_SHARE
-from sandbox.hud.history import AVERAGE_FRAMES, Figures
+from sandbox.hud.recent_frames import AVERAGE_FRAMES, Figures
 from sandbox.hud.rows import (
     INNER_WIDTH,
     LEFT,

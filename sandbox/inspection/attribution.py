@@ -11,7 +11,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from sandbox.glsl.instrumentation.counters import Call, Counters
+from sandbox.glsl.instrumentation.counters import Call, RunCounters
 from sandbox.glsl.parsing.syntax import BlockStatement, Function, Loop, Statement, SyntaxNode
 from sandbox.inspection.untaken import untaken_runs
 
@@ -39,7 +39,9 @@ class StopwatchTimes:
 class Attribution:
     """Shares a shader's time among its pieces. Each array of times has one for each piece."""
 
-    def __init__(self, counters: Counters, counts: np.ndarray, runs_untaken: bool = False) -> None:
+    def __init__(
+        self, counters: RunCounters, counts: np.ndarray, runs_untaken: bool = False
+    ) -> None:
         """`counts` has the sum of each of the counters' numbers."""
         self._counters = counters
         self._counts = counts

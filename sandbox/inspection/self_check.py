@@ -14,7 +14,7 @@ from sandbox.glsl.dialect import Stages, with_defines
 from sandbox.glsl.source import joined
 from sandbox.glsl.wrap_main import IMAGE_EXTENSIONS
 from sandbox.gpu.driver import Driver
-from sandbox.gpu.trials.canvas import Check
+from sandbox.gpu.trials.target import Check
 from sandbox.graphics.compiler import compile_stages, read_feedback_stages, read_stages
 from sandbox.measure.heat import HeatMap
 from sandbox.runtime.session import Session

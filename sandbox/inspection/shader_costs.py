@@ -9,7 +9,7 @@ from typing import Literal
 
 import numpy as np
 
-from sandbox.glsl.instrumentation.counters import Counters
+from sandbox.glsl.instrumentation.counters import RunCounters
 from sandbox.glsl.parsing.syntax import Function, Loop, Statement
 from sandbox.glsl.rewrite import is_added_loop
 from sandbox.glsl.source import Place
@@ -18,7 +18,7 @@ from sandbox.inspection.attribution import Attribution
 
 
 @dataclass
-class LineCost:
+class ShaderLineCost:
     place: Place
     share: float = 0.0
     share_with_calls: float = 0.0
@@ -61,7 +61,7 @@ class ShaderCosts:
     method: Literal["clock", "counts"] = "counts"
     why_counts: str = ""  # the reason that the clock gave no shares, if it was asked
     why_flat: str = ""  # the reason that every operation has the same price, if it has
-    lines: list[LineCost] = field(default_factory=list)
+    lines: list[ShaderLineCost] = field(default_factory=list)
     functions: list[ShaderFunctionCost] = field(default_factory=list)
     loops: list[LoopCost] = field(default_factory=list)
     problem: str | None = None
@@ -71,7 +71,7 @@ class CostSummary:
     """Adds the pieces up by line, function and loop. Those of our own `main` are left out."""
 
     def __init__(
-        self, counters: Counters, attribution: Attribution, shares: np.ndarray, runs: np.ndarray
+        self, counters: RunCounters, attribution: Attribution, shares: np.ndarray, runs: np.ndarray
     ) -> None:
         """`shares` are the pieces', and `runs` the counters'."""
         self._counters = counters
@@ -82,12 +82,12 @@ class CostSummary:
         self._runs = runs
         self._functions = dict.fromkeys(filter(self._is_listed, counters.code.functions))
 
-    def lines(self) -> list[LineCost]:
-        lines: dict[Place, LineCost] = {}
+    def lines(self) -> list[ShaderLineCost]:
+        lines: dict[Place, ShaderLineCost] = {}
         for n, piece in enumerate(self._counters.pieces):
             if piece.function in self._functions and (self._runs[piece.counter] or self._own[n]):
                 place = Place.of(piece.line)
-                line = lines.setdefault(place, LineCost(place))
+                line = lines.setdefault(place, ShaderLineCost(place))
                 line.share += float(self._own[n])
                 # A line may hold both a function and its call.
                 line.share_with_calls = min(1.0, line.share_with_calls + float(self._with_calls[n]))

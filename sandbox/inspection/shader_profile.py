@@ -5,7 +5,7 @@ from collections.abc import Mapping
 import numpy as np
 
 from sandbox.glsl.instrumentation import stopwatches
-from sandbox.glsl.instrumentation.counters import Counters
+from sandbox.glsl.instrumentation.counters import RunCounters
 from sandbox.glsl.instrumentation.parsed_shader import CannotInstrumentError
 from sandbox.glsl.parsing.syntax import Statement
 from sandbox.gpu.driver import driver_of
@@ -50,7 +50,7 @@ def _measure(
     driver = driver_of(inspected.ctx)
     if not driver.picture.ok:
         raise CannotInstrumentError(driver.picture.text)
-    counters = Counters(inspected.code, driver.prices.price_list)
+    counters = RunCounters(inspected.code, driver.prices.price_list)
     counts = _counted(subject, inspected, counters, gpu_time)
     costs = ShaderCosts(inspected.name, gpu_time)
     attribution = Attribution(counters, counts.in_step)
@@ -73,7 +73,7 @@ def _measure(
 
 
 def _counted(
-    subject: Subject, inspected: InspectedShader, counters: Counters, gpu_time: float
+    subject: Subject, inspected: InspectedShader, counters: RunCounters, gpu_time: float
 ) -> Sums:
     width, height = subject.size
     affordable = width * height * _PLAIN_TIME / max(gpu_time, _PLAIN_TIME)
@@ -89,7 +89,7 @@ def _counted(
 
 
 def _timed(
-    subject: Subject, inspected: InspectedShader, counters: Counters, counts: Sums
+    subject: Subject, inspected: InspectedShader, counters: RunCounters, counts: Sums
 ) -> tuple[Attribution, np.ndarray]:
     """Time each piece by the shader clock. CannotInstrumentError says why that is impossible."""
     driver = driver_of(inspected.ctx)

@@ -4,14 +4,16 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from sandbox.glsl.instrumentation.counters import CodeRegion, Counters
+from sandbox.glsl.instrumentation.counters import CodeRegion, RunCounters
 from sandbox.glsl.instrumentation.folding import Folding
 from sandbox.glsl.parsing.syntax import Function, Loop, SyntaxNode
 
 _MOST_UNROLLED = 32  # iterations. Any other loop ends after one, if no pixel is in it.
 
 
-def untaken_runs(counters: Counters, counts: np.ndarray) -> Iterator[tuple[CodeRegion, np.ndarray]]:
+def untaken_runs(
+    counters: RunCounters, counts: np.ndarray
+) -> Iterator[tuple[CodeRegion, np.ndarray]]:
     """Each region that pixels have passed by, and the runs which that adds to every counter."""
     walk = _Walk(counters, counts)
     for counter, region in enumerate(counters.regions):
@@ -25,7 +27,7 @@ def untaken_runs(counters: Counters, counts: np.ndarray) -> Iterator[tuple[CodeR
 class _Walk:
     """One way through the code, into every branch that the compiler must have kept."""
 
-    def __init__(self, counters: Counters, counts: np.ndarray) -> None:
+    def __init__(self, counters: RunCounters, counts: np.ndarray) -> None:
         self._counters = counters
         self._starts = np.array([region.span.start for region in counters.regions])
         self.repeats = np.ones(len(counters.regions))  # of each, in one call of its function

@@ -98,7 +98,7 @@ class Screen:
         if self._refresh and self._display.synced:
             held = min(record.present_time, record.frame_time - (record.work_time or 0))
             self._refresh.add(interval, held, paces)
-            self._due |= self._refresh.doubted
+            self._due |= self._refresh.is_stale
             record.animation_error = self._animation.of(record, self._refresh.seconds)
         elif self.is_ignored:
             if self._measured.is_a_wait(record.present_time):

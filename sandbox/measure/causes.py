@@ -56,9 +56,9 @@ class Hitch:
         self._ticks = ticks
         self._lost = self._extra(lambda record: record.visible_time)
         computing = self._extra(lambda record: record.thread_time)
-        doubt = 1.5 * ticks.cpu  # The usual figure is rounded too.
-        self._least_computing = computing - doubt
-        self._most_computing = computing + doubt
+        margin = 1.5 * ticks.cpu  # The usual figure is rounded too.
+        self._least_computing = computing - margin
+        self._most_computing = computing + margin
 
     def cause(self) -> Cause:
         record = self._record

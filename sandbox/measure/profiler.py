@@ -31,10 +31,10 @@ class Profiler:
     """Times one frame after another. Between frames, sections are not timed."""
 
     def __init__(self, timer: GpuTimer, clocks: Clocks, keep_method: bool = False) -> None:
-        """Unless `keep_method`, queries that prove false set `doubts_queries`."""
+        """Unless `keep_method`, queries that prove false set `has_false_queries`."""
         self.timer = timer
         self.detailed = False  # Time built-in passes too. Off, nobody would see the figures.
-        self.doubts_queries = False
+        self.has_false_queries = False
         self.totals = 0, 0, 0  # the call log's, at the start of the frame
         self._clock = clocks.now
         self._keep_method = keep_method
@@ -127,7 +127,7 @@ class Profiler:
     def give_up_queries(self) -> None:
         """Between frames."""
         self.timer = self.timer.fallback()
-        self.doubts_queries = False
+        self.has_false_queries = False
 
     @contextmanager
     def _section_in_thread(self, name: str) -> Iterator[None]:
@@ -160,7 +160,7 @@ class Profiler:
             done = frame.done or self._clock()
             possible = check.accepts(gpu, frame.started, done, frame.waited)
             keeps_queries = check.trusted or self._keep_method
-            self.doubts_queries = self.timer.overlaps_cpu and not keeps_queries
+            self.has_false_queries = self.timer.overlaps_cpu and not keeps_queries
             if not possible:
                 return record
             record.work_time = max(record.cpu_time + frame.stalled, gpu)

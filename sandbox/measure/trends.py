@@ -8,7 +8,7 @@ from itertools import pairwise, takewhile
 from typing import Any, NamedTuple
 
 from sandbox.authored import Site
-from sandbox.gpu.call_log import MB, Ledger, Origin, Tally
+from sandbox.gpu.call_log import MB, Ledger, ObjectOrigin, Tally
 from sandbox.measure.sampler import Sample
 
 _FIRST_LENGTH = 0.25
@@ -45,7 +45,7 @@ class _Period:
 
     seconds: float
     frames: int
-    objects: dict[Origin, Tally]
+    objects: dict[ObjectOrigin, Tally]
     memory: int
     busy: _Times = field(default_factory=Counter)
     waiting: _Times = field(default_factory=Counter)
@@ -163,7 +163,7 @@ def _leaks(periods: Sequence[_Period]) -> list[Growth]:
     return sorted(filter(None, found), key=lambda growth: -growth.per_second)
 
 
-def _leak(periods: Sequence[_Period], origin: Origin) -> Growth | None:
+def _leak(periods: Sequence[_Period], origin: ObjectOrigin) -> Growth | None:
     def tally(period: _Period) -> Tally:
         return period.objects.get(origin, Tally())
 

@@ -93,22 +93,22 @@ class History:
     """The frames that were played, and the scene's place among them.
 
     At an earlier place, the scene may play frames that are not in the list: paused ones, or a part
-    of the next. It has then strayed, and can get back onto the list only from its start. Playing
+    of the next. It has then diverged, and can get back onto the list only from its start. Playing
     on from there replaces the rest of the list.
     """
 
     def __init__(self) -> None:
         self._frames = FrameList()
         self._place = 0
-        self._strays = FrameList()
+        self._detour = FrameList()
 
     @property
     def has_future(self) -> bool:
         return self._place < len(self._frames)
 
     @property
-    def has_strayed(self) -> bool:
-        return len(self._strays) > 0
+    def has_diverged(self) -> bool:
+        return len(self._detour) > 0
 
     @property
     def upcoming(self) -> Frame:
@@ -119,7 +119,7 @@ class History:
         """A new frame has been played."""
         if self._place < self._frames.length:
             if not frame.delta:
-                self.stray(frame)
+                self.diverge(frame)
                 return
             self.forget_future()
         if self._place < MOST_FRAMES:
@@ -128,7 +128,7 @@ class History:
 
     def replace_last(self, frame: Frame) -> None:
         """The frame that was just added has changed."""
-        frames = self._strays if self.has_future else self._frames
+        frames = self._detour if self.has_future else self._frames
         if len(frames) < MOST_FRAMES:
             frames.truncate(len(frames) - 1)
             frames.append(frame)
@@ -141,18 +141,18 @@ class History:
         """The upcoming frame is being played."""
         self._place += 1
 
-    def stray(self, frame: Frame) -> None:
-        if len(self._strays) < MOST_FRAMES:
-            self._strays.append(frame)
+    def diverge(self, frame: Frame) -> None:
+        if len(self._detour) < MOST_FRAMES:
+            self._detour.append(frame)
 
     def rewind(self) -> None:
         self._place = 0
-        self._strays.truncate(0)
+        self._detour.truncate(0)
 
     def forget_future(self) -> None:
-        """The way that the scene has come, with its strays, becomes the whole list."""
+        """The way that the scene has come, with its detour, becomes the whole list."""
         self._frames.truncate(self._place)
-        for place in range(len(self._strays)):
-            self._frames.append(self._strays[place])
-        self._strays.truncate(0)
+        for place in range(len(self._detour)):
+            self._frames.append(self._detour[place])
+        self._detour.truncate(0)
         self._place = len(self._frames)

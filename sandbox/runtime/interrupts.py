@@ -71,8 +71,8 @@ def restore_handler(number: int, handler: Any) -> None:
 
 
 @contextmanager
-def starting_sheltered_process() -> Iterator[None]:
-    """Ctrl-C does not reach a process that is started in the block, until it `leave_shelter`s.
+def blocking_signals_in_child() -> Iterator[None]:
+    """Ctrl-C does not reach a process that is started in the block, until `unblock_signals`.
 
     It would print a traceback from the middle of its imports.
     """
@@ -93,7 +93,7 @@ def starting_sheltered_process() -> Iterator[None]:
             signal.pthread_sigmask(signal.SIG_SETMASK, before)
 
 
-def leave_shelter() -> None:
+def unblock_signals() -> None:
     """A signal that has come meanwhile is dropped. The starting process has had it too."""
     if sys.platform != "win32":
         for number in signal.sigpending() & set(_ENDING):

@@ -271,7 +271,7 @@ class FrameLoop:
         record.counters = self._counters
         record.scale = self._timeline.instance.stage.size[0] / frame.size[0]
         self._profiler.submit(record, meter.origin)
-        if self._profiler.doubts_queries:
+        if self._profiler.has_false_queries:
             self._profiler.give_up_queries()
             event = QueriesDistrusted()
             meter.note(event)

@@ -308,7 +308,7 @@ class Session:
         return self.display.read()
 
     def check_drawing(self) -> None:
-        """Fail if the driver has spoilt a frame since the last check."""
+        """Fail if the driver has drawn a frame wrong since the last check."""
         self.timeline.instance.check_numbers()
         if failure := self.renderer.loop_limit.take_failure():
             raise SceneError(failure)

@@ -149,9 +149,9 @@ class SceneTime:
     def _played_frames(self, seconds: float, from_start: bool) -> Iterator[Frame]:
         history = self._timeline.history
         must_go_back = seconds < self._time.elapsed - SAME_TIME
-        if from_start or must_go_back or (history.has_strayed and self._goes_on(seconds)):
+        if from_start or must_go_back or (history.has_diverged and self._goes_on(seconds)):
             yield self._timeline.rewinding()
-        while history.has_future and not history.has_strayed and self._goes_on(seconds):
+        while history.has_future and not history.has_diverged and self._goes_on(seconds):
             frame = history.upcoming
             if self._is_past(frame.delta, seconds):
                 yield self._part_of(frame, seconds)
@@ -189,5 +189,5 @@ class SceneTime:
 
     def _part_of(self, frame: Frame, seconds: float) -> Frame:
         part = replace(frame.cut_short(max(0.0, seconds - self._time.elapsed)), is_new=False)
-        self._timeline.history.stray(part)
+        self._timeline.history.diverge(part)
         return part

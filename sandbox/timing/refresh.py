@@ -26,7 +26,7 @@ def fitted_period(intervals: Sequence[float], guess: float) -> float | None:
 
 class RefreshPeriod:
     """Refines a first measurement. Frames alone cannot tell a new monitor from vsync that has
-    stopped working, so when they contradict it, it only becomes `doubted`.
+    stopped working, so when they contradict it, it only becomes `is_stale`.
     """
 
     def __init__(self, seconds: float, patience: int = _PATIENCE) -> None:
@@ -40,7 +40,7 @@ class RefreshPeriod:
         self._too_slow = 0
 
     @property
-    def doubted(self) -> bool:
+    def is_stale(self) -> bool:
         return self._too_fast >= _PATIENCE or self._too_slow >= self.patience
 
     def add(self, interval: float, held: float, paces: bool = True) -> None:

@@ -19,10 +19,10 @@ import psutil
 
 from sandbox.errors import SandboxError, SceneError
 from sandbox.runtime.interrupts import (
+    blocking_signals_in_child,
     interrupt_main_thread,
-    leave_shelter,
     raise_on_signals,
-    starting_sheltered_process,
+    unblock_signals,
 )
 from sandbox.streams import guard_streams
 
@@ -79,7 +79,7 @@ class Worker:
         main = sys.modules["__main__"]
         sys.modules["__main__"] = ModuleType("__main__")
         try:
-            with starting_sheltered_process():
+            with blocking_signals_in_child():
                 self._process.start()
         finally:
             sys.modules["__main__"] = main
@@ -182,7 +182,7 @@ def _work(
         os.setpgid(0, 0)
     multiprocessing.set_start_method(None, force=True)  # The scene's pools get the usual one.
     raise_on_signals(once=True)
-    leave_shelter()
+    unblock_signals()
     guard_streams()
     last: object
     try:

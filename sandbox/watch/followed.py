@@ -204,7 +204,7 @@ class FollowedWindow:
         record.counters = self._counters
         profiler.submit(record, meter.origin)
         records = self._explained(profiler.completed())
-        if profiler.doubts_queries:
+        if profiler.has_false_queries:
             records += self._explained(profiler.completed(drain=True))
             profiler.give_up_queries()
             meter.note(QueriesDistrusted())

@@ -66,7 +66,7 @@ _UNPACK_LAYOUT = 0xCF0, 0xCF2, 0xCF3, 0xCF4  # swapped bytes, row length, skippe
 
 _CULL_FACE = 0xB44
 _CLIP_DISTANCE0 = 0x3000
-_SPOILERS = (  # switches that would hide the HUD or change its look
+_INTERFERING = (  # switches that would hide the HUD or change its look
     DEPTH_TEST,
     _CULL_FACE,
     0xB90,  # stencil test
@@ -79,7 +79,7 @@ _SPOILERS = (  # switches that would hide the HUD or change its look
     0x80A0,  # sample coverage
     0x8E51,  # sample mask
 )
-_COMPATIBILITY_SPOILERS = 0xBC0, 0xB42  # alpha test, polygon stipple
+_COMPATIBILITY_INTERFERING = 0xBC0, 0xB42  # alpha test, polygon stipple
 _SET_BY_MODERNGL = 0x884F, 0x8642  # seamless cube maps, program point size
 _DEBUG_OUTPUT = 0x92E0
 
@@ -133,7 +133,7 @@ class StateOf:
         blending, mask, factors, equations = self._of_draw_buffer(0)
         usual = [*self._bindings(), self.viewport, self._scissor_test(0, False), blending, factors]
         rare = [*self._rasterizing(), mask, equations]
-        return HudState(self._context, usual, rare, self._spoilers())
+        return HudState(self._context, usual, rare, self._interfering_switches())
 
     def for_uploading(self) -> KeptState:
         return KeptState(self._gl, (), list(self._unpacking()))
@@ -166,7 +166,7 @@ class StateOf:
     def for_moderngl(self) -> KeptState:
         """Keep the program's state around all that the HUD does through moderngl."""
         gl = self._gl
-        switches = [*self._spoilers(), *_SET_BY_MODERNGL]
+        switches = [*self._interfering_switches(), *_SET_BY_MODERNGL]
         if self._version >= (4, 3):
             switches.append(_DEBUG_OUTPUT)
         settings = [
@@ -196,10 +196,10 @@ class StateOf:
             ]
         return KeptState(self._gl, switches, settings, restores_all=True)
 
-    def _spoilers(self) -> list[int]:
+    def _interfering_switches(self) -> list[int]:
         clips = range(_CLIP_DISTANCE0, _CLIP_DISTANCE0 + self._gl.integer(_MOST_CLIP_DISTANCES))
-        old = _COMPATIBILITY_SPOILERS if self._context.is_compatibility else ()
-        return [*_SPOILERS, *clips, *old]
+        old = _COMPATIBILITY_INTERFERING if self._context.is_compatibility else ()
+        return [*_INTERFERING, *clips, *old]
 
     def _bindings(self) -> Iterator[Setting]:
         gl = self._gl

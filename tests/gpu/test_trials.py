@@ -18,8 +18,8 @@ from sandbox.glsl.source import joined
 from sandbox.gpu import gl
 from sandbox.gpu.driver import Driver, driver_of
 from sandbox.gpu.state import DrawingState
-from sandbox.gpu.trials.canvas import fragment_shader
 from sandbox.gpu.trials.prices import OPERATIONS, settled_prices
+from sandbox.gpu.trials.target import fragment_shader
 from sandbox.graphics.compiler import read_stages
 from sandbox.sources import Sources
 from tests.inspection.test_costs import costs_of

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 from pytest import approx
 
-from sandbox.hud.history import History
+from sandbox.hud.recent_frames import RecentFrames
 from tests.support import record, said
 
 SIZE = (640, 480)
@@ -68,7 +68,7 @@ def test_graph_marks_hitches_and_quality_changes(play, scene):
 
 
 def test_figures():
-    history = History()
+    history = RecentFrames()
     for index in range(200):
         history.add(record(index, 0.05 if index in (3, 4) else [0.001, 0.004][index % 2]))
     figures = history.figures()
@@ -81,7 +81,7 @@ def test_figures():
     ("cpu", "gpu", "bound"), [(8, 2, "CPU-bound"), (2, 8, "GPU-bound"), (2, 3, "waiting")]
 )
 def test_bound(cpu, gpu, bound):
-    history = History()
+    history = RecentFrames()
     history.add(record(cpu_time=cpu / 1e3, gpu_time=gpu / 1e3, work_time=(cpu + gpu) / 1e3))
     assert history.figures().bound == bound
 

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from pytest import approx
 
-from sandbox.glsl.instrumentation.counters import Counters
+from sandbox.glsl.instrumentation.counters import RunCounters
 from sandbox.inspection.attribution import Attribution, StopwatchTimes
 from sandbox.inspection.shader_profile import profile_shaders
 from sandbox.inspection.shaders import shaders_at
@@ -83,7 +83,7 @@ def test_readings_are_shared_out_without_the_stopwatches_own_time(write):
                 o = sin(o);
         }"""
     with started(write("a.glsl", code)) as session:
-        counters = Counters(shaders_at(SceneSubject(session), 0)[0].code, "cpu")
+        counters = RunCounters(shaders_at(SceneSubject(session), 0)[0].code, "cpu")
     loop, choice = counters.code.unit.functions[0].body.statements[-2:]
     counts = np.ones(counters.count)
     counts[counters.of_statement[loop.body]] = 10

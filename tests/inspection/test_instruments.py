@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from sandbox import bundled
-from sandbox.glsl.instrumentation.counters import Counters
+from sandbox.glsl.instrumentation.counters import RunCounters
 from sandbox.glsl.instrumentation.nans import NanChecks
 from sandbox.glsl.instrumentation.stopwatches import with_stopwatches
 from sandbox.glsl.instrumentation.values import ValueReport, variables_at
@@ -44,7 +44,7 @@ COUNTING = """
 
 def instrument_of(kind, session, subject):
     code = subject.code
-    counters = Counters(code, "cpu")
+    counters = RunCounters(code, "cpu")
     if kind == "counts":
         return Sums(subject, counters.lines, counters.count, PixelSample(100, 9))
     if kind == "clock":
@@ -89,7 +89,7 @@ def test_every_rewrite_passes_the_reference_compiler(write):
     path = write("busy.glsl", BUSY)
     with started(path) as session:
         code = shaders_at(SceneSubject(session), 0)[0].code
-    validate({"fragment": Counters(code, "gpu").lines})
+    validate({"fragment": RunCounters(code, "gpu").lines})
     validate({"fragment": NanChecks(code).lines})
     for number in range(3, len(BUSY.strip().splitlines()) + 1):
         place = Place(path, "", number)

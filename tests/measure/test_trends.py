@@ -6,7 +6,7 @@ from collections import deque
 import pytest
 
 from sandbox.authored import Site
-from sandbox.gpu.call_log import MB, Ledger, Origin, Tally
+from sandbox.gpu.call_log import MB, Ledger, ObjectOrigin, Tally
 from sandbox.measure.sampler import Sample
 from sandbox.measure.trends import Trends
 
@@ -20,7 +20,7 @@ LIMITER = Site("main", "game.py", 40, 30)
 def run(alive=lambda t: 5, cost=lambda t: 0.002, memory=lambda t: 0, seconds=10):
     samples = deque(maxlen=2000)
     tally = Tally()
-    trends = Trends(samples, Ledger(by_origin={Origin("texture", MAKER): tally}))
+    trends = Trends(samples, Ledger(by_origin={ObjectOrigin("texture", MAKER): tally}))
     trends.memory = lambda: 100 * MB + memory(now)
     now = 0.0
     frames = 0

@@ -61,7 +61,7 @@ class CodeRegion:
     guards: Sequence[Expression]  # the conditions that decide between the two
 
 
-class Counters:
+class RunCounters:
     """Making one rewrites the shader into `lines`, which report `count` numbers.
 
     Its statements, pieces and calls each know their own. Number 0 is 1 for each fragment.

@@ -8,7 +8,7 @@ import moderngl
 import numpy as np
 
 from sandbox.glsl.clock import CLOCK_EXTENSION, ENOUGH_BITS, ShaderClock, with_clock
-from sandbox.gpu.trials.canvas import Canvas, Check, floats_of, fragment_shader, set_uniform
+from sandbox.gpu.trials.target import Check, TrialTarget, floats_of, fragment_shader, set_uniform
 
 # The extension is written against GLSL 4.50, and some compilers take it in no earlier version.
 _VERSIONS = 330, 450
@@ -27,7 +27,7 @@ class ClockCheck(Check):
     clock: ShaderClock | None = None  # if its readings can be believed
 
 
-def check_clock(canvas: Canvas) -> ClockCheck:
+def check_clock(canvas: TrialTarget) -> ClockCheck:
     if CLOCK_EXTENSION not in canvas.ctx.extensions:
         return ClockCheck(True, "there is no shader clock")
     for version in _VERSIONS:
@@ -39,7 +39,7 @@ def check_clock(canvas: Canvas) -> ClockCheck:
     return ClockCheck(False, "the driver refuses code that reads its shader clock")
 
 
-def _judged(canvas: Canvas, loops: moderngl.VertexArray, version: int) -> ClockCheck:
+def _judged(canvas: TrialTarget, loops: moderngl.VertexArray, version: int) -> ClockCheck:
     target = canvas.target(_SIZE, "f4")
     set_uniform(loops, "u_iterations", _ITERATIONS)
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import moderngl
 import numpy as np
 
-from sandbox.gpu.trials.canvas import Canvas, Check, floats_of, fragment_shader, set_uniform
+from sandbox.gpu.trials.target import Check, TrialTarget, floats_of, fragment_shader, set_uniform
 
 _SIDE = 16
 _SLICES = (0, 0, 16, 8), (0, 8, 7, 8), (7, 8, 9, 8)
@@ -18,7 +18,7 @@ class LoopCheck(Check):
     are_cut_short: bool
 
 
-def check_picture(canvas: Canvas) -> Check:
+def check_picture(canvas: TrialTarget) -> Check:
     target = canvas.target((_SIDE, _SIDE), "f4")
     canvas.cover(fragment_shader("trials/ramp.frag")).render()
     rows, columns = np.indices((_SIDE, _SIDE)) + 0.5
@@ -29,7 +29,7 @@ def check_picture(canvas: Canvas) -> Check:
     return Check(False, "this driver does not give back the pixels that it is asked to draw")
 
 
-def check_slices(canvas: Canvas, is_multisampled: bool = False) -> Check:
+def check_slices(canvas: TrialTarget, is_multisampled: bool = False) -> Check:
     """The draws add up, so a pixel that is in two slices shows, as does one that is in none."""
     ctx = canvas.ctx
     ramp = canvas.cover(fragment_shader("trials/ramp.frag"))
@@ -52,7 +52,7 @@ def check_slices(canvas: Canvas, is_multisampled: bool = False) -> Check:
     return Check(False, "a draw in slices does not give the known pixels, so none is sliced")
 
 
-def check_loops(canvas: Canvas) -> LoopCheck:
+def check_loops(canvas: TrialTarget) -> LoopCheck:
     target = canvas.target((1, 1), "f4")
     loop = canvas.cover(fragment_shader("trials/long_loop.frag"))
     set_uniform(loop, "u_iterations", _ITERATIONS)

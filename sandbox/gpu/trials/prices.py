@@ -8,7 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from sandbox.glsl.instrumentation.prices import PriceList, price_of_iteration
-from sandbox.gpu.trials.canvas import Canvas, Check, fragment_shader, set_uniform
+from sandbox.gpu.trials.target import Check, TrialTarget, fragment_shader, set_uniform
 
 OPERATIONS = (None, "/", "sqrt", "sin", "pow")  # as operations.frag numbers them
 
@@ -25,7 +25,7 @@ class PriceCheck(Check):
     price_list: PriceList
 
 
-def check_prices(canvas: Canvas, price_list: PriceList) -> PriceCheck:
+def check_prices(canvas: TrialTarget, price_list: PriceList) -> PriceCheck:
     # On a busy machine, a software renderer's draws also wait for a core. Windows' CPU clock is
     # too coarse to stand in.
     is_on_cpu = price_list == "cpu" and sys.platform != "win32"

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from sandbox.gpu.gl import QUERY_RESULT, TIME_ELAPSED, Functions
-from sandbox.gpu.trials.canvas import Canvas, fragment_shader, set_uniform
+from sandbox.gpu.trials.target import TrialTarget, fragment_shader, set_uniform
 
 _SIZE = (256, 256)
 _SHORTEST, _LONGEST = 0.002, 0.06  # seconds of one draw
@@ -28,7 +28,7 @@ class TimerCheck(NamedTuple):
         return self.finish_waits and 0.7 <= self.query_time / self.finish_time <= 1.1
 
 
-def check_timers(canvas: Canvas) -> TimerCheck:
+def check_timers(canvas: TrialTarget) -> TimerCheck:
     """Time one draw both ways."""
     ctx = canvas.ctx
     gl = Functions(ctx)

@@ -8,7 +8,7 @@ from sandbox.gpu.gl import BLEND, BLEND_FACTORS
 from sandbox.inspection.check.context import Gl
 from sandbox.inspection.check.draw import Redraw
 from sandbox.inspection.check.findings import Kind, Loss
-from sandbox.inspection.check.programs import LinkedProgram, Variable
+from sandbox.inspection.check.programs import LinkedProgram, ProgramInput
 from sandbox.inspection.check.targets import BACKDROP, tried
 from sandbox.inspection.check.textures import Sampled
 
@@ -79,7 +79,7 @@ def unset_samplers(program: LinkedProgram, sampled: list[Sampled], written: Writ
     return Loss(Kind.UNSET_UNIFORM, words, is_whole=True)
 
 
-def _may_be_unset(program: LinkedProgram, uniform: Variable, written: Written) -> bool:
+def _may_be_unset(program: LinkedProgram, uniform: ProgramInput, written: Written) -> bool:
     is_written = written is not None and (program.name, uniform.location) in written
     return not (is_written or "[" in uniform.name or program.read(uniform).any())
 

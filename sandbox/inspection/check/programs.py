@@ -52,7 +52,7 @@ _WRITES_MEMORY = re.compile(
 )
 
 
-class Variable(NamedTuple):
+class ProgramInput(NamedTuple):
     """A uniform or an attribute. Each element of a uniform array is one."""
 
     name: str
@@ -81,29 +81,29 @@ class LinkedProgram:
         return any("discard" in text for text in self.sources.get(FRAGMENT_SHADER, ()))
 
     @cached_property
-    def attributes(self) -> list[Variable]:
+    def attributes(self) -> list[ProgramInput]:
         return self._active(_ACTIVE_ATTRIBUTES, "Attrib")
 
     @cached_property
-    def uniforms(self) -> list[Variable]:
+    def uniforms(self) -> list[ProgramInput]:
         """The program's uniforms, without those of a block."""
         return [
             each for each in self._active(_ACTIVE_UNIFORMS, "Uniform") if each.kind not in _DOUBLES
         ]
 
     @cached_property
-    def numbers(self) -> list[Variable]:
+    def numbers(self) -> list[ProgramInput]:
         """The program's uniforms that are no samplers or images."""
         return [each for each in self.uniforms if each.kind in _NUMBERS]
 
-    def read(self, uniform: Variable) -> np.ndarray:
+    def read(self, uniform: ProgramInput) -> np.ndarray:
         letter, _ = _NUMBERS.get(uniform.kind, ("i", "1"))
         values = np.zeros(16, _DTYPES[letter])
         get = getattr(self._gl, f"glGetUniform{letter}v")
         get(self.name, uniform.location, ctypes.c_void_p(values.ctypes.data))
         return values
 
-    def write(self, uniform: Variable, values: np.ndarray) -> None:
+    def write(self, uniform: ProgramInput, values: np.ndarray) -> None:
         """The program must be in use."""
         letter, shape = _NUMBERS.get(uniform.kind, ("i", "1"))
         values = np.ascontiguousarray(values, _DTYPES[letter])
@@ -112,7 +112,7 @@ class LinkedProgram:
         write(uniform.location, 1, *is_transposed, ctypes.c_void_p(values.ctypes.data))
 
     @contextmanager
-    def having(self, uniform: Variable, values: np.ndarray) -> Iterator[None]:
+    def having(self, uniform: ProgramInput, values: np.ndarray) -> Iterator[None]:
         before = self.read(uniform)
         self.write(uniform, values)
         try:
@@ -212,7 +212,7 @@ class LinkedProgram:
             binding = gl.ask("glGetActiveUniformBlockiv", original.name, index, _BLOCK_BINDING)
             gl.glUniformBlockBinding(self.name, block, binding)
 
-    def _active(self, count_name: int, what: str) -> list[Variable]:
+    def _active(self, count_name: int, what: str) -> list[ProgramInput]:
         gl = self._gl
         found = []
         for index in range(gl.ask("glGetProgramiv", self.name, count_name) if self.name else 0):
@@ -225,5 +225,5 @@ class LinkedProgram:
             for each in elements if size.value > 1 else [name]:
                 location = getattr(gl, f"glGet{what}Location")(self.name, each.encode())
                 if location >= 0:
-                    found.append(Variable(each, kind.value, location))
+                    found.append(ProgramInput(each, kind.value, location))
         return found

@@ -37,7 +37,7 @@ class Figures:
     hitches: list[tuple[Cause, int]]  # the latest first: the worst of each, and how often it came
 
 
-class History:
+class RecentFrames:
     """`figures` uses up the frames added since its last call. With none, it repeats its answer."""
 
     def __init__(self) -> None:

@@ -25,7 +25,7 @@ class Check:
     text: str
 
 
-class Canvas:
+class TrialTarget:
     """Makes the targets and the full-screen draws of one trial. `owned` frees them all."""
 
     def __init__(self, ctx: moderngl.Context, owned: ExitStack) -> None:
@@ -73,9 +73,9 @@ def floats_of(target: moderngl.Framebuffer) -> np.ndarray:
 
 
 @contextmanager
-def borrowed_canvas(ctx: moderngl.Context) -> Iterator[Canvas]:
+def borrowed_canvas(ctx: moderngl.Context) -> Iterator[TrialTarget]:
     """The block may come in the middle of any drawing, which goes on as it was."""
     with unwatching(ctx), ExitStack() as owned, DrawingState(ctx).kept(ctx.fbo):
         ctx.enable_only(moderngl.NOTHING)
         ctx.wireframe = False
-        yield Canvas(ctx, owned)
+        yield TrialTarget(ctx, owned)
