@@ -17,7 +17,7 @@ from rich.terminal_theme import MONOKAI
 from benchmarks import governed as real_runs
 from benchmarks.harness import live_run
 from sandbox import bundled
-from sandbox.commands.shader_costs import annotated_source
+from sandbox.commands.printing.shader_costs import annotated_source
 from sandbox.display.input.events import Key
 from sandbox.quality.levels import BY_NAME
 from sandbox.runtime.loading.catalog import find_scene

@@ -7,7 +7,7 @@ from contextlib import closing
 from pathlib import Path
 
 from sandbox.commands.options import Parser, add_scene_options, add_window_options, given_settings
-from sandbox.commands.printing import print_table, progress_bar
+from sandbox.commands.printing.tables import print_table, progress_bar
 from sandbox.commands.report import read_runs
 from sandbox.errors import InputError
 from sandbox.measure.analysis.bench_results import (

@@ -4,7 +4,7 @@ import logging
 from argparse import Namespace
 
 from sandbox.commands.options import Parser, add_scene_options, add_start_option
-from sandbox.commands.printing import print_json, print_renderer
+from sandbox.commands.printing.tables import print_json, print_renderer
 from sandbox.commands.subjects import add_program_option, opened
 from sandbox.inspection.check.written import noting_uniforms
 from sandbox.measure.timers import FinishTimer

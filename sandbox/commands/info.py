@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from sandbox.commands.options import Parser
-from sandbox.commands.printing import print_json
+from sandbox.commands.printing.tables import print_json
 from sandbox.display.display import Display
 from sandbox.display.monitors import monitors
 from sandbox.display.vsync import VsyncProbe

@@ -11,7 +11,7 @@ from PIL import Image
 
 from sandbox.assets.images import save_png
 from sandbox.commands.options import Parser, add_scene_options, add_start_option
-from sandbox.commands.printing import place_figures, print_json, print_renderer
+from sandbox.commands.printing.tables import place_figures, print_json, print_renderer
 from sandbox.commands.subjects import add_program_option, opened
 from sandbox.errors import InputError
 from sandbox.glsl.instrumentation.parsed_shader import CannotInstrumentError

@@ -8,8 +8,8 @@ from typing import Any
 
 from sandbox.assets.images import save_png
 from sandbox.commands.options import Parser, add_scene_options, add_start_option, settings_from
-from sandbox.commands.printing import format_counters, print_json, print_renderer, print_top
-from sandbox.commands.shader_costs import figures_of, print_shaders
+from sandbox.commands.printing.shader_costs import figures_of, print_shaders
+from sandbox.commands.printing.tables import format_counters, print_json, print_renderer, print_top
 from sandbox.commands.subjects import add_program_option, going_on, opened
 from sandbox.errors import InputError
 from sandbox.inspection.shaders import NEEDS_MODERNGL

@@ -15,7 +15,7 @@ from PIL import Image
 from sandbox.assets.media.ffmpeg import ffmpeg
 from sandbox.assets.media.sound import Sound, open_sound
 from sandbox.commands.options import Parser, add_scene_options, settings_from
-from sandbox.commands.printing import progress_bar
+from sandbox.commands.printing.tables import progress_bar
 from sandbox.errors import InputError
 from sandbox.outputs import check_not_input, check_output, full_path, replacing
 from sandbox.runtime.inputs import mention_inputs

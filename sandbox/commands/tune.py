@@ -14,7 +14,7 @@ import numpy as np
 from PIL import Image
 
 from sandbox.commands.options import Parser, add_scene_options, settings_from
-from sandbox.commands.printing import place_figures, print_json, print_renderer, progress_bar
+from sandbox.commands.printing.tables import place_figures, print_json, print_renderer, progress_bar
 from sandbox.errors import InputError
 from sandbox.glsl.source import SHADER_SUFFIXES
 from sandbox.measure.timers import FinishTimer

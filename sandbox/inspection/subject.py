@@ -94,7 +94,7 @@ class Subject(ABC):
         return sampler
 
     def check_drawing(self, is_ours: bool = False) -> None:  # noqa: B027
-        """Fail if the driver has drawn a frame wrong since the last check, unless that `is_ours`."""
+        """Fail if the driver drew a frame wrong since the last check, unless that `is_ours`."""
 
     def skipped_sleeps(self) -> list[tuple[Site, float]]:
         """The lines that ask to sleep, each with its seconds in a frame."""

@@ -21,7 +21,7 @@ from sandbox.timing.clocks import Clocks
 from sandbox.timing.pacer import Pacer
 from sandbox.watch.context import ForeignContext
 from sandbox.watch.gpu_lines import GpuLines
-from sandbox.watch.overlay import Overlay
+from sandbox.watch.overlay.overlay import Overlay
 from sandbox.watch.surface import Surface
 from sandbox.watch.timers import timer_for
 

@@ -40,9 +40,9 @@ from sandbox.timing.time_source import STEP
 from sandbox.watch.context import ForeignContext
 from sandbox.watch.followed import SWAPS_TO_TAKE_OVER, FollowedWindow
 from sandbox.watch.libraries import KNOWN_LOOPS, hooks_for
+from sandbox.watch.overlay.state import StateOf
 from sandbox.watch.program import Program, programs_part
 from sandbox.watch.program_errors import ProgramErrors
-from sandbox.watch.state import StateOf
 from sandbox.watch.steady_clock import SteadyClock
 from sandbox.watch.surface import Surface
 

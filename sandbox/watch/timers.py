@@ -8,7 +8,7 @@ from sandbox.measure.time_queries import Query, QueryPool
 from sandbox.measure.timers import GpuTimer, WaitTimer
 from sandbox.timing.clocks import Clocks
 from sandbox.watch.context import ForeignContext
-from sandbox.watch.state import StateOf
+from sandbox.watch.overlay.state import StateOf
 
 _COUNTER_BITS = 0x8864
 _MOST_IDLE = 0.1  # of a time that is given

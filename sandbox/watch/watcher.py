@@ -35,7 +35,7 @@ from sandbox.watch.context import ForeignContext
 from sandbox.watch.exits import DeadlySignals, calling_at_c_exit
 from sandbox.watch.figures import UNCOUNTED, figures_of
 from sandbox.watch.followed import SWAPS_TO_TAKE_OVER, FollowedWindow
-from sandbox.watch.overlay import Overlay
+from sandbox.watch.overlay.overlay import Overlay
 from sandbox.watch.program_errors import ProgramErrors
 from sandbox.watch.surface import Surface
 

@@ -10,9 +10,9 @@ from sandbox.display.offscreen import KeptPicture
 from sandbox.gpu.call_log import LOG
 from sandbox.hud.hud import Hud
 from sandbox.live.controls import Controls
+from sandbox.live.frames.screenshots import Screenshots
 from sandbox.live.heat import HeatControl
 from sandbox.live.panel_key import PanelKey
-from sandbox.live.screenshots import Screenshots
 from sandbox.live.troubles import Troubles
 from sandbox.measure.spans import HUD, PANEL, UNTIMED
 from sandbox.quality.levels import Quality

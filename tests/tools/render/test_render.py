@@ -9,7 +9,7 @@ import pytest
 from PIL import Image
 
 from benchmarks.pretend_window import FakeClock
-from sandbox.commands import printing
+from sandbox.commands.printing import tables as printing
 from sandbox.commands.render import RenderJob, render
 from sandbox.display.input.events import Button, Key, Move, Wheel
 from sandbox.errors import InputError, SandboxError

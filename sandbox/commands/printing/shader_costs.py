@@ -7,7 +7,7 @@ from typing import Any
 from rich.console import Console
 from rich.text import Text
 
-from sandbox.commands.printing import place_figures, print_top
+from sandbox.commands.printing.tables import place_figures, print_top
 from sandbox.glsl.source import Place
 from sandbox.inspection.shader_costs import (
     LoopCost,

@@ -15,8 +15,8 @@ from sandbox.hud.timing_panel import Status
 from sandbox.measure.record import FrameRecord
 from sandbox.timing.clocks import Clock
 from sandbox.watch.context import ForeignContext
-from sandbox.watch.names import HighNames
-from sandbox.watch.state import StateOf
+from sandbox.watch.overlay.names import HighNames
+from sandbox.watch.overlay.state import StateOf
 from sandbox.watch.surface import Shape
 
 _FRAMEBUFFER = 0x8D40

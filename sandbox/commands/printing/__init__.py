@@ -1,0 +1,1 @@
+"""Tables and listings that several commands print."""

@@ -1,0 +1,1 @@
+"""Drawing the HUD in a context that belongs to the watched program."""
