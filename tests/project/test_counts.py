@@ -52,7 +52,7 @@ def calls_a_frame(player):
 
 def test_the_cubes_frame(play, scene):
     calls = calls_a_frame(play(scene(CUBE), quality="medium", hud="fps"))
-    assert 0 < calls["python"] <= 127  # It is 124.
+    assert 0 < calls["python"] <= 95
     assert 0 < calls["gl"] <= 6
 
 
@@ -70,7 +70,7 @@ def test_the_modules_before_the_first_frame():
     said = subprocess.check_output([sys.executable, "-c", FIRST_FRAME], text=True)
     modules = json.loads(said.splitlines()[-1])
     tops = Counter(name.partition(".")[0] for name in modules)
-    assert tops["sandbox"] <= 201
+    assert tops["sandbox"] <= 209
     of_python = sum(tops[name] for name in sys.stdlib_module_names)
     assert of_python <= 195  # 163 on Python 3.11, and 188 on 3.14
     assert len(modules) - of_python - tops["sandbox"] - tops["numpy"] <= 72
@@ -82,4 +82,4 @@ def test_the_size_of_the_source():
     """By syntax, so that packing lines gains nothing."""
     trees = (ast.parse(path.read_bytes()) for path in (ROOT / "sandbox").rglob("*.py"))
     nodes = (node for tree in trees for node in ast.walk(tree))
-    assert sum(isinstance(node, ast.stmt | ast.expr) for node in nodes) <= 204_500
+    assert sum(isinstance(node, ast.stmt | ast.expr) for node in nodes) <= 231_500

@@ -267,9 +267,7 @@ def test_a_texture_is_nearest_only_as_the_built_in_looks_picture(play, scene, wr
     player.frames(3)
     with around_draws(
         player.display.ctx,
-        lambda drawn: (
-            note(drawn) if player.session.renderer.nodes.surfaces.drawing else nullcontext()
-        ),
+        lambda drawn: note(drawn) if player.session.renderer.nodes.surfaces.item else nullcontext(),
     ):
         player.frames()
     assert filters == {None: moderngl.NEAREST, "own.frag": moderngl.LINEAR}

@@ -36,7 +36,9 @@ def ask(getter, *arguments):
 
 
 # Found by trying every name, so that the list owes nothing to the sandbox's own.
-NAMES = [name for name in range(LAST_NAME) if name != GL.GL_TIMESTAMP and ask(get, name)]
+# `watch` says that it uses debug output, which is how it finds the line of an error.
+NOT_KEPT = GL.GL_TIMESTAMP, GL.GL_DEBUG_OUTPUT_SYNCHRONOUS
+NAMES = [name for name in range(LAST_NAME) if name not in NOT_KEPT and ask(get, name)]
 INDEXED = [name for name in range(LAST_NAME) if ask(get_indexed, name, 1)]
 assert len(NAMES) > 200 and len(INDEXED) > 5
 

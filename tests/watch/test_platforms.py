@@ -28,7 +28,7 @@ PYGLET = """
 """
 ON_WAYLAND = """
     import glfw
-    from sandbox.watch.overlay import Overlay
+    from sandbox.watch.overlay.overlay import Overlay
     Overlay.touch_back_buffer = lambda *_: print("touched")
     glfw.init()
     window = glfw.create_window(320, 240, "", None, None)

@@ -1,6 +1,7 @@
 """A watched program runs and draws as it would alone."""
 
 import os
+import re
 import signal
 import subprocess
 import sys
@@ -72,11 +73,14 @@ def has_only_the_counter(name):
 )
 def test_state_errors_queries_and_pixels_stay_the_programs(profile, env, x_display):
     done = cli("watch", AWKWARD, profile, env=x_display | env)
-    assert "sandbox:" not in done.stderr and "average" in done.stderr
+    said = [line for line in done.stderr.splitlines() if line.startswith("sandbox:")]
+    assert all(re.match(r"sandbox: awkward_program.py:\d+  GL_INVALID", line) for line in said)
+    assert "glLineWidth" in done.stderr and "average" in done.stderr
     if env != ZINK:  # It shows nothing on an X screen.
         covered = drawn_over("shown.png")
         assert covered[15:150, 15:280].all() and pixels("shown.png")[15:150, 15:280].max() > 230
-        assert covered[-20, -20] and not covered[:-30, 290:].any() and not covered[300:, :380].any()
+        # Its two errors are shown above the counter.
+        assert covered[-20, -20] and not covered[:220, 290:].any() and not covered[335:, :380].any()
 
 
 def test_the_hud_follows_a_resize_and_a_window_that_is_made_again(watch_glfw):
