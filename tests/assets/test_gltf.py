@@ -110,6 +110,7 @@ def box(picture):
         ({"alphaMode": "BLEND"}, [[51, 0, 0]] * 2 + [[0, 204, 0]] * 2),
     ],
 )
+@pytest.mark.slow
 def test_alpha_modes(mode, expected):
     assert Model(UNLIT | mode).paint([[[*RED, 51], [*GREEN, 204]]]).stripes() == expected
 
@@ -118,6 +119,7 @@ def test_alpha_modes(mode, expected):
 @pytest.mark.parametrize(
     ("wrap", "beyond"), [(10497, [RED, GREEN]), (33071, [GREEN, GREEN]), (33648, [GREEN, RED])]
 )
+@pytest.mark.slow
 def test_samplers_and_texture_transforms(wrap, beyond, shader):
     twice = {"extensions": {"KHR_texture_transform": {"scale": [2, 1]}}}
     model = Model().paint([[RED, GREEN]], twice, wrapS=wrap)
@@ -159,6 +161,7 @@ def test_lines_and_points_beside_triangles():
     assert (drawn[:, :15].sum(), drawn[:, 15:65].sum(), drawn[:, 65:].sum()) == (40, 1600, 9)
 
 
+@pytest.mark.slow
 def test_metal_mirrors_its_room_in_its_own_colour_and_maps_shape_the_light():
     bulge = [(x * 0.9, y * 0.9, 0.6) for x, y, _ in SQUARE]
 
@@ -277,6 +280,7 @@ def test_refusals_name_the_cause(change, message):
         load_model(model.save())
 
 
+@pytest.mark.slow
 def test_any_mesh_can_be_metal_and_a_cut_out_casts_its_own_shadow(scene):
     Model({"alphaMode": "MASK"}).paint([[[*RED, 0], [*RED, 255]]]).save()
     body = """
@@ -340,6 +344,7 @@ def shade(model, **options):
 
 
 @pytest.mark.parametrize("shader", [None, "material.frag"])
+@pytest.mark.slow
 def test_given_tangents_turn_a_normal_map(shader):
     right, up, down = (shade(bumpy(bump), shader=shader) for bump in ((1, 0), (0, 1), (0, -1)))
     assert right.expected != up and up.expected != down
@@ -403,6 +408,7 @@ def test_what_is_not_drawn_is_named(caplog, change, named):
 
 @pytest.mark.parametrize("rest", [1, -1])
 @pytest.mark.parametrize("own", [1, -1])
+@pytest.mark.slow
 def test_a_clip_that_mirrors_one_part_hides_neither(rest, own):
     scales = [(rest, 1, 1), (-rest, 1, 1), (-rest, 1, 1)]
     model = Model().animate(1, "scale", scales, "STEP", (0, 1, 2), "go")

@@ -49,6 +49,7 @@ def test_a_huge_size_is_refused_from_the_header(write):
 
 
 @pytest.mark.parametrize("hdr", [True, False])
+@pytest.mark.slow
 def test_a_sky_keeps_its_linear_values(scene, hdr):
     Path("a.hdr").write_bytes(HEADER + b"-Y 2 +X 4\n" + bytes([128, 32, 8, 130]) * 8)
     sky = shot(scene(f"hdr, bloom = {hdr}, 0\ndef setup(self): self.sky('a.hdr')"), "a.exr")

@@ -162,6 +162,7 @@ def test_a_run_that_the_host_slowed_is_done_again(scene, monkeypatch, caplog, st
     assert ("slowed all 4 tries" in caplog.text) == (runs == 4)
 
 
+@pytest.mark.slow
 def test_from_python_results_arrive_one_by_one(scene, monkeypatch):
     monkeypatch.setattr("sandbox.tools.bench.suite._stolen_time", lambda: 0.0)
     log = """
@@ -233,6 +234,7 @@ def test_bench_replaces_only_its_own_files_and_empty_ones(scene, write, name):
 
 
 @pytest.mark.usefixtures("fake_time")
+@pytest.mark.slow
 def test_texture_beside_a_capture_of_its_name_is_not_a_bench_result(scene):
     cli(scene("pass"), *SMALL, "--frames", 1, "--capture", "demo.csv", "--screenshot", "demo.png")
     cli("bench", "demo.py", "-o", ".", "--overwrite", *QUICK, status=2)

@@ -56,6 +56,7 @@ LOGGING = """
         ("new ../up", "letters"),
     ],
 )
+@pytest.mark.slow
 def test_bad_input_gets_one_message_before_opengl_starts(arguments, message):
     Path("empty.py").touch()
     done = cli(*arguments.split(), status=2, env={"__EGL_VENDOR_LIBRARY_DIRS": "/nowhere"})
@@ -80,6 +81,7 @@ def test_import_needs_no_opengl():
     assert subprocess.check_output([sys.executable, "-c", code], text=True) == "set()\n"
 
 
+@pytest.mark.slow
 def test_new_scene_is_listed_runs_and_is_never_overwritten(write):
     cli("new", "my_idea")
     write("scenes/helper.py", "X = 1")
@@ -121,6 +123,7 @@ def test_capture_has_a_true_row_for_each_frame(scene):
 
 
 @pytest.mark.parametrize("hook", ["setup(self)", "update(self, dt)", "draw(self)"])
+@pytest.mark.slow
 def test_scene_error_shows_the_authors_line_and_tears_down(scene, hook):
     path = scene(
         f'def {hook}:\n    self.add(cube(), position=(1, 2))\ndef teardown(self): print("teardown")'
@@ -143,12 +146,14 @@ def test_scene_error_shows_the_authors_line_and_tears_down(scene, hook):
     ],
     ids=["empty", "ours", "unrelated", "lookalike", "edited"],
 )
+@pytest.mark.slow
 def test_capture_replaces_only_a_capture_or_an_empty_file(text, status):
     Path("c.csv").write_text(text)
     cli("rocket", *SMALL, "--frames", 1, "--capture", "c.csv", status=status)
     assert (Path("c.csv").read_text() == text) == bool(status)
 
 
+@pytest.mark.slow
 def test_file_that_is_open_elsewhere_costs_neither_the_old_nor_the_new(monkeypatch):
     def refuse(*_):
         raise PermissionError  # as Windows does
@@ -189,12 +194,14 @@ def test_closing_the_terminal_tears_down_and_leaves_no_draft(scene):
     assert {path.name for path in Path().iterdir()} == {"demo.py", "started", "torn down"}
 
 
+@pytest.mark.slow
 def test_live_run_ends_when_its_reader_has_gone():
     with subprocess.Popen([*SANDBOX, "rocket", *SMALL], stdout=subprocess.PIPE) as process:
         process.stdout.close()
         assert process.wait(20) == 0
 
 
+@pytest.mark.slow
 def test_output_never_replaces_a_texture_of_the_scene(scene):
     Image.new("RGB", (2, 2)).save("t.png")
     path = scene('def setup(self): self.texture("t.png")')
@@ -266,6 +273,7 @@ def test_stopped_process_goes_on_without_a_jump(scene):
     assert rows["frame_ms"].max() > 1900 and np.diff(rows["scene_time_s"]).max() < 0.6
 
 
+@pytest.mark.slow
 def test_full_disk_is_reported_and_the_capture_still_opens():
     resource = pytest.importorskip("resource")
 
@@ -356,6 +364,7 @@ def test_mp4_without_its_extra_names_the_command(write):
 
 
 @pytest.mark.parametrize("name", ["a.png", "a.gif", "a.mp4"])
+@pytest.mark.slow
 def test_failed_render_leaves_the_good_file(scene, name):
     Path(name).write_text("good")
     path = scene("def update(self, dt): assert self.time.elapsed < 1.2")
@@ -389,6 +398,7 @@ Scene().play()  # a sandbox game
 
 @pytest.mark.parametrize("name", ["game.py", "launcher.py"])
 @pytest.mark.parametrize("command", [(), ("profile",), ("render", "-o", "a.png")])
+@pytest.mark.slow
 def test_a_program_with_its_own_loop_is_sent_to_watch(write, command, name):
     write("game.py", LOOPING)
     write("launcher.py", "import game")

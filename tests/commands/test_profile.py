@@ -66,6 +66,7 @@ def test_draws_passes_and_functions(scene, write):
     assert "wall" in cli("profile", "demo.py", "--size", "64x48", "--duration", 0.1).stdout
 
 
+@pytest.mark.slow
 def test_a_function_gets_the_time_that_it_takes(scene):
     clock = FakeClock(tick=1e-5)
     path = scene("""
@@ -117,6 +118,7 @@ def test_heat_map_follows_the_work(scene, write, own_vertex_array):
     assert np.median(heat[:8, :56].sum(axis=2)) == approx(most, abs=40)  # Discarding is not free.
 
 
+@pytest.mark.slow
 def test_the_key_shows_it_live_and_gives_the_picture_back(play, scene, write):
     write("loop.frag", LOOP)
     player = play(scene(OWN_VERTEX_ARRAY), size=(400, 300))
@@ -129,6 +131,7 @@ def test_the_key_shows_it_live_and_gives_the_picture_back(play, scene, write):
 
 
 @pytest.mark.own_driver
+@pytest.mark.slow
 def test_a_driver_without_a_shader_clock_says_so():
     without = {"MESA_EXTENSION_OVERRIDE": "-GL_ARB_shader_clock"}
     options = "--size", "64x48", "--duration", 0.1, "-o", "heat.png"

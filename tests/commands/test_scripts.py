@@ -28,6 +28,7 @@ WORD = "first"
 
 
 @pytest.mark.parametrize("guard", ["", 'if __name__ == "__main__": '])
+@pytest.mark.slow
 def test_run_from_a_script_reloads_it(write, guard):
     text = SCRIPT.format(call=guard + 'run(Mine, headless=True, size=(32, 32), params={"gain": 3})')
     path = write("mine.py", text)
@@ -100,6 +101,7 @@ def helped(scene, write, folder, color):
     )
 
 
+@pytest.mark.slow
 def test_sessions_do_not_disturb_each_other_or_their_caller(scene, write):
     paths, search_path = (
         [helped(scene, write, n, c) for n, c in (("a", (1, 0, 0)), ("b", (0, 0, 1)))],
@@ -188,6 +190,7 @@ def test_a_sessions_fps_is_its_step(scene):
         assert (session.scene.updates, session.measure(0.5).frames) == (25, 12)
 
 
+@pytest.mark.slow
 def test_a_session_has_random_numbers_of_its_own(scene):
     body = """
         def setup(self): self.drawn = []
@@ -248,6 +251,7 @@ def test_a_program_keeps_its_own_context(write, open_context):
     assert "as it was" in in_a_display(write("host.py", source))
 
 
+@pytest.mark.slow
 def test_run_opens_its_window_while_a_session_has_lent_its_context(write):
     source = """
         from sandbox import Session, run

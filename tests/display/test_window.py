@@ -21,6 +21,7 @@ def last_quality(capture):
     return read_capture_rows(capture)["quality"].dropna().iloc[-1]
 
 
+@pytest.mark.slow
 def test_vsync_and_quality_keys_in_one_window(window):
     app = window("spinning_cube", *SMALL, "--quality", "ultra", "--capture", "c.csv").ready()
     assert "spinning_cube" in app.xdotool("getwindowname", app.id)
@@ -215,6 +216,7 @@ def test_short_soak():
     abuse(xvfb, 15).check()
 
 
+@pytest.mark.slow
 def test_the_choice_of_x11_is_not_handed_to_other_processes(window, scene):
     body = "def setup(self): import os; print('sees', [n for n in os.environ if 'GLFW' in n])"
     assert "sees []" in window(scene(body), "--frames", 1).finish(key=None)

@@ -64,6 +64,7 @@ def validate(stages):
 
 @pytest.mark.parametrize("source", [SHADERTOY, WEBGL, ES3], ids=["shadertoy", "webgl", "es3"])
 @pytest.mark.parametrize("quality", ["ultra", "minimum"])
+@pytest.mark.slow
 def test_shaders_run_unchanged_in_their_own_colours(source, quality):
     path = Path("dégradé.GLSL").absolute()
     path.write_text(source, encoding="utf-8-sig", newline="\r\n")
@@ -82,6 +83,7 @@ PROGRAMS = [
 
 @pytest.mark.parametrize("path", PROGRAMS, ids=lambda path: path.name)
 @pytest.mark.own_driver
+@pytest.mark.slow
 def test_bundled_shaders_are_strict(path):
     validate(read_stages(path, Sources(path.parent), defines=["TEXTURED"]))
 

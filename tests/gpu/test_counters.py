@@ -91,6 +91,7 @@ def test_a_scene_of_plain_moderngl(scene):
     )
 
 
+@pytest.mark.slow
 def test_neither_the_hud_nor_the_panel_nor_slices_are_counted(play, scene, write):
     write("flat.frag", flat("1, 0, 0"))
     path = scene("def draw(self): self.program('flat.frag').draw()")

@@ -112,6 +112,7 @@ def test_a_driver_that_lies_fails_its_check(monkeypatch, capsys, lie, name, word
     ("lie", "why"),
     [(rewrite(*SHORT_CLOCK), "only 20 bits"), (rewrite(r"sandbox_counted", "0 0"), "refuses")],
 )
+@pytest.mark.slow
 def test_a_clock_that_is_short_or_refused_leaves_the_counts(monkeypatch, write, lie, why):
     lie(monkeypatch)
     (costs,) = costs_of(write("a.glsl", THREE_LOOPS), use_clock=True)

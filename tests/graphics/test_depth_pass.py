@@ -58,6 +58,7 @@ def covered(model, **options):
         (Model, {"shader": "moved.frag"}, 400),
     ],
 )
+@pytest.mark.slow
 def test_the_depth_pass_covers_what_the_picture_does(write, caplog, model, options, pixels):
     files = {name: write(name, code) for name, code in SHADERS.items()}
     if options.get("shader") in files:

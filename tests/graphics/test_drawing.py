@@ -34,6 +34,7 @@ def test_gallery_scene_draws_moves_repeats_and_follows_quality(name):
     assert (ROOT / "docs" / "images" / f"{name}.jpg").is_file()
 
 
+@pytest.mark.slow
 def test_every_level_looks_different():
     pictures = [rendered("spinning_cube", 0.5, (320, 180), name) for name in BY_NAME]
     assert all((abs(a - b).max(axis=2) > 8).mean() > 0.003 for a, b in pairwise(pictures))
@@ -97,6 +98,7 @@ def test_bloom_spills_light_only_with_effects(scene, write):
 
 
 @pytest.mark.parametrize("quality", BY_NAME)
+@pytest.mark.slow
 def test_plain_moderngl_shares_depth_and_its_state_does_not_leak(play, scene, write, quality):
     write("red.frag", flat("1, 0, 0"))
     write(
@@ -167,6 +169,7 @@ def test_ultra_keeps_a_distant_floor_sharper(scene):
 
 
 @pytest.mark.parametrize("shader", [None, "'unlit.frag'"])
+@pytest.mark.slow
 def test_texture_seen_edge_on_does_not_hang_the_renderer(scene, shader):
     """Unguarded, llvmpipe does not finish this picture within the time limit."""
     cli(
@@ -222,6 +225,7 @@ SHOW_PICTURE = """
 
 
 @pytest.mark.parametrize("mode", ["RGB", "RGBA", "P", "L", "LA", "I;16"])
+@pytest.mark.slow
 def test_image_files_of_any_depth_keep_their_shades_and_way_up(scene, mode):
     shades = np.repeat([[204], [51]], 8, axis=0).repeat(5, axis=1)
     if mode == "I;16":

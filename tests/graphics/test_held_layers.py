@@ -52,6 +52,7 @@ THROUGH = [128, 0, 128]
         ),
     ],
 )
+@pytest.mark.slow
 def test_a_hook_draws_behind_or_after_what_is_translucent(scene, write, hook, expected, quality):
     write("sky.frag", flat("0, 0, 1"))
     write("veil.frag", flat("0, 1, 0"))

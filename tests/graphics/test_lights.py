@@ -35,6 +35,7 @@ def floor(scene):
 
 @pytest.mark.parametrize("more", ["", "hdr = True"])
 @pytest.mark.parametrize("look", ["", "shader='material.frag'", "shader='own.frag'"])
+@pytest.mark.slow
 def test_twelve_lights_each_colour_their_own_patch(floor, write, look, more):
     write(
         "own.frag",
@@ -79,6 +80,7 @@ def test_a_spot_lights_its_cone_and_follows_its_parent(floor):
     ["direction=(1, -1, 0)", "(-3, 5, 0), direction=(1, -1.5, 0), angle=110, range=40"],
 )
 @pytest.mark.parametrize("look", ["", "shader='material.frag'"])
+@pytest.mark.slow
 def test_a_shadow_falls_where_the_light_is_blocked(floor, light, look):
     light = f"self.light({light}, shadow=True)"
     seen = floor(light, CUBE.format(""), floor=look)
@@ -163,6 +165,7 @@ AXES = [(1, 0, 0), (-1, 0, 0), (0, 1, 0), (0, -1, 0), (0, 0, 1), (0, 0, -1)]
 
 
 @pytest.mark.parametrize("axis", AXES)
+@pytest.mark.slow
 def test_metal_mirrors_the_sky_that_is_behind_the_camera(scene, write, axis):
     write("ways.frag", DIRECTIONS)
     eye = 4 * np.add(axis, (0.35, 0.25, 0.15))
@@ -244,6 +247,7 @@ def shadow_of(scene, text, **params):
         ("(0, 4 * k, 0), direction=(0, -1, 0), angle=90, range=self.reach * 9", {"unit": 0.002}),
     ],
 )
+@pytest.mark.slow
 def test_a_shadow_is_the_same_at_any_scale_and_range(scene, light, changed, width, add):
     text = SCALED.replace("LIGHT", light).replace("FLOOR", width).replace("ADD", add)
     usual = shadow_of(scene, text) > 0.2

@@ -70,6 +70,7 @@ def test_commands_fail_and_say_why(write, command):
 
 
 @pytest.mark.own_driver
+@pytest.mark.slow
 def test_a_run_that_ends_in_a_screenshot_fails(write):
     options = "--headless", "--size", "4x4", "--frames", 2, "--screenshot", "a.png"
     assert "65,535" in cli(write("long.glsl", ALWAYS), *options, status=1).stderr
@@ -111,6 +112,7 @@ def test_a_live_run_says_so_for_as_long_as_it_is_true(play, write, caplog):
         ("void f(out int n) {} void main() { for (int i = 0; i < 9; i++) f(i); }", math.inf),
     ],
 )  # fmt: skip
+@pytest.mark.slow
 def test_the_bound_is_never_too_low_and_near_where_it_is_plain(code, true_count):
     lines = strict(code_lines(code, Path("a.frag")), "fragment")
     assert true_count <= most_iterations(parse_lines(lines)) <= 4 * true_count

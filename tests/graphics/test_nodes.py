@@ -78,6 +78,7 @@ CROWD = (
 
 
 @pytest.mark.parametrize("shader", ["None", "'unlit.frag'"])
+@pytest.mark.slow
 def test_nodes_alike_are_one_draw_and_look_as_they_do_alone(scene, monkeypatch, shader):
     lines, calls = [line.replace("SHADER", shader) for line in CROWD], []
     alone = built(scene, *lines, "    node.uniforms", at=1, size=(160, 120))
@@ -186,6 +187,7 @@ def as_one_mesh(layers):
 @pytest.mark.parametrize(
     "way", [as_instances, as_two_batches, as_nodes_with_one_origin, as_shells, as_one_mesh]
 )
+@pytest.mark.slow
 def test_translucent_layers_blend_from_far_to_near_in_any_order(scene, way):
     for layers in permutations(LAYERS):
         assert built(scene, *way(layers))[24, 33].tolist() == approx([128, 64, 32], abs=2)
@@ -249,6 +251,7 @@ def test_update_follows_with_normals_and_any_number_of_points():
     assert_allclose(pickle.loads(pickle.dumps(ground)).positions, ground.positions)
 
 
+@pytest.mark.slow
 def test_a_sampler_that_nothing_feeds_warns_once(play, scene, write, caplog):
     samplers = "uniform sampler2D u_set, u_forgotten, u_plain; out vec4 color;"
     total = " + ".join(f"texture({name}, vec2(0))" for name in ("u_set", "u_forgotten", "u_plain"))

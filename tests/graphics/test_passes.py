@@ -51,6 +51,7 @@ def before_draw(self):
 """
 
 
+@pytest.mark.slow
 def test_a_mirror_is_not_in_its_own_picture_and_follows_the_size(play, scene):
     player = play(scene(MIRROR), quality="ultra")
     color = player.scene.view.color
@@ -98,6 +99,7 @@ def test_a_framebuffer_keeps_its_picture_and_settings_through_a_resize(play, sce
 
 @pytest.mark.parametrize("height", [None, 5])
 @pytest.mark.parametrize("quality", BY_NAME)
+@pytest.mark.slow
 def test_post_effects_read_depth_at_every_level(scene, write, quality, height):
     main = (
         "void main() { color = vec4(world_position(v_uv).z, -view_position(v_uv).z / 10.0, 0, 1); }"
@@ -129,6 +131,7 @@ def glowing(scene, *lines, quality="medium", hdr=True):
 
 
 @pytest.mark.parametrize("quality", BY_NAME)
+@pytest.mark.slow
 def test_hdr_shows_ordinary_colours_as_given_and_lets_effects_see_past_1(scene, write, quality):
     texture = "np.full((1, 1, 3), (51, 128, 178), 'u1')"
     for look in "color=(0.2, 0.5, 0.7)", f"texture={texture}":

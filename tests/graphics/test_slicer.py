@@ -82,6 +82,7 @@ def test_a_shader_file_with_a_buffer(write):
 
 
 @pytest.mark.parametrize("hook", HOOKS.values(), ids=HOOKS)
+@pytest.mark.slow
 def test_a_hook_and_a_post_effect(scene, write, hook):
     write("rough.frag", ROUGH)
     write(

@@ -19,6 +19,7 @@ def ink(picture):
 
 
 @pytest.mark.parametrize("shade", [0, 1])
+@pytest.mark.slow
 def test_counter_is_legible_at_the_lower_right_and_changes_once_a_second(play, scene, shade):
     player = play(scene(f"background = ({shade},) * 3"), size=SIZE, hud="fps")
     player.frame_cost = lambda: 0.02 + player.clock.now / 100
@@ -144,6 +145,7 @@ def texts_shown(player, monkeypatch):
 
 
 @pytest.mark.parametrize("size", [(640, 360), (480, 270), (1280, 720), (320, 600)])
+@pytest.mark.slow
 def test_the_panel_fits_keeps_what_matters_and_says_what_is_folded(play, scene, monkeypatch, size):
     player = play(scene(CROWDED), size=size, hud="full")
     player.scene.work = lambda n: player.clock.sleep(0.003 * (n == 37))

@@ -128,6 +128,7 @@ def renderer(**parts):
 
 
 @pytest.mark.parametrize("name", MISTAKES)
+@pytest.mark.slow
 def test_a_mistake_is_the_one_finding(checked, name):
     parts, kind, words = MISTAKES[name]
     (finding,) = checked(renderer(**parts))
@@ -136,6 +137,7 @@ def test_a_mistake_is_the_one_finding(checked, name):
 
 
 @pytest.mark.parametrize("name", HARMLESS)
+@pytest.mark.slow
 def test_what_is_no_mistake(checked, name):
     assert checked(renderer(**HARMLESS[name])) == []
 
@@ -192,6 +194,7 @@ def test_a_draw_with_side_effects_is_left_alone(scene):
         ),
     ],
 )
+@pytest.mark.slow
 def test_nodes_get_the_authors_words(checked, adding, words):
     (finding,) = checked(f"def setup(self):\n    {adding}")
     assert finding.words.startswith(words)
@@ -205,6 +208,7 @@ def test_the_gallery_has_no_finding(checked, name):
 
 
 @pytest.mark.parametrize("name", ["blending", "mipmaps", "far", "depth", "viewport"])
+@pytest.mark.slow
 def test_it_changes_no_pixel(scene, name):
     parts = MISTAKES[name][0] | {"end": "self.cover.render()"}
     path = scene(renderer(**parts).replace("self.own.clear(); ", "self.own.clear(.2, .4, .6); "))

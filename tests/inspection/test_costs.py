@@ -155,6 +155,7 @@ def test_profile_prints_the_source_and_gives_json_without_a_clock(write):
     assert figures["shaders"][0]["method"] == "counts"
 
 
+@pytest.mark.slow
 def test_each_buffer_and_each_nodes_shader_has_its_own_lines(scene, write):
     write("b.glsl", SHADER)
     code = '#iChannel0 "b.glsl"\nvoid mainImage(out vec4 o, vec2 p) { o = texture(iChannel0, p); }'
@@ -195,6 +196,7 @@ def test_a_shaders_time_is_that_of_its_draw():
         "o = either(p, AA);",
     ],
 )
+@pytest.mark.slow
 def test_code_that_the_compiler_removes_costs_nothing(write, choice):
     code = """const int AA = 1;
         vec4 one(vec2 p) { vec4 c; for (int i = 0; i < 20; i++) c += sin(c + p.xyxy); return c; }

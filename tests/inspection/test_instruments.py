@@ -62,6 +62,7 @@ def instrument_of(kind, session, subject):
 @pytest.mark.parametrize(
     "kinds", [("counts", "NaNs", "probe"), pytest.param(["clock"], marks=pytest.mark.beyond_macos)]
 )
+@pytest.mark.slow
 def test_the_picture_stays_the_same(name, kinds, scene, write):
     write("a.frag", SURFACE)
     path = {

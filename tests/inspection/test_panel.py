@@ -31,6 +31,7 @@ def opened(play, write, monkeypatch):
     return opened
 
 
+@pytest.mark.slow
 def test_pick_a_line_and_point_at_the_picture(opened, write):
     hand, view = opened(SHADER)
     player = hand.player
@@ -70,6 +71,7 @@ COUNTING = """
 """
 
 
+@pytest.mark.slow
 def test_a_paused_buffer_can_be_read_and_stays_as_it_is(opened):
     hand, view = opened(COUNTING, screen=PretendScreen())
     player = hand.player

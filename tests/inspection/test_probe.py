@@ -71,6 +71,7 @@ SHADER = """
         (27, "o", [[4.5, 3, 3.5, 2.5]]),
     ],
 )
+@pytest.mark.slow
 def test_values_after_a_line(write, line, expression, values):
     assert probed(write("a.glsl", SHADER), line, expression) == values
 
@@ -192,6 +193,7 @@ def found(path):
         ),
     ],
 )
+@pytest.mark.slow
 def test_the_line_that_first_makes_one_is_named(write, fault, findings):
     code = f"""void mainImage(out vec4 o, vec2 p) {{
         float x = step(4., p.x);
@@ -252,6 +254,7 @@ def test_a_nan_in_a_buffer_is_traced_to_the_frame_that_made_it(write):
         ("p[n - 1]", "the index", "undefined"),
     ],
 )
+@pytest.mark.slow
 def test_what_glsl_leaves_undefined_is_named_whatever_the_driver_gives(
     write, code, operation, kind
 ):

@@ -114,6 +114,7 @@ def test_helper_texture_and_model_reload(play, write):
         ("demo.py", "", "demo.py has no Scene subclass"),
     ],
 )
+@pytest.mark.slow
 def test_mistake_leaves_the_last_good_version_running(
     play, scene, write, caplog, name, broken, place
 ):

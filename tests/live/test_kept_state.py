@@ -141,6 +141,7 @@ def edit(name, old, new):
         ("player.py", "yield 1", "yield 7", 7, False),
     ],
 )
+@pytest.mark.slow
 def test_a_save_keeps_the_state_unless_setup_would_notice(
     play, write, name, old, new, speed, is_kept
 ):
@@ -254,6 +255,7 @@ UNSEEN_BY_NAME = {
 @pytest.mark.parametrize(
     ("top", "setup", "seen", "change"), UNSEEN_BY_NAME.values(), ids=UNSEEN_BY_NAME
 )
+@pytest.mark.slow
 def test_a_save_shows_what_a_fresh_start_does(play, write, top, setup, seen, change):
     path = write("level.py", FRAME.format(top=top, setup=setup, seen=seen))
     player = play(path)
@@ -289,6 +291,7 @@ def test_a_data_file_that_setup_read_is_followed_and_one_that_it_writes_is_not(p
         ("a.py", "from sandbox import *\nclass A(Scene):\n red = Param(0.4)\n" + BY_BACKGROUND),
     ],
 )
+@pytest.mark.slow
 def test_an_edit_of_a_default_wins_over_an_older_value_from_the_keys(play, write, name, text):
     player = play(write(name, text))
     player.press("-")
@@ -334,6 +337,7 @@ LAYOUTS = {
 
 
 @pytest.mark.parametrize("layout", LAYOUTS)
+@pytest.mark.slow
 def test_a_scene_imports_its_package_and_a_save_of_it_reloads(play, write, layout):
     name, imports, has_init = LAYOUTS[layout]
     if has_init:
@@ -354,6 +358,7 @@ def test_a_package_is_named_with_dots_and_its_folder_gets_advice(write):
     assert "game/main.py" in cli("render", "game", "-o", "a.png", status=2).stderr
 
 
+@pytest.mark.slow
 def test_a_package_runs_from_any_folder_and_wins_over_another_copy(write):
     for copy, size in ("project", 1), ("installed", 9):
         write(f"{copy}/game/__init__.py", "from game.level import Level")

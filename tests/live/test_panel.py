@@ -89,6 +89,7 @@ def update(self, dt): self.background = self.tint
 """
 
 
+@pytest.mark.slow
 def test_each_kind_of_parameter_is_set_typed_reset_and_saved(hand):
     hand = hand(TUNED)
     player = hand.player
@@ -192,6 +193,7 @@ def test_without_its_library_f2_says_what_is_missing(play, monkeypatch):
     assert "pip install slimgui" in said(player.press("f2"))[0] and not player.run._panel.shown
 
 
+@pytest.mark.slow
 def test_any_buffer_or_pass_with_exact_values_and_visible_nan(hand, write):
     odd = "v_uv.x < 0.1 ? u_zero / u_zero : v_uv.x < 0.2 ? 1.0 / u_zero : 1234.5"
     write("odd.frag", "in vec2 v_uv; uniform float u_zero;" + flat(f"{odd}, -0.1, 0"))
@@ -242,6 +244,7 @@ def cost(self): pass
 """
 
 
+@pytest.mark.slow
 def test_scrubbing_either_way_brings_back_what_was_played(hand):
     hand = hand(GAME)
     player, timeline, seen = hand.player, hand.player.run.scrubber, {}

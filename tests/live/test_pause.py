@@ -24,6 +24,7 @@ def paused_at_1(play, write, cost=0.01, **options):
 
 
 @pytest.mark.parametrize("cost", [0.01, 2])
+@pytest.mark.slow
 def test_it_equals_renders_picture_and_then_nothing_is_drawn(play, write, cost):
     sitting = paused_at_1(play, write, cost)
     sitting.at(8, lambda: sitting.player.display.input.append(Move(0, (0.5, 0.5))))
@@ -36,6 +37,7 @@ def test_it_equals_renders_picture_and_then_nothing_is_drawn(play, write, cost):
 
 
 @pytest.mark.parametrize("change", ["parameter", "save", "resize", "wheel", "step"])
+@pytest.mark.slow
 def test_a_change_wakes_it_and_it_gets_sharp_again(play, write, change):
     sitting = paused_at_1(play, write)
     display = sitting.player.display
@@ -56,6 +58,7 @@ def test_a_change_wakes_it_and_it_gets_sharp_again(play, write, change):
     assert (sitting.picture_at(14) == sharp).all()
 
 
+@pytest.mark.slow
 def test_idle_time_is_in_no_figure_and_moves_no_scene(play, write):
     sitting = paused_at_1(play, write, cost=0.04, hud="full")
     sitting.at(9, lambda: rates.append(sitting.player.run.hud.counter.fps))
@@ -69,6 +72,7 @@ def test_idle_time_is_in_no_figure_and_moves_no_scene(play, write):
     assert records[-1].scene_time == approx(2, abs=0.15)
 
 
+@pytest.mark.slow
 def test_a_save_still_gets_its_price(play, write):
     sitting = paused_at_1(play, write, cost=0.04)
 
@@ -83,6 +87,7 @@ def test_a_save_still_gets_its_price(play, write):
     assert price.time < 7 and "+100%" in price.text
 
 
+@pytest.mark.slow
 def test_the_governor_rests(play, write):
     sitting = paused_at_1(play, write, quality="auto")
     sitting.at(1.05, lambda: setattr(sitting, "cost", 0.2))
@@ -92,6 +97,7 @@ def test_the_governor_rests(play, write):
     assert len(records) > 110 and not events_of(records, GovernorDecision)
 
 
+@pytest.mark.slow
 def test_time_scale_0_goes_on_drawing(play, write):
     sitting = Sitting(play, write("rings.glsl", RINGS), 0.01, time_scale=0)
     assert len(sitting.run(3)) > 250

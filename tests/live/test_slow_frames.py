@@ -37,6 +37,7 @@ def abandoned(records):
 
 
 @pytest.mark.parametrize("kind", ["shader", "buffer", "post effect", "hook"])
+@pytest.mark.slow
 def test_input_is_taken_from_the_first_frame_on_and_no_half_picture_shows(play, write, scene, kind):
     write("slow.frag", flat("1, 0, 1"))
     path = {
@@ -53,6 +54,7 @@ def test_input_is_taken_from_the_first_frame_on_and_no_half_picture_shows(play, 
     assert np.diff([each.time for each in sitting.shown]).max() < 0.35
 
 
+@pytest.mark.slow
 def test_a_key_shows_at_once_over_the_last_picture(play, write):
     sitting = Sitting(play, write("slow.glsl", STEPS), cost=5, size=(640, 360))
     sitting.press(7, "f1")
@@ -61,6 +63,7 @@ def test_a_key_shows_at_once_over_the_last_picture(play, write):
     assert sitting.picture_at(7.06)[0, -1].tolist() == [1, 0, 255]
 
 
+@pytest.mark.slow
 def test_the_figures_are_those_of_the_scenes_frames(play, write):
     sitting = Sitting(play, write("slow.glsl", STEPS), cost=1, hud="full")
     sitting.player.display.work = 0.01
@@ -79,6 +82,7 @@ def test_a_fast_scene_is_sliced_only_until_its_cost_is_known(play, write):
     assert np.diff(later).min() > 0.0099 and len(records) > 60
 
 
+@pytest.mark.slow
 def test_a_scene_that_turns_slow_is_sliced_from_the_next_frames_on(play, write):
     sitting = Sitting(play, write("fast.glsl", STEPS), cost=0.01)
     sitting.at(1, lambda: setattr(sitting, "cost", 1))
@@ -86,6 +90,7 @@ def test_a_scene_that_turns_slow_is_sliced_from_the_next_frames_on(play, write):
     assert (np.diff(sitting.polls) > 0.1).sum() == 1
 
 
+@pytest.mark.slow
 def test_esc_does_not_wait_for_the_frame(play, write):
     sitting = Sitting(play, write("slow.glsl", COUNTER), cost=20, size=(1280, 720))
     sitting.press(3, "escape")
@@ -93,6 +98,7 @@ def test_esc_does_not_wait_for_the_frame(play, write):
 
 
 @pytest.mark.parametrize("change", ["save", "parameter", "resize", "quality"])
+@pytest.mark.slow
 def test_a_change_abandons_the_picture(play, write, change):
     path = write("slow.glsl", "uniform float gain = 1.0;" + STEPS.replace("0, 1, 1", "0, gain, 1"))
     sitting = Sitting(play, path, cost=4, size=(640, 360))
@@ -145,6 +151,7 @@ def test_a_hook_finds_its_drawing_state_as_it_left_it(play, scene, write):
     assert (expected[0, -1] - expected[0, 0]).tolist() == [40, 80, 120]
 
 
+@pytest.mark.slow
 def test_f12_saves_the_best_picture_and_with_shift_the_screen(play, write):
     path = write("rings.glsl", RINGS)
     sitting = Sitting(play, path, cost=0.01, size=(640, 360), hud="full", quality="minimum")
@@ -169,6 +176,7 @@ def test_most_of_a_small_window_stays_visible(play, scene, keys):
 
 
 @pytest.mark.parametrize("declared", ["uniform float gain = 1.0;", "#define gain 1.0"])
+@pytest.mark.slow
 def test_a_fast_scene_stays_in_one_piece_while_a_parameter_changes(play, write, declared):
     path = write("fast.glsl", declared + STEPS.replace("0, 1, 1", "0, gain, 1"))
     sitting = Sitting(play, path, cost=0.01)

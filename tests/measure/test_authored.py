@@ -34,6 +34,7 @@ def test_what_pip_put_beside_the_authors_files_is_told_from_them(write, monkeypa
 
 @pytest.mark.skipif(os.name == "nt", reason="needs links")
 @pytest.mark.parametrize("call", ["__import__('random').choice([])", "self.ctx.buffer(b'')"])
+@pytest.mark.slow
 def test_errors_name_the_scene_with_linked_and_outside_libraries(scene, write, call):
     """As under Homebrew, with the packages in pip's user folder."""
     venv.create("bare", symlinks=True)

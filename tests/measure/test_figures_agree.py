@@ -30,6 +30,7 @@ STRETCHES = st.lists(
 
 @settings(max_examples=30, deadline=None, derandomize=True, suppress_health_check=list(HealthCheck))
 @given(STRETCHES, st.sampled_from([None, 24]), st.sampled_from(["auto", "medium"]))
+@pytest.mark.slow
 def test_the_summary_the_hud_and_the_report_agree(play, scene, stretches, cap, quality):
     player = play(scene("def setup(self): self.add(cube())"), fps=cap, quality=quality)
     longest = 0.0
@@ -83,6 +84,7 @@ def test_the_noise_of_a_busy_machine_is_no_refresh_rate():
 
 
 @pytest.mark.own_driver
+@pytest.mark.slow
 def test_a_moment_past_the_end_of_a_recording_is_refused(scene):
     path = scene("def setup(self): self.add(cube())")
     cli(path, "--headless", "--size", "32x32", "--frames", 5, "--record", "a.jsonl")
@@ -92,6 +94,7 @@ def test_a_moment_past_the_end_of_a_recording_is_refused(scene):
 
 
 @pytest.mark.own_driver
+@pytest.mark.slow
 def test_a_heat_map_of_nothing_is_refused(scene):
     done = cli("profile", scene("def draw(self): pass"), "--size", "32x32", "-o", "h.png", status=2)
     assert "no heat map: nothing was counted" in done.stderr and not Path("h.png").exists()

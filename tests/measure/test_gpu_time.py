@@ -263,6 +263,7 @@ def test_gpu_time_is_the_whole_of_a_heavy_draw(play, scene):
 
 @pytest.mark.own_driver
 @pytest.mark.parametrize("spare", [0, 1])
+@pytest.mark.slow
 def test_llvmpipes_threads_get_a_core_each_unless_some_are_spare(scene, spare):
     body = """
         def draw(self):

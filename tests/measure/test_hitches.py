@@ -350,6 +350,7 @@ def test_a_threads_section_has_its_own_row_and_none_of_the_frames_time(play, sce
 
 @pytest.mark.own_driver
 @pytest.mark.parametrize("extra", ["", "load_model"])
+@pytest.mark.slow
 def test_the_sandboxs_imports_stay_out_of_collections(scene, write, extra):
     write("one.obj", "v 0 0 0\nv 1 0 0\nv 0 1 0\nf 1 2 3\n")
     load = f"{extra}('one.obj')" if extra else "None"

@@ -49,6 +49,7 @@ def rate(records):
 
 
 @pytest.mark.parametrize("pacing", ["limit", "skip", "timer"])
+@pytest.mark.slow
 def test_it_drops_explains_and_recovers(play, write, pacing):
     player = play(write("rings.glsl", RINGS), size=SIZE, quality="auto", fps=60, pacing=pacing)
     load = 0.1
@@ -61,6 +62,7 @@ def test_it_drops_explains_and_recovers(play, write, pacing):
 
 
 @pytest.mark.parametrize("cost", [0.125, 0.4, 1.2, 1.9])
+@pytest.mark.slow
 def test_heavy_shader_holds_the_floor_within_a_second(play, write, cost):
     sitting = Sitting(play, write("rings.glsl", RINGS), cost, quality="auto")
     later = [record for record in sitting.run(4) if record.start + record.frame_time > 1]
@@ -75,6 +77,7 @@ def test_frame_that_would_take_long_is_not_waited_for(play, write):
 
 
 @pytest.mark.own_driver
+@pytest.mark.slow
 def test_cpu_time_is_paid_for_with_its_own_knob(play, scene):
     player = play(scene(PARTICLES), size=SIZE, quality="auto")
     player.charge_passes(scene=0.002)
@@ -92,6 +95,7 @@ def test_parameter_that_saves_nothing_is_given_back(play, scene):
 
 
 @pytest.mark.parametrize(("faint", "plain"), [("first", "second"), ("second", "first")])
+@pytest.mark.slow
 def test_of_two_equal_costs_the_effect_that_shows_least_goes(play, scene, write, faint, plain):
     write(f"{faint}.frag", VEIL % "0.004")
     write(f"{plain}.frag", VEIL % "0.3")
@@ -107,6 +111,7 @@ def test_of_two_equal_costs_the_effect_that_shows_least_goes(play, scene, write,
 
 
 @pytest.mark.parametrize(("picture", "goes"), [("0.2", "resolution"), ("fract(x * 0.5)", "veil")])
+@pytest.mark.slow
 def test_resolution_goes_first_only_where_it_shows_least(play, scene, write, picture, goes):
     write("veil.frag", VEIL % "0.02")
     main = f"float x = floor(gl_FragCoord.x); color = vec4(vec3({picture}), 1);"
@@ -138,6 +143,7 @@ def test_parameter_that_proves_to_wreck_the_picture_is_traded_for_pixels(play, s
     assert list(lowered(player)) == ["resolution"]
 
 
+@pytest.mark.slow
 def test_measuring_draws_nothing_and_calls_no_hook(play, scene):
     body = """
         calls = 0
@@ -163,6 +169,7 @@ def test_scene_that_reads_the_level_gets_it_as_a_knob(play, scene):
 
 
 @pytest.mark.own_driver
+@pytest.mark.slow
 def test_cpu_bound_scene_keeps_its_quality_and_says_why_once(play):
     player = play("spinning_cube", quality="auto")
     rng = random.Random(0)
@@ -172,6 +179,7 @@ def test_cpu_bound_scene_keeps_its_quality_and_says_why_once(play):
     assert not changes(player.records)
 
 
+@pytest.mark.slow
 def test_cpu_bound_scene_that_turns_gpu_bound_is_helped_at_once(play):
     player = play("spinning_cube", size=SIZE, quality="auto")
     player.frame_cost = lambda: 0.06
@@ -193,6 +201,7 @@ def test_it_holds_still_under_a_steady_and_noisy_load(play, write, seed):
     assert changes(minute) <= 3 and rate(minute) > 30
 
 
+@pytest.mark.slow
 def test_nothing_is_given_up_at_52_fps_under_vsync(play):
     player = play("spinning_cube", quality="auto", screen=PretendScreen(60))
     frames = count()
@@ -202,6 +211,7 @@ def test_nothing_is_given_up_at_52_fps_under_vsync(play):
 
 
 @pytest.mark.own_driver
+@pytest.mark.slow
 def test_light_frames_that_wait_do_not_hide_heavy_ones(play):
     player = play("spinning_cube", size=SIZE, quality="auto", fps=60)
     frames = count()
@@ -216,6 +226,7 @@ def test_chosen_cap_below_the_floor_is_left_alone(play):
     assert not decisions(player.seconds(3))
 
 
+@pytest.mark.slow
 def test_missed_refresh_counts_as_a_slow_frame(play):
     player = play("spinning_cube", size=SIZE, quality="auto", screen=PretendScreen(50))
     player.charge_passes(scene=lambda: 0.021 if player.quality.samples else 0.012)
@@ -231,6 +242,7 @@ def test_governor_goes_on_from_a_pinned_level(play, write):
     assert player.press("q")[-1].quality is LEVELS[0]
 
 
+@pytest.mark.slow
 def test_only_the_present_size_is_kept_in_memory(play, write):
     player = play(write("rings.glsl", RINGS), size=SIZE, quality="auto")
     player.charge_passes(scene=lambda: 0.04 * 1.5 ** (player.clock.now - start))
@@ -283,6 +295,7 @@ REPLAYED = """
 """
 
 
+@pytest.mark.slow
 def test_recording_holds_the_knobs_and_render_takes_back_the_harmless(play, scene):
     path = scene(REPLAYED)
     player = play(path, size=SIZE, quality="auto", record=Path("run.jsonl"), hud="off")

@@ -144,6 +144,7 @@ def stepped(path, options, inputs, frames):
 
 
 @pytest.mark.parametrize("seed", range(48, 56))
+@pytest.mark.slow
 def test_a_session_that_is_given_a_class_goes_back_as_well(write, seed):
     rng = random.Random(seed)
     path = random_scene(rng, write)
@@ -176,6 +177,7 @@ def test_going_back_restores_what_a_class_names_and_nothing_else():
 
 
 @pytest.mark.parametrize("seed", range(24, 48))
+@pytest.mark.slow
 def test_stepping_seeking_and_rendering(write, seed):
     rng = random.Random(seed)
     path = random_scene(rng, write)

@@ -170,6 +170,7 @@ def test_text_is_in_the_picture_for_one_frame_on_the_screen_or_in_the_world(scen
     assert rendered("demo.py", 1.1).max() == 0
 
 
+@pytest.mark.slow
 def test_a_session_measures_a_replay_by_its_own_seconds(recorded):
     frames = pictures_in("run.jsonl")
     with Session("demo.py", replay="run.jsonl") as session:
@@ -180,6 +181,7 @@ def test_a_session_measures_a_replay_by_its_own_seconds(recorded):
 
 
 @pytest.mark.parametrize("name", ["game.py", "still.py", "trails.glsl"])
+@pytest.mark.slow
 def test_recordings_of_format_1_replay_to_the_picture_that_the_release_drew(name):
     path = RELEASED / "recordings" / name
     done = cli("render", path, "--replay", path.with_suffix(".jsonl"), "-o", "a.png")
@@ -215,6 +217,7 @@ LUCKY = """
 """
 
 
+@pytest.mark.slow
 def test_a_save_is_replayed_with_the_random_numbers_of_its_module(play, write):
     write("helper.py", "FACTOR = 1")
     player = run_and_record(play, write("demo.py", LUCKY))
@@ -229,6 +232,7 @@ def test_a_save_is_replayed_with_the_random_numbers_of_its_module(play, write):
 
 
 @pytest.mark.parametrize("name", ["helper.py", "s.frag"])
+@pytest.mark.slow
 def test_an_edit_during_the_recording_is_named_also_if_it_was_undone(play, scene, write, name):
     write("helper.py", "FACTOR = 1"), write("s.frag", flat("1, 0, 0"))
     body = 'import helper\ndef draw(self): self.program("s.frag").draw()'
@@ -241,6 +245,7 @@ def test_an_edit_during_the_recording_is_named_also_if_it_was_undone(play, scene
 
 
 @pytest.mark.parametrize("taken", [True, False])
+@pytest.mark.slow
 def test_the_heat_map_leaves_a_replay_as_it_is(play, scene, taken):
     body = f"""
         def setup(self):
@@ -281,6 +286,7 @@ def test_every_command_ends_where_a_recorded_game_did(scene):
     "option",
     ["--time-scale=2", "--pacing=skip", "--quality=auto", "--min-fps=9", "--record=b.jsonl"],
 )
+@pytest.mark.slow
 def test_an_option_that_a_replay_would_ignore_is_refused(option):
     recording = RELEASED / "recordings" / "still.jsonl"
     error = cli("rocket", "--replay", recording, option, status=2).stderr

@@ -81,6 +81,7 @@ def test_unseen_frames_shade_no_pixels_of_the_picture(scene, write):
         "self.target.color_attachments[0].read()[0]",
     ],
 )
+@pytest.mark.slow
 def test_a_scene_that_begins_to_read_its_picture_gets_the_true_pixels(scene, read):
     body = f"""
         background, seen, antialias = (1, 0, 0), 0, False

@@ -62,6 +62,7 @@ def warnings(scene, write, caplog):
         (WITH_NODE + "self.node.position += np.nan", 4, "NaN or infinite position"),
     ],
 )
+@pytest.mark.slow
 def test_a_slip_is_named_once_with_its_line(warnings, body, line, meant):
     (warning,) = warnings(body)
     assert warning.startswith(f"{line}: ") and meant in warning

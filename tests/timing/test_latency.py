@@ -36,6 +36,7 @@ def missed(refreshes, period=PERIOD):
 
 
 @pytest.mark.parametrize("seed", range(2))
+@pytest.mark.slow
 def test_a_3_ms_scene_is_under_6_ms_old_at_its_refresh(play, scene, seed):
     rng = random.Random(seed)
     screen = PretendScreen(60, jitter=0.0005, seed=seed)
@@ -56,6 +57,7 @@ def test_the_reported_lag_is_the_true_one(play, scene):
 
 @pytest.mark.parametrize("hitch", [0.012, 0.2])
 @pytest.mark.parametrize("frames", [1, 5])
+@pytest.mark.slow
 def test_it_comes_back_after_a_hitch(play, scene, hitch, frames):
     ages, _, _ = played(play, scene, 7, lambda n: hitch if 100 <= n < 100 + frames else 0.003)
     assert ages[250:].max() < 0.0065
@@ -82,6 +84,7 @@ def test_under_a_cap_alone_input_is_read_just_before_the_work(play, scene):
 
 
 @pytest.mark.own_driver
+@pytest.mark.slow
 def test_a_capture_has_the_lag_only_in_a_window(window):
     options = "spinning_cube", "--size", "64x48", "--frames", 5, "--capture", "c.csv"
     window(*options).finish(key=None)

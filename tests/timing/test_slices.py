@@ -65,6 +65,7 @@ def test_a_renderer_with_a_high_floor_is_not_starved_by_tiny_slices():
 @pytest.mark.parametrize("picture", PICTURES)
 @pytest.mark.parametrize("width", [5000, 16_000, 50_000])
 @pytest.mark.parametrize("seconds", [0.15, 0.6])
+@pytest.mark.slow
 def test_slicing_adds_little_on_a_wide_gpu(picture, width, seconds):
     rng = np.random.default_rng(width)
     gpu = wide_gpu(picture, width, seconds, rng)

@@ -19,6 +19,7 @@ from tests.support import cli, flat, read_capture_rows, rendered
 @pytest.mark.parametrize("queue", [0, 2])
 @pytest.mark.parametrize("hz", [30, 59.94, 75, 144])
 @pytest.mark.own_driver
+@pytest.mark.slow
 def test_scene_moves_by_whole_periods_within_a_second(hz, queue, seed):
     raw, ours, shown = simulate(PretendScreen(hz, 0.003, queue, seed=seed), 4)[round(hz) :].T
     assert np.percentile(abs(raw - shown), 95) > 0.0015
@@ -77,6 +78,7 @@ def rate(records):
 
 @pytest.mark.parametrize("queue", [0, 2])
 @pytest.mark.own_driver
+@pytest.mark.slow
 def test_vsync_that_stops_and_returns_is_followed(play, scene, queue):
     screen = PretendScreen(59.94, 0.001, queue, changes=[(3.1, 0), (8.3, 59.94)])
     player = play(scene("background = (0, 1, 0)"), screen=screen)
@@ -104,6 +106,7 @@ def test_vsync_that_begins_to_work_late_is_found(play, scene):
 @pytest.mark.parametrize("reported", [True, False])
 @pytest.mark.parametrize(("old", "new"), [(60, 144), (144, 60), (120, 60), (60, 75), (60, 50)])
 @pytest.mark.own_driver
+@pytest.mark.slow
 def test_move_to_a_monitor_of_another_rate(play, scene, old, new, reported):
     screen = PretendScreen(old, 0.002, changes=[(3, new)])
     if not reported:  # as on Wayland, where a window does not know where it is
@@ -117,6 +120,7 @@ def test_move_to_a_monitor_of_another_rate(play, scene, old, new, reported):
 
 @pytest.mark.parametrize("costs", [(0.019, 0.028), (0.01, 0.025), (0.04, 0.2)])
 @pytest.mark.own_driver
+@pytest.mark.slow
 def test_slow_scene_casts_no_doubt_on_the_screen(play, scene, costs):
     player, rng = play(scene("pass"), screen=PretendScreen(60, 0.002)), random.Random(0)
     player.frame_cost = lambda: rng.uniform(*costs)
@@ -259,6 +263,7 @@ LOOKING = "self.camera.position[0] = -self.x; self.camera.target = self.camera.p
         "self.thing.position[0] = self.x + 0.03 * (1 - self.time.blend)",
     ],
 )
+@pytest.mark.slow
 def test_what_update_copies_from_the_steps_is_smooth_and_the_rest_is_left(
     play, scene, write, move, fps
 ):
@@ -282,6 +287,7 @@ def test_what_update_copies_from_the_steps_is_smooth_and_the_rest_is_left(
         "self.thing.positions[:, 0] = self.x + 0.03 * (1 - self.time.blend)",
     ],
 )
+@pytest.mark.slow
 def test_so_are_instances(play, scene, write, move, count, fps):
     write("where.glsl", WHERE)
     many = f"add_many(plane(), np.zeros(({count}, 3))"
@@ -315,6 +321,7 @@ def is_hat_on_body(picture):
 
 
 @pytest.mark.parametrize("fps", [20, 30, 45, 59.94, 60, 144])
+@pytest.mark.slow
 def test_a_copy_stays_with_its_body_from_its_first_move_and_on_every_path(play, scene, fps):
     path = scene(HAT)
     player = play(path, size=(200, 100))

@@ -48,11 +48,13 @@ frames(3)
 """
 
 
+@pytest.mark.slow
 def test_a_program_that_numbers_its_own_objects_keeps_them(write, x_display):
     done = cli("watch", write("game.py", WINDOW + OWN_NAMES), env=x_display)
     assert "game: 64 frames" in done.stderr and "watching is off" not in done.stderr
 
 
+@pytest.mark.slow
 def test_a_timed_wait_is_idling_and_a_callback_in_a_wait_is_not(write, x_display):
     cli("watch", "--capture", "a.csv", write("game.py", WINDOW + WAITS), env=x_display)
     rows = read_capture_rows("a.csv")
@@ -63,6 +65,7 @@ def test_a_timed_wait_is_idling_and_a_callback_in_a_wait_is_not(write, x_display
 @pytest.mark.skipif(sys.platform == "win32", reason="Windows has no such signals")
 @pytest.mark.parametrize("name", ["SIGTERM", "SIGHUP"])
 @pytest.mark.parametrize("then", ["time.sleep(60)", "while True: glfw.wait_events()"])
+@pytest.mark.slow
 def test_a_signal_still_ends_it_but_after_the_summary(write, x_display, name, then):
     write("game.py", f"{WINDOW}frames(20)\nprint('ready', flush=True)\n{then}")
     command = [sys.executable, "-m", "sandbox", "watch", "--capture", "a.csv", "game.py"]
@@ -91,6 +94,7 @@ os.kill(os.getpid(), signal.SIGTERM); time.sleep(9); sys.exit(1)""",
 
 @pytest.mark.skipif(sys.platform == "win32", reason="Windows has no such signals")
 @pytest.mark.parametrize("way", OWN_WAYS)
+@pytest.mark.slow
 def test_a_programs_own_use_of_signals_and_exits_loses_nothing(write, x_display, way):
     path = write("game.py", f"{WINDOW}frames(20)\n{OWN_WAYS[way]}")
     cli("watch", "--capture", "a.csv", path, env=x_display)

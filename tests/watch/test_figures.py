@@ -74,6 +74,7 @@ def test_planted_hitches_are_named_in_each_library(library, x_display):
         ("r = video.Renderer(pygame.Window())", "r.present()", False),
     ],
 )
+@pytest.mark.slow
 def test_each_of_pygames_ways_to_show_a_frame(write, x_display, making, swap, has_hud):
     imports = "import pygame, pygame._sdl2.video as video\npygame.display.init()\n"
     write("game.py", f"{imports}{making}\nfor _ in range(9): {swap}")
@@ -103,6 +104,7 @@ def test_an_installed_package_that_is_watched_is_a_cause(write, x_display):
 
 
 @pytest.mark.own_driver
+@pytest.mark.slow
 def test_a_wait_in_a_toolkits_event_loop_is_no_hitch_and_one_in_the_program_is():
     def paint(number):
         if number == 20:

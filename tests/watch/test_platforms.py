@@ -41,6 +41,7 @@ ON_WAYLAND = """
 
 @pytest.mark.parametrize("major", ["2", "3"])
 @pytest.mark.parametrize("ending", ["sys.exit(3)", "ctypes.CDLL(None).exit(3)"])
+@pytest.mark.slow
 def test_pyglet_keeps_its_summary_and_files_however_it_ends(write, x_display, major, ending):
     """On macOS it ends by C's `exit`."""
     if major == "3" and not PYGLET_3.exists():

@@ -71,6 +71,7 @@ def has_only_the_counter(name):
         ("compatibility", {"MESA_GL_VERSION_OVERRIDE": "3.3COMPAT"}),
     ],
 )
+@pytest.mark.slow
 def test_state_errors_queries_and_pixels_stay_the_programs(profile, env, x_display):
     done = cli("watch", AWKWARD, profile, env=x_display | env)
     said = [line for line in done.stderr.splitlines() if line.startswith("sandbox:")]
@@ -83,6 +84,7 @@ def test_state_errors_queries_and_pixels_stay_the_programs(profile, env, x_displ
         assert covered[-20, -20] and not covered[:220, 290:].any() and not covered[335:, :380].any()
 
 
+@pytest.mark.slow
 def test_the_hud_follows_a_resize_and_a_window_that_is_made_again(watch_glfw):
     body = """
         first = window()
@@ -105,6 +107,7 @@ def test_the_hud_follows_a_resize_and_a_window_that_is_made_again(watch_glfw):
     assert read_capture_rows("run.csv")["width"].drop_duplicates().tolist() == [480, 600]
 
 
+@pytest.mark.slow
 def test_two_windows_make_one_frame_and_the_one_left_takes_over(watch_glfw):
     body = """
         first, second = window(), window(320, 240)
@@ -146,6 +149,7 @@ def test_a_fault_of_ours_turns_the_watching_off_once(watch_glfw):
     assert "game: 9 frames" in done.stderr and len(read_capture_rows("run.csv")) == 9
 
 
+@pytest.mark.slow
 def test_a_program_that_waits_for_events_has_no_hitch_and_still_ends(watch_glfw):
     body = """
         import threading
@@ -161,6 +165,7 @@ def test_a_program_that_waits_for_events_has_no_hitch_and_still_ends(watch_glfw)
     assert rows["hidden_ms"].max() > 250 and not (rows["cause_ms"] > 250).any()
 
 
+@pytest.mark.slow
 def test_a_program_that_will_not_close_is_ended_after_the_duration(watch_glfw):
     body = "shown = window()\ntry:\n    draw(shown, 10**9)\nfinally:\n    print('left')"
     done = watch_glfw(body, "--duration", 0.5, "--fps", 20, "--capture", "run.csv")
@@ -215,6 +220,7 @@ print("glfw" in sys.modules)
         (["-m", "missing"], ""),
     ],
 )
+@pytest.mark.slow
 def test_it_runs_as_python_would(write, words, ending):
     for name in "main", "__main__":
         write(f"app/{name}.py", TELLING + ending)
@@ -240,6 +246,7 @@ def test_it_runs_as_python_would(write, words, ending):
         (["--vsync", "on", "game.py"], "unrecognized"),
     ],
 )
+@pytest.mark.slow
 def test_bad_options_are_refused_before_the_program_runs(write, words, message):
     write("game.py", "print('ran')")
     write("notes.csv", "mine")
@@ -247,6 +254,7 @@ def test_bad_options_are_refused_before_the_program_runs(write, words, message):
     assert message in done.stderr and not done.stdout and Path("notes.csv").read_text() == "mine"
 
 
+@pytest.mark.slow
 def test_its_finalizers_never_run_in_a_thread_of_ours(watch_glfw):
     body = """
         import gc, threading

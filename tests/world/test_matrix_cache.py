@@ -16,6 +16,7 @@ def afresh(node):
 
 @pytest.mark.parametrize("count", [5, 30])  # A few are advanced one by one.
 @pytest.mark.parametrize("seed", range(12))
+@pytest.mark.slow
 def test_a_matrix_follows_every_kind_of_change(seed, count):
     rng = np.random.default_rng(seed)
     nodes = [root := Node()]

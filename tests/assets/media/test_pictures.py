@@ -48,6 +48,7 @@ def numbers_at(path, times, **params):
         ("a b%d.ogv", ("-q:v", 9)),
     ],
 )
+@pytest.mark.slow
 def test_a_video_shows_the_very_frame_of_each_time_in_any_order(write, name, options):
     write_video(name, 200, *options)
     frames = [0, 1, 2, 150, 151, 37, 199, 200, 201, 36, 475]
@@ -59,6 +60,7 @@ def test_a_video_shows_the_very_frame_of_each_time_in_any_order(write, name, opt
     ("name", "options"),
     [("a.mkv", ()), ("a.avi", ("-c:v", "libx264")), ("b.avi", ("-bf", 2)), ("a.ogv", ())],
 )
+@pytest.mark.slow
 def test_rounded_times_and_rough_seeks_lose_no_frame(write, name, options):
     write_video(name, 120, *options, fps=30)
     frames = [0, 1, 2, 3, 4, 5, 90, 91, 92]
@@ -68,6 +70,7 @@ def test_rounded_times_and_rough_seeks_lose_no_frame(write, name, options):
 @pytest.mark.parametrize(
     ("name", "codec"), [("a.webm", "libvpx-vp9 -pix_fmt yuva420p"), ("a.mov", "qtrle")]
 )
+@pytest.mark.slow
 def test_a_video_keeps_its_alpha(scene, name, codec):
     source = "-f", "rawvideo", "-pix_fmt", "rgba", "-s", "16x16", "-i", "-"
     run_ffmpeg(*source, "-c:v", *codec.split(), name, data=bytes([255, 0, 0, 128]) * 16 * 16 * 2)
@@ -93,6 +96,7 @@ def test_uneven_frames_keep_their_own_times(write):
 
 
 @pytest.mark.parametrize("name", ["a.gif", "a.webp", "a.png"])
+@pytest.mark.slow
 def test_an_animation_plays_by_its_own_delays(scene, write, name):
     first, *rest = map(Image.fromarray, numbered_frames(4))
     first.save(name, save_all=True, append_images=rest, duration=[50, 300, 10, 50], lossless=True)
@@ -158,6 +162,7 @@ def test_a_volume_keeps_its_axes(write, scene):
     assert (rendered(path, 0, (7, 5)) == expected).all()
 
 
+@pytest.mark.slow
 def test_an_export_finds_its_video_and_takes_a_file_for_a_buffers_microphone(write, caplog):
     def export(*tabs):
         return write("a.json", json.dumps({"renderpass": tabs}))
@@ -189,6 +194,7 @@ def test_a_frame_that_is_held_by_empty_packets_stays(write):
 
 
 @pytest.mark.parametrize("codec", ["libx265 -x265-params", "libx264 -x264-params"])
+@pytest.mark.slow
 def test_a_seek_to_just_before_an_open_key_frame_is_exact(write, codec):
     open_gop = "open-gop=1:keyint=25:min-keyint=25:bframes=4:b-adapt=0:scenecut=0:log-level=none"
     write_video("a.mp4", 110, "-c:v", *codec.split(), open_gop)
@@ -205,6 +211,7 @@ def test_a_seek_to_just_before_an_open_key_frame_is_exact(write, codec):
         ("1280x720", "bt601", "bt470bg"),
     ],
 )
+@pytest.mark.slow
 def test_an_untagged_video_has_the_colours_of_its_size(write, size, matrix, tag):
     filters = f"scale={size}:out_color_matrix={matrix},format=yuv420p,setparams=colorspace={tag}"
     source = "-f", "rawvideo", "-pix_fmt", "rgb24", "-s", "16x16", "-i", "-"
@@ -220,6 +227,7 @@ def test_an_animation_of_60_fps_plays_at_its_own_speed(write):
 
 
 @pytest.mark.parametrize("name", ["a.webm", "a.mp4"])
+@pytest.mark.slow
 def test_a_video_file_with_only_sound_is_a_sound(write, name):
     run_ffmpeg("-i", write_wav("a.wav", rising_tones(1)), name)
     shader = write("a.glsl", SHOW)
@@ -234,6 +242,7 @@ def test_a_video_file_with_only_sound_is_a_sound(write, name):
     ("name", "options"),
     [("a.mp4", ("-movflags", "faststart")), ("a.mkv", ()), ("a.avi", ("-q:v", 1))],
 )
+@pytest.mark.slow
 def test_a_video_that_is_cut_off_plays_with_a_warning(write, caplog, name, options):
     whole = write_video(name, 200, "-g", 10, *options).read_bytes()
     assert numbers_at(write("a.glsl", SHOW), [0.5], iChannel0=name) == [12]
@@ -247,6 +256,7 @@ def test_a_video_that_is_cut_off_plays_with_a_warning(write, caplog, name, optio
     ("hook", "options", "may_lag"),
     [("", {}, True), ("", {"record": Path("a.jsonl")}, False), ("def draw(self): pass", {}, False)],
 )
+@pytest.mark.slow
 def test_a_late_frame_reaches_no_state_and_no_recording(
     play, scene, monkeypatch, hook, options, may_lag
 ):

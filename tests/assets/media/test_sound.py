@@ -74,6 +74,7 @@ def test_the_texture_is_what_chromiums_analyser_gives():
     assert (ours == theirs).mean() > 0.98
 
 
+@pytest.mark.slow
 def test_a_channel_follows_scene_time_however_that_is_reached_and_loops(write):
     write_wav("a.wav", rising_tones(2))
     path = write("a.glsl", '#iChannel0 "file://a.wav"\n' + SHOW)
@@ -91,6 +92,7 @@ def test_a_channel_follows_scene_time_however_that_is_reached_and_loops(write):
 
 
 @pytest.mark.parametrize("name", ["a.mp3", "a.ogg", "a.flac", "A b.M4A", "a.opus"])
+@pytest.mark.slow
 def test_other_formats_and_rates_give_the_same(write, name):
     run_ffmpeg("-i", write_wav("a.wav", rising_tones(2)), "-ar", 48000, name)
     path = write("a.glsl", SHOW)
@@ -122,6 +124,7 @@ def test_a_scene_gets_it_as_a_texture_and_feeds_a_shadertoy_file(scene, write):
     assert rendered(path, 2.4, (16, 16))[8, 8].tolist() == [51, 102, 153]
 
 
+@pytest.mark.slow
 def test_memory_does_not_grow_with_the_length():
     run_ffmpeg("-f", "lavfi", "-i", "sine=861:d=600:r=8000", "long.flac")
     tracemalloc.start()
@@ -132,6 +135,7 @@ def test_memory_does_not_grow_with_the_length():
     assert peak < 5e6  # The sound is 106 MB.
 
 
+@pytest.mark.slow
 def test_an_mp4_carries_the_sound_from_its_start_and_at_its_speed(write):
     write_wav("a.wav", rising_tones(2))
     options = "render", write("a.glsl", SHOW), "--set", "iChannel0=a.wav", "--size", "16x16"
@@ -146,6 +150,7 @@ def test_an_mp4_carries_the_sound_from_its_start_and_at_its_speed(write):
 @pytest.mark.parametrize(
     ("head", "options"), [('#iChannel0 "a.wav"\n', ()), ("", ("--sound", "a.wav"))]
 )
+@pytest.mark.slow
 def test_an_mp4_carries_a_sound_that_the_shader_never_samples(write, head, options):
     write_wav("a.wav", rising_tones(1))
     path = write("a.glsl", head + "void mainImage(out vec4 o, vec2 p) { o = vec4(1); }")
@@ -182,6 +187,7 @@ def test_the_player_is_ahead_by_what_its_backend_holds_back(backend, ahead):
     assert player.samples(441, 0.0)[0, 0] == pytest.approx(0.5 + ahead, abs=1e-3)
 
 
+@pytest.mark.slow
 def test_with_no_device_a_live_run_says_so_once(write):
     write_wav("a.wav", rising_tones(1))
     path = write("a.glsl", '#iChannel0 "a.wav"\n' + SHOW)

@@ -145,6 +145,7 @@ def test_thousands_separators():
 
 
 @pytest.mark.parametrize("error", ["-1.5", "\u22121.5", "(1.5)", "1.5-", '"(1,5)"'])
+@pytest.mark.slow
 def test_negative_numbers_as_spreadsheets_write_them(error):
     text = f"Application,MsBetweenPresents,MsAnimationError\na,9,NA\na,9,{error}\na,9,2\n"
     Path("a.csv").write_text(text, encoding="utf-8")
@@ -236,6 +237,7 @@ def test_any_text_stays_text_in_a_capture(name, event):
     ),
     st.text('0123456789,.;"\n-eNAinf|=/ ', max_size=80),
 )
+@pytest.mark.slow
 def test_garbage_gives_finite_figures_or_a_message(header, body):
     with tempfile.TemporaryDirectory() as folder:
         try:
@@ -260,6 +262,7 @@ def test_time_minimised_comes_from_its_column_and_not_from_words():
     assert read_capture(Path("c.csv")).rows["frame_ms"].tolist() == approx([10, 10])
 
 
+@pytest.mark.slow
 def test_capframex_json_with_two_runs():
     runs = [
         {"CaptureData": {"MsBetweenPresents": ms, "GpuActive": [0, 0]}}

@@ -75,6 +75,7 @@ def test_page_never_replaces_an_input():
     assert Path("a.html").read_text().startswith("# format_version")
 
 
+@pytest.mark.slow
 def test_sections_go_by_cost_and_each_level_has_its_own_means():
     costs = {4: {"sky": (0.001, 0.0), "fog": (0.001, 0.008)}, 0: {"sky": (0.003, 0.0)}}
     with closing(CaptureWriter(Path("run.csv"), {"scene": "a"})) as capture:

@@ -71,6 +71,7 @@ CASES = {
 
 
 @pytest.mark.parametrize("name", CASES)
+@pytest.mark.slow
 def test_its_own_tools_meaning_holds(write, caplog, name):
     path = write("a.glsl", CASES[name])
     assert (rendered(path, 1) == GREEN).all() and not caplog.text
@@ -198,6 +199,7 @@ def test_error_in_an_export_names_the_tab_and_its_line():
         rendered(export(common, tab("Image", "image", main("o = nowhere;"))))
 
 
+@pytest.mark.slow
 def test_cubemaps_from_six_images_and_from_a_cube_tab(write):
     for n, face in enumerate(["px", "nx", "py", "ny", "pz", "nz"]):
         Image.new("L", (4, 4), 40 * n).save(f"sky_{face}.png")

@@ -45,12 +45,14 @@ def assert_alike(path, option):
 @pytest.mark.parametrize("option", OPTIONS)
 @pytest.mark.parametrize("hook", ["", "def draw(self): pass"])
 @pytest.mark.parametrize("content", CONTENTS)
+@pytest.mark.slow
 def test_a_scenes_content_keeps_its_size_and_place(scene, content, hook, option):
     assert_alike(scene(f"{FLAT_ON}    {CONTENTS[content]}\n{hook}"), option)
 
 
 @pytest.mark.parametrize("option", OPTIONS)
 @pytest.mark.parametrize("has_buffer", [False, True])
+@pytest.mark.slow
 def test_a_shaders_content_keeps_its_size_and_place(write, has_buffer, option):
     path = write("disc.glsl", toy("o = vec4(length(p / iResolution.y - 0.4) < 0.3);"))
     if has_buffer:

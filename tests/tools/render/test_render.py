@@ -39,6 +39,7 @@ BALL = FLAT_ON + "    self.ball = self.add(sphere(10.3, 128), shader='unlit.frag
 
 
 @pytest.mark.parametrize("kind", ["shader", "varying", "buffer", "nodes", "hook"])
+@pytest.mark.slow
 def test_samples_give_each_pixel_its_share_of_a_disc(write, scene, kind):
     write("disc.glsl", toy(DISC))
     by_uv = """varying vec2 v_texcoord;
@@ -59,6 +60,7 @@ def test_samples_give_each_pixel_its_share_of_a_disc(write, scene, kind):
 
 
 @pytest.mark.parametrize("blur", [None, 1.0])
+@pytest.mark.slow
 def test_samples_leave_a_state_as_it_would_be(write, scene, blur):
     write(
         "count.glsl",
@@ -86,6 +88,7 @@ def test_samples_leave_a_state_as_it_would_be(write, scene, blur):
 
 
 @pytest.mark.parametrize("kind", ["shader", "nodes", "hook"])
+@pytest.mark.slow
 def test_motion_blur_smears_over_the_frames_interval(write, scene, kind):
     body = (
         FLAT_ON
@@ -115,6 +118,7 @@ def update(self, dt): self.all.positions[:, 0] += 160 * dt""",
 
 @pytest.mark.parametrize("more", ["", "\ndef draw(self): pass"])
 @pytest.mark.parametrize("mover", MOVERS)
+@pytest.mark.slow
 def test_what_the_hooks_move_is_smeared_over_the_interval_before(scene, mover, more):
     row = shot(scene(EDGE + MOVERS[mover] + more), at=0.3, fps=10, samples=64, motion_blur=0.5)
     ramp = 255 * (1 - (np.arange(32) + 0.5 - 16) / 8).clip(0, 1)
@@ -168,6 +172,7 @@ def test_samples_that_cannot_reach_a_buffer_are_refused(write, blur):
 
 @pytest.mark.parametrize("more", ["", "hdr = True"])
 @pytest.mark.parametrize("quality", ["medium", "ultra"])
+@pytest.mark.slow
 def test_alpha_is_the_cover_and_edges_keep_their_colour(scene, more, quality):
     body = """    self.background = 1, 0, 0
     self.sky(np.ones((2, 4, 3)))
@@ -237,6 +242,7 @@ def test_a_sequence_replaces_nothing_unless_it_finishes(scene):
         (("-o", "a.png", "--samples", 400), "--samples is 36 at most"),
     ],
 )
+@pytest.mark.slow
 def test_what_cannot_be_done_is_refused(options, message):
     assert message in cli("render", "stress", *options, status=2).stderr
     assert not list(Path().iterdir())
@@ -269,6 +275,7 @@ def test_the_time_left_leaves_out_the_loading(monkeypatch, capsys):
 DRAG = Button(0, "left", True), Move(0, (0.1, 0.1)), Button(0, "left", False), Wheel(0, 2)
 
 
+@pytest.mark.slow
 def test_save_keeps_the_view_for_render_and_recordings(play, scene):
     path = scene("def setup(self): self.add(cube(), texture='checker')")
     before = rendered(path)
@@ -305,6 +312,7 @@ COUNTING = toy(
 
 @pytest.mark.parametrize("change", ["camera", "parameter", "code", "key"])
 @pytest.mark.parametrize("declared", [True, False])
+@pytest.mark.slow
 def test_an_accumulating_shader_starts_over(play, write, change, declared):
     code = COUNTING.replace("{}", "#pragma accumulate" if declared else "")
     player = play(write("a.glsl", code))
@@ -328,6 +336,7 @@ def test_an_accumulating_shader_starts_over(play, write, change, declared):
 
 
 @pytest.mark.parametrize("hdr", [False, True])
+@pytest.mark.slow
 def test_text_keeps_its_colour_with_an_alpha_and_is_linear_in_floats(scene, hdr):
     text = 'self.text("H", (0.5, 0.5), size=700, color=0.2)'
     path = scene(f"hdr = {hdr}\ndef update(self, dt): {text}")

@@ -98,6 +98,7 @@ SHADER = """
 """
 
 
+@pytest.mark.slow
 def test_advice_is_what_saves_time_and_shows_at_no_moment_and_in_no_part(write, monkeypatch):
     def pretend_time(session):
         chosen = {"IDLE": 64, "LATE": 40, "SPOT": 48, "PLAIN": 32} | session.file.chosen
@@ -233,6 +234,7 @@ def test_a_gpu_is_timed_once_its_clock_has_risen(seconds, ramp):
     assert trial.settled_time(time_frame, 0.15) == approx(seconds, rel=0.02)
 
 
+@pytest.mark.slow
 def test_noise_on_a_gpu_is_no_saving(write, monkeypatch):
     rng = np.random.default_rng(0)
     monkeypatch.setattr(trial, "settled_time", lambda *_: 0.01 * rng.uniform(1, 1.3))

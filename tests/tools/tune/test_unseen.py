@@ -53,6 +53,7 @@ def advised(path, monkeypatch):
         ('#iChannel0 "self"', "texture(iChannel0, p).x * 1e-9 + (iFrame > 300 ? sum : .5)", False),
     ],
 )
+@pytest.mark.slow
 def test_what_shows_only_with_input_as_a_seam_or_late(write, monkeypatch, head, shown, is_advised):
     path = write("a.glsl", LOOP.replace("HEAD", head).replace("SHOWN", shown))
     assert bool(advised(path, monkeypatch)) == is_advised
@@ -95,6 +96,7 @@ def test_switches_can_be_set_and_written(write):
     assert rendered(copy)[0, 0].tolist() == [0, 255, 0]
 
 
+@pytest.mark.slow
 def test_a_switch_that_saves_time_is_advised(write, monkeypatch):
     code = LOOP.replace("HEAD", "#ifdef FAST\n#endif").replace("SHOWN", "sum")
     assert advised(write("a.glsl", code), monkeypatch) == [{"FAST": True}]
