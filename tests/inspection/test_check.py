@@ -68,6 +68,15 @@ MISTAKES = {
     "viewport": ({"before": "self.own.viewport = 40, 0, 32, 32"}, "viewport", "(40, 0, 32, 32)"),
     "scissor": ({"before": "self.own.scissor = 0, 31, 1, 1"}, "scissor", "(0, 31, 1, 1)"),
     "depth": ({"before": "self.own.clear(depth=0)"}, "depth_test", "GL_LESS"),
+    "most out of view, and the rest hidden": (
+        {
+            "before": "self.own.clear(depth=0); m = np.eye(4, dtype='f4')",
+            "arguments": ") if False else [(m.put(12, x), self.first['m'].write(m), "
+            "self.array.render()) for x in (9, 9, 0)] or print(",
+        },
+        "depth_test",
+        "those that get furthest are hidden",
+    ),
     "discard": ({"shading": "if (gl_FragCoord.x > 0) discard;"}, "discarded", "every pixel"),
     "mask": (
         {

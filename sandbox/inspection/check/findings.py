@@ -7,6 +7,8 @@ from sandbox.authored import Site
 
 
 class Kind(StrEnum):
+    """The stages at which a draw can be lost, in the order of the pipeline."""
+
     GL_ERROR = auto()
     NO_VERTICES = auto()
     VERTEX_LAYOUT = auto()

@@ -13,6 +13,7 @@ from sandbox.inspection.check.positions import where_they_are
 from sandbox.inspection.check.stages import Verdict
 
 _FOLLOWS_FROM_EMPTINESS = Kind.DISCARDED, Kind.NO_COLOR, Kind.UNSET_UNIFORM
+_STAGES = list(Kind)
 
 
 @dataclass(frozen=True)
@@ -63,7 +64,8 @@ def _loss_of(line: DrawLine, frames: int) -> Loss | None:
         return flaws[0] if flaws else None
     if line.drawer.flaw:
         return line.drawer.flaw
-    kind, _ = Counter(each.loss.kind for each in line.verdicts).most_common(1)[0]
+    # Some draws of a line are often out of view. Those that got furthest tell why none is seen.
+    kind = max((each.loss.kind for each in line.verdicts), key=_STAGES.index)
     alike = [each for each in line.verdicts if each.loss.kind == kind]
     # A texture that reads as black or a wrong layout may be why the draw is lost.
     causes = [
@@ -100,6 +102,8 @@ def _finding(line: DrawLine, loss: Loss) -> Finding:
             words = f"{node} {loss.words}"
     elif loss.is_whole:
         words = loss.words
+    elif draws > 1 and any(each.loss.kind != loss.kind for each in line.verdicts):
+        words = f"all {draws:,} draws are lost, and those that get furthest are {loss.words}"
     elif draws > 1:
         words = f"all {draws:,} draws are {loss.words}"
     else:
