@@ -179,7 +179,11 @@ def _trials(
     def one(number: int, kind: str) -> None:
         rng = random.Random(f"{seed} {number}")
         for program in rng.sample(programs, min(10, len(programs))):
-            if (outcome := trial(program, kind, rng)) is not None:
+            try:
+                outcome = trial(program, kind, rng)
+            except subprocess.TimeoutExpired:
+                outcome = False
+            if outcome is not None:
                 outcomes[kind].append(outcome)
                 if not outcome:
                     print(f"missed: {kind} in {program.script}", file=sys.stderr)

@@ -8,7 +8,7 @@ from sandbox.measure.analysis.capture_format import COUNTERS
 from sandbox.measure.summary import FrameTimes, MeanFrame
 from sandbox.measure.trends import Growth, LineCost, Trends
 
-UNCOUNTED = "Draws, uploads and GL objects are not counted: its OpenGL calls are made from C."
+UNCOUNTED = "No draw, upload or GL object was seen. Those that are made from C cannot be counted."
 
 
 def figures_of(times: FrameTimes, mean: MeanFrame, trends: Trends) -> dict[str, Any]:

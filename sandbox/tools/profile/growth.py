@@ -8,7 +8,7 @@ from itertools import pairwise
 from sandbox.authored import Site, is_authored
 from sandbox.gpu.call_log import LOG
 from sandbox.inspection.subject import Subject
-from sandbox.measure.trends import Growth, Trends, format_bytes
+from sandbox.measure.trends import Growth, Trends, format_bytes, process_memory
 from sandbox.timing.time_source import STEP
 
 _PERIODS = 12
@@ -17,6 +17,7 @@ _SAMPLE_EVERY = 0.001
 _TRACED_DEPTH = 12
 _TRACED_PERIODS = 4  # In the first, what is merely replaced seems to be new.
 _LEAST_BYTES = 1024  # that a line keeps in each frame
+_SLOW_FRAME = 0.05  # Tracing could make such a frame take seconds, so it needs a reason.
 
 
 def growth_in(subject: Subject, seconds: float) -> list[Growth]:
@@ -24,12 +25,17 @@ def growth_in(subject: Subject, seconds: float) -> list[Growth]:
     sampler = subject.sampler(lambda now: now + _SAMPLE_EVERY, _SAMPLE_EVERY)
     trends = Trends(sampler.samples, LOG.ledger, STEP)
     frames = 0
+    started = subject.clocks.now()
+    memory = process_memory()
     with sampler.running():
         for _ in range(_PERIODS):
             trends.mark(subject.clocks.now(), frames)
             if subject.is_over:
                 break
             frames += len(subject.frames(_MOST_FRAMES, seconds / _PERIODS))
+    is_slow = subject.clocks.now() - started > _SLOW_FRAME * frames
+    if is_slow and process_memory() - memory < _LEAST_BYTES * frames:
+        return list(trends.growth())
     return [*trends.growth(), *_kept_memory(subject, seconds / _PERIODS)]
 
 
