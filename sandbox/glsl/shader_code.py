@@ -116,10 +116,17 @@ class ShaderCode:
         uniforms = (each for each in self.globals.values() if "uniform" in each.qualifiers)
         return [each for each in uniforms if self.uses[each.name] > 1]
 
-    def stages(self, samplers: Mapping[str, str], opaque: bool, is_sampled: bool = False) -> Stages:
+    def stages(
+        self,
+        samplers: Mapping[str, str],
+        opaque: bool,
+        is_sampled: bool = False,
+        is_stretched: bool = False,
+    ) -> Stages:
         """`samplers` gives the type of each that it may read without declaring it.
 
-        If it `is_sampled`, each pixel is shaded `sandbox_jitter` pixels from its centre.
+        If it `is_sampled`, each pixel is shaded `sandbox_jitter` pixels from its centre. If it
+        `is_stretched`, each pixel of the target stands for `sandbox_stretch` of the picture's.
         """
         rewrite = Rewrite(self.unit)
         set_in_code(rewrite, self._chosen)
@@ -128,8 +135,11 @@ class ShaderCode:
             define_negative_powers(rewrite)
         redeclared = take_redeclarations(rewrite)
         new_names = self._new_names()
+        place = "(gl_FragCoord * vec4(sandbox_stretch, 1.0, 1.0))" if is_stretched else None
         if is_sampled:
-            new_names["gl_FragCoord"] = "(gl_FragCoord + vec4(sandbox_jitter, 0.0, 0.0))"
+            place = f"({place or 'gl_FragCoord'} + vec4(sandbox_jitter, 0.0, 0.0))"
+        if place:
+            new_names["gl_FragCoord"] = place
         last = "gl_FragColor.a = 1.0;" if opaque and not self.has_own_main else ""
         body = renamed(wrap_main(rewrite.lines(), " ".join(at_start), last), new_names)
         head = header_of(self.directives)
@@ -146,7 +156,7 @@ class ShaderCode:
 
     def _missing_declarations(self, samplers: Mapping[str, str]) -> list[Line]:
         wanted = self.uses.keys() - self.globals.keys() - self._functions
-        lines = [Line("uniform vec2 sandbox_size, sandbox_jitter;")]
+        lines = [Line("uniform vec2 sandbox_size, sandbox_jitter, sandbox_stretch;")]
         lines += [
             Line(f"uniform {kind} {name};") for name, kind in samplers.items() if name in wanted
         ]

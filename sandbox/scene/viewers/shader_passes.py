@@ -49,9 +49,9 @@ class ShaderPass:
     def accumulates(self) -> bool:
         return any(_ACCUMULATE.match(line.text) for line in self.code.directives)
 
-    def stages(self, opaque: bool, is_sampled: bool = False) -> Stages:
+    def stages(self, opaque: bool, is_sampled: bool = False, is_stretched: bool = True) -> Stages:
         shapes = {name: channel.shape for name, channel in self.channels.items()}
-        return self.code.stages(shapes, opaque, is_sampled)
+        return self.code.stages(shapes, opaque, is_sampled, is_stretched)
 
 
 def read_passes(

@@ -18,6 +18,7 @@ from sandbox.errors import InputError, SceneError
 from sandbox.glsl.automatic_uniforms import names_meaning
 from sandbox.glsl.dialect import Stages
 from sandbox.graphics.assets import NeedsRebuildError
+from sandbox.graphics.frame_uniforms import in_pixels
 from sandbox.graphics.shader import Shader
 from sandbox.scene.param import Param, edited_params, params_of
 from sandbox.scene.scene import Scene
@@ -205,7 +206,12 @@ class ShaderScene(Scene):
         self._moved = False
         if stepping:
             self._frame += 1
-        values = uniform_values(self._stage, self.size, self._frame, self._clicked) | own_values
+        # Buffers keep state in chosen texels, so for them the window has to seem smaller.
+        size = self.size if self._buffers else self._stage.renderer.size
+        values = uniform_values(self._stage, size, self._frame, self._clicked)
+        if not self._buffers:
+            values["u_mouse"] = in_pixels(self.mouse.position, size)
+        values |= own_values
         if self._buffers:
             values |= by_name({"delta": self._unstepped})
         self._clicked = False
@@ -346,13 +352,14 @@ class ShaderScene(Scene):
         """
         found = self._passes[place]
         film = self._stage.renderer.film
-        channels = (channel for other in self._passes for channel in other.channels.values())
+        channels = [channel for other in self._passes for channel in other.channels.values()]
+        is_stretched = not any(each.buffer for each in channels)
         opaque = not film.is_transparent and all(each.buffer != found.key for each in channels)
 
         def read() -> Stages:
             if not hasattr(self, "_shaders"):
-                return found.stages(opaque, film.is_sampled)
-            return self._read_after_save()[place].stages(opaque, film.is_sampled)
+                return found.stages(opaque, film.is_sampled, is_stretched)
+            return self._read_after_save()[place].stages(opaque, film.is_sampled, is_stretched)
 
         first_error = None
         while True:
@@ -452,7 +459,10 @@ class ShaderScene(Scene):
             shader[name] = textures[name] = texture
             if sampler and name in shader:
                 samplers[shader[name].value] = sampler
-        values = {"sandbox_jitter": (0.0, 0.0)} | values | channel_values(textures, values["iTime"])
+        width, height = values["sandbox_size"][:2]
+        stretch = width / target.viewport[2], height / target.viewport[3]
+        values = {"sandbox_jitter": (0.0, 0.0), "sandbox_stretch": stretch} | values
+        values |= channel_values(textures, values["iTime"])
         for name, value in values.items():
             if shader.uniforms.member(name) and name not in found.channels:
                 shader[name] = shader.uniforms.fitted(name, value)
