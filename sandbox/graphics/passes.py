@@ -54,6 +54,7 @@ class Look(NamedTuple):
     inspected: bool = False  # Every pass keeps what its shaders wrote, out of range or not.
     has_floats: bool = False  # These two are as in `Film`.
     is_transparent: bool = False
+    has_16_bits: bool = False  # Bytes that are stretched and rounded again are often one off.
 
     @property
     def is_direct(self) -> bool:
@@ -65,4 +66,6 @@ class Look(NamedTuple):
     def dtype(self) -> str:
         if self.hdr:
             return "f2"
-        return "f4" if self.inspected or self.has_floats else "f1"
+        if self.inspected or self.has_floats:
+            return "f4"
+        return "nu2" if self.has_16_bits else "f1"

@@ -6,13 +6,14 @@ from copy import deepcopy
 from functools import cached_property
 from itertools import groupby
 from operator import attrgetter
+from typing import TYPE_CHECKING
 
 import moderngl
 
 from sandbox.glsl.clock import HeatCounting
 from sandbox.gpu.state import DrawingState
 from sandbox.graphics.assets import Assets
-from sandbox.graphics.effects import Effects
+from sandbox.graphics.effects.built_in import Effects
 from sandbox.graphics.frame_uniforms import FrameUniforms
 from sandbox.graphics.framebuffer import Framebuffer
 from sandbox.graphics.held_layers import HeldLayers
@@ -34,6 +35,9 @@ from sandbox.world.arrays import Floats
 from sandbox.world.camera import Camera
 from sandbox.world.color import clear_color
 from sandbox.world.table import NodeTable
+
+if TYPE_CHECKING:
+    from sandbox.graphics.effects.tiles import Tiles
 
 log = logging.getLogger(__name__)
 
@@ -76,6 +80,12 @@ class Renderer:
     @cached_property
     def depth_only(self) -> Shader:
         return built_in(self._ctx, "../depth_only.frag", None, self.uniforms)
+
+    @cached_property
+    def tiles(self) -> "Tiles":
+        from sandbox.graphics.effects.tiles import Tiles  # late, for the sake of the start
+
+        return Tiles(self._ctx, self.targets)
 
     def new_assets(self, sources: Sources, time: TimeSource) -> Assets:
         return Assets(self._ctx, sources, self.uniforms, self.textures, time)

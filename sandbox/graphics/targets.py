@@ -31,6 +31,8 @@ def make_target(ctx: moderngl.Context, wanted: TargetFormat) -> moderngl.Framebu
     if not samples:
         for texture in textures:
             texture.repeat_x = texture.repeat_y = False
+            if dtype == "nu2":  # moderngl takes it for integers, which cannot be filtered.
+                texture.filter = moderngl.LINEAR, moderngl.LINEAR
     target = ctx.framebuffer(textures, depth_buffer)
     target.clear()
     return recast(target, MultisampledTarget) if samples else target

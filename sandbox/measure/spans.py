@@ -50,6 +50,7 @@ class PassName(StrEnum):
     BLOOM = "bloom"
     TONE_MAPPING = "tone mapping"
     UPSCALE = "upscale"
+    TILES = "tiles"  # the parts of a coarse picture that are shaded again at full resolution
 
 
 class Label(NamedTuple):

@@ -14,6 +14,7 @@ class KnobKind(StrEnum):
     """What a knob changes. Recordings store these values."""
 
     RESOLUTION = "resolution"
+    TILES = "tiles"  # the share of the picture that is shaded again at full resolution
     ANTIALIASING = "antialiasing"
     FILTERING = "filtering"
     BLOOM = "bloom"
@@ -28,12 +29,16 @@ class Lowered:
 
     kind: KnobKind
     name: str = ""  # of the effect or the parameter
-    value: float = 0.0  # the resolution's share; otherwise the best level that has it so
+    value: float = (
+        0.0  # a share for the resolution and the tiles; else the best level that has it so
+    )
     moves_state: bool = False  # The scene may go another way because of it.
 
     def __post_init__(self) -> None:
         if self.kind is KnobKind.RESOLUTION:
             is_valid = _LEAST_RESOLUTION <= self.value <= 1
+        elif self.kind is KnobKind.TILES:
+            is_valid = 0 <= self.value <= 1
         else:
             is_valid = self.value in range(len(LEVELS))
         if not is_valid:
@@ -50,6 +55,7 @@ class Quality:
     resolution: float
     lowered: tuple[Lowered, ...] = ()
     grade: int = 0  # the best named level that it is nowhere below, or else 0
+    tiles: float = 0.0
 
     @property
     def name(self) -> str:
@@ -75,6 +81,12 @@ class Quality:
     def shows(self, effect: str, min_level: int) -> bool:
         is_off = any(each.kind is KnobKind.EFFECT and each.name == effect for each in self.lowered)
         return min_level <= self.preset and not (is_off and min_level > 0)
+
+    def at_scale(self, scale: float) -> "Quality":
+        """Return this quality with that share of the window's width."""
+        if scale == self.resolution:
+            return self
+        return lowering(self.preset, (*self.lowered, Lowered(KnobKind.RESOLUTION, value=scale)))
 
     def taken_back(self) -> "Quality":
         """Return this quality with every knob at its best, unless the scene's state follows it."""
@@ -110,6 +122,9 @@ def _with(quality: Quality, lowered: Lowered) -> Quality:
         case KnobKind.RESOLUTION:
             quality = replace(quality, resolution=lowered.value)
             grade = max((q.level for q in LEVELS if q.resolution <= lowered.value), default=0)
+        case KnobKind.TILES:
+            quality = replace(quality, tiles=lowered.value)
+            grade = quality.grade
         case KnobKind.ANTIALIASING:
             quality = replace(quality, samples=0)
         case KnobKind.FILTERING:

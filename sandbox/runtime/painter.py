@@ -93,6 +93,7 @@ class ScenePainter:
             self._renderer.after_pass is not None,
             self._renderer.film.has_floats,
             self._renderer.film.is_transparent,
+            scene._lone_shader is not None,
         )
 
     def plan(self, frame: Frame, with_hooks: bool = True) -> list[Pass]:
@@ -111,6 +112,7 @@ class ScenePainter:
             scene.antialias,
             scene.scalable,
             scene.hdr is True,
+            frame.quality.tiles and self._can_draw_tiles(),
             *scene.background,
         )
         if inputs != self._planned_for:
@@ -141,6 +143,16 @@ class ScenePainter:
             passes.append(first._replace(draw=partial(self._call_blind, self._scene.before_draw)))
         if self._has_draw:
             passes.append(first._replace(draw=partial(self._call_blind, self._scene.draw)))
+        self.run(passes, with_text=False)
+
+    def redraw(self, quality: Quality, hook: Hook | None = None) -> None:
+        """Draw the last frame's nodes and full-screen shaders again, and call no hook of the scene.
+
+        `hook` stands in for those shaders. The screen's picture is lost.
+        """
+        self.forget_plan()
+        self._renderer.keep_scale(quality.resolution)
+        passes = self._passes(quality, self._display.size, hook or self._redraw_fullscreen_shaders)
         self.run(passes, with_text=False)
 
     def prepare(self, qualities: list[Quality]) -> None:
@@ -199,9 +211,25 @@ class ScenePainter:
         if hook:
             draw = partial(self._draw_with_hook, draw, hook)
         passes = self._renderer.passes(look, view, target, draw)
+        if quality.tiles and hook and self._can_draw_tiles():
+            screen = self._display.screen
+            passes[1:] = self._renderer.tiles.passes(
+                passes[0], screen, quality.tiles, self._draw_tiles
+            )
         if stage.lighting:
             passes.insert(0, passes[0]._replace(name=PassName.LIGHTS, draw=self._light, clear=None))
         return passes
+
+    def _can_draw_tiles(self) -> bool:
+        """Whatever looks into a shader expects one draw of it."""
+        shader = self._scene._lone_shader
+        renderer = self._renderer
+        is_inspected = renderer.after_pass or renderer.uniforms.heat or renderer.film.is_sampled
+        return shader is not None and not (shader.instrument or is_inspected)
+
+    def _draw_tiles(self) -> None:
+        self._display.screen.depth_mask = False  # Or a `discard` would put off the depth test.
+        self._call(self._scene._draw_again)
 
     def _light(self) -> None:
         scene = self._scene
@@ -251,6 +279,9 @@ class ScenePainter:
             self._call(hook)
 
     def _redraw_fullscreen_shaders(self) -> None:
+        if self._scene._lone_shader:
+            self._scene._draw_again()
+            return
         posts = [shader for shader, _ in self._stage.posts]  # They would sample their own target.
         for shader in self._stage.assets.shaders.values():
             if shader.drawn and shader not in posts:

@@ -80,6 +80,7 @@ class Scene:
     # True if its `draw` follows the film's jitter, and then moves nothing.
     _takes_samples: bool = False
     _has_unsampled_buffers: bool = False
+    _lone_shader: Shader | None = None  # if its picture is one shader that keeps no state
     _stage: Stage
     _param_values: ParamValues
     ctx: _Staged[moderngl.Context] = _Staged()
@@ -112,6 +113,9 @@ class Scene:
 
         It is called only if `_can_undo_draw` is set.
         """
+
+    def _draw_again(self) -> None:
+        """Draw the last frame of the `_lone_shader` into the framebuffer that is bound."""
 
     def _input_in_use(self) -> set[InputKind]:
         kinds: set[InputKind] = set()

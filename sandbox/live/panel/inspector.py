@@ -55,9 +55,8 @@ class Inspector:
     def names(self) -> list[str]:
         passes = self._session.timeline.instance.painter.passes
         self._passes = {each.name: each for each in passes}
-        own = [
-            name for name in self._passes if name not in (PassName.BEFORE_DRAW, PassName.UPSCALE)
-        ]
+        unlisted = PassName.BEFORE_DRAW, PassName.UPSCALE, PassName.TILES
+        own = [name for name in self._passes if name not in unlisted]
         return [PICTURE, *own[:1], _DEPTH, *own[1:], *dict(self._buffers())]
 
     def choose(self, name: str) -> None:

@@ -102,8 +102,8 @@ class ShaderScene(Scene):
         self._shaders = [self._compile(place) for place in range(len(self._passes))]
         channels = [channel for found in self._passes for channel in found.channels.values()]
         self._make_buffers(channels)
-        # Shaders keep state in chosen texels, which a change of resolution would wreck.
-        self.scalable = not self._buffers
+        self._lone_shader = None if self._buffers else self._shaders[0]
+        self._scale = self._stage.quality.resolution
         self._keyboard = self._make_keyboard(channels)
         if self._keyboard:
             self.controls = False
@@ -183,7 +183,16 @@ class ShaderScene(Scene):
     def has_buffers(self) -> bool:
         return bool(self._buffers)
 
+    @property
+    def restarts_when_scaled(self) -> bool:
+        """Without `iFrame`, a shader could not tell that its buffers have been cleared."""
+        return self._has_unsampled_buffers and self._any_reads("frame")
+
     def update(self, dt: float) -> None:
+        if self._stage.quality.resolution != self._scale:
+            self._scale = self._stage.quality.resolution
+            if self.restarts_when_scaled:
+                self._clear_buffers()
         self._clicked |= self.mouse.clicked
         self._moved |= dt > 0
         self._unstepped += dt
@@ -242,6 +251,10 @@ class ShaderScene(Scene):
                     self._run(place, self.target, values)
         self._show_image_buffer()
 
+    def _draw_again(self) -> None:
+        if self._drawn_with:
+            self._run(0, self.ctx.fbo, self._drawn_with)
+
     def _take_step_back(self, own_values: dict[str, Any]) -> None:
         """So that an edit shows while time stands still, the buffers take their last step again."""
         self._stepped_with = self._stepped_with | own_values
@@ -292,10 +305,13 @@ class ShaderScene(Scene):
         )
         if conditions != self._accumulated_under:
             self._accumulated_under = conditions
-            self._frame = -1
-            self._moved = True
-            for buffer in self._buffers.values():
-                buffer.clear()
+            self._clear_buffers()
+
+    def _clear_buffers(self) -> None:
+        self._frame = -1
+        self._moved = True
+        for buffer in self._buffers.values():
+            buffer.clear()
 
     def _show_last_step(self, place: int, buffer: FeedbackBuffer) -> None:
         """Draw a buffer's last step again for its instrument, from the inputs that it had then."""
@@ -470,7 +486,8 @@ class ShaderScene(Scene):
             for name in shader.unset_uniforms():
                 if not any(shader.uniforms.member(name).read()):
                     self._warn(found, f"nothing sets the uniform {name}, so it is 0")
-        target.use()
+        if self.ctx.fbo is not target:
+            target.use()
         for unit, sampler in samplers.items():
             sampler.use(unit)
         shader.draw()

@@ -1,0 +1,1 @@
+"""The passes between the scene's own and the screen."""
