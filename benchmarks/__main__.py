@@ -5,7 +5,7 @@ import sys
 from benchmarks.accuracy import gpu_time, mangohud
 from benchmarks.beside_peers import crowd, cube, pacing
 from benchmarks.big_model import big_model
-from benchmarks.governed import losses, shader_floor, steadiness
+from benchmarks.governed import buffer_floor, calm, losses, shader_floor
 from benchmarks.governors import governor
 from benchmarks.hitches import hitches, prices, watching
 from benchmarks.inside_shaders import (
@@ -23,6 +23,7 @@ from benchmarks.public_programs import false_alarms, planted_costs, planted_leak
 from benchmarks.slow_frames import slow_frames
 from benchmarks.smoothness import smoothness
 from benchmarks.sweep.timing import sweep
+from benchmarks.tiles import tiles
 from benchmarks.tuning import tuning
 from benchmarks.verdicts import gate, verdicts
 from benchmarks.watched import watch_cost, watched_examples, watched_hitches
@@ -56,7 +57,9 @@ _ALL = (
     governor,
     shader_floor,
     losses,
-    steadiness,
+    tiles,
+    buffer_floor,
+    calm,
     shader_reading,
     tapped_pixels,
     hot_lines,

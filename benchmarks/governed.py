@@ -1,5 +1,6 @@
 """The governor on real scenes, in real time."""
 
+import os
 import subprocess
 import sys
 import tempfile
@@ -12,7 +13,7 @@ from statistics import median
 import numpy as np
 import pandas as pd
 
-from benchmarks.harness import SANDBOX, SCENES, print_table, run
+from benchmarks.harness import SANDBOX, print_table, run
 from benchmarks.public_shaders import public_shaders
 from sandbox.live.run import LiveRun
 from sandbox.measure.timers import FinishTimer
@@ -28,11 +29,6 @@ _GALLERY = (
 _SIZE = (960, 540)
 _MOMENT = 2.0
 _BUDGET_USED = 0.87
-_STEADY = (
-    (SCENES / "heavy.glsl", "--set", "rounds=12"),
-    (SCENES / "cpu_particles.py", "--size", "640x360"),
-    ("shadows", "--size", "640x360", "--time-scale", 0),
-)
 
 
 @dataclass(frozen=True)
@@ -55,19 +51,45 @@ def shader_floor() -> None:
     print_table(title, ("shader", "ms at ultra", "FPS", "scale"), rows)
 
 
-def steadiness() -> None:
-    rows = [
-        (Path(str(command[0])).stem, *(_changes_and_rate(command, busy) for busy in (1, 2, 4)))
-        for command in _STEADY
-    ]
-    title = "Changes in the first 5 s, and in the minute after, with its FPS"
-    print_table(title, ("busy processes", "1", "2", "4"), rows)
+def buffer_floor() -> None:
+    """A shader counts if it misses the floor in full, and holds it at an eighth of the width."""
+    rows = []
+    for path in public_shaders():
+        least = _captured(path, "--scale", 0.125, "--duration", 0.7)["frame_ms"][3:].median()
+        if not least < 1e3 / 30:
+            continue
+        frames = _captured(path, "--duration", 6)
+        later = frames[frames["time_s"] > 4]
+        changes = _is_change(frames)
+        if changes.any():
+            fps = 1e3 / later["frame_ms"].mean()
+            last = frames["time_s"][changes].max()
+            rows.append(
+                (path.name, round(fps, 1), later["scale"].median(), changes.sum(), round(last, 1))
+            )
+    holding = sum(row[1] >= 29.5 for row in rows)
+    title = f"{holding} of {len(rows)} shaders with buffers hold 30 FPS from 4 s on"
+    print_table(title, ("shader", "FPS", "scale", "changes", "the last at, s"), rows)
+
+
+def calm() -> None:
+    rows = []
+    for busy, seconds in (0, 20), (0, 20), (0, 20), (1, 80), (1, 80):
+        with _busy_processes(busy):
+            frames = _captured("spinning_cube", "--duration", seconds)
+        is_later = frames["time_s"] > 20
+        changes = _is_change(frames)
+        fps = 1e3 / frames["frame_ms"][frames["time_s"] > 5].mean()
+        later = (changes & is_later).sum() if is_later.any() and busy else ""
+        rows.append((busy, (changes & ~is_later).sum(), later, round(fps, 1)))
+    headings = "busy processes", "changes in 20 s", "in the minute after", "FPS"
+    print_table("The cube at 1280x720", headings, rows)
 
 
 def losses() -> None:
     rows = []
     ratios = []
-    for name in _GALLERY:
+    for name in os.environ.get("GALLERY", " ".join(_GALLERY)).split():
         of_levels, of_governor, times = _compared(find_scene(name))
         ratios.append(of_governor / of_levels)
         rows.append((name, f"{of_levels:.4f}", f"{of_governor:.4f}", f"{ratios[-1]:.2f}", times))
@@ -76,11 +98,11 @@ def losses() -> None:
     print_table(title, headings, rows)
 
 
-def settled(path: Path, settings: Settings, seconds: float) -> _Outcome:
+def settled(path: Path, settings: Settings, seconds: float, at: float = _MOMENT) -> _Outcome:
     """The quality at which a live run ends, and its frame time there."""
     with Session(path, settings, "live") as session:
         session.start()
-        session.seek(_MOMENT)
+        session.seek(at)
         records = list(LiveRun(session).frames(duration=seconds))
     last = records[-1].quality
     return _Outcome(last, median(each.frame_time for each in records if each.quality is last))
@@ -131,13 +153,9 @@ def _captured(*arguments: object) -> pd.DataFrame:
         return pd.read_csv(capture, comment="#")
 
 
-def _changes_and_rate(command: tuple[object, ...], busy: int) -> str:
-    with _busy_processes(busy):
-        frames = _captured(*command, "--duration", 65)
-    is_change = frames["events"].str.contains(r"governor: (?!.*does not help)", na=False)
-    is_later = frames["time_s"] > 5
-    fps = 1e3 / frames["frame_ms"][is_later].mean()
-    return f"{(is_change & ~is_later).sum()} and {(is_change & is_later).sum()}, {fps:.0f} FPS"
+def _is_change(frames: pd.DataFrame) -> "pd.Series[bool]":
+    events = frames["events"].astype("string")
+    return events.str.contains(r"governor: (?!.*does not help)", na=False).astype(bool)
 
 
 @contextmanager

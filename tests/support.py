@@ -69,6 +69,9 @@ class Player:
             cost = seconds.get(each.name, 0.0)
             cost = cost() if callable(cost) else cost
             share = math.prod(each.target.viewport[2:]) / math.prod(self.display.size)
+            if each.name == "tiles":
+                cost = seconds["scene"]() if callable(seconds["scene"]) else seconds["scene"]
+                share = self.stage.quality.tiles
             self.session.profiler.timer.wait_for(lambda: self.clock.render(cost * share))
 
         renderer._run_pass = costly

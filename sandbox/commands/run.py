@@ -56,6 +56,7 @@ def add_arguments(parser: Parser) -> None:
     add_measuring_options(parser)
     parser.option("--pacing", choices=PACINGS, about="when a frame starts (limit)")
     parser.number("--min-fps", "N", "below this, the governor lowers quality (30)")
+    parser.number("--scale", "X", "pin the resolution to this share of the window's width")
     parser.option(
         "--font", type=full_path, metavar="FILE", about="a TrueType or OpenType font for the HUD"
     )

@@ -201,8 +201,10 @@ class LiveRun(FrameHooks):
     def draw_overlay(self) -> None:
         timeline = self._timeline
         stage = timeline.instance.stage
+        is_slow = self._clock() - self._meter.frame_start > SLOW and self._display.windowed
         if self.plan.is_sliced:
-            self._slow.end(is_finished=True)
+            with self._slow.serving_window():
+                self._slow.end(is_finished=True)
         # These are the ways in which a scene can change what its frames need.
         wants = stage.input.mouse.is_wanted, bool(stage.assets.sounds)
         scene = timeline.failure, timeline.time.paused, wants
@@ -212,8 +214,11 @@ class LiveRun(FrameHooks):
             self._invalidate()
         for call in self.plan.after_drawing:
             call()
-        is_slow = self._clock() - self._meter.frame_start > SLOW and self._display.windowed
-        self._presenter.finish_picture(keep=self.plan.keeps_picture or is_slow)
+        if is_slow or self._slow.is_near:
+            with self._slow.serving_window():
+                self._presenter.finish_picture(keep=self._display.windowed)
+        else:
+            self._presenter.finish_picture(keep=self.plan.keeps_picture)
         self._presenter.draw()
 
     def before_last_present(self) -> None:

@@ -9,28 +9,20 @@ CostOf = Callable[[Setting], float]
 LEAST_SAVING = 0.03  # of the frame. Less cannot be told from nothing.
 
 
-@dataclass(frozen=True)
-class Guess:
-    """How one part of a frame's time may follow one knob."""
-
-    # At each step, if the part follows the knob fully. 0 means that the part is not there at all.
-    shares: Sequence[float]
-    follows: float = 1.0  # how far it is expected to, from 0 to 1
-    deviation: float = 0.0  # the standard deviation of `follows`
-    unevenness: float = 0.0  # that of each single step, as a share of the step
-
-
 @dataclass(eq=False)
 class Knob:
     """A knob as the governor knows it. Its owner may replace `losses` at any time."""
 
     losses: Sequence[float]  # how much worse the picture is at each step, from 0
-    guesses: Mapping[str, Guess]  # by part. It leaves the other parts alone.
+    # For each part of a frame that it may change: a first guess at the share of the part's time
+    # that is left at each step. 0 means that the part is not there at all.
+    shares: Mapping[str, Sequence[float]]
+    is_uneven: bool = False  # One step's cost says little of the next one's.
 
     @property
-    def is_certain(self) -> bool:
-        """Whether what it saves is known without a trial."""
-        return not any(guess.deviation or guess.unevenness for guess in self.guesses.values())
+    def is_switch(self) -> bool:
+        """Whether it only turns parts off, so that what it saves is known without a trial."""
+        return all(set(shares) <= {0, 1} for shares in self.shares.values())
 
 
 def turned(setting: Setting, knob: int, step: int) -> Setting:
@@ -42,21 +34,21 @@ def turns(old: Setting, new: Setting) -> dict[int, int]:
     return {knob: step for knob, step in enumerate(new) if step != old[knob]}
 
 
-def ladder(knobs: Sequence[Knob], cost: CostOf, start: Setting | None = None) -> list[Setting]:
-    """List settings from the best or `start` down, a step at a time, while anything saves time.
+def total_loss(knobs: Sequence[Knob], setting: Setting) -> float:
+    return sum(knob.losses[step] for knob, step in zip(knobs, setting, strict=True))
+
+
+def ladder(knobs: Sequence[Knob], cost: CostOf) -> list[Setting]:
+    """List settings from the best down, a step at a time, while anything saves time.
 
     Things are given up in the order of what each loses for the time that it saves.
     """
-    found = [start or (0,) * len(knobs)]
+    found = [(0,) * len(knobs)]
     while move := _best_move_down(knobs, cost, found[-1]):
         place, last = move
         above = found[-1]
         found += [turned(above, place, step) for step in range(above[place] + 1, last + 1)]
     return found
-
-
-def total_loss(knobs: Sequence[Knob], setting: Setting) -> float:
-    return sum(knob.losses[step] for knob, step in zip(knobs, setting, strict=True))
 
 
 def raised(knobs: Sequence[Knob], cost: CostOf, setting: Setting, allowed: float) -> Setting:

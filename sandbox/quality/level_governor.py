@@ -1,10 +1,12 @@
 """The governor for someone else's loop, with one knob: a quality level."""
 
+import math
+
 from sandbox.quality.governor import Governor
-from sandbox.quality.knobs import Guess, Knob
+from sandbox.quality.knobs import Knob
 from sandbox.quality.load import CPU, FrameCost
 
-_LEVEL_COST = 1.6  # what a level is expected to cost, against the one below
+_LEVEL_COST = 1.45  # what a level is expected to cost, against the one below
 _TINY = 1e-6  # A coarse clock can give times of 0.
 _LATE = 1.03  # budgets. Without the work's time, a frame's jitter must not pass for slowness.
 _HIDDEN_WORK = 0.8  # of a frame: taken for its work, where it waited an unknown time
@@ -27,10 +29,8 @@ class QualityGovernor:
         self.cap_period: float | None = None
         self._top = levels - 1
         shares = [_LEVEL_COST**-step for step in range(levels)]
-        on_gpu = Guess(shares, follows=1.0, deviation=0.3, unevenness=0.7)
-        on_cpu = Guess(shares, follows=0.6, deviation=0.4, unevenness=0.5)
-        guesses = {"GPU": on_gpu, "work": on_gpu, CPU: on_cpu}
-        self._governor = Governor([Knob(range(levels), guesses)], min_fps)
+        guesses = {"GPU": shares, "work": shares, CPU: [math.sqrt(share) for share in shares]}
+        self._governor = Governor([Knob(range(levels), guesses, is_uneven=True)], min_fps)
         self._wait = _FIRST_WAIT
         self._on_trial: int | None = None  # the level
         self._first_work: float | None = None  # at the present level
@@ -76,7 +76,7 @@ class QualityGovernor:
         work = governor.estimate.work
         self._first_work = self._first_work or work
         moved = max(work, self._first_work) / min(work, self._first_work)
-        if moved > _MOVED + 2 * governor.estimate.error:
+        if moved > _MOVED:
             governor.invalidate()
             self._wait = _FIRST_WAIT
             self._first_work = None

@@ -82,9 +82,9 @@ class Quality:
         is_off = any(each.kind is KnobKind.EFFECT and each.name == effect for each in self.lowered)
         return min_level <= self.preset and not (is_off and min_level > 0)
 
-    def at_scale(self, scale: float) -> "Quality":
-        """Return this quality with that share of the window's width."""
-        if scale == self.resolution:
+    def at_scale(self, scale: float | None) -> "Quality":
+        """Return this quality with that share of the window's width, or with None as it is."""
+        if scale is None or scale == self.resolution:
             return self
         return lowering(self.preset, (*self.lowered, Lowered(KnobKind.RESOLUTION, value=scale)))
 

@@ -145,15 +145,14 @@ class ScenePainter:
             passes.append(first._replace(draw=partial(self._call_blind, self._scene.draw)))
         self.run(passes, with_text=False)
 
-    def redraw(self, quality: Quality, hook: Hook | None = None) -> None:
-        """Draw the last frame's nodes and full-screen shaders again, and call no hook of the scene.
+    def passes_again(self, quality: Quality, hook: Hook | None = None) -> list[Pass]:
+        """Passes that draw the last frame's nodes and full-screen shaders, and call no hook.
 
-        `hook` stands in for those shaders. The screen's picture is lost.
+        `hook` stands in for those shaders.
         """
         self.forget_plan()
         self._renderer.keep_scale(quality.resolution)
-        passes = self._passes(quality, self._display.size, hook or self._redraw_fullscreen_shaders)
-        self.run(passes, with_text=False)
+        return self._passes(quality, self._display.size, hook or self._redraw_fullscreen_shaders)
 
     def prepare(self, qualities: list[Quality]) -> None:
         """Allocate and compile for these now.
@@ -213,9 +212,8 @@ class ScenePainter:
         passes = self._renderer.passes(look, view, target, draw)
         if quality.tiles and hook and self._can_draw_tiles():
             screen = self._display.screen
-            passes[1:] = self._renderer.tiles.passes(
-                passes[0], screen, quality.tiles, self._draw_tiles
-            )
+            again = partial(self._call, self._scene._draw_again)
+            passes[1:] = self._renderer.tiles.passes(passes[0], screen, quality.tiles, again)
         if stage.lighting:
             passes.insert(0, passes[0]._replace(name=PassName.LIGHTS, draw=self._light, clear=None))
         return passes
@@ -226,10 +224,6 @@ class ScenePainter:
         renderer = self._renderer
         is_inspected = renderer.after_pass or renderer.uniforms.heat or renderer.film.is_sampled
         return shader is not None and not (shader.instrument or is_inspected)
-
-    def _draw_tiles(self) -> None:
-        self._display.screen.depth_mask = False  # Or a `discard` would put off the depth test.
-        self._call(self._scene._draw_again)
 
     def _light(self) -> None:
         scene = self._scene

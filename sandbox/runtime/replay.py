@@ -158,7 +158,16 @@ class Replay:
     def _fitted(self, frame: Frame) -> Frame:
         if frame.params:
             frame.params = self._fitting_params(frame.params)
-        return fitted(frame, self._settings, self._display, self._renderer)
+        frame = fitted(frame, self._settings, self._display, self._renderer)
+        scene = self._timeline.instance.scene
+        # Before format 3, a shader with buffers was drawn at full resolution at every level.
+        if (
+            self.recording.header.format_version < 3
+            and scene._can_undo_draw
+            and not scene._lone_shader
+        ):
+            frame.quality = frame.quality.at_scale(1.0)
+        return frame
 
     def _fitting_params(self, recorded: Mapping[str, object]) -> dict[str, Value | None]:
         params = params_of(self._timeline.file.scene_type)

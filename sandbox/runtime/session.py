@@ -159,11 +159,12 @@ class Session:
 
     @property
     def best_quality(self) -> Quality:
-        """The best that the scene can have now, short of losing its state by being set up again."""
+        """The best that the scene can have now, short of losing its state."""
         instance = self.timeline.instance
         for quality in reversed(self.renderer.levels):
             if not (instance.keeps_state and instance.needs_set_up_at(quality)):
-                return quality
+                has_feedback = instance.scene._has_unsampled_buffers
+                return quality.at_scale(self.present.quality.resolution if has_feedback else None)
         return self.present.quality
 
     @cached_property
@@ -365,6 +366,7 @@ class Session:
             "vsync": str(int(display.vsync)),
             "pacing": settings.pacing,
             "fps": f"{settings.fps:g}" if settings.fps else "",
+            **({"scale": f"{settings.scale:g}"} if settings.scale else {}),
             "min_fps": f"{settings.min_fps:g}",
             "time_scale": f"{settings.time_scale:g}",
             "hud": settings.hud,

@@ -58,6 +58,7 @@ class RunOptions(SessionOptions, WindowOptions, total=False):
     vsync: bool | None
     pacing: Pacing | None
     min_fps: float | None
+    scale: float | None
     hud: Literal["full", "fps", "off"] | None
     duration: float | None
     frames: int | None
@@ -86,6 +87,7 @@ class Settings:
     pacing: Pacing = "limit"
     quality: str = "auto"
     min_fps: float = 30.0
+    scale: float | None = None  # the scene's share of the window's width, if it is pinned
     time_scale: float = 1.0
     hud: str = "full"
     font: Path | None = None
@@ -109,6 +111,7 @@ class Settings:
             raise InputError(f"--quality must be auto, {', '.join(BY_NAME)}, not {self.quality!r}")
         check_range("--fps", self.fps, 0.01, 1e6)
         check_range("--min-fps", self.min_fps, 0.01, 1e6)
+        check_range("--scale", self.scale, 0.01, 1)
         check_range("--time-scale", self.time_scale, 0, MAX_TIME_SCALE)
         check_range("--duration", self.duration, 0.001)
         check_range("--frames", self.frames, 1)
@@ -153,6 +156,7 @@ def _check_fits_replay(options: Mapping[str, Any]) -> None:
         "--time-scale": (options.get("time_scale", 1) != 1, "which has the recorded speed"),
         "--pacing skip": (options.get("pacing") == "skip", "which draws every recorded frame"),
         "--quality auto": (options.get("quality") == "auto", no_governor),
+        "--scale": ("scale" in options, no_governor),
         "--min-fps": ("min_fps" in options, no_governor),
     }
     for option, (is_given, reason) in clashes.items():

@@ -80,6 +80,7 @@ class Scene:
     # True if its `draw` follows the film's jitter, and then moves nothing.
     _takes_samples: bool = False
     _has_unsampled_buffers: bool = False
+    _restarts_when_scaled: bool = False
     _lone_shader: Shader | None = None  # if its picture is one shader that keeps no state
     _stage: Stage
     _param_values: ParamValues

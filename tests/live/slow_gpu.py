@@ -87,6 +87,8 @@ class Sitting:
             area = Area(*state.viewport)
             area = area.within(Area(*state.scissor or area))
             seconds = self.cost * area.pixels / math.prod(player.display.size)
+            if player.stage.quality.tiles and player.display.ctx.fbo is player.display.screen:
+                seconds *= player.stage.quality.tiles
             player.session.profiler.timer.wait_for(lambda: self._clock.render(seconds))
             self.draws.append(self.now)
             self.areas.append(area.pixels)

@@ -1,6 +1,7 @@
 """Serving the window while the scene draws a frame that is slow, or whose cost is unknown."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from typing import Protocol
 
 from sandbox.display.offscreen import Offscreen
@@ -110,6 +111,17 @@ class SlowFrames:
         self._hud.activity = ""
         if is_finished:
             self._is_unknown = False
+
+    @contextmanager
+    def serving_window(self) -> Iterator[None]:
+        """The block counts as waiting, like the window's turns. A quicker frame would not have it,
+        so the governor must not take it for work of the scene's.
+        """
+        self._display.ctx.finish()
+        started = self._clock()
+        with self._session.profiler.interlude():
+            yield
+        self._session.meter.add_wait(self._clock() - started)
 
     def _take_turn(self) -> None:
         self._on_turn()

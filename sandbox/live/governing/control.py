@@ -1,13 +1,17 @@
 """The quality keys and HUD rows, and the choice between a pinned level and the governor."""
 
+import logging
+
 from sandbox.hud.rows import Row, format_ms
 from sandbox.live.control import Announce, Binding, Control, Edits
 from sandbox.live.governing.scene_governor import SceneGovernor
 from sandbox.measure.events import GovernorDecision, format_fps
 from sandbox.measure.record import FrameRecord
-from sandbox.quality.levels import Quality
+from sandbox.quality.levels import LEVELS, Quality
 from sandbox.runtime.session import Session
 from sandbox.sizes import format_size
+
+log = logging.getLogger(__name__)
 
 
 class QualityControl(Control):
@@ -24,8 +28,11 @@ class QualityControl(Control):
         self._timeline = session.timeline
         self._present = session.present
         self._announce = announce
-        self._levels = session.renderer.levels
-        self._governor = SceneGovernor(session)
+        self._levels = [level.at_scale(settings.scale) for level in session.renderer.levels]
+        self._governor = SceneGovernor(session, self._levels[-1])
+        self._present.choose_quality(self._present.quality.at_scale(settings.scale))
+        if settings.scale and not self._timeline.instance.scene.scalable:
+            log.warning("--scale has no effect, since this scene has `scalable = False`.")
         self._size = session.display.size
 
     def bindings(self) -> list[Binding]:
@@ -44,8 +51,12 @@ class QualityControl(Control):
                 rows.append(Row(saving.what, words))
         return [*rows, Row("governor", self.last_decision, minor=len(rows) > 1)]
 
+    def name_of(self, quality: Quality) -> str:
+        """The name of its level, or "lowered" if the governor has turned a knob."""
+        return LEVELS[quality.preset].name if quality in self._levels else "lowered"
+
     def _describe(self, quality: Quality) -> str:
-        name = "lowered" if quality.lowered else quality.name
+        name = self.name_of(quality)
         return f"{name}, {'auto' if self.automatic else 'pinned'}"
 
     def to_prepare(self) -> list[Quality]:
@@ -63,8 +74,8 @@ class QualityControl(Control):
     def _step_down(self) -> str:
         present = self._wanted or self._present.quality
         # The grade of a lowered quality is already a step down from it.
-        place = present.grade if present.lowered else present.grade - 1
-        return self.choose(self._levels[place].name)
+        place = present.preset - 1 if present in self._levels else present.grade
+        return self.choose(self.name_of(self._levels[place]))
 
     def choose(self, name: str) -> str:
         """Pin the level of that name, or hand over to the governor for "auto"."""
@@ -74,7 +85,8 @@ class QualityControl(Control):
             self.start_over()
         else:
             self.choices += 1
-            self._wanted = self._session.renderer.level_named(name)
+            level = self._session.renderer.level_named(name)
+            self._wanted = level.at_scale(self._session.settings.scale)
             self._edits.add(self._take_level)
         return f"quality {self._describe(self._wanted or self._present.quality)}"
 
@@ -102,7 +114,7 @@ class QualityControl(Control):
         before = self._present.quality
         if self.automatic and self._timeline.frame.quality is before:
             self._say(self._governor.observe_unfinished(seconds))
-        return self._present.quality.resolution < before.resolution
+        return self._present.quality is not before
 
     def _say(self, decision: GovernorDecision | None) -> None:
         if decision:

@@ -4,25 +4,32 @@ import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from sandbox.live.governing.loss_meter import LossMeter
 from sandbox.live.governing.scene_knobs import (
+    HALF_WIDTH,
     REST,
     SceneKnob,
     kinds_of_drawing,
     knobs_of,
     quality_at,
 )
+from sandbox.live.governing.survey import Survey, can_survey, part_of
 from sandbox.measure.events import GovernorDecision
 from sandbox.measure.record import FrameRecord
-from sandbox.measure.spans import HUD, PANEL, UPDATE, PassName
+from sandbox.measure.spans import HUD, PANEL, UPDATE, PassName, doing
+from sandbox.quality.costs import CostModel
 from sandbox.quality.governor import Governor
-from sandbox.quality.knobs import Knob, Setting, turns
-from sandbox.quality.levels import Quality
+from sandbox.quality.knobs import Knob, Setting, turned, turns
+from sandbox.quality.levels import KnobKind, Quality
 from sandbox.quality.load import CPU, FrameCost
 from sandbox.runtime.session import Session
+from sandbox.scene.scene import overrides
 
+# Seconds that slow frames may lose. It has more where a change upsets a shader's feedback.
+_PATIENCE = 0.25
+_PATIENCE_WITH_BUFFERS = 1.5
+_LONGEST_SURVEYED = 0.2  # The window does not answer in a survey, so its frames must be quick.
+_TILES_HOLD = 6  # steps of the resolution, for which a choice of tiles or a stretch holds
 _FIND_KNOBS_EVERY = 0.5  # seconds. A scene may switch bloom on, or start to read a parameter.
-_METER_REST = 5.0  # seconds. A scene that is only just at the floor must not be measured all along.
 _REPEAT_STUCK_AFTER = 60.0  # seconds, and a change, before it says again that nothing helps
 _NOT_PASSES = (UPDATE, HUD, PANEL)
 _LOADING_FRAMES = 2  # after a save or a resize
@@ -38,13 +45,14 @@ class Saving:
 class SceneGovernor:
     """It sets the quality of the session's next frames. Until one is slow, it only keeps count."""
 
-    def __init__(self, session: Session) -> None:
+    def __init__(self, session: Session, best: Quality) -> None:
         self._session = session
         self._present = session.present
-        self._best = session.renderer.levels[-1]
+        self._best = best
         self._governor = Governor([], session.settings.min_fps)
         self._knobs: list[SceneKnob] = []
-        self._loss_meter = LossMeter(session)
+        self._surveyed: CostModel | None = None  # the governor's, which it may start afresh
+        self._surveyed_step = 0  # of the last knob
         self._time = 0.0  # the sum of the frames that it has judged
         self._last_stuck = 0.0
         self._costliest = 0.0  # of the frames that were drawn to their end
@@ -55,25 +63,23 @@ class SceneGovernor:
         self._governor.start_over()
         self._first_judged = self._session.meter.index + _LOADING_FRAMES
         self._knobs_due = self._time
-        self._metering_due = self._time
         self._may_say_stuck_at = self._time
-        self._loss_meter.stop()
 
     def invalidate(self) -> None:
         """Start over after a change of the scene's code, when each knob may do something else."""
         self._governor.invalidate()
-        self._loss_meter.forget()
         self.start_over()
 
     def qualities_to_prepare(self) -> list[Quality]:
-        return kinds_of_drawing(self._best, knobs_of(self._session.timeline.instance, self._best))
+        return kinds_of_drawing(self._best, self._list_knobs())
 
     def savings(self) -> Iterator[Saving]:
         """Yield what each lowered knob saves. No figure is given beyond the frames seen so far."""
-        governor = self._governor
-        for place, (knob, step) in enumerate(zip(self._knobs, governor.setting, strict=True)):
+        setting = self._governor.setting
+        cost = self._governor.costs.at
+        for place, (knob, step) in enumerate(zip(self._knobs, setting, strict=True)):
             if step:
-                saving = governor.saving(place)
+                saving = cost(turned(setting, place, 0)) - cost(setting)
                 is_known = 0 < saving <= self._costliest
                 yield Saving(knob.text(step), saving if is_known else None)
 
@@ -85,82 +91,128 @@ class SceneGovernor:
         # Compiling and allocating are CPU time, and do not come again.
         if record.index < self._first_judged and record.gpu_time < _GPU_BOUND * record.cpu_time:
             return None
-        self._governor.refresh_period = refresh_period
-        self._governor.cap_period = record.fps_cap and 1 / record.fps_cap
-        work = record.work_time
-        if record.overlapped and self._loss_meter.is_running:  # It makes the CPU wait for the GPU.
-            work = max(record.cpu_time, record.gpu_time)
-        self._costliest = max(self._costliest, work)
-        return self._judge(FrameCost(record.visible_time, work, _parts_of(record)))
+        governor = self._governor
+        governor.refresh_period = refresh_period
+        governor.cap_period = record.fps_cap and 1 / record.fps_cap
+        self._costliest = max(self._costliest, record.work_time)
+        self._take(FrameCost(record.visible_time, record.work_time, _parts_of(record)))
+        if not governor.is_due:
+            return None
+        if self._survey(record) and not governor.is_slow:  # It has been going by guesses.
+            governor.change_to(governor.best_setting())
+        return self._decide()
 
     def observe_unfinished(self, seconds: float) -> GovernorDecision | None:
-        """The frame that is being drawn will take about so long, all in the scene's own pass."""
-        cost = FrameCost(seconds, seconds, {PassName.SCENE: seconds, CPU: 0.0})
-        return self._judge(cost, is_drawing=True)
+        """The frame that is being drawn will take at least so long, in the scene's own pass."""
+        self._take(FrameCost(seconds, seconds, {PassName.SCENE: seconds, CPU: 0.0}))
+        decision = self._decide()
+        self._governor.start_over()  # A forecast is too rough to learn from.
+        return decision
 
-    def _judge(self, cost: FrameCost, is_drawing: bool = False) -> GovernorDecision | None:
+    def _take(self, cost: FrameCost) -> None:
         governor = self._governor
         self._time += cost.frame
         is_needed = cost.work > governor.budget / 2 or self._present.quality is not self._best
         if (is_needed or governor.is_slow) and self._time >= self._knobs_due:
             self._find_knobs()
         governor.observe(cost)
-        if not is_drawing and not self._has_losses():
-            return None
-        old = governor.setting
-        if governor.decide():
-            self._present.choose_quality(quality_at(self._best, self._knobs, governor.setting))
+
+    def _decide(self) -> GovernorDecision | None:
+        governor = self._governor
+        governor.decide()
+        old = self._present.quality
+        new = quality_at(self._best, self._knobs, governor.setting)
+        if self._knobs and new is not old:
+            self._present.choose_quality(new)
             self._first_judged = self._session.meter.index + 1
-            self._may_say_stuck_at = min(
-                self._may_say_stuck_at, self._last_stuck + _REPEAT_STUCK_AFTER
-            )
-            return self._decision(self._changes(old, governor.setting))
+            repeat_at = self._last_stuck + _REPEAT_STUCK_AFTER
+            self._may_say_stuck_at = min(self._may_say_stuck_at, repeat_at)
+            return self._decision(self._changes(old))
         if governor.is_stuck and self._time >= self._may_say_stuck_at and self._is_below_floor():
             self._last_stuck = self._time
             self._may_say_stuck_at = math.inf
             return self._decision(self._why_stuck())
         return None
 
-    def _find_knobs(self) -> None:
-        self._knobs_due = self._time + _FIND_KNOBS_EVERY
-        knobs = knobs_of(self._session.timeline.instance, self._best)
-        setting = tuple(knob.step_in(self._present.quality) for knob in knobs)
-        if knobs != self._knobs or setting != self._governor.setting:
-            self._knobs = knobs
-            plain = [Knob(self._loss_meter.losses_of(knob), knob.guesses) for knob in knobs]
-            self._governor.take_knobs(plain, setting)
-        self._present.choose_quality(quality_at(self._best, knobs, setting))
+    def _list_knobs(self) -> list[SceneKnob]:
+        session = self._session
+        return knobs_of(session.timeline.instance, self._best, session.settings.scale is None)
 
-    def _has_losses(self) -> bool:
-        """Measure the losses while there is a choice to make, and say if a decision may go on."""
+    def _find_knobs(self) -> None:
+        instance = self._session.timeline.instance
         governor = self._governor
-        meter = self._loss_meter
-        if len(self._knobs) < 2:
-            return True
-        is_expected = governor.is_strained and self._time >= self._metering_due
-        if (is_expected or governor.is_slow) and not governor.is_stuck:
-            meter.start()
-        if not (meter.is_running and governor.is_due):
-            return True
-        if governor.is_slow and not meter.has_frame:
+        self._knobs_due = self._time + _FIND_KNOBS_EVERY
+        has_feedback = instance.scene._has_unsampled_buffers
+        governor.patience = _PATIENCE_WITH_BUFFERS if has_feedback else _PATIENCE
+        knobs = self._list_knobs()
+        setting = _setting_of(knobs, self._present.quality)
+        if knobs != self._knobs or setting != governor.setting:
+            self._knobs = knobs
+            plain = [Knob(each.guessed_losses(), each.shares, each.is_uneven) for each in knobs]
+            levels = [_setting_of(knobs, level) for level in self._session.renderer.levels]
+            governor.take_knobs(plain, setting, levels)
+        self._present.choose_quality(quality_at(self._best, self._knobs, setting))
+
+    def _survey(self, record: FrameRecord) -> bool:
+        """Measure the knobs out of sight if that is needed and safe. Returns whether it did."""
+        governor = self._governor
+        instance = self._session.timeline.instance
+        is_known = self._surveyed is governor.costs
+        if not self._knobs or governor.is_stuck or not can_survey(self._session):
             return False
-        if meter.measure(self._knobs):
-            governor.allow_trade()
-        for own, governors in zip(self._knobs, governor.knobs, strict=True):
-            governors.losses = meter.losses_of(own)
-        if governor.is_stuck or not governor.is_slow:
-            meter.stop()
-            self._metering_due = self._time + _METER_REST
+        if is_known and not instance.scene._lone_shader:
+            return False
+        wanted = governor.best_setting() if governor.is_slow else governor.setting
+        if not any(wanted) or (is_known and abs(wanted[-1] - self._surveyed_step) < _TILES_HOLD):
+            return False
+        with doing("measuring the quality knobs"):
+            is_done = self._choose_tiles(wanted) or self._measure_knobs(record)
+        if is_done:
+            self._surveyed = governor.costs
+            self._surveyed_step = wanted[-1]
+            self._first_judged = self._session.meter.index + 1
+            instance.painter.plan(self._session.timeline.frame)
+        return is_done
+
+    def _choose_tiles(self, setting: Setting) -> bool:
+        shader = self._session.timeline.instance.scene._lone_shader
+        if not shader:
+            return False
+        # A `discard` or a depth of its own can make a driver shade every pixel before it tests it.
+        if self._knobs[-1].can_have_tiles(setting[-1]) and not shader.traits.shapes_itself:
+            survey = Survey(self._session, self._governor, self._best)
+            self._knobs = survey.choose_tiles(self._knobs, setting)
         return True
+
+    def _measure_knobs(self, record: FrameRecord) -> bool:
+        scene = self._session.timeline.instance.scene
+        has_hooks = overrides(scene, "draw") or overrides(scene, "before_draw")
+        draws = record.counters.draws if has_hooks and record.counters else None
+        if top := self._quick_top():
+            Survey(self._session, self._governor, self._best).measure_knobs(self._knobs, top, draws)
+        return top is not None
+
+    def _quick_top(self) -> Setting | None:
+        """The best setting of the built-in knobs, at a resolution at which it is quick to draw."""
+        steps = zip(self._knobs, self._governor.setting, strict=True)
+        top = tuple(step if knob.is_authored else 0 for knob, step in steps)
+        steps_down = 2 * HALF_WIDTH if self._knobs[-1].kind is KnobKind.RESOLUTION else 0
+        tops = [top, *(turned(top, len(top) - 1, step) for step in range(1, steps_down))]
+        return next((n for n in tops if self._governor.costs.at(n) < _LONGEST_SURVEYED), None)
 
     def _is_below_floor(self) -> bool:
         """Uneven frames can be slow to the governor at a mean that the user sees as fine."""
         estimate = self._governor.estimate
         return estimate is not None and estimate.frame * self._governor.min_fps > 1
 
-    def _changes(self, old: Setting, new: Setting) -> str:
-        changed = turns(old, new)
-        return ", ".join(self._knobs[place].text(step) for place, step in changed.items())
+    def _changes(self, old: Quality) -> str:
+        setting = self._governor.setting
+        changed = turns(_setting_of(self._knobs, old), setting) or {len(setting) - 1: setting[-1]}
+        words = ", ".join(self._knobs[place].text(step) for place, step in changed.items())
+        is_scaled = old.resolution != self._present.quality.resolution
+        if is_scaled and self._session.timeline.instance.scene._restarts_when_scaled:
+            words += ", which restarts its buffers"
+        return words
 
     def _why_stuck(self) -> str:
         assert self._governor.estimate
@@ -174,6 +226,10 @@ class SceneGovernor:
         return GovernorDecision(1 / self._governor.estimate.frame, reason)
 
 
+def _setting_of(knobs: list[SceneKnob], quality: Quality) -> Setting:
+    return tuple(knob.step_in(quality) for knob in knobs)
+
+
 def _parts_of(record: FrameRecord) -> dict[str, float]:
     """Split a frame's time by pass. A frame's only pass may have no span of its own."""
     parts: dict[str, float] = {}
@@ -181,7 +237,8 @@ def _parts_of(record: FrameRecord) -> dict[str, float]:
     for span in record.spans:
         if span.parent is None and span.label.kind == "pass" and span.label not in _NOT_PASSES:
             seconds = span.gpu_time or 0.0
-            parts[span.label.name] = parts.get(span.label.name, 0.0) + seconds
+            part = part_of(span.label.name)
+            parts[part] = parts.get(part, 0.0) + seconds
             rest -= seconds
     parts[REST if PassName.SCENE in parts else PassName.SCENE] = max(0.0, rest)
     parts[CPU] = record.cpu_time

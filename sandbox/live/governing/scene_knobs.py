@@ -3,13 +3,13 @@
 A new knob is one method of `_KnobFinder`. Whatever it changes reads it with `Quality.level_of`.
 """
 
-from collections.abc import Iterator, Sequence
+import math
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import pairwise
 
-from sandbox.live.governing.losses import Losses
 from sandbox.measure.spans import PassName
-from sandbox.quality.knobs import Guess, Setting
+from sandbox.quality.knobs import Setting
 from sandbox.quality.levels import (
     EFFECTS_LEVEL,
     LEVELS,
@@ -25,18 +25,15 @@ from sandbox.runtime.instance import SceneInstance
 from sandbox.scene.param import Value, format_value, params_of
 
 REST = "rest"  # the part of the GPU's time that is in no pass, such as the HUD and `update`
+HALF_WIDTH = 8  # steps of the resolution. It goes down to an eighth, by way of `low`'s 70%.
 
-# Each has a fifth fewer pixels than the last, down to an eighth of the width.
-_SCALES = tuple(2 ** (-step / 6) for step in range(19))
-
-# Until a change has shown otherwise, these are the losses, as shares of the measured loss at half
-# the width. So a plain picture makes them all small, and their order is fixed.
-_ANTIALIASING_LOSS = 0.25
-_FILTERING_LOSS = 0.15  # for each step
-_AUTHORED_LOSS = 0.35  # for each level: four lose a little more than half the width does
-
-_LEVEL_SHARE = 0.75  # of the time, for each level down, where the values give no hint
-_LEAST_SHARE = 0.1  # A first guess expects no more than this from one step.
+_SCALES = tuple(0.7 if n == 4 else 2 ** (-n / HALF_WIDTH) for n in range(3 * HALF_WIDTH + 1))
+# The widths of the picture under the tiles. Each serves while it takes under 60% of the pixels.
+_COARSE_SCALES = (0.35, 0.25, 0.18)
+# Until it is measured, a step of most knobs loses this share of what half the width loses.
+_STEP_LOSS = 0.3
+_SET_UP_AGAIN = 2.5  # the loss of a change that starts the scene afresh, in the same unit
+_STEP_SHARE = 0.75  # of the time, for each step down, where the values give no hint
 
 
 @dataclass(frozen=True)
@@ -45,45 +42,64 @@ class SceneKnob:
 
     kind: KnobKind
     name: str
-    values: Sequence[float]  # as in `Lowered`
+    values: Sequence[float]  # as in `Lowered`. Tiles count as the width with as many pixels.
     words: Sequence[str]
     moves_state: bool
-    guesses: dict[str, Guess] = field(compare=False)
-    guessed_loss: float | None = None  # for each step; None where one frame shows the loss
+    shares: Mapping[str, Sequence[float]] = field(compare=False)  # as in `Knob`
+    is_uneven: bool = False
+    is_authored: bool = False  # It acts through the scene's own code.
     sets_up_again: bool = False
+    has_tiles: bool = field(default=False, compare=False)
 
     @property
     def label(self) -> str:
         return self.name or self.kind
 
     def text(self, step: int) -> str:
+        match self.lowered(step):
+            case coarse, tiles:
+                return (
+                    f"resolution {coarse.value:.0%}, and full in {tiles.value:.0%} of the picture"
+                )
         return f"{self.label} {self.words[step]}"
+
+    def can_have_tiles(self, step: int) -> bool:
+        return self.kind is KnobKind.RESOLUTION and step > 0 and self._coarse_scale(step) > 0
+
+    def _coarse_scale(self, step: int) -> float:
+        return next((n for n in _COARSE_SCALES if n**2 < 0.6 * self.values[step] ** 2), 0.0)
+
+    def lowered(self, step: int) -> tuple[Lowered, ...]:
+        value = self.values[step]
+        if self.has_tiles and self.can_have_tiles(step):
+            coarse = self._coarse_scale(step)
+            tiles = round(value**2 - coarse**2, 4)
+            return Lowered(self.kind, value=coarse), Lowered(KnobKind.TILES, value=tiles)
+        return (Lowered(self.kind, self.name, value, self.moves_state),) if step else ()
 
     def step_in(self, quality: Quality) -> int:
         """The best step that is no better than `quality` has this knob."""
         if self.kind is KnobKind.RESOLUTION:
-            present = quality.resolution
+            present = math.sqrt(quality.resolution**2 + quality.tiles) + 1e-3
         else:
             present = quality.level_of(self.name, self.kind)
         return min(len(self.values) - 1, sum(value > present for value in self.values))
 
-    def losses(self, measured: Losses) -> list[float]:
-        """What the picture loses at each step."""
-        if self.guessed_loss:
-            steps = range(len(self.values))
-            return [self.guessed_loss * step * measured.half_width for step in steps]
+    def guessed_losses(self) -> list[float]:
+        """What a typical picture loses at each step, if it loses 1 at half the width."""
         if self.kind is KnobKind.RESOLUTION:
-            return [measured.of_scale(scale) for scale in self.values]
-        return [0.0, measured.of_effect(self.label)]
+            # Much is lost at once, since no pixel is then in its place.
+            return [0.0, *((2 * scale) ** -0.8 for scale in self.values[1:])]
+        if self.kind in (KnobKind.BLOOM, KnobKind.EFFECT):
+            return [0.0, 1.0]
+        once = _SET_UP_AGAIN if self.sets_up_again else 0.0
+        return [0.0, *(once + _STEP_LOSS * step for step in range(1, len(self.values)))]
 
 
 def quality_at(best: Quality, knobs: Sequence[SceneKnob], setting: Setting) -> Quality:
-    lowered = (
-        Lowered(knob.kind, knob.name, knob.values[step], knob.moves_state)
-        for knob, step in zip(knobs, setting, strict=True)
-        if step
-    )
-    return lowering(best.preset, tuple(lowered))
+    steps = zip(knobs, setting, strict=True)
+    lowered = (each for knob, step in steps for each in knob.lowered(step))
+    return lowering(best.preset, (*best.lowered, *lowered))
 
 
 def kinds_of_drawing(best: Quality, knobs: Sequence[SceneKnob]) -> list[Quality]:
@@ -99,21 +115,22 @@ def kinds_of_drawing(best: Quality, knobs: Sequence[SceneKnob]) -> list[Quality]
         [KnobKind.RESOLUTION, KnobKind.ANTIALIASING],
         [KnobKind.ANTIALIASING, *effects],
     ]
-    filters = max((len(k.values) for k in knobs if k.kind is KnobKind.FILTERING), default=1)
+    filters = 3 if any(knob.kind is KnobKind.FILTERING for knob in knobs) else 1
     found = [quality(*each, filtering=step) for each in targets for step in range(filters)]
     found += [quality(*effects), *map(quality, effects)]  # Another pass then comes last.
     return [each for each in dict.fromkeys(found) if each.lowered]
 
 
-def knobs_of(instance: SceneInstance, best: Quality) -> list[SceneKnob]:
+def knobs_of(instance: SceneInstance, best: Quality, may_scale: bool = True) -> list[SceneKnob]:
     """List the knobs that the scene has shown it uses. Call it after a frame has been drawn."""
     finder = _KnobFinder(instance, best)
     return [
-        *finder.built_in(),
+        *finder.antialiasing(),
+        *finder.filtering(),
         *finder.shadows(),
         *finder.effects(),
         *finder.authored(),
-        *finder.resolution(),
+        *(finder.resolution() if may_scale else ()),
     ]
 
 
@@ -130,52 +147,42 @@ class _KnobFinder:
         has_buffers = self._stage.buffers or any(each.colors for each in self._stage.framebuffers)
         self._drawing_has_state = self._sees_picture or bool(has_buffers)
 
-    def built_in(self) -> Iterator[SceneKnob]:
-        stage = self._stage
+    def antialiasing(self) -> Iterator[SceneKnob]:
         if self._look.samples:
-            guesses: dict[str, Guess] = {
-                PassName.SCENE: Guess((1, 0.5), deviation=0.7),
-                PassName.ANTIALIAS: Guess((1, 0)),
-            }
             levels = self._top, self._top - 1
+            shares: dict[str, Sequence[float]] = {
+                PassName.SCENE: (1, 0.5),
+                PassName.ANTIALIAS: (1, 0),
+            }
             yield SceneKnob(
-                KnobKind.ANTIALIASING,
-                "",
-                levels,
-                ("on", "off"),
-                self._sees_picture,
-                guesses,
-                _ANTIALIASING_LOSS,
+                KnobKind.ANTIALIASING, "", levels, ("on", "off"), self._sees_picture, shares
             )
+
+    def filtering(self) -> Iterator[SceneKnob]:
+        stage = self._stage
         if len(stage.root.table.items) > 1 and stage.renderer.textures.any_follows_quality:
-            smooth = [q for q in reversed(LEVELS[: self._top + 1]) if q.filtering != "nearest"]
-            guess = Guess([0.8**step for step in range(len(smooth))], deviation=0.7, unevenness=0.7)
+            levels = _distinct_levels([each.filtering for each in LEVELS], self._top)
+            words = [LEVELS[level].filtering for level in levels]
+            shares: dict[str, Sequence[float]] = {PassName.SCENE: _shares_of(words)}
             yield SceneKnob(
                 KnobKind.FILTERING,
                 "",
-                [quality.level for quality in smooth],
-                [quality.filtering for quality in smooth],
+                levels,
+                words,
                 self._drawing_has_state,
-                {PassName.SCENE: guess},
-                _FILTERING_LOSS,
+                shares,
+                is_uneven=True,
             )
 
     def shadows(self) -> Iterator[SceneKnob]:
         levels = _distinct_levels(SHADOW_SIZES, self._top)
         if self._stage.lighting and self._stage.lighting.shadows and len(levels) > 1:
             sizes = [SHADOW_SIZES[level] for level in levels]
-            pixels = [(size / sizes[0]) ** 2 for size in sizes]
-            # The vertices cost as much as before.
-            guesses: dict[str, Guess] = {PassName.LIGHTS: Guess(pixels, 0.7, 0.4, 0.2)}
             words = list(map(str, sizes))
+            # The vertices cost as much as before.
+            shares: dict[str, Sequence[float]] = {PassName.LIGHTS: _shares_of(sizes)}
             yield SceneKnob(
-                KnobKind.PARAMETER,
-                SHADOW_SIZE,
-                levels,
-                words,
-                self._sees_picture,
-                guesses,
-                _AUTHORED_LOSS,
+                KnobKind.PARAMETER, SHADOW_SIZE, levels, words, self._sees_picture, shares
             )
 
     def effects(self) -> Iterator[SceneKnob]:
@@ -196,40 +203,45 @@ class _KnobFinder:
         shaders = self._stage.assets.shaders.values()
         if "self.quality" in values.read or any(each.wants("u_quality") for each in shaders):
             levels = range(self._top, -1, -1)
-            guesses = self._authored_guesses([_LEVEL_SHARE**step for step in range(len(levels))])
             words = [LEVELS[level].name for level in levels]
             moves_state = self._moves_state("self.quality")
-            yield SceneKnob(KnobKind.LEVEL, "", levels, words, moves_state, guesses, _AUTHORED_LOSS)
+            shares = self._authored_shares(words)
+            yield SceneKnob(
+                KnobKind.LEVEL,
+                "",
+                levels,
+                words,
+                moves_state,
+                shares,
+                is_uneven=True,
+                is_authored=True,
+            )
 
     def resolution(self) -> Iterator[SceneKnob]:
         if not self._instance.scene.scalable:
             return
         pixels = [scale**2 for scale in _SCALES]
-        guesses = dict.fromkeys(
-            (PassName.SCENE, PassName.ANTIALIAS, PassName.TONE_MAPPING, *self._posts),
-            Guess(pixels, deviation=0.2, unevenness=0.15),
-        )
+        by_pixels = PassName.SCENE, PassName.ANTIALIAS, PassName.TONE_MAPPING, *self._posts
+        shares: dict[str, Sequence[float]] = dict.fromkeys(by_pixels, pixels)
         # These may well have work of a fixed size.
-        guesses |= dict.fromkeys(
-            (PassName.BEFORE_DRAW, PassName.BLOOM), Guess(pixels, 0.5, 0.4, 0.15)
-        )
-        guesses[PassName.UPSCALE] = Guess([0, *[1] * (len(_SCALES) - 1)])
-        if "self.size" in self._stage.params.read:
-            guesses[CPU] = Guess(pixels, 0.1, 0.3, 0.1)
+        shares |= dict.fromkeys((PassName.BEFORE_DRAW, PassName.BLOOM), _SCALES)
+        shares[PassName.UPSCALE] = [0, *[1] * (len(_SCALES) - 1)]
+        if "self.size" in self._stage.params.read and not self._instance.scene._can_undo_draw:
+            shares[CPU] = [scale**0.2 for scale in _SCALES]
         following = [each for each, follows in self._stage.framebuffers.items() if follows]
         if following:  # `update` may draw into them.
-            guesses[REST] = guesses[PassName.BEFORE_DRAW]
+            shares[REST] = _SCALES
         moves_state = (
             self._sees_picture
             or "self.size" in self._stage.params.read_outside_drawing
             or any(each.colors for each in following)
         )
         words = [f"{scale:.0%}" for scale in _SCALES]
-        yield SceneKnob(KnobKind.RESOLUTION, "", _SCALES, words, moves_state, guesses)
+        yield SceneKnob(KnobKind.RESOLUTION, "", _SCALES, words, moves_state, shares)
 
     def _effect(self, kind: KnobKind, name: str, first_level: int) -> SceneKnob:
-        guesses = {name or kind: Guess((1, 0))}
-        return SceneKnob(kind, name, (first_level, first_level - 1), ("on", "off"), False, guesses)
+        levels = first_level, first_level - 1
+        return SceneKnob(kind, name, levels, ("on", "off"), False, {name or kind: (1, 0)})
 
     def _parameter(self, name: str, by_quality: Sequence[Value]) -> Iterator[SceneKnob]:
         levels = _distinct_levels(by_quality, self._top)
@@ -243,17 +255,16 @@ class _KnobFinder:
             levels,
             [format_value(value) for value in values],
             sets_up_again or self._moves_state(name),
-            self._authored_guesses(_shares_of(values)),
-            _AUTHORED_LOSS,
-            sets_up_again,
+            self._authored_shares(values),
+            is_uneven=not (sets_up_again or isinstance(values[0], int | float)),
+            is_authored=True,
+            sets_up_again=sets_up_again,
         )
 
-    def _authored_guesses(self, shares: Sequence[float]) -> dict[str, Guess]:
+    def _authored_shares(self, values: Sequence[Value]) -> dict[str, Sequence[float]]:
         """Nothing tells which part of a frame the author's knob is for."""
-        guesses = dict.fromkeys(
-            (CPU, PassName.SCENE, PassName.BEFORE_DRAW), Guess(shares, 0.8, 0.5, 0.3)
-        )
-        return guesses | dict.fromkeys((REST, *self._posts), Guess(shares, 0.3, 0.5, 0.3))
+        parts = CPU, PassName.SCENE, PassName.BEFORE_DRAW, REST, *self._posts
+        return dict.fromkeys(parts, tuple(share**0.8 for share in _shares_of(values)))
 
     def _moves_state(self, name: str) -> bool:
         return self._drawing_has_state or name in self._stage.params.read_outside_drawing
@@ -268,9 +279,9 @@ def _shares_of(values: Sequence[Value]) -> list[float]:
     """The time is likely to go by a number, or by its inverse, as with a step's length."""
     shares = [1.0]
     for upper, lower in pairwise(values):
-        share = _LEVEL_SHARE
+        share = _STEP_SHARE
         if isinstance(upper, int | float) and isinstance(lower, int | float):
             least, most = sorted((abs(upper), abs(lower)))
-            share = max(_LEAST_SHARE, least / most) if least < most else share
+            share = max(least / most, 0.1) if least < most else share
         shares.append(shares[-1] * share)
     return shares

@@ -271,7 +271,7 @@ class Panel:
         if cap := choice("cap", list(caps), f"{pacing.cap:g} FPS" if pacing.cap else "none"):
             self._controls.say(pacing.set_cap(caps[cap]))
         levels = ["auto", *(level.name for level in reversed(self._session.renderer.levels))]
-        chosen = "auto" if quality.automatic else self._session.present.quality.name
+        chosen = "auto" if quality.automatic else quality.name_of(self._session.present.quality)
         if level := choice("quality", levels, chosen):
             self._controls.say(quality.choose(level))
         if mode := choice("HUD", HUD_MODES, hud.mode):

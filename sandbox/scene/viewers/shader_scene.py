@@ -129,6 +129,8 @@ class ShaderScene(Scene):
             for place, found in enumerate(self._passes)
             if found.key in self._buffers
         )
+        # Without `iFrame`, a shader could not tell that its buffers have been cleared.
+        self._restarts_when_scaled = self._has_unsampled_buffers and self._any_reads("frame")
         self._offer_buffers_to_inspect()
         self._warn_of_unset_uniforms()
 
@@ -183,15 +185,10 @@ class ShaderScene(Scene):
     def has_buffers(self) -> bool:
         return bool(self._buffers)
 
-    @property
-    def restarts_when_scaled(self) -> bool:
-        """Without `iFrame`, a shader could not tell that its buffers have been cleared."""
-        return self._has_unsampled_buffers and self._any_reads("frame")
-
     def update(self, dt: float) -> None:
         if self._stage.quality.resolution != self._scale:
             self._scale = self._stage.quality.resolution
-            if self.restarts_when_scaled:
+            if self._restarts_when_scaled:
                 self._clear_buffers()
         self._clicked |= self.mouse.clicked
         self._moved |= dt > 0
