@@ -74,6 +74,7 @@ class Governor:
         self._visits: Counter[tuple[int, int]] = Counter()  # by knob and step
         self._learnt_under: LoadEstimate | None = None  # the load at the first change
         self._stuck_at: LoadEstimate | None = None
+        self._back_off = 1.0
 
     def start_over(self) -> None:
         """Forget the frames so far, because those from now on have another load."""
@@ -232,12 +233,15 @@ class Governor:
 
     def _when_stuck(self, estimate: LoadEstimate) -> Setting:
         """A part that has grown much may be other work, which follows other knobs."""
+        top = (0,) * len(self.knobs)
         then = (self._learnt_under or estimate).parts
         large = (name for name, time in estimate.parts.items() if time > estimate.work / 2)
         if any(estimate.parts[name] > _NEW_LOAD * then.get(name, math.inf) for name in large):
             self.invalidate()
-            return (0,) * len(self.knobs)
+            return top
         self._stuck_at = estimate
+        if self.costs.at(top) < _WORTHWHILE * estimate.work:
+            return top
         return self._trial(estimate.work, estimate.work)
 
     def _is_known(self, place: int) -> bool:
@@ -263,7 +267,7 @@ class Governor:
         """
         for place, knob in enumerate(self.knobs):
             step = self.setting[place]
-            for above in range(step - 1, -1, -1)[: 1 + knob.is_uneven]:
+            for above in range(step - 1, -1, -1)[: 1 + (knob.is_uneven and self.is_slow)]:
                 visits = self._visits[place, above] + (0 if knob.is_uneven else 2)
                 if not knob.is_switch and work * 2**visits <= allowed:
                     return turned(self.setting, place, above)

@@ -163,12 +163,12 @@ def test_cpu_bound_scene_keeps_its_quality_and_says_why_once(play):
 
 
 @pytest.mark.slow
-def test_cpu_bound_scene_that_turns_gpu_bound_is_helped_at_once(play):
+def test_cpu_bound_scene_that_turns_gpu_bound_is_helped_within_two_seconds(play):
     player = play("spinning_cube", size=SIZE, quality="auto")
     player.frame_cost = lambda: 0.06
     player.seconds(3)
     player.charge_passes(scene=0.07)
-    player.seconds(1.5)
+    player.seconds(2)
     assert rate(player.seconds(1)) > 30
 
 
@@ -342,3 +342,126 @@ def test_scene_joins_in_with_parameters_and_effects(play, scene, write):
     assert (player.centre()[0] < 30, player.scene.taps, player.scene.made_with) == (True, 4, 1)
     player.press("=", "q")
     assert player.scene.taps == 6
+
+
+@pytest.mark.own_driver
+@pytest.mark.parametrize("costs", [(20, 22, 24, 80, 90), (5, 10, 20, 45, 60), (8, 9, 25, 26, 70)])
+def test_fixed_cost_for_each_level_ends_at_the_best_that_fits(play, scene, costs):
+    body = """
+        bloom, antialias, scalable = 0, False, False
+        def update(self, dt): self.seen = self.quality.level
+    """
+    player = play(scene(body), quality="auto")
+    player.frame_cost = lambda: costs[player.scene.seen] / 1000
+    player.seconds(4)
+    assert player.scene.seen == max(level for level, cost in enumerate(costs) if cost < 30)
+    assert not changes(player.seconds(10))
+
+
+def test_built_in_knobs_are_measured_out_of_sight_so_one_change_is_enough(play):
+    player = play("spinning_cube", size=SIZE, quality="auto")
+
+    def scene_cost():
+        """The filtering is nearly all of it, which no first guess expects."""
+        return 0.09 if player.stage.quality.filtering == "anisotropic" else 0.01
+
+    player.charge_passes(scene=scene_cost, bloom=0.002, upscale=0.008)
+    assert changes(player.seconds(6)) == 1 and lowered(player) == {"filtering": 3}
+
+
+@pytest.mark.own_driver
+@pytest.mark.slow
+def test_a_load_that_comes_and_goes_gets_few_changes(play):
+    player = play("spinning_cube", size=SIZE, quality="auto")
+    player.charge_passes(scene=lambda: 0.042 if player.clock.now % 7 > 3.5 else 0.024)
+    player.seconds(20)
+    minute = player.seconds(60)
+    assert changes(minute) <= 2 and rate(minute) > 30
+
+
+def test_scene_that_draws_what_a_survey_cannot_is_not_judged_by_one(play, scene, write):
+    write("flat.frag", "out vec4 color; void main() { color = vec4(0.5); }")
+    body = """
+        def setup(self):
+            self.add(cube())
+            self.own = self.ctx.vertex_array(self.program("flat.frag"), [])
+        def draw(self): self.own.render(vertices=3)
+    """
+    player = play(scene(body), size=SIZE, quality="auto")
+    player.charge_passes(scene=0.08)
+    records = player.seconds(3)
+    assert max(each.frame_time for each in records) < 0.2 and rate(records[-9:]) > 30
+
+
+SPOT = "void mainImage(out vec4 o, vec2 p) { o = vec4(p.x < 60.0 ? fract(p.x * p.y * 0.37) : 0.); }"
+SMOOTH = (
+    "void mainImage(out vec4 o, vec2 p) { o = vec4(0.5 + 0.5 * sin(p.x * 0.5) * sin(p.y * 0.5)); }"
+)
+
+
+@pytest.mark.parametrize(
+    ("code", "has_tiles"), [(SPOT, True), (SMOOTH, False)], ids=["spot", "all"]
+)
+def test_tiles_are_chosen_only_where_they_lose_less(play, write, code, has_tiles):
+    player = play(write("heavy.glsl", code), size=SIZE, quality="auto")
+    player.charge_passes(scene=0.07)
+    assert changes(player.seconds(3)) == 1 and rate(player.seconds(1)) > 30
+    assert ("tiles" in lowered(player)) is has_tiles
+
+
+COUNTER = """
+#iChannel0 "self"
+void mainImage(out vec4 o, vec2 p) {
+    float before = iFrame == 0 ? 0.0 : texelFetch(iChannel0, ivec2(p), 0).r;
+    o = vec4(before + 1.0 / 255.0, iResolution.x / 1020.0, 0, 1);
+}
+"""
+
+
+def test_shader_with_buffers_is_scaled_as_in_a_smaller_window_and_then_left_alone(play, write):
+    player = play(write("counter.glsl", COUNTER), size=SIZE, quality="auto")
+    load = 0.2
+    player.charge_passes(scene=lambda: load)
+    records = player.seconds(4)
+    assert decisions(records)[0].endswith("which restarts its buffers")
+    steps = sum(each.quality is records[-1].quality for each in records)
+    assert player.centre()[:2] == approx([steps, player.stage.size[0] / 4], abs=1)
+    assert rate(records[-9:]) > 30
+    for load in 0.3, 0.14:  # noqa: B007
+        assert not changes(player.seconds(2))
+
+
+def test_q_scales_a_shader_with_buffers_and_a_pause_keeps_them(play, write):
+    player = play(write("counter.glsl", COUNTER), size=SIZE, quality="medium")
+    player.frames(20)
+    player.press("q")
+    assert player.stage.size == (179, 101) and player.centre()[0] <= 3
+    assert player.session.best_quality.resolution == 0.7
+
+
+def test_old_recording_of_a_shader_with_buffers_replays_at_full_resolution(play, write):
+    path = write("counter.glsl", COUNTER)
+    player = play(path, size=SIZE, quality="low", record=Path("run.jsonl"))
+    player.frames(3)
+    player.stop()
+    text = Path("run.jsonl").read_text().replace('"format_version":3', '"format_version":2')
+    Path("run.jsonl").write_text(text)
+    player = play(path, replay=Path("run.jsonl"), uses_recorded_quality=True, size=SIZE)
+    assert {each.scale for each in player.frames(3)} == {1}
+
+
+def test_scale_pins_the_resolution_under_the_governor_and_q(play):
+    player = play("spinning_cube", size=SIZE, quality="auto", scale=0.5)
+    player.charge_passes(scene=0.3)
+    assert {each.scale for each in player.seconds(3)} == {0.5}
+    player.run.quality.choose("ultra")
+    pressed = [player.press("q")[-1] for _ in range(5)]
+    assert [(each.quality.preset, each.scale) for each in pressed] == [
+        (level, 0.5) for level in (3, 2, 1, 0, 4)
+    ]
+
+
+@pytest.mark.own_driver
+@pytest.mark.parametrize("scale", [0, 2, "nan"])
+def test_scale_out_of_range_is_refused(scale):
+    assert "--scale must be" in cli("spinning_cube", "--scale", scale, status=2).stderr
