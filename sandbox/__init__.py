@@ -50,6 +50,9 @@ _HOMES = {
 if not TYPE_CHECKING:
     __all__ = list(_HOMES)
 
+    def __dir__() -> list[str]:
+        return __all__
+
     def __getattr__(name: str) -> object:
         if name not in _HOMES:
             raise AttributeError(f"module 'sandbox' has no attribute {name!r}")

@@ -22,9 +22,11 @@ def main(_options: Namespace) -> int:
             continue
         print(printable(f"{path.stem:{width}}{file.description}"))
         for name, param in params_of(file.scene_type).items():
-            values = "/".join(map(format_value, param.by_quality or [param.default]))
-            origin = "by quality; " if param.by_quality else ""
-            print(printable(f"{'':{width}}  {name}={values} ({origin}{param.domain})"))
+            values = format_value(param.default)
+            if param.by_quality:
+                lowest, *_, best = map(format_value, param.by_quality)
+                values = f"{best} at ultra, {lowest} at minimum"
+            print(printable(f"{'':{width}}  {name} = {values} ({param.domain})"))
         if file.chosen:
             saved = " ".join(f"{name}={format_value(v)}" for name, v in file.chosen.items())
             print(printable(f"{'':{width}}  saved in {params_file(path).name}: {saved}"))

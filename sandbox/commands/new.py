@@ -1,4 +1,4 @@
-"""`sandbox new`: a scene to start from."""
+"""`sandbox new`: a scene or a shader to start from."""
 
 import re
 from argparse import Namespace
@@ -25,10 +25,21 @@ class {class_name}(Scene):
     def update(self, dt: float) -> None:
         self.box.scale = self.width
 '''
+_SHADER = """\
+// Rings to start from. Save this file while it runs to see each change. F2 has a slider for RINGS.
+#define RINGS 12.0
+
+void mainImage(out vec4 color, in vec2 pixel) {
+    vec2 place = (2.0 * pixel - iResolution.xy) / iResolution.y;
+    float ring = 0.5 + 0.5 * cos(RINGS * length(place) - 2.0 * iTime);
+    vec3 tint = 0.55 + 0.45 * cos(iTime + place.xyx + vec3(0.0, 2.1, 4.2));
+    color = vec4(ring * tint, 1.0);
+}
+"""
 
 
 def add_arguments(parser: Parser) -> None:
-    parser.option("name", metavar="NAME", about="never overwrites")
+    parser.option("name", metavar="NAME", about="a scene, or with .glsl a shader; never overwrites")
 
 
 def main(options: Namespace) -> int:
@@ -38,19 +49,23 @@ def main(options: Namespace) -> int:
 
 
 def write_new_scene(name: str) -> Path:
-    name = name.removesuffix(".py")
+    stem, dot, suffix = name.rpartition(".")
+    suffix = suffix.lower() if dot else "py"
+    name = stem if dot else name
+    if suffix not in ("py", "glsl", "frag"):
+        raise InputError(f"new writes a scene (.py) or a shader (.glsl, .frag), not a .{suffix}")
     if not re.fullmatch(r"[^\W_][\w-]{0,99}", name):
         raise InputError(f"a scene's name is letters, digits, _ and -, which {name!r} is not")
     class_name = re.sub(r"[_-]", "", name.title())
     if not class_name.isidentifier() or class_name in _TAKEN_NAMES:
         class_name = "MyScene"
-    path = OWN_SCENES / f"{name}.py"
+    path = OWN_SCENES / f"{name}.{suffix}"
     if path.exists():
         raise InputError(f"{path} already exists; choose another name")
     try:
         OWN_SCENES.mkdir(exist_ok=True)
         with path.open("x", encoding="utf-8") as file:
-            file.write(_TEMPLATE.format(class_name=class_name))
+            file.write(_TEMPLATE.format(class_name=class_name) if suffix == "py" else _SHADER)
     except OSError as error:
         raise cannot_write(path, error) from None
     return path
