@@ -20,7 +20,11 @@ from sandbox.streams import printable
 from sandbox.timing.clocks import system_clocks
 
 _PACKAGES = "frametrue-sandbox", "moderngl", "glfw", "numpy"
-_GPU_TIME = {"timer queries": "from timer queries", "finish": "timed to finish()", "none": "none"}
+_GPU_TIME = {
+    "timer queries": "from timer queries",
+    "finish": "by waiting in glFinish",
+    "none": "none",
+}
 
 
 def add_arguments(parser: Parser) -> None:

@@ -64,7 +64,7 @@ def add_scene_options(parser: Parser, quality: str) -> None:
 def add_measuring_options(parser: Parser) -> None:
     """Add the options of a run on the real clock."""
     parser.number("--fps", "N", "cap the frame rate; 59.94 works")
-    parser.option("--hud", choices=HUD_MODES, about="(full)")
+    parser.option("--hud", choices=HUD_MODES, about="(compact)")
     parser.number("--duration", "SECONDS", "stop after this much real time")
     parser.option(
         "--capture", type=full_path, metavar="FILE.csv", about="record every frame's times"

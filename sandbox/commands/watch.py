@@ -32,7 +32,7 @@ def prepare(arguments: Sequence[str], about: str) -> Program:
     given = parser.parse_args(ours)
     program = _program(theirs)
     program.check()
-    hud = given.hud or "full"
+    hud = given.hud or "compact"
     options = WatchOptions.given(given.capture, given.trace, hud, given.fps, given.corner)
     options.check([Path(program.target)])
     check_range("--duration", given.duration, 0.001)

@@ -54,10 +54,11 @@ class Hud:
         self.messages: list[tuple[str, float]] = []  # each with the time at which it goes
         self._due = 0.0
         self._shown: object = None
-        self.set_mode("full")
+        self.set_mode("compact")
 
     def set_mode(self, mode: str) -> None:
         self.mode = mode
+        self.has_panel = mode in ("compact", "full")
         self._history = RecentFrames()
         self._graph = Graph()
         self._due = 0.0
@@ -78,7 +79,7 @@ class Hud:
 
     def observe(self, record: FrameRecord) -> bool:
         """Take a finished frame. True if the once-a-second counter has a new value."""
-        if self.mode == "full":
+        if self.has_panel:
             self._history.add(record)
             if bar := self._graph.add(record):
                 self._painter.add_bar(*bar)
@@ -107,7 +108,7 @@ class Hud:
     def refresh(self, size: Size, scale: float) -> None:
         """Lay it out again, and paint it into its kept picture."""
         self._shown = self._contents(size, scale)
-        is_changing = self.mode == "full" or self.messages or self.activity or self._shows_help
+        is_changing = self.has_panel or self.messages or self.activity or self._shows_help
         self._due = self._clock() + REFRESH if is_changing else math.inf
         if scale != self._canvas.scale:
             self._forget_glyphs(scale)
@@ -119,11 +120,10 @@ class Hud:
                 self._forget_glyphs(scale)
 
     def prepare_glyphs(self) -> None:
-        """Draw the full HUD's glyphs now, or its first frame would be a hitch."""
-        for size in 12, 13:
+        """Draw the panel's glyphs now, or its first frame would be a hitch."""
+        for size in 11, 12, 13:
             self._canvas.width(string.ascii_letters + string.digits + "(),.:%-_", size)
-        for size in 16, 22:
-            self._canvas.width(string.digits + ".", size)
+        self._canvas.width(string.digits + ". ms", 16)
 
     def draw_as_set(self) -> None:
         """Draw the HUD. The caller has set the state, and premultiplied blending."""
@@ -157,14 +157,19 @@ class Hud:
         figures = self._history.figures()
         covered_width, _ = self.covered
         hole = None
-        if self.mode == "full" and timing_panel.has_room(area, covered_width):
+        is_full = self.mode == "full"
+        if self.has_panel and timing_panel.has_room(area, covered_width, is_full):
             status = self._status()
-            ceiling = timing_panel.graph_ceiling(figures, status.budget)
+            ceiling = timing_panel.graph_ceiling(figures, status)
             self._graph.ceiling = ceiling
-            hole = timing_panel.draw_timing_panel(self._canvas, status, figures, ceiling, area)
+            given = self._canvas, status, figures, ceiling, area
+            if is_full:
+                hole = timing_panel.draw_full(*given)
+            else:
+                hole = timing_panel.draw_compact(*given, has_finding=bool(self.error))
             hole = self._move_panel(area, hole)
-        elif self.mode == "full":
-            counter += ", HUD folded"
+        elif is_full:
+            counter += ", no room for the HUD"
         if self.mode != "off":
             notices.draw_counter(self._canvas, counter, self.activity, area)
         if self.counter_corner != "bottom-right":

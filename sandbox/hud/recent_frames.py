@@ -1,4 +1,4 @@
-"""The recent frames, and the figures that the full HUD takes from them."""
+"""The recent frames, and the figures that the HUD's panel takes from them."""
 
 from collections import defaultdict, deque
 from dataclasses import dataclass

@@ -1,6 +1,5 @@
-"""The rows of the timing panel: which matter most, and which there is no room for."""
+"""The rows of the full HUD: which matter most, and which there is no room for."""
 
-from collections import Counter
 from collections.abc import Iterator, Sequence
 from itertools import count, groupby
 from typing import NamedTuple
@@ -17,7 +16,14 @@ RIGHT = LEFT + INNER_WIDTH
 
 _RULE = 6  # from a baseline down to the line between two groups
 _COLUMN = 56  # the width of the GPU's times
-_SECTION, _HITCH, _SETTING, _SCENE = "section", "hitch", "setting", "scene line"
+# The groups, by their headings.
+_RATE = "Frame rate"
+_SECTION = "Sections, ms"
+_HITCH = "Hitches in the last 20 s"
+_COUNTER = "Counters"
+_SETTING = "Settings"
+_SCENE = "Scene"
+_ROOM_FOR_HEADINGS = 250
 _MOST = 100  # of a group: more than any screen has room for
 _ALWAYS_SHOWN = 8  # sections
 _SLIGHT = 0.005  # Further sections must take this share of a frame.
@@ -27,7 +33,8 @@ class Row(NamedTuple):
     label: str
     value: str = ""
     chosen: bool = False
-    minor: bool = False  # among the first to be folded away
+    minor: bool = False  # Only the full HUD has it, and there it is among the first to go.
+    detail: str = ""  # follows the value in the full HUD
 
 
 class _Text(NamedTuple):
@@ -52,38 +59,45 @@ class _Entry(NamedTuple):
 def draw_rows(
     canvas: Canvas,
     figures: Figures | None,
+    rates: Sequence[Row],
+    counters: Sequence[Row],
     settings: Sequence[Row],
     scene: Sequence[Row],
     y: float,
     bottom: float,
 ) -> float:
     """Draw rows from the baseline `y` down to `bottom` at most. Returns the last baseline."""
-    entries = [*_sections(canvas, figures), *_hitches(canvas, figures)] if figures else []
-    entries += _settings(canvas, settings)
-    entries += _scene_lines(canvas, scene)
-    totals = Counter({_SETTING: len(settings), _SCENE: len(scene)})
+    has_headings = bottom - y >= _ROOM_FOR_HEADINGS
+    entries = list(_plain_rows(canvas, _RATE, rates))
+    total = len(rates) + len(counters) + len(settings) + len(scene)
     if figures:
-        totals.update({_SECTION: len(figures.sections), _HITCH: len(figures.hitches)})
-    kept = _that_fit(entries, bottom - y)
-    if len(kept) < totals.total():
-        kept = _that_fit(entries, bottom - y - LINE)
-    y = _draw_entries(canvas, kept, y)
-    if folded := totals - Counter(entry.group for entry in kept):
+        entries += _sections(canvas, figures)
+        entries += _hitches(canvas, figures, is_labelled=not has_headings)
+        total += len(figures.sections) + len(figures.hitches)
+    entries += _plain_rows(canvas, _COUNTER, counters)
+    entries += _plain_rows(canvas, _SETTING, settings)
+    entries += _scene_lines(canvas, scene)
+    kept = _that_fit(entries, bottom - y, has_headings)
+    if len(kept) < total:
+        kept = _that_fit(entries, bottom - y - LINE, has_headings)
+    y = _draw_entries(canvas, kept, y, has_headings)
+    if len(kept) < total:
         y += LINE
-        canvas.text(_folded_text(canvas, folded), LEFT, y, palette.DIM, 12)
+        canvas.text(f"{total - len(kept)} more rows do not fit", LEFT, y, palette.DIM, 12)
     return y
 
 
-def _draw_entries(canvas: Canvas, kept: list[_Entry], y: float) -> float:
+def _draw_entries(canvas: Canvas, kept: list[_Entry], y: float, has_headings: bool) -> float:
     """Draw each group under a rule. Returns the last baseline."""
     shown = {entry.section for entry in kept}
     for group, members in groupby(kept, key=lambda entry: entry.group):
         canvas.rectangle(LEFT, y + _RULE, INNER_WIDTH, 1, palette.RULE)
         y += _RULE
-        if group == _SECTION:
-            y = _draw_headings(canvas, y)
+        if has_headings or group == _SECTION:
+            y += LINE
+            _draw_heading(canvas, group, y)
         for entry in members:
-            # Indented for a folded section, a row would seem to belong to the one above.
+            # Indented under a section that is left out, a row would seem to belong to another.
             indent = _indent(len(shown.intersection(entry.around)))
             for text, x, line, color in entry.texts:
                 right = x > INNER_WIDTH / 2
@@ -102,14 +116,14 @@ def format_ms(seconds: float | None) -> str:
     return f"{ms:.1f}" if ms < 999 else f"{ms:.0f}"
 
 
-def _that_fit(entries: list[_Entry], room: float) -> list[_Entry]:
+def _that_fit(entries: list[_Entry], room: float, has_headings: bool) -> list[_Entry]:
     kept = []
     groups = set()
     for place in sorted(range(len(entries)), key=lambda place: entries[place].rank):
         entry = entries[place]
         room -= entry.height
         if entry.group not in groups:
-            room -= _RULE + LINE if entry.group == _SECTION else _RULE
+            room -= _RULE + LINE if has_headings or entry.group == _SECTION else _RULE
         if room < 0:
             break
         kept.append(place)
@@ -117,20 +131,11 @@ def _that_fit(entries: list[_Entry], room: float) -> list[_Entry]:
     return [entries[place] for place in sorted(kept)]
 
 
-def _folded_text(canvas: Canvas, folded: Counter[str]) -> str:
-    counts = []
-    for group, number in sorted(folded.items()):
-        plural = "hitches" if group == _HITCH else f"{group}s"
-        counts.append(f"{number} {group if number == 1 else plural}")
-    text = "folded: " + ", ".join(counts)
-    return text if canvas.width(text, 12) <= INNER_WIDTH else f"folded: {folded.total()} rows"
-
-
-def _draw_headings(canvas: Canvas, y: float) -> float:
-    canvas.text("section, ms", LEFT, y + LINE, palette.DIM, 12)
-    canvas.text("CPU", RIGHT - _COLUMN, y + LINE, palette.CPU, 12, right=True)
-    canvas.text("GPU", RIGHT, y + LINE, palette.GPU, 12, right=True)
-    return y + LINE
+def _draw_heading(canvas: Canvas, group: str, y: float) -> None:
+    canvas.text(group, LEFT, y, palette.HEADING, 12)
+    if group == _SECTION:
+        canvas.text("CPU", RIGHT - _COLUMN, y, palette.CPU, 12, right=True)
+        canvas.text("GPU", RIGHT, y, palette.GPU, 12, right=True)
 
 
 def _sections(canvas: Canvas, figures: Figures) -> Iterator[_Entry]:
@@ -166,20 +171,21 @@ def _indent(depth: int) -> int:
     return 9 * min(4, depth)
 
 
-def _hitches(canvas: Canvas, figures: Figures) -> Iterator[_Entry]:
+def _hitches(canvas: Canvas, figures: Figures, is_labelled: bool) -> Iterator[_Entry]:
     for place, (cause, times) in enumerate(figures.hitches):
         value = f"{cause.seconds * 1e3:.0f} ms"
         if times > 1:
-            value = f"{times}, up to {value}"
-        lines = canvas.wrap(cause.name[:200], INNER_WIDTH - canvas.width(value, 13) - 8)[:2]
+            value = f"{times} times, up to {value}"
+        name = f"hitch: {cause.name}" if is_labelled else cause.name
+        lines = canvas.wrap(name[:200], INNER_WIDTH - canvas.width(value, 13) - 8)[:2]
         texts = [_Text(text, LEFT, line, palette.HITCH_TEXT) for line, text in enumerate(lines)]
         yield _Entry(_HITCH, 3 * place - 0.5, [*texts, _Text(value, RIGHT, 0, palette.HITCH_TEXT)])
 
 
-def _settings(canvas: Canvas, rows: Sequence[Row]) -> Iterator[_Entry]:
+def _plain_rows(canvas: Canvas, group: str, rows: Sequence[Row]) -> Iterator[_Entry]:
     for place, row in enumerate(rows):
         rank = 4.5 + place if row.minor else 1.5 + place / 10
-        yield _row(canvas, _SETTING, rank, row)
+        yield _row(canvas, group, rank, row)
 
 
 def _scene_lines(canvas: Canvas, rows: Sequence[Row]) -> Iterator[_Entry]:
@@ -195,7 +201,9 @@ def _scene_lines(canvas: Canvas, rows: Sequence[Row]) -> Iterator[_Entry]:
 
 def _row(canvas: Canvas, group: str, rank: float, row: Row) -> _Entry:
     label = canvas.cut(row.label, INNER_WIDTH * 0.6)
-    lines = canvas.wrap(row.value[:200], INNER_WIDTH - canvas.width(label, 13) - 12)[:3]
+    lines = canvas.wrap((row.value + row.detail)[:200], INNER_WIDTH - canvas.width(label, 13) - 12)[
+        :3
+    ]
     bright, dim = (palette.ACCENT,) * 2 if row.chosen else (palette.TEXT, palette.DIM)
     values = (_Text(text, RIGHT, line, bright) for line, text in enumerate(lines))
     return _Entry(group, rank, [_Text(label, LEFT, 0, dim), *values])

@@ -75,7 +75,9 @@ class LiveEditor(Control):
             is_picked = place == self._picked
             is_in_use = name in stage.params.given or (is_picked and self._has_picked)
             if is_in_use or not param.is_constant:
-                params.append(Row(name, format_value(self.value_of(param)), is_picked, minor=True))
+                params.append(
+                    Row(name, format_value(self.value_of(param)), is_picked, minor=not is_in_use)
+                )
         return params + [Row(str(label), format_value(v)) for label, v in stage.shown.items()]
 
     @property

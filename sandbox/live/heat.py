@@ -53,7 +53,7 @@ class HeatControl(Control):
         return [Binding("F3", "heat map of shader time", {"f3": self._ask_to_toggle})]
 
     def rows(self) -> list[Row]:
-        return [Row("heat map", "on, and in these times" if self.map else "")]
+        return [Row("heat map", "on, which slows frames" if self.map else "")]
 
     def observe(self, record: FrameRecord) -> None:
         """Take a frame that has no heat map. The last few of those give the map its scale."""

@@ -9,6 +9,12 @@ from sandbox.runtime.session import Session
 from sandbox.timing.pacer import PACINGS, Pacer
 
 CAPS = (15.0, 30.0, 60.0, 120.0, 144.0, 240.0)
+_PACING_WORDS = {
+    "limit": "standard",
+    "skip": "frame skipping",
+    "timer": "by a timer",
+    "latency": "low latency",
+}
 _WORTH_FOLLOWING = 0.1
 
 
@@ -37,16 +43,28 @@ class PacingControl(Control):
         ]
 
     def rows(self) -> list[Row]:
-        error = self._screen.animation_error
+        rate = self._pacer.rate
+        state, detail = self._vsync_words
+        cap = "none" if not rate else f"{rate:g}" if self.cap else f"{rate:g}, automatic"
         return [
-            Row("vsync", self._vsync_text, minor=not self._display.windowed),
-            Row(
-                "animation error",
-                "" if error is None else f"{error * 1e3:.2f} ms, estimated",
-                minor=True,
-            ),
-            Row("pacing", self._text, minor=not self.cap and self._mode != "latency"),
+            Row("vsync", state, detail=detail),
+            Row("FPS cap", cap, minor=not self.cap),
+            Row("frame pacing", _PACING_WORDS[self._mode], minor=self._mode == "limit"),
         ]
+
+    def rate_rows(self) -> list[Row]:
+        error = self._screen.animation_error
+        words = "" if error is None else f"{error * 1e3:.2f} ms, estimated"
+        return [Row("animation error", words, minor=True)] if words else []
+
+    @property
+    def limit(self) -> tuple[str, float] | None:
+        """What holds frames back, the screen or a cap, with its period."""
+        screen = self._screen.period
+        period = self._pacer.period
+        if screen and (not period or period <= screen):
+            return "vsync", screen
+        return ("cap", period) if period else None
 
     @property
     def vsync(self) -> bool:
@@ -96,7 +114,7 @@ class PacingControl(Control):
     def toggle_vsync(self) -> str:
         self._screen.set_vsync(not self._display.vsync)
         self.apply()
-        return f"vsync {self._vsync_text}"
+        return "vsync " + "".join(self._vsync_words)
 
     def _next_cap(self) -> str:
         return self.set_cap(next((cap for cap in CAPS if cap > (self.cap or 0)), None))
@@ -109,20 +127,16 @@ class PacingControl(Control):
     def _next_mode(self) -> str:
         self._mode = PACINGS[(PACINGS.index(self._mode) + 1) % len(PACINGS)]
         self.apply()
-        return f"pacing {self._text}"
+        return f"pacing: {_PACING_WORDS[self._mode]} (--pacing {self._mode})"
 
     @property
-    def _text(self) -> str:
-        rate = self._pacer.rate
-        return f"{self._mode}, {rate:g} FPS" if rate else f"{self._mode}, no cap"
-
-    @property
-    def _vsync_text(self) -> str:
+    def _vsync_words(self) -> tuple[str, str]:
+        """Its state, and what the full HUD adds."""
         display = self._display
         if period := self._screen.period:
-            return f"{'on' if display.vsync else 'forced on'}, {1 / period:.1f} Hz measured"
+            return f"{'on' if display.vsync else 'forced on'}, {1 / period:.1f} Hz", " measured"
         if self._screen.is_ignored:
-            return "on, but ignored" + ("" if self.cap else f"; limiting to {self._pacer.rate:g}")
+            return "on, but ignored", "" if self.cap else f"; limiting to {self._pacer.rate:g}"
         if display.vsync:
-            return "on"
-        return "off" if display.windowed else "none offscreen"
+            return "on", ""
+        return "off" if display.windowed else "none offscreen", ""

@@ -58,17 +58,11 @@ class PlaybackControl(Control):
     def rows(self) -> list[Row]:
         time = self._time
         skipping = self._skipped or self._pacer.mode == "skip"
-        state = ""
-        if self._timeline.failure:
-            state = "held, "
-        elif time.paused:
-            state = "paused, "
+        state = "paused" if time.paused else ""
         return [
-            Row(
-                "speed",
-                f"{state}{time.scale:g}x, at {time.elapsed:.1f} s",
-                minor=not state and time.scale == 1,
-            ),
+            Row("scene", "stopped by an error" if self._timeline.failure else state),
+            Row("scene time", f"{time.elapsed:.1f} s", minor=not time.paused),
+            Row("time scale", f"{time.scale:g}x", minor=time.scale == 1),
             Row("skipped frames", f"{self._skipped:,}" if skipping else ""),
             Row("time dropped", f"{self._dropped:.1f} s" if self._dropped else ""),
         ]

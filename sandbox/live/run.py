@@ -16,6 +16,7 @@ from sandbox.live.camera import CameraControl
 from sandbox.live.control import Control, Edits, Keymap, is_always_ours
 from sandbox.live.controls import Controls
 from sandbox.live.editing import LiveEditor
+from sandbox.live.frames.key_effect import KeyEffect
 from sandbox.live.frames.paused import Pause
 from sandbox.live.frames.presenter import Presenter
 from sandbox.live.frames.slow_frames import SLOW, SlowFrames
@@ -98,13 +99,14 @@ class LiveRun(FrameHooks):
         )
         self._editor = LiveEditor(session, edits, self._after_reload, self._after_change, announce)
         self._camera = CameraControl(self._timeline)
-        hud = HudControl(self.hud, session.profiler, self._settings, self._display.windowed)
+        hud = HudControl(self.hud, session.profiler, self._settings)
         steering = self.quality, self._playback, self._pacing, self.scrubber, self._editor
         controls = Controls(*steering, hud, self._camera, edits, self._price, announce)
         presenter = self._presenter = Presenter(session, self.hud, controls)
         self._panel = presenter.panel
         self._slow = SlowFrames(session, presenter, self, on_progress)
         self._pause = Pause(session, controls, presenter, self._slow, self)
+        self._key_effect = KeyEffect(session, self.hud.say)
         self._mouse = MouseCapture(session, self._needs_pointer, announce)
         window = WindowControl(self._display, self._screen.measure_again)
         watching = (
@@ -114,6 +116,7 @@ class LiveRun(FrameHooks):
             presenter.screenshots,
             window,
             presenter.troubles,
+            self._key_effect,
         )
         self._controls: list[Control] = [*steering, self._camera, self._mouse, *watching]
         with_keys = watching if self._replay else self._controls  # Nothing may steer a replay.
@@ -169,10 +172,20 @@ class LiveRun(FrameHooks):
         return (frame,)
 
     def status(self) -> Status:
-        """What the full HUD says."""
-        budget = self._pacer.period or 1 / self._settings.min_fps
-        rows = [row for control in self._controls for row in control.rows() if row.value]
-        return Status(self._timeline.file.name, budget, rows, self._editor.scene_rows())
+        """What the HUD says of the run."""
+        limit = self._pacing.limit
+        limits = dict([limit] if limit else [])
+        if self.quality.automatic:
+            limits["governor"] = 1 / self._settings.min_fps
+        return Status(
+            self._timeline.file.name,
+            limits,
+            [row for control in self._controls for row in control.rows() if row.value],
+            self._editor.scene_rows(),
+            self._pacing.rate_rows(),
+            limit[0] if limit else "",
+            "F1: keys" if self._display.windowed else "",
+        )
 
     def wants_break(self) -> bool:
         return self._pause.is_due()
@@ -325,7 +338,9 @@ class LiveRun(FrameHooks):
     def _announce(self, event: Event) -> None:
         if not isinstance(event, GovernorDecision) or self._is_news(event):
             self.hud.say(event.text, MESSAGE_TIME * (3 if isinstance(event, Priced) else 1))
-        log.info("%s", event.text)
+        is_routine = isinstance(event, GovernorDecision) and event.is_routine
+        if self._settings.verbose or not is_routine:
+            log.info("%s", event.text)
         self._invalidate()
         self._meter.note(event)
         if isinstance(event, Reloaded):
@@ -333,6 +348,7 @@ class LiveRun(FrameHooks):
             self._slow.forget_costs()
         elif isinstance(event, KeyAction) and event.key not in _FREE_KEYS:
             self._price.forget()
+            self._key_effect.start(event)
 
     def _is_news(self, decision: GovernorDecision) -> bool:
         """Otherwise the governor's row of the HUD is enough."""
@@ -355,7 +371,7 @@ class LiveRun(FrameHooks):
         if may_change:
             qualities = self.quality.to_prepare()
             prepare_qualities(self._session, self._presenter, self._slow, self, qualities)
-        if is_first and (may_change or self.hud.mode == "full"):
+        if is_first and (may_change or self.hud.has_panel):
             process_memory()  # Its first call imports a library, which would make a hitch.
             self._meter.leave_out_loading()
             self._pacer.resync()
@@ -379,6 +395,7 @@ class LiveRun(FrameHooks):
             self._playback.note_skipped(record.updates - 1)
         for observe in self.plan.observers:
             observe(record)
+        self._key_effect.recent.append(record)
         if self.hud.observe(record):
             self._show_rate(format_fps(self.hud.counter.fps))
             if self._prepare_at is None:

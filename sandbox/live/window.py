@@ -10,17 +10,16 @@ from sandbox.measure.profiler import Profiler
 from sandbox.measure.spans import doing
 from sandbox.runtime.settings import HUD_MODES, Settings
 
-_METHODS = {"finish": "timed to finish()", "timer queries": "timer queries", "none": "unknown"}
+_METHODS = {"finish": "glFinish", "timer queries": "timer queries", "none": "unknown"}
 
 
 class HudControl(Control):
     """The HUD's mode. The passes are timed only while the full HUD or a file shows the figures."""
 
-    def __init__(self, hud: Hud, profiler: Profiler, settings: Settings, windowed: bool) -> None:
+    def __init__(self, hud: Hud, profiler: Profiler, settings: Settings) -> None:
         self._hud = hud
         self._profiler = profiler
         self._capturing = bool(settings.capture or settings.trace)
-        self._windowed = windowed
         self.set_mode(settings.hud)
 
     @property
@@ -35,10 +34,7 @@ class HudControl(Control):
 
     def rows(self) -> list[Row]:
         method = _METHODS[self._profiler.timer.method]
-        return [
-            Row("GPU time", method, minor=True),
-            Row("keys, panel", "F1, F2" if self._windowed else "", minor=True),
-        ]
+        return [Row("GPU timer", method, minor=True)]
 
     def _next_mode(self) -> str:
         self.set_mode(HUD_MODES[(HUD_MODES.index(self._hud.mode) + 1) % len(HUD_MODES)])

@@ -109,6 +109,7 @@ class KeyAction(Event):
 class GovernorDecision(Event):
     fps: float
     reason: str
+    is_routine: bool = True  # The terminal then has it only under `--verbose`.
 
     @property
     def text(self) -> str:

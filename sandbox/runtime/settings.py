@@ -18,7 +18,7 @@ from sandbox.timing.pacer import PACINGS, Pacing
 MAX_SIDE = 8192
 MAX_TIME_SCALE = 1024.0
 MEASURED_QUALITY = "medium"
-HUD_MODES = ("full", "fps", "off")
+HUD_MODES = ("compact", "full", "fps", "off")
 MAX_START = 1e9
 
 # What a replay makes of the sizes in its recording.
@@ -59,7 +59,7 @@ class RunOptions(SessionOptions, WindowOptions, total=False):
     pacing: Pacing | None
     min_fps: float | None
     scale: float | None
-    hud: Literal["full", "fps", "off"] | None
+    hud: Literal["compact", "full", "fps", "off"] | None
     duration: float | None
     frames: int | None
     capture: PathLike | None
@@ -89,7 +89,8 @@ class Settings:
     min_fps: float = 30.0
     scale: float | None = None  # the scene's share of the window's width, if it is pinned
     time_scale: float = 1.0
-    hud: str = "full"
+    hud: str = "compact"
+    verbose: bool = False
     font: Path | None = None
     params: Mapping[str, object] = field(default_factory=dict)
     duration: float | None = None

@@ -32,7 +32,7 @@ class Watch:
         self,
         capture: PathLike | None = None,
         trace: PathLike | None = None,
-        hud: Literal["full", "fps", "off"] = "full",
+        hud: Literal["compact", "full", "fps", "off"] = "compact",
         fps: float | None = None,
         corner: str | None = None,
     ) -> None:

@@ -45,7 +45,7 @@ _USUAL_BUDGET = 1 / 60
 _FRAMES_TO_JUDGE = 5
 _LOOK_EVERY = 1.0  # at the draws of a GPU-bound program
 _MOST_CONTEXTS = 16  # that are remembered, with their HUDs
-_METHODS = {"finish": "timed to finish()", "timestamps": "timestamps", "none": "unknown"}
+_METHODS = {"finish": "glFinish", "timestamps": "timestamps", "none": "unknown"}
 
 _open_watchers: list["Watcher"] = []  # Only the last draws, since their HUDs would coincide.
 
@@ -54,7 +54,7 @@ _open_watchers: list["Watcher"] = []  # Only the last draws, since their HUDs wo
 class WatchOptions:
     capture: Path | None = None
     trace: Path | None = None
-    hud: str = "full"
+    hud: str = "compact"
     fps: float | None = None
     corner: str | None = None
 
@@ -368,8 +368,9 @@ class Watcher:
         rate = self._pacer.rate
         rows = [Row("FPS cap", f"{rate:g}")] if rate else []
         if self.followed:
-            rows.append(Row("GPU time", _METHODS[self.followed.profiler.timer.method], minor=True))
-        return Status(self._name, 1 / rate if rate else _USUAL_BUDGET, rows, [])
+            rows.append(Row("GPU timer", _METHODS[self.followed.profiler.timer.method], minor=True))
+        limits = {"cap": 1 / rate} if rate else {"60 FPS,": _USUAL_BUDGET}
+        return Status(self._name, limits, rows)
 
     def _describe(self) -> dict[str, str]:
         """The header of a capture or a trace."""

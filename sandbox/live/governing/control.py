@@ -43,13 +43,16 @@ class QualityControl(Control):
 
     def rows(self) -> list[Row]:
         stage = self._timeline.instance.stage
-        quality = f"{self._describe(stage.quality)}, {format_size(stage.size)}"
-        rows = [Row("quality", quality)]
+        size = f", {format_size(stage.size)}"
+        scale = self._session.settings.scale
+        rows = [Row("quality", self._describe(stage.quality), detail=size)]
+        if scale:
+            rows.append(Row("resolution", f"{scale:.0%}, pinned"))
         if self.automatic:
-            for saving in self._governor.savings():
-                words = f"saves {format_ms(saving.seconds)} ms" if saving.seconds else "lowered"
-                rows.append(Row(saving.what, words))
-        return [*rows, Row("governor", self.last_decision, minor=len(rows) > 1)]
+            for knob, words, seconds in self._governor.savings():
+                saves = f", saves {format_ms(seconds)} ms" if seconds else ""
+                rows.append(Row(knob, words, detail=saves))
+        return [*rows, Row("governor", self.last_decision, minor=True)]
 
     def name_of(self, quality: Quality) -> str:
         """The name of its level, or "lowered" if the governor has turned a knob."""

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterator
-from dataclasses import dataclass
+from typing import NamedTuple
 
 from sandbox.live.governing.scene_knobs import (
     HALF_WIDTH,
@@ -36,9 +36,9 @@ _LOADING_FRAMES = 2  # after a save or a resize
 _GPU_BOUND = 4  # With so many times more GPU time than CPU time, loading is no great part of it.
 
 
-@dataclass(frozen=True)
-class Saving:
-    what: str
+class Saving(NamedTuple):
+    knob: str
+    step: str
     seconds: float | None  # None if no frame that was seen bears it out
 
 
@@ -81,7 +81,7 @@ class SceneGovernor:
             if step:
                 saving = cost(turned(setting, place, 0)) - cost(setting)
                 is_known = 0 < saving <= self._costliest
-                yield Saving(knob.text(step), saving if is_known else None)
+                yield Saving(knob.label, knob.words_of(step), saving if is_known else None)
 
     def observe(self, record: FrameRecord, refresh_period: float | None) -> GovernorDecision | None:
         if record.work_time is None or record.gpu_time is None:
@@ -127,11 +127,11 @@ class SceneGovernor:
             self._first_judged = self._session.meter.index + 1
             repeat_at = self._last_stuck + _REPEAT_STUCK_AFTER
             self._may_say_stuck_at = min(self._may_say_stuck_at, repeat_at)
-            return self._decision(self._changes(old))
+            return self._decision(self._changes(old), is_routine=not self._restarts(old))
         if governor.is_stuck and self._time >= self._may_say_stuck_at and self._is_below_floor():
             self._last_stuck = self._time
             self._may_say_stuck_at = math.inf
-            return self._decision(self._why_stuck())
+            return self._decision(self._why_stuck(), is_routine=False)
         return None
 
     def _list_knobs(self) -> list[SceneKnob]:
@@ -209,10 +209,11 @@ class SceneGovernor:
         setting = self._governor.setting
         changed = turns(_setting_of(self._knobs, old), setting) or {len(setting) - 1: setting[-1]}
         words = ", ".join(self._knobs[place].text(step) for place, step in changed.items())
+        return f"{words}, which restarts its buffers" if self._restarts(old) else words
+
+    def _restarts(self, old: Quality) -> bool:
         is_scaled = old.resolution != self._present.quality.resolution
-        if is_scaled and self._session.timeline.instance.scene._restarts_when_scaled:
-            words += ", which restarts its buffers"
-        return words
+        return is_scaled and self._session.timeline.instance.scene._restarts_when_scaled
 
     def _why_stuck(self) -> str:
         assert self._governor.estimate
@@ -221,9 +222,9 @@ class SceneGovernor:
         cause = "CPU-bound, so " if is_cpu_bound else ""
         return f"{cause}lower quality does not help"
 
-    def _decision(self, reason: str) -> GovernorDecision:
+    def _decision(self, reason: str, is_routine: bool) -> GovernorDecision:
         assert self._governor.estimate
-        return GovernorDecision(1 / self._governor.estimate.frame, reason)
+        return GovernorDecision(1 / self._governor.estimate.frame, reason, is_routine)
 
 
 def _setting_of(knobs: list[SceneKnob], quality: Quality) -> Setting:

@@ -56,12 +56,13 @@ class SceneKnob:
         return self.name or self.kind
 
     def text(self, step: int) -> str:
+        return f"{self.label} {self.words_of(step)}"
+
+    def words_of(self, step: int) -> str:
         match self.lowered(step):
             case coarse, tiles:
-                return (
-                    f"resolution {coarse.value:.0%}, and full in {tiles.value:.0%} of the picture"
-                )
-        return f"{self.label} {self.words[step]}"
+                return f"{coarse.value:.0%}, full in {tiles.value:.0%} of tiles"
+        return self.words[step]
 
     def can_have_tiles(self, step: int) -> bool:
         return self.kind is KnobKind.RESOLUTION and step > 0 and self._coarse_scale(step) > 0

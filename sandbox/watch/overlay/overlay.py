@@ -54,7 +54,7 @@ class Overlay:
             self._hud.corner = corner
 
     def observe(self, record: FrameRecord) -> None:
-        if self._hud.mode == "full":
+        if self._hud.has_panel:
             self._unobserved.append(record)  # Its bar is an upload, which must wait for `draw`.
         else:
             self._hud.observe(record)
@@ -71,7 +71,7 @@ class Overlay:
         if not self._would_be_noticed():
             with self._using_moderngl:
                 self._hud.refresh(shape.size, shape.scale)
-                if self._hud.mode == "full":
+                if self._hud.has_panel:
                     self._hud.prepare_glyphs()
             self._drawing.survey()
             with self._drawing.kept:  # Drivers finish compiling at the first draw.
