@@ -31,7 +31,7 @@ RIGHT = {
     "reload": r"reload of edited\.frag",
     "upload": "texture upload",
     "swap": "the swap",
-    "system": "the system not running us",
+    "system": "OS stall",
     "thread": "another thread: guilty_thread ",
 }
 # True of every plant, but not its name: its callers, or only where the time went.

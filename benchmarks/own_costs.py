@@ -61,31 +61,33 @@ _OF_ONE_NODE = (
 
 def hud() -> None:
     """The loop thread's CPU time inside the HUD. A software renderer's vertices are in its draw."""
-    rows = [(mode, *(f"{1e3 * t:.3f}" for t in _hud_times(mode))) for mode in ("fps", "full")]
+    rows = [
+        (mode, *(f"{1e3 * t:.3f}" for t in _hud_times(mode))) for mode in ("fps", "compact", "full")
+    ]
     headings = ("--hud", "Python, ms a frame", "inside its one draw call")
     print_table("The HUD on spinning_cube, 1280x720, 60 FPS", headings, rows)
     sizes = (640, 360), (1280, 720)
-    columns = ("", "the full HUD", "one blended picture of its size", "ratio")
+    columns = ("", "the compact HUD", "the full HUD", "one blended picture of its size", "ratio")
     print_table("Added to an uncapped frame, ms", columns, map(_hud_beside_picture, sizes))
 
 
 def _hud_beside_picture(size: Size) -> tuple[str, ...]:
-    """Means, so that the HUD's four refreshes a second count. The three take turns."""
+    """Means, so that the HUD's four refreshes a second count. They take turns."""
     settings = Settings(size=size, quality="medium", vsync=False)
     times: defaultdict[str, list[float]] = defaultdict(list)
     with live_run(SCENES / "overlay.py", settings) as live:
         frames, scene, box = live.frames(), live._timeline.instance.scene, None
         hud = next(control for control in live._controls if isinstance(control, HudControl))
         for _ in range(9):
-            for case in "full", "off", "picture":
-                hud.set_mode("full" if case == "full" else "off")
+            for case in "compact", "full", "off", "picture":
+                hud.set_mode("off" if case == "picture" else case)
                 scene.box = box if case == "picture" else None  # type: ignore[attr-defined]
                 list(islice(frames, 20))
                 times[case].append(fmean(record.frame_time for record in islice(frames, 300)))
                 box = live.hud._canvas.panels[0] if case == "full" else box
     full, off, picture = (median(times[case]) for case in ("full", "off", "picture"))
-    added = full - off, picture - off
-    return format_size(size), *(f"{1e3 * t:.2f}" for t in added), f"{added[0] / added[1]:.2f}"
+    added = median(times["compact"]) - off, full - off, picture - off
+    return format_size(size), *(f"{1e3 * t:.2f}" for t in added), f"{added[1] / added[2]:.2f}"
 
 
 def _hud_times(mode: str) -> tuple[float, float]:

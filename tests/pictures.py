@@ -19,7 +19,7 @@ from benchmarks.harness import live_run
 from sandbox import bundled
 from sandbox.commands.printing.shader_costs import annotated_source
 from sandbox.display.input.events import Key
-from sandbox.quality.levels import BY_NAME
+from sandbox.quality.levels import BY_NAME, LEVELS, KnobKind, Lowered, lowering
 from sandbox.runtime.loading.catalog import find_scene
 from sandbox.runtime.session import Session
 from sandbox.runtime.settings import Settings
@@ -159,6 +159,34 @@ def panel(folder):
     Image.open(folder / "shadows-001.png").save(IMAGES / "panel.png", optimize=True)
 
 
+def hud(folder):
+    (folder / "game.py").write_text(GAME.lstrip())
+    sheet = Image.new("RGB", (2 * 300, 720))
+    for place, mode in enumerate(("compact", "full")):
+        with xvfb() as env, App(["game.py", "--hud", mode], env, folder) as app:
+            app.ready()
+            app.xdotool("sleep", 3, "key", "f", "sleep", 1)
+            app.press("shift+F12", "saved")
+            app.finish()
+        sheet.paste(
+            Image.open(folder / f"game-00{place + 1}.png").crop((0, 0, 300, 720)), (300 * place, 0)
+        )
+    rows = np.flatnonzero(np.ptp(np.asarray(sheet)[:, 320:580].max(axis=2), axis=1) > 80)
+    sheet.crop((0, 0, 600, rows[-1] + 22)).save(IMAGES / "hud.png", optimize=True)
+
+
+def tiles(_folder):
+    with_tiles = lowering(4, (Lowered(KnobKind.TILES, value=0.1),)).at_scale(0.25)
+    qualities = {"full": LEVELS[4], "stretched": LEVELS[4].at_scale(0.45), "tiles": with_tiles}
+    sheet = Image.new("RGB", (3 * 404 - 4, 300), "white")
+    for place, (name, quality) in enumerate(qualities.items()):
+        picture = Image.fromarray(real_runs.picture_at(find_scene("raymarch"), quality))
+        part = picture.crop((420, 150, 620, 300)).resize((400, 300), Image.Resampling.NEAREST)
+        ImageDraw.Draw(part).text((8, 6), name, font_size=18, stroke_width=1, stroke_fill="black")
+        sheet.paste(part, (404 * place, 0))
+    sheet.save(IMAGES / "tiles.png", optimize=True)
+
+
 def heat(folder):
     cli("profile", "raymarch", "--at", 3.2, "--size", "640x360", "-o", IMAGES / "heat.png")
 
@@ -168,8 +196,7 @@ def annotated(folder):
     with Session(find_scene("raymarch"), settings, "profile") as session:
         (shader,) = profile(started(session), 3.2, None).shaders
     console = Console(record=True, file=io.StringIO(), width=112)
-    lines = list(annotated_source(shader))[1:]
-    for line in lines[: next(n for n, line in enumerate(lines) if "nudge" in line) - 1]:
+    for line in annotated_source(shader):
         console.print(line, no_wrap=True, overflow="ellipsis")
     page = folder / "page.html"
     style = "margin: 14px; font: 14px/18px 'DejaVu Sans Mono', monospace"
@@ -247,6 +274,8 @@ if __name__ == "__main__":
         hitch,
         watch,
         check,
+        hud,
+        tiles,
         panel,
         heat,
         annotated,

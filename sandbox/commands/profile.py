@@ -43,6 +43,8 @@ Figures = dict[str, Any]
 
 _MOST_ROWS = 20
 _MOST_LINES = 8
+_ANSWER_LINES = 5
+_LEAST_SHARE = 0.01  # of a frame, for a line of the answer
 _LEAST_SLEEP = 0.001  # of a frame
 
 
@@ -81,7 +83,7 @@ def main(options: Namespace) -> int:
     else:
         _print(figures)
         print_shaders(found.shaders)
-        _print_answer(figures)
+        _print_answer(figures | figures_of(found.shaders))
     if options.output and not subject.ending:
         _draw_heat_map(options, subject, shading_time(found.frames))
     if subject.ending:
@@ -184,7 +186,7 @@ def _print(figures: Figures) -> None:
                 cost["name"],
                 *(format_figure(cost[unit], 3) for unit in ("gpu_ms", "cpu_ms")),
                 f"{cost['calls']:,}",
-                f"{cost['share_of_frames']:.0%}",
+                f"{cost['share_of_frames']:.0%}" if cost["share_of_frames"] < 1 else "",
                 cost["inside"],
             ]
             for cost in figures[key]
@@ -194,13 +196,11 @@ def _print(figures: Figures) -> None:
         [function["name"], *(format_figure(function[unit]) for unit in ("own_ms", "total_ms"))]
         for function in figures["functions"]
     ]
-    print_top(["Python function", "own ms", "with its calls"], rows, _MOST_ROWS)
-    if figures["functions_time_s"]:
+    print_top(["Python function", "self ms", "total ms"], rows, _MOST_ROWS)
+    if figures["functions_time_s"] and rows:
         start, end = figures["functions_time_s"]
         mean = format_figure(figures["mean_cpu_ms"])
-        print(
-            f"\nFrom {start:.1f} to {end:.1f} s, as the functions were timed, mean CPU: {mean} ms."
-        )
+        print(f"Sampled from {start:.1f} to {end:.1f} s, at a mean CPU time of {mean} ms a frame.")
     rows = [
         [
             f"{call['call']} ({_place(call)})",
@@ -210,31 +210,43 @@ def _print(figures: Figures) -> None:
         ]
         for call in figures["calls"]
     ]
-    print_top(["GL call", "a frame", "CPU ms", "uploads"], rows, _MOST_LINES)
-    rows = [
-        [f"{line['function']} ({_place(line)})", format_figure(line["ms"])]
-        for line in figures["python_lines"]
-    ]
-    print_top(["Python line", "ms"], rows, _MOST_LINES)
+    print_top(["GL call", "per frame", "CPU ms", "uploads"], rows, _MOST_LINES)
 
 
 def _place(figures: Figures) -> str:
     return f"{Path(figures['file']).name}:{figures['line']}"
 
 
+def _costliest_lines(figures: Figures) -> list[tuple[float, str]]:
+    """The lines of Python and of shaders together, each with its milliseconds."""
+    lines = [
+        (line["ms"], f"CPU  {line['function']} ({_place(line)})")
+        for line in figures["python_lines"]
+    ]
+    for line in figures["shader_lines"]:
+        tab = f", {line['tab']}" if line["tab"] else ""
+        lines.append((line["gpu_ms"], f"GPU  {Path(line['file']).name}{tab}:{line['line']}"))
+    least = _LEAST_SHARE * ((figures["cpu_ms"] or 0) + (figures["gpu_ms"] or 0))
+    return [line for line in sorted(lines, reverse=True)[:_ANSWER_LINES] if line[0] >= least]
+
+
 def _print_answer(figures: Figures) -> None:
     """It comes last, where it does not scroll away."""
     print()
-    cpu, gpu = (format_figure(figures[unit]) for unit in ("cpu_ms", "gpu_ms"))
-    if figures["gpu_ms"] is not None:
-        method = figures["gpu_timing"]
-        print(f"The median frame takes {cpu} ms of CPU and {gpu} ms of GPU ({method}).")
-    elif figures["cpu_ms"] is not None:
-        print(f"The median frame takes {cpu} ms of CPU. This driver gives no GPU times.")
-    if figures["counters"]["draws"] is not None:
-        print(f"It has up to {format_counters(figures['counters'])}.")
     for line in figures["notes"]:
         print(printable(line))
+    if figures["counters"]["draws"] is not None:
+        print(f"A frame has up to {format_counters(figures['counters'])}.")
+    cpu, gpu = (format_figure(figures[unit]) for unit in ("cpu_ms", "gpu_ms"))
+    if figures["gpu_ms"] is not None:
+        method = figures["gpu_timing"].replace("finish", "glFinish")
+        print(f"The median frame takes {cpu} ms of CPU and {gpu} ms of GPU (by {method}).")
+    elif figures["cpu_ms"] is not None:
+        print(f"The median frame takes {cpu} ms of CPU. This driver gives no GPU times.")
+    if costliest := _costliest_lines(figures):
+        print("Its costliest lines:")
+    for ms, words in costliest:
+        print(printable(f"  {ms:7.2f} ms  {words}"))
     for waste in figures["waste"][:_MOST_LINES]:
         print(printable(f"Every frame: {waste['text']}"))
     for growth in figures["growth"][:_MOST_LINES]:

@@ -20,7 +20,7 @@ from sandbox.errors import HookStopped, SceneError
 from sandbox.hud.glyphs import load_font
 from sandbox.live.run import LiveRun
 from sandbox.live.stuck import StuckWatch
-from sandbox.measure.analysis.run_summary import growth_lines, summary_lines
+from sandbox.measure.analysis.run_summary import bound_line, growth_lines, summary_lines
 from sandbox.measure.analysis.writers import check_writers, open_writers
 from sandbox.measure.summary import RunSummary
 from sandbox.outputs import check_not_input, check_output, full_path
@@ -54,12 +54,15 @@ def add_arguments(parser: Parser) -> None:
     add_window_options(parser)
     parser.option("--vsync", action=argparse.BooleanOptionalAction, about="(on)")
     add_measuring_options(parser)
-    parser.option("--pacing", choices=PACINGS, about="when a frame starts (limit)")
+    pacings = "limit: even frames (default); skip: skip draws to keep the update rate; "
+    pacings += "timer: only sleep, to save power; latency: start late, for less input lag"
+    parser.option("--pacing", choices=PACINGS, about=pacings)
     parser.number("--min-fps", "N", "below this, the governor lowers quality (30)")
     parser.number("--scale", "X", "pin the resolution to this share of the window's width")
     parser.option(
         "--font", type=full_path, metavar="FILE", about="a TrueType or OpenType font for the HUD"
     )
+    parser.switch("--verbose", "also print the governor's steps, each level and every cause")
     parser.number("--frames", "N", "stop after this many frames", int)
     parser.option(
         "--record", type=full_path, metavar="FILE.jsonl", about="record the run, for --replay"
@@ -78,7 +81,9 @@ def run_and_sum_up(path: Path, settings: Settings, scene_type: SceneType | None 
     try:
         _run_scene(path, settings, summary, scene_type)
     finally:
-        for line in *summary_lines(path.stem, summary), *growth_lines(summary.growth):
+        answer = [bound_line(path.stem, summary.mean)] if summary.by_level else []
+        figures = summary_lines(path.stem, summary, settings.verbose)
+        for line in *answer, *growth_lines(summary.growth), *figures:
             print(line)
         gc.unfreeze()  # A script goes on after it.
 

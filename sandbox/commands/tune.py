@@ -189,7 +189,8 @@ def _together_in_words(advice: Advice) -> list[str]:
     savings = " to ".join(ends)
     return [
         f"Together they save {saving:.0%} at {when}: a frame takes {times}.",
-        f"The FLIP error is {outcome.error:.3f}, and {outcome.worst_part:.2f} in the worst part.",
+        f"The FLIP error is {outcome.error:.3f} on average, "
+        f"and at most {outcome.worst_part:.2f} in any region.",
         f"Checked at {len(advice.checked_at)} moments from {span}, it saves {savings}.",
         _limits_in_words(advice),
     ]

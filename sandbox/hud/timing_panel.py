@@ -124,15 +124,20 @@ def _draw_times(
     """Draw the frame's time, the CPU's and the GPU's from the baseline `y`. Returns the last."""
     canvas.text("Frame", LEFT, y, palette.TEXT)
     canvas.text(
-        _in_ms(figures and figures.frame_time), _FIGURE_RIGHT, y, palette.TEXT, 16, right=True
+        _in_ms(figures.frame_time if figures else None),
+        _FIGURE_RIGHT,
+        y,
+        palette.TEXT,
+        16,
+        right=True,
     )
     if figures:
         is_held = figures.bound == "waiting" and status.waits_for
         limit = f"{status.waits_for}-bound" if is_held else figures.bound
         canvas.text(limit, LEFT + width, y, palette.ACCENT, right=True)
     parts = (
-        ("CPU", figures and figures.cpu_time, palette.CPU),
-        ("GPU", figures and figures.gpu_time, palette.GPU),
+        ("CPU", figures.cpu_time if figures else None, palette.CPU),
+        ("GPU", figures.gpu_time if figures else None, palette.GPU),
     )
     for label, seconds, color in parts:
         y += LINE

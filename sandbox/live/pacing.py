@@ -10,9 +10,9 @@ from sandbox.timing.pacer import PACINGS, Pacer
 
 CAPS = (15.0, 30.0, 60.0, 120.0, 144.0, 240.0)
 _PACING_WORDS = {
-    "limit": "standard",
+    "limit": "even frames",
     "skip": "frame skipping",
-    "timer": "by a timer",
+    "timer": "power saving",
     "latency": "low latency",
 }
 _WORTH_FOLLOWING = 0.1

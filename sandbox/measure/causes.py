@@ -13,7 +13,7 @@ from sandbox.measure.record import UNKNOWN, Cause, FrameRecord
 from sandbox.measure.sampler import Sample
 from sandbox.measure.spans import COLLECTION, Label, summed
 
-SYSTEM = "the system not running us"
+SYSTEM = "OS stall"
 SWAP = "the swap"
 LONGER_WAIT = "a longer wait than usual"
 

@@ -64,6 +64,7 @@ class Label(NamedTuple):
         return _WORDS.get(self.kind, "{}").format(self.name)
 
 
+SURVEY = "measuring the quality knobs"  # an activity
 COLLECTION = Label("collection", "garbage collection")
 UPDATE = Label("pass", "update")
 HUD = Label("pass", "hud")

@@ -153,6 +153,7 @@ class RunSummary:
     def __init__(self) -> None:
         self.by_level: defaultdict[int, FrameTimes] = defaultdict(FrameTimes)
         self.governed_scales: dict[int, set[float]] = {}  # of each level's lowered frames
+        self.mean = MeanFrame()
         self.causes = Causes()
         self.growth: list[Growth] = []
         self._recent: deque[float] = deque(maxlen=HITCH_FRAMES)
@@ -161,6 +162,7 @@ class RunSummary:
     def add(self, record: FrameRecord) -> None:
         quality = record.quality
         self.by_level[quality.grade].add(record.visible_time)
+        self.mean.add(record)
         if quality.lowered:
             self.governed_scales.setdefault(quality.grade, set()).add(record.scale)
         if len(self._recent) < FIRST_FRAMES:

@@ -23,7 +23,7 @@ from sandbox.measure.analysis.run_summary import answer_lines, summary_lines
 from sandbox.measure.analysis.writers import Writer, check_writers, open_writers
 from sandbox.measure.meter import FrameMeter
 from sandbox.measure.record import FrameRecord
-from sandbox.measure.summary import MeanFrame, RunSummary
+from sandbox.measure.summary import RunSummary
 from sandbox.measure.trends import process_memory
 from sandbox.runtime.settings import HUD_MODES, check_range
 from sandbox.sizes import format_size
@@ -97,7 +97,6 @@ class Watcher:
         self._pacer = Pacer(self._sleep, self._clocks)
         self._pacer.configure("limit", options.fps)
         self._summary = RunSummary()
-        self._mean = MeanFrame()
         self._last_followed: FollowedWindow | None = None
         self._is_uncounted = False  # It draws with OpenGL, by calls that the log does not see.
         self._writers: list[Writer] = []
@@ -200,7 +199,7 @@ class Watcher:
         """The figures of the frames so far."""
         if not (self._last_followed and self._summary.by_level):
             return {"frames": 0}
-        return figures_of(self._summary.overall(), self._mean, self._last_followed.trends)
+        return figures_of(self._summary.overall(), self._summary.mean, self._last_followed.trends)
 
     def say(self, message: str) -> None:
         """Log a message, unless it has been logged before."""
@@ -224,7 +223,9 @@ class Watcher:
             return
         name = printable(self._name)
         trends = self._last_followed.trends
-        answer = answer_lines(name, self._mean, trends, self._last_followed.gpu_lines.lines())
+        answer = answer_lines(
+            name, self._summary.mean, trends, self._last_followed.gpu_lines.lines()
+        )
         for line in *answer, *summary_lines(name, self._summary):
             _print(line)
         if self._is_uncounted:
@@ -260,7 +261,7 @@ class Watcher:
         self._take(followed.after_swap(is_seen), followed)
         if self._meter.index > _FRAMES_TO_JUDGE and self._meter.frame_start >= self._next_look:
             self._next_look = self._meter.frame_start + _LOOK_EVERY
-            if self._mean.bound == "GPU-bound":
+            if self._summary.mean.bound == "GPU-bound":
                 followed.time_draws()
         if self._blank and self._blank.is_checking:
             self._blank.start_frame(followed.shape.size)
@@ -269,7 +270,6 @@ class Watcher:
     def _take(self, records: Iterable[FrameRecord], followed: FollowedWindow) -> None:
         for record in records:
             self._summary.add(record)
-            self._mean.add(record)
             followed.gpu_lines.take(record)
             self._is_uncounted = bool(followed.context) and not record.counters
             for writer in self._writers:

@@ -1,3 +1,4 @@
+import re
 from pathlib import Path
 
 import moderngl
@@ -5,7 +6,9 @@ import numpy as np
 import pytest
 from pytest import approx
 
+from benchmarks.pretend_screen import PretendScreen
 from sandbox.hud.recent_frames import RecentFrames
+from sandbox.runtime.settings import Settings
 from tests.support import record, said
 
 SIZE = (640, 480)
@@ -99,9 +102,10 @@ def test_keys_are_acknowledged_and_shown(play, scene):
     events = said(player.press(*keys) + player.frames())
     assert len([event for event in events if "loading" not in event]) == len(keys)
     status = player.run.status()
-    rows = {row.label: row.value for row in status.settings + status.scene}
+    rows = {row.label: row.value + row.detail for row in status.settings + status.scene}
     assert rows["quality"] == "high, auto, 640x480"
-    assert rows["speed"].startswith("paused, 2x") and rows["pacing"] == "skip, 15 FPS"
+    assert (rows["scene"], rows["time scale"], rows["FPS cap"]) == ("paused", "2x", "15")
+    assert rows["frame pacing"] == "frame skipping"
     assert (rows["taps"], rows["gain"], rows["twice"]) == ("9", "0.45", "18")
     assert (player.picture()[400:450, 500:] != blank[400:450, 500:]).any()
 
@@ -155,7 +159,7 @@ def test_the_panel_fits_keeps_what_matters_and_says_what_is_folded(play, scene, 
     texts = texts_shown(player, monkeypatch)
     assert {"part 37", "enemies", "size_of_army", "100 ms"} <= texts.keys()
     assert max(texts.values()) < size[1] - 8
-    assert any(text.startswith("folded: ") for text in texts)
+    assert any(text.endswith("more rows do not fit") for text in texts)
 
 
 @pytest.mark.parametrize(("height", "folded"), [(720, False), (175, True)])
@@ -173,12 +177,12 @@ def test_a_section_is_indented_only_under_one_that_is_shown(
         player.run.hud._canvas, "text", lambda text, x, *rest, **more: lefts.update({text: x})
     )
     player.seconds(0.3)
-    assert ("update" not in lefts) == folded == (lefts["inner"] == lefts["section, ms"])
+    assert ("update" not in lefts) == folded == (lefts["inner"] == lefts["Sections, ms"])
 
 
 def test_a_window_too_small_for_the_panel_says_so(play, scene, monkeypatch):
     player = play(scene(CROWDED), size=(200, 120), hud="full")
-    assert list(texts_shown(player, monkeypatch)) == ["-- FPS, HUD folded"]
+    assert list(texts_shown(player, monkeypatch)) == ["-- FPS, no room for the HUD"]
 
 
 def test_overlapping_panels_are_blended_once(play, scene):
@@ -200,3 +204,50 @@ def test_the_last_of_very_many_texts_is_drawn(play, scene):
             self.text("last", (1, 1), color=(1, 0, 0))
     """
     assert play(scene(body), size=(200, 100)).picture()[:20, -40:, 0].max() > 200
+
+
+def test_the_compact_hud_is_the_default_and_has_only_what_is_not(play, scene, monkeypatch):
+    assert Settings().hud == "compact"
+    player = play(scene(CROWDED), size=(1280, 720), hud="compact")
+    texts = texts_shown(player, monkeypatch)
+    assert {"Frame", "CPU", "GPU", "draws", "memory", "vsync", "quality", "enemies"} <= texts.keys()
+    assert not {"time scale", "FPS cap", "size_of_army", "part 1", "hitch"} & texts.keys()
+    player.press("]", "l", "=")
+    player.clock.now += 0.3
+    player.seconds(0.3)
+    assert {"time scale", "FPS cap", "size_of_army", "hitch"} <= texts.keys()
+
+
+def test_the_compact_hud_covers_7_percent_at_most(play, scene):
+    body = "def update(self, dt): [self.show(f'a long name {n}', 'x' * 80) for n in range(30)]"
+    player = play(scene(body), size=(1280, 720), hud="compact")
+    player.seconds(0.6)
+    player.clock.now += 0.3
+    player.seconds(0.3)
+    covered = (player.picture() != player.picture()[0, 0]).any(axis=2)
+    assert 0.05 < covered.mean() <= 0.07
+
+
+def test_the_graph_names_vsync_and_the_governors_floor(play, scene, monkeypatch):
+    player = play(scene("pass"), size=SIZE, hud="compact", quality="auto", screen=PretendScreen(60))
+    player.seconds(1)
+    assert {"vsync 16.7", "vsync-bound", "F1: keys"} <= texts_shown(player, monkeypatch).keys()
+    player.frame_cost = lambda: 0.025
+    player.seconds(1)
+    assert {"governor 33.3", "CPU-bound"} <= texts_shown(player, monkeypatch).keys()
+
+
+def test_v_and_q_say_what_they_did_to_the_frame_time(play, scene):
+    player = play(scene("pass"), hud="compact", screen=PretendScreen(60))
+    player.frame_cost = lambda: 0.004 * (1 + player.quality.level)
+
+    def answer_to(key):
+        player.seconds(0.5)
+        player.press(key)
+        player.seconds(0.5)
+        return player.run.hud.messages[-1][0]
+
+    assert re.fullmatch(
+        r"quality low: frame still 16.7 ms, its work 12.0 to 8.0\d ms", answer_to("q")
+    )
+    assert re.fullmatch(r"vsync off: frame 16.7 to 8.0\d ms", answer_to("v"))

@@ -52,6 +52,18 @@ def test_pick_a_line_and_point_at_the_picture(opened, write):
     assert player.picture()[300, 20].tolist() == [0, 0, 255] and not view.is_instrumented
 
 
+def test_the_margin_has_each_lines_cost_until_a_save(opened, write):
+    hand, _ = opened(SHADER.replace("i < 3", "i < 300").replace("*= 0.5", "= sin(left + p.x)"))
+    costs = hand.panel._shader_section._costs
+    hand.player.frames(2)
+    assert max(costs.shares, key=costs.shares.get).number == 4
+    write("a.glsl", SHADER)
+    hand.player.after_save()
+    assert not costs.shares
+    hand.click("Estimate costs")
+    assert sum(costs.shares.values()) == approx(1, abs=0.2)
+
+
 def test_one_click_names_a_hidden_nan_and_another_shows_it(opened):
     hand, view = opened(SHADER)
     hand.click("Find NaNs")

@@ -101,7 +101,7 @@ def test_asleep_stopped_and_kept_from_the_gil_are_told_apart():
     slow, usual = busy(32, thread_time=0.002), busy(2)
     held = Sample(0, 0.03, 0.028, 0.0, [PHYSICS], False, [])
     assert cause(slow, usual, samples(([PATH], 30), busy=False)).startswith("find_path")
-    assert cause(slow, usual, [held]) == "the system not running us 30 ms"
+    assert cause(slow, usual, [held]) == "OS stall 30 ms"
     on_a_gpu = busy(32, thread_time=0.002, overlapped=True)
     assert cause(on_a_gpu, usual, [held._replace(in_driver=True)]) == "the graphics driver 30 ms"
     assert cause(slow, usual, [held._replace(process_time=0.03)]) == "other threads 30 ms"
@@ -113,7 +113,7 @@ def test_asleep_stopped_and_kept_from_the_gil_are_told_apart():
 def test_a_collection_in_another_thread_is_not_taken_for_a_stopped_process():
     late = [Sample(0, 0.05, 0.048, 0.0, [UPDATE], False, [])]  # Its CPU time went to the last one.
     slow = busy(52, thread_time=0.002)
-    assert cause(slow, busy(2), late) == "the system not running us 50 ms"
+    assert cause(slow, busy(2), late) == "OS stall 50 ms"
     slow.activities = [Span(COLLECTION, 0.001, 0.05, 0.049, thread="loader")]
     assert cause(slow, busy(2), late) == "garbage collection 49 ms"
 

@@ -106,8 +106,8 @@ def test_of_two_equal_costs_the_effect_that_shows_least_goes(play, scene, write,
     player = play(scene(body), size=SIZE, quality="auto")
     player.charge_passes(first=0.02, second=0.02)
     assert decisions(player.seconds(2)) == [f"governor: 24 FPS: {faint} off"]
-    rows = {row.label: row.value for row in player.run.quality.rows()}
-    assert rows[f"{faint} off"] == "saves 20.0 ms"
+    rows = {row.label: row.value + row.detail for row in player.run.quality.rows()}
+    assert rows[faint] == "off, saves 20.0 ms"
 
 
 @pytest.mark.parametrize(("picture", "goes"), [("0.2", "resolution"), ("fract(x * 0.5)", "veil")])

@@ -21,10 +21,11 @@ from sandbox.streams import printable
 
 _Cost = ShaderLineCost | ShaderFunctionCost | LoopCost
 
-_MOST_FUNCTIONS = 15
-_MOST_ROWS = 8
+_MOST_FUNCTIONS = 8
+_MOST_ROWS = 4
 _MOST_CALLERS = 4
 _LEAST_SHOWN = 0.01  # of its shader's time, for a function
+_LEAST_LISTED = 0.005  # and for a line
 _LEAST_OF_SHADER = 0.05  # of all shaders' time
 _LEAST_MARKED = 0.0005  # of a line. Less rounds to nothing.
 _BAR_WIDTH = 8
@@ -54,33 +55,25 @@ def print_shaders(shaders: list[ShaderCosts]) -> None:
         for line in annotated_source(shader):
             console.print(line, soft_wrap=True)
         _print_functions(shader)
-        _print_loops_and_lines(shader)
+        _print_loops(shader)
     if len(shown) < len(shaders):
         print(f"\n{len(shaders) - len(shown)} cheaper shaders are in --json.")
 
 
 def annotated_source(shader: ShaderCosts) -> Iterator[Text]:
-    """Yield the lines of each function that matters, with their shares in the margin."""
-    costs = {line.place: line for line in shader.lines}
-    numbers: dict[File, set[int]] = {}
-    for function in sorted(shader.functions, key=lambda function: function.place):
-        if function.share_with_calls >= _LEAST_SHOWN:
-            span = range(function.place.number, function.last_line + 1)
-            numbers.setdefault(function.place[:2], set()).update(span)
-    heading = f"{'':{_BAR_WIDTH}} {'own':>6} {'+calls':>6} {'runs':>7} {'line':>5}"
+    """Yield the lines that cost something, and the first line of each function that has one."""
+    costs = {line.place: line for line in shader.lines if line.share_with_calls >= _LEAST_LISTED}
+    firsts = [each.place for each in shader.functions if each.share_with_calls >= _LEAST_SHOWN]
+    numbers: dict[File, list[int]] = {}
+    for place in sorted({*costs, *firsts}):
+        numbers.setdefault(place[:2], []).append(place.number)
+    heading = f"{'':{_BAR_WIDTH}} {'self':>6} {'total':>6} {'runs':>7} {'line':>5}"
     for file, shown in numbers.items():
-        yield Text()
         yield Text(f"{heading}  {printable(Place(*file, 0).file)}", "bold")
-        has_gap = False
-        for number, text in enumerate(source_of(file), 1):
-            if number not in shown:
-                has_gap |= bool(text.strip())
-                continue
-            if has_gap:
-                yield Text(f"{'...':>{len(heading)}}", "dim")
-            has_gap = False
+        source = source_of(file)
+        for number in shown:
             margin = _margin(costs.get(Place(*file, number)))
-            code = printable(text.expandtabs(4).rstrip())
+            code = printable("".join(source[number - 1 : number]).expandtabs(4).rstrip())
             yield Text.assemble(margin, (f" {number:5}  ", "dim"), code)
 
 
@@ -131,11 +124,12 @@ def _print_functions(shader: ShaderCosts) -> None:
         ]
         for function in shader.functions
     ]
-    headings = ["shader function", "own", "with its calls", "calls a pixel", "by caller"]
-    print_top(headings, rows, _MOST_FUNCTIONS)
+    headings = ["shader function", "self", "total", "calls per pixel", "by caller"]
+    if len(rows) > 1:
+        print_top(headings, rows, _MOST_FUNCTIONS)
 
 
-def _print_loops_and_lines(shader: ShaderCosts) -> None:
+def _print_loops(shader: ShaderCosts) -> None:
     loops = [
         [
             f"in {loop.function} ({loop.place})",
@@ -145,17 +139,7 @@ def _print_loops_and_lines(shader: ShaderCosts) -> None:
         ]
         for loop in shader.loops
     ]
-    print_top(["loop", "with its calls", "rounds a pixel", "each time"], loops, _MOST_ROWS)
-    lines = [
-        [
-            str(line.place),
-            f"{line.share:.1%}",
-            f"{line.share_with_calls:.1%}",
-            _count(line.runs_per_pixel),
-        ]
-        for line in shader.lines
-    ]
-    print_top(["line", "own", "with its calls", "runs a pixel"], lines, _MOST_ROWS)
+    print_top(["loop", "total", "iterations per pixel", "per entry"], loops, _MOST_ROWS)
 
 
 def _entries(costs: Iterable[tuple[ShaderCosts, _Cost]]) -> list[dict[str, Any]]:

@@ -23,13 +23,20 @@ _LONGEST_SHOWN = 10**9
 
 
 def print_table(headings: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
-    """The first column is names and the others are figures, none of them ever cut short."""
+    """The first column is names and the others are figures, none of them ever cut short.
+
+    A column with no figure is left out, and so is a table with no row.
+    """
+    rows = list(rows)
+    columns = zip(headings, *rows, strict=True)
+    shown = [column for column in columns if any(cell not in ("", "-") for cell in column[1:])]
     table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
-    for place, heading in enumerate(headings):
+    for place, (heading, *_) in enumerate(shown):
         table.add_column(Text(heading), justify="right" if place else "left", no_wrap=True)
-    for row in rows:
+    for row in list(zip(*shown, strict=True))[1:]:
         table.add_row(*(Text(printable(cell)) for cell in row))
-    Console(width=1000).print(table)
+    if rows:
+        Console(width=1000).print(table)
 
 
 def print_top(headings: Sequence[str], rows: Sequence[Sequence[str]], most: int) -> None:

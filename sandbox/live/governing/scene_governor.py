@@ -15,7 +15,7 @@ from sandbox.live.governing.scene_knobs import (
 from sandbox.live.governing.survey import Survey, can_survey, part_of
 from sandbox.measure.events import GovernorDecision
 from sandbox.measure.record import FrameRecord
-from sandbox.measure.spans import HUD, PANEL, UPDATE, PassName, doing
+from sandbox.measure.spans import HUD, PANEL, SURVEY, UPDATE, PassName, doing
 from sandbox.quality.costs import CostModel
 from sandbox.quality.governor import Governor
 from sandbox.quality.knobs import Knob, Setting, turned, turns
@@ -165,7 +165,7 @@ class SceneGovernor:
         wanted = governor.best_setting() if governor.is_slow else governor.setting
         if not any(wanted) or (is_known and abs(wanted[-1] - self._surveyed_step) < _TILES_HOLD):
             return False
-        with doing("measuring the quality knobs"):
+        with doing(SURVEY):
             is_done = self._choose_tiles(wanted) or self._measure_knobs(record)
         if is_done:
             self._surveyed = governor.costs

@@ -49,6 +49,7 @@ class Backend:
         io.config_drag_click_to_input_text = True
         self._font_file = font.read_bytes() if font else load_font(None, TEXT_SIZE).font_bytes
         io.fonts.add_font_from_memory_ttf(self._font_file, TEXT_SIZE + 3)
+        self.code_font = io.fonts.add_font_default()  # ImGui's own is monospaced.
         _set_style()
         ctx = display.ctx
         self._shader = built_in(ctx, "panel.glsl")

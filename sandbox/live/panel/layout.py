@@ -13,12 +13,15 @@ from sandbox.live.controls import Controls
 from sandbox.live.pacing import CAPS
 from sandbox.live.panel.backend import Backend
 from sandbox.live.panel.inspector import PICTURE, Inspector
+from sandbox.live.panel.line_costs import LineCosts
 from sandbox.live.panel.shader_section import ShaderSection
 from sandbox.live.panel.shader_view import ShaderView
 from sandbox.live.panel.widgets import (
+    FIGURE_WIDTH,
     INFINITY_COLOR,
     NAN_COLOR,
     choice,
+    figure_beside,
     label,
     param_row,
     range_row,
@@ -29,6 +32,8 @@ from sandbox.scene.param import Param, params_of
 from sandbox.scene.saved_params import file_to_save
 
 _WIDTH = 330
+_SOURCE_WIDTH = 800  # while it shows a shader, if that is no more than this share of the window
+_SOURCE_SHARE = 0.56
 _MARGIN = 10
 _COUNTER_HEIGHT = 24
 _LOW_WINDOW = 480  # Below this height, only one section starts open.
@@ -51,8 +56,11 @@ class Panel:
     def __init__(self, session: Session, controls: Controls) -> None:
         self.inspector = Inspector(session)
         self.shader_view = ShaderView(session)
-        self._shader_section = ShaderSection(self.shader_view)
         self.backend = Backend(session.display, session.settings.font)
+        line_costs = LineCosts(session, self.shader_view, controls.edits)
+        self._shader_section = ShaderSection(self.shader_view, line_costs, self.backend.code_font)
+        self._width: float = _WIDTH
+        self._shows_source = False
         self._session = session
         self._scene_time = session.timeline.time
         self._controls = controls
@@ -68,7 +76,7 @@ class Panel:
     @property
     def covered(self) -> tuple[float, float]:
         """The width and the height that it takes, from the window's upper right corner."""
-        return _WIDTH + _MARGIN, self._box[2]
+        return self._width + _MARGIN, self._box[2]
 
     @property
     def is_under_mouse(self) -> bool:
@@ -116,7 +124,9 @@ class Panel:
         """Run the widgets. Call it before the frame, so that what the user changes shows in it."""
         self.backend.begin(seconds)
         width, height = self.backend.area
-        across = max(60, min(_WIDTH, width - 2 * _MARGIN))
+        wide = min(_SOURCE_WIDTH, _SOURCE_SHARE * width) if self._shows_source else 0
+        self._width = max(_WIDTH, round(wide))
+        across = max(60, min(self._width, width - 2 * _MARGIN))
         imgui.set_next_window_pos((width - _MARGIN, _MARGIN), pivot=(1, 0))
         most = max(40, height - 2 * _MARGIN - _COUNTER_HEIGHT)
         is_low = height < _LOW_WINDOW
@@ -141,9 +151,10 @@ class Panel:
             if self._reads_pixels:
                 self._buffers()
             self._makes_room = False
-            if self._header("Shader", starts_open=False):
+            self._shows_source = self._header("Shader", starts_open=False)
+            if self._shows_source:
                 self._makes_room = imgui.is_item_toggled_open()
-                self._shader_section.lay_out()
+                self._shader_section.lay_out(most, has_opened=self._makes_room)
             elif self.shader_view.question:  # Nothing would say why the picture is gone.
                 self.shader_view.pick(None)
             right = width - _MARGIN
@@ -231,14 +242,16 @@ class Panel:
                 action()
         length = scrubber.length
         now = time.elapsed if scrubber.target is None else scrubber.target
-        imgui.set_next_item_width(-0.01)
-        moved, seconds = imgui.slider_float("##time", now, 0, length, f"%.2f of {length:g} s")
+        imgui.set_next_item_width(-FIGURE_WIDTH)
+        moved, seconds = imgui.slider_float("##time", now, 0, length, "##%.2f")
         if moved or (imgui.is_item_active() and not time.paused):  # Held, it stands still.
             scrubber.go_to(seconds, is_dragged=True)
+        figure_beside(f"{now:.2f} of {length:g} s")
         self._loop(length)
-        label("speed")
+        label("time scale", FIGURE_WIDTH)
         flags = imgui.SliderFlags.LOGARITHMIC
-        changed, speed = imgui.slider_float("##speed", time.scale, 1 / 16, 16, "%.2fx", flags)
+        changed, speed = imgui.slider_float("##speed", time.scale, 1 / 16, 16, "##%.2f", flags)
+        figure_beside(f"{time.scale:.2f}x")
         if changed:
             playback.set_speed(speed)
         if scrubber.target is not None and scrubber.is_slow:

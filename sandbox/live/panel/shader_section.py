@@ -7,28 +7,44 @@ from sandbox.glsl.instrumentation.values import LAST_RUN
 from sandbox.glsl.source import Place
 from sandbox.inspection.probe import format_components
 from sandbox.inspection.shaders import File, InspectedShader, source_of
+from sandbox.live.panel.line_costs import LineCosts
 from sandbox.live.panel.shader_view import ShaderView
-from sandbox.live.panel.widgets import NAN_COLOR, choice, label, range_row, typed_text
+from sandbox.live.panel.widgets import (
+    FIGURE_WIDTH,
+    NAN_COLOR,
+    choice,
+    figure_beside,
+    label,
+    range_row,
+    typed_text,
+)
 
-_SOURCE_ROWS = 11
+_LEAST_ROWS = 8
+_AROUND_SOURCE = 340  # the height of the other sections, and of the rows under the source
+_CODE_SIZE = 13
+_LEAST_MARKED = 0.001
+_COSTLY = 0.05
 _VALUE_ROWS = 5
 _MOST_FINDINGS = 6
 _LONGEST_ROW = 300
 _PICKED_COLOR = (0.2, 0.42, 0.68, 1.0)
+_COST_COLOR = (0.8, 0.74, 0.55, 1.0)
 _PROBLEM_COLOR = (1.0, 0.6, 0.4, 1.0)
 
 
 class ShaderSection:
     """Keeps which file is shown, and its text for as long as the shaders stay the same."""
 
-    def __init__(self, view: ShaderView) -> None:
+    def __init__(self, view: ShaderView, costs: LineCosts, font: imgui.Font) -> None:
         self._view = view
+        self._costs = costs
+        self._font = font
         self._file: File | None = None
         self._source: list[str] = []
         self._read_for: tuple[File | None, list[InspectedShader]] = None, []
         self._scroll_to: int | None = None
 
-    def lay_out(self) -> None:
+    def lay_out(self, most_height: float, has_opened: bool) -> None:
         view = self._view
         files = dict.fromkeys(file for subject in reversed(view.subjects) for file in subject.files)
         if not files:
@@ -40,7 +56,11 @@ class ShaderSection:
         shown = names[list(files).index(self._file)]
         if len(files) > 1 and (name := choice("file", names, shown)):
             self._file = list(files)[names.index(name)]
-        self._lines(self._file)
+        if has_opened and self._costs.is_harmless and not self._costs.shares:
+            self._costs.ask()
+        imgui.push_font(self._font, _CODE_SIZE)
+        self._lines(self._file, most_height - _AROUND_SOURCE)
+        imgui.pop_font()
         if view.question:
             self._value()
         if view.problem:
@@ -48,25 +68,28 @@ class ShaderSection:
         self._buttons()
         self._findings()
 
-    def _lines(self, file: File) -> None:
+    def _lines(self, file: File, room: float) -> None:
         """Lay out the lines of the source that are in sight."""
         source = self._source_of(file)
         height = imgui.get_text_line_height_with_spacing()
+        rows = max(_LEAST_ROWS, min(len(source) + 1, int(room / height)))
+        shares = self._costs.shares
         flags = imgui.WindowFlags.HORIZONTAL_SCROLLBAR
-        size = (0, height * (_SOURCE_ROWS + 1))
+        size = (0, height * (rows + 1))
         if imgui.begin_child("source", size, imgui.ChildFlags.FRAME_STYLE, flags):
             if self._scroll_to is not None:
-                imgui.set_scroll_y(height * max(0, self._scroll_to - _SOURCE_ROWS // 2))
+                imgui.set_scroll_y(height * max(0, self._scroll_to - rows // 2))
                 self._scroll_to = None
             first = min(int(imgui.get_scroll_y() / height), len(source) - 1)
-            for number, text in enumerate(source[first : first + _SOURCE_ROWS + 2], first + 1):
+            for number, text in enumerate(source[first : first + rows + 2], first + 1):
                 imgui.set_cursor_pos_y(height * (number - 1))
-                self._line(Place(*file, number), text)
+                place = Place(*file, number)
+                self._line(place, text, shares.get(place, 0.0))
             imgui.set_cursor_pos_y(height * len(source))
             imgui.dummy((0, 0))
         imgui.end_child()
 
-    def _line(self, place: Place, text: str) -> None:
+    def _line(self, place: Place, text: str, share: float) -> None:
         """Lay out one line. Its text is kept out of the label, where ## would have a meaning."""
         question = self._view.question
         is_picked = question is not None and question.place == place
@@ -76,9 +99,12 @@ class ShaderSection:
             self._view.pick(None if is_picked else place)
         imgui.pop_style_color()
         imgui.same_line(left)
-        imgui.text_disabled(str(place.number))
-        imgui.same_line(left + imgui.calc_text_size(f"{len(self._source)}  ")[0])
-        imgui.text(text.expandtabs(4).replace("    ", "  ")[:_LONGEST_ROW])
+        cost = f"{share:.1%}" if share >= _LEAST_MARKED else ""
+        imgui.text_colored(_PROBLEM_COLOR if share >= _COSTLY else _COST_COLOR, f"{cost:>6}")
+        imgui.same_line()
+        imgui.text_disabled(f"{place.number:{len(str(len(self._source)))}}")
+        imgui.same_line(spacing=10)
+        imgui.text(text.expandtabs(4)[:_LONGEST_ROW])
 
     def _source_of(self, file: File) -> list[str]:
         if self._read_for != (file, self._view.subjects):
@@ -108,9 +134,11 @@ class ShaderSection:
         if not view.probe:
             return
         if view.most_runs > 1:
-            label("run")
-            words = "the last" if view.run == LAST_RUN else f"%d of {view.most_runs}"
-            view.run = imgui.slider_int("##run", view.run + 1, 0, view.most_runs, words)[1] - 1
+            label("run", FIGURE_WIDTH)
+            view.run = imgui.slider_int("##run", view.run + 1, 0, view.most_runs, "##%d")[1] - 1
+            figure_beside(
+                "the last" if view.run == LAST_RUN else f"{view.run + 1} of {view.most_runs}"
+            )
         imgui.push_id("value")
         view.look.range, wants_fit = range_row(view.look.range)
         imgui.pop_id()
@@ -142,11 +170,15 @@ class ShaderSection:
 
     def _buttons(self) -> None:
         view = self._view
+        if self._costs.is_possible:
+            if imgui.button("Estimate costs"):
+                self._costs.ask()
+            imgui.same_line()
         if imgui.button("Find NaNs"):
             view.find_nans()
         imgui.same_line()
         if not view.question:
-            imgui.text_disabled("or click a line for its values.")
+            imgui.text_disabled("or click a line.")
         elif imgui.button("Back to the picture"):
             view.pick(None)
 

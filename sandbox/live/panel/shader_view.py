@@ -176,7 +176,7 @@ class ShaderView:
     def _instruments(self) -> list[Instrument]:
         return [self.probe] if self.probe else [*self._nan_searches]
 
-    def _remove_probe(self) -> None:
+    def remove_probe(self) -> None:
         if self.probe:
             self.probe.remove()
         self.probe = None
@@ -186,7 +186,7 @@ class ShaderView:
     def _start_probe(self) -> None:
         question = self.question
         self._wants_fit |= question != self._tried[0]
-        self._remove_probe()
+        self.remove_probe()
         self._tried = question, self.subjects
         subject = self._look_up()
         if not (subject and question):
@@ -199,7 +199,7 @@ class ShaderView:
         self._session.timeline.time.resync()
 
     def _start_nan_search(self) -> None:
-        self._remove_probe()
+        self.remove_probe()
         with doing("to look for NaNs", "reload"):
             self._nan_searches, problems = nan_searches(self.subjects)
         for instrument in self._nan_searches:

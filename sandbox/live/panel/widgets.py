@@ -8,10 +8,11 @@ from slimgui import imgui
 
 from sandbox.scene.param import Param, Value, format_value
 
-LABEL_WIDTH = 92
+LABEL_WIDTH = 104
 # The same two as in inspect.frag.
 NAN_COLOR = (1.0, 0.3, 1.0, 1.0)
 INFINITY_COLOR = (0.0, 1.0, 1.0, 1.0)
+FIGURE_WIDTH = 98  # the room for `figure_beside`
 _BOX_WIDTH = 62
 _RESET_WIDTH = 44
 _MOST_INT = 2**30  # ImGui's sliders take half the range of an int.
@@ -21,10 +22,28 @@ _COLOR_FLAGS = imgui.ColorEditFlags.FLOAT | imgui.ColorEditFlags.ALPHA_BAR
 def label(text: str, width_left: float = 0) -> None:
     """Starts a row. The next widget fills it, but for `width_left`."""
     imgui.align_text_to_frame_padding()
-    imgui.text_disabled(text)
-    if imgui.calc_text_size(text)[0] < LABEL_WIDTH - 14:
-        imgui.same_line(LABEL_WIDTH)
+    shown = _shortened(text, LABEL_WIDTH - 14)
+    imgui.text_disabled(shown)
+    if shown != text and imgui.is_item_hovered():
+        imgui.set_tooltip(text)
+    imgui.same_line(LABEL_WIDTH)
     imgui.set_next_item_width(-max(width_left, 0.01))
+
+
+def _shortened(text: str, width: float) -> str:
+    """The middle goes, since names often differ only at an end."""
+    shown = text
+    half = min(len(text) // 2, 12)
+    while imgui.calc_text_size(shown)[0] > width and half > 1:
+        half -= 1
+        shown = f"{text[: half + 1]}..{text[-half:]}"
+    return shown
+
+
+def figure_beside(words: str) -> None:
+    """End a slider's row with its figure, which the handle would hide if it were on the slider."""
+    imgui.same_line()
+    imgui.text(words)
 
 
 def choice(name: str, names: Sequence[str], current: str) -> str | None:

@@ -2,19 +2,25 @@
 
 from collections.abc import Iterator, Sequence
 
-from sandbox.measure.summary import CauseTotal, FrameTimes, MeanFrame, RunSummary
+from sandbox.measure.causes import SWAP, SYSTEM
+from sandbox.measure.record import UNKNOWN
+from sandbox.measure.spans import SURVEY
+from sandbox.measure.summary import FIRST_FRAME, CauseTotal, FrameTimes, MeanFrame, RunSummary
 from sandbox.measure.trends import Growth, LineCost, Trends
 from sandbox.quality.levels import LEVELS, UNGRADED
 from sandbox.streams import printable
 
 _MOST_CAUSES = 8
+_CAUSES_ON_A_LINE = 2
+# Causes that the author cannot act on.
+_NOT_THE_AUTHORS = {SYSTEM, SWAP, UNKNOWN, FIRST_FRAME, SURVEY, "reload for the quality levels"}
 _MOST_LINES = 3
 # These two are shares of a frame.
 _LEAST_SHARE = 0.005
 _LONG_WAIT = 0.2
 
 
-def summary_lines(name: str, summary: RunSummary) -> Iterator[str]:
+def summary_lines(name: str, summary: RunSummary, is_verbose: bool = True) -> Iterator[str]:
     """Finish the summary, and put it into words. A run with no frames has no lines."""
     levels = sorted(summary.by_level.items(), reverse=True)
     if UNGRADED.grade in summary.by_level:
@@ -23,22 +29,26 @@ def summary_lines(name: str, summary: RunSummary) -> Iterator[str]:
         level, times = levels[0]
         yield f"{name} at {_level_in_words(level, summary)}: {_in_words(times)}"
     elif levels:
-        yield f"{name}: {_in_words(summary.overall())}"
-        for level, times in levels:
+        yield f"{name}, as its quality changed: {_in_words(summary.overall())}"
+        for level, times in levels if is_verbose else ():
             yield f"  at {_level_in_words(level, summary)}: {_in_words(times)}"
     summary.finish()
-    yield from _cause_lines(summary.causes.costliest_first())
+    yield from _cause_lines(summary.causes.costliest_first(), is_verbose)
+
+
+def bound_line(name: str, mean: MeanFrame) -> str:
+    parts = f"CPU {mean.cpu_time * 1e3:.1f} ms"
+    if mean.gpu_time is not None:
+        parts += f", GPU {mean.gpu_time * 1e3:.1f} ms"
+    state = "is held back by a wait" if mean.bound == "waiting" else f"is {mean.bound}"
+    return f"{name} {state}: {parts}, in a frame of {mean.frame_time * 1e3:.1f} ms."
 
 
 def answer_lines(
     name: str, mean: MeanFrame, trends: Trends, gpu_lines: list[LineCost]
 ) -> Iterator[str]:
     """What holds a watched program back: the CPU or the GPU, which lines, and what grows."""
-    parts = f"CPU {mean.cpu_time * 1e3:.1f} ms"
-    if mean.gpu_time is not None:
-        parts += f", GPU {mean.gpu_time * 1e3:.1f} ms"
-    state = "has time to spare" if mean.bound == "waiting" else f"is {mean.bound}"
-    yield f"{name} {state}: {parts}, in a frame of {mean.frame_time * 1e3:.1f} ms."
+    yield bound_line(name, mean)
     is_of_draws = mean.bound == "GPU-bound" and gpu_lines
     for site, seconds in (gpu_lines if is_of_draws else trends.lines())[:_MOST_LINES]:
         if seconds >= _LEAST_SHARE * mean.frame_time:
@@ -78,11 +88,31 @@ def _in_words(times: FrameTimes) -> str:
     )
 
 
-def _cause_lines(totals: list[CauseTotal]) -> Iterator[str]:
-    if totals:
-        yield f"Hitches: {sum(total.hitches for total in totals)}. Time lost, by cause:"
-    for total in totals[:_MOST_CAUSES]:
-        how_often = f"in {total.hitches}, worst {total.worst * 1e3:.0f} ms"
-        yield printable(f"  {total.name} {total.lost_time * 1e3:.0f} ms {how_often}")
-    if rest := totals[_MOST_CAUSES:]:
-        yield f"  {len(rest)} more {sum(total.lost_time for total in rest) * 1e3:.0f} ms"
+def _cause_lines(totals: list[CauseTotal], is_verbose: bool) -> Iterator[str]:
+    own = [total for total in totals if total.name not in _NOT_THE_AUTHORS]
+    most = _MOST_CAUSES if is_verbose else _CAUSES_ON_A_LINE
+    causes = list(map(_cause_in_words, own[:most]))
+    if rest := own[most:]:
+        causes.append(f"{len(rest)} more {sum(total.lost_time for total in rest) * 1e3:.0f} ms")
+    others = [total for total in totals if total.name in _NOT_THE_AUTHORS]
+    if others:
+        lost = sum(total.lost_time for total in others)
+        names = ", ".join(total.name for total in others)
+        count = sum(total.hitches for total in others)
+        causes.append(f"no line to blame for {lost * 1e3:.0f} ms in {count} ({names})")
+    if not totals:
+        return
+    heading = f"Hitches: {sum(total.hitches for total in totals)}. Time lost, by cause:"
+    if is_verbose:
+        yield heading
+        yield from (printable(f"  {cause}") for cause in causes)
+    elif own and others:
+        yield printable(f"{heading} {'; '.join(causes[:-1])}")
+        yield f"  {causes[-1]}"
+    else:
+        yield printable(f"{heading} {'; '.join(causes)}")
+
+
+def _cause_in_words(total: CauseTotal) -> str:
+    how_often = f"in {total.hitches}, worst {total.worst * 1e3:.0f} ms"
+    return f"{total.name} {total.lost_time * 1e3:.0f} ms {how_often}"

@@ -19,6 +19,8 @@ Figures = dict[str, Any]
 
 _FRAME_FIGURES = ("frames", "p50_ms", "p99_ms", "max_ms", "low_1_percent_fps", "hitches")
 
+_RENAMED_CAUSES = {"the system not running us": "OS stall"}  # as captures up to 0.3.0 have them
+
 
 class HitchTotal(NamedTuple):
     number: int
@@ -107,7 +109,7 @@ def cause_names(rows: pd.DataFrame, places: NDArray[np.intp]) -> list[str]:
     names = []
     for place, name in zip(places, rows["cause"].iloc[places], strict=True):
         if isinstance(name, str) and name:
-            names.append(name)
+            names.append(_RENAMED_CAUSES.get(name, name))
         else:
             names.append(FIRST_FRAME if place == 0 else UNKNOWN)
     return names
