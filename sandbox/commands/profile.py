@@ -243,6 +243,10 @@ def _print_answer(figures: Figures) -> None:
         print(f"The median frame takes {cpu} ms of CPU and {gpu} ms of GPU (by {method}).")
     elif figures["cpu_ms"] is not None:
         print(f"The median frame takes {cpu} ms of CPU. This driver gives no GPU times.")
+    if len(figures["draws"]) > 1:
+        draw = max(figures["draws"], key=lambda each: each["cpu_ms"] + (each["gpu_ms"] or 0))
+        total = format_figure(draw["cpu_ms"] + (draw["gpu_ms"] or 0))
+        print(printable(f"Its costliest draw is {draw['name']}, with {total} ms."))
     if costliest := _costliest_lines(figures):
         print("Its costliest lines:")
     for ms, words in costliest:

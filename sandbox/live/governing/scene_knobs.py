@@ -32,6 +32,7 @@ _SCALES = tuple(0.7 if n == 4 else 2 ** (-n / HALF_WIDTH) for n in range(3 * HAL
 _COARSE_SCALES = (0.35, 0.25, 0.18)
 # Until it is measured, a step of most knobs loses this share of what half the width loses.
 _STEP_LOSS = 0.3
+_AUTHORED_STEP_LOSS = 1.0  # It can never be measured, and may remove whole objects.
 _SET_UP_AGAIN = 2.5  # the loss of a change that starts the scene afresh, in the same unit
 _STEP_SHARE = 0.75  # of the time, for each step down, where the values give no hint
 
@@ -94,7 +95,8 @@ class SceneKnob:
         if self.kind in (KnobKind.BLOOM, KnobKind.EFFECT):
             return [0.0, 1.0]
         once = _SET_UP_AGAIN if self.sets_up_again else 0.0
-        return [0.0, *(once + _STEP_LOSS * step for step in range(1, len(self.values)))]
+        each = _AUTHORED_STEP_LOSS if self.is_authored else _STEP_LOSS
+        return [0.0, *(once + each * step for step in range(1, len(self.values)))]
 
 
 def quality_at(best: Quality, knobs: Sequence[SceneKnob], setting: Setting) -> Quality:

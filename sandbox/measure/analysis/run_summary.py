@@ -99,7 +99,7 @@ def _cause_lines(totals: list[CauseTotal], is_verbose: bool) -> Iterator[str]:
         lost = sum(total.lost_time for total in others)
         names = ", ".join(total.name for total in others)
         count = sum(total.hitches for total in others)
-        causes.append(f"no line to blame for {lost * 1e3:.0f} ms in {count} ({names})")
+        causes.append(f"{names}: {lost * 1e3:.0f} ms in {count}")
     if not totals:
         return
     heading = f"Hitches: {sum(total.hitches for total in totals)}. Time lost, by cause:"
