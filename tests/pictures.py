@@ -181,7 +181,7 @@ def tiles(_folder):
     sheet = Image.new("RGB", (3 * 404 - 4, 300), "white")
     for place, (name, quality) in enumerate(qualities.items()):
         picture = Image.fromarray(real_runs.picture_at(find_scene("raymarch"), quality))
-        part = picture.crop((420, 150, 620, 300)).resize((400, 300), Image.Resampling.NEAREST)
+        part = picture.crop((470, 110, 670, 260)).resize((400, 300), Image.Resampling.NEAREST)
         ImageDraw.Draw(part).text((8, 6), name, font_size=18, stroke_width=1, stroke_fill="black")
         sheet.paste(part, (404 * place, 0))
     sheet.save(IMAGES / "tiles.png", optimize=True)

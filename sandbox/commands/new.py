@@ -49,13 +49,12 @@ def main(options: Namespace) -> int:
 
 
 def write_new_scene(name: str) -> Path:
-    stem, dot, suffix = name.rpartition(".")
-    suffix = suffix.lower() if dot else "py"
-    name = stem if dot else name
-    if suffix not in ("py", "glsl", "frag"):
-        raise InputError(f"new writes a scene (.py) or a shader (.glsl, .frag), not a .{suffix}")
+    found = re.fullmatch(r"(?is)(.*?)(?:\.(py|glsl|frag))?", name)
+    assert found
+    name = found[1]
+    suffix = (found[2] or "py").lower()
     if not re.fullmatch(r"[^\W_][\w-]{0,99}", name):
-        raise InputError(f"a scene's name is letters, digits, _ and -, which {name!r} is not")
+        raise InputError(f"a name is letters, digits, _ and -, then perhaps .glsl; {name!r} is not")
     class_name = re.sub(r"[_-]", "", name.title())
     if not class_name.isidentifier() or class_name in _TAKEN_NAMES:
         class_name = "MyScene"

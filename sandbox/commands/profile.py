@@ -187,7 +187,7 @@ def _print(figures: Figures) -> None:
                 *(format_figure(cost[unit], 3) for unit in ("gpu_ms", "cpu_ms")),
                 f"{cost['calls']:,}",
                 f"{cost['share_of_frames']:.0%}" if cost["share_of_frames"] < 1 else "",
-                cost["inside"],
+                "" if cost["inside"] == "(scene)" else cost["inside"],
             ]
             for cost in figures[key]
         ]

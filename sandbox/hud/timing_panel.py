@@ -9,6 +9,7 @@ from sandbox.hud.canvas import TEXT_SIZE, Area, Box, Canvas, Color
 from sandbox.hud.graph import MARK_SHARE
 from sandbox.hud.recent_frames import AVERAGE_FRAMES, Figures
 from sandbox.hud.rows import INNER_WIDTH, LEFT, LINE, MARGIN, PADDING, Row, draw_rows, format_ms
+from sandbox.measure.causes import UNAVOIDABLE
 from sandbox.measure.trends import format_bytes, process_memory
 
 _COMPACT_WIDTH = 192  # inside the padding
@@ -16,11 +17,12 @@ _COMPACT_HEIGHT = 300  # at most, which is 7% of a window of 1280x720
 _FIRST_BASELINE = MARGIN + PADDING + 12
 _FIGURE_RIGHT = LEFT + 106  # of the three times
 _COMPACT_GRAPH = 36
-_GRAPH_HEIGHTS = ((480, 63), (280, 28))  # of the full HUD, from this height of the window on
+_GRAPH_LABELS = 11  # the height of the line under the graph
+_GRAPH_HEIGHTS = ((480, 52), (280, 28))  # of the full HUD, from this height of the window on
 _LEAST_HEIGHT = 150
 _MOST_COVERED = 0.25  # of the window, by the full HUD
 # It may always be this high, plus its graph: enough for the rows that matter most.
-_USEFUL_HEIGHT = 222
+_USEFUL_HEIGHT = 250
 _COUNTER = 90, 24  # the room that it takes, at the lower right
 
 
@@ -66,7 +68,7 @@ def draw_compact(
     y = _draw_times(canvas, status, figures, width, _FIRST_BASELINE)
     height = _COMPACT_GRAPH if area[1] >= 2 * _LEAST_HEIGHT else 0
     graph = _draw_graph_frame(canvas, status, ceiling, (width, height), y + 7)
-    y += height + 7 * bool(height)
+    y += height and 7 + height + _GRAPH_LABELS
     bottom = min(MARGIN + _COMPACT_HEIGHT - PADDING, _bottom_of(area, width))
     rows = [*_compact_counters(figures), *status.settings, *status.scene]
     lines = [line for row in rows if not row.minor for line in _compact_lines(canvas, row)]
@@ -97,7 +99,7 @@ def draw_full(
             LEFT + width - canvas.width(words, TEXT_SIZE) - 12, y - LINE - 9, 8, 8, palette.WAIT
         )
     graph = _draw_graph_frame(canvas, status, ceiling, (width, height), y + 7)
-    y += height + 7 * bool(height)
+    y += height and 7 + height + _GRAPH_LABELS
     share = _MOST_COVERED * area[0] * area[1] / (width + 2 * PADDING)
     bottom = min(_bottom_of(area, width), max(share, _USEFUL_HEIGHT + height))
     rates = [*_rate_rows(figures), *status.rates]
@@ -165,13 +167,11 @@ def _draw_graph_frame(
     for (name, seconds), color in zip(status.limits.items(), palette.LIMITS, strict=False):
         if seconds <= ceiling:
             canvas.rectangle(LEFT, bottom - (bottom - top) * seconds / ceiling, width, 1, color)
-            labels.append((f"{name} {format_ms(seconds)}", color))
+            labels.append((f"{name} {format_ms(seconds)} ms", color))
     x: float = LEFT
     for label, color in labels or [(f"top {format_ms(ceiling)} ms", palette.DIM)]:
-        across = canvas.width(label, 11) + 6
-        canvas.rectangle(x, bottom - 13, across, 13, palette.PANEL)
-        canvas.text(label, x + 3, bottom - 3, color, 11)
-        x += across
+        canvas.text(label, x, bottom + _GRAPH_LABELS, color, 11)
+        x += canvas.width(label, 11) + 10
     return box
 
 
@@ -184,9 +184,12 @@ def _compact_lines(canvas: Canvas, row: Row) -> Iterator[tuple[str, str, Color]]
 
 
 def _hitch_lines(canvas: Canvas, figures: Figures | None) -> Iterator[tuple[str, str, Color]]:
-    """The costliest recent hitch, under its label."""
-    if figures and figures.hitches:
-        cause, _ = max(figures.hitches, key=lambda hitch: hitch[0].seconds)
+    """The costliest recent hitch that the author can act on, under its label."""
+    causes = [
+        cause for cause, _ in (figures.hitches if figures else ()) if cause.what not in UNAVOIDABLE
+    ]
+    if causes:
+        cause = max(causes, key=lambda cause: cause.seconds)
         yield "hitch", f"{cause.seconds * 1e3:.0f} ms", palette.HITCH_TEXT
         for line in canvas.wrap(cause.name[:100], _COMPACT_WIDTH)[:2]:
             yield line, "", palette.HITCH_TEXT

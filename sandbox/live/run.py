@@ -31,6 +31,7 @@ from sandbox.live.window import HudControl, WindowControl
 from sandbox.measure.edit_price import EditPrice
 from sandbox.measure.events import Event, GovernorDecision, KeyAction, Priced, Reloaded, format_fps
 from sandbox.measure.record import FrameRecord
+from sandbox.measure.spans import UNTIMED
 from sandbox.measure.trends import process_memory
 from sandbox.runtime.frame import Frame
 from sandbox.runtime.loop import FrameHooks, Plan
@@ -106,7 +107,7 @@ class LiveRun(FrameHooks):
         self._panel = presenter.panel
         self._slow = SlowFrames(session, presenter, self, on_progress)
         self._pause = Pause(session, controls, presenter, self._slow, self)
-        self._key_effect = KeyEffect(session, self.hud.say)
+        self._key_effect = KeyEffect(session, self.hud)
         self._mouse = MouseCapture(session, self._needs_pointer, announce)
         window = WindowControl(self._display, self._screen.measure_again)
         watching = (
@@ -215,8 +216,10 @@ class LiveRun(FrameHooks):
         timeline = self._timeline
         stage = timeline.instance.stage
         is_slow = self._clock() - self._meter.frame_start > SLOW and self._display.windowed
+        # A GPU's copies of the picture cost next to nothing, and a wait for it would cost more.
+        is_aside = (is_slow or self._slow.is_near) and not self._session.profiler.timer.overlaps_cpu
         if self.plan.is_sliced:
-            with self._slow.serving_window():
+            with self._slow.serving_window() if is_aside else UNTIMED:
                 self._slow.end(is_finished=True)
         # These are the ways in which a scene can change what its frames need.
         wants = stage.input.mouse.is_wanted, bool(stage.assets.sounds)
@@ -227,11 +230,11 @@ class LiveRun(FrameHooks):
             self._invalidate()
         for call in self.plan.after_drawing:
             call()
-        if is_slow or self._slow.is_near:
+        if is_aside:
             with self._slow.serving_window():
-                self._presenter.finish_picture(keep=self._display.windowed)
+                self._presenter.finish_picture(keep=self.plan.keeps_picture or is_slow)
         else:
-            self._presenter.finish_picture(keep=self.plan.keeps_picture)
+            self._presenter.finish_picture(keep=self.plan.keeps_picture or is_slow)
         self._presenter.draw()
 
     def before_last_present(self) -> None:

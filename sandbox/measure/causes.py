@@ -11,11 +11,22 @@ from typing import NamedTuple
 from sandbox.authored import Site
 from sandbox.measure.record import UNKNOWN, Cause, FrameRecord
 from sandbox.measure.sampler import Sample
-from sandbox.measure.spans import COLLECTION, Label, summed
+from sandbox.measure.spans import COLLECTION, SURVEY, Label, summed
+from sandbox.measure.summary import FIRST_FRAME
 
 SYSTEM = "OS stall"
 SWAP = "the swap"
 LONGER_WAIT = "a longer wait than usual"
+# No line of the author's could have avoided these.
+UNAVOIDABLE = {
+    SYSTEM,
+    SWAP,
+    UNKNOWN,
+    FIRST_FRAME,
+    SURVEY,
+    "reload for the quality levels",
+    "loading the panel",
+}
 
 _MOST = 0.6  # the share that makes a part stand for the whole
 _ENOUGH = 0.4  # the share of the lost time that a cause must explain

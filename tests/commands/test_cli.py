@@ -87,7 +87,7 @@ def test_new_scene_is_listed_runs_and_is_never_overwritten(write):
     write("scenes/helper.py", "X = 1")
     write("scenes/broken.py", "x = (")
     listing = cli().stdout
-    assert "my_idea" in listing and "width=1 " in listing and "helper" not in listing
+    assert "my_idea" in listing and "width = 1 " in listing and "helper" not in listing
     assert "broken.py:1: SyntaxError" in listing and "A textured cube turning" in listing
     cli("my_idea", *SMALL, "--frames", 2, "--hud", "off", "--screenshot", "a.png")
     assert pixels("a.png")[24, 32].max() > 60

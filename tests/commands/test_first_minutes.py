@@ -34,7 +34,7 @@ def test_a_new_shader_draws_and_is_never_replaced():
     cli("new", "piece.glsl")
     assert rendered(Path("scenes/piece.glsl")).std() > 20
     assert "already exists" in cli("new", "piece.glsl", status=2).stderr
-    assert "not a .txt" in cli("new", "piece.txt", status=2).stderr
+    assert "perhaps .glsl" in cli("new", "piece.txt", status=2).stderr
 
 
 @pytest.mark.slow

@@ -23,7 +23,8 @@ def last_quality(capture):
 
 @pytest.mark.slow
 def test_vsync_and_quality_keys_in_one_window(window):
-    app = window("spinning_cube", *SMALL, "--quality", "ultra", "--capture", "c.csv").ready()
+    options = "--quality", "ultra", "--capture", "c.csv", "--verbose"
+    app = window("spinning_cube", *SMALL, *options).ready()
     assert "spinning_cube" in app.xdotool("getwindowname", app.id)
     for level in 3, 2, 1, 0, 4:
         app.press("q", f"quality {LEVELS[level].name}, pinned")

@@ -78,6 +78,7 @@ PROGRAMS = [
     *(path for path in sorted(bundled.SHADERS.rglob("*.frag")) if path.name != "clock.frag"),
     bundled.SHADERS / "sprite.glsl",
     bundled.SHADERS / "sandbox/hud.glsl",
+    bundled.SHADERS / "sandbox/tiles/stretch.glsl",
 ]
 
 
@@ -85,7 +86,7 @@ PROGRAMS = [
 @pytest.mark.own_driver
 @pytest.mark.slow
 def test_bundled_shaders_are_strict(path):
-    validate(read_stages(path, Sources(path.parent), defines=["TEXTURED"]))
+    validate(read_stages(path, Sources(path.parent), defines=["TEXTURED", "TAPS 3", "TILE 8"]))
 
 
 @pytest.mark.parametrize("mistake", ["float x = nowhere;", "float x = ;"])
@@ -223,7 +224,7 @@ def test_glslviewer_double_buffer(write):
 
 
 def test_feedback_outlives_quality_changes_edits_and_pauses(play, write):
-    player = play(write("count.glsl", COUNTER), quality="ultra")
+    player = play(write("count.glsl", COUNTER), quality="ultra", scale=1)
     for _ in range(5):
         player.press("q")
     write("count.glsl", COUNTER + "// edited")

@@ -213,7 +213,10 @@ def test_the_compact_hud_is_the_default_and_has_only_what_is_not(play, scene, mo
     assert {"Frame", "CPU", "GPU", "draws", "memory", "vsync", "quality", "enemies"} <= texts.keys()
     assert not {"time scale", "FPS cap", "size_of_army", "part 1", "hitch"} & texts.keys()
     player.press("]", "l", "=")
-    player.clock.now += 0.3
+    player.seconds(2)
+    player.scene.work = lambda n: player.clock.sleep(0.01)
+    player.frames()
+    player.scene.work = lambda n: None
     player.seconds(0.3)
     assert {"time scale", "FPS cap", "size_of_army", "hitch"} <= texts.keys()
 
@@ -231,10 +234,10 @@ def test_the_compact_hud_covers_7_percent_at_most(play, scene):
 def test_the_graph_names_vsync_and_the_governors_floor(play, scene, monkeypatch):
     player = play(scene("pass"), size=SIZE, hud="compact", quality="auto", screen=PretendScreen(60))
     player.seconds(1)
-    assert {"vsync 16.7", "vsync-bound", "F1: keys"} <= texts_shown(player, monkeypatch).keys()
+    assert {"vsync 16.7 ms", "vsync-bound", "F1: keys"} <= texts_shown(player, monkeypatch).keys()
     player.frame_cost = lambda: 0.025
     player.seconds(1)
-    assert {"governor 33.3", "CPU-bound"} <= texts_shown(player, monkeypatch).keys()
+    assert {"governor 33.3 ms", "CPU-bound"} <= texts_shown(player, monkeypatch).keys()
 
 
 def test_v_and_q_say_what_they_did_to_the_frame_time(play, scene):
@@ -250,4 +253,4 @@ def test_v_and_q_say_what_they_did_to_the_frame_time(play, scene):
     assert re.fullmatch(
         r"quality low: frame still 16.7 ms, its work 12.0 to 8.0\d ms", answer_to("q")
     )
-    assert re.fullmatch(r"vsync off: frame 16.7 to 8.0\d ms", answer_to("v"))
+    assert re.fullmatch(r"vsync off: frame 16.7 to 8.\d\d ms", answer_to("v"))

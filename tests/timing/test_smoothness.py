@@ -69,7 +69,9 @@ def test_deltas_follow_the_limiter_and_records_stay_raw(play, scene):
 
 
 def row(player, label):
-    return next((row.value for row in player.run.status().settings if row.label == label), None)
+    status = player.run.status()
+    rows = {row.label: row.value + row.detail for row in (*status.settings, *status.rates)}
+    return rows.get(label)
 
 
 def rate(records):
@@ -89,7 +91,7 @@ def test_vsync_that_stops_and_returns_is_followed(play, scene, queue):
     assert row(player, "vsync") == "on, but ignored; limiting to 60"
     assert rate(player.seconds(3)) == approx(60, abs=0.1) and not row(player, "animation error")
     player.seconds(10.3 - player.clock.now)
-    assert row(player, "pacing") == "limit, no cap"
+    assert row(player, "FPS cap") == "none"
     player.seconds(2)
     assert row(player, "vsync") == "on, 59.9 Hz measured"
     changes = [e.rate for r in player.records for e in r.events if isinstance(e, VsyncChanged)]

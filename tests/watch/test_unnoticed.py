@@ -73,7 +73,7 @@ def has_only_the_counter(name):
 )
 @pytest.mark.slow
 def test_state_errors_queries_and_pixels_stay_the_programs(profile, env, x_display):
-    done = cli("watch", AWKWARD, profile, env=x_display | env)
+    done = cli("watch", "--hud", "full", AWKWARD, profile, env=x_display | env)
     said = [line for line in done.stderr.splitlines() if line.startswith("sandbox:")]
     assert all(re.match(r"sandbox: awkward_program.py:\d+  GL_INVALID", line) for line in said)
     assert "glLineWidth" in done.stderr and "average" in done.stderr

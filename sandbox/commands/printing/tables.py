@@ -7,6 +7,7 @@ import time
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from datetime import timedelta
+from itertools import zip_longest
 from typing import Any
 
 from rich import box
@@ -28,7 +29,7 @@ def print_table(headings: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
     A column with no figure is left out, and so is a table with no row.
     """
     rows = list(rows)
-    columns = zip(headings, *rows, strict=True)
+    columns = zip_longest(headings, *rows, fillvalue="")
     shown = [column for column in columns if any(cell not in ("", "-") for cell in column[1:])]
     table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
     for place, (heading, *_) in enumerate(shown):

@@ -1,9 +1,10 @@
 """What V and Q have done to the frame time, said a moment after the key."""
 
 from collections import deque
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from statistics import median
 
+from sandbox.hud.hud import Hud
 from sandbox.hud.rows import format_ms
 from sandbox.live.control import Control
 from sandbox.measure.events import KeyAction
@@ -21,10 +22,10 @@ _SAME = 0.05  # A frame time that changes by a smaller share is held by vsync or
 class KeyEffect(Control):
     """Put each frame's record into `recent`, and call `start` with each key's action."""
 
-    def __init__(self, session: Session, say: Callable[[str], None]) -> None:
+    def __init__(self, session: Session, hud: Hud) -> None:
         self.recent: deque[FrameRecord] = deque(maxlen=_FRAMES)
         self._session = session
-        self._say = say
+        self._hud = hud
         self._change = ""  # in words, while its effect is being measured
         self._before: list[FrameRecord] = []
         self._after: list[FrameRecord] = []
@@ -50,7 +51,7 @@ class KeyEffect(Control):
         if _setting(record) != _setting(after[0]):  # The governor has stepped in.
             self._change = ""
         elif len(after) == _FRAMES or sum(each.visible_time for each in after) > _SECONDS:
-            self._say(f"{self._change}: {_in_words(self._before, after)}")
+            self._hud.say(f"{self._change}: {_in_words(self._before, after)}")
             self._change = ""
 
 

@@ -52,7 +52,11 @@ class QualityControl(Control):
             for knob, words, seconds in self._governor.savings():
                 saves = f", saves {format_ms(seconds)} ms" if seconds else ""
                 rows.append(Row(knob, words, detail=saves))
-        return [*rows, Row("governor", self.last_decision, minor=True)]
+        return (
+            rows
+            if stage.quality.lowered
+            else [*rows, Row("governor", self.last_decision, minor=True)]
+        )
 
     def name_of(self, quality: Quality) -> str:
         """The name of its level, or "lowered" if the governor has turned a knob."""

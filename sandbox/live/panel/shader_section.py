@@ -20,7 +20,8 @@ from sandbox.live.panel.widgets import (
 )
 
 _LEAST_ROWS = 8
-_AROUND_SOURCE = 340  # the height of the other sections, and of the rows under the source
+_AROUND_SOURCE = 200  # the height of the other sections, and of the buttons
+_VALUE_HEIGHT = 190
 _CODE_SIZE = 13
 _LEAST_MARKED = 0.001
 _COSTLY = 0.05
@@ -59,7 +60,7 @@ class ShaderSection:
         if has_opened and self._costs.is_harmless and not self._costs.shares:
             self._costs.ask()
         imgui.push_font(self._font, _CODE_SIZE)
-        self._lines(self._file, most_height - _AROUND_SOURCE)
+        self._lines(self._file, most_height - _AROUND_SOURCE - _VALUE_HEIGHT * bool(view.question))
         imgui.pop_font()
         if view.question:
             self._value()

@@ -2,18 +2,14 @@
 
 from collections.abc import Iterator, Sequence
 
-from sandbox.measure.causes import SWAP, SYSTEM
-from sandbox.measure.record import UNKNOWN
-from sandbox.measure.spans import SURVEY
-from sandbox.measure.summary import FIRST_FRAME, CauseTotal, FrameTimes, MeanFrame, RunSummary
+from sandbox.measure.causes import UNAVOIDABLE
+from sandbox.measure.summary import CauseTotal, FrameTimes, MeanFrame, RunSummary
 from sandbox.measure.trends import Growth, LineCost, Trends
 from sandbox.quality.levels import LEVELS, UNGRADED
 from sandbox.streams import printable
 
 _MOST_CAUSES = 8
 _CAUSES_ON_A_LINE = 2
-# Causes that the author cannot act on.
-_NOT_THE_AUTHORS = {SYSTEM, SWAP, UNKNOWN, FIRST_FRAME, SURVEY, "reload for the quality levels"}
 _MOST_LINES = 3
 # These two are shares of a frame.
 _LEAST_SHARE = 0.005
@@ -29,7 +25,7 @@ def summary_lines(name: str, summary: RunSummary, is_verbose: bool = True) -> It
         level, times = levels[0]
         yield f"{name} at {_level_in_words(level, summary)}: {_in_words(times)}"
     elif levels:
-        yield f"{name}, as its quality changed: {_in_words(summary.overall())}"
+        yield f"{name}: {_in_words(summary.overall())}"
         for level, times in levels if is_verbose else ():
             yield f"  at {_level_in_words(level, summary)}: {_in_words(times)}"
     summary.finish()
@@ -89,12 +85,12 @@ def _in_words(times: FrameTimes) -> str:
 
 
 def _cause_lines(totals: list[CauseTotal], is_verbose: bool) -> Iterator[str]:
-    own = [total for total in totals if total.name not in _NOT_THE_AUTHORS]
+    own = [total for total in totals if total.name not in UNAVOIDABLE]
     most = _MOST_CAUSES if is_verbose else _CAUSES_ON_A_LINE
     causes = list(map(_cause_in_words, own[:most]))
     if rest := own[most:]:
         causes.append(f"{len(rest)} more {sum(total.lost_time for total in rest) * 1e3:.0f} ms")
-    others = [total for total in totals if total.name in _NOT_THE_AUTHORS]
+    others = [total for total in totals if total.name in UNAVOIDABLE]
     if others:
         lost = sum(total.lost_time for total in others)
         names = ", ".join(total.name for total in others)
