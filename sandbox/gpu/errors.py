@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 
 from sandbox.authored import Site, authored_stack
 from sandbox.gpu.call_log import LOG
+from sandbox.gpu.driver import Driver
 from sandbox.gpu.gl import COUNTING_QUERIES, Functions
 from sandbox.streams import printable
 
@@ -29,11 +30,14 @@ NAMES = {
 _DEBUG_OUTPUT = 0x92E0
 _SYNCHRONOUS = 0x8242
 _CALLBACK_FUNCTION = 0x8244
+_RENDERER = 0x1F01
 _SOURCE_API = 0x8246
 _TYPE_ERROR = 0x824C
 _CALLBACK = ctypes.CFUNCTYPE(None, c_uint, c_uint, c_uint, c_uint, c_int, c_char_p, c_void_p)
 _FRAMES_TO_LOCATE = 2
 _FRAMES_BETWEEN_TRIES = 600  # An error whose line is known may well come in every frame.
+_FRAMES_BETWEEN_POLLS = 30  # A question makes a threaded driver catch up.
+_LONGEST_MESSAGE = 4096
 _MOST_ERRORS = 100
 _MOST_PENDING = 8  # A lost context gives errors for ever.
 _GETTERS = "Context.error", "glGetError"
@@ -74,6 +78,8 @@ def keeping_error(gl: Functions) -> Iterator[None]:
         for _ in range(_MOST_PENDING):
             if not gl.glGetError():
                 break
+            if has_debug_output(gl):
+                _take_logged_errors(gl)
         # OpenGL has no call to raise one, so each is a mistake that does nothing else.
         if NAMES.get(theirs) == "GL_INVALID_ENUM":
             gl.glEnable(0)
@@ -88,7 +94,9 @@ class ErrorWatch:
 
     To give the line, a driver must report an error inside the call, and so cannot work on a thread
     of its own. With no debug output, every call must be wrapped. So both are done only at the start
-    and, for a few frames, after an error whose line is not known.
+    and, for a few frames, after an error whose line is not known. At other times the driver's log
+    is read. A callback would then come from the driver's thread and need the GIL, which moderngl
+    holds while it waits for that thread.
     """
 
     def __init__(self, gl: Functions, report: Callable[[GlError], None], hooks_only: bool) -> None:
@@ -108,16 +116,21 @@ class ErrorWatch:
         self._is_in_primitive = False
         self._has_callback = has_debug_output(gl)
         self.wants_frames = True  # `end_frame` has something to do.
+        self._frames_to_poll = _FRAMES_BETWEEN_POLLS
+        self._callback = _CALLBACK(self._on_message)
+        self._is_listening = False
+        renderer = (gl.glGetString(_RENDERER) or b"").decode(errors="replace")
+        # llvmpipe makes every call on the caller's thread anyway.
+        self._always_listens = self._has_callback and Driver(renderer).draws_in_threads
         if self._has_callback:
-            _callbacks.append(_CALLBACK(self._on_message))
-            gl.glDebugMessageCallback(_callbacks[-1], None)
+            _callbacks.append(self._callback)
             gl.glEnable(_DEBUG_OUTPUT)
         self.locate()
 
     def locate(self, frames: float = _FRAMES_TO_LOCATE) -> None:
         """Find the line of any error from now on, for so many frames."""
         if not self._frames_left and self._has_callback:
-            self._gl.glEnable(_SYNCHRONOUS)
+            self._listen()
         elif not self._frames_left:
             from sandbox.gpu.every_call import wrapping_calls  # late, for the sake of the start
 
@@ -144,51 +157,72 @@ class ErrorWatch:
         self._frames_to_rest -= 1
         if not self._has_callback and (code := self._take()):
             self._unplaced = _name_of(code)
+        self._frames_to_poll -= 1
+        if self._has_callback and not self._is_listening and self._frames_to_poll <= 0:
+            self._read_log()
         if self._frames_left:
             self._frames_left -= 1
             if not self._frames_left:
                 self._stop_locating()
         elif self._unplaced and self._frames_to_rest <= 0:
             self.locate()
-        self.wants_frames = bool(self._frames_left or self._unplaced or not self._has_callback)
+        self.wants_frames = bool(self._frames_left) or not self._always_listens
 
     def close(self, is_current: bool = True) -> None:
+        if self._has_callback and is_current and not self._is_listening:
+            self._read_log()
+            self._report_unplaced()
         self.is_muted = True
         self._locating.close()
         self._returning.close()
-        if self._has_callback and is_current and self._is_still_ours():
-            self._gl.glDisable(_SYNCHRONOUS)
+        if self._has_callback and is_current and self._is_free():
+            self._stop_listening()
             self._gl.glDisable(_DEBUG_OUTPUT)
-            self._gl.glDebugMessageCallback(None, None)
 
-    def _is_still_ours(self) -> bool:
+    def _is_free(self) -> bool:
+        """The program may have set a callback of its own since."""
         found = c_void_p()
         self._gl.glGetPointerv(_CALLBACK_FUNCTION, ctypes.byref(found))
-        return any(found.value == ctypes.cast(each, c_void_p).value for each in _callbacks)  # type: ignore[arg-type]
+        return found.value in (None, ctypes.cast(self._callback, c_void_p).value)
+
+    def _listen(self) -> None:
+        if not self._is_listening and self._is_free():
+            self._is_listening = True
+            self._gl.glEnable(_SYNCHRONOUS)
+            self._gl.glFinish()  # What the driver's threads have begun must not call back.
+            self._read_log()
+            self._gl.glDebugMessageCallback(self._callback, None)
+
+    def _stop_listening(self) -> None:
+        self._is_listening = False
+        self._gl.glDebugMessageCallback(None, None)
+        self._gl.glDisable(_SYNCHRONOUS)
+
+    def _read_log(self) -> None:
+        self._frames_to_poll = _FRAMES_BETWEEN_POLLS
+        for words in _take_logged_errors(self._gl):
+            self._unplaced = words
 
     def _stop_locating(self) -> None:
         self._locating.close()
-        if self._has_callback and self._is_still_ours():
-            self._gl.glDisable(_SYNCHRONOUS)
+        if self._is_listening and not self._always_listens and self._is_free():
+            self._stop_listening()
+        self._report_unplaced()
+        if self._taken and not self._has_callback:
+            self._give_back_later()
+
+    def _report_unplaced(self) -> None:
         if self._unplaced:
             self._frames_to_rest = _FRAMES_BETWEEN_TRIES
             if not self.errors:
                 self._add(None, f"{self._unplaced}, at a line that is not known")
         self._unplaced = None
-        if self._taken and not self._has_callback:
-            self._give_back_later()
 
     def _on_message(self, source: int, kind: int, *rest: Any) -> None:
         words = rest[3].decode(errors="replace").strip()
         is_ours = self.is_muted or LOG.ledger is None
-        # moderngl names the wrong buffer whenever it reads from a window, and no harm comes of it.
-        if (source, kind) != (_SOURCE_API, _TYPE_ERROR) or is_ours or "glReadBuffer" in words:
-            return
-        if threading.get_ident() == self._thread:
+        if not is_ours and _is_error(source, kind, words) and threading.get_ident() == self._thread:
             self._add_here(words)
-        else:
-            self._unplaced = words
-            self.wants_frames = True
 
     def _checked(self, name: str, function: Any, check: object) -> Any:
         def call(*arguments: Any, **options: Any) -> Any:
@@ -236,6 +270,25 @@ class ErrorWatch:
         if key not in self.errors and len(self.errors) < _MOST_ERRORS:
             self.errors[key] = GlError(site, words)
             self._report(self.errors[key])
+
+
+def _take_logged_errors(gl: Functions) -> list[str]:
+    """Empty the driver's log, which it keeps while it has no callback."""
+    source = c_uint()
+    kind = c_uint()
+    text = ctypes.create_string_buffer(_LONGEST_MESSAGE)
+    places = ctypes.byref(source), ctypes.byref(kind), None, None, None, text
+    errors = []
+    while gl.glGetDebugMessageLog(1, _LONGEST_MESSAGE, *places):
+        words = text.value.decode(errors="replace").strip()
+        if _is_error(source.value, kind.value, words):
+            errors.append(words)
+    return errors
+
+
+def _is_error(source: int, kind: int, words: str) -> bool:
+    # moderngl names the wrong buffer whenever it reads from a window, and no harm comes of it.
+    return (source, kind) == (_SOURCE_API, _TYPE_ERROR) and "glReadBuffer" not in words
 
 
 def _name_of(code: int) -> str:

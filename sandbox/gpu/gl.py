@@ -43,6 +43,7 @@ _SIGNATURES: dict[str, tuple[Any, ...]] = {
     "glViewportIndexedf": (None, c_uint, *[c_float] * 4),
     "glGetString": (c_char_p,),
     **dict.fromkeys(("glCreateProgram", "glCreateShader", "glGenLists", "glGetError"), (c_uint,)),
+    "glGetDebugMessageLog": (c_uint,),
     **dict.fromkeys(("glGetAttribLocation", "glGetUniformLocation"), (c_int,)),
     **dict.fromkeys(("glCheckFramebufferStatus", "glGetUniformBlockIndex"), (c_uint,)),
     **dict.fromkeys(("glIsEnabled", "glIsEnabledi", "glIsProgram", "glIsQuery"), (c_ubyte,)),

@@ -8,6 +8,8 @@ import pytest
 
 from benchmarks.pretend_screen import PretendScreen
 from sandbox.gpu import errors
+from sandbox.gpu.driver import Driver
+from sandbox.gpu.gl import Functions
 from sandbox.inspection.check.written import noting_uniforms
 from sandbox.runtime.loading.catalog import find_scene
 from sandbox.runtime.session import Session
@@ -234,9 +236,26 @@ def test_it_changes_no_pixel(scene, name):
     assert np.array_equal(*pictures)
 
 
+@pytest.fixture
+def threaded_driver(monkeypatch):
+    monkeypatch.setattr(errors, "Driver", lambda _: Driver("a GPU"))
+
+
+@pytest.mark.beyond_macos
+def test_a_driver_that_may_use_its_own_thread_has_no_callback(play, scene, threaded_driver):
+    """That callback would wait for the GIL, which moderngl holds while it waits for the driver."""
+    player = play(scene("pass"))
+    gl = Functions(player.display.ctx)
+    states = set()
+    for _ in range(6):
+        states.add((errors.has_debug_output(gl), bool(gl.glIsEnabled(0x8242))))
+        player.frames()
+    assert states == {(False, True), (True, False)}
+
+
 @pytest.mark.parametrize("has_debug_output", [True, False])
 def test_an_error_is_reported_once_by_its_line_and_the_scene_still_sees_it(
-    play, scene, caplog, monkeypatch, has_debug_output
+    play, scene, caplog, monkeypatch, has_debug_output, threaded_driver
 ):
     if not has_debug_output:
         monkeypatch.setattr(errors, "has_debug_output", lambda _: False)
@@ -246,7 +265,8 @@ def test_an_error_is_reported_once_by_its_line_and_the_scene_still_sees_it(
         arguments="0x99 if self.time.elapsed > 0.3 else None",
     )
     player = play(scene(body))
-    player.frames(60)
+    player.seconds(0.3)
+    player.frames(errors._FRAMES_BETWEEN_POLLS + 3)
     said = [record.getMessage() for record in caplog.records if "GL_" in record.getMessage()]
     assert [text.split(" in ")[0] for text in said] == [
         f"demo.py:{n}  GL_INVALID_ENUM" for n in (17, 23)
