@@ -219,7 +219,7 @@ def probe(folder):
         app.press("space", "paused")
         point = "mousemove", "--window", app.id
         app.xdotool(*point, 700, 384, "sleep", 0.3, "click", 1, "sleep", 0.5)
-        app.xdotool(*point, 760, 230, "sleep", 0.3, "click", "--repeat", 6, 5, "sleep", 0.5)
+        app.xdotool(*point, 760, 332, "sleep", 0.3, "click", "--repeat", 5, 5, "sleep", 0.5)
         app.xdotool("click", 1, "sleep", 2, *point, 395, 240, "sleep", 1)
         app.press("shift+F12", "saved")
         app.finish()
