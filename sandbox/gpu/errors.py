@@ -42,7 +42,7 @@ _MOST_ERRORS = 100
 _MOST_PENDING = 8  # A lost context gives errors for ever.
 _GETTERS = "Context.error", "glGetError"
 
-_callbacks: list[object] = []  # A context that outlives its watcher may still call one.
+_callbacks: dict[object, object] = {}  # A context that outlives its watcher may still call one.
 
 
 def log_error(error: "GlError") -> None:
@@ -123,7 +123,7 @@ class ErrorWatch:
         # llvmpipe makes every call on the caller's thread anyway.
         self._always_listens = self._has_callback and Driver(renderer).draws_in_threads
         if self._has_callback:
-            _callbacks.append(self._callback)
+            _callbacks[self] = self._callback
             gl.glEnable(_DEBUG_OUTPUT)
         self.locate()
 
@@ -178,6 +178,8 @@ class ErrorWatch:
         if self._has_callback and is_current and self._is_free():
             self._stop_listening()
             self._gl.glDisable(_DEBUG_OUTPUT)
+        if not self._is_listening:
+            _callbacks.pop(self, None)  # It would keep whoever is reported to, with a whole scene.
 
     def _is_free(self) -> bool:
         """The program may have set a callback of its own since."""

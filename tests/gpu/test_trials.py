@@ -60,7 +60,7 @@ def false_queries(monkeypatch):
 
     monkeypatch.setattr(gl.Functions, "glGetQueryObjectui64v", staticmethod(read), raising=False)
     start = Driver.__init__
-    monkeypatch.setattr(Driver, "__init__", lambda self, _, ctx: start(self, "A CPU", ctx))
+    monkeypatch.setattr(Driver, "__init__", lambda self, _, *ctx: start(self, "A CPU", *ctx))
 
 
 LIES = {
@@ -175,7 +175,7 @@ def test_a_driver_that_draws_nothing_gets_no_figures_from_its_gpu(monkeypatch, c
     draw_nothing(monkeypatch)
     monkeypatch.setattr("sandbox.commands.subjects.freeze_libraries", lambda _: None)
     start = Driver.__init__
-    monkeypatch.setattr(Driver, "__init__", lambda self, _, ctx: start(self, "A GPU", ctx))
+    monkeypatch.setattr(Driver, "__init__", lambda self, _, *ctx: start(self, "A GPU", *ctx))
     profile = figures("profile", "raymarch", "--duration", "0.1")
     assert profile["gpu_ms"] is profile["passes"][0]["gpu_ms"] is None and not profile["shaders"]
     for command in ["probe", "raymarch", "--nan"], ["tune", "raymarch"]:

@@ -1,11 +1,14 @@
 """`check` on scenes: each kind of loss, what is none, and that it changes nothing."""
 
+import gc
 import json
 import logging
+import weakref
 
 import numpy as np
 import pytest
 
+import sandbox
 from benchmarks.pretend_screen import PretendScreen
 from sandbox.gpu import errors
 from sandbox.gpu.driver import Driver
@@ -304,3 +307,12 @@ def test_the_command_and_a_vertex_probe(scene):
         cli("probe", path, *options, "--json", "--line", 29, "--value", "gl_Position.yz").stdout
     )
     assert found["values"][:3] == [[-1, 1.03], [-1, 1.03], [1, 1.03]]
+
+
+def test_the_watch_for_errors_does_not_keep_a_closed_session(scene):
+    with sandbox.Session(scene("pass"), size=(16, 16)) as session:
+        session.step()
+        kept = weakref.ref(session.scene)
+    del session
+    gc.collect()
+    assert kept() is None
