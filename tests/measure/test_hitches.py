@@ -257,7 +257,7 @@ def test_summary_capture_report_and_trace_all_name_the_cause(scene):
     outputs = "--capture", "run.csv", "--trace", "run.json", "--size", "64x48", "--fps", 200
     out = cli(scene(GAME), "--headless", "--frames", 100, "--quality", "high", *outputs).stdout
     name = "find_path (demo.py:5)"
-    assert f"  {name} " in out
+    assert re.search(rf"{re.escape(name)} \d+ ms in 3,", out)
     rows = read_capture_rows("run.csv")
     assert rows["frame"][rows["cause"] == name].tolist() == [29, 59, 89]
     for n in 29, 59, 89:  # The sleep is never short, but a busy machine may lengthen it.
