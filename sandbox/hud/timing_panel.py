@@ -22,7 +22,7 @@ _GRAPH_HEIGHTS = ((480, 52), (280, 28))  # of the full HUD, from this height of 
 _LEAST_HEIGHT = 150
 _MOST_COVERED = 0.25  # of the window, by the full HUD
 # It may always be this high, plus its graph: enough for the rows that matter most.
-_USEFUL_HEIGHT = 250
+_USEFUL_HEIGHT = 242
 _COUNTER = 90, 24  # the room that it takes, at the lower right
 
 
