@@ -57,13 +57,14 @@ class Headless(Display):
 
 
 def _used_again(ctx: moderngl.Context) -> moderngl.Context:
-    """Reset a context that is reused, in all that a frame does not set."""
+    """Reset a context that is reused, so that it draws as a new one would."""
     ctx.__enter__()  # type: ignore[no-untyped-call]
     gc.collect()  # The last scene's objects refer to each other.
     release(take_garbage(ctx))
     unbind_textures(ctx)
     ctx.clear_samplers()
     ctx.clear_errors()
+    ctx.enable_only(moderngl.NOTHING)
     ctx.line_width = 1.0
     ctx.point_size = 1.0
     ctx.polygon_offset = 0.0, 0.0
