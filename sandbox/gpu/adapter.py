@@ -320,35 +320,60 @@ def _patch_for_guards() -> None:
 
 
 def patch(methods: Methods, wrap: Callable[[Any], Any]) -> None:
-    for owner, names in methods.items():
-        for name in names:
-            member = getattr(owner, name)
-            if isinstance(member, property):
-                setattr(owner, name, property(wrap(member.fget)))
-            else:
-                setattr(owner, name, wraps(member)(wrap(member)))
+    with _unwrapped():
+        for owner, names in methods.items():
+            for name in names:
+                member = getattr(owner, name)
+                if isinstance(member, property):
+                    setattr(owner, name, property(wrap(member.fget)))
+                else:
+                    setattr(owner, name, wraps(member)(wrap(member)))
+
+
+_temporary_wraps: list[Callable[[str, Any], Any]] = []
+_unwrapping = ExitStack()
 
 
 @contextmanager
 def patching_every_call(wrap: Callable[[str, Any], Any]) -> Iterator[None]:
     """In the block, each of moderngl's public methods and properties is `wrap(name, function)`."""
-    with ExitStack() as undo:
-        for owner in _CLASSES:
-            for name, member in list(vars(owner).items()):
-                named = partial(wrap, f"{owner.__name__}.{name}")
-                if (name.startswith("_") and name != "__setitem__") or name in _OF_COLLECTING:
-                    continue
-                if isinstance(member, property):
-                    setattr(
-                        owner,
-                        name,
-                        property(named(member.fget), member.fset and named(member.fset)),
-                    )
-                elif isinstance(member, FunctionType):
-                    wrapped = named(member)
-                    setattr(owner, name, wrapped if wrapped is member else wraps(member)(wrapped))
-                undo.callback(setattr, owner, name, member)
+    with _unwrapped():
+        _temporary_wraps.append(wrap)
+    try:
         yield
+    finally:
+        with _unwrapped():
+            _temporary_wraps.remove(wrap)
+
+
+@contextmanager
+def _unwrapped() -> Iterator[None]:
+    """Temporary wraps stay outermost, so that taking one off takes nothing else with it."""
+    _unwrapping.close()
+    yield
+    for wrap in _temporary_wraps:
+        _wrap_every_call(wrap)
+
+
+def _wrap_every_call(wrap: Callable[[str, Any], Any]) -> None:
+    for owner in _CLASSES:
+        for name, member in list(vars(owner).items()):
+            named = partial(wrap, f"{owner.__name__}.{name}")
+            if (name.startswith("_") and name != "__setitem__") or name in _OF_COLLECTING:
+                continue
+            if isinstance(member, property):
+                setattr(
+                    owner, name, property(named(member.fget), member.fset and named(member.fset))
+                )
+            elif isinstance(member, FunctionType):
+                wrapped = named(member)
+                setattr(owner, name, wrapped if wrapped is member else wraps(member)(wrapped))
+            _unwrapping.callback(_put_back, owner, name, member, vars(owner)[name])
+
+
+def _put_back(owner: type, name: str, member: object, wrapped: object) -> None:
+    if vars(owner)[name] is wrapped:  # Otherwise the program has patched it since.
+        setattr(owner, name, member)
 
 
 def _waiting(method: Any) -> Any:

@@ -5,12 +5,14 @@ import json
 import logging
 import weakref
 
+import moderngl
 import numpy as np
 import pytest
 
 import sandbox
 from benchmarks.pretend_screen import PretendScreen
 from sandbox.gpu import errors
+from sandbox.gpu.adapter import patch, patching_every_call
 from sandbox.gpu.driver import Driver
 from sandbox.gpu.gl import Functions
 from sandbox.inspection.check.written import noting_uniforms
@@ -316,3 +318,19 @@ def test_the_watch_for_errors_does_not_keep_a_closed_session(scene):
     del session
     gc.collect()
     assert kept() is None
+
+
+def test_temporary_wraps_come_off_in_any_order_and_leave_a_lasting_patch(monkeypatch):
+    def noting(word):
+        return lambda call: lambda *arguments: (heard.append(word), call(*arguments))
+
+    heard = []
+    monkeypatch.setattr(moderngl.Buffer, "clear", lambda _: None)
+    first = patching_every_call(lambda _, call: noting("first")(call))
+    first.__enter__()
+    with patching_every_call(lambda _, call: noting("second")(call)):
+        patch({moderngl.Buffer: ("clear",)}, noting("lasting"))
+        first.__exit__(None, None, None)
+        moderngl.Buffer.clear(None)
+    moderngl.Buffer.clear(None)
+    assert heard == ["second", "lasting", "lasting"]
