@@ -36,7 +36,8 @@ def calls_a_frame(player):
         if event == "call" and str(ROOT / "sandbox") in frame.f_code.co_filename:
             # Other tests may have had moderngl patched, for tools that a plain run does not use.
             files = frame.f_code.co_filename + frame.f_back.f_code.co_filename
-            frames[-1]["python"] += "adapter.py" not in files
+            is_counter = frame.f_code.co_filename.endswith("moderngl_calls.py")
+            frames[-1]["python"] += is_counter or "adapter.py" not in files
         elif event == "c_call" and type(function.__self__).__module__ == "mgl":
             frames[-1]["gl"] += 1
 
@@ -63,7 +64,7 @@ def test_each_further_node_with_its_own_mesh_and_uniforms(play, scene, write):
         player = play(scene(CROWD.format(count=count)), quality="medium")
         counts.append(calls_a_frame(player))
         player.stop()
-    assert counts[1] - counts[0] == {"python": 300, "gl": 100}
+    assert counts[1] - counts[0] == {"python": 400, "gl": 100}  # One in four counts the draw.
 
 
 def test_the_modules_before_the_first_frame():
