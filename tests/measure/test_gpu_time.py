@@ -80,8 +80,12 @@ def test_readings_that_cannot_be_true_end_the_trust(gpu_times, waited, trusted):
 def test_false_queries_give_way_to_finish_and_are_never_shown(play, monkeypatch):
     player = play("stress", timer=QueryTimer, real_clock=True)
     monkeypatch.setattr(QueryReading, "seconds", lambda reading: 40.0)
-    records = player.frames(12)
-    assert [record.index for record in records] == list(range(12))
+    records = player.records
+    # A driver that works behind the CPU's back answers its queries when it likes.
+    while len(records) < 200 and not any(QueriesDistrusted() in r.events for r in records):
+        player.frames()
+    player.frames(12)
+    assert [record.index for record in records] == list(range(len(records)))
     assert all(r.gpu_time is None or r.gpu_time < r.frame_time for r in records)
     assert records[-1].gpu_time and any(QueriesDistrusted() in r.events for r in records)
 
