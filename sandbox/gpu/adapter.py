@@ -10,7 +10,7 @@ from contextlib import AbstractContextManager, ExitStack, contextmanager
 from dataclasses import dataclass
 from functools import cache, partial, wraps
 from inspect import unwrap
-from types import FrameType, FunctionType, MethodType, SimpleNamespace
+from types import CodeType, FrameType, FunctionType, MethodType, SimpleNamespace
 from typing import Any, Protocol, TypeVar, cast
 
 import moderngl
@@ -477,10 +477,15 @@ def _tapping(method: Any) -> Any:
 def _note_read_back(owner: Any) -> None:
     watched = _watched(owner)
     caller: FrameType | None = sys._getframe()
-    while caller and caller.f_code.co_filename == __file__:
+    while caller and (caller.f_code.co_filename == __file__ or _is_wrapper(caller.f_code)):
         caller = caller.f_back
     if watched and caller and not is_ours(caller.f_code.co_filename):
         watched.is_read_back = True
+
+
+def _is_wrapper(code: CodeType) -> bool:
+    """Each of our wrappers of a moderngl method has this name, the temporary ones too."""
+    return code.co_name == "call" and is_ours(code.co_filename)
 
 
 def _delegating(method: Any) -> Any:
