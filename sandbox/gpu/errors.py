@@ -41,6 +41,9 @@ _LONGEST_MESSAGE = 4096
 _MOST_ERRORS = 100
 _MOST_PENDING = 8  # A lost context gives errors for ever.
 _GETTERS = "Context.error", "glGetError"
+# moderngl names the wrong buffer whenever it reads from a window, and no harm comes of it. These
+# are Mesa's words for that, and NVIDIA's.
+_OF_READING_A_WINDOW = "glReadBuffer", "The required buffer is missing"
 
 _callbacks: dict[object, object] = {}  # A context that outlives its watcher may still call one.
 
@@ -289,8 +292,8 @@ def _take_logged_errors(gl: Functions) -> list[str]:
 
 
 def _is_error(source: int, kind: int, words: str) -> bool:
-    # moderngl names the wrong buffer whenever it reads from a window, and no harm comes of it.
-    return (source, kind) == (_SOURCE_API, _TYPE_ERROR) and "glReadBuffer" not in words
+    is_harmless = any(part in words for part in _OF_READING_A_WINDOW)
+    return (source, kind) == (_SOURCE_API, _TYPE_ERROR) and not is_harmless
 
 
 def _name_of(code: int) -> str:
