@@ -13,6 +13,7 @@ from sandbox.runtime.session import Session
 SLOW = 0.1  # A longer frame would be felt as a window that does not answer.
 _NEARLY_SLOW = 0.06  # Below this, slicing stops. Above it, the next frame may well be slow.
 _SLICE = 0.02
+_LONGEST_LAST_FRAME = 1.0  # that is finished after Esc, if it is to be saved
 _LEAST_BETWEEN_TURNS = 0.008
 _WORTH_ABANDONING = 0.25  # Shorter frames finish, so that a slider shows pictures as it is dragged.
 
@@ -157,7 +158,7 @@ class SlowFrames:
     def _must_abandon(self, now: float) -> bool:
         length = max(self._expected, now - self._began)
         if self._display.closing:
-            return length > SLOW
+            return length > (_LONGEST_LAST_FRAME if self._session.settings.screenshot else SLOW)
         if length < _WORTH_ABANDONING:
             return False
         return self._host.is_frame_useless() or self._is_too_slow(now)
