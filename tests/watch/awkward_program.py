@@ -38,7 +38,8 @@ def ask(getter, *arguments):
 # Found by trying every name, so that the list owes nothing to the sandbox's own.
 # `watch` says that it uses debug output, which is how it finds the line of an error.
 DEBUG_LOG = GL.GL_DEBUG_LOGGED_MESSAGES, GL.GL_DEBUG_NEXT_LOGGED_MESSAGE_LENGTH
-NOT_KEPT = GL.GL_TIMESTAMP, GL.GL_DEBUG_OUTPUT_SYNCHRONOUS, *DEBUG_LOG
+FREE_MEMORY = range(0x9047, 0x904C)  # NVIDIA's figures
+NOT_KEPT = *FREE_MEMORY, GL.GL_TIMESTAMP, GL.GL_DEBUG_OUTPUT_SYNCHRONOUS, *DEBUG_LOG
 NAMES = [name for name in range(LAST_NAME) if name not in NOT_KEPT and ask(get, name)]
 INDEXED = [name for name in range(LAST_NAME) if ask(get_indexed, name, 1)]
 assert len(NAMES) > 200 and len(INDEXED) > 5
