@@ -110,6 +110,7 @@ class MeanFrame:
         self._timed_frames = 0  # those with a GPU time
         self._frame = self._work = self._cpu = self._gpu = 0.0
         self._cap: float | None = None
+        self._is_synced = False
 
     def add(self, record: FrameRecord) -> None:
         self._frames += 1
@@ -117,6 +118,7 @@ class MeanFrame:
         self._work += record.work_time or record.cpu_time
         self._cpu += record.cpu_time
         self._cap = record.fps_cap
+        self._is_synced = bool(record.vsync) and record.synced
         if record.gpu_time is not None:
             self._timed_frames += 1
             self._gpu += record.gpu_time
@@ -134,6 +136,13 @@ class MeanFrame:
     @property
     def gpu_time(self) -> float | None:
         return self._gpu / self._timed_frames if self._timed_frames else None
+
+    @property
+    def limit(self) -> str | None:
+        """What the frames are known to wait for, as of the last."""
+        if self._cap and self.frame_time < 1.1 / self._cap:
+            return "cap"
+        return "vsync" if self._is_synced else None
 
     @property
     def bound(self) -> str:

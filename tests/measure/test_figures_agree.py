@@ -14,7 +14,7 @@ from benchmarks.pretend_screen import PretendScreen
 from benchmarks.pretend_window import FakeClock, PretendWindow
 from sandbox.display.vsync import VsyncProbe
 from sandbox.measure.analysis.capture_reader import read_capture
-from sandbox.measure.analysis.run_summary import summary_lines
+from sandbox.measure.analysis.run_summary import bound_line, summary_lines
 from sandbox.measure.analysis.statistics import figures_of
 from sandbox.measure.analysis.writers import open_writers
 from sandbox.measure.summary import MeanFrame, RunSummary
@@ -69,6 +69,21 @@ def test_work_that_misses_the_rate_is_not_called_waiting(frame, gpu, cap, words)
     times = {"cpu_time": 0.001, "gpu_time": gpu / 1e3, "work_time": (gpu + 1) / 1e3}
     mean.add(record_of(0, frame / 1e3, fps_cap=cap, **times))
     assert mean.bound == words
+
+
+@pytest.mark.parametrize(
+    ("fields", "words"),
+    [
+        ({"fps_cap": 60}, "is cap-bound"),
+        ({"vsync": True, "synced": True}, "is vsync-bound"),
+        ({"fps_cap": 200, "vsync": True, "synced": True}, "is vsync-bound"),
+        ({}, "is held back by a wait"),
+    ],
+)
+def test_the_summary_names_what_a_quick_frame_waits_for(fields, words):
+    mean = MeanFrame()
+    mean.add(record_of(0, 1 / 60, cpu_time=0.001, **fields))
+    assert words in bound_line("game", mean)
 
 
 def test_the_noise_of_a_busy_machine_is_no_refresh_rate():

@@ -36,8 +36,10 @@ def bound_line(name: str, mean: MeanFrame) -> str:
     parts = f"CPU {mean.cpu_time * 1e3:.1f} ms"
     if mean.gpu_time is not None:
         parts += f", GPU {mean.gpu_time * 1e3:.1f} ms"
-    state = "is held back by a wait" if mean.bound == "waiting" else f"is {mean.bound}"
-    return f"{name} {state}: {parts}, in a frame of {mean.frame_time * 1e3:.1f} ms."
+    state = mean.bound
+    if state == "waiting":
+        state = f"{mean.limit}-bound" if mean.limit else "held back by a wait"
+    return f"{name} is {state}: {parts}, in a frame of {mean.frame_time * 1e3:.1f} ms."
 
 
 def answer_lines(
