@@ -25,6 +25,8 @@ if TYPE_CHECKING:
 
     Session = ScriptSession
 
+__version__ = "0.3.0"
+
 # Loaded on first use, so that `import sandbox` costs nothing and needs no OpenGL.
 _HOMES = {
     "Camera": "world.camera",

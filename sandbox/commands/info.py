@@ -8,6 +8,7 @@ from inspect import getfile
 from pathlib import Path
 from typing import Any
 
+from sandbox import __version__
 from sandbox.commands.options import Parser
 from sandbox.commands.printing.tables import print_json
 from sandbox.display.display import Display
@@ -19,7 +20,7 @@ from sandbox.runtime.settings import Settings
 from sandbox.streams import printable
 from sandbox.timing.clocks import system_clocks
 
-_PACKAGES = "frametrue-sandbox", "moderngl", "glfw", "numpy"
+_PACKAGES = "moderngl", "glfw", "numpy"
 _GPU_TIME = {
     "timer queries": "from timer queries",
     "finish": "by waiting in glFinish",
@@ -91,9 +92,10 @@ def _checked_info(settings: Settings) -> dict[str, Any]:
     with Session(Path(getfile(KnownScene)), settings, "render", KnownScene) as session:
         info = machine_info(session.display)
         checks = self_checks(session)
+    own = {"Python": platform.python_version(), "frametrue-sandbox": __version__}
     return info | {
         "system": f"{platform.system()} {platform.release()} {platform.machine()}",
-        "versions": {"Python": platform.python_version()} | {n: version(n) for n in _PACKAGES},
+        "versions": own | {name: version(name) for name in _PACKAGES},
         "checks": [{"name": name, "ok": c.ok, "text": c.text} for name, c in checks.items()],
     }
 

@@ -8,6 +8,7 @@ from argparse import Namespace
 from contextlib import ExitStack
 from pathlib import Path
 
+from sandbox import __version__
 from sandbox.assets.images import save_png
 from sandbox.commands.options import (
     Parser,
@@ -39,17 +40,11 @@ log = logging.getLogger(__name__)
 NO_DISPLAY_DURATION = 3.0
 
 
-class _Version(argparse.Action):
-    def __call__(self, parser: argparse.ArgumentParser, *_: object, **__: object) -> None:
-        from importlib.metadata import version  # slow to import
-
-        print(version("frametrue-sandbox"))
-        parser.exit()
-
-
 def add_arguments(parser: Parser) -> None:
     parser.option("scene", metavar="SCENE", about=argparse.SUPPRESS)
-    parser.option("--version", action=_Version, nargs=0, about="show the version and exit")
+    parser.option(
+        "--version", action="version", version=__version__, about="show the version and exit"
+    )
     add_scene_options(parser, "auto")
     add_window_options(parser)
     parser.option("--vsync", action=argparse.BooleanOptionalAction, about="(on)")
