@@ -31,6 +31,8 @@ TIME_ELAPSED = 0x88BF
 QUERY_RESULT = 0x8866
 
 _LINK_STATUS = 0x8B82
+_PROFILE_MASK = 0x9126
+_CORE_PROFILE_BIT = 1
 _DEPTH_BUFFER_BIT = 0x100
 _FIRST_FACE = 0x8515
 _WRAP_S = 0x2802
@@ -78,6 +80,10 @@ class Functions:
         value = c_int()
         self.glGetIntegerv(name, ctypes.byref(value))
         return value.value
+
+    def is_core_profile(self) -> bool:
+        """NVIDIA sets neither profile's bit in a context that was made the old way."""
+        return bool(self.integer(_PROFILE_MASK) & _CORE_PROFILE_BIT)
 
     def ask(self, function: str, *arguments: object) -> int:
         """The integer that one of the `glGet...iv` functions gives."""

@@ -10,8 +10,6 @@ from sandbox.gpu.gl import TIMESTAMP, Functions
 
 _RENDERER = 0x1F01
 _VERSION = 0x1F02
-_PROFILE_MASK = 0x9126
-_COMPATIBILITY_BIT = 2
 
 # Each context is marked with a query whose name no other context has reached.
 _mark_numbers = count(1000)
@@ -28,15 +26,12 @@ class ForeignContext:
         self.version_text = self._string(_VERSION)
         self.version = _desktop_version(self.version_text)
         self.is_modern = self.version >= (3, 3)
+        self.is_compatibility = self.is_modern and not self.gl.is_core_profile()
         # Wayland waits in the swap, and would keep a buffer taken early through the next resize.
         self.may_wait_after_swap = not native.may_be_wayland
         self._handle = native.handle
         self._current_handle = native.handle_getter()
         self._mark = self._make_mark() if self.is_modern else None
-
-    @property
-    def is_compatibility(self) -> bool:
-        return bool(self.gl.integer(_PROFILE_MASK) & _COMPATIBILITY_BIT)
 
     def is_current(self) -> bool:
         """A window that is made again often gets the old one's handle, but never its mark."""

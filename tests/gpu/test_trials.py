@@ -17,6 +17,7 @@ from sandbox.glsl.instrumentation.prices import price_of_iteration
 from sandbox.glsl.source import joined
 from sandbox.gpu import gl
 from sandbox.gpu.driver import Driver, driver_of
+from sandbox.gpu.gl import Functions
 from sandbox.gpu.state import DrawingState
 from sandbox.gpu.trials.prices import OPERATIONS, settled_prices
 from sandbox.gpu.trials.target import fragment_shader
@@ -188,3 +189,9 @@ def test_only_the_driver_goes_by_a_renderers_name():
     assert [path.name for path in files if asking.search(path.read_text("utf-8"))] == ["driver.py"]
     with closing(Headless((1, 1))) as display:
         assert display.driver is driver_of(display.ctx)
+
+
+@pytest.mark.parametrize(("mask", "is_core"), [(1, True), (2, False), (0, False)])
+def test_a_context_that_names_no_profile_is_not_core(monkeypatch, mask, is_core):
+    monkeypatch.setattr(Functions, "integer", lambda *_: mask)
+    assert Functions(lambda name: 0).is_core_profile() is is_core

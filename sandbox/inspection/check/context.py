@@ -35,8 +35,6 @@ _PACK_LAYOUT = 0xD02, 0xD03, 0xD04
 _PACK_ALIGNMENT = 0xD05
 _BUFFER_SIZE = 0x8764
 _BUFFER_MAPPED = 0x88BC
-_PROFILE_MASK = 0x9126
-_COMPATIBILITY_BIT = 2
 _CONSERVATIVE_QUERY = 0x8D6A
 
 
@@ -50,7 +48,7 @@ class Gl(Functions):
         major, _, minor = self.glGetString(0x1F02).partition(b".")
         self.version = (int(major), int(minor[:1])) if major.isdigit() else (0, 0)
         self.is_modern = self.version >= (3, 3)
-        self.is_compatibility = self.is_modern and self.integer(_PROFILE_MASK) & _COMPATIBILITY_BIT
+        self.is_compatibility = self.is_modern and not self.is_core_profile()
 
     def generate(self, kind: str) -> int:
         """`kind` is as in the function's name, such as "Buffers"."""
