@@ -154,7 +154,7 @@ def _change(session: Session, plain: np.ndarray, kind: int) -> float:
             instrument = Sums(subject, counters.lines, counters.count, sample)
         elif kind == 1:
             timed = [each for f in subject.code.functions for each in _statements(f.body)]
-            instrument = Sums(subject, with_stopwatches(subject.code, timed[:40], 330), 1, sample)
+            instrument = Sums(subject, with_stopwatches(subject.code, timed[:40]), 1, sample)
         elif kind == 2:
             instrument = NanSearch(subject)
         else:

@@ -14,6 +14,7 @@ ShaderStage = Literal["vertex", "geometry", "fragment", "compute"]
 Stages = dict[ShaderStage, list[Line]]
 
 COLOR_OUTPUT = "sandbox_color"
+CLOCK_EXTENSION = "GL_ARB_shader_clock"
 
 _VERSION = re.compile(r"\s*#\s*version\s+(\d+)")
 _EXTENSION = re.compile(r"\s*#\s*extension\s+(\w+)")
@@ -197,6 +198,12 @@ def with_defines(lines: list[Line], defines: Iterable[str]) -> list[Line]:
     """Add `#define`s to a shader that is already strict."""
     version, *rest = lines
     return [version, *_define_lines(defines), *rest]
+
+
+def with_extension(lines: list[Line], name: str) -> list[Line]:
+    """Make a shader that is already strict require an extension."""
+    version, *rest = lines
+    return [version, Line(f"#extension {name} : require"), *rest]
 
 
 def _define_lines(defines: Iterable[str]) -> list[Line]:

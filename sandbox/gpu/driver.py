@@ -85,7 +85,7 @@ class Driver:
     def clock(self) -> ClockCheck:
         from sandbox.gpu.trials.clock import check_clock
 
-        return self._tried(check_clock)
+        return self._tried(partial(check_clock, draws_on_cpu=self.draws_on_cpu))
 
     @cached_property
     def prices(self) -> PriceCheck:

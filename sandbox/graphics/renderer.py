@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 
 import moderngl
 
-from sandbox.glsl.clock import HeatCounting
+from sandbox.glsl.heat import HeatCounting
 from sandbox.gpu.state import DrawingState
 from sandbox.graphics.assets import Assets
 from sandbox.graphics.effects.built_in import Effects
@@ -103,7 +103,7 @@ class Renderer:
         """Show each pass to that function once it has run, or with None stop that."""
         self.after_pass = after_pass
 
-    def clock_shaders(self, counting: HeatCounting | None) -> HeatCounting | None:
+    def count_heat(self, counting: HeatCounting | None) -> HeatCounting | None:
         """Set how shaders count heat from now on, and return the earlier setting."""
         before = self.uniforms.heat
         self.uniforms.heat = counting

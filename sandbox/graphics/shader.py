@@ -16,8 +16,8 @@ import numpy as np
 
 from sandbox import bundled
 from sandbox.bundled import BUILT_IN
-from sandbox.glsl.clock import clocked
 from sandbox.glsl.dialect import Stages, with_defines
+from sandbox.glsl.heat import with_heat
 from sandbox.glsl.source import Line, joined
 from sandbox.glsl.tokens import as_written
 from sandbox.gpu.adapter import HANDLE, replace_in_place, uniform_writer
@@ -101,11 +101,11 @@ class Shader:
                 self.adopt(*self.compile())
 
     def _build(self, stages: Stages) -> Any:
+        if (heat := self._frame.heat) and "fragment" in stages:
+            fragment = with_heat(stages["fragment"], heat, self._ctx.extensions)
+            stages = stages | {"fragment": fragment}
         if loop_limit := self._frame.loop_limit:
             stages = loop_limit.checked(stages)
-        if (heat := self._frame.heat) and "fragment" in stages:
-            fragment = clocked(stages["fragment"], heat, self._ctx.extensions)
-            stages = stages | {"fragment": fragment}
         return compile_stages(self._ctx, stages, self.path, self._varyings)
 
     def attach_instrument(self, instrument: DrawInterceptor, fragment: list[Line]) -> None:

@@ -9,8 +9,8 @@ from typing import Any
 import moderngl
 
 from sandbox.errors import SandboxError, SceneError
-from sandbox.glsl.clock import HeatCounting, clocked
 from sandbox.glsl.dialect import Stages
+from sandbox.glsl.heat import HeatCounting, with_heat
 from sandbox.glsl.source import Line, joined
 from sandbox.gpu.call_log import LOG, LoggedDraw
 from sandbox.gpu.moderngl_calls import Recipe, recipe_of, twin_array
@@ -56,7 +56,7 @@ class PlainShader:
 
     def count_heat(self, counting: HeatCounting) -> None:
         """Until `detach_instrument`, the twin adds its time to the heat map, and draws nothing."""
-        self._start_twin(clocked(self.stages["fragment"], counting, self.ctx.extensions))
+        self._start_twin(with_heat(self.stages["fragment"], counting, self.ctx.extensions))
 
     def detach_instrument(self) -> None:
         self._listening.close()

@@ -123,7 +123,7 @@ def _check_slicer(driver: Driver) -> Check:
 
 def _check_clock(driver: Driver) -> Check:
     check = driver.clock
-    if check.ok and check.clock:
+    if check.is_usable:
         return check
     return Check(check.ok, f"{check.text}, so a line's cost comes from counts")
 
@@ -131,13 +131,12 @@ def _check_clock(driver: Driver) -> Check:
 def _check_heat_map(session: Session) -> Check:
     """The cube is in the middle of the picture, and only its shader counts."""
     ctx = session.display.ctx
-    clock = session.display.driver.clock
-    if clock.ok and not (clock.clock and set(IMAGE_EXTENSIONS) <= ctx.extensions):
-        return Check(True, "there is none, since it needs a shader clock and images")
+    if not set(IMAGE_EXTENSIONS) <= ctx.extensions:
+        return Check(True, "there is none, since a shader cannot write to an image here")
     if not session.has_started:
         return Check(False, "it cannot be tried, since there is no picture")
     heat = HeatMap(ctx, cell=1, frames=1, seconds=1.0)
-    session.clock_shaders(heat.cell)
+    session.count_heat(heat.cell)
     heat.start_frame(session.timeline.instance.stage.size)
     session.draw_nearly_still()
     heat.end_frame()

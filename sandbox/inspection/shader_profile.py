@@ -21,9 +21,7 @@ _LEAST_FRAGMENTS = 1000  # With fewer, the strips may have missed a small object
 _PLAIN_TIME = 0.05  # that the sampled pixels may take without an instrument
 _MOST_DRAWS = 12
 _CLOCK_REPEATS = 3
-# The price of the code that takes as long as a stopwatch's two readings. The GPU's is a guess.
-_WATCH_ON_CPU = 450
-_WATCH_ON_GPU = 80
+_WATCH = 450  # the price of the code that takes as long as a stopwatch's two readings
 _LONG, _MEDIUM = 6, 0.25  # the least prices of such statements, in stopwatches
 _NOTHING_TO_TIME = "no statement is long enough to time"
 
@@ -93,20 +91,18 @@ def _timed(
 ) -> tuple[Attribution, np.ndarray]:
     """Time each piece by the shader clock. CannotInstrumentError says why that is impossible."""
     driver = driver_of(inspected.ctx)
-    if not (driver.clock.ok and driver.clock.clock):
+    if not driver.clock.is_usable:
         raise CannotInstrumentError(driver.clock.text)
-    is_cpu = driver.draws_on_cpu
-    watch = _WATCH_ON_CPU if is_cpu else _WATCH_ON_GPU
-    expected = Attribution(counters, counts.in_step, runs_untaken=is_cpu)
-    long_ones = expected.long_statements(_LONG * watch)
-    if not (long_ones or expected.medium_statements(_MEDIUM * watch, long_ones)):
+    expected = Attribution(counters, counts.in_step, runs_untaken=True)
+    long_ones = expected.long_statements(_LONG * _WATCH)
+    if not (long_ones or expected.medium_statements(_MEDIUM * _WATCH, long_ones)):
         raise CannotInstrumentError(_NOTHING_TO_TIME)
     long = _readings(subject, inspected, long_ones, counts.sample)
     attribution = Attribution(counters, counts.in_step, long.runs_untaken)
     medium = StopwatchTimes()
-    if medium_ones := attribution.medium_statements(_MEDIUM * watch, long_ones):
+    if medium_ones := attribution.medium_statements(_MEDIUM * _WATCH, long_ones):
         medium = _readings(subject, inspected, medium_ones, counts.sample)
-    own = attribution.own_times(long, medium, watch)
+    own = attribution.own_times(long, medium, _WATCH)
     if not own.any():
         raise CannotInstrumentError(_NOTHING_TO_TIME)
     return attribution, own
@@ -115,9 +111,7 @@ def _timed(
 def _readings(
     subject: Subject, inspected: InspectedShader, statements: list[Statement], sample: PixelSample
 ) -> StopwatchTimes:
-    clock = driver_of(inspected.ctx).clock.clock
-    assert clock
-    lines = stopwatches.with_stopwatches(inspected.code, statements, clock.version)
+    lines = stopwatches.with_stopwatches(inspected.code, statements)
     count = stopwatches.FIRST_STATEMENT + len(statements)
     clocks = Sums(inspected, lines, count, sample, _CLOCK_REPEATS)
     _draw(subject, clocks)

@@ -97,7 +97,7 @@ class HeatControl(Control):
     def _toggle(self) -> str:
         ctx = self._display.ctx
         try:
-            self._session.clock_shaders(None if self.map else _CELL)
+            self._session.count_heat(None if self.map else _CELL)
         except SandboxError as error:
             return str(error).splitlines()[0]
         alike = [record for record in self._plain if record.quality is self._plain[-1].quality]

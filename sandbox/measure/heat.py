@@ -11,7 +11,7 @@ import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 
 from sandbox.errors import InputError
-from sandbox.glsl.clock import CLOCK_EXTENSION, IMAGE_UNIT, ShaderClock
+from sandbox.glsl.heat import IMAGE_UNIT, HeatCounting
 from sandbox.glsl.wrap_main import IMAGE_EXTENSIONS
 from sandbox.gpu.driver import driver_of
 from sandbox.gpu.moderngl_calls import around_draws
@@ -35,16 +35,13 @@ _UNCOUNTED |= {
 }
 
 
-def heat_clock(ctx: moderngl.Context) -> ShaderClock:
-    """The clock to measure a heat map with. Raises InputError if this driver has none."""
-    refusal = "this driver cannot measure a heat map"
-    for name in CLOCK_EXTENSION, *IMAGE_EXTENSIONS:
+def heat_counting(ctx: moderngl.Context, cell: int) -> HeatCounting:
+    """How this driver measures a heat map. Raises InputError if it cannot."""
+    for name in IMAGE_EXTENSIONS:
         if name not in ctx.extensions:
-            raise InputError(f"{refusal}: it lacks {name}")
-    check = driver_of(ctx).clock
-    if not check.clock:
-        raise InputError(f"{refusal}: {check.text}")
-    return check.clock
+            raise InputError(f"this driver cannot measure a heat map: it lacks {name}")
+    driver = driver_of(ctx)
+    return HeatCounting("clock" if driver.clock.is_usable else driver.prices.price_list, cell)
 
 
 def shading_time(records: Sequence[FrameRecord]) -> float:
@@ -57,9 +54,9 @@ def shading_time(records: Sequence[FrameRecord]) -> float:
 
 
 class HeatMap:
-    """Adds up the time of what clocked shaders draw into targets of the picture's size.
+    """Adds up the time of what counting shaders draw into targets of the picture's size.
 
-    A shader clock's ticks have no fixed length, and many pixels tick at once. So the first
+    Neither a price nor a shader clock's tick is a fixed time. So the first
     `frames` are taken to add up to `seconds` each, and a tick keeps that worth from then on.
     """
 

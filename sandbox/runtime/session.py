@@ -17,7 +17,6 @@ from PIL import Image
 from sandbox.display.display import Display
 from sandbox.display.headless import Headless
 from sandbox.errors import InputError, NoDisplayError, SandboxError, SceneError
-from sandbox.glsl.clock import HeatCounting
 from sandbox.gpu.call_log import LOG, Ledger
 from sandbox.gpu.current_context import (
     current_context_set_aside,
@@ -30,7 +29,7 @@ from sandbox.gpu.libraries import log_libraries
 from sandbox.gpu.software_renderer import threads_spread
 from sandbox.graphics.passes import Film
 from sandbox.graphics.renderer import Renderer
-from sandbox.measure.heat import heat_clock
+from sandbox.measure.heat import heat_counting
 from sandbox.measure.hitches import HitchWatch
 from sandbox.measure.meter import FrameMeter
 from sandbox.measure.profiler import Profiler
@@ -264,16 +263,16 @@ class Session:
     def set_up(self, how: SetUp) -> None:
         self.timeline.play(replace(self.present.between_frames(), set_up=how))
 
-    def clock_shaders(self, cell: int | None) -> None:
+    def count_heat(self, cell: int | None) -> None:
         """Make the scene's shaders count their time for a `HeatMap`, or with None stop that."""
-        counting = HeatCounting(heat_clock(self.display.ctx), cell) if cell else None
-        before = self.renderer.clock_shaders(counting)
+        counting = heat_counting(self.display.ctx, cell) if cell else None
+        before = self.renderer.count_heat(counting)
         try:
             with doing("for the heat map", "reload"):
                 if not self.timeline.instance.stage.assets.recompile():
                     self._set_up_for_heat_map()
         except SandboxError:
-            self.renderer.clock_shaders(before)
+            self.renderer.count_heat(before)
             raise
         finally:
             self.timeline.time.resync()

@@ -106,7 +106,9 @@ def draw(self): self.cover.render(vertices=3)
 @pytest.mark.own_driver
 @pytest.mark.parametrize("own_vertex_array", [False, True])
 @pytest.mark.real_clock
-def test_heat_map_follows_the_work(scene, write, own_vertex_array):
+@pytest.mark.parametrize("lacking", ["", "-GL_ARB_shader_clock"], ids=["clock", "counts"])
+def test_heat_map_follows_the_work(monkeypatch, scene, write, own_vertex_array, lacking):
+    monkeypatch.setenv("MESA_EXTENSION_OVERRIDE", lacking)
     path = write("loop.frag", LOOP.replace("u_rounds;\nin", "u_rounds = 200;\nin"))
     profiled(
         scene(OWN_VERTEX_ARRAY) if own_vertex_array else path, "-o", "heat.png", "--duration", 0.1
@@ -132,8 +134,8 @@ def test_the_key_shows_it_live_and_gives_the_picture_back(play, scene, write):
 
 @pytest.mark.own_driver
 @pytest.mark.slow
-def test_a_driver_without_a_shader_clock_says_so():
-    without = {"MESA_EXTENSION_OVERRIDE": "-GL_ARB_shader_clock"}
+def test_a_driver_without_images_says_so():
+    without = {"MESA_EXTENSION_OVERRIDE": "-GL_ARB_shader_image_load_store"}
     options = "--size", "64x48", "--duration", 0.1, "-o", "heat.png"
     done = cli("profile", "raymarch", *options, env=without, status=2)
     assert "cannot measure a heat map" in done.stderr and "raymarch.glsl" in done.stdout

@@ -12,7 +12,7 @@ import pytest
 
 from sandbox.commands.main import main
 from sandbox.display.headless import Headless
-from sandbox.glsl.clock import HeatCounting, ShaderClock, clocked, with_clock
+from sandbox.glsl.heat import HeatCounting, with_heat
 from sandbox.glsl.instrumentation.prices import price_of_iteration
 from sandbox.glsl.source import joined
 from sandbox.gpu import gl
@@ -20,7 +20,6 @@ from sandbox.gpu.driver import Driver, driver_of
 from sandbox.gpu.gl import Functions
 from sandbox.gpu.state import DrawingState
 from sandbox.gpu.trials.prices import OPERATIONS, settled_prices
-from sandbox.gpu.trials.target import fragment_shader
 from sandbox.graphics.compiler import read_stages
 from sandbox.sources import Sources
 from tests.inspection.test_costs import costs_of
@@ -121,22 +120,19 @@ def test_a_clock_that_is_short_or_refused_leaves_the_counts(monkeypatch, write, 
     assert [line.share for line in costs.lines[:3]] == pytest.approx([0.6, 0.3, 0.1], abs=0.01)
 
 
-def test_a_clock_that_needs_glsl_450_gets_it(monkeypatch, write):
-    rewrite(r"(?s)#version 330.*clock2x32ARB", "refused")(monkeypatch)
-    path = write("a.glsl", THREE_LOOPS.replace("p.", "sample.").replace(" p)", " sample)"))
-    (costs,) = costs_of(path, use_clock=True)
-    assert costs.method == "clock", costs.why_counts
+def test_a_gpus_shader_clock_is_not_believed(monkeypatch, write):
+    monkeypatch.setattr("sandbox.gpu.driver._SOFTWARE", ())
+    (costs,) = costs_of(write("a.glsl", THREE_LOOPS), use_clock=True)
+    assert costs.method == "counts" and "waits between pixels" in costs.why_counts
 
 
-@pytest.mark.parametrize("bits", [20, 32])
-def test_clocked_code_passes_the_compiler_behind_amds_windows_driver(write, bits):
-    path = write("a.glsl", THREE_LOOPS.replace("p.", "patch.").replace(" p)", " patch)"))
+def test_a_heat_maps_code_passes_the_compiler_behind_amds_windows_driver(write):
+    path = write("a.glsl", THREE_LOOPS)
     lines = read_stages(path, Sources(path.parent))["fragment"]
-    heat = clocked(lines, HeatCounting(ShaderClock(450, bits), 1), set())
-    for code in heat, with_clock(fragment_shader("trials/clock.frag"), 450):
-        command = ["glslangValidator", "--stdin", "-S", "frag"]
-        done = subprocess.run(command, input=joined(code), capture_output=True, text=True)
-        assert done.returncode == 0, done.stdout
+    code = joined(with_heat(lines, HeatCounting("gpu", 1), set()))
+    command = ["glslangValidator", "--stdin", "-S", "frag"]
+    done = subprocess.run(command, input=code, capture_output=True, text=True)
+    assert done.returncode == 0, done.stdout
 
 
 @pytest.mark.parametrize("price_list", ["cpu", "gpu"])

@@ -49,7 +49,7 @@ def instrument_of(kind, session, subject):
         return Sums(subject, counters.lines, counters.count, PixelSample(100, 9))
     if kind == "clock":
         every = Attribution(counters, np.ones(counters.count)).long_statements(0)
-        return Sums(subject, with_stopwatches(code, every, 330), 9, PixelSample(100, 9))
+        return Sums(subject, with_stopwatches(code, every), 9, PixelSample(100, 9))
     if kind == "NaNs":
         return NanSearch(subject)
     last = [token.line for token in code.unit.tokens if token.line.is_authors][-2]

@@ -6,6 +6,7 @@ Counts are exact, and need no clock.
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 
 from sandbox.glsl.instrumentation.parsed_shader import (
     PAGE_OUTPUTS,
@@ -81,11 +82,15 @@ class RunCounters:
             self._add_body(function.body, function.body, None)
         self.pieces = list(self._pieces.values())
         self._price_calls()
-        numbers = [f"sandbox_count{n}" for n in range(self.count)]
-        report = report_in_pages(numbers)
-        self.lines = code.instrumented(
-            self._rewrite, self._declarations(), "", report, PAGE_OUTPUTS
-        )
+
+    @cached_property
+    def lines(self) -> list[Line]:
+        report = report_in_pages([f"sandbox_count{n}" for n in range(self.count)])
+        return self.code.instrumented(self._rewrite, self.declarations(), "", report, PAGE_OUTPUTS)
+
+    def rewritten(self) -> list[Line]:
+        """In place of `lines`: the shader with no report. It needs the `declarations`."""
+        return self.code.header + self._rewrite.lines()
 
     def _new_counter(self) -> int:
         self.count += 1
@@ -241,7 +246,8 @@ class RunCounters:
             helper = f"{kind} sandbox_called{n}({kind} v) {{ {adding}; return v; }}"
             self._rewrite.add_before(heading, helper)
 
-    def _declarations(self) -> list[str]:
+    def declarations(self) -> list[str]:
+        """`sandbox_work` is the price of all that has run so far."""
         prices = [0.0] * self.count
         for piece in self.pieces:
             prices[piece.counter] += piece.price

@@ -60,8 +60,6 @@ class ParsedShader:
         self.main = mains[0]
         self._lone_output = self._find_lone_output()
         self.first_output = 1 if self._lone_output else _MOST_OWN_OUTPUTS  # the location of ours
-        for function in self.unit.functions:
-            self._refuse_writes_to_memory(function)
 
     @cached_property
     def functions(self) -> list[Function]:
@@ -100,6 +98,7 @@ class ParsedShader:
         if self._lone_output:  # Beside ours, a driver could give it any location.
             rewrite.add_before(self._lone_output, "layout(location = 0)")
         for function in self.unit.functions:
+            self._refuse_writes_to_memory(function)
             for jump in jumps_of(function):
                 if jump.keyword == "discard":
                     rewrite.replace(jump, self._instead_of_discard(function))

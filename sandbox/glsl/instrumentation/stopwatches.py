@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from sandbox.glsl.clock import with_clock
+from sandbox.glsl.dialect import CLOCK_EXTENSION, with_extension
 from sandbox.glsl.instrumentation.parsed_shader import (
     PAGE_OUTPUTS,
     ParsedShader,
@@ -18,13 +18,8 @@ from sandbox.glsl.source import Line
 FRAGMENTS, REST, EMPTY, AROUND_EMPTY, AROUND_UNTAKEN, FIRST_STATEMENT = range(6)
 
 
-def with_stopwatches(
-    code: ParsedShader, statements: Sequence[Statement], version: int
-) -> list[Line]:
-    """Make a shader report each statement's ticks. `REST` has those outside all of them.
-
-    `version` is the least GLSL in which the driver takes its clock.
-    """
+def with_stopwatches(code: ParsedShader, statements: Sequence[Statement]) -> list[Line]:
+    """Make a shader report each statement's ticks. `REST` has those outside all of them."""
     rewrite = Rewrite(code.unit)
     watches = {statement: n for n, statement in enumerate(statements, FIRST_STATEMENT)}
     for statement, n in watches.items():
@@ -50,9 +45,8 @@ def with_stopwatches(
     start += _start(AROUND_UNTAKEN) + untaken + _stop(AROUND_UNTAKEN)
     start += _start(REST)
     report = _stop(REST) + report_in_pages(["1", *(f"sandbox_ticks{n}" for n in numbers)])
-    return with_clock(
-        code.instrumented(rewrite, declarations, start, report, PAGE_OUTPUTS), version
-    )
+    lines = code.instrumented(rewrite, declarations, start, report, PAGE_OUTPUTS)
+    return with_extension(lines, CLOCK_EXTENSION)
 
 
 def _stop_before_jumps(

@@ -1,4 +1,4 @@
-"""Whether the shader clock compiles, how many bits it has, and whether it follows the work."""
+"""Whether the shader clock compiles, lasts long enough, and follows the work."""
 
 import time
 from collections.abc import Callable
@@ -7,14 +7,13 @@ from dataclasses import dataclass
 import moderngl
 import numpy as np
 
-from sandbox.glsl.clock import CLOCK_EXTENSION, ENOUGH_BITS, ShaderClock, with_clock
+from sandbox.glsl.dialect import CLOCK_EXTENSION, with_extension
 from sandbox.gpu.trials.target import Check, TrialTarget, floats_of, fragment_shader, set_uniform
 
-# The extension is written against GLSL 4.50, and some compilers take it in no earlier version.
-_VERSIONS = 330, 450
-_SIZE = 32, 32  # few enough pixels for a GPU to shade all at once, with none waiting for its turn
+_SIZE = 32, 32
 _ITERATIONS = 200
 _DRAWS = 5
+_ENOUGH_BITS = 28  # They last longer than a pixel takes.
 _LONGEST_WATCH = 0.5
 _WRAPS = 6
 _LEAST_RATIO, _MOST_RATIO = 2.0, 4.0  # of two loops whose work is 1 to 3
@@ -22,42 +21,39 @@ _LEAST_RATIO, _MOST_RATIO = 2.0, 4.0  # of two loops whose work is 1 to 3
 
 @dataclass(frozen=True)
 class ClockCheck(Check):
-    """A driver that offers no clock has not failed. One that is too short for statements has."""
+    """A driver that offers no clock has not failed."""
 
-    clock: ShaderClock | None = None  # if its readings can be believed
+    is_usable: bool = False
 
 
-def check_clock(canvas: TrialTarget) -> ClockCheck:
+def check_clock(canvas: TrialTarget, draws_on_cpu: bool) -> ClockCheck:
+    """A GPU switches between groups of pixels, and a group's clock runs on while it waits. So its
+    readings follow the order of the pixels as much as their work.
+    """
+    if not draws_on_cpu:
+        return ClockCheck(True, "a GPU's shader clock also counts the waits between pixels")
     if CLOCK_EXTENSION not in canvas.ctx.extensions:
         return ClockCheck(True, "there is no shader clock")
-    for version in _VERSIONS:
-        try:
-            loops = canvas.cover(with_clock(fragment_shader("trials/clock.frag"), version))
-        except moderngl.Error:
-            continue
-        return _judged(canvas, loops, version)
-    return ClockCheck(False, "the driver refuses code that reads its shader clock")
-
-
-def _judged(canvas: TrialTarget, loops: moderngl.VertexArray, version: int) -> ClockCheck:
+    try:
+        loops = canvas.cover(with_extension(fragment_shader("trials/clock.frag"), CLOCK_EXTENSION))
+    except moderngl.Error:
+        return ClockCheck(False, "the driver refuses code that reads its shader clock")
     target = canvas.target(_SIZE, "f4")
     set_uniform(loops, "u_iterations", _ITERATIONS)
 
-    def draw(mask: int) -> np.ndarray:
+    def draw() -> np.ndarray:
         """For each pixel: the two loops' ticks, and the last reading."""
-        set_uniform(loops, "u_mask", mask)
         loops.render()
         pixels = floats_of(target)[:, :, :3].reshape(-1, 3)
         return np.where(np.isfinite(pixels), pixels, 0.0)
 
-    clock = ShaderClock(version, _bits(lambda: float(draw(0)[:, 2].max())))
-    short, long, _ = np.median([draw(clock.mask) for _ in range(_DRAWS)], axis=(0, 1))
+    if (bits := _bits(lambda: float(draw()[:, 2].max()))) < _ENOUGH_BITS:
+        return ClockCheck(False, f"the shader clock has only {bits} bits")
+    short, long, _ = np.median([draw() for _ in range(_DRAWS)], axis=(0, 1))
     if not _LEAST_RATIO * short < long < _MOST_RATIO * short:
         ticks = f"{short:,.0f} and {long:,.0f} ticks"
         return ClockCheck(False, f"the shader clock reads {ticks} for work of 1 to 3")
-    if clock.is_short:
-        return ClockCheck(False, f"the shader clock has only {clock.bits} bits", clock)
-    return ClockCheck(True, f"the shader clock reads 1 to {long / short:.1f} for 1 to 3", clock)
+    return ClockCheck(True, f"the shader clock reads 1 to {long / short:.1f} for 1 to 3", True)
 
 
 def _bits(read: Callable[[], float]) -> int:
@@ -65,7 +61,7 @@ def _bits(read: Callable[[], float]) -> int:
     readings = [read()]
     wraps = 0
     end = time.perf_counter() + _LONGEST_WATCH
-    while max(readings) < 2 ** (ENOUGH_BITS - 1) and time.perf_counter() < end:
+    while max(readings) < 2 ** (_ENOUGH_BITS - 1) and time.perf_counter() < end:
         readings.append(read())
         wraps += readings[-1] < readings[-2]
         if wraps == _WRAPS:

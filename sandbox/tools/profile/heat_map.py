@@ -5,12 +5,11 @@ from contextlib import AbstractContextManager, nullcontext
 import moderngl
 
 from sandbox.errors import InputError
-from sandbox.glsl.clock import HeatCounting
 from sandbox.gpu.call_log import LOG, LoggedDraw
 from sandbox.inspection.plain_shader import counting_heat
 from sandbox.inspection.shaders import NEEDS_MODERNGL
 from sandbox.inspection.subject import SceneSubject, Subject
-from sandbox.measure.heat import HeatMap, heat_clock
+from sandbox.measure.heat import HeatMap, heat_counting
 from sandbox.world.arrays import Floats
 
 _FRAMES = 7
@@ -19,11 +18,11 @@ _FRAMES = 7
 def measure_heat(subject: Subject, at: float, seconds: float) -> Floats:
     """A scene must not have drawn yet. `seconds` is the profile's `shading_time`."""
     if isinstance(subject, SceneSubject):
-        subject.session.clock_shaders(1)  # It may have to be set up again for that.
+        subject.session.count_heat(1)  # It may have to be set up again for that.
     subject.go_to(at)
     ctx = _context_of(subject)
     heat = HeatMap(ctx, 1, _FRAMES, seconds)
-    with counting_heat(HeatCounting(heat_clock(ctx), heat.cell)):
+    with counting_heat(heat_counting(ctx, heat.cell)):
         for _ in range(_FRAMES):
             heat.start_frame(subject.size)
             subject.draw(is_moving=True)

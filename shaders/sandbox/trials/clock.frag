@@ -1,6 +1,5 @@
 // Reads the shader clock around two loops, of which the second does three times the work.
 uniform int u_iterations;
-uniform uint u_mask;
 out vec4 color;
 
 float work(float value, int iterations) {
@@ -16,5 +15,5 @@ void main() {
     value = work(value + float(second.x & 1u), 3 * u_iterations);
     uvec2 third = clock2x32ARB();
     float highest = third.y == 0u ? float(third.x) : 4294967295.0;
-    color = vec4((second.x - first.x) & u_mask, (third.x - second.x) & u_mask, highest, value);
+    color = vec4(second.x - first.x, third.x - second.x, highest, value);
 }
