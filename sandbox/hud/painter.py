@@ -69,6 +69,8 @@ class Painter:
         self._layout = Layout((0, 0), b"", (), None)
         self._canvas = make_target(ctx, TargetFormat((1, 1)))
         self._bars = [b""] * SLOTS
+        self._staged = ctx.buffer(reserve=4, dynamic=True)
+        self._write_staged = unwatched(self._staged.write)
         self._make_picture((1, 1))
 
     def paint(self, layout: Layout) -> bool:
@@ -107,7 +109,11 @@ class Painter:
     def _write_bars(self, first: int, bars: list[bytes], oldest: int) -> None:
         if graph := self._layout.graph:
             place = 0, self._layout.size[1] + first, graph[3] - graph[1], len(bars)
-            self._write_picture(b"".join(bars), place)
+            # From plain memory, NVIDIA's driver would wait for the GPU to finish with the texture.
+            pixels = b"".join(bars)
+            self._staged.orphan(len(pixels))
+            self._write_staged(pixels)
+            self._write_picture(self._staged, place)
             self._shown.shader.uniforms.setters["u_oldest"](oldest)
 
     def draw(self) -> None:

@@ -176,7 +176,6 @@ class StateOf:
             self._integers(
                 [_READ_FRAMEBUFFER_BINDING], partial(gl.glBindFramebuffer, READ_FRAMEBUFFER)
             ),
-            self._integers([_ARRAY_BUFFER_BINDING], partial(gl.glBindBuffer, _ARRAY_BUFFER)),
             self._integers([_DEPTH_MASK], gl.glDepthMask),
             Setting(self._reader(gl.glGetDoublev, _CLEAR_COLOR, c_double * 4), gl.glClearColor),
             Setting(self._reader(gl.glGetDoublev, _CLEAR_DEPTH, c_double * 1), gl.glClearDepth),
@@ -228,6 +227,7 @@ class StateOf:
 
     def _unpacking(self) -> Iterator[Setting]:
         gl = self._gl
+        yield self._integers([_ARRAY_BUFFER_BINDING], partial(gl.glBindBuffer, _ARRAY_BUFFER))
         yield self._integers(
             [_UNPACK_BUFFER_BINDING], partial(gl.glBindBuffer, _UNPACK_BUFFER), [0]
         )
