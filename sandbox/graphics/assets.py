@@ -176,7 +176,8 @@ class Assets:
     def shader_of(self, drawn: moderngl.VertexArray | moderngl.ComputeShader) -> Shader | None:
         """The shader that this draws or computes with, if it is one of the scene's."""
         program = drawn.program if isinstance(drawn, moderngl.VertexArray) else drawn
-        return next((each for each in self.shaders.values() if each.glo == program.glo), None)
+        every = (n for each in self.shaders.values() for n in (each, *each.variants.values()))
+        return next((each for each in every if each and each.glo == program.glo), None)
 
     def recompile(self) -> bool:
         """Compile every shader again. Returns False if the scene must be set up again instead."""

@@ -16,6 +16,7 @@ import numpy as np
 
 from sandbox import bundled
 from sandbox.bundled import BUILT_IN
+from sandbox.errors import SceneError
 from sandbox.glsl.dialect import Stages, with_defines
 from sandbox.glsl.heat import with_heat
 from sandbox.glsl.source import Line, joined
@@ -37,6 +38,7 @@ if TYPE_CHECKING:
     from sandbox.graphics.vertex_array import Content, Make, OwnVertexArray
 
 _LIGHTING = BUILT_IN / "lighting.glsl"
+_FLOATS = "1f", "2f", "3f", "4f"
 _DEPTH_ONLY = bundled.SHADERS / "depth_only.frag"
 
 
@@ -67,6 +69,7 @@ class Shader:
         self.swappable = True  # until someone else takes hold of the moderngl program
         self.feeds_back = bool(varyings)
         self.drawn = False  # with `draw`
+        self.original = self  # or the shader that this is a variant of
         self.revision = 0  # grows whenever its code or a uniform is set
         self.instrument: DrawInterceptor | None = None
         self._plain_program: Any = None  # the program that an instrument has set aside
@@ -163,6 +166,7 @@ class Shader:
         self.drawing: bool | None = None  # as last given to `set_drawing`
         self._fullscreen: moderngl.VertexArray | None = None
         self._written: dict[str, object] = {}
+        self.variants: dict[tuple[str, ...], Shader | None] = {}  # as `with_node_values` has them
         self._has_run = False
         self._is_checked = False
 
@@ -222,6 +226,42 @@ class Shader:
     def textures(self) -> dict[str, Any]:
         """The textures that it has been given, by the names of their uniforms."""
         return self.uniforms.given_textures()
+
+    def with_node_values(self, names: tuple[str, ...]) -> Shader | None:
+        """A variant that takes those uniforms as attributes, and has this one's other values.
+
+        None if there is no such variant, or if someone else draws with this one's program.
+        """
+        if self.instrument or self._blocks or not self.swappable:
+            return None
+        if names not in self.variants:
+            self.variants[names] = self._new_variant(names)
+        variant = self.variants[names]
+        if variant and variant._written.get("revision") != self.revision:
+            variant._written["revision"] = self.revision
+            for name, value in self._values.items():
+                if name not in names and (uniform := self.uniforms.member(name)):
+                    variant[name] = uniform.read() if takes_numbers(uniform) else value
+        return variant
+
+    def _new_variant(self, names: tuple[str, ...]) -> Shader | None:
+        from sandbox.glsl.node_values import with_node_values  # late, for the sake of the start
+
+        members = self.uniforms.members
+        plain = {name for name in self.uniforms.setters if members[name].fmt in _FLOATS}
+        if not plain.issuperset(names) or "u_color" in names or "geometry" in self.stages:
+            return None
+        stages = with_node_values(self.stages, {name: members[name].dimension for name in names})
+        try:
+            variant = Shader(self._ctx, self._frame, self.path, lambda: stages)
+        except SceneError:  # A name is taken, or the attributes are too many.
+            return None
+        variant.original = self
+        has_the_rest = variant.uniforms.members.keys() >= members.keys() - names
+        return variant if has_the_rest else None
+
+    def mentions(self, word: str) -> bool:
+        return word in self._words
 
     def vertex_array(self, *arguments: Any) -> moderngl.VertexArray:
         """Make a plain vertex array, which its owner must make anew after a recompile."""
