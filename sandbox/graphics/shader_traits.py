@@ -16,6 +16,7 @@ _PER_NODE_ATTRIBUTES = "in_offset", "in_scale", "in_axis", "in_angle", "in_tint"
 @dataclass(frozen=True, slots=True)
 class Traits:
     numbers_instances: bool  # A batch must be drawn in one call, and in its own order.
+    numbers_vertices: bool  # Meshes cannot be merged.
     takes_many_nodes: bool  # Nodes that look alike can be the instances of one draw.
     shapes_itself: bool  # It may cover other pixels, or at another depth, than its mesh would.
     takes_maps: bool  # of a glTF material
@@ -37,6 +38,7 @@ class Traits:
         takes_maps = "sandbox_base" in words and "color_map" in words
         return cls(
             numbers_instances=mentions(own_lines, "gl_InstanceID"),
+            numbers_vertices=mentions(own_lines, "gl_VertexID"),
             takes_many_nodes="sandbox_nodes" in uniforms and not is_per_node,
             shapes_itself=any(own.values()) or changes_cover,
             takes_maps=takes_maps,

@@ -111,7 +111,7 @@ class Subject(ABC):
         """Whether nothing reads what is drawn there."""
         return False
 
-    def naming_nodes(self) -> AbstractContextManager[None]:
+    def naming_nodes(self, is_timed: bool = False) -> AbstractContextManager[None]:
         """In the block, `drawn_node` tells which node a draw is for."""
         return nullcontext()
 
@@ -209,9 +209,9 @@ class SceneSubject(Subject):
         is_read = instance.reads_its_picture or instance.stage.posts
         return not is_read and framebuffer == instance.stage.target.glo
 
-    def naming_nodes(self) -> AbstractContextManager[None]:
+    def naming_nodes(self, is_timed: bool = False) -> AbstractContextManager[None]:
         self._crowds = self.session.timeline.instance.stage.root.table.names_of_crowds()
-        return self.session.renderer.nodes.parted_by_name()
+        return self.session.renderer.nodes.parted_by_name(is_timed)
 
     def drawn_node(self, draw: LoggedDraw) -> str | None:
         if not (item := self.session.renderer.nodes.surfaces.item):

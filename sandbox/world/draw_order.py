@@ -8,7 +8,6 @@ import numpy as np
 
 from sandbox.world import rows as columns
 from sandbox.world.arrays import Floats
-from sandbox.world.meshes.geometry import Extent
 from sandbox.world.tree import Indices
 
 _MOST_RUNS = 256  # Each is a draw call.
@@ -34,21 +33,17 @@ class Placement(NamedTuple):
         return np.asarray(own @ self.bases)
 
 
-def distances(
-    copies: Placement, extents: Sequence[Extent], counts: Sequence[int], view: Floats
-) -> Floats:
-    """How far along the view each copy is. `counts` says how many of the copies, in turn, are of a
-    part with each extent. `view` is the matrix into the camera's space.
+def distances(copies: Placement, middles: Floats, radii: Floats, view: Floats) -> Floats:
+    """How far along the view each copy is, given the middle and the radius of each one's part.
+
+    `view` is the matrix into the camera's space.
     """
-    radii = np.array([extent.radius for extent in extents])
-    middles = np.array([extent.centre for extent in extents])
-    middles[abs(middles).max(axis=1) <= _SHELLS * radii] = 0
+    middles = middles * (abs(middles).max(axis=1) > _SHELLS * radii)[:, None]
     centres = copies.offsets
     if middles.any():
-        centres = centres + (middles.repeat(counts, axis=0)[:, None] @ copies.linear())[:, 0]
+        centres = centres + (middles[:, None] @ copies.linear())[:, 0]
     stretches = np.einsum("ni,nij,nij->n", copies.scales**2, copies.bases, copies.bases) ** 0.5
-    sizes = radii.repeat(counts) * stretches
-    return np.asarray(-(centres @ view[:3, 2]) - view[3, 2] - _SHELLS * sizes)
+    return np.asarray(-(centres @ view[:3, 2]) - view[3, 2] - _SHELLS * radii * stretches)
 
 
 def far_to_near(lists: Sequence[Floats]) -> Iterator[tuple[int, Indices]]:

@@ -84,6 +84,8 @@ class Item(ABC):
     shader = _OfMaterial("self.program")
     site: Site | None = None  # the author's line that added it
     is_origin = False  # It is the root of a scene, which hands nothing down.
+    is_merge = False  # It stands in for several nodes while they are drawn.
+    has_own_meshes = False  # Its mesh is theirs, merged.
     clip_time = 0.0  # how far its clip has played
     _clip: str | None = None
 
@@ -113,7 +115,7 @@ class Item(ABC):
 
     @property
     def uniforms(self) -> dict[str, Any]:
-        """The item's own values for its shader's uniforms. With any, it is drawn on its own."""
+        """The item's own values for its shader's uniforms."""
         if self.material.uniforms is None:
             self.uniforms = {}
         return self.material.uniforms  # type: ignore[return-value]
@@ -186,17 +188,19 @@ class Item(ABC):
                 self.table.detach(item)
 
     def look(self) -> int:
-        """A number that is equal for items which one call can draw, and 0 if there is nothing to
-        draw.
+        """A number that is equal for items with the same mesh and material, but for the values of
+        their uniforms. It is 0 if there is nothing to draw.
         """
-        material = self.material
-        mesh = self.mesh
-        if mesh is None:
+        if self.mesh is None:
             return 0
-        if material.uniforms is not None or self._clip is not None:
-            return id(self)
+        return self.look_with(id(self.mesh.key)) if self._clip is None else id(self)
+
+    def look_with(self, shape: object) -> int:
+        """Its look, with `shape` standing for its mesh."""
+        material = self.material
         shader, texture = id(material.shader), id(material.texture)
-        return hash((id(mesh.key), shader, texture, material.blend, material.casts_shadow))
+        is_plain = material.uniforms is None
+        return hash((shape, shader, texture, material.blend, material.casts_shadow, is_plain))
 
     @abstractmethod
     def advance(self, delta: float) -> None:

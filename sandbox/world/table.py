@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import weakref
+from collections import defaultdict
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -16,18 +17,24 @@ from sandbox.world.tree import Indices, Tree
 
 FEW = 8  # Up to so many items, plain floats are quicker than arrays.
 
-_MOST_NAMES = 32  # Drawn one by one, more would cost far more than they do together.
+LEAST_MERGED = 16  # nodes that differ. Fewer are as quick to draw one by one.
+
+_MOST_MERGED_VERTICES = 128  # of a mesh's copies. Each vertex gets its node's row in every frame.
+MOST_TIMED_NAMES = 32  # Drawn one by one, more would cost far more than they do together.
 _MOST_REMEMBERED = 500  # rows. Comparing more would slow a scene that asks only once a frame.
 _PAGE = 4096  # rows. A page never moves, since a scene may hold on to `node.position`.
 _LINKS = np.dtype([("parent", "i8"), ("serial", "i8"), ("look", "i8"), ("visible", "?")])
 
 
 class Group(NamedTuple):
-    """Visible items that look alike."""
+    """Visible items that look alike, or differ only in their uniforms or their small meshes."""
 
     item: Any  # the first
     rows: Indices
     lone_row: int  # if it is one node alone, and otherwise 0
+    members: list[Any] | None = None  # the item of each row, if they differ
+    has_own_meshes: bool = False
+    look: int = 0
 
 
 class NodeTable:
@@ -41,6 +48,7 @@ class NodeTable:
         self.items: dict[int, Any] = {}  # by row: those in the scene, the oldest first
         self.batches: dict[int, Any] = {}  # those that hold instances
         self.animated: dict[int, Any] = {}  # those that have been given a clip
+        self.merges: dict[int, Any] = {}  # by a group's look. They belong to `graphics`.
         self.matrix_cache = MatrixCache()
         self._pages: list[Floats] = []
         self._count = 0  # of the rows, free ones too
@@ -67,14 +75,14 @@ class NodeTable:
         self._serial += 1
         self.items[item.row] = item
         self._links[item.row] = parent_row, self._serial, item.look(), True
-        self._forget("_tree", "_groups", "few")
+        self._forget("_tree", "_groups", "_named_groups", "few")
 
     def detach(self, item: Any) -> None:
         self.batches.pop(item.row, None)
         self.animated.pop(item.row, None)
         if self.items.pop(item.row, None):
             self._links[item.row] = 0, 0, 0, False
-            self._forget("_tree", "_groups", "few")
+            self._forget("_tree", "_groups", "_named_groups", "few")
 
     def note_change(self, item: Any, visible: bool) -> None:
         if item.row in self.items:
@@ -82,7 +90,7 @@ class NodeTable:
             now = (*before[:2], item.look(), visible)
             if now != before:
                 self._links[item.row] = now
-                self._forget("_groups")
+                self._forget("_groups", "_named_groups")
             self._forget("few")
 
     @cached_property
@@ -180,27 +188,27 @@ class NodeTable:
             return None
         return np.asarray(self._tree.products(np.sign(scales).prod(axis=1)) < 0)
 
-    def groups(self, by_name: bool = False) -> list[Group]:
+    def groups(self, most_names: float = 0) -> list[Group]:
         """The visible groups, the oldest first.
 
-        `by_name` parts them by name, unless they have too many.
+        Those whose items have up to `most_names` names are parted by name.
         """
         if self._regroupings != Mesh.regroupings:
             self._regroupings = Mesh.regroupings
-            self._forget("_groups")
+            self._forget("_groups", "_named_groups")
             self._links["look"][list(self.items)] = [item.look() for item in self.items.values()]
-        if by_name:
-            looks = self._links["look"][: self._count].copy()
-            parted = [group for group in self.groups() if len(self._names(group)) <= _MOST_NAMES]
-            for _, rows, _ in parted:
-                looks[rows] = [hash((looks[row], self.items[row].name)) for row in rows.tolist()]
-            return self._grouped(looks)
-        return self._groups
+        if not most_names:
+            return self._groups
+        if most_names not in self._named_groups:
+            self._named_groups[most_names] = self._parted(most_names)
+        return self._named_groups[most_names]
 
     def names_of_crowds(self) -> dict[str, str]:
         """Map the first name of each group that has too many to part to a name for them all."""
         counts = {group.item.name: len(self._names(group)) for group in self.groups()}
-        return {name: f"{name} and {n - 1:,} more" for name, n in counts.items() if n > _MOST_NAMES}
+        return {
+            name: f"{name} and {n - 1:,} more" for name, n in counts.items() if n > MOST_TIMED_NAMES
+        }
 
     def _names(self, group: Group) -> set[str]:
         return {self.items[row].name for row in group.rows.tolist()}
@@ -212,17 +220,55 @@ class NodeTable:
             return []
         starts = np.flatnonzero(np.diff(looks[rows], prepend=0))
         ends = np.append(starts[1:], len(rows))
+        own = self._links["look"][rows]
+        is_mixed = np.minimum.reduceat(own, starts) != np.maximum.reduceat(own, starts)
         order = np.argsort(self.serials[rows[starts]])
-        spans = np.column_stack([rows[starts], starts, ends])[order].tolist()
+        spans = np.column_stack([rows[starts], starts, ends, is_mixed, looks[rows[starts]]])
         groups = []
-        for row, start, end in spans:
-            is_lone = end - start == 1 and row not in self.batches
-            groups.append(Group(self.items[row], rows[start:end], row if is_lone else 0))
+        for row, start, end, has_own_meshes, look in spans[order].tolist():
+            item = self.items[row]
+            lone_row = row if end - start == 1 and row not in self.batches else 0
+            members = None
+            if has_own_meshes or (end - start > 1 and item.material.uniforms is not None):
+                members = list(map(self.items.__getitem__, rows[start:end].tolist()))
+            groups.append(Group(item, rows[start:end], lone_row, members, has_own_meshes, look))
         return groups
 
     @cached_property
     def _groups(self) -> list[Group]:
-        return self._grouped(self._links["look"][: self._count])
+        looks = self._links["look"][: self._count].copy()
+        groups = self._grouped(looks)
+        if len(groups) >= LEAST_MERGED:
+            for look, rows in self._with_small_meshes(groups).items():
+                if len(rows) >= LEAST_MERGED:
+                    looks[np.concatenate(rows)] = look
+            groups = self._grouped(looks)
+        self.merges = {each.look: self.merges.get(each.look) for each in groups if each.members}
+        return groups
+
+    @cached_property
+    def _named_groups(self) -> dict[float, list[Group]]:
+        return {}
+
+    def _parted(self, most_names: float) -> list[Group]:
+        looks = np.zeros(self._count, "i8")
+        for group in self._groups:
+            looks[group.rows] = group.look
+            if len(self._names(group)) <= most_names:
+                names = (self.items[row].name for row in group.rows.tolist())
+                looks[group.rows] = [hash((group.look, name)) for name in names]
+        return self._grouped(looks)
+
+    def _with_small_meshes(self, groups: list[Group]) -> dict[int, list[Indices]]:
+        """The rows of the groups whose meshes could be merged, by the look that they then have."""
+        found = defaultdict(list)
+        for item, rows, *_ in groups:
+            geometry = item.mesh.drawn_geometry
+            is_small = len(rows) * len(geometry.arrays["positions"]) <= _MOST_MERGED_VERTICES
+            is_unchanged = item.mesh.key is geometry
+            if is_small and is_unchanged and geometry.kind and item.row not in self.batches:
+                found[item.look_with(geometry.kind)].append(rows)
+        return found
 
     @cached_property
     def _tree(self) -> Tree:

@@ -16,7 +16,8 @@ CUBE = "def setup(self): self.add(cube(), spin=Spin())"
 CROWD = """
 def setup(self):
     for n in range({count}):
-        self.add(Mesh(self.rng.random((3, 3))), shader="tint.frag").uniforms["tint"] = n / 9
+        node = self.add(Mesh(self.rng.random(({vertices}, 3))), shader="tint.frag")
+        node.uniforms["tint"] = n / 9
 """
 TINT = "uniform float tint; out vec4 color; void main() { color = vec4(tint); }"
 FIRST_FRAME = """
@@ -57,14 +58,16 @@ def test_the_cubes_frame(play, scene):
     assert 0 < calls["gl"] <= 6
 
 
-def test_each_further_node_with_its_own_mesh_and_uniforms(play, scene, write):
+@pytest.mark.parametrize(("vertices", "calls"), [(3, {}), (300, {"python": 400, "gl": 100})])
+def test_each_further_node_with_its_own_mesh_and_uniforms(play, scene, write, vertices, calls):
+    """Small meshes are merged. Of a large one's four calls, one counts the draw."""
     write("tint.frag", TINT)
     counts = []
     for count in 100, 200:
-        player = play(scene(CROWD.format(count=count)), quality="medium")
+        player = play(scene(CROWD.format(count=count, vertices=vertices)), quality="medium")
         counts.append(calls_a_frame(player))
         player.stop()
-    assert counts[1] - counts[0] == {"python": 400, "gl": 100}  # One in four counts the draw.
+    assert counts[1] - counts[0] == calls
 
 
 def test_the_modules_before_the_first_frame():

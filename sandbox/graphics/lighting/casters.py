@@ -6,6 +6,7 @@ import numpy as np
 
 from sandbox.world import rows as columns
 from sandbox.world.arrays import Floats
+from sandbox.world.meshes.geometry import middles_and_radii
 from sandbox.world.table import Group, NodeTable
 
 
@@ -65,14 +66,15 @@ def _bounds(group: Group, placed: Floats, table: NodeTable) -> _Bounds | None:
     geometry = item.mesh.drawn_geometry
     is_batch = item.row in table.batches
     matrices = item.matrices[: item.count] if is_batch else columns.matrices(placed[group.rows])
-    extents = [geometry.extent(n) for n, part in enumerate(geometry.parts) if part.rows]
-    if not (len(matrices) and extents):
+    shapes = [each.mesh.drawn_geometry for each in group.members or [item]]
+    parts = [number for number, part in enumerate(geometry.parts) if part.rows]
+    if not (len(matrices) and parts):
         return None
+    middles, radii = middles_and_radii([shape.extent(n) for shape in shapes for n in parts])
     linear = matrices[:, :3, :3]
-    centres = np.array([extent.centre for extent in extents]) @ linear + matrices[:, None, 3, :3]
-    radii = np.array([extent.radius for extent in extents])
-    reaches = np.linalg.norm(linear, axis=1)[:, None] * radii[:, None]  # along each axis
+    centres = middles.reshape(len(shapes), -1, 3) @ linear + matrices[:, None, 3, :3]
+    reaches = np.linalg.norm(linear, axis=1)[:, None] * radii.reshape(len(shapes), -1, 1)
     low = (centres - reaches).min(axis=(0, 1))
     high = (centres + reaches).max(axis=(0, 1))
-    is_one_plane = len(matrices) == len(extents) == 1 and extents[0].is_flat
+    is_one_plane = len(matrices) == len(parts) == 1 and geometry.extent(parts[0]).is_flat
     return _Bounds(low, high, item.casts_shadow, is_one_plane)

@@ -13,7 +13,8 @@ from sandbox.graphics.shader import Shader
 from sandbox.measure.spans import doing
 from sandbox.world.arrays import Floats
 from sandbox.world.instances import Instances
-from sandbox.world.meshes.geometry import CORNERS, Geometry
+from sandbox.world.meshes.geometry import CORNERS, Geometry, Part
+from sandbox.world.meshes.posed import Posed
 from sandbox.world.rows import DRAWN, PLAIN
 from sandbox.world.tree import Indices
 
@@ -94,11 +95,13 @@ class MeshBuffers:
         self.indices = ctx.buffer(reserve=16)
         self.arrays: Mapping[str, NDArray[Any]] = {}
         self._order: NDArray[np.uint32] = np.empty(0, "u4")  # what `indices` holds
+        self._sorted_for: dict[int, object] = {}  # by part
         self.ranges: list[tuple[int, int, int]] = []  # of each part: mode, count and first
 
     def follow(self, geometry: Geometry) -> None:
         """Upload the arrays that have changed."""
         old = self.arrays
+        self._sorted_for.clear()
         self.arrays = geometry.arrays
         with doing("mesh upload"):
             for name, binding in self.bindings.items():
@@ -111,16 +114,22 @@ class MeshBuffers:
             if self.arrays["indices"] is not old.get("indices"):
                 self._set_indices(geometry)
 
-    def sort_faces(self, geometry: Geometry, part: int, nearness: Floats) -> None:
-        """Put a part's faces in order from far to near, given the nearness of each."""
-        first = geometry.parts[part].first
-        if not self._order.flags.writeable:
-            self._order = self._order.copy()
-        _, count, start = self.ranges[part]
-        in_order = self.arrays["indices"][first + nearness.argsort()]
-        if in_order.tobytes() != self._order[start : start + count].tobytes():
-            self._order[start : start + count] = in_order.ravel()
-            refill(self.indices, self._order, "u4")
+    def sort_faces(self, shape: Geometry | Posed, part: Part, number: int, towards: Floats) -> None:
+        """Put the faces of the part with that number in order, for a viewer in that direction."""
+        sorted_for = shape, towards.tobytes()
+        if sorted_for == self._sorted_for.get(number):
+            return
+        self._sorted_for[number] = sorted_for
+        _, count, start = self.ranges[number]
+        nearness = shape.face_centres(number) @ towards
+        order = self._order.copy()
+        order[start : start + count] = self.arrays["indices"][part.first + nearness.argsort()].flat
+        self.set_order(order)
+
+    def set_order(self, order: NDArray[np.uint32]) -> None:
+        if not np.array_equal(order, self._order):
+            self._order = order
+            refill(self.indices, order, "u4")
 
     def _set_indices(self, geometry: Geometry) -> None:
         modes = [part.mode or geometry.mode for part in geometry.parts]
@@ -141,6 +150,8 @@ class MeshBuffers:
 class InstanceSource:
     """What a draw's instances are read from."""
 
+    corners = 0  # If set, only so many of the mesh's indices are drawn.
+
     def __init__(self, bindings: list[VertexBinding], are_nodes: bool = False) -> None:
         self.bindings = bindings
         self.are_nodes = are_nodes
@@ -154,13 +165,18 @@ def one_plain_instance(ctx: moderngl.Context) -> InstanceSource:
 
 
 class RowBuffer(InstanceSource):
-    """Rows of the node table as instances. It holds the last upload, so one serves all draws."""
+    """Rows of the node table, with any `values` after them. It holds the last upload.
 
-    def __init__(self, ctx: moderngl.Context) -> None:
+    They are instances or else, for a merged mesh, there is one for each vertex.
+    """
+
+    def __init__(
+        self, ctx: moderngl.Context, values: Mapping[str, int], per_instance: bool = True
+    ) -> None:
         buffer = ctx.buffer(reserve=16, dynamic=True)
-        super().__init__(
-            [VertexBinding(buffer, _ROW_ATTRIBUTES, per_instance=True)], are_nodes=True
-        )
+        binding = VertexBinding(buffer, _ROW_ATTRIBUTES | dict(values), per_instance)
+        super().__init__([binding], are_nodes=True)
+        self.filled_from: object = None
 
     def upload(self, rows: Floats) -> None:
         refill(self.bindings[0].buffer, rows)

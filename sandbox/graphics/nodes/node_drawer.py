@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+import math
 import struct
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from copy import copy
 from typing import Any, NamedTuple
@@ -25,7 +26,7 @@ from sandbox.world.instances import Instances
 from sandbox.world.matrices import IDENTITY, Matrix, as_array, matrix_of
 from sandbox.world.meshes.mesh import Mesh
 from sandbox.world.meshes.posed import work_out_poses
-from sandbox.world.table import NodeTable
+from sandbox.world.table import MOST_TIMED_NAMES, Group, NodeTable
 from sandbox.world.tree import Indices
 
 _pack_matrix = struct.Struct("16f").pack
@@ -58,21 +59,24 @@ class NodeDrawer:
 
     def __init__(self, ctx: moderngl.Context, frame: FrameUniforms, textures: Textures) -> None:
         self.surfaces = SurfaceDrawer(ctx, frame, textures)
-        self._by_name = False
+        self._most_names = 0.0
         self._ctx = ctx
         self._frame = frame
         self._single = one_plain_instance(ctx)
-        self._row_buffer = RowBuffer(ctx)
+        self._row_buffer = RowBuffer(ctx, {})
         self._instance_buffers = InstanceBuffers(ctx)
 
     @contextmanager
-    def parted_by_name(self) -> Iterator[None]:
-        """In the block, nodes of different names are drawn apart, so that each can be looked at."""
-        self._by_name = True
+    def parted_by_name(self, is_timed: bool = False) -> Iterator[None]:
+        """In the block, nodes of different names are drawn apart, so that each can be looked at.
+
+        If it `is_timed`, a crowd of many names stays together, since that is its true cost.
+        """
+        self._most_names = MOST_TIMED_NAMES if is_timed else math.inf
         try:
             yield
         finally:
-            self._by_name = False
+            self._most_names = 0.0
 
     def draw_opaque(
         self, table: NodeTable, rows: Floats | None, override: Shader | None
@@ -146,12 +150,14 @@ class NodeDrawer:
         """The draws of a scene of any size. The translucent pieces are added to `rest`."""
         rows = rest.rows
         tinted = _below_one(rows[:, columns.ALPHA])
-        groups = table.groups(self._by_name)
+        groups = table.groups(self._most_names)
         if override and override.is_depth_only:
             groups = [group for group in groups if group.item.casts_shadow]
+        if table.merges:
+            groups = self._with_merges(table, groups, override)
         lone_rows = [group.lone_row for group in groups if group.lone_row]
         lone = zip(*_packed(rows, lone_rows), strict=True)
-        for item, members, lone_row in groups:
+        for item, members, lone_row, _, _, _ in groups:
             translucent_parts = _translucent_parts(item)
             if lone_row:
                 matrix, color = next(lone)
@@ -174,6 +180,16 @@ class NodeDrawer:
                     else:
                         yield from self._piece_draws(piece, rows, override)
 
+    def _with_merges(
+        self, table: NodeTable, groups: list[Group], override: Shader | None
+    ) -> list[Group]:
+        from sandbox.graphics.nodes.merge import drawable  # late, for the sake of the start
+
+        found = []
+        for group in groups:
+            found += drawable(self._ctx, table, group, override) if group.members else [group]
+        return found
+
     def _translucent_draws(
         self, pieces: list[Piece], rows: Floats, keep_depth: bool
     ) -> Iterator[Draw]:
@@ -194,28 +210,25 @@ class NodeDrawer:
                 if piece.tinted and not piece.adds:
                     yield from self._piece_draws(piece, rows, None)
 
-    def _in_blending_order(self, pieces: list[Piece], rows: Floats) -> Iterator[Piece]:
-        """Yield the pieces from far to near, and sort each one's faces where that is needed."""
+    def _in_blending_order(self, pieces: list[Piece], rows: Floats) -> Iterable[Piece]:
         if all(piece.adds for piece in pieces):  # A sum has no order.
-            yield from pieces
-            return
+            return pieces
         for number, piece in enumerate(pieces):
             if piece.which is None and not _numbers_instances(piece.item, None):
                 pieces[number] = piece.with_copies(np.arange(piece.item.count))
-        for piece, nearness in farthest_first(pieces, rows, self._frame.view.camera.view):
-            if nearness is not None:
-                mesh = piece.item.mesh
-                buffers = self.surfaces.calls.buffers_of(mesh)
-                buffers.sort_faces(mesh.drawn_geometry, piece.part, nearness)
-            yield piece
+        return farthest_first(pieces, rows, self._frame.view.camera.view)
 
     def _piece_draws(self, piece: Piece, rows: Floats, override: Shader | None) -> Iterator[Draw]:
         """Yield a piece's draws.
 
         Its instances go into shared buffers, so each must be made at once.
         """
-        item, part, which, mirrored, _ = piece
+        item, part, which, mirrored, _, towards = piece
         shader = own_shader(item, override)
+        if towards is not None and not item.has_own_meshes:
+            faces = item.mesh.drawn_geometry.parts[part]
+            buffers = self.surfaces.calls.buffers_of(item.mesh)
+            buffers.sort_faces(piece.shape, faces, part, towards[0])
         if type(item) is Instances:
             matrix = _pack_matrix(*matrix_of(rows[item.row].tolist()))
             self._instance_buffers.upload(item, slice(item.count) if which is None else which)
@@ -223,6 +236,10 @@ class NodeDrawer:
             yield item, part, self._instance_buffers, count, matrix, _WHITE, mirrored
             return
         assert which is not None
+        if item.is_merge:
+            count = item.upload(self.surfaces.calls.buffers_of(item.mesh), rows, which, towards)
+            yield item, part, item.copies, count, _UNMOVED, _WHITE, mirrored
+            return
         if len(which) > 1 and (shader is None or shader.traits.takes_many_nodes):
             self._row_buffer.upload(rows[_as_slice(which), : columns.DRAWN])
             yield item, part, self._row_buffer, len(which), _UNMOVED, _WHITE, mirrored

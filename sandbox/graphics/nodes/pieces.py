@@ -11,7 +11,7 @@ from sandbox.world.arrays import Floats
 from sandbox.world.draw_order import Placement, distances, far_to_near
 from sandbox.world.instances import Instances
 from sandbox.world.matrices import as_array, matrix_of
-from sandbox.world.meshes.geometry import Geometry
+from sandbox.world.meshes.geometry import Geometry, middles_and_radii
 from sandbox.world.meshes.posed import Posed, as_posed
 from sandbox.world.tree import Indices
 
@@ -28,6 +28,7 @@ class Piece(NamedTuple):
     which: Indices | None  # rows of the table, or instances; None for all of a batch, in order
     mirrored: bool | None  # None if only some are
     tinted: bool | None = False  # whether the copies have an alpha below 1; None if only some have
+    towards: Floats | None = None  # the viewer from each copy, if its faces are to be sorted
 
     @property
     def adds(self) -> bool:
@@ -37,8 +38,8 @@ class Piece(NamedTuple):
     def shape(self) -> Geometry | Posed:
         return as_posed(self.item.mesh.drawn_geometry, self.item.clip, self.item.clip_time)
 
-    def with_copies(self, which: Indices | None) -> "Piece":
-        return Piece(self.item, self.part, which, self.mirrored, self.tinted)
+    def with_copies(self, which: Indices | None, towards: Floats | None = None) -> "Piece":
+        return Piece(self.item, self.part, which, self.mirrored, self.tinted, towards)
 
 
 def split(
@@ -58,26 +59,23 @@ def split(
     ]
 
 
-def farthest_first(
-    pieces: list[Piece], rows: Floats, view: Floats
-) -> Iterator[tuple[Piece, Floats | None]]:
-    """Yield the pieces from far to near, cut up where they lie among each other. A copy whose faces
-    are to be sorted comes with the nearness of each. `rows` are the table's, in the world's space.
+def farthest_first(pieces: list[Piece], rows: Floats, view: Floats) -> Iterator[Piece]:
+    """Yield the pieces from far to near, cut up where they lie among each other.
+
+    `rows` are the table's, in the world's space.
     """
     placed = _placed(pieces, rows, view)
     sorts_faces = _sorts_faces(pieces)
     for number, places in far_to_near([each.distances for each in placed]):
         piece = pieces[number]
+        copies, first, _ = placed[number]
         if piece.which is None:
-            yield piece, None
+            yield piece
         elif not sorts_faces[number]:
-            yield piece.with_copies(piece.which[places]), None
-        else:
-            copies, first, _ = placed[number]
-            centres = piece.shape.face_centres(piece.part)
-            for place in places.tolist():
-                nearness = centres @ copies.towards_viewer[first + place]
-                yield piece.with_copies(piece.which[place : place + 1]), nearness
+            yield piece.with_copies(piece.which[places])
+        else:  # Copies of one mesh take turns with its indices.
+            for run in [places] if piece.item.has_own_meshes else places[:, None]:
+                yield piece.with_copies(piece.which[run], copies.towards_viewer[first + run])
 
 
 class _Copies:
@@ -121,9 +119,14 @@ def _placed(pieces: list[Piece], rows: Floats, view: Floats) -> list[_Placed]:
 def _measured(
     pieces: list[Piece], counts: list[int], copies: _Copies, view: Floats
 ) -> list[_Placed]:
-    extents = [piece.shape.extent(piece.part) for piece in pieces]
-    along = distances(copies.placement, extents, counts, view)
-    ends = accumulate(counts)
+    ends = list(accumulate(counts))
+    extents = middles_and_radii([piece.shape.extent(piece.part) for piece in pieces])
+    middles, radii = (each.repeat(counts, axis=0) for each in extents)
+    for piece, end, count in zip(pieces, ends, counts, strict=True):
+        if piece.item.has_own_meshes:
+            own = slice(end - count, end)
+            middles[own], radii[own] = piece.item.extents_of(piece.which)
+    along = distances(copies.placement, middles, radii, view)
     return [
         _Placed(copies, end - count, along[end - count : end])
         for end, count in zip(ends, counts, strict=True)
@@ -157,4 +160,6 @@ def _sorting_work(piece: Piece) -> int:
         return 0
     if piece.shape.extent(piece.part).is_flat:
         return 0
+    if piece.item.has_own_meshes:
+        return int(part.rows)
     return len(piece.which) * max(_LEAST_SORTING, int(part.rows))

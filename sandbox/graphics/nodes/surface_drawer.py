@@ -98,14 +98,15 @@ class SurfaceDrawer:
                     self._ctx.front_face = "cw" if is_clockwise else "ccw"
                 self.item = item
                 render = call.vertex_array.render
+                corners = copies.corners or call.corners
                 if is_bound:  # The shader has just drawn with these textures.
-                    render(call.mode, call.corners, call.first, count)
+                    render(call.mode, corners, call.first, count)
                     continue
                 is_bound = self._line_width == 1 and not shader.instrument
                 if self._line_width > 1:
                     render = partial(self._draw_wide, render)
                 is_ready = override is None or shader is override
-                shader.call(render, call.mode, call.corners, call.first, count, is_ready=is_ready)
+                shader.call(render, call.mode, corners, call.first, count, is_ready=is_ready)
         finally:
             self.item = None
             while self._undo:

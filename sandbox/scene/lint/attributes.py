@@ -41,7 +41,7 @@ _HABITS = {
 }
 _ONLY_OF_TIME = ("speed", "timescale")
 _INTERNAL = {"cells", "row", "table", "material", "is_origin", "moves", "lag"}
-_INTERNAL |= {"requests", "is_wanted", "is_freed"}
+_INTERNAL |= {"requests", "is_wanted", "is_freed", "is_merge", "has_own_meshes"}
 
 # By class and attribute name: each FILE:LINE that assigns to that name.
 Suspects = dict[tuple[type, str], list[str]]

@@ -113,7 +113,7 @@ class _DrawTimer:
 
     def frames(self, seconds: float) -> list[FrameRecord]:
         self._subject.profiler.timer.most_readings = math.inf
-        with self._subject.naming_nodes(), LOG.listening(self._timed):
+        with self._subject.naming_nodes(is_timed=True), LOG.listening(self._timed):
             return _frames(self._subject, seconds)
 
     def times_by_shader(self, records: list[FrameRecord]) -> dict[AnyShader, float]:
@@ -139,7 +139,7 @@ class _DrawTimer:
             name = own.path.name
         if not name:
             return nullcontext()
-        self._drawn_with.append(own or plain_shader_of(draw, self.plain))
+        self._drawn_with.append(own.original if own else plain_shader_of(draw, self.plain))
         return subject.profiler.section(Label("draw", name))
 
 

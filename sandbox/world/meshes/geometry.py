@@ -77,6 +77,14 @@ class Geometry:
 
         return tuple(map(judge, self.parts))
 
+    @cached_property
+    def kind(self) -> object:
+        """A value that is equal for geometries which can be `merged`, or None if this cannot."""
+        part, *others = self.parts
+        if others or self.rig or part.mode or self.mode == "line_strip":
+            return None
+        return part._replace(rows=0), self.mode, self.closed, self.translucent, *self.arrays
+
     def extent(self, part: int) -> Extent:
         return self._extents[part]
 
@@ -112,11 +120,27 @@ def first_like(geometry: Geometry) -> Geometry:
     return _known.setdefault((*digests, *geometry.parts, geometry.mode, geometry.closed), geometry)
 
 
+def merged(geometries: Sequence[Geometry]) -> Geometry:
+    """Join geometries of one `kind` into one, with their vertices and faces in the same order."""
+    first = geometries[0]
+    lists = {name: [each.arrays[name] for each in geometries] for name in first.arrays}
+    arrays = {name: np.concatenate(each) for name, each in lists.items()}
+    vertices = np.array(list(map(len, lists["positions"])), "u4")
+    starts = vertices.cumsum(dtype="u4") - vertices
+    arrays["indices"] += starts.repeat(list(map(len, lists["indices"])))[:, None]
+    part = first.parts[0]._replace(rows=len(arrays["indices"]))
+    return Geometry(arrays, first.mode, [part], first.closed)
+
+
 def extent_of(points: Floats) -> Extent:
     low = points.min(axis=0)
     high = points.max(axis=0)
     radius = float(np.linalg.norm(high - low)) / 2
     return Extent((low + high) / 2, radius, bool((low == high).any()))
+
+
+def middles_and_radii(extents: Sequence[Extent]) -> tuple[Floats, Floats]:
+    return np.array([each.centre for each in extents]), np.array([each.radius for each in extents])
 
 
 def face_normals(positions: Floats, triangles: NDArray[Any]) -> Floats:
