@@ -169,7 +169,13 @@ def main_thread_site() -> Site | None:
     )
 
 
-def calling_site() -> Site | None:
-    """The line of a hook, or of what it calls, that has led here."""
-    sites = authored_stack(sys._getframe(1), enough=1)
+def calling_site(depth: int = 1) -> Site | None:
+    """The line of a hook, or of what it calls, that has led here.
+
+    It is quickest if that line is `depth` calls above this one.
+    """
+    frame = sys._getframe(depth)
+    if is_authored(frame.f_code.co_filename):
+        return innermost_site(frame)
+    sites = authored_stack(frame, enough=1)
     return sites[0] if sites else None

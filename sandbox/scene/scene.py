@@ -355,7 +355,7 @@ def _completed(
         item.blend = blend
     if not casts_shadow:
         item.casts_shadow = False
-    item.site = calling_site()
+    item.site = calling_site(depth=3)
     if name is not None:
         item.name = str(name)
     elif item.site:

@@ -18,7 +18,7 @@ T = TypeVar("T")
 Blend = Literal["normal", "add"]
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, slots=True)
 class Material:
     """How an item is drawn. Its shader and texture belong to `graphics`, and are only carried."""
 
@@ -99,7 +99,9 @@ class Item(ABC):
         self.row, self.cells = self.table.new_row()
         self.depth: int = parent.depth + 1 if parent else 0
         self._parent = parent
-        vars(self).update(mesh=_checked(mesh), visible=True)
+        tracked = self.__dict__
+        tracked["mesh"] = _checked(mesh)
+        tracked["visible"] = True
 
     def _attach(self) -> None:
         """Enter the scene. This comes last, so that an item with a bad argument never does."""

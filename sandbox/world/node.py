@@ -115,7 +115,7 @@ class Node(Item):
         super().__init__(mesh, parent)
         cells = self.cells
         self._floats: memoryview[float] = cells.data  # type: ignore[assignment]
-        views = vars(self)
+        views = self.__dict__
         views["position"] = cells[POSITION]
         views["scale"] = cells[SCALE]
         views["velocity"] = cells[VELOCITY]

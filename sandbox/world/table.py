@@ -23,6 +23,7 @@ _MOST_MERGED_VERTICES = 128  # of a mesh's copies. Each vertex gets its node's r
 MOST_TIMED_NAMES = 32  # Drawn one by one, more would cost far more than they do together.
 _MOST_REMEMBERED = 500  # rows. Comparing more would slow a scene that asks only once a frame.
 _PAGE = 4096  # rows. A page never moves, since a scene may hold on to `node.position`.
+_PLAIN = columns.PLAIN.data
 _LINKS = np.dtype([("parent", "i8"), ("serial", "i8"), ("look", "i8"), ("visible", "?")])
 
 
@@ -51,6 +52,7 @@ class NodeTable:
         self.merges: dict[int, Any] = {}  # by a group's look. They belong to `graphics`.
         self.matrix_cache = MatrixCache()
         self._pages: list[Floats] = []
+        self._memories: list[memoryview] = []  # of each row
         self._count = 0  # of the rows, free ones too
         self._serial = 0  # the last that was given out
         self._free: list[int] = []
@@ -65,8 +67,9 @@ class NodeTable:
         It is free again once nothing refers to them, or to a view of them.
         """
         row = self._free.pop() if self._free else self._append_row()
-        cells = np.frombuffer(self._pages[row // _PAGE][row % _PAGE].data)
-        cells[:] = columns.PLAIN
+        memory = self._memories[row]
+        memory[:] = _PLAIN
+        cells = np.frombuffer(memory)
         free = self._free
         self._owners[row] = weakref.ref(cells, lambda _: free.append(row))
         return row, cells
@@ -75,14 +78,14 @@ class NodeTable:
         self._serial += 1
         self.items[item.row] = item
         self._links[item.row] = parent_row, self._serial, item.look(), True
-        self._forget("_tree", "_groups", "_named_groups", "few")
+        self._forget_all()
 
     def detach(self, item: Any) -> None:
         self.batches.pop(item.row, None)
         self.animated.pop(item.row, None)
         if self.items.pop(item.row, None):
             self._links[item.row] = 0, 0, 0, False
-            self._forget("_tree", "_groups", "_named_groups", "few")
+            self._forget_all()
 
     def note_change(self, item: Any, visible: bool) -> None:
         if item.row in self.items:
@@ -274,6 +277,12 @@ class NodeTable:
     def _tree(self) -> Tree:
         return Tree(self._links["parent"][: self._count])
 
+    def _forget_all(self) -> None:
+        """Groups are made from the tree, so one look tells whether anything is cached."""
+        cached = self.__dict__
+        if "_tree" in cached or "few" in cached:
+            self._forget("_tree", "_groups", "_named_groups", "few")
+
     def _forget(self, *cached: str) -> None:
         for name in cached:
             vars(self).pop(name, None)
@@ -286,6 +295,7 @@ class NodeTable:
             self._pages.append(np.zeros((_PAGE, columns.WIDTH)))
         if self._count == len(self._links):
             self._links = np.concatenate([self._links, np.zeros_like(self._links)])
+        self._memories.append(self._pages[-1][self._count % _PAGE].data)
         self._count += 1
-        self._forget("_tree")
+        self._forget_all()
         return self._count - 1
