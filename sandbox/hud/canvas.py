@@ -2,7 +2,6 @@
 
 import struct
 from functools import lru_cache
-from typing import NamedTuple
 
 import numpy as np
 
@@ -22,11 +21,9 @@ _SOLID = (0.5,) * 4  # the atlas's first texel
 _QUAD_FIELDS = np.array([(1, 2, 5, 6, 0), (3, 2, 7, 6, 0), (3, 4, 7, 8, 0), (1, 4, 5, 8, 0)])
 
 
-class _Run(NamedTuple):
-    glyphs: bytes  # A rectangle is one glyph.
-    x: int  # of the pen, in pixels
-    y: int
-    color: Color
+# The glyphs, the pen's x and y in pixels, and the colour. A rectangle is one glyph. A named tuple
+# takes too long to make.
+_Run = tuple[bytes, int, int, Color]
 
 
 def without(box: Box, hole: Box) -> list[Box]:
@@ -89,7 +86,7 @@ class Canvas:
         y = room[1] - top if "top" in corner else max(room[3] - bottom, -top)
         self.panels = [moved(panel, x, y) for panel in self.panels]
         for runs in self._under, self._over:
-            runs[:] = [run._replace(x=run.x + x, y=run.y + y) for run in runs]
+            runs[:] = [(glyphs, pen + x, base + y, color) for glyphs, pen, base, color in runs]
         return x, y
 
     def box(self, x: float, y: float, width: float, height: float) -> Box:
@@ -118,7 +115,7 @@ class Canvas:
         if right:
             x -= self.width(text, size)
         glyphs = self._glyphs.packed(text, round(size * self.scale))
-        self._over.append(_Run(glyphs, round(x * self.scale), round(baseline * self.scale), color))
+        self._over.append((glyphs, round(x * self.scale), round(baseline * self.scale), color))
 
     def _width(self, text: str, size: int) -> float:
         return self._glyphs.width(text, round(size * self.scale)) / self.scale
@@ -150,4 +147,4 @@ class Canvas:
 
 
 def _solid(box: Box, color: Color) -> _Run:
-    return _Run(GLYPH.pack(0, *box, *_SOLID), 0, 0, color)
+    return GLYPH.pack(0, *box, *_SOLID), 0, 0, color

@@ -49,12 +49,19 @@ class _Table(dict[Any, Any]):
 
 
 class Glyphs:
-    """Each size is drawn at its true pixel size and never scaled, which keeps text sharp."""
+    """Each size is drawn at its true pixel size and never scaled, which keeps text sharp.
 
-    def __init__(self, ctx: moderngl.Context, font_path: Path | None) -> None:
-        self.texture = ctx.texture((_SIDE, _SIDE), 1)
+    If it `has_shadows`, a second channel holds each glyph again, a little lower and to the right.
+    """
+
+    def __init__(
+        self, ctx: moderngl.Context, font_path: Path | None, has_shadows: bool = False
+    ) -> None:
+        self._channels = 2 if has_shadows else 1
+        self.texture = ctx.texture((_SIDE, _SIDE), self._channels)
         self.texture.filter = (moderngl.NEAREST, moderngl.NEAREST)
-        self.texture.write(b"\xff", viewport=(0, 0, 1, 1))  # Panels and bars sample this texel.
+        # Panels and bars sample this texel.
+        self.texture.write(b"\xff" * self._channels, viewport=(0, 0, 1, 1))
         self._font_path = font_path
         self._fonts: dict[int, Font] = {}
         self.clear()
@@ -89,16 +96,19 @@ class Glyphs:
         if text == " ":
             return GLYPH.pack(font.getlength(text), *[0] * 8)
         left, top, right, bottom = map(int, font.getbbox(text, anchor="ls"))
-        width = min(_SIDE, max(1, right - left))
-        height = max(1, bottom - top)
+        drops = (0, max(1, size // 16))[: self._channels]
+        width = min(_SIDE, max(1, right - left) + drops[-1])
+        height = max(1, bottom - top) + drops[-1]
         if self._x + width > _SIDE:
             self._x = 0
             self._y += self._row_height
             self._row_height = 0
         if self._y + height > _SIDE:
             raise AtlasFullError
-        image = Image.new("L", (width, height))
-        ImageDraw.Draw(image).text((-left, -top), text, 255, font, anchor="ls")
+        channels = [Image.new("L", (width, height)) for _ in drops]
+        for channel, drop in zip(channels, drops, strict=True):
+            ImageDraw.Draw(channel).text((drop - left, drop - top), text, 255, font, anchor="ls")
+        image = Image.merge("LA"[: self._channels], channels)
         self.texture.write(image.tobytes(), viewport=(self._x, self._y, width, height))
         box = left, top, left + width, top + height
         texels = self._x, self._y, self._x + width, self._y + height

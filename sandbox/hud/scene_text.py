@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from functools import lru_cache
+from itertools import repeat
 from pathlib import Path
 
 import moderngl
@@ -27,9 +28,9 @@ class SceneText:
 
     def __init__(self, ctx: moderngl.Context, font: Path | None) -> None:
         self._ctx = ctx
-        self._glyphs = Glyphs(ctx, font)
+        self._glyphs = Glyphs(ctx, font, has_shadows=True)  # They keep it legible on any picture.
         self._canvas = Canvas(self._glyphs, 1.0)
-        self._quads = Quads(ctx, "UPRIGHT")
+        self._quads = Quads(ctx, "UPRIGHT", "SHADOWED")
         self._quads.shader["u_source"] = self._glyphs.texture
         self._laid_out: object = None
 
@@ -60,9 +61,9 @@ class SceneText:
         canvas.clear()
         projected = iter(_projected(texts, camera))
         for string, position, wanted, rgba in texts:
-            pixels = min(_MOST_SIZE, max(_LEAST_SIZE, round(wanted * height / _FULL_HEIGHT)))
+            pixels = _pixels(wanted, height)
             lines = string[:_MOST_CHARACTERS].splitlines()
-            widths = [canvas.width(line, pixels) for line in lines]
+            widths = list(map(self._glyphs.width, lines, repeat(pixels)))
             half_height = _LINE * pixels * len(lines) / 2
             if len(position) == 3:
                 across, up, out, depth = next(projected)
@@ -74,13 +75,11 @@ class SceneText:
                 margin = _MARGIN * pixels
                 x = _inside(position[0] * width, max(widths, default=0) / 2 + margin, width)
                 y = _inside((1 - position[1]) * height, half_height + margin, height)
-            color, shadow = _colors(rgba)
-            drop = max(1, pixels // 16)  # A shadow keeps it legible on any picture.
-            for number, line in enumerate(lines):
-                left = x - widths[number] / 2
-                base = y - half_height + pixels * (_LINE * number + 0.95)
-                canvas.text(line, left + drop, base + drop, shadow, pixels)
-                canvas.text(line, left, base, color, pixels)
+            color = _packed(rgba)
+            base = y - half_height + 0.95 * pixels
+            for line, line_width in zip(lines, widths, strict=True):
+                canvas.text(line, x - line_width / 2, base, color, pixels)
+                base += _LINE * pixels
 
 
 def _projected(texts: list[Text], camera: Camera) -> list[list[float]]:
@@ -90,11 +89,14 @@ def _projected(texts: list[Text], camera: Camera) -> list[list[float]]:
 
 
 @lru_cache(maxsize=256)
-def _colors(rgba: Sequence[float]) -> tuple[Color, Color]:
-    """The colours of a text and of its shadow."""
-    color = int.from_bytes(bytes(round(255 * min(1, max(0, each))) for each in rgba), "big")
-    return color, (color & 0xFF) * 3 // 4
+def _pixels(size: float, height: int) -> int:
+    return min(_MOST_SIZE, max(_LEAST_SIZE, round(size * height / _FULL_HEIGHT)))
+
+
+@lru_cache(maxsize=256)
+def _packed(rgba: Sequence[float]) -> Color:
+    return int.from_bytes(bytes(round(255 * min(1, max(0, each))) for each in rgba), "big")
 
 
 def _inside(centre: float, half: float, length: float) -> float:
-    return max(half, min(length - half, centre))
+    return centre if half <= centre <= length - half else max(half, min(length - half, centre))

@@ -30,6 +30,10 @@ void main() {
     vec4 texel = texelFetch(u_source, ivec2(v_texel), 0);
 #ifdef SHOW
     color = texel;
+#elif defined(SHADOWED)
+    float letter = v_color.a * texel.r;
+    float cover = mix(0.75 * v_color.a * texel.g, 1.0, letter);
+    color = vec4(v_color.rgb * letter / max(cover, 1e-6), cover);
 #else
     color = vec4(v_color.rgb, v_color.a * texel.r);
 #endif
