@@ -20,7 +20,6 @@ from sandbox.live.frames.key_effect import KeyEffect
 from sandbox.live.frames.paused import Pause
 from sandbox.live.frames.presenter import Presenter
 from sandbox.live.frames.slow_frames import SLOW, SlowFrames
-from sandbox.live.frames.warm_up import prepare_offscreen, prepare_qualities
 from sandbox.live.governing.control import QualityControl
 from sandbox.live.mouse_capture import MouseCapture
 from sandbox.live.pacing import PacingControl
@@ -73,7 +72,7 @@ class LiveRun(FrameHooks):
         self._replay = session.replay
         self._pacer = Pacer(self._display.idle, session.clocks)
         self._schedule = LiveSchedule(self._timeline.time, self._pacer, self._clock)
-        self._prepare_at: int | None = 1  # the frame before which the quality levels are prepared
+        self._look_at: int | None = 1  # the frame before which new code's first picture is checked
         self._edits = Edits(self._invalidate)
         self._was_paused = False
         self._speaker: Speaker | None = None
@@ -85,7 +84,7 @@ class LiveRun(FrameHooks):
         self.hud = Hud(ctx, self.status, self._help, self._clock, self._settings.font)
         self._screen = Screen(self._display, self._meter, session.clocks, self._announce)
         self._make_controls(on_progress)
-        prepare_offscreen(session, self._slow, session.present.quality, is_shown=True)
+        self._slow.prepare()
         ctx.finish()
 
     def _make_controls(self, on_progress: Callable[[], None]) -> None:
@@ -196,7 +195,7 @@ class LiveRun(FrameHooks):
         self._take_last_kept_picture()
 
     def before_frame(self) -> None:
-        if self._meter.index == self._prepare_at and not self._display.closing:
+        if self._meter.index == self._look_at and not self._display.closing:
             self._check_drawing()
             self._finish_loading()
         self._presenter.lay_out_panel()
@@ -295,7 +294,7 @@ class LiveRun(FrameHooks):
         state = self.state = self._find_state(is_sliced)
         may_be_slow = is_sliced or self._slow.is_near or bool(self._edits.waiting)
         plan = self.plan = Plan(is_sliced=is_sliced)
-        plan.is_stale = may_be_slow or self._prepare_at is not None or not state.is_steady
+        plan.is_stale = may_be_slow or self._look_at is not None or not state.is_steady
         plan.keeps_picture = state.keeps_picture or may_be_slow or self._timeline.time.paused
         if is_sliced:
             plan.before_update.append(self._slow.begin)
@@ -362,21 +361,18 @@ class LiveRun(FrameHooks):
 
     def _finish_loading(self) -> None:
         """Do what was left until a frame is on screen. Only a window that is shown syncs."""
-        self._prepare_at = None
-        is_first = self._meter.index == 1
-        if is_first:
-            if self._slow.is_slow and self._display.windowed:
-                self._presenter.draw_kept()
-            self._screen.measure(keep_picture=self._slow.is_slow)
-            self._pacing.apply()
+        self._look_at = None
         self._presenter.troubles.look_again()
-        may_change = self._display.windowed or self.quality.automatic
-        if may_change:
-            qualities = self.quality.to_prepare()
-            prepare_qualities(self._session, self._presenter, self._slow, self, qualities)
-        if is_first and (may_change or self.hud.has_panel):
+        if self._meter.index > 1:
+            return
+        if self._slow.is_slow and self._display.windowed:
+            self._presenter.draw_kept()
+        self._screen.measure(keep_picture=self._slow.is_slow)
+        self._pacing.apply()
+        if self._display.windowed or self.quality.automatic or self.hud.has_panel:
             process_memory()  # Its first call imports a library, which would make a hitch.
             self._meter.leave_out_loading()
+            self._timeline.time.resync()
             self._pacer.resync()
 
     def _after_change(self) -> None:
@@ -385,7 +381,7 @@ class LiveRun(FrameHooks):
 
     def _after_reload(self) -> None:
         self.quality.start_over_with_new_code()
-        self._prepare_at = self._meter.index + 1
+        self._look_at = self._meter.index + 1
         self._session.renderer.loop_limit.take_failure()  # That was the old code's.
 
     def _observe(self, record: FrameRecord) -> None:
@@ -401,7 +397,7 @@ class LiveRun(FrameHooks):
         self._key_effect.recent.append(record)
         if self.hud.observe(record):
             self._show_rate(format_fps(self.hud.counter.fps))
-            if self._prepare_at is None:
+            if self._look_at is None:
                 self._check_drawing()
         if self._presenter.is_inspecting or self.scrubber.is_slow:
             self.quality.start_over()  # These frames do not cost what the scene does.

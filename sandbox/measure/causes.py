@@ -11,7 +11,7 @@ from typing import NamedTuple
 from sandbox.authored import Site
 from sandbox.measure.record import UNKNOWN, Cause, FrameRecord
 from sandbox.measure.sampler import Sample
-from sandbox.measure.spans import COLLECTION, SURVEY, Label, summed
+from sandbox.measure.spans import COLLECTION, PREPARING, SURVEY, Label, summed
 from sandbox.measure.summary import FIRST_FRAME
 
 SYSTEM = "OS stall"
@@ -24,7 +24,7 @@ UNAVOIDABLE = {
     UNKNOWN,
     FIRST_FRAME,
     SURVEY,
-    "reload for the quality levels",
+    PREPARING,
     "loading the panel",
 }
 

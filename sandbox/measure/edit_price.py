@@ -21,7 +21,7 @@ from sandbox.timing.clocks import Clock
 _LOOK_BACK = 4.0  # seconds before the save
 _BLOCKS_BEFORE = 8
 _BLOCKS_AFTER = 4
-_SETTLING_FRAMES = 3  # They compile, and prepare the quality levels.
+_SETTLING_FRAMES = 3  # They compile, and the first is sliced.
 # The measuring after a save takes at least `_SHORTEST` seconds and `_FRAMES_AFTER` frames. After
 # `_LONGEST` seconds, `_LEAST_FRAMES` will do.
 _SHORTEST = 0.8

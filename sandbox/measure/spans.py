@@ -64,7 +64,8 @@ class Label(NamedTuple):
         return _WORDS.get(self.kind, "{}").format(self.name)
 
 
-SURVEY = "measuring the quality knobs"  # an activity
+SURVEY = "measuring the quality knobs"  # These two are activities.
+PREPARING = "compiling for another quality"
 COLLECTION = Label("collection", "garbage collection")
 UPDATE = Label("pass", "update")
 HUD = Label("pass", "hud")

@@ -154,8 +154,8 @@ class ScenePainter:
         self._renderer.keep_scale(quality.resolution)
         return self._passes(quality, self._display.size, hook or self._redraw_fullscreen_shaders)
 
-    def prepare(self, qualities: list[Quality]) -> None:
-        """Allocate and compile for these now.
+    def prepare(self, quality: Quality, which: slice) -> bool:
+        """Run those passes of a tiny picture at that quality. Returns False if it has none such.
 
         Drivers compile a shader again for each kind of target and filter that it meets.
         """
@@ -163,18 +163,16 @@ class ScenePainter:
         size = self._display.size
         self._renderer.resize(size)
         self.forget_plan()
-        for quality in qualities:
-            screen.viewport = (0, 0, *_PREPARING_SIZE)
-            self._renderer.uniforms.is_warming_up = True
-            try:
-                passes = self._passes(quality, _PREPARING_SIZE, self._redraw_fullscreen_shaders)
-                self.run(passes, with_text=True)
-            finally:
-                screen.viewport = (0, 0, *size)
-                self._renderer.uniforms.is_warming_up = False
-            if not quality.lowered:  # The governor has too many sizes to keep.
-                self._passes(quality, size, None)
+        screen.viewport = (0, 0, *_PREPARING_SIZE)
+        self._renderer.uniforms.is_warming_up = True
+        try:
+            passes = self._passes(quality, _PREPARING_SIZE, self._redraw_fullscreen_shaders)
+            self.run(passes[which], with_text=False)
+        finally:
+            screen.viewport = (0, 0, *size)
+            self._renderer.uniforms.is_warming_up = False
         self._display.ctx.finish()
+        return bool(passes[which])
 
     def _new_plan(self, frame: Frame, with_hooks: bool) -> list[Pass]:
         stage = self._stage

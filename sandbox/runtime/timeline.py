@@ -15,7 +15,7 @@ from typing import Protocol
 
 from sandbox.errors import HOOK_FAILURES, SandboxError
 from sandbox.gpu.adapter import is_read_back
-from sandbox.measure.spans import doing
+from sandbox.measure.spans import PREPARING, doing
 from sandbox.quality.levels import Quality
 from sandbox.runtime.frame import Frame, SetUp, SetUpKind
 from sandbox.runtime.history import MOST_FRAMES, History
@@ -220,14 +220,14 @@ class Timeline:
         set_up = SetUp(kind, self.file.can_run_again, view)
         return replace(origin.conditions.afterwards(), set_up=set_up, is_drawn=False)
 
-    def prepare(self, qualities: list[Quality]) -> None:
-        """Allocate and compile for these now, so that a change to one causes no hitch."""
+    def prepare(self, quality: Quality, passes: slice = slice(None)) -> bool:
+        """Compile those passes of that quality now. Returns False if it has none such."""
         try:
-            with doing("for the quality levels", "reload"):
-                self.instance.painter.prepare(qualities)
+            with doing(PREPARING):
+                return self.instance.painter.prepare(quality, passes)
         except HOOK_FAILURES as error:
             self._fail(error)
-        self.time.resync()
+            return False
 
     def close(self) -> None:
         self.instance.close()

@@ -113,6 +113,13 @@ class SlowFrames:
         if is_finished:
             self._is_unknown = False
 
+    def prepare(self) -> None:
+        """Compile for the first frame, which is sliced, and for showing its picture."""
+        self.begin()
+        self._slicer.stop()
+        self._timeline.prepare(self._session.present.quality)
+        self.end(is_finished=True)
+
     @contextmanager
     def serving_window(self) -> Iterator[None]:
         """The block counts as waiting, like the window's turns. A quicker frame would not have it,

@@ -66,11 +66,6 @@ class QualityControl(Control):
         name = self.name_of(quality)
         return f"{name}, {'auto' if self.automatic else 'pinned'}"
 
-    def to_prepare(self) -> list[Quality]:
-        """List the qualities to draw once, so that a change to any of them compiles nothing."""
-        governed = self._governor.qualities_to_prepare() if self.automatic else []
-        return [*governed, *self._levels]
-
     def start_over(self) -> None:
         """Tell the governor that what a frame costs has changed."""
         self._governor.start_over()
@@ -99,6 +94,7 @@ class QualityControl(Control):
 
     def _take_level(self) -> None:
         if self._wanted:
+            self._timeline.prepare(self._wanted)
             self._present.choose_quality(self._wanted)
             self._wanted = None
             self.start_over()

@@ -28,6 +28,7 @@ from sandbox.scene.scene import overrides
 _PATIENCE = 0.25
 _PATIENCE_WITH_BUFFERS = 1.5
 _LONGEST_SURVEYED = 0.2  # The window does not answer in a survey, so its frames must be quick.
+_COMPILE_TIME = 0.03  # in a frame, or half as long as the frame itself takes
 _TILES_HOLD = 6  # steps of the resolution, for which a choice of tiles or a stretch holds
 _FIND_KNOBS_EVERY = 0.5  # seconds. A scene may switch bloom on, or start to read a parameter.
 _REPEAT_STUCK_AFTER = 60.0  # seconds, and a change, before it says again that nothing helps
@@ -55,6 +56,9 @@ class SceneGovernor:
         self._surveyed_step = 0  # of the last knob
         self._time = 0.0  # the sum of the frames that it has judged
         self._last_stuck = 0.0
+        self._unprepared: list[Quality] | None = None  # for a survey, once one is near
+        self._next_pass = 0  # of the first of them
+        self._compile_time = _COMPILE_TIME  # in each frame, until those are prepared
         self._costliest = 0.0  # of the frames that were drawn to their end
         self.start_over()
 
@@ -68,10 +72,8 @@ class SceneGovernor:
     def invalidate(self) -> None:
         """Start over after a change of the scene's code, when each knob may do something else."""
         self._governor.invalidate()
+        self._unprepared = None
         self.start_over()
-
-    def qualities_to_prepare(self) -> list[Quality]:
-        return kinds_of_drawing(self._best, self._list_knobs())
 
     def savings(self) -> Iterator[Saving]:
         """Yield what each lowered knob saves. No figure is given beyond the frames seen so far."""
@@ -84,6 +86,9 @@ class SceneGovernor:
                 yield Saving(knob.label, knob.words_of(step), saving if is_known else None)
 
     def observe(self, record: FrameRecord, refresh_period: float | None) -> GovernorDecision | None:
+        if self._unprepared:
+            self._prepare_some()
+            return None
         if record.work_time is None or record.gpu_time is None:
             return None
         if record.quality is not self._present.quality:
@@ -97,6 +102,10 @@ class SceneGovernor:
         self._costliest = max(self._costliest, record.work_time)
         self._take(FrameCost(record.visible_time, record.work_time, _parts_of(record)))
         if not governor.is_due:
+            return None
+        if self._unprepared is None and self._wants_survey() and not self._is_lone_shader:
+            self._compile_time = max(_COMPILE_TIME, record.work_time / 2)
+            self._unprepared = kinds_of_drawing(self._best, self._knobs)
             return None
         if self._survey(record) and not governor.is_slow:  # It has been going by guesses.
             governor.change_to(governor.best_setting())
@@ -153,18 +162,44 @@ class SceneGovernor:
             governor.take_knobs(plain, setting, levels)
         self._present.choose_quality(quality_at(self._best, self._knobs, setting))
 
+    @property
+    def _is_lone_shader(self) -> bool:
+        return self._session.timeline.instance.scene._lone_shader is not None
+
+    def _wanted_setting(self) -> Setting:
+        return self._governor.best_setting() if self._governor.is_slow else self._governor.setting
+
+    def _wants_survey(self) -> bool:
+        """Whether the knobs need measuring, and that is safe."""
+        is_known = self._surveyed is self._governor.costs
+        if not self._knobs or self._governor.is_stuck or not can_survey(self._session):
+            return False
+        if is_known and not self._is_lone_shader:
+            return False
+        wanted = self._wanted_setting()
+        is_held = is_known and abs(wanted[-1] - self._surveyed_step) < _TILES_HOLD
+        return any(wanted) and not is_held
+
+    def _prepare_some(self) -> None:
+        """A software renderer may compile for seconds in all, so each frame does a part."""
+        session = self._session
+        end = session.clocks.now() + self._compile_time
+        while self._unprepared and session.clocks.now() < end:
+            number = self._next_pass
+            self._next_pass += 1
+            if not session.timeline.prepare(self._unprepared[0], slice(number, number + 1)):
+                del self._unprepared[0]
+                self._next_pass = 0
+        session.timeline.instance.painter.plan(session.timeline.frame)
+        self._first_judged = session.meter.index + 1
+
     def _survey(self, record: FrameRecord) -> bool:
-        """Measure the knobs out of sight if that is needed and safe. Returns whether it did."""
+        """Measure the knobs out of sight if that is wanted. Returns whether it did."""
+        if not self._wants_survey():
+            return False
         governor = self._governor
         instance = self._session.timeline.instance
-        is_known = self._surveyed is governor.costs
-        if not self._knobs or governor.is_stuck or not can_survey(self._session):
-            return False
-        if is_known and not instance.scene._lone_shader:
-            return False
-        wanted = governor.best_setting() if governor.is_slow else governor.setting
-        if not any(wanted) or (is_known and abs(wanted[-1] - self._surveyed_step) < _TILES_HOLD):
-            return False
+        wanted = self._wanted_setting()
         with doing(SURVEY):
             is_done = self._choose_tiles(wanted) or self._measure_knobs(record)
         if is_done:

@@ -95,7 +95,9 @@ class Survey:
             choice = [*knobs[:-1], replace(knobs[-1], has_tiles=has_tiles)]
             quality = quality_at(self._best, choice, setting)
             if has_tiles:
-                self._timed(quality, None)  # It compiles.
+                self._timed(quality, None)  # Its shaders depend on the picture's size.
+            else:
+                self._session.timeline.prepare(quality)
             sample = self._draw(quality)
             loss = _difference(reference.patches, sample.patches)
             trials.append((loss * sample.cost.work**_LOSS_BY_TIME, has_tiles, choice, sample))
