@@ -14,7 +14,7 @@ from sandbox.errors import InputError
 PathLike = str | os.PathLike[str]
 Stamp = tuple[int, int, int] | None
 
-SETTLE_TIME = 0.03  # A file written more recently may still be half saved.
+SETTLE_TIME = 0.015  # A file written more recently may still be half saved.
 MOST_DATA_FILES = 200
 _LFS_POINTER = b"version https://git-lfs"
 
@@ -22,7 +22,7 @@ _LFS_POINTER = b"version https://git-lfs"
 def stamp_of(path: Path) -> Stamp:
     """A value that changes when a file is saved, in place or by rename. None if it is missing."""
     try:
-        stat = path.stat()
+        stat = os.stat(path)  # noqa: PTH116 - `Path.stat` takes half as long again
     except OSError:
         return None
     return stat.st_mtime_ns, stat.st_size, stat.st_ino
@@ -71,7 +71,7 @@ class Sources:
     def track_data(self, path: Path) -> None:
         """Follow a file that the scene reads.
 
-        Each costs ten `stat`s a second, so there is a limit.
+        Each costs ten or more `stat`s a second, so there is a limit.
         """
         if path not in self._written and len(self.data_files) < MOST_DATA_FILES:
             self.data_files.add(path)

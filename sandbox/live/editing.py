@@ -24,9 +24,11 @@ if TYPE_CHECKING:
 
 log = logging.getLogger(__name__)
 
-# A stat of each file that was read, this often. Unlike a watcher of folders, it follows a set of
-# files that changes with every save, and works through links and on network and container mounts.
-CHECK_EVERY = 0.1
+# Each file that was read gets a stat. Unlike a watcher of folders, that follows a set of files
+# that changes with every save, and works through links and on network and container mounts.
+LONGEST_BETWEEN_LOOKS = 0.1
+_SHORTEST_BETWEEN_LOOKS = 0.02
+_LOOKING_SHARE = 0.005  # of the time, between those two limits
 
 
 class LiveEditor(Control):
@@ -87,10 +89,13 @@ class LiveEditor(Control):
 
     def look_for_saves(self, now: float) -> None:
         if now >= self.next_check:
+            started = self._session.clocks.now()
             file = self._timeline.file
             file.modules.follow_late_imports()
             saved = file.sources.changed()
-            self.next_check = now + (SETTLE_TIME if file.sources.is_settling else CHECK_EVERY)
+            affordable = (self._session.clocks.now() - started) / _LOOKING_SHARE
+            interval = min(max(affordable, _SHORTEST_BETWEEN_LOOKS), LONGEST_BETWEEN_LOOKS)
+            self.next_check = now + (SETTLE_TIME if file.sources.is_settling else interval)
             if saved:
                 self._saved |= saved
                 in_python = _in_python(self._saved | self._unapplied)

@@ -3,7 +3,7 @@
 from sandbox.display.input.events import Button, InputEvent, InputKind, Key, Move, Wheel
 from sandbox.live.control import is_always_ours
 from sandbox.live.controls import Controls
-from sandbox.live.editing import CHECK_EVERY
+from sandbox.live.editing import LONGEST_BETWEEN_LOOKS
 from sandbox.live.frames.presenter import Presenter
 from sandbox.live.frames.slow_frames import Host, SlowFrames
 from sandbox.quality.levels import Quality
@@ -147,9 +147,9 @@ class Pause:
         if now >= end:
             self._display.ask_to_close()
             return
-        seconds = min(_PANEL_PERIOD if self._presenter.is_stale else CHECK_EVERY, end - now)
-        self._session.meter.next_start = now + CHECK_EVERY
-        self._display.idle(seconds)
+        period = _PANEL_PERIOD if self._presenter.is_stale else LONGEST_BETWEEN_LOOKS
+        self._session.meter.next_start = now + LONGEST_BETWEEN_LOOKS
+        self._display.idle(min(period, end - now))
         self._host.take_input()
         if self._presenter.is_stale:
             self._show()

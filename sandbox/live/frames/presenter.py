@@ -50,7 +50,7 @@ class Presenter:
         self._is_bare = False  # What is kept is the scene's own picture, and no buffer or heat map.
         self._inspected: str | None = None  # as of the last `start_picture`
         self._listeners = ExitStack()  # to the draws of the frame under way
-        self._has_input = False
+        self.has_input = False  # that the screen has not answered yet
         self._settled_at = 0.0
         self._laid_out_at = 0.0
 
@@ -62,7 +62,7 @@ class Presenter:
     @property
     def is_stale(self) -> bool:
         """The window should be drawn again, even if the picture is the same."""
-        if self._has_input or self._display.is_damaged or self._clock() < self._settled_at:
+        if self.has_input or self._display.is_damaged or self._clock() < self._settled_at:
             return True
         return self.hud.is_stale(self._display.size, self._display.scale)
 
@@ -91,7 +91,7 @@ class Presenter:
         """It keeps nothing from other handlers."""
         is_release = isinstance(event, Key) and event.action == "release"
         if self.panel.shown or not (is_release or isinstance(event, Move)):
-            self._has_input = True
+            self.has_input = True
         return False
 
     def lay_out_panel(self) -> None:
@@ -155,7 +155,7 @@ class Presenter:
 
     def draw(self) -> None:
         """The HUD and the panel, over the picture on the screen."""
-        self._has_input = False
+        self.has_input = False
         # A message about a save must not count as that save's price.
         is_timed = self._profiler.detailed or self.hud.messages
         with self._profiler.section(HUD) if is_timed else UNTIMED:
@@ -167,7 +167,7 @@ class Presenter:
     @LOG.uncounted()
     def show_again(self, is_mid_frame: bool) -> None:
         """In the middle of a frame, the scene's buffers may be half drawn."""
-        if self._has_input and self.panel.shown:
+        if self.has_input and self.panel.shown:
             self._settled_at = self._clock() + _PANEL_SETTLING
         self.lay_out_panel()
         self._follow_notices()

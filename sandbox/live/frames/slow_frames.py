@@ -160,6 +160,8 @@ class SlowFrames:
     def _must_show(self, now: float) -> bool:
         if self._display.hidden or self._display.closing or not self._presenter.can_show_again:
             return False
+        if now - self._began < SLOW and not self._presenter.has_input:
+            return False  # The new picture may well come first.
         return now - self._last_shown >= REFRESH or self._presenter.is_stale
 
     def _must_abandon(self, now: float) -> bool:
