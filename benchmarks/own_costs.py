@@ -32,13 +32,15 @@ from sandbox.runtime.settings import Settings
 from sandbox.sizes import Size, format_size
 
 NODES = 100_000
-_ONE_FRAME = {
-    "bare loop": """import glfw, moderngl
+_BARE_LOOP = """import glfw, moderngl
 glfw.init()
 window = glfw.create_window(320, 240, "bare", None, None)
 glfw.make_context_current(window)
 moderngl.create_context().clear()
-glfw.swap_buffers(window)""",
+glfw.swap_buffers(window)"""
+_ONE_FRAME = {
+    "bare loop": _BARE_LOOP,
+    "bare loop, with numpy and Pillow imported": "import numpy, PIL.ImageDraw\n" + _BARE_LOOP,
     "raylib": """import pyray
 pyray.init_window(320, 240, "raylib")
 pyray.begin_drawing()

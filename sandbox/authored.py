@@ -20,7 +20,16 @@ Frames = dict[int, FrameType]  # the innermost of each thread, by its id
 
 _PACKAGE_FOLDERS = {"site-packages", "dist-packages"}
 _frames_lock = threading.Lock()
-_claimed = [bundled.SCENES]  # the author's, wherever they are installed
+
+
+@cache
+def _real(file: str | Path) -> str:
+    """With its links followed, and in a form that can be compared as text."""
+    return os.path.normcase(os.path.realpath(file))
+
+
+_OUR_FOLDER = _real(bundled.PACKAGE) + os.sep
+_claimed: tuple[str, ...] = (_real(bundled.SCENES) + os.sep,)  # the author's, even if installed
 
 
 class Site(NamedTuple):
@@ -56,21 +65,21 @@ def _name_of(file: str) -> str:
 @cache
 def is_ours(file: str) -> bool:
     # Code with no file, such as "<frozen os>", must not be looked for in the working folder.
-    path = Path(file)
-    return path.is_absolute() and path.resolve().is_relative_to(bundled.PACKAGE)
+    return os.path.isabs(file) and _real(file).startswith(_OUR_FOLDER)  # noqa: PTH117
 
 
 @cache
 def is_authored(file: str) -> bool:
     """Links are followed, since Homebrew and others reach their libraries through them."""
-    if not Path(file).is_file():
+    if not os.path.isfile(file):  # noqa: PTH113 - The start asks of a hundred files.
         return False
-    path = Path(file).resolve()
-    if any(map(path.is_relative_to, _claimed)):
+    real = _real(file)
+    if f"{real}{os.sep}".startswith(_claimed):
         return True
-    folders = {part.lower() for part in (*path.parts, *PurePath(file).parts)}
-    is_library = folders & _PACKAGE_FOLDERS or is_ours(file) or _is_installed(path)
-    return not (is_library or any(map(path.is_relative_to, _python_folders())))
+    if is_ours(file) or real.startswith(_python_folders()):
+        return False
+    folders = {part.lower() for part in (*PurePath(real).parts, *PurePath(file).parts)}
+    return not (folders & _PACKAGE_FOLDERS or _is_installed(Path(os.path.realpath(file))))
 
 
 def is_library(file: str) -> bool:
@@ -80,16 +89,16 @@ def is_library(file: str) -> bool:
 
 def claim(path: Path) -> None:
     """From now on, that file or folder counts as the author's, even in an installed package."""
-    _claimed.append(path.resolve())
+    global _claimed
+    _claimed += (_real(path) + os.sep,)
     is_authored.cache_clear()
 
 
 @cache
-def _python_folders() -> set[Path]:
+def _python_folders() -> tuple[str, ...]:
     named = [sysconfig.get_path(kind) for kind in ("stdlib", "purelib", "platlib")]
-    folders = {Path(folder).resolve() for folder in named}
-    folders.add(Path(threading.__file__).resolve().parent)
-    return folders
+    folders = *named, Path(threading.__file__).resolve().parent
+    return tuple(_real(folder) + os.sep for folder in folders)
 
 
 def _is_installed(path: Path) -> bool:
