@@ -23,6 +23,7 @@ class FrameMeter:
         self._present_time = 0.0
         self._synced = False
         self._thread_time_used = 0.0
+        self.frame_start = 0.0
         self._hidden = 0.0
         self._loaded = -math.inf  # when the loading that was left out ended
         self.start_run()
@@ -125,6 +126,13 @@ class FrameMeter:
         self.index += 1
         self._start_frame(now)
         return record
+
+    def prolong(self, record: FrameRecord, now: float) -> None:
+        """The frame that has just ended has gone on waiting until now."""
+        waited = now - self.frame_start
+        self.frame_start = now
+        record.frame_time += waited
+        record.wait_time += waited
 
     def _start_frame(self, now: float) -> None:
         self.frame_start = now

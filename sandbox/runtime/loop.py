@@ -88,6 +88,7 @@ class FrameLoop:
         self._hooks = hooks
         self._pacer = pacer
         self._polled = -math.inf
+        self._waiting: FrameRecord | None = None  # the last frame, until its wait is over
         self._counters = LOG.since(self._profiler.totals)
 
     def frames(
@@ -135,8 +136,12 @@ class FrameLoop:
                 early = self._clock() < deadline
                 if early:
                     yield from profiler.completed()
-                    self._wait_until(deadline)
-                self._end_frame(input_read)
+                    self._sleep_until(deadline)
+                record = self._end_frame(input_read)
+                if early:
+                    self._waiting = record
+                    if last or not self._is_steady():
+                        self._finish_wait()
                 if last or hooks.plan.is_sliced:
                     yield from profiler.completed(drain=True)
                 elif not early and meter.frame_start >= handed_over + hooks.longest_batch:
@@ -156,6 +161,8 @@ class FrameLoop:
         for call in hooks.plan.before_update:
             call()
         profiler.begin_frame()
+        if self._waiting:
+            self._finish_wait()
         with profiler.section(UPDATE) if profiler.detailed else UNTIMED:
             for frame in self._source.next_frames():
                 timeline.play(frame)
@@ -246,12 +253,29 @@ class FrameLoop:
         self._present(wait_for_gpu=finish)  # Drivers that queue frames wait there for the screen.
         return self._pacer.late_deadline(deadline, finished - self._meter.frame_start)
 
-    def _wait_until(self, deadline: float) -> None:
+    def _sleep_until(self, deadline: float) -> None:
+        """Code that runs after a sleep takes uneven time, so as much as can be is done before the
+        deadline: the next frame's poll, this frame's record, and the start of the next.
+        """
         self._meter.next_start = deadline
-        # A poll after a sleep takes uneven time, so the next frame's is done before the deadline.
-        self._meter.add_wait(self._pacer.wait_until(deadline, on_waking=self._poll))
+        started = self._clock()
+        self._pacer.sleep_until(deadline)
+        self._poll()
+        self._meter.add_wait(self._clock() - started)
 
-    def _end_frame(self, input_read: float) -> None:
+    def _is_steady(self) -> bool:
+        """Whether the next frame has nothing to do before its updates."""
+        plan = self._hooks.plan
+        display = self._display
+        return not (plan.is_stale or plan.before_update or display.input or display.hidden)
+
+    def _finish_wait(self) -> None:
+        record = self._waiting
+        assert record
+        self._waiting = None
+        self._meter.prolong(record, self._pacer.finish_wait())
+
+    def _end_frame(self, input_read: float) -> FrameRecord:
         meter = self._meter
         frame = self._timeline.frame
         step = 0.0
@@ -276,3 +300,4 @@ class FrameLoop:
             event = QueriesDistrusted()
             meter.note(event)
             log.warning("%s", event.text)
+        return record

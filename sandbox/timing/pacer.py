@@ -1,5 +1,6 @@
 """When the next frame may start."""
 
+import math
 from collections.abc import Callable
 from typing import Literal
 
@@ -52,6 +53,8 @@ class Pacer:
         self._screen_period = 0.0
         self._late_start = LateStart()
         self._held_back = 0.0  # by how much this frame's start was
+        self._alarm: float | None = None  # when the last sleep was to end
+        self._spin_end = -math.inf
         self._typical = _Oversleep(1.02)
         self._rare = _Oversleep(1.2)
 
@@ -91,26 +94,40 @@ class Pacer:
         self._held_back = late - earliest
         return late
 
-    def wait_until(self, deadline: float, on_waking: Callable[[], None] = lambda: None) -> float:
-        """Returns the seconds waited. `on_waking` runs between the sleep and the spin."""
+    def wait_until(self, deadline: float) -> float:
+        """Returns the seconds waited."""
+        started = self._clock()
+        self.sleep_until(deadline)
+        return self.finish_wait() - started
+
+    def sleep_until(self, deadline: float) -> None:
+        """Wake a little early. Work that is done before `finish_wait` then costs no evenness."""
         clock = self._clock
-        started = clock()
+        self._spin_end = -math.inf
+        self._alarm = None
         # On Windows, a wait for events goes by a 15.6 ms tick, so a sleep must end every wait.
         while (remaining := deadline - clock()) > LONGEST_SLEEP:
             if self._idle(min(remaining - LONGEST_SLEEP / 2, LONGEST_SLEEP)):
-                return clock() - started
+                return
         if self.mode == "timer":
             self._sleep(max(0.0, remaining))
-            return clock() - started
+            return
+        self._spin_end = deadline
         # Enough for nearly every oversleep, unless the rare ones would take much of each frame.
         affordable = max(50e-6, BUSY_SHARE / (self.rate or 1) - WAKING_COST)
         spin = min(self._rare.value, self._typical.value + affordable)
         if remaining > spin:
+            self._alarm = deadline - spin
             self._sleep(remaining - spin)
-            on_waking()
-            oversleep = clock() - (deadline - spin)
+
+    def finish_wait(self) -> float:
+        """Spin until the deadline of the last `sleep_until`. Returns the clock's last reading."""
+        clock = self._clock
+        if self._alarm is not None:
+            oversleep = clock() - self._alarm
             self._typical.add(oversleep)
             self._rare.add(oversleep)
-        while (now := clock()) < deadline:
+        end = self._spin_end
+        while (now := clock()) < end:
             pass
-        return now - started
+        return now

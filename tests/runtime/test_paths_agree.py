@@ -97,7 +97,7 @@ def test_playing_scrubbing_and_replaying(play, write, seed):
     player = play(path, record=Path("run.jsonl"), pacing=rng.choice(["limit", "skip"]))
     player.frame_cost = lambda: rng.uniform(0.002, 0.05)
     player.run.hud.say = lambda *_: None
-    player.run._pacer.wait_until = lambda deadline, on_waking: 0.0
+    player.run._pacer.sleep_until = lambda deadline: None
     player.run._pacer.next_deadline = lambda start: start  # Each record then comes at once.
     model, checked = Model(player), 0
     drawing_hooks = path.read_text().count("draw(self)")
