@@ -107,10 +107,11 @@ def watched_hitches() -> None:
 
 
 def watch_cost() -> None:
-    """The program times its own frames. The four ways to run it take turns."""
+    """The program times its own frames. The ways to run it take turns."""
     commands = {
         "alone": (sys.executable,),
         "MangoHud, only FPS": ("mangohud", "--dlsym", sys.executable),
+        "watch --hud off": (*WATCH, "--hud", "off"),
         "watch --hud fps": (*WATCH, "--hud", "fps"),
         "watch": WATCH,
     }

@@ -1,7 +1,6 @@
 """The capture file's columns, and how text is kept inert inside it. See docs/measuring.md."""
 
 import re
-from functools import lru_cache
 
 VERSION = 2
 COUNTERS = "draws", "vertices", "uploaded_bytes", "gpu_objects", "gpu_memory_mb"
@@ -26,7 +25,6 @@ def inert_event(text: str) -> str:
     return _IN_EVENT.sub(_encoded, text.replace(", ", " "))
 
 
-@lru_cache(maxsize=1024)
 def inert_section(name: str) -> str:
     return _IN_SECTION.sub(_encoded, name)
 

@@ -1,6 +1,7 @@
 """Streaming frame records to a CSV file."""
 
 from collections.abc import Mapping
+from functools import lru_cache
 from pathlib import Path
 
 from sandbox.gpu.call_log import MB, Counters
@@ -12,9 +13,10 @@ from sandbox.measure.analysis.capture_format import (
     inert_section,
 )
 from sandbox.measure.record import FrameRecord
-from sandbox.measure.spans import summed
+from sandbox.measure.spans import Label, summed
 from sandbox.outputs import StreamedFile, check_replaceable, starts_with
 
+_ROW = "%d,%.7f,%.4f,%.4f,%s,%.4f,%.7f,%s,%s,%d,%d,%d,%s,%s,%s,%s,%s,%s,%s,%.4g,%s\n"
 # A capture that a spreadsheet has saved again does not match: it may hold its user's work.
 _is_capture = starts_with(r"# format_version=\d+\n(#.*\n)*frame,time_s,frame_ms,")
 
@@ -38,31 +40,53 @@ class CaptureWriter:
 
 
 def format_row(record: FrameRecord) -> str:
-    gpu = "" if record.gpu_time is None else f"{record.gpu_time * 1e3:.4f}"
-    cap = f"{record.fps_cap:g}" if record.fps_cap else ""
-    hidden = f"{record.hidden_time * 1e3:.4f}" if record.hidden_time else "0"
-    error = "" if record.animation_error is None else f"{record.animation_error * 1e3:.4f}"
-    lag = "" if record.input_lag is None else f"{record.input_lag * 1e3:.4f}"
-    grade = "" if record.quality.stored_grade is None else record.quality.grade
-    vsync = "" if record.vsync is None else int(record.vsync)
-    events = "|".join(inert_event(event.text) for event in record.events)
-    in_threads = ((span.label, (span.cpu_time, None)) for span in record.thread_spans)
+    grade = record.quality.stored_grade
     cause = record.cause and f"{inert_event(record.cause.name)},{record.cause.seconds * 1e3:.1f}"
-    sections = "|".join(
-        f"{inert_section(label.text)}={cpu * 1e3:.3f}/"
-        + ("" if on_gpu is None else f"{on_gpu * 1e3:.3f}")
-        for label, (cpu, on_gpu) in (*summed(record.spans).items(), *in_threads)
-    )
-    return (
-        f"{record.index},{record.start:.7f},{record.frame_time * 1e3:.4f},"
-        f"{record.cpu_time * 1e3:.4f},{gpu},{record.wait_time * 1e3:.4f},{record.scene_time:.7f},"
-        f"{grade},{vsync},{record.updates},"
-        f"{record.size[0]},{record.size[1]},"
-        f"{cap},{events},{sections},{hidden},{error},{cause or ','},{lag},{record.scale:.4g},"
-        f"{_counted(record.counters)}\n"
+    return _ROW % (
+        record.index,
+        record.start,
+        record.frame_time * 1e3,
+        record.cpu_time * 1e3,
+        _in_ms(record.gpu_time),
+        record.wait_time * 1e3,
+        record.scene_time,
+        "" if grade is None else grade,
+        "" if record.vsync is None else int(record.vsync),
+        record.updates,
+        *record.size,
+        f"{record.fps_cap:g}" if record.fps_cap else "",
+        "|".join([inert_event(event.text) for event in record.events]) if record.events else "",
+        _sections(record),
+        _in_ms(record.hidden_time) if record.hidden_time else "0",
+        _in_ms(record.animation_error),
+        cause or ",",
+        _in_ms(record.input_lag),
+        record.scale,
+        _counted(record.counters),
     )
 
 
+def _in_ms(seconds: float | None) -> str:
+    return "" if seconds is None else f"{seconds * 1e3:.4f}"
+
+
+def _sections(record: FrameRecord) -> str:
+    times = list(summed(record.spans).items())
+    for span in record.thread_spans:
+        times.append((span.label, (span.cpu_time, None)))
+    texts = []
+    for label, (cpu, gpu) in times:
+        on_gpu = "" if gpu is None else f"{gpu * 1e3:.3f}"
+        texts.append(f"{_name_of(label)}={cpu * 1e3:.3f}/{on_gpu}")
+    return "|".join(texts)
+
+
+@lru_cache(maxsize=1024)
+def _name_of(label: Label) -> str:
+    return inert_section(label.text)
+
+
+@lru_cache(maxsize=1)  # Most frames have the counts of the one before.
 def _counted(counters: Counters | None) -> str:
     if counters is None:
         return ",,,,"
