@@ -3,12 +3,11 @@
 import logging
 from argparse import Namespace
 
-from sandbox.commands.options import Parser, add_scene_options, add_start_option
+from sandbox.commands.options import Parser
 from sandbox.commands.printing.tables import print_json, print_renderer
-from sandbox.commands.subjects import add_program_option, opened
+from sandbox.commands.subjects import add_subject_options, opened
 from sandbox.inspection.check.written import noting_uniforms
 from sandbox.measure.timers import FinishTimer
-from sandbox.runtime.settings import MAX_START, check_range
 from sandbox.streams import printable
 from sandbox.tools.check import CheckResult, check
 from sandbox.watch.figures import site_figures
@@ -18,14 +17,10 @@ log = logging.getLogger(__name__)
 
 def add_arguments(parser: Parser) -> None:
     parser.option("scene", metavar="SCENE", about="a path or a name")
-    add_program_option(parser)
-    add_start_option(parser)
-    parser.switch("--json", "print only JSON")
-    add_scene_options(parser, "medium")
+    add_subject_options(parser)
 
 
 def main(options: Namespace) -> int:
-    check_range("--at", options.at, 0, MAX_START)
     logging.getLogger("sandbox.gpu.errors").disabled = True  # They are among the findings.
     with noting_uniforms() as written, opened(options, "render", FinishTimer) as subject:
         result = check(subject, options.at, written)

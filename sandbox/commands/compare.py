@@ -9,9 +9,9 @@ from dataclasses import replace
 from typing import Any
 
 from sandbox.assets.images import save_png
-from sandbox.commands.options import Parser, add_scene_options, add_start_option, settings_from
+from sandbox.commands.options import Parser, settings_from
 from sandbox.commands.printing.tables import print_json, print_renderer, progress_bar
-from sandbox.commands.subjects import add_program_option, program_of
+from sandbox.commands.subjects import add_subject_options, program_of
 from sandbox.errors import InputError
 from sandbox.outputs import check_not_input, check_output, full_path
 from sandbox.quality.levels import BY_NAME
@@ -31,17 +31,14 @@ log = logging.getLogger(__name__)
 def add_arguments(parser: Parser) -> None:
     parser.option("scene", metavar="SCENE", about="A")
     parser.option("other", nargs="?", metavar="OTHER", about="B (the same scene)")
-    add_program_option(parser)
     parser.option("--against", metavar="REV", about="A is the scene at that git revision")
     for side in "ab":
         parser.pairs(f"--{side}", "K=V", f"for {side.upper()} alone: a parameter, quality or size")
     parser.number("--fail-over", "PERCENT", "exit 1 if B is slower by more than this")
-    add_start_option(parser)
     parser.number("--duration", "SECONDS", "of real time, before any repeats (10)")
     about = "draw A, B and where they differ, at the time when they differ most"
     parser.option("-o", "--output", type=full_path, metavar="DIFFERENCE.png", about=about)
-    parser.switch("--json", "print only JSON")
-    add_scene_options(parser, "medium")
+    add_subject_options(parser)
 
 
 def main(options: Namespace) -> int:

@@ -74,11 +74,6 @@ def add_measuring_options(parser: Parser) -> None:
     )
 
 
-def add_start_option(parser: Parser) -> None:
-    about = "the scene time to start at (0)"
-    parser.option("--at", type=float, default=0.0, metavar="SECONDS", about=about)
-
-
 def add_window_options(parser: Parser) -> None:
     parser.switch("--fullscreen", "fill a monitor")
     parser.number("--monitor", "N", "as numbered by `sandbox info` (0)", int)

@@ -10,9 +10,9 @@ import numpy as np
 from PIL import Image
 
 from sandbox.assets.images import save_png
-from sandbox.commands.options import Parser, add_scene_options, add_start_option
+from sandbox.commands.options import Parser
 from sandbox.commands.printing.tables import place_figures, print_json, print_renderer
-from sandbox.commands.subjects import add_program_option, opened
+from sandbox.commands.subjects import add_subject_options, opened
 from sandbox.errors import InputError
 from sandbox.glsl.instrumentation.parsed_shader import CannotInstrumentError
 from sandbox.glsl.instrumentation.values import LAST_RUN, variables_at
@@ -27,7 +27,7 @@ from sandbox.inspection.texel_view import TexelLook, TexelView
 from sandbox.inspection.vertex_probe import VertexValues, probe_vertices
 from sandbox.measure.timers import FinishTimer
 from sandbox.outputs import check_not_input, check_output, full_path
-from sandbox.runtime.settings import MAX_START, check_range
+from sandbox.runtime.settings import check_range
 from sandbox.sizes import format_size
 from sandbox.streams import printable
 
@@ -51,10 +51,7 @@ def add_arguments(parser: Parser) -> None:
     parser.option("--range", type=_range, metavar="LOW,HIGH", about="drawn as black and white")
     parser.option("--shader", metavar="NAME", about="if several have the line (the last)")
     parser.switch("--nan", "name the lines that first make a NaN or an infinity")
-    add_program_option(parser)
-    add_start_option(parser)
-    parser.switch("--json", "print only JSON")
-    add_scene_options(parser, "medium")
+    add_subject_options(parser)
 
 
 def main(options: Namespace) -> int:
@@ -82,7 +79,6 @@ def main(options: Namespace) -> int:
 
 
 def _check(options: Namespace) -> None:
-    check_range("--at", options.at, 0, MAX_START)
     check_range("--run", options.run, 1, 2**24)
     of_values = "line", "value", "pixel", "output", "run", "range", "shader"
     given = [name for name in of_values if getattr(options, name) is not None]

@@ -7,10 +7,10 @@ from statistics import median
 from typing import Any
 
 from sandbox.assets.images import save_png
-from sandbox.commands.options import Parser, add_scene_options, add_start_option, settings_from
+from sandbox.commands.options import Parser, settings_from
 from sandbox.commands.printing.shader_costs import figures_of, print_shaders
 from sandbox.commands.printing.tables import format_counters, print_json, print_renderer, print_top
-from sandbox.commands.subjects import add_program_option, going_on, opened
+from sandbox.commands.subjects import add_subject_options, going_on, opened
 from sandbox.errors import InputError
 from sandbox.inspection.shaders import NEEDS_MODERNGL
 from sandbox.inspection.subject import SceneSubject, Subject
@@ -21,7 +21,7 @@ from sandbox.measure.timers import FinishTimer
 from sandbox.measure.trends import format_bytes
 from sandbox.outputs import check_not_input, check_output, full_path
 from sandbox.runtime.inputs import inputs_of
-from sandbox.runtime.settings import MAX_START, check_range
+from sandbox.runtime.settings import check_range
 from sandbox.sizes import format_size
 from sandbox.streams import printable
 from sandbox.tools.profile.calls import CallCost
@@ -50,8 +50,6 @@ _LEAST_SLEEP = 0.001  # of a frame
 
 def add_arguments(parser: Parser) -> None:
     parser.option("scene", metavar="SCENE", about="a path or a name")
-    add_program_option(parser)
-    add_start_option(parser)
     parser.number("--duration", "SECONDS", "of real time, about (3)")
     parser.option(
         "-o",
@@ -61,13 +59,11 @@ def add_arguments(parser: Parser) -> None:
         about="draw where shaders spend their time",
     )
     parser.number("--heat-top", "NS", "the top of its scale, so that two maps have the same")
-    parser.switch("--json", "print only JSON")
-    add_scene_options(parser, "medium")
+    add_subject_options(parser)
 
 
 def main(options: Namespace) -> int:
     settings = settings_from(options)
-    check_range("--at", options.at, 0, MAX_START)
     check_range("--heat-top", options.heat_top, 1e-6, 1e12)
     if options.heat_top and not options.output:
         raise InputError("--heat-top is for the heat map of -o")

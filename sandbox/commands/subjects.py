@@ -7,7 +7,7 @@ from contextlib import contextmanager, redirect_stdout
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
-from sandbox.commands.options import Parser, given_settings, settings_from
+from sandbox.commands.options import Parser, add_scene_options, given_settings, settings_from
 from sandbox.errors import InputError
 from sandbox.inspection.subject import SceneSubject, Subject
 from sandbox.measure.timers import TimerType
@@ -15,6 +15,7 @@ from sandbox.runtime.inputs import mention_inputs
 from sandbox.runtime.loading.catalog import find_scene
 from sandbox.runtime.loading.loader import freeze_libraries
 from sandbox.runtime.session import Session
+from sandbox.runtime.settings import MAX_START, check_range
 from sandbox.scene.stage import Mode
 
 if TYPE_CHECKING:
@@ -25,8 +26,13 @@ _OF_SCENES = {"params": "--set", "time_scale": "--time-scale"} | {
 }
 
 
-def add_program_option(parser: Parser) -> None:
+def add_subject_options(parser: Parser) -> None:
+    """Add the options of every tool that takes a scene or a program."""
     parser.switch("--program", "it is a program with its own loop; its arguments follow --")
+    about = "the scene time to start at (0)"
+    parser.option("--at", type=float, default=0.0, metavar="SECONDS", about=about)
+    parser.switch("--json", "print only JSON")
+    add_scene_options(parser, "medium")
 
 
 def program_of(options: Namespace, path: str) -> "Program":
@@ -46,6 +52,7 @@ def opened(
     options: Namespace, mode: Mode, timer: TimerType | None = None, is_first: bool = True
 ) -> Iterator[Subject]:
     """In the block, what the subject prints stays out of the standard output."""
+    check_range("--at", options.at, 0, MAX_START)
     with redirect_stdout(sys.stderr):
         if options.program:
             from sandbox.watch.running_program import RunningProgram
