@@ -13,7 +13,7 @@ from sandbox.inspection.subject import SceneSubject, Subject
 from sandbox.measure.timers import TimerType
 from sandbox.runtime.inputs import mention_inputs
 from sandbox.runtime.loading.catalog import find_scene
-from sandbox.runtime.loading.loader import freeze_libraries
+from sandbox.runtime.loading.loader import SceneType, freeze_libraries
 from sandbox.runtime.session import Session
 from sandbox.runtime.settings import MAX_START, check_range
 from sandbox.scene.stage import Mode
@@ -49,7 +49,11 @@ def program_of(options: Namespace, path: str) -> "Program":
 
 @contextmanager
 def opened(
-    options: Namespace, mode: Mode, timer: TimerType | None = None, is_first: bool = True
+    options: Namespace,
+    mode: Mode,
+    timer: TimerType | None = None,
+    is_first: bool = True,
+    scene_type: SceneType | None = None,
 ) -> Iterator[Subject]:
     """In the block, what the subject prints stays out of the standard output."""
     check_range("--at", options.at, 0, MAX_START)
@@ -64,7 +68,7 @@ def opened(
         settings = replace(settings_from(options), headless=True)
         path = find_scene(options.scene)
         freeze_libraries(path)
-        with Session(path, settings, mode) as session:
+        with Session(path, settings, mode, scene_type) as session:
             if is_first:
                 mention_inputs(path, settings)
             session.start(timer)

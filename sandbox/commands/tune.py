@@ -1,11 +1,8 @@
 """`sandbox tune`: what a scene can give up unseen, and how much time that saves."""
 
 import logging
-import sys
 from argparse import Namespace
 from collections.abc import Callable
-from contextlib import redirect_stdout
-from dataclasses import replace
 from itertools import takewhile
 from pathlib import Path
 from typing import Any
@@ -13,17 +10,19 @@ from typing import Any
 import numpy as np
 from PIL import Image
 
-from sandbox.commands.options import Parser, add_scene_options, settings_from
+from sandbox.assets.images import save_png
+from sandbox.commands.options import Parser, add_scene_options
 from sandbox.commands.printing.tables import place_figures, print_json, print_renderer, progress_bar
+from sandbox.commands.subjects import opened
 from sandbox.errors import InputError
 from sandbox.glsl.source import SHADER_SUFFIXES
+from sandbox.inspection.subject import SceneSubject
 from sandbox.measure.timers import FinishTimer
-from sandbox.outputs import check_not_input, check_output, full_path, replacing
-from sandbox.runtime.inputs import mention_inputs
+from sandbox.outputs import check_not_input, check_output, full_path
 from sandbox.runtime.loading.catalog import find_scene
 from sandbox.runtime.loading.loader import SceneFile, open_scene
 from sandbox.runtime.session import Session
-from sandbox.runtime.settings import MAX_START, check_range
+from sandbox.runtime.settings import check_range
 from sandbox.scene.param import format_value, params_of
 from sandbox.sizes import format_size
 from sandbox.streams import printable
@@ -54,28 +53,28 @@ def add_arguments(parser: Parser) -> None:
     parser.number("--duration", "SECONDS", f"of real time for a shader, about ({DURATION:g})")
     parser.switch("--json", "print only JSON")
     add_scene_options(parser, "medium")
+    parser.set_defaults(program=False)
 
 
 def main(options: Namespace) -> int:
-    settings = replace(settings_from(options), headless=True)
-    check_range("--at", options.at, 0, MAX_START)
     check_range("--max-error", options.max_error, 0, 1)
     path = find_scene(options.scene)
     is_shader = path.suffix.lower() in (*SHADER_SUFFIXES, ".json")
     _refuse_idle_options(options, is_shader)
-    # What a scene prints must stay out of the JSON.
-    with redirect_stdout(sys.stderr), progress_bar("tuning") as progress:
-        file = open_scene(path) if is_shader else None
-        # The search gives a shader's class more parameters, so a rewind must not load another.
-        with Session(path, settings, "render", file.scene_type if file else None) as session:
-            mention_inputs(path, settings)
-            driver = session.display.driver
-            if driver.why_blind:
-                figures, text = {"problem": driver.why_blind}, [f"No advice: {driver.why_blind}."]
-            elif file:
-                figures, text = _tune_shader(session, file, options, progress)
-            else:
-                figures, text = _ladder(session, options, progress)
+    # The search gives a shader's class more parameters, so a rewind must not load another.
+    scene_type = open_scene(path).scene_type if is_shader else None
+    with (
+        progress_bar("tuning") as progress,
+        opened(options, "render", FinishTimer, scene_type=scene_type) as subject,
+    ):
+        assert isinstance(subject, SceneSubject)
+        driver = subject.driver
+        if driver.why_blind:
+            figures, text = {"problem": driver.why_blind}, [f"No advice: {driver.why_blind}."]
+        elif is_shader:
+            figures, text = _tune_shader(subject.session, options, progress)
+        else:
+            figures, text = _ladder(subject.session, options, progress)
     if options.json:
         print_json({"scene": path.stem, "renderer": driver.renderer} | figures)
     else:
@@ -96,17 +95,15 @@ def _refuse_idle_options(options: Namespace, is_shader: bool) -> None:
             )
 
 
-def _tune_shader(
-    session: Session, file: SceneFile, options: Namespace, progress: Progress
-) -> Report:
+def _tune_shader(session: Session, options: Namespace, progress: Progress) -> Report:
+    file = session.file
     if options.output:
         suffixes = (".json",) if file.path.suffix.lower() == ".json" else SHADER_SUFFIXES
         check_output(options.output, suffixes, file.sources.stamps)
-    session.start(FinishTimer)
-    chosen = dict(session.file.chosen)  # The search sets others.
+    chosen = dict(file.chosen)  # The search sets others.
     advice = Search(session, options.at or 0.0, options.max_error, progress).advice()
     if options.output:
-        written = _write_copy(session, chosen, advice, options.output)
+        written = _write_copy(session.file, chosen, advice, options.output)
         log.info("Wrote %s", ", ".join(map(str, written)))
     figures = {
         "changes": list(map(_of_change, advice.changes)),
@@ -128,9 +125,8 @@ def _tune_shader(
 
 
 def _write_copy(
-    session: Session, chosen: dict[str, Any], advice: Advice, output: Path
+    file: SceneFile, chosen: dict[str, Any], advice: Advice, output: Path
 ) -> list[Path]:
-    file = session.file
     picture = output.with_name(f"{output.stem}-ab.png")
     for path in output, picture:
         check_not_input(path, file.sources.stamps)
@@ -140,8 +136,7 @@ def _write_copy(
     others = {name: value for name, value in chosen.items() if name not in constants}
     written += save_for_copy(file.path, others, output)
     if advice.outcome.worst_pair:
-        with replacing(picture) as draft:
-            Image.fromarray(np.hstack(advice.outcome.worst_pair)).save(draft, "PNG")
+        save_png(Image.fromarray(np.hstack(advice.outcome.worst_pair)), picture)
         written.append(picture)
     return written
 
@@ -222,7 +217,6 @@ def _change_in_words(change: TunedNumber, path: Path) -> str:
 
 def _ladder(session: Session, options: Namespace, progress: Progress) -> Report:
     at = _LADDER_MOMENT if options.at is None else options.at
-    session.start(FinishTimer)
     ladder = measure_ladder(session, at, progress)
     levels = [_of_level(level) for level in ladder.levels]
     unseen = list(takewhile(lambda level: level["error"] <= options.max_error, levels))
