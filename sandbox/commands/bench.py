@@ -7,7 +7,7 @@ from contextlib import closing
 from pathlib import Path
 
 from sandbox.commands.options import Parser, add_scene_options, add_window_options, given_settings
-from sandbox.commands.printing.tables import print_table, progress_bar
+from sandbox.commands.printing.tables import print_lines, print_table, progress_bar
 from sandbox.commands.report import read_runs
 from sandbox.errors import InputError
 from sandbox.measure.analysis.bench_results import (
@@ -94,9 +94,7 @@ def _sum_up(folder: Path) -> None:
         f"\nTotal {suite.total_frames:,} frames; geometric mean {mean} FPS. See {folder / REPORT}"
     )
     if kept := [result.name for old in suite.earlier for result in old.done]:
-        print(
-            printable(f"The earlier results of {', '.join(kept)} are kept, for use as a baseline.")
-        )
+        print_lines(f"The earlier results of {', '.join(kept)} are kept, for use as a baseline.")
 
 
 def _row_of(result: SceneResult) -> list[str]:

@@ -10,7 +10,11 @@ from typing import Any
 
 from sandbox.assets.images import save_png
 from sandbox.commands.options import Parser, settings_from
-from sandbox.commands.printing.tables import print_json, print_renderer, progress_bar
+from sandbox.commands.printing.tables import (
+    print_json,
+    print_renderer,
+    progress_bar,
+)
 from sandbox.commands.subjects import add_subject_options, program_of
 from sandbox.errors import InputError
 from sandbox.outputs import check_not_input, check_output, full_path

@@ -10,14 +10,13 @@ from typing import Any
 
 from sandbox import __version__
 from sandbox.commands.options import Parser
-from sandbox.commands.printing.tables import print_json
+from sandbox.commands.printing.tables import print_json, print_lines
 from sandbox.display.display import Display
 from sandbox.display.monitors import monitors
 from sandbox.display.vsync import VsyncProbe
 from sandbox.inspection.self_check import KnownScene, self_checks
 from sandbox.runtime.session import Session, open_display
 from sandbox.runtime.settings import Settings
-from sandbox.streams import printable
 from sandbox.timing.clocks import system_clocks
 
 _PACKAGES = "moderngl", "glfw", "numpy"
@@ -44,7 +43,7 @@ def main(options: Namespace) -> int:
     if options.json:
         print_json(info)
     else:
-        print(printable("\n".join(_in_words(info))))
+        print_lines(*_in_words(info))
     return int(not all(check["ok"] for check in info.get("checks", ())))
 
 

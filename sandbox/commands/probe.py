@@ -4,14 +4,18 @@ import logging
 import math
 import re
 from argparse import ArgumentTypeError, Namespace
-from typing import Any
 
 import numpy as np
 from PIL import Image
 
 from sandbox.assets.images import save_png
 from sandbox.commands.options import Parser
-from sandbox.commands.printing.tables import place_figures, print_json, print_renderer
+from sandbox.commands.printing.tables import (
+    Figures,
+    Report,
+    place_figures,
+    print_report,
+)
 from sandbox.commands.subjects import add_subject_options, opened
 from sandbox.errors import InputError
 from sandbox.glsl.instrumentation.parsed_shader import CannotInstrumentError
@@ -37,8 +41,6 @@ MAX_RUNS = 10_000  # that are read at a pixel
 _MOST_PRINTED = 200
 _FIRST_VERTICES = 12
 _LONGEST_QUOTE = 160
-
-Figures = dict[str, Any]
 
 
 def add_arguments(parser: Parser) -> None:
@@ -68,13 +70,8 @@ def main(options: Namespace) -> int:
             figures, text = _nans(subject, options.at)
         else:
             figures, text = _of_either_stage(subject, options)
-    if options.json:
-        print_json(
-            {"scene": subject.path.stem, "at_s": options.at, "renderer": driver.renderer} | figures
-        )
-    else:
-        print_renderer(driver.renderer)
-        print(printable("\n".join(text)))
+    about = {"scene": subject.path.stem, "at_s": options.at, "renderer": driver.renderer}
+    print_report(about | figures, text, options.json)
     return 0
 
 
@@ -104,7 +101,7 @@ def _range(text: str) -> tuple[float, float]:
     return low, high
 
 
-def _of_either_stage(subject: Subject, options: Namespace) -> tuple[Figures, list[str]]:
+def _of_either_stage(subject: Subject, options: Namespace) -> Report:
     try:
         shaders = shaders_at(subject, options.at)
         place = find_place(shaders, options.line, subject.path)
@@ -116,7 +113,7 @@ def _of_either_stage(subject: Subject, options: Namespace) -> tuple[Figures, lis
     return _values(subject, _probed(subject, having, place, options), options)
 
 
-def _vertex_values(found: VertexValues, options: Namespace) -> tuple[Figures, list[str]]:
+def _vertex_values(found: VertexValues, options: Namespace) -> Report:
     for name in "pixel", "output", "run", "range":
         if getattr(options, name) is not None:
             raise InputError(
@@ -148,7 +145,7 @@ def _vertex_values(found: VertexValues, options: Namespace) -> tuple[Figures, li
     return figures, text
 
 
-def _values(subject: Subject, probe: Probe, options: Namespace) -> tuple[Figures, list[str]]:
+def _values(subject: Subject, probe: Probe, options: Namespace) -> Report:
     assert probe.target
     assert probe.pixel
     size = probe.target.size
@@ -262,7 +259,7 @@ def _statistics_in_words(figures: Figures) -> str:
     return ", ".join(parts)
 
 
-def _nans(subject: Subject, at: float) -> tuple[Figures, list[str]]:
+def _nans(subject: Subject, at: float) -> Report:
     findings, problems = _search(subject, at)
     found_at = at
     is_only_read = findings and findings[0].is_lookup

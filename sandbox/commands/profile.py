@@ -4,12 +4,18 @@ import logging
 from argparse import Namespace
 from pathlib import Path
 from statistics import median
-from typing import Any
 
 from sandbox.assets.images import save_png
 from sandbox.commands.options import Parser, settings_from
 from sandbox.commands.printing.shader_costs import figures_of, print_shaders
-from sandbox.commands.printing.tables import format_counters, print_json, print_renderer, print_top
+from sandbox.commands.printing.tables import (
+    Figures,
+    format_counters,
+    print_json,
+    print_lines,
+    print_renderer,
+    print_top,
+)
 from sandbox.commands.subjects import add_subject_options, going_on, opened
 from sandbox.errors import InputError
 from sandbox.inspection.shaders import NEEDS_MODERNGL
@@ -23,7 +29,6 @@ from sandbox.outputs import check_not_input, check_output, full_path
 from sandbox.runtime.inputs import inputs_of
 from sandbox.runtime.settings import check_range
 from sandbox.sizes import format_size
-from sandbox.streams import printable
 from sandbox.tools.profile.calls import CallCost
 from sandbox.tools.profile.costs import Cost, median_of, section_costs
 from sandbox.tools.profile.heat_map import measure_heat
@@ -39,7 +44,6 @@ from sandbox.watch.figures import (
 
 log = logging.getLogger(__name__)
 
-Figures = dict[str, Any]
 
 _MOST_ROWS = 20
 _MOST_LINES = 8
@@ -74,12 +78,13 @@ def main(options: Namespace) -> int:
             check_not_input(options.output, subject.files)
         found = profile(subject, options.at, settings.duration)
         figures = _about(subject, options.at) | _figures(subject, found)
+    figures |= figures_of(found.shaders)
     if options.json:
-        print_json(figures | figures_of(found.shaders))
+        print_json(figures)
     else:
         _print(figures)
         print_shaders(found.shaders)
-        _print_answer(figures | figures_of(found.shaders))
+        _print_answer(figures)
     if options.output and not subject.ending:
         _draw_heat_map(options, subject, shading_time(found.frames))
     if subject.ending:
@@ -161,7 +166,7 @@ def _call(cost: CallCost) -> Figures:
     }
 
 
-def _cost(cost: Cost) -> dict[str, Any]:
+def _cost(cost: Cost) -> Figures:
     return {
         "name": cost.label.text,
         "gpu_ms": cost.gpu_time and cost.gpu_time * 1e3,
@@ -175,7 +180,7 @@ def _cost(cost: Cost) -> dict[str, Any]:
 def _print(figures: Figures) -> None:
     print_renderer(figures["renderer"])
     quality = f" and {figures['quality']}" if "quality" in figures else ""
-    print(printable("{scene} from {at_s:g} s, at {size}".format_map(figures) + quality))
+    print_lines("{scene} from {at_s:g} s, at {size}".format_map(figures) + quality)
     for kind, key in ("draw", "draws"), ("pass or section", "passes"):
         rows = [
             [
@@ -229,8 +234,7 @@ def _costliest_lines(figures: Figures) -> list[tuple[float, str]]:
 def _print_answer(figures: Figures) -> None:
     """It comes last, where it does not scroll away."""
     print()
-    for line in figures["notes"]:
-        print(printable(line))
+    print_lines(*figures["notes"])
     if figures["counters"]["draws"] is not None:
         print(f"A frame has up to {format_counters(figures['counters'])}.")
     cpu, gpu = (format_figure(figures[unit]) for unit in ("cpu_ms", "gpu_ms"))
@@ -242,12 +246,12 @@ def _print_answer(figures: Figures) -> None:
     if len(figures["draws"]) > 1:
         draw = max(figures["draws"], key=lambda each: each["cpu_ms"] + (each["gpu_ms"] or 0))
         total = format_figure(draw["cpu_ms"] + (draw["gpu_ms"] or 0))
-        print(printable(f"Its costliest draw is {draw['name']}, with {total} ms."))
+        print_lines(f"Its costliest draw is {draw['name']}, with {total} ms.")
     if costliest := _costliest_lines(figures):
         print("Its costliest lines:")
     for ms, words in costliest:
-        print(printable(f"  {ms:7.2f} ms  {words}"))
+        print_lines(f"  {ms:7.2f} ms  {words}")
     for waste in figures["waste"][:_MOST_LINES]:
-        print(printable(f"Every frame: {waste['text']}"))
+        print_lines(f"Every frame: {waste['text']}")
     for growth in figures["growth"][:_MOST_LINES]:
-        print(printable(f"Growth: {growth['text']}."))
+        print_lines(f"Growth: {growth['text']}.")

@@ -15,14 +15,13 @@ from PIL import Image
 from sandbox.assets.media.ffmpeg import ffmpeg
 from sandbox.assets.media.sound import Sound, open_sound
 from sandbox.commands.options import Parser, add_scene_options, settings_from
-from sandbox.commands.printing.tables import progress_bar
+from sandbox.commands.printing.tables import print_lines, progress_bar
 from sandbox.errors import InputError
 from sandbox.outputs import check_not_input, check_output, full_path, replacing
 from sandbox.runtime.inputs import mention_inputs
 from sandbox.runtime.loading.catalog import find_scene
 from sandbox.runtime.session import Session
 from sandbox.runtime.settings import MAX_START, Settings, check_range
-from sandbox.streams import printable
 from sandbox.tools.render.encoders import USUAL_CRF, Soundtrack, check_mp4, write_exr, write_mp4
 from sandbox.tools.render.exposure import MOST_SAMPLES, Progress, Shots, pictures
 from sandbox.tools.render.gif import check_gif, write_gif
@@ -99,7 +98,7 @@ def main(options: Namespace) -> int:
     with progress_bar(f"rendering {path.stem}", with_time_left=True) as progress:
         lead_in = partial(progress, label=f"playing {path.stem} up to the first frame")
         renderer = render(path, job, settings, progress, lead_in)
-    print(printable(f"Wrote {options.output}, drawn by {renderer}"))
+    print_lines(f"Wrote {options.output}, drawn by {renderer}")
     return 0
 
 

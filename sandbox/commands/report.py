@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from sandbox.commands.options import Parser
-from sandbox.commands.printing.tables import format_counters, print_json, print_table
+from sandbox.commands.printing.tables import format_counters, print_json, print_lines, print_table
 from sandbox.measure.analysis.bench_results import SuiteResults, read_results, results_file
 from sandbox.measure.analysis.capture_format import COUNTERS
 from sandbox.measure.analysis.capture_reader import is_capframex, read_capture
@@ -92,7 +92,7 @@ def _print_runs(runs: list[ReportedRun]) -> None:
         _print_sections(figures, run)
         _print_causes(figures, run)
         for note in figures["notes"]:
-            print(printable(f"{name}: {note}"))
+            print_lines(f"{name}: {note}")
 
 
 def _print_counters(figures: Figures, run: str) -> None:

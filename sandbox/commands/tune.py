@@ -12,7 +12,13 @@ from PIL import Image
 
 from sandbox.assets.images import save_png
 from sandbox.commands.options import Parser, add_scene_options
-from sandbox.commands.printing.tables import place_figures, print_json, print_renderer, progress_bar
+from sandbox.commands.printing.tables import (
+    Figures,
+    Report,
+    place_figures,
+    print_report,
+    progress_bar,
+)
 from sandbox.commands.subjects import opened
 from sandbox.errors import InputError
 from sandbox.glsl.source import SHADER_SUFFIXES
@@ -25,7 +31,6 @@ from sandbox.runtime.session import Session
 from sandbox.runtime.settings import check_range
 from sandbox.scene.param import format_value, params_of
 from sandbox.sizes import format_size
-from sandbox.streams import printable
 from sandbox.tools.tune.ladder import LadderLevel, measure_ladder
 from sandbox.tools.tune.search import DURATION, MAX_ERROR, Advice, Search, TunedNumber, values_of
 from sandbox.tools.tune.trial import Outcome
@@ -36,7 +41,6 @@ log = logging.getLogger(__name__)
 _LADDER_MOMENT = 2.0  # Many scenes start empty.
 _MOST_REFUSED = 5
 
-Report = tuple[dict[str, Any], list[str]]  # for JSON, and in words
 Progress = Callable[[float], None]
 
 
@@ -75,11 +79,7 @@ def main(options: Namespace) -> int:
             figures, text = _tune_shader(subject.session, options, progress)
         else:
             figures, text = _ladder(subject.session, options, progress)
-    if options.json:
-        print_json({"scene": path.stem, "renderer": driver.renderer} | figures)
-    else:
-        print_renderer(driver.renderer)
-        print(printable("\n".join(text)))
+    print_report({"scene": path.stem, "renderer": driver.renderer} | figures, text, options.json)
     return 0
 
 
@@ -141,12 +141,12 @@ def _write_copy(
     return written
 
 
-def _of_outcome(outcome: Outcome) -> dict[str, float]:
+def _of_outcome(outcome: Outcome) -> Figures:
     errors = {"error": outcome.error, "worst_part": outcome.worst_part}
     return {"saving": outcome.saving, **errors, "new_edge": outcome.has_new_edge}
 
 
-def _of_change(change: TunedNumber) -> dict[str, Any]:
+def _of_change(change: TunedNumber) -> Figures:
     option = change.option
     values = {"from": option.values[0], "to": change.values[option.constants[0].name]}
     lines = sorted({constant.line.number for constant in option.constants})
@@ -247,7 +247,7 @@ def _ladder(session: Session, options: Namespace, progress: Progress) -> Report:
     return figures, text
 
 
-def _of_level(level: LadderLevel) -> dict[str, Any]:
+def _of_level(level: LadderLevel) -> Figures:
     return {"name": level.knob.label, "to": level.knob.words[level.step]} | _of_outcome(
         level.outcome
     )

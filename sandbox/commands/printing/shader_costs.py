@@ -7,7 +7,7 @@ from typing import Any
 from rich.console import Console
 from rich.text import Text
 
-from sandbox.commands.printing.tables import place_figures, print_top
+from sandbox.commands.printing.tables import place_figures, print_lines, print_top
 from sandbox.glsl.source import Place
 from sandbox.inspection.shader_costs import (
     LoopCost,
@@ -48,9 +48,9 @@ def print_shaders(shaders: list[ShaderCosts]) -> None:
     for shader in shown:
         title = f"{shader.name} takes {format_figure(shader.gpu_time * 1e3, 3)} ms"
         if shader.problem:
-            print(printable(f"\n{title}, and has no figures for its lines: {shader.problem}."))
+            print_lines(f"\n{title}, and has no figures for its lines: {shader.problem}.")
             continue
-        print(printable(f"\n{title}. Shares of that, {_method_in_words(shader)}:"))
+        print_lines(f"\n{title}. Shares of that, {_method_in_words(shader)}:")
         console = Console()
         for line in annotated_source(shader):
             console.print(line, soft_wrap=True)

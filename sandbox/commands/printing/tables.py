@@ -19,6 +19,9 @@ from rich.text import Text
 from sandbox.glsl.source import Place
 from sandbox.streams import printable
 
+Figures = dict[str, Any]
+Report = tuple[Figures, list[str]]  # for JSON, and in words
+
 _LINE_EVERY = 10.0
 _LONGEST_SHOWN = 10**9
 
@@ -66,9 +69,24 @@ def print_json(value: object) -> None:
     print(json.dumps(value, indent=1, allow_nan=False))
 
 
+def print_report(figures: Figures, text: Iterable[str], as_json: bool) -> None:
+    """Print a tool's result in one of its two forms. Its figures must name the `renderer`."""
+    if as_json:
+        print_json(figures)
+    else:
+        print_renderer(figures["renderer"])
+        print_lines(*text)
+
+
 def print_renderer(renderer: str) -> None:
     """A machine may have several GPUs, so each result says which one it is from."""
-    print(printable(f"Drawn by {renderer}."))
+    print_lines(f"Drawn by {renderer}.")
+
+
+def print_lines(*lines: str) -> None:
+    """Print lines that may hold text from a file."""
+    for line in lines:
+        print(printable(line))
 
 
 @contextmanager
