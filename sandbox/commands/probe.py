@@ -120,28 +120,25 @@ def _vertex_values(found: VertexValues, options: Namespace) -> Report:
                 f"--{name} is for fragment shaders, and {found.place} is in a vertex shader"
             )
     rows = np.concatenate(found.draws) if found.draws else np.zeros((0, 0))
-    values = [[float(str(component)) for component in row] for row in rows[:MAX_RUNS]]
+    values: list[list[Component]] = [[float(str(each)) for each in row] for row in rows[:MAX_RUNS]]
+    components = [_statistics(component) for component in rows.T]
     figures = place_figures(found.place) | {
         "stage": "vertex",
         "expression": found.expression,
         "type": found.type,
         "draws": len(found.draws),
         "vertices": len(rows),
-        "values": [_for_json(list(value)) for value in values],
-        "components": [_statistics(component) for component in rows.T],
+        "values": [_for_json(value) for value in values],
+        "components": components,
     }
     text = [*_quoted(found.place), ""]
     if not values:
         return figures, [*text, "The line runs for no vertex."]
     text.append(f"{found.expression} ({found.type}) at the first vertices, as they are drawn:")
-    text += [
-        f"{n:6}  {format_components(list(value))}"
-        for n, value in enumerate(values[:_FIRST_VERTICES])
-    ]
+    text += _numbered(values[:_FIRST_VERTICES], 0)
     text += ["", f"In all {len(rows):,} vertices of the frame:"]
-    labels = "xyzw" if rows.shape[1] <= 4 else map(str, range(rows.shape[1]))
-    for label, component in zip(labels, rows.T, strict=False):
-        text.append(f"{label:>6}  {_statistics_in_words(_statistics(component))}")
+    labels = "xyzw" if len(components) <= 4 else range(len(components))
+    text += map(_statistics_in_words, labels, components)
     return figures, text
 
 
@@ -235,28 +232,30 @@ def _values_in_words(probe: Probe, figures: Figures) -> list[str]:
     else:
         runs = probe.reading.runs
         text = [f"{name} {at}, where the line runs {'once' if runs == 1 else f'{runs:,} times'}:"]
-        for run, value in enumerate(probe.reading.values[:_MOST_PRINTED], 1):
-            text.append(f"{run:6}  {format_components(value)}")
+        text += _numbered(probe.reading.values[:_MOST_PRINTED], 1)
         if runs > _MOST_PRINTED:
             text.append(f"--json has the first {min(runs, MAX_RUNS):,}.")
     shown = "last run" if probe.shown_run == LAST_RUN else f"run {probe.shown_run + 1}"
     if not figures["pixels"]:
         return [*text, "", f"No pixel has a {shown}."]
     text += ["", f"In the {shown} of the {figures['pixels']:,} pixels that have one:"]
-    for letter, component in zip("xyzw", figures["components"], strict=False):
-        label = letter if len(figures["components"]) > 1 else ""
-        text.append(f"{label:>6}  {_statistics_in_words(component)}")
+    labels = "xyzw" if len(figures["components"]) > 1 else " "
+    text += map(_statistics_in_words, labels, figures["components"])
     return text
 
 
-def _statistics_in_words(figures: Figures) -> str:
+def _numbered(values: list[list[Component]], first: int) -> list[str]:
+    return [f"{n:6}  {format_components(value)}" for n, value in enumerate(values, first)]
+
+
+def _statistics_in_words(label: str | int, figures: Figures) -> str:
     parts = []
     if figures["mean"] is not None:
         parts.append("{least:.6g} to {most:.6g}, mean {mean:.6g}".format_map(figures))
     for key, word in ("nan", "NaN"), ("infinite", "infinite"):
         if figures[key]:
             parts.append(f"{figures[key]:,} {word}")
-    return ", ".join(parts)
+    return f"{label:>6}  {', '.join(parts)}"
 
 
 def _nans(subject: Subject, at: float) -> Report:
