@@ -65,12 +65,12 @@ def main(options: Namespace) -> int:
         print_json(_figures(result) | {"inputs": inputs, "failed": failed})
     else:
         a_name = f"{a.path.name} at {options.against}" if options.against else a.path.name
-        print_renderer(result.facts[0].renderer)
+        print_renderer(result.facts.renderer)
         _print_side("A", result.frame_times[0], a_name, options.a)
         _print_side("B", result.frame_times[1], b.path.name, options.b)
         _print_result(result)
-    if options.output and result.facts[0].has_pixels:
-        check_not_input(options.output, result.facts[0].files + result.facts[1].files)
+    if options.output and result.facts.has_pixels:
+        check_not_input(options.output, result.facts.files)
         picture, error = difference_picture(*result.difference.pictures)
         save_png(picture, options.output)
         log.info("Wrote %s. The mean FLIP error is %.3f.", options.output, error)
@@ -125,7 +125,7 @@ def _figures(result: Comparison) -> dict[str, object]:
         "largest_change": result.difference.largest_change,
     }
     return {
-        "renderer": result.facts[0].renderer,
+        "renderer": result.facts.renderer,
         "verdict": result.verdict,
         "ratio": ratio.value,
         "interval": [ratio.low, ratio.high],
@@ -141,7 +141,7 @@ def _figures(result: Comparison) -> dict[str, object]:
         "rounds": result.rounds,
         "pairs": result.pairs,
         "frames_per_block": result.frames_per_block,
-        **(pictures if result.facts[0].has_pixels else dict.fromkeys(pictures)),
+        **(pictures if result.facts.has_pixels else dict.fromkeys(pictures)),
     }
 
 
@@ -152,7 +152,7 @@ def _print_side(side: str, frame_time: float, name: str, changes: list[tuple[str
 def _print_result(result: Comparison) -> None:
     ratio = result.ratio
     print(_verdict_in_words(result))
-    if not result.facts[0].has_gpu_time:
+    if not result.facts.has_gpu_time:
         print("That is the CPU's time alone, since drawing takes no time on this driver.")
     if result.span:
         start, end = result.span
@@ -189,7 +189,7 @@ def _verdict_in_words(result: Comparison) -> str:
 
 
 def _pictures_in_words(result: Comparison) -> str:
-    if not result.facts[0].has_pixels:
+    if not result.facts.has_pixels:
         return "The pictures cannot be compared, since this driver does not give back its pixels."
     difference = result.difference
     if difference.changed_pixels is None:

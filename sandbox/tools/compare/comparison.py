@@ -42,7 +42,7 @@ class Comparison:
     pairs: int
     frames_per_block: int
     difference: PictureDifference
-    facts: tuple[SideFacts, SideFacts]
+    facts: SideFacts  # of A, with the files of B too
 
     @property
     def verdict(self) -> Verdict:
@@ -90,7 +90,8 @@ def compare(a: Variant, b: Variant, progress: Progress) -> Comparison:
                 difference.add(first.picture(), second.picture())
             _time_pair(sides, frames)
         difference.add(first.picture(), second.picture())
-        facts = first.facts(), second.facts()
+        facts = first.facts()
+        facts.files.extend(second.facts().files)
     frame_time = math.sqrt(sum(first.blocks) * sum(second.blocks)) / len(first.frames)
     negligible = max(NEGLIGIBLE, NEGLIGIBLE_TIME / frame_time)
     ratio = paired_ratio(first.blocks, second.blocks)

@@ -1,14 +1,17 @@
 """One side of a comparison: a process that draws frames only when it is asked to.
 
-`Side` is all that a comparison needs of it. `_serve` is the other end.
+`Side` is all that a comparison needs of it. `_serve` is the other end, and a request is a
+function that it calls with its subject.
 """
 
 import os
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import replace
+from functools import partial
+from operator import methodcaller
 from pathlib import Path
-from typing import Any, Literal, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -21,8 +24,6 @@ from sandbox.runtime.settings import Settings
 from sandbox.tools.compare.revision import Revision
 from sandbox.tools.compare.stoppable_time import StoppableTime
 from sandbox.tools.worker import JobPipe, Worker
-
-Request = int | Literal["picture", "facts"]  # A number asks for that many frames.
 
 
 class Variant(NamedTuple):
@@ -56,18 +57,18 @@ class Side:
 
     def draw(self, frames: int) -> float:
         """Draw frames that are not to count, and return the time that they took."""
-        return float(self.worker.ask(frames)[0])
+        return float(self.worker.ask(partial(_time_frames, frames))[0])
 
     def time_block(self, frames: int) -> None:
-        seconds, frame_times = self.worker.ask(frames)
+        seconds, frame_times = self.worker.ask(partial(_time_frames, frames))
         self.blocks.append(seconds)
         self.frames += frame_times
 
     def picture(self) -> np.ndarray:
-        return np.asarray(self.worker.ask("picture"))
+        return np.asarray(self.worker.ask(methodcaller("picture")))
 
     def facts(self) -> SideFacts:
-        return SideFacts(*self.worker.ask("facts"))
+        return SideFacts(*self.worker.ask(_facts))
 
 
 @contextmanager
@@ -114,7 +115,7 @@ def _serve(pipe: JobPipe, variant: Variant) -> None:
                 request = pipe.receive()
             if request is None:
                 return
-            answer = _answer(subject, request)
+            answer = request(subject)
 
 
 def _started_program(path: Path, arguments: list[str]) -> Subject:
@@ -126,32 +127,29 @@ def _started_program(path: Path, arguments: list[str]) -> Subject:
     return program
 
 
-def _answer(subject: Subject, request: Request) -> Any:
-    if request == "picture":
-        return subject.picture()
-    if request == "facts":
-        driver = subject.driver
-        has_pixels = subject.picture().size > 3 if subject.has_own_loop else driver.picture.ok
-        has_gpu_time = subject.has_own_loop or driver.gpu_timing != "none"
-        return driver.renderer, has_pixels, has_gpu_time, subject.files
-    if isinstance(subject, SceneSubject):
-        return _time_frames(subject.session, request)
-    # A program's request ends with a real swap, which may wait for the screen.
-    each = [record.frame_time for record in subject.frames(request, is_finished=True)]
-    return sum(each), each
+def _facts(subject: Subject) -> SideFacts:
+    driver = subject.driver
+    has_pixels = subject.picture().size > 3 if subject.has_own_loop else driver.picture.ok
+    has_gpu_time = subject.has_own_loop or driver.gpu_timing != "none"
+    return SideFacts(driver.renderer, has_pixels, has_gpu_time, subject.files)
 
 
-def _time_frames(session: Session, count: int) -> tuple[float, list[float]]:
+def _time_frames(count: int, subject: Subject) -> tuple[float, list[float]]:
     """Time the frames together, and each. A replay starts again at its end, which is not timed."""
+    if not isinstance(subject, SceneSubject):
+        # A program's request ends with a real swap, which may wait for the screen.
+        each = [record.frame_time for record in subject.frames(count, is_finished=True)]
+        return sum(each), each
+    session = subject.session
     replay = session.replay
     loop = session.loop()
     seconds = 0.0
-    each: list[float] = []
+    each = []
     while left := count - len(each):
         if replay and replay.is_at_end:
             session.timeline.play(replay.rewinding())
         start = session.clocks.now()  # The last record comes when the GPU has finished.
-        records = loop.frames(left, until=lambda: replay is not None and replay.is_at_end)
+        records = loop.frames(left, until=lambda: subject.is_over)
         each += [record.work_time or record.frame_time for record in records]
         seconds += session.clocks.now() - start
     return seconds, each
