@@ -9,7 +9,7 @@ import threading
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from functools import wraps
+from functools import partial, wraps
 from typing import Any
 
 _CLOCKS = ("perf_counter", "monotonic", "time")
@@ -29,7 +29,8 @@ class StoppableTime:
 
     def install(self) -> None:
         """Replace the clocks for the rest of the process. Call it before the scene is loaded."""
-        replacements: dict[Any, Any] = {time.sleep: self._sleeping(time.sleep)}
+        sleep = wraps(time.sleep)(partial(self._wait_out, time.sleep))
+        replacements: dict[Any, Any] = {time.sleep: sleep}
         for name in _CLOCKS:
             in_ns = self._clock(getattr(time, f"{name}_ns"))
             replacements[getattr(time, f"{name}_ns")] = in_ns
@@ -61,28 +62,19 @@ class StoppableTime:
         origin = system_clock() - self._now_ns()
         return lambda: origin + self._now_ns()
 
-    def _seconds_until(self, end_ns: float) -> float:
-        return (end_ns - self._now_ns()) / 1e9
-
-    def _sleeping(self, sleep: Callable[[float], None]) -> Callable[[float], None]:
-        @wraps(sleep)
-        def sleep_by_own_time(seconds: float) -> None:
-            end = self._now_ns() + seconds * 1e9
-            sleep(seconds)
-            while (left := self._seconds_until(end)) > 0:
-                sleep(left)
-
-        return sleep_by_own_time
+    def _wait_out(self, wait: Callable[[float], Any], seconds: float) -> Any:
+        """Wait again for as long as time has stood still, unless `wait` says that it was woken."""
+        end = self._now_ns() + seconds * 1e9
+        is_woken = wait(seconds)
+        while not is_woken and (left := end - self._now_ns()) > 0:
+            is_woken = wait(left / 1e9)
+        return is_woken
 
     def _waiting(self, wait: Callable[..., bool]) -> Any:
         @wraps(wait)
-        def wait_by_own_time(condition: threading.Condition, timeout: float | None = None) -> bool:
+        def wait_by_own_time(condition: threading.Condition, timeout: float | None = None) -> Any:
             if timeout is None:
                 return wait(condition)
-            end = self._now_ns() + timeout * 1e9
-            is_notified = wait(condition, timeout)
-            while not is_notified and (left := self._seconds_until(end)) > 0:
-                is_notified = wait(condition, left)
-            return is_notified
+            return self._wait_out(partial(wait, condition), timeout)
 
         return wait_by_own_time
