@@ -1,7 +1,9 @@
 """`sandbox profile`: what each line, OpenGL call, draw and shader costs, and what grows."""
 
 import logging
+import sys
 from argparse import Namespace
+from contextlib import nullcontext, redirect_stdout
 from pathlib import Path
 from statistics import median
 
@@ -16,7 +18,7 @@ from sandbox.commands.printing.tables import (
     print_renderer,
     print_top,
 )
-from sandbox.commands.subjects import add_subject_options, going_on, opened
+from sandbox.commands.subjects import add_subject_options, opened
 from sandbox.errors import InputError
 from sandbox.inspection.shaders import NEEDS_MODERNGL
 from sandbox.inspection.subject import SceneSubject, Subject
@@ -95,7 +97,8 @@ def main(options: Namespace) -> int:
 def _draw_heat_map(options: Namespace, subject: Subject, seconds: float) -> None:
     """A scene starts again for it, to be at the same moment. A program can only go on."""
     again = opened(options, "profile", FinishTimer, is_first=False)
-    with going_on(subject) if subject.has_own_loop else again as subject:
+    opening = nullcontext(subject) if subject.has_own_loop else again
+    with redirect_stdout(sys.stderr), opening as subject:
         heat = measure_heat(subject, options.at, seconds)
         check_not_input(options.output, subject.files)
     save_png(heat_picture(heat, options.heat_top), options.output)

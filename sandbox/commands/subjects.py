@@ -73,10 +73,3 @@ def opened(
                 mention_inputs(path, settings)
             session.start(timer)
             yield SceneSubject(session)
-
-
-@contextmanager
-def going_on(subject: Subject) -> Iterator[Subject]:
-    """Keep what an open program prints out of the standard output."""
-    with redirect_stdout(sys.stderr):
-        yield subject

@@ -36,9 +36,9 @@ def check(subject: Subject, at: float, written: Written) -> CheckResult:
             notes=[f"{subject.path.name} draws without OpenGL, so it is not checked."]
         )
     session = subject.session if isinstance(subject, SceneSubject) else None
-    if session and not session.display.driver.picture.ok:
-        return CheckResult(notes=[f"Nothing is checked: {session.display.driver.picture.text}."])
     if session:
+        if not subject.driver.picture.ok:
+            return CheckResult(notes=[f"Nothing is checked: {subject.driver.picture.text}."])
         session.warm_up()  # The frame that the seek has left must not count with the next.
     checker = Checker(subject.errors, scene_drawers(session) if session else author_of, written)
     start = subject.elapsed

@@ -46,10 +46,6 @@ class Turn(NamedTuple):
     origin: float  # the clock at their start
 
 
-def draw_costs(records: Sequence[FrameRecord]) -> list[Cost]:
-    return [cost for cost in section_costs(records) if cost.label.kind == "draw"]
-
-
 def section_costs(records: Sequence[FrameRecord]) -> list[Cost]:
     """Medians over the frames in which each one ran, the costliest first."""
     frames: dict[tuple[Label, Label | None], list[tuple[float | None, float, int]]]
@@ -86,9 +82,9 @@ def function_costs(turns: Sequence[Turn], span: tuple[float, float]) -> Function
     """Means, so that work in every few frames counts. Only a hitch that is alone is left out."""
     records = [record for turn in turns for record in turn.sampled]
     usual = median(record.frame_time for record in records)
-    hitches = [record for record in records if time_lost(record.frame_time, usual)]
+    hitches = [id(record) for record in records if time_lost(record.frame_time, usual)]
     left_out = hitches if len(hitches) < _RECURRING else []
-    counted = [record for record in records if all(record is not other for other in left_out)]
+    counted = [record for record in records if id(record) not in left_out]
     slowing = median(_least_cpu(turn.sampled) / _least_cpu(turn.plain) for turn in turns)
     scale = 1 / min(max(1.0, slowing), _MOST_SLOWING)
     own: defaultdict[Site, float] = defaultdict(float)
@@ -112,10 +108,13 @@ def _least_cpu(records: Sequence[FrameRecord]) -> float:
     return sorted(record.cpu_time for record in records)[len(records) // 4] or 1e-9
 
 
-def _weighed(turn: Turn, left_out: Sequence[FrameRecord]) -> Iterator[tuple[Sample, float]]:
-    """Each sample of the author's code, with the seconds that it stands for."""
+def _weighed(turn: Turn, left_out: Sequence[int]) -> Iterator[tuple[Sample, float]]:
+    """Each sample of the author's code, with the seconds that it stands for.
+
+    `left_out` has the identities of the frames that do not count.
+    """
     records = turn.sampled
-    skipped = [record for record in records if any(record is other for other in left_out)]
+    skipped = [record for record in records if id(record) in left_out]
     waits = [s.end for r in records for s in r.spans if (s.gpu_time or 0) > _A_WAIT]
     waits = sorted(waits + [record.start for record in records])
     for sample in turn.samples:

@@ -25,8 +25,8 @@ from sandbox.tools.profile.costs import (
     Cost,
     FunctionCosts,
     Turn,
-    draw_costs,
     function_costs,
+    section_costs,
 )
 from sandbox.tools.profile.growth import growth_in
 
@@ -75,7 +75,7 @@ def profile(subject: Subject, at: float, duration: float | None) -> Profile:
         timer = _DrawTimer(subject)
         with_draws = timer.frames(seconds)
         found.frames = _frames(subject, seconds) or with_draws or warm_up
-    found.draws = draw_costs(with_draws)
+    found.draws = [cost for cost in section_costs(with_draws) if cost.label.kind == "draw"]
     found.has_unseen_shaders = _has_plain_programs()
     found.calls = timed_calls(subject, _FRAMES_OF_CALLS, max(seconds, _PATIENCE))
     subject.check_drawing()

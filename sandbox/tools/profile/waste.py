@@ -25,7 +25,7 @@ _REMEDIES = {
     "immediate_mode": "Put them in a vertex buffer once, and draw that with one call.",
 }
 _CHECKS_OFF = {
-    "OpenGL": "Set `OpenGL.ERROR_CHECKING = False` before importing OpenGL.GL.",
+    "PyOpenGL": "Set `OpenGL.ERROR_CHECKING = False` before importing OpenGL.GL.",
     "pyglet": "Set `pyglet.options.debug_gl = False` before importing its modules.",
 }
 
@@ -92,15 +92,11 @@ def _as_often(site: Site, count: float, calls: Sequence[CallCost]) -> float:
 
 def _error_checks(calls: Sequence[CallCost]) -> Iterator[Waste]:
     if seconds := sum(call.checking for call in calls):
-        library = "OpenGL" if "OpenGL.GL" in sys.modules else "pyglet"
+        library = "PyOpenGL" if "OpenGL.GL" in sys.modules else "pyglet"
         site = max(calls, key=lambda call: call.checking).site
         count = sum(call.count for call in calls if call.call.startswith("gl"))
-        what = (
-            f"{'PyOpenGL' if library == 'OpenGL' else library} checks {count:,.0f} calls for errors"
-        )
-        yield Waste(
-            "error_checks", site, seconds, f"{what}, {_ms(seconds)}. {_CHECKS_OFF[library]}"
-        )
+        text = f"{library} checks {count:,.0f} calls for errors, {_ms(seconds)}."
+        yield Waste("error_checks", site, seconds, f"{text} {_CHECKS_OFF[library]}")
 
 
 def _waste(kind: str, site: Site, seconds: float, what: str) -> Waste:
