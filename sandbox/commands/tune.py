@@ -142,16 +142,24 @@ def _write_copy(
 
 
 def _of_outcome(outcome: Outcome) -> Figures:
-    errors = {"error": outcome.error, "worst_part": outcome.worst_part}
-    return {"saving": outcome.saving, **errors, "new_edge": outcome.has_new_edge}
+    return {
+        "saving": outcome.saving,
+        "error": outcome.error,
+        "worst_part": outcome.worst_part,
+        "new_edge": outcome.has_new_edge,
+    }
 
 
 def _of_change(change: TunedNumber) -> Figures:
     option = change.option
-    values = {"from": option.values[0], "to": change.values[option.constants[0].name]}
-    lines = sorted({constant.line.number for constant in option.constants})
-    about = {"name": option.name, **place_figures(option.place), "lines": lines}
-    return about | values | _of_outcome(change.alone)
+    return {
+        "name": option.name,
+        **place_figures(option.place),
+        "lines": sorted({constant.line.number for constant in option.constants}),
+        "from": option.values[0],
+        "to": change.values[option.constants[0].name],
+        **_of_outcome(change.alone),
+    }
 
 
 def _advice_in_words(advice: Advice, path: Path) -> list[str]:
@@ -235,10 +243,10 @@ def _ladder(session: Session, options: Namespace, progress: Progress) -> Report:
     if not levels:
         return figures, [*text, "None of the governor's knobs saves time."]
     text += ["The governor's ladder, each step with those above it:", ""]
-    width = max(len(f"{level['name']} {level['to']}") for level in levels)
+    names = [f"{level['name']} {level['to']}" for level in levels]
+    width = max(map(len, names))
     text.append(f"{'':{width}}  {'ms':>8}  {'saves':>5}  FLIP error")
-    for level in levels:
-        name = f"{level['name']} {level['to']}"
+    for name, level in zip(names, levels, strict=True):
         time = figures["frame_ms"] * (1 - level["saving"])
         remark = ", looks the same" if level in unseen else ""
         text.append(

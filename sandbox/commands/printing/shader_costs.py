@@ -2,12 +2,11 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import asdict
-from typing import Any
 
 from rich.console import Console
 from rich.text import Text
 
-from sandbox.commands.printing.tables import place_figures, print_lines, print_top
+from sandbox.commands.printing.tables import Figures, place_figures, print_lines, print_top
 from sandbox.glsl.source import Place
 from sandbox.inspection.shader_costs import (
     LoopCost,
@@ -32,7 +31,7 @@ _BAR_WIDTH = 8
 _STYLES = ((0.2, "bold bright_red"), (0.05, "yellow"), (0.0, "default"))  # from each share up
 
 
-def figures_of(shaders: list[ShaderCosts]) -> dict[str, Any]:
+def figures_of(shaders: list[ShaderCosts]) -> Figures:
     """The JSON of all shaders. Its lines, functions and loops each have the costliest first."""
     return {
         "shaders": [_of_shader(shader) for shader in shaders],
@@ -142,17 +141,20 @@ def _print_loops(shader: ShaderCosts) -> None:
     print_top(["loop", "total", "iterations per pixel", "per entry"], loops, _MOST_ROWS)
 
 
-def _entries(costs: Iterable[tuple[ShaderCosts, _Cost]]) -> list[dict[str, Any]]:
+def _entries(costs: Iterable[tuple[ShaderCosts, _Cost]]) -> list[Figures]:
     entries = []
     for shader, cost in costs:
-        entry: dict[str, Any] = {"shader": shader.name} | place_figures(cost.place) | asdict(cost)
+        entry: Figures = {"shader": shader.name} | place_figures(cost.place) | asdict(cost)
         entry["gpu_ms"] = cost.share * shader.gpu_time * 1e3
         entries.append({key: entry[key] for key in entry if key not in ("place", "last_line")})
     return sorted(entries, key=lambda entry: -entry["gpu_ms"])
 
 
-def _of_shader(shader: ShaderCosts) -> dict[str, Any]:
-    method = None if shader.problem else shader.method
-    figures = {"gpu_ms": shader.gpu_time * 1e3, "method": method, "problem": shader.problem}
-    basis = None if shader.problem else _method_in_words(shader)
-    return {"name": shader.name} | figures | {"basis": basis}
+def _of_shader(shader: ShaderCosts) -> Figures:
+    return {
+        "name": shader.name,
+        "gpu_ms": shader.gpu_time * 1e3,
+        "method": None if shader.problem else shader.method,
+        "problem": shader.problem,
+        "basis": None if shader.problem else _method_in_words(shader),
+    }

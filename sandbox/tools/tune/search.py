@@ -84,7 +84,7 @@ class Search:
         self._chosen = {n: v for n, v in session.file.chosen.items() if not isinstance(v, str)}
         self._changed: set[str] = set()
         self._plain: dict[Conditions, Trial] = {}
-        self._timed_once: set[Conditions] = set()  # the plain trials not yet timed again
+        self._timed_again: set[Conditions] = set()
         first = Conditions(self._scaled(0.0, _FIRST_WIDTH), (at,))
         self._pixel_time = run_trial(session, first).times[0] / math.prod(first.size)
 
@@ -153,11 +153,9 @@ class Search:
 
     def _options(self, conditions: Conditions) -> list[Option]:
         time = self._plain_trial(conditions).times[-1]
-        subjects = shaders_of(SceneSubject(self._session))
+        subject = SceneSubject(self._session)
         shares: dict[Place, float] = {}
-        for shader in profile_shaders(
-            SceneSubject(self._session), dict.fromkeys(subjects, time), False
-        ):
+        for shader in profile_shaders(subject, dict.fromkeys(shaders_of(subject), time), False):
             for loop in shader.loops:
                 shares[loop.place] = max(shares.get(loop.place, 0), loop.share)
         options = options_of([each.code for each in self._scene.passes], self._chosen, shares)
@@ -260,15 +258,14 @@ class Search:
             trial = run_trial(self._session, conditions)
         except SandboxError:
             return None
-        if conditions in self._timed_once and sum(trial.costs) < sum(plain.costs):
-            self._time_again(conditions)
+        if conditions not in self._timed_again and sum(trial.costs) < sum(plain.costs):
+            self._time_again(plain, conditions)
         return outcome_of(trial, plain)
 
-    def _time_again(self, conditions: Conditions) -> None:
+    def _time_again(self, plain: Trial, conditions: Conditions) -> None:
         """If another program slowed the plain trial, every change would seem to save."""
-        self._timed_once.remove(conditions)
+        self._timed_again.add(conditions)
         self._set({})
-        plain = self._plain[conditions]
         again = run_trial(self._session, conditions, with_pictures=False)
         plain.costs = list(map(min, plain.costs, again.costs))
 
@@ -276,7 +273,6 @@ class Search:
         if conditions not in self._plain:
             self._set({})
             self._plain[conditions] = run_trial(self._session, conditions)
-            self._timed_once.add(conditions)
         return self._plain[conditions]
 
     def _set(self, values: dict[str, Value]) -> None:

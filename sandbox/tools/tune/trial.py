@@ -70,7 +70,7 @@ def run_trial(session: Session, conditions: Conditions, with_pictures: bool = Tr
         session.seek(moment)
         picture = np.asarray(session.picture())
         if with_pictures:
-            trial.pixels.append(picture[:: conditions.stride, :: conditions.stride])
+            trial.pixels.append(picture)
         if not is_gpu:
             # The least, since other programs can only add to it.
             times, costs = zip(*(_timed(session) for _ in range(conditions.repeats)), strict=True)
@@ -81,6 +81,7 @@ def run_trial(session: Session, conditions: Conditions, with_pictures: bool = Tr
         trial.costs = list(trial.times)
     if with_pictures and conditions.gestures:
         trial.pixels += _pictures_of_gestures(session, conditions)
+    trial.pixels = [each[:: conditions.stride, :: conditions.stride] for each in trial.pixels]
     trial.pictures = list(map(perceived, trial.pixels))
     return trial
 
@@ -97,7 +98,7 @@ def _pictures_of_gestures(session: Session, conditions: Conditions) -> list[np.n
             session.present.input.handle(event)
         moment += _FRAMES_OF_GESTURE * STEP
         session.seek(moment)
-        pictures.append(np.asarray(session.picture())[:: conditions.stride, :: conditions.stride])
+        pictures.append(np.asarray(session.picture()))
     session.present.input = InputState()
     return pictures
 

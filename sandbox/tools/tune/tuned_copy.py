@@ -105,9 +105,11 @@ def _numbers(text: str, words: Mapping[Origin, str], path: Path, tab: str) -> li
     line_starts = [0, *(end.end() for end in re.finditer(r"\r\n?|\n", text))]
     edits = []
     for (line, place), word in words.items():
-        if (line.path, line.tab) == (path, tab) and place < 0:  # a switch that has no definition
+        if (line.path, line.tab) != (path, tab):
+            continue
+        if place < 0:  # a switch that has no definition
             edits.append(_at_the_top(word, text))
-        elif (line.path, line.tab) == (path, tab):
+        else:
             start = line_starts[min(line.number, len(line_starts)) - 1]
             found = next(islice(TOKEN.finditer(code, start), place, None), None)
             if not found or found[0] != words_of(line.written or line.text)[place]:
