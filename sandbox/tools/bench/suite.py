@@ -92,16 +92,11 @@ class Suite:
         self, progress: Progress, repeat: Callable[[SceneResult], bool] = lambda result: False
     ) -> Generator[SceneResult, None, None]:
         """A scene is measured again for as long as `repeat` says so of its result."""
-        for place, name in enumerate(self._plan):
-            title = f"{name} ({place + 1} of {len(self._plan)}) - N skips, Esc cancels"
-
-            def report(share: float, name: str = name, place: int = place) -> None:
-                progress(name, (place + share) / len(self._plan))
-
+        for name in self._plan:
             with tempfile.TemporaryDirectory() as scratch:
-                result, files = self._measure_undisturbed(name, title, scratch, report)
+                result, files = self._measure_undisturbed(name, scratch, progress)
                 while result and result.status == "done" and repeat(result):
-                    again, _ = self._measure_undisturbed(name, title, scratch, report)
+                    again, _ = self._measure_undisturbed(name, scratch, progress)
                     if again and again.status == "done":
                         again = replace(result, repeats=[*result.repeats, *again.rates])
                     result = again
@@ -111,7 +106,7 @@ class Suite:
             yield result
 
     def _measure_undisturbed(
-        self, name: str, title: str, scratch: str, report: Callable[[float], None]
+        self, name: str, scratch: str, progress: Progress
     ) -> tuple[SceneResult | None, list[Path]]:
         """Return a result with its capture and picture. A run that the host slowed is repeated."""
         tries = []
@@ -120,7 +115,7 @@ class Suite:
             files = [Path(folder, "run.csv"), Path(folder, "run.png")]
             started = time.perf_counter()
             before = _stolen_time()
-            result = self._measure(name, title, files, report)
+            result = self._measure(name, files, progress)
             stolen = _stolen_time() - before
             allowed = max(_MOST_STOLEN, _MOST_STOLEN_SHARE * (time.perf_counter() - started))
             if stolen <= allowed or not result or result.status != "done":
@@ -130,12 +125,13 @@ class Suite:
         _, result, files = min(tries, key=lambda each: each[0])
         return result, files
 
-    def _measure(
-        self, name: str, title: str, files: list[Path], report: Callable[[float], None]
-    ) -> SceneResult | None:
+    def _measure(self, name: str, files: list[Path], progress: Progress) -> SceneResult | None:
         """Run the scene once. Return None if the user cancelled the suite."""
         path, settings = self._plan[name]
-        report(0.0)
+        place = len(self.results.results)
+        count = len(self._plan)
+        title = f"{name} ({place + 1} of {count}) - N skips, Esc cancels"
+        progress(name, place / count)
         with Worker(name, run_scene, path, settings, title, files, self._machine) as worker:
             machine = worker.receive()  # A failure before this is no fault of the scene's.
             if self._machine is None:
@@ -144,7 +140,7 @@ class Suite:
                 self.results.settings = _shared_settings(machine, self._settings)
             try:
                 while not isinstance(message := worker.receive(), Done):
-                    report(message)
+                    progress(name, (place + message) / count)
             except SandboxError as error:
                 return SceneResult(name, "failed", error=str(error))
         if isinstance(message.result, Measured):

@@ -76,7 +76,9 @@ def run_scene(
 ) -> Measured | Literal["skipped", "cancelled"]:
     """Sends a `Machine`, then the share that is done. `files` are the capture and the picture."""
     if machine and not machine.windowed:
-        settings = _offscreen(settings, machine.size)
+        settings = replace(
+            settings, size=machine.size, headless=True, fullscreen=False, monitor=None, mode=None
+        )
     display = _open_unsynced(settings, title)
     timer_type = machine.timer_type if machine else best_timer_type(display.ctx)
     pipe.send(Machine(display.renderer, display.size, display.windowed, timer_type))
@@ -93,17 +95,11 @@ def run_scene(
 
 def _open_unsynced(settings: Settings, title: str) -> Display:
     display = open_display(settings, title)
-    if not display.windowed:
-        return display
-    if not VsyncProbe(display, system_clocks()).measure(try_vsync=False).forced:
-        return display
-    log.warning("The driver forces vsync on, so this is measured offscreen.")
-    display.close()
-    return Headless(display.size)
-
-
-def _offscreen(settings: Settings, size: Size) -> Settings:
-    return replace(settings, size=size, headless=True, fullscreen=False, monitor=None, mode=None)
+    if display.windowed and VsyncProbe(display, system_clocks()).measure(try_vsync=False).forced:
+        log.warning("The driver forces vsync on, so this is measured offscreen.")
+        display.close()
+        return Headless(display.size)
+    return display
 
 
 class _BenchKeys(FrameHooks):
