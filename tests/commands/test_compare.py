@@ -233,6 +233,18 @@ def test_work_by_the_wall_clock_comes_as_often_as_in_a_live_run(write, wait):
     assert turns / busy == approx(20, rel=0.4)  # Counted twice, it is 40 or more.
 
 
+@pytest.mark.slow
+def test_a_clock_that_a_scene_keeps_in_its_class_can_be_called(write):
+    source = """
+        import time
+        from sandbox import Scene
+        class Demo(Scene):
+            now, now_ns, nap = time.perf_counter, time.time_ns, time.sleep
+            def update(self, dt): self.now(), self.now_ns(), self.nap(0.001)
+    """
+    assert "B/A is" in cli("compare", write("demo.py", source), *QUICK).stdout
+
+
 def test_time_lost_to_hitches_is_the_reports():
     times = [0.016 if n % 4 == 3 else 0.002 for n in range(90)] + [0.03] * 200
     with closing(CaptureWriter(Path("c.csv"), {})) as capture:

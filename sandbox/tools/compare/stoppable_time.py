@@ -35,7 +35,8 @@ class StoppableTime:
             in_ns = self._clock(getattr(time, f"{name}_ns"))
             replacements[getattr(time, f"{name}_ns")] = in_ns
             replacements[getattr(time, name)] = lambda in_ns=in_ns: in_ns() / 1e9
-        by_identity = {id(old): new for old, new in replacements.items()}
+        # As a class's attribute, Python's own clock takes no `self`, so ours must not either.
+        by_identity = {id(old): staticmethod(new) for old, new in replacements.items()}
         for module in list(sys.modules.values()):  # Many have taken theirs with `from time import`.
             members = getattr(module, "__dict__", {})
             for name, value in list(members.items()):
