@@ -66,7 +66,8 @@ def main(options: Namespace) -> int:
     is_shader = path.suffix.lower() in (*SHADER_SUFFIXES, ".json")
     _refuse_idle_options(options, is_shader)
     # The search gives a shader's class more parameters, so a rewind must not load another.
-    scene_type = open_scene(path).scene_type if is_shader else None
+    file = open_scene(path) if is_shader else None
+    scene_type = file.scene_type if file else None
     with (
         progress_bar("tuning") as progress,
         opened(options, "render", FinishTimer, scene_type=scene_type) as subject,
@@ -75,8 +76,8 @@ def main(options: Namespace) -> int:
         driver = subject.driver
         if driver.why_blind:
             figures, text = {"problem": driver.why_blind}, [f"No advice: {driver.why_blind}."]
-        elif is_shader:
-            figures, text = _tune_shader(subject.session, options, progress)
+        elif file:
+            figures, text = _tune_shader(subject.session, file, options, progress)
         else:
             figures, text = _ladder(subject.session, options, progress)
     print_report({"scene": path.stem, "renderer": driver.renderer} | figures, text, options.json)
@@ -95,12 +96,14 @@ def _refuse_idle_options(options: Namespace, is_shader: bool) -> None:
             )
 
 
-def _tune_shader(session: Session, options: Namespace, progress: Progress) -> Report:
-    file = session.file
+def _tune_shader(
+    session: Session, file: SceneFile, options: Namespace, progress: Progress
+) -> Report:
+    """`file` has read the shader's code. The session, which was given its class, has not."""
     if options.output:
         suffixes = (".json",) if file.path.suffix.lower() == ".json" else SHADER_SUFFIXES
         check_output(options.output, suffixes, file.sources.stamps)
-    chosen = dict(file.chosen)  # The search sets others.
+    chosen = dict(session.file.chosen)  # The search sets others.
     advice = Search(session, options.at or 0.0, options.max_error, progress).advice()
     if options.output:
         written = _write_copy(session.file, chosen, advice, options.output)
