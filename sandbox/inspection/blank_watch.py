@@ -1,6 +1,5 @@
 """Running `check` by itself when a picture that is drawn to stays one flat colour."""
 
-import ctypes
 import math
 from collections.abc import Callable
 from contextlib import AbstractContextManager, ExitStack, nullcontext
@@ -20,8 +19,6 @@ _LOOK_EVERY = 0.4
 _FLAT_LOOKS = 2
 _FRAMES = 3
 _ROWS = 9  # are read first, which nearly always settles it
-_RGBA = 0x1908
-_UNSIGNED_BYTE = 0x1401
 _ACTIVITY = "checking why nothing is drawn"
 
 
@@ -102,18 +99,16 @@ class BlankWatch:
             self.due = math.inf
 
     def _is_flat(self, size: Size) -> bool:
-        from sandbox.inspection.check.context import Gl, read_from, reading_plainly
+        from sandbox.inspection.check.context import Gl
 
         gl = Gl()
         width, height = size
 
         def read(y: int, rows: int) -> np.ndarray:
-            pixels = np.zeros(width * rows, "u4")
-            address = ctypes.c_void_p(pixels.ctypes.data)
-            gl.glReadPixels(0, y, width, rows, _RGBA, _UNSIGNED_BYTE, address)
-            return pixels & 0xFFFFFF  # The alpha does not show.
+            pixels = gl.read_pixels(y, width, rows, "u1").view("u4")
+            return np.asarray(pixels & 0xFFFFFF)  # The alpha does not show.
 
-        source = gl.changed(read_from(gl, self._screen()))
-        with LOG.uncounted(), keeping_error(gl), source, reading_plainly(gl):
+        source = gl.changed(gl.read_from(self._screen()), *gl.plain_pixels())
+        with LOG.uncounted(), keeping_error(gl), source:
             rows = [read(height * n // (_ROWS + 1), 1) for n in range(1, _ROWS + 1)]
             return not np.ptp(rows) and not np.ptp(read(0, height)) and not gl.glGetError()

@@ -23,7 +23,7 @@ from sandbox.inspection.check.draw import (
 from sandbox.inspection.check.findings import Finding, Kind, Loss
 from sandbox.inspection.check.flow import Flow
 from sandbox.inspection.check.lines import Drawer, DrawLine, findings_of
-from sandbox.inspection.check.programs import LinkedProgram
+from sandbox.inspection.check.programs import LinkedProgram, feedback_buffer
 from sandbox.inspection.check.stages import Verdict, lost_stage
 from sandbox.inspection.check.targets import TEXTURE, WINDOW, Target, bound_target, size_of
 from sandbox.inspection.check.textures import Sampled, is_really_read, sampled_by, unreadable
@@ -32,7 +32,6 @@ from sandbox.sizes import Size
 
 _MOST_VERDICTS = 40  # of a line; its other draws are only counted
 _MOST_CLOSE_LOOKS = 4  # at a line's draws in a frame, for what may be wrong although they show
-_FEEDBACK_BINDING = 0x8C8F
 _UNLIT = Loss(Kind.NO_COLOR, "lit by no light")
 
 
@@ -157,9 +156,7 @@ class Checker:
         if not line:
             return
         line.has_one_triangle &= (redraw.mode, redraw.count) == (TRIANGLES, 3)
-        feeds_back = gl.ask("glGetIntegeri_v", _FEEDBACK_BINDING, 0) and gl.glIsEnabled(
-            RASTERIZER_DISCARD
-        )
+        feeds_back = feedback_buffer(gl) and gl.glIsEnabled(RASTERIZER_DISCARD)
         if gl.has_open_query or program.has_side_effects or feeds_back:
             line.is_seen |= bool(samples)
             line.is_left_alone = True

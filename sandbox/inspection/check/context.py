@@ -4,6 +4,9 @@ import ctypes
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import AbstractContextManager, contextmanager
 from functools import partial
+from typing import Any
+
+import numpy as np
 
 from sandbox.gpu.current_context import current_context
 from sandbox.gpu.gl import (
@@ -24,14 +27,18 @@ RASTERIZER_DISCARD = 0x8C89
 SAMPLES_PASSED = 0x8914
 STENCIL_TEST = 0xB90
 READ_BINDING = 0x8CAA
+RGBA = 0x1908
+UNSIGNED_BYTE = 0x1401
+FLOAT = 0x1406
 
 _COLOR_MASK = 0xC23
 _DEPTH_MASK = 0xB72
 _STENCIL_MASKS = {0x404: 0xB98, 0x405: 0x8CA5}  # by face
 _COPY_BUFFER = 0x8F36
-_PACK_BUFFER = 0x88EB
-_PACK_BINDING = 0x88ED
-_PACK_LAYOUT = 0xD02, 0xD03, 0xD04
+# The next two have those for reading pixels, and then those for uploading them.
+_PIXEL_BUFFERS = (0x88EB, 0x88ED), (0x88EC, 0x88EF)  # with the names of their bindings
+_PIXEL_LAYOUT = 0xD02, 0xD03, 0xD04, 0xCF2, 0xCF3, 0xCF4
+_PIXEL_TYPES = {"u1": UNSIGNED_BYTE, "f4": FLOAT}
 _PACK_ALIGNMENT = 0xD05
 _BUFFER_SIZE = 0x8764
 _BUFFER_MAPPED = 0x88BC
@@ -50,43 +57,46 @@ class Gl(Functions):
         self.is_modern = self.version >= (3, 3)
         self.is_compatibility = self.is_modern and not self.is_core_profile()
 
-    def generate(self, kind: str) -> int:
-        """`kind` is as in the function's name, such as "Buffers"."""
-        return self.ask(f"glGen{kind}", 1)
+    @contextmanager
+    def temporary(self, kind: str) -> Iterator[int]:
+        """A new object for the block. `kind` is as in a function's name, such as "Buffers"."""
+        name = self.ask(f"glGen{kind}", 1)
+        try:
+            yield name
+        finally:
+            getattr(self, f"glDelete{kind}")(1, ctypes.byref(ctypes.c_uint(name)))
 
-    def delete(self, kind: str, name: int) -> None:
-        getattr(self, f"glDelete{kind}")(1, ctypes.byref(ctypes.c_uint(name)))
-
-    def setting(
-        self, name: int, write: Callable[[int], None], wanted: int | None = None
-    ) -> Setting:
-        return Setting(lambda: [self.integer(name)], write, None if wanted is None else [wanted])
+    def setting(self, name: int, write: Callable[..., None], *arguments: int) -> Setting:
+        """The setting that this call makes. `name` reads back what its last argument sets."""
+        *which, wanted = arguments
+        return Setting(lambda: [self.integer(name)], partial(write, *which), [wanted])
 
     def changed(self, *settings: Setting, off: Iterable[int] = ()) -> AbstractContextManager[None]:
         """In the block, those settings are as wanted and those switches are off."""
         return KeptState(self, list(off), settings)
 
-    def program(self, name: int) -> Setting:
-        return self.setting(CURRENT_PROGRAM, self.glUseProgram, name)
-
     def framebuffer(self, name: int) -> Setting:
-        bind = partial(self.glBindFramebuffer, DRAW_FRAMEBUFFER)
-        return self.setting(DRAW_FRAMEBUFFER_BINDING, bind, name)
+        return self.setting(
+            DRAW_FRAMEBUFFER_BINDING, self.glBindFramebuffer, DRAW_FRAMEBUFFER, name
+        )
+
+    def read_from(self, name: int) -> Setting:
+        return self.setting(READ_BINDING, self.glBindFramebuffer, READ_FRAMEBUFFER, name)
 
     def viewport(self, *wanted: int) -> Setting:
         return Setting(lambda: list(self.rectangle(VIEWPORT)), self.glViewport, list(wanted))
 
-    def switch(self, name: int, is_on: bool) -> Setting:
+    def switch(self, is_on: bool, name: int, *index: int) -> Setting:
+        """With an index, it is the switch of that draw buffer alone."""
+        suffix = "i" if index else ""
+
+        def call(function: str) -> Any:
+            return getattr(self, function + suffix)(name, *index)
+
         def write(on: int) -> None:
-            (self.glEnable if on else self.glDisable)(name)
+            call("glEnable" if on else "glDisable")
 
-        return Setting(lambda: [self.glIsEnabled(name)], write, [is_on])
-
-    def indexed_switch(self, name: int, index: int, is_on: bool) -> Setting:
-        def write(on: int) -> None:
-            (self.glEnablei if on else self.glDisablei)(name, index)
-
-        return Setting(lambda: [self.glIsEnabledi(name, index)], write, [is_on])
+        return Setting(lambda: [call("glIsEnabled")], write, [is_on])
 
     def color_mask(self, index: int = 0) -> list[int]:
         mask = (ctypes.c_int * 4)()
@@ -102,7 +112,7 @@ class Gl(Functions):
 
     def writing_nothing(self) -> list[Setting]:
         stencil = [
-            self.setting(name, partial(self.glStencilMaskSeparate, face), 0)
+            self.setting(name, self.glStencilMaskSeparate, face, 0)
             for face, name in _STENCIL_MASKS.items()
         ]
         return [*self.color_masks(False), self.setting(_DEPTH_MASK, self.glDepthMask, 0), *stencil]
@@ -119,15 +129,14 @@ class Gl(Functions):
     @contextmanager
     def counting(self, kind: int = SAMPLES_PASSED) -> Iterator[list[int]]:
         """After the block, the list holds the count."""
-        query = self.generate("Queries")
         result: list[int] = []
-        self.glBeginQuery(kind, query)
-        try:
-            yield result
-        finally:
-            self.glEndQuery(kind)
+        with self.temporary("Queries") as query:
+            self.glBeginQuery(kind, query)
+            try:
+                yield result
+            finally:
+                self.glEndQuery(kind)
             result.append(self.ask("glGetQueryObjectuiv", query, QUERY_RESULT))
-            self.delete("Queries", query)
 
     def samples_of(self, draw: Callable[[], object]) -> int:
         with self.counting() as count:
@@ -148,17 +157,19 @@ class Gl(Functions):
         return data.raw
 
     def _copying_from(self, buffer: int) -> AbstractContextManager[None]:
-        bind = partial(self.glBindBuffer, _COPY_BUFFER)
-        return self.changed(self.setting(_COPY_BUFFER, bind, buffer))
+        return self.changed(self.setting(_COPY_BUFFER, self.glBindBuffer, _COPY_BUFFER, buffer))
 
+    def plain_pixels(self) -> list[Setting]:
+        """Settings with which pixels go to and from memory, in rows of whole words with no gaps."""
+        return [
+            *(self.setting(name, self.glPixelStorei, name, 0) for name in _PIXEL_LAYOUT),
+            self.setting(_PACK_ALIGNMENT, self.glPixelStorei, _PACK_ALIGNMENT, 4),
+            *(self.setting(name, self.glBindBuffer, kind, 0) for kind, name in _PIXEL_BUFFERS),
+        ]
 
-def reading_plainly(gl: Gl) -> AbstractContextManager[None]:
-    """In the block, pixels are read into memory, in rows of whole words with no gaps."""
-    layout = [gl.setting(name, partial(gl.glPixelStorei, name), 0) for name in _PACK_LAYOUT]
-    alignment = gl.setting(_PACK_ALIGNMENT, partial(gl.glPixelStorei, _PACK_ALIGNMENT), 4)
-    buffer = gl.setting(_PACK_BINDING, partial(gl.glBindBuffer, _PACK_BUFFER), 0)
-    return gl.changed(*layout, alignment, buffer)
-
-
-def read_from(gl: Gl, framebuffer: int) -> Setting:
-    return gl.setting(READ_BINDING, partial(gl.glBindFramebuffer, READ_FRAMEBUFFER), framebuffer)
+    def read_pixels(self, bottom: int, width: int, height: int, dtype: str) -> np.ndarray:
+        """Read a row of RGBA for each pixel. It needs the settings of `plain_pixels`."""
+        pixels = np.zeros((width * height, 4), dtype)
+        address = ctypes.c_void_p(pixels.ctypes.data)
+        self.glReadPixels(0, bottom, width, height, RGBA, _PIXEL_TYPES[dtype], address)
+        return pixels

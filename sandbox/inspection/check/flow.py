@@ -9,7 +9,7 @@ import numpy as np
 
 from sandbox.authored import Site, innermost_site
 from sandbox.gpu.gl import SCISSOR_TEST
-from sandbox.inspection.check.context import Gl, read_from
+from sandbox.inspection.check.context import Gl
 from sandbox.inspection.check.targets import TEXTURE, Image, Target, bound_target
 
 _COLOR_BIT = 0x4000
@@ -98,7 +98,7 @@ class Flow:
         if name.startswith("Texture"):
             self.shown |= self.lines_in([(TEXTURE, source.glo)])
         else:
-            with self._gl.changed(read_from(self._gl, source.glo)):
+            with self._gl.changed(self._gl.read_from(source.glo)):
                 self.note_copy()
 
     def _note_clear(self, name: str, given: list[Any], options: dict[str, Any]) -> None:

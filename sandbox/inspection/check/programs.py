@@ -3,7 +3,7 @@
 import ctypes
 import re
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import contextmanager
 from functools import cached_property, partial
 from typing import NamedTuple
 
@@ -11,7 +11,7 @@ import numpy as np
 
 from sandbox.gpu.program_sources import FRAGMENT_SHADER, VERTEX_SHADER, sources_of
 from sandbox.gpu.state import Setting
-from sandbox.inspection.check.context import RASTERIZER_DISCARD, Gl
+from sandbox.inspection.check.context import CURRENT_PROGRAM, RASTERIZER_DISCARD, Gl
 from sandbox.inspection.check.draw import POINTS, TRIANGLES, Redraw
 
 MAT4 = 0x8B5C
@@ -58,6 +58,11 @@ class ProgramInput(NamedTuple):
     name: str
     kind: int
     location: int
+
+
+def feedback_buffer(gl: Gl) -> int:
+    """The first buffer that vertices are written out to, or 0."""
+    return gl.ask("glGetIntegeri_v", _FEEDBACK_BINDING, 0)
 
 
 class LinkedProgram:
@@ -159,45 +164,40 @@ class LinkedProgram:
         """
         gl = self._gl
         mode = redraw.mode
-        if _GEOMETRY_SHADER in self.sources:
-            mode = gl.ask("glGetProgramiv", self.name, _GEOMETRY_OUTPUT)
-        if mode is None:  # It is a display list, which nearly always holds faces.
-            mode = TRIANGLES
-        corners = 1 if mode == POINTS else 2 if mode in _LINE_MODES else 3
         room = min(MOST_VERTICES, 6 * (redraw.count or MOST_VERTICES) * redraw.instances + 6)
         if _GEOMETRY_SHADER in self.sources:
+            mode = gl.ask("glGetProgramiv", self.name, _GEOMETRY_OUTPUT)
             room = MOST_VERTICES
-        buffer = gl.generate("Buffers")
-        with gl.changed(gl.program(self.name), gl.switch(RASTERIZER_DISCARD, True)):
+        # A display list has no known mode, and nearly always holds faces.
+        corners = 1 if mode == POINTS else 2 if mode in _LINE_MODES else 3
+        with (
+            gl.temporary("Buffers") as buffer,
+            gl.changed(
+                gl.setting(CURRENT_PROGRAM, gl.glUseProgram, self.name),
+                gl.switch(True, RASTERIZER_DISCARD),
+                gl.setting(_FEEDBACK_BINDING, gl.glBindBuffer, _FEEDBACK_BUFFER, buffer),
+                Setting(
+                    lambda: [feedback_buffer(gl)],
+                    partial(gl.glBindBufferBase, _FEEDBACK_BUFFER, 0),
+                    [buffer],
+                ),
+            ),
+        ):
             self._take_uniforms(original)
-            with (
-                self._feeding_back(buffer, 4 * width * room),
-                gl.counting(_PRIMITIVES_WRITTEN) as count,
-            ):
+            gl.glBufferData(
+                _FEEDBACK_BUFFER, ctypes.c_ssize_t(4 * width * room), None, _STREAM_READ
+            )
+            with gl.counting(_PRIMITIVES_WRITTEN) as count:
                 gl.glBeginTransformFeedback((POINTS, _LINES, TRIANGLES)[corners - 1])
                 redraw.issue()
                 gl.glEndTransformFeedback()
-        data = gl.read_buffer(buffer, 0, 4 * width * corners * count[0])
-        gl.delete("Buffers", buffer)
+            data = gl.read_buffer(buffer, 0, 4 * width * corners * count[0])
         return None if gl.glGetError() else np.frombuffer(data, "f4").reshape(-1, corners, width)
 
     def close(self) -> None:
         if self._twin:
             self._gl.glDeleteProgram(self._twin.name)
         self._twin = None
-
-    def _feeding_back(self, buffer: int, size: int) -> AbstractContextManager[None]:
-        gl = self._gl
-
-        def bind(name: int) -> None:
-            gl.glBindBufferBase(_FEEDBACK_BUFFER, 0, name)
-            if name == buffer:
-                gl.glBufferData(_FEEDBACK_BUFFER, ctypes.c_ssize_t(size), None, _STREAM_READ)
-
-        first = Setting(lambda: [gl.ask("glGetIntegeri_v", _FEEDBACK_BINDING, 0)], bind, [buffer])
-        return gl.changed(
-            gl.setting(_FEEDBACK_BINDING, partial(gl.glBindBuffer, _FEEDBACK_BUFFER)), first
-        )
 
     def _take_uniforms(self, original: "LinkedProgram") -> None:
         gl = self._gl

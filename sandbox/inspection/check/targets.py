@@ -2,7 +2,6 @@
 
 import ctypes
 from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import partial
 
@@ -22,8 +21,6 @@ from sandbox.inspection.check.context import (
     READ_BINDING,
     STENCIL_TEST,
     Gl,
-    read_from,
-    reading_plainly,
 )
 from sandbox.inspection.check.draw import Redraw
 from sandbox.sizes import Size
@@ -47,8 +44,6 @@ _TEXTURE_BINDING = 0x8069
 _TEXTURE_SIZE = 0x1000, 0x1001
 _RGBA32F = 0x8814
 _COLOR = 0x1800
-_RGBA = 0x1908
-_FLOAT = 0x1406
 _SCRATCH_SIDE = 256
 BACKDROP = np.array([0.3, 0.5, 0.7, 0.5], "f4")
 
@@ -85,11 +80,10 @@ def size_of(gl: Gl, target: Target, window: Size) -> Size:
     """A target's size. The window's stands in for an image that is no plain 2D one."""
     kind, name = next(iter([*target.colors, *target.depths]), WINDOW)
     if kind == RENDERBUFFER:
-        bind = partial(gl.glBindRenderbuffer, RENDERBUFFER)
-        with gl.changed(gl.setting(_RENDERBUFFER_BINDING, bind, name)):
+        with gl.changed(gl.setting(_RENDERBUFFER_BINDING, gl.glBindRenderbuffer, kind, name)):
             size = [gl.ask("glGetRenderbufferParameteriv", kind, n) for n in _RENDERBUFFER_SIZE]
     elif kind == TEXTURE:
-        with gl.changed(gl.setting(_TEXTURE_BINDING, partial(gl.glBindTexture, TEXTURE_2D), name)):
+        with gl.changed(gl.setting(_TEXTURE_BINDING, gl.glBindTexture, TEXTURE_2D, name)):
             level = target.levels[kind, name]
             size = [gl.ask("glGetTexLevelParameteriv", TEXTURE_2D, level, n) for n in _TEXTURE_SIZE]
     return window if not kind or gl.glGetError() else (size[0], size[1])
@@ -103,34 +97,24 @@ def tried(gl: Gl, redraw: Redraw, is_blended: bool = False, is_whole: bool = Fal
     x, y, width, height = gl.rectangle(VIEWPORT)
     size = (max(1, x + width), max(1, y + height)) if is_whole else (_SCRATCH_SIDE,) * 2
     viewport = (x, y, width, height) if is_whole else (0, 0, *size)
-    off = [DEPTH_TEST, SCISSOR_TEST, STENCIL_TEST]
-    blending = [] if is_blended else [gl.indexed_switch(BLEND, 0, False)]
-    pixels = np.zeros((size[0] * size[1], 4), "f4")
+    blending = [] if is_blended else [gl.switch(False, BLEND, 0)]
     with (
-        _scratch(gl, size),
-        gl.changed(gl.viewport(*viewport), *gl.color_masks(True), *blending, off=off),
-    ):
-        gl.glClearBufferfv(_COLOR, 0, ctypes.c_void_p(BACKDROP.ctypes.data))
-        covered = gl.samples_of(redraw.issue)
-        with reading_plainly(gl):
-            gl.glReadPixels(0, 0, *size, _RGBA, _FLOAT, ctypes.c_void_p(pixels.ctypes.data))
-    return pixels if covered else pixels[:0]
-
-
-@contextmanager
-def _scratch(gl: Gl, size: Size) -> Iterator[None]:
-    framebuffer = gl.generate("Framebuffers")
-    image = gl.generate("Renderbuffers")
-    bind = partial(gl.glBindRenderbuffer, RENDERBUFFER)
-    try:
-        with gl.changed(
+        gl.temporary("Renderbuffers") as image,
+        gl.temporary("Framebuffers") as framebuffer,
+        gl.changed(
             gl.framebuffer(framebuffer),
-            read_from(gl, framebuffer),
-            gl.setting(_RENDERBUFFER_BINDING, bind, image),
-        ):
-            gl.glRenderbufferStorage(RENDERBUFFER, _RGBA32F, *size)
-            gl.glFramebufferRenderbuffer(DRAW_FRAMEBUFFER, _COLOR0, RENDERBUFFER, image)
-            yield
-    finally:
-        gl.delete("Framebuffers", framebuffer)
-        gl.delete("Renderbuffers", image)
+            gl.read_from(framebuffer),
+            gl.setting(_RENDERBUFFER_BINDING, gl.glBindRenderbuffer, RENDERBUFFER, image),
+            gl.viewport(*viewport),
+            *gl.color_masks(True),
+            *gl.plain_pixels(),
+            *blending,
+            off=[DEPTH_TEST, SCISSOR_TEST, STENCIL_TEST],
+        ),
+    ):
+        gl.glRenderbufferStorage(RENDERBUFFER, _RGBA32F, *size)
+        gl.glFramebufferRenderbuffer(DRAW_FRAMEBUFFER, _COLOR0, RENDERBUFFER, image)
+        gl.glClearBufferfv(_COLOR, 0, ctypes.c_void_p(BACKDROP.ctypes.data))
+        if not gl.samples_of(redraw.issue):
+            return np.zeros((0, 4), "f4")
+        return gl.read_pixels(0, *size, "f4")

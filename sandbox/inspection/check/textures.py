@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from sandbox.gpu.gl import TEXTURE0, TEXTURE_2D
-from sandbox.inspection.check.context import Gl
+from sandbox.inspection.check.context import RGBA, UNSIGNED_BYTE, Gl
 from sandbox.inspection.check.draw import Redraw
 from sandbox.inspection.check.findings import Kind, Loss
 from sandbox.inspection.check.programs import LinkedProgram
@@ -46,11 +46,6 @@ _INTEGER_TYPES = 0x1404, 0x1405
 _NEAREST = 0x2600, 0x2700
 _WITHOUT_MIPMAPS = 0x2600, 0x2601
 _IS_IMMUTABLE = 0x912F
-_RGBA = 0x1908
-_UNSIGNED_BYTE = 0x1401
-_UNPACK_BUFFER = 0x88EC
-_UNPACK_BINDING = 0x88EF
-_UNPACK_LAYOUT = 0xCF2, 0xCF3, 0xCF4
 
 
 class Sampled(NamedTuple):
@@ -104,17 +99,19 @@ def is_really_read(gl: Gl, sampled: Sampled, redraw: Redraw) -> bool:
     if sampled.target not in (TEXTURE_2D, _CUBE_MAP) or sampled.gives_integers:
         return False
     before = tried(gl, redraw)
-    texture = gl.generate("Textures")
-    bind = gl.setting(_BINDINGS[sampled.target], partial(gl.glBindTexture, sampled.target), texture)
-    no_sampler = gl.setting(_SAMPLER_BINDING, partial(gl.glBindSampler, sampled.unit), 0)
-    unpacking = [gl.setting(name, partial(gl.glPixelStorei, name), 0) for name in _UNPACK_LAYOUT]
-    unpacking.append(gl.setting(_UNPACK_BINDING, partial(gl.glBindBuffer, _UNPACK_BUFFER), 0))
-    with _on_unit(gl, sampled.unit), gl.changed(bind, no_sampler, *unpacking):
+    with (
+        gl.temporary("Textures") as texture,
+        _on_unit(gl, sampled.unit),
+        gl.changed(
+            gl.setting(_BINDINGS[sampled.target], gl.glBindTexture, sampled.target, texture),
+            gl.setting(_SAMPLER_BINDING, gl.glBindSampler, sampled.unit, 0),
+            *gl.plain_pixels(),
+        ),
+    ):
         texel = (ctypes.c_ubyte * 4)(230, 150, 200, 255)
         for image in _images_of(sampled.target):
-            gl.glTexImage2D(image, 0, _RGBA, 1, 1, 0, _RGBA, _UNSIGNED_BYTE, texel)
+            gl.glTexImage2D(image, 0, RGBA, 1, 1, 0, RGBA, UNSIGNED_BYTE, texel)
         after = tried(gl, redraw)
-    gl.delete("Textures", texture)
     return not np.array_equal(before, after, equal_nan=True)
 
 

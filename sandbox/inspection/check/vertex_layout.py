@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sandbox.inspection.check.context import Gl
+from sandbox.inspection.check.context import FLOAT, Gl
 from sandbox.inspection.check.draw import TRIANGLES, Redraw
 from sandbox.inspection.check.findings import Kind, Loss
 from sandbox.inspection.check.programs import LinkedProgram
@@ -14,8 +14,7 @@ _ENABLED = 0x8622
 _FIELDS = 0x889F, 0x8623, 0x8625, 0x8624, 0x88FE  # buffer, components, type, stride and divisor
 _POINTER = 0x8645
 _INDEX_BUFFER = 0x8895
-_FLOAT = 0x1406
-_TYPE_SIZES = {0x1400: 1, 0x1401: 1, 0x1402: 2, 0x1403: 2, 0x1404: 4, 0x1405: 4, _FLOAT: 4}
+_TYPE_SIZES = {0x1400: 1, 0x1401: 1, 0x1402: 2, 0x1403: 2, 0x1404: 4, 0x1405: 4, FLOAT: 4}
 _TYPE_SIZES |= {0x140A: 8, 0x140B: 2}
 _MOST_BYTES = 1 << 16  # of a buffer, that are looked at for their type
 _LEAST_WORDS = 12
@@ -43,7 +42,7 @@ def wrong_layout(gl: Gl, program: LinkedProgram, redraw: Redraw) -> Loss | None:
         )
     for each in attributes:
         size = gl.buffer_size(each.buffer)
-        has_only_floats = all(n.kind == _FLOAT for n in attributes if n.buffer == each.buffer)
+        has_only_floats = all(n.kind == FLOAT for n in attributes if n.buffer == each.buffer)
         start = gl.read_buffer(each.buffer, 0, min(size, _MOST_BYTES) // 8 * 8)
         if has_only_floats and (held := _other_type(start)):
             return _loss(f"`{each.name}` is read as 32-bit floats, but its buffer holds {held}")
