@@ -24,13 +24,13 @@ from sandbox.inspection.check.findings import Finding, Kind, Loss
 from sandbox.inspection.check.flow import Flow
 from sandbox.inspection.check.lines import Drawer, DrawLine, findings_of
 from sandbox.inspection.check.programs import LinkedProgram, feedback_buffer
-from sandbox.inspection.check.stages import Verdict, lost_stage
+from sandbox.inspection.check.stages import lost_stage
 from sandbox.inspection.check.targets import TEXTURE, WINDOW, Target, bound_target, size_of
 from sandbox.inspection.check.textures import Sampled, is_really_read, sampled_by, unreadable
 from sandbox.inspection.check.vertex_layout import wrong_layout
 from sandbox.sizes import Size
 
-_MOST_VERDICTS = 40  # of a line; its other draws are only counted
+_MOST_LOSSES = 40  # of a line; its other draws are only counted
 _MOST_CLOSE_LOOKS = 4  # at a line's draws in a frame, for what may be wrong although they show
 _UNLIT = Loss(Kind.NO_COLOR, "lit by no light")
 
@@ -163,10 +163,10 @@ class Checker:
             return
         if samples != 0 or self._may_look(line, "lost"):
             self._look_for_flaws(line, program, redraw, target, sampled)
-        if samples == 0 and len(line.verdicts) < _MOST_VERDICTS:
+        if samples == 0 and len(line.losses) < _MOST_LOSSES:
             size = size_of(gl, target, self._window)
-            verdict = lost_stage(gl, program, redraw, size, self._flow.is_depth_cleared(target))
-            line.verdicts.append(verdict)
+            loss = lost_stage(gl, program, redraw, size, self._flow.is_depth_cleared(target))
+            line.losses.append(loss)
         elif samples and not has_color:
             line.is_masked |= bool(target.colors)
             line.has_samples |= not line.drawer.name  # A node's shadow does not show the node.
@@ -190,14 +190,14 @@ class Checker:
     def _judge_color(self, line: DrawLine, redraw: Redraw, outputs: int) -> None:
         gl = self.gl
         loss = colors.blended_away(gl, redraw, is_whole=False) if outputs == 1 else None
-        if loss and not line.verdicts:  # A small picture may miss what a shader puts by its pixels.
+        if loss and not line.losses:  # A small picture may miss what a shader puts by its pixels.
             loss = colors.blended_away(gl, redraw, is_whole=True)
         if not loss and line.drawer.is_lit and colors.is_black(gl, redraw):
             loss = _UNLIT
         if not loss:
             line.is_seen = True
-        elif len(line.verdicts) < _MOST_VERDICTS:
-            line.verdicts.append(Verdict(loss))
+        elif len(line.losses) < _MOST_LOSSES:
+            line.losses.append(loss)
 
     def _look_for_flaws(
         self,

@@ -1,7 +1,9 @@
 """What `check` finds."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from enum import StrEnum, auto
+
+import numpy as np
 
 from sandbox.authored import Site
 
@@ -35,6 +37,9 @@ class Loss:
     kind: Kind
     words: str  # They follow "its draw is", or with `is_whole` they are a whole clause.
     is_whole: bool = False
+    # The positions of all the clipped draws of a line are put into words together.
+    positions: np.ndarray | None = field(default=None, compare=False)
+    hint: str = ""  # It follows the words.
 
 
 @dataclass(frozen=True)

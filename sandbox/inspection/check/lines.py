@@ -10,7 +10,6 @@ from sandbox.authored import Site
 from sandbox.inspection.check.findings import Finding, Kind, Loss
 from sandbox.inspection.check.flow import Flow
 from sandbox.inspection.check.positions import where_they_are
-from sandbox.inspection.check.stages import Verdict
 
 _FOLLOWS_FROM_EMPTINESS = Kind.DISCARDED, Kind.NO_COLOR, Kind.UNSET_UNIFORM
 _STAGES = list(Kind)
@@ -37,7 +36,7 @@ class DrawLine:
     has_samples: bool = False  # One of them has passed the tests, if only for the depth.
     is_masked: bool = False
     is_left_alone: bool = False
-    verdicts: list[Verdict] = field(default_factory=list)
+    losses: list[Loss] = field(default_factory=list)
     flaws: dict[Loss, set[int]] = field(default_factory=dict)  # each with the frames that had it
     inputs: set[Hashable] = field(default_factory=set)  # the lines whose images it samples
     has_one_triangle: bool = True
@@ -60,13 +59,13 @@ def findings_of(lines: Sequence[DrawLine], flow: Flow, frames: int) -> Iterator[
 
 def _loss_of(line: DrawLine, frames: int) -> Loss | None:
     flaws = [flaw for flaw, seen_in in line.flaws.items() if len(seen_in) == frames]
-    if line.is_seen or line.has_samples or not line.verdicts:
+    if line.is_seen or line.has_samples or not line.losses:
         return flaws[0] if flaws else None
     if line.drawer.flaw:
         return line.drawer.flaw
     # Some draws of a line are often out of view. Those that got furthest tell why none is seen.
-    kind = max((each.loss.kind for each in line.verdicts), key=_STAGES.index)
-    alike = [each for each in line.verdicts if each.loss.kind == kind]
+    kind = max((each.kind for each in line.losses), key=_STAGES.index)
+    alike = [each for each in line.losses if each.kind == kind]
     # A texture that reads as black or a wrong layout may be why the draw is lost.
     causes = [
         flaw for flaw in flaws if flaw.kind == Kind.VERTEX_LAYOUT or kind in _FOLLOWS_FROM_EMPTINESS
@@ -74,9 +73,9 @@ def _loss_of(line: DrawLine, frames: int) -> Loss | None:
     if causes:
         return causes[0]
     positions = [each.positions.reshape(-1, 1, 4) for each in alike if each.positions is not None]
-    if kind != Kind.CLIPPED or len(positions) < 2:
-        return Loss(kind, alike[0].loss.words + alike[0].hint, alike[0].loss.is_whole)
-    return Loss(kind, where_they_are(np.concatenate(positions)) + alike[0].hint)
+    if len(positions) < 2:
+        return alike[0]
+    return Loss(kind, where_they_are(np.concatenate(positions)), hint=alike[0].hint)
 
 
 def _unseen(line: DrawLine, flow: Flow) -> Loss | None:
@@ -102,10 +101,10 @@ def _finding(line: DrawLine, loss: Loss) -> Finding:
             words = f"{node} {loss.words}"
     elif loss.is_whole:
         words = loss.words
-    elif draws > 1 and any(each.loss.kind != loss.kind for each in line.verdicts):
+    elif draws > 1 and any(each.kind != loss.kind for each in line.losses):
         words = f"all {draws:,} draws are lost, and those that get furthest are {loss.words}"
     elif draws > 1:
         words = f"all {draws:,} draws are {loss.words}"
     else:
         words = f"its {'triangle' if line.has_one_triangle else 'draw'} is {loss.words}"
-    return Finding(loss.kind, drawer.site, words)
+    return Finding(loss.kind, drawer.site, words + loss.hint)

@@ -1,7 +1,6 @@
 """Finding the stage that lost a draw of which no sample passed."""
 
 from contextlib import ExitStack
-from dataclasses import dataclass
 
 import numpy as np
 
@@ -28,22 +27,15 @@ _COUNTER_CLOCKWISE = 0x901
 _ALPHA_TEST = 0xBC0
 
 
-@dataclass
-class Verdict:
-    loss: Loss
-    positions: np.ndarray | None = None  # Those of a line's draws are put into words together.
-    hint: str = ""
-
-
 def lost_stage(
     gl: Gl, program: LinkedProgram, redraw: Redraw, size: Size, is_depth_cleared: bool
-) -> Verdict:
+) -> Loss:
     """It makes the draw again with nothing written: first with no tests, then with each in turn."""
     if redraw.count == 0 or redraw.instances == 0:
         what = "vertices" if redraw.count == 0 else "instances"
-        return Verdict(Loss(Kind.NO_VERTICES, f"it draws 0 {what}", is_whole=True))
+        return Loss(Kind.NO_VERTICES, f"it draws 0 {what}", is_whole=True)
     if gl.glIsEnabled(RASTERIZER_DISCARD):
-        return Verdict(Loss(Kind.DISCARDED, "discarded: GL_RASTERIZER_DISCARD is on"))
+        return Loss(Kind.DISCARDED, "discarded: GL_RASTERIZER_DISCARD is on")
     with gl.changed(*gl.writing_nothing()):
         with gl.changed(off=_TESTS):
             if not gl.samples_of(redraw.issue):
@@ -52,7 +44,7 @@ def lost_stage(
             with gl.changed(off=_TESTS[place + 1 :]):
                 if gl.glIsEnabled(test) and not gl.samples_of(redraw.issue):
                     break
-    return Verdict(_failed_test(gl, test, is_depth_cleared))
+    return _failed_test(gl, test, is_depth_cleared)
 
 
 def _failed_test(gl: Gl, test: int, is_depth_cleared: bool) -> Loss:
@@ -79,36 +71,36 @@ def _function(gl: Gl, name: int) -> str:
     return f"GL_{_FUNCTIONS[gl.integer(name) - _NEVER]}"
 
 
-def _before_the_tests(gl: Gl, program: LinkedProgram, redraw: Redraw, size: Size) -> Verdict:
+def _before_the_tests(gl: Gl, program: LinkedProgram, redraw: Redraw, size: Size) -> Loss:
     """`size` is the target's."""
     viewport = gl.rectangle(VIEWPORT)
     with gl.changed(gl.viewport(0, 0, *size)):
         if viewport != (0, 0, *size) and gl.samples_of(redraw.issue):
             words = f"lost to the viewport, which is {viewport} in a target of {size[0]}x{size[1]}"
-            return Verdict(Loss(Kind.VIEWPORT, words))
+            return Loss(Kind.VIEWPORT, words)
     if gl.is_compatibility and gl.glIsEnabled(_ALPHA_TEST):
         with gl.changed(off=[_ALPHA_TEST]):
             if gl.samples_of(redraw.issue):
-                return Verdict(Loss(Kind.DISCARDED, "discarded by the alpha test"))
+                return Loss(Kind.DISCARDED, "discarded by the alpha test")
     positions = program.positions(redraw) if program.name or gl.is_compatibility else None
     if not program.name and (positions is None or (len(positions) and is_one_point(positions))):
-        return Verdict(Loss(Kind.CLIPPED, "it draws with no shader program in use", is_whole=True))
+        return Loss(Kind.CLIPPED, "it draws with no shader program in use", is_whole=True)
     if positions is None:
         if program.discards:
-            return Verdict(Loss(Kind.DISCARDED, "out of view, or else discarded by the shader"))
-        return Verdict(Loss(Kind.CLIPPED, "out of view"))
+            return Loss(Kind.DISCARDED, "out of view, or else discarded by the shader")
+        return Loss(Kind.CLIPPED, "out of view")
     if not len(positions):
         count = "" if redraw.count is None else f"{redraw.count} "
         words = f"its {count}vertices make no whole primitive"
-        return Verdict(Loss(Kind.NO_VERTICES, words, is_whole=True))
+        return Loss(Kind.NO_VERTICES, words, is_whole=True)
     if program.discards and _covers_pixels(positions, viewport):
-        return Verdict(Loss(Kind.DISCARDED, "discarded by the fragment shader, at every pixel"))
-    if unset := _zero_matrix(program, redraw):
-        return Verdict(unset)
+        return Loss(Kind.DISCARDED, "discarded by the fragment shader, at every pixel")
+    if unset := _zero_matrix(program, redraw, positions):
+        return unset
     if is_one_point(positions) and (missing := missing_buffer(gl, program)):
-        return Verdict(missing)
+        return missing
     hint = _transposed(program, redraw) if share_in_view(positions) < 0.5 else ""
-    return Verdict(Loss(Kind.CLIPPED, where_they_are(positions)), positions, hint)
+    return Loss(Kind.CLIPPED, where_they_are(positions), positions=positions, hint=hint)
 
 
 def _covers_pixels(positions: np.ndarray, viewport: tuple[int, int, int, int]) -> bool:
@@ -122,15 +114,14 @@ def _covers_pixels(positions: np.ndarray, viewport: tuple[int, int, int, int]) -
     return bool((is_inside & ((pixels > 1).all(axis=1) | (positions.shape[1] < 3))).any())
 
 
-def _zero_matrix(program: LinkedProgram, redraw: Redraw) -> Loss | None:
+def _zero_matrix(program: LinkedProgram, redraw: Redraw, before: np.ndarray) -> Loss | None:
     """One that moves the vertices, so not one that is only for their normals."""
-    before = program.positions(redraw)
     zero = [u for u in program.numbers if u.kind == MAT4 and not program.read(u).any()]
     with ExitStack() as stack:
         for uniform in zero:
             stack.enter_context(program.having(uniform, np.eye(4)))
         after = program.positions(redraw) if zero else before
-    if before is None or after is None or np.array_equal(before, after, equal_nan=True):
+    if after is None or np.array_equal(before, after, equal_nan=True):
         return None
     names = " and ".join(f"`{uniform.name}`" for uniform in zero[:3])
     words = f"{names} {'is' if len(zero) == 1 else 'are'} all zeros, as a matrix is until it is set"
