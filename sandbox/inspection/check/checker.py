@@ -183,8 +183,9 @@ class Checker:
         if line:
             line.inputs |= self._flow.lines_in(textures) - {line}
         # A draw with colour is to be seen. That its depth hides others does not make it so.
-        reads = self._flow.lines_in(depths) if has_color else set()
-        self._flow.use(each for each in reads if isinstance(each, DrawLine) and not each.is_seen)
+        if has_color:
+            hiding = self._flow.lines_in(depths)
+            self._flow.used |= {n for n in hiding if isinstance(n, DrawLine) and not n.is_seen}
         self._flow.draw(line, textures, [*(target.colors if has_color else ()), *depths])
 
     def _judge_color(self, line: DrawLine, redraw: Redraw, outputs: int) -> None:

@@ -31,8 +31,7 @@ class Flow:
     """It follows lines, each of which is any hashable value."""
 
     def __init__(self, gl: Gl) -> None:
-        self.shown: set[Hashable] = set()
-        self.used: set[Hashable] = set()  # Another line's draw has read what it drew.
+        self.used: set[Hashable] = set()  # What it drew was shown, or read by another line.
         self.cleared_by: dict[Hashable, Site | None] = {}  # in the frame in which it drew
         self.is_known = True
         self._gl = gl
@@ -46,9 +45,6 @@ class Flow:
     def is_depth_cleared(self, target: Target) -> bool:
         return not self._cleared.isdisjoint(target.depths)
 
-    def use(self, lines: Iterable[Hashable]) -> None:
-        self.used.update(lines)
-
     def draw(self, line: Hashable, reads: list[Image], writes: list[Image]) -> None:
         sources = self.lines_in(reads)
         self.used |= sources - {line}
@@ -57,14 +53,14 @@ class Flow:
             self._holds[image] |= sources | {line}
 
     def end_frame(self, screen: Iterable[Image]) -> None:
-        self.shown |= self.lines_in(screen)
+        self.used |= self.lines_in(screen)
         self._drawn.clear()
         self._cleared.clear()
 
     def note_copy(self) -> None:
-        """What is copied or read back may go anywhere, so it counts as shown."""
+        """What is copied or read back may go anywhere, so it counts as used."""
         source = bound_target(self._gl, is_read=True)
-        self.shown |= self.lines_in([*source.colors, *source.depths])
+        self.used |= self.lines_in([*source.colors, *source.depths])
 
     def following(self, name: str, function: Any, _check: object) -> Any:
         """Wraps the calls that clear or read an image, for `wrapping_calls`."""
@@ -96,7 +92,7 @@ class Flow:
     def _note_read(self, name: str, given: list[Any], options: dict[str, Any]) -> None:
         source = options.get("src", given[-1]) if name.endswith("framebuffer") else given[0]
         if name.startswith("Texture"):
-            self.shown |= self.lines_in([(TEXTURE, source.glo)])
+            self.used |= self.lines_in([(TEXTURE, source.glo)])
         else:
             with self._gl.changed(self._gl.read_from(source.glo)):
                 self.note_copy()
@@ -107,7 +103,8 @@ class Flow:
         is_own = name == "Framebuffer.clear"
         with gl.changed(*[gl.framebuffer(given[0].glo)] if is_own else []):
             target = bound_target(gl)
-        self._cleared.update(target.depths if bits & _DEPTH_BITS else ())
+        depths = target.depths if bits & _DEPTH_BITS else []
+        self._cleared.update(depths)
         is_masked = not np.all(given[0].color_mask) if is_own else not all(gl.color_mask())
         is_part = gl.glIsEnabled(SCISSOR_TEST) or options.get("viewport") or len(given) > 6
         if is_part:
@@ -115,5 +112,5 @@ class Flow:
         colors = target.colors if bits & _COLOR_BIT and not is_masked else []
         for line in self.lines_in(colors) & self._drawn:
             self.cleared_by.setdefault(line, innermost_site(sys._getframe()))
-        for image in *colors, *(target.depths if bits & _DEPTH_BITS else ()):
+        for image in *colors, *depths:
             self._holds[image].clear()

@@ -80,7 +80,7 @@ def _loss_of(line: DrawLine, frames: int) -> Loss | None:
 
 def _unseen(line: DrawLine, flow: Flow) -> Loss | None:
     """Find the targets that are never shown. Only the last of a chain is named."""
-    if line in flow.shown or line in flow.used or not flow.is_known:
+    if line in flow.used or not flow.is_known:
         return None
     if line.is_masked and not line.is_seen:
         return Loss(Kind.NO_COLOR, "masked: the colour mask is off, and nothing uses its depth")

@@ -50,7 +50,6 @@ BACKDROP = np.array([0.3, 0.5, 0.7, 0.5], "f4")
 
 @dataclass(frozen=True)
 class Target:
-    name: int
     colors: list[Image]
     depths: list[Image]  # with the stencil
     levels: dict[Image, int]
@@ -62,7 +61,7 @@ def bound_target(gl: Gl, is_read: bool = False) -> Target:
     name = gl.integer(READ_BINDING if is_read else DRAW_FRAMEBUFFER_BINDING)
     buffers = [_COLOR0 + n if is_read else gl.integer(_DRAW_BUFFER0 + n) for n in range(8)]
     if not name:
-        return Target(0, [WINDOW] if any(buffers) else [], [WINDOW_DEPTH], {})
+        return Target([WINDOW] if any(buffers) else [], [WINDOW_DEPTH], {})
     ask = partial(gl.ask, "glGetFramebufferAttachmentParameteriv", which)
     levels = {}
 
@@ -73,7 +72,7 @@ def bound_target(gl: Gl, is_read: bool = False) -> Target:
                 levels[image] = ask(attachment, _LEVEL) if kind == TEXTURE else 0
                 yield image
 
-    return Target(name, list(images(buffers)), list(images([_DEPTH, _STENCIL])), levels)
+    return Target(list(images(buffers)), list(images([_DEPTH, _STENCIL])), levels)
 
 
 def size_of(gl: Gl, target: Target, window: Size) -> Size:
