@@ -16,7 +16,7 @@ from sandbox.gpu.call_log import LOG, LoggedDraw
 from sandbox.gpu.errors import keeping_error
 from sandbox.gpu.program_sources import VERTEX_SHADER
 from sandbox.inspection.check.context import CURRENT_PROGRAM, Gl
-from sandbox.inspection.check.draw import Redraw, recorded, scope_of
+from sandbox.inspection.check.draw import Redraw, can_repeat, recorded, scope_of
 from sandbox.inspection.check.programs import MOST_VERTICES, LinkedProgram
 from sandbox.inspection.places import is_named
 from sandbox.inspection.source_files import placed_stage
@@ -60,8 +60,7 @@ class _VertexProbe:
         self._twins: dict[int, LinkedProgram | None] = {}
 
     def on_draw(self, draw: LoggedDraw) -> AbstractContextManager[None]:
-        can_repeat = draw.name == "render" or (draw.repeat and not draw.owner)
-        return self._followed(draw) if can_repeat else nullcontext()
+        return self._followed(draw) if can_repeat(draw) else nullcontext()
 
     @contextmanager
     def _followed(self, draw: LoggedDraw) -> Iterator[None]:

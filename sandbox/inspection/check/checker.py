@@ -3,7 +3,7 @@
 import sys
 from collections import Counter
 from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 
 from sandbox.authored import Site, innermost_site
 from sandbox.gpu.call_log import LOG, LoggedDraw
@@ -15,7 +15,7 @@ from sandbox.inspection.check.context import CURRENT_PROGRAM, RASTERIZER_DISCARD
 from sandbox.inspection.check.draw import (
     TRIANGLES,
     Redraw,
-    forget,
+    can_repeat,
     is_being_compiled,
     recorded,
     scope_of,
@@ -117,7 +117,7 @@ class Checker:
             yield
 
     def _on_draw(self, draw: LoggedDraw) -> AbstractContextManager[None]:
-        if draw.name not in ("render", "glBegin") and not (draw.repeat and draw.owner is None):
+        if draw.name != "glBegin" and not can_repeat(draw):
             self._flow.is_known &= draw.name == "transform"  # It is no draw that we can follow.
             return nullcontext()
         return nullcontext() if is_being_compiled(self.gl) else self._followed(draw)
@@ -128,13 +128,13 @@ class Checker:
         drawer = self._drawer_of(draw)
         line = self._line_of(drawer) if drawer else None
         is_counted = line is not None and not line.is_seen and not gl.has_open_query
-        with ExitStack() as stack:
-            samples = stack.enter_context(gl.counting()) if is_counted else None
-            redraw = stack.enter_context(recorded(gl, draw))
+        counting = gl.counting() if is_counted else nullcontext()
+        with counting as samples, recorded(gl, draw) as redraw:
             yield
         with self._unnoticed(), scope_of(draw):
             self._examine(line, redraw, samples[0] if samples else None)
-            forget(gl, redraw)
+            if redraw.display_list:
+                gl.glDeleteLists(redraw.display_list, 1)
 
     def _line_of(self, drawer: Drawer) -> DrawLine:
         key = drawer.site, drawer.name

@@ -32,6 +32,7 @@ class Redraw:
     first: int | None = None  # a vertex, or with indices a byte of their buffer
     index_size: int = 0
     is_sized_by_buffers: bool = False  # moderngl has worked the count out.
+    display_list: int = 0  # Whoever recorded the draw deletes it.
 
 
 @contextmanager
@@ -41,7 +42,7 @@ def recorded(gl: Gl, draw: LoggedDraw) -> Iterator[Redraw]:
         name = gl.glGenLists(1)
         gl.glNewList(name, _COMPILE_AND_EXECUTE)
         try:
-            yield Redraw(partial(gl.glCallList, name), number(draw.arguments[0]))
+            yield Redraw(partial(gl.glCallList, name), number(draw.arguments[0]), display_list=name)
         finally:
             gl.glEndList()
         return
@@ -52,10 +53,9 @@ def recorded(gl: Gl, draw: LoggedDraw) -> Iterator[Redraw]:
         yield _of_plain_call(draw, Redraw(draw.repeat))
 
 
-def forget(gl: Gl, redraw: Redraw) -> None:
-    issue = redraw.issue
-    if isinstance(issue, partial) and issue.func is gl.glCallList:
-        gl.glDeleteLists(issue.args[0], 1)
+def can_repeat(draw: LoggedDraw) -> bool:
+    """Whether it is one call that draws vertices, and so can be made again."""
+    return draw.name == "render" or bool(draw.repeat and draw.owner is None)
 
 
 def is_being_compiled(gl: Gl) -> bool:
