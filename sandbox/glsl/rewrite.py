@@ -96,7 +96,7 @@ def for_each_member(
             body = visit(f"{value}[{n}]", kind.removesuffix("[]"), level + 1)
             return f"for (int {n} = 0; {n} < {value}.length(); {n}++) {{ {body} }} "
         if kind in unit.structs and level < deepest:
-            fields = unit.structs[kind].fields
+            fields = unit.structs[kind]
             return "".join(visit(f"{value}.{f.name}", f.full_type, level + 1) for f in fields)
         return code_for(value, kind)
 

@@ -151,7 +151,7 @@ class Types:
         if name == "length()":
             return "int"
         if owner in self._unit.structs:
-            fields = self._unit.structs[owner].fields
+            fields = self._unit.structs[owner]
             return next((field.full_type for field in fields if field.name == name), "float")
         return vector_of(base_of(owner) or "float", min(len(name), 4))
 

@@ -143,7 +143,7 @@ def _parsed(code: ParsedShader, place: Place, text: str) -> tuple[str, Expressio
     unit = code.unit
     definitions = [line for line in code.definitions if not place.comes_before(line)]
     own = unit.variables.keys() | {function.name for function in unit.functions}
-    own |= {field.name for struct in unit.structs.values() for field in struct.fields}
+    own |= {field.name for fields in unit.structs.values() for field in fields}
     new_names = {as_written(name): name for name in own if name.startswith(OWN_PREFIX)}
     text_of_line = " ".join(text.split()).removesuffix(";").replace("#", "?")
     line = Line(in_strict_words(text_of_line))

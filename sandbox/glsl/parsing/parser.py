@@ -20,7 +20,6 @@ from sandbox.glsl.parsing.syntax import (
     Jump,
     Loop,
     Statement,
-    Struct,
     Switch,
     SyntaxNode,
     Unit,
@@ -234,8 +233,6 @@ class _Parser(ExpressionParser):
             return Statement(start, self.place)
         variables = self._variables(kind, dimensions, qualifiers)
         self._declare(variables)
-        if self._words[type_start] == "struct":
-            self._unit.structs[kind].end = self.place
         return Declaration(start, self.place, type_span, variables)
 
     def _qualifiers(self) -> frozenset[str]:
@@ -252,12 +249,10 @@ class _Parser(ExpressionParser):
                 return frozenset(found)
 
     def _type(self) -> tuple[str, int]:
-        start = self.place
         if not self._takes("struct"):
             return self._name(), self._dimensions()
-        name = f"struct {start}" if self.word == "{" else self._name()
-        fields = self._fields()
-        self._unit.structs[name] = Struct(start, self.place, fields)
+        name = f"struct {self.place - 1}" if self.word == "{" else self._name()
+        self._unit.structs[name] = self._fields()
         return name, self._dimensions()
 
     def _fields(self) -> list[Variable]:
@@ -271,10 +266,8 @@ class _Parser(ExpressionParser):
         return fields
 
     def _interface_block(self, qualifiers: frozenset[str]) -> None:
-        start = self.place
         name = self._name()
-        fields = self._fields()
-        self._unit.structs[name] = Struct(start, self.place, fields)
+        fields = self._unit.structs[name] = self._fields()
         self._declare(self._variables(name, 0, qualifiers) or fields)
 
     def _dimensions(self) -> int:

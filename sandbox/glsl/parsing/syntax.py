@@ -225,13 +225,6 @@ class Function(SyntaxNode):
     body: BlockStatement
 
 
-@dataclass(eq=False, slots=True)
-class Struct(SyntaxNode):
-    """A struct or an interface block. A struct's span ends with its whole declaration."""
-
-    fields: list[Variable]
-
-
 @dataclass(eq=False)
 class Unit:
     """One stage of a shader. With a `problem`, it lacks the statements that could not be read."""
@@ -239,7 +232,8 @@ class Unit:
     tokens: list[Token]
     declarations: list[Declaration] = field(default_factory=list)  # the global ones
     functions: list[Function] = field(default_factory=list)
-    structs: dict[str, Struct] = field(default_factory=dict)
+    # The fields of each struct and interface block.
+    structs: dict[str, list[Variable]] = field(default_factory=dict)
     variables: dict[str, list[Variable]] = field(default_factory=dict)  # all of a name, in order
     problem: str | None = None  # the first, with its file and line
 
