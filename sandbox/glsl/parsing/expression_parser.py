@@ -1,6 +1,7 @@
 """Reading GLSL's expressions, by precedence climbing."""
 
-from typing import NoReturn
+from collections.abc import Callable
+from typing import NoReturn, TypeVar
 
 from sandbox.glsl.parsing.syntax import Expression
 from sandbox.glsl.tokens import Token, is_number
@@ -14,6 +15,8 @@ _ASSIGNMENTS = {"=", "+=", "-=", "*=", "/=", "%=", "<<=", ">>=", "&=", "^=", "|=
 _PREFIXES = {"+", "-", "!", "~", "++", "--"}
 _POSTFIXES = {"[", "(", ".", "++", "--"}
 _KEYWORDS = {"if", "else", "for", "while", "do", "return", "break", "continue", "discard", "case"}
+
+_Item = TypeVar("_Item")
 
 
 class UnreadableError(Exception):
@@ -124,7 +127,7 @@ class ExpressionParser:
             self._fail("an operator")
         if self.word == "void":
             self.place += 1
-        arguments = self._list_until(")")
+        arguments = self._list_until(")", self.assignment)
         return Expression(called.start, self.place, "call", called.text + brackets, arguments)
 
     def _primary(self) -> Expression:
@@ -137,7 +140,7 @@ class ExpressionParser:
             self.place += 1
             return Expression(start, self.place, "number", word)
         if self._takes("{"):
-            values = self._list_until("}")
+            values = self._list_until("}", self.assignment)
             return Expression(start, self.place, "group", "{", values)
         if not self._takes("("):
             self._fail("a value")
@@ -145,10 +148,10 @@ class ExpressionParser:
         self._expect(")")
         return Expression(start, self.place, "group", "(", (inner,))
 
-    def _list_until(self, closing: str) -> list[Expression]:
+    def _list_until(self, closing: str, read: Callable[[], _Item]) -> list[_Item]:
         values = []
         while not self._takes(closing):
-            values.append(self.assignment())
+            values.append(read())
             if self.word != closing:
                 self._expect(",")
         return values

@@ -101,8 +101,7 @@ class _Parser(ExpressionParser):
         start = self.place
         match self.word:
             case "{":
-                with self._scope():
-                    return self._block()
+                return self._block()
             case "if":
                 return self._if()
             case "for" | "while" | "do":
@@ -111,8 +110,7 @@ class _Parser(ExpressionParser):
             case "switch":
                 self.place += 1
                 value = self._in_parentheses()
-                with self._scope():
-                    body = self._block()
+                body = self._block()
                 return Switch(start, self.place, value, body)
             case "case" | "default":
                 if self._take() == "case":
@@ -132,13 +130,15 @@ class _Parser(ExpressionParser):
         self._expect(";")
         return Evaluation(expression.start, self.place, expression)
 
-    def _block(self) -> BlockStatement:
+    def _block(self, parameters: Iterable[Variable] = ()) -> BlockStatement:
         start = self.place
-        self._expect("{")
         statements = []
-        while self.word not in ("}", END):
-            statements.append(self._statement())
-        self._expect("}")
+        with self._scope():
+            self._declare(parameters)
+            self._expect("{")
+            while self.word not in ("}", END):
+                statements.append(self._statement())
+            self._expect("}")
         return BlockStatement(start, self.place, statements)
 
     def _branch(self) -> Statement:
@@ -168,15 +168,14 @@ class _Parser(ExpressionParser):
             self._expect("while")
             condition = self._in_parentheses()
             self._expect(";")
-        elif keyword == "while":
-            self._expect("(")
-            condition = self._condition(")")
-            body = self._branch()
         else:
             self._expect("(")
-            first = self._simple_statement()
-            condition = self._condition(";")
-            step = self._optional_expression(")")
+            if keyword == "while":
+                condition = self._condition(")")
+            else:
+                first = self._simple_statement()
+                condition = self._condition(";")
+                step = self._optional_expression(")")
             body = self._branch()
         return Loop(start, self.place, first, condition, step, body)
 
@@ -295,7 +294,7 @@ class _Parser(ExpressionParser):
         line = self._tokens[start].line
         return Variable(start, self.place, name, kind, dimensions, qualifiers, initial, line)
 
-    def _declare(self, variables: list[Variable]) -> None:
+    def _declare(self, variables: Iterable[Variable]) -> None:
         for variable in variables:
             self._scopes[-1].append(variable)
             self._unit.variables.setdefault(variable.name, []).append(variable)
@@ -305,19 +304,13 @@ class _Parser(ExpressionParser):
         name_place = self.place
         name = self._name()
         self._expect("(")
-        parameters = []
-        while not self._takes(")"):
-            parameters.append(self._parameter())
-            if self.word != ")":
-                self._expect(",")
+        parameters = self._list_until(")", self._parameter)
         if self._takes(";"):
             return
         if len(self._scopes) > 1:
             self._fail(";")
         parameters = [parameter for parameter in parameters if parameter.type != "void"]
-        with self._scope():
-            self._declare(parameters)
-            body = self._block()
+        body = self._block(parameters)
         function = Function(start, self.place, name, name_place, result, parameters, body)
         self._unit.functions.append(function)
 
