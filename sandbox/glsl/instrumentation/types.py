@@ -3,7 +3,7 @@
 import re
 from collections import defaultdict
 from contextlib import suppress
-from functools import cache
+from functools import cache, reduce
 
 from sandbox.glsl.built_in_functions import built_in_function, is_texture_lookup
 from sandbox.glsl.parsing.syntax import Expression, Function, Unit, Variable
@@ -68,16 +68,11 @@ class Types:
     def __init__(self, unit: Unit, place: int | None = None) -> None:
         self._unit = unit
         self._place = place
-        self._known: dict[Expression, str] = {}
-        self._constants: dict[Expression, bool] = {}
+        self.of = cache(self._find)
+        self.is_constant = cache(self._is_constant)
         self._overloads: defaultdict[str, list[Function]] = defaultdict(list)
         for function in unit.functions:
             self._overloads[function.name].append(function)
-
-    def of(self, expression: Expression) -> str:
-        if expression not in self._known:
-            self._known[expression] = self._find(expression)
-        return self._known[expression]
 
     def variable(self, name: Expression) -> Variable | None:
         return self._unit.variable_at(name.text, name.start if self._place is None else self._place)
@@ -105,17 +100,12 @@ class Types:
             targets = [operand for operand, parameter in pairs if parameter.is_output]
         return [variable for target in targets if (variable := self.variable(target.root))]
 
-    def is_constant(self, expression: Expression) -> bool:
+    def _is_constant(self, expression: Expression) -> bool:
         """Whether the compiler works it out."""
-        if expression not in self._constants:
-            if expression.kind == "name":
-                variable = self.variable(expression)
-                answer = bool(variable and variable.initial and "const" in variable.qualifiers)
-            else:
-                operands = map(self.is_constant, expression.operands)
-                answer = not self.called(expression) and all(operands)
-            self._constants[expression] = answer
-        return self._constants[expression]
+        if expression.kind == "name":
+            variable = self.variable(expression)
+            return bool(variable and variable.initial and "const" in variable.qualifiers)
+        return not self.called(expression) and all(map(self.is_constant, expression.operands))
 
     def is_constructor(self, call: Expression) -> bool:
         return bool(base_of(call.text) or call.text in self._unit.structs or "[" in call.text)
@@ -141,10 +131,7 @@ class Types:
             case "binary" if expression.text == ",":
                 return self.of(operands[-1])
             case "binary":
-                result = self.of(operands[0])
-                for operand in operands[1:]:
-                    result = combined(result, self.of(operand))
-                return result
+                return reduce(combined, map(self.of, operands))
         return self.of(operands[0]) if operands else "void"
 
     def _of_field(self, owner: str, name: str) -> str:
