@@ -130,8 +130,11 @@ class Instrument(ABC):
         depth = ctx.depth_renderbuffer(size) if self.has_depth else None
         return ctx.framebuffer([*unread, *ours], depth)
 
-    def _read(self, target: moderngl.Framebuffer, output: int, area: Area) -> np.ndarray:
+    def _read(
+        self, target: moderngl.Framebuffer, output: int, area: Area | None = None
+    ) -> np.ndarray:
         """Read one of our outputs, by row from the bottom, column and component."""
+        area = area or Area(0, 0, *target.size)
         attachment = self.inspected.code.first_output + output
         data = target.read(area, components=4, attachment=attachment, dtype="f4")
         return np.frombuffer(data, "f4").reshape(area.height, area.width, 4)

@@ -67,8 +67,7 @@ class NanSearch(Instrument):
         """The findings of the last frame, one for each operation."""
         found: list[NanFinding] = []
         for target in self._used.values():
-            whole = Area(0, 0, *target.size)
-            pages = (self._read(target, n, whole)[..., 0].astype(int) for n in range(PAGES))
+            pages = (self._read(target, n)[..., 0].astype(int) for n in range(PAGES))
             first, nan, undefined = pages
             found += self._findings_in(first)
             # A line that makes both has each pixel once.

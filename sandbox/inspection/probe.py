@@ -69,16 +69,15 @@ class Probe(Instrument):
     def shown_values(self) -> np.ndarray:
         """A row of up to four components for each pixel that has a value."""
         assert self.target
-        whole = Area(0, 0, *self.target.size)
-        about = self._read(self.target, _ABOUT, whole)
-        values = self._read(self.target, _SHOWN, whole).reshape(-1, 4)
+        about = self._read(self.target, _ABOUT)
+        values = self._read(self.target, _SHOWN).reshape(-1, 4)
         has_value = about[..., 0].ravel() > 0
         width = int(about[..., 2].max())
         return (values if has_value.all() else values[has_value])[:, :width]
 
     def most_runs(self) -> int:
         assert self.target
-        return int(self._read(self.target, _ABOUT, Area(0, 0, *self.target.size))[..., 1].max())
+        return int(self._read(self.target, _ABOUT)[..., 1].max())
 
     def start_frame(self) -> None:
         super().start_frame()
