@@ -65,22 +65,21 @@ class NanChecks:
     def _visit(self, expression: Expression, checked_on: Line | None) -> None:
         """Add checks. `checked_on` is the line of a later check that would see a NaN from here."""
         types = self._code.types
-        line = self._code.unit.line_of(expression)
         operator = expression.text.removesuffix("=")
         operands = expression.operands
         later: list[Line | None] = [None] * len(operands)
         if expression.kind == "index":
-            self._guard_index(expression, line)
+            self._guard_index(expression)
         elif base_of(types.of(expression)) in ("int", "uint"):
-            self._guard_whole_numbers(expression, line)
+            self._guard_whole_numbers(expression)
         elif base_of(types.of(expression)) != "float":
             pass
         elif expression.kind == "binary" and operator in _ARITHMETIC:
             later = self._check_chain(expression, checked_on)
         elif expression.kind == "assignment" and operator in _ARITHMETIC:
-            self._check(expression, line, expression.text, operands[0])
+            self._check(expression, expression.text, operands[0])
         elif expression.kind == "call" and not types.called(expression):
-            self._check_call(expression, line)
+            self._check_call(expression)
         elif expression.text in ("(", "-", "+"):
             later = [checked_on]
         for operand, later_line in zip(operands, later, strict=True):
@@ -96,22 +95,22 @@ class NanChecks:
         steps = zip(operators, chain.operands[1:], following_lines, strict=True)
         for operator, operand, next_line in steps:
             if operator.line != next_line:
-                self._check(SyntaxNode(chain.start, operand.end), operator.line, name)
+                self._check(SyntaxNode(chain.start, operand.end), name, line=operator.line)
         # Dividing by an infinity hides it.
         return [operators[0].line, *(None if o.text == "/" else o.line for o in operators)]
 
-    def _check_call(self, call: Expression, line: Line) -> None:
+    def _check_call(self, call: Expression) -> None:
         name = as_written(call.text)
         function = built_in_function(name)
         if function.may_overflow or is_texture_lookup(name):
-            self._check(call, line, name)
+            self._check(call, name)
         has_domain = function.nan_if or function.undefined_if
         # `atan` is defined everywhere with one argument.
         if has_domain and name == call.text and (name, len(call.operands)) != ("atan", 1):
-            self._guard_call(call, line)
+            self._guard_call(call)
 
-    def _guard_call(self, call: Expression, line: Line) -> None:
-        number = self._new_check(call, line, call.text)
+    def _guard_call(self, call: Expression) -> None:
+        number = self._new_check(call, call.text)
         guard = f"sandbox_{call.text}"
         arguments = list("xyz"[: len(call.operands)])
         first = call.operands[0].start
@@ -123,73 +122,79 @@ class NanChecks:
         self._rewrite.replace_word(call.start + 1, f"({number},")
         self._guards |= dict.fromkeys(_guard_definitions(guard, call.text, arguments))
 
-    def _guard_index(self, indexing: Expression, line: Line) -> None:
+    def _guard_index(self, indexing: Expression) -> None:
         owner, index = indexing.operands[0], indexing.operands[-1]
         kind = self._code.types.of(owner)
         if base_of(kind) and length_of(kind) > 1:
-            self._guard_range(indexing, line, "the index", index, f"{length_of(kind)}.0")
+            self._guard_range(indexing, "the index", index, f"{length_of(kind)}.0")
         elif kind.endswith("[]") and owner.kind == "name":
-            self._guard_range(indexing, line, "the index", index, f"float({owner.text}.length())")
+            self._guard_range(indexing, "the index", index, f"float({owner.text}.length())")
 
-    def _guard_whole_numbers(self, expression: Expression, line: Line) -> None:
+    def _guard_whole_numbers(self, expression: Expression) -> None:
         operands = expression.operands
         types = self._code.types
         if expression.kind == "call" and base_of(expression.text) == "uint":
             for operand in (each for each in operands if base_of(types.of(each)) == "float"):
-                self._guard_range(expression, line, expression.text, operand, _HUGE)
+                self._guard_range(expression, expression.text, operand, _HUGE)
         if expression.kind in ("binary", "assignment") and expression.text != ",":
             for place, sign in enumerate(self._code.unit.operators_of(expression), 1):
-                self._guard_operator(expression, line, sign.text, place)
+                self._guard_operator(expression, sign.text, place)
 
-    def _guard_operator(self, chain: Expression, line: Line, sign: str, place: int) -> None:
+    def _guard_operator(self, chain: Expression, sign: str, place: int) -> None:
         """Guard the operator on whole numbers that stands before the operand at `place`."""
         left = chain.operands[:place]
         right = chain.operands[place]
         operator = sign.removesuffix("=")
         if operator in ("/", "%"):
-            self._guard(chain, line, sign, right, "nonzero(", "")
+            self._guard(chain, sign, right, "nonzero(", "")
         if operator in ("%", "<<", ">>"):
-            self._guard_range(chain, line, sign, right, _HUGE if operator == "%" else "32.0")
+            self._guard_range(chain, sign, right, _HUGE if operator == "%" else "32.0")
         if sign == "%":
             dividend = Expression(chain.start, right.start - 1, "group", "(", left)
-            self._guard_range(chain, line, sign, dividend, _HUGE)
+            self._guard_range(chain, sign, dividend, _HUGE)
         # The target is evaluated once more, so it must have no side effects.
         if sign == "%=" and not any(e.target or e.kind == "call" for e in left[0].walk()):
-            number = self._new_check(chain, line, sign)
+            number = self._new_check(chain, sign)
             target = self._code.unit.text_of(left[0])
             self._rewrite.wrap(chain, f"(sandbox_within({target}, -1.0, {_HUGE}, {number}),", ")")
             self._guards_operands = True
 
     def _guard_range(
-        self, whole: SyntaxNode, line: Line, operation: str, operand: Expression, end: str
+        self, whole: SyntaxNode, operation: str, operand: Expression, end: str
     ) -> None:
         """The operand must not be negative, and must be less than `end`."""
-        self._guard(whole, line, operation, operand, "within(", f", -1.0, {end}")
+        self._guard(whole, operation, operand, "within(", f", -1.0, {end}")
 
     def _guard(
         self,
         whole: SyntaxNode,
-        line: Line,
         operation: str,
         operand: Expression,
         head: str,
         limits: str,
     ) -> None:
         if not self._code.types.is_constant(operand):  # Some places take nothing else.
-            number = self._new_check(whole, line, operation)
+            number = self._new_check(whole, operation)
             self._rewrite.wrap(operand, f"sandbox_{head}(", f"){limits}, {number})")
             self._guards_operands = True
 
     def _check(
-        self, node: SyntaxNode, line: Line, operation: str, value: SyntaxNode | None = None
+        self,
+        node: SyntaxNode,
+        operation: str,
+        value: SyntaxNode | None = None,
+        line: Line | None = None,
     ) -> None:
-        number = self._new_check(value or node, line, operation)
+        number = self._new_check(value or node, operation, line)
         self._rewrite.wrap(node, "sandbox_checked(", f", {number})")
 
-    def _new_check(self, shown: SyntaxNode, line: Line, operation: str) -> int:
+    def _new_check(self, shown: SyntaxNode, operation: str, line: Line | None = None) -> int:
+        """The check belongs to the line on which `shown` starts, unless another is given."""
         tokens = self._code.unit.tokens[shown.start : shown.end]
         self.checks.append(
-            NanCheck(line, operation, _as_written(tokens), is_texture_lookup(operation))
+            NanCheck(
+                line or tokens[0].line, operation, _as_written(tokens), is_texture_lookup(operation)
+            )
         )
         return len(self.checks)
 
