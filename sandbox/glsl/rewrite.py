@@ -52,9 +52,6 @@ class Rewrite:
         else:
             self.wrap(body, "{ " + statements, "}")
 
-    def close_with(self, body: BlockStatement, statements: str) -> None:
-        self.add_before(SyntaxNode(body.end - 1, body.end), statements)
-
     def replace(self, node: SyntaxNode, text: str) -> None:
         self._replaced |= dict.fromkeys(range(node.start, node.end), "")
         self._replaced[node.start] = text

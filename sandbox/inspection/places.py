@@ -35,7 +35,7 @@ def shaders_with(
     subjects: Sequence[InspectedShader], place: Place, name: str | None = None
 ) -> list[InspectedShader]:
     """The shaders that have code on that line and, if one is given, that name."""
-    found = [each for each in subjects if place[:2] in each.files and _has_code(each, place)]
+    found = [each for each in subjects if place[:2] in each.files and each.code.tokens_on(place)]
     if not found:
         raise InputError(f"{place} has no code: it is empty, a directive, or in an #if that is off")
     if name is None:
@@ -45,10 +45,6 @@ def shaders_with(
         names = "; ".join(each.name for each in found)
         raise InputError(f"no shader {name!r} has {place}; there are {names}")
     return named
-
-
-def _has_code(subject: InspectedShader, place: Place) -> bool:
-    return any(place.is_of(token.line) for token in subject.code.unit.tokens)
 
 
 def is_named(file: File, name: str) -> bool:

@@ -100,7 +100,7 @@ class _VertexProbe:
         if not place:
             return None
         code = ParsedShader(lines, ())
-        if not any(place.is_of(token.line) for token in code.unit.tokens):
+        if not code.tokens_on(place):
             return None
         sets_position = any(place.is_of(n) and "gl_Position" in n.text for n in lines)
         names = ["gl_Position"] * sets_position + variables_at(code, place) + ["gl_Position"]

@@ -23,7 +23,7 @@ from sandbox.glsl.parsing.syntax import (
     SyntaxNode,
 )
 from sandbox.glsl.rewrite import Rewrite, take_redeclarations
-from sandbox.glsl.source import Line
+from sandbox.glsl.source import Line, Place
 from sandbox.glsl.wrap_main import wrap_main
 
 PAGE = "sandbox_page"
@@ -64,6 +64,10 @@ class ParsedShader:
     @cached_property
     def functions(self) -> list[Function]:
         return self.reached_from(self.main)
+
+    def tokens_on(self, place: Place) -> list[int]:
+        """The indices of the tokens that take effect on a line."""
+        return [n for n, token in enumerate(self.unit.tokens) if place.is_of(token.line)]
 
     def reached_from(self, first: Function) -> list[Function]:
         """A function and all that it reaches, each before those that it calls."""

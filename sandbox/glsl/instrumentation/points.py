@@ -35,8 +35,7 @@ def points_after(code: ParsedShader, place: Place) -> list[Point]:
 
     A line that only starts or continues a statement gets the end of that.
     """
-    tokens = code.unit.tokens
-    on_line = [n for n, token in enumerate(tokens) if place.is_of(token.line)]
+    on_line = code.tokens_on(place)
     if not on_line:
         return []
     first, last = on_line[0], on_line[-1]
@@ -87,7 +86,7 @@ def _open(body: Statement, rewrite: Rewrite, code: str) -> None:
 
 
 def _close(body: BlockStatement, rewrite: Rewrite, code: str) -> None:
-    rewrite.close_with(body, code)
+    rewrite.add_before(SyntaxNode(body.end - 1, body.end), code)
 
 
 def _follow(statement: Statement, rewrite: Rewrite, code: str) -> None:

@@ -122,7 +122,7 @@ def variables_at(code: ParsedShader, place: Place) -> list[str]:
         is_authors = found and (found.line.path or (name == COLOR_OUTPUT and _sets_color(code)))
         if found and name and is_authors and "sampler" not in found.type:
             known[name] = found
-    named = [token.text for token in unit.tokens if place.is_of(token.line)]
+    named = [unit.tokens[n].text for n in code.tokens_on(place)]
     assigned = [name for name, variable in known.items() if place.is_of(variable.line)]
     for point in points[:1]:
         for each in point.function.body.walk_expressions():
