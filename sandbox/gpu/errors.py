@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 from sandbox.authored import Site, authored_stack
 from sandbox.gpu.call_log import LOG
 from sandbox.gpu.driver import Driver
-from sandbox.gpu.gl import COUNTING_QUERIES, Functions
+from sandbox.gpu.gl import COUNTING_QUERIES, RENDERER, Functions
 from sandbox.streams import printable
 
 log = logging.getLogger(__name__)
@@ -30,7 +30,6 @@ NAMES = {
 _DEBUG_OUTPUT = 0x92E0
 _SYNCHRONOUS = 0x8242
 _CALLBACK_FUNCTION = 0x8244
-_RENDERER = 0x1F01
 _SOURCE_API = 0x8246
 _TYPE_ERROR = 0x824C
 _CALLBACK = ctypes.CFUNCTYPE(None, c_uint, c_uint, c_uint, c_uint, c_int, c_char_p, c_void_p)
@@ -63,12 +62,13 @@ class GlError(NamedTuple):
 
 def has_debug_output(gl: Functions) -> bool:
     """macOS has none. Nor can it be had if the program listens there itself."""
-    major, _, minor = (gl.glGetString(0x1F02) or b"0.0").partition(b".")
-    if not major.isdigit() or (int(major), int(minor[:1])) < (4, 3):
-        return False
-    theirs = c_void_p()
-    gl.glGetPointerv(_CALLBACK_FUNCTION, ctypes.byref(theirs))
-    return not theirs
+    return gl.version >= (4, 3) and not _callback_address(gl)
+
+
+def _callback_address(gl: Functions) -> int | None:
+    found = c_void_p()
+    gl.glGetPointerv(_CALLBACK_FUNCTION, ctypes.byref(found))
+    return found.value
 
 
 @contextmanager
@@ -122,9 +122,8 @@ class ErrorWatch:
         self._frames_to_poll = _FRAMES_BETWEEN_POLLS
         self._callback = _CALLBACK(self._on_message)
         self._is_listening = False
-        renderer = (gl.glGetString(_RENDERER) or b"").decode(errors="replace")
         # llvmpipe makes every call on the caller's thread anyway.
-        self._always_listens = self._has_callback and Driver(renderer).draws_in_threads
+        self._always_listens = self._has_callback and Driver(gl.string(RENDERER)).draws_in_threads
         if self._has_callback:
             _callbacks[self] = self._callback
             gl.glEnable(_DEBUG_OUTPUT)
@@ -186,9 +185,7 @@ class ErrorWatch:
 
     def _is_free(self) -> bool:
         """The program may have set a callback of its own since."""
-        found = c_void_p()
-        self._gl.glGetPointerv(_CALLBACK_FUNCTION, ctypes.byref(found))
-        return found.value in (None, ctypes.cast(self._callback, c_void_p).value)
+        return _callback_address(self._gl) in (None, ctypes.cast(self._callback, c_void_p).value)
 
     def _listen(self) -> None:
         if not self._is_listening and self._is_free():

@@ -1,9 +1,11 @@
 """Plain OpenGL calls, for what moderngl does not offer."""
 
 import ctypes
+import re
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from ctypes import c_char_p, c_double, c_float, c_int, c_ubyte, c_uint
+from functools import cached_property
 from typing import Any
 
 import moderngl
@@ -29,6 +31,8 @@ BLEND_EQUATIONS = 0x8009, 0x883D
 COUNTING_QUERIES = 0x8914, 0x8C2F, 0x8C87  # samples, any samples, primitives
 TIME_ELAPSED = 0x88BF
 QUERY_RESULT = 0x8866
+RENDERER = 0x1F01
+VERSION = 0x1F02
 
 _LINK_STATUS = 0x8B82
 _PROFILE_MASK = 0x9126
@@ -81,6 +85,16 @@ class Functions:
         self.glGetIntegerv(name, ctypes.byref(value))
         return value.value
 
+    def string(self, name: int) -> str:
+        text: bytes = self.glGetString(name) or b""
+        return text.decode(errors="replace")
+
+    @cached_property
+    def version(self) -> tuple[int, int]:
+        """The version of desktop OpenGL. It is 0.0 for OpenGL ES."""
+        found = re.match(r"(\d+)\.(\d+)", self.string(VERSION))
+        return (int(found[1]), int(found[2])) if found else (0, 0)
+
     def is_core_profile(self) -> bool:
         """NVIDIA sets neither profile's bit in a context that was made the old way."""
         return bool(self.integer(_PROFILE_MASK) & _CORE_PROFILE_BIT)
@@ -90,6 +104,11 @@ class Functions:
         values = (c_int * 4)()
         getattr(self, function)(*arguments, values)
         return int(values[0])
+
+    def shaders_of(self, program: int) -> Iterator[int]:
+        shaders = (c_uint * 16)()
+        self.glGetAttachedShaders(program, len(shaders), None, shaders)
+        return filter(None, shaders)
 
     def rectangle(self, name: int) -> tuple[int, int, int, int]:
         values = (c_int * 4)()
@@ -182,13 +201,8 @@ def freeing_failed_program(ctx: moderngl.Context) -> Iterator[None]:
         yield
     except moderngl.Error:
         for program in probe, probe + 1:  # A driver either reuses the name or takes the next.
-            linked = c_int(1)
-            if gl.glIsProgram(program):
-                gl.glGetProgramiv(program, _LINK_STATUS, ctypes.byref(linked))
-            if not linked.value:
-                shaders = (c_uint * 8)()
-                gl.glGetAttachedShaders(program, len(shaders), None, shaders)
-                for shader in filter(None, shaders):
+            if gl.glIsProgram(program) and not gl.ask("glGetProgramiv", program, _LINK_STATUS):
+                for shader in gl.shaders_of(program):
                     gl.glDeleteShader(shader)
                 gl.glDeleteProgram(program)
         raise

@@ -26,10 +26,8 @@ def keep_sources(program: int) -> None:
 
 
 def _attached(gl: Functions, program: int) -> dict[int, list[str]]:
-    shaders = (ctypes.c_uint * 16)()
-    gl.glGetAttachedShaders(program, len(shaders), None, shaders)
     found: dict[int, list[str]] = {}
-    for shader in filter(None, shaders):
+    for shader in gl.shaders_of(program):
         text = ctypes.create_string_buffer(gl.ask("glGetShaderiv", shader, _SOURCE_LENGTH) + 1)
         gl.glGetShaderSource(shader, len(text), None, text)
         stage = gl.ask("glGetShaderiv", shader, _SHADER_TYPE)

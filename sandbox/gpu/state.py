@@ -1,6 +1,5 @@
 """Reading OpenGL's state, most of which moderngl cannot tell, and putting it back."""
 
-import ctypes
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import partial
@@ -164,12 +163,7 @@ class DrawingState:
 
     @property
     def has_open_query(self) -> bool:
-        name = ctypes.c_int()
-        for kind in _QUERIES:
-            self._gl.glGetQueryiv(kind, CURRENT_QUERY, ctypes.byref(name))
-            if name.value:
-                return True
-        return False
+        return any(self._gl.ask("glGetQueryiv", kind, CURRENT_QUERY) for kind in _QUERIES)
 
     @contextmanager
     def scissoring(self) -> Iterator[Callable[[int, int, int, int], None]]:

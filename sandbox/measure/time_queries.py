@@ -29,12 +29,7 @@ class Query:
     def __init__(self, pool: QueryPool) -> None:
         self._pool = pool
         self._seconds: float | None = None
-        if pool.spare:
-            self.name = pool.spare.pop()
-        else:
-            made = ctypes.c_uint()
-            pool.gl.glGenQueries(1, ctypes.byref(made))
-            self.name = made.value
+        self.name = pool.spare.pop() if pool.spare else pool.gl.ask("glGenQueries", 1)
 
     def __del__(self) -> None:
         self._pool.spare.append(self.name)

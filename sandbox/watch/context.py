@@ -1,15 +1,11 @@
 """An OpenGL context that belongs to the watched program."""
 
 import ctypes
-import re
 from itertools import count
 
 from sandbox.gpu.current_context import NativeContext
 from sandbox.gpu.driver import Driver
-from sandbox.gpu.gl import TIMESTAMP, Functions
-
-_RENDERER = 0x1F01
-_VERSION = 0x1F02
+from sandbox.gpu.gl import RENDERER, TIMESTAMP, Functions
 
 # Each context is marked with a query whose name no other context has reached.
 _mark_numbers = count(1000)
@@ -22,10 +18,8 @@ class ForeignContext:
         self.address_of = native.address_of
         self.gl = Functions(native.address_of, keep_gil=True)
         self.waiting_gl = Functions(native.address_of)  # for the calls that wait
-        self.driver = Driver(self._string(_RENDERER))
-        self.version_text = self._string(_VERSION)
-        self.version = _desktop_version(self.version_text)
-        self.is_modern = self.version >= (3, 3)
+        self.driver = Driver(self.gl.string(RENDERER))
+        self.is_modern = self.gl.version >= (3, 3)
         self.is_compatibility = self.is_modern and not self.gl.is_core_profile()
         # Wayland waits in the swap, and would keep a buffer taken early through the next resize.
         self.may_wait_after_swap = not native.may_be_wayland
@@ -43,10 +37,6 @@ class ForeignContext:
         """Treat the context as never current again, so that nothing calls into its driver."""
         self._current_handle = lambda: None
 
-    def _string(self, name: int) -> str:
-        text: bytes = self.gl.glGetString(name) or b""
-        return text.decode(errors="replace")
-
     def _make_mark(self) -> int:
         names = (ctypes.c_uint * next(_mark_numbers))()
         self.gl.glGenQueries(len(names), names)
@@ -54,9 +44,3 @@ class ForeignContext:
         self.gl.glQueryCounter(mark, TIMESTAMP)  # Only one that has been used is a query.
         self.gl.glDeleteQueries(len(names) - 1, names)
         return mark
-
-
-def _desktop_version(text: str) -> tuple[int, int]:
-    """0.0 for OpenGL ES."""
-    found = re.match(r"(\d+)\.(\d+)", text)
-    return (int(found[1]), int(found[2])) if found else (0, 0)

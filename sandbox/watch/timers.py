@@ -18,19 +18,11 @@ _NEGLIGIBLE = 2e-5
 def timer_for(context: ForeignContext | None, clocks: Clocks) -> GpuTimer:
     if context is None:
         return NoTimer(clocks)
-    if context.is_modern and not context.driver.has_false_timers and _has_timestamps(context):
+    is_trusted = context.is_modern and not context.driver.has_false_timers
+    # macOS has no timestamps.
+    if is_trusted and context.gl.ask("glGetQueryiv", TIMESTAMP, _COUNTER_BITS):
         return StampTimer(context, clocks)
-    return _wait_timer(context, clocks)
 
-
-def _has_timestamps(context: ForeignContext) -> bool:
-    """macOS has none."""
-    bits = ctypes.c_int()
-    context.gl.glGetQueryiv(TIMESTAMP, _COUNTER_BITS, ctypes.byref(bits))
-    return bits.value > 0
-
-
-def _wait_timer(context: ForeignContext, clocks: Clocks) -> WaitTimer:
     def finish() -> None:
         if context.is_current():
             context.waiting_gl.glFinish()

@@ -14,6 +14,7 @@ from sandbox.errors import InputError, SandboxError
 from sandbox.gpu.call_log import LOG, Ledger
 from sandbox.gpu.current_context import current_context
 from sandbox.gpu.errors import GlError
+from sandbox.gpu.gl import VERSION
 from sandbox.gpu.libraries import log_libraries
 from sandbox.hud.canvas import CORNERS
 from sandbox.hud.rows import Row
@@ -347,7 +348,7 @@ class Watcher:
             self.say(f"there is no HUD, since this program draws without OpenGL. {instead}")
             return None
         if not context.is_modern:
-            has = f"this program's is {context.version_text}"
+            has = f"this program's is {context.gl.string(VERSION)}"
             self.say(f"there is no HUD, since that needs OpenGL 3.3 and {has}. {instead}")
             return None
         if not self._overlays[context]:

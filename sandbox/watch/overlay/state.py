@@ -121,7 +121,7 @@ class StateOf:
     def __init__(self, context: ForeignContext) -> None:
         self._context = context
         self._gl = context.gl
-        self._version = context.version
+        self._version = context.gl.version
         self.framebuffer = self._integers(
             [DRAW_FRAMEBUFFER_BINDING], partial(self._gl.glBindFramebuffer, _DRAW_FRAMEBUFFER)
         )
