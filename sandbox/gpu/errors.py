@@ -113,8 +113,7 @@ class ErrorWatch:
         self._unplaced: str | None = None
         self._frames_left = 0.0  # of locating
         self._frames_to_rest = 0
-        self._locating = ExitStack()
-        self._returning = ExitStack()
+        self._wrapping = ExitStack()  # of calls, to check them or to give an error back
         self._taken = 0  # an error that the program has yet to be given
         self._is_in_primitive = False
         self._has_callback = has_debug_output(gl)
@@ -134,10 +133,7 @@ class ErrorWatch:
         if not self._frames_left and self._has_callback:
             self._listen()
         elif not self._frames_left:
-            from sandbox.gpu.every_call import wrapping_calls  # late, for the sake of the start
-
-            self._returning.close()
-            self._locating.enter_context(wrapping_calls(self._checked))
+            self._wrap_calls(self._checked)
         self._frames_left = max(self._frames_left, frames)
         self.wants_frames = True
 
@@ -175,8 +171,7 @@ class ErrorWatch:
             self._read_log()
             self._report_unplaced()
         self.is_muted = True
-        self._locating.close()
-        self._returning.close()
+        self._wrapping.close()
         if self._has_callback and is_current and self._is_free():
             self._stop_listening()
             self._gl.glDisable(_DEBUG_OUTPUT)
@@ -206,12 +201,12 @@ class ErrorWatch:
             self._unplaced = words
 
     def _stop_locating(self) -> None:
-        self._locating.close()
+        self._wrapping.close()
         if self._is_listening and not self._always_listens and self._is_free():
             self._stop_listening()
         self._report_unplaced()
         if self._taken and not self._has_callback:
-            self._give_back_later()
+            self._wrap_calls(self._giving_back)
 
     def _report_unplaced(self) -> None:
         if self._unplaced:
@@ -220,18 +215,20 @@ class ErrorWatch:
                 self._add(None, f"{self._unplaced}, at a line that is not known")
         self._unplaced = None
 
+    def _is_ours(self) -> bool:
+        """Whether an error in the call that is under way is not the author's to hear of."""
+        return self.is_muted or LOG.ledger is None or threading.get_ident() != self._thread
+
     def _on_message(self, source: int, kind: int, *rest: Any) -> None:
         words = rest[3].decode(errors="replace").strip()
-        is_ours = self.is_muted or LOG.ledger is None
-        if not is_ours and _is_error(source, kind, words) and threading.get_ident() == self._thread:
+        if not self._is_ours() and _is_error(source, kind, words):
             self._add_here(words)
 
     def _checked(self, name: str, function: Any, check: object) -> Any:
         def call(*arguments: Any, **options: Any) -> Any:
             result = function(*arguments, **options)
             self._is_in_primitive = name == "glBegin" or (self._is_in_primitive and name != "glEnd")
-            is_ours = self.is_muted or LOG.ledger is None or threading.get_ident() != self._thread
-            code = 0 if self._is_in_primitive or is_ours else self._take()
+            code = 0 if self._is_in_primitive or self._is_ours() else self._take()
             if code and not name.startswith("Framebuffer.read"):
                 self._add_here(f"{_name_of(code)} in {name}")
             return result
@@ -245,11 +242,11 @@ class ErrorWatch:
         self._taken = self._taken or code
         return code
 
-    def _give_back_later(self) -> None:
-        from sandbox.gpu.every_call import wrapping_calls
+    def _wrap_calls(self, wrap: Callable[[str, Any, object], Any]) -> None:
+        from sandbox.gpu.every_call import wrapping_calls  # late, for the sake of the start
 
-        self._returning.close()
-        self._returning.enter_context(wrapping_calls(self._giving_back))
+        self._wrapping.close()
+        self._wrapping.enter_context(wrapping_calls(wrap))
 
     def _giving_back(self, name: str, function: Any, _check: object) -> Any:
         """Reading an error clears it, so the program's own question is answered from ours."""
