@@ -1,6 +1,5 @@
 """Two ways to time the GPU."""
 
-from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from typing import Any, ClassVar, Protocol
@@ -22,11 +21,14 @@ class Reading(Protocol):
         """The GPU time, or None if it is not known."""
 
 
-class GpuTimer(ABC):
-    """A frame is `begin_frame`, `start_drawing`, `end_frame`, the swap, then `catch_up`."""
+class GpuTimer:
+    """A frame is `begin_frame`, `start_drawing`, `end_frame`, the swap, then `catch_up`.
 
-    method: ClassVar[str]
-    overlaps_cpu: ClassVar[bool]  # If so, a frame's readings are ready one frame later.
+    This base gives no GPU time. It serves a program with no OpenGL, or with false timestamps.
+    """
+
+    method: ClassVar[str] = "none"
+    overlaps_cpu: ClassVar[bool] = False  # If so, a frame's readings are ready one frame later.
 
     def __init__(self, clocks: Clocks) -> None:
         self.stalled = 0.0  # running total of the seconds that the CPU stood waiting for the GPU
@@ -34,24 +36,23 @@ class GpuTimer(ABC):
         self._clocks = clocks
         self._clock = clocks.now
 
-    @abstractmethod
-    def begin_frame(self) -> None: ...
+    def begin_frame(self) -> None:
+        pass
 
-    def start_drawing(self) -> None:  # noqa: B027
+    def start_drawing(self) -> None:
         """The scene's updates are over."""
 
-    @abstractmethod
     def start(self) -> Reading | None:
         """Readings may nest. None if the frame already has too many."""
+        return None
 
-    @abstractmethod
-    def stop(self, reading: Any) -> None: ...
+    def stop(self, reading: Any) -> None:
+        pass
 
-    @abstractmethod
     def end_frame(self) -> Reading | None:
         """End the frame's timing. It gives None if there is no GPU time to be had."""
+        return None
 
-    @abstractmethod
     def catch_up(self, synced: bool) -> None:
         """Wait until the next frame may start. `synced`: the swap waits for the screen."""
 
@@ -63,10 +64,10 @@ class GpuTimer(ABC):
         """The timer to go on with, if this one's readings prove false."""
         return self
 
-    def before_work(self) -> None:  # noqa: B027
+    def before_work(self) -> None:
         pass
 
-    def after_flush(self) -> None:  # noqa: B027
+    def after_flush(self) -> None:
         pass
 
     def wait_for(self, call: Callable[[], Any]) -> Any:
@@ -98,7 +99,6 @@ class WaitTimer(GpuTimer):
     """GPU time is the time spent waiting for it. Right on any driver, but nothing overlaps."""
 
     method = "finish"
-    overlaps_cpu = False
 
     def __init__(self, finish: Callable[[], None], rendering: Clock | None, clocks: Clocks) -> None:
         """`rendering` is the CPU time of a software renderer's threads."""

@@ -17,7 +17,7 @@ _NEGLIGIBLE = 2e-5
 
 def timer_for(context: ForeignContext | None, clocks: Clocks) -> GpuTimer:
     if context is None:
-        return NoTimer(clocks)
+        return GpuTimer(clocks)
     is_trusted = context.is_modern and not context.driver.has_false_timers
     # macOS has no timestamps.
     if is_trusted and context.gl.ask("glGetQueryiv", TIMESTAMP, _COUNTER_BITS):
@@ -28,28 +28,6 @@ def timer_for(context: ForeignContext | None, clocks: Clocks) -> GpuTimer:
             context.waiting_gl.glFinish()
 
     return WaitTimer(finish, rendering_clock(context.driver, clocks), clocks)
-
-
-class NoTimer(GpuTimer):
-    """Gives no GPU time: the program has no OpenGL, or its timestamps proved false."""
-
-    method = "none"
-    overlaps_cpu = False
-
-    def begin_frame(self) -> None:
-        pass
-
-    def start(self) -> None:
-        pass
-
-    def stop(self, reading: None) -> None:
-        pass
-
-    def end_frame(self) -> None:
-        pass
-
-    def catch_up(self, synced: bool) -> None:
-        pass
 
 
 class _Stretch:
@@ -147,4 +125,4 @@ class StampTimer(GpuTimer):
 
     def fallback(self) -> GpuTimer:
         """A wait would miss all that a GPU had done by then."""
-        return NoTimer(self._clocks)
+        return GpuTimer(self._clocks)
