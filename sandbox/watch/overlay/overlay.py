@@ -2,7 +2,7 @@
 
 import ctypes
 import gc
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 
 from sandbox.gpu.adapter import adopt_context, release, take_garbage
 from sandbox.gpu.call_log import LOG
@@ -16,11 +16,12 @@ from sandbox.measure.record import FrameRecord
 from sandbox.timing.clocks import Clock
 from sandbox.watch.context import ForeignContext
 from sandbox.watch.overlay.names import HighNames
-from sandbox.watch.overlay.state import StateOf
+from sandbox.watch.overlay.state import HudState
 from sandbox.watch.surface import Shape
 
 _FRAMEBUFFER = 0x8D40
 _DELETE_STATUS = 0x8B80
+_NOWHERE = Shape((0, 0))
 
 
 class Overlay:
@@ -39,8 +40,8 @@ class Overlay:
         self._answer = (ctypes.c_int * 1)()
         self._unobserved: list[FrameRecord] = []
         self._names = HighNames(context)
-        self._state = StateOf(context)
-        self._drawing = self._state.for_drawing()
+        self._state = HudState(context)
+        self._drawing = self._state.survey(_NOWHERE)
         self._uploading = self._state.for_uploading()
         self._clearing = self._state.for_clearing()
         self._using_moderngl = self._state.for_moderngl()
@@ -73,31 +74,26 @@ class Overlay:
                 self._hud.refresh(shape.size, shape.scale)
                 if self._hud.has_panel:
                     self._hud.prepare_glyphs()
-            self._drawing.survey()
-            with self._drawing.kept:  # Drivers finish compiling at the first draw.
-                self._state.viewport.write(0, 0, 0, 0)
-                self._bind_picture(shape)
+            # Drivers finish compiling at the first draw.
+            with self._state.survey(shape._replace(size=_NOWHERE.size)):
                 self._hud.draw_as_set()
+            self._drawing = self._state.survey(shape)
 
     def draw(self, shape: Shape) -> None:
         hud = self._hud
-        records = self._unobserved
-        self._unobserved = []
         if self._would_be_noticed():
+            self._unobserved.clear()
             return
         if hud.is_due(shape.size, shape.scale):
             with self._using_moderngl:
-                self._show(records)
-                records = []
+                self._show_records()
                 hud.refresh(shape.size, shape.scale)
                 release(take_garbage(self._ctx))
-            self._drawing.survey()
-        with self._drawing.kept:
-            if records:
+            self._drawing = self._state.survey(shape)
+        with self._drawing:
+            if self._unobserved:
                 with self._uploading:
-                    self._show(records)
-            self._bind_picture(shape)
-            self._state.viewport.write(0, 0, *shape.size)
+                    self._show_records()
             hud.draw_as_set()
 
     def touch_back_buffer(self, shape: Shape) -> None:
@@ -110,7 +106,6 @@ class Overlay:
         x = inset if "left" in corner else shape.size[0] - inset
         y = shape.size[1] - inset if "top" in corner else inset
         with self._clearing:
-            self._state.framebuffer.write(0)
             self._state.scissor_box.write(x, y, 1, 1)
             self._context.waiting_gl.glClear(COLOR_BUFFER_BIT)
 
@@ -121,13 +116,10 @@ class Overlay:
         with self._using_moderngl:
             release(take_garbage(self._ctx))
 
-    def _bind_picture(self, shape: Shape) -> None:
-        if not shape.is_bound:
-            self._state.framebuffer.write(0)
-
-    def _show(self, records: Iterable[FrameRecord]) -> None:
-        for record in records:
+    def _show_records(self) -> None:
+        for record in self._unobserved:
             self._hud.observe(record)
+        self._unobserved.clear()
 
     def _would_be_noticed(self) -> bool:
         """An open query would count our draw. A deleted program lives only while it is in use."""

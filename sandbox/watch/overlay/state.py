@@ -25,6 +25,7 @@ from sandbox.gpu.gl import (
 from sandbox.gpu.state import KeptState, Setting, Values
 from sandbox.gpu.texture_units import HUD_UNIT
 from sandbox.watch.context import ForeignContext
+from sandbox.watch.surface import Shape
 
 _DRAW_FRAMEBUFFER = 0x8CA9
 _READ_FRAMEBUFFER_BINDING = 0x8CAA
@@ -46,6 +47,10 @@ _COLOR_MASK = 0xC23
 _ONE = 1
 _ONE_MINUS_SRC_ALPHA = 0x303
 _ADD = 0x8006
+_BLENDING = (  # Each has its names, the function that sets it, and its values for the HUD.
+    (BLEND_FACTORS, "glBlendFuncSeparate", [_ONE, _ONE_MINUS_SRC_ALPHA] * 2),
+    (BLEND_EQUATIONS, "glBlendEquationSeparate", [_ADD, _ADD]),
+)
 _POLYGON_MODE = 0xB40
 _FILL = 0x1B02
 _FRONT = 0x404
@@ -61,7 +66,8 @@ _RESTART_INDEX = 0x8F9E
 _MOST_DRAW_BUFFERS = 0x8824
 _MOST_VIEWPORTS = 0x825B
 _MOST_CLIP_DISTANCES = 0xD32
-_ALIGNMENTS = 0xCF5, 0xD05  # of unpacking and packing
+_UNPACK_ALIGNMENT = 0xCF5
+_PACK_ALIGNMENT = 0xD05
 _UNPACK_LAYOUT = 0xCF0, 0xCF2, 0xCF3, 0xCF4  # swapped bytes, row length, skipped rows and pixels
 
 _CULL_FACE = 0xB44
@@ -84,37 +90,6 @@ _SET_BY_MODERNGL = 0x884F, 0x8642  # seamless cube maps, program point size
 _DEBUG_OUTPUT = 0x92E0
 
 
-class HudState:
-    """The state for the HUD's one blended draw. It is asked for on every frame, so it leaves out
-    what the program has never been seen to change. `survey` looks at that too.
-
-    What is left out is neither read nor written, so the program never finds it altered. At worst
-    the HUD looks wrong until the next survey.
-    """
-
-    def __init__(
-        self,
-        context: ForeignContext,
-        usual: Sequence[Setting],
-        rare: Sequence[Setting],
-        rare_switches: Sequence[int],
-    ) -> None:
-        self._gl = context.gl
-        self._rare = rare
-        self._rare_switches = rare_switches
-        self._settings = list(usual)
-        self._switches = [DEPTH_TEST, _CULL_FACE]
-        self.kept = KeptState(self._gl, self._switches, self._settings)
-
-    def survey(self) -> None:
-        for switch in filter(self._gl.glIsEnabled, self._rare_switches):
-            if switch not in self._switches:
-                self._switches.append(switch)
-        for setting in self._rare:
-            if setting.read() != setting.wanted and setting not in self._settings:
-                self._settings.append(setting)
-
-
 class StateOf:
     """Makes the `KeptState` for each kind of work in a context of OpenGL 3.3 or later."""
 
@@ -122,45 +97,28 @@ class StateOf:
         self._context = context
         self._gl = context.gl
         self._version = context.gl.version
-        self.framebuffer = self._integers(
-            [DRAW_FRAMEBUFFER_BINDING], partial(self._gl.glBindFramebuffer, _DRAW_FRAMEBUFFER)
-        )
-        self.program = self._integers([_CURRENT_PROGRAM], self._gl.glUseProgram)
-        self.viewport = self._viewport(0)
+        self.program = self._integer(_CURRENT_PROGRAM, self._gl.glUseProgram)
         self.scissor_box = self._scissor_box(0)
 
-    def for_drawing(self) -> HudState:
-        blending, mask, factors, equations = self._of_draw_buffer(0)
-        usual = [*self._bindings(), self.viewport, self._scissor_test(0, False), blending, factors]
-        rare = [*self._rasterizing(), mask, equations]
-        return HudState(self._context, usual, rare, self._interfering_switches())
-
     def for_uploading(self) -> KeptState:
-        return KeptState(self._gl, (), list(self._unpacking()))
+        return KeptState(self._gl, (), self._unpacking())
 
     def for_clearing(self) -> KeptState:
-        settings = [self.framebuffer, self.scissor_box, self._scissor_test(0, True)]
+        settings = [self._framebuffer(0), self.scissor_box, self._switch(SCISSOR_TEST, 0, True)]
         return KeptState(self._gl, (), settings)
 
     def for_reading_window(self) -> KeptState:
-        gl = self._gl
-        pack = [
-            self._integers([name], partial(gl.glPixelStorei, name), [0]) for name in _PACK_LAYOUT
-        ]
-        pack.append(self._integers(_ALIGNMENTS[1:], partial(gl.glPixelStorei, _ALIGNMENTS[1]), [1]))
+        pack = [self._pixel_store(name, 0) for name in _PACK_LAYOUT]
+        pack.append(self._pixel_store(_PACK_ALIGNMENT, 1))
         if self._version >= (3, 0):
-            bind = partial(gl.glBindFramebuffer, READ_FRAMEBUFFER)
-            pack.append(self._integers([_READ_FRAMEBUFFER_BINDING], bind, [0]))
-            bind = partial(gl.glBindBuffer, _PACK_BUFFER)
-            pack.append(self._integers([_PACK_BUFFER_BINDING], bind, [0]))
-        return KeptState(gl, (), pack)
+            pack += self._read_framebuffer(0), self._buffer(_PACK_BUFFER, _PACK_BUFFER_BINDING, 0)
+        return KeptState(self._gl, (), pack)
 
     def for_reading_queries(self) -> KeptState:
         """Unbind any query buffer in the block, or the results would go there."""
         settings = []
         if self._version >= (4, 4):
-            bind = partial(self._gl.glBindBuffer, _QUERY_BUFFER)
-            settings.append(self._integers([_QUERY_BUFFER_BINDING], bind, [0]))
+            settings.append(self._buffer(_QUERY_BUFFER, _QUERY_BUFFER_BINDING, 0))
         return KeptState(self._gl, (), settings)
 
     def for_moderngl(self) -> KeptState:
@@ -170,18 +128,17 @@ class StateOf:
         if self._version >= (4, 3):
             switches.append(_DEBUG_OUTPUT)
         settings = [
+            self._framebuffer(),
+            self._read_framebuffer(),
             *self._bindings(),
             *self._rasterizing(),
             *self._unpacking(),
-            self._integers(
-                [_READ_FRAMEBUFFER_BINDING], partial(gl.glBindFramebuffer, READ_FRAMEBUFFER)
-            ),
-            self._integers([_DEPTH_MASK], gl.glDepthMask),
-            Setting(self._reader(gl.glGetDoublev, _CLEAR_COLOR, c_double * 4), gl.glClearColor),
-            Setting(self._reader(gl.glGetDoublev, _CLEAR_DEPTH, c_double * 1), gl.glClearDepth),
+            self._integer(_DEPTH_MASK, gl.glDepthMask),
+            Setting(_reader(gl.glGetDoublev, c_double * 4, _CLEAR_COLOR), gl.glClearColor),
+            Setting(_reader(gl.glGetDoublev, c_double * 1, _CLEAR_DEPTH), gl.glClearDepth),
             # As an integer, it would stop at half its range.
             Setting(
-                self._reader(gl.glGetDoublev, _RESTART_INDEX, c_double * 1),
+                _reader(gl.glGetDoublev, c_double * 1, _RESTART_INDEX),
                 lambda index: gl.glPrimitiveRestartIndex(int(index)),
             ),
         ]
@@ -191,31 +148,33 @@ class StateOf:
             settings += [
                 self._viewport(index),
                 self._scissor_box(index),
-                self._scissor_test(index, False),
+                self._switch(SCISSOR_TEST, index, False),
             ]
-        return KeptState(self._gl, switches, settings, restores_all=True)
+        return KeptState(gl, switches, settings, restores_all=True)
 
     def _interfering_switches(self) -> list[int]:
         clips = range(_CLIP_DISTANCE0, _CLIP_DISTANCE0 + self._gl.integer(_MOST_CLIP_DISTANCES))
         old = _COMPATIBILITY_INTERFERING if self._context.is_compatibility else ()
         return [*_INTERFERING, *clips, *old]
 
-    def _bindings(self) -> Iterator[Setting]:
+    def _bindings(self) -> list[Setting]:
         gl = self._gl
-        yield self.framebuffer
-        yield self.program
-        yield self._integers([_VERTEX_ARRAY_BINDING], gl.glBindVertexArray)
-        # The two after it are then read and put back on the HUD's unit.
-        yield self._integers([_ACTIVE_TEXTURE], gl.glActiveTexture, [TEXTURE0 + HUD_UNIT])
-        yield self._integers([_TEXTURE_BINDING_2D], partial(gl.glBindTexture, TEXTURE_2D))
-        yield self._integers([_SAMPLER_BINDING], partial(gl.glBindSampler, HUD_UNIT), [0])
+        return [
+            self.program,
+            self._integer(_VERTEX_ARRAY_BINDING, gl.glBindVertexArray),
+            # The two after it are then read and put back on the HUD's unit.
+            self._integer(_ACTIVE_TEXTURE, gl.glActiveTexture, TEXTURE0 + HUD_UNIT),
+            self._integer(_TEXTURE_BINDING_2D, partial(gl.glBindTexture, TEXTURE_2D)),
+            self._integer(_SAMPLER_BINDING, partial(gl.glBindSampler, HUD_UNIT), 0),
+        ]
 
     def _rasterizing(self) -> Iterator[Setting]:
-        modes = self._reader(self._gl.glGetIntegerv, _POLYGON_MODE, c_int * 2)
+        gl = self._gl
+        modes = _reader(gl.glGetIntegerv, c_int * 2, _POLYGON_MODE)
         yield Setting(modes, self._set_polygon_modes, [_FILL, _FILL])
         if self._version >= (4, 5):
-            usual = [_LOWER_LEFT, _NEGATIVE_ONE_TO_ONE]
-            yield self._integers(_CLIP_CONTROL, self._gl.glClipControl, usual)
+            clipping = _reader(gl.glGetIntegerv, c_int * 2, *_CLIP_CONTROL)
+            yield Setting(clipping, gl.glClipControl, [_LOWER_LEFT, _NEGATIVE_ONE_TO_ONE])
 
     def _set_polygon_modes(self, front: int, back: int) -> None:
         """A core profile has one mode, and may leave the second unread."""
@@ -225,103 +184,125 @@ class StateOf:
             self._gl.glPolygonMode(_FRONT, front)
             self._gl.glPolygonMode(_BACK, back)
 
-    def _unpacking(self) -> Iterator[Setting]:
-        gl = self._gl
-        yield self._integers([_ARRAY_BUFFER_BINDING], partial(gl.glBindBuffer, _ARRAY_BUFFER))
-        yield self._integers(
-            [_UNPACK_BUFFER_BINDING], partial(gl.glBindBuffer, _UNPACK_BUFFER), [0]
-        )
-        for name in _ALIGNMENTS:
-            yield self._integers([name], partial(gl.glPixelStorei, name))
-        for name in _UNPACK_LAYOUT:
-            yield self._integers([name], partial(gl.glPixelStorei, name), [0])
+    def _unpacking(self) -> list[Setting]:
+        return [
+            self._buffer(_ARRAY_BUFFER, _ARRAY_BUFFER_BINDING),
+            self._buffer(_UNPACK_BUFFER, _UNPACK_BUFFER_BINDING, 0),
+            self._pixel_store(_UNPACK_ALIGNMENT),
+            self._pixel_store(_PACK_ALIGNMENT),
+            *(self._pixel_store(name, 0) for name in _UNPACK_LAYOUT),
+        ]
 
     def _of_draw_buffer(self, index: int) -> Iterator[Setting]:
         gl = self._gl
-        yield self._indexed_switch(BLEND, index, True)
-        mask = self._reader(gl.glGetIntegeri_v, _COLOR_MASK, c_int * 4, index)
+        yield self._switch(BLEND, index, True)
+        mask = _reader(gl.glGetIntegeri_v, c_int * 4, _COLOR_MASK, at=[index])
         yield Setting(mask, partial(gl.glColorMaski, index), [1, 1, 1, 1])
-        premultiplied = [_ONE, _ONE_MINUS_SRC_ALPHA] * 2
-        if self._version >= (4, 0):
-            set_factors = partial(gl.glBlendFuncSeparatei, index)
-            set_equations = partial(gl.glBlendEquationSeparatei, index)
-            yield self._integers(BLEND_FACTORS, set_factors, premultiplied, index)
-            yield self._integers(BLEND_EQUATIONS, set_equations, [_ADD, _ADD], index)
-        elif index == 0:
-            yield self._integers(BLEND_FACTORS, gl.glBlendFuncSeparate, premultiplied)
-            yield self._integers(BLEND_EQUATIONS, gl.glBlendEquationSeparate, [_ADD, _ADD])
+        for names, function, wanted in _BLENDING:
+            array = c_int * len(names)
+            if self._version >= (4, 0):
+                read = _reader(gl.glGetIntegeri_v, array, *names, at=[index])
+                yield Setting(read, partial(getattr(gl, f"{function}i"), index), wanted)
+            elif index == 0:
+                read = _reader(gl.glGetIntegerv, array, *names)
+                yield Setting(read, getattr(gl, function), wanted)
 
     def _viewport(self, index: int) -> Setting:
         gl = self._gl
         if self._version < (4, 1):
-            return Setting(self._reader(gl.glGetIntegerv, VIEWPORT, c_int * 4), gl.glViewport)
-        read = self._reader(gl.glGetFloati_v, VIEWPORT, c_float * 4, index)
+            return Setting(_reader(gl.glGetIntegerv, c_int * 4, VIEWPORT), gl.glViewport)
+        read = _reader(gl.glGetFloati_v, c_float * 4, VIEWPORT, at=[index])
         return Setting(read, partial(gl.glViewportIndexedf, index))
 
     def _scissor_box(self, index: int) -> Setting:
         gl = self._gl
         if self._version < (4, 1):
-            return Setting(self._reader(gl.glGetIntegerv, SCISSOR_BOX, c_int * 4), gl.glScissor)
-        read = self._reader(gl.glGetIntegeri_v, SCISSOR_BOX, c_int * 4, index)
+            return Setting(_reader(gl.glGetIntegerv, c_int * 4, SCISSOR_BOX), gl.glScissor)
+        read = _reader(gl.glGetIntegeri_v, c_int * 4, SCISSOR_BOX, at=[index])
         return Setting(read, partial(gl.glScissorIndexed, index))
 
-    def _scissor_test(self, index: int, wanted: bool) -> Setting:
-        if self._version >= (4, 1):
-            return self._indexed_switch(SCISSOR_TEST, index, wanted)
+    def _switch(self, name: int, index: int, wanted: bool) -> Setting:
         gl = self._gl
-        return Setting(
-            lambda: [gl.glIsEnabled(SCISSOR_TEST)],
-            lambda on: (gl.glEnable if on else gl.glDisable)(SCISSOR_TEST),
-            [wanted],
-        )
-
-    def _indexed_switch(self, name: int, index: int, wanted: bool) -> Setting:
-        gl = self._gl
+        if name == SCISSOR_TEST and self._version < (4, 1):
+            return Setting(
+                lambda: [gl.glIsEnabled(name)],
+                lambda on: (gl.glEnable if on else gl.glDisable)(name),
+                [wanted],
+            )
         return Setting(
             lambda: [gl.glIsEnabledi(name, index)],
             lambda on: (gl.glEnablei if on else gl.glDisablei)(name, index),
             [wanted],
         )
 
-    def _integers(
-        self,
-        names: Sequence[int],
-        write: Callable[..., None],
-        wanted: Values | None = None,
-        *index: int,
-    ) -> Setting:
-        """A setting with one value under each name."""
-        get = self._gl.glGetIntegeri_v if index else self._gl.glGetIntegerv
-        values = (c_int * len(names))()
-        fills = [
-            partial(get, name, *index, byref(values, place * sizeof(c_int)))
-            for place, name in enumerate(names)
+    def _framebuffer(self, wanted: int | None = None) -> Setting:
+        bind = partial(self._gl.glBindFramebuffer, _DRAW_FRAMEBUFFER)
+        return self._integer(DRAW_FRAMEBUFFER_BINDING, bind, wanted)
+
+    def _read_framebuffer(self, wanted: int | None = None) -> Setting:
+        bind = partial(self._gl.glBindFramebuffer, READ_FRAMEBUFFER)
+        return self._integer(_READ_FRAMEBUFFER_BINDING, bind, wanted)
+
+    def _buffer(self, target: int, binding: int, wanted: int | None = None) -> Setting:
+        return self._integer(binding, partial(self._gl.glBindBuffer, target), wanted)
+
+    def _pixel_store(self, name: int, wanted: int | None = None) -> Setting:
+        return self._integer(name, partial(self._gl.glPixelStorei, name), wanted)
+
+    def _integer(self, name: int, write: Callable[..., None], wanted: int | None = None) -> Setting:
+        read = _reader(self._gl.glGetIntegerv, c_int * 1, name)
+        return Setting(read, write, None if wanted is None else [wanted])
+
+
+class HudState(StateOf):
+    """Also makes the state for the HUD's one blended draw. That is asked for on every frame, so it
+    leaves out what the program has never been seen to change. Each `survey` looks at that too.
+
+    What is left out is neither read nor written, so the program never finds it altered. At worst
+    the HUD looks wrong until the next survey.
+    """
+
+    def __init__(self, context: ForeignContext) -> None:
+        super().__init__(context)
+        blending, mask, factors, equations = self._of_draw_buffer(0)
+        self._settings = [
+            *self._bindings(),
+            self._switch(SCISSOR_TEST, 0, False),
+            blending,
+            factors,
         ]
-        as_list = _as_list(values)
+        self._switches = {DEPTH_TEST, _CULL_FACE}
+        self._rare = [*self._rasterizing(), mask, equations]
+        self._rare_switches = self._interfering_switches()
 
-        def read() -> Values:
-            for fill in fills:
-                fill()
-            return as_list()
+    def survey(self, shape: Shape) -> KeptState:
+        """Give the state for drawing over a picture of that shape."""
+        self._switches.update(filter(self._gl.glIsEnabled, self._rare_switches))
+        for setting in self._rare:
+            if setting.read() != setting.wanted and setting not in self._settings:
+                self._settings.append(setting)
+        settings = [*self._settings, self._viewport(0)._replace(wanted=[0, 0, *shape.size])]
+        if not shape.is_bound:
+            settings.append(self._framebuffer(0))
+        return KeptState(self._gl, list(self._switches), settings)
 
-        return Setting(read, write, wanted)
 
-    @staticmethod
-    def _reader(
-        get: Callable[..., None], name: int, array: Any, *index: int
-    ) -> Callable[[], Values]:
-        values = array()
-        fill = partial(get, name, *index, values)
-        as_list = _as_list(values)
+def _reader(
+    get: Callable[..., None], array: Any, *names: int, at: Sequence[int] = ()
+) -> Callable[[], Values]:
+    """Read one name that fills the array, or a name for each value. `at` holds any index."""
+    values = array()
+    fills = [
+        partial(get, name, *at, byref(values, place * sizeof(array._type_)))
+        for place, name in enumerate(names)
+    ]
+    # This is twice as quick as a slice of the ctypes array.
+    view: Any = memoryview(values).cast("B").cast(array._type_._type_)
+    as_list: Callable[[], Values] = view.tolist
 
-        def read() -> Values:
+    def read() -> Values:
+        for fill in fills:
             fill()
-            return as_list()
+        return as_list()
 
-        return read
-
-
-def _as_list(values: Any) -> Callable[[], Values]:
-    """Twice as quick as a slice of the ctypes array."""
-    view: Any = memoryview(values).cast("B").cast(values._type_._type_)
-    return view.tolist  # type: ignore[no-any-return]
+    return read
