@@ -170,15 +170,16 @@ class RunSummary:
 
     def add(self, record: FrameRecord) -> None:
         quality = record.quality
-        self.by_level[quality.grade].add(record.visible_time)
+        visible_time = record.visible_time
+        self.by_level[quality.grade].add(visible_time)
         self.mean.add(record)
         if quality.lowered:
             self.governed_scales.setdefault(quality.grade, set()).add(record.scale)
         if len(self._recent) < FIRST_FRAMES:
             self._first.append(record)
-        elif record.visible_time > HITCH_MARGIN:
+        elif visible_time > HITCH_MARGIN:
             self._judge(record, median(self._recent))
-        self._recent.append(record.visible_time)
+        self._recent.append(visible_time)
 
     def finish(self) -> None:
         """The first frames have too few before them, so they are held against the whole run."""

@@ -1,6 +1,7 @@
 """Measuring the frames of one window of a program, and showing them on it."""
 
 import ctypes
+import math
 import threading
 from collections import deque
 from collections.abc import Iterator
@@ -71,8 +72,7 @@ class FollowedWindow:
         self._wait_start: float | None = None  # on a clock that runs while the thread does not
         self._waited_for_events = 0.0  # in this frame
         self._event_waits: deque[float] = deque(maxlen=HITCH_FRAMES)  # of the frames before
-        self._first_index = 0
-        self._finds_causes = True
+        self._explains_after = math.inf  # the index of a frame
         self._has_sections = False
         self._shape_due = 0.0
         self._viewport = b""
@@ -82,11 +82,12 @@ class FollowedWindow:
 
     def start(self, finds_causes: bool = True) -> None:
         """The meter has just started a frame."""
-        self._first_index = self._meter.index
-        self._finds_causes = finds_causes
         if finds_causes:
+            # A limiter lets the first frame off early after the loading. It is no yardstick.
+            self._explains_after = self._meter.index
             self._closers.enter_context(self._hitches.watching())
-        self._begin_frame()
+        self.profiler.begin_frame()
+        self._take_blocked_time()
         self._meter.is_aside = False
 
     def close(self) -> list[FrameRecord]:
@@ -198,6 +199,7 @@ class FollowedWindow:
         if self._pacer.rate:
             meter.next_start = self._pacer.next_deadline(meter.frame_start)
             meter.add_wait(self._pacer.wait_until(meter.next_start))
+            self._take_blocked_time()  # That wait is counted already.
         elapsed = meter.frame_start - meter.origin
         size = self.shape.size
         record = meter.end_frame(elapsed, UNGRADED, None, 1, size, self._pacer.rate, 0.0, None)
@@ -210,7 +212,7 @@ class FollowedWindow:
             meter.note(QueriesDistrusted())
         self._event_waits.append(self._waited_for_events)
         self._waited_for_events = 0.0
-        self._begin_frame()
+        profiler.begin_frame()
         while self._interrupted:
             self._open_section(self._interrupted.pop())
         return records
@@ -224,10 +226,6 @@ class FollowedWindow:
         """The records have been written, and the program goes on."""
         self._note_own_work(self._meter.frame_start)
         self._meter.is_aside = False
-
-    def _begin_frame(self) -> None:
-        self.profiler.begin_frame()
-        self._take_blocked_time()
 
     def _take_blocked_time(self) -> float:
         """For how long the thread has not run since this was last called."""
@@ -266,7 +264,6 @@ class FollowedWindow:
 
     def _explained(self, records: list[FrameRecord]) -> list[FrameRecord]:
         for record in records:
-            # A limiter lets the first frame off early after the loading. It is no yardstick.
-            if self._finds_causes and record.index != self._first_index:
+            if record.index > self._explains_after:
                 self._hitches.explain(record)
         return records

@@ -8,7 +8,7 @@ from importlib import import_module
 from typing import Any, Protocol, TypeVar
 
 from sandbox.after_import import Action
-from sandbox.watch.surface import Shape, Surface
+from sandbox.watch.surface import Shape, Surface, unseen_swap
 
 T = TypeVar("T")
 
@@ -19,8 +19,8 @@ _LONGEST_TICK = 0.02  # A wait that may be longer can be idling.
 
 
 class Listener(Protocol):
-    def swap(self, surface: Surface, swap: Callable[[], T] | None) -> T | None:
-        """Hear of a swap and make it. With no `swap`, the library makes its own later."""
+    def swap(self, surface: Surface, swap: Callable[[], T]) -> T | None:
+        """Hear of a swap and make it. It is `unseen_swap` if the library makes its own later."""
 
     def wait_for_events(self, wait: Callable[[], T], wake: Callable[[], object]) -> T:
         """`wake` ends the wait, from any thread."""
@@ -250,7 +250,7 @@ def _hook_glut(listener: Listener, glut: Any) -> None:
             before = swaps
             draw()
             if swaps == before and not glut.glutGet(glut.GLUT_WINDOW_DOUBLEBUFFER):
-                listener.swap(surface_of(), None)
+                listener.swap(surface_of(), unseen_swap)
 
         return display_function(draw_and_end_frame if callable(draw) else draw)
 
@@ -273,7 +273,7 @@ def _hook_panda(listener: Listener, module: Any) -> None:
 
         def end_frame(task: Any) -> Any:
             if base.win:
-                listener.swap(Surface(id(base), shape, close, is_counted=False), None)
+                listener.swap(Surface(id(base), shape, close, is_counted=False), unseen_swap)
             return task.cont
 
         restart(base, *arguments, **options)

@@ -78,11 +78,10 @@ class RunningProgram(Subject):
         self._other_swaps = 0
         self._frames = 0
         self._records: list[FrameRecord] = []
-        self._count = 0.0  # These three are of the request that is being served.
+        self._last_frame = 0.0  # These three are of the request that is being served.
         self._duration = 0.0
         self._pixels: list[np.ndarray] | None = None
         self._is_finished = False
-        self._asked = 0  # how many frames of the request are drawn
         self._idle_looks = 0
         self._is_running = False
         self._hung_in: Site | str | None = None
@@ -135,11 +134,9 @@ class RunningProgram(Subject):
     ) -> list[FrameRecord]:
         self._records = []
         if not self.ending:
-            self._count = count or math.inf
+            self._last_frame = self._frames + (count or math.inf)
             self._duration = duration or math.inf
             self._is_finished = is_finished
-            self._asked = 0
-            self._idle_looks = 0
             self._is_running = True
             self._greenlet.switch()
             self._is_running = False
@@ -162,9 +159,9 @@ class RunningProgram(Subject):
     def skipped_sleeps(self) -> list[tuple[Site, float]]:
         return [(site, seconds / self._frames) for site, seconds in self.steady.slept.items()]
 
-    def swap(self, surface: Surface, swap: Callable[[], T] | None) -> T | None:
+    def swap(self, surface: Surface, swap: Callable[[], T]) -> T | None:
         if getcurrent() is not self._greenlet or self._is_in_swap:
-            return swap() if swap else None
+            return swap()
         self._is_in_swap = True
         try:
             return self._end_frame(surface, swap)
@@ -179,7 +176,7 @@ class RunningProgram(Subject):
     def before_callback(self) -> None:
         pass
 
-    def _end_frame(self, surface: Surface, swap: Callable[[], T] | None) -> T | None:
+    def _end_frame(self, surface: Surface, swap: Callable[[], T]) -> T | None:
         followed = self._followed
         if followed and followed.is_at(surface):
             self._other_swaps = 0
@@ -187,19 +184,19 @@ class RunningProgram(Subject):
         else:
             self._other_swaps += 1
             if followed and self._other_swaps < SWAPS_TO_TAKE_OVER:
-                return swap() if swap else None
+                return swap()
             followed = self._follow(surface)
         if surface.ask_to_draw:
             surface.ask_to_draw()
         self.steady.end_frame()
         self._frames += 1
-        self._asked += 1
         self._idle_looks = 0
-        if self._asked < self._count and self.clocks.now() - self.meter.origin < self._duration:
+        has_time = self.clocks.now() - self.meter.origin < self._duration
+        if self._frames < self._last_frame and has_time:
             followed.end_own_work()
             return None
         self._records += followed.profiler.completed(drain=True)
-        result = swap() if swap else None
+        result = swap()
         self._tool.switch()
         self.meter.start_run()
         followed.start(finds_causes=False)

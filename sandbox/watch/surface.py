@@ -6,6 +6,10 @@ from typing import NamedTuple
 from sandbox.sizes import Size
 
 
+def unseen_swap() -> None:
+    """Stands in for a swap that the program or its library makes later, where no hook is."""
+
+
 class Shape(NamedTuple):
     size: Size  # in pixels
     scale: float = 1.0  # pixels to a HUD unit

@@ -36,7 +36,7 @@ class TimeLimit:
         self._has_asked = False
         threading.Thread(target=self._keep_time, name="sandbox time limit", daemon=True).start()
 
-    def swap(self, surface: Surface, swap: Callable[[], T] | None) -> T | None:
+    def swap(self, surface: Surface, swap: Callable[[], T]) -> T | None:
         result = self._watcher.swap(surface, swap)
         if not self._surface:
             self._end = time.perf_counter() + self._seconds

@@ -11,7 +11,7 @@ from sandbox.gpu.gl import VIEWPORT, Functions
 from sandbox.measure.spans import Label
 from sandbox.sizes import Size
 from sandbox.sources import PathLike
-from sandbox.watch.surface import Shape, Surface
+from sandbox.watch.surface import Shape, Surface, unseen_swap
 from sandbox.watch.watcher import Watcher, WatchOptions
 
 
@@ -62,11 +62,12 @@ class Watch:
         self._scale = scale
         followed = self._watcher.followed
         if followed and followed.context and followed.context.is_current():
-            self._watcher.swap(followed.surface)
+            self._watcher.swap(followed.surface, unseen_swap)
         else:
             native = current_context()
             window = native and native.handle
-            self._watcher.swap(Surface(window, self._shape, _nothing, uses_opengl=bool(native)))
+            surface = Surface(window, self._shape, lambda: None, uses_opengl=bool(native))
+            self._watcher.swap(surface, unseen_swap)
 
     def figures(self) -> dict[str, Any]:
         """The figures of the frames so far, inside the block or after it."""
@@ -92,7 +93,3 @@ class Watch:
         left, bottom, width, height = gl.rectangle(VIEWPORT)
         size = self._size or (left + width, bottom + height)
         return Shape(size, self._scale, is_bound=True)
-
-
-def _nothing() -> None:
-    pass

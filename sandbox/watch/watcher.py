@@ -3,6 +3,7 @@
 import os
 import sys
 import threading
+from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import ExitStack, suppress
 from dataclasses import dataclass
@@ -38,7 +39,7 @@ from sandbox.watch.figures import UNCOUNTED, figures_of
 from sandbox.watch.followed import SWAPS_TO_TAKE_OVER, FollowedWindow
 from sandbox.watch.overlay.overlay import Overlay
 from sandbox.watch.program_errors import ProgramErrors
-from sandbox.watch.surface import Surface
+from sandbox.watch.surface import Surface, unseen_swap
 
 T = TypeVar("T")
 
@@ -90,7 +91,6 @@ class Watcher:
 
     def __init__(self, name: str, options: WatchOptions, clocks: Clocks | None = None) -> None:
         self.followed: FollowedWindow | None = None
-        self._has_seen_frame = False
         self._name = name
         self._options = options
         self._clocks = clocks or system_clocks()
@@ -99,12 +99,11 @@ class Watcher:
         self._pacer.configure("limit", options.fps)
         self._summary = RunSummary()
         self._last_followed: FollowedWindow | None = None
-        self._is_uncounted = False  # It draws with OpenGL, by calls that the log does not see.
         self._writers: list[Writer] = []
         self._closers = ExitStack()
         self._exits = ExitStack()
         self._overlays: dict[ForeignContext, Overlay | None] = {}
-        self._other_swaps: dict[object, int] = {}  # by window, since the followed one's last
+        self._other_swaps: Counter[object] = Counter()  # by window, since the followed one's last
         self._said: set[str] = set()
         self._process = os.getpid()
         self._signals = DeadlySignals(self._close_without_opengl)
@@ -128,22 +127,19 @@ class Watcher:
             self._exits.enter_context(LOG.counting_in(ledger))
         self._exits.enter_context(calling_at_c_exit(self._close_without_opengl))
 
-    def swap(self, surface: Surface, swap: Callable[[], T] | None = None) -> T | None:
-        """End a frame of that surface. With no `swap` to call, the caller's own comes next."""
-        followed = self.followed
-        if not (followed and self.guarded(followed.is_at, surface)):
-            result = swap() if swap else None
+    def swap(self, surface: Surface, swap: Callable[[], T]) -> T:
+        """End a frame of that surface, and make its swap."""
+        is_seen = swap is not unseen_swap
+        followed = self.guarded(self._before_swap, surface, is_seen)
+        if not followed:
+            result = swap()
             self.guarded(self._note_other_swap, surface)
             return result
-        if not swap or surface.hides_waits:
-            self.guarded(followed.leave_out_event_loop)
-        with self._signals.lock:
-            self.guarded(self._before_swap, followed)
         try:
-            return swap() if swap else None
+            return swap()
         finally:
             with self._signals.lock:  # A row is written whole.
-                self.guarded(self._after_swap, followed, swap is not None)
+                self.guarded(self._after_swap, followed, is_seen)
 
     def wait_for_events(self, wait: Callable[[], T], wake: Callable[[], object]) -> T:
         """A program that draws only on demand stands still between frames, which is no hitch."""
@@ -192,7 +188,7 @@ class Watcher:
         """Stop, and print the summary."""
         self._exits.close()
         self._signals.close()
-        if self._is_on and not self._has_seen_frame and os.getpid() == self._process:
+        if self._is_on and not self._last_followed and os.getpid() == self._process:
             self.say(if_no_frame)
         self._sum_up()
 
@@ -220,16 +216,15 @@ class Watcher:
             return
         self.guarded(self._free_overlays)
         self.guarded(self.stop)
-        if not (self._last_followed and self._summary.by_level):
+        followed = self._last_followed
+        if not (followed and self._summary.by_level):
             return
         name = printable(self._name)
-        trends = self._last_followed.trends
-        answer = answer_lines(
-            name, self._summary.mean, trends, self._last_followed.gpu_lines.lines()
-        )
+        mean = self._summary.mean
+        answer = answer_lines(name, mean, followed.trends, followed.gpu_lines.lines())
         for line in *answer, *summary_lines(name, self._summary):
             _print(line)
-        if self._is_uncounted:
+        if followed.context and not mean.most:  # Its calls are made where the log cannot see.
             _print(UNCOUNTED)
 
     def _report_error(self, error: GlError) -> None:
@@ -242,26 +237,33 @@ class Watcher:
         if self.followed and self.followed.overlay:
             self.followed.overlay.show_finding(findings[0] if findings else None)
 
-    def _before_swap(self, followed: FollowedWindow) -> None:
-        errors = self._errors.watch
-        if errors and errors.wants_frames:
-            errors.end_frame()
-        while self._unshown and followed.overlay:
-            followed.overlay.say(self._unshown.pop(0))
-        blank = self._blank
-        if blank and self._meter.frame_start >= blank.due:
-            has_drawn = LOG.since(followed.profiler.totals).draws > 0
-            blank.end_frame(
-                self._meter.frame_start, followed.shape.size, has_drawn, followed.picture
-            )
-        followed.before_swap()
+    def _before_swap(self, surface: Surface, is_seen: bool) -> FollowedWindow | None:
+        """Returns the followed window, if this swap ends a frame of it."""
+        followed = self.followed
+        if not (followed and followed.is_at(surface)):
+            return None
+        if not is_seen or surface.hides_waits:
+            followed.leave_out_event_loop()
+        with self._signals.lock:
+            errors = self._errors.watch
+            if errors and errors.wants_frames:
+                errors.end_frame()
+            while self._unshown and followed.overlay:
+                followed.overlay.say(self._unshown.pop(0))
+            blank = self._blank
+            now = self._meter.frame_start
+            if blank and now >= blank.due:
+                has_drawn = LOG.since(followed.profiler.totals).draws > 0
+                blank.end_frame(now, followed.shape.size, has_drawn, followed.picture)
+            followed.before_swap()
+        return followed
 
     def _after_swap(self, followed: FollowedWindow, is_seen: bool) -> None:
-        if self._other_swaps:
-            self._other_swaps.clear()
+        self._other_swaps.clear()
         self._take(followed.after_swap(is_seen), followed)
-        if self._meter.index > _FRAMES_TO_JUDGE and self._meter.frame_start >= self._next_look:
-            self._next_look = self._meter.frame_start + _LOOK_EVERY
+        now = self._meter.frame_start
+        if now >= self._next_look and self._meter.index > _FRAMES_TO_JUDGE:
+            self._next_look = now + _LOOK_EVERY
             if self._summary.mean.bound == "GPU-bound":
                 followed.time_draws()
         if self._blank and self._blank.is_checking:
@@ -272,7 +274,6 @@ class Watcher:
         for record in records:
             self._summary.add(record)
             followed.gpu_lines.take(record)
-            self._is_uncounted = bool(followed.context) and not record.counters
             for writer in self._writers:
                 writer.write(record)
             if followed.overlay:
@@ -282,8 +283,8 @@ class Watcher:
         if os.getpid() != self._process:
             return
         with self._changing:
-            swaps = self._other_swaps.get(surface.window, 0) + 1
-            self._other_swaps[surface.window] = swaps
+            self._other_swaps[surface.window] += 1
+            swaps = self._other_swaps[surface.window]
             is_remade = self.followed and self.followed.surface.window == surface.window
             if not self.followed or is_remade or swaps >= SWAPS_TO_TAKE_OVER:
                 self._follow(surface)
@@ -297,6 +298,7 @@ class Watcher:
         overlay = self._overlay_for(context)
         followed = FollowedWindow(surface, context, overlay, self._meter, self._pacer, self._clocks)
         self.followed = followed
+        has_seen_frame = bool(self._last_followed)
         self._last_followed = followed
         if context:
             self._errors.follow()
@@ -306,14 +308,13 @@ class Watcher:
         followed.profiler.detailed = bool(options.hud == "full" or options.capture or options.trace)
         if overlay:
             overlay.warm_up(followed.shape)
-        if self._has_seen_frame:
+        if has_seen_frame:
             self._meter.leave_out_loading()
         else:
             self._writers = open_writers(
                 options.capture, options.trace, self._describe, self._closers
             )
             self._meter.start_run()
-            self._has_seen_frame = True
             self._signals.listen()
         self._pacer.resync()
         followed.start()
