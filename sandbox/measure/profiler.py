@@ -183,7 +183,8 @@ class _Section(AbstractContextManager[None]):
         profiler = self._profiler
         frame = profiler._frame
         parent = next(reversed(profiler._open.values()), None)
-        self._reading = profiler.timer.start()
+        has_room = len(frame.spans) < profiler.timer.most_readings
+        self._reading = profiler.timer.start() if has_room else None
         self._excluded_before = profiler.timer.stalled + profiler._interrupted
         now = profiler._clock()
         self._span = Span(self._label, now, now, 0.0, None, parent)

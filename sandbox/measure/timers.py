@@ -1,5 +1,6 @@
 """Two ways to time the GPU."""
 
+import math
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from typing import Any, ClassVar, Protocol
@@ -32,7 +33,8 @@ class GpuTimer:
 
     def __init__(self, clocks: Clocks) -> None:
         self.stalled = 0.0  # running total of the seconds that the CPU stood waiting for the GPU
-        self.most_readings: float = 256  # a frame, with queries: drivers set memory aside for each
+        # Drivers set memory aside for each query, so a frame may start only so many.
+        self.most_readings = 256 if self.overlaps_cpu else math.inf
         self._clocks = clocks
         self._clock = clocks.now
 
@@ -43,7 +45,7 @@ class GpuTimer:
         """The scene's updates are over."""
 
     def start(self) -> Reading | None:
-        """Readings may nest. None if the frame already has too many."""
+        """Readings may nest. None if there is no GPU time to be had."""
         return None
 
     def stop(self, reading: Any) -> None:
@@ -184,11 +186,9 @@ class QueryTimer(GpuTimer):
         self._queries = TimeQueries(ctx)
         self._frame = self._previous = QueryReading()
         self._drawing = False
-        self._readings = 0  # in this frame
         watch(ctx, self, work_too=True)
 
     def begin_frame(self) -> None:
-        self._readings = 0
         # A running query may count the time that the GPU sits idle, so until the drawing
         # starts, none runs without work to time.
         self._previous = self._frame
@@ -199,9 +199,6 @@ class QueryTimer(GpuTimer):
         self._queries.resume()
 
     def start(self) -> Reading | None:
-        if self._readings >= self.most_readings:
-            return None
-        self._readings += 1
         reading = self._queries.open()
         if self._drawing:
             self._queries.resume()

@@ -84,7 +84,6 @@ class StampTimer(GpuTimer):
         self._pool = QueryPool(context.waiting_gl)
         self._frame: _Stretch | None = None
         self._previous: _Stretch | None = None
-        self._readings = 0  # in this frame
 
     def gpu_now(self) -> float:
         now = ctypes.c_int64()
@@ -100,15 +99,11 @@ class StampTimer(GpuTimer):
         return query
 
     def begin_frame(self) -> None:
-        self._readings = 0
         self._previous = self._frame
         self._frame = _Stretch(self)
 
     def start(self) -> _Stretch | None:
-        if self._readings >= self.most_readings or not self.context.is_current():
-            return None
-        self._readings += 1
-        return _Stretch(self)
+        return _Stretch(self) if self.context.is_current() else None
 
     def stop(self, reading: _Stretch) -> None:
         reading.close()
