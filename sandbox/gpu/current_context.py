@@ -86,6 +86,7 @@ class NativeContext:
 
     handle: int
     interface: _Interface = field(compare=False)
+    library: ctypes.CDLL = field(compare=False)
     arguments: tuple[int | None, ...] = field(compare=False)
 
     @property
@@ -99,26 +100,23 @@ class NativeContext:
 
     def address_of(self, function: str) -> int:
         """A GL function's address, or 0 if there is none. The context must be current."""
-        library = _libraries[self.interface.library]
         if self.interface.lookup:
-            address = _pointer(library, self.interface.lookup, function.encode()) or 0
+            address = _pointer(self.library, self.interface.lookup, function.encode()) or 0
             if address > _NO_FUNCTION and address != c_void_p(-1).value:
                 return address
-        return ctypes.cast(getattr(library, function, 0), c_void_p).value or 0
+        return ctypes.cast(getattr(self.library, function, 0), c_void_p).value or 0
 
     def handle_getter(self) -> Callable[[], int | None]:
         """What gives the current context's handle, quickly enough for every frame."""
-        library = _libraries[self.interface.library]
         (name,) = self.interface.getters[-1]
-        return ctypes.cast(getattr(library, name), ctypes.PYFUNCTYPE(c_void_p))
+        return ctypes.cast(getattr(self.library, name), ctypes.PYFUNCTYPE(c_void_p))
 
     def release(self) -> None:
         kept = self.arguments[:1] if self.interface.needs_display else ()
         self._call(kept + (None,) * (len(self.arguments) - len(kept)))
 
     def _call(self, arguments: tuple[int | None, ...]) -> None:
-        library = _libraries[self.interface.library]
-        getattr(library, self.interface.make_current)(*map(c_void_p, arguments))
+        getattr(self.library, self.interface.make_current)(*map(c_void_p, arguments))
 
 
 def current_context() -> NativeContext | None:
@@ -126,7 +124,7 @@ def current_context() -> NativeContext | None:
         library = _loaded(interface.library)
         if library and (handle := _pointer(library, *interface.getters[-1])):
             arguments = tuple(_pointer(library, *getter) for getter in interface.getters)
-            return NativeContext(handle, interface, arguments)
+            return NativeContext(handle, interface, library, arguments)
     return None
 
 

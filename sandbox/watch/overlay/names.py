@@ -16,21 +16,19 @@ _GENERATE = ctypes.CFUNCTYPE(None, ctypes.c_int, ctypes.POINTER(ctypes.c_uint))
 _IS_NAME = ctypes.CFUNCTYPE(ctypes.c_ubyte, ctypes.c_uint)
 
 
-class HighNames:
-    """Gives moderngl the context's functions, with two of ours. It must outlive their use."""
+def with_high_names(context: ForeignContext) -> Callable[[str], int | None]:
+    """Give moderngl's loader of the context's functions. Two are ours, and live as long as it."""
+    own = {}
+    if context.is_compatibility:
+        for kind in "Texture", "Buffer":
+            own[f"glGen{kind}s"] = _generator(_IS_NAME(context.address_of(f"glIs{kind}")))
 
-    def __init__(self, context: ForeignContext) -> None:
-        self._address_of = context.address_of
-        self._own: dict[str, Any] = {}
-        if context.is_compatibility:
-            for kind in "Texture", "Buffer":
-                is_taken = _IS_NAME(context.address_of(f"glIs{kind}"))
-                self._own[f"glGen{kind}s"] = _generator(is_taken)
+    def address_of(name: str) -> int | None:
+        if name in own:
+            return ctypes.cast(own[name], ctypes.c_void_p).value
+        return context.address_of(name)
 
-    def address_of(self, name: str) -> int | None:
-        if name in self._own:
-            return ctypes.cast(self._own[name], ctypes.c_void_p).value
-        return self._address_of(name)
+    return address_of
 
 
 def _generator(is_taken: Callable[[int], int]) -> Any:

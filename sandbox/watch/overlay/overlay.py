@@ -15,7 +15,7 @@ from sandbox.hud.timing_panel import Status
 from sandbox.measure.record import FrameRecord
 from sandbox.timing.clocks import Clock
 from sandbox.watch.context import ForeignContext
-from sandbox.watch.overlay.names import HighNames
+from sandbox.watch.overlay.names import with_high_names
 from sandbox.watch.overlay.state import HudState
 from sandbox.watch.surface import Shape
 
@@ -39,7 +39,6 @@ class Overlay:
         self._gl = context.gl
         self._answer = (ctypes.c_int * 1)()
         self._unobserved: list[FrameRecord] = []
-        self._names = HighNames(context)
         self._state = HudState(context)
         self._drawing = self._state.survey(_NOWHERE)
         self._uploading = self._state.for_uploading()
@@ -47,7 +46,7 @@ class Overlay:
         self._using_moderngl = self._state.for_moderngl()
         with LOG.uncounted(), self._using_moderngl, keeping_error(context.gl):
             self._gl.glBindFramebuffer(_FRAMEBUFFER, 0)  # moderngl examines what is bound.
-            self._ctx = adopt_context(self._names.address_of)
+            self._ctx = adopt_context(with_high_names(context))
             self._ctx.gc_mode = "context_gc"
             self._ctx.default_texture_unit = HUD_UNIT
             self._hud = Hud(self._ctx, status, list, clock)
