@@ -7,8 +7,8 @@ from dataclasses import dataclass
 import moderngl
 import numpy as np
 
-from sandbox.glsl.dialect import CLOCK_EXTENSION, with_extension
-from sandbox.gpu.trials.target import Check, TrialTarget, floats_of, fragment_shader, set_uniform
+from sandbox.glsl.dialect import CLOCK_EXTENSION
+from sandbox.gpu.trials.target import Check, TrialTarget, floats_of, set_uniform
 
 _SIZE = 32, 32
 _ITERATIONS = 200
@@ -35,7 +35,7 @@ def check_clock(canvas: TrialTarget, draws_on_cpu: bool) -> ClockCheck:
     if CLOCK_EXTENSION not in canvas.ctx.extensions:
         return ClockCheck(True, "there is no shader clock")
     try:
-        loops = canvas.cover(with_extension(fragment_shader("trials/clock.frag"), CLOCK_EXTENSION))
+        loops = canvas.cover("trials/clock.frag", CLOCK_EXTENSION)
     except moderngl.Error:
         return ClockCheck(False, "the driver refuses code that reads its shader clock")
     target = canvas.target(_SIZE, "f4")

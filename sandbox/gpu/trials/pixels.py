@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import moderngl
 import numpy as np
 
-from sandbox.gpu.trials.target import Check, TrialTarget, floats_of, fragment_shader, set_uniform
+from sandbox.gpu.trials.target import Check, TrialTarget, floats_of, set_uniform
 
 _SIDE = 16
 _SLICES = (0, 0, 16, 8), (0, 8, 7, 8), (7, 8, 9, 8)
@@ -20,7 +20,7 @@ class LoopCheck(Check):
 
 def check_picture(canvas: TrialTarget) -> Check:
     target = canvas.target((_SIDE, _SIDE), "f4")
-    canvas.cover(fragment_shader("trials/ramp.frag")).render()
+    canvas.cover("trials/ramp.frag").render()
     rows, columns = np.indices((_SIDE, _SIDE)) + 0.5
     quarter = np.full_like(rows, 0.25)
     expected = np.dstack([columns / 64, rows / 64, quarter, quarter])
@@ -32,7 +32,7 @@ def check_picture(canvas: TrialTarget) -> Check:
 def check_slices(canvas: TrialTarget, is_multisampled: bool = False) -> Check:
     """The draws add up, so a pixel that is in two slices shows, as does one that is in none."""
     ctx = canvas.ctx
-    ramp = canvas.cover(fragment_shader("trials/ramp.frag"))
+    ramp = canvas.cover("trials/ramp.frag")
     samples = min(_SAMPLES, ctx.max_samples) if is_multisampled else 0
     ctx.enable_only(moderngl.BLEND)
     ctx.blend_func = moderngl.ONE, moderngl.ONE
@@ -54,7 +54,7 @@ def check_slices(canvas: TrialTarget, is_multisampled: bool = False) -> Check:
 
 def check_loops(canvas: TrialTarget) -> LoopCheck:
     target = canvas.target((1, 1), "f4")
-    loop = canvas.cover(fragment_shader("trials/long_loop.frag"))
+    loop = canvas.cover("trials/long_loop.frag")
     set_uniform(loop, "u_iterations", _ITERATIONS)
     loop.render()
     count = floats_of(target)[0, 0, 0]

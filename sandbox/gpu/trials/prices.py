@@ -8,7 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from sandbox.glsl.instrumentation.prices import PriceList, price_of_iteration
-from sandbox.gpu.trials.target import Check, TrialTarget, fragment_shader, set_uniform
+from sandbox.gpu.trials.target import Check, TrialTarget, set_uniform
 
 OPERATIONS = (None, "/", "sqrt", "sin", "pow")  # as operations.frag numbers them
 
@@ -31,7 +31,7 @@ def check_prices(canvas: TrialTarget, price_list: PriceList) -> PriceCheck:
     is_on_cpu = price_list == "cpu" and sys.platform != "win32"
     clock = time.process_time if is_on_cpu else time.perf_counter
     canvas.target(_SIZE)
-    repeating = canvas.cover(fragment_shader("trials/operations.frag"))
+    repeating = canvas.cover("trials/operations.frag")
 
     def time_draw(kind: int, iterations: int) -> float:
         set_uniform(repeating, "u_kind", kind)

@@ -8,8 +8,8 @@ import moderngl
 import numpy as np
 
 from sandbox.bundled import BUILT_IN
-from sandbox.glsl.dialect import strict
-from sandbox.glsl.source import Line, joined, read_lines
+from sandbox.glsl.dialect import strict, with_extension
+from sandbox.glsl.source import joined, read_lines
 from sandbox.gpu.adapter import unwatching
 from sandbox.gpu.gl import freeing_failed_program
 from sandbox.gpu.state import DrawingState
@@ -42,9 +42,13 @@ class TrialTarget:
         target.clear()
         return target
 
-    def cover(self, fragment: list[Line]) -> moderngl.VertexArray:
+    def cover(self, name: str, extension: str | None = None) -> moderngl.VertexArray:
         """What draws that shader over the target. Raises `moderngl.Error` if it is refused."""
-        vertex = strict(read_lines(BUILT_IN / "fullscreen.vert", Sources(BUILT_IN)), "vertex")
+        sources = Sources(BUILT_IN)
+        vertex = strict(read_lines(BUILT_IN / "fullscreen.vert", sources), "vertex")
+        fragment = strict(read_lines(BUILT_IN / name, sources), "fragment")
+        if extension:
+            fragment = with_extension(fragment, extension)
         with freeing_failed_program(self.ctx):
             program = self.ctx.program(joined(vertex), joined(fragment))
         cover = self.ctx.vertex_array(program, [])
@@ -52,10 +56,6 @@ class TrialTarget:
         self._owned.callback(program.release)
         self._owned.callback(cover.release)
         return cover
-
-
-def fragment_shader(name: str) -> list[Line]:
-    return strict(read_lines(BUILT_IN / name, Sources(BUILT_IN)), "fragment")
 
 
 def set_uniform(cover: moderngl.VertexArray, name: str, value: int) -> None:

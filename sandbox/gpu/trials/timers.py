@@ -6,7 +6,7 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from sandbox.gpu.gl import QUERY_RESULT, TIME_ELAPSED, Functions
-from sandbox.gpu.trials.target import TrialTarget, fragment_shader, set_uniform
+from sandbox.gpu.trials.target import TrialTarget, set_uniform
 
 _SIZE = (256, 256)
 _SHORTEST, _LONGEST = 0.002, 0.06  # seconds of one draw
@@ -33,10 +33,9 @@ def check_timers(canvas: TrialTarget) -> TimerCheck:
     ctx = canvas.ctx
     gl = Functions(ctx)
     canvas.target(_SIZE)
-    busy = canvas.cover(fragment_shader("busy.frag"))
-    query = ctypes.c_uint()
+    busy = canvas.cover("busy.frag")
+    query = ctypes.c_uint(gl.ask("glGenQueries", 1))
     nanoseconds = ctypes.c_uint64()
-    gl.glGenQueries(1, ctypes.byref(query))
 
     def time_draw(rounds: int) -> TimerCheck:
         set_uniform(busy, "u_rounds", rounds)
