@@ -11,7 +11,6 @@ from sandbox.display.input.events import InputEvent, pressed_key
 from sandbox.gpu.software_renderer import rendering_clock
 from sandbox.hud.hud import MESSAGE_TIME, Hud
 from sandbox.hud.timing_panel import Status
-from sandbox.live import states
 from sandbox.live.camera import CameraControl
 from sandbox.live.control import Control, Edits, Keymap, is_always_ours
 from sandbox.live.controls import Controls
@@ -26,6 +25,7 @@ from sandbox.live.pacing import PacingControl
 from sandbox.live.playback import PlaybackControl
 from sandbox.live.screen import Screen
 from sandbox.live.scrubber import Scrubber
+from sandbox.live.states import State
 from sandbox.live.window import HudControl, WindowControl
 from sandbox.measure.edit_price import EditPrice
 from sandbox.measure.events import Event, GovernorDecision, KeyAction, Priced, Reloaded, format_fps
@@ -61,7 +61,7 @@ class LiveRun(FrameHooks):
         """`on_progress` is called between the slices of a slow frame."""
         self.last_picture: Image.Image | None = None  # kept only for `--screenshot`
         self.plan = Plan()
-        self.state = states.SLICING
+        self.state = State.SLICING
         self._planned_for: object = None
         self._session = session
         self._display = session.display
@@ -164,7 +164,7 @@ class LiveRun(FrameHooks):
 
     def next_frames(self) -> Iterable[Frame]:
         steps = self._schedule.steps()
-        if not self.state.follows_clock:
+        if self.state is State.SEEKING:
             return ()
         frame = self._session.present.frame([], steps)
         if self._camera.has_input:
@@ -262,8 +262,8 @@ class LiveRun(FrameHooks):
         return is_resized or bool(self._edits.waiting) or self.scrubber.target is not None
 
     def is_frame_too_slow(self, seconds: float) -> bool:
-        is_ordinary = self._find_state(is_sliced=True).may_give_up and not self._pause.is_drawing
-        if not is_ordinary or self._presenter.is_inspecting:
+        is_held = self.scrubber.has_the_frame or self._pause.is_paused or self._pause.is_drawing
+        if is_held or self._presenter.is_inspecting:
             return False
         is_given_up = self.quality.gives_up_frame(seconds)
         if is_given_up:
@@ -281,21 +281,21 @@ class LiveRun(FrameHooks):
         self._invalidate()
         return False
 
-    def _find_state(self, is_sliced: bool) -> states.State:
+    def _find_state(self, is_sliced: bool) -> State:
         if self.scrubber.has_the_frame:
-            return states.SEEKING
+            return State.SEEKING
         if self._pause.is_paused:
-            return states.PAUSED
+            return State.PAUSED
         if self._timeline.failure:
-            return states.FAILED
-        return states.SLICING if is_sliced else states.RUNNING
+            return State.FAILED
+        return State.SLICING if is_sliced else State.RUNNING
 
     def _make_plan(self, is_sliced: bool) -> None:
         state = self.state = self._find_state(is_sliced)
         may_be_slow = is_sliced or self._slow.is_near or bool(self._edits.waiting)
         plan = self.plan = Plan(is_sliced=is_sliced)
-        plan.is_stale = may_be_slow or self._look_at is not None or not state.is_steady
-        plan.keeps_picture = state.keeps_picture or may_be_slow or self._timeline.time.paused
+        plan.is_stale = may_be_slow or self._look_at is not None or state is not State.RUNNING
+        plan.keeps_picture = may_be_slow or self._timeline.time.paused
         if is_sliced:
             plan.before_update.append(self._slow.begin)
         if self._speaker or self._timeline.instance.stage.assets.sounds:
@@ -322,7 +322,8 @@ class LiveRun(FrameHooks):
             self._speaker = Speaker()
         timeline = self._timeline
         time = timeline.time
-        speed = time.scale if self.state.is_audible and not time.paused else 0.0
+        is_audible = self.state in (State.RUNNING, State.SLICING) and not time.paused
+        speed = time.scale if is_audible else 0.0
         sounds = timeline.instance.stage.assets.sounds
         self._speaker.cue(sounds, self._clock(), time.elapsed, speed)
 
@@ -409,7 +410,7 @@ class LiveRun(FrameHooks):
         self._was_paused = self._timeline.time.paused
         if not self.hud.error and (price := self._price.observe(record)):
             self._announce(price)
-        if self.quality.automatic and not (self._price.files or self.state is states.PAUSED):
+        if self.quality.automatic and not (self._price.files or self.state is State.PAUSED):
             self.quality.observe(record, self._screen.period)
 
     def _check_drawing(self) -> None:

@@ -1,31 +1,16 @@
 """The states of a live run. Each frame is in one, which says what becomes of that frame."""
 
-from dataclasses import dataclass
+from enum import Enum, auto
 
 
-@dataclass(frozen=True, eq=False)
-class State:
-    """Whether a frame is sliced follows its cost in every state, as a pause may be slow too."""
+class State(Enum):
+    """A frame is in the first of these that applies.
 
-    follows_clock: bool  # The real clock gives the scene its next frame.
-    keeps_picture: bool  # The window will need the picture again after the swap.
-    may_give_up: bool  # The governor may stop a slow frame, for a cheaper one.
-    is_audible: bool
-    is_steady: bool  # One plan serves all its frames, until something changes.
+    Whether it is sliced follows its cost in every state, as a pause may be slow too.
+    """
 
-
-RUNNING = State(
-    follows_clock=True, keeps_picture=False, may_give_up=True, is_audible=True, is_steady=True
-)
-SLICING = State(
-    follows_clock=True, keeps_picture=True, may_give_up=True, is_audible=True, is_steady=False
-)
-PAUSED = State(
-    follows_clock=True, keeps_picture=True, may_give_up=False, is_audible=False, is_steady=False
-)
-SEEKING = State(
-    follows_clock=False, keeps_picture=False, may_give_up=False, is_audible=False, is_steady=False
-)
-FAILED = State(
-    follows_clock=True, keeps_picture=False, may_give_up=True, is_audible=False, is_steady=False
-)
+    SEEKING = auto()  # The history gives the scene its frames, and not the real clock.
+    PAUSED = auto()  # by the user
+    FAILED = auto()
+    SLICING = auto()
+    RUNNING = auto()  # One plan serves all its frames, until something changes.
