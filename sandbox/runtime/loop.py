@@ -13,7 +13,6 @@ from sandbox.measure.events import Abandoned, Event, Hidden, Idle, QueriesDistru
 from sandbox.measure.meter import FrameMeter
 from sandbox.measure.record import FrameRecord
 from sandbox.measure.spans import PRESENT, UNTIMED, UPDATE, was_doing
-from sandbox.runtime.instance import Equipment
 from sandbox.runtime.sources import Source
 from sandbox.runtime.timeline import Drawing, Timeline
 from sandbox.timing.pacer import Pacer
@@ -70,7 +69,6 @@ class FrameLoop:
 
     def __init__(
         self,
-        equipment: Equipment,
         errors: ErrorWatch,
         timeline: Timeline,
         meter: FrameMeter,
@@ -78,6 +76,7 @@ class FrameLoop:
         hooks: FrameHooks,
         pacer: Pacer,
     ) -> None:
+        equipment = timeline.equipment
         self._display = equipment.display
         self._profiler = equipment.profiler
         self._clock = equipment.clock

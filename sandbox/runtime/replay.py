@@ -7,10 +7,9 @@ from dataclasses import replace
 from pathlib import Path
 from statistics import median
 
-from sandbox.display.display import Display
-from sandbox.graphics.renderer import Renderer
 from sandbox.quality.levels import LEVELS, lowering
 from sandbox.runtime.frame import SAME_TIME, Frame
+from sandbox.runtime.instance import Equipment
 from sandbox.runtime.recording import Recording, digest_of, seconds_of
 from sandbox.runtime.settings import Settings
 from sandbox.runtime.timeline import Timeline
@@ -54,12 +53,13 @@ def _changed_files(recording: Recording, scene: Path) -> list[str]:
     return changes
 
 
-def fitted(frame: Frame, settings: Settings, display: Display, renderer: Renderer) -> Frame:
+def fitted(frame: Frame, settings: Settings, equipment: Equipment) -> Frame:
     """Changes a recorded frame to have the size and the quality that this run gives it."""
+    renderer = equipment.renderer
     if settings.recorded_size == "shape":
         frame.aspect = frame.size[0] / frame.size[1]
     if settings.recorded_size in ("ignored", "shape"):
-        frame.size = display.size
+        frame.size = equipment.display.size
     if not settings.uses_recorded_quality:
         frame.quality = renderer.level_named(settings.quality)
         return frame
@@ -75,23 +75,14 @@ class Replay:
     As a track, its seconds are the real ones of the recorded run, less its stalls.
     """
 
-    def __init__(
-        self,
-        recording: Recording,
-        timeline: Timeline,
-        settings: Settings,
-        display: Display,
-        renderer: Renderer,
-    ) -> None:
+    def __init__(self, recording: Recording, timeline: Timeline, settings: Settings) -> None:
         self.recording = recording
         self._timeline = timeline
         self._settings = settings
-        self._display = display
-        self._renderer = renderer
         self._first_params = dict(timeline.file.chosen)
         self._overridden = set(settings.params)
         self._recent: deque[float] = deque(maxlen=_RATE_FRAMES)
-        self._size = display.size
+        self._size = timeline.equipment.display.size
         self._upcoming: list[Frame] | None = None  # the frames up to the next picture
         self._start()
 
@@ -124,7 +115,7 @@ class Replay:
         size = frames[-1].size
         if self._settings.recorded_size == "resized" and size != self._size:
             self._size = size
-            self._display.resize(size)
+            self._timeline.equipment.display.resize(size)
         return map(self._fitted, frames)
 
     def frames_to(self, seconds: float, from_start: bool) -> Generator[Frame, None, None]:
@@ -158,7 +149,7 @@ class Replay:
     def _fitted(self, frame: Frame) -> Frame:
         if frame.params:
             frame.params = self._fitting_params(frame.params)
-        frame = fitted(frame, self._settings, self._display, self._renderer)
+        frame = fitted(frame, self._settings, self._timeline.equipment)
         scene = self._timeline.instance.scene
         # Before format 3, a shader with buffers was drawn at full resolution at every level.
         if (

@@ -37,7 +37,7 @@ from sandbox.measure.record import FrameRecord
 from sandbox.measure.spans import doing
 from sandbox.measure.timers import TimerType, best_timer_type
 from sandbox.quality.levels import Quality
-from sandbox.runtime.frame import Frame, SetUp
+from sandbox.runtime.frame import SetUp
 from sandbox.runtime.inputs import inputs_of
 from sandbox.runtime.instance import Equipment
 from sandbox.runtime.loading.loader import SceneFile, SceneType, open_scene
@@ -45,7 +45,7 @@ from sandbox.runtime.loop import FrameHooks, FrameLoop
 from sandbox.runtime.random_state import RandomState, seed_generators
 from sandbox.runtime.settings import Settings
 from sandbox.runtime.sources import FixedClock, Present, Source
-from sandbox.runtime.timeline import Recorder, Rules, Timeline
+from sandbox.runtime.timeline import Rules, Timeline
 from sandbox.scene.param import Value
 from sandbox.scene.saved_params import read_view
 from sandbox.scene.stage import Mode
@@ -56,7 +56,7 @@ from sandbox.timing.time_source import STEP, TimeSource
 from sandbox.world.camera import CameraMoves
 
 if TYPE_CHECKING:  # They are imported only for a run that uses them, to keep the start quick.
-    from sandbox.runtime.recording import Recording
+    from sandbox.runtime.recording import Recording, RecordingWriter
     from sandbox.runtime.replay import Replay
 
 log = logging.getLogger(__name__)
@@ -208,7 +208,7 @@ class Session:
         self.present = Present(display, quality, has_date=self._mode == "live")
         time = TimeSource(self.clocks.now)
         time.scale = settings.time_scale
-        self._equipment = Equipment(
+        equipment = Equipment(
             display,
             self.renderer,
             self.profiler,
@@ -218,10 +218,7 @@ class Session:
             settings.font,
             bool(settings.record),
         )
-        if self.recording:
-            self._start_replay(self.recording)
-        else:
-            self._start_afresh(can_seek)
+        self._start_timeline(equipment, can_seek)
         self.fixed_clock = FixedClock(self.timeline, self.present, step)
 
     def load_again(self) -> None:
@@ -321,7 +318,6 @@ class Session:
     ) -> FrameLoop:
         """Make a frame loop on `source`, or else on the replay or the fixed clock."""
         return FrameLoop(
-            self._equipment,
             self.errors,
             self.timeline,
             self.meter,
@@ -431,33 +427,27 @@ class Session:
                 self._random = RandomState.now()
                 theirs.restore()
 
-    def _start_afresh(self, can_seek: bool) -> None:
-        rules = Rules(
-            may_exit=self._mode == "live", keeps_history=can_seek, view=read_view(self.file.path)
-        )
-        self._start_timeline(rules, self.present.between_frames())
+    def _start_timeline(self, equipment: Equipment, can_seek: bool) -> None:
+        recording = self.recording
+        if recording:
+            from sandbox.runtime.replay import Replay, fitted
 
-    def _start_replay(self, recording: Recording) -> None:
-        from sandbox.runtime.replay import Replay, fitted
-
-        rules = Rules(may_exit=True, keeps_history=False, view=recording.header.view)
-        opening = fitted(recording.opening, self.settings, self.display, self.renderer)
-        self._start_timeline(rules, opening)
-        self.replay = Replay(recording, self.timeline, self.settings, self.display, self.renderer)
-
-    def _start_timeline(self, rules: Rules, opening: Frame) -> None:
+            rules = Rules(may_exit=True, keeps_history=False, view=recording.header.view)
+            opening = fitted(recording.opening, self.settings, equipment)
+        else:
+            view = read_view(self.file.path)
+            rules = Rules(may_exit=self._mode == "live", keeps_history=can_seek, view=view)
+            opening = self.present.between_frames()
+        recorder = self._recorder(rules.view)
         self.timeline = Timeline(
-            self.file,
-            self._equipment,
-            rules,
-            opening,
-            self._before_loading,
-            self._recorder(rules.view),
+            self.file, equipment, rules, opening, self._before_loading, recorder
         )
         self.has_started = True
         self._closers.callback(self.timeline.close)
+        if recording:
+            self.replay = Replay(recording, self.timeline, self.settings)
 
-    def _recorder(self, view: CameraMoves | None) -> Recorder | None:
+    def _recorder(self, view: CameraMoves | None) -> RecordingWriter | None:
         if not self.settings.record:
             return None
         from sandbox.runtime.recording import Header, RecordingWriter, digest_of

@@ -11,7 +11,7 @@ from collections.abc import Callable, Generator, Mapping
 from contextlib import closing, nullcontext
 from dataclasses import dataclass, replace
 from enum import Enum, auto
-from typing import Protocol
+from typing import TYPE_CHECKING, Protocol
 
 from sandbox.errors import HOOK_FAILURES, SandboxError
 from sandbox.gpu.adapter import is_read_back
@@ -26,6 +26,9 @@ from sandbox.runtime.random_state import RandomState
 from sandbox.scene.param import Value
 from sandbox.timing.time_source import STEP, ScenePace, Update
 from sandbox.world.camera import CameraMoves
+
+if TYPE_CHECKING:
+    from sandbox.runtime.recording import RecordingWriter
 
 log = logging.getLogger(__name__)
 
@@ -46,13 +49,6 @@ class Track(Protocol):
 
     def frames_to(self, seconds: float, from_start: bool) -> Generator[Frame, None, None]:
         """The way there from where the scene is. It rewinds first if it must, or if asked."""
-
-
-class Recorder(Protocol):
-    def add(self, frame: Frame) -> None: ...
-
-    def end_picture(self) -> None:
-        """The last frame that was added has been drawn, to be seen."""
 
 
 @dataclass(frozen=True)
@@ -83,7 +79,7 @@ class Timeline:
         rules: Rules,
         opening: Frame,
         before_loading: RandomState,
-        recorder: Recorder | None = None,
+        recorder: "RecordingWriter | None",
     ) -> None:
         """Sets the scene up, in the conditions of `opening`."""
         self.time = equipment.time
@@ -95,7 +91,7 @@ class Timeline:
         self.has_ended = False  # by `sys.exit()`
         self.drawing = Drawing.DONE
         self.pace = ScenePace(self.time)
-        self._equipment = equipment
+        self.equipment = equipment
         self._rules = rules
         self._recorder = recorder
         self._has_skipped_pixels = False
@@ -153,7 +149,7 @@ class Timeline:
                 self.instance.draw(self.frame, with_hooks=not self.failure)
         except HOOK_FAILURES as error:
             self._fail(error)
-            self._equipment.display.screen.use()
+            self.equipment.display.screen.use()
         if self.drawing is Drawing.UNDOING:
             self._undo_drawing()
         elif self._recorder:
@@ -169,7 +165,7 @@ class Timeline:
         if not is_harmless and instance.reads_its_picture:
             return
         can_undo = instance.scene._can_undo_draw and self.frame.is_new and not self.failure
-        self._equipment.renderer.slicer.skip_rest(buffers_too=is_harmless or can_undo)
+        self.equipment.renderer.slicer.skip_rest(buffers_too=is_harmless or can_undo)
         self.drawing = Drawing.UNDOING if can_undo else Drawing.ABANDONED
 
     def finish_frame(self) -> None:
@@ -195,7 +191,7 @@ class Timeline:
 
         `must_stop` is asked after each frame.
         """
-        ctx = self._equipment.display.ctx
+        ctx = self.equipment.display.ctx
         self._has_skipped_pixels = False
         # A scene that proves to read its picture needs a second try, with every frame's pixels.
         for from_start in False, True:
@@ -303,7 +299,7 @@ class Timeline:
 
     def _new_instance(self, file: SceneFile, frame: Frame) -> SceneInstance:
         before = self.time.pace
-        instance = SceneInstance(file, self._equipment, frame)
+        instance = SceneInstance(file, self.equipment, frame)
         self._quality = frame.quality
         self.pace.note_hooks(before)
         return instance
