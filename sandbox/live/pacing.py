@@ -54,8 +54,9 @@ class PacingControl(Control):
 
     def rate_rows(self) -> list[Row]:
         error = self._screen.animation_error
-        words = "" if error is None else f"{error * 1e3:.2f} ms, estimated"
-        return [Row("animation error", words, minor=True)] if words else []
+        if error is None:
+            return []
+        return [Row("animation error", f"{error * 1e3:.2f} ms, estimated", minor=True)]
 
     @property
     def limit(self) -> tuple[str, float] | None:
@@ -65,10 +66,6 @@ class PacingControl(Control):
         if screen and (not period or period <= screen):
             return "vsync", screen
         return ("cap", period) if period else None
-
-    @property
-    def vsync(self) -> bool:
-        return self._display.vsync
 
     def add_to(self, plan: Plan) -> None:
         if self._replay:
@@ -95,7 +92,10 @@ class PacingControl(Control):
         assert self._replay
         frame_time = self._replay.usual_frame_time
         if self.cap is None or abs(self.cap * frame_time - 1) > _WORTH_FOLLOWING:
-            if self.vsync and frame_time * self._screen.monitor_rate < 1 - _WORTH_FOLLOWING:
+            if (
+                self._display.vsync
+                and frame_time * self._screen.monitor_rate < 1 - _WORTH_FOLLOWING
+            ):
                 self._screen.set_vsync(False)
             self.set_cap(float(f"{1 / frame_time:.3g}"))
 

@@ -23,7 +23,6 @@ class Troubles(Control):
     def __init__(self, session: Session, hud: Hud, invalidate: Callable[[], None]) -> None:
         self.finding: str | None = None
         self._session = session
-        self._hud = hud
         self._invalidate = invalidate
         self._blank: BlankWatch | None = None
         session.on_error = lambda error: hud.say(error.text, ERROR_TIME)

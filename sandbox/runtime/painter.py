@@ -30,8 +30,7 @@ _PREPARING_SIZE = (20, 14)  # Never a power of two, at any level: drivers compil
 class _Values:
     """The automatic uniforms' values as they stand at each draw, also one in `update`."""
 
-    def __init__(self, scene: Scene, stage: Stage) -> None:
-        self._scene = scene
+    def __init__(self, stage: Stage) -> None:
         self._stage = stage
 
     @property
@@ -69,17 +68,12 @@ class ScenePainter:
         self._renderer = stage.renderer
         self._display = display
         self._text = text
-        self._values = _Values(scene, stage)
+        self._values = _Values(stage)
         self._state = DrawingState(stage.ctx)
         self._has_draw = overrides(scene, "draw")
         self._has_before_draw = overrides(scene, "before_draw")
-        self._plan: list[Pass] = []
+        self.passes: list[Pass] = []  # of the last frame
         self._planned_for: object = None
-
-    @property
-    def passes(self) -> list[Pass]:
-        """The passes of the last frame."""
-        return self._plan
 
     def look_at(self, quality: Quality) -> Look:
         scene = self._scene
@@ -116,9 +110,9 @@ class ScenePainter:
             *scene.background,
         )
         if inputs != self._planned_for:
-            self._plan = self._new_plan(frame, with_hooks)
+            self.passes = self._new_plan(frame, with_hooks)
             self._planned_for = inputs
-        return self._plan
+        return self.passes
 
     def forget_plan(self) -> None:
         self._planned_for = None

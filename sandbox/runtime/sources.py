@@ -10,7 +10,7 @@ from sandbox.display.input.state import NO_INPUT, InputState
 from sandbox.quality.levels import Quality
 from sandbox.runtime.frame import SAME_TIME, Frame
 from sandbox.runtime.timeline import Timeline
-from sandbox.timing.schedules import Schedule, steps_over
+from sandbox.timing.schedules import SpanSchedule, steps_over
 from sandbox.timing.time_source import Update
 
 _LONGEST_STANDSTILL = 10.0  # A seek gives up on a scene that keeps its own time stopped for longer.
@@ -27,33 +27,29 @@ class Present:
     def __init__(self, display: Display, quality: Quality, has_date: bool) -> None:
         self.input = InputState()
         self._display = display
-        self._quality = quality
+        self.quality = quality
         self._has_date = has_date
         self._last_input = NO_INPUT
 
-    @property
-    def quality(self) -> Quality:
-        return self._quality
-
     def choose_quality(self, quality: Quality) -> None:
-        self._quality = quality
+        self.quality = quality
 
     def frame(self, updates: list[Update], steps: Iterable[float] = ()) -> Frame:
         """The next one. It gets the input that has come since the last."""
         self._last_input = self.input.take_snapshot()
         date = time.time() if self._has_date else None
-        return Frame(self._display.size, self._quality, self._last_input, updates, date, steps)
+        return Frame(self._display.size, self.quality, self._last_input, updates, date, steps)
 
     def between_frames(self) -> Frame:
         """One to carry an edit. New input is left for the next frame."""
         at_rest = self._last_input.at_rest()
-        return Frame(self._display.size, self._quality, at_rest, [], is_drawn=False)
+        return Frame(self._display.size, self.quality, at_rest, [], is_drawn=False)
 
 
 class Scheduled:
     """Frames that move as far as a schedule says."""
 
-    def __init__(self, present: Present, schedule: Schedule) -> None:
+    def __init__(self, present: Present, schedule: SpanSchedule) -> None:
         self._present = present
         self._schedule = schedule
 

@@ -3,7 +3,6 @@
 import math
 from collections.abc import Callable, Iterable, Iterator
 from itertools import chain, repeat
-from typing import Protocol
 
 from sandbox.timing.clocks import Clock
 from sandbox.timing.pacer import Pacer
@@ -12,10 +11,6 @@ from sandbox.timing.time_source import TimeSource
 
 LONGEST_UNDRAWN = 0.9  # Aims under a second, to leave room for a draw that runs long.
 LEAST_CATCH_UP = 0.1
-
-
-class Schedule(Protocol):
-    def steps(self) -> Iterable[float]: ...
 
 
 class LiveSchedule:

@@ -277,7 +277,7 @@ class Panel:
         quality = self._controls.quality
         hud = self._controls.hud
         label("vsync")
-        if imgui.checkbox("##vsync", pacing.vsync)[0]:
+        if imgui.checkbox("##vsync", self._session.display.vsync)[0]:
             self._controls.say(pacing.toggle_vsync())
         rates = sorted({*CAPS, pacing.cap or 60})
         caps = {"none": None} | {f"{rate:g} FPS": rate for rate in rates}

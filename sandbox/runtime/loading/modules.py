@@ -53,7 +53,6 @@ class SceneModules:
         Only a scene that `is_live` can be edited, so only its `usage` is observed.
         """
         self.usage = Usage(sources) if is_live else None
-        self.is_active = False
         self.texts: dict[Path, bytes] = {}  # of their files, as they were run
         self._sources = sources
         self._replaced = set(replaced)
@@ -190,7 +189,7 @@ class SceneModules:
 
     def follow_late_imports(self) -> None:
         """Watch the helpers that a hook has imported. This is cheap while there are none."""
-        if self.is_active and len(sys.modules) != self._modules_seen:
+        if _active is self and len(sys.modules) != self._modules_seen:
             self._claim_helpers()
 
     def _claim_helpers(self) -> None:
@@ -219,7 +218,6 @@ class SceneModules:
             elif top != "sandbox" and is_authored(str(file)):
                 self._sources.note_read(file)
         self._outer_modules.update(new)
-        self._modules_seen = len(sys.modules)
 
     def _enter(self) -> None:
         self._outer_path = sys.path[:]
@@ -260,10 +258,8 @@ def _switch_to(modules: SceneModules | None) -> SceneModules | None:
     if modules is not before:
         if before:
             before._leave()
-            before.is_active = False
         if modules:
             modules._enter()
-            modules.is_active = True
         _active = modules
     return before
 
