@@ -84,7 +84,7 @@ class SceneInstance:
         self.has_physics = overrides(self.scene, "fixed_update")
         self._may_copy_physics = self.has_physics and overrides(self.scene, "update")
         self._fixed_steps_taken = 0  # for this update
-        has_drawing_hooks = overrides(self.scene, "draw") or overrides(self.scene, "before_draw")
+        has_drawing_hooks = bool(self.painter.hooks)
         self.has_hooks = has_drawing_hooks or self.has_physics or overrides(self.scene, "update")
         # If it keeps none, the scene is the same at a given time however it got there.
         self.keeps_state = self.scene.feedback or (self.has_hooks and not self.scene._is_stateless)

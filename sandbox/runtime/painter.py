@@ -70,8 +70,7 @@ class ScenePainter:
         self._text = text
         self._values = _Values(stage)
         self._state = DrawingState(stage.ctx)
-        self._has_draw = overrides(scene, "draw")
-        self._has_before_draw = overrides(scene, "before_draw")
+        self.hooks = [name for name in ("before_draw", "draw") if overrides(scene, name)]
         self.passes: list[Pass] = []  # of the last frame
         self._planned_for: object = None
 
@@ -132,11 +131,8 @@ class ScenePainter:
     def call_hooks_only(self, frame: Frame) -> None:
         """What they draw into the frame's target goes nowhere. Their own targets get it all."""
         first = self.plan(frame)[0]._replace(clear=None)
-        passes = []
-        if self._has_before_draw:
-            passes.append(first._replace(draw=partial(self._call_blind, self._scene.before_draw)))
-        if self._has_draw:
-            passes.append(first._replace(draw=partial(self._call_blind, self._scene.draw)))
+        hooks = (getattr(self._scene, name) for name in self.hooks)
+        passes = [first._replace(draw=partial(self._call_blind, hook)) for hook in hooks]
         self.run(passes, with_text=False)
 
     def passes_again(self, quality: Quality, hook: Hook | None = None) -> list[Pass]:
@@ -172,9 +168,9 @@ class ScenePainter:
         stage = self._stage
         self._renderer.resize(frame.size)
         self._renderer.keep_scale(frame.quality.resolution)
-        hook = self._scene.draw if self._has_draw and with_hooks else None
+        hook = self._scene.draw if "draw" in self.hooks and with_hooks else None
         passes = self._passes(frame.quality, frame.size, hook)
-        if self._has_before_draw and with_hooks:
+        if "before_draw" in self.hooks and with_hooks:
             draw = partial(self._call, self._scene.before_draw)
             passes.insert(0, passes[0]._replace(name=PassName.BEFORE_DRAW, draw=draw, clear=None))
         if frame.aspect:

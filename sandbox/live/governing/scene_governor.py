@@ -22,7 +22,6 @@ from sandbox.quality.knobs import Knob, Setting, turned, turns
 from sandbox.quality.levels import KnobKind, Quality
 from sandbox.quality.load import CPU, FrameCost
 from sandbox.runtime.session import Session
-from sandbox.scene.scene import overrides
 
 # Seconds that slow frames may lose. It has more where a change upsets a shader's feedback.
 _PATIENCE = 0.25
@@ -220,8 +219,7 @@ class SceneGovernor:
         return True
 
     def _measure_knobs(self, record: FrameRecord) -> bool:
-        scene = self._session.timeline.instance.scene
-        has_hooks = overrides(scene, "draw") or overrides(scene, "before_draw")
+        has_hooks = self._session.timeline.instance.painter.hooks
         draws = record.counters.draws if has_hooks and record.counters else None
         if top := self._quick_top():
             Survey(self._session, self._governor, self._best).measure_knobs(self._knobs, top, draws)
