@@ -3,7 +3,7 @@
 import math
 from collections import deque
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 CPU = "CPU"  # the name of that part of a frame; the others are the GPU's
 
@@ -84,11 +84,9 @@ class LoadEstimator:
         # Light frames that wait for vsync or a cap cannot make up for the heavy ones.
         spike = _mean(self._spikes)
         waiting = (usual.frame - usual.work) * (rate * spike.work > usual.work)
-        usual = _mean(
-            [FrameCost(usual.frame, usual.work + waiting, {**usual.parts, "wait": waiting})]
-        )
-        mixed = _mean([usual, spike], (1 - rate, rate))
-        return LoadEstimate(mixed.frame, mixed.work, mixed.parts, math.inf, _MOST_FRAMES)
+        light = FrameCost(usual.frame, usual.work + waiting, {**usual.parts, "wait": waiting})
+        mixed = _mean([light, spike], (1 - rate, rate))
+        return replace(mixed, seconds=math.inf, count=_MOST_FRAMES)
 
     def _keep(self, cost: FrameCost) -> None:
         if self._frames:

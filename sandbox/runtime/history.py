@@ -32,22 +32,22 @@ class FrameList:
     def __getitem__(self, place: int) -> Frame:
         nearest = bisect_right(self._unusual_places, place) - 1
         unusual = self._unusual[nearest]
+        frame = Frame(unusual.size, unusual.quality, unusual.input, [], is_new=False)
         if self._unusual_places[nearest] == place:
-            updates = list(unusual.updates)
-            date = unusual.date
-        else:
-            block, index = divmod(place, _BLOCK)
-            *fields, date = _RECORD.unpack_from(self._blocks[block], index * _RECORD.size)
-            updates = [Update(*fields)]
-            if updates[0].fixed_steps == _UNDECIDED:
-                updates[0].fixed_steps = None
-            if math.isnan(date):
-                date = None
-        frame = Frame(unusual.size, unusual.quality, unusual.input, updates, date, is_new=False)
-        if self._unusual_places[nearest] == place:
+            frame.updates = list(unusual.updates)
+            frame.date = unusual.date
             frame.is_drawn = unusual.is_drawn
             frame.steering = unusual.steering
             frame.view = unusual.view
+            return frame
+
+        block, index = divmod(place, _BLOCK)
+        *fields, date = _RECORD.unpack_from(self._blocks[block], index * _RECORD.size)
+        update = Update(*fields)
+        if update.fixed_steps == _UNDECIDED:
+            update.fixed_steps = None
+        frame.updates = [update]
+        frame.date = None if math.isnan(date) else date
         return frame
 
     def append(self, frame: Frame) -> None:

@@ -11,6 +11,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import partial
+from operator import attrgetter
 from pathlib import Path
 from typing import IO, Annotated, Any
 
@@ -78,6 +79,7 @@ class Length:
     seconds: float
 
 
+_fields_of = attrgetter(*Update.__slots__)
 _encode = msgspec.json.Encoder().encode
 _decode = msgspec.json.Decoder(list[_StoredFrame] | _Files).decode
 
@@ -268,18 +270,6 @@ def _header(path: Path, line: bytes) -> Header:
 
 def _opening_frame(header: Header) -> Frame:
     return Frame(header.size, LEVELS[header.level], NO_INPUT, [], is_drawn=False)
-
-
-def _fields_of(update: Update) -> StoredUpdate:
-    return (
-        update.seconds,
-        update.scale,
-        update.paused,
-        update.real_delta,
-        update.unscaled_delta,
-        update.fixed_steps,
-        update.dropped_steps,
-    )
 
 
 def _frames_of(line: bytes, last: Frame) -> list[Frame]:

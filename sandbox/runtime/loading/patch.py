@@ -13,11 +13,11 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property, reduce
 from pathlib import Path
+from traceback import walk_stack
 from types import (
     AsyncGeneratorType,
     CodeType,
     CoroutineType,
-    FrameType,
     FunctionType,
     GeneratorType,
     ModuleType,
@@ -205,10 +205,4 @@ def _under_way() -> list[CodeType]:
 
 def _in_other_threads(frames: Frames) -> list[CodeType]:
     del frames[threading.get_ident()]  # It may be between two slices of the scene's `draw`.
-    codes = []
-    for innermost in frames.values():
-        frame: FrameType | None = innermost
-        while frame:
-            codes.append(frame.f_code)
-            frame = frame.f_back
-    return codes
+    return [frame.f_code for innermost in frames.values() for frame, _ in walk_stack(innermost)]
