@@ -62,36 +62,30 @@ class Glyphs:
         self.texture.filter = (moderngl.NEAREST, moderngl.NEAREST)
         # Panels and bars sample this texel.
         self.texture.write(b"\xff" * self._channels, viewport=(0, 0, 1, 1))
-        self._font_path = font_path
-        self._fonts: dict[int, Font] = {}
+        self._fonts = _Table(partial(load_font, font_path))  # by size
         self.clear()
 
     def clear(self) -> None:
-        self._packed: dict[int, _Table] = {}  # by size, then by character
-        self._advances: dict[int, _Table] = {}
+        # Both go by size, and then by character.
+        self._packed = _Table(lambda size: _Table(partial(self._add, size=size)))
+        self._advances = _Table(lambda size: _Table(partial(self._advance, size=size)))
         self._x = 1  # of the next glyph, after the solid texel
         self._y = 0
         self._row_height = 1
 
     def packed(self, text: str, size: int) -> bytes:
         """A `GLYPH` for each character."""
-        if size not in self._packed:
-            self._packed[size] = _Table(partial(self._add, size=size))
         return b"".join(map(self._packed[size].__getitem__, text))
 
     def width(self, text: str, size: int) -> float:
-        if size not in self._advances:
-            self._advances[size] = _Table(lambda each: GLYPH.unpack(self.packed(each, size))[0])
         width: float = sum(map(self._advances[size].__getitem__, text))
         return width
 
-    def _font(self, size: int) -> Font:
-        if size not in self._fonts:
-            self._fonts[size] = load_font(self._font_path, size)
-        return self._fonts[size]
+    def _advance(self, character: str, size: int) -> float:
+        return float(GLYPH.unpack(self._packed[size][character])[0])
 
     def _add(self, character: str, size: int) -> bytes:
-        font = self._font(size)
+        font = self._fonts[size]
         text = _nearest(character, font)
         if text == " ":
             return GLYPH.pack(font.getlength(text), *[0] * 8)
