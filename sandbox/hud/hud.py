@@ -89,12 +89,10 @@ class Hud:
 
     def is_stale(self, size: Size, scale: float) -> bool:
         """It has changed since it was drawn, and not only in its figures."""
-        is_due = self._clock() >= self._due
-        has_news = self._due == 0 or (is_due and self._has_old_message())
+        now = self._clock()
+        has_old_message = now >= self._due and any(end <= now for _, end in self.messages)
+        has_news = self._due == 0 or has_old_message
         return has_news or self._contents(size, scale) != self._shown
-
-    def _has_old_message(self) -> bool:
-        return any(end <= self._clock() for _, end in self.messages)
 
     def draw(self, size: Size, scale: float) -> None:
         if self.is_due(size, scale):

@@ -16,6 +16,7 @@ from sandbox.graphics.targets import TargetFormat, make_target
 from sandbox.hud.canvas import CORNER, QUAD_BYTES, Box, without
 from sandbox.hud.graph import SLOTS
 from sandbox.sizes import Size
+from sandbox.timing.slices import Area
 
 _TWO_TRIANGLES = 0, 1, 2, 0, 2, 3
 _PREMULTIPLIED = moderngl.ONE, moderngl.ONE_MINUS_SRC_ALPHA
@@ -165,15 +166,12 @@ def _corners(box: Box) -> tuple[tuple[int, int], ...]:
     return (left, top), (right, top), (right, bottom), (left, bottom)
 
 
-def _viewports(boxes: Sequence[Box], size: Size) -> Iterator[tuple[int, int, int, int]]:
-    """The x, y, width and height of as much of each as lies in a picture of that size."""
+def _viewports(boxes: Sequence[Box], size: Size) -> Iterator[Area]:
+    """As much of each as lies in a picture of that size."""
     for left, top, right, bottom in boxes:
-        x = max(0, left)
-        y = max(0, top)
-        width = min(size[0], right) - x
-        height = min(size[1], bottom) - y
-        if width > 0 and height > 0:
-            yield x, y, width, height
+        area = Area(left, top, right - left, bottom - top).within(Area(0, 0, *size))
+        if area.pixels:
+            yield area
 
 
 def _disjoint(boxes: Sequence[Box]) -> Iterator[Box]:

@@ -4,6 +4,7 @@ import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
+from sandbox.gpu.call_log import Counters
 from sandbox.hud import palette
 from sandbox.hud.canvas import TEXT_SIZE, Area, Box, Canvas, Color
 from sandbox.hud.graph import MARK_SHARE
@@ -70,9 +71,10 @@ def draw_compact(
     graph = _draw_graph_frame(canvas, status, ceiling, (width, height), y + 7)
     y += height and 7 + height + _GRAPH_LABELS
     bottom = min(MARGIN + _COMPACT_HEIGHT - PADDING, _bottom_of(area, width))
-    rows = [*_compact_counters(figures), *status.settings, *status.scene]
+    counters = _compact_counters(figures.counters) if figures else []
+    rows = [*counters, *status.settings, *status.scene]
     lines = [line for row in rows if not row.minor for line in _compact_lines(canvas, row)]
-    hitch = [] if has_finding else list(_hitch_lines(canvas, figures))
+    hitch = list(_hitch_lines(canvas, figures)) if figures and not has_finding else []
     room = int(bottom - y) // LINE - len(hitch)
     if len(lines) > room:
         lines[max(0, room - 1) :] = [("more in the full HUD", "", palette.DIM)]
@@ -102,8 +104,8 @@ def draw_full(
     y += height and 7 + height + _GRAPH_LABELS
     share = _MOST_COVERED * area[0] * area[1] / (width + 2 * PADDING)
     bottom = min(_bottom_of(area, width), max(share, _USEFUL_HEIGHT + height))
-    rates = [*_rate_rows(figures), *status.rates]
-    counters = _counter_rows(figures)
+    rates = [*(_rate_rows(figures) if figures else ()), *status.rates]
+    counters = _counter_rows(figures.counters) if figures else []
     y = draw_rows(canvas, figures, rates, counters, status.settings, status.scene, y, bottom)
     _draw_panel(canvas, width, y, graph)
     return graph
@@ -183,11 +185,9 @@ def _compact_lines(canvas: Canvas, row: Row) -> Iterator[tuple[str, str, Color]]
         label = ""
 
 
-def _hitch_lines(canvas: Canvas, figures: Figures | None) -> Iterator[tuple[str, str, Color]]:
+def _hitch_lines(canvas: Canvas, figures: Figures) -> Iterator[tuple[str, str, Color]]:
     """The costliest recent hitch that the author can act on, under its label."""
-    causes = [
-        cause for cause, _ in (figures.hitches if figures else ()) if cause.what not in UNAVOIDABLE
-    ]
+    causes = [cause for cause, _ in figures.hitches if cause.what not in UNAVOIDABLE]
     if causes:
         cause = max(causes, key=lambda cause: cause.seconds)
         yield "hitch", f"{cause.seconds * 1e3:.0f} ms", palette.HITCH_TEXT
@@ -195,23 +195,19 @@ def _hitch_lines(canvas: Canvas, figures: Figures | None) -> Iterator[tuple[str,
             yield line, "", palette.HITCH_TEXT
 
 
-def _compact_counters(figures: Figures | None) -> list[Row]:
-    if figures is None:
-        return []
+def _compact_counters(counters: Counters | None) -> list[Row]:
     memory = format_bytes(process_memory())
-    if figures.counters is None:
+    if counters is None:
         return [Row("memory", memory)]
-    on_gpu = format_bytes(figures.counters.gpu_bytes)
-    return [Row("draws", f"{figures.counters.draws:,}"), Row("memory", f"{memory}, GPU {on_gpu}")]
+    on_gpu = format_bytes(counters.gpu_bytes)
+    return [Row("draws", f"{counters.draws:,}"), Row("memory", f"{memory}, GPU {on_gpu}")]
 
 
-def _counter_rows(figures: Figures | None) -> list[Row]:
-    if figures is None:
-        return []
+def _counter_rows(counters: Counters | None) -> list[Row]:
     memory = Row("process memory", format_bytes(process_memory()), minor=True)
-    if figures.counters is None:
+    if counters is None:
         return [memory]
-    draws, vertices, uploaded, objects, gpu_bytes = figures.counters
+    draws, vertices, uploaded, objects, gpu_bytes = counters
     return [
         Row("draws", f"{draws:,}, with {vertices:,} vertices"),
         Row("uploaded", format_bytes(uploaded), minor=True),
@@ -220,9 +216,7 @@ def _counter_rows(figures: Figures | None) -> list[Row]:
     ]
 
 
-def _rate_rows(figures: Figures | None) -> list[Row]:
-    if figures is None:
-        return []
+def _rate_rows(figures: Figures) -> list[Row]:
     rows = [
         Row("last frame", _rate(figures.instant_fps), minor=True),
         Row(f"last {AVERAGE_FRAMES} frames", _rate(figures.average_fps)),
