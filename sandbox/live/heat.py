@@ -3,13 +3,12 @@
 from collections import deque
 from collections.abc import Callable
 from contextlib import ExitStack
-from functools import cached_property
+from functools import lru_cache
 
-import moderngl
 import numpy as np
 
+from sandbox.display.offscreen import KeptPicture
 from sandbox.errors import SandboxError
-from sandbox.graphics.shader import Shader, built_in
 from sandbox.graphics.textures.texture import Texture
 from sandbox.hud.rows import Row
 from sandbox.live.control import Announce, Binding, Control, Edits
@@ -46,8 +45,8 @@ class HeatControl(Control):
         self._plain_programs = ExitStack()  # While it is open, those of `ctx.program` count too.
         self.close = self._plain_programs.close
         self._textures: dict[str, Texture] = {}
-        self._scale: np.ndarray = np.empty(0)  # its picture
-        self._scale_drawn_for: tuple[float, float] | None = None  # a top and a zoom
+        self._pictures = KeptPicture(session.display)
+        self._scale = lru_cache(maxsize=1)(heat_scale)
 
     def bindings(self) -> list[Binding]:
         return [Binding("F3", "heat map of shader time", {"f3": self._ask_to_toggle})]
@@ -68,28 +67,19 @@ class HeatControl(Control):
         zoom = self._display.scale
         top = top_of_scale(heat)
         self._show("heat", colored(heat, top), (0, 0, width, height))
-        if self._scale_drawn_for != (top, zoom):
-            self._scale = np.asarray(heat_scale(top, round(_SCALE_WIDTH * zoom), zoom))
-            self._scale_drawn_for = top, zoom
-        rows, columns, _ = self._scale.shape
-        self._show("scale", self._scale, (width - columns, height - rows, columns, rows))
+        scale = np.asarray(self._scale(top, round(_SCALE_WIDTH * zoom), zoom))
+        rows, columns, _ = scale.shape
+        self._show("scale", scale, (width - columns, height - rows, columns, rows))
         self._display.screen.viewport = (0, 0, width, height)
 
-    @cached_property
-    def _copy(self) -> Shader:
-        return built_in(self._display.ctx, "copy.frag", vertex="fullscreen.vert")
-
     def _show(self, name: str, pixels: np.ndarray, viewport: tuple[int, int, int, int]) -> None:
-        ctx = self._display.ctx
         texture = self._textures.get(name)
         if texture and texture.shape == pixels.shape:
             texture.write(pixels)
         else:
-            texture = self._textures[name] = Texture(ctx, pixels, "nearest")
+            texture = self._textures[name] = Texture(self._display.ctx, pixels, "nearest")
         self._display.screen.viewport = viewport
-        ctx.enable_only(moderngl.NOTHING)
-        self._copy["u_frame"] = texture
-        self._copy.draw()
+        self._pictures.show_other(texture.gl)
 
     def _ask_to_toggle(self) -> None:
         self._edits.add(lambda: self._announce(KeyAction("f3", self._toggle())))
