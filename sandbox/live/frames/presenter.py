@@ -109,8 +109,7 @@ class Presenter:
             view.start_frame(is_same_moment)
         if panel := self.panel.shown:
             self._inspected = panel.inspected
-            panel.inspector.start_frame()
-            self._listeners.callback(panel.inspector.end_frame)
+            self._listeners.enter_context(panel.inspector.watching_frame())
         if self.heat.map:
             self.heat.map.start_frame(self._session.timeline.instance.stage.size)
         self._follow_inspection()

@@ -1,7 +1,7 @@
 """Looking at any buffer or pass in place of the picture, down to the value of one pixel."""
 
 from collections.abc import Iterator
-from contextlib import AbstractContextManager, ExitStack, nullcontext
+from contextlib import AbstractContextManager, nullcontext
 from functools import lru_cache, partial
 from typing import Any
 from weakref import WeakKeyDictionary
@@ -33,8 +33,7 @@ class Inspector:
     def __init__(self, session: Session) -> None:
         display = session.display
         self.chosen = PICTURE
-        self.channel = CHANNELS[0]
-        self.range = (0.0, 1.0)
+        self.look = TexelLook()
         self.about = ""
         self.odd_values = ""  # as of the last `fit`
         self._session = session
@@ -43,7 +42,6 @@ class Inspector:
         self._copy: moderngl.Framebuffer | None = None
         self._target = lru_cache(maxsize=12)(partial(make_target, display.ctx))
         self._drawn_to: WeakKeyDictionary[moderngl.Framebuffer, str] = WeakKeyDictionary()
-        self._listening = ExitStack()
         self._wants_fit = False
         self._reader = PixelReader(display.ctx)
         self._view = TexelView(display.ctx)
@@ -61,7 +59,7 @@ class Inspector:
 
     def choose(self, name: str) -> None:
         self.chosen = name
-        self.range = (0.0, 1.0)
+        self.look.range = (0.0, 1.0)
         self.odd_values = ""
         self._copy = None
         self._reader.forget()
@@ -69,12 +67,10 @@ class Inspector:
         is_pass = name == _DEPTH or name in self._passes
         self._session.renderer.inspect(self._keep if is_pass else None)
 
-    def start_frame(self) -> None:
+    def watching_frame(self) -> AbstractContextManager[None]:
+        """The scene draws one frame in the block, which notes the targets that it draws to."""
         self._copy = None  # The pass may be gone at this frame's quality level.
-        self._listening.enter_context(LOG.listening(self._note_target))
-
-    def end_frame(self) -> None:
-        self._listening.close()
+        return LOG.listening(self._note_target)
 
     def _note_target(self, draw: LoggedDraw) -> AbstractContextManager[None]:
         scope = getattr(draw.owner, "scope", None)
@@ -105,26 +101,26 @@ class Inspector:
         stored_as = "depth" if texture.depth else texture.dtype
         read_as = "depth" if texture.depth else f"{texture.dtype[0]}4"  # four bytes a component
         self.about = f"{texture.width}x{texture.height}, {stored_as}"
-        zoom = zoom_to_fit(texture.size, self._display.size)
-        mouse = mouse and zoomed(mouse, zoom)
+        self.look.zoom = zoom_to_fit(texture.size, self._display.size)
+        mouse = mouse and zoomed(mouse, self.look.zoom)
         self._reader.read(source, texture.size, mouse, read_as, lags)
         if self._wants_fit:
             self._fit(read_now(source, (0, 0, texture.width, texture.height), read_as), texture)
         self._display.screen.use()
-        self._view.draw(texture, TexelLook(self.range, self.channel, zoom))
+        self._view.draw(texture, self.look)
 
     def _fit(self, values: np.ndarray, texture: moderngl.Texture) -> None:
         self._wants_fit = False
         counts = {"NaN": np.isnan(values), "infinite": np.isinf(values)}
         found = ((name, int(odd.any(axis=1).sum())) for name, odd in counts.items())
         self.odd_values = ", ".join(f"{count:,} pixels {name}" for name, count in found if count)
-        channel = CHANNELS.index(self.channel)
+        channel = CHANNELS.index(self.look.channel)
         shown = values[:, channel - 1] if channel and not texture.depth else values[:, :3]
         shown = shown[np.isfinite(shown)]
         if texture.depth:
             shown = shown[shown < 1]  # The far plane would take up the whole range.
         if texture.dtype != "f1" and shown.size and shown.min() < shown.max():
-            self.range = float(shown.min()), float(shown.max())
+            self.look.range = float(shown.min()), float(shown.max())
 
     def _texture(self) -> Any:
         if copy := self._copy:

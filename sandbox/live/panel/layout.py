@@ -296,8 +296,9 @@ class Panel:
             inspector.choose(name)
             self.shader_view.pick(None)
         if inspector.chosen != PICTURE:
-            inspector.channel = choice("channel", CHANNELS, inspector.channel) or inspector.channel
-            inspector.range, wants_fit = range_row(inspector.range)
+            look = inspector.look
+            look.channel = choice("channel", CHANNELS, look.channel) or look.channel
+            look.range, wants_fit = range_row(look.range)
             if wants_fit:
                 inspector.fit()
             imgui.text_disabled(inspector.about)
