@@ -377,11 +377,11 @@ class LiveRun(FrameHooks):
             self._pacer.resync()
 
     def _after_change(self) -> None:
-        self.quality.start_over()
+        self.quality.governor.start_over()
         self._price.forget()
 
     def _after_reload(self) -> None:
-        self.quality.start_over_with_new_code()
+        self.quality.governor.invalidate()
         self._look_at = self._meter.index + 1
         self._session.renderer.loop_limit.take_failure()  # That was the old code's.
 
@@ -401,7 +401,7 @@ class LiveRun(FrameHooks):
             if self._look_at is None:
                 self._check_drawing()
         if self._presenter.is_inspecting or self.scrubber.is_slow:
-            self.quality.start_over()  # These frames do not cost what the scene does.
+            self.quality.governor.start_over()  # These frames do not cost what the scene does.
             self._price.forget()
             return
         self._presenter.heat.observe(record)

@@ -33,7 +33,9 @@ class Presenter:
         announce = controls.announce
         self.hud = hud
         self.panel = PanelKey(session, controls)
-        self.heat = HeatControl(session, controls.edits, controls.quality.start_over, announce)
+        self.heat = HeatControl(
+            session, controls.edits, controls.quality.governor.start_over, announce
+        )
         stem = session.folder / session.file.name
         self.screenshots = Screenshots(session.display, stem, announce)
         self.troubles = Troubles(session, hud, controls.edits.invalidate)

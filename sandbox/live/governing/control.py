@@ -2,7 +2,7 @@
 
 import logging
 
-from sandbox.hud.rows import Row, format_ms
+from sandbox.hud.rows import Row
 from sandbox.live.control import Announce, Binding, Control, Edits
 from sandbox.live.governing.scene_governor import SceneGovernor
 from sandbox.measure.events import GovernorDecision, format_fps
@@ -29,7 +29,7 @@ class QualityControl(Control):
         self._present = session.present
         self._announce = announce
         self._levels = [level.at_scale(settings.scale) for level in session.renderer.levels]
-        self._governor = SceneGovernor(session, self._levels[-1])
+        self.governor = SceneGovernor(session, self._levels[-1])
         self._present.choose_quality(self._present.quality.at_scale(settings.scale))
         if settings.scale and not self._timeline.instance.scene.scalable:
             log.warning("--scale has no effect, since this scene has `scalable = False`.")
@@ -49,14 +49,10 @@ class QualityControl(Control):
         if scale:
             rows.append(Row("resolution", f"{scale:.0%}, pinned"))
         if self.automatic:
-            for knob, words, seconds in self._governor.savings():
-                saves = f", saves {format_ms(seconds)} ms" if seconds else ""
-                rows.append(Row(knob, words, detail=saves))
-        return (
-            rows
-            if stage.quality.lowered
-            else [*rows, Row("governor", self.last_decision, minor=True)]
-        )
+            rows += self.governor.rows()
+        if not stage.quality.lowered:
+            rows.append(Row("governor", self.last_decision, minor=True))
+        return rows
 
     def name_of(self, quality: Quality) -> str:
         """The name of its level, or "lowered" if the governor has turned a knob."""
@@ -65,13 +61,6 @@ class QualityControl(Control):
     def _describe(self, quality: Quality) -> str:
         name = self.name_of(quality)
         return f"{name}, {'auto' if self.automatic else 'pinned'}"
-
-    def start_over(self) -> None:
-        """Tell the governor that what a frame costs has changed."""
-        self._governor.start_over()
-
-    def start_over_with_new_code(self) -> None:
-        self._governor.invalidate()
 
     def _step_down(self) -> str:
         present = self._wanted or self._present.quality
@@ -84,7 +73,7 @@ class QualityControl(Control):
         self.automatic = name == "auto"
         self.last_decision = ""
         if self.automatic:
-            self.start_over()
+            self.governor.start_over()
         else:
             self.choices += 1
             level = self._session.renderer.level_named(name)
@@ -97,26 +86,26 @@ class QualityControl(Control):
             self._timeline.prepare(self._wanted)
             self._present.choose_quality(self._wanted)
             self._wanted = None
-            self.start_over()
+            self.governor.start_over()
 
     def _toggle_governor(self) -> str:
         self.automatic = not self.automatic
         self.last_decision = ""
-        self.start_over()
+        self.governor.start_over()
         return f"governor {'on' if self.automatic else 'off'}"
 
     def observe(self, record: FrameRecord, refresh_period: float | None) -> None:
         if record.size != self._size:
             self._size = record.size
-            self.start_over()
+            self.governor.start_over()
         if not self._timeline.failure:
-            self._say(self._governor.observe(record, refresh_period))
+            self._say(self.governor.observe(record, refresh_period))
 
     def gives_up_frame(self, seconds: float) -> bool:
         """The frame that is being drawn will take about so long. Is a cheaper one to replace it?"""
         before = self._present.quality
         if self.automatic and self._timeline.frame.quality is before:
-            self._say(self._governor.observe_unfinished(seconds))
+            self._say(self.governor.observe_unfinished(seconds))
         return self._present.quality is not before
 
     def _say(self, decision: GovernorDecision | None) -> None:

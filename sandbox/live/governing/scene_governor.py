@@ -2,8 +2,8 @@
 
 import math
 from collections.abc import Iterator
-from typing import NamedTuple
 
+from sandbox.hud.rows import Row, format_ms
 from sandbox.live.governing.scene_knobs import (
     HALF_WIDTH,
     REST,
@@ -34,12 +34,6 @@ _REPEAT_STUCK_AFTER = 60.0  # seconds, and a change, before it says again that n
 _NOT_PASSES = (UPDATE, HUD, PANEL)
 _LOADING_FRAMES = 2  # after a save or a resize
 _GPU_BOUND = 4  # With so many times more GPU time than CPU time, loading is no great part of it.
-
-
-class Saving(NamedTuple):
-    knob: str
-    step: str
-    seconds: float | None  # None if no frame that was seen bears it out
 
 
 class SceneGovernor:
@@ -74,15 +68,15 @@ class SceneGovernor:
         self._unprepared = None
         self.start_over()
 
-    def savings(self) -> Iterator[Saving]:
-        """Yield what each lowered knob saves. No figure is given beyond the frames seen so far."""
+    def rows(self) -> Iterator[Row]:
+        """Yield each lowered knob with what it saves, if a frame that was seen bears that out."""
         setting = self._governor.setting
         cost = self._governor.costs.at
         for place, (knob, step) in enumerate(zip(self._knobs, setting, strict=True)):
             if step:
                 saving = cost(turned(setting, place, 0)) - cost(setting)
-                is_known = 0 < saving <= self._costliest
-                yield Saving(knob.label, knob.words_of(step), saving if is_known else None)
+                saves = f", saves {format_ms(saving)} ms" if 0 < saving <= self._costliest else ""
+                yield Row(knob.label, knob.words_of(step), detail=saves)
 
     def observe(self, record: FrameRecord, refresh_period: float | None) -> GovernorDecision | None:
         if self._unprepared:
@@ -136,15 +130,14 @@ class SceneGovernor:
             repeat_at = self._last_stuck + _REPEAT_STUCK_AFTER
             self._may_say_stuck_at = min(self._may_say_stuck_at, repeat_at)
             return self._decision(self._changes(old), is_routine=not self._restarts(old))
-        if governor.is_stuck and self._time >= self._may_say_stuck_at and self._is_below_floor():
+        estimate = governor.estimate
+        # Uneven frames can be slow to the governor at a mean that the user sees as fine.
+        is_below_floor = estimate and estimate.frame * governor.min_fps > 1
+        if governor.is_stuck and self._time >= self._may_say_stuck_at and is_below_floor:
             self._last_stuck = self._time
             self._may_say_stuck_at = math.inf
             return self._decision(self._why_stuck(), is_routine=False)
         return None
-
-    def _list_knobs(self) -> list[SceneKnob]:
-        session = self._session
-        return knobs_of(session.timeline.instance, self._best, session.settings.scale is None)
 
     def _find_knobs(self) -> None:
         instance = self._session.timeline.instance
@@ -152,7 +145,7 @@ class SceneGovernor:
         self._knobs_due = self._time + _FIND_KNOBS_EVERY
         has_feedback = instance.scene._has_unsampled_buffers
         governor.patience = _PATIENCE_WITH_BUFFERS if has_feedback else _PATIENCE
-        knobs = self._list_knobs()
+        knobs = knobs_of(instance, self._best, self._session.settings.scale is None)
         setting = _setting_of(knobs, self._present.quality)
         if knobs != self._knobs or setting != governor.setting:
             self._knobs = knobs
@@ -232,11 +225,6 @@ class SceneGovernor:
         steps_down = 2 * HALF_WIDTH if self._knobs[-1].kind is KnobKind.RESOLUTION else 0
         tops = [top, *(turned(top, len(top) - 1, step) for step in range(1, steps_down))]
         return next((n for n in tops if self._governor.costs.at(n) < _LONGEST_SURVEYED), None)
-
-    def _is_below_floor(self) -> bool:
-        """Uneven frames can be slow to the governor at a mean that the user sees as fine."""
-        estimate = self._governor.estimate
-        return estimate is not None and estimate.frame * self._governor.min_fps > 1
 
     def _changes(self, old: Quality) -> str:
         setting = self._governor.setting
