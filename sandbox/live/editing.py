@@ -63,9 +63,10 @@ class LiveEditor(Control):
         }
         keys |= {sign: partial(self._nudge, -1 if sign == "-" else 1) for sign in "-=+"}
         restart = partial(self._edits.add, self._restart, ends_instance=True)
+        clear = partial(self._edits.add, self._clear, ends_instance=True)
         return [
             Binding("R", "restart the scene", {"r": restart}),
-            Binding("Shift+R", "clear it, keeping the view", {"shift+r": self.clear}),
+            Binding("Shift+R", "clear it, keeping the view", {"shift+r": clear}),
             Binding("Tab, -, +", "pick and change a parameter", keys, "-=+"),
         ]
 
@@ -118,11 +119,8 @@ class LiveEditor(Control):
         done = self._attempt(lambda: self._session.set_up(restart), "for a restart")
         self._announce(KeyAction("r", "restarted" if done else "restart failed"))
 
-    def clear(self) -> None:
-        """Set the scene up again as it stands, which empties a shader's buffers."""
-        self._edits.add(self._clear, ends_instance=True)
-
     def _clear(self) -> None:
+        """Set the scene up again as it stands, which empties a shader's buffers."""
         done = self._attempt(lambda: self._session.set_up(SetUp("in place")), "for clearing")
         self._announce(KeyAction("shift+r", "cleared" if done else "clearing failed"))
 

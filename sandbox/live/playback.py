@@ -4,10 +4,9 @@ from sandbox.hud.rows import Row
 from sandbox.live.control import Announce, Binding, Control
 from sandbox.live.scrubber import Scrubber
 from sandbox.measure.events import Dropped
-from sandbox.measure.meter import FrameMeter
 from sandbox.runtime.loop import Plan
+from sandbox.runtime.session import Session
 from sandbox.runtime.settings import MAX_TIME_SCALE
-from sandbox.runtime.timeline import Timeline
 from sandbox.timing.pacer import Pacer
 from sandbox.timing.schedules import LiveSchedule
 from sandbox.timing.time_source import STEP
@@ -20,22 +19,21 @@ class PlaybackControl(Control):
 
     def __init__(
         self,
-        timeline: Timeline,
+        session: Session,
         scrubber: Scrubber,
         schedule: LiveSchedule,
         pacer: Pacer,
-        meter: FrameMeter,
         announce: Announce,
     ) -> None:
-        self._timeline = timeline
-        self._time = timeline.time
+        self._timeline = session.timeline
+        self._time = session.timeline.time
         self._scrubber = scrubber
         self._schedule = schedule
         self._pacer = pacer
-        self._meter = meter
+        self._meter = session.meter
         self._announce = announce
         self._has_paused = False
-        self._skipped = 0  # updates that were not drawn
+        self.skipped = 0  # updates that were not drawn
         self._dropped = 0.0  # seconds of updates that there was no time for
         self._next_complaint = 0.0
 
@@ -57,13 +55,13 @@ class PlaybackControl(Control):
 
     def rows(self) -> list[Row]:
         time = self._time
-        skipping = self._skipped or self._pacer.mode == "skip"
+        skipping = self.skipped or self._pacer.mode == "skip"
         state = "paused" if time.paused else ""
         return [
             Row("scene", "stopped by an error" if self._timeline.failure else state),
             Row("scene time", f"{time.elapsed:.1f} s", minor=not time.paused),
             Row("time scale", f"{time.scale:g}x", minor=time.scale == 1),
-            Row("skipped frames", f"{self._skipped:,}" if skipping else ""),
+            Row("skipped frames", f"{self.skipped:,}" if skipping else ""),
             Row("time dropped", f"{self._dropped:.1f} s" if self._dropped else ""),
         ]
 
@@ -85,9 +83,6 @@ class PlaybackControl(Control):
         else:
             self._next_complaint = self._meter.frame_start + _COMPLAIN_EVERY
             self._announce(event)
-
-    def note_skipped(self, updates: int) -> None:
-        self._skipped += updates
 
     def toggle_pause(self) -> str:
         self._time.paused = not self._time.paused

@@ -95,7 +95,7 @@ class LiveRun(FrameHooks):
         self.quality = QualityControl(session, edits, announce)
         self.scrubber = Scrubber(session, edits, announce)
         self._playback = PlaybackControl(
-            self._timeline, self.scrubber, self._schedule, self._pacer, self._meter, announce
+            session, self.scrubber, self._schedule, self._pacer, announce
         )
         self._editor = LiveEditor(session, edits, self._after_reload, self._after_change, announce)
         self._camera = CameraControl(self._timeline)
@@ -392,7 +392,7 @@ class LiveRun(FrameHooks):
         if self._meter.frame_start >= self._editor.next_check and not self._replay:
             self._editor.look_for_saves(self._meter.frame_start)
         if record.updates > 1:
-            self._playback.note_skipped(record.updates - 1)
+            self._playback.skipped += record.updates - 1
         for observe in self.plan.observers:
             observe(record)
         self._key_effect.recent.append(record)
