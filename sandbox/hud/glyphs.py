@@ -3,6 +3,7 @@
 import struct
 import unicodedata
 from collections.abc import Callable
+from contextlib import suppress
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -22,7 +23,7 @@ _NO_SUCH_CHARACTER = "\U0010fffd"
 GLYPH = struct.Struct("9f")
 
 
-class AtlasFullError(Exception):
+class _AtlasFullError(Exception):
     pass
 
 
@@ -73,6 +74,15 @@ class Glyphs:
         self._y = 0
         self._row_height = 1
 
+    def making_room(self, lay_out: Callable[[], None]) -> None:
+        """Call `lay_out`. If the texture fills up, start over with just its glyphs."""
+        try:
+            lay_out()
+        except _AtlasFullError:
+            self.clear()
+            with suppress(_AtlasFullError):
+                lay_out()
+
     def packed(self, text: str, size: int) -> bytes:
         """A `GLYPH` for each character."""
         return b"".join(map(self._packed[size].__getitem__, text))
@@ -98,7 +108,7 @@ class Glyphs:
             self._y += self._row_height
             self._row_height = 0
         if self._y + height > _SIDE:
-            raise AtlasFullError
+            raise _AtlasFullError
         channels = [Image.new("L", (width, height)) for _ in drops]
         for channel, drop in zip(channels, drops, strict=True):
             ImageDraw.Draw(channel).text((drop - left, drop - top), text, 255, font, anchor="ls")

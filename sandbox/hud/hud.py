@@ -10,7 +10,7 @@ import moderngl
 from sandbox.gpu.call_log import LOG
 from sandbox.hud import notices, timing_panel
 from sandbox.hud.canvas import Area, Box, Canvas, moved
-from sandbox.hud.glyphs import AtlasFullError, Glyphs
+from sandbox.hud.glyphs import Glyphs
 from sandbox.hud.graph import Graph
 from sandbox.hud.painter import Layout, Painter
 from sandbox.hud.recent_frames import RecentFrames
@@ -109,13 +109,9 @@ class Hud:
         is_changing = self.has_panel or self.messages or self.activity or self._shows_help
         self._due = self._clock() + REFRESH if is_changing else math.inf
         if scale != self._canvas.scale:
-            self._forget_glyphs(scale)
-        for _ in range(2):
-            try:
-                self._lay_out(size, scale)
-                break
-            except AtlasFullError:  # Start over with just what is on screen now.
-                self._forget_glyphs(scale)
+            self._glyphs.clear()
+            self._canvas = Canvas(self._glyphs, scale)
+        self._glyphs.making_room(lambda: self._lay_out(size, scale))
 
     def prepare_glyphs(self) -> None:
         """Draw the panel's glyphs now, or its first frame would be a hitch."""
@@ -130,10 +126,6 @@ class Hud:
     def _contents(self, size: Size, scale: float) -> object:
         is_active = bool(self.activity)
         return size, scale, self.covered, self.counter.fps, self._shows_help, self.error, is_active
-
-    def _forget_glyphs(self, scale: float) -> None:
-        self._glyphs.clear()
-        self._canvas = Canvas(self._glyphs, scale)
 
     def _lay_out(self, size: Size, scale: float) -> None:
         canvas = self._canvas

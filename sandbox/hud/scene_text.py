@@ -1,7 +1,6 @@
 """What a scene writes with `self.text`: part of its picture, but always at full resolution."""
 
 from collections.abc import Iterable, Sequence
-from contextlib import suppress
 from functools import lru_cache
 from itertools import repeat
 from pathlib import Path
@@ -10,7 +9,7 @@ import moderngl
 import numpy as np
 
 from sandbox.hud.canvas import Canvas, Color
-from sandbox.hud.glyphs import AtlasFullError, Glyphs
+from sandbox.hud.glyphs import Glyphs
 from sandbox.hud.painter import Quads
 from sandbox.sizes import Size
 from sandbox.world.camera import Camera
@@ -40,20 +39,12 @@ class SceneText:
         wanted = texts, size, camera.state() if is_in_world else None
         if wanted != self._laid_out:
             self._laid_out = wanted
-            self._upload(texts, camera, size)
+            self._glyphs.making_room(lambda: self._lay_out(texts, camera, size))
+            self._quads.upload(self._canvas.quads(), size)
         self._ctx.enable_only(moderngl.BLEND)
         self._quads.shader.call(
             self._quads.vertex_array.render, moderngl.TRIANGLES, self._quads.corners
         )
-
-    def _upload(self, texts: list[Text], camera: Camera, size: Size) -> None:
-        try:
-            self._lay_out(texts, camera, size)
-        except AtlasFullError:  # Start over with just what is on screen now.
-            self._glyphs.clear()
-            with suppress(AtlasFullError):
-                self._lay_out(texts, camera, size)
-        self._quads.upload(self._canvas.quads(), size)
 
     def _lay_out(self, texts: list[Text], camera: Camera, size: Size) -> None:
         canvas = self._canvas
