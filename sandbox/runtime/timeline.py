@@ -95,8 +95,8 @@ class Timeline:
         self._rules = rules
         self._recorder = recorder
         self._has_skipped_pixels = False
-        self._origin = _Origin(opening, before_loading, RandomState.now())
-        self._first_origin = self._origin
+        first = _Origin(opening, before_loading, RandomState.now())
+        self._origins = {"rewind": first, "from scratch": first}  # by the kind of set-up
         self._take(file, self._new_instance(file, opening))
         if rules.view:
             self.instance.stage.camera.redo(rules.view)
@@ -211,10 +211,9 @@ class Timeline:
 
     def rewinding(self, kind: SetUpKind = "rewind") -> Frame:
         """The frame that takes the scene back to its start, with its module's state too."""
-        origin = self._origin if kind == "rewind" else self._first_origin
         view = (self._rules.view or CameraMoves()) if kind == "rewind" else None
         set_up = SetUp(kind, self.file.can_run_again, view)
-        return replace(origin.conditions.afterwards(), set_up=set_up, is_drawn=False)
+        return replace(self._origins[kind].conditions.afterwards(), set_up=set_up, is_drawn=False)
 
     def prepare(self, quality: Quality, passes: slice = slice(None)) -> bool:
         """Compile those passes of that quality now. Returns False if it has none such."""
@@ -265,7 +264,7 @@ class Timeline:
 
     def _set_up(self, frame: Frame, set_up: SetUp) -> None:
         kind = set_up.kind
-        origin = {"rewind": self._origin, "from scratch": self._first_origin}.get(kind)
+        origin = self._origins.get(kind)
         random_now = RandomState.now()
         time_now = self.time.elapsed
         start = time_now if kind == "in place" else 0.0
@@ -290,9 +289,8 @@ class Timeline:
             fresh.stage.camera.redo(self._rules.view)
         self._close_replaced()
         self.time.elapsed = start
-        self._origin = origin or self._origin
-        if kind == "restart":
-            self._origin = _Origin(frame, random_now, before_setup)
+        if kind != "in place":
+            self._origins["rewind"] = origin or _Origin(frame, random_now, before_setup)
         self._follow_history(kind, fresh, frame)
         self._take(file, fresh)
         gc.collect()  # A scene and its module refer to each other, and hold GL objects.
