@@ -137,10 +137,7 @@ class Presenter:
         is_probed = view is not None and view.probe is not None
         if view and is_probed:  # The scene's own picture may have been left out.
             view.draw()
-        if self.screenshots.wants_picture and self._is_fit_to_save(
-            self._session.timeline.frame.quality
-        ):
-            self.screenshots.take_picture()
+        self._save_if_wanted(self._session.timeline.frame.quality)
         if self.heat.map:
             self.heat.draw()
         elif self.panel.shown and not (self.wants_other_buffer or is_probed):
@@ -174,8 +171,8 @@ class Presenter:
         self._follow_notices()
         self._follow_inspection()
         self.restore_picture()
-        if self.screenshots.wants_picture and self._is_bare and self._is_fit_to_save(self.quality):
-            self.screenshots.take_picture()
+        if self._is_bare:
+            self._save_if_wanted(self.quality)
         panel = self.panel.shown
         is_unfinished = is_mid_frame and (self._inspected is not None or self.is_inspecting)
         if panel and not (self.heat.map or self.wants_other_buffer or is_unfinished):
@@ -203,10 +200,11 @@ class Presenter:
             self.restore_picture()
         return self._display.read()
 
-    def _is_fit_to_save(self, quality: Quality | None) -> bool:
-        """An extra frame at a better quality would upset a replay."""
+    def _save_if_wanted(self, quality: Quality | None) -> None:
+        """It waits for the best quality, except in a replay, which an extra frame would upset."""
         session = self._session
-        return bool(session.replay) or quality is session.best_quality
+        if self.screenshots.wants_picture and (session.replay or quality is session.best_quality):
+            self.screenshots.take_picture()
 
     def _follow_inspection(self) -> None:
         view = self.panel.shader_view
