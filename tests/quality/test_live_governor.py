@@ -465,3 +465,23 @@ def test_scale_pins_the_resolution_under_the_governor_and_q(play):
 @pytest.mark.parametrize("scale", [0, 2, "nan"])
 def test_scale_out_of_range_is_refused(scale):
     assert "--scale must be" in cli("spinning_cube", "--scale", scale, status=2).stderr
+
+
+def test_new_code_is_compiled_from_its_first_pass(play, scene, monkeypatch):
+    """Even if it comes while the old code's passes are being compiled."""
+    player = play(scene("def setup(self): self.add(cube())"), size=SIZE, quality="auto")
+    player.charge_passes(scene=lambda: 0.1)
+    compiled = []
+
+    def prepare(_quality, passes):
+        compiled.append(passes.start)
+        player.clock.sleep(1.0)  # So a frame has time for only one.
+        return True
+
+    monkeypatch.setattr(player.timeline, "prepare", prepare)
+    player.frames(20)
+    assert compiled[:2] == [0, 1]
+    player.run.quality.governor.invalidate()
+    compiled.clear()
+    player.frames(20)
+    assert compiled[0] == 0

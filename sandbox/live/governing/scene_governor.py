@@ -49,8 +49,8 @@ class SceneGovernor:
         self._surveyed_step = 0  # of the last knob
         self._time = 0.0  # the sum of the frames that it has judged
         self._last_stuck = 0.0
-        self._unprepared: list[Quality] | None = None  # for a survey, once one is near
-        self._next_pass = 0  # of the first of them
+        # Once a survey is near, the qualities to compile for it, each with its next pass.
+        self._unprepared: list[tuple[Quality, int]] | None = None
         self._compile_time = _COMPILE_TIME  # in each frame, until those are prepared
         self._costliest = 0.0  # of the frames that were drawn to their end
         self.start_over()
@@ -98,7 +98,7 @@ class SceneGovernor:
             return None
         if self._unprepared is None and self._wants_survey() and not self._is_lone_shader:
             self._compile_time = max(_COMPILE_TIME, record.work_time / 2)
-            self._unprepared = kinds_of_drawing(self._best, self._knobs)
+            self._unprepared = [(each, 0) for each in kinds_of_drawing(self._best, self._knobs)]
             return None
         if self._survey(record) and not governor.is_slow:  # It has been going by guesses.
             governor.change_to(governor.best_setting())
@@ -177,11 +177,9 @@ class SceneGovernor:
         session = self._session
         end = session.clocks.now() + self._compile_time
         while self._unprepared and session.clocks.now() < end:
-            number = self._next_pass
-            self._next_pass += 1
-            if not session.timeline.prepare(self._unprepared[0], slice(number, number + 1)):
-                del self._unprepared[0]
-                self._next_pass = 0
+            quality, number = self._unprepared.pop(0)
+            if session.timeline.prepare(quality, slice(number, number + 1)):
+                self._unprepared.insert(0, (quality, number + 1))
         session.timeline.instance.painter.plan(session.timeline.frame)
         self._first_judged = session.meter.index + 1
 
