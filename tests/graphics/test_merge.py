@@ -109,6 +109,15 @@ def test_it_follows_a_change(monkeypatch, crowd, change):
     assert_as_alone(monkeypatch, crowd("shard", OWN), CHANGES[change])
 
 
+def test_a_mesh_that_a_node_has_given_up_is_no_longer_drawn(monkeypatch, crowd):
+    def change(scene):
+        old = scene.nodes[0].mesh
+        scene.nodes[0].mesh = scene.nodes[1].mesh
+        old.positions *= 4
+
+    assert_as_alone(monkeypatch, crowd("cube(0.3)", OWN), change)
+
+
 def test_a_uniform_with_the_name_of_a_swizzle_is_set_node_by_node(monkeypatch, crowd, write):
     write("tint.frag", TINT.replace("gain", "r"))
     path = crowd("cube(0.3)", OWN, more="for node in self.nodes: node.uniforms['r'] = 1")

@@ -154,8 +154,8 @@ class Merge(Node):
         self.material, self.copies = known
         self.copies.filled_from = None
         self._values = values
-        if self.has_own_meshes:
-            vars(self)["mesh"] = self._merged_mesh
+        # The first node may have taken another mesh that is alike, and its old one may change.
+        vars(self)["mesh"] = self._merged_mesh if self.has_own_meshes else self._first.mesh
 
     def _with_values(self, rows: Floats, which: Indices) -> Floats:
         values = (each[self._places[which]] for each in self._values.values())
