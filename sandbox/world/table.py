@@ -86,6 +86,8 @@ class NodeTable:
         if self.items.pop(item.row, None):
             self._links[item.row] = 0, 0, 0, False
             self._forget_all()
+            if len(self.items) <= FEW:  # A small scene is not grouped, which would drop them.
+                self.merges = {}
 
     def note_change(self, item: Any, visible: bool) -> None:
         if item.row in self.items:

@@ -1,6 +1,8 @@
 """Nodes that differ in their uniforms or meshes share a draw, and look as they do drawn alone."""
 
+import gc
 import json
+import weakref
 
 import numpy as np
 import pytest
@@ -116,6 +118,20 @@ def test_a_mesh_that_a_node_has_given_up_is_no_longer_drawn(monkeypatch, crowd):
         old.positions *= 4
 
     assert_as_alone(monkeypatch, crowd("cube(0.3)", OWN), change)
+
+
+def test_a_scene_that_has_been_emptied_lets_go_of_its_merged_nodes(crowd):
+    with Session(crowd("shard", ""), size=(128, 96), quality="medium") as session:
+        session.picture()
+        nodes = session.scene.nodes
+        mesh = weakref.ref(nodes[7].mesh)
+        next(iter(nodes[0].parent.children)).remove()  # the translucent sphere
+        while nodes:
+            nodes.pop().remove()
+        session.step(2)
+        session.picture()
+        gc.collect()
+        assert mesh() is None
 
 
 def test_a_uniform_with_the_name_of_a_swizzle_is_set_node_by_node(monkeypatch, crowd, write):
