@@ -126,6 +126,13 @@ def test_samplers_and_texture_transforms(wrap, beyond, shader):
     assert model.stripes(shader=shader) == [RED, GREEN, *beyond]
 
 
+def test_an_index_may_be_written_as_a_float():
+    model = Model().paint([[RED]])
+    model["nodes"][0]["mesh"] = 0.0
+    model["accessors"][0]["count"] = 4.0
+    assert model.stripes() == [RED] * 4
+
+
 def test_each_map_has_its_own_coordinates():
     model = Model({}, TEXCOORD_1=[(0.25, 0.25)] * 4).paint([[BLACK]])
     turned = {"KHR_texture_transform": {"rotation": np.pi / 2, "offset": [0, 0.5], "texCoord": 1}}

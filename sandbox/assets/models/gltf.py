@@ -125,7 +125,7 @@ def _at_rest(placed: _BoundSubmesh, bones: Floats, weights: Floats) -> Submesh:
 
 
 def _submesh(gltf: GltfFile, primitive: Any, material: GltfMaterial) -> Submesh | None:
-    given = _accessors(primitive.attributes)
+    given = _accessors(primitive.attributes or {})
     if "POSITION" not in given:
         gltf.file.leave_out("a primitive that has no positions")
         return None
@@ -153,8 +153,7 @@ def _submesh(gltf: GltfFile, primitive: Any, material: GltfMaterial) -> Submesh 
 
 
 def _accessors(attributes: Any) -> dict[str, int]:
-    named = attributes if isinstance(attributes, dict) else vars(attributes)
-    return {name: number for name, number in named.items() if number is not None}
+    return {name: number for name, number in attributes.items() if number is not None}
 
 
 def _vertices(gltf: GltfFile, given: dict[str, int], material: GltfMaterial) -> Vertices:

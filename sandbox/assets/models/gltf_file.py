@@ -4,13 +4,12 @@ import base64
 import json
 import re
 from collections.abc import Iterator
-from functools import cache, cached_property
+from functools import cache
 from typing import Any
 from urllib.parse import unquote
 
 import numpy as np
 from numpy.typing import NDArray
-from pygltflib import GLTF2
 
 from sandbox.assets.images import decode_image
 from sandbox.assets.models.model_file import MAX_TRIANGLES, ModelFile
@@ -29,7 +28,18 @@ _NOT_ABOUT_LOOKS = ("KHR_xmp",)
 _CAN_BE_LEFT_OUT = ("KHR_materials_", "KHR_lights_", "KHR_animation_pointer")
 _COMPONENTS = {5120: "i1", 5121: "u1", 5122: "<i2", 5123: "<u2", 5125: "<u4", 5126: "<f4"}
 _WIDTHS = {"SCALAR": 1, "VEC2": 2, "VEC3": 3, "VEC4": 4, "MAT4": 16}
+_LISTS = (
+    *("accessors", "animations", "buffers", "bufferViews", "images", "materials", "meshes"),
+    *("nodes", "samplers", "scenes", "skins", "textures"),
+)
 _VERSION_1 = re.compile(rb'"asset"\s*:\s*\{(?:[^{}]|\{[^{}]*\})*?"version"\s*:\s*"?([01])\b')
+
+
+class JsonObject(dict[str, Any]):
+    """An object of the document. Its properties are also attributes, and a missing one is None."""
+
+    def __getattr__(self, name: str) -> Any:
+        return self.get(name)
 
 
 class GltfFile:
@@ -37,24 +47,21 @@ class GltfFile:
 
     def __init__(self, file: ModelFile) -> None:
         self.file = file
-        self.document, text = _read(file)
-        self._plain = json.loads(text)  # pygltflib drops some properties.
-        document = self.document
+        text, self._binary = _read(file)
+        given = json.loads(text, object_hook=JsonObject, parse_float=_number)
+        document = JsonObject(dict.fromkeys(_LISTS, ()) | given)
+        self.document = document
         for name in document.extensionsRequired or ():
             if name not in _DRAWN and not name.startswith(_CAN_BE_LEFT_OUT + _NOT_ABOUT_LOOKS):
                 raise InputError(
                     f"{file.path} uses {name}, which is not supported; export it without"
                 )
-        _check_version(file, self._plain.get("asset") or {})
-        for name in (*(document.extensionsUsed or ()), *_extensions_in(self._plain)):
+        _check_version(file, document.asset or {})
+        for name in (*(document.extensionsUsed or ()), *_extensions_in(document)):
             if name not in _DRAWN and not name.startswith(_NOT_ABOUT_LOOKS):
                 file.leave_out(name)
         self.image = cache(self._image)
         self._buffer = cache(self._read_buffer)
-
-    @cached_property
-    def node_weights(self) -> list[list[float] | None]:
-        return [node.get("weights") for node in self._plain["nodes"]]
 
     def array(self, number: int) -> NDArray[Any]:
         """An accessor's rows. Normalised integers become floats."""
@@ -67,7 +74,7 @@ class GltfFile:
             places = self._rows(sparse.indices, (sparse.count, 1), sparse.indices.componentType)
             rows = rows.copy()
             rows[places[:, 0]] = self._rows(
-                sparse.values, (sparse.count, shape[1]), accessor.componentType
+                sparse["values"], (sparse.count, shape[1]), accessor.componentType
             )
         if accessor.normalized and rows.dtype.kind != "f":
             rows = np.maximum(_normalized(rows), -1)
@@ -96,10 +103,10 @@ class GltfFile:
         view = self.document.bufferViews[number]
         return memoryview(self._buffer(view.buffer))[view.byteOffset or 0 :][: view.byteLength]
 
-    def _read_buffer(self, number: int) -> bytes:
+    def _read_buffer(self, number: int) -> bytes | memoryview:
         uri = self.document.buffers[number].uri
         if not uri:
-            return bytes(self.document.binary_blob() or b"")
+            return self._binary
         if uri.startswith("data:"):
             return _embedded(uri)
         if not (path := self.file.find(self._name(uri))):
@@ -154,8 +161,14 @@ def _embedded(uri: str) -> bytes:
     return base64.b64decode(uri.partition(",")[2] + "==")
 
 
-def _read(file: ModelFile) -> tuple[Any, str]:
-    """The document, and its JSON."""
+def _number(text: str) -> float:
+    """glTF lets an index or a count be written as 1.0."""
+    number = float(text)
+    return int(number) if number.is_integer() else number
+
+
+def _read(file: ModelFile) -> tuple[str, bytes | memoryview]:
+    """The document's JSON, and the data that follows it in a binary file."""
     data = file.path.read_bytes()
     is_binary = data.startswith(b"glTF")
     is_version_1 = data[4:5] == b"\1" if is_binary else _VERSION_1.search(data)
@@ -164,9 +177,8 @@ def _read(file: ModelFile) -> tuple[Any, str]:
     if not is_binary:
         if b"\0" in data[:200]:
             raise InputError(f"{file.path} is neither binary glTF nor UTF-8 text")
-        text = data.decode("utf-8-sig", errors="replace")
-        return GLTF2.gltf_from_json(text), text
+        return data.decode("utf-8-sig", errors="replace"), b""
     if int.from_bytes(data[8:12], "little") > len(data):
         raise ValueError("it is shorter than its header says")
-    json_length = int.from_bytes(data[12:16], "little")
-    return GLTF2.load_from_bytes(data), data[20 : 20 + json_length].decode().rstrip("\0")
+    json_end = 20 + int.from_bytes(data[12:16], "little")
+    return data[20:json_end].decode().rstrip("\0"), memoryview(data)[json_end + 8 :]

@@ -5,9 +5,8 @@ from functools import cache
 from typing import Any, NamedTuple
 
 import numpy as np
-from pygltflib import Material, PbrMetallicRoughness, Sampler, TextureInfo
 
-from sandbox.assets.models.gltf_file import GltfFile, extension
+from sandbox.assets.models.gltf_file import GltfFile, JsonObject, extension
 from sandbox.world.arrays import Floats
 from sandbox.world.model.surface import Map, PbrSurface, PlacedMap, Shrinking, Wrap
 
@@ -35,7 +34,7 @@ class GltfMaterials:
         self._map = cache(self._read_map)
 
     def _read(self, number: int | None) -> GltfMaterial:
-        material = Material() if number is None else self._gltf.document.materials[number]
+        material = JsonObject() if number is None else self._gltf.document.materials[number]
         pbr = material.pbrMetallicRoughness or _from_specular(material)
         infos = {
             "color": pbr.baseColorTexture,
@@ -77,7 +76,7 @@ class GltfMaterials:
             unlit=extension(material, "KHR_materials_unlit") is not None,
             maps=maps,
         )
-        color = np.array(pbr.baseColorFactor or [1.0] * 4)
+        color = np.array(pbr.baseColorFactor or [1] * 4, float)
         image = maps["color"].map if "color" in maps else None
         return GltfMaterial(surface, color, image, uv_set, to_uvs, second)
 
@@ -90,7 +89,7 @@ class GltfMaterials:
             return None
         if (pixels := self._gltf.image(source)) is None:
             return None
-        sampler = Sampler() if texture.sampler is None else document.samplers[texture.sampler]
+        sampler = JsonObject() if texture.sampler is None else document.samplers[texture.sampler]
         wraps = _WRAPS.get(sampler.wrapS, "repeat"), _WRAPS.get(sampler.wrapT, "repeat")
         pixels = pixels if has_alpha else pixels[..., :3]
         return Map(pixels, wraps, sampler.magFilter == _NEAREST, _SHRINKING.get(sampler.minFilter))
@@ -100,11 +99,10 @@ def _from_specular(material: Any) -> Any:
     """The old specular and gloss extension is named in a warning, but its colour need not go."""
     old = extension(material, "KHR_materials_pbrSpecularGlossiness")
     if old is None:
-        return PbrMetallicRoughness()
-    info = TextureInfo.from_dict(old["diffuseTexture"]) if "diffuseTexture" in old else None
-    return PbrMetallicRoughness(
-        baseColorFactor=old.get("diffuseFactor"),
-        baseColorTexture=info,
+        return JsonObject()
+    return JsonObject(
+        baseColorFactor=old.diffuseFactor,
+        baseColorTexture=old.diffuseTexture,
         metallicFactor=0.0,
         roughnessFactor=0.6,
     )

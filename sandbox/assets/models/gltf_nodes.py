@@ -40,7 +40,7 @@ class Nodes:
             mesh = None if node.mesh is None else gltf.document.meshes[node.mesh]
             if mesh and (count := max(len(each.targets or ()) for each in mesh.primitives)):
                 self.weights_of[number] = slice(len(self._weights), len(self._weights) + count)
-                given = gltf.node_weights[number] or mesh.weights or ()
+                given = node.weights or mesh.weights or ()
                 self._weights += [*given, *[0.0] * count][:count]
 
     def shown(self) -> list[int]:
@@ -77,7 +77,7 @@ class Nodes:
 
     def skeleton(self) -> Skeleton:
         rest: Pose = {
-            name: np.array([plain, *(getattr(n, name) or plain for n in self._nodes)], float)
+            name: np.array([plain, *(n.get(name) or plain for n in self._nodes)], float)
             for name, plain in _AT_REST.items()
         }
         rest["weights"] = np.array(self._weights, float).reshape(-1, 1)
