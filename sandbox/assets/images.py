@@ -36,13 +36,12 @@ _UNREAD = {
 
 def load_texture(path: Path) -> Pixels:
     """Read an image as RGBA bytes or, if it is a Radiance file, as floats of linear light."""
-    if not is_radiance(path):
-        return load_image(path)
     with doing(f"loading {path.name}"):
-        return _read_radiance(path, stamp_of(path))
+        read = _read_radiance if _is_radiance(path) else _read
+        return read(path, stamp_of(path))
 
 
-def is_radiance(path: Path) -> bool:
+def _is_radiance(path: Path) -> bool:
     with suppress(OSError), path.open("rb") as file:
         return file.read(16).startswith(_RADIANCE)
     return False  # Loading it says what is wrong.
@@ -50,13 +49,11 @@ def is_radiance(path: Path) -> bool:
 
 @lru_cache(maxsize=2)
 def _read_radiance(path: Path, _stamp: Stamp) -> Pixels:
-    from sandbox.assets.radiance import Radiance  # late, for the sake of the start
+    from sandbox.assets.radiance import decode_radiance  # late, for the sake of the start
 
     check_size(path, 5 * MAX_PIXELS, "an image")
     try:
-        picture = Radiance(path.read_bytes())
-        _check_pixels(picture.size, str(path))
-        return picture.pixels()
+        return decode_radiance(path.read_bytes(), lambda size: _check_pixels(size, str(path)))
     except ValueError as error:
         raise InputError(f"{path} is damaged, cut off or of a rare kind ({error})") from None
 
