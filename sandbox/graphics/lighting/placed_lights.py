@@ -1,7 +1,4 @@
-"""Each kind of light as it stands in the world: what lights.glsl takes of it, and its shadow.
-
-A new kind needs a class here, and in `world/light.py` a way for an author to ask for it.
-"""
+"""The lights as they stand in the world: what lights.glsl takes of each, and its shadow."""
 
 import math
 from collections.abc import Sequence
@@ -13,7 +10,7 @@ from sandbox.world import rows as columns
 from sandbox.world.arrays import Floats
 from sandbox.world.camera import Camera
 from sandbox.world.color import as_light
-from sandbox.world.light import Kind, Light
+from sandbox.world.light import Light
 from sandbox.world.matrices import as_array, matrix_of
 
 _SOFT_RIM = 0.25  # the share of a spot's cone over which it fades
@@ -22,10 +19,7 @@ _BLACK = np.array([(0, 1, 0, 0), (0, 0, 0, 0), (0, 0, 0, 1)], "f4")  # a row of 
 
 
 class PlacedLight:
-    """One light in the world's space. It never changes: a light that has moved gets a new one.
-
-    This class is a point light, and the other kinds override what differs.
-    """
+    """One light in the world's space. It never changes: a light that has moved gets a new one."""
 
     def __init__(self, light: Light, row: Floats) -> None:
         self.light = light
@@ -35,49 +29,31 @@ class PlacedLight:
         self.rows = _BLACK.copy()  # its own of each array
         place, color, cone = self.rows
         color[:3] = as_light(row[columns.COLOR][:3])
-        self._fill(place, color, cone)
+        if light.kind == "sun":
+            place[:3] = -self.direction
+        else:
+            place[:] = *self.position, 1
+            color[3] = max(light.range or 0, 1e-9) ** -2
+        if light.angle:
+            half_angle = math.radians(light.angle / 2)
+            rim = math.cos(half_angle)
+            inner = math.cos(half_angle * (1 - _SOFT_RIM))
+            cone[:] = np.append(-self.direction, -rim) / max(inner - rim, 1e-7)
         if not math.isfinite(self.rows.sum()):  # One NaN would spoil every lit pixel.
             self.rows = np.nan_to_num(self.rows)
 
-    def _fill(self, place: Floats, color: Floats, cone: Floats) -> None:
-        """Write what depends on its kind into its rows of the shader's arrays."""
-        place[:] = *self.position, 1
-        color[3] = max(self.light.range or 0, 1e-9) ** -2
-
     def distance_from(self, eye: Floats) -> float:
         """The distance to the nearest place that it lights."""
+        if self.light.kind == "sun":
+            return -math.inf
         return math.dist(self.position, eye) - (self.light.range or 0)
 
     def shadow_camera(self, view: ShadowView) -> Camera:
-        """The camera of the shadow map. Only the kinds of light that cast one have it."""
-        raise NotImplementedError
-
-
-class _Spot(PlacedLight):
-    def _fill(self, place: Floats, color: Floats, cone: Floats) -> None:
-        super()._fill(place, color, cone)
-        half_angle = math.radians((self.light.angle or 0) / 2)
-        rim = math.cos(half_angle)
-        inner = math.cos(half_angle * (1 - _SOFT_RIM))
-        cone[:] = np.append(-self.direction, -rim) / max(inner - rim, 1e-7)
-
-    def shadow_camera(self, view: ShadowView) -> Camera:
-        angle = self.light.angle or 0
-        return perspective_camera(self.position, self.direction, angle, self.light.range or 0, view)
-
-
-class _Sun(PlacedLight):
-    def _fill(self, place: Floats, color: Floats, cone: Floats) -> None:
-        place[:3] = -self.direction
-
-    def distance_from(self, eye: Floats) -> float:
-        return -math.inf
-
-    def shadow_camera(self, view: ShadowView) -> Camera:
-        return orthographic_camera(self.direction, self.light.range, view)
-
-
-_KINDS: dict[Kind, type[PlacedLight]] = {"point": PlacedLight, "spot": _Spot, "sun": _Sun}
+        """The camera of a spot's or a sun's shadow map."""
+        angle, reach = self.light.angle, self.light.range
+        if angle:
+            return perspective_camera(self.position, self.direction, angle, reach or 0, view)
+        return orthographic_camera(self.direction, reach, view)
 
 
 class PlacedLights:
@@ -95,7 +71,7 @@ class PlacedLights:
             state = row.tobytes(), light.direction.tobytes(), light.range, light.angle
             known = before.get(light)
             if not known or known[0] != state:
-                known = state, _KINDS[light.kind](light, row)
+                known = state, PlacedLight(light, row)
             self._known[light] = known
         return [placed for _, placed in self._known.values()]
 
