@@ -141,22 +141,11 @@ class Renderer:
 
     def run(self, passes: Sequence[Pass]) -> None:
         if self.slicer.listener:
-            self._run_in_slices(passes)
+            self.slicer.run(passes, self._run_in_sections)
         elif len(passes) > 1 or self._profiler.detailed or self.after_pass or self.sample_pass:
             self._run_in_sections(passes)
         elif passes:
             self._run_pass(passes[0])
-
-    def _run_in_slices(self, passes: Sequence[Pass]) -> None:
-        self.slicer.begin_frame()
-        self.slicer.expect(sum(each.is_post for each in passes))
-        try:
-            for each in passes:
-                self.slicer.begin_pass(each.target)
-                self._run_in_sections([each])
-                self.slicer.end_pass()
-        finally:
-            self.slicer.end_frame()
 
     def _run_in_sections(self, passes: Sequence[Pass]) -> None:
         # With several, timing keeps one's work out of the CPU time of the next.

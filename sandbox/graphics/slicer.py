@@ -1,7 +1,7 @@
 """Drawing a slow shader a slice at a time, so that something else can happen in between."""
 
 import math
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Sequence
 from contextlib import AbstractContextManager, nullcontext
 
 import moderngl
@@ -9,6 +9,7 @@ import moderngl
 from sandbox.gpu.call_log import LOG
 from sandbox.gpu.driver import driver_of
 from sandbox.gpu.state import DrawingState
+from sandbox.graphics.passes import Pass
 from sandbox.timing.clocks import Clock
 from sandbox.timing.slices import CpuSliceSize, GpuSliceSize, Remainder, SliceSize
 
@@ -57,26 +58,25 @@ class Slicer:
     def forget_costs(self) -> None:
         self._sizes.clear()
 
-    def begin_frame(self) -> None:
+    def run(self, passes: Sequence[Pass], run_some: Callable[[list[Pass]], None]) -> None:
+        """Run a frame's passes, by giving one at a time to `run_some`."""
         self.is_at_work = True
         self._skips_picture = False
         self._skips_all = False
-        self._draws_expected = 0
+        self._draws_expected = sum(each.is_post for each in passes)
         self._draws_done = 0.0
-
-    def end_frame(self) -> None:
-        self.is_at_work = False
+        try:
+            for each in passes:
+                self._picture = each.target
+                run_some([each])
+                self._ctx.finish()
+                self._call_listener()
+        finally:
+            self.is_at_work = False
 
     def expect(self, draws: int) -> None:
         """Note that so many more draws are to come in this frame."""
         self._draws_expected += draws
-
-    def begin_pass(self, target: moderngl.Framebuffer) -> None:
-        self._picture = target
-
-    def end_pass(self) -> None:
-        self._ctx.finish()
-        self._call_listener()
 
     def skip_rest(self, buffers_too: bool) -> None:
         """Skip the rest of this frame's picture, and perhaps of the scene's own buffers."""
