@@ -26,6 +26,7 @@ _NODE_FIELDS = {
 }
 _CAMERA_FIELDS = ("position", "target")
 _INSTANCE_FIELDS = ("positions", "angles", "scales")
+_COPIED_FIELDS = ("position", "target", "rotation")  # of the camera and of single nodes
 _ANGLES = ("rotation", "angle", "angles")
 # A change this small is never taken for a jump. For a position, it is a share of the view's depth.
 _SMALL_MOVE = 0.05
@@ -40,8 +41,14 @@ class _Track:
     def __init__(self, name: str) -> None:
         self.name = name
         self.change: Floats | None = None  # in the last step; 0 in the rows that jumped
+        self.copied: Floats | None = None  # in that step too, as far as `update` has copied it
         self._last: Floats | None = None  # the same, with the jumps
         self._earlier: Floats | None = None  # and that of the step before
+
+    @property
+    def lags(self) -> list[Floats]:
+        """The changes that drawing undoes a share of."""
+        return [each for each in (self.change, self.copied) if each is not None]
 
     def add(self, change: Floats, depth: float) -> Any:
         """Returns which rows jumped: their change is unlike those before it, and not small."""
@@ -66,7 +73,7 @@ class _Track:
         return jumped
 
     def forget(self, rows: Indices) -> None:
-        for past in self._last, self._earlier:
+        for past in self._last, self._earlier, self.copied:
             if past is not None:
                 past[rows[rows < len(past)]] = 0
 
@@ -200,12 +207,12 @@ class StepInterpolation:
         self._serials = table.serials.copy()
         self._of_nodes = _Fields(_NODE_FIELDS)
         self._of_camera = _Fields(_CAMERA_FIELDS)
+        self._readers = dict.fromkeys(self._of_camera.tracks, self._camera_field)
+        self._readers |= dict.fromkeys(self._of_nodes.tracks, self._node_field)
         self._of_batches: dict[Any, _BatchFields] = {}
         self._of_attributes: dict[str, _Track] = {}
         self._before_steps: dict[_Track, Floats] = {}
         self._steps = _Steps(0, {}, {})
-        self._copied_to_nodes: dict[str, Floats | None] = dict.fromkeys(("position", "rotation"))
-        self._copied_to_camera: dict[str, Floats | None] = dict.fromkeys(_CAMERA_FIELDS)
         self._copied_to_texts: Floats | None = None
         self._text_places: Floats = np.zeros((0, 3))
 
@@ -237,30 +244,31 @@ class StepInterpolation:
         self._find_items()
         after_steps = self._stepped_fields() if count else {}
         steps = self._steps = _Steps(count, self._before_steps, after_steps)
-        fields = [(self._copied_to_camera, name, self._camera_field) for name in _CAMERA_FIELDS]
-        fields += [
-            (self._copied_to_nodes, name, self._node_field) for name in self._copied_to_nodes
-        ]
-        before = [read(name) for _, name, read in fields]
+        before = {
+            track: read(track.name)
+            for track, read in self._readers.items()
+            if track.name in _COPIED_FIELDS
+        }
         positions = {batch: group.before_update(batch) for batch, group in self._of_batches.items()}
         yield
-        for (copied, name, read), old in zip(fields, before, strict=True):
-            copied[name] = steps.copied(name, old, read(name), copied[name])
+        for track, old in before.items():
+            new = self._readers[track](track.name)
+            track.copied = steps.copied(track.name, old, new, track.copied)
         if count:
-            self._carry_camera(before[: len(_CAMERA_FIELDS)])
+            self._carry_camera(before)
         depth = self._depth_of_view()
         for batch, old in positions.items():
             self._of_batches[batch].after_update(old, batch.positions[: batch.count], steps, depth)
 
-    def _carry_camera(self, before: list[Floats]) -> None:
+    def _carry_camera(self, before: dict[_Track, Floats]) -> None:
         """Where one end of the view is a copy and the other has moved too, that is the first with
         something added, as by mouse look. So it goes back with the first.
         """
-        copied = self._copied_to_camera
-        lags = [_with_rows(copied[name], before[0]) for name in _CAMERA_FIELDS]
-        for name, old, own, other in zip(_CAMERA_FIELDS, before, lags, lags[::-1], strict=True):
-            is_carried = (own == 0) & (self._camera_field(name) != old)
-            copied[name] = own + other * is_carried
+        tracks = self._of_camera.tracks
+        lags = [_with_rows(track.copied, before[track]) for track in tracks]
+        for track, own, other in zip(tracks, lags, lags[::-1], strict=True):
+            is_carried = (own == 0) & (self._camera_field(track.name) != before[track])
+            track.copied = own + other * is_carried
 
     def watch_texts(self, texts: Sequence[Text]) -> None:
         """Call this after `watching_update`. A text is known again by its place in the list."""
@@ -284,9 +292,8 @@ class StepInterpolation:
         """How far the camera's position and target go back for that share of the last step."""
         lag = np.zeros((2, 3))
         for field, track in enumerate(self._of_camera.tracks):
-            for change in track.change, self._copied_to_camera[track.name]:
-                if change is not None:
-                    lag[field] += change[0]
+            for change in track.lags:
+                lag[field] += change[0]
         return steps * lag
 
     @contextmanager
@@ -310,9 +317,7 @@ class StepInterpolation:
                 vars(batch).update(members)
 
     def _rows_held_back(self, steps: float) -> Floats | None:
-        stepped = ((track.name, track.change) for track in self._of_nodes.tracks)
-        fields = *stepped, *self._copied_to_nodes.items()
-        changes = [(name, change) for name, change in fields if change is not None]
+        changes = [(track.name, lag) for track in self._of_nodes.tracks for lag in track.lags]
         if not changes:
             return None
         rows = self._table.rows().copy()
@@ -328,8 +333,7 @@ class StepInterpolation:
 
     def _stepped_fields(self) -> dict[_Track, Floats]:
         """The present values of every field that `update` may copy from."""
-        fields = {track: self._camera_field(track.name) for track in self._of_camera.tracks}
-        fields |= {track: self._node_field(track.name) for track in self._of_nodes.tracks}
+        fields = {track: read(track.name) for track, read in self._readers.items()}
         for batch, group in self._of_batches.items():
             fields[group.tracks[0]] = first_rows(batch.positions[: batch.count])
         for name, rows in own_numbers(self._attributes).items():
@@ -351,9 +355,6 @@ class StepInterpolation:
         if len(reused):
             for track in self._of_nodes.tracks:
                 track.forget(reused)
-            for copied in self._copied_to_nodes.values():
-                if copied is not None:
-                    copied[reused[reused < len(copied)]] = 0
         self._serials = serials.copy()
         self._of_batches = {
             batch: self._of_batches.get(batch) or _BatchFields()
