@@ -13,14 +13,18 @@ _SET_OPERATIONS = (
 )
 
 
-class Names(set[str]):
-    """Alphabetical, and so is what its operations give."""
+class _Alphabetical:
+    """What both kinds of set have in common."""
 
     def __iter__(self) -> Iterator[str]:
-        return iter(sorted(super().__iter__(), key=str))
+        return iter(sorted(super().__iter__(), key=str))  # type: ignore[misc]
 
     def __repr__(self) -> str:
-        return _as_literal(self)
+        return "{" + ", ".join(map(repr, self)) + "}" if self else "set()"
+
+
+class Names(_Alphabetical, set[str]):
+    """Alphabetical, and so is what its operations give."""
 
     def pop(self) -> str:
         first = min(self, key=str, default="")
@@ -28,18 +32,8 @@ class Names(set[str]):
         return first
 
 
-class FrozenNames(frozenset[str]):
+class FrozenNames(_Alphabetical, frozenset[str]):
     """A set of key or button names that cannot be changed."""
-
-    def __iter__(self) -> Iterator[str]:
-        return iter(sorted(super().__iter__(), key=str))
-
-    def __repr__(self) -> str:
-        return _as_literal(self)
-
-
-def _as_literal(names: Names | FrozenNames) -> str:
-    return "{" + ", ".join(map(repr, names)) + "}" if names else "set()"
 
 
 def _keeping_order(ordered: type, operation: Callable[..., Any]) -> Callable[..., Any]:
