@@ -2,9 +2,9 @@
 
 import logging
 import re
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from contextlib import nullcontext
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 from typing import Any, ClassVar
@@ -24,7 +24,7 @@ from sandbox.scene.param import Param, edited_params, params_of
 from sandbox.scene.scene import Scene
 from sandbox.scene.shader_uniforms import by_name, channel_values, time_values, uniform_values
 from sandbox.scene.viewers.channel_textures import Keyboard, sampler_for, texture_for, wants_mipmaps
-from sandbox.scene.viewers.channels import InputChannel, PassKey
+from sandbox.scene.viewers.channels import BufferSize, InputChannel, PassKey
 from sandbox.scene.viewers.feedback import FACES, CubeBuffer, FeedbackBuffer
 from sandbox.scene.viewers.shader_params import OwnUniform, constant_params, own_uniforms
 from sandbox.scene.viewers.shader_passes import ShaderPass, read_passes
@@ -35,14 +35,14 @@ from sandbox.streams import printable
 log = logging.getLogger(__name__)
 
 
-@dataclass(frozen=True)
-class _DrawUndo:
-    """The state that the last `draw` used up, for `_undo_draw` to put back."""
+@dataclass
+class _Pending:
+    """What the updates have left for the next `draw`. That uses it up, and an undo puts it back."""
 
-    stepped: bool = False
+    stepped_under: object = None  # the parameters and the code of the buffers' last step
+    moved: bool = False
     clicked: bool = False
-    seconds: float = 0.0
-    stepped_under: object = None
+    seconds: float = 0.0  # of scene time
 
 
 def shader_scene(path: Path, sources: Sources) -> tuple[type[Scene], str]:
@@ -99,9 +99,10 @@ class ShaderScene(Scene):
         self._read_params()
         self._cubes: set[tuple[PassKey, str]] = set()  # unwired channels that are read as cubemaps
         self._passes = self._read()
-        self._shaders = [self._compile(place) for place in range(len(self._passes))]
         channels = [channel for found in self._passes for channel in found.channels.values()]
-        self._make_buffers(channels)
+        sizes = {channel.buffer: channel.buffer_size for channel in channels if channel.buffer}
+        self._shaders = [self._compile(place, sizes) for place in range(len(self._passes))]
+        self._make_buffers(sizes)
         self._lone_shader = None if self._buffers else self._shaders[0]
         self._scale = self._stage.quality.resolution
         self._keyboard = self._make_keyboard(channels)
@@ -114,12 +115,9 @@ class ShaderScene(Scene):
             self._copy = self.program(copy)
         self._frame = -1
         self._stepped_with: dict[str, Any] = {}  # the uniforms of the buffers' last step
-        self._stepped_under: object = None  # the parameters and the code of that step
         self._drawn_with: dict[str, Any] = {}  # and of the last frame
-        self._moved = True  # since the last frame that was drawn
-        self._unstepped = 0.0  # the scene time since the buffers' last step
-        self._clicked = False
-        self._last_draw = _DrawUndo()
+        self._pending = _Pending(moved=True)
+        self._used_up = _Pending()  # by the last `draw`
         self._accumulates = any(found.accumulates for found in self._passes)
         self._accumulated_under: object = None
         has_state = self._buffers or self._keyboard or self._any_reads("frame")
@@ -131,7 +129,6 @@ class ShaderScene(Scene):
         )
         # Without `iFrame`, a shader could not tell that its buffers have been cleared.
         self._restarts_when_scaled = self._has_unsampled_buffers and self._any_reads("frame")
-        self._offer_buffers_to_inspect()
         self._warn_of_unset_uniforms()
 
     def _read_params(self) -> None:
@@ -144,9 +141,8 @@ class ShaderScene(Scene):
             elif isinstance(param.default, str):
                 self._given[name] = getattr(self, f"param {name}")
 
-    def _make_buffers(self, channels: list[InputChannel]) -> None:
+    def _make_buffers(self, sizes: Mapping[PassKey, BufferSize]) -> None:
         """Make a buffer for each pass that a channel reads."""
-        sizes = {channel.buffer: channel.buffer_size for channel in channels if channel.buffer}
         self._buffers: dict[PassKey, FeedbackBuffer | CubeBuffer] = {}
         self._buffer_draws = 0  # in one step
         for found in self._passes:
@@ -156,7 +152,9 @@ class ShaderScene(Scene):
                 self._buffers[found.key] = CubeBuffer(self.ctx)
                 self._buffer_draws += len(FACES)
             else:
-                self._buffers[found.key] = FeedbackBuffer(self.ctx, self.size, sizes[found.key])
+                buffer = FeedbackBuffer(self.ctx, self.size, sizes[found.key])
+                self._buffers[found.key] = buffer
+                self._stage.buffers[found.name] = partial(getattr, buffer, "texture")
                 self._buffer_draws += 1
 
     def _make_keyboard(self, channels: list[InputChannel]) -> Keyboard | None:
@@ -164,12 +162,6 @@ class ShaderScene(Scene):
             return None
         has_releases = any("iKeyboard" in found.channels for found in self._passes)
         return Keyboard(self.ctx, rows=4 if has_releases else 3)
-
-    def _offer_buffers_to_inspect(self) -> None:
-        for found in self._passes:
-            buffer = self._buffers.get(found.key)
-            if isinstance(buffer, FeedbackBuffer):
-                self._stage.buffers[found.name] = partial(getattr, buffer, "texture")
 
     def _warn_of_unset_uniforms(self) -> None:
         unset = [name for name, own in self.uniforms.items() if not (own.place or own.initial)]
@@ -190,9 +182,10 @@ class ShaderScene(Scene):
             self._scale = self._stage.quality.resolution
             if self._restarts_when_scaled:
                 self._clear_buffers()
-        self._clicked |= self.mouse.clicked
-        self._moved |= dt > 0
-        self._unstepped += dt
+        pending = self._pending
+        pending.clicked |= self.mouse.clicked
+        pending.moved |= dt > 0
+        pending.seconds += dt
         if self._keyboard:
             self._keyboard.note(self.keys, self.pressed)
 
@@ -203,25 +196,23 @@ class ShaderScene(Scene):
         own_values = {name: getattr(self, f"param {name}") for name in self.uniforms}
         if self._accumulates:
             self._start_over_if_changed(own_values)
-        stepping = self._moved
         edits = own_values, [shader.stages for shader in self._shaders]
-        is_redone = bool(self._buffers) and not stepping and edits != self._stepped_under
-        before = None if is_redone else self._stepped_under  # Half of a redone step is of no use.
-        self._last_draw = _DrawUndo(stepping, self._clicked, self._unstepped, before)
-        self._stepped_under = edits
-        self._moved = False
+        pending = self._used_up = self._pending
+        self._pending = _Pending(edits)
+        stepping = pending.moved
+        is_redone = bool(self._buffers) and not stepping and edits != pending.stepped_under
+        if is_redone:  # Half of a redone step is of no use, so after an undo it is redone again.
+            pending.stepped_under = None
         if stepping:
             self._frame += 1
         # Buffers keep state in chosen texels, so for them the window has to seem smaller.
         size = self.size if self._buffers else self._stage.renderer.size
-        values = uniform_values(self._stage, size, self._frame, self._clicked)
+        values = uniform_values(self._stage, size, self._frame, pending.clicked)
         if not self._buffers:
             values["u_mouse"] = in_pixels(self.mouse.position, size)
         values |= own_values
         if self._buffers:
-            values |= by_name({"delta": self._unstepped})
-        self._clicked = False
-        self._unstepped = 0.0
+            values |= by_name({"delta": pending.seconds})
         self._drawn_with = values
         if stepping:
             self._stepped_with = values
@@ -306,7 +297,7 @@ class ShaderScene(Scene):
 
     def _clear_buffers(self) -> None:
         self._frame = -1
-        self._moved = True
+        self._pending.moved = True
         for buffer in self._buffers.values():
             buffer.clear()
 
@@ -324,14 +315,10 @@ class ShaderScene(Scene):
 
     def _undo_draw(self) -> None:
         """A buffer's earlier picture is still whole, in the target that was not drawn to."""
-        undone = self._last_draw
-        self._stepped_under = undone.stepped_under
-        self._moved = undone.stepped
-        self._clicked = undone.clicked
-        self._unstepped = undone.seconds
-        if keyboard := self._keyboard_for(undone.stepped):
+        undone = self._pending = replace(self._used_up)
+        if keyboard := self._keyboard_for(undone.moved):
             keyboard.undo_upload()
-        if undone.stepped:
+        if undone.moved:
             self._frame -= 1
             for buffer in self._buffers.values():
                 buffer.flip()
@@ -358,21 +345,18 @@ class ShaderScene(Scene):
                     channel.shape = "samplerCube"
         return passes
 
-    def _compile(self, place: int) -> Shader:
+    def _compile(self, place: int, buffered: Collection[PassKey]) -> Shader:
         """Compile a pass.
 
         Code from Shadertoy declares no cubemaps, so its errors must name them.
         """
         found = self._passes[place]
         film = self._stage.renderer.film
-        channels = [channel for other in self._passes for channel in other.channels.values()]
-        is_stretched = not any(each.buffer for each in channels)
-        opaque = not film.is_transparent and all(each.buffer != found.key for each in channels)
+        opaque = not film.is_transparent and found.key not in buffered
 
         def read() -> Stages:
-            if not hasattr(self, "_shaders"):
-                return found.stages(opaque, film.is_sampled, is_stretched)
-            return self._read_after_save()[place].stages(opaque, film.is_sampled, is_stretched)
+            passes = self._read_after_save() if hasattr(self, "_shaders") else self._passes
+            return passes[place].stages(opaque, film.is_sampled, is_stretched=not buffered)
 
         first_error = None
         while True:

@@ -1,7 +1,6 @@
 """The JSON that Shadertoy exports, or that its API gives."""
 
 import json
-import logging
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import replace
@@ -13,8 +12,6 @@ from sandbox.errors import InputError
 from sandbox.glsl.source import Line, code_lines
 from sandbox.scene.viewers.channels import InputChannel, Shape, of_media
 from sandbox.sources import Sources, read_json
-
-log = logging.getLogger(__name__)
 
 MAX_BYTES = 100_000_000
 
