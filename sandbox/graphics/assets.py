@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from sandbox.assets.images import PATTERNS, is_animated, load_texture
-from sandbox.assets.media.kinds import Kind, kind_of
+from sandbox.assets.media.kinds import kind_of
 from sandbox.bundled import BUILT_IN
 from sandbox.errors import InputError
 from sandbox.glsl.dialect import Stages
@@ -134,17 +134,15 @@ class Assets:
             how = AS_STORED
         key = path, how
         if key not in self._media:
-            self._media[key] = self._opened(path, kind, how)
+            if kind == "volume":
+                self._media[key] = self._volume(path)
+            else:
+                self._media[key] = self._moving(path, how) if kind or is_animated(path) else None
         return self._media[key]
 
     def close(self) -> None:
         for texture in self.moving:
             texture.close()
-
-    def _opened(self, path: Path, kind: Kind | None, how: TextureOptions) -> Any:
-        if kind == "volume":
-            return self._volume(path)
-        return self._moving(path, how) if kind or is_animated(path) else None
 
     def _moving(self, path: Path, how: TextureOptions) -> "MovingTexture | None":
         from sandbox.graphics.textures import moving  # late, for the sake of the start

@@ -92,19 +92,16 @@ class Texture:
     def write(self, pixels: ArrayLike | bytes) -> None:
         """Replace the picture with one of the same shape."""
         with doing(TEXTURE_UPLOAD):
-            self._write(pixels)
-
-    def _write(self, pixels: ArrayLike | bytes) -> None:
-        if isinstance(pixels, bytes | bytearray | memoryview):
-            pixels = np.frombuffer(pixels, self._dtype).reshape(self.shape)
-        array = as_pixels(pixels)
-        if array.shape != self.shape:
-            raise ValueError(f"this texture's shape is {self.shape}, not {array.shape}")
-        if array.dtype != self._dtype:
-            array = array / 255 if array.dtype == np.uint8 else array.clip(0, 1) * 255 + 0.5
-        opaque = 255 if self._dtype == np.uint8 else 1
-        self.translucent = self.shape[2] in (2, 4) and bool(array[:, :, -1].min() < opaque)
-        self.upload(np.ascontiguousarray(array[::-1], self._dtype).data)
+            if isinstance(pixels, bytes | bytearray | memoryview):
+                pixels = np.frombuffer(pixels, self._dtype).reshape(self.shape)
+            array = as_pixels(pixels)
+            if array.shape != self.shape:
+                raise ValueError(f"this texture's shape is {self.shape}, not {array.shape}")
+            if array.dtype != self._dtype:
+                array = array / 255 if array.dtype == np.uint8 else array.clip(0, 1) * 255 + 0.5
+            opaque = 255 if self._dtype == np.uint8 else 1
+            self.translucent = self.shape[2] in (2, 4) and bool(array[:, :, -1].min() < opaque)
+            self.upload(np.ascontiguousarray(array[::-1], self._dtype).data)
 
     def upload(self, rows: bytes | memoryview) -> None:
         """Upload rows as OpenGL takes them, the bottom one first."""
