@@ -236,7 +236,7 @@ def test_only_the_present_size_is_kept_in_memory(play, write):
         for wanted, _ in player.session.renderer.targets._kept
         if wanted.dtype != "f4"
     }
-    assert {width for width in widths if width > 20} == {128, 179, player.stage.size[0]}
+    assert {width for width in widths if width > 20} == {player.stage.size[0]}
 
 
 @pytest.mark.parametrize("quality", ["minimum", "low"])
