@@ -52,8 +52,6 @@ class Gl(Functions):
         native = current_context()
         assert native
         super().__init__(native.address_of, keep_gil=True)
-        major, _, minor = self.glGetString(0x1F02).partition(b".")
-        self.version = (int(major), int(minor[:1])) if major.isdigit() else (0, 0)
         self.is_modern = self.version >= (3, 3)
         self.is_compatibility = self.is_modern and not self.is_core_profile()
 
