@@ -41,6 +41,35 @@ class OwnMeshes(Feature):
             self.add(tetrahedron(number), place, spin=Spin())
 
 
+class OwnBoth(Feature):
+    """Each has a mesh and a uniform of its own."""
+
+    def setup(self) -> None:
+        for number, place in enumerate(self.places()):
+            node = self.add(tetrahedron(number), place, spin=Spin(), shader="tinted.frag")
+            node.uniforms["tint"] = number / self.count
+
+
+class ChangingUniforms(Feature):
+    def setup(self) -> None:
+        self.nodes = self.cubes(spin=Spin(), shader="tinted.frag")
+
+    def update(self, dt: float) -> None:
+        for node in self.nodes:
+            node.uniforms["tint"] = self.time.elapsed % 1
+
+
+class Uploads(Feature):
+    """The scene's own moderngl calls, each of which the counters see."""
+
+    def setup(self) -> None:
+        self.buffer = self.ctx.buffer(reserve=64)
+
+    def update(self, dt: float) -> None:
+        for _ in range(self.count):
+            self.buffer.write(bytes(64))
+
+
 class Translucent(Feature):
     def setup(self) -> None:
         self.cubes(spin=Spin(), color=(1, 1, 1, 0.5))

@@ -60,6 +60,15 @@ class Plain:
     def own_meshes(self) -> Frame:
         return self._one_by_one([self._vertex_array(tetrahedron(n)) for n in range(self.count)])
 
+    def uploads(self) -> Frame:
+        buffer = self.ctx.buffer(reserve=64)
+
+        def frame() -> None:
+            for _ in range(self.count):
+                buffer.write(bytes(64))
+
+        return frame
+
     def standing(self) -> Frame:
         """With no pose, which plain moderngl does not have."""
         return self._one_by_one([self._vertex_array(animal())] * self.count)
