@@ -224,6 +224,7 @@ class Edited(Scene):
             frames = live.frames()
             for path, text in files.items():
                 delays = []
+                longest = []
                 for _ in range(7):
                     list(islice(frames, random.randrange(20, 40)))  # to fall anywhere between looks
                     # New to the driver's shader cache, as an edit is.
@@ -231,8 +232,11 @@ class Edited(Scene):
                     saved = time.perf_counter()
                     next(r for r in frames if any(isinstance(e, Reloaded) for e in r.events))
                     delays.append(time.perf_counter() - saved)
-                rows.append((path.suffix, f"{median(delays):.2f}", f"{max(delays):.2f}"))
-    print_table("From a save to its frame, in seconds", ("file", "median", "worst of 7"), rows)
+                    longest.append(max(record.frame_time for record in islice(frames, 60)))
+                figures = median(delays), max(delays), median(longest)
+                rows.append((path.suffix, *(f"{seconds:.2f}" for seconds in figures)))
+    headings = "file", "median", "worst of 7", "the longest of the next 60 frames"
+    print_table("From a save to its frame, in seconds", headings, rows)
 
 
 def report() -> None:
