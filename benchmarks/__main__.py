@@ -3,8 +3,9 @@
 import sys
 
 from benchmarks.accuracy import gpu_time, mangohud
-from benchmarks.beside_peers import crowd, cube, pacing
+from benchmarks.beside_peers import capture_cost, crowd, cube, pacing
 from benchmarks.big_model import big_model
+from benchmarks.first_run import first_run
 from benchmarks.governed import buffer_floor, calm, losses, shader_floor
 from benchmarks.governors import governor
 from benchmarks.hitches import hitches, prices, watching
@@ -32,6 +33,7 @@ from benchmarks.wide_gpu import wide_gpu_slices
 _ALL = (
     cube,
     crowd,
+    capture_cost,
     sweep,
     pacing,
     smoothness,
@@ -51,6 +53,7 @@ _ALL = (
     hud,
     nodes,
     start,
+    first_run,
     reload,
     mangohud,
     gpu_time,

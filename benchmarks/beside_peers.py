@@ -1,6 +1,8 @@
 """Frame cost and pacing. The contestants take turns, over several rounds."""
 
+import tempfile
 from collections import defaultdict
+from pathlib import Path
 from statistics import median
 
 import numpy as np
@@ -29,6 +31,17 @@ def crowd() -> None:
     }
     commands |= {name: (*PEERS, "crowd", name, 2) for name in CROWDS}
     _frame_times("2,000 turning cubes", commands, "sandbox, add_many")
+
+
+def capture_cost() -> None:
+    """It has no window, so that it also runs on a driver that cannot show one."""
+    plain = (*SANDBOX, SCENES / "plain_cube.py", *_SMALL, "--hud", "off", "--headless")
+    with tempfile.TemporaryDirectory() as folder:
+        commands: Commands = {
+            "plain": plain,
+            "--capture": (*plain, "--capture", Path(folder, "run.csv")),
+        }
+        _frame_times("A cube with no window", commands, "plain")
 
 
 def _frame_times(job: str, commands: Commands, floor: str) -> None:
