@@ -278,7 +278,10 @@ def _nans(subject: Subject, at: float) -> Report:
         where = "{:,} pixels, such as {},{}".format(finding.pixels, *finding.example)
         text += _quoted(finding.place, f"{finding.words}, in {where}")
     if not any(finding.is_source for finding in made):
-        text.append(f"No line makes a NaN or an infinity at {at:g} s.")
+        text.append(
+            f"No line makes a NaN or an infinity at {at:g} s. That is of the fragment shaders that "
+            "ran; `sandbox check` finds a draw whose positions are NaN."
+        )
     text += [f"{name} was not checked: {problem}." for name, problem in problems.items()]
     return figures, text
 

@@ -12,7 +12,10 @@ from sandbox.watch.surface import Shape, Surface, unseen_swap
 
 T = TypeVar("T")
 
-KNOWN_LOOPS = "The sandbox knows the swaps of glfw, pygame, pyglet, GLUT and Panda3D."
+KNOWN_LOOPS = (
+    "Does its loop swap, as with `glfw.swap_buffers(window)` or `pygame.display.flip()`? "
+    "The sandbox knows the swaps of glfw, pygame, pyglet, GLUT and Panda3D."
+)
 
 _AFTER_RENDERING = 51  # Panda3D renders in a task whose sort is 50.
 _LONGEST_TICK = 0.02  # A wait that may be longer can be idling.
