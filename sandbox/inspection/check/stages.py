@@ -1,6 +1,7 @@
 """Finding the stage that lost a draw of which no sample passed."""
 
 from contextlib import ExitStack
+from dataclasses import replace
 
 import numpy as np
 
@@ -44,7 +45,21 @@ def lost_stage(
             with gl.changed(off=_TESTS[place + 1 :]):
                 if gl.glIsEnabled(test) and not gl.samples_of(redraw.issue):
                     break
-    return _failed_test(gl, test, is_depth_cleared)
+    return replace(_failed_test(gl, test, is_depth_cleared), hint=_of_camera(program, redraw, test))
+
+
+def _of_camera(program: LinkedProgram, redraw: Redraw, test: int) -> str:
+    """A camera's mistake can look like one of winding or of the depth test."""
+    positions = program.positions(redraw)
+    if positions is None:
+        return ""
+    z = positions[..., 2]
+    w = positions[..., 3]
+    if test == DEPTH_TEST and (z == w).all():
+        return "; z/w is 1 everywhere, as it is when the near plane is 0"
+    if test == CULL_FACE and (w < 0).any():
+        return "; part of it is behind the camera, which may be inside it"
+    return ""
 
 
 def _failed_test(gl: Gl, test: int, is_depth_cleared: bool) -> Loss:

@@ -52,9 +52,10 @@ def wrong_layout(gl: Gl, program: LinkedProgram, redraw: Redraw) -> Loss | None:
             needed = each.offset + last * (each.stride or width) + width
             if needed > size:
                 what = "instance" if each.divisor else "vertex"
+                by = f", by indices of {redraw.index_size} bytes" if redraw.index_size else ""
                 return _loss(
-                    f"`{each.name}` reads past its buffer: {what} {last:,} needs {needed:,} bytes, "
-                    f"and there are {size:,}"
+                    f"`{each.name}` reads past its buffer{by}: {what} {last:,} needs {needed:,} "
+                    f"bytes, and there are {size:,}"
                 )
     return None
 
