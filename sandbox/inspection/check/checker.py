@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 
-from sandbox.authored import Site, innermost_site
+from sandbox.authored import Site, authored_stack
 from sandbox.gpu.call_log import LOG, LoggedDraw
 from sandbox.gpu.errors import ErrorWatch, keeping_error
 from sandbox.gpu.every_call import wrapping_calls
@@ -32,12 +32,17 @@ from sandbox.sizes import Size
 
 _MOST_LOSSES = 40  # of a line; its other draws are only counted
 _MOST_CLOSE_LOOKS = 4  # at a line's draws in a frame, for what may be wrong although they show
+_VERTEX_ARRAY_BINDING = 0x85B5
 _UNLIT = Loss(Kind.NO_COLOR, "lit by no light")
+_BLACK = Loss(
+    Kind.NO_COLOR,
+    "black at every pixel. `sandbox probe` shows its shader's values with --line, or --nan",
+)
 
 
 def author_of(_draw: LoggedDraw) -> Drawer | None:
-    site = innermost_site(sys._getframe())
-    return Drawer(site) if site else None
+    sites = authored_stack(sys._getframe(), hooks_only=False)
+    return Drawer(sites[0], stack=tuple(sites)) if sites else None
 
 
 class Checker:
@@ -51,22 +56,25 @@ class Checker:
         errors: ErrorWatch | None,
         drawer_of: Callable[[LoggedDraw], Drawer | None] = author_of,
         written: colors.Written = None,
+        is_flat: bool = False,
     ) -> None:
+        """If the picture `is_flat`, a draw that is all black counts as lost."""
         self.gl = Gl()
         self.frames = 0
         self.draws = 0
         self._errors = errors
         self._drawer_of = drawer_of
         self._written = written
-        self._flow = Flow(self.gl)
-        self._lines: dict[tuple[Site, str], DrawLine] = {}
+        self._is_flat = is_flat
+        self.flow = Flow(self.gl)
+        self._lines: dict[object, DrawLine] = {}
         self._programs: dict[int, LinkedProgram] = {}
         self._close_looks: Counter[object] = Counter()  # in this frame
         self._window: Size = (1, 1)
 
     @property
     def lines(self) -> int:
-        return len(self._lines)
+        return len({each.drawer.site for each in self._lines.values()})
 
     @property
     def left_alone(self) -> list[Site]:
@@ -85,15 +93,15 @@ class Checker:
             return
         self._window = window
         self._close_looks.clear()
-        LOG.on_copy = self._flow.note_copy
+        LOG.on_copy = self.flow.note_copy
         try:
-            with wrapping_calls(self._flow.following), LOG.listening(self._on_draw):
+            with wrapping_calls(self.flow.following), LOG.listening(self._on_draw):
                 yield
         finally:
             LOG.on_copy = None
         self.frames += 1
         with self._unnoticed(), self.gl.changed(self.gl.framebuffer(screen())):
-            self._flow.end_frame([WINDOW, *bound_target(self.gl).colors])
+            self.flow.end_frame([WINDOW, *bound_target(self.gl).colors])
             for program in self._programs.values():  # Its name may stand for another by the next.
                 program.close()
         self._programs.clear()
@@ -103,7 +111,7 @@ class Checker:
         found = [Finding(Kind.GL_ERROR, error.site, error.words) for error in errors]
         failing = {(each.site.file, each.site.line) for each in found if each.site}
         lines = list(self._lines.values())
-        for finding in findings_of(lines, self._flow, self.frames):
+        for finding in findings_of(lines, self.flow, self.frames):
             assert finding.site
             if (finding.site.file, finding.site.line) not in failing:
                 found.append(finding)
@@ -118,7 +126,7 @@ class Checker:
 
     def _on_draw(self, draw: LoggedDraw) -> AbstractContextManager[None]:
         if draw.name != "glBegin" and not can_repeat(draw):
-            self._flow.is_known &= draw.name == "transform"  # It is no draw that we can follow.
+            self.flow.is_known &= draw.name == "transform"  # It is no draw that we can follow.
             return nullcontext()
         return nullcontext() if is_being_compiled(self.gl) else self._followed(draw)
 
@@ -137,7 +145,7 @@ class Checker:
                 gl.glDeleteLists(redraw.display_list, 1)
 
     def _line_of(self, drawer: Drawer) -> DrawLine:
-        key = drawer.site, drawer.name
+        key = drawer.site, drawer.name, drawer.stack
         line = self._lines.setdefault(key, DrawLine(drawer))
         line.drawer = drawer
         line.draws[self.frames] += 1
@@ -155,6 +163,7 @@ class Checker:
         self._note_flow(line, target, sampled, has_color)
         if not line:
             return
+        line.arrays.add(gl.integer(_VERTEX_ARRAY_BINDING))
         line.has_one_triangle &= (redraw.mode, redraw.count) == (TRIANGLES, 3)
         feeds_back = feedback_buffer(gl) and gl.glIsEnabled(RASTERIZER_DISCARD)
         if gl.has_open_query or program.has_side_effects or feeds_back:
@@ -165,7 +174,7 @@ class Checker:
             self._look_for_flaws(line, program, redraw, target, sampled)
         if samples == 0 and len(line.losses) < _MOST_LOSSES:
             size = size_of(gl, target, self._window)
-            loss = lost_stage(gl, program, redraw, size, self._flow.is_depth_cleared(target))
+            loss = lost_stage(gl, program, redraw, size, self.flow.is_depth_cleared(target))
             line.losses.append(loss)
         elif samples and not has_color:
             line.is_masked |= bool(target.colors)
@@ -181,20 +190,20 @@ class Checker:
         tests = gl.glIsEnabled(DEPTH_TEST) or gl.glIsEnabled(STENCIL_TEST)
         depths = target.depths if tests else []
         if line:
-            line.inputs |= self._flow.lines_in(textures) - {line}
+            line.inputs |= self.flow.lines_in(textures) - {line}
         # A draw with colour is to be seen. That its depth hides others does not make it so.
         if has_color:
-            hiding = self._flow.lines_in(depths)
-            self._flow.used |= {n for n in hiding if isinstance(n, DrawLine) and not n.is_seen}
-        self._flow.draw(line, textures, [*(target.colors if has_color else ()), *depths])
+            hiding = self.flow.lines_in(depths)
+            self.flow.used |= {n for n in hiding if isinstance(n, DrawLine) and not n.is_seen}
+        self.flow.draw(line, textures, [*(target.colors if has_color else ()), *depths])
 
     def _judge_color(self, line: DrawLine, redraw: Redraw, outputs: int) -> None:
         gl = self.gl
         loss = colors.blended_away(gl, redraw, is_whole=False) if outputs == 1 else None
         if loss and not line.losses:  # A small picture may miss what a shader puts by its pixels.
             loss = colors.blended_away(gl, redraw, is_whole=True)
-        if not loss and line.drawer.is_lit and colors.is_black(gl, redraw):
-            loss = _UNLIT
+        if not loss and (line.drawer.is_lit or self._is_flat) and colors.is_black(gl, redraw):
+            loss = _UNLIT if line.drawer.is_lit else _BLACK
         if not loss:
             line.is_seen = True
         elif len(line.losses) < _MOST_LOSSES:

@@ -34,9 +34,11 @@ class Flow:
         self.used: set[Hashable] = set()  # What it drew was shown, or read by another line.
         self.cleared_by: dict[Hashable, Site | None] = {}  # in the frame in which it drew
         self.is_known = True
+        self.reaches_screen = False  # Something is drawn there, or may be copied there.
         self._gl = gl
         self._holds: defaultdict[Image, set[Hashable]] = defaultdict(set)
         self._drawn: set[Hashable] = set()  # in this frame
+        self._written: set[Image] = set()
         self._cleared: set[Image] = set()  # in this frame
 
     def lines_in(self, images: Iterable[Image]) -> set[Hashable]:
@@ -49,16 +51,19 @@ class Flow:
         sources = self.lines_in(reads)
         self.used |= sources - {line}
         self._drawn.add(line)
+        self._written.update(writes)
         for image in writes:
             self._holds[image] |= sources | {line}
 
-    def end_frame(self, screen: Iterable[Image]) -> None:
+    def end_frame(self, screen: list[Image]) -> None:
+        self.reaches_screen |= not self._written.isdisjoint(screen)
         self.used |= self.lines_in(screen)
         self._drawn.clear()
         self._cleared.clear()
 
     def note_copy(self) -> None:
         """What is copied or read back may go anywhere, so it counts as used."""
+        self.reaches_screen = True
         source = bound_target(self._gl, is_read=True)
         self.used |= self.lines_in([*source.colors, *source.depths])
 

@@ -1,6 +1,6 @@
 """What is known of each line's draws, and the findings that follow from that."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import dataclass, field
 
@@ -13,6 +13,7 @@ from sandbox.inspection.check.positions import where_they_are
 
 _FOLLOWS_FROM_EMPTINESS = Kind.DISCARDED, Kind.NO_COLOR, Kind.UNSET_UNIFORM
 _STAGES = list(Kind)
+_NOT_ON_SCREEN = "; and nothing is drawn to the screen: is it ever bound?"
 
 
 @dataclass(frozen=True)
@@ -24,11 +25,15 @@ class Drawer:
     flaw: Loss | None = None  # what its author did that loses it, such as a scale of 0
     is_lit: bool = False  # by the scene's own lights
     is_ours: bool = False  # The sandbox sets its uniforms.
+    stack: tuple[Site, ...] = ()  # the line and its callers, the innermost first
 
 
 @dataclass(eq=False)
 class DrawLine:
-    """All the draws of one line, in the frames that were looked at."""
+    """All the draws of one line, in the frames that were looked at.
+
+    A line such as that of `Mesh.draw` has one of these for each way in which it is called.
+    """
 
     drawer: Drawer
     draws: Counter[int] = field(default_factory=Counter)  # by frame
@@ -39,22 +44,33 @@ class DrawLine:
     losses: list[Loss] = field(default_factory=list)
     flaws: dict[Loss, set[int]] = field(default_factory=dict)  # each with the frames that had it
     inputs: set[Hashable] = field(default_factory=set)  # the lines whose images it samples
+    arrays: set[int] = field(default_factory=set)  # the vertex arrays that it draws
     has_one_triangle: bool = True
 
 
 def findings_of(lines: Sequence[DrawLine], flow: Flow, frames: int) -> Iterator[Finding]:
     """List findings in the order of drawing, so that a cause comes before its effects."""
     empty: set[Hashable] = set()
+    named = set()
+    called = defaultdict(list)
     for line in lines:
-        if len(line.draws) < frames or line.is_left_alone:
+        if line.drawer.stack:
+            called[line.drawer.site].append(line)
+    for line in lines:
+        others = [other for other in called[line.drawer.site] if other is not line]
+        # What shows in one pass may well be out of view in another, such as a mirror's.
+        shows = not line.is_seen and any(n.is_seen and n.arrays & line.arrays for n in others)
+        if len(line.draws) < frames or line.is_left_alone or shows:
             continue
         loss = _loss_of(line, frames)
         if loss:
             empty.add(line)
         if loss and loss.kind in _FOLLOWS_FROM_EMPTINESS and not empty.isdisjoint(line.inputs):
             continue
-        if loss := loss or _unseen(line, flow):
-            yield _finding(line, loss)
+        loss = loss or _unseen(line, flow)
+        if loss and (key := (line.drawer.site, line.drawer.name, loss.kind)) not in named:
+            named.add(key)
+            yield _finding(line, loss, _caller(line, others))
 
 
 def _loss_of(line: DrawLine, frames: int) -> Loss | None:
@@ -87,11 +103,20 @@ def _unseen(line: DrawLine, flow: Flow) -> Loss | None:
     if line in flow.cleared_by:
         site = flow.cleared_by[line]
         by = f" by {site.place}" if site else ""
-        return Loss(Kind.OVERWRITTEN, f"cleared away{by}, before anything shows or reads it")
+        words = f"cleared away{by}, before anything shows or reads it"
+        return Loss(Kind.OVERWRITTEN, words, hint="" if flow.reaches_screen else _NOT_ON_SCREEN)
     return Loss(Kind.NEVER_SHOWN, "never shown: nothing takes its target to the screen")
 
 
-def _finding(line: DrawLine, loss: Loss) -> Finding:
+def _caller(line: DrawLine, others: Sequence[DrawLine]) -> str:
+    """Name the innermost call that tells it from the other draws of its line."""
+    for site in line.drawer.stack:
+        if any(site not in other.drawer.stack for other in others):
+            return f"called from {site.place}, "
+    return ""
+
+
+def _finding(line: DrawLine, loss: Loss, caller: str) -> Finding:
     drawer = line.drawer
     draws = max(line.draws.values())
     if drawer.name:
@@ -107,4 +132,4 @@ def _finding(line: DrawLine, loss: Loss) -> Finding:
         words = f"all {draws:,} draws are {loss.words}"
     else:
         words = f"its {'triangle' if line.has_one_triangle else 'draw'} is {loss.words}"
-    return Finding(loss.kind, drawer.site, words + loss.hint)
+    return Finding(loss.kind, drawer.site, caller + words + loss.hint)

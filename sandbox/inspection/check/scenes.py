@@ -28,8 +28,8 @@ def scene_drawers(session: Session) -> Callable[[LoggedDraw], Drawer | None]:
                 if item.site
                 else None
             )
-        if sites := authored_stack(sys._getframe(), enough=1):
-            return Drawer(sites[0], is_ours=bool(shader))
+        if sites := authored_stack(sys._getframe()):
+            return Drawer(sites[0], is_ours=bool(shader), stack=tuple(sites))
         lines = shader.stages.get("fragment", []) if shader else []
         return next(
             (Drawer(_site_of(n), is_ours=True) for n in reversed(lines) if _has_main(n)), None
