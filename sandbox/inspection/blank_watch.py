@@ -9,6 +9,7 @@ import numpy as np
 
 from sandbox.gpu.call_log import LOG
 from sandbox.gpu.errors import ErrorWatch, keeping_error
+from sandbox.gpu.gl import DRAW_FRAMEBUFFER_BINDING
 from sandbox.measure.spans import doing
 from sandbox.sizes import Size
 
@@ -60,7 +61,7 @@ class BlankWatch:
         self._screen = screen
         with doing(_ACTIVITY):
             if self.is_checking:
-                self._end_checked_frame()
+                self._end_checked_frame(size)
             elif has_drawn:
                 self._look(size)
         if self.due != math.inf:
@@ -82,23 +83,24 @@ class BlankWatch:
         if self._flat_looks == _FLAT_LOOKS:
             from sandbox.inspection.check.checker import Checker  # late, as few runs need it
 
-            self._checker = Checker(self._errors, **self._options)
+            self._checker = Checker(self._errors, is_flat=True, **self._options)
             self.is_checking = True
 
-    def _end_checked_frame(self) -> None:
+    def _end_checked_frame(self, size: Size) -> None:
         assert self._checker
         self._frame.close()
         if self._checker.frames < _FRAMES:
             return
         self.is_checking = False
-        findings = self._checker.findings()
+        is_blank = self._is_flat(size, self._checker.flow.reaches_screen)
+        findings = self._checker.findings() if is_blank else []
         self._has_findings = bool(findings)
         if findings:
             self._report([finding.text for finding in findings])
         else:
             self.due = math.inf
 
-    def _is_flat(self, size: Size) -> bool:
+    def _is_flat(self, size: Size, is_drawn_to: bool = False) -> bool:
         from sandbox.inspection.check.context import Gl
 
         gl = Gl()
@@ -110,5 +112,8 @@ class BlankWatch:
 
         source = gl.changed(gl.read_from(self._screen()), *gl.plain_pixels())
         with LOG.uncounted(), keeping_error(gl), source:
+            if not is_drawn_to and not self._screen() and gl.integer(DRAW_FRAMEBUFFER_BINDING):
+                # A window that is never drawn to keeps the last HUD, which spares its edge.
+                return not np.ptp(read(0, 1))
             rows = [read(height * n // (_ROWS + 1), 1) for n in range(1, _ROWS + 1)]
             return not np.ptp(rows) and not np.ptp(read(0, height)) and not gl.glGetError()

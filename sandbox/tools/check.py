@@ -1,7 +1,10 @@
 """Following every draw of a few frames of a subject through the pipeline."""
 
 import math
+from contextlib import suppress
 from dataclasses import dataclass, field
+
+import numpy as np
 
 from sandbox.inspection.check.checker import Checker, author_of
 from sandbox.inspection.check.colors import Written
@@ -40,27 +43,38 @@ def check(subject: Subject, at: float, written: Written) -> CheckResult:
         if not subject.driver.picture.ok:
             return CheckResult(notes=[f"Nothing is checked: {subject.driver.picture.text}."])
         session.warm_up()  # The frame that the seek has left must not count with the next.
-    checker = Checker(subject.errors, scene_drawers(session) if session else author_of, written)
+    drawer_of = scene_drawers(session) if session else author_of
+    checker = Checker(subject.errors, drawer_of, written)
     start = subject.elapsed
-    end = subject.clocks.now() + _PATIENCE
-    for frame in range(2 * _PAIRS):
-        if frame and frame % 2 == 0:
-            if subject.clocks.now() > end:
-                break
-            subject.frames(_FRAMES_BETWEEN, _TIME_BETWEEN)
-        if subject.ending:
-            break
-        try:
-            with subject.naming_nodes(), checker.frame(subject.size, subject.screen):
-                if not subject.frames(1):
-                    raise EOFError  # Its context may have gone with it.
-        except EOFError:
-            break
+    _follow(subject, checker, _PAIRS)
     span = start, subject.elapsed
     findings = checker.findings()
-    return CheckResult(
-        findings, checker.frames, checker.draws, checker.lines, span, _notes(checker)
-    )
+    notes = _notes(checker)
+    if not (findings or notes or subject.ending) and not np.ptp(subject.picture(), (0, 1)).any():
+        # With nothing to see, even a value that was set to 0 on purpose is worth naming.
+        stricter = Checker(subject.errors, drawer_of, is_flat=True)
+        _follow(subject, stricter, 1)
+        findings = stricter.findings()
+        notes = ["The picture is one flat colour."]
+    return CheckResult(findings, checker.frames, checker.draws, checker.lines, span, notes)
+
+
+def _follow(subject: Subject, checker: Checker, pairs: int) -> None:
+    end = subject.clocks.now() + _PATIENCE
+    for frame in range(2 * pairs):
+        if frame and frame % 2 == 0:
+            if subject.clocks.now() > end:
+                return
+            subject.frames(_FRAMES_BETWEEN, _TIME_BETWEEN)
+        if subject.ending:
+            return
+        with (
+            suppress(EOFError),
+            subject.naming_nodes(),
+            checker.frame(subject.size, subject.screen),
+        ):
+            if not subject.frames(1):
+                raise EOFError  # It has ended, and its context may have gone with it.
 
 
 def _notes(checker: Checker) -> list[str]:

@@ -174,7 +174,39 @@ def test_a_uniform_that_is_never_set_differs_from_one_that_is_0(checked):
     )
     (finding,) = checked(never)
     assert (finding.kind, finding.site.line) == ("unset_uniform", FIRST)
-    assert checked(renderer(setup="self.first['gain'] = 0")) == []
+    assert "never set" in finding.words
+    beside_others = "ctx.screen.clear(1, viewport=(4, 4))"
+    assert checked(renderer(setup="self.first['gain'] = 0", end=beside_others)) == []
+
+
+@pytest.mark.parametrize(
+    ("parts", "words"),
+    [
+        ({"setup": "self.first['gain'] = 0"}, "`gain` is 0"),
+        ({"setup": "self.image.write(bytes(48))"}, "black at every pixel"),
+        ({"setup": MATRIX.format(MOVED.format("0, 0, 1, 1"))}, "the near plane is 0"),
+    ],
+)
+def test_a_flat_picture_is_never_called_fine(checked, parts, words):
+    (finding,) = checked(renderer(**parts))
+    assert finding.site.line == FIRST
+    assert words in finding.words
+
+
+def through_one_line(**parts):
+    code = renderer(**parts).replace("self.array.render()", "self.put(self.array)")
+    code = code.replace("self.cover.render()", "self.put(self.cover)")
+    return code + "def put(self, array): array.render()"
+
+
+def test_draws_that_share_a_line_are_told_apart_by_their_callers(checked):
+    (finding,) = checked(through_one_line(setup=MATRIX.format(MOVED.format("0, 0, 0, -2"))))
+    assert finding.site.function == "put"
+    assert finding.words.startswith(f"called from demo.py:{FIRST}, its triangle is behind")
+
+
+def test_what_shows_in_one_pass_may_be_lost_in_another(checked):
+    assert checked(through_one_line(after="self.put(self.array)")) == []
 
 
 @pytest.mark.beyond_macos

@@ -182,6 +182,12 @@ def test_watch_names_an_error_and_checks_a_flat_picture(watched):
     assert "game.py:13  its triangle is lost to the viewport" in said
 
 
+@pytest.mark.real_clock
+def test_watch_checks_a_window_that_nothing_draws_to(watched):
+    frame = "kept or kept.append(ctx.framebuffer(image)); kept[0].use(); ctx.clear()"
+    assert "game.py:13  its triangle is never shown" in watched(program(frame=frame))
+
+
 def test_the_hud_goes_into_any_corner(write, x_display):
     frame = "ctx.clear(1, 1, 1); n = len(kept); kept.append(n); n < 30 or read()"
     reading = (
