@@ -3,6 +3,7 @@
 import logging
 import weakref
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -16,7 +17,7 @@ from sandbox.runtime.frame import SetUp
 from sandbox.runtime.loading.blame import blaming
 from sandbox.runtime.session import Session
 from sandbox.scene.param import Param, Value, format_value, params_of
-from sandbox.scene.saved_params import save
+from sandbox.scene.saved_params import View, save
 from sandbox.sources import SETTLE_TIME
 
 if TYPE_CHECKING:
@@ -174,8 +175,13 @@ class LiveEditor(Control):
         known = params_of(file.scene_type)
         chosen = file.chosen | self._wanted
         values = {name: v for name, v in chosen.items() if name in known and v is not None}
+        instance = self._timeline.instance
+        view = View(**vars(instance.stage.camera.moves))
+        if "buttons" in instance.scene._input_in_use():
+            mouse = self._session.present.input.mouse
+            view = replace(view, dragged_from=mouse.click_position, dragged_to=mouse.drag_position)
         try:
-            saved = save(file.path, values, self._timeline.instance.stage.camera.moves)
+            saved = save(file.path, values, view)
         except InputError as error:
             self._announce(Remark(str(error)))
         else:

@@ -435,7 +435,8 @@ class Session:
             rules = Rules(may_exit=True, keeps_history=False, view=recording.header.view)
             opening = fitted(recording.opening, self.settings, equipment)
         else:
-            view = read_view(self.file.path)
+            if view := read_view(self.file.path):
+                self.present.input.set_last_drag(view.dragged_from, view.dragged_to)
             rules = Rules(may_exit=self._mode == "live", keeps_history=can_seek, view=view)
             opening = self.present.between_frames()
         recorder = self._recorder(rules.view)

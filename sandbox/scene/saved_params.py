@@ -7,10 +7,12 @@ has `fire.py.params.json`.
 import glob
 import json
 import logging
-import math
 from collections.abc import Mapping
+from dataclasses import astuple, dataclass
 from pathlib import Path
 from typing import Any
+
+import numpy as np
 
 from sandbox.errors import InputError
 from sandbox.outputs import replacing
@@ -25,6 +27,14 @@ VERSION = 1
 MAX_BYTES = 1_000_000
 
 _SUFFIX = ".params.json"
+
+
+@dataclass
+class View(CameraMoves):
+    """Many shaders take their camera from the mouse, so its last drag is part of the view."""
+
+    dragged_from: tuple[float, float] = (0.0, 0.0)
+    dragged_to: tuple[float, float] = (0.0, 0.0)
 
 
 def params_file(scene: Path) -> Path:
@@ -54,8 +64,7 @@ def read_saved(scene: Path) -> dict[str, Any]:
     return document
 
 
-def read_view(scene: Path) -> CameraMoves | None:
-    """How the user had moved the camera."""
+def read_view(scene: Path) -> View | None:
     path = params_file(scene)
     document = _read(path)
     if not (_is_versioned(document) and document.get("view")):
@@ -63,10 +72,10 @@ def read_view(scene: Path) -> CameraMoves | None:
     import msgspec  # late, for the sake of the start
 
     try:
-        view = msgspec.convert(document["view"], CameraMoves)
+        view = msgspec.convert(document["view"], View)
     except msgspec.ValidationError as error:
         raise InputError(f"{path} has a view that cannot be read: {error}") from None
-    if not all(map(math.isfinite, (*view.shift, view.yaw, view.pitch, view.zoom))):
+    if not np.isfinite(np.hstack(astuple(view))).all():
         raise InputError(f"{path} has a view that is not all numbers")
     return view
 
@@ -98,10 +107,10 @@ def mention_saved(scene: Path, overridden: Mapping[str, object], for_whom: str) 
         log.warning("Using %s%s: %s", params_file(scene).name, for_whom, printable(" ".join(parts)))
 
 
-def save(scene: Path, values: Mapping[str, Value], view: CameraMoves | None = None) -> Path:
+def save(scene: Path, values: Mapping[str, Value], view: View | None = None) -> Path:
     lines = (f"  {json.dumps(name)}: {json.dumps(value)}" for name, value in values.items())
     opening = f'{{"format_version": {VERSION}, "scene": {json.dumps(scene.name)}, "params": {{\n'
-    ending = f', "view": {json.dumps(vars(view))}' if view and view != CameraMoves() else ""
+    ending = f', "view": {json.dumps(vars(view))}' if view and view != View() else ""
     path = file_to_save(scene)
     with replacing(path) as draft:
         draft.write_text(opening + ",\n".join(lines) + f"\n}}{ending}}}\n", encoding="utf-8")

@@ -130,6 +130,11 @@ class InputState:
         """Handle it once the next snapshot has been taken."""
         self._later.append(event)
 
+    def set_last_drag(self, start: Point, end: Point) -> None:
+        self.mouse.click_position = start
+        self.mouse.drag_position = end
+        self._has_changed = True
+
     def set_freed(self, is_freed: bool) -> None:
         self.mouse.is_freed = is_freed
         self._has_changed = True

@@ -276,6 +276,15 @@ DRAG = Button(0, "left", True), Move(0, (0.1, 0.1)), Button(0, "left", False), W
 
 
 @pytest.mark.slow
+def test_save_keeps_the_last_drag_of_a_shader_that_reads_it(play, write):
+    path = write("turn.glsl", toy("o = vec4(iMouse.xy / iResolution.xy, 0, 1);"))
+    player = play(path)
+    player.session.present.input.set_last_drag((0.1, 0.1), (0.75, 0.25))
+    player.frames(2)
+    player.run._editor.save_params()
+    assert rendered(path, at=0.5)[0, 0].tolist() == pytest.approx([191, 64, 0], abs=4)
+
+
 def test_save_keeps_the_view_for_render_and_recordings(play, scene):
     path = scene("def setup(self): self.add(cube(), texture='checker')")
     before = rendered(path)
