@@ -184,7 +184,11 @@ class _Exposure:
         self._is_checked = True
         if are_alike:
             raise InputError(f"--samples and --motion-blur would change nothing: {_IN_BUFFERS}")
-        log.warning("Only a part of the picture gets the samples: %s.", _IN_BUFFERS)
+        log.warning(
+            "Only a part of the picture gets the samples: %s. What comes through such a buffer is "
+            "not blurred or smoothed, but only softened. If that is all of it, drop the option.",
+            _IN_BUFFERS,
+        )
 
     def _sample(self, number: int, start: float, progress: Progress) -> Floats:
         if self._jitters:
