@@ -204,7 +204,7 @@ class Presenter:
         """It waits for the best quality, except in a replay, which an extra frame would upset."""
         session = self._session
         if self.screenshots.wants_picture and (session.replay or quality is session.best_quality):
-            self.screenshots.take_picture()
+            self.screenshots.take_picture(quality.resolution if quality else 1.0)
 
     def _follow_inspection(self) -> None:
         view = self.panel.shader_view

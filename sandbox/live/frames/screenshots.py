@@ -9,7 +9,7 @@ from sandbox.assets.images import save_png
 from sandbox.display.display import Display
 from sandbox.errors import InputError
 from sandbox.live.control import Announce, Binding, Control
-from sandbox.measure.events import KeyAction
+from sandbox.measure.events import KeyAction, Remark
 from sandbox.measure.spans import doing
 from sandbox.outputs import unused_path
 from sandbox.runtime.loop import Plan
@@ -42,9 +42,12 @@ class Screenshots(Control):
         if self._saving:
             plan.before_present.append(self.announce_saved)
 
-    def take_picture(self) -> None:
+    def take_picture(self, resolution: float) -> None:
         self.wants_picture = False
         self._take()
+        if resolution < 1:
+            advice = "`sandbox render` draws it in full"
+            self._announce(Remark(f"the picture is at {resolution:.0%} resolution; {advice}"))
 
     def take_screen(self) -> None:
         self.wants_screen = False
