@@ -46,12 +46,14 @@ class Governor:
     """Call `observe` with each frame that was drawn at `setting`, and then `decide`.
 
     Set `refresh_period` while swaps wait for the screen, and `cap_period` under a limiter.
-    `patience` is the time that slow frames may lose before it acts.
+    `patience` is the time that slow frames may lose before it acts. Short of the best setting,
+    a rise must be to one that is expected to take `least_rise` times as long.
     """
 
     def __init__(self, knobs: Sequence[Knob], min_fps: float) -> None:
         self.min_fps = min_fps
         self.patience = LEAST_PATIENCE
+        self.least_rise = 0.0
         self.refresh_period: float | None = None
         self.cap_period: float | None = None
         self._estimator = LoadEstimator()
@@ -254,6 +256,8 @@ class Governor:
         new = raised(self.knobs, self.costs.at, self.setting, max(self._fits, free))
         if new == self.setting:
             new = self._trial(estimate.work, self._fits)
+        if any(new) and self.costs.at(new) < self.least_rise * estimate.work:
+            new = self.setting
         if new == self.setting:
             self._room_since = self.age
         if new == self.setting or not (is_new_load or self.age - self._room_since >= self._wait):

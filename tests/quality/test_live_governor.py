@@ -431,6 +431,24 @@ def test_shader_with_buffers_is_scaled_as_in_a_smaller_window_and_then_left_alon
         assert not changes(player.seconds(2))
 
 
+@pytest.mark.slow
+def test_buffers_are_not_restarted_for_a_small_gain(play, write):
+    player = play(write("counter.glsl", COUNTER), size=SIZE, quality="auto")
+    load = 0.2
+    player.charge_passes(scene=lambda: load)
+    player.seconds(4)
+    load = 0.15
+    assert not changes(player.seconds(40))
+    load = 0.08
+    assert changes(player.seconds(40))
+
+
+def test_f12_says_when_buffers_keep_its_resolution_down(play, write):
+    player = play(write("counter.glsl", COUNTER), size=SIZE, quality="minimum")
+    player.frames(3)
+    assert "at 50% resolution" in said([*player.press("f12"), *player.frames(5)])[0]
+
+
 def test_q_scales_a_shader_with_buffers_and_a_pause_keeps_them(play, write):
     player = play(write("counter.glsl", COUNTER), size=SIZE, quality="medium")
     player.frames(20)

@@ -26,6 +26,7 @@ from sandbox.runtime.session import Session
 # Seconds that slow frames may lose. It has more where a change upsets a shader's feedback.
 _PATIENCE = 0.25
 _PATIENCE_WITH_BUFFERS = 1.5
+_WORTH_A_RESTART = 1.6  # times the work, which is about a quarter more width
 _LONGEST_SURVEYED = 0.2  # The window does not answer in a survey, so its frames must be quick.
 _COMPILE_TIME = 0.03  # in a frame, or half as long as the frame itself takes
 _TILES_HOLD = 6  # steps of the resolution, for which a choice of tiles or a stretch holds
@@ -145,6 +146,7 @@ class SceneGovernor:
         self._knobs_due = self._time + _FIND_KNOBS_EVERY
         has_feedback = instance.scene._has_unsampled_buffers
         governor.patience = _PATIENCE_WITH_BUFFERS if has_feedback else _PATIENCE
+        governor.least_rise = _WORTH_A_RESTART if instance.scene._restarts_when_scaled else 0.0
         knobs = knobs_of(instance, self._best, self._session.settings.scale is None)
         setting = _setting_of(knobs, self._present.quality)
         if knobs != self._knobs or setting != governor.setting:
