@@ -19,6 +19,7 @@ T = TypeVar("T")
 Frames = dict[int, FrameType]  # the innermost of each thread, by its id
 
 _PACKAGE_FOLDERS = {"site-packages", "dist-packages"}
+_OUR_LAUNCHERS = "sandbox", "sandbox-script.py"  # as pip and conda write them
 _frames_lock = threading.Lock()
 
 
@@ -76,7 +77,7 @@ def is_authored(file: str) -> bool:
     real = _real(file)
     if f"{real}{os.sep}".startswith(_claimed):
         return True
-    if is_ours(file) or real.startswith(_python_folders()):
+    if is_ours(file) or real.startswith(_python_folders()) or _name_of(file) in _OUR_LAUNCHERS:
         return False
     folders = {part.lower() for part in (*PurePath(real).parts, *PurePath(file).parts)}
     return not (folders & _PACKAGE_FOLDERS or _is_installed(Path(os.path.realpath(file))))
