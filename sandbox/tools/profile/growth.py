@@ -3,10 +3,11 @@
 import gc
 import tracemalloc
 from collections import Counter
+from collections.abc import Iterator
 from itertools import pairwise
 
 from sandbox.authored import Site, is_authored
-from sandbox.gpu.call_log import LOG
+from sandbox.gpu.call_log import LOG, MB
 from sandbox.inspection.subject import Subject
 from sandbox.measure.trends import Growth, Trends, format_bytes, process_memory
 from sandbox.timing.time_source import STEP
@@ -17,6 +18,7 @@ _SAMPLE_EVERY = 0.001
 _TRACED_DEPTH = 12
 _TRACED_PERIODS = 4  # In the first, what is merely replaced seems to be new.
 _LEAST_BYTES = 1024  # that a line keeps in each frame
+_LEAST_UNSEEN_RATE = 4 * MB  # The samples of a slow program can take a good part of that.
 _SLOW_FRAME = 0.05  # Tracing could make such a frame take seconds, so it needs a reason.
 
 
@@ -24,6 +26,7 @@ def growth_in(subject: Subject, seconds: float) -> list[Growth]:
     """Find what grows in so many seconds. Rates are by the subject's own clock."""
     sampler = subject.sampler(lambda now: now + _SAMPLE_EVERY, _SAMPLE_EVERY)
     trends = Trends(sampler.samples, LOG.ledger, STEP)
+    trends.memory = process_memory
     frames = 0
     started = subject.clocks.now()
     memory = process_memory()
@@ -34,41 +37,67 @@ def growth_in(subject: Subject, seconds: float) -> list[Growth]:
                 break
             frames += len(subject.frames(_MOST_FRAMES, seconds / _PERIODS))
     is_slow = subject.clocks.now() - started > _SLOW_FRAME * frames
+    found = [each for each in trends.growth() if each.site]
     if is_slow and process_memory() - memory < _LEAST_BYTES * frames:
-        return list(trends.growth())
-    return [*trends.growth(), *_kept_memory(subject, seconds / _PERIODS)]
-
-
-def _kept_memory(subject: Subject, seconds: float) -> list[Growth]:
-    """Tracing slows Python several times over, so it has frames of its own."""
+        return found
+    swelling = sum(each.per_second for each in trends.growth() if not each.site)
     if tracemalloc.is_tracing():  # The author is using it.
-        return []
-    levels: list[Counter[Site]] = []
-    frames = []
-    tracemalloc.start(_TRACED_DEPTH)
+        return found
+    tracemalloc.start(_TRACED_DEPTH)  # It slows Python much, so it has frames of its own.
     try:
-        while len(levels) < _TRACED_PERIODS and not subject.is_over:
-            frames.append(len(subject.frames(_MOST_FRAMES, seconds)))
-            levels.append(_held_by_line())
+        return [*found, *_kept_memory(subject, seconds / _PERIODS, swelling)]
     finally:
         tracemalloc.stop()
-    if len(levels) < _TRACED_PERIODS or subject.is_over:
-        return []
-    found = []
+
+
+def _kept_memory(subject: Subject, seconds: float, swelling: float) -> Iterator[Growth]:
+    """`swelling` is what the whole process gains in a second."""
+    levels: list[Counter[Site]] = []
+    frames = []
+    for _ in range(_TRACED_PERIODS):
+        frames.append(len(subject.frames(_MOST_FRAMES, seconds)))
+        if subject.is_over:
+            return
+        levels.append(_held_by_line())
+    rising = []
+    unseen = swelling
     for site, _ in levels[-1].most_common():
         rises = [after[site] - before[site] for before, after in pairwise(levels)]
-        if all(rise >= _LEAST_BYTES * count for rise, count in zip(rises, frames[1:], strict=True)):
+        least = min(rise / count for rise, count in zip(rises, frames[1:], strict=True))
+        if least > 0:
+            rising.append(site)
+        if least >= _LEAST_BYTES:
             rate = sum(rises) / (sum(frames[1:]) * STEP)
+            unseen -= rate
             text = f"{site.place} keeps {format_bytes(rate)} more memory each second"
-            found.append(Growth("memory", site, rate, text))
-    return found
+            yield Growth("memory", site, rate, text)
+    if unseen >= max(_LEAST_UNSEEN_RATE, swelling / 2):
+        yield _kept_by_library(rising, unseen)
+
+
+def _kept_by_library(rising: list[Site], rate: float) -> Growth:
+    """Python sees only the few bytes of an object such as a Surface, and not its pixels."""
+    kept: Counter[tuple[Site | None, str]] = Counter()
+    for each in gc.get_referents(*gc.get_objects()):
+        is_of_library = not str(type(each).__module__).startswith(("builtins", "sandbox"))
+        if is_of_library and (made := tracemalloc.get_object_traceback(each)):
+            kept[_site_of(made), type(each).__name__] += 1
+    text = f"a library keeps {format_bytes(rate)} more memory each second"
+    for (site, kind), count in kept.most_common():
+        if site and site in rising and count >= _TRACED_PERIODS:
+            return Growth("memory", site, rate, f"{site.place} keeps each new {kind}, and {text}")
+    return Growth("memory", None, rate, text)
 
 
 def _held_by_line() -> Counter[Site]:
     gc.collect()
     held: Counter[Site] = Counter()
     for each in tracemalloc.take_snapshot().statistics("traceback"):
-        line = next((n for n in reversed(each.traceback) if is_authored(n.filename)), None)
-        if line:
-            held[Site("", line.filename, line.lineno, line.lineno)] += each.size
+        if site := _site_of(each.traceback):
+            held[site] += each.size
     return held
+
+
+def _site_of(traceback: tracemalloc.Traceback) -> Site | None:
+    lines = (line for line in reversed(traceback) if is_authored(line.filename))
+    return next((Site("", line.filename, line.lineno, line.lineno) for line in lines), None)
