@@ -116,13 +116,16 @@ def _hook_pygame(listener: Listener, pygame: Any) -> None:
     set_mode = display.set_mode
     surface = Surface(display, lambda: Shape(display.get_window_size()), _quit_pygame, False)
 
+    def read() -> Any:
+        return pygame.surfarray.array3d(display.get_surface()).swapaxes(0, 1)
+
     @wraps(set_mode)
     def note_mode(*arguments: Any, **options: Any) -> Any:
         """The window's own flags will not do: SDL may show a plain surface through OpenGL."""
         nonlocal surface
         result = set_mode(*arguments, **options)
         flags = arguments[1] if len(arguments) > 1 else options.get("flags", 0)
-        surface = surface._replace(uses_opengl=bool(flags & pygame.OPENGL))
+        surface = surface._replace(uses_opengl=bool(flags & pygame.OPENGL), read=read)
         return result
 
     def surface_of(*_areas: object, **_options: object) -> Surface:

@@ -107,7 +107,11 @@ class RunningProgram(Subject):
 
     @property
     def driver(self) -> Driver:
-        return self.followed.context.driver if self.followed.context else Driver("no OpenGL")
+        return (
+            self.followed.context.driver
+            if self.followed.context
+            else Driver("software, with no OpenGL")
+        )
 
     @property
     def profiler(self) -> Profiler:
@@ -211,6 +215,8 @@ class RunningProgram(Subject):
             self.finish()
         if context and self._pixels is not None:
             self._pixels.append(_read_window(context, followed.shape.size))
+        elif followed.surface.read and self._pixels is not None:
+            self._pixels.append(followed.surface.read())
         self._records += followed.after_swap(is_seen=False)
 
     def _follow(self, surface: Surface) -> FollowedWindow:

@@ -1,7 +1,7 @@
 """What a watched program shows its frames on, whichever library made it."""
 
 from collections.abc import Callable
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from sandbox.sizes import Size
 
@@ -26,3 +26,4 @@ class Surface(NamedTuple):
     is_counted: bool = True  # False for a library that calls OpenGL from C
     hides_waits: bool = False  # Its event loop waits where no hook can see that.
     ask_to_draw: Callable[[], None] | None = None  # where a program may draw only on demand
+    read: Callable[[], Any] | None = None  # gives its pixels, where OpenGL cannot

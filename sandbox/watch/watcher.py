@@ -380,7 +380,9 @@ class Watcher:
         assert followed
         return {
             "scene": self._name,
-            "renderer": followed.context.driver.renderer if followed.context else "no OpenGL",
+            "renderer": followed.context.driver.renderer
+            if followed.context
+            else "software, with no OpenGL",
             "size": format_size(followed.shape.size),
             "display": "watched",
             "gpu_timing": followed.profiler.timer.method,

@@ -8,6 +8,7 @@ import sys
 import numpy as np
 import pytest
 
+from sandbox.authored import is_authored
 from tests.commands.test_against import git
 from tests.support import ROOT, cli, pixels
 from tests.watch.programs import FRAME_LINE, GLUT, PANDA, PYGLET, program
@@ -78,12 +79,28 @@ def test_calls_are_counted_exactly_and_new_data_is_no_waste(profiled):
 
 @pytest.mark.parametrize(
     ("frame", "kind", "rate"),
-    [("ctx.buffer(reserve=1000)", "buffer", 60), ("kept.append(bytes(10_000))", "memory", 600_000)],
+    [
+        ("ctx.buffer(reserve=1000)", "buffer", 60),
+        ("kept.append(bytes(10_000))", "memory", 600_000),
+        ("kept.append(pygame.Surface((500, 500))); kept[-1].fill(9)", "memory", 60_000_000),
+    ],
 )
 def test_growth_by_the_programs_own_clock(profiled, frame, kind, rate):
     (growth,) = profiled(program(frame=frame))["growth"]
     assert (growth["kind"], growth["line"]) == (kind, FRAME_LINE)
     assert growth["per_second"] == pytest.approx(rate, 0.05)
+
+
+def test_our_launcher_is_no_line_of_the_authors(write):
+    assert not is_authored(str(write("bin/sandbox", "")))
+
+
+def test_pictures_without_opengl_are_compared(tool, write):
+    code = "import pygame\nwindow = pygame.display.set_mode((64, 48))\n"
+    code += "while True: window.fill({}); pygame.display.flip()"
+    other = write("other.py", code.format(200))
+    found = json.loads(tool("compare", code.format(100), other, "--duration", 0.1, "--json").stdout)
+    assert found["pictures_differ"]
 
 
 def test_the_shader_tools_reach_a_programs_strings(tool, profiled):
