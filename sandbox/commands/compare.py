@@ -64,10 +64,10 @@ def main(options: Namespace) -> int:
     if options.json:
         print_json(_figures(result) | {"inputs": inputs, "failed": failed})
     else:
-        a_name = f"{a.path.name} at {options.against}" if options.against else a.path.name
+        a_name = f"{options.scene} at {options.against}" if options.against else options.scene
         print_renderer(result.facts.renderer)
         _print_side("A", result.frame_times[0], a_name, options.a)
-        _print_side("B", result.frame_times[1], b.path.name, options.b)
+        _print_side("B", result.frame_times[1], options.other or options.scene, options.b)
         _print_result(result)
     if options.output and result.facts.has_pixels:
         check_not_input(options.output, result.facts.files)
@@ -190,7 +190,7 @@ def _verdict_in_words(result: Comparison) -> str:
 
 def _pictures_in_words(result: Comparison) -> str:
     if not result.facts.has_pixels:
-        return "The pictures cannot be compared, since this driver does not give back its pixels."
+        return "The pictures cannot be compared, since their pixels cannot be read back."
     difference = result.difference
     if difference.changed_pixels is None:
         return "The pictures differ in size."

@@ -126,7 +126,7 @@ def _figures(subject: Subject, found: Profile) -> Figures:
     gpu = median_of(record.gpu_time for record in found.frames)
     functions = found.functions
     notes = []
-    if found.frames and mean.most is None and subject.driver.renderer != "no OpenGL":
+    if found.frames and mean.most is None and subject.driver.renderer != "software, with no OpenGL":
         notes += [UNCOUNTED, NEEDS_MODERNGL]
     elif found.has_unseen_shaders:
         notes.append(NEEDS_MODERNGL)
@@ -204,7 +204,10 @@ def _print(figures: Figures) -> None:
     if figures["functions_time_s"] and rows:
         start, end = figures["functions_time_s"]
         mean = format_figure(figures["mean_cpu_ms"])
-        print(f"Sampled from {start:.1f} to {end:.1f} s, at a mean CPU time of {mean} ms a frame.")
+        print(
+            f"Sampled from {start:.1f} to {end:.1f} s, at a mean CPU time of {mean} ms a frame. "
+            "A rare stutter is left out: a live run or `watch` names it."
+        )
     rows = [
         [
             f"{call['call']} ({_place(call)})",
@@ -245,7 +248,7 @@ def _print_answer(figures: Figures) -> None:
         method = figures["gpu_timing"].replace("finish", "glFinish")
         print(f"The median frame takes {cpu} ms of CPU and {gpu} ms of GPU (by {method}).")
     elif figures["cpu_ms"] is not None:
-        print(f"The median frame takes {cpu} ms of CPU. This driver gives no GPU times.")
+        print(f"The median frame takes {cpu} ms of CPU. There are no GPU times.")
     if len(figures["draws"]) > 1:
         draw = max(figures["draws"], key=lambda each: each["cpu_ms"] + (each["gpu_ms"] or 0))
         total = format_figure(draw["cpu_ms"] + (draw["gpu_ms"] or 0))

@@ -38,7 +38,11 @@ def bound_line(name: str, mean: MeanFrame) -> str:
         parts += f", GPU {mean.gpu_time * 1e3:.1f} ms"
     state = mean.bound
     if state == "waiting":
-        state = f"{mean.limit}-bound" if mean.limit else "held back by a wait"
+        state = (
+            f"{mean.limit}-bound"
+            if mean.limit
+            else "held back by a wait, as for a limiter or a free core"
+        )
     return f"{name} is {state}: {parts}, in a frame of {mean.frame_time * 1e3:.1f} ms."
 
 
