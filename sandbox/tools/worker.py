@@ -122,7 +122,7 @@ class Worker:
             raise message
         return message
 
-    def ask(self, request: object) -> Any:
+    def ask(self, request: object, suspends: bool = True) -> Any:
         """Return the job's answer, and suspend it with its threads and the processes it started."""
         self._waker = self._waker or _start_waker(self._family[0].pid)
         self._resume_with(request)
@@ -130,7 +130,8 @@ class Worker:
         if time.monotonic() >= self._next_look:
             self._next_look = time.monotonic() + _LOOK_EVERY
             self._look_for_children()
-        self._each(psutil.Process.suspend)
+        if suspends:
+            self._each(psutil.Process.suspend)
         return answer
 
     def finish(self) -> None:

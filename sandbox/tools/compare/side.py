@@ -51,7 +51,8 @@ class Side:
 
     def __init__(self, worker: Worker, timer_type: TimerType | None) -> None:
         self.worker = worker
-        self.timer_type: TimerType | None = worker.ask(timer_type) or None
+        # On Windows, a library that loads in the other side may wait for this side's window.
+        self.timer_type: TimerType | None = worker.ask(timer_type, suspends=False) or None
         self.blocks: list[float] = []  # the time of each block that `time_block` has run
         self.frames: list[float] = []  # the time of each frame in those blocks
 
