@@ -51,7 +51,7 @@ class Side:
 
     def __init__(self, worker: Worker, timer_type: TimerType | None) -> None:
         self.worker = worker
-        # On Windows, a library that loads in the other side may wait for this side's window.
+        # On Windows, a library that the other side loads may wait for a process of this side.
         self.timer_type: TimerType | None = worker.ask(timer_type, suspends=False) or None
         self.blocks: list[float] = []  # the time of each block that `time_block` has run
         self.frames: list[float] = []  # the time of each frame in those blocks
