@@ -1,4 +1,4 @@
-"""Streaming frame records as Trace Event JSON, which Perfetto opens. See docs/hitches.md."""
+"""Streaming frame records as Trace Event JSON, which Perfetto opens. See docs/measuring.md."""
 
 import json
 from collections.abc import Iterator, Mapping
