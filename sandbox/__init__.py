@@ -25,7 +25,7 @@ if TYPE_CHECKING:
 
     Session = ScriptSession
 
-__version__ = "0.3.0"
+__version__ = "0.4.0"
 
 # Loaded on first use, so that `import sandbox` costs nothing and needs no OpenGL.
 _HOMES = {
