@@ -1,8 +1,9 @@
 """An upper bound on the iterations of a shader's loops, where their text makes that plain."""
 
 import math
-from contextlib import suppress
 
+from sandbox.glsl.constants import numbers_in
+from sandbox.glsl.instrumentation.types import Types
 from sandbox.glsl.parsing.syntax import (
     Declaration,
     Expression,
@@ -12,7 +13,6 @@ from sandbox.glsl.parsing.syntax import (
     Unit,
     Variable,
 )
-from sandbox.glsl.tokens import value_of
 
 
 def most_iterations(unit: Unit) -> float:
@@ -31,6 +31,7 @@ class _Counter:
     def __init__(self, unit: Unit) -> None:
         self.iterations: dict[str, float] = {}
         self._unit = unit
+        self._types = Types(unit)
         self._to_come = [function.name for function in unit.functions]
 
     def add(self, function: Function) -> None:
@@ -81,33 +82,16 @@ class _Counter:
 
         `++` does not count, since it only ends a loop sooner.
         """
-        functions = self._unit.functions
-        changing = {
-            function.name
-            for function in functions
-            if any(parameter.is_output for parameter in function.parameters)
-        }
-        for each in body.walk_expressions():
-            targets = each.operands if each.kind == "call" and each.text in changing else ()
-            if each.kind == "assignment" or each.text == "--":
-                targets = each.operands[:1]
-            if any(self._variable(target.root) is counter for target in targets):
-                return True
-        return False
+        expressions = (each for each in body.walk_expressions() if each.text != "++")
+        return any(counter in self._types.changed_by(each) for each in expressions)
 
     def _variable(self, expression: Expression) -> Variable | None:
         return self._unit.variable_of(expression.bare)
 
     def _number(self, expression: Expression) -> float:
         """The value of a literal or of a constant that is one, and NaN for anything else."""
-        sign = 1
-        expression = expression.bare
         if (constant := self._variable(expression)) and "const" in constant.qualifiers:
-            expression = (constant.initial or expression).bare
-        if expression.kind == "prefix" and expression.text == "-":
-            sign = -1
-            expression = expression.operands[0]
-        with suppress(ValueError, OverflowError):
-            if expression.kind == "number":
-                return sign * float(value_of(expression.text))
-        return math.nan
+            expression = constant.initial or expression
+        bare = expression.bare
+        numbers = numbers_in(self._unit.tokens[bare.start : bare.end])
+        return float(numbers[0].value) if len(numbers) == 1 else math.nan
