@@ -92,14 +92,16 @@ def literals_of(unit: Unit) -> Iterator[Constant]:
     return filter(None, map(literal_at, unit.tokens))
 
 
-def with_defines_set(lines: list[Line], values: Mapping[str, Value]) -> list[Line]:
-    """Change `#define`s in every branch, since one may decide where another is defined."""
-
-    def changed(line: Line) -> Line:
-        words = words_for(defined_constants([line]), values)
-        return replace_tokens(line, {origin.place: word for origin, word in words.items()})
-
-    return list(map(changed, lines)) if values else lines
+def with_words(lines: list[Line], words: Mapping[Origin, str]) -> list[Line]:
+    """Put each word at its origin. One with a negative place is a new line for the top."""
+    added = []
+    changed: dict[Line, dict[int, str]] = {}
+    for (line, place), word in words.items():
+        if place < 0:
+            added.append(Line(word))
+        else:
+            changed.setdefault(line, {})[place] = word
+    return added + [replace_tokens(line, changed.get(line, {})) for line in lines]
 
 
 def set_in_code(rewrite: Rewrite, values: Mapping[str, Value]) -> None:

@@ -16,7 +16,7 @@ from sandbox.glsl.constants import (
     defined_constants,
     global_constants,
     set_in_code,
-    with_defines_set,
+    with_words,
     words_for,
 )
 from sandbox.glsl.dialect import WEBGL_EXTENSIONS, Stages, header_of, strict
@@ -26,7 +26,7 @@ from sandbox.glsl.parsing.preprocessor import Preprocessor
 from sandbox.glsl.parsing.syntax import SyntaxNode, Variable
 from sandbox.glsl.rewrite import Rewrite, take_redeclarations
 from sandbox.glsl.source import Line, read_lines
-from sandbox.glsl.switches import switches_of, with_switches_set
+from sandbox.glsl.switches import switches_of
 from sandbox.glsl.tokens import OWN_PREFIX, Token, renamed
 from sandbox.glsl.webgl import ADDED_ABS_MACRO, define_negative_powers, start_at_zero
 from sandbox.glsl.wrap_main import wrap_main
@@ -76,8 +76,9 @@ class ShaderCode:
                 macros |= dict.fromkeys(WEBGL_EXTENSIONS, "1")
         preprocessor = Preprocessor(macros)
         self._switches = list(switches_of(lines))
-        switched = with_switches_set(lines, words_for(self._switches, self._chosen))
-        tokens = preprocessor.run(with_defines_set(switched, self._chosen))
+        # This sets the `#define`s of every branch, since one may decide where another is defined.
+        words_to_set = words_for([*self._switches, *defined_constants(lines)], self._chosen)
+        tokens = preprocessor.run(with_words(lines, words_to_set))
         self._definitions = list(preprocessor.definitions)
         self.directives = list(preprocessor.directives)
         self.asked_about = preprocessor.asked_about

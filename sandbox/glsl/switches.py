@@ -57,10 +57,3 @@ def switches_of(lines: list[Line]) -> Iterator[IfdefSwitch]:
                 yield IfdefSwitch(name, (Number(Origin(defining, 1), True),))
         if name not in definitions and line.is_authors:
             yield IfdefSwitch(name, (Number(Origin(line, -1 - number), False),))
-
-
-def with_switches_set(lines: list[Line], words: dict[Origin, str]) -> list[Line]:
-    """Add or drop `#define`s, as the switches' `words_for` asks."""
-    added = [Line(word) for origin, word in words.items() if origin.place < 0]
-    turned_off = {origin.line for origin in words if origin.place >= 0}
-    return [*added, *(line for line in lines if line not in turned_off)] if words else lines
