@@ -47,7 +47,28 @@ def is_export(path: Path) -> bool:
 
 def read_export(path: Path, sources: Sources) -> Export:
     with _reading(path) as document:
-        return _export(document, path, sources)
+        shader, *others = _shaders_in(document)
+        notes = [f"it holds {1 + len(others)} shaders, and this is the first"] if others else []
+        by_kind = _tabs_by_kind(shader)
+        if "sound" in by_kind:
+            notes.append("its Sound tab is left out: making sound is not supported")
+        drawn = _drawn_tabs(by_kind, path)
+        outputs = {_id(tab): name for name, tab in list(drawn.items())[:-1]}
+        common = [
+            line
+            for tab in by_kind.get("common", ())
+            for line in code_lines(tab["code"], path, _name(tab))
+        ]
+        tabs = []
+        for name, tab in drawn.items():
+            lines = common + code_lines(tab["code"], path, name)
+            channels = {
+                f"iChannel{int(given['channel'])}": _channel(given, outputs, path, sources)
+                for given in tab.get("inputs") or ()
+            }
+            tabs.append(Tab(name, _kind(tab), lines, channels))
+        info = shader.get("info") or {}
+        return Export(str(info.get("name", "")), tabs, notes)
 
 
 def tab_texts(path: Path) -> dict[str, str]:
@@ -107,31 +128,6 @@ def _drawn_tabs(by_kind: dict[str, list[Any]], path: Path) -> dict[str, Any]:
 def _tabs_with_code(document: Any, path: Path) -> dict[str, Any]:
     by_kind = _tabs_by_kind(_shaders_in(document)[0])
     return {_name(tab): tab for tab in by_kind.get("common", ())} | _drawn_tabs(by_kind, path)
-
-
-def _export(document: Any, path: Path, sources: Sources) -> Export:
-    shader, *others = _shaders_in(document)
-    notes = [f"it holds {1 + len(others)} shaders, and this is the first"] if others else []
-    by_kind = _tabs_by_kind(shader)
-    if "sound" in by_kind:
-        notes.append("its Sound tab is left out: making sound is not supported")
-    drawn = _drawn_tabs(by_kind, path)
-    outputs = {_id(tab): name for name, tab in list(drawn.items())[:-1]}
-    common = [
-        line
-        for tab in by_kind.get("common", ())
-        for line in code_lines(tab["code"], path, _name(tab))
-    ]
-    tabs = []
-    for name, tab in drawn.items():
-        lines = common + code_lines(tab["code"], path, name)
-        channels = {
-            f"iChannel{int(given['channel'])}": _channel(given, outputs, path, sources)
-            for given in tab.get("inputs") or ()
-        }
-        tabs.append(Tab(name, _kind(tab), lines, channels))
-    info = shader.get("info") or {}
-    return Export(str(info.get("name", "")), tabs, notes)
 
 
 def _kind(tab: Any) -> Any:
