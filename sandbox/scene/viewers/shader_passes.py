@@ -67,8 +67,9 @@ def read_passes(
     """
     if is_export(path):
         passes, title = _export_passes(path, sources, chosen)
-        for found in passes:
-            _rewire(found, _given_to(found, passes, given), sources)
+        for name, file in given.items():
+            for tab in _tabs_taking(name, file, passes):
+                _rewire(tab, {name: file}, sources)
         return passes, title
     passes = _in_drawing_order(_file_passes(path, sources, given, chosen))
     comment = re.match(r"\s*//+ *(.*)", read_text(path))
@@ -122,23 +123,13 @@ def _export_passes(
     return passes, export.title
 
 
-def _given_to(
-    found: ShaderPass, passes: list[ShaderPass], given: Mapping[str, str]
-) -> dict[str, str]:
-    """The files of `--set` that are for this tab. A sound, a video or a volume goes to each tab
-    that has one under that name, and any other file to the image.
+def _tabs_taking(name: str, file: str, tabs: list[ShaderPass]) -> list[ShaderPass]:
+    """The tabs that get a file of `--set`. A sound, a video or a volume goes to each tab that has
+    one under that name, and any other file to the image.
     """
-
-    def is_for(tab: ShaderPass, name: str, file: str) -> bool:
-        kind = kind_of(Path(file))
-        return kind is not None and name in tab.channels and tab.channels[name].kind == kind
-
-    own = {}
-    for name, file in given.items():
-        is_unclaimed = not any(is_for(tab, name, file) for tab in passes)
-        if is_for(found, name, file) or (is_unclaimed and found is passes[-1]):
-            own[name] = file
-    return own
+    kind = kind_of(Path(file))
+    alike = [tab for tab in tabs if name in tab.channels and tab.channels[name].kind == kind]
+    return alike if kind and alike else tabs[-1:]
 
 
 def _black() -> InputChannel:
