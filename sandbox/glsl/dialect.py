@@ -128,26 +128,22 @@ def _undefined_as_zero(lines: list[Line]) -> list[Line]:
 
     So each name gives way to a stand-in, which is defined just before the `#if` of its chain.
     """
-    lines = list(lines)
-    openings = []
-    needed: dict[int, set[str]] = {}  # by the place of a chain's first line
-    for place, line in enumerate(lines):
+    result: list[Line] = []
+    openings = []  # the place in `result` of each chain that is open
+    for line in lines:
         directive = line.directive
         if directive in ("if", "ifdef", "ifndef"):
-            openings.append(place)
+            openings.append(len(result))
+        result.append(line)
         if directive == "endif":
             del openings[-1:]
         elif directive in ("if", "elif") and openings:
             operands = _operands(words_of(line.text))
-            needed.setdefault(openings[-1], set()).update(operands.values())
-            lines[place] = replace_tokens(
-                line, {n: f"SANDBOX_IF{name}" for n, name in operands.items()}
-            )
-    result: list[Line] = []
-    for place, line in enumerate(lines):
-        for name in sorted(needed.get(place, ())):
-            result += map(Line, _STAND_IN.format(name).splitlines())
-        result.append(line)
+            stand_ins = {n: f"SANDBOX_IF{name}" for n, name in operands.items()}
+            result[-1] = replace_tokens(line, stand_ins)
+            start = openings[-1]
+            for name in dict.fromkeys(operands.values()):
+                result[start:start] = map(Line, _STAND_IN.format(name).splitlines())
     return result
 
 
