@@ -305,20 +305,33 @@ class Shader:
         else:
             self._state.at_far_plane(draw)
 
-    def bound_draw(self, values: Mapping[str, Any]) -> list[Callable[[], object]]:
-        """The calls that `draw` a built-in shader with those uniforms.
+    def bound_draw(self, **values: Any) -> Callable[[], None]:
+        """A function that draws a built-in shader with those uniforms, and no blending or depth.
 
-        It must never be recompiled.
+        Its later draws only repeat the calls of the first, so the shader must never be recompiled.
         """
         calls: list[Callable[[], object]] = []
+
+        def draw() -> None:
+            self._ctx.enable_only(moderngl.NOTHING)
+            for call in calls:
+                call()
+            if not calls:
+                calls[:] = self._draw_with(values)
+
+        return draw
+
+    def _draw_with(self, values: Mapping[str, Any]) -> Iterator[Callable[[], object]]:
+        """Draw with those uniforms, and yield the calls that do so again."""
         for name, value in values.items():
             self.uniforms.feed(name, value)
             if name in self.uniforms.textures:
-                calls.append(partial(value.use, self.uniforms.textures[name][0]))
+                yield partial(value.use, self.uniforms.textures[name][0])
             elif uniform := self.uniforms.members.get(name):
-                calls.append(partial(uniform_writer(uniform), uniform.read()))
+                yield partial(uniform_writer(uniform), uniform.read())
+        self.draw()
         assert self._fullscreen
-        return [*calls, partial(self._fullscreen.render, moderngl.TRIANGLES, 3)]
+        yield partial(self._fullscreen.render, moderngl.TRIANGLES, 3)
 
     def run(self, group_x: int = 1, group_y: int = 1, group_z: int = 1) -> None:
         """Dispatch a compute shader. Whatever comes next sees what it wrote."""

@@ -1,7 +1,6 @@
 """From the scene to the screen: antialiasing, bloom, post effects, tone mapping, upscaling."""
 
-from collections.abc import Callable
-from functools import partial
+from functools import cache
 from itertools import pairwise
 
 import moderngl
@@ -23,7 +22,7 @@ class Effects:
     def __init__(self, ctx: moderngl.Context, targets: Targets) -> None:
         self._ctx = ctx
         self._targets = targets
-        self._compiled: dict[tuple[str, bool], Shader] = {}
+        self._shader = cache(self._compile)
 
     def passes(
         self, scene: moderngl.Framebuffer, view: View, screen: moderngl.Framebuffer, look: Look
@@ -47,18 +46,21 @@ class Effects:
         source = scene
         passes: list[Pass] = []
         for place, (name, shader) in enumerate(steps, 1):
-            uniforms: dict[str, object] = {}
-            if shader is self._compiled.get(("bloom", hdr)):
-                passes += self._hdr_glow(source, view) if hdr else self._glow(source, view)
-                uniforms["u_glow"] = passes[-1].target.color_attachments[0]
-                uniforms["u_strength"] = look.bloom
-            if shader in look.posts:
-                uniforms["u_depth"] = self._depth_of(scene, shader)
             dtype = "f1" if name == PassName.TONE_MAPPING else look.dtype
             between = TargetFormat(view.size, dtype)
             target = screen if place == len(steps) else self._targets.get(between, place % 2)
-            made = self._pass(name, shader, source, view, target, **uniforms)
-            passes.append(made._replace(is_post=shader in look.posts))
+            if shader in look.posts:
+                passes.append(self._post(shader, source, view, target, scene))
+            elif name == PassName.BLOOM:
+                passes += self._hdr_glow(source, view) if hdr else self._glow(source, view)
+                glow = passes[-1].target.color_attachments[0]
+                passes.append(
+                    self._pass(
+                        name, shader, source, view, target, u_glow=glow, u_strength=look.bloom
+                    )
+                )
+            else:
+                passes.append(self._pass(name, shader, source, view, target))
             source = target
         return passes
 
@@ -94,20 +96,33 @@ class Effects:
             passes.append(self._pass(PassName.BLOOM, grow, wider, view, summed, u_ring=own))
         return passes
 
-    def _depth_of(self, scene: moderngl.Framebuffer, shader: Shader) -> Callable[[], object]:
-        """Return a getter of the scene's depth, since a save may make the shader read it."""
+    def _post(
+        self,
+        shader: Shader,
+        source: moderngl.Framebuffer,
+        view: View,
+        target: moderngl.Framebuffer,
+        scene: moderngl.Framebuffer,
+    ) -> Pass:
+        """The pass of an author's effect. A save may make it read the scene's depth."""
 
-        def depth() -> object:
-            if not shader.wants("u_depth"):
-                return None
-            if not scene.samples:
-                return scene.depth_attachment
-            merged = self._targets.get(TargetFormat(scene.size, colors=0, depth=True))
-            copy_depth(merged, scene)
-            return merged.depth_attachment
+        def draw() -> None:
+            self._ctx.enable_only(moderngl.NOTHING)
+            shader.uniforms.feed("u_frame", source.color_attachments[0])
+            shader.uniforms.feed("u_depth", self._depth_of(scene, shader))
+            shader.draw()
 
-        depth()
-        return depth
+        self._depth_of(scene, shader)  # This allocates its target.
+        return Pass(shader.name, view, target, draw, is_post=True)
+
+    def _depth_of(self, scene: moderngl.Framebuffer, shader: Shader) -> object:
+        if not shader.wants("u_depth"):
+            return None
+        if not scene.samples:
+            return scene.depth_attachment
+        merged = self._targets.get(TargetFormat(scene.size, colors=0, depth=True))
+        copy_depth(merged, scene)
+        return merged.depth_attachment
 
     def _pass(
         self,
@@ -118,29 +133,9 @@ class Effects:
         target: moderngl.Framebuffer,
         **uniforms: object,
     ) -> Pass:
-        def draw() -> None:
-            self._ctx.enable_only(moderngl.NOTHING)
-            shader.uniforms.feed("u_frame", source.color_attachments[0])
-            for uniform, value in uniforms.items():
-                shader.uniforms.feed(uniform, value() if callable(value) else value)
-            shader.draw()
+        draw = shader.bound_draw(u_frame=source.color_attachments[0], **uniforms)
+        return Pass(name, view, target, draw)
 
-        def draw_bound() -> None:
-            """The first draw compiles, and the later ones only repeat its calls."""
-            for call in calls:
-                call()
-            if not calls:
-                draw()
-                calls.append(partial(self._ctx.enable_only, moderngl.NOTHING))
-                calls.extend(shader.bound_draw({"u_frame": source.color_attachments[0]} | uniforms))
-
-        calls: list[Callable[[], object]] = []
-        return Pass(name, view, target, draw_bound if shader in self._compiled.values() else draw)
-
-    def _shader(self, name: str, hdr: bool = False) -> Shader:
-        if (name, hdr) not in self._compiled:
-            defines = ["HDR"] if hdr else []
-            self._compiled[name, hdr] = built_in(
-                self._ctx, f"{name}.frag", vertex="fullscreen.vert", defines=defines
-            )
-        return self._compiled[name, hdr]
+    def _compile(self, name: str, hdr: bool = False) -> Shader:
+        defines = ["HDR"] if hdr else []
+        return built_in(self._ctx, f"{name}.frag", vertex="fullscreen.vert", defines=defines)

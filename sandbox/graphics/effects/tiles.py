@@ -39,22 +39,14 @@ class Tiles:
         counts = self._targets.get(TargetFormat((_COUNT_COLUMNS, down), "f4"), 1)
         side_x, side_y = (TILE * a / b for a, b in zip(coarse.view.size, view.size, strict=True))
         detail = self._detail_shader(max(2, round(side_x)))
-
-        def find_detail() -> None:
-            self._ctx.enable_only(moderngl.NOTHING)
-            detail["u_frame"] = coarse.target.color_attachments[0]
-            detail["u_side_x"] = side_x
-            detail["u_side_y"] = side_y
-            detail.draw()
-
-        def count() -> None:
-            self._counts["u_levels"] = levels.color_attachments[0]
-            self._counts.draw()
+        picture = coarse.target.color_attachments[0]
+        find_detail = detail.bound_draw(u_frame=picture, u_side_x=side_x, u_side_y=side_y)
+        count = self._counts.bound_draw(u_levels=levels.color_attachments[0])
 
         def stretch() -> None:
             self._ctx.enable_only(moderngl.DEPTH_TEST)
             self._ctx.depth_func = "1"
-            self._stretch["u_frame"] = coarse.target.color_attachments[0]
+            self._stretch["u_frame"] = picture
             self._stretch["u_levels"] = levels.color_attachments[0]
             self._stretch["u_counts"] = counts.color_attachments[0]
             self._stretch["u_share"] = share
