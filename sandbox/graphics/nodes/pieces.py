@@ -1,8 +1,7 @@
 """The pieces in which nodes are drawn, and the order of the translucent ones."""
 
 from collections.abc import Iterator
-from functools import cached_property
-from itertools import accumulate
+from itertools import accumulate, pairwise, starmap
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -64,73 +63,50 @@ def farthest_first(pieces: list[Piece], rows: Floats, view: Floats) -> Iterator[
 
     `rows` are the table's, in the world's space.
     """
-    placed = _placed(pieces, rows, view)
     sorts_faces = _sorts_faces(pieces)
-    for number, places in far_to_near([each.distances for each in placed]):
+    along: dict[int, Floats] = {}
+    towards: dict[int, Floats] = {}  # the direction of the viewer, in each copy's own space
+    for counts, copies in _placements(pieces, rows):
+        ends = pairwise(accumulate(counts.values(), initial=0))
+        spans = dict(zip(counts, starmap(slice, ends), strict=True))
+        extents = middles_and_radii([pieces[n].shape.extent(pieces[n].part) for n in counts])
+        middles, radii = (each.repeat(list(counts.values()), axis=0) for each in extents)
+        for number, span in spans.items():
+            piece = pieces[number]
+            if piece.item.has_own_meshes:
+                middles[span], radii[span] = piece.item.extents_of(piece.which)
+        measured = distances(copies, middles, radii, view)
+        along |= {number: measured[span] for number, span in spans.items()}
+        if sorting := [number for number in counts if sorts_faces[number]]:
+            directions = copies.linear() @ view[:3, 2]
+            towards |= {number: directions[spans[number]] for number in sorting}
+    for number, places in far_to_near([along[number] for number in range(len(pieces))]):
         piece = pieces[number]
-        copies, first, _ = placed[number]
         if piece.which is None:
             yield piece
-        elif not sorts_faces[number]:
+        elif number not in towards:
             yield piece.with_copies(piece.which[places])
         else:  # Copies of one mesh take turns with its indices.
             for run in [places] if piece.item.has_own_meshes else places[:, None]:
-                yield piece.with_copies(piece.which[run], copies.towards_viewer[first + run])
+                yield piece.with_copies(piece.which[run], towards[number][run])
 
 
-class _Copies:
-    """The copies of several pieces, together so that one array operation serves them all."""
+def _placements(pieces: list[Piece], rows: Floats) -> Iterator[tuple[dict[int, int], Placement]]:
+    """Yield the copies of some pieces, with how many each of those has, by its number.
 
-    def __init__(self, placement: Placement, view: Floats) -> None:
-        self.placement = placement
-        self._view = view
-
-    @cached_property
-    def towards_viewer(self) -> Floats:
-        """The direction of the viewer, in each copy's own space."""
-        return self.placement.linear() @ self._view[:3, 2]
-
-
-class _Placed(NamedTuple):
-    copies: _Copies
-    first: int  # the piece's, among those
-    distances: Floats
-
-
-def _placed(pieces: list[Piece], rows: Floats, view: Floats) -> list[_Placed]:
-    placed: dict[int, _Placed] = {}
-    members = {}  # of the pieces that are rows of the table
+    All that are rows of the table come together, so that one array operation serves them.
+    """
+    members = {}
     for number, piece in enumerate(pieces):
         if piece.which is None:
             members[number] = np.array([piece.item.row])
         elif type(piece.item) is not Instances:
             members[number] = piece.which
         else:
-            copies = _Copies(_of_instances(piece.item, piece.which, rows), view)
-            (placed[number],) = _measured([piece], [len(piece.which)], copies, view)
+            yield {number: len(piece.which)}, _of_instances(piece.item, piece.which, rows)
     if members:
-        copies = _Copies(Placement.of_rows(rows[np.concatenate(list(members.values()))]), view)
-        counts = list(map(len, members.values()))
-        measured = _measured([pieces[number] for number in members], counts, copies, view)
-        placed.update(zip(members, measured, strict=True))
-    return [placed[number] for number in range(len(pieces))]
-
-
-def _measured(
-    pieces: list[Piece], counts: list[int], copies: _Copies, view: Floats
-) -> list[_Placed]:
-    ends = list(accumulate(counts))
-    extents = middles_and_radii([piece.shape.extent(piece.part) for piece in pieces])
-    middles, radii = (each.repeat(counts, axis=0) for each in extents)
-    for piece, end, count in zip(pieces, ends, counts, strict=True):
-        if piece.item.has_own_meshes:
-            own = slice(end - count, end)
-            middles[own], radii[own] = piece.item.extents_of(piece.which)
-    along = distances(copies.placement, middles, radii, view)
-    return [
-        _Placed(copies, end - count, along[end - count : end])
-        for end, count in zip(ends, counts, strict=True)
-    ]
+        counts = {number: len(which) for number, which in members.items()}
+        yield counts, Placement.of_rows(rows[np.concatenate(list(members.values()))])
 
 
 def _of_instances(batch: Instances, which: Indices, rows: Floats) -> Placement:
