@@ -32,18 +32,16 @@ class BuiltInShaders:
         self._made.clear()
 
     def lit(self, textured: bool, unlit: bool, faceted: bool) -> Shader:
-        key = textured, unlit, faceted, self._frame.lighting.defines
-        if key not in self._made:
-            wanted = {"TEXTURED": textured, "UNLIT": unlit, "FACETED": faceted}
-            defines = [name for name, is_on in wanted.items() if is_on]
-            self._made[key] = built_in(self._ctx, "lit.frag", None, self._frame, defines)
-        return self._made[key]
+        wanted = {"TEXTURED": textured, "UNLIT": unlit, "FACETED": faceted}
+        return self._shader("lit.frag", *filter(wanted.get, wanted))
 
     def material(self, bits: int) -> Shader:
-        key = bits, self._frame.lighting.defines
+        return self._shader("../material.frag", f"FEATURES {bits}")
+
+    def _shader(self, name: str, *defines: str) -> Shader:
+        key = name, defines, self._frame.lighting.defines
         if key not in self._made:
-            defines = [f"FEATURES {bits}"]
-            self._made[key] = built_in(self._ctx, "../material.frag", None, self._frame, defines)
+            self._made[key] = built_in(self._ctx, name, None, self._frame, defines)
         return self._made[key]
 
     def feed(self, shader: Shader, surface: PbrSurface | None, features: int) -> None:
