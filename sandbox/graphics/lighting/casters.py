@@ -26,7 +26,7 @@ class _Bounds:
     is_one_plane: bool
 
 
-def sphere_of_casters(table: NodeTable, rows: Floats | None, widest: float) -> Sphere | None:
+def sphere_of_casters(table: NodeTable, rows: Floats, widest: float) -> Sphere | None:
     """Every ray that is blocked on its way to a surface goes through it. None if that is not known,
     or if a quick look shows it to be wider than `widest`.
 
@@ -34,7 +34,7 @@ def sphere_of_casters(table: NodeTable, rows: Floats | None, widest: float) -> S
     sphere also holds what casts no shadow.
     """
     groups = table.groups()
-    placed = table.placed(table.rows() if rows is None else rows)
+    placed = table.placed(rows)
     casting = [group.rows for group in groups if group.item.casts_shadow]
     if (
         not casting

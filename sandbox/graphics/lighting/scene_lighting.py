@@ -78,7 +78,8 @@ class SceneLighting:
         if self._room:
             is_shown = table.shown()
             shown = [light for light in self._lights if is_shown[light.row]]
-            placed = self._placed.place(shown, table.placed(table.rows() if rows is None else rows))
+            rows = table.rows() if rows is None else rows
+            placed = self._placed.place(shown, table.placed(rows))
             drawn = self._nearest(placed, "lights", viewer)
             shadowed = self._nearest(
                 [each for each in drawn if each.light.shadow], "shadows", viewer
@@ -129,7 +130,7 @@ class SceneLighting:
         self,
         lights: list[PlacedLight],
         table: NodeTable,
-        rows: Floats | None,
+        rows: Floats,
         viewer: Camera,
         quality: Quality,
     ) -> dict[str, object]:

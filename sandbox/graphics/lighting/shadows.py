@@ -80,16 +80,13 @@ def perspective_camera(
 
 
 def shadow_uniforms(cameras: Sequence[Camera], atlas: Atlas, room: int) -> dict[str, bytes]:
-    views = np.zeros((room, 4, 4), "f4")
-    views[:] = _IDENTITY
+    views = np.full((room, 4, 4), _IDENTITY, "f4")
     tiles = np.zeros((room, 4), "f4")
     texels = np.zeros(room, "f4")
     whole = atlas.size * 2
     for number, camera in enumerate(cameras):
         views[number] = camera.view_projection @ _TO_UNIT_CUBE
-        tiles[number] = [
-            part / side for part, side in zip(atlas.viewport(number), whole, strict=True)
-        ]
+        tiles[number] = np.divide(atlas.viewport(number), whole)
         width = camera.height or 2 * math.tan(math.radians(camera.fov / 2))
         texels[number] = width / atlas.tile
     arrays = {"views": views, "tiles": tiles, "texels": texels}
