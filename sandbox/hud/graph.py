@@ -1,6 +1,5 @@
 """The frame-time graph: a ring of bars, each a row of pixels from the bottom up."""
 
-from collections import deque
 from typing import NamedTuple
 
 from sandbox.hud import palette
@@ -36,7 +35,7 @@ class Graph:
         self.oldest = 0  # the slot of the first bar
         self.height = 0  # in pixels
         self.ceiling = 1.0  # the seconds at the top
-        self._bars = deque([_Bar()] * SLOTS, maxlen=SLOTS)
+        self._bars = [_Bar()] * SLOTS  # by slot
         self._slowest: FrameRecord | None = None
         self._span = 0.0
         self._quality: Quality | None = None
@@ -52,8 +51,8 @@ class Graph:
         changed = self._quality not in (None, record.quality)
         tops = ((1e9, _CHANGE),) if changed else _tops(slowest)
         bar = _Bar(tops, hitch=slowest.cause is not None)
-        self._bars.append(bar)
         slot = self.oldest
+        self._bars[slot] = bar
         self.oldest = (slot + 1) % SLOTS
         self._slowest = None
         self._span = 0.0
@@ -62,7 +61,7 @@ class Graph:
 
     def all_pixels(self) -> list[bytes]:
         """The pixels of every bar, in the order of their slots."""
-        return [self._pixels(self._bars[n - self.oldest]) for n in range(SLOTS)]
+        return list(map(self._pixels, self._bars))
 
     def _pixels(self, bar: _Bar) -> bytes:
         strip = round(MARK_SHARE * self.height)
