@@ -54,7 +54,7 @@ class Renderer:
         self.levels = [level for level in LEVELS if level.samples <= ctx.max_samples]
         self.film = Film()
         self.size = (0, 0)  # of the screen
-        self.after_pass: Callable[[Pass], None] | None = None
+        self.after_pass: Callable[[Pass], None] | None = None  # gets each pass once it has run
         self.sample_pass: Callable[[Pass], None] | None = None  # the same, with no other effect
         self._scale = 1.0
         self._lacking: set[str] = set()
@@ -98,10 +98,6 @@ class Renderer:
             self._lacking.add(name)
             log.warning("This GPU lacks what %s needs; using %s.", wanted.name, found.name)
         return found
-
-    def inspect(self, after_pass: Callable[[Pass], None] | None) -> None:
-        """Show each pass to that function once it has run, or with None stop that."""
-        self.after_pass = after_pass
 
     def count_heat(self, counting: HeatCounting | None) -> HeatCounting | None:
         """Set how shaders count heat from now on, and return the earlier setting."""

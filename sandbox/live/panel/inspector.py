@@ -65,7 +65,7 @@ class Inspector:
         self._reader.forget()
         self._wants_fit = name == _DEPTH or name not in (PICTURE, *self._passes)
         is_pass = name == _DEPTH or name in self._passes
-        self._session.renderer.inspect(self._keep if is_pass else None)
+        self._session.renderer.after_pass = self._keep if is_pass else None
 
     def watching_frame(self) -> AbstractContextManager[None]:
         """The scene draws one frame in the block, which notes the targets that it draws to."""
