@@ -12,8 +12,6 @@ from sandbox.measure.spans import doing
 from sandbox.sizes import Size
 
 _DTYPES = ("f1", "f2", "f4", "u1", "u2", "u4", "i1", "i2", "i4")
-_KEPT_SETTINGS = ("filter", "repeat_x", "repeat_y", "swizzle")
-_KEPT_DEPTH_SETTINGS = ("filter", "repeat_x", "repeat_y", "compare_func")
 
 
 class Framebuffer(moderngl.Framebuffer):
@@ -60,14 +58,17 @@ class Framebuffer(moderngl.Framebuffer):
             bound = self.ctx.fbo
             for old, new in zip(self.colors, fresh.color_attachments, strict=True):
                 copy_color(self.ctx.framebuffer(new), self.ctx.framebuffer(old), size, self.size)
-                for setting in _KEPT_SETTINGS:
-                    setattr(new, setting, getattr(old, setting))
-                replace_in_place(old, new)
-            for setting in _KEPT_DEPTH_SETTINGS:
-                setattr(fresh.depth_attachment, setting, getattr(self.depth, setting))
-            replace_in_place(self.depth, fresh.depth_attachment)
+                _take_over(old, new, "swizzle")
+            _take_over(self.depth, fresh.depth_attachment, "compare_func")
             replace_in_place(self, self.ctx.framebuffer(self.colors, self.depth))
             bound.use()
+
+
+def _take_over(old: moderngl.Texture, new: object, own_setting: str) -> None:
+    """Make the old object stand for the new texture, which is sampled as the old one was."""
+    for setting in "filter", "repeat_x", "repeat_y", own_setting:
+        setattr(new, setting, getattr(old, setting))
+    replace_in_place(old, new)
 
 
 def _checked(ctx: moderngl.Context, size: Size) -> Size:
