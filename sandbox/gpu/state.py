@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from ctypes import byref, c_double, c_float, c_int, sizeof
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -14,8 +15,13 @@ from sandbox.gpu.gl import (
     BLEND_FACTORS,
     COUNTING_QUERIES,
     CURRENT_QUERY,
+    DEPTH_MASK,
     DEPTH_TEST,
+    DRAW_FRAMEBUFFER,
     DRAW_FRAMEBUFFER_BINDING,
+    PACK_ALIGNMENT,
+    READ_BINDING,
+    READ_FRAMEBUFFER,
     SCISSOR_BOX,
     SCISSOR_TEST,
     TIME_ELAPSED,
@@ -44,12 +50,19 @@ _SWITCHES = {
 }
 _COLOR_MASK = 0xC23
 _CULLED_FACE = 0xB45
-_DEPTH_MASK = 0xB72
 _DEPTH_FUNC = 0xB74
 _LESS = 0x201
 _LESS_OR_EQUAL = 0x203
 _SAMPLES = 0x80A9
 _QUERIES = *COUNTING_QUERIES, TIME_ELAPSED
+_GETTERS = {c_int: "glGetInteger", c_float: "glGetFloat", c_double: "glGetDouble"}
+_STENCIL_MASKS = {0x404: 0xB98, 0x405: 0x8CA5}  # by face
+_PACK_BUFFER = 0x88EB
+_PACK_BUFFER_BINDING = 0x88ED
+_PACK_LAYOUT = 0xD02, 0xD03, 0xD04  # row length, skipped rows and pixels
+_UNPACK_BUFFER = 0x88EC
+_UNPACK_BUFFER_BINDING = 0x88EF
+_UNPACK_LAYOUT = 0xCF0, 0xCF2, 0xCF3, 0xCF4  # swapped bytes, row length, skipped rows and pixels
 
 
 class Setting(NamedTuple):
@@ -104,6 +117,104 @@ class KeptState:
             self._gl.glEnable(switch)
 
 
+class StateFunctions(Functions):
+    """Also makes the settings of plain OpenGL, in a context of anyone's."""
+
+    def changed(self, *settings: Setting, off: Sequence[int] = ()) -> KeptState:
+        """In the block, those settings are as wanted and those switches are off."""
+        return KeptState(self, off, settings)
+
+    def array_setting(
+        self,
+        write: Callable[..., None],
+        array: Any,
+        *names: int,
+        at: Sequence[int] = (),
+        wanted: Values | None = None,
+    ) -> Setting:
+        """It is read from one name that fills a ctypes `array`, or from a name for each value.
+
+        `at` holds the index of its draw buffer or viewport, if it has one.
+        """
+        values = array()
+        get = getattr(self, _GETTERS[array._type_] + ("i_v" if at else "v"))
+        fills = [
+            partial(get, name, *at, byref(values, place * sizeof(array._type_)))
+            for place, name in enumerate(names)
+        ]
+        # This is twice as quick as a slice of the ctypes array.
+        view: Any = memoryview(values).cast("B").cast(array._type_._type_)
+        as_list: Callable[[], Values] = view.tolist
+
+        def read() -> Values:
+            for fill in fills:
+                fill()
+            return as_list()
+
+        return Setting(read, partial(write, *at), wanted)
+
+    def setting(self, name: int, write: Callable[..., None], *arguments: int | None) -> Setting:
+        """The setting that this call makes. `name` reads back what its last argument sets.
+
+        If that is None, no value is wanted.
+        """
+        *which, last = arguments
+        wanted = None if last is None else [last]
+        return self.array_setting(partial(write, *which), c_int * 1, name, wanted=wanted)
+
+    def switch(self, is_on: bool, name: int, *index: int) -> Setting:
+        """With an index, it is the switch of that draw buffer or viewport alone."""
+        is_enabled, enable, disable = (
+            partial(getattr(self, function + ("i" if index else "")), name, *index)
+            for function in ("glIsEnabled", "glEnable", "glDisable")
+        )
+        return Setting(lambda: [is_enabled()], lambda on: enable() if on else disable(), [is_on])
+
+    def framebuffer(self, name: int | None) -> Setting:
+        return self.setting(
+            DRAW_FRAMEBUFFER_BINDING, self.glBindFramebuffer, DRAW_FRAMEBUFFER, name
+        )
+
+    def read_from(self, name: int | None) -> Setting:
+        return self.setting(READ_BINDING, self.glBindFramebuffer, READ_FRAMEBUFFER, name)
+
+    def masking(self, index: int, is_on: bool = True) -> Setting:
+        """The colour mask of that draw buffer."""
+        wanted = [is_on] * 4
+        return self.array_setting(
+            self.glColorMaski, c_int * 4, _COLOR_MASK, at=[index], wanted=wanted
+        )
+
+    def color_masks(self, is_on: bool) -> list[Setting]:
+        """Settings that turn the colour mask of each draw buffer on or off."""
+        return [self.masking(index, is_on) for index in range(8)]
+
+    def writing_nothing(self) -> list[Setting]:
+        """Settings with which draws are shaded and tested, but change nothing."""
+        stencil = [
+            self.setting(name, self.glStencilMaskSeparate, face, 0)
+            for face, name in _STENCIL_MASKS.items()
+        ]
+        return [*self.color_masks(False), self.setting(DEPTH_MASK, self.glDepthMask, 0), *stencil]
+
+    def pixel_store(self, name: int, wanted: int | None) -> Setting:
+        return self.setting(name, self.glPixelStorei, name, wanted)
+
+    def plain_reading(self, alignment: int) -> Iterator[Setting]:
+        """Settings with which pixels are read into memory, with no gaps but for the `alignment`."""
+        yield self.pixel_store(PACK_ALIGNMENT, alignment)
+        for name in _PACK_LAYOUT:
+            yield self.pixel_store(name, 0)
+        if self.version >= (3, 0):
+            yield self.setting(_PACK_BUFFER_BINDING, self.glBindBuffer, _PACK_BUFFER, 0)
+
+    def plain_uploading(self) -> Iterator[Setting]:
+        """Settings with which pixels are uploaded from memory, as they lie there."""
+        yield self.setting(_UNPACK_BUFFER_BINDING, self.glBindBuffer, _UNPACK_BUFFER, 0)
+        for name in _UNPACK_LAYOUT:
+            yield self.pixel_store(name, 0)
+
+
 class DrawingState:
     """The state of a context of ours.
 
@@ -112,7 +223,7 @@ class DrawingState:
 
     def __init__(self, ctx: moderngl.Context) -> None:
         self._ctx = ctx
-        self._gl = Functions(ctx)
+        self._gl = StateFunctions(ctx)
 
     @property
     def bound(self) -> int:
@@ -204,28 +315,21 @@ class DrawingState:
             Setting(
                 lambda: [tuple(map(gl.integer, BLEND_EQUATIONS))], _setter(ctx, "blend_equation")
             ),
-            Setting(lambda: [gl.integer(_DEPTH_FUNC)], gl.glDepthFunc),
+            gl.setting(_DEPTH_FUNC, gl.glDepthFunc, None),
             # moderngl reports a wrong face until one has been set through it.
-            Setting(lambda: [gl.integer(_CULLED_FACE)], gl.glCullFace),
+            gl.setting(_CULLED_FACE, gl.glCullFace, None),
             *_attributes(ctx, "front_face", "wireframe"),
             *_attributes(target, "viewport", "depth_mask", "color_mask"),
             Setting(lambda: [self.scissor and target.scissor], _setter(target, "scissor")),
         ]
         with keeping_framebuffer(ctx):
             target.use()
-            with KeptState(gl, (), settings):
+            with gl.changed(*settings):
                 yield
 
-    @contextmanager
-    def writing_nothing(self) -> Iterator[None]:
+    def writing_nothing(self) -> KeptState:
         """In the block, draws are shaded and tested, but change no colour and no depth."""
-        gl = self._gl
-        masks = [
-            Setting(lambda: list(gl.rectangle(_COLOR_MASK)), gl.glColorMask, [0] * 4),
-            Setting(lambda: [gl.integer(_DEPTH_MASK)], gl.glDepthMask, [0]),
-        ]
-        with KeptState(gl, (), masks):
-            yield
+        return self._gl.changed(*self._gl.writing_nothing())
 
     def reset(self) -> None:
         """Set what the sandbox's own draws take for granted."""

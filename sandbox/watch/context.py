@@ -6,6 +6,7 @@ from itertools import count
 from sandbox.gpu.current_context import NativeContext
 from sandbox.gpu.driver import Driver
 from sandbox.gpu.gl import RENDERER, TIMESTAMP, Functions
+from sandbox.gpu.state import StateFunctions
 
 # Each context is marked with a query whose name no other context has reached.
 _mark_numbers = count(1000)
@@ -16,7 +17,7 @@ class ForeignContext:
 
     def __init__(self, native: NativeContext) -> None:
         self.address_of = native.address_of
-        self.gl = Functions(native.address_of, keep_gil=True)
+        self.gl = StateFunctions(native.address_of, keep_gil=True)
         self.waiting_gl = Functions(native.address_of)  # for the calls that wait
         self.driver = Driver(self.gl.string(RENDERER))
         self.is_modern = self.gl.version >= (3, 3)

@@ -40,7 +40,7 @@ from sandbox.timing.time_source import STEP
 from sandbox.watch.context import ForeignContext
 from sandbox.watch.followed import SWAPS_TO_TAKE_OVER, FollowedWindow
 from sandbox.watch.libraries import KNOWN_LOOPS, hooks_for
-from sandbox.watch.overlay.state import StateOf
+from sandbox.watch.overlay.state import for_reading_window
 from sandbox.watch.program import Program, programs_part
 from sandbox.watch.program_errors import ProgramErrors
 from sandbox.watch.steady_clock import SteadyClock
@@ -277,7 +277,7 @@ def _read_window(context: ForeignContext, size: Size) -> np.ndarray:
     width, height = size
     pixels = np.zeros((height, width, 3), "u1")
     address = ctypes.c_void_p(pixels.ctypes.data)
-    with LOG.uncounted(), StateOf(context).for_reading_window(), keeping_error(context.gl):
+    with LOG.uncounted(), for_reading_window(context.gl), keeping_error(context.gl):
         context.waiting_gl.glReadPixels(0, 0, width, height, _RGB, _UNSIGNED_BYTE, address)
     return pixels[::-1]
 

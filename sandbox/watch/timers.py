@@ -8,7 +8,7 @@ from sandbox.measure.time_queries import Query, QueryPool
 from sandbox.measure.timers import GpuTimer, WaitTimer
 from sandbox.timing.clocks import Clocks
 from sandbox.watch.context import ForeignContext
-from sandbox.watch.overlay.state import StateOf
+from sandbox.watch.overlay.state import for_reading_queries
 
 _COUNTER_BITS = 0x8864
 _MOST_IDLE = 0.1  # of a time that is given
@@ -80,7 +80,7 @@ class StampTimer(GpuTimer):
     def __init__(self, context: ForeignContext, clocks: Clocks) -> None:
         super().__init__(clocks)
         self.context = context
-        self.reading_queries = StateOf(context).for_reading_queries()
+        self.reading_queries = for_reading_queries(context.gl)
         self._pool = QueryPool(context.waiting_gl)
         self._frame: _Stretch | None = None
         self._previous: _Stretch | None = None

@@ -10,15 +10,15 @@ import numpy as np
 from sandbox.gpu.gl import (
     BLEND,
     DEPTH_TEST,
+    DRAW_FRAMEBUFFER,
     DRAW_FRAMEBUFFER_BINDING,
+    READ_BINDING,
     READ_FRAMEBUFFER,
     SCISSOR_TEST,
     TEXTURE_2D,
     VIEWPORT,
 )
 from sandbox.inspection.check.context import (
-    DRAW_FRAMEBUFFER,
-    READ_BINDING,
     STENCIL_TEST,
     Gl,
 )

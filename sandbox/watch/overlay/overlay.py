@@ -41,10 +41,7 @@ class Overlay:
         self._unobserved: list[FrameRecord] = []
         self._state = HudState(context)
         self._drawing = self._state.survey(_NOWHERE)
-        self._uploading = self._state.for_uploading()
-        self._clearing = self._state.for_clearing()
-        self._using_moderngl = self._state.for_moderngl()
-        with LOG.uncounted(), self._using_moderngl, keeping_error(context.gl):
+        with LOG.uncounted(), self._state.using_moderngl, keeping_error(context.gl):
             self._gl.glBindFramebuffer(_FRAMEBUFFER, 0)  # moderngl examines what is bound.
             self._ctx = adopt_context(with_high_names(context))
             self._ctx.gc_mode = "context_gc"
@@ -69,7 +66,7 @@ class Overlay:
     def warm_up(self, shape: Shape) -> None:
         """Do now what would make the first frame slow."""
         if not self._would_be_noticed():
-            with self._using_moderngl:
+            with self._state.using_moderngl:
                 self._hud.refresh(shape.size, shape.scale)
                 if self._hud.has_panel:
                     self._hud.prepare_glyphs()
@@ -84,14 +81,14 @@ class Overlay:
             self._unobserved.clear()
             return
         if hud.is_due(shape.size, shape.scale):
-            with self._using_moderngl:
+            with self._state.using_moderngl:
                 self._show_records()
                 hud.refresh(shape.size, shape.scale)
                 release(take_garbage(self._ctx))
             self._drawing = self._state.survey(shape)
         with self._drawing:
             if self._unobserved:
-                with self._uploading:
+                with self._state.uploading:
                     self._show_records()
             hud.draw_as_set()
 
@@ -104,7 +101,7 @@ class Overlay:
         corner = self._hud.counter_corner
         x = inset if "left" in corner else shape.size[0] - inset
         y = shape.size[1] - inset if "top" in corner else inset
-        with self._clearing:
+        with self._state.clearing:
             self._state.scissor_box.write(x, y, 1, 1)
             self._context.waiting_gl.glClear(COLOR_BUFFER_BIT)
 
@@ -112,7 +109,7 @@ class Overlay:
         """Free what it has in the context."""
         del self._hud
         gc.collect()
-        with self._using_moderngl:
+        with self._state.using_moderngl:
             release(take_garbage(self._ctx))
 
     def _show_records(self) -> None:
