@@ -3,6 +3,7 @@
 import math
 import struct
 from bisect import bisect_left, bisect_right
+from dataclasses import replace
 
 from sandbox.runtime.frame import Frame
 from sandbox.timing.time_source import Update
@@ -32,13 +33,9 @@ class FrameList:
     def __getitem__(self, place: int) -> Frame:
         nearest = bisect_right(self._unusual_places, place) - 1
         unusual = self._unusual[nearest]
-        frame = Frame(unusual.size, unusual.quality, unusual.input, [], is_new=False)
         if self._unusual_places[nearest] == place:
-            frame.updates = list(unusual.updates)
-            frame.date = unusual.date
-            frame.is_drawn = unusual.is_drawn
-            frame.steering = unusual.steering
-            frame.view = unusual.view
+            frame = replace(unusual, updates=list(unusual.updates), steps=(), is_new=False)
+            frame.params = frame.set_up = frame.jump_to = None
             return frame
 
         block, index = divmod(place, _BLOCK)
@@ -46,9 +43,8 @@ class FrameList:
         update = Update(*fields)
         if update.fixed_steps == _UNDECIDED:
             update.fixed_steps = None
-        frame.updates = [update]
-        frame.date = None if math.isnan(date) else date
-        return frame
+        date = None if math.isnan(date) else date
+        return Frame(unusual.size, unusual.quality, unusual.input, [update], date, is_new=False)
 
     def append(self, frame: Frame) -> None:
         block, index = divmod(self.length, _BLOCK)
