@@ -1,60 +1,46 @@
 """What can happen during a frame. `text` puts each in words; nothing reads those back."""
 
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from typing import ClassVar, NamedTuple
 
 
 @dataclass
 class Event:
     time: float = field(default=0.0, kw_only=True, compare=False)  # from the first frame's start
+    wording: ClassVar[str]  # with its fields' names in braces
 
     @property
     def text(self) -> str:
-        raise NotImplementedError
+        return self.wording.format_map(vars(self))
 
 
 @dataclass
-class Hidden(Event):
+class _Pause(Event):
+    seconds: float
+
+
+class Hidden(_Pause):
     """The window was minimised."""
 
-    seconds: float
-
-    @property
-    def text(self) -> str:
-        return f"hidden {self.seconds:.6f} s"
+    wording = "hidden {seconds:.6f} s"
 
 
-@dataclass
-class Idle(Event):
+class Idle(_Pause):
     """The scene was paused, or drew a picture that is in no figure."""
 
-    seconds: float
-
-    @property
-    def text(self) -> str:
-        return f"idle {self.seconds:.3f} s"
+    wording = "idle {seconds:.3f} s"
 
 
-@dataclass
-class Abandoned(Event):
+class Abandoned(_Pause):
     """A slow frame was given up unfinished, after so long."""
 
-    seconds: float
-
-    @property
-    def text(self) -> str:
-        return f"abandoned a frame after {self.seconds:.3f} s"
+    wording = "abandoned a frame after {seconds:.3f} s"
 
 
-@dataclass
-class LeftOut(Event):
+class LeftOut(_Pause):
     """Loading that is in no frame's time."""
 
-    seconds: float
-
-    @property
-    def text(self) -> str:
-        return f"left out {self.seconds:.3f} s of loading"
+    wording = "left out {seconds:.3f} s of loading"
 
 
 @dataclass
@@ -99,10 +85,7 @@ class KeyAction(Event):
 
     key: str
     outcome: str
-
-    @property
-    def text(self) -> str:
-        return self.outcome
+    wording = "{outcome}"
 
 
 @dataclass
@@ -139,11 +122,8 @@ class VsyncChanged(Event):
         return f"vsync now at {self.rate:.0f} Hz" if self.rate else "vsync has stopped working"
 
 
-@dataclass
 class QueriesDistrusted(Event):
-    @property
-    def text(self) -> str:
-        return "GPU timer queries gave readings that cannot be true, so they are no longer used"
+    wording = "GPU timer queries gave readings that cannot be true, so they are no longer used"
 
 
 @dataclass
@@ -151,10 +131,7 @@ class Remark(Event):
     """An answer to something done in the panel."""
 
     words: str
-
-    @property
-    def text(self) -> str:
-        return self.words
+    wording = "{words}"
 
 
 def format_fps(fps: float | None) -> str:
