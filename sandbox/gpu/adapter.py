@@ -301,8 +301,8 @@ def _patch_for_all() -> None:
     patch(_WAITING, _waiting)
     for what, methods in _LOADING.items():
         patch(methods, partial(_loading, what))
-    patch(_READING, _reading)
-    patch(_TAPPING, _tapping)
+    before_calls(_READING, _note_reading)
+    before_calls(_TAPPING, _note_read_back)
     patch({moderngl.Context: ("_vertex_array",)}, _delegating)
 
 
@@ -316,7 +316,7 @@ def _patch_for_work() -> None:
 @cache
 def _patch_for_guards() -> None:
     patch({moderngl.VertexArray: ("render", "render_indirect")}, _guarding_draw)
-    patch(_USING, _guarding_use)
+    before_calls(_USING, _guard_use)
 
 
 def patch(methods: Methods, wrap: Callable[[Any], Any]) -> None:
@@ -328,6 +328,19 @@ def patch(methods: Methods, wrap: Callable[[Any], Any]) -> None:
                     setattr(owner, name, property(wrap(member.fget)))
                 else:
                     setattr(owner, name, wraps(member)(wrap(member)))
+
+
+def before_calls(methods: Methods, hook: Callable[..., None]) -> None:
+    """From now on, `hook` is first given each call's owner and the values of its arguments."""
+
+    def wrap(method: Any) -> Any:
+        def call(*arguments: Any, **options: Any) -> Any:
+            hook(*arguments, *options.values())
+            return method(*arguments, **options)
+
+        return call
+
+    patch(methods, wrap)
 
 
 _temporary_wraps: list[Callable[[str, Any], Any]] = []
@@ -407,14 +420,10 @@ def _guarding_draw(method: Any) -> Any:
     return call
 
 
-def _guarding_use(method: Any) -> Any:
-    def call(self: Any, *arguments: Any, **options: Any) -> Any:
-        watched = _watched(self)
-        if watched and watched.guard:
-            watched.guard.before_use(self, *arguments, *options.values())
-        return method(self, *arguments, **options)
-
-    return call
+def _guard_use(owner: Any, *given: object) -> None:
+    watched = _watched(owner)
+    if watched and watched.guard:
+        watched.guard.before_use(owner, *given)
 
 
 def _working(method: Any) -> Any:
@@ -455,26 +464,14 @@ def _querying(method: Any) -> Any:
     return call
 
 
-def _reading(method: Any) -> Any:
-    def call(self: Any, *arguments: Any, **options: Any) -> Any:
-        screen = getattr(self, "ctx", self).screen
-        for given in self, *arguments, *options.values():
-            if given is screen:
-                _note_read_back(self)
-        return method(self, *arguments, **options)
-
-    return call
+def _note_reading(owner: Any, *given: object) -> None:
+    screen = getattr(owner, "ctx", owner).screen
+    for each in owner, *given:
+        if each is screen:
+            _note_read_back(owner)
 
 
-def _tapping(method: Any) -> Any:
-    def call(self: Any, *arguments: Any, **options: Any) -> Any:
-        _note_read_back(self)
-        return method(self, *arguments, **options)
-
-    return call
-
-
-def _note_read_back(owner: Any) -> None:
+def _note_read_back(owner: Any, *_: object) -> None:
     watched = _watched(owner)
     caller: FrameType | None = sys._getframe()
     while caller and (caller.f_code.co_filename == __file__ or _is_wrapper(caller.f_code)):

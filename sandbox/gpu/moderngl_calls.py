@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import moderngl
 
 from sandbox.authored import Site, innermost_site
-from sandbox.gpu.adapter import TEXTURES, patch
+from sandbox.gpu.adapter import TEXTURES, before_calls, patch
 from sandbox.gpu.call_log import LOG, LoggedDraw
 
 # Each maker's kind of object, and the place of `data` among its arguments.
@@ -88,8 +88,8 @@ def log_moderngl() -> None:
     for name, (kind, data_place) in _MAKERS.items():
         patch({moderngl.Context: (name,)}, partial(_making, kind, data_place))
     patch({moderngl.Context: ("program",)}, _keeping_recipe)
-    patch({moderngl.Context: ("gc",)}, _collecting)
-    patch(dict.fromkeys(_RELEASED, ("release",)), _releasing)
+    before_calls({moderngl.Context: ("gc",)}, _note_collection)
+    before_calls(dict.fromkeys(_RELEASED, ("release",)), lambda made: LOG.remove_object(made.mglo))
     patch({moderngl.VertexArray: ("render",)}, _rendering)
     patch({moderngl.VertexArray: ("transform",)}, _transforming)
     patch({moderngl.VertexArray: ("render_indirect",)}, partial(_running, 1))
@@ -230,18 +230,6 @@ def _keeping_recipe(method: Any) -> Any:
     return call
 
 
-def _releasing(method: Any) -> Any:
-    def release(self: Any) -> None:
-        LOG.remove_object(self.mglo)
-        method(self)
-
-    return release
-
-
-def _collecting(method: Any) -> Any:
-    def gc(ctx: Any) -> Any:
-        for dropped in list(ctx.objects):
-            LOG.remove_object(dropped)
-        return method(ctx)
-
-    return gc
+def _note_collection(ctx: moderngl.Context) -> None:
+    for dropped in list(ctx.objects):
+        LOG.remove_object(dropped)
