@@ -188,12 +188,13 @@ class ScenePainter:
         self._renderer.textures.follow(quality.filtering)
         set_screen(stage.ctx, target)
         view = View(stage.camera, target_size)
-        self._renderer.uniforms.values = self._values
-        self._renderer.uniforms.lighting = stage.lighting_values
-        self._renderer.uniforms.view = view
-        self._renderer.uniforms.is_hdr = look.hdr
+        uniforms = self._renderer.uniforms
+        uniforms.values = self._values
+        uniforms.lighting = stage.lighting_values
+        uniforms.view = view
+        uniforms.is_hdr = look.hdr
         pixel_scale = look.resolution * self._renderer.film.enlargement
-        self._renderer.uniforms.set_pixel_scale(pixel_scale, target_size)
+        uniforms.set_pixel_scale(pixel_scale, target_size)
         draw: Hook = partial(stage.draw_nodes, None, bool(look.posts), hook is not None)
         if hook:
             draw = partial(self._draw_with_hook, draw, hook)
