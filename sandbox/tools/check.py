@@ -81,7 +81,12 @@ def _notes(checker: Checker) -> list[str]:
     if not checker.gl.is_modern:
         return ["Only its errors are checked, since following draws needs OpenGL 3.3."]
     if not checker.draws:
-        return ["It makes no draw that can be followed. Those that a library makes from C cannot."]
+        return [
+            (
+                "No draw was made. Is the drawing code called, and is there anything to draw? "
+                "Draws that a library makes from C, as Panda3D and raylib do, cannot be followed."
+            )
+        ]
     return [
         f"{site.place} is left alone, since its draws have side effects."
         for site in checker.left_alone

@@ -106,6 +106,11 @@ MISTAKES = {
     "unit": ({"setup": "self.first['t'] = 5"}, "unbound_texture", "unit 5"),
     "feedback": ({"before": "self.own.color_attachments[0].use(0)"}, "feedback_loop", "`t`"),
     "cleared": ({"after": "self.own.clear()"}, "overwritten", "by demo.py:24"),
+    "painted over": (
+        {"after": "ctx.enable_only(0); self.cover.render()"},
+        "overwritten",
+        "painted over by demo.py:24",
+    ),
     "unseen": ({"showing": "self.image.use(0)"}, "never_shown", "never shown"),
     "an enum": ({"arguments": "0x1234"}, "gl_error", "GL_INVALID_ENUM"),
 }
@@ -119,6 +124,8 @@ HARMLESS = {
         "before": "self.own.color_mask = (False,) * 4; self.own.use(); self.array.render()\n"
         "    self.own.color_mask = (True,) * 4; self.own.use(); ctx.depth_func = '=='"
     },
+    "a veil that blends": {"after": "ctx.enable_only(moderngl.BLEND); self.cover.render()"},
+    "a backdrop": {"after": "ctx.depth_func = '<'; self.cover.render()"},
     "a query": {"after": "with ctx.query(samples=True): self.array.render()"},
     "a branch that is not taken": {
         "shading": "if (gain > 0) { c = vec4(1); return; }",

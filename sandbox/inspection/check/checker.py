@@ -9,7 +9,7 @@ from sandbox.authored import Site, authored_stack
 from sandbox.gpu.call_log import LOG, LoggedDraw
 from sandbox.gpu.errors import ErrorWatch, keeping_error
 from sandbox.gpu.every_call import wrapping_calls
-from sandbox.gpu.gl import DEPTH_TEST
+from sandbox.gpu.gl import BLEND, DEPTH_TEST
 from sandbox.inspection.check import colors
 from sandbox.inspection.check.context import CURRENT_PROGRAM, RASTERIZER_DISCARD, STENCIL_TEST, Gl
 from sandbox.inspection.check.draw import (
@@ -32,6 +32,7 @@ from sandbox.sizes import Size
 
 _MOST_LOSSES = 40  # of a line; its other draws are only counted
 _MOST_CLOSE_LOOKS = 4  # at a line's draws in a frame, for what may be wrong although they show
+_SAMPLES = 0x80A9
 _VERTEX_ARRAY_BINDING = 0x85B5
 _UNLIT = Loss(Kind.NO_COLOR, "lit by no light")
 _BLACK = Loss(
@@ -135,7 +136,8 @@ class Checker:
         gl = self.gl
         drawer = self._drawer_of(draw)
         line = self._line_of(drawer) if drawer else None
-        is_counted = line is not None and not line.is_seen and not gl.has_open_query
+        is_wanted = line and (not line.is_seen or self._may_look(line, "samples"))
+        is_counted = is_wanted and not gl.has_open_query
         counting = gl.counting() if is_counted else nullcontext()
         with counting as samples, recorded(gl, draw) as redraw:
             yield
@@ -160,6 +162,11 @@ class Checker:
         target = bound_target(gl)
         sampled = sampled_by(gl, program)
         has_color = any(any(gl.color_mask(n)[:3]) for n in range(len(target.colors)))
+        size = size_of(gl, target, self._window)
+        # A draw that gives each sample exactly once hides all that came before it.
+        is_whole = samples == size[0] * size[1] * max(1, gl.integer(_SAMPLES))
+        if line and is_whole and all(gl.color_mask()) and not gl.glIsEnabled(BLEND):
+            self.flow.overwrite(target.colors, line)
         self._note_flow(line, target, sampled, has_color)
         if not line:
             return
@@ -172,14 +179,13 @@ class Checker:
             return
         if samples != 0 or self._may_look(line, "lost"):
             self._look_for_flaws(line, program, redraw, target, sampled)
-        if samples == 0 and len(line.losses) < _MOST_LOSSES:
-            size = size_of(gl, target, self._window)
+        if samples == 0 and not line.is_seen and len(line.losses) < _MOST_LOSSES:
             loss = lost_stage(gl, program, redraw, size, self.flow.is_depth_cleared(target))
             line.losses.append(loss)
         elif samples and not has_color:
             line.is_masked |= bool(target.colors)
             line.has_samples |= not line.drawer.name  # A node's shadow does not show the node.
-        elif samples:
+        elif samples and not line.is_seen:
             self._judge_color(line, redraw, len(target.colors))
 
     def _note_flow(

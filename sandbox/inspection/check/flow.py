@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from sandbox.authored import Site, innermost_site
+from sandbox.authored import innermost_site
 from sandbox.gpu.gl import SCISSOR_TEST
 from sandbox.inspection.check.context import Gl
 from sandbox.inspection.check.targets import TEXTURE, Image, Target, bound_target
@@ -32,7 +32,7 @@ class Flow:
 
     def __init__(self, gl: Gl) -> None:
         self.used: set[Hashable] = set()  # What it drew was shown, or read by another line.
-        self.cleared_by: dict[Hashable, Site | None] = {}  # in the frame in which it drew
+        self.overwritten_by: dict[Hashable, Any] = {}  # in the frame in which it drew
         self.is_known = True
         self.reaches_screen = False  # Something is drawn there, or may be copied there.
         self._gl = gl
@@ -54,6 +54,13 @@ class Flow:
         self._written.update(writes)
         for image in writes:
             self._holds[image] |= sources | {line}
+
+    def overwrite(self, images: list[Image], by: object) -> None:
+        """`by` is the site of a clear, or a line whose draw covers them."""
+        for line in self.lines_in(images) & self._drawn:
+            self.overwritten_by.setdefault(line, by)
+        for image in images:
+            self._holds[image].clear()
 
     def end_frame(self, screen: list[Image]) -> None:
         self.reaches_screen |= not self._written.isdisjoint(screen)
@@ -115,7 +122,6 @@ class Flow:
         if is_part:
             return
         colors = target.colors if bits & _COLOR_BIT and not is_masked else []
-        for line in self.lines_in(colors) & self._drawn:
-            self.cleared_by.setdefault(line, innermost_site(sys._getframe()))
-        for image in *colors, *depths:
+        self.overwrite(colors, innermost_site(sys._getframe()))
+        for image in depths:
             self._holds[image].clear()

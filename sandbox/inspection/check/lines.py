@@ -100,23 +100,26 @@ def _unseen(line: DrawLine, flow: Flow) -> Loss | None:
         return None
     if line.is_masked and not line.is_seen:
         return Loss(Kind.NO_COLOR, "masked: the colour mask is off, and nothing uses its depth")
-    if line in flow.cleared_by:
-        site = flow.cleared_by[line]
-        by = f" by {site.place}" if site else ""
-        words = f"cleared away{by}, before anything shows or reads it"
-        return Loss(Kind.OVERWRITTEN, words, hint="" if flow.reaches_screen else _NOT_ON_SCREEN)
-    return Loss(Kind.NEVER_SHOWN, "never shown: nothing takes its target to the screen")
+    hint = "" if flow.reaches_screen else _NOT_ON_SCREEN
+    if line not in flow.overwritten_by:
+        words = "never shown: no draw reads its target, and nothing takes it to the screen"
+        return Loss(Kind.NEVER_SHOWN, words, hint=hint)
+    by = flow.overwritten_by[line]
+    if isinstance(by, DrawLine):
+        site = _caller(by, [line]) or by.drawer.site
+        words = f"painted over by {site.place}, which is in front or ignores the depth"
+    else:
+        words = f"cleared away{f' by {by.place}' if by else ''}, before anything shows or reads it"
+    return Loss(Kind.OVERWRITTEN, words, hint=hint)
 
 
-def _caller(line: DrawLine, others: Sequence[DrawLine]) -> str:
-    """Name the innermost call that tells it from the other draws of its line."""
-    for site in line.drawer.stack:
-        if any(site not in other.drawer.stack for other in others):
-            return f"called from {site.place}, "
-    return ""
+def _caller(line: DrawLine, others: Sequence[DrawLine]) -> Site | None:
+    """The innermost call that tells it from those other draws."""
+    own = (site for site in line.drawer.stack if any(site not in n.drawer.stack for n in others))
+    return next(own, None)
 
 
-def _finding(line: DrawLine, loss: Loss, caller: str) -> Finding:
+def _finding(line: DrawLine, loss: Loss, caller: Site | None) -> Finding:
     drawer = line.drawer
     draws = max(line.draws.values())
     if drawer.name:
@@ -132,4 +135,6 @@ def _finding(line: DrawLine, loss: Loss, caller: str) -> Finding:
         words = f"all {draws:,} draws are {loss.words}"
     else:
         words = f"its {'triangle' if line.has_one_triangle else 'draw'} is {loss.words}"
-    return Finding(loss.kind, drawer.site, caller + words + loss.hint)
+    if caller:
+        words = f"called from {caller.place}, {words}"
+    return Finding(loss.kind, drawer.site, words + loss.hint)
