@@ -1,6 +1,7 @@
 """What keeps growing in a subject: GL objects, a function's time, or Python's memory."""
 
 import gc
+import sys
 import tracemalloc
 from collections import Counter
 from collections.abc import Iterator
@@ -53,23 +54,35 @@ def growth_in(subject: Subject, seconds: float) -> list[Growth]:
 def _kept_memory(subject: Subject, seconds: float, swelling: float) -> Iterator[Growth]:
     """`swelling` is what the whole process gains in a second."""
     levels: list[Counter[Site]] = []
+    counts: list[Counter[Site]] = []
     frames = []
+    gains = []  # of all blocks, traced or not
     for _ in range(_TRACED_PERIODS):
+        before = _all_blocks()
         frames.append(len(subject.frames(_MOST_FRAMES, seconds)))
         if subject.is_over:
             return
-        levels.append(_held_by_line())
+        gains.append(_all_blocks() - before)
+        levels.append(Counter())
+        counts.append(Counter())
+        for each in tracemalloc.take_snapshot().statistics("traceback"):
+            if site := _site_of(each.traceback):
+                levels[-1][site] += each.size
+                counts[-1][site] += each.count
     rising = []
     unseen = swelling
     for site, _ in levels[-1].most_common():
-        rises = [after[site] - before[site] for before, after in pairwise(levels)]
+        # A queue frees blocks from before the tracing, which is not seen. The total shows it.
+        if counts[-1][site] - counts[0][site] > 2 * max(0, sum(gains[1:])):
+            continue
+        rises = [later[site] - earlier[site] for earlier, later in pairwise(levels)]
         least = min(rise / count for rise, count in zip(rises, frames[1:], strict=True))
         if least > 0:
             rising.append(site)
         if least >= _LEAST_BYTES:
             rate = sum(rises) / (sum(frames[1:]) * STEP)
             unseen -= rate
-            text = f"{site.place} keeps {format_bytes(rate)} more memory each second"
+            text = f"{site.place} makes {format_bytes(rate)} of objects a second that are kept"
             yield Growth("memory", site, rate, text)
     if unseen >= max(_LEAST_UNSEEN_RATE, swelling / 2):
         yield _kept_by_library(rising, unseen)
@@ -89,13 +102,9 @@ def _kept_by_library(rising: list[Site], rate: float) -> Growth:
     return Growth("memory", None, rate, text)
 
 
-def _held_by_line() -> Counter[Site]:
+def _all_blocks() -> int:
     gc.collect()
-    held: Counter[Site] = Counter()
-    for each in tracemalloc.take_snapshot().statistics("traceback"):
-        if site := _site_of(each.traceback):
-            held[site] += each.size
-    return held
+    return sys.getallocatedblocks()
 
 
 def _site_of(traceback: tracemalloc.Traceback) -> Site | None:
