@@ -17,6 +17,7 @@ _LEAST_PERIODS = 5
 _LOADING = 0.1  # the share of a run, at its start, that is not looked at
 # The last quarter must rise by this share of an even quarter, or else the thing is levelling off.
 _STILL_RISING = 0.3
+_MOSTLY_WAITING = 4  # times as long as it runs
 _LEAST_OBJECTS = 6
 _LEAST_SLOWING = 1.25
 _LEAST_RISE = 0.001  # of a function's time in a frame
@@ -95,8 +96,13 @@ class Trends:
         self._append(period)
 
     def lines(self) -> list[LineCost]:
-        """The author's lines by the time in which they ran, the costliest first."""
-        return self._by_line(lambda period: period.busy)
+        """The author's lines by the time in which they ran, the costliest first.
+
+        A limiter's first sample also stands for the work before it, so such lines are left out.
+        """
+        waits = dict(self.waits())
+        lines = self._by_line(lambda period: period.busy)
+        return [each for each in lines if waits.get(each.site, 0) < _MOSTLY_WAITING * each.seconds]
 
     def waits(self) -> list[LineCost]:
         """The lines in which the program stood still, as in a limiter, by their time."""

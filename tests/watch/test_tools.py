@@ -91,6 +91,18 @@ def test_growth_by_the_programs_own_clock(profiled, frame, kind, rate):
     assert growth["per_second"] == pytest.approx(rate, 0.05)
 
 
+def test_a_long_queue_is_no_leak(profiled):
+    frame = "kept.append([[n] for n in range(99)]); len(kept) > 300 and kept.pop(0)"
+    assert profiled(program(frame=frame), "--at", 6)["growth"] == []
+
+
+@pytest.mark.real_clock
+def test_a_limiter_is_no_costly_line(watched):
+    said = watched(program(frame="sum(math.sin(n) for n in range(8000))"))
+    assert re.search(r"waiting in <module> \(game.py:20\)", said)
+    assert not re.search(r"ms  <module> \(game.py:20\)", said)
+
+
 def test_our_launcher_is_no_line_of_the_authors(write):
     assert not is_authored(str(write("bin/sandbox", "")))
 
