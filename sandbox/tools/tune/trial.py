@@ -92,6 +92,7 @@ def _pictures_of_gestures(session: Session, conditions: Conditions) -> list[np.n
     moment = conditions.moments[0]
     session.seek(moment)
     pictures = []
+    usual = session.present.input  # It has the saved view's drag.
     for gesture in conditions.gestures:
         session.present.input = InputState()
         for event in gesture:
@@ -99,7 +100,7 @@ def _pictures_of_gestures(session: Session, conditions: Conditions) -> list[np.n
         moment += _FRAMES_OF_GESTURE * STEP
         session.seek(moment)
         pictures.append(np.asarray(session.picture()))
-    session.present.input = InputState()
+    session.present.input = usual
     return pictures
 
 
