@@ -241,7 +241,8 @@ class SceneGovernor:
         estimate = self._governor.estimate
         is_cpu_bound = estimate.parts.get(CPU, 0.0) > sum(estimate.parts.values()) / 2
         cause = "CPU-bound, so " if is_cpu_bound else ""
-        return f"{cause}lower quality does not help"
+        pinned = " at this --scale" if self._session.settings.scale else ""
+        return f"{cause}lower quality does not help{pinned}"
 
     def _decision(self, reason: str, is_routine: bool) -> GovernorDecision:
         assert self._governor.estimate
