@@ -39,7 +39,7 @@ log = logging.getLogger(__name__)
 class _Pending:
     """What the updates have left for the next `draw`. That uses it up, and an undo puts it back."""
 
-    stepped_under: object = None  # the parameters and the code of the buffers' last step
+    stepped_under: object = None  # the conditions of the buffers' last step
     moved: bool = False
     clicked: bool = False
     seconds: float = 0.0  # of scene time
@@ -194,9 +194,10 @@ class ShaderScene(Scene):
             self._draw_sample(jitter)
             return
         own_values = {name: getattr(self, f"param {name}") for name in self.uniforms}
-        if self._accumulates:
-            self._start_over_if_changed(own_values)
-        edits = own_values, [shader.stages for shader in self._shaders]
+        edits = self._conditions(own_values) if self._buffers or self._accumulates else None
+        if self._accumulates and edits != self._accumulated_under:
+            self._accumulated_under = edits
+            self._clear_buffers()
         pending = self._used_up = self._pending
         self._pending = _Pending(edits)
         stepping = pending.moved
@@ -217,7 +218,7 @@ class ShaderScene(Scene):
         if stepping:
             self._stepped_with = values
         elif is_redone:
-            self._take_step_back(own_values)
+            self._take_step_back(values)
         if keyboard := self._keyboard_for(stepping):
             keyboard.upload()
         for kept in self._buffers.values():
@@ -243,9 +244,10 @@ class ShaderScene(Scene):
         if self._drawn_with:
             self._run(0, self.ctx.fbo, self._drawn_with)
 
-    def _take_step_back(self, own_values: dict[str, Any]) -> None:
+    def _take_step_back(self, values: dict[str, Any]) -> None:
         """So that an edit shows while time stands still, the buffers take their last step again."""
-        self._stepped_with = self._stepped_with | own_values
+        deltas = {name: self._stepped_with[name] for name in by_name({"delta": 0})}
+        self._stepped_with = values | deltas
         for buffer in self._buffers.values():
             buffer.flip()
 
@@ -277,13 +279,10 @@ class ShaderScene(Scene):
         is_read_late = any(keys[place] in reads(earlier) for earlier in range(place + 1))
         return is_read_late or bool(reads(place) & set(keys[place:]))
 
-    def _start_over_if_changed(self, own_values: dict[str, Any]) -> None:
-        """Clear the buffers if the view has changed.
-
-        Many shaders take their camera from the mouse.
-        """
+    def _conditions(self, own_values: dict[str, Any]) -> object:
+        """What decides the picture besides time. Many shaders take their view from a drag."""
         mouse = self.mouse
-        conditions = (
+        return (
             self.camera.state() if self._any_reads("camera") else None,
             (mouse.drag_position, mouse.click_position) if self._any_reads("drag") else None,
             mouse.position if self._any_reads("pointer") else None,
@@ -291,9 +290,6 @@ class ShaderScene(Scene):
             own_values,
             [shader.stages for shader in self._shaders],
         )
-        if conditions != self._accumulated_under:
-            self._accumulated_under = conditions
-            self._clear_buffers()
 
     def _clear_buffers(self) -> None:
         self._frame = -1

@@ -285,6 +285,21 @@ def test_save_keeps_the_last_drag_of_a_shader_that_reads_it(play, write):
     assert rendered(path, at=0.5)[0, 0].tolist() == pytest.approx([191, 64, 0], abs=4)
 
 
+def test_paused_buffers_follow_a_drag_and_a_resize(play, write):
+    write("lit.glsl", toy("o = vec4(iMouse.x / iResolution.x, 1, 0, 1);"))
+    player = play(
+        write("a.glsl", toy("o = texelFetch(iChannel0, ivec2(p), 0);", '#iChannel0 "lit.glsl"'))
+    )
+    player.frames(3)
+    player.press("space")
+    player.session.present.input.set_last_drag((0.1, 0.1), (0.5, 0.5))
+    player.frames(2)
+    assert player.picture()[0, 0].tolist() == pytest.approx([128, 255, 0], abs=4)
+    player.session.display.resize((96, 72))
+    player.frames(2)
+    assert player.picture()[0, -1, 1] == 255
+
+
 def test_save_keeps_the_view_for_render_and_recordings(play, scene):
     path = scene("def setup(self): self.add(cube(), texture='checker')")
     before = rendered(path)
