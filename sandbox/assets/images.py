@@ -16,6 +16,7 @@ from PIL import Image, ImageFile, ImageOps, UnidentifiedImageError
 from sandbox.errors import InputError
 from sandbox.measure.spans import doing
 from sandbox.outputs import replacing
+from sandbox.sizes import Size
 from sandbox.sources import Stamp, check_not_pointer, check_size, stamp_of
 from sandbox.world.arrays import Pixels
 
@@ -58,7 +59,7 @@ def _read_radiance(path: Path, _stamp: Stamp) -> Pixels:
         raise InputError(f"{path} is damaged, cut off or of a rare kind ({error})") from None
 
 
-def _check_pixels(size: tuple[int, int], name: str) -> None:
+def _check_pixels(size: Size, name: str) -> None:
     width, height = size
     if max(size) > MAX_SIDE or width * height > MAX_PIXELS:
         raise InputError(f"{name} has {width}x{height} pixels; {_LIMITS}")

@@ -6,15 +6,15 @@ from collections.abc import Callable
 import numpy as np
 from numpy.typing import NDArray
 
+from sandbox.sizes import Size
+
 _HEADER = re.compile(rb"(.*?\n)\r?\n([-+])([XY]) +(\d+) +([-+])[XY] +(\d+)\r?\n", re.DOTALL)
 _MOST_HEADER_BYTES = 100_000
 _LONGEST_LITERAL = 128  # A greater count starts a run of one value.
 _EXPONENT_BIAS = 128 + 8
 
 
-def decode_radiance(
-    data: bytes, check_size: Callable[[tuple[int, int]], None]
-) -> NDArray[np.float32]:
+def decode_radiance(data: bytes, check_size: Callable[[Size], None]) -> NDArray[np.float32]:
     """Decode to RGBA floats, with the top row first. A damaged picture raises ValueError.
 
     `check_size` may refuse the picture, before any memory is taken for it.

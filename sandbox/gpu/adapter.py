@@ -18,6 +18,7 @@ from _moderngl import UNIFORM_LOOKUP_TABLE  # type: ignore[import-untyped]
 
 from sandbox.authored import is_ours
 from sandbox.gpu.call_log import LOG
+from sandbox.sizes import Size
 
 T = TypeVar("T")
 Methods = dict[type, tuple[str, ...]]
@@ -240,7 +241,7 @@ def set_screen(ctx: moderngl.Context, target: moderngl.Framebuffer) -> None:
     ctx._screen = target  # type: ignore[attr-defined]
 
 
-def resize_window_framebuffer(screen: moderngl.Framebuffer, size: tuple[int, int]) -> None:
+def resize_window_framebuffer(screen: moderngl.Framebuffer, size: Size) -> None:
     """moderngl keeps the size that the window had when the context was made."""
     screen.viewport = (0, 0, *size)
     screen._size = size  # type: ignore[attr-defined]

@@ -12,6 +12,7 @@ import moderngl
 
 from sandbox.gpu.adapter import function_loader, sampler_name
 from sandbox.gpu.call_log import LOG
+from sandbox.sizes import Size
 
 # OpenGL's names that several files need.
 READ_FRAMEBUFFER = 0x8CA8
@@ -123,8 +124,8 @@ class Functions:
 def copy_color(
     target: moderngl.Framebuffer,
     source: moderngl.Framebuffer,
-    size: tuple[int, int],
-    source_size: tuple[int, int] | None = None,
+    size: Size,
+    source_size: Size | None = None,
 ) -> None:
     """moderngl's own copy never scales, and takes the depth too, whose format in a window is
     unknown.
@@ -175,8 +176,8 @@ def mirror_sampler(sampler: moderngl.Sampler) -> None:
 def _blit(
     target: moderngl.Framebuffer,
     source: moderngl.Framebuffer,
-    size: tuple[int, int],
-    source_size: tuple[int, int],
+    size: Size,
+    source_size: Size,
     what: int,
 ) -> None:
     gl = Functions(target.ctx)

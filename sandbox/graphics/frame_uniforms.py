@@ -10,6 +10,7 @@ from sandbox.graphics.held_layers import HeldLayers
 from sandbox.graphics.loop_limit import LoopLimit
 from sandbox.graphics.passes import View
 from sandbox.graphics.slicer import Slicer
+from sandbox.sizes import Size
 from sandbox.world.camera import Camera
 
 _float, _vec2, _int = struct.Struct("f").pack, struct.Struct("2f").pack, struct.Struct("i").pack
@@ -29,7 +30,7 @@ class FrameValues(Protocol):
     @property
     def level(self) -> int: ...
 
-    def of_shadertoy(self, size: tuple[int, int], textures: Mapping[str, Any]) -> Mapping[str, Any]:
+    def of_shadertoy(self, size: Size, textures: Mapping[str, Any]) -> Mapping[str, Any]:
         """`iTime` and the rest, for a shader that has those textures and draws at that size."""
 
 
@@ -49,7 +50,7 @@ class FrameUniforms:
 
     def __init__(self) -> None:
         self.view = View(Camera(), (1, 1))
-        self.size: Callable[[], tuple[int, int]] = lambda: self.view.size  # of what is drawn into
+        self.size: Callable[[], Size] = lambda: self.view.size  # of what is drawn into
         self.attached: Collection[Any] = ()  # the textures being drawn into, which none may read
         self.is_hdr = False
         self.stand_in: Any = None  # for those
@@ -72,7 +73,7 @@ class FrameUniforms:
             return 1.0
         return self._pixel_scale
 
-    def set_pixel_scale(self, scale: float, size: tuple[int, int]) -> None:
+    def set_pixel_scale(self, scale: float, size: Size) -> None:
         """Set the scale for the targets of that size: the scene's own, and those that follow it."""
         self._pixel_scale = scale
         self._scaled_size = size
@@ -104,5 +105,5 @@ class FrameUniforms:
         return self._of_view
 
 
-def in_pixels(point: tuple[float, float], size: tuple[int, int]) -> tuple[float, float]:
+def in_pixels(point: tuple[float, float], size: Size) -> tuple[float, float]:
     return point[0] * size[0], point[1] * size[1]

@@ -16,6 +16,7 @@ from sandbox.measure.spans import Label
 from sandbox.quality.levels import EFFECTS_LEVEL
 from sandbox.scene.param import ParamValues
 from sandbox.scene.stage import Mode, Stage
+from sandbox.sizes import Size
 from sandbox.world.arrays import floats, rgba
 from sandbox.world.color import clear_color
 from sandbox.world.instances import Instances
@@ -86,7 +87,7 @@ class Scene:
     _param_values: ParamValues
     ctx: _Staged[moderngl.Context] = _Staged()
     target: _Staged[moderngl.Framebuffer] = _Staged()
-    size: _Staged[tuple[int, int]] = _ReadTracked()
+    size: _Staged[Size] = _ReadTracked()
     camera: _Staged[Camera] = _Staged()
     time: _Staged[TimeSource] = _Staged()
     quality: _Staged[Quality] = _ReadTracked()
@@ -259,7 +260,7 @@ class Scene:
         return self._stage.assets.compute_shader(path)
 
     def framebuffer(
-        self, size: tuple[int, int] | None = None, dtype: str = "f1", colors: int = 1
+        self, size: Size | None = None, dtype: str = "f1", colors: int = 1
     ) -> Framebuffer:
         """A target with the textures `color` (or `colors`) and `depth`.
 

@@ -21,6 +21,7 @@ from sandbox.inspection.texel_view import CHANNELS, TexelLook, TexelView
 from sandbox.live.panel.pixel_reader import Pixel, PixelReader, read_now
 from sandbox.measure.spans import PassName
 from sandbox.runtime.session import Session
+from sandbox.sizes import Size
 
 PICTURE = "the picture"
 
@@ -164,7 +165,7 @@ def zoomed(mouse: Point, zoom: Point) -> Point:
     return 0.5 + (mouse[0] - 0.5) * zoom[0], 0.5 + (mouse[1] - 0.5) * zoom[1]
 
 
-def zoom_to_fit(size: tuple[int, int], window: tuple[int, int]) -> Point:
+def zoom_to_fit(size: Size, window: Size) -> Point:
     """The zoom that keeps a buffer's shape. A thin strip, such as a table, is stretched."""
     wider = size[0] / size[1] * window[1] / window[0]
     is_kept = 1.02 < max(wider, 1 / wider) < 8

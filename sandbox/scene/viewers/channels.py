@@ -8,11 +8,12 @@ from sandbox.assets.media.ffmpeg import INSTALL, is_installed
 from sandbox.assets.media.kinds import Kind, kind_of
 from sandbox.errors import InputError
 from sandbox.glsl.source import SHADER_SUFFIXES, file_named
+from sandbox.sizes import Size
 from sandbox.sources import Sources
 
 Shape = Literal["sampler1D", "sampler2D", "sampler3D", "samplerCube"]
 PassKey = tuple[Path, str]  # a file, and which of its tabs or glslViewer buffers
-BufferSize = tuple[int, int] | float  # pixels, or a share of the picture's
+BufferSize = Size | float  # pixels, or a share of the picture's
 
 _FACE_NAMES = (
     "px nx py ny pz nz",
