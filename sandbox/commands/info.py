@@ -6,7 +6,6 @@ from contextlib import closing
 from importlib.metadata import version
 from inspect import getfile
 from pathlib import Path
-from typing import Any
 
 from sandbox import __version__
 from sandbox.commands.options import Parser
@@ -15,6 +14,7 @@ from sandbox.display.display import Display
 from sandbox.display.monitors import monitors
 from sandbox.display.vsync import VsyncProbe
 from sandbox.inspection.self_check import KnownScene, self_checks
+from sandbox.measure.summary import Figures
 from sandbox.runtime.session import Session, open_display
 from sandbox.runtime.settings import Settings
 from sandbox.timing.clocks import system_clocks
@@ -47,7 +47,7 @@ def main(options: Namespace) -> int:
     return int(not all(check["ok"] for check in info.get("checks", ())))
 
 
-def machine_info(display: Display) -> dict[str, Any]:
+def machine_info(display: Display) -> Figures:
     ctx = display.ctx
     timers = display.driver.timers
     display.screen.use()
@@ -87,7 +87,7 @@ def machine_info(display: Display) -> dict[str, Any]:
     }
 
 
-def _checked_info(settings: Settings) -> dict[str, Any]:
+def _checked_info(settings: Settings) -> Figures:
     with Session(Path(getfile(KnownScene)), settings, "render", KnownScene) as session:
         info = machine_info(session.display)
         checks = self_checks(session)
@@ -99,7 +99,7 @@ def _checked_info(settings: Settings) -> dict[str, Any]:
     }
 
 
-def _in_words(info: dict[str, Any]) -> list[str]:
+def _in_words(info: Figures) -> list[str]:
     text = [
         f"renderer    {info['renderer']}",
         f"OpenGL      {info['opengl']}, {info['vendor']}",
@@ -120,14 +120,14 @@ def _in_words(info: dict[str, Any]) -> list[str]:
     return text
 
 
-def _vsync_in_words(vsync: dict[str, Any]) -> str:
+def _vsync_in_words(vsync: Figures) -> str:
     if vsync["blocks"]:
         how = "forced on by the driver" if vsync["forced"] else "blocks"
         return f"{how}, at {vsync['measured_hz']:.1f} Hz measured"
     return "none without a window" if vsync["blocks"] is None else "ignored by the driver"
 
 
-def _timers_in_words(timers: dict[str, Any]) -> str:
+def _timers_in_words(timers: Figures) -> str:
     if timers["finish_ms"] is None:
         return "not trusted: no amount of work takes any time"
     read = "a query read {query_ms:.2f} ms for a draw of {finish_ms:.2f} ms".format_map(timers)

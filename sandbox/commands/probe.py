@@ -11,7 +11,6 @@ from PIL import Image
 from sandbox.assets.images import save_png
 from sandbox.commands.options import Parser
 from sandbox.commands.printing.tables import (
-    Figures,
     Report,
     place_figures,
     print_report,
@@ -29,6 +28,7 @@ from sandbox.inspection.shaders import InspectedShader, shaders_at, source_of
 from sandbox.inspection.subject import SceneSubject, Subject
 from sandbox.inspection.texel_view import TexelLook, TexelView
 from sandbox.inspection.vertex_probe import VertexValues, probe_vertices
+from sandbox.measure.summary import Figures
 from sandbox.measure.timers import FinishTimer
 from sandbox.outputs import check_not_input, check_output, full_path
 from sandbox.runtime.settings import check_range

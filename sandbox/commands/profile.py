@@ -11,7 +11,6 @@ from sandbox.assets.images import save_png
 from sandbox.commands.options import Parser, settings_from
 from sandbox.commands.printing.shader_costs import figures_of, print_shaders
 from sandbox.commands.printing.tables import (
-    Figures,
     format_counters,
     print_json,
     print_lines,
@@ -24,7 +23,7 @@ from sandbox.inspection.shaders import NEEDS_MODERNGL
 from sandbox.inspection.subject import SceneSubject, Subject
 from sandbox.measure.analysis.report_page import format_figure
 from sandbox.measure.heat import heat_picture, shading_time
-from sandbox.measure.summary import MeanFrame
+from sandbox.measure.summary import Figures, MeanFrame
 from sandbox.measure.timers import FinishTimer
 from sandbox.measure.trends import format_bytes
 from sandbox.outputs import check_not_input, check_output, full_path

@@ -17,7 +17,8 @@ from sandbox.measure.analysis.report_page import (
     reported_runs,
     write_report,
 )
-from sandbox.measure.analysis.statistics import Figures, section_tables
+from sandbox.measure.analysis.statistics import section_tables
+from sandbox.measure.summary import Figures
 from sandbox.outputs import check_output
 from sandbox.streams import printable
 

@@ -13,7 +13,6 @@ from PIL import Image
 from sandbox.assets.images import save_png
 from sandbox.commands.options import Parser, add_scene_options
 from sandbox.commands.printing.tables import (
-    Figures,
     Report,
     place_figures,
     print_report,
@@ -23,6 +22,7 @@ from sandbox.commands.subjects import opened
 from sandbox.errors import InputError
 from sandbox.glsl.source import SHADER_SUFFIXES
 from sandbox.inspection.subject import SceneSubject
+from sandbox.measure.summary import Figures
 from sandbox.measure.timers import FinishTimer
 from sandbox.outputs import check_not_input, check_output, full_path
 from sandbox.runtime.loading.catalog import find_scene

@@ -7,7 +7,7 @@ from collections.abc import Hashable, Iterable
 from dataclasses import dataclass
 from itertools import accumulate, chain, islice, repeat
 from statistics import median
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from sandbox.gpu.call_log import Counters
 from sandbox.measure.record import (
@@ -24,6 +24,8 @@ from sandbox.measure.trends import Growth
 _SLOWEST_SCREEN = 50  # Hz
 FIRST_FRAME = "the first frame"
 _BINS_PER_E = 1000  # Bins 0.1% wide, which bounds the error of p99 and the 1% low.
+
+Figures = dict[str, Any]  # by their names in JSON
 
 
 class Tail(NamedTuple):

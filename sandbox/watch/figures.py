@@ -1,17 +1,15 @@
 """A watched run's figures as plain values, under the names that `report --json` has."""
 
-from typing import Any
-
 from sandbox.authored import Site
 from sandbox.gpu.call_log import MB
 from sandbox.measure.analysis.capture_format import COUNTERS
-from sandbox.measure.summary import FrameTimes, MeanFrame
+from sandbox.measure.summary import Figures, FrameTimes, MeanFrame
 from sandbox.measure.trends import Growth, LineCost, Trends
 
 UNCOUNTED = "No draw, upload or GL object was seen. Those that are made from C cannot be counted."
 
 
-def figures_of(times: FrameTimes, mean: MeanFrame, trends: Trends) -> dict[str, Any]:
+def figures_of(times: FrameTimes, mean: MeanFrame, trends: Trends) -> Figures:
     tail = times.tail()
     return {
         "frames": times.frames,
@@ -28,21 +26,21 @@ def figures_of(times: FrameTimes, mean: MeanFrame, trends: Trends) -> dict[str, 
     }
 
 
-def counter_figures(mean: MeanFrame) -> dict[str, Any]:
+def counter_figures(mean: MeanFrame) -> Figures:
     if mean.most is None:
         return dict.fromkeys(COUNTERS)
     return dict(zip(COUNTERS, (*mean.most[:-1], mean.most.gpu_bytes / MB), strict=True))
 
 
-def site_figures(site: Site | None) -> dict[str, Any]:
+def site_figures(site: Site | None) -> Figures:
     return {"file": site and site.file, "line": site and site.line}
 
 
-def line_figures(cost: LineCost) -> dict[str, Any]:
+def line_figures(cost: LineCost) -> Figures:
     return site_figures(cost.site) | {"function": cost.site.function, "ms": cost.seconds * 1e3}
 
 
-def growth_figures(growth: Growth) -> dict[str, Any]:
+def growth_figures(growth: Growth) -> Figures:
     rate = growth.per_second * 1e3 if growth.kind == "time" else growth.per_second
     return {
         "kind": growth.kind,

@@ -4,11 +4,12 @@ import sys
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
-from typing import Any, Literal, Self
+from typing import Literal, Self
 
 from sandbox.gpu.current_context import current_context
 from sandbox.gpu.gl import VIEWPORT, Functions
 from sandbox.measure.spans import Label
+from sandbox.measure.summary import Figures
 from sandbox.sizes import Size
 from sandbox.sources import PathLike
 from sandbox.watch.surface import Shape, Surface, unseen_swap
@@ -69,7 +70,7 @@ class Watch:
             surface = Surface(window, self._shape, lambda: None, uses_opengl=bool(native))
             self._watcher.swap(surface, unseen_swap)
 
-    def figures(self) -> dict[str, Any]:
+    def figures(self) -> Figures:
         """The figures of the frames so far, inside the block or after it."""
         return self._watcher.figures()
 

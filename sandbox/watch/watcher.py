@@ -25,7 +25,7 @@ from sandbox.measure.analysis.run_summary import answer_lines, summary_lines
 from sandbox.measure.analysis.writers import Writer, check_writers, open_writers
 from sandbox.measure.meter import FrameMeter
 from sandbox.measure.record import FrameRecord
-from sandbox.measure.summary import RunSummary
+from sandbox.measure.summary import Figures, RunSummary
 from sandbox.measure.trends import process_memory
 from sandbox.runtime.settings import HUD_MODES, check_range
 from sandbox.sizes import format_size
@@ -192,7 +192,7 @@ class Watcher:
             self.say(if_no_frame)
         self._sum_up()
 
-    def figures(self) -> dict[str, Any]:
+    def figures(self) -> Figures:
         """The figures of the frames so far."""
         if not (self._last_followed and self._summary.by_level):
             return {"frames": 0}

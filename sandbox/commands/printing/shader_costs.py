@@ -6,7 +6,7 @@ from dataclasses import asdict
 from rich.console import Console
 from rich.text import Text
 
-from sandbox.commands.printing.tables import Figures, place_figures, print_lines, print_top
+from sandbox.commands.printing.tables import place_figures, print_lines, print_top
 from sandbox.glsl.source import Place
 from sandbox.inspection.shader_costs import (
     LoopCost,
@@ -16,6 +16,7 @@ from sandbox.inspection.shader_costs import (
 )
 from sandbox.inspection.shaders import File, source_of
 from sandbox.measure.analysis.report_page import format_figure
+from sandbox.measure.summary import Figures
 from sandbox.streams import printable
 
 _Cost = ShaderLineCost | ShaderFunctionCost | LoopCost

@@ -17,9 +17,9 @@ from rich.table import Table
 from rich.text import Text
 
 from sandbox.glsl.source import Place
+from sandbox.measure.summary import Figures
 from sandbox.streams import printable
 
-Figures = dict[str, Any]
 Report = tuple[Figures, list[str]]  # for JSON, and in words
 
 _LINE_EVERY = 10.0

@@ -6,12 +6,13 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
 from statistics import geometric_mean
-from typing import Any, Literal
+from typing import Literal
 
 from PIL import Image
 
 from sandbox.errors import InputError
 from sandbox.measure.analysis.capture_writer import check_capture_replaceable
+from sandbox.measure.summary import Figures
 from sandbox.outputs import cannot_write, check_output, check_replaceable, replacing, starts_with
 from sandbox.sources import read_json
 
@@ -32,7 +33,7 @@ class SceneResult:
     status: Literal["done", "skipped", "failed"]
     score: float | None = None
     own_score: bool = False  # from the scene's `score()`, and not its frame count
-    figures: dict[str, Any] = field(default_factory=dict)
+    figures: Figures = field(default_factory=dict)
     block_ms: list[float] = field(default_factory=list)
     error: str | None = None
     repeats: list[float] = field(default_factory=list)  # the rate of each further run
@@ -49,7 +50,7 @@ class SuiteResults:
     """The results so far. Each of the `planned` scenes adds to `results` when it ends."""
 
     renderer: str
-    settings: dict[str, Any]
+    settings: Figures
     planned: list[str]
     results: list[SceneResult] = field(default_factory=list)
     earlier: list["SuiteResults"] = field(default_factory=list)  # for scenes with no new result
@@ -92,7 +93,7 @@ class SuiteResults:
         with replacing(folder / RESULTS) as draft:
             draft.write_text(json.dumps(document, indent=1) + "\n", encoding="utf-8")
 
-    def _document(self) -> dict[str, Any]:
+    def _document(self) -> Figures:
         return {
             "renderer": self.renderer,
             "settings": self.settings,
@@ -168,7 +169,7 @@ def read_results(path: Path) -> SuiteResults:
         raise InputError(f"{path} is not a bench result, or is cut off ({error})") from None
 
 
-def _suite_results(document: dict[str, Any]) -> SuiteResults:
+def _suite_results(document: Figures) -> SuiteResults:
     results = [_scene_result(scene) for scene in document["scenes"]]
     results += [
         SceneResult(str(f["name"]), "failed", error=str(f["error"])) for f in document["failed"]
@@ -180,7 +181,7 @@ def _suite_results(document: dict[str, Any]) -> SuiteResults:
     )
 
 
-def _scene_result(scene: dict[str, Any]) -> SceneResult:
+def _scene_result(scene: Figures) -> SceneResult:
     own = ("name", "score", "own_score", "block_ms", "repeats")
     figures = {key: value for key, value in dict(scene).items() if key not in own}
     figures |= {"frames": int(scene["frames"]), "average_fps": float(scene["average_fps"])}

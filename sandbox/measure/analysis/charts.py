@@ -1,7 +1,6 @@
 """The data behind the report's charts, thinned so that any capture makes a small page."""
 
 import math
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -9,15 +8,16 @@ from numpy.typing import NDArray
 
 from sandbox.measure.analysis.capture import Capture
 from sandbox.measure.analysis.statistics import cause_names, frames_by, lost_ms
+from sandbox.measure.summary import Figures
 
 Floats = NDArray[np.float64]
 
 PERCENTILES = (*range(1, 100), 99.2, 99.4, 99.6, 99.8, 99.9)
 _WORST_LISTED = 10
-_NO_SERIES: dict[str, Any] = {"x": [], "y": []}
+_NO_SERIES: Figures = {"x": [], "y": []}
 
 
-def chart_data(capture: Capture, points: int) -> dict[str, Any]:
+def chart_data(capture: Capture, points: int) -> Figures:
     """Give the series of each chart. None has many more than `points` points."""
     rows = capture.rows
     frame_ms = rows["frame_ms"].to_numpy()
@@ -63,7 +63,7 @@ def _fps_by_second(frame_ms: Floats, points: int) -> dict[str, list[float]]:
     return _series(middles, np.diff(frames_by(frame_ms, edges)) / np.diff(edges))
 
 
-def _steps(capture: Capture, column: str, starts: Floats, points: int) -> dict[str, Any]:
+def _steps(capture: Capture, column: str, starts: Floats, points: int) -> Figures:
     if column not in capture.rows:
         return _NO_SERIES
     values = capture.rows[column].ffill().bfill().to_numpy()
@@ -72,7 +72,7 @@ def _steps(capture: Capture, column: str, starts: Floats, points: int) -> dict[s
     return _series(starts[steps], values[steps])
 
 
-def _budget(capture: Capture, end: float) -> dict[str, Any]:
+def _budget(capture: Capture, end: float) -> Figures:
     """The governor's floor as a frame time, if it was on. A cap below the floor replaces it."""
     about = capture.about
     has_decided = "decision" in capture.rows and capture.rows["decision"].notna().any()
@@ -82,7 +82,7 @@ def _budget(capture: Capture, end: float) -> dict[str, Any]:
     return _series(np.array([0, end]), np.full(2, 1e3 / rates.min()))
 
 
-def _decisions(capture: Capture, starts: Floats, points: int) -> dict[str, Any]:
+def _decisions(capture: Capture, starts: Floats, points: int) -> Figures:
     rows = capture.rows
     if "decision" not in rows:
         return _NO_SERIES | {"reasons": []}
@@ -91,5 +91,5 @@ def _decisions(capture: Capture, starts: Floats, points: int) -> dict[str, Any]:
     return marks | {"reasons": rows["decision"].iloc[places].tolist()}
 
 
-def _series(x: Floats, y: Floats) -> dict[str, Any]:
+def _series(x: Floats, y: Floats) -> Figures:
     return {"x": x.round(4).tolist(), "y": y.round(3).tolist()}

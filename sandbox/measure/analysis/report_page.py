@@ -12,7 +12,8 @@ from plotly.offline import get_plotlyjs
 from sandbox.measure.analysis.bench_results import SuiteResults
 from sandbox.measure.analysis.capture import Capture
 from sandbox.measure.analysis.charts import chart_data
-from sandbox.measure.analysis.statistics import Figures, figures_of, section_tables
+from sandbox.measure.analysis.statistics import figures_of, section_tables
+from sandbox.measure.summary import Figures
 from sandbox.outputs import replacing
 from sandbox.quality.levels import BY_NAME
 

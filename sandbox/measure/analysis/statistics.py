@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Mapping, Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -12,10 +12,8 @@ from sandbox.measure.analysis.capture import Capture
 from sandbox.measure.analysis.capture_format import COUNTERS
 from sandbox.measure.record import FIRST_FRAMES, HITCH_FRAMES, UNKNOWN, time_lost
 from sandbox.measure.spans import Times
-from sandbox.measure.summary import FIRST_FRAME, Causes, tail_of
+from sandbox.measure.summary import FIRST_FRAME, Causes, Figures, tail_of
 from sandbox.quality.levels import LEVELS
-
-Figures = dict[str, Any]
 
 _FRAME_FIGURES = ("frames", "p50_ms", "p99_ms", "max_ms", "low_1_percent_fps", "hitches")
 
