@@ -22,6 +22,10 @@ class HookStopped(BaseException):
 HOOK_FAILURES = (Exception, SystemExit, HookStopped)
 
 
+def cannot_read(path: object, error: OSError) -> InputError:
+    return InputError(f"cannot read {path}: {error.strerror}")
+
+
 def no_opengl(cause: object) -> InputError:
     return InputError(
         f"OpenGL 3.3 is not available ({cause}).\n"

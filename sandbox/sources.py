@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from sandbox import bundled
-from sandbox.errors import InputError
+from sandbox.errors import InputError, cannot_read
 
 PathLike = str | os.PathLike[str]
 Stamp = tuple[int, int, int] | None
@@ -47,7 +47,7 @@ def read_json(path: Path, limit: int, kind: str) -> Any:
         check_size(path, limit, kind)
         return json.loads(path.read_bytes())
     except OSError as error:
-        raise InputError(f"cannot read {path}: {error.strerror}") from None
+        raise cannot_read(path, error) from None
     except (ValueError, RecursionError) as error:
         raise InputError(f"{path} is not valid JSON, or is cut off ({error})") from None
 

@@ -13,7 +13,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from PIL import Image, ImageFile, ImageOps, UnidentifiedImageError
 
-from sandbox.errors import InputError
+from sandbox.errors import InputError, cannot_read
 from sandbox.measure.spans import doing
 from sandbox.outputs import replacing
 from sandbox.sizes import Size
@@ -102,7 +102,7 @@ def decode_image(source: Path | bytes, name: str) -> Pixels:
                 raise InputError(message) from None
         raise InputError(f"{name} is not an image, or is cut off") from None
     except PermissionError as error:
-        raise InputError(f"cannot read {name}: {error.strerror}") from None
+        raise cannot_read(name, error) from None
     except (OSError, SyntaxError, ValueError, EOFError) as error:
         raise InputError(f"{name} is damaged or cut off ({error})") from None
 

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from sandbox import bundled
-from sandbox.errors import InputError
+from sandbox.errors import InputError, cannot_read
 from sandbox.sources import Sources, check_size
 
 SHADER_SUFFIXES = (".glsl", ".frag", ".fs", ".fsh")
@@ -89,7 +89,7 @@ def read_text(path: Path) -> str:
     try:
         text = path.read_text("utf-8-sig", errors="replace")
     except OSError as error:
-        raise InputError(f"cannot read {path}: {error.strerror}") from None
+        raise cannot_read(path, error) from None
     if "\0" in text:
         raise InputError(f"{path} is not UTF-8 text; save it as UTF-8")
     return text

@@ -19,7 +19,7 @@ import msgspec
 from msgspec import UNSET, Meta, Struct, UnsetType
 
 from sandbox.display.input.state import NO_INPUT, Snapshot
-from sandbox.errors import InputError
+from sandbox.errors import InputError, cannot_read
 from sandbox.outputs import StreamedFile, check_replaceable
 from sandbox.quality.levels import LEVELS, Lowered, lowering
 from sandbox.runtime.frame import Frame, SetUp, Steering
@@ -238,7 +238,7 @@ class Recording:
             with self.path.open("rb") as file:
                 yield file
         except OSError as error:
-            raise InputError(f"cannot read {self.path}: {error.strerror}") from None
+            raise cannot_read(self.path, error) from None
 
     def _warn_of_cut(self, pictures: int) -> None:
         if pictures and not self._is_known_to_be_cut:

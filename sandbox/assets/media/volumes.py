@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from sandbox.assets.images import as_pixels
-from sandbox.errors import InputError
+from sandbox.errors import InputError, cannot_read
 from sandbox.sources import check_size
 from sandbox.world.arrays import Pixels
 
@@ -25,7 +25,7 @@ def load_volume(path: Path) -> Pixels:
             return as_volume(_checked(np.load(path, mmap_mode="r"), path))
         return _of_shadertoy(path.read_bytes())
     except OSError as error:
-        raise InputError(f"cannot read {path}: {error.strerror}") from None
+        raise cannot_read(path, error) from None
     except (ValueError, TypeError, EOFError, SyntaxError, TokenError, struct.error) as error:
         raise InputError(f"{path} is damaged, cut off or not a volume ({error})") from None
 

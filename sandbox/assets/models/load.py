@@ -8,7 +8,7 @@ from pathlib import Path
 
 from sandbox.assets.models import MODEL_SUFFIXES, READERS
 from sandbox.assets.models.model_file import EmptyModelError, ModelFile
-from sandbox.errors import InputError
+from sandbox.errors import InputError, cannot_read
 from sandbox.measure.spans import doing
 from sandbox.sources import PathLike, Stamp, check_size, current_sources, stamp_of
 from sandbox.streams import printable
@@ -55,7 +55,7 @@ def _read(path: Path, _stamp: Stamp) -> tuple[Geometry, dict[Path, Stamp]]:
         except EmptyModelError:
             raise InputError(f"{path} has nothing to draw: it is empty, or cut off") from None
         except OSError as error:
-            raise InputError(f"cannot read {error.filename or path}: {error.strerror}") from None
+            raise cannot_read(error.filename or path, error) from None
         except Exception as error:  # The libraries raise whatever they trip over.
             is_lookup = isinstance(error, LookupError)
             why = "it refers to something that it lacks" if is_lookup else error

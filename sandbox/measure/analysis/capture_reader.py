@@ -8,7 +8,7 @@ from typing import TextIO
 
 import pandas as pd
 
-from sandbox.errors import InputError
+from sandbox.errors import InputError, cannot_read
 from sandbox.measure.analysis.capture import Capture, is_frame
 from sandbox.measure.analysis.other_captures import (
     read_capframex,
@@ -74,7 +74,7 @@ def _read_csv(path: Path, process: str | None) -> Capture:
                 )
             return reader(path, file, header, process)
     except OSError as error:
-        raise InputError(f"cannot read {path}: {error.strerror}") from None
+        raise cannot_read(path, error) from None
     except pd.errors.ParserError as error:
         raise InputError(f"{path} is not valid CSV ({str(error).strip()})") from None
 

@@ -13,7 +13,7 @@ from pathlib import Path
 from types import ModuleType
 from typing import TYPE_CHECKING
 
-from sandbox.errors import InputError, SandboxError
+from sandbox.errors import InputError, SandboxError, cannot_read
 from sandbox.glsl.source import SHADER_SUFFIXES
 from sandbox.runtime.loading.blame import blaming
 from sandbox.runtime.loading.catalog import find_scene, named_scenes
@@ -199,7 +199,7 @@ def _scene_type(
     try:
         source = path.read_bytes()
     except OSError as error:
-        raise InputError(f"cannot read {path}: {error.strerror}") from None
+        raise cannot_read(path, error) from None
     with _without_own_loop(path, source), blaming(path), modules.following_imports():
         module = modules.execute(path, source)
     scene_type = vars(module).get(name) if name else _only_scene(module, path)
