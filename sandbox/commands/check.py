@@ -17,7 +17,7 @@ log = logging.getLogger(__name__)
 
 
 def add_arguments(parser: Parser) -> None:
-    parser.option("scene", metavar="SCENE", about="a path or a name")
+    parser.scene()
     add_subject_options(parser)
 
 

@@ -18,6 +18,9 @@ class Parser(argparse.ArgumentParser):
     def option(self, *names: str, about: str, **details: Any) -> None:
         self.add_argument(*names, help=about, **details)
 
+    def scene(self) -> None:
+        self.option("scene", metavar="SCENE", about="a path or a name")
+
     def switch(self, name: str, about: str) -> None:
         self.option(name, action="store_true", about=about)
 

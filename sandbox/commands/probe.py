@@ -44,7 +44,7 @@ _LONGEST_QUOTE = 160
 
 
 def add_arguments(parser: Parser) -> None:
-    parser.option("scene", metavar="SCENE", about="a path or a name")
+    parser.scene()
     parser.option("--line", metavar="[FILE:]N", about="FILE may be a Shadertoy tab, as Common")
     parser.option("--value", metavar="EXPRESSION", about="in GLSL (what the line sets)")
     parser.option("--pixel", type=_pixel, metavar="X,Y", about="from the lower left (the centre)")

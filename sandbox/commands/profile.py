@@ -54,7 +54,7 @@ _LEAST_SLEEP = 0.001  # of a frame
 
 
 def add_arguments(parser: Parser) -> None:
-    parser.option("scene", metavar="SCENE", about="a path or a name")
+    parser.scene()
     parser.number("--duration", "SECONDS", "of real time, about (3)")
     parser.option(
         "-o",

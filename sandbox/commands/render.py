@@ -75,7 +75,7 @@ class RenderJob:
 
 
 def add_arguments(parser: Parser) -> None:
-    parser.option("scene", metavar="SCENE", about="a path or a name")
+    parser.scene()
     about = ".png, .exr, .gif, .mp4, or a sequence such as frame%%04d.png"
     parser.option("-o", "--output", type=full_path, required=True, metavar="FILE", about=about)
     parser.number("--at", "SECONDS", "the first frame's time (0; for a still of a replay, its end)")

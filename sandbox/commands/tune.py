@@ -45,7 +45,7 @@ Progress = Callable[[float], None]
 
 
 def add_arguments(parser: Parser) -> None:
-    parser.option("scene", metavar="SCENE", about="a path or a name")
+    parser.scene()
     parser.option(
         "-o", "--output", type=full_path, metavar="TUNED_FILE", about="write a changed copy"
     )
