@@ -200,13 +200,17 @@ def _leak(periods: Sequence[_Period], origin: ObjectOrigin) -> Growth | None:
 def _slowdowns(periods: Sequence[_Period]) -> Iterator[Growth]:
     quarters = [_joined(quarter) for quarter in _quarters(periods)]
     seconds = sum(quarter.seconds for quarter in quarters)
-    costliest_lines = reversed(quarters[-1].busy.most_common())
-    for function, line in {site.whole_function: site for site, _ in costliest_lines}.items():
+    first = quarters[0]
+    last = quarters[-1]
+    by_rise = sorted(
+        last.busy, key=lambda n: last.busy[n] / last.frames - first.busy[n] / first.frames
+    )
+    for function, line in {site.whole_function: site for site in by_rise}.items():
         times = [_of_function(quarter.busy, function) / quarter.frames for quarter in quarters]
         rise = times[-1] - times[0]
         least_step = min(after - before for before, after in pairwise(times))
         is_large = times[-1] >= _LEAST_SLOWING * times[0] and rise >= _LEAST_RISE
-        is_known = _of_function(quarters[-1].samples, function) >= _LEAST_SAMPLES
+        is_known = _of_function(last.samples, function) >= _LEAST_SAMPLES
         if is_large and is_known and least_step >= _STILL_RISING * rise / 3:
             text = f"{line} grew from {_rate(times[0] * 1e3)} to {_rate(times[-1] * 1e3)} ms"
             yield Growth("time", line, rise / (0.75 * seconds), text)

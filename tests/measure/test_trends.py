@@ -17,7 +17,7 @@ MOVER = Site("move", "game.py", 22, 20)
 LIMITER = Site("main", "game.py", 40, 30)
 
 
-def run(alive=lambda t: 5, cost=lambda t: 0.002, memory=lambda t: 0, seconds=10):
+def run(alive=lambda t: 5, cost=lambda t: 0.002, memory=lambda t: 0, seconds=10, steady=0.0):
     samples = deque(maxlen=2000)
     tally = Tally()
     trends = Trends(samples, Ledger(by_origin={ObjectOrigin("texture", MAKER): tally}))
@@ -26,7 +26,8 @@ def run(alive=lambda t: 5, cost=lambda t: 0.002, memory=lambda t: 0, seconds=10)
     frames = 0
     while now < seconds:
         busy = cost(now)
-        for site, spent, used in (MOVER, busy, busy), (LIMITER, max(0.0, 1 / 60 - busy), 0.0):
+        parts = [(MOVER, busy, busy), (MOVER._replace(line=23), steady, steady)]
+        for site, spent, used in *parts, (LIMITER, max(0.0, 1 / 60 - busy - steady), 0.0):
             now += spent
             samples.append(Sample(now, spent, 0.0, used, [site], False, [], site))
         frames += 1
@@ -63,6 +64,11 @@ def test_a_function_that_slows_down():
     (growth,) = run(cost=lambda t: 0.002 + 0.002 * t).growth()
     assert (growth.kind, growth.site) == ("time", MOVER)
     assert growth.per_second == pytest.approx(0.002, 0.1)
+
+
+def test_the_line_that_grows_is_named_beside_a_costlier_one():
+    (growth,) = run(cost=lambda t: 0.0004 * t, steady=0.006).growth()
+    assert growth.site == MOVER
 
 
 @pytest.mark.parametrize("seed", range(20))
