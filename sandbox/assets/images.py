@@ -130,7 +130,8 @@ def _with_color_key(image: ImageFile.ImageFile, source: Path | bytes) -> Pixels:
             again.tile = [again.tile[0]._replace(args="RGB;16L")]
             stored = stored << 8 | np.asarray(again)
     elif layout in ("L;2", "L;4"):
-        key *= 255 // (2 ** int(str(layout)[-1]) - 1)
+        most = 2 ** int(str(layout)[-1]) - 1
+        key = (key & most) * (255 // most)  # Newer Pillow has scaled it, which keeps its low bits.
     elif layout == "1":
         key = bool(key)
     pixels = _rgba(image).copy()
