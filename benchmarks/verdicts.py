@@ -1,6 +1,7 @@
 """How often `compare` and the gate are right, where the answer is known."""
 
 import json
+import os
 import subprocess
 import tempfile
 from collections import Counter, defaultdict
@@ -9,7 +10,7 @@ from pathlib import Path
 
 from benchmarks.harness import SANDBOX, SCENES, print_table, run
 
-RUNS = 20
+RUNS = int(os.environ.get("COUNT", 20))
 _SMALL = ("--size", "320x180")
 _UNEVEN = (SCENES / "uneven.py", *_SMALL)
 _FAULTS = {"a slow stretch": "slow_ms=25", "freezes": "freeze_ms=400"}
