@@ -182,7 +182,7 @@ def test_a_uniform_that_is_never_set_differs_from_one_that_is_0(checked):
     (finding,) = checked(never)
     assert (finding.kind, finding.site.line) == ("unset_uniform", FIRST)
     assert "never set" in finding.words
-    beside_others = "ctx.screen.clear(1, viewport=(4, 4))"
+    beside_others = "ctx.viewport = 0, 0, 4, 4; self.image.use(0); self.cover.render()"
     assert checked(renderer(setup="self.first['gain'] = 0", end=beside_others)) == []
 
 

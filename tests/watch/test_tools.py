@@ -172,7 +172,7 @@ def test_compare_proves_a_gain_with_the_same_pictures(tool, write):
 @pytest.mark.real_clock
 def test_the_summary_opens_with_the_answer(watched):
     lines = watched(
-        program(frame=f"ctx.texture((64, 64), 4); {BUSY}; {BUSY}; {BUSY}; {BUSY}")
+        program(frame=f"ctx.texture((64, 64), 4); {BUSY.replace('60_000', '500_000')}")
     ).splitlines()
     assert lines[0].startswith("game is CPU-bound") and lines[1].endswith("frame (game.py:12)")
     assert any(re.match(r"Growth: game.py:12 makes \S+ textures a second", line) for line in lines)
