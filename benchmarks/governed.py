@@ -40,7 +40,8 @@ class _Outcome:
 def shader_floor() -> None:
     rows = []
     for path in public_shaders():
-        frame_ms = _captured(path, "--quality", "ultra", "--frames", 2)["frame_ms"].iloc[-1]
+        frames = _if_it_runs(path, "--quality", "ultra", "--frames", 2)
+        frame_ms = 0 if frames is None else frames["frame_ms"].iloc[-1]
         if 125 <= frame_ms <= 1200:
             frames = _captured(path, "--duration", 5.5)
             later = frames[frames["time_s"] + frames["frame_ms"] / 1e3 > 1.5]
@@ -55,8 +56,8 @@ def buffer_floor() -> None:
     """A shader counts if it misses the floor in full, and holds it at an eighth of the width."""
     rows = []
     for path in public_shaders():
-        least = _captured(path, "--scale", 0.125, "--duration", 0.7)["frame_ms"][3:].median()
-        if not least < 1e3 / 30:
+        frames = _if_it_runs(path, "--scale", 0.125, "--duration", 0.7)
+        if frames is None or not frames["frame_ms"][3:].median() < 1e3 / 30:
             continue
         frames = _captured(path, "--duration", 6)
         later = frames[frames["time_s"] > 4]
@@ -151,6 +152,15 @@ def _captured(*arguments: object) -> pd.DataFrame:
         capture = Path(folder, "run.csv")
         run(*SANDBOX, *arguments, "--capture", capture)
         return pd.read_csv(capture, comment="#")
+
+
+def _if_it_runs(*arguments: object) -> pd.DataFrame | None:
+    """One shader that does not open must not end the benchmark."""
+    try:
+        return _captured(*arguments)
+    except SystemExit as failure:
+        print(failure)
+        return None
 
 
 def _is_change(frames: pd.DataFrame) -> "pd.Series[bool]":
