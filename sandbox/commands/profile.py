@@ -19,6 +19,7 @@ from sandbox.commands.printing.tables import (
 )
 from sandbox.commands.subjects import add_subject_options, opened
 from sandbox.errors import InputError
+from sandbox.gpu.driver import NO_OPENGL
 from sandbox.inspection.shaders import NEEDS_MODERNGL
 from sandbox.inspection.subject import SceneSubject, Subject
 from sandbox.measure.analysis.report_page import format_figure
@@ -125,7 +126,7 @@ def _figures(subject: Subject, found: Profile) -> Figures:
     gpu = median_of(record.gpu_time for record in found.frames)
     functions = found.functions
     notes = []
-    if found.frames and mean.most is None and subject.driver.renderer != "software, with no OpenGL":
+    if found.frames and mean.most is None and subject.driver.renderer != NO_OPENGL:
         notes += [UNCOUNTED, NEEDS_MODERNGL]
     elif found.has_unseen_shaders:
         notes.append(NEEDS_MODERNGL)

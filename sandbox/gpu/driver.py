@@ -25,6 +25,8 @@ GpuTiming = Literal["timer queries", "finish", "none"]
 
 _SOFTWARE = ("llvmpipe", "softpipe", "SwiftShader", "Software Renderer", "Basic Render Driver")
 
+NO_OPENGL = "software, with no OpenGL"  # the renderer of a program that has no context
+
 
 class Driver:
     """Each trial runs at most once, in `ctx`, which must then be current. It leaves the drawing

@@ -22,6 +22,7 @@ from sandbox.gpu.gl import (
     PACK_ALIGNMENT,
     READ_BINDING,
     READ_FRAMEBUFFER,
+    SAMPLES,
     SCISSOR_BOX,
     SCISSOR_TEST,
     TIME_ELAPSED,
@@ -53,7 +54,6 @@ _CULLED_FACE = 0xB45
 _DEPTH_FUNC = 0xB74
 _LESS = 0x201
 _LESS_OR_EQUAL = 0x203
-_SAMPLES = 0x80A9
 _QUERIES = *COUNTING_QUERIES, TIME_ELAPSED
 _GETTERS = {c_int: "glGetInteger", c_float: "glGetFloat", c_double: "glGetDouble"}
 _STENCIL_MASKS = {0x404: 0xB98, 0x405: 0x8CA5}  # by face
@@ -256,7 +256,7 @@ class DrawingState:
 
     @property
     def is_multisampled(self) -> bool:
-        return self._gl.integer(_SAMPLES) > 0
+        return self._gl.integer(SAMPLES) > 0
 
     @property
     def viewport(self) -> tuple[int, int, int, int]:

@@ -24,7 +24,7 @@ from sandbox.authored import Site, main_thread_site
 from sandbox.errors import SceneError
 from sandbox.gpu.call_log import LOG, Ledger
 from sandbox.gpu.current_context import current_context
-from sandbox.gpu.driver import Driver
+from sandbox.gpu.driver import NO_OPENGL, Driver
 from sandbox.gpu.errors import keeping_error, log_error
 from sandbox.gpu.libraries import log_libraries
 from sandbox.inspection.subject import Subject
@@ -107,11 +107,7 @@ class RunningProgram(Subject):
 
     @property
     def driver(self) -> Driver:
-        return (
-            self.followed.context.driver
-            if self.followed.context
-            else Driver("software, with no OpenGL")
-        )
+        return self.followed.context.driver if self.followed.context else Driver(NO_OPENGL)
 
     @property
     def profiler(self) -> Profiler:

@@ -14,6 +14,7 @@ from typing import Any, Self, TypeVar
 from sandbox.errors import InputError, SandboxError
 from sandbox.gpu.call_log import LOG, Ledger
 from sandbox.gpu.current_context import current_context
+from sandbox.gpu.driver import NO_OPENGL
 from sandbox.gpu.errors import GlError
 from sandbox.gpu.gl import VERSION
 from sandbox.gpu.libraries import log_libraries
@@ -380,9 +381,7 @@ class Watcher:
         assert followed
         return {
             "scene": self._name,
-            "renderer": followed.context.driver.renderer
-            if followed.context
-            else "software, with no OpenGL",
+            "renderer": followed.context.driver.renderer if followed.context else NO_OPENGL,
             "size": format_size(followed.shape.size),
             "display": "watched",
             "gpu_timing": followed.profiler.timer.method,

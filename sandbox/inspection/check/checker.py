@@ -9,7 +9,7 @@ from sandbox.authored import Site, authored_stack
 from sandbox.gpu.call_log import LOG, LoggedDraw
 from sandbox.gpu.errors import ErrorWatch, keeping_error
 from sandbox.gpu.every_call import wrapping_calls
-from sandbox.gpu.gl import BLEND, DEPTH_TEST
+from sandbox.gpu.gl import BLEND, DEPTH_TEST, SAMPLES, VERTEX_ARRAY_BINDING
 from sandbox.inspection.check import colors
 from sandbox.inspection.check.context import CURRENT_PROGRAM, RASTERIZER_DISCARD, STENCIL_TEST, Gl
 from sandbox.inspection.check.draw import (
@@ -32,8 +32,6 @@ from sandbox.sizes import Size
 
 _MOST_LOSSES = 40  # of a line; its other draws are only counted
 _MOST_CLOSE_LOOKS = 4  # at a line's draws in a frame, for what may be wrong although they show
-_SAMPLES = 0x80A9
-_VERTEX_ARRAY_BINDING = 0x85B5
 _UNLIT = Loss(Kind.NO_COLOR, "lit by no light")
 _BLACK = Loss(
     Kind.NO_COLOR,
@@ -164,13 +162,13 @@ class Checker:
         has_color = any(any(gl.color_mask(n)[:3]) for n in range(len(target.colors)))
         size = size_of(gl, target, self._window)
         # A draw that gives each sample exactly once hides all that came before it.
-        is_whole = samples == size[0] * size[1] * max(1, gl.integer(_SAMPLES))
+        is_whole = samples == size[0] * size[1] * max(1, gl.integer(SAMPLES))
         if line and is_whole and all(gl.color_mask()) and not gl.glIsEnabled(BLEND):
             self.flow.overwrite(target.colors, line)
         self._note_flow(line, target, sampled, has_color)
         if not line:
             return
-        line.arrays.add(gl.integer(_VERTEX_ARRAY_BINDING))
+        line.arrays.add(gl.integer(VERTEX_ARRAY_BINDING))
         line.has_one_triangle &= (redraw.mode, redraw.count) == (TRIANGLES, 3)
         feeds_back = feedback_buffer(gl) and gl.glIsEnabled(RASTERIZER_DISCARD)
         if gl.has_open_query or program.has_side_effects or feeds_back:

@@ -18,6 +18,7 @@ from sandbox.gpu.gl import (
     SCISSOR_TEST,
     TEXTURE0,
     TEXTURE_2D,
+    VERTEX_ARRAY_BINDING,
     VIEWPORT,
 )
 from sandbox.gpu.state import KeptState, Setting, StateFunctions
@@ -26,7 +27,6 @@ from sandbox.watch.context import ForeignContext
 from sandbox.watch.surface import Shape
 
 _CURRENT_PROGRAM = 0x8B8D
-_VERTEX_ARRAY_BINDING = 0x85B5
 _ACTIVE_TEXTURE = 0x84E0
 _SAMPLER_BINDING = 0x8919
 _TEXTURE_BINDING_2D = 0x8069
@@ -106,7 +106,7 @@ class HudState:
         blending, mask, factors, equations = self._of_draw_buffer(0)
         bindings = [
             self.program,
-            gl.setting(_VERTEX_ARRAY_BINDING, gl.glBindVertexArray, None),
+            gl.setting(VERTEX_ARRAY_BINDING, gl.glBindVertexArray, None),
             # The two after it are then read and put back on the HUD's unit.
             gl.setting(_ACTIVE_TEXTURE, gl.glActiveTexture, TEXTURE0 + HUD_UNIT),
             gl.setting(_TEXTURE_BINDING_2D, gl.glBindTexture, TEXTURE_2D, None),
