@@ -91,8 +91,9 @@ def test_growth_by_the_programs_own_clock(profiled, frame, kind, rate):
     assert growth["per_second"] == pytest.approx(rate, 0.05)
 
 
-def test_a_long_queue_is_no_leak(profiled):
-    frame = "kept.append([[n] for n in range(99)]); len(kept) > 300 and kept.pop(0)"
+@pytest.mark.parametrize("item", ["[[n] for n in range(99)]", "[np.zeros(999) for _ in range(9)]"])
+def test_a_long_queue_is_no_leak(profiled, item):
+    frame = f"kept.append({item}); len(kept) > 300 and kept.pop(0)"
     assert profiled(program(frame=frame), "--at", 6)["growth"] == []
 
 

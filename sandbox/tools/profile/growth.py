@@ -5,6 +5,8 @@ import sys
 import tracemalloc
 from collections import Counter
 from collections.abc import Iterator
+from dataclasses import dataclass, field
+from functools import cache
 from itertools import pairwise
 
 from sandbox.authored import Site, is_authored
@@ -18,6 +20,8 @@ _MOST_FRAMES = 50  # of a period, so that ten seconds of the subject's own time 
 _SAMPLE_EVERY = 0.001
 _TRACED_DEPTH = 12
 _TRACED_PERIODS = 4  # In the first, what is merely replaced seems to be new.
+_TRACED_PATIENCE = 0.5  # for a period, since a few frames cannot tell a queue from a leak
+_STRAY_BLOCKS = 16  # Caches may free this many old blocks in any period.
 _LEAST_BYTES = 1024  # that a line keeps in each frame
 _LEAST_UNSEEN_RATE = 4 * MB  # The samples of a slow program can take a good part of that.
 _SLOW_FRAME = 0.05  # Tracing could make such a frame take seconds, so it needs a reason.
@@ -51,34 +55,55 @@ def growth_in(subject: Subject, seconds: float) -> list[Growth]:
         tracemalloc.stop()
 
 
+@dataclass
+class _Census:
+    """Python's memory at one moment. Only what was made since tracing began has a line."""
+
+    untraced_blocks: int
+    blocks: Counter[Site] = field(default_factory=Counter)
+    sizes: Counter[Site] = field(default_factory=Counter)
+
+
+def _take_census() -> _Census:
+    gc.collect()
+    census = _Census(sys.getallocatedblocks())
+    site_of = cache(_site_of)
+    for trace in tracemalloc.take_snapshot().traces:
+        is_block = trace.domain == 0  # numpy's data is traced too, but is no block of Python's.
+        census.untraced_blocks -= is_block
+        if site := site_of(trace.traceback):
+            census.blocks[site] += is_block
+            census.sizes[site] += trace.size
+    return census
+
+
+def _queues(before: _Census, after: _Census) -> Iterator[Site]:
+    """The lines that only seem to keep memory, since they free blocks from before the tracing."""
+    freed = before.untraced_blocks - after.untraced_blocks - _STRAY_BLOCKS
+    for site, gain in (after.blocks - before.blocks).most_common():
+        if freed >= gain / 2:
+            freed -= gain
+            yield site
+
+
 def _kept_memory(subject: Subject, seconds: float, swelling: float) -> Iterator[Growth]:
     """`swelling` is what the whole process gains in a second."""
-    levels: list[Counter[Site]] = []
-    counts: list[Counter[Site]] = []
+    censuses = []
     frames = []
-    gains = []  # of all blocks, traced or not
     for _ in range(_TRACED_PERIODS):
-        before = _all_blocks()
-        frames.append(len(subject.frames(_MOST_FRAMES, seconds)))
+        frames.append(len(subject.frames(_MOST_FRAMES, max(seconds, _TRACED_PATIENCE))))
         if subject.is_over:
             return
-        gains.append(_all_blocks() - before)
-        levels.append(Counter())
-        counts.append(Counter())
-        for each in tracemalloc.take_snapshot().statistics("traceback"):
-            if site := _site_of(each.traceback):
-                levels[-1][site] += each.size
-                counts[-1][site] += each.count
+        censuses.append(_take_census())
+    queues = set.intersection(*(set(_queues(*pair)) for pair in pairwise(censuses)))
     rising = []
     unseen = swelling
-    for site, _ in levels[-1].most_common():
-        # A queue frees blocks from before the tracing, which is not seen. The total shows it.
-        if counts[-1][site] - counts[0][site] > 2 * max(0, sum(gains[1:])):
-            continue
-        rises = [later[site] - earlier[site] for earlier, later in pairwise(levels)]
+    for site, _ in censuses[-1].sizes.most_common():
+        rises = [later.sizes[site] - earlier.sizes[site] for earlier, later in pairwise(censuses)]
         least = min(rise / count for rise, count in zip(rises, frames[1:], strict=True))
-        if least > 0:
-            rising.append(site)
+        if least <= 0 or site in queues:
+            continue
+        rising.append(site)
         if least >= _LEAST_BYTES:
             rate = sum(rises) / (sum(frames[1:]) * STEP)
             unseen -= rate
@@ -100,11 +125,6 @@ def _kept_by_library(rising: list[Site], rate: float) -> Growth:
         if site and site in rising and count >= _TRACED_PERIODS:
             return Growth("memory", site, rate, f"{site.place} keeps each new {kind}, and {text}")
     return Growth("memory", None, rate, text)
-
-
-def _all_blocks() -> int:
-    gc.collect()
-    return sys.getallocatedblocks()
 
 
 def _site_of(traceback: tracemalloc.Traceback) -> Site | None:
