@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from sandbox.gpu.call_log import LOG
-from sandbox.gpu.program_sources import keep_sources
+from sandbox.gpu.program_sources import forget_sources, keep_sources
 
 Function = Callable[..., Any]
 Arguments = Sequence[Any]
@@ -89,6 +89,10 @@ class ObjectCalls:
             "glNamedBufferSubData": _write_buffer,
             "glMapBufferRange": _map_buffer,
             "glDrawPixels": lambda given, _: _upload_pixels(given[:2], *given[2:]),
+            "glCreateShader": partial(_create, "shader"),
+            "glDeleteShader": partial(_delete, "shader"),
+            "glCreateProgram": partial(_create, "program"),
+            "glDeleteProgram": _delete_program,
             "glLinkProgram": lambda given, _: keep_sources(number(given[0])),
             "glGenerateMipmap": self._add_mipmaps,
             "glRenderbufferStorage": partial(self._store, 1, 0),
@@ -102,9 +106,6 @@ class ObjectCalls:
             has_target = kind in ("query", "texture")
             self._notes[f"glCreate{plural}"] = partial(_generate, kind, int(has_target))
             self._notes[f"glDelete{plural}"] = partial(_delete, kind)
-        for kind in "program", "shader":
-            self._notes[f"glCreate{kind.title()}"] = partial(_create, kind)
-            self._notes[f"glDelete{kind.title()}"] = partial(_delete, kind)
         for axes in 1, 2, 3:
             self._notes[f"glTexImage{axes}D"] = partial(self._fill_texture, axes)
             self._notes[f"glTexStorage{axes}D"] = partial(self._store_texture, axes)
@@ -193,6 +194,11 @@ def _create(kind: str, _given: Arguments, result: Any) -> None:
 
 def _delete(kind: str, given: Arguments, _: object) -> None:
     _remove(kind, _names(given[-1], number(given[0]) if len(given) > 1 else None))
+
+
+def _delete_program(given: Arguments, _: object) -> None:
+    _delete("program", given, None)
+    forget_sources(number(given[0]))
 
 
 def _fill_named_buffer(given: Arguments, _: object) -> None:

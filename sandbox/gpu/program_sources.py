@@ -25,6 +25,10 @@ def keep_sources(program: int) -> None:
         _at_linking[program] = _attached(Functions(native.address_of), program)
 
 
+def forget_sources(program: int) -> None:
+    _at_linking.pop(program, None)
+
+
 def _attached(gl: Functions, program: int) -> dict[int, list[str]]:
     found: dict[int, list[str]] = {}
     for shader in gl.shaders_of(program):

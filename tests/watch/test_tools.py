@@ -97,6 +97,16 @@ def test_a_long_queue_is_no_leak(profiled, item):
     assert profiled(program(frame=frame), "--at", 6)["growth"] == []
 
 
+def test_a_shader_that_is_deleted_again_is_no_leak(profiled):
+    frame = (
+        "from pyglet.graphics.shader import Shader, ShaderProgram;"
+        " code = '#version 330\\nvoid main() { gl_Position = vec4(1); }' + '/' * 20_000;"
+        " shader = Shader(code, 'vertex'); ShaderProgram(shader).delete(); shader.delete()"
+    )
+    found = profiled(program(PYGLET, frame))
+    assert "compile" in [waste["kind"] for waste in found["waste"]] and found["growth"] == []
+
+
 @pytest.mark.real_clock
 def test_a_limiter_is_no_costly_line(watched):
     said = watched(program(frame="sum(math.sin(n) for n in range(8000))"))
