@@ -1,7 +1,7 @@
 """Trying a shader file's numbers one by one and then together, and checking what comes of it."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 
 from sandbox.errors import SandboxError
@@ -47,8 +47,12 @@ class TunedNumber:
     """New values for one option, with what they do when nothing else is changed."""
 
     option: Option
-    values: dict[str, Value]
+    factor: float
     alone: Outcome
+
+    @property
+    def values(self) -> dict[str, Value]:
+        return self.option.values_at(self.factor)
 
 
 @dataclass
@@ -177,7 +181,7 @@ class Search:
             tried.append(values)
             if (outcome := self._outcome(values, conditions)) is None:
                 break
-            changes.append(TunedNumber(option, values, outcome))
+            changes.append(TunedNumber(option, factor, outcome))
             if self._is_unseen(outcome):
                 unseen = factor
             elif outcome.saving > 2 * _LEAST_SAVING:
@@ -195,7 +199,7 @@ class Search:
         for changes in sorted(boldest_first, key=lambda each: -_saving(each[0])):
             if changes[0].values.keys() & values_of(joined).keys():
                 continue
-            for change in changes:
+            for change in self._ever_milder(changes, conditions):
                 if joined and self._share_of_time() > _SHARE_FOR_JOINING:
                     return joined
                 if outcome := self._outcome_if_unseen([*joined, change], conditions):
@@ -204,6 +208,16 @@ class Search:
                         saving = outcome.saving
                     break
         return joined
+
+    def _ever_milder(
+        self, changes: list[TunedNumber], conditions: Conditions
+    ) -> Iterator[TunedNumber]:
+        """Yield the changes, then half of the last, which may show only under new conditions."""
+        yield from changes
+        half = replace(changes[-1], factor=math.sqrt(changes[-1].factor))
+        outcome = self._outcome(half.values, conditions)
+        if outcome and self._is_advisable(outcome):
+            yield replace(half, alone=outcome)
 
     def _confirmed(
         self, changes: list[TunedNumber], unseen: list[list[TunedNumber]], long: Conditions
@@ -295,7 +309,7 @@ def values_of(changes: Sequence[TunedNumber]) -> dict[str, Value]:
 
 def _milder(changes: list[TunedNumber], unseen: list[list[TunedNumber]]) -> list[TunedNumber]:
     worst = max(changes, key=lambda c: PART_OVER_MEAN * c.alone.error + c.alone.worst_part)
-    alike = next(each for each in unseen if worst in each)
+    alike = [change for each in unseen for change in each if change.option is worst.option]
     milder = sorted((each for each in alike if _saving(each) < _saving(worst)), key=_saving)
     return [each for each in changes if each is not worst] + milder[-1:]
 

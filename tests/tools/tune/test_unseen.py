@@ -59,6 +59,13 @@ def test_what_shows_only_with_input_as_a_seam_or_late(write, monkeypatch, head, 
     assert bool(advised(path, monkeypatch)) == is_advised
 
 
+@pytest.mark.slow
+def test_a_milder_number_is_advised_if_half_shows_only_late(write, monkeypatch):
+    shown = "iTime > 10. ? min(sum, .5) : .5"
+    path = write("a.glsl", LOOP.replace("HEAD", "").replace("SHOWN", shown))
+    assert advised(path, monkeypatch) == [{"N": 28}]
+
+
 def test_an_edge_that_only_moves_is_not_new():
     plain = np.zeros((60, 160, 3), "u1")
     plain[:, 80:] = 200
