@@ -90,13 +90,17 @@ class KeyAction(Event):
 
 @dataclass
 class GovernorDecision(Event):
-    fps: float
+    fps: float | None  # None if the frame was given up, so that its time is not known
     reason: str
     is_routine: bool = True  # The terminal then has it only under `--verbose`.
 
     @property
+    def explanation(self) -> str:
+        return f"{format_fps(self.fps) if self.fps else 'too slow'}: {self.reason}"
+
+    @property
     def text(self) -> str:
-        return f"governor: {format_fps(self.fps)}: {self.reason}"
+        return f"governor: {self.explanation}"
 
 
 @dataclass

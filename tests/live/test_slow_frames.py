@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 from pytest import approx
 
-from sandbox.measure.events import Abandoned
+from sandbox.measure.events import Abandoned, GovernorDecision
 from tests.live.slow_gpu import RINGS, Sitting
 from tests.support import flat, pixels, rendered, said
 
@@ -196,3 +196,10 @@ def test_a_save_that_makes_a_fast_scene_slow_is_sliced_at_once(play, write):
     sitting.player.run._editor._reload = lambda: setattr(sitting, "cost", 2) or reload()
     sitting.run(4)
     assert sitting.cost == 2 and np.diff(sitting.polls).max() < 0.1
+
+
+@pytest.mark.slow
+def test_the_governor_gives_no_rate_for_a_frame_that_it_gave_up(play, write):
+    records = Sitting(play, write("slow.glsl", STEPS), cost=30, quality="auto").run(4)
+    decisions = [e for r in records for e in r.events if isinstance(e, GovernorDecision)]
+    assert decisions[0].text.startswith("governor: too slow: resolution")

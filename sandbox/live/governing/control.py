@@ -5,7 +5,7 @@ import logging
 from sandbox.hud.rows import Row
 from sandbox.live.control import Announce, Binding, Control, Edits
 from sandbox.live.governing.scene_governor import SceneGovernor
-from sandbox.measure.events import GovernorDecision, format_fps
+from sandbox.measure.events import GovernorDecision
 from sandbox.measure.record import FrameRecord
 from sandbox.quality.levels import LEVELS, Quality
 from sandbox.runtime.session import Session
@@ -110,5 +110,5 @@ class QualityControl(Control):
 
     def _say(self, decision: GovernorDecision | None) -> None:
         if decision:
-            self.last_decision = f"{format_fps(decision.fps)}: {decision.reason}"
+            self.last_decision = decision.explanation
             self._announce(decision)

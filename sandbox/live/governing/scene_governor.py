@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator
+from dataclasses import replace
 
 from sandbox.hud.rows import Row, format_ms
 from sandbox.live.governing.scene_knobs import (
@@ -109,8 +110,8 @@ class SceneGovernor:
         """The frame that is being drawn will take at least so long, in the scene's own pass."""
         self._take(FrameCost(seconds, seconds, {PassName.SCENE: seconds, CPU: 0.0}))
         decision = self._decide()
-        self._governor.start_over()  # A forecast is too rough to learn from.
-        return decision
+        self._governor.start_over()  # A forecast is too rough to learn from, or to show.
+        return decision and replace(decision, fps=None)
 
     def _take(self, cost: FrameCost) -> None:
         governor = self._governor
