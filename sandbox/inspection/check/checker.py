@@ -161,17 +161,14 @@ class Checker:
         sampled = sampled_by(gl, program)
         has_color = any(any(gl.color_mask(n)[:3]) for n in range(len(target.colors)))
         size = size_of(gl, target, self._window)
-        # A draw that gives each sample exactly once hides all that came before it.
-        is_whole = samples == size[0] * size[1] * max(1, gl.integer(SAMPLES))
-        if line and is_whole and all(gl.color_mask()) and not gl.glIsEnabled(BLEND):
+        if line and self._covers_all(samples, size):
             self.flow.overwrite(target.colors, line)
         self._note_flow(line, target, sampled, has_color)
         if not line:
             return
         line.arrays.add(gl.integer(VERTEX_ARRAY_BINDING))
         line.has_one_triangle &= (redraw.mode, redraw.count) == (TRIANGLES, 3)
-        feeds_back = feedback_buffer(gl) and gl.glIsEnabled(RASTERIZER_DISCARD)
-        if gl.has_open_query or program.has_side_effects or feeds_back:
+        if self._has_side_effects(program):
             line.is_seen |= bool(samples)
             line.is_left_alone = True
             return
@@ -185,6 +182,18 @@ class Checker:
             line.has_samples |= not line.drawer.name  # A node's shadow does not show the node.
         elif samples and not line.is_seen:
             self._judge_color(line, redraw, len(target.colors))
+
+    def _covers_all(self, samples: int | None, size: Size) -> bool:
+        """A draw that gives each sample exactly once hides all that came before it."""
+        gl = self.gl
+        is_whole = samples == size[0] * size[1] * max(1, gl.integer(SAMPLES))
+        return is_whole and all(gl.color_mask()) and not gl.glIsEnabled(BLEND)
+
+    def _has_side_effects(self, program: LinkedProgram) -> bool:
+        """Whether the program would notice if the draw were made again."""
+        gl = self.gl
+        feeds_back = feedback_buffer(gl) and gl.glIsEnabled(RASTERIZER_DISCARD)
+        return bool(gl.has_open_query or program.has_side_effects or feeds_back)
 
     def _note_flow(
         self, line: DrawLine | None, target: Target, sampled: list[Sampled], has_color: bool

@@ -58,9 +58,7 @@ def findings_of(lines: Sequence[DrawLine], flow: Flow, frames: int) -> Iterator[
             called[line.drawer.site].append(line)
     for line in lines:
         others = [other for other in called[line.drawer.site] if other is not line]
-        # What shows in one pass may well be out of view in another, such as a mirror's.
-        shows = not line.is_seen and any(n.is_seen and n.arrays & line.arrays for n in others)
-        if len(line.draws) < frames or line.is_left_alone or shows:
+        if len(line.draws) < frames or line.is_left_alone or _shows_elsewhere(line, others):
             continue
         loss = _loss_of(line, frames)
         if loss:
@@ -68,9 +66,15 @@ def findings_of(lines: Sequence[DrawLine], flow: Flow, frames: int) -> Iterator[
         if loss and loss.kind in _FOLLOWS_FROM_EMPTINESS and not empty.isdisjoint(line.inputs):
             continue
         loss = loss or _unseen(line, flow)
-        if loss and (key := (line.drawer.site, line.drawer.name, loss.kind)) not in named:
+        key = loss and (line.drawer.site, line.drawer.name, loss.kind)
+        if loss and key not in named:
             named.add(key)
             yield _finding(line, loss, _caller(line, others))
+
+
+def _shows_elsewhere(line: DrawLine, others: Sequence[DrawLine]) -> bool:
+    """What shows in one pass may well be out of view in another, such as a mirror's."""
+    return not line.is_seen and any(each.is_seen and each.arrays & line.arrays for each in others)
 
 
 def _loss_of(line: DrawLine, frames: int) -> Loss | None:
