@@ -25,7 +25,7 @@ from sandbox.inspection.subject import SceneSubject, Subject
 from sandbox.measure.analysis.report_page import format_figure
 from sandbox.measure.heat import heat_picture, shading_time
 from sandbox.measure.summary import Figures, MeanFrame
-from sandbox.measure.timers import FinishTimer
+from sandbox.measure.timers import FinishTimer, format_method
 from sandbox.measure.trends import format_bytes
 from sandbox.outputs import check_not_input, check_output, full_path
 from sandbox.runtime.inputs import inputs_of
@@ -245,7 +245,7 @@ def _print_answer(figures: Figures) -> None:
         print(f"A frame has up to {format_counters(figures['counters'])}.")
     cpu, gpu = (format_figure(figures[unit]) for unit in ("cpu_ms", "gpu_ms"))
     if figures["gpu_ms"] is not None:
-        method = figures["gpu_timing"].replace("finish", "glFinish")
+        method = format_method(figures["gpu_timing"])
         print(f"The median frame takes {cpu} ms of CPU and {gpu} ms of GPU (by {method}).")
     elif figures["cpu_ms"] is not None:
         print(f"The median frame takes {cpu} ms of CPU. There are no GPU times.")

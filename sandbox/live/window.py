@@ -8,9 +8,8 @@ from sandbox.hud.rows import Row
 from sandbox.live.control import Binding, Control
 from sandbox.measure.profiler import Profiler
 from sandbox.measure.spans import doing
+from sandbox.measure.timers import format_method
 from sandbox.runtime.settings import HUD_MODES, Settings
-
-_METHODS = {"finish": "glFinish", "timer queries": "timer queries", "none": "unknown"}
 
 
 class HudControl(Control):
@@ -33,7 +32,7 @@ class HudControl(Control):
         ]
 
     def rows(self) -> list[Row]:
-        method = _METHODS[self._profiler.timer.method]
+        method = format_method(self._profiler.timer.method)
         return [Row("GPU timer", method, minor=True)]
 
     def _next_mode(self) -> str:

@@ -252,3 +252,8 @@ TimerType = type[FinishTimer] | type[QueryTimer]  # those for a context of ours
 def best_timer_type(ctx: moderngl.Context) -> TimerType:
     types: tuple[TimerType, ...] = QueryTimer, FinishTimer, BlindTimer
     return next(each for each in types if each.method == driver_of(ctx).gpu_timing)
+
+
+def format_method(method: str) -> str:
+    """A timer's `method` in the words that are shown. Captures and JSON keep the method itself."""
+    return {"finish": "glFinish", "none": "unknown"}.get(method, method)

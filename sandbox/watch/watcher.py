@@ -27,6 +27,7 @@ from sandbox.measure.analysis.writers import Writer, check_writers, open_writers
 from sandbox.measure.meter import FrameMeter
 from sandbox.measure.record import FrameRecord
 from sandbox.measure.summary import Figures, RunSummary
+from sandbox.measure.timers import format_method
 from sandbox.measure.trends import process_memory
 from sandbox.runtime.settings import HUD_MODES, check_range
 from sandbox.sizes import format_size
@@ -48,7 +49,6 @@ _USUAL_BUDGET = 1 / 60
 _FRAMES_TO_JUDGE = 5
 _LOOK_EVERY = 1.0  # at the draws of a GPU-bound program
 _MOST_CONTEXTS = 16  # that are remembered, with their HUDs
-_METHODS = {"finish": "glFinish", "timestamps": "timestamps", "none": "unknown"}
 
 _open_watchers: list["Watcher"] = []  # Only the last draws, since their HUDs would coincide.
 
@@ -371,7 +371,9 @@ class Watcher:
         rate = self._pacer.rate
         rows = [Row("FPS cap", f"{rate:g}")] if rate else []
         if self.followed:
-            rows.append(Row("GPU timer", _METHODS[self.followed.profiler.timer.method], minor=True))
+            rows.append(
+                Row("GPU timer", format_method(self.followed.profiler.timer.method), minor=True)
+            )
         limits = {"cap": 1 / rate} if rate else {"60 FPS,": _USUAL_BUDGET}
         return Status(self._name, limits, rows)
 
