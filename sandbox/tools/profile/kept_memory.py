@@ -1,0 +1,105 @@
+"""Which lines make objects that are never freed, found by tracing Python's allocations."""
+
+import gc
+import sys
+import tracemalloc
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field
+from functools import cache
+from itertools import filterfalse, pairwise
+from typing import Any
+
+from sandbox.authored import Site, is_authored
+from sandbox.inspection.subject import Subject
+from sandbox.measure.trends import Growth, format_bytes
+from sandbox.timing.time_source import STEP
+
+LEAST_BYTES = 1024  # that a line keeps in each frame
+
+_DEPTH = 12
+_PERIODS = 4  # In the first, what is merely replaced seems to be new.
+_FRAMES = 50  # of a period
+_PATIENCE = 0.5  # for a period, since a few frames cannot tell a queue from a leak
+_STRAY_BLOCKS = 16  # Caches may free this many old blocks in any period.
+
+
+@dataclass
+class _Census:
+    """Python's memory at one moment. Only what was made since tracing began has a line."""
+
+    untraced_blocks: int
+    blocks: Counter[Site] = field(default_factory=Counter)
+    sizes: Counter[Site] = field(default_factory=Counter)
+
+
+def kept_memory(subject: Subject, seconds: float) -> Iterator[Growth]:
+    """Tracing slows Python much, so it has frames of its own. `seconds` is for each period."""
+    censuses = []
+    frames = []
+    tracemalloc.start(_DEPTH)
+    try:
+        for _ in range(_PERIODS):
+            frames.append(len(subject.frames(_FRAMES, max(seconds, _PATIENCE))))
+            if subject.is_over:
+                return
+            censuses.append(_take_census())
+    finally:
+        tracemalloc.stop()
+    queues = set.intersection(*(set(_queues(*pair)) for pair in pairwise(censuses)))
+    for site, _ in censuses[-1].sizes.most_common():
+        rises = [later.sizes[site] - earlier.sizes[site] for earlier, later in pairwise(censuses)]
+        least = min(rise / count for rise, count in zip(rises, frames[1:], strict=True))
+        if least >= LEAST_BYTES and site not in queues:
+            rate = sum(rises) / (sum(frames[1:]) * STEP)
+            text = f"{site.place} makes {format_bytes(rate)} of objects a second that are kept"
+            yield Growth("memory", site, rate, text)
+
+
+def _take_census() -> _Census:
+    gc.collect()
+    census = _Census(sys.getallocatedblocks())
+    site_of = cache(_site_of)
+    for trace in tracemalloc.take_snapshot().traces:
+        is_block = trace.domain == 0  # numpy's data is traced too, but is no block of Python's.
+        census.untraced_blocks -= is_block
+        if site := site_of(trace.traceback):
+            census.blocks[site] += is_block
+            census.sizes[site] += trace.size
+    for surface in _surfaces():
+        if site := site_of(tracemalloc.get_object_traceback(surface) or ()):
+            census.sizes[site] += surface.get_pitch() * surface.get_height()
+    return census
+
+
+def _surfaces() -> list[Any]:
+    """pygame's Surfaces that have pixels of their own, which tracing does not see."""
+    if not (pygame := sys.modules.get("pygame")):
+        return []
+    found: dict[int, Any] = {}
+    holders = gc.get_objects()
+    while holders:  # The collector does not list a dict or a tuple that holds only such objects.
+        held = list(filterfalse(gc.is_tracked, gc.get_referents(*holders)))
+        found |= {id(each): each for each in held if type(each) is pygame.Surface}
+        holders = [each for each in held if type(each) in (dict, tuple)]
+    surfaces = []
+    for surface in found.values():
+        with suppress(pygame.error):  # That of a window that has closed has no pixels.
+            if surface.get_parent() is None:
+                surfaces.append(surface)
+    return surfaces
+
+
+def _queues(before: _Census, after: _Census) -> Iterator[Site]:
+    """The lines that only seem to keep memory, since they free blocks from before the tracing."""
+    freed = before.untraced_blocks - after.untraced_blocks - _STRAY_BLOCKS
+    for site, gain in (after.blocks - before.blocks).most_common():
+        if freed >= gain / 2:
+            freed -= gain
+            yield site
+
+
+def _site_of(traceback: Sequence[tracemalloc.Frame]) -> Site | None:
+    lines = (line for line in reversed(traceback) if is_authored(line.filename))
+    return next((Site("", line.filename, line.lineno, line.lineno) for line in lines), None)
