@@ -77,7 +77,8 @@ class HitchWatch:
     def _next_due(self, now: float) -> float:
         """When to sample next. It runs on the sampler's thread, which rests with the loop."""
         meter = self._meter
-        if now < meter.next_start or now - meter.frame_start < _LEAST_INTERVAL:
+        is_short = not self._usual and now - meter.frame_start < _LEAST_INTERVAL
+        if now < meter.next_start or is_short:
             return max(now, meter.next_start) + _INTERVAL
         return now + max(_LEAST_INTERVAL, self._usual / _SAMPLES_A_FRAME)
 

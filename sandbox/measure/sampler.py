@@ -14,6 +14,9 @@ from sandbox.authored import Frames, Site, authored_stack, read_frames
 from sandbox.timing.clocks import Clocks
 
 _LONGEST_SLEEP = 0.1
+# Python that often lets go of the GIL for a moment is never made to yield within a longer time.
+# Its samples would all fall on its few long calls.
+_PROMPT_SWITCH = 5e-5
 _ENTERING = opmap["RESUME"]
 
 
@@ -47,8 +50,8 @@ class Sampler:
         kept: int | None = None,
         hooks_only: bool = True,
     ) -> None:
-        """`next_due(now)` is when to look again. Running Python yields to it within
-        `switch_interval`.
+        """`next_due(now)` is when to look again. Running Python yields to it at once, or within
+        `switch_interval` while the author has other threads, which quick switching would slow.
         """
         self.samples: deque[Sample] = deque(maxlen=kept)
         self.is_aside: Callable[[], bool] = lambda: False
@@ -59,11 +62,14 @@ class Sampler:
         self._hooks_only = hooks_only
         self._watched = threading.get_ident()
         self._last = _ClockReadings(0.0, 0.0, 0.0)
+        self._has_other_threads = True
 
     @contextmanager
     def running(self) -> Iterator[None]:
         usual = sys.getswitchinterval()
-        sys.setswitchinterval(min(usual, self._switch_interval))
+        self._switch_interval = min(usual, self._switch_interval)
+        self._has_other_threads = True
+        sys.setswitchinterval(self._switch_interval)
         now = self._clocks.now()
         self._last = _ClockReadings(now, self._clocks.process_time(), now)
         job = partial(read_frames, self._take_sample)
@@ -90,6 +96,9 @@ class Sampler:
         stack, line = _stack_of(frames.pop(self._watched), self._hooks_only)
         frames.pop(threading.get_ident(), None)
         elsewhere = [s for f in frames.values() for s in authored_stack(f, False)[:1]]
+        if bool(elsewhere) != self._has_other_threads:
+            self._has_other_threads = bool(elsewhere)
+            sys.setswitchinterval(self._switch_interval if elsewhere else _PROMPT_SWITCH)
         process_time = self._clocks.process_time()  # On Windows this lets go of the GIL.
         last = self._last
         self._last = _ClockReadings(
