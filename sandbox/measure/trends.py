@@ -17,7 +17,6 @@ _LEAST_PERIODS = 5
 _LOADING = 0.1  # the share of a run, at its start, that is not looked at
 # The last quarter must rise by this share of an even quarter, or else the thing is levelling off.
 _STILL_RISING = 0.3
-_MOSTLY_WAITING = 4  # times as long as it runs
 _LEAST_OBJECTS = 6
 _LEAST_SLOWING = 1.25
 _LEAST_RISE = 0.001  # of a function's time in a frame
@@ -51,6 +50,13 @@ class _Period:
     busy: _Times = field(default_factory=Counter)
     waiting: _Times = field(default_factory=Counter)
     samples: Counter[Site] = field(default_factory=Counter)
+
+    @property
+    def work(self) -> _Times:
+        """A limiter's first sample also stands for the work before it, so it is left out."""
+        return Counter(
+            {site: busy for site, busy in self.busy.items() if busy > self.waiting[site]}
+        )
 
     def __add__(self, later: "_Period") -> "_Period":
         return _Period(
@@ -96,13 +102,8 @@ class Trends:
         self._append(period)
 
     def lines(self) -> list[LineCost]:
-        """The author's lines by the time in which they ran, the costliest first.
-
-        A limiter's first sample also stands for the work before it, so such lines are left out.
-        """
-        waits = dict(self.waits())
-        lines = self._by_line(lambda period: period.busy)
-        return [each for each in lines if waits.get(each.site, 0) < _MOSTLY_WAITING * each.seconds]
+        """The author's lines by the time in which they ran, the costliest first."""
+        return self._by_line(lambda period: period.work)
 
     def waits(self) -> list[LineCost]:
         """The lines in which the program stood still, as in a limiter, by their time."""
@@ -133,11 +134,15 @@ class Trends:
 
 
 def _add_sample(period: _Period, sample: Sample) -> None:
-    """Time in which the process did not run is no cost of the line, unless the driver held it."""
+    """Time in which the process did not run is no cost of the line, unless the driver held it.
+
+    Nor is it a wait of the line if the sample is very late, as when no core was free.
+    """
     if site := sample.line:
         busy = sample.seconds if sample.in_driver else min(sample.seconds, sample.process_time)
         period.busy[site] += busy
-        period.waiting[site] += sample.seconds - busy
+        if sample.late < sample.seconds / 2:
+            period.waiting[site] += sample.seconds - busy
         period.samples[site] += 1
 
 
@@ -203,7 +208,8 @@ def _slowdowns(periods: Sequence[_Period]) -> Iterator[Growth]:
     first = quarters[0]
     last = quarters[-1]
     by_rise = sorted(
-        last.busy, key=lambda n: last.busy[n] / last.frames - first.busy[n] / first.frames
+        _joined(quarters).work,
+        key=lambda n: last.busy[n] / last.frames - first.busy[n] / first.frames,
     )
     for function, line in {site.whole_function: site for site in by_rise}.items():
         times = [_of_function(quarter.busy, function) / quarter.frames for quarter in quarters]

@@ -17,7 +17,14 @@ MOVER = Site("move", "game.py", 22, 20)
 LIMITER = Site("main", "game.py", 40, 30)
 
 
-def run(alive=lambda t: 5, cost=lambda t: 0.002, memory=lambda t: 0, seconds=10, steady=0.0):
+def run(
+    alive=lambda t: 5,
+    cost=lambda t: 0.002,
+    memory=lambda t: 0,
+    seconds=10,
+    steady=0.0,
+    missed=lambda t: 0.0,
+):
     samples = deque(maxlen=2000)
     tally = Tally()
     trends = Trends(samples, Ledger(by_origin={ObjectOrigin("texture", MAKER): tally}))
@@ -27,7 +34,7 @@ def run(alive=lambda t: 5, cost=lambda t: 0.002, memory=lambda t: 0, seconds=10,
     while now < seconds:
         busy = cost(now)
         parts = [(MOVER, busy, busy), (MOVER._replace(line=23), steady, steady)]
-        for site, spent, used in *parts, (LIMITER, max(0.0, 1 / 60 - busy - steady), 0.0):
+        for site, spent, used in *parts, (LIMITER, max(0.0, 1 / 60 - busy - steady), missed(now)):
             now += spent
             samples.append(Sample(now, spent, 0.0, used, [site], False, [], site))
         frames += 1
@@ -89,3 +96,17 @@ def test_a_limiter_is_waiting_and_no_cost():
     trends = run(cost=lambda t: 0.004)
     assert trends.lines() == [(MOVER, pytest.approx(0.004))]
     assert trends.waits() == [(LIMITER, pytest.approx(1 / 60 - 0.004))]
+
+
+def test_work_that_is_sampled_in_the_limiter_is_neither_its_cost_nor_its_growth():
+    trends = run(missed=lambda t: 0.001 + 0.0004 * t)
+    assert [site for site, _ in trends.lines()] == [MOVER]
+    assert trends.growth() == []
+
+
+def test_a_line_that_waits_for_a_core_is_no_limiter():
+    samples = deque(Sample(n / 100, 0.01, 0.007, 0.002, [], False, [], MOVER) for n in range(1, 11))
+    trends = Trends(samples, None)
+    trends.mark(0.0, 0)
+    trends.mark(0.1, 1)
+    assert (trends.lines(), trends.waits()) == ([(MOVER, pytest.approx(0.02))], [])

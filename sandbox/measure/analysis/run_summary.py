@@ -56,13 +56,17 @@ def answer_lines(
         if seconds >= _LEAST_SHARE * mean.frame_time:
             what = f"the draws of {site}" if is_of_draws else site
             yield printable(f"  {seconds * 1e3:6.1f} ms  {what}")
+    unplaced = mean.cpu_time - sum(line.seconds for line in trends.lines())
+    if mean.bound == "waiting" and unplaced > mean.cpu_time / 2:
+        # A system may not run the sampler for some milliseconds after it has woken the program.
+        yield f"  {unplaced * 1e3:6.1f} ms  on no known line; `sandbox profile --program` sees more"
     for site, seconds in trends.waits()[:1]:
         if seconds >= _LONG_WAIT * mean.frame_time:
             yield printable(f"  {seconds * 1e3:6.1f} ms  waiting in {site}")
     growth = trends.growth()
     yield from growth_lines(growth)
     if any(each.site is None for each in growth):
-        yield "`sandbox profile --program` names the line that keeps the memory."
+        yield "`sandbox profile --program` looks for the line that keeps the memory."
 
 
 def growth_lines(growth: Sequence[Growth]) -> Iterator[str]:
