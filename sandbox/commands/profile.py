@@ -133,6 +133,11 @@ def _figures(subject: Subject, found: Profile) -> Figures:
     for site, seconds in subject.skipped_sleeps():
         if seconds >= _LEAST_SLEEP:
             notes.append(f"{site.place} sleeps {seconds * 1e3:.1f} ms a frame, which is left out.")
+    for site in subject.clock_loops():
+        notes.append(
+            f"{site.place} reads the clock thousands of times. If it waits for the clock, which is "
+            "fixed here, only `sandbox watch` gives its real time."
+        )
     return {
         "renderer": subject.driver.renderer,
         "gpu_timing": subject.profiler.timer.method,

@@ -100,6 +100,10 @@ class Subject(ABC):
         """The lines that ask to sleep, each with its seconds in a frame."""
         return []
 
+    def clock_loops(self) -> list[Site]:
+        """The lines that loop until the clock has moved, which a fixed clock cannot time."""
+        return []
+
     def own_shaders(self) -> list[tuple[str, Shader]]:
         """The sandbox's shaders that the author asked for, with their names."""
         return []

@@ -99,6 +99,7 @@ class RunningProgram(Subject):
         if not self._followed:
             raise SceneError(self.ending)
         self.steady.slept.clear()  # That was its loading.
+        self.steady.clock_loops.clear()
 
     @property
     def followed(self) -> FollowedWindow:
@@ -158,6 +159,9 @@ class RunningProgram(Subject):
 
     def skipped_sleeps(self) -> list[tuple[Site, float]]:
         return [(site, seconds / self._frames) for site, seconds in self.steady.slept.items()]
+
+    def clock_loops(self) -> list[Site]:
+        return sorted(filter(None, self.steady.clock_loops))
 
     def swap(self, surface: Surface, swap: Callable[[], T]) -> T | None:
         if getcurrent() is not self._greenlet or self._is_in_swap:

@@ -12,6 +12,7 @@ from sandbox.authored import Site, innermost_site
 from sandbox.timing.time_source import STEP
 
 _ROUNDING = 1e-7  # A program that asks whether a whole step has passed must find that it has.
+_NO_TIME = 100 * _ROUNDING
 _MOST_READINGS = 5000  # With so many in a frame, the program is waiting for the time to pass.
 _GLUT_ELAPSED_TIME = 700
 
@@ -26,6 +27,7 @@ class SteadyClock:
     def __init__(self, is_program: Callable[[], bool]) -> None:
         self.elapsed = 0.0
         self.slept: defaultdict[Site, float] = defaultdict(float)  # as asked of `time.sleep`
+        self.clock_loops: set[Site | None] = set()  # the lines that read it until it moved
         self._is_program = is_program
         self._frame_start = 0.0
         self._readings = 0
@@ -61,6 +63,7 @@ class SteadyClock:
         self._readings += 1
         if self._readings % _MOST_READINGS == 0:
             self.elapsed += STEP
+            self.clock_loops.add(innermost_site(sys._getframe()))
         return self.elapsed
 
     def wait(self, seconds: float) -> None:
@@ -105,9 +108,14 @@ class SteadyClock:
 
     def _hook_pyglet(self, app: Any) -> None:
         step = app.PlatformEventLoop.step
+        last_turn = 0.0
 
         def step_at_once(loop: Any, timeout: float | None = None) -> Any:
-            self.wait(STEP if timeout is None else timeout)
+            """With `clock.schedule`, the loop never waits, and spins until a frame is due."""
+            nonlocal last_turn
+            is_spinning = timeout == 0 and self.elapsed - last_turn < _NO_TIME
+            self.wait(STEP if timeout is None or is_spinning else timeout)
+            last_turn = self.elapsed
             return step(loop, 0.0)
 
         app.PlatformEventLoop.step = step_at_once

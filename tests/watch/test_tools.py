@@ -83,6 +83,11 @@ def test_calls_are_counted_exactly_and_new_data_is_no_waste(profiled):
         ("ctx.buffer(reserve=1000)", "buffer", 60),
         ("kept.append(bytes(10_000))", "memory", 600_000),
         ("kept.append(pygame.Surface((500, 500))); kept[-1].fill(9)", "memory", 60_000_000),
+        (
+            "kept or kept.append({}); kept[0][len(kept[0])] = pygame.Surface((50, 20))",
+            "memory",
+            245e3,
+        ),
     ],
 )
 def test_growth_by_the_programs_own_clock(profiled, frame, kind, rate):
@@ -105,6 +110,19 @@ def test_a_shader_that_is_deleted_again_is_no_leak(profiled):
     )
     found = profiled(program(PYGLET, frame))
     assert "compile" in [waste["kind"] for waste in found["waste"]] and found["growth"] == []
+
+
+def test_a_loop_on_the_fixed_clock_is_said_to_be_untrue(profiled):
+    frame = "end = time.time() + 0.004; any(time.time() > end for _ in iter(int, 1))"
+    (note,) = profiled(program(frame=frame))["notes"]
+    assert note.startswith("game.py:12 reads the clock thousands")
+
+
+def test_what_pyglet_calls_as_often_as_it_can_runs_once_a_frame(tool):
+    code = program(PYGLET, "print('calls', calls, file=sys.stderr); calls.clear()")
+    code = code.replace("import pyglet", "import sys, pyglet; calls = []")
+    code = code.replace("schedule_interval(move, 1 / 60)", "schedule(lambda dt: calls.append(1))")
+    assert set(re.findall("calls (.*)", tool("check", code, "--at", 1).stderr)[3:]) == {"[1]"}
 
 
 @pytest.mark.real_clock
