@@ -17,6 +17,7 @@ _LEAST_PERIODS = 5
 _LOADING = 0.1  # the share of a run, at its start, that is not looked at
 # The last quarter must rise by this share of an even quarter, or else the thing is levelling off.
 _STILL_RISING = 0.3
+_MOSTLY_WAITING = 2  # times as long as it runs
 _LEAST_OBJECTS = 6
 _LEAST_SLOWING = 1.25
 _LEAST_RISE = 0.001  # of a function's time in a frame
@@ -55,7 +56,11 @@ class _Period:
     def work(self) -> _Times:
         """A limiter's first sample also stands for the work before it, so it is left out."""
         return Counter(
-            {site: busy for site, busy in self.busy.items() if busy > self.waiting[site]}
+            {
+                site: busy
+                for site, busy in self.busy.items()
+                if _MOSTLY_WAITING * busy > self.waiting[site]
+            }
         )
 
     def __add__(self, later: "_Period") -> "_Period":

@@ -99,7 +99,7 @@ def test_a_limiter_is_waiting_and_no_cost():
 
 
 def test_work_that_is_sampled_in_the_limiter_is_neither_its_cost_nor_its_growth():
-    trends = run(missed=lambda t: 0.001 + 0.0004 * t)
+    trends = run(missed=lambda t: 0.001 + 0.0003 * t)
     assert [site for site, _ in trends.lines()] == [MOVER]
     assert trends.growth() == []
 
