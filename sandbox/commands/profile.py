@@ -56,7 +56,7 @@ _LEAST_SLEEP = 0.001  # of a frame
 
 def add_arguments(parser: Parser) -> None:
     parser.scene()
-    parser.number("--duration", "SECONDS", "of real time, about (3)")
+    parser.number("--duration", "SECONDS", "of real time for the tables, about (3)")
     parser.option(
         "-o",
         "--output",
@@ -159,6 +159,7 @@ def _figures(subject: Subject, found: Profile) -> Figures:
             for kind, site, seconds, text in waste_in(found.calls, cpu + (gpu or 0.0))
         ],
         "growth": list(map(growth_figures, found.growth)),
+        "growth_time_s": found.growth_time,
         "notes": notes,
         "ending": subject.ending,
     }
@@ -246,6 +247,11 @@ def _print_answer(figures: Figures) -> None:
     """It comes last, where it does not scroll away."""
     print()
     print_lines(*figures["notes"])
+    if figures["functions"]:
+        print(
+            f"Growth was looked for in {figures['growth_time_s']:.0f} s of scene time. "
+            "A longer --duration, a live run or `watch` sees slower growth."
+        )
     if figures["counters"]["draws"] is not None:
         print(f"A frame has up to {format_counters(figures['counters'])}.")
     cpu, gpu = (format_figure(figures[unit]) for unit in ("cpu_ms", "gpu_ms"))

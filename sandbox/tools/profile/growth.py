@@ -10,7 +10,7 @@ from sandbox.timing.time_source import STEP
 from sandbox.tools.profile.kept_memory import LEAST_BYTES, kept_memory
 
 _PERIODS = 12
-_MOST_PERIODS = 30  # while frames are getting slower, which takes longer to tell from noise
+_MOST_PERIODS = 24  # while frames are getting slower, which takes longer to tell from noise
 _SLOWER = 1.05
 _MOST_FRAMES = 50  # of a period
 _SAMPLE_EVERY = 0.001

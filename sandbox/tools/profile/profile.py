@@ -54,6 +54,7 @@ class Profile:
     has_unseen_shaders: bool = False  # It draws with some that cannot be looked into.
     functions: FunctionCosts | None = None
     growth: list[Growth] = field(default_factory=list)
+    growth_time: float = 0.0  # the scene time in which it was looked for
 
     @property
     def lines(self) -> list[LineCost]:
@@ -87,7 +88,10 @@ def profile(subject: Subject, at: float, duration: float | None) -> Profile:
         found.functions = _functions(subject, seconds)
     if found.functions:
         limit_to_lines(found.calls, found.functions.lines)
-    found.growth = growth_in(subject, 2 * seconds)
+    start = subject.elapsed
+    has_python = found.functions and found.functions.costs  # Nothing else slows down by degrees.
+    found.growth = growth_in(subject, (6 if has_python else 2) * seconds)
+    found.growth_time = subject.elapsed - start
     subject.check_drawing()
     return found
 
