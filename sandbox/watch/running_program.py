@@ -11,6 +11,7 @@ import sys
 import threading
 import time
 import traceback
+import tracemalloc
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
@@ -49,6 +50,7 @@ from sandbox.watch.surface import Surface
 T = TypeVar("T")
 
 PATIENCE = 30.0  # without a frame, after which the program counts as hung
+_TRACING_SLOWS = 30  # times, at worst, while `profile` looks for the line that keeps memory
 _TIME_TO_STOP = 3.0
 _LOOK_EVERY = 0.25
 _RGB = 0x1907
@@ -82,7 +84,7 @@ class RunningProgram(Subject):
         self._duration = 0.0
         self._pixels: list[np.ndarray] | None = None
         self._is_finished = False
-        self._idle_looks = 0
+        self._idle_looks = 0.0
         self._is_running = False
         self._hung_in: Site | str | None = None
 
@@ -173,7 +175,8 @@ class RunningProgram(Subject):
             self._is_in_swap = False
 
     def wait_for_events(self, wait: Callable[[], T], wake: Callable[[], object]) -> T:
-        if "pyglet.app" not in sys.modules:  # There, the steady clock has already cut it short.
+        # In pyglet, the steady clock has already cut the wait short.
+        if "pyglet.app" not in sys.modules and not self.steady.skip_to_timer():
             wake()
         return wait()
 
@@ -264,7 +267,8 @@ class RunningProgram(Subject):
         """It counts its own looks, so that time in which the process was suspended is left out."""
         while self._idle_looks * _LOOK_EVERY < PATIENCE:
             sleep(_LOOK_EVERY)
-            self._idle_looks += self._is_running
+            if self._is_running:
+                self._idle_looks += 1 / _TRACING_SLOWS if tracemalloc.is_tracing() else 1
         self._hung_in = main_thread_site() or "a library"
         interrupt_main_thread()
         sleep(_TIME_TO_STOP)

@@ -4,6 +4,7 @@ import sys
 import time
 from collections import defaultdict
 from collections.abc import Callable
+from dataclasses import dataclass
 from functools import partial, wraps
 from typing import Any
 
@@ -17,11 +18,19 @@ _MOST_READINGS = 5000  # With so many in a frame, the program is waiting for the
 _GLUT_ELAPSED_TIME = 700
 
 
+@dataclass
+class _Timer:
+    fire: Callable[[], object]
+    period: float
+    due: float
+    loops: int  # the firings that are left; 0 and below never end
+
+
 class SteadyClock:
     """Once installed, the program's own thread reads this clock, and its sleeps only move it on.
 
     So a run goes as fast as it can and is the same each time. Other threads, asyncio, `datetime`
-    and timers inside compiled libraries keep the system's time.
+    and GLUT's timers keep the system's time.
     """
 
     def __init__(self, is_program: Callable[[], bool]) -> None:
@@ -31,6 +40,7 @@ class SteadyClock:
         self._is_program = is_program
         self._frame_start = 0.0
         self._readings = 0
+        self._timers: dict[int, _Timer] = {}  # pygame's, by the type of their event
 
     def install(self) -> None:
         monotonic = time.monotonic
@@ -58,6 +68,16 @@ class SteadyClock:
     def end_frame(self) -> None:
         self.elapsed = self._frame_start = max(self.elapsed, self._frame_start + STEP + _ROUNDING)
         self._readings = 0
+        self._fire_timers()
+
+    def skip_to_timer(self) -> bool:
+        """Move on to the next timer, unless an event is waiting. Returns whether there is one."""
+        if not self._timers:
+            return False
+        if not sys.modules["pygame"].event.peek():
+            self.wait(min(timer.due for timer in self._timers.values()) - self.elapsed)
+            self._fire_timers()
+        return True
 
     def read(self) -> float:
         self._readings += 1
@@ -68,6 +88,15 @@ class SteadyClock:
 
     def wait(self, seconds: float) -> None:
         self.elapsed += max(0.0, seconds) + _ROUNDING
+
+    def _fire_timers(self) -> None:
+        for kind, timer in list(self._timers.items()):
+            while timer.due <= self.elapsed and kind in self._timers:
+                timer.fire()
+                timer.due += timer.period
+                timer.loops -= 1
+                if not timer.loops:
+                    del self._timers[kind]
 
     def _read_from(self, origin: float) -> float:
         return origin + self.read()
@@ -102,6 +131,15 @@ class SteadyClock:
             self.wait(ms / 1e3)
             return ms
 
+        def set_timer(event: Any, millis: int, loops: int = 0) -> None:
+            event = pygame.event.Event(event) if isinstance(event, int) else event
+            self._timers.pop(event.type, None)
+            if millis > 0:
+                fire = partial(pygame.event.post, event)
+                period = millis / 1e3
+                self._timers[event.type] = _Timer(fire, period, self.elapsed + period, loops)
+
+        pygame.time.set_timer = set_timer
         pygame.time.get_ticks = self._ms
         pygame.time.wait = pygame.time.delay = wait
         pygame.time.Clock = pygame.Clock = type("Clock", (_PygameClock,), {"steady": self})

@@ -125,6 +125,26 @@ def test_what_pyglet_calls_as_often_as_it_can_runs_once_a_frame(tool):
     assert set(re.findall("calls (.*)", tool("check", code, "--at", 1).stderr)[3:]) == {"[1]"}
 
 
+@pytest.mark.parametrize("events", ["pygame.event.get()", "[pygame.event.wait()]"])
+def test_pygames_timers_go_by_the_fixed_clock(tool, events):
+    code = f"""
+import sys, pygame
+pygame.display.set_mode((64, 48))
+TICK = pygame.USEREVENT
+pygame.time.set_timer(TICK, 70)
+pygame.time.set_timer(pygame.event.Event(TICK, name="again"), 5000, 3)
+pygame.time.set_timer(TICK + 1, 10)
+pygame.time.set_timer(TICK + 1, 0)
+while True:
+    for event in {events}:
+        if event.type >= TICK:
+            print("timer", event.name, pygame.time.get_ticks() // 100, file=sys.stderr)
+    pygame.display.flip()
+"""
+    said = tool("profile", code, "--at", 21, "--duration", 0.1).stderr
+    assert re.findall("timer (.*)", said) == ["again 50", "again 100", "again 150"]
+
+
 @pytest.mark.real_clock
 def test_a_limiter_is_no_costly_line(watched):
     said = watched(program(frame="sum(math.sin(n) for n in range(8000))"))
