@@ -6,9 +6,8 @@ from pathlib import Path
 import moderngl
 import numpy as np
 
-from sandbox.errors import SandboxError
 from sandbox.glsl.dialect import ShaderStage, Stages
-from sandbox.glsl.source import Line, built_in_code, joined
+from sandbox.glsl.source import Line, built_in_code
 from sandbox.glsl.tokens import mentions
 from sandbox.glsl.wrap_main import IMAGE_EXTENSIONS, with_image_writes
 from sandbox.gpu.driver import driver_of
@@ -16,8 +15,6 @@ from sandbox.gpu.driver import driver_of
 LOOP_TEXEL = "sandbox_loop_texel"  # the uniform that takes the shader's texel
 
 _IMAGE_UNIT = 31  # llvmpipe's last
-_LIMIT = 65_535
-_LONGEST_READ = 20_000  # characters. In a longer shader, the check costs next to nothing.
 # Never true, but the compiler cannot tell. Zink would unroll a loop that went by uniforms alone.
 _NEVER: dict[ShaderStage, str] = {
     "vertex": "gl_VertexID == -9",
@@ -30,7 +27,7 @@ _TEXELS = 1 + _MOST_FILES  # The first is unused, since a uniform of 0 passes fo
 
 
 class LoopLimit:
-    """Each file that may reach the limit has a texel, which its shader sets if it was cut short.
+    """Each file with a loop has a texel, which its shader sets if it was cut short.
 
     On a driver that runs loops to their ends, it leaves the shaders as they are.
     """
@@ -40,11 +37,11 @@ class LoopLimit:
         self._files: list[Path] = []
 
     def checked(self, stages: Stages) -> Stages:
-        """The stages, with the check added to each one that may reach the limit."""
+        """The stages, with the check added to each one that has a loop of its author."""
         return stages | {
             stage: _with_check(lines, stage)
             for stage, lines in stages.items()
-            if _has_loop(lines) and self._applies and _may_reach_limit(lines)
+            if _has_loop(lines) and self._applies
         }
 
     def texel_of(self, path: Path) -> int:
@@ -80,20 +77,6 @@ class LoopLimit:
 
 def _has_loop(lines: list[Line]) -> bool:
     return mentions((line for line in lines if line.is_authors), "for", "while")
-
-
-def _may_reach_limit(lines: list[Line]) -> bool:
-    """The check takes time, so a shader that is plainly under the limit goes without."""
-    if len(joined(lines)) > _LONGEST_READ:
-        return True
-    # Late, so that a scene whose shaders need no parsing starts sooner.
-    from sandbox.glsl.loop_bound import most_iterations
-    from sandbox.glsl.parsing.parser import parse_lines
-
-    try:
-        return most_iterations(parse_lines(lines)) > _LIMIT
-    except SandboxError:  # The driver says what is wrong.
-        return True
 
 
 def _with_check(lines: list[Line], stage: ShaderStage) -> list[Line]:

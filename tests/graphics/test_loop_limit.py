@@ -1,16 +1,11 @@
 """llvmpipe cuts long loops short. No picture or verdict may come of that in silence."""
 
-import math
 from pathlib import Path
 
 import pytest
 
 from sandbox import Session
 from sandbox.errors import SceneError
-from sandbox.glsl.dialect import strict
-from sandbox.glsl.loop_bound import most_iterations
-from sandbox.glsl.parsing.parser import parse_lines
-from sandbox.glsl.source import code_lines
 from sandbox.gpu.driver import driver_of
 from tests.support import cli, rendered
 
@@ -86,33 +81,3 @@ def test_a_live_run_says_so_for_as_long_as_it_is_true(play, write, caplog):
     write("long.glsl", LONG.replace("512", "2"))
     player.after_save(), player.seconds(2)
     assert player.run.hud.error is None
-
-
-@pytest.mark.parametrize(
-    ("code", "true_count"),
-    [
-        ("void main() { for (int i = 0; i < 9; i++) { } for (int i = 0; i <= 9; ++i) { } }", 19),
-        ("#define N 9\nvoid main() { for (int i = -3; i < N; i++)"
-         "for (int j = 0; j < N; j++); }", 120),
-        ("void f() { for (float x = 0.; x < 1.; x += .01); } void main() { f(); f(); }", 200),
-        ("void f(int a) { for (int i = 0; i < 50; i++); }"
-         "void main() { for (int i = 0; i < 20; i++) if (true) f(i); else f(1); }", 1020),
-        ("void main() { for (int i = 0; i < n; i++); }", math.inf),
-        ("const int n = 2; void f(int n) { for (int i = 0; i < n; i++); }", math.inf),
-        ("void main() { for (int i = 0; i < 9; i++) { i--; } }", math.inf),
-        ("void main() { for (float i = 0.; i < 9.; i++) { i.x = 0.; } }", math.inf),
-        ("void main() { for (int i = 0; i < 9; i++) { a[i] = 0; } }", 9),
-        ("void f(int a); void f() {} void main() { f(1); }"
-         "void f(int a) { for (int i = 0; i < 9; i++); }", math.inf),
-        ("#if -7 % 2 == -1\nvoid main() { for (int i = 0; i < 9; i++); }\n#endif", 9),
-        ("void main() { while (true); }", math.inf),
-        ("void f(); void main() { f(); } void f() { for (int i = 0; i < 9; i++); }", math.inf),
-        ("#define TWICE f(); f();\nvoid f() { for (int i = 0; i < 9; i++); }"
-         "void main() { TWICE }", 18),
-        ("void f(out int n) {} void main() { for (int i = 0; i < 9; i++) f(i); }", math.inf),
-    ],
-)  # fmt: skip
-@pytest.mark.slow
-def test_the_bound_is_never_too_low_and_near_where_it_is_plain(code, true_count):
-    lines = strict(code_lines(code, Path("a.frag")), "fragment")
-    assert true_count <= most_iterations(parse_lines(lines)) <= 4 * true_count
