@@ -19,7 +19,6 @@ from sandbox.timing.clocks import Clocks
 _INTERVAL = 0.005  # while frames are shorter than this
 _SAMPLES_A_FRAME = 6  # in longer ones
 _LEAST_INTERVAL = 0.002
-_SWITCH_INTERVAL = 0.001  # Python's own 5 ms would leave a short hitch with a single sample.
 _IN_FLIGHT = 2  # frames that the GPU may be behind
 _KEPT_SAMPLES = 2000
 
@@ -35,7 +34,7 @@ class HitchWatch:
         self._software_renderer = software_renderer
         self._cpu_tick = clocks.cpu_tick
         self._activities = ActivityLog(clocks.now)
-        self._sampler = Sampler(clocks, self._next_due, _SWITCH_INTERVAL, _KEPT_SAMPLES, hooks_only)
+        self._sampler = Sampler(clocks, self._next_due, _KEPT_SAMPLES, hooks_only)
         self._sampler.is_aside = lambda: meter.is_aside
         self.trends = Trends(self._sampler.samples, LOG.ledger)
         self._recent: deque[FrameRecord] = deque(maxlen=HITCH_FRAMES)
@@ -69,10 +68,13 @@ class HitchWatch:
         author's code: in an event loop, which calls back to draw.
         """
         here = authored_stack(sys._getframe(), hooks_only=False)
-        samples = [sample for sample in self._sampler.samples.copy() if sample.time > since]
+        samples = self._samples_since(since)
         callers = [here[start:] for start in range(1, len(here))]
         inside = sum(sample.seconds for sample in samples if sample.stack in callers)
         return inside > (self._meter.clock() - since) / 2
+
+    def _samples_since(self, since: float) -> list[Sample]:
+        return [sample for sample in self._sampler.samples.copy() if sample.time > since]
 
     def _next_due(self, now: float) -> float:
         """When to sample next. It runs on the sampler's thread, which rests with the loop."""
@@ -95,8 +97,7 @@ class HitchWatch:
         record.activities = taken
 
     def _examine(self, record: FrameRecord, usual: float) -> Hitch:
-        since = self._meter.origin + self._recent[0].start
-        samples = [sample for sample in self._sampler.samples.copy() if sample.time > since]
+        samples = self._samples_since(self._meter.origin + self._recent[0].start)
         if not samples or samples[-1].time < self._end_of(record):
             samples.append(self._sampler.pending())
         ordinary = [other for other in self._recent if not time_lost(other.visible_time, usual)]

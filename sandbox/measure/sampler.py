@@ -16,7 +16,7 @@ from sandbox.timing.clocks import Clocks
 _LONGEST_SLEEP = 0.1
 # Python that often lets go of the GIL for a moment is never made to yield within a longer time.
 # Its samples would all fall on its few long calls.
-_PROMPT_SWITCH = 5e-5
+PROMPT_SWITCH = 5e-5
 _ENTERING = opmap["RESUME"]
 
 
@@ -46,36 +46,30 @@ class Sampler:
         self,
         clocks: Clocks,
         next_due: Callable[[float], float],
-        switch_interval: float,
         kept: int | None = None,
         hooks_only: bool = True,
     ) -> None:
-        """`next_due(now)` is when to look again. Running Python yields to it at once, or within
-        `switch_interval` while the author has other threads, which quick switching would slow.
-        """
+        """`next_due(now)` is when to look again."""
         self.samples: deque[Sample] = deque(maxlen=kept)
         self.is_aside: Callable[[], bool] = lambda: False
         self.gil_tick = 0.0  # how much longer than asked running Python can keep it waiting
+        self.threaded_switch = 0.001  # while the author has threads, which quick switching slows
         self._clocks = clocks
         self._next_due = next_due
-        self._switch_interval = switch_interval
         self._hooks_only = hooks_only
         self._watched = threading.get_ident()
         self._last = _ClockReadings(0.0, 0.0, 0.0)
-        self._has_other_threads = True
 
     @contextmanager
     def running(self) -> Iterator[None]:
         usual = sys.getswitchinterval()
-        self._switch_interval = min(usual, self._switch_interval)
-        self._has_other_threads = True
-        sys.setswitchinterval(self._switch_interval)
+        sys.setswitchinterval(self.threaded_switch)
         now = self._clocks.now()
         self._last = _ClockReadings(now, self._clocks.process_time(), now)
         job = partial(read_frames, self._take_sample)
         try:
             with self._clocks.fine_waits() as tick, self._clocks.repeating(job):
-                self.gil_tick = max(0.0, tick, sys.getswitchinterval() - self._switch_interval)
+                self.gil_tick = max(0.0, tick, sys.getswitchinterval() - self.threaded_switch)
                 yield
         finally:
             sys.setswitchinterval(usual)
@@ -96,9 +90,7 @@ class Sampler:
         stack, line = _stack_of(frames.pop(self._watched), self._hooks_only)
         frames.pop(threading.get_ident(), None)
         elsewhere = [s for f in frames.values() for s in authored_stack(f, False)[:1]]
-        if bool(elsewhere) != self._has_other_threads:
-            self._has_other_threads = bool(elsewhere)
-            sys.setswitchinterval(self._switch_interval if elsewhere else _PROMPT_SWITCH)
+        sys.setswitchinterval(self.threaded_switch if elsewhere else PROMPT_SWITCH)
         process_time = self._clocks.process_time()  # On Windows this lets go of the GIL.
         last = self._last
         self._last = _ClockReadings(

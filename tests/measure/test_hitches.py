@@ -450,7 +450,7 @@ def wide(n, a=1, b=2, c=3, d=4, e=5, f=6, g=7): return n and wide(n - 1)
 gc.callbacks.append(lambda *_: time.sleep(1e-4))
 gc.set_threshold(9, 10**9, 10**9)
 from sandbox.timing.clocks import system_clocks
-sampler, end = Sampler(system_clocks(), lambda now: now, 1e-5), time.perf_counter() + 2
+sampler, end = Sampler(system_clocks(), lambda now: now), time.perf_counter() + 2
 with sampler.running():
     while time.perf_counter() < end: nest(200), wide(200)
 assert len(sampler.samples) > 100 and gc.get_threshold()[0] == 9

@@ -34,7 +34,7 @@ def growth_in(subject: Subject, seconds: float) -> list[Growth]:
 
 def _follow_trends(subject: Subject, period: float) -> tuple[list[Growth], int]:
     """Also returns the number of frames that it has drawn."""
-    sampler = subject.sampler(lambda now: now + _SAMPLE_EVERY, _SAMPLE_EVERY)
+    sampler = subject.sampler(lambda now: now + _SAMPLE_EVERY)
     trends = Trends(sampler.samples, LOG.ledger, STEP)
     trends.memory = process_memory
     frames = 0

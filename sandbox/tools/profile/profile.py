@@ -36,7 +36,6 @@ _LEAST_FRAMES = 5
 _PATIENCE = 2.0  # seconds, after which fewer frames or turns than those will do
 _MOST_FRAMES = 15  # for the draws and for the passes, so that both stay near `--at`
 _FRAMES_OF_CALLS = 6
-_SWITCH_INTERVAL = 5e-5
 _TURNS = 5
 _MOST_SAMPLED_FRAMES = 300  # of a turn, so that a leak cannot fill the memory
 
@@ -159,7 +158,7 @@ def _functions(subject: Subject, seconds: float) -> FunctionCosts | None:
     turns: list[Turn] = []
     while len(turns) < _TURNS and not (turns and (subject.is_over or subject.clocks.now() > end)):
         plain = subject.frames(_LEAST_FRAMES, seconds / _TURNS / 4, is_finished=True)
-        sampler = subject.sampler(next_sample, _SWITCH_INTERVAL)
+        sampler = subject.sampler(next_sample)
         with sampler.running():
             records = subject.frames(_MOST_SAMPLED_FRAMES, seconds / _TURNS, is_finished=True)
         if not (plain and records):
