@@ -51,7 +51,6 @@ _MOST_ROWS = 20
 _MOST_LINES = 8
 _ANSWER_LINES = 5
 _LEAST_SHARE = 0.01  # of a frame, for a line of the answer
-_LEAST_SLEEP = 0.001  # of a frame
 
 
 def add_arguments(parser: Parser) -> None:
@@ -130,14 +129,7 @@ def _figures(subject: Subject, found: Profile) -> Figures:
         notes += [UNCOUNTED, NEEDS_MODERNGL]
     elif found.has_unseen_shaders:
         notes.append(NEEDS_MODERNGL)
-    for site, seconds in subject.skipped_sleeps():
-        if seconds >= _LEAST_SLEEP:
-            notes.append(f"{site.place} sleeps {seconds * 1e3:.1f} ms a frame, which is left out.")
-    for site in subject.clock_loops():
-        notes.append(
-            f"{site.place} reads the clock thousands of times. If it waits for the clock, which is "
-            "fixed here, only `sandbox watch` gives its real time."
-        )
+    notes += subject.clock_notes()
     return {
         "renderer": subject.driver.renderer,
         "gpu_timing": subject.profiler.timer.method,

@@ -1,13 +1,12 @@
 """What a tool looks at: something that makes frames, be it a scene or a program."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
 
 import numpy as np
 
-from sandbox.authored import Site
 from sandbox.gpu.call_log import LoggedDraw
 from sandbox.gpu.driver import Driver
 from sandbox.gpu.errors import ErrorWatch
@@ -15,7 +14,7 @@ from sandbox.graphics.shader import Shader
 from sandbox.measure.meter import FrameMeter
 from sandbox.measure.profiler import Profiler
 from sandbox.measure.record import FrameRecord
-from sandbox.measure.sampler import Sampler
+from sandbox.measure.sampler import PROMPT_SWITCH, Sampler
 from sandbox.runtime.loop import FrameHooks
 from sandbox.runtime.session import Session
 from sandbox.scene.viewers.shader_scene import ShaderScene
@@ -88,21 +87,18 @@ class Subject(ABC):
         """The framebuffer that has a frame's picture."""
         return 0
 
-    def sampler(self, next_due: Callable[[float], float], switch_interval: float) -> Sampler:
-        sampler = Sampler(self.clocks, next_due, switch_interval, hooks_only=not self.has_own_loop)
+    def sampler(self, next_due: Callable[[float], float]) -> Sampler:
+        sampler = Sampler(self.clocks, next_due, hooks_only=not self.has_own_loop)
         sampler.is_aside = lambda: self.meter.is_aside
+        sampler.threaded_switch = PROMPT_SWITCH
         return sampler
 
     def check_drawing(self, is_ours: bool = False) -> None:  # noqa: B027
         """Fail if the driver drew a frame wrong since the last check, unless that `is_ours`."""
 
-    def skipped_sleeps(self) -> list[tuple[Site, float]]:
-        """The lines that ask to sleep, each with its seconds in a frame."""
-        return []
-
-    def clock_loops(self) -> list[Site]:
-        """The lines that loop until the clock has moved, which a fixed clock cannot time."""
-        return []
+    def clock_notes(self) -> Iterable[str]:
+        """What the author should know of lines that a fixed clock cannot time."""
+        return ()
 
     def own_shaders(self) -> list[tuple[str, Shader]]:
         """The sandbox's shaders that the author asked for, with their names."""

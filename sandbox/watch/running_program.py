@@ -12,7 +12,7 @@ import threading
 import time
 import traceback
 import tracemalloc
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from pathlib import Path
 from typing import NoReturn, TypeVar
@@ -51,6 +51,7 @@ T = TypeVar("T")
 
 PATIENCE = 30.0  # without a frame, after which the program counts as hung
 _TRACING_SLOWS = 30  # times, at worst, while `profile` looks for the line that keeps memory
+_LEAST_SLEEP_MS = 1.0  # of a frame
 _TIME_TO_STOP = 3.0
 _LOOK_EVERY = 0.25
 _RGB = 0x1907
@@ -159,11 +160,15 @@ class RunningProgram(Subject):
         self._pixels = None
         return pictures[0] if pictures else np.zeros((1, 1, 3), "u1")
 
-    def skipped_sleeps(self) -> list[tuple[Site, float]]:
-        return [(site, seconds / self._frames) for site, seconds in self.steady.slept.items()]
-
-    def clock_loops(self) -> list[Site]:
-        return sorted(filter(None, self.steady.clock_loops))
+    def clock_notes(self) -> Iterator[str]:
+        for site, seconds in self.steady.slept.items():
+            if (ms := seconds / self._frames * 1e3) >= _LEAST_SLEEP_MS:
+                yield f"{site.place} sleeps {ms:.1f} ms a frame, which is left out."
+        for site in sorted(filter(None, self.steady.clock_loops)):
+            yield (
+                f"{site.place} reads the clock thousands of times. If it waits for the clock, "
+                "which is fixed here, only `sandbox watch` gives its real time."
+            )
 
     def swap(self, surface: Surface, swap: Callable[[], T]) -> T | None:
         if getcurrent() is not self._greenlet or self._is_in_swap:

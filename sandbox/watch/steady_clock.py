@@ -1,10 +1,10 @@
 """A clock for a program that a tool runs: one fixed step a frame, and no waiting."""
 
+import sched
 import sys
 import time
 from collections import defaultdict
 from collections.abc import Callable
-from dataclasses import dataclass
 from functools import partial, wraps
 from typing import Any
 
@@ -16,14 +16,6 @@ _ROUNDING = 1e-7  # A program that asks whether a whole step has passed must fin
 _NO_TIME = 100 * _ROUNDING
 _MOST_READINGS = 5000  # With so many in a frame, the program is waiting for the time to pass.
 _GLUT_ELAPSED_TIME = 700
-
-
-@dataclass
-class _Timer:
-    fire: Callable[[], object]
-    period: float
-    due: float
-    loops: int  # the firings that are left; 0 and below never end
 
 
 class SteadyClock:
@@ -40,7 +32,7 @@ class SteadyClock:
         self._is_program = is_program
         self._frame_start = 0.0
         self._readings = 0
-        self._timers: dict[int, _Timer] = {}  # pygame's, by the type of their event
+        self._timers = sched.scheduler(lambda: self.elapsed, self.wait)  # pygame's
 
     def install(self) -> None:
         monotonic = time.monotonic
@@ -68,15 +60,15 @@ class SteadyClock:
     def end_frame(self) -> None:
         self.elapsed = self._frame_start = max(self.elapsed, self._frame_start + STEP + _ROUNDING)
         self._readings = 0
-        self._fire_timers()
+        self._timers.run(blocking=False)
 
     def skip_to_timer(self) -> bool:
         """Move on to the next timer, unless an event is waiting. Returns whether there is one."""
-        if not self._timers:
+        if self._timers.empty():
             return False
         if not sys.modules["pygame"].event.peek():
-            self.wait(min(timer.due for timer in self._timers.values()) - self.elapsed)
-            self._fire_timers()
+            self.wait(self._timers.queue[0].time - self.elapsed)
+            self._timers.run(blocking=False)
         return True
 
     def read(self) -> float:
@@ -88,15 +80,6 @@ class SteadyClock:
 
     def wait(self, seconds: float) -> None:
         self.elapsed += max(0.0, seconds) + _ROUNDING
-
-    def _fire_timers(self) -> None:
-        for kind, timer in list(self._timers.items()):
-            while timer.due <= self.elapsed and kind in self._timers:
-                timer.fire()
-                timer.due += timer.period
-                timer.loops -= 1
-                if not timer.loops:
-                    del self._timers[kind]
 
     def _read_from(self, origin: float) -> float:
         return origin + self.read()
@@ -133,11 +116,20 @@ class SteadyClock:
 
         def set_timer(event: Any, millis: int, loops: int = 0) -> None:
             event = pygame.event.Event(event) if isinstance(event, int) else event
-            self._timers.pop(event.type, None)
+            for timer in self._timers.queue:
+                if timer.argument[0].type == event.type:
+                    self._timers.cancel(timer)
             if millis > 0:
-                fire = partial(pygame.event.post, event)
-                period = millis / 1e3
-                self._timers[event.type] = _Timer(fire, period, self.elapsed + period, loops)
+                arm(event, self.elapsed, millis, loops)
+
+        def arm(event: Any, since: float, millis: int, loops: int) -> None:
+            due = since + millis / 1e3
+            self._timers.enterabs(due, 0, fire, (event, due, millis, loops))
+
+        def fire(event: Any, due: float, millis: int, loops: int) -> None:
+            pygame.event.post(event)
+            if loops != 1:
+                arm(event, due, millis, loops - 1)
 
         pygame.time.set_timer = set_timer
         pygame.time.get_ticks = self._ms

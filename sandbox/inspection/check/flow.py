@@ -68,7 +68,7 @@ class Flow:
         self._drawn.clear()
         self._cleared.clear()
 
-    def note_copy(self) -> None:
+    def note_copy(self, *_: object) -> None:
         """What is copied or read back may go anywhere, so it counts as used."""
         self.reaches_screen = True
         source = bound_target(self._gl, is_read=True)
@@ -83,7 +83,7 @@ class Flow:
         elif name.startswith(_READS_ANY) or name.endswith(("bind_to_image", "get_handle")):
             note = self._note_any_read
         elif name.startswith(_READS_FRAMEBUFFER):
-            note = self._note_plain_copy
+            note = self.note_copy
         elif is_of_image and name.endswith(("read", "read_into", "copy_framebuffer")):
             note = self._note_read
         else:
@@ -97,9 +97,6 @@ class Flow:
 
     def _note_any_read(self, *_: Any) -> None:
         self.is_known = False
-
-    def _note_plain_copy(self, *_: Any) -> None:
-        self.note_copy()
 
     def _note_read(self, name: str, given: list[Any], options: dict[str, Any]) -> None:
         source = options.get("src", given[-1]) if name.endswith("framebuffer") else given[0]
