@@ -28,7 +28,7 @@ from sandbox.outputs import check_not_input, check_output, full_path
 from sandbox.runtime.inputs import mention_inputs
 from sandbox.runtime.interrupts import ending_gently
 from sandbox.runtime.loading.catalog import find_scene
-from sandbox.runtime.loading.loader import SceneFile, SceneType, freeze_libraries
+from sandbox.runtime.loading.loader import SceneFile, SceneType
 from sandbox.runtime.session import Session
 from sandbox.runtime.settings import Settings
 from sandbox.sources import SETTLE_TIME
@@ -72,7 +72,7 @@ def main(options: Namespace) -> int:
 
 def run_and_sum_up(path: Path, settings: Settings, scene_type: SceneType | None = None) -> None:
     summary = RunSummary()
-    freeze_libraries(path)
+    gc.freeze()  # What is imported so far stays out of the scene's collections.
     try:
         _run_scene(path, settings, summary, scene_type)
     finally:

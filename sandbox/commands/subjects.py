@@ -1,5 +1,6 @@
 """Opening what a tool looks at: a scene, or with `--program` a program with its own loop."""
 
+import gc
 import sys
 from argparse import Namespace
 from collections.abc import Iterator
@@ -13,7 +14,7 @@ from sandbox.inspection.subject import SceneSubject, Subject
 from sandbox.measure.timers import TimerType
 from sandbox.runtime.inputs import mention_inputs
 from sandbox.runtime.loading.catalog import find_scene
-from sandbox.runtime.loading.loader import SceneType, freeze_libraries
+from sandbox.runtime.loading.loader import SceneType
 from sandbox.runtime.session import Session
 from sandbox.runtime.settings import MAX_START, check_range
 from sandbox.scene.stage import Mode
@@ -67,7 +68,7 @@ def opened(
             return
         settings = replace(settings_from(options), headless=True)
         path = find_scene(options.scene)
-        freeze_libraries(path)
+        gc.freeze()  # What is imported so far stays out of the scene's collections.
         with Session(path, settings, mode, scene_type) as session:
             if is_first:
                 mention_inputs(path, settings)

@@ -157,9 +157,8 @@ class Node(Item):
         spin = as_spin(spin)
         self._axis, rate = spin.of_one()
         reached: Rotation = self._floats[BASIS]
-        if angle := self._floats[
-            ANGLE
-        ]:  # The new spin starts from the pose that the old one has reached.
+        # The new spin starts from the pose that the old one has reached.
+        if angle := self._floats[ANGLE]:
             x, y, z = self._floats[AXIS]
             reached = product(rotation_rows(x, y, z, angle), reached)
         self._spin = spin

@@ -36,13 +36,6 @@ def load_model(path: PathLike) -> Mesh:
     return Mesh.of(geometry)
 
 
-def import_readers(code: bytes) -> None:
-    """Import the readers for the kinds of file that the code names, or all if it names none."""
-    named = {reader for suffix, reader in READERS.items() if suffix.encode() in code.lower()}
-    for reader in named or set(READERS.values()):
-        import_module(f"{__package__}.{reader}")
-
-
 @lru_cache(maxsize=8)  # A reload should pay only for the file that changed.
 def _read(path: Path, _stamp: Stamp) -> tuple[Geometry, dict[Path, Stamp]]:
     file = ModelFile(path)

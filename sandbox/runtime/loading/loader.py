@@ -1,7 +1,6 @@
 """From a file to a `Scene` subclass. Needs no OpenGL, so bad input is met before a window opens."""
 
 import ast
-import gc
 import logging
 import os
 import re
@@ -136,19 +135,6 @@ def open_scene(
     stored, source = recorded or (read_saved(path), params_file(path))
     file.chosen.update(fitting(stored, known, source) | parse_values(known, params or {}))
     return file
-
-
-def freeze_libraries(path: Path) -> None:
-    """Keep all that is imported so far out of the collections of the scene at `path`.
-
-    What is frozen is never freed, so call it before the scene loads, in a process of our own.
-    """
-    with suppress(OSError):  # `open_scene` says what is wrong.
-        if path.suffix.lower() == ".py" and b"load_model" in path.read_bytes():
-            from sandbox.assets.models.load import import_readers
-
-            import_readers(path.read_bytes())  # Their libraries would double a collection.
-    gc.freeze()
 
 
 def open_named_scenes() -> Iterator[tuple[Path, SceneFile | SandboxError]]:

@@ -1,5 +1,6 @@
 """One scene of the suite, in its own process: warm up, run, score."""
 
+import gc
 import json
 import logging
 import math
@@ -22,7 +23,6 @@ from sandbox.measure.analysis.bench_results import PICTURE_MARK
 from sandbox.measure.record import FrameRecord
 from sandbox.measure.timers import TimerType, best_timer_type
 from sandbox.runtime.loading.blame import blaming
-from sandbox.runtime.loading.loader import freeze_libraries
 from sandbox.runtime.loop import FrameHooks
 from sandbox.runtime.replay import Replay
 from sandbox.runtime.session import Session, open_display
@@ -82,7 +82,7 @@ def run_scene(
     display = _open_unsynced(settings, title)
     timer_type = machine.timer_type if machine else best_timer_type(display.ctx)
     pipe.send(Machine(display.renderer, display.size, display.windowed, timer_type))
-    freeze_libraries(path)
+    gc.freeze()  # What is imported so far stays out of the scene's collections.
     with Session(path, settings, "bench", display=display) as session:
         session.start(timer_type)
         try:

@@ -4,6 +4,7 @@
 function that it calls with its subject.
 """
 
+import gc
 import os
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
@@ -18,7 +19,6 @@ import numpy as np
 from sandbox.errors import SceneError
 from sandbox.inspection.subject import SceneSubject, Subject
 from sandbox.measure.timers import TimerType, best_timer_type
-from sandbox.runtime.loading.loader import freeze_libraries
 from sandbox.runtime.session import Session
 from sandbox.runtime.settings import Settings
 from sandbox.tools.compare.revision import Revision
@@ -96,7 +96,7 @@ def _serve(pipe: JobPipe, variant: Variant) -> None:
     with ExitStack() as stack:
         subject: Subject
         if variant.arguments is None:
-            freeze_libraries(variant.path)
+            gc.freeze()  # What is imported so far stays out of the scene's collections.
             settings = replace(variant.settings, headless=True)
             session = stack.enter_context(Session(variant.path, settings, "compare"))
             timer_type = timer_type or best_timer_type(session.display.ctx)
