@@ -27,8 +27,10 @@ def cannot_write(path: Path, cause: OSError | str) -> InputError:
     return InputError(f"cannot write {path}: {reason}")
 
 
-def check_output(path: Path, suffixes: tuple[str, ...], inputs: Iterable[Path] = ()) -> None:
+def check_output(path: Path | None, suffixes: tuple[str, ...], inputs: Iterable[Path] = ()) -> None:
     """Refuse now what would fail, or destroy an input, after the work is done."""
+    if not path:
+        return
     if path.is_dir():
         raise cannot_write(path, "it is a folder")
     check_not_input(path, inputs)
@@ -44,8 +46,8 @@ def check_output(path: Path, suffixes: tuple[str, ...], inputs: Iterable[Path] =
         draft.touch()
 
 
-def check_not_input(path: Path, inputs: Iterable[Path]) -> None:
-    if path.exists() and any(other.exists() and path.samefile(other) for other in inputs):
+def check_not_input(path: Path | None, inputs: Iterable[Path]) -> None:
+    if path and path.exists() and any(other.exists() and path.samefile(other) for other in inputs):
         raise cannot_write(path, "it is an input of this command")
 
 

@@ -50,8 +50,7 @@ def main(options: Namespace) -> int:
     _check(options)
     a = _variant(options, options.scene, _changed(settings, dict(options.a)))
     b = _variant(options, options.other or options.scene, _changed(settings, dict(options.b)))
-    if options.output:
-        check_output(options.output, (".png",))
+    check_output(options.output, (".png",))
     with ExitStack() as stack, progress_bar("comparing") as progress:
         if options.against is not None:
             revision = stack.enter_context(checked_out(a.path, options.against))

@@ -58,11 +58,9 @@ def add_arguments(parser: Parser) -> None:
 
 def main(options: Namespace) -> int:
     _check(options)
-    if options.output:
-        check_output(options.output, (".png",))
+    check_output(options.output, (".png",))
     with opened(options, "render", FinishTimer) as subject:
-        if options.output:
-            check_not_input(options.output, subject.files)
+        check_not_input(options.output, subject.files)
         driver = subject.driver
         if not (subject.has_own_loop or driver.picture.ok):
             figures, text = {"problem": driver.picture.text}, [f"No values: {driver.picture.text}."]

@@ -72,11 +72,9 @@ def main(options: Namespace) -> int:
     check_range("--heat-top", options.heat_top, 1e-6, 1e12)
     if options.heat_top and not options.output:
         raise InputError("--heat-top is for the heat map of -o")
-    if options.output:
-        check_output(options.output, (".png",))
+    check_output(options.output, (".png",))
     with opened(options, "profile") as subject:
-        if options.output:
-            check_not_input(options.output, subject.files)
+        check_not_input(options.output, subject.files)
         found = profile(subject, options.at, settings.duration)
         figures = _about(subject, options.at) | _figures(subject, found)
     figures |= figures_of(found.shaders)

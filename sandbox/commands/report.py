@@ -49,8 +49,7 @@ def add_arguments(parser: Parser) -> None:
 
 
 def main(options: Namespace) -> int:
-    if options.output:
-        check_output(options.output, (".html", ".htm"), options.files)
+    check_output(options.output, (".html", ".htm"), options.files)
     runs, suites = read_runs(options.files, options.process)
     if options.output:
         write_report(options.output, runs, suites)

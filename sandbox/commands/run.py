@@ -151,8 +151,7 @@ def _check_outputs(file: SceneFile, settings: Settings) -> None:
 
         check_output(settings.record, (".jsonl",), file.sources.stamps)
         check_recording_replaceable(settings.record)
-    if settings.screenshot:
-        check_output(settings.screenshot, (".png",), file.sources.stamps)
+    check_output(settings.screenshot, (".png",), file.sources.stamps)
 
 
 def _save_screenshot(live: LiveRun, file: SceneFile, settings: Settings) -> None:

@@ -5,7 +5,7 @@ import sys
 import time
 from collections import defaultdict
 from collections.abc import Callable
-from functools import partial, wraps
+from functools import wraps
 from typing import Any
 
 from sandbox.after_import import AfterImport
@@ -38,7 +38,10 @@ class SteadyClock:
         monotonic = time.monotonic
         for name in "time", "perf_counter", "monotonic":
             system_clock = getattr(time, name)
-            read = partial(self._read_from, system_clock())
+
+            def read(origin: float = system_clock()) -> float:
+                return origin + self.read()
+
             setattr(time, name, self._instead(system_clock, read))
             in_ns = getattr(time, f"{name}_ns")
             setattr(time, f"{name}_ns", self._instead(in_ns, lambda read=read: int(read() * 1e9)))
@@ -80,9 +83,6 @@ class SteadyClock:
 
     def wait(self, seconds: float) -> None:
         self.elapsed += max(0.0, seconds) + _ROUNDING
-
-    def _read_from(self, origin: float) -> float:
-        return origin + self.read()
 
     def _sleep(self, seconds: float) -> None:
         if site := innermost_site(sys._getframe()):

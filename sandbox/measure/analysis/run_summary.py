@@ -19,14 +19,13 @@ _LONG_WAIT = 0.2
 def summary_lines(name: str, summary: RunSummary, is_verbose: bool = True) -> Iterator[str]:
     """Finish the summary, and put it into words. A run with no frames has no lines."""
     levels = sorted(summary.by_level.items(), reverse=True)
-    if UNGRADED.grade in summary.by_level:
-        yield f"{name}: {_in_words(summary.overall())}"
-    elif len(levels) == 1:
+    is_graded = UNGRADED.grade not in summary.by_level
+    if is_graded and len(levels) == 1:
         level, times = levels[0]
         yield f"{name} at {_level_in_words(level, summary)}: {_in_words(times)}"
     elif levels:
         yield f"{name}: {_in_words(summary.overall())}"
-        for level, times in levels if is_verbose else ():
+        for level, times in levels if is_verbose and is_graded else ():
             yield f"  at {_level_in_words(level, summary)}: {_in_words(times)}"
     summary.finish()
     yield from _cause_lines(summary.causes.costliest_first(), is_verbose)
