@@ -170,7 +170,7 @@ def test_a_driver_that_draws_nothing_gets_no_figures_from_its_gpu(monkeypatch, c
         return json.loads(capsys.readouterr().out)
 
     draw_nothing(monkeypatch)
-    monkeypatch.setattr("sandbox.commands.subjects.freeze_libraries", lambda _: None)
+    monkeypatch.setattr("gc.freeze", lambda: None)
     start = Driver.__init__
     monkeypatch.setattr(Driver, "__init__", lambda self, _, *ctx: start(self, "A GPU", *ctx))
     profile = figures("profile", "raymarch", "--duration", "0.1")
