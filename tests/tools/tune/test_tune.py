@@ -194,6 +194,17 @@ def test_a_python_scene_gets_the_governors_ladder(scene, monkeypatch):
     assert ladder.levels[1].outcome.error == 0 and ladder.levels[2].outcome.error > 0.5
 
 
+@pytest.mark.slow
+def test_the_command_prints_a_python_scenes_ladder(scene):
+    body = """
+        antialias, scalable, bloom = False, False, 0
+        work = Param(by_quality=(1, 1, 1, 1, 2_000_000))
+        def update(self, dt): sum(range(self.work))
+    """
+    lines = cli("tune", scene(body), "--size", "32x32", "--at", 0.05).stdout.splitlines()
+    assert lines[-1].startswith("work 1 ") and lines[-1].endswith("0.000, looks the same")
+
+
 HEAVY = """
     #define ROUNDS 1600
     void mainImage(out vec4 o, vec2 p) {
