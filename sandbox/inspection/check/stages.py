@@ -45,7 +45,8 @@ def lost_stage(
             with gl.changed(off=_TESTS[place + 1 :]):
                 if gl.glIsEnabled(test) and not gl.samples_of(redraw.issue):
                     break
-    return replace(_failed_test(gl, test, is_depth_cleared), hint=_of_camera(program, redraw, test))
+    hint = _transposed(program, redraw) or _of_camera(program, redraw, test)
+    return replace(_failed_test(gl, test, is_depth_cleared), hint=hint)
 
 
 def _of_camera(program: LinkedProgram, redraw: Redraw, test: int) -> str:
