@@ -37,7 +37,7 @@ def shaders_with(
     """The shaders that have code on that line and, if one is given, that name."""
     found = [each for each in subjects if place[:2] in each.files and each.code.tokens_on(place)]
     if not found:
-        raise InputError(f"{place} has no code: it is empty, a directive, or in an #if that is off")
+        raise InputError(f"{place} has no shader code, or only a directive or an #if that is off")
     if name is None:
         return found
     named = [each for each in found if name.lower() in each.name.lower()]

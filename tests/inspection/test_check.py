@@ -175,6 +175,24 @@ def test_a_matrix_that_would_do_if_transposed(checked):
     assert finding.words.endswith("with `m` transposed it would be in view")
 
 
+def test_a_transposed_matrix_is_not_left_to_pass_for_a_wrong_winding(checked):
+    camera = np.array([[1, 0, 0, 0], [0, 1, 0, 0], [0, 0, -1.02, -1], [0, 0, -0.2, 0]])
+    moved = np.eye(4)
+    moved[3, :3] = 2, 0, -5
+    setup = MATRIX.format((moved @ camera).T.tolist())
+    before = "ctx.enable(moderngl.CULL_FACE); ctx.disable(moderngl.DEPTH_TEST)"
+    corners = "[-2, -2, -2, 2, 2, 0], 'f4'"
+    (finding,) = checked(renderer(setup=setup, before=before, corners=corners))
+    assert finding.kind == "culled" and "with `m` transposed" in finding.words
+
+
+def test_a_uniform_that_is_never_set_is_named_however_little_it_would_light(checked):
+    small = renderer(corners="[-.2, -.2, .2, -.2, 0, .2], 'f4'")
+    never = small.replace("; program['gain'] = 1", "").replace("pass", "self.first['gain'] = 1", 1)
+    (finding,) = checked(never)
+    assert (finding.kind, finding.site.line) == ("unset_uniform", 27)
+
+
 def test_a_uniform_that_is_never_set_differs_from_one_that_is_0(checked):
     never = (
         renderer().replace("; program['gain'] = 1", "").replace("pass", "self.last['gain'] = 1", 1)

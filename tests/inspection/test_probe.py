@@ -100,7 +100,7 @@ def test_a_discarded_pixel_has_the_values_up_to_there(write):
         (13, "sum++", "changes a variable"),
         (13, "next()", "next changes a variable"),
         (13, "p + vec3(1)", "the driver refuses that expression: .*a.glsl:13"),
-        (25, "sum", "a.glsl:25 has no code"),
+        (25, "sum", "a.glsl:25 has no shader code"),
         (99, "sum", "has no line 99"),
         ("b.glsl:3", "sum", "there are a.glsl"),
         ("x", "sum", "N or FILE:N"),

@@ -13,7 +13,7 @@ from sandbox.inspection.check.targets import BACKDROP, tried
 from sandbox.inspection.check.textures import Sampled
 
 _BLACK = 0.5 / 255
-_LEAST_TURNED = 0.1  # of its pixels, that are black only because a uniform was never set
+_LEAST_TURNED = 0.1  # of the pixels of a draw that is not all black, for a uniform to be blamed
 _MOST_TRIES = 12
 _FACTORS = {0: "ZERO", 1: "ONE", 0x300: "SRC_COLOR", 0x301: "ONE_MINUS_SRC_COLOR"}
 _FACTORS |= {0x302: "SRC_ALPHA", 0x303: "ONE_MINUS_SRC_ALPHA", 0x304: "DST_ALPHA"}
@@ -52,7 +52,10 @@ def unset_uniform(gl: Gl, program: LinkedProgram, redraw: Redraw, written: Writt
         _black(before) | (before[:, 3] == 0) if gl.glIsEnabledi(BLEND, 0) else _black(before)
     )
     covered = len(_covered(before))
-    least = max(1, covered if written is None else _LEAST_TURNED * covered)
+    if is_black_now.sum() >= covered:
+        least = 1.0
+    else:
+        least = np.inf if written is None else _LEAST_TURNED * covered
     for uniform in zero[:_MOST_TRIES] if is_black_now.sum() >= least else ():
         with program.having(uniform, np.ones(16)):
             after = tried(gl, redraw)
@@ -60,7 +63,7 @@ def unset_uniform(gl: Gl, program: LinkedProgram, redraw: Redraw, written: Writt
             is_lit = (
                 ~_black(after) & (after != before).any(axis=1) & (after != BACKDROP).any(axis=1)
             )
-            if (is_black_now & is_lit).sum() >= _LEAST_TURNED * covered:
+            if (is_black_now & is_lit).sum() >= least:
                 state = "is 0" if written is None else "is never set, so it is 0"
                 words = f"`{uniform.name}` {state}, and that leaves nothing to see"
                 return Loss(Kind.UNSET_UNIFORM, words, is_whole=True)

@@ -229,5 +229,6 @@ def _only_scene(module: ModuleType, path: Path) -> type[Scene]:
 def _no_scene(path: Path) -> NoSceneError:
     return NoSceneError(
         f"{path} has no Scene subclass; `sandbox new NAME` writes one that runs. "
-        f"For a program with a loop of its own, use `sandbox watch {path.name}`"
+        f"For a program with a loop of its own, use `sandbox watch {path.name}`, "
+        "or give a tool --program"
     )
