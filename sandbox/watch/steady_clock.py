@@ -15,7 +15,9 @@ from sandbox.timing.time_source import STEP
 _ROUNDING = 1e-7  # A program that asks whether a whole step has passed must find that it has.
 _NO_TIME = 100 * _ROUNDING
 _MOST_READINGS = 5000  # With so many in a frame, the program is waiting for the time to pass.
+_LONGEST_LIMITER = 0.25  # A frame's sleeps beyond it are also really slept.
 _GLUT_ELAPSED_TIME = 700
+_system_sleep = time.sleep
 
 
 class SteadyClock:
@@ -85,9 +87,15 @@ class SteadyClock:
         self.elapsed += max(0.0, seconds) + _ROUNDING
 
     def _sleep(self, seconds: float) -> None:
-        if site := innermost_site(sys._getframe()):
+        """A loop that waits for another process or thread would race the clock ahead."""
+        caller = sys._getframe(3)  # beyond the two layers of `_instead`
+        if caller.f_globals.get("__name__") in sys.stdlib_module_names:
+            return _system_sleep(seconds)
+        if self.elapsed - self._frame_start > _LONGEST_LIMITER:
+            _system_sleep(seconds)
+        if site := innermost_site(caller):
             self.slept[site] += seconds
-        self.wait(seconds)
+        return self.wait(seconds)
 
     def _instead(self, system: Callable[..., Any], steady: Callable[..., Any]) -> Any:
         def call(*arguments: Any) -> Any:

@@ -145,6 +145,28 @@ while True:
     assert re.findall("timer (.*)", said) == ["again 50", "again 100", "again 150"]
 
 
+@pytest.mark.parametrize(
+    ("wait", "most"),
+    [
+        ("subprocess.Popen([sys.executable, '-c', 'pass']).wait(60)", 0.02),
+        (
+            "done = threading.Timer(0.05, int); done.start()\nwhile done.is_alive(): time.sleep(0.01)",
+            5,
+        ),
+    ],
+)
+def test_waiting_for_something_real_does_not_race_the_clock_ahead(tool, wait, most):
+    code = f"""
+import subprocess, sys, threading, time, pygame
+pygame.display.set_mode((64, 48))
+start = time.time()
+{wait}
+print("waited", time.time() - start, file=sys.stderr)
+while True: pygame.display.flip()
+"""
+    assert float(re.search("waited (.*)", tool("check", code).stderr)[1]) < most
+
+
 @pytest.mark.real_clock
 def test_a_limiter_is_no_costly_line(watched):
     said = watched(program(frame="sum(math.sin(n) for n in range(8000))"))
