@@ -20,6 +20,7 @@ PROCESS_VARIANCE = 7.5  # negligible differences: what a process may gain by whe
 LEAST_ROUNDS = 3  # if there are repeats at all
 PATIENCE = 3  # durations, after which no further repeat starts
 BLOCK_TIME = 0.04  # Short, so that the two blocks of a pair meet the same state of the machine.
+MOST_BLOCK_FRAMES = 120  # A game may start nearly empty, and get far slower.
 WARM_UP_TIME = 0.3
 WARM_UP_BLOCKS = (1, 2, 4, 5)  # Few frames, since what happens in them is not measured.
 PICTURES = 16  # compared along the way, besides the last
@@ -149,7 +150,7 @@ def _warm_up(sides: Sequence[Side]) -> tuple[list[int], int]:
 
 
 def _frames_per_block(frame_time: float) -> int:
-    return max(1, round(BLOCK_TIME / frame_time))
+    return min(max(1, round(BLOCK_TIME / frame_time)), MOST_BLOCK_FRAMES)
 
 
 def _time_pair(sides: Sequence[Side], frames: int) -> None:
