@@ -6,7 +6,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 from sandbox.measure.analysis.flip import square_sums
 
 _LEAST_STEP = 5  # of 255, in any channel
-_STEEPER = 3  # than anything near it in the plain picture
+_STEEPER = 2  # than anything near it in the plain picture
 _NEAR = 2  # pixels, by which an edge may move and be the same edge
 _PARTS_ACROSS = 8
 _LEAST_LENGTH = 0.6  # of a part's side

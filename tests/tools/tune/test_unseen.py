@@ -73,6 +73,8 @@ def test_an_edge_that_only_moves_is_not_new():
     speckled[::9, ::9] += 20
     assert not has_new_edge(plain, plain[:, np.arange(1, 161).clip(0, 159)])
     assert not has_new_edge(plain, speckled)
+    faint = 5 * (np.indices((60, 160, 3)).sum(axis=0) // 4 % 2).astype("u1")
+    assert has_new_edge(faint, faint + 12 * (np.arange(60) > 30).astype("u1")[:, None, None])
     assert has_new_edge(plain, plain + 8 * (np.arange(60) > 30).astype("u1")[:, None, None])
 
 
