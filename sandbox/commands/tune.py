@@ -170,17 +170,22 @@ def _advice_in_words(advice: Advice, path: Path) -> list[str]:
     if advice.changes:
         text += ["", *_together_in_words(advice)]
     else:
-        text.append(f"Of {advice.tried} numbers that were tried, none saves time unseen.")
+        text.append(
+            f"Of {advice.tried} numbers that were tried, none was found to save time unseen."
+        )
     if advice.is_blank:
         text.append("Its picture is blank, though, so the changes may show once it is not.")
     if advice.refused:
         text += ["", "These save time, but can be seen:"]
     for change in sorted(advice.refused, key=lambda each: each.alone.error)[:_MOST_REFUSED]:
-        error = f"error {change.alone.error:.3f}, and {change.alone.worst_part:.2f} in a part"
+        error = (
+            f"error {change.alone.error:.3f}, and {change.alone.worst_part:.2f} in its worst region"
+        )
         edge = ", with a new edge" if change.alone.has_new_edge else ""
         text.append(f"{_change_in_words(change, path)}, {error}{edge}")
     if advice.untried:
-        text += ["", f"{advice.untried} less likely numbers need a longer --duration."]
+        more = f"more values, and {advice.untried} more numbers"
+        text += ["", f"Time ran out. A longer --duration tries {more}."]
     return text
 
 

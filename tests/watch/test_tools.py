@@ -150,7 +150,7 @@ while True:
     [
         ("subprocess.Popen([sys.executable, '-c', 'pass']).wait(60)", 0.02),
         (
-            "done = threading.Timer(0.05, int); done.start()\nwhile done.is_alive(): time.sleep(0.01)",
+            "t = threading.Timer(0.05, int); t.start()\nwhile t.is_alive(): time.sleep(0.01)",
             5,
         ),
     ],
