@@ -13,6 +13,7 @@ from PIL import Image
 
 from sandbox.errors import InputError
 from sandbox.graphics.passes import Film
+from sandbox.hints import warn_once
 from sandbox.measure.timers import FinishTimer
 from sandbox.runtime.frame import SAME_TIME
 from sandbox.runtime.session import Session
@@ -32,6 +33,11 @@ _PLASTIC = 1.324717957244746  # Steps of its inverse powers cover a square evenl
 _BRIGHTEST = 65504.0  # that a half float holds
 _WATCHED_FRAMES = 3
 _ROUNDING = 2 / 255
+_MOST_JUDDER = 0.25  # of a frame's interval
+_JUDDERS = (
+    "The recording's frames do not fall evenly on the video's, so motion judders. Record with "
+    "--fps {:g}, at a --scale that holds that rate."
+)
 _WOULD_MOVE_ON = (
     "--motion-blur draws each frame many times, and each drawing moves this scene on. "
     "Change its state in `update`"
@@ -76,9 +82,14 @@ def pictures(
     needed = exposure.first_frame_needed()
     with session.drawing_in_slices():
         session.seek(needed, lambda seconds: lead_in(seconds / needed if needed else 1.0))
+    lags = []  # of a replay's frames, behind the pictures that show them
     for number in range(shots.count):
         start = shots.first + number / shots.fps
         exposure.go_to(start)
+        if number and session.replay and not session.replay.is_at_end:
+            lags.append(start - session.replay.position)
+            if np.ptp(lags[-2:]) * shots.fps > _MOST_JUDDER:
+                warn_once(_JUDDERS.format(shots.fps), place="")
         at_each_start()
         yield exposure.take(start, partial(_report, progress, number, shots.count))
         progress((number + 1) / shots.count)

@@ -327,6 +327,18 @@ def test_save_keeps_the_view_for_render_and_recordings(play, scene):
     assert abs(pixels("a.png") - framed).mean() < 0.1
 
 
+@pytest.mark.parametrize(("fps", "judders"), [(30, False), (60, False), (22, True), (38, True)])
+@pytest.mark.own_driver
+@pytest.mark.slow
+def test_a_replay_that_judders_in_the_video_is_pointed_out(play, scene, fps, judders):
+    path = scene("def setup(self): pass")
+    player = play(path, fps=fps, quality="medium", record=Path("a.jsonl").absolute())
+    player.seconds(1)
+    player.stop()
+    said = cli("render", path, "--replay", "a.jsonl", "-o", "a.gif").stderr
+    assert said.count("judders") == judders
+
+
 COUNTING = toy(
     """o = texelFetch(iChannel0, ivec2(p), 0) + vec4(1.0 / 255.0, 0, 0, 0);
     o.gb = vec2(iFrame, gain + u_camera.x) / 255.0;""",
