@@ -33,6 +33,7 @@ _PLASTIC = 1.324717957244746  # Steps of its inverse powers cover a square evenl
 _BRIGHTEST = 65504.0  # that a half float holds
 _WATCHED_FRAMES = 3
 _ROUNDING = 2 / 255
+_REPLAY_SLACK = 0.002  # A recorded frame that came this late still counts as on time.
 _MOST_JUDDER = 0.25  # of a frame's interval
 _JUDDERS = (
     "The recording's frames do not fall evenly on the video's, so motion judders. Record with "
@@ -85,9 +86,12 @@ def pictures(
     lags = []  # of a replay's frames, behind the pictures that show them
     for number in range(shots.count):
         start = shots.first + number / shots.fps
+        replay = session.replay if number else None
+        if replay:
+            start += _REPLAY_SLACK
         exposure.go_to(start)
-        if number and session.replay and not session.replay.is_at_end:
-            lags.append(start - session.replay.position)
+        if replay and not replay.is_at_end:
+            lags.append(start - replay.position)
             if np.ptp(lags[-2:]) * shots.fps > _MOST_JUDDER:
                 warn_once(_JUDDERS.format(shots.fps), place="")
         at_each_start()
