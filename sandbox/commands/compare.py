@@ -2,7 +2,6 @@
 
 import logging
 import math
-import re
 from argparse import Namespace
 from contextlib import ExitStack
 from dataclasses import replace
@@ -20,7 +19,7 @@ from sandbox.errors import InputError
 from sandbox.outputs import check_not_input, check_output, full_path
 from sandbox.quality.levels import BY_NAME
 from sandbox.runtime.inputs import inputs_of, mention_inputs
-from sandbox.runtime.loading.catalog import find_scene, named_scenes
+from sandbox.runtime.loading.catalog import find_scene
 from sandbox.runtime.settings import MAX_START, Settings, check_range
 from sandbox.scene.saved_params import read_saved
 from sandbox.sizes import parse_size
@@ -47,7 +46,8 @@ def add_arguments(parser: Parser) -> None:
 
 def main(options: Namespace) -> int:
     settings = settings_from(options)
-    _check(options)
+    check_range("--at", options.at, 0, MAX_START)
+    check_range("--fail-over", options.fail_over, 0)
     a = _variant(options, options.scene, _changed(settings, dict(options.a)))
     b = _variant(options, options.other or options.scene, _changed(settings, dict(options.b)))
     check_output(options.output, (".png",))
@@ -86,14 +86,6 @@ def _variant(options: Namespace, name: str, settings: Settings) -> Variant:
         raise InputError("--a and --b are for scenes; give two programs, or --against a revision")
     arguments = program_of(options, name).arguments
     return Variant(full_path(name), settings, options.at, arguments=arguments)
-
-
-def _check(options: Namespace) -> None:
-    other = options.other or ""
-    if re.match(r"(HEAD|main|master)([~^]|$)", other) and other not in named_scenes():
-        raise InputError(f"for a git revision, write --against {other}")
-    check_range("--at", options.at, 0, MAX_START)
-    check_range("--fail-over", options.fail_over, 0)
 
 
 def _changed(settings: Settings, changes: dict[str, str]) -> Settings:
