@@ -3,6 +3,7 @@
 import atexit
 import gc
 from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
 
 from sandbox.after_import import AfterImport
@@ -40,7 +41,7 @@ def prepare(arguments: Sequence[str], about: str) -> Program:
     listener: Listener = TimeLimit(watcher, given.duration) if given.duration else watcher
     watcher.open()
     atexit.register(watcher.close, _NO_FRAME)  # By then, a loop on another thread has ended too.
-    hooks = {name: watcher.guarding(hook) for name, hook in hooks_for(listener).items()}
+    hooks = {name: partial(watcher.guarded, hook) for name, hook in hooks_for(listener).items()}
     AfterImport(hooks).install()
     gc.freeze()  # Our imports must not slow the program's collections.
     return program

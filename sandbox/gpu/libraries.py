@@ -18,18 +18,13 @@ on_new: list[Callable[[dict[str, Any]], object]] = []  # Each is called with eve
 def log_libraries() -> None:
     """Log each library's calls from now on. One that is never imported costs nothing."""
     log_moderngl()
-    AfterImport(
-        dict.fromkeys(_MODULES, _log_module) | dict.fromkeys(_PYGLET_3, _log_pyglet_3)
-    ).install()
+    AfterImport(dict.fromkeys(_MODULES, _log) | dict.fromkeys(_PYGLET_3, _log_pyglet_3)).install()
 
 
-def _log_module(module: Any) -> None:
-    _log(vars(module))
-
-
-def _log(namespace: dict[str, Any]) -> None:
+def _log(holder: object) -> None:
     from sandbox.gpu.plain_calls import log_functions  # late, for the sake of the start
 
+    namespace = vars(holder)
     namespaces.append(namespace)
     log_functions(namespace)
     for action in on_new:
@@ -43,7 +38,7 @@ def _log_pyglet_3(module: Any) -> None:
     @wraps(start)
     def hooked(functions: Any) -> None:
         start(functions)
-        _log(vars(functions))
+        _log(functions)
 
-    _log(vars(module))
+    _log(module)
     module.GLFunctions.__init__ = hooked

@@ -36,8 +36,9 @@ class ProgramErrors:
         native = current_context()
         if not native or native.handle == self._handle:
             return
-        known = self.watch.errors if self.watch else {}
+        known = {}
         if self.watch:
+            known = self.watch.errors
             self.watch.close(is_current=False)
         self._handle = native.handle
         self.watch = ErrorWatch(Functions(native.address_of), self._report, hooks_only=False)

@@ -7,9 +7,8 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import ExitStack, suppress
 from dataclasses import dataclass
-from functools import partial
 from pathlib import Path
-from typing import Any, Self, TypeVar
+from typing import Self, TypeVar
 
 from sandbox.errors import InputError, SandboxError
 from sandbox.gpu.call_log import LOG, Ledger
@@ -170,9 +169,6 @@ class Watcher:
             with suppress(Exception):
                 self.stop()
             return None
-
-    def guarding(self, step: Callable[..., Any]) -> Callable[..., Any]:
-        return partial(self.guarded, step)
 
     def stop(self) -> None:
         """Measure no more, and finish the files."""

@@ -95,13 +95,11 @@ def _error_checks(calls: Sequence[CallCost]) -> Iterator[Waste]:
         library = "PyOpenGL" if "OpenGL.GL" in sys.modules else "pyglet"
         site = max(calls, key=lambda call: call.checking).site
         count = sum(call.count for call in calls if call.call.startswith("gl"))
-        text = f"{library} checks {count:,.0f} calls for errors, {_ms(seconds)}."
+        text = f"{library} checks {count:,.0f} calls for errors, {seconds * 1e3:.1f} ms."
         yield Waste("error_checks", site, seconds, f"{text} {_CHECKS_OFF[library]}")
 
 
 def _waste(kind: str, site: Site, seconds: float, what: str) -> Waste:
-    return Waste(kind, site, seconds, f"{site.place} {what}, {_ms(seconds)}. {_REMEDIES[kind]}")
-
-
-def _ms(seconds: float) -> str:
-    return f"{seconds * 1e3:.1f} ms"
+    return Waste(
+        kind, site, seconds, f"{site.place} {what}, {seconds * 1e3:.1f} ms. {_REMEDIES[kind]}"
+    )
