@@ -32,6 +32,7 @@ _MOST = 0.6  # the share that makes a part stand for the whole
 _ENOUGH = 0.4  # the share of the lost time that a cause must explain
 _HELD_UP = 0.0008  # A sample this late had to wait for the GIL, or for a core.
 _STOPPED = 0.003
+_SOME_WORK = 0.001  # of a frame
 _RARE = 0.25  # the share of ordinary samples below which a thread's line is unusual
 _ON_TIME = 1.2  # periods of the cap
 
@@ -195,7 +196,8 @@ class Hitch:
     def _python(self, seconds: float) -> Cause:
         """Time on the loop's own thread."""
         in_driver = sum(s.seconds for s in self._samples if s.in_driver) > _MOST * seconds
-        if self._most_computing < _ENOUGH * seconds:  # It was blocked.
+        was_blocked = self._most_computing < _ENOUGH * seconds
+        if was_blocked:
             if in_driver:
                 gpu = self._gpu()
                 if gpu.seconds > _ENOUGH * seconds:
@@ -206,17 +208,22 @@ class Hitch:
                 return Cause(UNKNOWN, seconds)  # It was kept from the GIL or a core, not asleep.
         elif in_driver and self._may_have_idled(seconds):
             return Cause(UNKNOWN, seconds)  # It may have been either.
-        if site := self._slow_function(seconds):
-            is_wait = self._most_computing < _ENOUGH * seconds and self._usually_waits_at(site)
-            return Cause(LONGER_WAIT if is_wait else site.function, seconds, site)
-        return Cause(self._section("CPU", self._record, seconds), seconds)
+        site = self._slow_function(seconds)
+        if not site:
+            return Cause(self._section("CPU", self._record, seconds), seconds)
+        return self._wait_at(site, seconds) if was_blocked else Cause(site.function, seconds, site)
 
-    def _usually_waits_at(self, site: Site) -> bool:
-        """Whether frames usually wait there, as in a limiter, which may be woken late."""
+    def _wait_at(self, site: Site, seconds: float) -> Cause:
+        """Frames may usually wait there, as in a limiter that is woken late. If they usually
+        compute there, the thread may just have lost its core.
+        """
+        usual = [s for frame in self._ordinary for s in frame.samples if s.stack[:1] == [site]]
+        there = sum(sample.seconds for sample in usual)
+        used = sum(sample.process_time for sample in usual)
+        if used > max(_ENOUGH * there, _SOME_WORK * len(self._ordinary)):
+            return Cause(UNKNOWN, seconds)
         waited = sum(frame.record.blocked_time for frame in self._ordinary)
-        samples = (sample for frame in self._ordinary for sample in frame.samples)
-        there = sum(sample.seconds for sample in samples if sample.stack[:1] == [site])
-        return 0 < _ENOUGH * waited < there
+        return Cause(LONGER_WAIT if 0 < _ENOUGH * waited < there else site.function, seconds, site)
 
     def _slow_function(self, seconds: float) -> Site | None:
         """The innermost one that, with those it calls, holds most of the extra time."""

@@ -110,6 +110,16 @@ def test_asleep_stopped_and_kept_from_the_gil_are_told_apart():
     assert cause(slow, usual, [worker], idle) == "another thread: find_path (game.py:41) 30 ms"
 
 
+def test_a_line_that_usually_computes_is_not_said_to_wait():
+    slow, usual = busy(36, thread_time=0.006), busy(6)
+    standing = samples(([PHYSICS], 36), busy=False)
+    assert cause(slow, usual, standing, samples(([PHYSICS], 6))) == "unknown 30 ms"
+    limited = busy(16, thread_time=0.006, blocked_time=0.01)
+    late = busy(46, thread_time=0.006, blocked_time=0.04)
+    asleep = samples(([PATH], 10), busy=False)
+    assert cause(late, limited, 4 * asleep, asleep).startswith("a longer wait than usual")
+
+
 def test_a_collection_in_another_thread_is_not_taken_for_a_stopped_process():
     late = [Sample(0, 0.05, 0.048, 0.0, [UPDATE], False, [])]  # Its CPU time went to the last one.
     slow = busy(52, thread_time=0.002)
