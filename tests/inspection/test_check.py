@@ -193,6 +193,11 @@ def test_a_uniform_that_is_never_set_is_named_however_little_it_would_light(chec
     assert (finding.kind, finding.site.line) == ("unset_uniform", 27)
 
 
+def test_an_optional_effect_that_is_left_off_is_no_finding(checked):
+    code = renderer().replace("uniform float gain;", "uniform float gain, glow;")
+    assert checked(code.replace("vec4(vec3(gain), 1);", "vec4(vec3(gain), 1) + glow;")) == []
+
+
 def test_a_uniform_that_is_never_set_differs_from_one_that_is_0(checked):
     never = (
         renderer().replace("; program['gain'] = 1", "").replace("pass", "self.last['gain'] = 1", 1)

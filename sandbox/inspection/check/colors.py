@@ -13,7 +13,6 @@ from sandbox.inspection.check.targets import BACKDROP, tried
 from sandbox.inspection.check.textures import Sampled
 
 _BLACK = 0.5 / 255
-_LEAST_TURNED = 0.1  # of the pixels of a draw that is not all black, for a uniform to be blamed
 _MOST_TRIES = 12
 _FACTORS = {0: "ZERO", 1: "ONE", 0x300: "SRC_COLOR", 0x301: "ONE_MINUS_SRC_COLOR"}
 _FACTORS |= {0x302: "SRC_ALPHA", 0x303: "ONE_MINUS_SRC_ALPHA", 0x304: "DST_ALPHA"}
@@ -41,32 +40,32 @@ def is_black(gl: Gl, redraw: Redraw) -> bool:
 
 
 def unset_uniform(gl: Gl, program: LinkedProgram, redraw: Redraw, written: Written) -> Loss | None:
-    """One that is 0, and at 1 would light up what is black. If it may have been set to 0 on
-    purpose, the whole draw must be black.
+    """One that is 0, and at 1 would light up a draw that is all black.
+
+    A draw that is only partly black may be right, with an optional effect left off.
     """
     zero = [each for each in program.numbers if _may_be_unset(program, each, written)]
     if not zero:
         return None
     before = tried(gl, redraw)
-    is_black_now = (
-        _black(before) | (before[:, 3] == 0) if gl.glIsEnabledi(BLEND, 0) else _black(before)
-    )
-    covered = len(_covered(before))
-    if is_black_now.sum() >= covered:
-        least = 1.0
-    else:
-        least = np.inf if written is None else _LEAST_TURNED * covered
-    for uniform in zero[:_MOST_TRIES] if is_black_now.sum() >= least else ():
+    is_black_now = _black(before)
+    if gl.glIsEnabledi(BLEND, 0):
+        is_black_now |= before[:, 3] == 0
+    if is_black_now.sum() < max(1, len(_covered(before))):
+        return None
+    for uniform in zero[:_MOST_TRIES]:
         with program.having(uniform, np.ones(16)):
             after = tried(gl, redraw)
-        if len(after) == len(before):
-            is_lit = (
-                ~_black(after) & (after != before).any(axis=1) & (after != BACKDROP).any(axis=1)
+        if len(after) != len(before):
+            continue
+        is_changed = (after != before).any(axis=1) & (after != BACKDROP).any(axis=1)
+        if (is_black_now & is_changed & ~_black(after)).any():
+            state = "is 0" if written is None else "is never set, so it is 0"
+            words = (
+                f"`{uniform.name}` {state}. The draw shows nothing, and would at 1. If 0 is "
+                "right, `sandbox probe --line` shows the shader's values"
             )
-            if (is_black_now & is_lit).sum() >= least:
-                state = "is 0" if written is None else "is never set, so it is 0"
-                words = f"`{uniform.name}` {state}, and that leaves nothing to see"
-                return Loss(Kind.UNSET_UNIFORM, words, is_whole=True)
+            return Loss(Kind.UNSET_UNIFORM, words, is_whole=True)
     return None
 
 
