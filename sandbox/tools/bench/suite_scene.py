@@ -9,7 +9,7 @@ from contextlib import closing
 from dataclasses import replace
 from pathlib import Path
 from statistics import fmean
-from typing import Literal, NamedTuple
+from typing import TYPE_CHECKING, Literal, NamedTuple
 
 from PIL.PngImagePlugin import PngInfo
 
@@ -24,7 +24,6 @@ from sandbox.measure.record import FrameRecord
 from sandbox.measure.timers import TimerType, best_timer_type
 from sandbox.runtime.loading.blame import blaming
 from sandbox.runtime.loop import FrameHooks
-from sandbox.runtime.replay import Replay
 from sandbox.runtime.session import Session, open_display
 from sandbox.runtime.settings import Settings
 from sandbox.runtime.sources import FixedClock, Scheduled
@@ -32,6 +31,9 @@ from sandbox.sizes import Size
 from sandbox.timing.clocks import system_clocks
 from sandbox.timing.schedules import SpanSchedule
 from sandbox.tools.worker import JobPipe
+
+if TYPE_CHECKING:  # `from sandbox import *` comes here, and a recording's library is large.
+    from sandbox.runtime.replay import Replay
 
 log = logging.getLogger(__name__)
 
@@ -145,7 +147,7 @@ def _measure(session: Session, capture: Path, report: Callable[[float], None]) -
     return Measured(own_score, size, params)
 
 
-def _replay(session: Session, replay: Replay, keys: _BenchKeys) -> _MeasuredFrames:
+def _replay(session: Session, replay: "Replay", keys: _BenchKeys) -> _MeasuredFrames:
     """A replay is measured from its first frame, so it warms up in an instance of its own."""
     list(session.loop(hooks=keys).frames(duration=WARM_UP, until=lambda: replay.is_at_end))
     session.timeline.play(replay.rewinding())
