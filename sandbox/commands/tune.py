@@ -52,7 +52,7 @@ def add_arguments(parser: Parser) -> None:
     about = f"the mean FLIP error that passes for the same picture ({MAX_ERROR:g})"
     parser.option("--max-error", type=float, default=MAX_ERROR, metavar="X", about=about)
     parser.number(
-        "--at", "SECONDS", f"the scene time to start at (0; a ladder, {_LADDER_MOMENT:g})"
+        "--at", "SECONDS", f"the scene time to start at (0; a Python scene, {_LADDER_MOMENT:g})"
     )
     parser.number("--duration", "SECONDS", f"of real time for a shader, about ({DURATION:g})")
     parser.switch("--json", "print only JSON")
@@ -217,7 +217,10 @@ def _limits_in_words(advice: Advice) -> str:
         tried.append(f"a short press of {', '.join(advice.tried_keys)}")
         untried.append("other keys, and long presses")
     also = f"Also tried: {'; '.join(tried)}. " if tried else ""
-    return f"{also}Not tried: {'; '.join(untried)}."
+    return (
+        f"{also}Not tried: {'; '.join(untried)}; larger sizes. Faint rings and brief flaws can "
+        "pass, so look at the result at the size that you will deliver."
+    )
 
 
 def _change_in_words(change: TunedNumber, path: Path) -> str:
