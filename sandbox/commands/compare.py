@@ -150,7 +150,7 @@ def _print_result(result: Comparison) -> None:
         print(f"That is from {start:.1f} to {end:.1f} s of scene time; --at starts later.")
     if result.is_in_hitches:
         lost = (
-            f"{side} lost {hitches.seconds:.2f} s in {hitches.number}"
+            f"{side} lost {hitches.seconds:.2f} s"
             for side, hitches in zip("AB", result.hitches, strict=True)
         )
         print(f"Most of the difference is in hitches: {', and '.join(lost)}.")
