@@ -201,7 +201,7 @@ class _Exposure:
             raise InputError(f"--samples and --motion-blur would change nothing: {_IN_BUFFERS}")
         log.warning(
             "Only a part of the picture gets the samples: %s. What comes through such a buffer is "
-            "not blurred or smoothed, but only softened. If that is all of it, drop the option.",
+            "only made less sharp. If the whole picture does, drop the option.",
             _IN_BUFFERS,
         )
 
