@@ -10,10 +10,6 @@ Clock = Callable[[], float]
 Job = Callable[[], float]  # returns the seconds until it is to run again
 
 
-def _waits_as_they_are() -> AbstractContextManager[float]:
-    return nullcontext(0.0)
-
-
 @dataclass(frozen=True, slots=True)
 class Clocks:
     now: Clock
@@ -24,7 +20,7 @@ class Clocks:
     repeating: Callable[[Job], AbstractContextManager[None]]  # runs the job beside the block
     cpu_tick: float = 0.0  # by how much the two CPU clocks move at a time
     # In the block, waits end as promptly as can be. It yields the tick that they still go by.
-    fine_waits: Callable[[], AbstractContextManager[float]] = _waits_as_they_are
+    fine_waits: Callable[[], AbstractContextManager[float]] = lambda: nullcontext(0.0)
 
 
 def system_clocks() -> Clocks:

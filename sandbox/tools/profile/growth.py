@@ -43,7 +43,7 @@ def _follow_trends(subject: Subject, period: float) -> tuple[list[Growth], int]:
         while True:
             trends.mark(subject.clocks.now(), frames)
             sampler.samples.clear()  # They would pass for a leak.
-            is_slowing = bool(times) and times[-1] > _SLOWER * times[0]
+            is_slowing = times and times[-1] > _SLOWER * times[0]
             if subject.is_over or len(times) >= (_MOST_PERIODS if is_slowing else _PERIODS):
                 return trends.growth(), frames
             records = subject.frames(_MOST_FRAMES, period)
