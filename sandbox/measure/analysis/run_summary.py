@@ -50,12 +50,13 @@ def answer_lines(
 ) -> Iterator[str]:
     """What holds a watched program back: the CPU or the GPU, which lines, and what grows."""
     yield bound_line(name, mean)
+    lines = trends.lines()
     is_of_draws = mean.bound == "GPU-bound" and gpu_lines
-    for site, seconds in (gpu_lines if is_of_draws else trends.lines())[:_MOST_LINES]:
+    for site, seconds in (gpu_lines if is_of_draws else lines)[:_MOST_LINES]:
         if seconds >= _LEAST_SHARE * mean.frame_time:
             what = f"the draws of {site}" if is_of_draws else site
             yield printable(f"  {seconds * 1e3:6.1f} ms  {what}")
-    unplaced = mean.cpu_time - sum(line.seconds for line in trends.lines())
+    unplaced = mean.cpu_time - sum(line.seconds for line in lines)
     if mean.bound == "waiting" and unplaced > mean.cpu_time / 2:
         # A system may not run the sampler for some milliseconds after it has woken the program.
         yield f"  {unplaced * 1e3:6.1f} ms  on no known line; `sandbox profile --program` sees more"
