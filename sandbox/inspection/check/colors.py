@@ -62,8 +62,8 @@ def unset_uniform(gl: Gl, program: LinkedProgram, redraw: Redraw, written: Writt
         if (is_black_now & is_changed & ~_black(after)).any():
             state = "is 0" if written is None else "is never set, so it is 0"
             words = (
-                f"`{uniform.name}` {state}. The draw shows nothing, and would at 1. If 0 is "
-                "right, `sandbox probe --line` shows the shader's values"
+                f"`{uniform.name}` {state}. The draw is all black, and would not be at 1. "
+                "If 0 is right, `sandbox probe --line` shows the shader's values"
             )
             return Loss(Kind.UNSET_UNIFORM, words, is_whole=True)
     return None
