@@ -454,7 +454,9 @@ def test_a_slow_hook_is_mentioned_and_left_to_finish(window, scene):
 
 COLLECTING = """
 import gc, time
+from sandbox.measure import sampler
 from sandbox.measure.sampler import Sampler
+sampler.PROMPT_SWITCH = 1e-5
 def nest(n): return n and nest(n - 1)
 def wide(n, a=1, b=2, c=3, d=4, e=5, f=6, g=7): return n and wide(n - 1)
 gc.callbacks.append(lambda *_: time.sleep(1e-4))
