@@ -72,7 +72,9 @@ def main(options: Namespace) -> int:
 
 def run_and_sum_up(path: Path, settings: Settings, scene_type: SceneType | None = None) -> None:
     summary = RunSummary()
-    gc.freeze()  # What is imported so far stays out of the scene's collections.
+    # Our imports stay out of the scene's collections. What is frozen is never freed, so this
+    # comes before the scene loads.
+    gc.freeze()
     try:
         _run_scene(path, settings, summary, scene_type)
     finally:

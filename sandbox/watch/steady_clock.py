@@ -13,7 +13,7 @@ from sandbox.authored import Site, innermost_site
 from sandbox.timing.time_source import STEP
 
 _ROUNDING = 1e-7  # A program that asks whether a whole step has passed must find that it has.
-_NO_TIME = 1e-5
+_NO_TIME = 1e-5  # Less than this is only the rounding of a few waits.
 _MOST_READINGS = 5000  # With so many in a frame, the program is waiting for the time to pass.
 _LONGEST_LIMITER = 0.25  # A frame's sleeps beyond it are also really slept.
 _GLUT_ELAPSED_TIME = 700

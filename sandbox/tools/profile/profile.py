@@ -88,7 +88,8 @@ def profile(subject: Subject, at: float, duration: float | None) -> Profile:
     if found.functions:
         limit_to_lines(found.calls, found.functions.lines)
     start = subject.elapsed
-    has_python = found.functions and found.functions.costs  # Nothing else slows down by degrees.
+    # Only the author's functions are searched for a slowdown, which takes longer to see.
+    has_python = found.functions and found.functions.costs
     found.growth = growth_in(subject, (6 if has_python else 2) * seconds)
     found.growth_time = subject.elapsed - start
     subject.check_drawing()
