@@ -26,6 +26,13 @@ MAX_SIDE = 16384
 MAX_PIXELS = 8192 * 8192
 _LIMITS = f"the limit is {MAX_SIDE} a side and {MAX_PIXELS / 1e6:.0f} million in all"
 _RADIANCE = b"#?RADIANCE", b"#?RGBE"
+_UNREAD = {
+    "a DDS image of a rare kind": (b"DDS ",),
+    "a KTX texture": (b"\xabKTX",),
+    "a Radiance HDR image": _RADIANCE,
+    "an OpenEXR image": (b"v/1\x01",),
+    "an SVG drawing": (b"<svg", b"<?xml"),
+}
 
 
 def load_texture(path: Path) -> Pixels:
@@ -87,8 +94,13 @@ def decode_image(source: Path | bytes, name: str) -> Pixels:
     except Image.DecompressionBombError:
         raise InputError(f"{name} has too many pixels; {_LIMITS}") from None
     except (UnidentifiedImageError, NotImplementedError):
-        message = f"{name} is not an image of a kind that can be read, such as PNG, or is cut off"
-        raise InputError(message) from None
+        with BytesIO(source) if isinstance(source, bytes) else source.open("rb") as file:
+            start = file.read(16)
+        for kind, signatures in _UNREAD.items():
+            if start.startswith(signatures):
+                message = f"{name} is {kind}, which cannot be read; save it as PNG"
+                raise InputError(message) from None
+        raise InputError(f"{name} is not an image, or is cut off") from None
     except PermissionError as error:
         raise cannot_read(name, error) from None
     except (OSError, SyntaxError, ValueError, EOFError) as error:

@@ -207,12 +207,8 @@ def test_obj_over_the_limit_is_refused_before_it_is_parsed(write, monkeypatch):
         ("a.glb", b"version https://git-lfs.github.com/spec/v1\noid", "Git LFS pointer"),
         ("a.png", b"version https://git-lfs.github.com/spec/v1\noid", "Git LFS pointer"),
         ("a.ply", b"ply\nformat ascii 1.0\nelement tristrips 1\nend_header\n", "triangle strips"),
-        ("a.png", b"#?RADIANCE\n", "of a kind that can be read"),
-        (
-            "a.png",
-            b"DDS " + struct.pack("<31I", 124, 0, 1, 1, *[0] * 15, 4, 116, *[0] * 10),
-            "kind",
-        ),
+        ("a.png", b"#?RADIANCE\n", "is a Radiance HDR image"),
+        ("a.png", b"DDS " + struct.pack("<31I", 124, 0, 1, 1, *[0] * 15, 4, 116, *[0] * 10), "DDS"),
     ],
 )
 def test_unreadable_file_is_refused_for_the_right_reason(name, data, message):
