@@ -1,4 +1,5 @@
 import json
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -84,6 +85,41 @@ def test_a_function_gets_the_time_that_it_takes(scene):
         }
     assert costs["think"].total_time == approx(0.004, rel=0.1)
     assert costs["update"].total_time == approx(0.005, rel=0.1)
+
+
+INTERRUPTED = """
+frame = 0
+def setup(self): self.buffer = self.ctx.buffer(reserve=4)
+def update(self, dt):
+    self.frame += 1
+    self.wait(0.004)
+    self.lose_the_core()
+    self.buffer.write(b"1234", self)
+def __index__(self): return self.lose_the_core()
+"""
+
+
+@pytest.mark.slow
+def test_time_that_other_programs_took_is_no_cost_of_a_line_or_a_call(scene):
+    clock = FakeClock(tick=1e-5)
+    lost = []
+
+    def lose_the_core(scene):
+        if scene.frame % 5 == 0:
+            lost.append(0.05)
+            clock.now += 0.05
+            clock.sleep(0)
+        return 0
+
+    clocks = replace(clock.clocks(), process_time=lambda: clock.now - sum(lost))
+    settings = Settings(size=(16, 16), quality="medium", headless=True)
+    with Session(scene(INTERRUPTED), settings, "profile", clocks=clocks) as session:
+        session.file.scene_type.wait = staticmethod(clock.sleep)
+        session.file.scene_type.lose_the_core = lose_the_core
+        found = profile(started(session), 0.0, 6)
+    first, *others = (line.seconds for line in found.lines)
+    assert first == approx(0.004, rel=0.2) and sum(others) < 0.001
+    assert {call.call: call.seconds for call in found.calls}["Buffer.write"] < 0.001
 
 
 def thirds(picture):

@@ -9,6 +9,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
+from statistics import median_low
 from typing import Any
 
 from sandbox.authored import Site, innermost_site
@@ -39,7 +40,7 @@ class CallCost:
     objects: float = 0.0  # that it has made
     checking: float = 0.0  # the part of `seconds` that the library's error checks took
     digests: dict[int, int | None] = field(default_factory=dict)  # of its uploads, by frame
-    frames: set[int] = field(default_factory=set)  # in which it was called
+    times: dict[int, float] = field(default_factory=lambda: defaultdict(float))  # by frame
     is_in_every_frame: bool = False
 
     @property
@@ -55,7 +56,10 @@ class CallCost:
 
 
 def timed_calls(subject: Subject, frames: int, seconds: float) -> list[CallCost]:
-    """Means over so many frames, or fewer if the time is up. The costliest comes first."""
+    """Means over so many frames, or fewer if the time is up. The costliest comes first.
+
+    A call's time is its median, since a busy machine stops the program in some of the frames.
+    """
     timer = _CallTimer(subject)
     with timer.timing():
         count = len(subject.frames(frames, seconds))
@@ -63,9 +67,10 @@ def timed_calls(subject: Subject, frames: int, seconds: float) -> list[CallCost]
         return []
     costs = list(timer.costs.values())
     for cost in costs:
+        cost.seconds = median_low(cost.times.values()) * len(cost.times)
         for name in "count", "seconds", "bytes", "draws", "vertices", "objects", "checking":
             setattr(cost, name, getattr(cost, name) / count)
-        cost.is_in_every_frame = len(cost.frames) >= count > 1
+        cost.is_in_every_frame = len(cost.times) >= count > 1
     return sorted(costs, key=lambda cost: -cost.seconds)
 
 
@@ -117,7 +122,7 @@ class _CallTimer:
             started = clock()
             try:
                 result = function(*arguments, **options)
-                cost.seconds += clock() - started
+                cost.times[self._meter.index] += clock() - started
                 self._count(cost, before, check)
             finally:
                 self._open = None
@@ -152,7 +157,6 @@ class _CallTimer:
     def _count(self, cost: CallCost, before: Any, check: ErrorCheck | None) -> None:
         draws, vertices, uploaded, alive = before
         cost.count += 1
-        cost.frames.add(self._meter.index)
         cost.draws += LOG.draws - draws
         cost.vertices += LOG.vertices - vertices
         cost.bytes += LOG.uploaded - uploaded
@@ -175,7 +179,7 @@ class _CallTimer:
         found = _bytes_of(data, size)
         is_known = found is not None and so_far is not None
         cost.digests[self._meter.index] = zlib.crc32(found, so_far) if is_known else None  # type: ignore[arg-type]
-        cost.seconds -= self._clock() - started
+        cost.times[self._meter.index] -= self._clock() - started
 
 
 def _bytes_of(data: Any, size: int) -> bytes | None:

@@ -121,7 +121,8 @@ def _weighed(turn: Turn, left_out: Sequence[int]) -> Iterator[tuple[Sample, floa
         end = sample.time - turn.origin
         last_wait = waits[max(0, bisect(waits, end) - 1)]
         # One that fell due during a wait for the GPU may get a core only after it.
-        seconds = SAMPLE_EVERY + sample.late if end - sample.late > last_wait else end - last_wait
+        late = min(sample.late, sample.process_time)  # The rest went to other programs.
+        seconds = SAMPLE_EVERY + late if end - sample.late > last_wait else end - last_wait
         is_skipped = any(0 <= end - record.start <= record.frame_time for record in skipped)
         if sample.line and not (is_skipped or sample.in_driver):
             yield sample, seconds
