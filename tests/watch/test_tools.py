@@ -68,6 +68,7 @@ def test_what_need_not_be_done_in_each_frame(profiled, code, kind):
     assert found["growth"] == []
 
 
+@pytest.mark.real_clock
 def test_calls_are_counted_exactly_and_new_data_is_no_waste(profiled):
     frame = "image.write(np.random.bytes(4 << 18), (0, 0, 512, 512)); time.sleep(0.005)"
     found = profiled(program(frame=frame))
