@@ -106,10 +106,12 @@ def _last_vertex(gl: Gl, redraw: Redraw) -> int | str | None:
 def _other_type(data: bytes) -> str | None:
     """It is named only if the bytes make no sense as floats, and good sense as that type."""
     words = np.frombuffer(data, "u4")
-    if len(words) < _LEAST_WORDS or not words.any():
+    if not words.any():
         return None
-    if (abs(words.view("i4")) < 1 << 20).all():
+    if (abs(words.view("i4").astype(int)) < 1 << 20).all():
         return "integers"
+    if len(words) < _LEAST_WORDS:
+        return None
     with np.errstate(all="ignore"):
         doubles = abs(words.view("f8"))
         low, high = abs(words.view("f4")).reshape(-1, 2).T
