@@ -230,5 +230,5 @@ def _no_scene(path: Path) -> NoSceneError:
     return NoSceneError(
         f"{path} has no Scene subclass; `sandbox new NAME` writes one that runs. "
         f"For a program with a loop of its own, use `sandbox watch {path.name}`, "
-        "or give a tool --program"
+        f"or give a tool --program, as in `sandbox check --program {path.name}`"
     )
