@@ -65,7 +65,8 @@ MISTAKES = {
     "doubles": ({"corners": "[-.9, -.9, .9, -.9, 0, .9]"}, "vertex_layout", "64-bit"),
     "far": ({"setup": MATRIX.format(MOVED.format("0, 0, 1.03, 1"))}, "clipped", "z/w is 1.03"),
     "behind": ({"setup": MATRIX.format(MOVED.format("0, 0, 0, -2"))}, "clipped", "behind the"),
-    "NaN": ({"setup": MATRIX.format(MOVED.format("np.nan, 0, 0, 1"))}, "clipped", "NaN"),
+    "NaN": ({"setup": MATRIX.format(MOVED.format("np.nan, 0, 0, 1"))}, "clipped", "`m` is NaN"),
+    "integers": ({"corners": "[-1, -1, 1, -1, 0, 1], 'i4'"}, "vertex_layout", "integers"),
     "zeros": ({"setup": MATRIX.format("[0] * 16")}, "unset_uniform", "`m` is all zeros"),
     "winding": (
         {"corners": "[-1, -1, 0, 1, 1, -1], 'f4'", "before": "ctx.enable(moderngl.CULL_FACE)"},
@@ -191,6 +192,14 @@ def test_a_uniform_that_is_never_set_is_named_however_little_it_would_light(chec
     never = small.replace("; program['gain'] = 1", "").replace("pass", "self.first['gain'] = 1", 1)
     (finding,) = checked(never)
     assert (finding.kind, finding.site.line) == ("unset_uniform", 27)
+
+
+@pytest.mark.parametrize("names", [["a", "b"], ["a", "b", "d"]])
+def test_uniforms_that_only_light_a_draw_together_are_all_named(checked, names):
+    code = renderer().replace("uniform float gain;", "uniform float gain, a, b, d;")
+    finding = checked(code.replace("vec3(gain)", f"vec3(gain * {' * '.join(names)})"))[0]
+    assert finding.kind == "unset_uniform"
+    assert sorted(finding.words.split(" are never set")[0].replace("`", "").split(" and ")) == names
 
 
 def test_an_optional_effect_that_is_left_off_is_no_finding(checked):

@@ -1,19 +1,21 @@
 """Draws whose samples pass, and which still show nothing or black."""
 
 from collections.abc import Container
+from itertools import combinations
 
 import numpy as np
 
 from sandbox.gpu.gl import BLEND, BLEND_FACTORS
 from sandbox.inspection.check.context import Gl
 from sandbox.inspection.check.draw import Redraw
-from sandbox.inspection.check.findings import Kind, Loss
+from sandbox.inspection.check.findings import Kind, Loss, format_uniforms
 from sandbox.inspection.check.programs import LinkedProgram, ProgramInput
 from sandbox.inspection.check.targets import BACKDROP, tried
 from sandbox.inspection.check.textures import Sampled
 
 _BLACK = 0.5 / 255
-_MOST_TRIES = 12
+_MOST_TRIES = 12  # of single uniforms
+_MOST_PAIRED = 6
 _FACTORS = {0: "ZERO", 1: "ONE", 0x300: "SRC_COLOR", 0x301: "ONE_MINUS_SRC_COLOR"}
 _FACTORS |= {0x302: "SRC_ALPHA", 0x303: "ONE_MINUS_SRC_ALPHA", 0x304: "DST_ALPHA"}
 _FACTORS |= {0x305: "ONE_MINUS_DST_ALPHA", 0x306: "DST_COLOR", 0x307: "ONE_MINUS_DST_COLOR"}
@@ -40,7 +42,7 @@ def is_black(gl: Gl, redraw: Redraw) -> bool:
 
 
 def unset_uniform(gl: Gl, program: LinkedProgram, redraw: Redraw, written: Written) -> Loss | None:
-    """One that is 0, and at 1 would light up a draw that is all black.
+    """The fewest that are 0, and at 1 would light up a draw that is all black.
 
     A draw that is only partly black may be right, with an optional effect left off.
     """
@@ -53,17 +55,18 @@ def unset_uniform(gl: Gl, program: LinkedProgram, redraw: Redraw, written: Writt
         is_black_now |= before[:, 3] == 0
     if is_black_now.sum() < max(1, len(_covered(before))):
         return None
-    for uniform in zero[:_MOST_TRIES]:
-        with program.having(uniform, np.ones(16)):
+    singles = combinations(zero[:_MOST_TRIES], 1)
+    for uniforms in *singles, *combinations(zero[:_MOST_PAIRED], 2), zero:
+        with program.having(uniforms, np.ones(16)):
             after = tried(gl, redraw)
         if len(after) != len(before):
             continue
         is_changed = (after != before).any(axis=1) & (after != BACKDROP).any(axis=1)
         if (is_black_now & is_changed & ~_black(after)).any():
-            state = "is 0" if written is None else "is never set, so it is 0"
+            state = "0" if written is None else "never set, and so 0"
             words = (
-                f"`{uniform.name}` {state}. The draw is all black, and would not be at 1. "
-                "If 0 is right, `sandbox probe --line` shows the shader's values"
+                f"{format_uniforms(uniforms)} {state}. The draw is all black, and would not be "
+                "at 1. If 0 is right, `sandbox probe --line` shows the shader's values"
             )
             return Loss(Kind.UNSET_UNIFORM, words, is_whole=True)
     return None
@@ -73,11 +76,15 @@ def unset_samplers(program: LinkedProgram, sampled: list[Sampled], written: Writ
     """One may well be left at unit 0, but not several."""
     if written is None:
         return None
-    unset = {each.name for each in program.uniforms if (program.name, each.location) not in written}
-    names = [f"`{each.name}`" for each in sampled if each.name in unset and not each.unit]
-    if len(names) < 2:
+    on_unit_0 = {each.name for each in sampled if not each.unit}
+    unset = [
+        each
+        for each in program.uniforms
+        if each.name in on_unit_0 and (program.name, each.location) not in written
+    ]
+    if len(unset) < 2:
         return None
-    words = f"{', '.join(names[:-1])} and {names[-1]} are never set, so all read texture unit 0"
+    words = f"{format_uniforms(unset)} never set, so all read texture unit 0"
     return Loss(Kind.UNSET_UNIFORM, words, is_whole=True)
 
 

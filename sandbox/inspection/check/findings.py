@@ -1,11 +1,13 @@
 """What `check` finds."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from enum import StrEnum, auto
 
 import numpy as np
 
 from sandbox.authored import Site
+from sandbox.inspection.check.programs import ProgramInput
 
 
 class Kind(StrEnum):
@@ -54,3 +56,9 @@ class Finding:
         if self.site and f" of {self.site.place}" not in self.words:
             return f"{self.site.place}  {self.words}"
         return self.words
+
+
+def format_uniforms(uniforms: Sequence[ProgramInput]) -> str:
+    """The first few, with their verb, as in "`a` and `b` are"."""
+    names = " and ".join(f"`{uniform.name}`" for uniform in uniforms[:4])
+    return f"{names} {'is' if len(uniforms) == 1 else 'are'}"

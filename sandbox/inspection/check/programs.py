@@ -14,16 +14,16 @@ from sandbox.gpu.state import Setting
 from sandbox.inspection.check.context import CURRENT_PROGRAM, RASTERIZER_DISCARD, Gl
 from sandbox.inspection.check.draw import POINTS, TRIANGLES, Redraw
 
-MAT4 = 0x8B5C
 MOST_VERTICES = 300_000  # of a draw, that are written out
 
+_MAT4 = 0x8B5C
 # By type: the letter of its functions, and what follows `glUniform` in the name of its setter.
 _NUMBERS = {
     **{kind: ("f", f"{n}") for n, kind in enumerate((0x1406, 0x8B50, 0x8B51, 0x8B52), 1)},
     **{kind: ("i", f"{n}") for n, kind in enumerate((0x1404, 0x8B53, 0x8B54, 0x8B55), 1)},
     **{kind: ("i", f"{n}") for n, kind in enumerate(range(0x8B56, 0x8B5A), 1)},  # bools
     **{kind: ("ui", f"{n}") for n, kind in enumerate((0x1405, 0x8DC6, 0x8DC7, 0x8DC8), 1)},
-    **{kind: ("f", f"Matrix{n}") for n, kind in enumerate((0x8B5A, 0x8B5B, MAT4), 2)},
+    **{kind: ("f", f"Matrix{n}") for n, kind in enumerate((0x8B5A, 0x8B5B, _MAT4), 2)},
     **{
         kind: ("f", f"Matrix{shape}")
         for kind, shape in enumerate(("2x3", "2x4", "3x2", "3x4", "4x2", "4x3"), 0x8B65)
@@ -101,6 +101,10 @@ class LinkedProgram:
         """The program's uniforms that are no samplers or images."""
         return [each for each in self.uniforms if each.kind in _NUMBERS]
 
+    @cached_property
+    def matrices(self) -> list[ProgramInput]:
+        return [each for each in self.uniforms if each.kind == _MAT4]
+
     def read(self, uniform: ProgramInput) -> np.ndarray:
         letter, _ = _NUMBERS.get(uniform.kind, ("i", "1"))
         values = np.zeros(16, _DTYPES[letter])
@@ -117,13 +121,16 @@ class LinkedProgram:
         write(uniform.location, 1, *is_transposed, ctypes.c_void_p(values.ctypes.data))
 
     @contextmanager
-    def having(self, uniform: ProgramInput, values: np.ndarray) -> Iterator[None]:
-        before = self.read(uniform)
-        self.write(uniform, values)
+    def having(self, uniforms: Sequence[ProgramInput], values: np.ndarray) -> Iterator[None]:
+        """In the block, each of the uniforms has those values."""
+        before = {uniform: self.read(uniform) for uniform in uniforms}
+        for uniform in uniforms:
+            self.write(uniform, values)
         try:
             yield
         finally:
-            self.write(uniform, before)
+            for uniform in uniforms:
+                self.write(uniform, before[uniform])
 
     def positions(self, redraw: Redraw) -> np.ndarray | None:
         """`gl_Position`, by primitive, vertex and component. None if it cannot be had."""

@@ -1,6 +1,5 @@
 """Finding the stage that lost a draw of which no sample passed."""
 
-from contextlib import ExitStack
 from dataclasses import replace
 
 import numpy as np
@@ -8,9 +7,9 @@ import numpy as np
 from sandbox.gpu.gl import DEPTH_TEST, SCISSOR_BOX, SCISSOR_TEST, VIEWPORT
 from sandbox.inspection.check.context import CULL_FACE, RASTERIZER_DISCARD, STENCIL_TEST, Gl
 from sandbox.inspection.check.draw import Redraw
-from sandbox.inspection.check.findings import Kind, Loss
+from sandbox.inspection.check.findings import Kind, Loss, format_uniforms
 from sandbox.inspection.check.positions import is_one_point, share_in_view, where_they_are
-from sandbox.inspection.check.programs import MAT4, LinkedProgram
+from sandbox.inspection.check.programs import LinkedProgram
 from sandbox.inspection.check.vertex_layout import missing_buffer
 from sandbox.sizes import Size
 
@@ -116,6 +115,9 @@ def _before_the_tests(gl: Gl, program: LinkedProgram, redraw: Redraw, size: Size
     if is_one_point(positions) and (missing := missing_buffer(gl, program)):
         return missing
     hint = _transposed(program, redraw) if share_in_view(positions) < 0.5 else ""
+    broken = [each for each in program.numbers if not np.isfinite(program.read(each)).all()]
+    if broken and not np.isfinite(positions).all():
+        hint = f"; {format_uniforms(broken)} NaN or infinite"
     return Loss(Kind.CLIPPED, where_they_are(positions), positions=positions, hint=hint)
 
 
@@ -132,24 +134,21 @@ def _covers_pixels(positions: np.ndarray, viewport: tuple[int, int, int, int]) -
 
 def _zero_matrix(program: LinkedProgram, redraw: Redraw, before: np.ndarray) -> Loss | None:
     """One that moves the vertices, so not one that is only for their normals."""
-    zero = [u for u in program.numbers if u.kind == MAT4 and not program.read(u).any()]
-    with ExitStack() as stack:
-        for uniform in zero:
-            stack.enter_context(program.having(uniform, np.eye(4)))
+    zero = [each for each in program.matrices if not program.read(each).any()]
+    with program.having(zero, np.eye(4)):
         after = program.positions(redraw) if zero else before
     if after is None or np.array_equal(before, after, equal_nan=True):
         return None
-    names = " and ".join(f"`{uniform.name}`" for uniform in zero[:3])
-    words = f"{names} {'is' if len(zero) == 1 else 'are'} all zeros, as a matrix is until it is set"
+    words = f"{format_uniforms(zero)} all zeros, as a matrix is until it is set"
     return Loss(Kind.UNSET_UNIFORM, words, is_whole=True)
 
 
 def _transposed(program: LinkedProgram, redraw: Redraw) -> str:
-    for uniform in [each for each in program.numbers if each.kind == MAT4][:8]:
+    for uniform in program.matrices[:8]:
         matrix = program.read(uniform).reshape(4, 4)
         if _regularity(matrix.T) <= _regularity(matrix):  # Any mix-up may land in view by chance.
             continue
-        with program.having(uniform, matrix.T):
+        with program.having([uniform], matrix.T):
             positions = program.positions(redraw)
         if positions is None or not len(positions) or not np.isfinite(positions).all():
             continue
