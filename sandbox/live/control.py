@@ -97,7 +97,7 @@ class Keymap:
         return False
 
     def _act(self, key: str, repeat: bool) -> None:
-        if not (self._has_controls() or is_always_ours(key)):
+        if not (self._has_controls() or is_always_ours(key.removeprefix("shift+"))):
             return
         if key not in self._actions or (repeat and key not in self._repeating):
             return

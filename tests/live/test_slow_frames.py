@@ -165,6 +165,12 @@ def test_f12_saves_the_best_picture_and_with_shift_the_screen(play, write):
     assert not [record for record in records[2:] if record.cause], said(records)
 
 
+def test_shift_f12_works_in_a_scene_that_has_all_other_keys(play, scene):
+    sitting = Sitting(play, scene("controls = False"), cost=0.01)
+    sitting.press(0.1, "left_shift", "f12")
+    assert "saved demo-001.png" in said(sitting.run(0.3))
+
+
 @pytest.mark.parametrize("keys", [[], ["f2"]])
 def test_most_of_a_small_window_stays_visible(play, scene, keys):
     player = play(scene("background = (1, 0, 1)"), size=(640, 360), hud="full")
