@@ -1,5 +1,6 @@
 """Meshes and instances, on the GPU."""
 
+import weakref
 from collections.abc import Mapping
 from itertools import accumulate
 from typing import Any, NamedTuple
@@ -116,7 +117,8 @@ class MeshBuffers:
 
     def sort_faces(self, shape: Geometry | Posed, part: Part, number: int, towards: Floats) -> None:
         """Put the faces of the part with that number in order, for a viewer in that direction."""
-        sorted_for = shape, towards.tobytes()
+        # These buffers are freed with their geometry, so they must not keep it alive.
+        sorted_for = weakref.ref(shape), towards.tobytes()
         if sorted_for == self._sorted_for.get(number):
             return
         self._sorted_for[number] = sorted_for
