@@ -350,10 +350,18 @@ def _completed(
     blend: Blend,
     casts_shadow: bool,
 ) -> ItemT:
-    if clip is not None:
-        item.clip = clip
-    if blend != "normal":
-        item.blend = blend
+    try:
+        if clip is not None:
+            item.clip = clip
+        if blend != "normal":
+            item.blend = blend
+        if texture is not None:
+            item.texture = stage.assets.texture(texture)
+        if shader is not None:
+            item.shader = stage.assets.shader(shader)
+    except Exception:
+        item.remove()  # The scene may catch the error, and add something else.
+        raise
     if not casts_shadow:
         item.casts_shadow = False
     item.site = calling_site(depth=3)
@@ -361,8 +369,4 @@ def _completed(
         item.name = str(name)
     elif item.site:
         item.name = item.site.place
-    if texture is not None:
-        item.texture = stage.assets.texture(texture)
-    if shader is not None:
-        item.shader = stage.assets.shader(shader)
     return item

@@ -267,3 +267,26 @@ def test_a_sampler_that_nothing_feeds_warns_once(play, scene, write, caplog):
         play(scene(body), quality="auto").frames(5)
     (warning,) = caplog.messages
     assert "nothing feeds the sampler u_forgotten" in warning
+
+
+@pytest.mark.parametrize("alpha", [1, 0.5])
+def test_a_mesh_that_is_replaced_frees_its_buffers(play, scene, alpha):
+    player = play(
+        scene(f"""
+        def setup(self): self.node = self.add(cube(), color=(1, 1, 1, {alpha}))
+        def update(self, dt): self.node.mesh = Mesh(self.rng.normal(size=(30, 3)))
+    """)
+    )
+    before = player.frames(10)[-1].counters.gpu_objects
+    assert player.frames(50)[-1].counters.gpu_objects <= before + 10
+
+
+def test_an_add_that_fails_leaves_no_node(play, scene):
+    player = play(
+        scene("""
+        def setup(self):
+            try: self.add(cube(), texture="nope.png")
+            except Exception: pass
+    """)
+    )
+    assert player.frames(3)[-1].counters.draws == 0
