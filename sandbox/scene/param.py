@@ -48,6 +48,8 @@ class Param(Generic[T]):
         if default is None and not by_quality:
             raise ValueError("a Param needs a default, or by_quality")
         self.default: T = by_quality[-1] if default is None else default
+        if type(self.default) is int and float in map(type, [*choices, *by_quality]):
+            self.default = float(self.default)  # type: ignore[assignment]
         if not isinstance(self.default, bool | int | float | str | tuple):
             raise TypeError(f"a Param holds a bool, a number, a str or a vector, not {default!r}")
         self.length: int | None = len(self.default) if isinstance(self.default, tuple) else None
