@@ -44,6 +44,8 @@ class Instances(Item):
         spin = as_spin(spin)
         if np.shape(scale) == (count,) and (count != 3 or isinstance(scale, np.ndarray)):
             scale = np.asarray(scale)[:, None]  # one size for each instance
+        if np.shape(color) == (count,) and count not in (3, 4):  # Those are RGB and RGBA.
+            color = np.stack([color] * 3, axis=1)  # one grey for each instance
         self.positions = shared(positions, (count, 3), "positions")
         self.velocities = shared(velocity, (count, 3), "velocity")
         self.scales = shared(scale, (count, 3), "scale", "f4")

@@ -108,9 +108,16 @@ def test_camera_never_gives_nan(position):
 
 def test_parameters_parse_and_step():
     assert Param(False).parse("ON") is True
+    assert Param(1, choices=(0.5, 1, 2)).parse("0.5") == 0.5
+    assert Param(by_quality=(0.25, 0.5, 1, 1, 2)).parse("1.5") == 1.5
     assert Param(0.5, 0, 1).nudged(0.5, 1) == 0.55
     assert Param(32, 1, 32).nudged(32, 1) == 32
     assert Param("a", choices=("a", "b")).nudged("a", -1) == "b"
     for param, text in (Param(1), "1.5"), (Param(1.0), "nan"), (Param(1, 0, 3), "4"):
         with pytest.raises(InputError):
             param.parse(text)
+
+
+def test_each_instance_can_have_its_own_grey():
+    batch = Instances(cube(), None, np.zeros((2, 3)), color=np.array([0.25, 0.5]))
+    assert batch.colors.tolist() == [[0.25, 0.25, 0.25, 1], [0.5, 0.5, 0.5, 1]]
