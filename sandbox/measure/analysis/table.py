@@ -81,9 +81,10 @@ def to_numbers(column: "pd.Series[float]") -> "pd.Series[float]":
     text = column.astype(str).str.replace(r"[\s'\u00a0\u202f\u2019]", "", regex=True)
     # Spreadsheets have three more ways to write a negative number.
     text = text.str.replace(r"^(?:\u2212(.+)|\((.+)\)|(.+)-)$", r"-\1\2\3", regex=True)
-    # A mark that repeats, or has another after it, groups thousands; so does a comma among points.
-    points_group = text.str.fullmatch(r"-?[\d.]*\d\.\d{3}([.,]\d+)").any()
-    commas_group = text.str.fullmatch(r"-?[\d,]*\d,\d{3},\d+|-?[\d,]*\.\d+").any()
+    # A mark that has another after it groups thousands. So does a comma among mostly points.
+    points_group = text.str.contains(r"\d\.\d{3}[.,]\d").any()
+    has_mostly_points = text.str.count(r"\.").sum() > text.str.count(",").sum()
+    commas_group = has_mostly_points or text.str.contains(r"\d,\d{3}[.,]\d").any()
     if points_group:
         text = text.str.replace(".", "")
     elif commas_group:
