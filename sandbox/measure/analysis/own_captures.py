@@ -11,7 +11,7 @@ from urllib.parse import unquote
 import pandas as pd
 
 from sandbox.errors import InputError
-from sandbox.measure.analysis.capture import Capture
+from sandbox.measure.analysis.capture import Capture, is_frame
 from sandbox.measure.analysis.capture_format import COUNTERS, VERSION
 from sandbox.measure.analysis.table import CsvHeader, read_chunks, simplified
 from sandbox.measure.spans import IN_THREAD, Times
@@ -54,7 +54,7 @@ def read_own(path: Path, file: TextIO, header: CsvHeader, _process: str | None) 
         if "events" in chunk:
             chunk["decision"] = _decisions(chunk["events"])
         if "sections" in chunk:
-            for level, cells in chunk["sections"].groupby(_levels(chunk)):
+            for level, cells in chunk["sections"][is_frame(chunk)].groupby(_levels(chunk)):
                 totals[level].append(_section_totals(cells.dropna().tolist()))
         chunks.append(
             chunk.drop(columns=["frame", "hidden_ms", "events", "sections"], errors="ignore")
@@ -64,8 +64,8 @@ def read_own(path: Path, file: TextIO, header: CsvHeader, _process: str | None) 
         rows["cause"] = rows["cause"].map(lambda text: unquote(text.strip()), na_action="ignore")
     notes = [f"{hidden:.1f} s minimised, idle or on abandoned frames is left out"] if hidden else []
     capture = Capture(path, "sandbox", rows, about=about, notes=notes)
-    capture.sections = _means(list(chain.from_iterable(totals.values())), len(rows))
-    frames = _levels(rows).value_counts()
+    frames = _levels(rows)[is_frame(rows)].value_counts()
+    capture.sections = _means(list(chain.from_iterable(totals.values())), frames.sum())
     capture.sections_by_level = {level: _means(totals[level], frames[level]) for level in totals}
     return capture
 

@@ -144,6 +144,16 @@ def test_thousands_separators():
         assert found["average_fps"] == approx(1e3 / np.mean(TIMES))
 
 
+def test_one_decimal_point_does_not_turn_decimal_commas_into_thousands():
+    rows = [["Application", "MsBetweenPresents"], ["a", "16,667"], ["a", "16,667"], ["a", "16.5"]]
+    assert figures(as_text(rows, ";"))["max_ms"] == approx(16.667)
+
+
+def test_a_row_with_no_frame_time_is_not_in_the_means_of_sections():
+    found = figures(as_text([*own_rows(), *[[300 + n] for n in range(100)]]))
+    assert found["sections"]["sky"] == approx({"cpu_ms": 1, "gpu_ms": 2})
+
+
 @pytest.mark.parametrize("error", ["-1.5", "\u22121.5", "(1.5)", "1.5-", '"(1,5)"'])
 @pytest.mark.slow
 def test_negative_numbers_as_spreadsheets_write_them(error):
