@@ -25,6 +25,7 @@ _KINDS = {
     "VertexArrays": "vertex array",
 }
 _CUBE_MAP = 0x8513
+_FACES = range(0x8515, 0x851B)
 _RENDERBUFFER = 0x8D41
 # By target: the kind of its objects, and OpenGL's name for the one that is bound.
 _BINDINGS = {
@@ -45,7 +46,7 @@ _BINDINGS = {
     0x84F5: ("texture", 0x84F6),  # rectangle
     0x8C1A: ("texture", 0x8C1D),  # 2D array
     0x9100: ("texture", 0x9104),  # multisampled
-    **dict.fromkeys((_CUBE_MAP, *range(0x8515, 0x851B)), ("texture", 0x8514)),  # and its faces
+    **dict.fromkeys((_CUBE_MAP, *_FACES), ("texture", 0x8514)),
     _RENDERBUFFER: ("renderbuffer", 0x8CA7),
 }
 # The bytes of a texel, by internal format. Any other has 4.
@@ -108,7 +109,8 @@ class ObjectCalls:
             self._notes[f"glDelete{plural}"] = partial(_delete, kind)
         for axes in 1, 2, 3:
             self._notes[f"glTexImage{axes}D"] = partial(self._fill_texture, axes)
-            self._notes[f"glTexStorage{axes}D"] = partial(self._store_texture, axes)
+            self._notes[f"glTexStorage{axes}D"] = self._store_texture
+            self._notes[f"glTextureStorage{axes}D"] = _store_named_texture
             self._notes[f"glTexSubImage{axes}D"] = partial(_write_texture, axes)
             self._notes[f"glTextureSubImage{axes}D"] = partial(_write_texture, axes)
 
@@ -144,10 +146,9 @@ class ObjectCalls:
         LOG.set_size(self._bound(target), _image_bytes(internal_format, size), part)
         _upload_pixels(size, *rest[axes + 1 :])
 
-    def _store_texture(self, axes: int, given: Arguments, _: object) -> None:
-        target, levels, internal_format, *size = given
-        whole = _image_bytes(internal_format, size) * (6 if number(target) == _CUBE_MAP else 1)
-        LOG.set_size(self._bound(target), sum(whole >> 2 * n for n in range(number(levels))))
+    def _store_texture(self, given: Arguments, _: object) -> None:
+        faces = 6 if number(given[0]) == _CUBE_MAP else 1
+        LOG.set_size(self._bound(given[0]), faces * _storage_bytes(*given[1:]))
 
     def _store(self, format_place: int, samples_place: int, given: Arguments, _: object) -> None:
         samples = number(given[samples_place]) if samples_place else 1
@@ -156,7 +157,9 @@ class ObjectCalls:
 
     def _add_mipmaps(self, given: Arguments, _: object) -> None:
         key = self._bound(given[0])
-        LOG.set_size(key, LOG.size_of(key, (number(given[0]), 0)) // 3, "mipmaps")
+        is_cube = number(given[0]) == _CUBE_MAP
+        images = _FACES if is_cube else [number(given[0])]
+        LOG.set_size(key, sum(LOG.size_of(key, (image, 0)) for image in images) // 3, "mipmaps")
 
 
 def _names(held: Any, count: int | None = None) -> list[int]:
@@ -205,6 +208,10 @@ def _fill_named_buffer(given: Arguments, _: object) -> None:
     LOG.set_size(("buffer", number(given[0])), _upload_bytes(given[1:-1]))
 
 
+def _store_named_texture(given: Arguments, _: object) -> None:
+    LOG.set_size(("texture", number(given[0])), _storage_bytes(*given[1:]))
+
+
 def _write_buffer(given: Arguments, _: object) -> None:
     _upload_bytes(given[2:])
 
@@ -247,3 +254,7 @@ def _is_data(data: Any) -> bool:
 
 def _image_bytes(internal_format: Any, size: Arguments) -> int:
     return _TEXEL_BYTES.get(number(internal_format), 4) * math.prod(map(number, size))
+
+
+def _storage_bytes(levels: Any, internal_format: Any, *size: Any) -> int:
+    return sum(_image_bytes(internal_format, size) >> 2 * n for n in range(number(levels)))

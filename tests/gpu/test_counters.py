@@ -136,3 +136,30 @@ def test_plain_calls(library, write, x_display):
     assert (found["draws"], found["vertices"]) == (3, 7 + 30 + 2)
     assert found["uploaded_bytes"] == 2**19 + 4 * 5 * 12
     assert (found["gpu_objects"], found["gpu_memory_mb"]) == (3, 1)
+
+
+CUBE_FACES = "[glTexImage2D(0x8515 + n, 0, GL_RGBA8, 256, 256, 0, GL_RGBA, GL_UNSIGNED_BYTE, None)"
+
+
+@pytest.mark.own_driver
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("making", "mb"),
+    [
+        (
+            f"glBindTexture(GL_TEXTURE_CUBE_MAP, glGenTextures(1)); {CUBE_FACES} for n in range(6)]"
+            "; glGenerateMipmap(GL_TEXTURE_CUBE_MAP)",
+            2,
+        ),
+        (
+            "made = (GLuint * 1)(); glCreateTextures(GL_TEXTURE_2D, 1, made); "
+            "glTextureStorage2D(made[0], 2, GL_RGBA8, 1024, 1024)",
+            5,
+        ),
+    ],
+)
+def test_the_memory_of_a_cubemaps_mipmaps_and_of_direct_storage(making, mb, write, x_display):
+    code = PYOPENGL.replace("    for _ in range(4):", f"    {making}\n    for _ in range(4):")
+    env = x_display | {"PYTHONPATH": str(ROOT)}
+    said = subprocess.check_output([sys.executable, write("program.py", code)], env=env, text=True)
+    assert json.loads(said.splitlines()[-1])["gpu_memory_mb"] == 1 + mb
