@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 from sandbox.authored import Site, authored_stack
 from sandbox.gpu.call_log import LOG
 from sandbox.gpu.driver import Driver
-from sandbox.gpu.gl import COUNTING_QUERIES, RENDERER, Functions
+from sandbox.gpu.gl import RENDERER, SAMPLES_PASSED, Functions
 from sandbox.streams import printable
 
 log = logging.getLogger(__name__)
@@ -89,7 +89,7 @@ def keeping_error(gl: Functions) -> Iterator[None]:
         elif NAMES.get(theirs) == "GL_INVALID_VALUE":
             gl.glScissor(0, 0, -1, -1)
         elif theirs:
-            gl.glBeginQuery(COUNTING_QUERIES[0], 0)
+            gl.glBeginQuery(SAMPLES_PASSED, 0)
 
 
 class ErrorWatch:

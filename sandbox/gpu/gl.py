@@ -35,12 +35,14 @@ CURRENT_QUERY = 0x8865
 TIMESTAMP = 0x8E28
 BLEND_FACTORS = 0x80C9, 0x80C8, 0x80CB, 0x80CA  # source and destination, for RGB and then alpha
 BLEND_EQUATIONS = 0x8009, 0x883D
-COUNTING_QUERIES = 0x8914, 0x8C2F, 0x8C87  # samples, any samples, primitives
+SAMPLES_PASSED = 0x8914
 TIME_ELAPSED = 0x88BF
 QUERY_RESULT = 0x8866
 RENDERER = 0x1F01
 VERSION = 0x1F02
 
+# They count samples, any samples, primitives, and any samples conservatively.
+_COUNTING_QUERIES = SAMPLES_PASSED, 0x8C2F, 0x8C87, 0x8D6A
 _LINK_STATUS = 0x8B82
 _PROFILE_MASK = 0x9126
 _CORE_PROFILE_BIT = 1
@@ -101,6 +103,24 @@ class Functions:
         """The version of desktop OpenGL. It is 0.0 for OpenGL ES."""
         found = re.match(r"(\d+)\.(\d+)", self.string(VERSION))
         return (int(found[1]), int(found[2])) if found else (0, 0)
+
+    @cached_property
+    def is_modern(self) -> bool:
+        return self.version >= (3, 3)
+
+    @cached_property
+    def is_compatibility(self) -> bool:
+        return self.is_modern and not self.is_core_profile()
+
+    @cached_property
+    def counting_queries(self) -> tuple[int, ...]:
+        """The kinds of query that would count a draw. The last came with OpenGL 4.3."""
+        return _COUNTING_QUERIES if self.version >= (4, 3) else _COUNTING_QUERIES[:-1]
+
+    def has_open_query(self, *other_kinds: int) -> bool:
+        """Whether one is open that would count a draw, or is of one of the other kinds."""
+        kinds = self.counting_queries + other_kinds
+        return any(self.ask("glGetQueryiv", kind, CURRENT_QUERY) for kind in kinds)
 
     def is_core_profile(self) -> bool:
         """NVIDIA sets neither profile's bit in a context that was made the old way."""

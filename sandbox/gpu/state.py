@@ -13,8 +13,6 @@ from sandbox.gpu.gl import (
     BLEND,
     BLEND_EQUATIONS,
     BLEND_FACTORS,
-    COUNTING_QUERIES,
-    CURRENT_QUERY,
     DEPTH_MASK,
     DEPTH_TEST,
     DRAW_FRAMEBUFFER,
@@ -54,7 +52,6 @@ _CULLED_FACE = 0xB45
 _DEPTH_FUNC = 0xB74
 _LESS = 0x201
 _LESS_OR_EQUAL = 0x203
-_QUERIES = *COUNTING_QUERIES, TIME_ELAPSED
 _GETTERS = {c_int: "glGetInteger", c_float: "glGetFloat", c_double: "glGetDouble"}
 _STENCIL_MASKS = {0x404: 0xB98, 0x405: 0x8CA5}  # by face
 _PACK_BUFFER = 0x88EB
@@ -274,7 +271,7 @@ class DrawingState:
 
     @property
     def has_open_query(self) -> bool:
-        return any(self._gl.ask("glGetQueryiv", kind, CURRENT_QUERY) for kind in _QUERIES)
+        return self._gl.has_open_query(TIME_ELAPSED)
 
     @contextmanager
     def scissoring(self) -> Iterator[Callable[[int, int, int, int], None]]:

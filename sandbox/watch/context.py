@@ -20,13 +20,11 @@ class ForeignContext:
         self.gl = StateFunctions(native.address_of, keep_gil=True)
         self.waiting_gl = Functions(native.address_of)  # for the calls that wait
         self.driver = Driver(self.gl.string(RENDERER))
-        self.is_modern = self.gl.version >= (3, 3)
-        self.is_compatibility = self.is_modern and not self.gl.is_core_profile()
         # Wayland waits in the swap, and would keep a buffer taken early through the next resize.
         self.may_wait_after_swap = not native.may_be_wayland
         self._handle = native.handle
         self._current_handle = native.handle_getter()
-        self._mark = self._make_mark() if self.is_modern else None
+        self._mark = self._make_mark() if self.gl.is_modern else None
 
     def is_current(self) -> bool:
         """A window that is made again often gets the old one's handle, but never its mark."""

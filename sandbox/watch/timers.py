@@ -18,7 +18,7 @@ _NEGLIGIBLE = 2e-5
 def timer_for(context: ForeignContext | None, clocks: Clocks) -> GpuTimer:
     if context is None:
         return GpuTimer(clocks)
-    is_trusted = context.is_modern and not context.driver.has_false_timers
+    is_trusted = context.gl.is_modern and not context.driver.has_false_timers
     # macOS has no timestamps.
     if is_trusted and context.gl.ask("glGetQueryiv", TIMESTAMP, _COUNTER_BITS):
         return StampTimer(context, clocks)

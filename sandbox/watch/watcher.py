@@ -299,7 +299,7 @@ class Watcher:
         self._last_followed = followed
         if context:
             self._errors.follow()
-        if context and context.is_modern:
+        if context and context.gl.is_modern:
             self._blank = BlankWatch(self._report_findings, self._errors.watch, self._clocks.now())
         options = self._options
         followed.profiler.detailed = bool(options.hud == "full" or options.capture or options.trace)
@@ -345,7 +345,7 @@ class Watcher:
         if context is None:
             self.say(f"there is no HUD, since this program draws without OpenGL. {instead}")
             return None
-        if not context.is_modern:
+        if not context.gl.is_modern:
             has = f"this program's is {context.gl.string(VERSION)}"
             self.say(f"there is no HUD, since that needs OpenGL 3.3 and {has}. {instead}")
             return None

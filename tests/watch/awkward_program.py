@@ -112,18 +112,19 @@ def clear():
 
 texture, sampler, buffer = GL.glGenTextures(1), GL.glGenSamplers(1), GL.glGenBuffers(1)
 vertex_array, framebuffer = GL.glGenVertexArrays(1), GL.glGenFramebuffers(1)
-clock_query, count_query = GL.glGenQueries(2)
+clock_query = GL.glGenQueries(1)[0]
 end = time.perf_counter() + 1.2
 frame = 0
 while frame < 12 or time.perf_counter() < end:
-    counts = frame == 5
+    counts = {5: GL.GL_SAMPLES_PASSED, 7: version >= (4, 3) and 0x8D6A}.get(frame)  # conservative
+    count_query = GL.glGenQueries(1)[0]
     GL.glBeginQuery(GL.GL_TIME_ELAPSED, clock_query)
     clear()
     be_awkward()
     assert GL.glGetError() == 0
     before = state()
     if counts:
-        GL.glBeginQuery(GL.GL_SAMPLES_PASSED, count_query)
+        GL.glBeginQuery(counts, count_query)
     GL.glLineWidth(-1)
     glfw.swap_buffers(window)
     assert [GL.glGetError(), GL.glGetError()] == [GL.GL_INVALID_VALUE, 0], frame
@@ -133,7 +134,7 @@ while frame < 12 or time.perf_counter() < end:
     if version >= (4, 4):
         GL.glBindBuffer(GL.GL_QUERY_BUFFER, 0)
     if counts:
-        GL.glEndQuery(GL.GL_SAMPLES_PASSED)
+        GL.glEndQuery(counts)
         assert GL.glGetQueryObjectuiv(count_query, GL.GL_QUERY_RESULT) == 0
     frame += 1
 

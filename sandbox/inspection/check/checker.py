@@ -135,7 +135,7 @@ class Checker:
         drawer = self._drawer_of(draw)
         line = self._line_of(drawer) if drawer else None
         is_wanted = line and (not line.is_seen or self._may_look(line, "samples"))
-        is_counted = is_wanted and not gl.has_open_query
+        is_counted = is_wanted and not gl.has_open_query()
         counting = gl.counting() if is_counted else nullcontext()
         with counting as samples, recorded(gl, draw) as redraw:
             yield
@@ -193,7 +193,7 @@ class Checker:
         """Whether the program would notice if the draw were made again."""
         gl = self.gl
         feeds_back = feedback_buffer(gl) and gl.glIsEnabled(RASTERIZER_DISCARD)
-        return bool(gl.has_open_query or program.has_side_effects or feeds_back)
+        return bool(gl.has_open_query() or program.has_side_effects or feeds_back)
 
     def _note_flow(
         self, line: DrawLine | None, target: Target, sampled: list[Sampled], has_color: bool

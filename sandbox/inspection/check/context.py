@@ -8,10 +8,9 @@ import numpy as np
 
 from sandbox.gpu.current_context import current_context
 from sandbox.gpu.gl import (
-    COUNTING_QUERIES,
-    CURRENT_QUERY,
     DEPTH_MASK,
     QUERY_RESULT,
+    SAMPLES_PASSED,
     VIEWPORT,
 )
 from sandbox.gpu.state import Setting, StateFunctions
@@ -19,7 +18,6 @@ from sandbox.gpu.state import Setting, StateFunctions
 CULL_FACE = 0xB44
 CURRENT_PROGRAM = 0x8B8D
 RASTERIZER_DISCARD = 0x8C89
-SAMPLES_PASSED = 0x8914
 STENCIL_TEST = 0xB90
 RGBA = 0x1908
 UNSIGNED_BYTE = 0x1401
@@ -29,18 +27,15 @@ _COPY_BUFFER = 0x8F36
 _PIXEL_TYPES = {"u1": UNSIGNED_BYTE, "f4": FLOAT}
 _BUFFER_SIZE = 0x8764
 _BUFFER_MAPPED = 0x88BC
-_CONSERVATIVE_QUERY = 0x8D6A
 
 
 class Gl(StateFunctions):
-    """The functions of the current context, which has OpenGL 3.3 if it `is_modern`."""
+    """The functions of the current context."""
 
     def __init__(self) -> None:
         native = current_context()
         assert native
         super().__init__(native.address_of, keep_gil=True)
-        self.is_modern = self.version >= (3, 3)
-        self.is_compatibility = self.is_modern and not self.is_core_profile()
 
     @contextmanager
     def temporary(self, kind: str) -> Iterator[int]:
@@ -60,11 +55,6 @@ class Gl(StateFunctions):
     @property
     def writes_depth(self) -> bool:
         return bool(self.integer(DEPTH_MASK))
-
-    @property
-    def has_open_query(self) -> bool:
-        kinds = (*COUNTING_QUERIES, *[_CONSERVATIVE_QUERY] * (self.version >= (4, 3)))
-        return any(self.ask("glGetQueryiv", kind, CURRENT_QUERY) for kind in kinds)
 
     @contextmanager
     def counting(self, kind: int = SAMPLES_PASSED) -> Iterator[list[int]]:

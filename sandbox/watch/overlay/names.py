@@ -19,7 +19,7 @@ _IS_NAME = ctypes.CFUNCTYPE(ctypes.c_ubyte, ctypes.c_uint)
 def with_high_names(context: ForeignContext) -> Callable[[str], int | None]:
     """Give moderngl's loader of the context's functions. Two are ours, and live as long as it."""
     own = {}
-    if context.is_compatibility:
+    if context.gl.is_compatibility:
         for kind in "Texture", "Buffer":
             own[f"glGen{kind}s"] = _generator(_IS_NAME(context.address_of(f"glIs{kind}")))
 

@@ -7,7 +7,7 @@ from collections.abc import Callable
 from sandbox.gpu.adapter import adopt_context, release, take_garbage
 from sandbox.gpu.call_log import LOG
 from sandbox.gpu.errors import keeping_error
-from sandbox.gpu.gl import COLOR_BUFFER_BIT, COUNTING_QUERIES, CURRENT_QUERY
+from sandbox.gpu.gl import COLOR_BUFFER_BIT, CURRENT_QUERY
 from sandbox.gpu.texture_units import HUD_UNIT
 from sandbox.hud.hud import ERROR_TIME, Hud
 from sandbox.hud.notices import COUNTER_ROW
@@ -120,7 +120,7 @@ class Overlay:
     def _would_be_noticed(self) -> bool:
         """An open query would count our draw. A deleted program lives only while it is in use."""
         answer = self._answer
-        for kind in COUNTING_QUERIES:
+        for kind in self._gl.counting_queries:
             self._gl.glGetQueryiv(kind, CURRENT_QUERY, answer)
             if answer[0]:
                 return True

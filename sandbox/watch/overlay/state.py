@@ -119,7 +119,7 @@ class HudState:
             *gl.plain_uploading(),
         ]
         clips = range(_CLIP_DISTANCE0, _CLIP_DISTANCE0 + gl.integer(_MOST_CLIP_DISTANCES))
-        old = _COMPATIBILITY_INTERFERING if context.is_compatibility else ()
+        old = _COMPATIBILITY_INTERFERING if context.gl.is_compatibility else ()
         self._settings = [*bindings, scissor_off, blending, factors]
         self._switches = {DEPTH_TEST, _CULL_FACE}
         self._rare = [*self._rasterizing(), mask, equations]
