@@ -17,10 +17,10 @@ from statistics import fmean, median
 
 import numpy as np
 
+from benchmarks.draws import around_draws
 from benchmarks.harness import SANDBOX, SCENES, live_run, print_table, run
 from sandbox import Instances, Spin, cube
 from sandbox.commands.scripting.session import ScriptSession
-from sandbox.gpu.moderngl_calls import around_draws
 from sandbox.live.window import HudControl
 from sandbox.measure.analysis.capture_writer import CaptureWriter
 from sandbox.measure.events import Reloaded

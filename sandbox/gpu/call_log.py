@@ -62,7 +62,7 @@ class _GlObject:
     parts: dict[Hashable, int]  # the bytes of each of its images or stores
 
 
-DrawListener = Callable[[LoggedDraw], AbstractContextManager[object]]
+DrawListener = Callable[[LoggedDraw], AbstractContextManager[object] | None]
 
 
 class CallLog:
@@ -147,12 +147,16 @@ class CallLog:
         """Make the draw inside what this returns."""
         with ExitStack() as stack:
             for listener in self.listeners:  # One may add another, which then hears this draw.
-                stack.enter_context(listener(draw))
+                if around := listener(draw):
+                    stack.enter_context(around)
             return stack.pop_all()
 
     @contextmanager
     def listening(self, listener: DrawListener) -> Iterator[None]:
-        """In the block, each draw and dispatch is made inside `with listener(draw):`."""
+        """In the block, it is called before each draw and dispatch.
+
+        If it returns a context manager, the draw is made inside that.
+        """
         self.listeners.append(listener)
         try:
             yield

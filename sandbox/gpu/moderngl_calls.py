@@ -2,8 +2,6 @@
 
 import math
 import sys
-from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager, contextmanager, nullcontext
 from functools import cache, partial
 from typing import Any, NamedTuple
 
@@ -67,19 +65,6 @@ def twin_array(drawn: Any, program: moderngl.Program) -> moderngl.VertexArray:
     indices = drawn.index_buffer, drawn.index_element_size
     twin: moderngl.VertexArray = drawn.ctx._vertex_array(program, drawn._content, *indices, True)
     return twin
-
-
-@contextmanager
-def around_draws(
-    ctx: moderngl.Context, around_draw: Callable[[Any], AbstractContextManager[None]]
-) -> Iterator[None]:
-    """In the block, each draw of that context is made inside `with around_draw(drawn):`."""
-
-    def listener(draw: LoggedDraw) -> AbstractContextManager[None]:
-        return around_draw(draw.owner) if draw.owner and draw.owner.ctx is ctx else nullcontext()
-
-    with LOG.listening(listener):
-        yield
 
 
 @cache

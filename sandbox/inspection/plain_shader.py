@@ -1,7 +1,7 @@
 """A program from `ctx.program`, drawn again through a twin that has added code."""
 
 from collections.abc import Iterator
-from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext, suppress
+from contextlib import ExitStack, contextmanager, nullcontext, suppress
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -83,13 +83,12 @@ class PlainShader:
         self._twin = twin
         self._listening.enter_context(LOG.listening(self._before_draw))
 
-    def _before_draw(self, draw: LoggedDraw) -> AbstractContextManager[None]:
+    def _before_draw(self, draw: LoggedDraw) -> None:
         drawn = draw.owner
         if draw.name == "render" and drawn.program is self.program:
             self._copy_uniforms()
             with LOG.uncounted(), drawn.scope or nullcontext():
                 self._draw_twin(self._twin_of(drawn), *draw.arguments)
-        return nullcontext()
 
     def _draw_twin(self, array: moderngl.VertexArray, *arguments: Any) -> None:
         if self.instrument:
@@ -133,13 +132,12 @@ def counting_heat(counting: HeatCounting) -> Iterator[None]:
     """In the block, each such program adds its time to the heat map."""
     known: dict[object, PlainShader] = {}
 
-    def on_draw(draw: LoggedDraw) -> AbstractContextManager[None]:
+    def on_draw(draw: LoggedDraw) -> None:
         count = len(known)
         if (shader := plain_shader_of(draw, known)) and len(known) > count:
             stack.callback(shader.detach_instrument)
             with suppress(SandboxError):  # It is then missing from the map.
                 shader.count_heat(counting)
-        return nullcontext()
 
     with ExitStack() as stack, LOG.listening(on_draw):
         yield

@@ -1,7 +1,6 @@
 """The fragment shaders of a subject that can be looked into, and their authors' text."""
 
 from collections.abc import Callable, Iterable
-from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -71,9 +70,8 @@ def shaders_at(subject: Subject, seconds: float) -> list[InspectedShader]:
     """Go to that time, and list the shaders. A scene is left with that frame to be drawn."""
     plain: dict[object, PlainShader] = {}
 
-    def note(draw: LoggedDraw) -> AbstractContextManager[None]:
+    def note(draw: LoggedDraw) -> None:
         plain_shader_of(draw, plain)
-        return nullcontext()
 
     subject.go_to(seconds)
     if not (isinstance(subject, SceneSubject) and subject.knows_its_shaders):

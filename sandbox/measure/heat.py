@@ -2,8 +2,8 @@
 
 import math
 from collections import deque
-from collections.abc import Iterator, Sequence
-from contextlib import ExitStack, contextmanager
+from collections.abc import Sequence
+from contextlib import ExitStack
 from statistics import median
 
 import moderngl
@@ -13,8 +13,8 @@ from PIL import Image, ImageDraw, ImageFont
 from sandbox.errors import InputError
 from sandbox.glsl.heat import IMAGE_UNIT, HeatCounting
 from sandbox.glsl.wrap_main import IMAGE_EXTENSIONS
+from sandbox.gpu.call_log import LOG, LoggedDraw
 from sandbox.gpu.driver import driver_of
-from sandbox.gpu.moderngl_calls import around_draws
 from sandbox.measure.record import FrameRecord
 from sandbox.measure.spans import HUD, PANEL, Label, PassName
 from sandbox.sizes import Size
@@ -77,7 +77,7 @@ class HeatMap:
             self._counters = self._ctx.texture(cells, 1, dtype="u4")
             self._frames.clear()
         self._counters.write(bytes(4 * math.prod(self._counters.size)))
-        self._frame.enter_context(around_draws(self._ctx, self._counting))
+        self._frame.enter_context(LOG.listening(self._bind_counters))
 
     def drop_frame(self) -> None:
         self._frame.close()
@@ -98,11 +98,10 @@ class HeatMap:
             self._tick = tick
         return np.asarray(ticks * (1e9 * tick / self.cell**2))
 
-    @contextmanager
-    def _counting(self, _drawn: object) -> Iterator[None]:
-        fits = self._ctx.fbo.viewport[2:] == self._size
-        (self._counters if fits else self._nowhere).bind_to_image(IMAGE_UNIT)
-        yield
+    def _bind_counters(self, draw: LoggedDraw) -> None:
+        if draw.owner and draw.owner.ctx is self._ctx:
+            fits = self._ctx.fbo.viewport[2:] == self._size
+            (self._counters if fits else self._nowhere).bind_to_image(IMAGE_UNIT)
 
 
 def top_of_scale(heat: Floats) -> float:

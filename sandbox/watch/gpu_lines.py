@@ -2,13 +2,13 @@
 
 import sys
 from collections import defaultdict
-from contextlib import AbstractContextManager, ExitStack
+from contextlib import ExitStack
 
 from sandbox.authored import Site, innermost_site
 from sandbox.gpu.call_log import LOG, LoggedDraw
 from sandbox.measure.profiler import Profiler
 from sandbox.measure.record import FrameRecord
-from sandbox.measure.spans import UNTIMED, Label
+from sandbox.measure.spans import Label
 from sandbox.measure.trends import LineCost
 
 _MOST_SECTIONS = 32  # in a frame, since each may be a wait for the GPU
@@ -54,7 +54,7 @@ class GpuLines:
         costs = (LineCost(site, time / self._frames) for site, time in self._times.items())
         return sorted(costs, key=lambda cost: -cost.seconds)
 
-    def _on_draw(self, _draw: LoggedDraw) -> AbstractContextManager[None]:
+    def _on_draw(self, _draw: LoggedDraw) -> None:
         site = innermost_site(sys._getframe())
         if site != self._site and self._sections < _MOST_SECTIONS:
             self._section.close()
@@ -64,4 +64,3 @@ class GpuLines:
                 self._sites[label] = site
                 self._sections += 1
                 self._section.enter_context(self._profiler.section(label))
-        return UNTIMED

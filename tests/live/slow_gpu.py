@@ -6,9 +6,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from benchmarks.draws import around_draws
 from benchmarks.pretend_screen import PretendScreen
 from sandbox.display.input.events import Key, Typed
-from sandbox.gpu.moderngl_calls import around_draws
 from sandbox.gpu.state import DrawingState
 from sandbox.timing.slices import Area
 

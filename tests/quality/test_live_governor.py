@@ -12,8 +12,8 @@ import pytest
 from PIL import Image
 from pytest import approx
 
+from benchmarks.draws import around_draws
 from benchmarks.pretend_screen import PretendScreen
-from sandbox.gpu.moderngl_calls import around_draws
 from sandbox.graphics import renderer
 from sandbox.quality.levels import LEVELS
 from tests.live.slow_gpu import RINGS, Sitting

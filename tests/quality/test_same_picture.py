@@ -8,8 +8,8 @@ import pytest
 from PIL import Image
 from pytest import approx
 
+from benchmarks.draws import around_draws
 from sandbox import Session
-from sandbox.gpu.moderngl_calls import around_draws
 from sandbox.quality.levels import KnobKind, Lowered, lowering
 from tests.support import cli, pixels, rendered
 

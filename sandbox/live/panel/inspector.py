@@ -1,7 +1,7 @@
 """Looking at any buffer or pass in place of the picture, down to the value of one pixel."""
 
 from collections.abc import Iterator
-from contextlib import AbstractContextManager, nullcontext
+from contextlib import AbstractContextManager
 from functools import lru_cache, partial
 from typing import Any
 from weakref import WeakKeyDictionary
@@ -73,12 +73,11 @@ class Inspector:
         self._copy = None  # The pass may be gone at this frame's quality level.
         return LOG.listening(self._note_target)
 
-    def _note_target(self, draw: LoggedDraw) -> AbstractContextManager[None]:
+    def _note_target(self, draw: LoggedDraw) -> None:
         scope = getattr(draw.owner, "scope", None)
         target = framebuffer_of(scope) if scope else self._display.ctx.fbo
         if target not in self._drawn_to and (site := calling_site()):
             self._drawn_to[target] = f"target of {site.place}"
-        return nullcontext()
 
     def fit(self) -> None:
         """Show the least value as black and the greatest as white, from the next frame on."""

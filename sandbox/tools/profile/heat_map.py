@@ -1,7 +1,5 @@
 """Where in the picture a subject's shaders spend their time."""
 
-from contextlib import AbstractContextManager, nullcontext
-
 import moderngl
 
 from sandbox.errors import InputError
@@ -41,10 +39,9 @@ def _context_of(subject: Subject) -> moderngl.Context:
     """It draws a frame, which also compiles the shaders."""
     contexts = [subject.session.display.ctx] if isinstance(subject, SceneSubject) else []
 
-    def note(draw: LoggedDraw) -> AbstractContextManager[None]:
+    def note(draw: LoggedDraw) -> None:
         if draw.owner:
             contexts.append(draw.owner.ctx)
-        return nullcontext()
 
     with LOG.listening(note):
         subject.draw()
