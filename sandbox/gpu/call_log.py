@@ -27,9 +27,10 @@ class Counters(NamedTuple):
 class LoggedDraw(NamedTuple):
     name: str
     owner: Any  # moderngl's vertex array or compute shader; None for a plain OpenGL call
-    vertices: int | None  # None if only the driver knows
-    repeat: Callable[[], object] | None  # makes it again, unseen by the log
     arguments: tuple[Any, ...] = ()
+    # Only a plain call has these two.
+    vertices: int | None = None  # None if only the driver knows
+    repeat: Callable[[], object] | None = None  # makes it again, unseen by the log
 
 
 class ObjectOrigin(NamedTuple):

@@ -93,23 +93,15 @@ def _rendering(method: Any) -> Any:
     ) -> None:
         if LOG.listeners:
             given = mode, vertices, first, instances
-            repeat = partial(method, self, *given)
-            total = _total(self, vertices, instances)
-            with LOG.heard(LoggedDraw("render", self, total, repeat, given)):
-                repeat()
+            with LOG.heard(LoggedDraw("render", self, given)):
+                method(self, *given)
         else:
             method(self, mode, vertices, first, instances)
-        # This is `_total`, without the cost of a call.
         each = self.mglo.vertices if vertices < 0 else int(vertices)
         LOG.vertices += each * (self.mglo.instances if instances < 0 else int(instances))
         LOG.draws += 1
 
     return render
-
-
-def _total(drawn: Any, vertices: int, instances: int) -> int:
-    each = drawn.vertices if vertices < 0 else vertices
-    return int(each) * int(drawn.instances if instances < 0 else instances)
 
 
 def _transforming(method: Any) -> Any:
@@ -122,10 +114,10 @@ def _transforming(method: Any) -> Any:
         instances: int = -1,
         buffer_offset: int = 0,
     ) -> None:
-        total = _total(self, vertices, instances)
-        with LOG.heard(LoggedDraw("transform", self, total, None)):
+        with LOG.heard(LoggedDraw("transform", self)):
             method(self, buffer, mode, vertices, first, instances, buffer_offset)
-        LOG.vertices += total
+        each = self.vertices if vertices < 0 else int(vertices)
+        LOG.vertices += each * (self.instances if instances < 0 else int(instances))
         LOG.draws += 1
 
     return transform
@@ -135,9 +127,8 @@ def _running(draws: int, method: Any) -> Any:
     """A dispatch is no draw, but listeners hear of it."""
 
     def call(self: Any, *arguments: Any, **options: Any) -> None:
-        run = partial(method, self, *arguments, **options)
-        with LOG.heard(LoggedDraw(method.__name__, self, None, run if draws else None)):
-            run()
+        with LOG.heard(LoggedDraw(method.__name__, self)):
+            method(self, *arguments, **options)
         LOG.draws += draws
 
     return call

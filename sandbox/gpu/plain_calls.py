@@ -129,7 +129,7 @@ def _draw(name: str, function: Function, count: Callable[[Sequence[Any]], int | 
             vertices = None
         if LOG.listeners:
             repeat = partial(function, *arguments, **options)
-            with LOG.heard(LoggedDraw(name, None, vertices, repeat, arguments)):
+            with LOG.heard(LoggedDraw(name, None, arguments, vertices, repeat)):
                 result = repeat()
         else:
             result = function(*arguments, **options)
@@ -166,9 +166,7 @@ def _vertex(function: Function) -> Function:
 def _begin(function: Function) -> Function:
     def begin(*arguments: Any, **options: Any) -> Any:
         if LOG.listeners:
-            _open_primitive.enter_context(
-                LOG.heard(LoggedDraw("glBegin", None, None, None, arguments))
-            )
+            _open_primitive.enter_context(LOG.heard(LoggedDraw("glBegin", None, arguments)))
         LOG.draws += 1
         return function(*arguments, **options)
 

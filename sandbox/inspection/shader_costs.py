@@ -36,7 +36,6 @@ class CallerCost:
 class ShaderFunctionCost:
     name: str
     place: Place
-    last_line: int
     share: float
     share_with_calls: float
     calls_per_pixel: float
@@ -122,7 +121,6 @@ class CostSummary:
         return ShaderFunctionCost(
             as_written(function.name),
             Place.of(self._unit.line_of(function)),
-            self._unit.tokens[function.end - 1].line.number,
             self._attribution.sum_over(function, self._own),
             min(1.0, total),
             self._runs_of(function.body),

@@ -147,7 +147,8 @@ def _entries(costs: Iterable[tuple[ShaderCosts, _Cost]]) -> list[Figures]:
     for shader, cost in costs:
         entry: Figures = {"shader": shader.name} | place_figures(cost.place) | asdict(cost)
         entry["gpu_ms"] = cost.share * shader.gpu_time * 1e3
-        entries.append({key: entry[key] for key in entry if key not in ("place", "last_line")})
+        del entry["place"]
+        entries.append(entry)
     return sorted(entries, key=lambda entry: -entry["gpu_ms"])
 
 

@@ -55,7 +55,7 @@ def recorded(gl: Gl, draw: LoggedDraw) -> Iterator[Redraw]:
 
 def can_repeat(draw: LoggedDraw) -> bool:
     """Whether it is one call that draws vertices, and so can be made again."""
-    return draw.name == "render" or bool(draw.repeat and draw.owner is None)
+    return draw.name == "render" or bool(draw.repeat)
 
 
 def is_being_compiled(gl: Gl) -> bool:
