@@ -6,27 +6,20 @@ import numpy as np
 
 from sandbox.world import rows as columns
 from sandbox.world.arrays import Floats
-from sandbox.world.meshes.geometry import middles_and_radii
+from sandbox.world.meshes.geometry import Extent, extent_of, middles_and_radii
 from sandbox.world.table import Group, NodeTable
-
-
-@dataclass(frozen=True)
-class Sphere:
-    centre: Floats
-    radius: float
 
 
 @dataclass(frozen=True)
 class _Bounds:
     """A box around a group's items."""
 
-    low: Floats
-    high: Floats
+    corners: Floats  # the lowest and the highest
     casts_shadow: bool
     is_one_plane: bool
 
 
-def sphere_of_casters(table: NodeTable, rows: Floats, widest: float) -> Sphere | None:
+def sphere_of_casters(table: NodeTable, rows: Floats, widest: float) -> Extent | None:
     """Every ray that is blocked on its way to a surface goes through it. None if that is not known,
     or if a quick look shows it to be wider than `widest`.
 
@@ -45,15 +38,13 @@ def sphere_of_casters(table: NodeTable, rows: Floats, widest: float) -> Sphere |
         return None
     boxes = [box for group in groups if (box := _bounds(group, placed, table))]
     casters = [box for box in boxes if box.casts_shadow]
-    largest = max(casters, key=lambda box: np.linalg.norm(box.high - box.low), default=None)
+    largest = max(casters, key=lambda box: extent_of(box.corners).radius, default=None)
     if largest and largest.is_one_plane:
         casters = [box for box in boxes if box is not largest]
     if not casters:
         return None
-    low = np.min([box.low for box in casters], axis=0)
-    high = np.max([box.high for box in casters], axis=0)
-    radius = float(np.linalg.norm(high - low)) / 2
-    return Sphere((low + high) / 2, radius) if 0 < radius < np.inf else None
+    sphere = extent_of(np.concatenate([box.corners for box in casters]))
+    return sphere if 0 < sphere.radius < np.inf else None
 
 
 def _has_known_shape(group: Group) -> bool:
@@ -77,4 +68,4 @@ def _bounds(group: Group, placed: Floats, table: NodeTable) -> _Bounds | None:
     low = (centres - reaches).min(axis=(0, 1))
     high = (centres + reaches).max(axis=(0, 1))
     is_one_plane = len(matrices) == len(parts) == 1 and geometry.extent(parts[0]).is_flat
-    return _Bounds(low, high, item.casts_shadow, is_one_plane)
+    return _Bounds(np.array([low, high]), item.casts_shadow, is_one_plane)

@@ -6,11 +6,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from sandbox.graphics.lighting.casters import Sphere
 from sandbox.quality.levels import Quality
 from sandbox.sizes import Size
 from sandbox.world.arrays import Floats
 from sandbox.world.camera import Camera, axes_along
+from sandbox.world.meshes.geometry import Extent
 
 _FULL_SIZE_MAPS = 4  # With more, each has half the width.
 _LEAST_REACH = 15.0  # of a sun's shadows, unless it has a range
@@ -55,10 +55,10 @@ class ShadowView:
 
     viewer: Camera
     tile: int
-    find_casters: Callable[[float], Sphere | None]
+    find_casters: Callable[[float], Extent | None]
     follows_casters: bool = False  # A map depends on where the nodes are.
 
-    def casters(self, widest: float) -> Sphere | None:
+    def casters(self, widest: float) -> Extent | None:
         """This takes time, so ask only where the view is much smaller than what a map covers."""
         self.follows_casters = True
         return self.find_casters(widest)
