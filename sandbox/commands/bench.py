@@ -19,7 +19,6 @@ from sandbox.measure.analysis.bench_results import (
 )
 from sandbox.measure.analysis.gate import Gate
 from sandbox.measure.analysis.report_page import format_figure, write_report
-from sandbox.measure.analysis.verdict import Ratio
 from sandbox.outputs import check_not_input, full_path
 from sandbox.runtime.settings import check_range
 from sandbox.streams import printable
@@ -108,16 +107,11 @@ def _row_of(result: SceneResult) -> list[str]:
 def _print_gate(gate: Gate, suite: SuiteResults, whole_suite: bool) -> bool:
     judged = gate.rows(suite, whole_suite)
     rows = [
-        [
-            row.name,
-            _slowdown(row.ratio) if row.ratio else "-",
-            " ".join(map(_slowdown, row.runs)) if len(row.runs) > 1 else "-",
-            row.status,
-        ]
+        [row.name, f"{row.ratio.value - 1:+.1%}" if row.ratio else "-", row.status]
         for row in judged
     ]
     print()
-    print_table(["against the baseline", "slower by", "in each repeat", "gate"], rows)
+    print_table(["against the baseline", "slower by", "gate"], rows)
     for difference in gate.differences(suite):
         log.warning("Note: %s", printable(difference))
     if gate.limit == math.inf:
@@ -128,7 +122,3 @@ def _print_gate(gate: Gate, suite: SuiteResults, whole_suite: bool) -> bool:
     for failure in failures:
         log.error("Gate failed: %s.", printable(failure))
     return not failures
-
-
-def _slowdown(ratio: Ratio) -> str:
-    return f"{ratio.value - 1:+.1%}"

@@ -19,7 +19,6 @@ class GateRow(NamedTuple):
     status: str
     failure: str | None = None  # why the scene fails the gate
     ratio: Ratio | None = None  # its time over the baseline's, if the two can be compared
-    runs: tuple[Ratio, ...] = ()  # the same for each of its runs
 
 
 @dataclass(frozen=True)
@@ -34,8 +33,8 @@ class Gate:
         row = self.judge(result)
         if not row.ratio or not row.ratio.is_over(self.limit / 2):
             return False
-        runs_agree = len(row.runs) > 1 and row.status == "REGRESSED"
-        return len(row.runs) < MOST_RUNS and not runs_agree
+        runs_agree = result.repeats and row.status == "REGRESSED"
+        return len(result.rates) < MOST_RUNS and not runs_agree
 
     def rows(self, current: SuiteResults, whole_suite: bool = False) -> list[GateRow]:
         """With `whole_suite`, the run was to cover every scene of the baseline."""
@@ -56,17 +55,15 @@ class Gate:
             why = f"{name} has {how} score() since the baseline; make a new baseline"
             return GateRow(name, "NOT COMPARABLE", why)
         # A rate is the inverse of a time, so the baseline takes B's place.
-        before = [fmean(old.rates)]
-        ratio = ratio_of_runs(result.rates, before)
-        runs = tuple(ratio_of_runs([rate], before) for rate in result.rates)
+        ratio = ratio_of_runs(result.rates, [fmean(old.rates)])
         if not ratio.is_over(self.limit):
             status = "ok" if self.limit < math.inf else "no --fail-over"
-            return GateRow(name, status, None, ratio, runs)
+            return GateRow(name, status, None, ratio)
         why = f"{name} is more than {100 * self.limit:g}% slower"
         if ratio.low > 1 + self.limit:
-            return GateRow(name, "REGRESSED", why, ratio, runs)
+            return GateRow(name, "REGRESSED", why, ratio)
         why += " on average, though not in every run; a longer --duration would tell better"
-        return GateRow(name, "UNCLEAR", why, ratio, runs)
+        return GateRow(name, "UNCLEAR", why, ratio)
 
     def _other_work(self, name: str, current: SuiteResults) -> GateRow | None:
         """Refuse another size or quality, since fewer pixels would hide any regression."""
