@@ -17,11 +17,13 @@ _LEAST_PERIODS = 5
 _LOADING = 0.1  # the share of a run, at its start, that is not looked at
 # The last quarter must rise by this share of an even quarter, or else the thing is levelling off.
 _STILL_RISING = 0.3
-_MOSTLY_WAITING = 2  # times as long as it runs
+_LIMITER_RUNS = 0.7  # at most, as a share of how much other lines run
+_SOME_WORK = 0.01  # It stands in for other lines, if none was sampled.
+_WITHOUT_A_PAUSE = 0.95  # the share of the time between two samples in which the process ran
 _LEAST_OBJECTS = 6
 _LEAST_SLOWING = 1.25
 _LEAST_RISE = 0.001  # of a function's time in a frame
-_LEAST_SAMPLES = 20  # of that function, in the last quarter
+_CERTAIN = 3.5  # times the error of sampling, by which that time must rise
 _LEAST_MEMORY_RATE = MB
 
 
@@ -54,14 +56,18 @@ class _Period:
 
     @property
     def work(self) -> _Times:
-        """A limiter's first sample also stands for the work before it, so it is left out."""
-        return Counter(
-            {
-                site: busy
-                for site, busy in self.busy.items()
-                if _MOSTLY_WAITING * busy > self.waiting[site]
-            }
-        )
+        """A limiter's first sample also stands for the work before it, so it is left out.
+
+        It runs for much less of its time than the other lines do. On a busy machine they all wait.
+        """
+        all_busy = self.busy.total() + _SOME_WORK
+        all_time = all_busy + self.waiting.total()
+        work: _Times = Counter()
+        for site, busy in self.busy.items():
+            time = busy + self.waiting[site]
+            if busy > _LIMITER_RUNS * time * (all_busy - busy) / (all_time - time):
+                work[site] = busy
+        return work
 
     def __add__(self, later: "_Period") -> "_Period":
         return _Period(
@@ -102,8 +108,10 @@ class Trends:
         origins = list(self._ledger.by_origin.items())
         objects = {origin: replace(tally) for origin, tally in origins if origin.site}
         period = _Period(seconds, frames - last[1], objects, self.memory())
+        goes_on = False
         for sample in takewhile(lambda each: each.time > last[0], reversed(self._samples.copy())):
-            _add_sample(period, sample)
+            _add_sample(period, sample, goes_on)
+            goes_on = sample.process_time > _WITHOUT_A_PAUSE * sample.seconds
         self._append(period)
 
     def lines(self) -> list[LineCost]:
@@ -112,7 +120,9 @@ class Trends:
 
     def waits(self) -> list[LineCost]:
         """The lines in which the program stood still, as in a limiter, by their time."""
-        return self._by_line(lambda period: period.waiting)
+        working = dict(self.lines())
+        found = self._by_line(lambda period: period.busy + period.waiting)
+        return [line for line in found if line.site not in working]
 
     def growth(self) -> list[Growth]:
         periods = self._periods[int(_LOADING * len(self._periods)) :]
@@ -138,13 +148,16 @@ class Trends:
         return [LineCost(site, seconds / whole.frames) for site, seconds in found]
 
 
-def _add_sample(period: _Period, sample: Sample) -> None:
+def _add_sample(period: _Period, sample: Sample, goes_on: bool) -> None:
     """Time in which the process did not run is no cost of the line, unless the driver held it.
 
     Nor is it a wait of the line if the sample is very late, as when no core was free.
+    If the process `goes_on` without a pause, the line was running, and any wait was before it.
     """
     if site := sample.line:
         busy = sample.seconds if sample.in_driver else min(sample.seconds, sample.process_time)
+        if goes_on:
+            busy = max(busy, sample.seconds - sample.late)
         period.busy[site] += busy
         if sample.late < sample.seconds / 2:
             period.waiting[site] += sample.seconds - busy
@@ -221,7 +234,8 @@ def _slowdowns(periods: Sequence[_Period]) -> Iterator[Growth]:
         rise = times[-1] - times[0]
         least_step = min(after - before for before, after in pairwise(times))
         is_large = times[-1] >= _LEAST_SLOWING * times[0] and rise >= _LEAST_RISE
-        is_known = _of_function(last.samples, function) >= _LEAST_SAMPLES
+        count = _of_function(last.samples, function)
+        is_known = rise * count**0.5 >= _CERTAIN * times[-1]
         if is_large and is_known and least_step >= _STILL_RISING * rise / 3:
             text = f"{line} grew from {_rate(times[0] * 1e3)} to {_rate(times[-1] * 1e3)} ms"
             yield Growth("time", line, rise / (0.75 * seconds), text)

@@ -17,26 +17,24 @@ MOVER = Site("move", "game.py", 22, 20)
 LIMITER = Site("main", "game.py", 40, 30)
 
 
-def run(
-    alive=lambda t: 5,
-    cost=lambda t: 0.002,
-    memory=lambda t: 0,
-    seconds=10,
-    steady=0.0,
-    missed=lambda t: 0.0,
-):
+def sampled(parts_at, seconds=10, seed=0, alive=lambda t: 5, memory=lambda t: 0):
+    """`parts_at(time)` gives each site of a frame with its seconds. All but the limiter run."""
+    rng = random.Random(seed)
     samples = deque(maxlen=2000)
     tally = Tally()
     trends = Trends(samples, Ledger(by_origin={ObjectOrigin("texture", MAKER): tally}))
     trends.memory = lambda: 100 * MB + memory(now)
-    now = 0.0
-    frames = 0
+    now = last = used = frames = 0
+    due = 0.002
     while now < seconds:
-        busy = cost(now)
-        parts = [(MOVER, busy, busy), (MOVER._replace(line=23), steady, steady)]
-        for site, spent, used in *parts, (LIMITER, max(0.0, 1 / 60 - busy - steady), missed(now)):
-            now += spent
-            samples.append(Sample(now, spent, 0.0, used, [site], False, [], site))
+        for site, length in parts_at(now):
+            end = now + length
+            while due < end:
+                used += (site != LIMITER) * (due - now)
+                samples.append(Sample(due, due - last, 0.0, used, [site], False, [], site))
+                now, last, used, due = due, due, 0, due + rng.uniform(0.002, 0.0035)
+            used += (site != LIMITER) * (end - now)
+            now = end
         frames += 1
         tally.alive = int(alive(now))
         tally.made = max(tally.made, tally.alive)
@@ -44,6 +42,15 @@ def run(
         if now >= trends.due:
             trends.mark(now, frames)
     return trends
+
+
+def run(cost=lambda t: 0.002, steady=0.0, **more):
+    def parts_at(now):
+        busy = cost(now)
+        wait = max(0.0, 1 / 60 - busy - steady)
+        return (MOVER, busy), (MOVER._replace(line=23), steady), (LIMITER, wait)
+
+    return sampled(parts_at, **more)
 
 
 @pytest.mark.parametrize("seconds", [3, 10, 600])
@@ -92,16 +99,17 @@ def test_the_process_grows_only_by_what_gl_objects_do_not_explain():
     assert [each.kind for each in both] == ["texture"]
 
 
-def test_a_limiter_is_waiting_and_no_cost():
-    trends = run(cost=lambda t: 0.004)
-    assert trends.lines() == [(MOVER, pytest.approx(0.004))]
-    assert trends.waits() == [(LIMITER, pytest.approx(1 / 60 - 0.004))]
+@pytest.mark.parametrize("work", [0.006, 0.01, 0.014])
+def test_a_limiter_is_waiting_and_no_cost(work):
+    trends = run(cost=lambda t: work)
+    assert trends.lines() == [(MOVER, pytest.approx(work, 0.05))]
+    assert trends.waits()[0] == (LIMITER, pytest.approx(1 / 60 - work, 0.15))
 
 
-def test_work_that_is_sampled_in_the_limiter_is_neither_its_cost_nor_its_growth():
-    trends = run(missed=lambda t: 0.001 + 0.0003 * t)
+def test_work_before_a_limiter_is_neither_its_cost_nor_its_growth():
+    trends = run(cost=lambda t: 0.006 + 0.0008 * t)
     assert [site for site, _ in trends.lines()] == [MOVER]
-    assert trends.growth() == []
+    assert [each.site for each in trends.growth()] == [MOVER]
 
 
 def test_a_line_that_waits_for_a_core_is_no_limiter():
@@ -110,3 +118,13 @@ def test_a_line_that_waits_for_a_core_is_no_limiter():
     trends.mark(0.0, 0)
     trends.mark(0.1, 1)
     assert (trends.lines(), trends.waits()) == ([(MOVER, pytest.approx(0.02))], [])
+
+
+def test_the_work_just_after_a_wait_gets_its_time():
+    lines = dict(sampled(lambda t: [(MAKER, 0.002), (MOVER, 0.008), (LIMITER, 0.006)]).lines())
+    assert lines == pytest.approx({MAKER: 0.002, MOVER: 0.008}, rel=0.1)
+
+
+def test_the_chance_of_few_samples_is_no_slowdown():
+    parts = [(MOVER._replace(line=n, first_line=n), 0.004) for n in range(12)]
+    assert [seed for seed in range(100) if sampled(lambda t: parts, 3, seed).growth()] == []
