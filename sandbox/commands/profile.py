@@ -238,8 +238,9 @@ def _print_answer(figures: Figures) -> None:
     print()
     print_lines(*figures["notes"])
     if figures["functions"]:
+        outcome = "Growth was looked for" if figures["growth"] else "Nothing grew"
         print(
-            f"Growth was looked for in {figures['growth_time_s']:.0f} s of scene time. "
+            f"{outcome} in {figures['growth_time_s']:.0f} s of scene time. "
             "A longer --duration, a live run or `watch` sees slower growth."
         )
     if figures["counters"]["draws"] is not None:
