@@ -225,7 +225,7 @@ class Governor:
         cost = self.costs.at(new)
         if estimate.count < _SURE_FRAMES and cost > _SURE_GAIN * estimate.work:
             return self.setting
-        is_better = self._loss(new) < self._loss(self.setting)
+        is_better = self._loss(new) < self._loss(self.setting) and not self.least_rise
         if not (is_better or cost <= self._holds or cost * _WORTHWHILE < estimate.work):
             return self._when_stuck(estimate)
         untried = [place for place in turns(self.setting, new) if not self._is_known(place)]

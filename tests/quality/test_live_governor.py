@@ -443,6 +443,21 @@ def test_buffers_are_not_restarted_for_a_small_gain(play, write):
     assert changes(player.seconds(40))
 
 
+@pytest.mark.parametrize("seed", range(3))
+def test_buffers_are_not_restarted_for_a_rise_while_too_slow(play, write, seed):
+    player = play(write("counter.glsl", COUNTER), size=SIZE, quality="auto")
+    rng = np.random.default_rng(seed)
+    player.charge_passes(scene=lambda: 0.5)
+    player.frame_cost = lambda: cpu * rng.uniform(0.9, 1.1)
+    cpu = 0.04
+    records = player.seconds(20)
+    cpu = 0.08
+    records += player.seconds(40)
+    scales = [record.scale for record in records]
+    assert scales == sorted(scales, reverse=True)
+    assert "still lower quality does not help" in "".join(said(records))
+
+
 def test_f12_says_when_buffers_keep_its_resolution_down(play, write):
     player = play(write("counter.glsl", COUNTER), size=SIZE, quality="minimum")
     player.frames(3)
