@@ -95,26 +95,18 @@ def _in_words(times: FrameTimes) -> str:
 
 
 def _cause_lines(totals: list[CauseTotal], is_verbose: bool) -> Iterator[str]:
-    own = [total for total in totals if total.name not in UNAVOIDABLE]
-    most = _MOST_CAUSES if is_verbose else _CAUSES_ON_A_LINE
-    causes = list(map(_cause_in_words, own[:most]))
-    if rest := own[most:]:
-        causes.append(f"{len(rest)} more {sum(total.lost_time for total in rest) * 1e3:.0f} ms")
-    others = [total for total in totals if total.name in UNAVOIDABLE]
-    if others:
-        lost = sum(total.lost_time for total in others)
-        names = ", ".join(total.name for total in others)
-        count = sum(total.hitches for total in others)
-        causes.append(f"{names}: {lost * 1e3:.0f} ms in {count}")
+    """The causes that the author can act on come first."""
     if not totals:
         return
+    totals = sorted(totals, key=lambda total: total.name in UNAVOIDABLE)
+    most = _MOST_CAUSES if is_verbose else _CAUSES_ON_A_LINE
+    causes = list(map(_cause_in_words, totals[:most]))
+    if rest := totals[most:]:
+        causes.append(f"{len(rest)} more {sum(total.lost_time for total in rest) * 1e3:.0f} ms")
     heading = f"Hitches: {sum(total.hitches for total in totals)}. Time lost, by cause:"
     if is_verbose:
         yield heading
         yield from (printable(f"  {cause}") for cause in causes)
-    elif own and others:
-        yield printable(f"{heading} {'; '.join(causes[:-1])}")
-        yield f"  {causes[-1]}"
     else:
         yield printable(f"{heading} {'; '.join(causes)}")
 
