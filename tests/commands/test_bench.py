@@ -72,9 +72,7 @@ def test_gate_and_earlier_results(scene):
 
 
 def result_of(fps, *repeats, score=None):
-    return SceneResult(
-        "a", "done", score, score is not None, {"average_fps": fps}, [], None, repeats
-    )
+    return SceneResult("a", "done", score, score is not None, {"average_fps": fps}, None, repeats)
 
 
 def gate_on(*old):

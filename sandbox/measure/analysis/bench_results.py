@@ -17,7 +17,6 @@ from sandbox.outputs import cannot_write, check_output, check_replaceable, repla
 from sandbox.sources import read_json
 
 VERSION = 1
-BLOCKS = 10
 RESULTS = "results.json"
 REPORT = "report.html"
 PICTURE_MARK = ("Software", "sandbox bench")  # a PNG text chunk
@@ -34,7 +33,6 @@ class SceneResult:
     score: float | None = None
     own_score: bool = False  # from the scene's `score()`, and not its frame count
     figures: Figures = field(default_factory=dict)
-    block_ms: list[float] = field(default_factory=list)
     error: str | None = None
     repeats: list[float] = field(default_factory=list)  # the rate of each further run
 
@@ -102,7 +100,7 @@ class SuiteResults:
             "scenes": [
                 {"name": r.name, "score": r.score, "own_score": r.own_score}
                 | r.figures
-                | {"file": f"{r.name}.csv", "block_ms": r.block_ms, "repeats": r.repeats}
+                | {"file": f"{r.name}.csv", "repeats": r.repeats}
                 for r in self.done
             ],
             "failed": [{"name": r.name, "error": r.error} for r in self.results if r.error],
@@ -182,19 +180,16 @@ def _suite_results(document: Figures) -> SuiteResults:
 
 
 def _scene_result(scene: Figures) -> SceneResult:
-    own = ("name", "score", "own_score", "block_ms", "repeats")
+    own = ("name", "score", "own_score", "repeats")
     figures = {key: value for key, value in dict(scene).items() if key not in own}
     figures |= {"frames": int(scene["frames"]), "average_fps": float(scene["average_fps"])}
-    blocks = [float(ms) for ms in scene["block_ms"]]
-    are_positive = all(0 < n < math.inf for n in [*blocks, figures["average_fps"]])
-    if len(blocks) != BLOCKS or not are_positive:
-        raise ValueError(f"the timings of {scene['name']} are not {BLOCKS} positive numbers")
+    if not 0 < figures["average_fps"] < math.inf:
+        raise ValueError(f"the frame rate of {scene['name']} is not a positive number")
     return SceneResult(
         str(scene["name"]),
         "done",
         float(scene["score"]),
         scene["own_score"] is True,
         figures,
-        blocks,
         repeats=[float(rate) for rate in scene.get("repeats", ())],
     )

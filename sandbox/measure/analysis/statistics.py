@@ -136,10 +136,10 @@ def frames_by(frame_ms: NDArray[np.float64], seconds: NDArray[np.float64]) -> ND
     return np.asarray(np.interp(seconds, ends, np.arange(len(ends))))
 
 
-def block_means(capture: Capture, blocks: int) -> list[float]:
-    """The mean frame time, in ms, in each of so many equal parts of the run."""
+def block_means(capture: Capture) -> list[float]:
+    """The mean frame time, in ms, in each tenth of the run."""
     frame_ms = capture.rows["frame_ms"].to_numpy()
-    edges = np.linspace(0, frame_ms.sum() / 1e3, blocks + 1)
+    edges = np.linspace(0, frame_ms.sum() / 1e3, 11)
     return [float(ms) for ms in 1e3 * np.diff(edges) / np.diff(frames_by(frame_ms, edges))]
 
 

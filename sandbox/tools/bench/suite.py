@@ -12,7 +12,7 @@ from typing import Any
 import psutil
 
 from sandbox.errors import InputError, SandboxError
-from sandbox.measure.analysis.bench_results import BLOCKS, SceneResult, SuiteResults, claim_folder
+from sandbox.measure.analysis.bench_results import SceneResult, SuiteResults, claim_folder
 from sandbox.outputs import replacing
 from sandbox.runtime.inputs import inputs_of, mention_inputs
 from sandbox.runtime.loading.loader import (
@@ -182,10 +182,11 @@ def _result_of(
     figures.update(
         file=f"{name}.csv", size=format_size(measured.size), params=measured.params, **inputs
     )
+    figures["block_ms"] = block_means(capture)
     # A replay always has the same frames, so it scores those that it would draw in the usual time.
     frames = round(DURATION * figures["average_fps"]) if "replay" in inputs else figures["frames"]
     score = frames if own is None else own
-    return SceneResult(name, "done", score, own is not None, figures, block_means(capture, BLOCKS))
+    return SceneResult(name, "done", score, own is not None, figures)
 
 
 def _plan(scenes: Sequence[SceneLike], settings: Settings) -> dict[str, tuple[Path, Settings]]:
