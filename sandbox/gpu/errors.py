@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 from sandbox.authored import Site, authored_stack
 from sandbox.gpu.call_log import LOG
 from sandbox.gpu.driver import Driver
-from sandbox.gpu.gl import RENDERER, SAMPLES_PASSED, Functions
+from sandbox.gpu.gl import DEBUG_OUTPUT, RENDERER, SAMPLES_PASSED, Functions
 from sandbox.streams import printable
 
 log = logging.getLogger(__name__)
@@ -27,7 +27,6 @@ NAMES = {
     0x506: "GL_INVALID_FRAMEBUFFER_OPERATION",
 }
 
-_DEBUG_OUTPUT = 0x92E0
 _SYNCHRONOUS = 0x8242
 _CALLBACK_FUNCTION = 0x8244
 _SOURCE_API = 0x8246
@@ -125,7 +124,7 @@ class ErrorWatch:
         self._always_listens = self._has_callback and Driver(gl.string(RENDERER)).draws_in_threads
         if self._has_callback:
             _callbacks[self] = self._callback
-            gl.glEnable(_DEBUG_OUTPUT)
+            gl.glEnable(DEBUG_OUTPUT)
         self.locate()
 
     def locate(self, frames: float = _FRAMES_TO_LOCATE) -> None:
@@ -174,7 +173,7 @@ class ErrorWatch:
         self._wrapping.close()
         if self._has_callback and is_current and self._is_free():
             self._stop_listening()
-            self._gl.glDisable(_DEBUG_OUTPUT)
+            self._gl.glDisable(DEBUG_OUTPUT)
         if not self._is_listening:
             _callbacks.pop(self, None)  # It would keep whoever is reported to, with a whole scene.
 

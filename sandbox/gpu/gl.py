@@ -38,19 +38,32 @@ BLEND_EQUATIONS = 0x8009, 0x883D
 SAMPLES_PASSED = 0x8914
 TIME_ELAPSED = 0x88BF
 QUERY_RESULT = 0x8866
+UNSIGNED_BYTE = 0x1401
+CURRENT_PROGRAM = 0x8B8D
+ACTIVE_TEXTURE = 0x84E0
+SAMPLER_BINDING = 0x8919
+TEXTURE_BINDING_2D = 0x8069
+BACK = 0x405
+FRONT_AND_BACK = 0x408
+CULL_FACE = 0xB44
+DEBUG_OUTPUT = 0x92E0
+DEPTH_FUNC = 0xB74
+CULLED_FACE = 0xB45
+RENDERBUFFER = 0x8D41
+LINK_STATUS = 0x8B82
+CUBE_MAP = 0x8513
+FIRST_FACE = 0x8515
 RENDERER = 0x1F01
 VERSION = 0x1F02
 
 # They count samples, any samples, primitives, and any samples conservatively.
 _COUNTING_QUERIES = SAMPLES_PASSED, 0x8C2F, 0x8C87, 0x8D6A
-_LINK_STATUS = 0x8B82
 _PROFILE_MASK = 0x9126
 _CORE_PROFILE_BIT = 1
 _DEPTH_BUFFER_BIT = 0x100
-_FIRST_FACE = 0x8515
 _WRAP_S = 0x2802
 _MIRRORED_REPEAT = 0x8370
-_TEXTURE_KINDS = TEXTURE_2D, 0x806F, 0x8513, 0x8C1A  # with 3D, cube and array
+_TEXTURE_KINDS = TEXTURE_2D, 0x806F, CUBE_MAP, 0x8C1A  # with 3D, cube and array
 # The result, then the arguments. Any other function takes integers and pointers, and gives nothing.
 _SIGNATURES: dict[str, tuple[Any, ...]] = {
     "glClearColor": (None, *[c_float] * 4),
@@ -179,7 +192,7 @@ def copy_to_cube_face(cube: moderngl.TextureCube, face: int) -> None:
     """Copy the bound framebuffer into one face of a cubemap."""
     cube.use(cube.ctx.default_texture_unit)
     LOG.note_copy()
-    Functions(cube.ctx).glCopyTexSubImage2D(_FIRST_FACE + face, 0, 0, 0, 0, 0, *cube.size)
+    Functions(cube.ctx).glCopyTexSubImage2D(FIRST_FACE + face, 0, 0, 0, 0, 0, *cube.size)
 
 
 def mirror_texture(texture: moderngl.Texture, axis: int) -> None:
@@ -228,7 +241,7 @@ def freeing_failed_program(ctx: moderngl.Context) -> Iterator[None]:
         yield
     except moderngl.Error:
         for program in probe, probe + 1:  # A driver either reuses the name or takes the next.
-            if gl.glIsProgram(program) and not gl.ask("glGetProgramiv", program, _LINK_STATUS):
+            if gl.glIsProgram(program) and not gl.ask("glGetProgramiv", program, LINK_STATUS):
                 for shader in gl.shaders_of(program):
                     gl.glDeleteShader(shader)
                 gl.glDeleteProgram(program)

@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from sandbox.gpu.call_log import LOG
+from sandbox.gpu.gl import CUBE_MAP, RENDERBUFFER
 from sandbox.gpu.program_sources import forget_sources, keep_sources
 
 Function = Callable[..., Any]
@@ -24,9 +25,7 @@ _KINDS = {
     "Textures": "texture",
     "VertexArrays": "vertex array",
 }
-_CUBE_MAP = 0x8513
 _FACES = range(0x8515, 0x851B)
-_RENDERBUFFER = 0x8D41
 # By target: the kind of its objects, and OpenGL's name for the one that is bound.
 _BINDINGS = {
     0x8892: ("buffer", 0x8894),  # vertices
@@ -46,8 +45,8 @@ _BINDINGS = {
     0x84F5: ("texture", 0x84F6),  # rectangle
     0x8C1A: ("texture", 0x8C1D),  # 2D array
     0x9100: ("texture", 0x9104),  # multisampled
-    **dict.fromkeys((_CUBE_MAP, *_FACES), ("texture", 0x8514)),
-    _RENDERBUFFER: ("renderbuffer", 0x8CA7),
+    **dict.fromkeys((CUBE_MAP, *_FACES), ("texture", 0x8514)),
+    RENDERBUFFER: ("renderbuffer", 0x8CA7),
 }
 # The bytes of a texel, by internal format. Any other has 4.
 _TEXEL_BYTES = {
@@ -147,7 +146,7 @@ class ObjectCalls:
         _upload_pixels(size, *rest[axes + 1 :])
 
     def _store_texture(self, given: Arguments, _: object) -> None:
-        faces = 6 if number(given[0]) == _CUBE_MAP else 1
+        faces = 6 if number(given[0]) == CUBE_MAP else 1
         LOG.set_size(self._bound(given[0]), faces * _storage_bytes(*given[1:]))
 
     def _store(self, format_place: int, samples_place: int, given: Arguments, _: object) -> None:
@@ -157,7 +156,7 @@ class ObjectCalls:
 
     def _add_mipmaps(self, given: Arguments, _: object) -> None:
         key = self._bound(given[0])
-        is_cube = number(given[0]) == _CUBE_MAP
+        is_cube = number(given[0]) == CUBE_MAP
         images = _FACES if is_cube else [number(given[0])]
         LOG.set_size(key, sum(LOG.size_of(key, (image, 0)) for image in images) // 3, "mipmaps")
 

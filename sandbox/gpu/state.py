@@ -13,6 +13,8 @@ from sandbox.gpu.gl import (
     BLEND,
     BLEND_EQUATIONS,
     BLEND_FACTORS,
+    CULLED_FACE,
+    DEPTH_FUNC,
     DEPTH_MASK,
     DEPTH_TEST,
     DRAW_FRAMEBUFFER,
@@ -48,8 +50,6 @@ _SWITCHES = {
     moderngl.RASTERIZER_DISCARD: 0x8C89,
 }
 _COLOR_MASK = 0xC23
-_CULLED_FACE = 0xB45
-_DEPTH_FUNC = 0xB74
 _LESS = 0x201
 _LESS_OR_EQUAL = 0x203
 _GETTERS = {c_int: "glGetInteger", c_float: "glGetFloat", c_double: "glGetDouble"}
@@ -233,12 +233,12 @@ class DrawingState:
     @property
     def tests_depth(self) -> bool:
         """Whether the depth test is on in the usual way, so that near things hide far ones."""
-        is_usual = self._gl.integer(_DEPTH_FUNC) in (_LESS, _LESS_OR_EQUAL)
+        is_usual = self._gl.integer(DEPTH_FUNC) in (_LESS, _LESS_OR_EQUAL)
         return is_usual and bool(self._gl.glIsEnabled(DEPTH_TEST))
 
     def at_far_plane(self, draw: Callable[[], None]) -> None:
         """Run it so that what it draws there passes the usual depth test against a cleared one."""
-        if self._gl.integer(_DEPTH_FUNC) != _LESS:
+        if self._gl.integer(DEPTH_FUNC) != _LESS:
             draw()
             return
         self._gl.glDepthFunc(_LESS_OR_EQUAL)
@@ -312,9 +312,9 @@ class DrawingState:
             Setting(
                 lambda: [tuple(map(gl.integer, BLEND_EQUATIONS))], _setter(ctx, "blend_equation")
             ),
-            gl.setting(_DEPTH_FUNC, gl.glDepthFunc, None),
+            gl.setting(DEPTH_FUNC, gl.glDepthFunc, None),
             # moderngl reports a wrong face until one has been set through it.
-            gl.setting(_CULLED_FACE, gl.glCullFace, None),
+            gl.setting(CULLED_FACE, gl.glCullFace, None),
             *_attributes(ctx, "front_face", "wireframe"),
             *_attributes(target, "viewport", "depth_mask", "color_mask"),
             Setting(lambda: [self.scissor and target.scissor], _setter(target, "scissor")),

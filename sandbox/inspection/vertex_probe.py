@@ -14,8 +14,9 @@ from sandbox.glsl.instrumentation.values import ValueReport, variables_at
 from sandbox.glsl.source import Line, Place, joined
 from sandbox.gpu.call_log import LOG, LoggedDraw
 from sandbox.gpu.errors import keeping_error
+from sandbox.gpu.gl import CURRENT_PROGRAM
 from sandbox.gpu.program_sources import VERTEX_SHADER
-from sandbox.inspection.check.context import CURRENT_PROGRAM, Gl
+from sandbox.inspection.check.context import Gl
 from sandbox.inspection.check.draw import Redraw, can_repeat, recorded, scope_of
 from sandbox.inspection.check.programs import MOST_VERTICES, LinkedProgram
 from sandbox.inspection.places import is_named

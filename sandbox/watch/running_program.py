@@ -27,6 +27,7 @@ from sandbox.gpu.call_log import LOG, Ledger
 from sandbox.gpu.current_context import current_context
 from sandbox.gpu.driver import NO_OPENGL, Driver
 from sandbox.gpu.errors import keeping_error, log_error
+from sandbox.gpu.gl import UNSIGNED_BYTE
 from sandbox.gpu.libraries import log_libraries
 from sandbox.inspection.subject import Subject
 from sandbox.measure.meter import FrameMeter
@@ -55,7 +56,6 @@ _LEAST_SLEEP_MS = 1.0  # of a frame
 _TIME_TO_STOP = 3.0
 _LOOK_EVERY = 0.25
 _RGB = 0x1907
-_UNSIGNED_BYTE = 0x1401
 
 
 class RunningProgram(Subject):
@@ -287,7 +287,7 @@ def _read_window(context: ForeignContext, size: Size) -> np.ndarray:
     pixels = np.zeros((height, width, 3), "u1")
     address = ctypes.c_void_p(pixels.ctypes.data)
     with LOG.uncounted(), for_reading_window(context.gl), keeping_error(context.gl):
-        context.waiting_gl.glReadPixels(0, 0, width, height, _RGB, _UNSIGNED_BYTE, address)
+        context.waiting_gl.glReadPixels(0, 0, width, height, _RGB, UNSIGNED_BYTE, address)
     return pixels[::-1]
 
 

@@ -9,9 +9,9 @@ from sandbox.authored import Site, authored_stack
 from sandbox.gpu.call_log import LOG, LoggedDraw
 from sandbox.gpu.errors import ErrorWatch, keeping_error
 from sandbox.gpu.every_call import wrapping_calls
-from sandbox.gpu.gl import BLEND, DEPTH_TEST, SAMPLES, VERTEX_ARRAY_BINDING
+from sandbox.gpu.gl import BLEND, CURRENT_PROGRAM, DEPTH_TEST, SAMPLES, VERTEX_ARRAY_BINDING
 from sandbox.inspection.check import colors
-from sandbox.inspection.check.context import CURRENT_PROGRAM, RASTERIZER_DISCARD, STENCIL_TEST, Gl
+from sandbox.inspection.check.context import RASTERIZER_DISCARD, STENCIL_TEST, Gl
 from sandbox.inspection.check.draw import (
     TRIANGLES,
     Redraw,

@@ -11,16 +11,14 @@ from sandbox.gpu.gl import (
     DEPTH_MASK,
     QUERY_RESULT,
     SAMPLES_PASSED,
+    UNSIGNED_BYTE,
     VIEWPORT,
 )
 from sandbox.gpu.state import Setting, StateFunctions
 
-CULL_FACE = 0xB44
-CURRENT_PROGRAM = 0x8B8D
 RASTERIZER_DISCARD = 0x8C89
 STENCIL_TEST = 0xB90
 RGBA = 0x1908
-UNSIGNED_BYTE = 0x1401
 FLOAT = 0x1406
 
 _COPY_BUFFER = 0x8F36

@@ -8,11 +8,10 @@ from typing import Any
 import numpy as np
 
 from sandbox.authored import innermost_site
-from sandbox.gpu.gl import SCISSOR_TEST
+from sandbox.gpu.gl import COLOR_BUFFER_BIT, SCISSOR_TEST
 from sandbox.inspection.check.context import Gl
 from sandbox.inspection.check.targets import TEXTURE, Image, Target, bound_target
 
-_COLOR_BIT = 0x4000
 _DEPTH_BITS = 0x500  # with the stencil's
 _READS_FRAMEBUFFER = ("glBlitFramebuffer", "glCopyPixels", "glCopyTex", "glReadPixels")
 # These may read any image, so nothing can then be called unread.
@@ -108,7 +107,7 @@ class Flow:
 
     def _note_clear(self, name: str, given: list[Any], options: dict[str, Any]) -> None:
         gl = self._gl
-        bits = int(given[0]) if name == "glClear" else _COLOR_BIT | _DEPTH_BITS
+        bits = int(given[0]) if name == "glClear" else COLOR_BUFFER_BIT | _DEPTH_BITS
         is_own = name == "Framebuffer.clear"
         with gl.changed(*[gl.framebuffer(given[0].glo)] if is_own else []):
             target = bound_target(gl)
@@ -118,7 +117,7 @@ class Flow:
         is_part = gl.glIsEnabled(SCISSOR_TEST) or options.get("viewport") or len(given) > 6
         if is_part:
             return
-        colors = target.colors if bits & _COLOR_BIT and not is_masked else []
+        colors = target.colors if bits & COLOR_BUFFER_BIT and not is_masked else []
         self.overwrite(colors, innermost_site(sys._getframe()))
         for image in depths:
             self._holds[image].clear()

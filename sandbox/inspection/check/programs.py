@@ -9,9 +9,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from sandbox.gpu.gl import CURRENT_PROGRAM, LINK_STATUS
 from sandbox.gpu.program_sources import FRAGMENT_SHADER, VERTEX_SHADER, sources_of
 from sandbox.gpu.state import Setting
-from sandbox.inspection.check.context import CURRENT_PROGRAM, RASTERIZER_DISCARD, Gl
+from sandbox.inspection.check.context import RASTERIZER_DISCARD, Gl
 from sandbox.inspection.check.draw import POINTS, TRIANGLES, Redraw
 
 MOST_VERTICES = 300_000  # of a draw, that are written out
@@ -35,7 +36,6 @@ _ACTIVE_UNIFORMS = 0x8B86
 _ACTIVE_ATTRIBUTES = 0x8B89
 _ACTIVE_BLOCKS = 0x8A36
 _BLOCK_BINDING = 0x8A3F
-_LINK_STATUS = 0x8B82
 _GEOMETRY_SHADER = 0x8DD9
 _GEOMETRY_OUTPUT = 0x8918
 _FEEDBACK_BUFFER = 0x8C8E
@@ -158,7 +158,7 @@ class LinkedProgram:
         names = (ctypes.c_char_p * len(varyings))(*(name.encode() for name in varyings))
         gl.glTransformFeedbackVaryings(twin.name, len(varyings), names, _INTERLEAVED)
         gl.glLinkProgram(twin.name)
-        if gl.ask("glGetProgramiv", twin.name, _LINK_STATUS):
+        if gl.ask("glGetProgramiv", twin.name, LINK_STATUS):
             return twin
         gl.glDeleteProgram(twin.name)
         return None

@@ -4,8 +4,18 @@ from dataclasses import replace
 
 import numpy as np
 
-from sandbox.gpu.gl import DEPTH_TEST, SCISSOR_BOX, SCISSOR_TEST, VIEWPORT
-from sandbox.inspection.check.context import CULL_FACE, RASTERIZER_DISCARD, STENCIL_TEST, Gl
+from sandbox.gpu.gl import (
+    BACK,
+    CULL_FACE,
+    CULLED_FACE,
+    DEPTH_FUNC,
+    DEPTH_TEST,
+    FRONT_AND_BACK,
+    SCISSOR_BOX,
+    SCISSOR_TEST,
+    VIEWPORT,
+)
+from sandbox.inspection.check.context import RASTERIZER_DISCARD, STENCIL_TEST, Gl
 from sandbox.inspection.check.draw import Redraw
 from sandbox.inspection.check.findings import Kind, Loss, format_uniforms
 from sandbox.inspection.check.positions import is_one_point, share_in_view, where_they_are
@@ -16,13 +26,9 @@ from sandbox.sizes import Size
 _TESTS = CULL_FACE, SCISSOR_TEST, STENCIL_TEST, DEPTH_TEST  # in the pipeline's order
 _FUNCTIONS = "NEVER", "LESS", "EQUAL", "LEQUAL", "GREATER", "NOTEQUAL", "GEQUAL", "ALWAYS"
 _NEVER = 0x200
-_DEPTH_FUNC = 0xB74
 _STENCIL_FUNC = 0xB92
 _STENCIL_REF = 0xB97
-_CULLED_FACE = 0xB45
 _FRONT_FACE = 0xB46
-_BACK = 0x405
-_FRONT_AND_BACK = 0x408
 _COUNTER_CLOCKWISE = 0x901
 _ALPHA_TEST = 0xBC0
 
@@ -64,12 +70,12 @@ def _of_camera(program: LinkedProgram, redraw: Redraw, test: int) -> str:
 
 def _failed_test(gl: Gl, test: int, is_depth_cleared: bool) -> Loss:
     if test == CULL_FACE:
-        culled = gl.integer(_CULLED_FACE)
-        if culled == _FRONT_AND_BACK:
+        culled = gl.integer(CULLED_FACE)
+        if culled == FRONT_AND_BACK:
             return Loss(Kind.CULLED, "culled: GL_CULL_FACE is on, for front and back faces")
-        is_clockwise = (culled == _BACK) == (gl.integer(_FRONT_FACE) == _COUNTER_CLOCKWISE)
+        is_clockwise = (culled == BACK) == (gl.integer(_FRONT_FACE) == _COUNTER_CLOCKWISE)
         winding = "clockwise" if is_clockwise else "counter-clockwise"
-        faces = "" if culled == _BACK else " for front faces"
+        faces = "" if culled == BACK else " for front faces"
         return Loss(Kind.CULLED, f"culled: wound {winding}, and GL_CULL_FACE is on{faces}")
     if test == SCISSOR_TEST:
         return Loss(Kind.SCISSOR, f"outside the scissor box, which is {gl.rectangle(SCISSOR_BOX)}")
@@ -78,7 +84,7 @@ def _failed_test(gl: Gl, test: int, is_depth_cleared: bool) -> Loss:
         return Loss(Kind.STENCIL_TEST, f"stopped by the stencil test, which is {rule}")
     advice = "" if is_depth_cleared else ", and nothing has cleared the depth in this frame"
     return Loss(
-        Kind.DEPTH_TEST, f"hidden by the depth test, which is {_function(gl, _DEPTH_FUNC)}{advice}"
+        Kind.DEPTH_TEST, f"hidden by the depth test, which is {_function(gl, DEPTH_FUNC)}{advice}"
     )
 
 

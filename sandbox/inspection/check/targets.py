@@ -14,8 +14,10 @@ from sandbox.gpu.gl import (
     DRAW_FRAMEBUFFER_BINDING,
     READ_BINDING,
     READ_FRAMEBUFFER,
+    RENDERBUFFER,
     SCISSOR_TEST,
     TEXTURE_2D,
+    TEXTURE_BINDING_2D,
     VIEWPORT,
 )
 from sandbox.inspection.check.context import (
@@ -27,7 +29,6 @@ from sandbox.sizes import Size
 
 Image = tuple[int, int]  # OpenGL's name for its kind, and its own name
 TEXTURE = 0x1702
-RENDERBUFFER = 0x8D41
 WINDOW: Image = 0, 0
 WINDOW_DEPTH: Image = 0, 1
 
@@ -40,7 +41,6 @@ _STENCIL = 0x8D20
 _DRAW_BUFFER0 = 0x8825
 _RENDERBUFFER_BINDING = 0x8CA7
 _RENDERBUFFER_SIZE = 0x8D42, 0x8D43
-_TEXTURE_BINDING = 0x8069
 _TEXTURE_SIZE = 0x1000, 0x1001
 _RGBA32F = 0x8814
 _COLOR = 0x1800
@@ -82,7 +82,7 @@ def size_of(gl: Gl, target: Target, window: Size) -> Size:
         with gl.changed(gl.setting(_RENDERBUFFER_BINDING, gl.glBindRenderbuffer, kind, name)):
             size = [gl.ask("glGetRenderbufferParameteriv", kind, n) for n in _RENDERBUFFER_SIZE]
     elif kind == TEXTURE:
-        with gl.changed(gl.setting(_TEXTURE_BINDING, gl.glBindTexture, TEXTURE_2D, name)):
+        with gl.changed(gl.setting(TEXTURE_BINDING_2D, gl.glBindTexture, TEXTURE_2D, name)):
             level = target.levels[kind, name]
             size = [gl.ask("glGetTexLevelParameteriv", TEXTURE_2D, level, n) for n in _TEXTURE_SIZE]
     return window if not kind or gl.glGetError() else (size[0], size[1])

@@ -8,21 +8,27 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sandbox.gpu.gl import TEXTURE0, TEXTURE_2D
-from sandbox.inspection.check.context import RGBA, UNSIGNED_BYTE, Gl
+from sandbox.gpu.gl import (
+    ACTIVE_TEXTURE,
+    CUBE_MAP,
+    FIRST_FACE,
+    SAMPLER_BINDING,
+    TEXTURE0,
+    TEXTURE_2D,
+    UNSIGNED_BYTE,
+)
+from sandbox.inspection.check.context import RGBA, Gl
 from sandbox.inspection.check.draw import Redraw
 from sandbox.inspection.check.findings import Kind, Loss
 from sandbox.inspection.check.programs import LinkedProgram
 from sandbox.inspection.check.targets import TEXTURE, Target, tried
 
-_CUBE_MAP = 0x8513
-_FIRST_FACE = 0x8515
 _MULTISAMPLED = 0x9100
 # By a sampler's type: the target that it reads, and whether it gives integers.
 _SAMPLERS = {
     **dict.fromkeys((0x8B5E, 0x8B62), (TEXTURE_2D, False)),
     **dict.fromkeys((0x8DCA, 0x8DD2), (TEXTURE_2D, True)),
-    **dict.fromkeys((0x8B60, 0x8DC5), (_CUBE_MAP, False)),
+    **dict.fromkeys((0x8B60, 0x8DC5), (CUBE_MAP, False)),
     **dict.fromkeys((0x8DC1, 0x8DC4), (0x8C1A, False)),
     **dict.fromkeys((0x8DCF, 0x8DD7), (0x8C1A, True)),
     **dict.fromkeys((0x8DCB, 0x8DD3), (0x806F, True)),
@@ -31,10 +37,8 @@ _SAMPLERS = {
     0x8B5F: (0x806F, False),
     0x8B5D: (0xDE0, False),
 }
-_BINDINGS = {TEXTURE_2D: 0x8069, _CUBE_MAP: 0x8514, 0x8C1A: 0x8C1D, 0x806F: 0x806A}
+_BINDINGS = {TEXTURE_2D: 0x8069, CUBE_MAP: 0x8514, 0x8C1A: 0x8C1D, 0x806F: 0x806A}
 _BINDINGS |= {_MULTISAMPLED: 0x9104, 0x84F5: 0x84F6, 0xDE0: 0x8068}
-_ACTIVE_TEXTURE = 0x84E0
-_SAMPLER_BINDING = 0x8919
 _MAG_FILTER = 0x2800
 _MIN_FILTER = 0x2801
 _BASE_LEVEL = 0x813C
@@ -96,7 +100,7 @@ def unreadable(gl: Gl, sampled: Sampled, target: Target) -> Loss | None:
 
 def is_really_read(gl: Gl, sampled: Sampled, redraw: Redraw) -> bool:
     """Whether the draw's colours change with another texture in its place."""
-    if sampled.target not in (TEXTURE_2D, _CUBE_MAP) or sampled.gives_integers:
+    if sampled.target not in (TEXTURE_2D, CUBE_MAP) or sampled.gives_integers:
         return False
     before = tried(gl, redraw)
     with (
@@ -104,7 +108,7 @@ def is_really_read(gl: Gl, sampled: Sampled, redraw: Redraw) -> bool:
         _on_unit(gl, sampled.unit),
         gl.changed(
             gl.setting(_BINDINGS[sampled.target], gl.glBindTexture, sampled.target, texture),
-            gl.setting(_SAMPLER_BINDING, gl.glBindSampler, sampled.unit, 0),
+            gl.setting(SAMPLER_BINDING, gl.glBindSampler, sampled.unit, 0),
             *gl.plain_pixels(),
         ),
     ):
@@ -116,17 +120,17 @@ def is_really_read(gl: Gl, sampled: Sampled, redraw: Redraw) -> bool:
 
 
 def _images_of(target: int) -> Iterator[int]:
-    yield from range(_FIRST_FACE, _FIRST_FACE + 6) if target == _CUBE_MAP else [target]
+    yield from range(FIRST_FACE, FIRST_FACE + 6) if target == CUBE_MAP else [target]
 
 
 def _on_unit(gl: Gl, unit: int) -> AbstractContextManager[None]:
-    return gl.changed(gl.setting(_ACTIVE_TEXTURE, gl.glActiveTexture, TEXTURE0 + unit))
+    return gl.changed(gl.setting(ACTIVE_TEXTURE, gl.glActiveTexture, TEXTURE0 + unit))
 
 
 def _why_incomplete(gl: Gl, sampled: Sampled) -> str | None:
     of_texture = partial(gl.ask, "glGetTexParameteriv", sampled.target)
     of_level = partial(gl.ask, "glGetTexLevelParameteriv", next(_images_of(sampled.target)))
-    sampler = gl.integer(_SAMPLER_BINDING)
+    sampler = gl.integer(SAMPLER_BINDING)
     of_sampler = partial(gl.ask, "glGetSamplerParameteriv", sampler) if sampler else of_texture
     base = of_texture(_BASE_LEVEL)
     if not of_level(base, _WIDTH):

@@ -7,10 +7,9 @@ from typing import Any
 from sandbox.gpu import libraries
 from sandbox.gpu.adapter import patching_every_call
 from sandbox.gpu.current_context import current_context
-from sandbox.gpu.gl import Functions
+from sandbox.gpu.gl import CURRENT_PROGRAM, Functions
 from sandbox.gpu.plain_calls import replace
 from sandbox.gpu.plain_objects import number
-from sandbox.inspection.check.context import CURRENT_PROGRAM
 
 
 @contextmanager

@@ -8,16 +8,24 @@ from collections.abc import Iterator
 from ctypes import c_double, c_float, c_int
 
 from sandbox.gpu.gl import (
+    ACTIVE_TEXTURE,
+    BACK,
     BLEND,
     BLEND_EQUATIONS,
     BLEND_FACTORS,
+    CULL_FACE,
+    CURRENT_PROGRAM,
+    DEBUG_OUTPUT,
     DEPTH_MASK,
     DEPTH_TEST,
+    FRONT_AND_BACK,
     PACK_ALIGNMENT,
+    SAMPLER_BINDING,
     SCISSOR_BOX,
     SCISSOR_TEST,
     TEXTURE0,
     TEXTURE_2D,
+    TEXTURE_BINDING_2D,
     VERTEX_ARRAY_BINDING,
     VIEWPORT,
 )
@@ -26,10 +34,6 @@ from sandbox.gpu.texture_units import HUD_UNIT
 from sandbox.watch.context import ForeignContext
 from sandbox.watch.surface import Shape
 
-_CURRENT_PROGRAM = 0x8B8D
-_ACTIVE_TEXTURE = 0x84E0
-_SAMPLER_BINDING = 0x8919
-_TEXTURE_BINDING_2D = 0x8069
 _ARRAY_BUFFER = 0x8892
 _ARRAY_BUFFER_BINDING = 0x8894
 _QUERY_BUFFER = 0x9192
@@ -44,8 +48,6 @@ _BLENDING = (  # Each has its names, the function that sets it, and its values f
 _POLYGON_MODE = 0xB40
 _FILL = 0x1B02
 _FRONT = 0x404
-_BACK = 0x405
-_FRONT_AND_BACK = 0x408
 _CLIP_CONTROL = 0x935C, 0x935D  # the origin and the depth mode
 _LOWER_LEFT = 0x8CA1
 _NEGATIVE_ONE_TO_ONE = 0x935E
@@ -57,11 +59,10 @@ _MOST_VIEWPORTS = 0x825B
 _MOST_CLIP_DISTANCES = 0xD32
 _UNPACK_ALIGNMENT = 0xCF5
 
-_CULL_FACE = 0xB44
 _CLIP_DISTANCE0 = 0x3000
 _INTERFERING = (  # switches that would hide the HUD or change its look
     DEPTH_TEST,
-    _CULL_FACE,
+    CULL_FACE,
     0xB90,  # stencil test
     0xBF2,  # logic operation
     0xB41,  # smooth polygons
@@ -74,7 +75,6 @@ _INTERFERING = (  # switches that would hide the HUD or change its look
 )
 _COMPATIBILITY_INTERFERING = 0xBC0, 0xB42  # alpha test, polygon stipple
 _SET_BY_MODERNGL = 0x884F, 0x8642  # seamless cube maps, program point size
-_DEBUG_OUTPUT = 0x92E0
 
 
 def for_reading_window(gl: StateFunctions) -> KeptState:
@@ -100,7 +100,7 @@ class HudState:
 
     def __init__(self, context: ForeignContext) -> None:
         gl = self._gl = context.gl
-        self.program = gl.setting(_CURRENT_PROGRAM, gl.glUseProgram, None)
+        self.program = gl.setting(CURRENT_PROGRAM, gl.glUseProgram, None)
         self._viewport, self.scissor_box, scissor_off = self._of_viewport(0)
         scissor_on = scissor_off._replace(wanted=[True])
         blending, mask, factors, equations = self._of_draw_buffer(0)
@@ -108,9 +108,9 @@ class HudState:
             self.program,
             gl.setting(VERTEX_ARRAY_BINDING, gl.glBindVertexArray, None),
             # The two after it are then read and put back on the HUD's unit.
-            gl.setting(_ACTIVE_TEXTURE, gl.glActiveTexture, TEXTURE0 + HUD_UNIT),
-            gl.setting(_TEXTURE_BINDING_2D, gl.glBindTexture, TEXTURE_2D, None),
-            gl.setting(_SAMPLER_BINDING, gl.glBindSampler, HUD_UNIT, 0),
+            gl.setting(ACTIVE_TEXTURE, gl.glActiveTexture, TEXTURE0 + HUD_UNIT),
+            gl.setting(TEXTURE_BINDING_2D, gl.glBindTexture, TEXTURE_2D, None),
+            gl.setting(SAMPLER_BINDING, gl.glBindSampler, HUD_UNIT, 0),
         ]
         unpacking = [
             gl.setting(_ARRAY_BUFFER_BINDING, gl.glBindBuffer, _ARRAY_BUFFER, None),
@@ -121,7 +121,7 @@ class HudState:
         clips = range(_CLIP_DISTANCE0, _CLIP_DISTANCE0 + gl.integer(_MOST_CLIP_DISTANCES))
         old = _COMPATIBILITY_INTERFERING if context.gl.is_compatibility else ()
         self._settings = [*bindings, scissor_off, blending, factors]
-        self._switches = {DEPTH_TEST, _CULL_FACE}
+        self._switches = {DEPTH_TEST, CULL_FACE}
         self._rare = [*self._rasterizing(), mask, equations]
         self._rare_switches = [*_INTERFERING, *clips, *old]
         self.uploading = gl.changed(*unpacking)
@@ -144,7 +144,7 @@ class HudState:
         gl = self._gl
         switches = [*self._rare_switches, *_SET_BY_MODERNGL]
         if gl.version >= (4, 3):
-            switches.append(_DEBUG_OUTPUT)
+            switches.append(DEBUG_OUTPUT)
         settings = [
             gl.framebuffer(None),
             gl.read_from(None),
@@ -176,10 +176,10 @@ class HudState:
     def _set_polygon_modes(self, front: int, back: int) -> None:
         """A core profile has one mode, and may leave the second unread."""
         if back in (0, front):
-            self._gl.glPolygonMode(_FRONT_AND_BACK, front)
+            self._gl.glPolygonMode(FRONT_AND_BACK, front)
         else:
             self._gl.glPolygonMode(_FRONT, front)
-            self._gl.glPolygonMode(_BACK, back)
+            self._gl.glPolygonMode(BACK, back)
 
     def _of_draw_buffer(self, index: int) -> Iterator[Setting]:
         gl = self._gl
