@@ -234,7 +234,8 @@ def test_skin_follows_its_joints_and_not_its_node(shader):
     binds[1, 3, 1] = -1
     model["skins"] = [{"joints": [1, 2], "inverseBindMatrices": model.accessor(binds)}]
     model.animate(2, "translation", [(0, 1, 0), (0, 3, 0)])
-    assert load_model(model.save()).bounds[:, :2] == approx(np.array([(-1, -1), (1, 1)]))
+    corners = load_model(model.save()).positions[:, :2]
+    assert [*corners.min(axis=0), *corners.max(axis=0)] == approx([-1, -1, 1, 1])
     assert box(model.picture(1, clip="clip 1", shader=shader)) == [-1.5, -1, 1, 1]
 
 

@@ -76,7 +76,7 @@ def test_node_transforms_and_linear_colours():
         scene.add_geometry(box, transform=trimesh.transformations.translation_matrix((x, 0, 0)))
     scene.export("two.glb")
     mesh = load_model("two.glb")
-    assert mesh.bounds[:, 0].tolist() == [-0.5, 10.5]
+    assert (mesh.positions[:, 0].min(), mesh.positions[:, 0].max()) == (-0.5, 10.5)
     assert mesh.colors[0].tolist() == approx([0.48, 1, 0, 1], abs=0.01)
 
 

@@ -8,7 +8,7 @@ from typing import Any, ClassVar, Self
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from sandbox.world.arrays import Floats, shaped, with_alpha
+from sandbox.world.arrays import shaped, with_alpha
 from sandbox.world.meshes.geometry import (
     CORNERS,
     Arrays,
@@ -127,12 +127,6 @@ class Mesh:
         """A model's animations, and how many seconds each lasts."""
         rig = self.geometry.rig
         return {name: clip.duration for name, clip in rig.clips.items()} if rig else {}
-
-    @property
-    def bounds(self) -> Floats:
-        """The lowest and the highest corner."""
-        positions = self.geometry.arrays["positions"]
-        return np.array([positions.min(axis=0), positions.max(axis=0)])
 
     def update(
         self,
