@@ -53,12 +53,14 @@ class BlankWatch:
     def start_frame(self, size: Size, around: AbstractContextManager[None] | None = None) -> None:
         assert self._checker
         self._frame.close()
+        self._frame.enter_context(doing(_ACTIVITY))  # It slows the author's own draws.
         self._frame.enter_context(around or nullcontext())
         self._frame.enter_context(self._checker.frame(size, self._screen))
 
     def end_frame(self, now: float, size: Size, has_drawn: bool, screen: Callable[[], int]) -> None:
         """`screen` gives the framebuffer that has the picture."""
         self._screen = screen
+        self._frame.close()
         with doing(_ACTIVITY):
             if self.is_checking:
                 self._end_checked_frame(size)
@@ -88,7 +90,6 @@ class BlankWatch:
 
     def _end_checked_frame(self, size: Size) -> None:
         assert self._checker
-        self._frame.close()
         if self._checker.frames < _FRAMES:
             return
         self.is_checking = False
