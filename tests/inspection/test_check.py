@@ -166,6 +166,13 @@ def test_what_is_no_mistake(checked, name):
     assert checked(renderer(**HARMLESS[name])) == []
 
 
+def test_a_framebuffer_that_is_cleared_but_not_bound(checked):
+    other = "self.other = ctx.framebuffer(ctx.texture((32, 32), 4))"
+    code = renderer(setup=other, before="self.own.clear(depth=0); self.other.clear()")
+    assert checked(code)[0].words.endswith("clearing one does not bind it")
+    assert "bind" not in checked(renderer(before="self.own.clear(depth=0)"))[0].words
+
+
 def test_a_matrix_that_would_do_if_transposed(checked):
     camera = np.array([[1, 0, 0, 0], [0, 1, 0, 0], [0, 0, -1.02, -1], [0, 0, -0.2, 0]])
     moved = np.eye(4)

@@ -10,7 +10,7 @@ import numpy as np
 from sandbox.authored import innermost_site
 from sandbox.gpu.gl import COLOR_BUFFER_BIT, SCISSOR_TEST
 from sandbox.inspection.check.context import Gl
-from sandbox.inspection.check.targets import TEXTURE, Image, Target, bound_target
+from sandbox.inspection.check.targets import TEXTURE, WINDOW, Image, Target, bound_target
 
 _DEPTH_BITS = 0x500  # with the stencil's
 _READS_FRAMEBUFFER = ("glBlitFramebuffer", "glCopyPixels", "glCopyTex", "glReadPixels")
@@ -38,7 +38,13 @@ class Flow:
         self._holds: defaultdict[Image, set[Hashable]] = defaultdict(set)
         self._drawn: set[Hashable] = set()  # in this frame
         self._written: set[Image] = set()
+        self._cleared_colors: set[Image] = set()
         self._cleared: set[Image] = set()  # in this frame
+
+    @property
+    def has_empty_target(self) -> bool:
+        """Whether a framebuffer is cleared, and nothing is ever drawn into it."""
+        return bool(self._cleared_colors - self._written - {WINDOW})
 
     def lines_in(self, images: Iterable[Image]) -> set[Hashable]:
         return set().union(*(self._holds[image] for image in images))
@@ -118,6 +124,7 @@ class Flow:
         if is_part:
             return
         colors = target.colors if bits & COLOR_BUFFER_BIT and not is_masked else []
+        self._cleared_colors.update(colors)
         self.overwrite(colors, innermost_site(sys._getframe()))
         for image in depths:
             self._holds[image].clear()

@@ -2,7 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Hashable, Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -14,6 +14,7 @@ from sandbox.inspection.check.positions import where_they_are
 _FOLLOWS_FROM_EMPTINESS = Kind.DISCARDED, Kind.NO_COLOR, Kind.UNSET_UNIFORM
 _STAGES = list(Kind)
 _NOT_ON_SCREEN = "; and nothing is drawn to the screen: is it ever bound?"
+_NOT_BOUND = "; a framebuffer is cleared but never drawn into, and clearing one does not bind it"
 
 
 @dataclass(frozen=True)
@@ -66,6 +67,8 @@ def findings_of(lines: Sequence[DrawLine], flow: Flow, frames: int) -> Iterator[
         if loss and loss.kind in _FOLLOWS_FROM_EMPTINESS and not empty.isdisjoint(line.inputs):
             continue
         loss = loss or _unseen(line, flow)
+        if loss and loss.kind in (Kind.DEPTH_TEST, Kind.OVERWRITTEN) and flow.has_empty_target:
+            loss = replace(loss, hint=loss.hint + _NOT_BOUND)
         key = loss and (line.drawer.site, line.drawer.name, loss.kind)
         if loss and key not in named:
             named.add(key)

@@ -23,6 +23,8 @@ def where_they_are(positions: np.ndarray) -> str:
         if (values < -1).all() or (values > 1).all():
             return f"{above if values[0] > 1 else below}: {axis}/w is {format_range(values)}"
     ranges = f"x/w is {format_range(x)}, y/w {format_range(y)} and z/w {format_range(z)}"
+    if (w <= 0).any():
+        return f"out of view, and partly behind the camera: gl_Position.w is {format_range(w)}"
     if share_in_view(positions) < 0.5:
         return f"out of view: {ranges}"
     return f"too small or too thin to cover a pixel: {ranges}"

@@ -82,7 +82,7 @@ def _failed_test(gl: Gl, test: int, is_depth_cleared: bool) -> Loss:
     if test == STENCIL_TEST:
         rule = f"{_function(gl, _STENCIL_FUNC)} {gl.integer(_STENCIL_REF)}"
         return Loss(Kind.STENCIL_TEST, f"stopped by the stencil test, which is {rule}")
-    advice = "" if is_depth_cleared else ", and nothing has cleared the depth in this frame"
+    advice = "" if is_depth_cleared else ", and nothing clears its target's depth"
     return Loss(
         Kind.DEPTH_TEST, f"hidden by the depth test, which is {_function(gl, DEPTH_FUNC)}{advice}"
     )

@@ -98,7 +98,7 @@ def _last_vertex(gl: Gl, redraw: Redraw) -> int | str | None:
         return f"its indices need {redraw.first + size:,} bytes, and their buffer has {has:,}"
     indices = np.frombuffer(gl.read_buffer(buffer, redraw.first, size), f"u{redraw.index_size}")
     if len(indices) >= 6 and not indices[1::2].any() and len(set(indices[::2].tolist())) > 2:
-        return f"every second index is 0: they have more than {redraw.index_size} bytes each"
+        return f"its indices are read as {8 * redraw.index_size}-bit integers, but are wider"
     indices = indices[indices != np.iinfo(indices.dtype).max]  # That one restarts a strip.
     return int(indices.max()) if len(indices) else None
 
