@@ -10,6 +10,7 @@ from benchmarks.pretend_window import FakeClock
 from sandbox.measure.heat import SCALE_HEIGHT
 from sandbox.runtime.session import Session
 from sandbox.runtime.settings import Settings
+from sandbox.tools.profile.kept_memory import kept_memory
 from sandbox.tools.profile.profile import profile
 from tests.support import cli, pixels, said, started
 
@@ -120,6 +121,22 @@ def test_time_that_other_programs_took_is_no_cost_of_a_line_or_a_call(scene):
     first, *others = (line.seconds for line in found.lines)
     assert first == approx(0.004, rel=0.2) and sum(others) < 0.001
     assert {call.call: call.seconds for call in found.calls}["Buffer.write"] < 0.001
+
+
+def test_a_pool_that_swells_for_a_few_slow_frames_is_no_leak(scene):
+    clock = FakeClock(tick=1e-6)
+    path = scene("""
+        pool = []
+        def update(self, dt):
+            import tracemalloc
+            if tracemalloc.is_tracing():
+                self.wait(0.1)
+                self.pool = self.pool[-30:] + [np.zeros(9999)]
+    """)
+    settings = Settings(size=(16, 16), quality="medium", headless=True)
+    with Session(path, settings, "profile", clocks=clock.clocks()) as session:
+        session.file.scene_type.wait = staticmethod(clock.sleep)
+        assert kept_memory(started(session), 0.1) == []
 
 
 def thirds(picture):

@@ -27,7 +27,7 @@ def growth_in(subject: Subject, seconds: float) -> list[Growth]:
     is_level = process_memory() - memory < LEAST_BYTES * frames
     if (is_slow and is_level) or tracemalloc.is_tracing():  # The author may be using it.
         return growth
-    kept = list(kept_memory(subject, period))
+    kept = kept_memory(subject, period)
     explained = sum(each.per_second for each in kept)
     return [each for each in growth if each.site or each.per_second > 2 * explained] + kept
 

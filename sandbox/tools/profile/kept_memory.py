@@ -22,6 +22,7 @@ _DEPTH = 12
 _PERIODS = 4  # In the first, what is merely replaced seems to be new.
 _FRAMES = 50  # of a period
 _PATIENCE = 0.5  # for a period, since a few frames cannot tell a queue from a leak
+_LONG_PATIENCE = 3.0
 _STRAY_BLOCKS = 16  # Caches may free this many old blocks in any period.
 
 
@@ -34,19 +35,32 @@ class _Census:
     sizes: Counter[Site] = field(default_factory=Counter)
 
 
-def kept_memory(subject: Subject, seconds: float) -> Iterator[Growth]:
-    """Tracing slows Python much, so it has frames of its own. `seconds` is for each period."""
-    censuses = []
-    frames = []
+def kept_memory(subject: Subject, seconds: float) -> list[Growth]:
+    """Tracing slows Python much, so it has frames of its own. `seconds` is for each period.
+
+    What it finds in a few frames may be a pool that swells and shrinks, so it then looks longer.
+    """
+    found: list[Growth] = []
     tracemalloc.start(_DEPTH)
     try:
-        for _ in range(_PERIODS):
-            frames.append(len(subject.frames(_FRAMES, max(seconds, _PATIENCE))))
-            if subject.is_over:
-                return
-            censuses.append(_take_census())
+        for patience in max(seconds, _PATIENCE), max(seconds, _LONG_PATIENCE):
+            censuses = []
+            frames = []
+            for _ in range(_PERIODS):
+                frames.append(len(subject.frames(_FRAMES, patience)))
+                if subject.is_over:
+                    return found
+                censuses.append(_take_census())
+            found = list(_rising(censuses, frames))
+            if not found or min(frames) >= _FRAMES:
+                break
     finally:
         tracemalloc.stop()
+    return found
+
+
+def _rising(censuses: list[_Census], frames: list[int]) -> Iterator[Growth]:
+    """Each census was taken after that many further frames."""
     queues = set.intersection(*(set(_queues(*pair)) for pair in pairwise(censuses)))
     for site, _ in censuses[-1].sizes.most_common():
         rises = [later.sizes[site] - earlier.sizes[site] for earlier, later in pairwise(censuses)]
