@@ -57,7 +57,7 @@ def print_shaders(shaders: list[ShaderCosts]) -> None:
         _print_functions(shader)
         _print_loops(shader)
     if len(shown) < len(shaders):
-        print(f"\n{len(shaders) - len(shown)} cheaper shaders are in --json.")
+        print(f"\n--json has the cheaper shaders too: {len(shaders) - len(shown)} more.")
 
 
 def annotated_source(shader: ShaderCosts) -> Iterator[Text]:

@@ -49,7 +49,7 @@ def print_top(headings: Sequence[str], rows: Sequence[Sequence[str]], most: int)
         print()
         print_table(headings, rows[:most])
     if len(rows) > most:
-        print(f"{len(rows) - most:,} cheaper ones are in --json.")
+        print(f"--json has the cheaper ones too: {len(rows) - most:,} more.")
 
 
 def place_figures(place: Place) -> dict[str, object]:
