@@ -3,7 +3,7 @@
 import re
 import sys
 from collections import Counter
-from collections.abc import Iterable, Mapping
+from collections.abc import Container, Iterable, Mapping
 from functools import cached_property
 from pathlib import Path
 
@@ -37,6 +37,7 @@ _PLATFORM = {"win32": "PLATFORM_WIN", "darwin": "PLATFORM_OSX"}.get(sys.platform
 _VERSION = re.compile(r"\s*#\s*version\s+(\d+)\s*(es)?")
 _OWN_UNIFORM = re.compile(r"\s*#\s*iUniform\s+(\w+)\s+(\w+)")
 _MAIN_MACRO = re.compile(r"\s*#\s*define\s+main(Image|Cubemap)\b")
+_FILTERED_READ = re.compile(r"texture(2D)?(Lod|Grad)?(Offset|EXT)?")
 _PACKING = re.compile(r"(un)?pack(Half|Snorm|Unorm)2x16")
 # Free names in WebGL, but keywords or built-in functions in some desktop drivers.
 _DESKTOP_WORDS = re.compile(
@@ -123,17 +124,21 @@ class ShaderCode:
         opaque: bool,
         is_sampled: bool = False,
         is_stretched: bool = False,
+        jittered: Container[str] = (),
     ) -> Stages:
         """`samplers` gives the type of each that it may read without declaring it.
 
         If it `is_sampled`, each pixel is shaded `sandbox_jitter` pixels from its centre. If it
         `is_stretched`, each pixel of the target stands for `sandbox_stretch` of the picture's.
+        The `jittered` samplers read buffers that were shaded with the same jitter.
         """
         rewrite = Rewrite(self.unit)
         set_in_code(rewrite, self._chosen)
         at_start = [*start_at_zero(rewrite), *self._feed_inputs(rewrite)]
         if self._is_webgl and not self.has_own_main:
             define_negative_powers(rewrite)
+        if is_sampled:
+            self._undo_jitter(rewrite, jittered)
         redeclared = take_redeclarations(rewrite)
         new_names = self._new_names()
         place = "(gl_FragCoord * vec4(sandbox_stretch, 1.0, 1.0))" if is_stretched else None
@@ -154,6 +159,16 @@ class ShaderCode:
             self._built_in("fullscreen.vert"), "vertex", ["SAMPLED"] if is_sampled else []
         )
         return {"vertex": vertex, "fragment": strict(lines, "fragment")}
+
+    def _undo_jitter(self, rewrite: Rewrite, samplers: Container[str]) -> None:
+        """Such a buffer's texels are off their centres. Read as they lie, they would be blurred."""
+        for function in self.unit.functions:
+            for call in function.body.walk_expressions():
+                if _FILTERED_READ.fullmatch(call.text) and len(call.operands) > 1:
+                    sampler, place, *_ = call.operands
+                    if sampler.text in samplers:
+                        size = f"vec2(textureSize({sampler.text}, 0))"
+                        rewrite.wrap(place, "(", f") - sandbox_jitter / {size}")
 
     def _missing_declarations(self, samplers: Mapping[str, str]) -> list[Line]:
         wanted = self.uses.keys() - self.globals.keys() - self._functions

@@ -200,8 +200,8 @@ class _Exposure:
         if are_alike:
             raise InputError(f"--samples and --motion-blur would change nothing: {_IN_BUFFERS}")
         log.warning(
-            "Only a part of the picture gets the samples: %s. What comes through such a buffer is "
-            "only made less sharp. If the whole picture does, drop the option.",
+            "Only a part of the picture gets the samples: %s. What comes through such a buffer "
+            "keeps its jagged edges, and may be softened by up to a pixel.",
             _IN_BUFFERS,
         )
 

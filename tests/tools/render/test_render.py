@@ -38,7 +38,7 @@ def setup(self):
 BALL = FLAT_ON + "    self.ball = self.add(sphere(10.3, 128), shader='unlit.frag')\n"
 
 
-@pytest.mark.parametrize("kind", ["shader", "varying", "buffer", "nodes", "hook"])
+@pytest.mark.parametrize("kind", ["shader", "varying", "buffer", "filtered", "nodes", "hook"])
 @pytest.mark.slow
 def test_samples_give_each_pixel_its_share_of_a_disc(write, scene, kind):
     write("disc.glsl", toy(DISC))
@@ -49,6 +49,13 @@ def test_samples_give_each_pixel_its_share_of_a_disc(write, scene, kind):
         "varying": lambda: write("a.frag", by_uv),
         "buffer": lambda: write(
             "a.glsl", toy("o = texelFetch(iChannel0, ivec2(p), 0);", '#iChannel0 "disc.glsl"')
+        ),
+        "filtered": lambda: write(
+            "a.glsl",
+            toy(
+                "o = READ(p.x < 0.0 ? p : p / iResolution.xy);",
+                '#iChannel0 "disc.glsl"\n#define READ(uv) texture(iChannel0, uv)',
+            ),
         ),
         "nodes": lambda: scene(BALL),
         "hook": lambda: scene(BALL + "def draw(self): pass"),
