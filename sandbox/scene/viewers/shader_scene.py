@@ -53,17 +53,15 @@ def shader_scene(path: Path, sources: Sources) -> tuple[type[Scene], str]:
         if not channel.kind:
             for image in channel.images:
                 load_texture(image)  # A damaged one is refused before the scene starts.
-    uniforms = own_uniforms(passes)
     params = {
         name: Param("") for name, channel in passes[-1].channels.items() if not channel.buffer
     }
     if is_export(path):
         params |= {name: Param("") for name, channel in channels if channel.kind}
-    params |= {name: uniform.param() for name, uniform in uniforms.items()}
-    members: dict[str, Any] = {"path": path, "uniforms": uniforms, "warned": set()}
+    members: dict[str, Any] = {"path": path, "warned": set()}
     scene_type: type[ShaderScene] = type("ShaderFile", (ShaderScene,), members)
     scene_type.add_params(params)
-    scene_type.take_constants(passes)
+    scene_type.take_params(passes)
     return scene_type, description
 
 
@@ -87,8 +85,10 @@ class ShaderScene(Scene):
             setattr(cls, f"param {name}", param)
 
     @classmethod
-    def take_constants(cls, passes: list[ShaderPass]) -> None:
-        """Replace the constants' parameters in place, so that a save keeps the buffers."""
+    def take_params(cls, passes: list[ShaderPass]) -> None:
+        """Replace those of uniforms and constants in place, so that a save keeps the buffers."""
+        cls.uniforms = own_uniforms(passes)
+        cls.add_params({name: uniform.param() for name, uniform in cls.uniforms.items()})
         for name, param in params_of(cls).items():
             if param.is_constant:
                 delattr(cls, f"param {name}")
@@ -365,18 +365,20 @@ class ShaderScene(Scene):
                 found.channels[name].shape = "samplerCube"
 
     def _read_after_save(self) -> list[ShaderPass]:
-        """Raises NeedsRebuildError if more has changed than the code and the constants."""
+        """Raises NeedsRebuildError if more has changed than the code and the values in it."""
         passes = self._read()
         accumulates = any(found.accumulates for found in passes)
-        edited = edited_params(params_of(type(self)), constant_params(passes))
+        uniforms = own_uniforms(passes)
+        params = constant_params(passes) | {name: each.param() for name, each in uniforms.items()}
+        edited = edited_params(params_of(type(self)), params)
         if (
             _wiring(passes) != _wiring(self._passes)
             or accumulates != self._accumulates
-            or own_uniforms(passes) != self.uniforms
-            or edited & self._chosen.keys()
+            or _types_of(uniforms) != _types_of(self.uniforms)
+            or edited & self._stage.params.given.keys()
         ):
             raise NeedsRebuildError
-        self.take_constants(passes)
+        self.take_params(passes)
         return passes
 
     def _any_reads(self, meaning: str) -> bool:
@@ -472,6 +474,10 @@ class ShaderScene(Scene):
 
 def _wiring(passes: list[ShaderPass]) -> list[tuple[PassKey, dict[str, InputChannel]]]:
     return [(found.key, found.channels) for found in passes]
+
+
+def _types_of(uniforms: Mapping[str, OwnUniform]) -> dict[str, str]:
+    return {name: uniform.type for name, uniform in uniforms.items()}
 
 
 def _suspected_cubemap(found: ShaderPass, error: SceneError) -> str | None:

@@ -87,6 +87,25 @@ def test_constants_follow_a_save_which_keeps_the_buffers(play, write):
     assert player.centre()[1] in (229, 230)
 
 
+@pytest.mark.parametrize("declaration", ["#iUniform float tint = {}", "uniform float tint = {};"])
+def test_a_uniforms_new_default_keeps_the_buffers_unless_it_was_set(play, write, declaration):
+    def save(value, above=""):
+        code = "o = vec4(texelFetch(iChannel0, ivec2(p), 0).x + 1. / 255., tint, 0, 1);"
+        head = f'#iChannel0 "self"\n{above}{declaration.format(value)}\n'
+        return write("a.glsl", f"{head}void mainImage(out vec4 o, vec2 p) {{ {code} }}")
+
+    player = play(save(0.2))
+    player.frames(30)
+    save(0.4, above="// This moves it down.\n")
+    player.after_save()
+    assert player.centre()[0] > 50 and player.centre()[1] == 102
+    player.press("=")
+    assert player.centre()[1] > 102
+    save(0.8)
+    player.after_save()
+    assert player.centre()[1] == 204
+
+
 @pytest.mark.own_driver
 @pytest.mark.usefixtures("fake_time")
 @pytest.mark.slow
