@@ -3,6 +3,7 @@
 from sandbox.errors import InputError
 
 Size = tuple[int, int]
+Rectangle = tuple[int, int, int, int]  # left, bottom, width and height, as OpenGL gives them
 
 
 def parse_size(text: str) -> Size:

@@ -20,10 +20,10 @@ from sandbox.errors import InputError
 from sandbox.outputs import check_not_input, check_output, full_path, replacing
 from sandbox.runtime.inputs import mention_inputs
 from sandbox.runtime.loading.catalog import find_scene
-from sandbox.runtime.session import Session
+from sandbox.runtime.session import Progress, Session
 from sandbox.runtime.settings import MAX_START, Settings, check_range
 from sandbox.tools.render.encoders import USUAL_CRF, Soundtrack, check_mp4, write_exr, write_mp4
-from sandbox.tools.render.exposure import MOST_SAMPLES, Progress, Shots, pictures
+from sandbox.tools.render.exposure import MOST_SAMPLES, Shots, pictures
 from sandbox.tools.render.gif import check_gif, write_gif
 from sandbox.tools.render.overlap import write_in_thread
 from sandbox.tools.render.sequence import FileSequence, is_sequence

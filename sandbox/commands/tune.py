@@ -2,7 +2,6 @@
 
 import logging
 from argparse import Namespace
-from collections.abc import Callable
 from itertools import takewhile
 from pathlib import Path
 from typing import Any
@@ -27,7 +26,7 @@ from sandbox.measure.timers import FinishTimer
 from sandbox.outputs import check_not_input, check_output, full_path
 from sandbox.runtime.loading.catalog import find_scene
 from sandbox.runtime.loading.loader import SceneFile, open_scene
-from sandbox.runtime.session import Session
+from sandbox.runtime.session import Progress, Session
 from sandbox.runtime.settings import check_range
 from sandbox.scene.param import format_value, params_of
 from sandbox.sizes import format_size
@@ -40,8 +39,6 @@ log = logging.getLogger(__name__)
 
 _LADDER_MOMENT = 2.0  # Many scenes start empty.
 _MOST_REFUSED = 5
-
-Progress = Callable[[float], None]
 
 
 def add_arguments(parser: Parser) -> None:

@@ -8,7 +8,7 @@ from typing import Any
 
 from sandbox.gpu import libraries
 from sandbox.gpu.adapter import patching_every_call
-from sandbox.gpu.plain_calls import replace
+from sandbox.gpu.plain_calls import Namespace, replace
 
 Function = Callable[..., Any]
 ErrorCheck = Callable[[], object]
@@ -40,7 +40,7 @@ def wrapping_calls(
         yield
 
 
-def _error_check(namespace: dict[str, Any]) -> ErrorCheck | None:
+def _error_check(namespace: Namespace) -> ErrorCheck | None:
     if namespace.get("__name__") == "OpenGL.GL":
         checker = getattr(sys.modules.get("OpenGL.raw.GL._errors"), "_error_checker", None)
         is_compiled = getattr(sys.modules.get("OpenGL._dispatch"), "ACTIVE", False)

@@ -12,7 +12,7 @@ import moderngl
 
 from sandbox.gpu.adapter import function_loader, sampler_name
 from sandbox.gpu.call_log import LOG
-from sandbox.sizes import Size
+from sandbox.sizes import Rectangle, Size
 
 # OpenGL's names that several files need.
 READ_FRAMEBUFFER = 0x8CA8
@@ -150,7 +150,7 @@ class Functions:
         self.glGetAttachedShaders(program, len(shaders), None, shaders)
         return filter(None, shaders)
 
-    def rectangle(self, name: int) -> tuple[int, int, int, int]:
+    def rectangle(self, name: int) -> Rectangle:
         values = (c_int * 4)()
         self.glGetIntegerv(name, values)
         return values[0], values[1], values[2], values[3]
@@ -173,7 +173,7 @@ def copy_depth(target: moderngl.Framebuffer, source: moderngl.Framebuffer) -> No
     _blit(target, source, target.size, target.size, _DEPTH_BUFFER_BIT)
 
 
-def copy_to_texture(texture: moderngl.Texture, unit: int, area: tuple[int, int, int, int]) -> None:
+def copy_to_texture(texture: moderngl.Texture, unit: int, area: Rectangle) -> None:
     """Copy from the bound framebuffer to the same place in `texture`, bound to `unit`."""
     texture.use(unit)
     LOG.note_copy()

@@ -6,12 +6,13 @@ from typing import Any
 
 from sandbox.after_import import AfterImport
 from sandbox.gpu.moderngl_calls import log_moderngl
+from sandbox.gpu.plain_calls import Namespace
 
 _MODULES = "OpenGL.GL", "pyglet.gl.gl", "pyglet.gl.gl_compat"
 _PYGLET_3 = "pyglet.graphics.api.gl.gl", "pyglet.graphics.api.gl.gl_compat"
 
-namespaces: list[dict[str, Any]] = []  # of plain OpenGL functions, as far as they are loaded
-on_new: list[Callable[[dict[str, Any]], object]] = []  # Each is called with every new one.
+namespaces: list[Namespace] = []  # of plain OpenGL functions, as far as they are loaded
+on_new: list[Callable[[Namespace], object]] = []  # Each is called with every new one.
 
 
 @cache

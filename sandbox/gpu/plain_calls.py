@@ -15,6 +15,7 @@ from sandbox.gpu.call_log import LOG, LoggedDraw
 from sandbox.gpu.plain_objects import ObjectCalls, number
 
 Function = Callable[..., Any]
+Namespace = dict[str, Any]  # the globals of a module that has OpenGL functions
 Wrap = Callable[[str, Function], Function | None]  # None leaves that function as it is
 
 # The places of a draw's count of vertices, and of its count of instances.
@@ -56,7 +57,7 @@ class _StandIn:
     """The base of the class that each replaced function gets."""
 
 
-def log_functions(namespace: dict[str, Any]) -> None:
+def log_functions(namespace: Namespace) -> None:
     """Replace the counted functions of a library's namespace."""
     objects = ObjectCalls(namespace["glGetIntegerv"])
 
@@ -68,7 +69,7 @@ def log_functions(namespace: dict[str, Any]) -> None:
     replace(namespace, counted)
 
 
-def replace(namespace: dict[str, Any], wrap: Wrap) -> Callable[[], None]:
+def replace(namespace: Namespace, wrap: Wrap) -> Callable[[], None]:
     """Wrap the functions, also where they were imported. Returns what undoes that."""
     old = {}
     new = {}
@@ -80,7 +81,7 @@ def replace(namespace: dict[str, Any], wrap: Wrap) -> Callable[[], None]:
     return partial(_exchange, namespace, new, old)
 
 
-def _exchange(namespace: dict[str, Any], old: dict[str, Any], new: dict[str, Any]) -> None:
+def _exchange(namespace: Namespace, old: Namespace, new: Namespace) -> None:
     """PyOpenGL's raw functions are left alone, since its public ones are built on them."""
     modules = [
         each for name, each in list(sys.modules.items()) if not name.startswith("OpenGL.raw")

@@ -29,6 +29,7 @@ from sandbox.gpu.gl import (
     VIEWPORT,
     Functions,
 )
+from sandbox.sizes import Rectangle
 from sandbox.timing.slices import Area
 
 Values = list[Any]
@@ -256,11 +257,11 @@ class DrawingState:
         return self._gl.integer(SAMPLES) > 0
 
     @property
-    def viewport(self) -> tuple[int, int, int, int]:
+    def viewport(self) -> Rectangle:
         return self._gl.rectangle(VIEWPORT)
 
     @property
-    def scissor(self) -> tuple[int, int, int, int] | None:
+    def scissor(self) -> Rectangle | None:
         return self._gl.rectangle(SCISSOR_BOX) if self._gl.glIsEnabled(SCISSOR_TEST) else None
 
     @property
@@ -339,7 +340,7 @@ class DrawingState:
         ctx.depth_func = "<"
 
     def reset_target(
-        self, target: moderngl.Framebuffer, viewport: tuple[int, int, int, int], is_screen: bool
+        self, target: moderngl.Framebuffer, viewport: Rectangle, is_screen: bool
     ) -> None:
         """Bind it with nothing masked or scissored, and `reset` the rest."""
         target.viewport = viewport

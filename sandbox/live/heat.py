@@ -22,6 +22,7 @@ from sandbox.measure.heat import (
 )
 from sandbox.measure.record import FrameRecord
 from sandbox.runtime.session import Session
+from sandbox.sizes import Rectangle
 
 _CELL = 4  # pixels a side
 _FRAMES = 3  # The map shows their median.
@@ -72,7 +73,7 @@ class HeatControl(Control):
         self._show("scale", scale, (width - columns, height - rows, columns, rows))
         self._display.screen.viewport = (0, 0, width, height)
 
-    def _show(self, name: str, pixels: np.ndarray, viewport: tuple[int, int, int, int]) -> None:
+    def _show(self, name: str, pixels: np.ndarray, viewport: Rectangle) -> None:
         texture = self._textures.get(name)
         if texture and texture.shape == pixels.shape:
             texture.write(pixels)

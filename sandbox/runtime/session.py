@@ -63,6 +63,8 @@ log = logging.getLogger(__name__)
 
 # With no window to serve, a slice need only be short enough for Ctrl-C and a progress bar, and far
 # from the 2 s after which Windows resets the GPU.
+Progress = Callable[[float], None]  # takes the share that is done
+
 _UNWATCHED_SLICE = 0.1
 _NEARLY_STILL = 1e-6
 
@@ -275,9 +277,7 @@ class Session:
             self.timeline.time.resync()
 
     @contextmanager
-    def drawing_in_slices(
-        self, progress: Callable[[float], None] = lambda share: None
-    ) -> Iterator[None]:
+    def drawing_in_slices(self, progress: Progress = lambda share: None) -> Iterator[None]:
         """Slice pictures that are not timed. `progress` gets the share that is drawn."""
         slicer = self.renderer.slicer
         slicer.start(lambda: progress(slicer.progress), _UNWATCHED_SLICE)

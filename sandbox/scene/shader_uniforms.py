@@ -12,6 +12,7 @@ from sandbox.graphics.textures.moving import MovingTexture
 from sandbox.scene.stage import Stage
 from sandbox.sizes import Size
 from sandbox.timing.time_source import shader_time
+from sandbox.world.item import UniformValues
 
 FIXED_DATE = datetime(2000, 1, 1)  # A fixed clock must give the same pixels on any day.
 
@@ -20,12 +21,12 @@ _MEANINGS = {name: row.meaning for name, row in AUTOMATIC_UNIFORMS.items() if ro
 _MEANINGS |= {"u_resolution": "resolution", "sandbox_size": "resolution"}
 
 
-def by_name(values: Mapping[str, Any]) -> dict[str, Any]:
+def by_name(values: Mapping[str, Any]) -> UniformValues:
     """Turn values by their meanings into values by the names of their uniforms."""
     return {name: values[meaning] for name, meaning in _MEANINGS.items() if meaning in values}
 
 
-def uniform_values(stage: Stage, size: Size, frame: int, clicked: bool) -> dict[str, Any]:
+def uniform_values(stage: Stage, size: Size, frame: int, clicked: bool) -> UniformValues:
     """The values for a picture of that size, without those of the channels."""
     time = stage.time
     date = FIXED_DATE + timedelta(seconds=time.elapsed)
@@ -51,7 +52,7 @@ def time_values(stage: Stage) -> dict[str, float]:
     return by_name({"time": shader_time(stage.time.elapsed, stage.mode == "live")})
 
 
-def channel_values(textures: Mapping[str, Any], seconds: float) -> dict[str, Any]:
+def channel_values(textures: Mapping[str, Any], seconds: float) -> UniformValues:
     """The sizes and times of a shader's textures. A still one has the scene's `seconds`."""
     channels = [textures.get(f"iChannel{number}") for number in range(4)]
     sizes = [(*(texture.size if texture else (0, 0)), 1)[:3] for texture in channels]

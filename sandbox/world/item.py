@@ -15,6 +15,7 @@ from sandbox.world.meshes.mesh import Mesh
 from sandbox.world.table import NodeTable
 
 T = TypeVar("T")
+UniformValues = dict[str, Any]  # by name
 Blend = Literal["normal", "add"]
 
 
@@ -24,7 +25,7 @@ class Material:
 
     shader: Any = None  # None for the default one
     texture: Any = None  # None for the mesh's own, if it has any
-    uniforms: dict[str, Any] | None = None
+    uniforms: UniformValues | None = None
     blend: Blend = "normal"
     casts_shadow: bool = True
     draw_calls: dict[Any, Any] = field(default_factory=dict)  # worked out from these, and the mesh
@@ -116,14 +117,14 @@ class Item(ABC):
         return self._parent
 
     @property
-    def uniforms(self) -> dict[str, Any]:
+    def uniforms(self) -> UniformValues:
         """The item's own values for its shader's uniforms."""
         if self.material.uniforms is None:
             self.uniforms = {}
         return self.material.uniforms  # type: ignore[return-value]
 
     @uniforms.setter
-    def uniforms(self, values: dict[str, Any]) -> None:
+    def uniforms(self, values: UniformValues) -> None:
         if not isinstance(values, dict):
             raise TypeError(f"uniforms is a dict of names and values, not {values!r}")
         self.material.uniforms = values

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from sandbox.quality.levels import Quality
-from sandbox.sizes import Size
+from sandbox.sizes import Rectangle, Size
 from sandbox.world.arrays import Floats
 from sandbox.world.camera import Camera, axes_along
 from sandbox.world.meshes.geometry import Extent
@@ -44,7 +44,7 @@ class Atlas:
     def size(self) -> Size:
         return self.columns * self.tile, self.rows * self.tile
 
-    def viewport(self, number: int) -> tuple[int, int, int, int]:
+    def viewport(self, number: int) -> Rectangle:
         row, column = divmod(number, self.columns)
         return column * self.tile, row * self.tile, self.tile, self.tile
 

@@ -1,6 +1,5 @@
 """The shaders of nodes that have none of their own, and the uniforms of a model's material."""
 
-from typing import Any
 from weakref import WeakKeyDictionary
 
 import moderngl
@@ -8,6 +7,7 @@ import moderngl
 from sandbox.graphics.frame_uniforms import FrameUniforms
 from sandbox.graphics.shader import Shader, built_in
 from sandbox.graphics.textures.texture import Textures
+from sandbox.world.item import UniformValues
 from sandbox.world.meshes.geometry import Part, Topology
 from sandbox.world.model.surface import PbrSurface
 
@@ -25,7 +25,7 @@ class BuiltInShaders:
         self._frame = frame
         self._textures = textures
         self._made: dict[object, Shader] = {}
-        self._uniforms: WeakKeyDictionary[PbrSurface, dict[object, dict[str, Any]]]
+        self._uniforms: WeakKeyDictionary[PbrSurface, dict[object, UniformValues]]
         self._uniforms = WeakKeyDictionary()
 
     def clear(self) -> None:
@@ -60,8 +60,8 @@ class BuiltInShaders:
             } | (self._maps_of(surface) if shader.traits.takes_maps else {})
         shader.feed_all(known[key])
 
-    def _maps_of(self, surface: PbrSurface) -> dict[str, Any]:
-        uniforms: dict[str, Any] = {f"{name}_map": self._textures.blank for name in _MAPS}
+    def _maps_of(self, surface: PbrSurface) -> UniformValues:
+        uniforms: UniformValues = {f"{name}_map": self._textures.blank for name in _MAPS}
         for name, placed in surface.maps.items():
             matrix = placed.from_uvs.astype("f4")
             if placed.uses_second_uvs:  # The shader reads that from this otherwise unused cell.

@@ -15,7 +15,7 @@ from sandbox.graphics.nodes.draw_calls import DrawCall, DrawCalls, DrawState, Th
 from sandbox.graphics.shader import Shader
 from sandbox.graphics.textures.texture import Texture, Textures
 from sandbox.hints import on_behalf_of
-from sandbox.world.item import Item
+from sandbox.world.item import Item, UniformValues
 from sandbox.world.meshes.posed import as_posed
 
 if TYPE_CHECKING:
@@ -25,7 +25,7 @@ if TYPE_CHECKING:
 # whether it is mirrored (None if only some instances are). A named tuple takes too long to make.
 Draw = tuple[Any, int, InstanceSource, int, bytes, bytes, bool | None]
 
-_NO_UNIFORMS: dict[str, Any] = {}
+_NO_UNIFORMS: UniformValues = {}
 
 
 class SurfaceDrawer:

@@ -21,7 +21,7 @@ from sandbox.inspection.check.findings import Kind, Loss, format_uniforms
 from sandbox.inspection.check.positions import is_one_point, share_in_view, where_they_are
 from sandbox.inspection.check.programs import LinkedProgram
 from sandbox.inspection.check.vertex_layout import missing_buffer
-from sandbox.sizes import Size
+from sandbox.sizes import Rectangle, Size
 
 _TESTS = CULL_FACE, SCISSOR_TEST, STENCIL_TEST, DEPTH_TEST  # in the pipeline's order
 _FUNCTIONS = "NEVER", "LESS", "EQUAL", "LEQUAL", "GREATER", "NOTEQUAL", "GEQUAL", "ALWAYS"
@@ -127,7 +127,7 @@ def _before_the_tests(gl: Gl, program: LinkedProgram, redraw: Redraw, size: Size
     return Loss(Kind.CLIPPED, where_they_are(positions), positions=positions, hint=hint)
 
 
-def _covers_pixels(positions: np.ndarray, viewport: tuple[int, int, int, int]) -> bool:
+def _covers_pixels(positions: np.ndarray, viewport: Rectangle) -> bool:
     """Whether any primitive's box is in the view, and is more than a pixel across."""
     with np.errstate(all="ignore"):
         points = np.where(positions[..., 3:] > 0, positions[..., :3] / positions[..., 3:], np.nan)

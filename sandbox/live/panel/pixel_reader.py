@@ -8,9 +8,7 @@ import numpy as np
 
 from sandbox.display.input.events import Point
 from sandbox.gpu.adapter import unwatched
-from sandbox.sizes import Size
-
-Area = tuple[int, int, int, int]
+from sandbox.sizes import Rectangle, Size
 
 _FRAMES_IN_FLIGHT = 2
 
@@ -85,7 +83,7 @@ def pixel_at(point: Point, size: Size) -> tuple[int, int] | None:
     return int(across * width), min(height - 1, int(up * height - 1e-6))
 
 
-def read_now(source: moderngl.Framebuffer, area: Area, dtype: str) -> np.ndarray:
+def read_now(source: moderngl.Framebuffer, area: Rectangle, dtype: str) -> np.ndarray:
     """Read an area at once, with a row for each pixel."""
     components, attachment, kind = _format_of(dtype)
     return _as_rows(source.read(area, components, attachment, dtype=kind), dtype)

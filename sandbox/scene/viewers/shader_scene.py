@@ -31,6 +31,7 @@ from sandbox.scene.viewers.shader_passes import ShaderPass, read_passes
 from sandbox.scene.viewers.shadertoy_export import is_export
 from sandbox.sources import Sources
 from sandbox.streams import printable
+from sandbox.world.item import UniformValues
 
 log = logging.getLogger(__name__)
 
@@ -58,7 +59,7 @@ def shader_scene(path: Path, sources: Sources) -> tuple[type[Scene], str]:
     }
     if is_export(path):
         params |= {name: Param("") for name, channel in channels if channel.kind}
-    members: dict[str, Any] = {"path": path, "warned": set()}
+    members = {"path": path, "warned": set()}
     scene_type: type[ShaderScene] = type("ShaderFile", (ShaderScene,), members)
     scene_type.add_params(params)
     scene_type.take_params(passes)
@@ -116,8 +117,8 @@ class ShaderScene(Scene):
             copy = "sandbox/copy_alpha.frag" if is_transparent else "sandbox/copy.frag"
             self._copy = self.program(copy)
         self._frame = -1
-        self._stepped_with: dict[str, Any] = {}  # the uniforms of the buffers' last step
-        self._drawn_with: dict[str, Any] = {}  # and of the last frame
+        self._stepped_with: UniformValues = {}  # the uniforms of the buffers' last step
+        self._drawn_with: UniformValues = {}  # and of the last frame
         self._pending = _Pending(moved=True)
         self._used_up = _Pending()  # by the last `draw`
         self._accumulates = any(found.accumulates for found in self._passes)
@@ -242,7 +243,7 @@ class ShaderScene(Scene):
         if self._drawn_with:
             self._run(0, self.ctx.fbo, self._drawn_with)
 
-    def _take_step_back(self, values: dict[str, Any]) -> None:
+    def _take_step_back(self, values: UniformValues) -> None:
         """So that an edit shows while time stands still, the buffers take their last step again."""
         deltas = {name: self._stepped_with[name] for name in by_name({"delta": 0})}
         self._stepped_with = values | deltas
@@ -277,7 +278,7 @@ class ShaderScene(Scene):
         is_read_late = any(keys[place] in reads(earlier) for earlier in range(place + 1))
         return is_read_late or bool(reads(place) & set(keys[place:]))
 
-    def _conditions(self, own_values: dict[str, Any]) -> object:
+    def _conditions(self, own_values: UniformValues) -> object:
         """What decides the picture besides time. Many shaders take their view from a drag."""
         mouse = self.mouse
         return (
@@ -423,7 +424,7 @@ class ShaderScene(Scene):
             log.warning("%s", line)
 
     def _run_buffer(
-        self, place: int, buffer: FeedbackBuffer | CubeBuffer, values: dict[str, Any]
+        self, place: int, buffer: FeedbackBuffer | CubeBuffer, values: UniformValues
     ) -> None:
         if isinstance(buffer, FeedbackBuffer):
             if buffer.back.size != self.size:
@@ -439,7 +440,7 @@ class ShaderScene(Scene):
                 buffer.keep_face(face)
         buffer.flip()
 
-    def _run(self, place: int, target: moderngl.Framebuffer, values: dict[str, Any]) -> None:
+    def _run(self, place: int, target: moderngl.Framebuffer, values: UniformValues) -> None:
         found = self._passes[place]
         shader = self._shaders[place]
         textures = {}

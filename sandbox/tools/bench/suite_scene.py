@@ -24,7 +24,7 @@ from sandbox.measure.record import FrameRecord
 from sandbox.measure.timers import TimerType, best_timer_type
 from sandbox.runtime.loading.blame import blaming
 from sandbox.runtime.loop import FrameHooks
-from sandbox.runtime.session import Session, open_display
+from sandbox.runtime.session import Progress, Session, open_display
 from sandbox.runtime.settings import Settings
 from sandbox.runtime.sources import FixedClock, Scheduled
 from sandbox.sizes import Size
@@ -123,7 +123,7 @@ class _BenchKeys(FrameHooks):
         return True
 
 
-def _measure(session: Session, capture: Path, report: Callable[[float], None]) -> Measured:
+def _measure(session: Session, capture: Path, report: Progress) -> Measured:
     keys = _BenchKeys(session.display)
     params = json.loads(json.dumps(session.file.chosen))  # as it is stored
     with session.profiler.in_detail():  # The warm-up's frames must cost what the others will.

@@ -16,7 +16,7 @@ from sandbox.graphics.passes import Film
 from sandbox.hints import warn_once
 from sandbox.measure.timers import FinishTimer
 from sandbox.runtime.frame import SAME_TIME
-from sandbox.runtime.session import Session
+from sandbox.runtime.session import Progress, Session
 from sandbox.runtime.settings import MAX_SIDE
 from sandbox.scene.scene import Scene
 from sandbox.sizes import Size, format_size
@@ -26,7 +26,6 @@ from sandbox.world.color import to_displayed, to_linear
 
 log = logging.getLogger(__name__)
 
-Progress = Callable[[float], None]  # the share that is done
 
 MOST_SAMPLES = 4096
 _PLASTIC = 1.324717957244746  # Steps of its inverse powers cover a square evenly.

@@ -1,14 +1,13 @@
 """The governor's ladder for a scene, with each of its levels measured."""
 
 import math
-from collections.abc import Callable
 from dataclasses import dataclass, replace
 from itertools import accumulate, pairwise
 
 from sandbox.live.governing.scene_knobs import SceneKnob, knobs_of, quality_at
 from sandbox.quality.knobs import Knob, Setting, ladder, turned, turns
 from sandbox.quality.levels import KnobKind
-from sandbox.runtime.session import Session
+from sandbox.runtime.session import Progress, Session
 from sandbox.tools.tune.trial import UNCHANGED, Conditions, Outcome, outcome_of, run_trial
 
 _FRAMES = 3  # that are timed at each setting
@@ -30,7 +29,7 @@ class Ladder:
     levels: list[LadderLevel]
 
 
-def measure_ladder(session: Session, at: float, progress: Callable[[float], None]) -> Ladder:
+def measure_ladder(session: Session, at: float, progress: Progress) -> Ladder:
     """The knobs and their order are the governor's, which only estimates what this measures."""
     best = session.renderer.levels[-1]
     conditions = Conditions(session.display.size, (at,), _FRAMES)

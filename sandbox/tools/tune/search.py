@@ -1,7 +1,7 @@
 """Trying a shader file's numbers one by one and then together, and checking what comes of it."""
 
 import math
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 
 from sandbox.errors import SandboxError
@@ -12,7 +12,7 @@ from sandbox.inspection.shader_profile import profile_shaders
 from sandbox.inspection.shaders import shaders_of
 from sandbox.inspection.subject import SceneSubject
 from sandbox.measure.analysis.verdict import ratio_of_runs
-from sandbox.runtime.session import Session
+from sandbox.runtime.session import Progress, Session
 from sandbox.scene.viewers.shader_params import ConstantParam
 from sandbox.scene.viewers.shader_scene import ShaderScene
 from sandbox.sizes import Size
@@ -75,9 +75,7 @@ class Advice:
 class Search:
     """Runs once, on a session that has started. Its scene's class must outlast a rewind."""
 
-    def __init__(
-        self, session: Session, at: float, max_error: float, progress: Callable[[float], None]
-    ) -> None:
+    def __init__(self, session: Session, at: float, max_error: float, progress: Progress) -> None:
         self._session = session
         self._at = at
         self._max_error = max_error
