@@ -170,7 +170,7 @@ def _write_one_file(
 
 def _listen(session: Session, soundtrack: Soundtrack, added: list[Sound]) -> None:
     time = session.timeline.time
-    sounds = session.timeline.instance.stage.assets.sounds + added
+    sounds = session.stage.assets.sounds + added
     soundtrack.add_frame(sounds, time.elapsed, 0.0 if time.paused else time.scale)
 
 

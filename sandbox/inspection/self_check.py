@@ -137,7 +137,7 @@ def _check_heat_map(session: Session) -> Check:
         return Check(False, "it cannot be tried, since there is no picture")
     heat = HeatMap(ctx, cell=1, frames=1, seconds=1.0)
     session.count_heat(heat.cell)
-    heat.start_frame(session.timeline.instance.stage.size)
+    heat.start_frame(session.stage.size)
     session.draw_nearly_still()
     heat.end_frame()
     times = heat.heat()

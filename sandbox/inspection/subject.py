@@ -140,7 +140,7 @@ class SceneSubject(Subject):
 
     @property
     def size(self) -> Size:
-        return self.session.timeline.instance.stage.size
+        return self.session.stage.size
 
     @property
     def elapsed(self) -> float:
@@ -157,7 +157,7 @@ class SceneSubject(Subject):
     @property
     def knows_its_shaders(self) -> bool:
         """Any other scene may ask for a shader only as it draws."""
-        return isinstance(self.session.timeline.instance.scene, ShaderScene)
+        return isinstance(self.session.scene, ShaderScene)
 
     def go_to(self, seconds: float) -> None:
         with self.session.drawing_in_slices():
@@ -195,13 +195,13 @@ class SceneSubject(Subject):
 
     def own_shaders(self) -> list[tuple[str, Shader]]:
         found = []
-        for (path, variant), shader in self.session.timeline.instance.stage.assets.shaders.items():
+        for (path, variant), shader in self.session.stage.assets.shaders.items():
             name = f"{path.name}, {variant}" if variant and isinstance(variant, str) else path.name
             found.append((name, shader))
         return found
 
     def own_shader_of(self, draw: LoggedDraw) -> Shader | None:
-        assets = self.session.timeline.instance.stage.assets
+        assets = self.session.stage.assets
         return assets.shader_of(draw.owner) if draw.owner else None
 
     def is_only_seen(self, framebuffer: int) -> bool:
@@ -210,7 +210,7 @@ class SceneSubject(Subject):
         return not is_read and framebuffer == instance.stage.target.glo
 
     def naming_nodes(self, is_timed: bool = False) -> AbstractContextManager[None]:
-        self._crowds = self.session.timeline.instance.stage.root.table.names_of_crowds()
+        self._crowds = self.session.stage.root.table.names_of_crowds()
         return self.session.renderer.nodes.parted_by_name(is_timed)
 
     def drawn_node(self, draw: LoggedDraw) -> str | None:

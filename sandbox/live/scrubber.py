@@ -57,7 +57,7 @@ class Scrubber(Control):
         """A drag keeps to the frames that were played, so that it can go on from each."""
         if self.target is None:
             self._start = self._time.elapsed
-            self._view = replace(self._session.timeline.instance.stage.camera.moves)
+            self._view = replace(self._session.stage.camera.moves)
         self._furthest = max(self._furthest, self._time.elapsed)
         self.target = max(0.0, seconds)
         self._is_dragged = is_dragged

@@ -48,7 +48,8 @@ from sandbox.runtime.sources import FixedClock, Present, Source
 from sandbox.runtime.timeline import Rules, Timeline
 from sandbox.scene.param import Value
 from sandbox.scene.saved_params import read_view
-from sandbox.scene.stage import Mode
+from sandbox.scene.scene import Scene
+from sandbox.scene.stage import Mode, Stage
 from sandbox.sizes import format_size
 from sandbox.timing.clocks import Clocks, system_clocks
 from sandbox.timing.pacer import Pacer
@@ -149,6 +150,15 @@ class Session:
     @property
     def file(self) -> SceneFile:
         return self.timeline.file if self.has_started else self._first_file
+
+    @property
+    def scene(self) -> Scene:
+        """The running scene. Any edit or seek may replace it, and its `stage`."""
+        return self.timeline.instance.scene
+
+    @property
+    def stage(self) -> Stage:
+        return self.timeline.instance.stage
 
     @property
     def display(self) -> Display:
@@ -268,7 +278,7 @@ class Session:
         before = self.renderer.count_heat(counting)
         try:
             with doing("for the heat map", "reload"):
-                if not self.timeline.instance.stage.assets.recompile():
+                if not self.stage.assets.recompile():
                     self._set_up_for_heat_map()
         except SandboxError:
             self.renderer.count_heat(before)

@@ -150,7 +150,7 @@ class ScriptSession(Generic[SceneT]):
         """
         if not self._is_closed:
             self._session.lend_context()
-        return cast("SceneT", self._session.timeline.instance.scene)
+        return cast("SceneT", self._session.scene)
 
     def step(self, frames: int = 1) -> None:
         """Move on and draw, that many times."""
@@ -210,7 +210,7 @@ class ScriptSession(Generic[SceneT]):
         across, up = self._session.present.input.mouse.position
         if to is not None:
             by = (to[0] - across) * width, (to[1] - up) * height
-        elif self._session.timeline.instance.stage.input.mouse.captured:
+        elif self._session.stage.input.mouse.captured:
             to = across, up
         else:
             to = across + by[0] / width, up + by[1] / height

@@ -19,7 +19,7 @@ def scene_drawers(session: Session) -> Callable[[LoggedDraw], Drawer | None]:
     """A draw is a node's, a Python line's or a shader file's, or else the sandbox's own."""
 
     def drawer_of(draw: LoggedDraw) -> Drawer | None:
-        stage = session.timeline.instance.stage
+        stage = session.stage
         shader = stage.assets.shader_of(draw.owner) if draw.owner else None
         if item := session.renderer.nodes.surfaces.item:
             is_lit = bool(stage.lighting and not shader and item.cells[columns.COLOR][:3].any())

@@ -113,7 +113,7 @@ class Presenter:
             self._inspected = panel.inspected
             self._listeners.enter_context(panel.inspector.watching_frame())
         if self.heat.map:
-            self.heat.map.start_frame(self._session.timeline.instance.stage.size)
+            self.heat.map.start_frame(self._session.stage.size)
         self._follow_inspection()
 
     def drop_picture(self) -> None:

@@ -159,7 +159,7 @@ class SceneGovernor:
 
     @property
     def _is_lone_shader(self) -> bool:
-        return self._session.timeline.instance.scene._lone_shader is not None
+        return self._session.scene._lone_shader is not None
 
     def _wanted_setting(self) -> Setting:
         return self._governor.best_setting() if self._governor.is_slow else self._governor.setting
@@ -203,7 +203,7 @@ class SceneGovernor:
         return is_done
 
     def _choose_tiles(self, setting: Setting) -> bool:
-        shader = self._session.timeline.instance.scene._lone_shader
+        shader = self._session.scene._lone_shader
         if not shader:
             return False
         # A `discard` or a depth of its own can make a driver shade every pixel before it tests it.
@@ -235,7 +235,7 @@ class SceneGovernor:
 
     def _restarts(self, old: Quality) -> bool:
         is_scaled = old.resolution != self._present.quality.resolution
-        return is_scaled and self._session.timeline.instance.scene._restarts_when_scaled
+        return is_scaled and self._session.scene._restarts_when_scaled
 
     def _why_stuck(self) -> str:
         assert self._governor.estimate

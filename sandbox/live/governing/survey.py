@@ -133,7 +133,7 @@ class Survey:
         with DrawingState(self._session.display.ctx).scissoring() as scissor:
             for left, bottom in zip(self._lefts.tolist(), self._bottoms.tolist(), strict=True):
                 scissor(left, bottom, _SIDE, _SIDE)
-                self._session.timeline.instance.scene._draw_again()
+                self._session.scene._draw_again()
 
     def _draw(
         self, quality: Quality, hook: Callable[[], None] | None = None, times: int = 2

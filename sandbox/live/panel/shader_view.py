@@ -66,7 +66,7 @@ class ShaderView:
 
         They stay the same objects until one changes, to keep their parsing.
         """
-        shaders = self._session.timeline.instance.stage.assets.shaders.values()
+        shaders = self._session.stage.assets.shaders.values()
         stages = [shader.stages for shader in shaders]
         if list(map(id, stages)) != list(map(id, self._stages)):
             self._stages = stages

@@ -139,7 +139,7 @@ def _measure(session: Session, capture: Path, report: Progress) -> Measured:
                 report(run.share_done(record))
     keys.before_frame()
     with blaming(session.file.path):
-        own_score = session.timeline.instance.scene.score()
+        own_score = session.scene.score()
         if own_score is not None:
             own_score = float(own_score)
             if not math.isfinite(own_score):

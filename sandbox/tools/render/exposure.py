@@ -153,7 +153,7 @@ class _Exposure:
             if not self._poses:
                 session.seek(start)
                 return
-            self._shutter = self._shutter or Shutter(session.timeline.instance.stage)
+            self._shutter = self._shutter or Shutter(session.stage)
             while clock.position < start - SAME_TIME and not session.timeline.has_ended:
                 session.timeline.finish_frame()
                 self._shutter.open()
@@ -179,7 +179,7 @@ class _Exposure:
             sample = self._sample(number, start, partial(_report, progress, number, self._draws))
             are_alike = are_alike and np.array_equal(sample, first)
             total += sample
-        if self._draws > 1 and session.timeline.instance.scene._has_unsampled_buffers:
+        if self._draws > 1 and session.scene._has_unsampled_buffers:
             self._tell_of_buffers(are_alike, first)
         return self._finished(total / self._draws)
 
@@ -225,7 +225,7 @@ class _Exposure:
         return nullcontext()
 
     def _set_jitter(self, offset: tuple[float, float] | None) -> None:
-        stage = self._session.timeline.instance.stage
+        stage = self._session.stage
         self._session.film.jitter = offset
         if offset and not self._is_shader:
             stage.camera.jitter = -2 * offset[0] / stage.size[0], -2 * offset[1] / stage.size[1]

@@ -92,7 +92,7 @@ class Search:
 
     @property
     def _scene(self) -> ShaderScene:
-        scene = self._session.timeline.instance.scene
+        scene = self._session.scene
         assert isinstance(scene, ShaderScene)
         return scene
 

@@ -154,7 +154,7 @@ def _timed(session: Session) -> tuple[float, float]:
     For a shader file on a software renderer that is CPU time, which other programs cannot change.
     """
     clocks = session.clocks
-    is_shader = isinstance(session.timeline.instance.scene, ShaderScene)
+    is_shader = isinstance(session.scene, ShaderScene)
     is_by_cpu = is_shader and session.display.driver.draws_on_cpu and not clocks.cpu_tick
     started = clocks.now()
     used = clocks.process_time()
