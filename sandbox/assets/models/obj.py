@@ -14,6 +14,7 @@ from sandbox.assets.models.submeshes import (
     Submesh,
     Vertices,
     joined,
+    split_vertices,
     triangulated,
 )
 from sandbox.world.arrays import Floats
@@ -152,7 +153,7 @@ class _Obj:
             flat = np.zeros_like(flat)
         # A negative number stands for the mean normal of a smoothing group.
         np.copyto(given, -1 - groups[:, None], where=lacking[:, None])
-        numbers = _split(vertices, corners, given)
+        numbers = split_vertices(vertices, corners, given)
         normals = mean_normals(
             vertices["positions"], corners if lacking.all() else corners[lacking]
         )
@@ -165,12 +166,15 @@ class _Obj:
     ) -> None:
         if len(self._uvs):
             known = np.concatenate([np.nan_to_num(self._uvs), [(0, 0)]], dtype="f4")
-            numbers = _split(vertices, corners, uvs.clip(max=len(self._uvs), out=uvs))
+            numbers = split_vertices(vertices, corners, uvs.clip(max=len(self._uvs), out=uvs))
             vertices["uvs"] = known[numbers]
-        numbers = _split(vertices, corners, np.broadcast_to(materials[:, None], corners.shape))
+        numbers = split_vertices(
+            vertices, corners, np.broadcast_to(materials[:, None], corners.shape)
+        )
 
         def of_material(field: str) -> Floats:
-            return np.array([getattr(each, field) for each in self._materials], "f4")[numbers]
+            values = np.array([getattr(each, field) for each in self._materials], "f4")
+            return values.take(numbers, axis=0)
 
         colors = of_material("color")
         if (painted := vertices.get("colors")) is not None:  # They replace the material's.
@@ -184,22 +188,6 @@ def _in_force(changes: list[tuple[int, int]], lines: NDArray[Any]) -> NDArray[An
     """For each line, the number of the last change before it. A change is a line and a number."""
     changed_at, numbers = np.array(changes).T
     return np.asarray(numbers[np.searchsorted(changed_at, lines) - 1])
-
-
-def _split(vertices: Vertices, corners: Numbers, values: Numbers) -> Numbers:
-    """Copy each vertex whose corners differ in `values`, in place. Returns each vertex's value."""
-    count = len(vertices["positions"])
-    own = np.zeros(count, "i4")
-    own[corners] = values
-    odd = own[corners] != values
-    if not odd.any():
-        return own
-    keys = corners[odd].astype("i8") << 32 | values[odd].astype("u4")
-    pairs, places = np.unique(keys, return_inverse=True)
-    corners[odd] = count + places
-    for name, array in vertices.items():
-        vertices[name] = np.concatenate([array, array[pairs >> 32]])
-    return np.concatenate([own, pairs.astype("i4")])
 
 
 def _colors(blocks: list[Floats]) -> Floats | None:

@@ -8,7 +8,14 @@ from numpy.typing import NDArray
 
 from sandbox.assets.models.model_file import EmptyModelError, ModelFile
 from sandbox.assets.models.ply_elements import PlyElement, read_elements, split
-from sandbox.assets.models.submeshes import Submesh, Vertices, joined, triangulated, with_normals
+from sandbox.assets.models.submeshes import (
+    Submesh,
+    Vertices,
+    joined,
+    split_vertices,
+    triangulated,
+    with_normals,
+)
 from sandbox.errors import InputError
 from sandbox.world.arrays import Floats, with_alpha
 from sandbox.world.meshes.geometry import Geometry, Part, unit
@@ -69,21 +76,22 @@ def _faces(vertices: Vertices, faces: PlyElement, image: Map | None, file: Model
     sizes = faces.sizes[name]
     if corners.dtype.kind == "f" or ((corners < 0) | (corners >= len(vertices["positions"]))).any():
         raise ValueError("a face names a vertex that it lacks")
+    corners = corners.astype("i4")  # It is a copy, with room for the vertices that are split.
     file.check_triangles(int((sizes - 2).clip(0).sum()))
     if "normals" in vertices and not np.linalg.norm(vertices["normals"], axis=1)[corners].all():
         del vertices["normals"]
     if np.array_equal(faces.sizes.get("texcoord", ()), 2 * sizes):
-        uvs = faces.columns["texcoord"].astype("f4").reshape(-1, 2)
-        vertices, corners = _with_corner_values(vertices, corners, "uvs", uvs)
+        pairs = faces.columns["texcoord"].astype("f4").view("u8")  # Whole numbers sort faster.
+        uvs, numbers = np.unique(pairs, return_inverse=True)
+        vertices["uvs"] = uvs[split_vertices(vertices, corners, numbers)].view("2f4")
     if image and "uvs" not in vertices:
         file.leave_out("its texture, for which it has no coordinates")
         image = None
     if image:  # Scanners leave a grey in the colours, which their own viewers do not show.
         vertices.pop("colors", None)
     elif (colors := _colors(faces)) is not None:
-        vertices, corners = _with_corner_values(
-            vertices, corners, "colors", colors.repeat(sizes, 0)
-        )
+        colors, numbers = np.unique(colors, return_inverse=True, axis=0)
+        vertices["colors"] = colors[split_vertices(vertices, corners, numbers.repeat(sizes))]
     if (sizes < 3).any():
         file.leave_out("its faces of under three corners")
         corners = corners[(sizes >= 3).repeat(sizes)]
@@ -92,20 +100,6 @@ def _faces(vertices: Vertices, faces: PlyElement, image: Map | None, file: Model
         raise EmptyModelError
     triangles = corners[triangulated(vertices["positions"], corners, sizes)]
     return with_normals(vertices, triangles, Part(0, 0, image, mode="triangles"))
-
-
-def _with_corner_values(
-    vertices: Vertices, corners: NDArray[Any], name: str, values: Floats
-) -> tuple[Vertices, NDArray[Any]]:
-    """A vertex is split where its corners' values differ."""
-    order = np.lexsort((*values.T, corners))
-    corners, values = corners[order], values[order]
-    is_new = np.ones(len(order), bool)
-    is_new[1:] = (corners[1:] != corners[:-1]) | (values[1:] != values[:-1]).any(axis=1)
-    split_corners = np.empty(len(order), int)
-    split_corners[order] = is_new.cumsum() - 1
-    kept = {key: array[corners[is_new]] for key, array in vertices.items()}
-    return kept | {name: values[is_new]}, split_corners
 
 
 def _columns(element: PlyElement, *choices: str) -> NDArray[Any] | None:

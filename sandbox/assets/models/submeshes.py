@@ -119,3 +119,19 @@ def _ears(points: Floats, normal: Floats) -> Indices:
     faces_backwards = np.cross(b - a, c - a) @ normal < 0
     ears[: len(found)] = np.where(faces_backwards[:, None], found[:, ::-1], found)
     return ears
+
+
+def split_vertices(vertices: Vertices, corners: NDArray[Any], values: NDArray[Any]) -> NDArray[Any]:
+    """Copy each vertex whose corners differ in `values`, in place. Returns each vertex's value."""
+    count = len(vertices["positions"])
+    own = np.zeros(count, "i4")
+    own[corners] = values
+    odd = own[corners] != values
+    if not odd.any():
+        return own
+    keys = corners[odd].astype("i8") << 32 | values[odd].astype("u4")
+    pairs, places = np.unique(keys, return_inverse=True)
+    corners[odd] = count + places
+    for name, array in vertices.items():
+        vertices[name] = np.concatenate([array, array[pairs >> 32]])
+    return np.concatenate([own, pairs.astype("i4")])
