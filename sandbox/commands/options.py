@@ -1,6 +1,7 @@
 """The options that several commands share, and the `Settings` that they give."""
 
 import argparse
+from collections.abc import Sequence
 from dataclasses import fields
 from typing import Any, NoReturn
 
@@ -93,3 +94,10 @@ def given_settings(options: argparse.Namespace) -> dict[str, Any]:
 
 def settings_from(options: argparse.Namespace) -> Settings:
     return Settings.given(options.usual_quality, **given_settings(options))
+
+
+def refuse_given(options: argparse.Namespace, names: Sequence[str], why: str) -> None:
+    """Refuse the first of those options that was given. `why` follows its name."""
+    for name in names:
+        if getattr(options, name) is not None:
+            raise InputError(f"--{name} {why}")

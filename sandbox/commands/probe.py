@@ -9,7 +9,7 @@ import numpy as np
 from PIL import Image
 
 from sandbox.assets.images import save_png
-from sandbox.commands.options import Parser
+from sandbox.commands.options import Parser, refuse_given
 from sandbox.commands.printing.tables import (
     Report,
     place_figures,
@@ -41,6 +41,7 @@ MAX_RUNS = 10_000  # that are read at a pixel
 _MOST_PRINTED = 200
 _FIRST_VERTICES = 12
 _LONGEST_QUOTE = 160
+_OF_PIXELS = "pixel", "output", "run", "range"
 
 
 def add_arguments(parser: Parser) -> None:
@@ -75,11 +76,9 @@ def main(options: Namespace) -> int:
 
 def _check(options: Namespace) -> None:
     check_range("--run", options.run, 1, 2**24)
-    of_values = "line", "value", "pixel", "output", "run", "range", "shader"
-    given = [name for name in of_values if getattr(options, name) is not None]
-    if options.nan and given:
-        raise InputError(f"--nan cannot go with --{given[0]}")
-    if not options.nan and options.line is None:
+    if options.nan:
+        refuse_given(options, ("line", "value", "shader", *_OF_PIXELS), "cannot go with --nan")
+    elif options.line is None:
         raise InputError("give --line N and --value EXPRESSION, or else --nan")
 
 
@@ -112,11 +111,8 @@ def _of_either_stage(subject: Subject, options: Namespace) -> Report:
 
 
 def _vertex_values(found: VertexValues, options: Namespace) -> Report:
-    for name in "pixel", "output", "run", "range":
-        if getattr(options, name) is not None:
-            raise InputError(
-                f"--{name} is for fragment shaders, and {found.place} is in a vertex shader"
-            )
+    why = f"is for fragment shaders, and {found.place} is in a vertex shader"
+    refuse_given(options, _OF_PIXELS, why)
     rows = np.concatenate(found.draws) if found.draws else np.zeros((0, 0))
     values: list[list[Component]] = [[float(str(each)) for each in row] for row in rows[:MAX_RUNS]]
     components = [_statistics(component) for component in rows.T]

@@ -10,7 +10,7 @@ import numpy as np
 from PIL import Image
 
 from sandbox.assets.images import save_png
-from sandbox.commands.options import Parser, add_scene_options
+from sandbox.commands.options import Parser, add_scene_options, refuse_given
 from sandbox.commands.printing.tables import (
     Report,
     place_figures,
@@ -84,13 +84,9 @@ def main(options: Namespace) -> int:
 def _refuse_idle_options(options: Namespace, is_shader: bool) -> None:
     if options.replay:
         raise InputError("--replay cannot go with tune, which chooses its own moments")
-    if is_shader:
-        return
-    for name in "output", "duration", "quality":
-        if getattr(options, name) is not None:
-            raise InputError(
-                f"--{name} is for a shader file; this scene gets the governor's ladder"
-            )
+    if not is_shader:
+        why = "is for a shader file; this scene gets the governor's ladder"
+        refuse_given(options, ("output", "duration", "quality"), why)
 
 
 def _tune_shader(
