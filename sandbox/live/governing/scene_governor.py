@@ -243,8 +243,9 @@ class SceneGovernor:
         is_cpu_bound = estimate.parts.get(CPU, 0.0) > sum(estimate.parts.values()) / 2
         cause = "CPU-bound, so " if is_cpu_bound else ""
         pinned = " at this --scale" if self._session.settings.scale else ""
-        lower = "still lower" if any(self._governor.setting) else "lower"
-        return f"{cause}{lower} quality does not help{pinned}"
+        if any(self._governor.setting):
+            return f"{cause}all that helps is already lowered{pinned}"
+        return f"{cause}lower quality does not help{pinned}"
 
     def _decision(self, reason: str, is_routine: bool) -> GovernorDecision:
         assert self._governor.estimate
