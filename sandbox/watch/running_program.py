@@ -263,7 +263,7 @@ class RunningProgram(Subject):
         return f"{self.path.name} {how} before it showed a frame.{advice}"
 
     def _hang_in_words(self) -> str:
-        after = f"after {self._frames:,} frames" if self._frames else "before its first frame"
+        after = f"after {self._frames:,} frames" if self._frames else "from its start"
         advice = "" if self._frames else f" {KNOWN_LOOPS}"
         stood = f"showed no frame for {PATIENCE:g} s, {after}"
         return f"{self.path.name} {stood}. It was in {self._hung_in}.{advice}"

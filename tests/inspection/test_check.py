@@ -67,6 +67,22 @@ MISTAKES = {
     "behind": ({"setup": MATRIX.format(MOVED.format("0, 0, 0, -2"))}, "clipped", "behind the"),
     "NaN": ({"setup": MATRIX.format(MOVED.format("np.nan, 0, 0, 1"))}, "clipped", "`m` is NaN"),
     "integers": ({"corners": "[-1, -1, 1, -1, 0, 1], 'i4'"}, "vertex_layout", "integers"),
+    "float indices": (
+        {
+            "setup": "indices = ctx.buffer(np.float32([0, 1, 2])); "
+            "self.array = ctx.vertex_array(self.first, self.buffer, 'p', index_buffer=indices)"
+        },
+        "vertex_layout",
+        "its indices are floats",
+    ),
+    "a direction": (
+        {
+            "corners": "[-1, -1, 1, -1, 2, 1, 3, 0, 2, 2, 1, 1], 'f4'",
+            "setup": MATRIX.format("[[1, 0, 1.002, 1], [0, 1, 0, 0], [0] * 4, [0] * 4]"),
+        },
+        "clipped",
+        "a w of 0",
+    ),
     "zeros": ({"setup": MATRIX.format("[0] * 16")}, "unset_uniform", "`m` is all zeros"),
     "winding": (
         {"corners": "[-1, -1, 0, 1, 1, -1], 'f4'", "before": "ctx.enable(moderngl.CULL_FACE)"},

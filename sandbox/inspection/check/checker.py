@@ -35,7 +35,7 @@ _MOST_CLOSE_LOOKS = 4  # at a line's draws in a frame, for what may be wrong alt
 _UNLIT = Loss(Kind.NO_COLOR, "lit by no light")
 _BLACK = Loss(
     Kind.NO_COLOR,
-    "black at every pixel. `sandbox probe` shows its shader's values with --line, or --nan",
+    "black at every pixel. `sandbox probe` shows the values at any line of its shader, or NaNs",
 )
 
 

@@ -66,7 +66,7 @@ def unset_uniform(gl: Gl, program: LinkedProgram, redraw: Redraw, written: Writt
             state = "0" if written is None else "never set, and so 0"
             words = (
                 f"{format_uniforms(uniforms)} {state}. The draw is all black, and would not be "
-                "at 1. If 0 is right, `sandbox probe --line` shows the shader's values"
+                "at 1. If 0 is right, `sandbox probe` shows the values at any line of its shader"
             )
             return Loss(Kind.UNSET_UNIFORM, words, is_whole=True)
     return None

@@ -7,7 +7,7 @@ def where_they_are(positions: np.ndarray) -> str:
     """They are by primitive, vertex and component. The words follow "its draw is"."""
     is_number = np.isfinite(positions).all(axis=(1, 2))
     if not is_number.any():
-        return "not drawn: gl_Position is NaN or infinite"
+        return "lost: gl_Position is NaN or infinite"
     points = positions[is_number].reshape(-1, 4).astype("f8")
     w = points[:, 3]
     if not w.any():
@@ -15,6 +15,8 @@ def where_they_are(positions: np.ndarray) -> str:
     if (w <= 0).all():
         return f"behind the camera: gl_Position.w is {format_range(w)}"
     x, y, z = (points[w > 0, :3] / w[w > 0, None]).T
+    if (w < 0).any() and len(z) > 2 and np.ptp(z) < 1e-5 < z[0] - 1:
+        return "clipped: z/w is the same everywhere, as when a position is made with a w of 0"
     for values, axis, below, above in (
         (z, "z", "nearer than the near plane", "beyond the far plane"),
         (x, "x", "left of the view", "right of the view"),

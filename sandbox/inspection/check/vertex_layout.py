@@ -18,6 +18,7 @@ _TYPE_SIZES = {0x1400: 1, 0x1401: 1, 0x1402: 2, 0x1403: 2, 0x1404: 4, 0x1405: 4,
 _TYPE_SIZES |= {0x140A: 8, 0x140B: 2}
 _MOST_BYTES = 1 << 16  # of a buffer, that are looked at for their type
 _LEAST_WORDS = 12
+_WHOLE_FLOATS = range(0x3F800000, 0x4B800000)  # the bits of 1.0 up to 16 million
 
 
 class _Attribute(NamedTuple):
@@ -100,7 +101,10 @@ def _last_vertex(gl: Gl, redraw: Redraw) -> int | str | None:
     if len(indices) >= 6 and not indices[1::2].any() and len(set(indices[::2].tolist())) > 2:
         return f"its indices are read as {8 * redraw.index_size}-bit integers, but are wider"
     indices = indices[indices != np.iinfo(indices.dtype).max]  # That one restarts a strip.
-    return int(indices.max()) if len(indices) else None
+    if not len(indices):
+        return None
+    last = int(indices.max())
+    return "its indices are floats, and not integers" if last in _WHOLE_FLOATS else last
 
 
 def _other_type(data: bytes) -> str | None:
