@@ -1,14 +1,15 @@
 """Which lines make objects that are never freed, found by tracing Python's allocations."""
 
 import gc
+import pickle
 import sys
 import tracemalloc
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field
 from functools import cache
 from itertools import filterfalse, pairwise
+from operator import truediv
 from typing import Any
 
 from sandbox.authored import Site, is_authored
@@ -23,16 +24,36 @@ _PERIODS = 4  # In the first, what is merely replaced seems to be new.
 _FRAMES = 50  # of a period
 _PATIENCE = 0.5  # for a period, since a few frames cannot tell a queue from a leak
 _LONG_PATIENCE = 3.0
+_UNLISTED = dict, tuple  # The collector does not list one that holds only objects like Surfaces.
 _STRAY_BLOCKS = 16  # Caches may free this many old blocks in any period.
 
 
-@dataclass
 class _Census:
-    """Python's memory at one moment. Only what was made since tracing began has a line."""
+    """Python's memory at one moment. Only what was made since tracing began has a line.
 
-    untraced_blocks: int
-    blocks: Counter[Site] = field(default_factory=Counter)
-    sizes: Counter[Site] = field(default_factory=Counter)
+    Make it while tracing, and `count` it afterwards, since tracing would slow that twentyfold.
+    """
+
+    def __init__(self, frames: int) -> None:
+        gc.collect()
+        self.frames = frames  # since the one before
+        self.untraced_blocks = sys.getallocatedblocks()
+        self.blocks: Counter[Site] = Counter()
+        self.sizes: Counter[Site] = Counter()
+        # As one block, it leaves the next one's count of blocks alone.
+        self._snapshot = pickle.dumps(tracemalloc.take_snapshot())
+        for surface in _surfaces():
+            if site := _site_of(tracemalloc.get_object_traceback(surface) or ()):
+                self.sizes[site] += surface.get_pitch() * surface.get_height()
+
+    def count(self) -> None:
+        site_of = cache(_site_of)
+        for trace in pickle.loads(self._snapshot).traces:
+            is_block = trace.domain == 0  # numpy's data is traced too, but is no block of Python's.
+            self.untraced_blocks -= is_block
+            if trace.traceback[-1].filename != __file__ and (site := site_of(trace.traceback)):
+                self.blocks[site] += is_block
+                self.sizes[site] += trace.size
 
 
 def kept_memory(subject: Subject, seconds: float) -> list[Growth]:
@@ -41,50 +62,32 @@ def kept_memory(subject: Subject, seconds: float) -> list[Growth]:
     What it finds in a few frames may be a pool that swells and shrinks, so it then looks longer.
     """
     found: list[Growth] = []
-    tracemalloc.start(_DEPTH)
-    try:
-        for patience in max(seconds, _PATIENCE), max(seconds, _LONG_PATIENCE):
-            censuses = []
-            frames = []
-            for _ in range(_PERIODS):
-                frames.append(len(subject.frames(_FRAMES, patience)))
-                if subject.is_over:
-                    return found
-                censuses.append(_take_census())
-            found = list(_rising(censuses, frames))
-            if not found or min(frames) >= _FRAMES:
-                break
-    finally:
-        tracemalloc.stop()
+    for patience in max(seconds, _PATIENCE), max(seconds, _LONG_PATIENCE):
+        tracemalloc.start(_DEPTH)
+        try:
+            censuses = [_Census(len(subject.frames(_FRAMES, patience))) for _ in range(_PERIODS)]
+        finally:
+            tracemalloc.stop()
+        if subject.is_over:
+            break
+        found = list(_rising(censuses))
+        if not found or min(census.frames for census in censuses) >= _FRAMES:
+            break
     return found
 
 
-def _rising(censuses: list[_Census], frames: list[int]) -> Iterator[Growth]:
-    """Each census was taken after that many further frames."""
-    queues = set.intersection(*(set(_queues(*pair)) for pair in pairwise(censuses)))
+def _rising(censuses: list[_Census]) -> Iterator[Growth]:
+    for census in censuses:
+        census.count()
+    pairs = list(pairwise(censuses))
+    frames = [later.frames for _, later in pairs]
+    queues = set.intersection(*(set(_queues(*pair)) for pair in pairs))
     for site, _ in censuses[-1].sizes.most_common():
-        rises = [later.sizes[site] - earlier.sizes[site] for earlier, later in pairwise(censuses)]
-        least = min(rise / count for rise, count in zip(rises, frames[1:], strict=True))
-        if least >= LEAST_BYTES and site not in queues:
-            rate = sum(rises) / (sum(frames[1:]) * STEP)
+        rises = [later.sizes[site] - earlier.sizes[site] for earlier, later in pairs]
+        if min(map(truediv, rises, frames)) >= LEAST_BYTES and site not in queues:
+            rate = sum(rises) / (sum(frames) * STEP)
             text = f"{site.place} makes {format_bytes(rate)} of objects a second that are kept"
             yield Growth("memory", site, rate, text)
-
-
-def _take_census() -> _Census:
-    gc.collect()
-    census = _Census(sys.getallocatedblocks())
-    site_of = cache(_site_of)
-    for trace in tracemalloc.take_snapshot().traces:
-        is_block = trace.domain == 0  # numpy's data is traced too, but is no block of Python's.
-        census.untraced_blocks -= is_block
-        if site := site_of(trace.traceback):
-            census.blocks[site] += is_block
-            census.sizes[site] += trace.size
-    for surface in _surfaces():
-        if site := site_of(tracemalloc.get_object_traceback(surface) or ()):
-            census.sizes[site] += surface.get_pitch() * surface.get_height()
-    return census
 
 
 def _surfaces() -> list[Any]:
@@ -93,10 +96,10 @@ def _surfaces() -> list[Any]:
         return []
     found: dict[int, Any] = {}
     holders = gc.get_objects()
-    while holders:  # The collector does not list a dict or a tuple that holds only such objects.
+    while holders:
         held = list(filterfalse(gc.is_tracked, gc.get_referents(*holders)))
         found |= {id(each): each for each in held if type(each) is pygame.Surface}
-        holders = [each for each in held if type(each) in (dict, tuple)]
+        holders = [each for each in held if type(each) in _UNLISTED]
     surfaces = []
     for surface in found.values():
         with suppress(pygame.error):  # That of a window that has closed has no pixels.
