@@ -1,5 +1,6 @@
 """Telling the author's code from ours, Python's and that of installed packages."""
 
+import dis
 import gc
 import math
 import os
@@ -10,7 +11,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from functools import cache
 from pathlib import Path, PurePath
-from types import FrameType
+from types import CodeType, FrameType
 from typing import NamedTuple, TypeVar
 
 from sandbox import bundled
@@ -134,13 +135,26 @@ def authored_stack(
             if is_ours(code.co_filename):
                 called_by_us = len(sites)
         elif code.co_name.endswith(("comp>", "<genexpr>")):  # It is part of the function around it.
-            line = line or frame.f_lineno
+            line = line or _line_of(frame)
         else:
-            line = line or frame.f_lineno or code.co_firstlineno
+            line = line or _line_of(frame)
             sites.append(Site(code.co_name, code.co_filename, line, code.co_firstlineno))
             line = None
         frame = frame.f_back
     return sites[:called_by_us] if hooks_only else sites
+
+
+def _line_of(frame: FrameType) -> int:
+    return frame.f_lineno or _line_jumped_to(frame.f_code, frame.f_lasti)
+
+
+@cache
+def _line_jumped_to(code: CodeType, offset: int) -> int:
+    """Python 3.11 gives no line to the jump that ends a loop's round, where many samples fall."""
+    instructions = {each.offset: each for each in dis.get_instructions(code)}
+    jump = instructions.get(offset)
+    target = jump and jump.opcode in dis.hasjrel and instructions[jump.argval].positions
+    return (target and target.lineno) or code.co_firstlineno
 
 
 def innermost_site(frame: FrameType | None) -> Site | None:

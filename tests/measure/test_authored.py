@@ -1,14 +1,16 @@
 """Libraries are not the author's code, wherever they are installed."""
 
 import os
+import runpy
 import subprocess
+import sys
 import sysconfig
 import venv
 from pathlib import Path
 
 import pytest
 
-from sandbox.authored import is_authored
+from sandbox.authored import authored_stack, is_authored
 from tests.support import ROOT
 
 pytestmark = pytest.mark.own_driver
@@ -47,3 +49,31 @@ def test_errors_name_the_scene_with_linked_and_outside_libraries(scene, write, c
     command = "bare/bin/python", "-m", "sandbox", "render", path, "-o", "a.png"
     error = subprocess.run(command, env=env, capture_output=True, text=True).stderr
     assert error.startswith(f"{path}:4: ") and "from " not in error.partition("\n")[2]
+
+
+def test_the_end_of_a_loops_round_is_on_the_loops_line(write):
+    code = """\
+def pairs(n):
+    for a in range(n):
+        for b in range(n):
+            if b > n:
+                break
+            if a == b:
+                n += 0
+"""
+    pairs = runpy.run_path(str(write("game.py", code)))["pairs"]
+    lines = set()
+
+    def note(frame, event, argument):
+        frame.f_trace_opcodes = True
+        if event == "opcode":
+            lines.add(authored_stack(frame, hooks_only=False)[0].line)
+        return note
+
+    before = sys.gettrace()
+    sys.settrace(note)
+    try:
+        pairs(3)
+    finally:
+        sys.settrace(before)
+    assert lines == {2, 3, 4, 6, 7}
