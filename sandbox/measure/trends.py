@@ -25,6 +25,7 @@ _LEAST_SLOWING = 1.25
 _LEAST_RISE = 0.001  # of a function's time in a frame
 _CERTAIN = 3.5  # times the error of sampling, by which that time must rise
 _LEAST_MEMORY_RATE = MB
+_LEAST_MEMORY_RISE = 8 * MB  # in a whole run, at any rate
 
 
 _Times = Any  # a Counter of seconds by site
@@ -251,8 +252,9 @@ def _swelling(periods: Sequence[_Period]) -> Iterator[Growth]:
     def beyond_gl(period: _Period) -> int:
         return period.memory - 2 * sum(tally.bytes for tally in period.objects.values())
 
-    rate = _steady_rise(periods, beyond_gl) / sum(period.seconds for period in periods[1:])
-    if rate >= _LEAST_MEMORY_RATE and periods[-1].memory:
+    rise = _steady_rise(periods, beyond_gl)
+    rate = rise / sum(period.seconds for period in periods[1:])
+    if (rate >= _LEAST_MEMORY_RATE or rise >= _LEAST_MEMORY_RISE) and periods[-1].memory:
         yield Growth("memory", None, rate, f"the process grows by {format_bytes(rate)} a second")
 
 

@@ -95,6 +95,9 @@ def test_neither_noise_nor_one_step_is_a_slowdown(seed):
 def test_the_process_grows_only_by_what_gl_objects_do_not_explain():
     (growth,) = run(memory=lambda t: 5 * MB * t).growth()
     assert growth.text == "the process grows by 5 MB a second"
+    (slow,) = run(memory=lambda t: 0.5 * MB * t, seconds=20).growth()
+    assert slow.per_second == pytest.approx(0.5 * MB)
+    assert run(memory=lambda t: 0.2 * MB * t, seconds=20).growth() == []
     both = run(alive=lambda t: 5 * t, memory=lambda t: 5 * MB * t).growth()
     assert [each.kind for each in both] == ["texture"]
 
