@@ -1,5 +1,6 @@
 """What each draw, pass, OpenGL call, Python function and line of a shader costs."""
 
+import logging
 import math
 import random
 import sys
@@ -30,7 +31,10 @@ from sandbox.tools.profile.costs import (
 )
 from sandbox.tools.profile.growth import growth_in
 
+log = logging.getLogger(__name__)
+
 DURATION = 3.0
+_QUIET_TIME = 5.0
 _WARM_UP_FRAMES = 2
 _LEAST_FRAMES = 5
 _PATIENCE = 2.0  # seconds, after which fewer frames or turns than those will do
@@ -69,7 +73,14 @@ def profile(subject: Subject, at: float, duration: float | None) -> Profile:
     """Each kind of figure has frames of its own, since measuring one slows the others."""
     seconds = (duration or DURATION) / 3
     found = Profile()
+    begun = subject.clocks.now()
+
+    def tell(step: str) -> None:
+        if subject.clocks.now() > begun + _QUIET_TIME:
+            log.info("Still at work: %s.", step)
+
     subject.go_to(at)
+    tell("timing the draws and the calls")
     with subject.profiler.in_detail():
         warm_up = subject.frames(_WARM_UP_FRAMES)
         timer = _DrawTimer(subject)
@@ -82,11 +93,13 @@ def profile(subject: Subject, at: float, duration: float | None) -> Profile:
     if not subject.ending:
         times = timer.times_by_shader(with_draws)
         drawn = [each for each in shaders_of(subject, timer.plain.values()) if each.shader in times]
+        tell("measuring the shaders and the functions")
         found.shaders = profile_shaders(subject, {each: times[each.shader] for each in drawn})
     with subject.profiler.in_detail():
         found.functions = _functions(subject, seconds)
     if found.functions:
         limit_to_lines(found.calls, found.functions.lines)
+    tell("looking for growth, which is the last step")
     start = subject.elapsed
     # Only the author's functions are searched for a slowdown, which takes longer to see.
     has_python = found.functions and found.functions.costs
