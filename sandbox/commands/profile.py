@@ -50,6 +50,7 @@ log = logging.getLogger(__name__)
 _MOST_ROWS = 20
 _MOST_LINES = 8
 _ANSWER_LINES = 5
+_WAITED = 1.2  # times their CPU time
 _LEAST_SHARE = 0.01  # of a frame, for a line of the answer
 
 
@@ -202,8 +203,11 @@ def _print(figures: Figures) -> None:
         mean = format_figure(figures["mean_cpu_ms"])
         print(
             f"Sampled from {start:.1f} to {end:.1f} s, at a mean CPU time of {mean} ms a frame. "
-            "A rare stutter is left out: a live run or `watch` names it."
+            "A stutter may be missed, or count as its share of each frame. A live run or `watch` "
+            "names it."
         )
+        if sum(each["own_ms"] for each in figures["functions"]) > _WAITED * figures["mean_cpu_ms"]:
+            print("The table adds up to more, since its lines also waited, as for a free core.")
     rows = [
         [
             f"{call['call']} ({_place(call)})",
@@ -241,7 +245,7 @@ def _print_answer(figures: Figures) -> None:
         outcome = "Growth was looked for" if figures["growth"] else "Nothing grew"
         print(
             f"{outcome} in {figures['growth_time_s']:.0f} s of scene time. "
-            "A longer --duration, a live run or `watch` sees slower growth."
+            "A longer --duration sees slower growth."
         )
     if figures["counters"]["draws"] is not None:
         print(f"A frame has up to {format_counters(figures['counters'])}.")
