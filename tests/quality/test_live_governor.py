@@ -455,7 +455,7 @@ def test_buffers_are_not_restarted_for_a_rise_while_too_slow(play, write, seed):
     records += player.seconds(40)
     scales = [record.scale for record in records]
     assert scales == sorted(scales, reverse=True)
-    assert "all that helps is already lowered" in "".join(said(records))
+    assert "no further step gains enough" in "".join(said(records))
 
 
 def test_f12_says_when_buffers_keep_its_resolution_down(play, write):

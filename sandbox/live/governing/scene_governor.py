@@ -244,7 +244,7 @@ class SceneGovernor:
         cause = "CPU-bound, so " if is_cpu_bound else ""
         pinned = " at this --scale" if self._session.settings.scale else ""
         if any(self._governor.setting):
-            return f"{cause}all that helps is already lowered{pinned}"
+            return f"{cause}no further step gains enough{pinned}"
         return f"{cause}lower quality does not help{pinned}"
 
     def _decision(self, reason: str, is_routine: bool) -> GovernorDecision:
