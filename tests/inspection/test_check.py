@@ -13,6 +13,7 @@ import sandbox
 from benchmarks.pretend_screen import PretendScreen
 from sandbox.gpu import errors
 from sandbox.gpu.adapter import patch, patching_every_call
+from sandbox.gpu.call_log import LOG
 from sandbox.gpu.driver import Driver
 from sandbox.gpu.gl import Functions
 from sandbox.inspection.check.written import noting_uniforms
@@ -387,6 +388,17 @@ def test_a_flat_picture_is_checked_by_itself_and_again_after_a_save(play, scene)
     player.after_save()
     player.seconds(1.5)
     assert player.run.hud.error is None and player.run.plan.after_drawing == []
+
+
+def test_the_frames_that_the_check_slows_are_no_hitches_of_the_authors(play, scene):
+    path = scene("""
+        def setup(self): self.add(cube(), (0, 0, 50))
+        def draw(self): self.wait()
+    """)
+    player = play(path, screen=PretendScreen(60), forgiving=True)
+    player.scene.wait = lambda: player.clock.sleep(0.1 * bool(LOG.listeners))
+    causes = {record.cause.what for record in player.seconds(1.5) if record.cause}
+    assert causes == {"checking why nothing is drawn"}
 
 
 @pytest.mark.slow

@@ -284,13 +284,6 @@ def test_watch_names_an_error_and_checks_a_flat_picture(watched):
 
 
 @pytest.mark.real_clock
-def test_the_check_of_a_flat_picture_is_no_hitch_of_the_programs(watched):
-    said = watched(program(frame="ctx.viewport = (0,) * 4; [array.render() for _ in range(300)]"))
-    assert "checking why nothing is drawn" in said
-    assert not re.search(r"frame \(game.py:1.\) \d+ ms in", said)
-
-
-@pytest.mark.real_clock
 def test_watch_checks_a_window_that_nothing_draws_to(watched):
     frame = "kept or kept.append(ctx.framebuffer(image)); kept[0].use(); ctx.clear()"
     assert "game.py:13  its triangle is never shown" in watched(program(frame=frame))
