@@ -3,7 +3,7 @@
 from sandbox.hud.rows import Row
 from sandbox.live.control import Announce, Binding, Control
 from sandbox.live.scrubber import Scrubber
-from sandbox.measure.events import Dropped
+from sandbox.measure.events import Remark
 from sandbox.runtime.loop import Plan
 from sandbox.runtime.session import Session
 from sandbox.runtime.settings import MAX_TIME_SCALE
@@ -76,8 +76,12 @@ class PlaybackControl(Control):
             steps += update.dropped_steps
         if not (steps or self._schedule.dropped):
             return
-        event = Dropped(steps, steps * STEP + self._schedule.dropped)
-        self._dropped += event.seconds
+        self._dropped += steps * STEP + self._schedule.dropped
+        if steps:
+            event = Remark(f"dropped {steps} fixed steps: fixed_update cannot keep up")
+        else:
+            seconds = self._schedule.dropped
+            event = Remark(f"dropped {seconds:.2f} s of updates: update cannot keep up")
         if self._meter.frame_start < self._next_complaint:
             self._meter.note(event)
         else:

@@ -104,20 +104,6 @@ class GovernorDecision(Event):
 
 
 @dataclass
-class Dropped(Event):
-    """Scene time that there was no real time for: fixed steps, or else updates under `skip`."""
-
-    fixed_steps: int
-    seconds: float
-
-    @property
-    def text(self) -> str:
-        if self.fixed_steps:
-            return f"dropped {self.fixed_steps} fixed steps: fixed_update cannot keep up"
-        return f"dropped {self.seconds:.2f} s of updates: update cannot keep up"
-
-
-@dataclass
 class VsyncChanged(Event):
     rate: float | None
 
@@ -132,7 +118,7 @@ class QueriesDistrusted(Event):
 
 @dataclass
 class Remark(Event):
-    """An answer to something done in the panel."""
+    """Something that is only told, such as the answer to a click in the panel."""
 
     words: str
     wording = "{words}"
