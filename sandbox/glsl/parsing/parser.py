@@ -41,9 +41,9 @@ def parse(tokens: list[Token]) -> Unit:
     return _Parser(tokens).read()
 
 
-def parse_lines(lines: list[Line], extensions: Iterable[str] = ()) -> Unit:
-    """Preprocess and parse a strict shader, as a driver with these extensions would."""
-    return parse(driver_preprocessor(lines, extensions).run(lines))
+def parse_lines(lines: list[Line]) -> Unit:
+    """Preprocess and parse a strict shader, as a driver with no extensions would."""
+    return parse(driver_preprocessor(lines, ()).run(lines))
 
 
 class _Parser(ExpressionParser):
