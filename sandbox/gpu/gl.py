@@ -9,6 +9,7 @@ from functools import cached_property
 from typing import Any
 
 import moderngl
+import numpy as np
 
 from sandbox.gpu.adapter import function_loader, sampler_name
 from sandbox.gpu.call_log import LOG
@@ -53,6 +54,8 @@ RENDERBUFFER = 0x8D41
 LINK_STATUS = 0x8B82
 CUBE_MAP = 0x8513
 FIRST_FACE = 0x8515
+RGBA = 0x1908
+FLOAT = 0x1406
 RENDERER = 0x1F01
 VERSION = 0x1F02
 
@@ -61,6 +64,7 @@ _COUNTING_QUERIES = SAMPLES_PASSED, 0x8C2F, 0x8C87, 0x8D6A
 _PROFILE_MASK = 0x9126
 _CORE_PROFILE_BIT = 1
 _DEPTH_BUFFER_BIT = 0x100
+_PIXEL_TYPES = {"u1": UNSIGNED_BYTE, "f4": FLOAT}
 _WRAP_S = 0x2802
 _MIRRORED_REPEAT = 0x8370
 _TEXTURE_KINDS = TEXTURE_2D, 0x806F, CUBE_MAP, 0x8C1A  # with 3D, cube and array
@@ -144,6 +148,13 @@ class Functions:
         values = (c_int * 4)()
         getattr(self, function)(*arguments, values)
         return int(values[0])
+
+    def read_pixels(self, bottom: int, width: int, height: int, dtype: str) -> np.ndarray:
+        """Read a row of RGBA for each pixel. It needs the settings of `plain_reading`."""
+        pixels = np.zeros((width * height, 4), dtype)
+        address = ctypes.c_void_p(pixels.ctypes.data)
+        self.glReadPixels(0, bottom, width, height, RGBA, _PIXEL_TYPES[dtype], address)
+        return pixels
 
     def shaders_of(self, program: int) -> Iterator[int]:
         shaders = (c_uint * 16)()

@@ -4,7 +4,6 @@ It runs in a greenlet on the main thread, where its window and its context are. 
 back to the tool once the frames that were asked for are drawn.
 """
 
-import ctypes
 import math
 import os
 import sys
@@ -27,7 +26,6 @@ from sandbox.gpu.call_log import LOG, Ledger
 from sandbox.gpu.current_context import current_context
 from sandbox.gpu.driver import NO_OPENGL, Driver
 from sandbox.gpu.errors import keeping_error, log_error
-from sandbox.gpu.gl import UNSIGNED_BYTE
 from sandbox.gpu.libraries import log_libraries
 from sandbox.inspection.subject import Subject
 from sandbox.measure.meter import FrameMeter
@@ -55,7 +53,6 @@ _TRACING_SLOWS = 30  # times, at worst, while `profile` looks for the line that 
 _LEAST_SLEEP_MS = 1.0  # of a frame
 _TIME_TO_STOP = 3.0
 _LOOK_EVERY = 0.25
-_RGB = 0x1907
 
 
 class RunningProgram(Subject):
@@ -283,12 +280,9 @@ class RunningProgram(Subject):
 
 
 def _read_window(context: ForeignContext, size: Size) -> np.ndarray:
-    width, height = size
-    pixels = np.zeros((height, width, 3), "u1")
-    address = ctypes.c_void_p(pixels.ctypes.data)
     with LOG.uncounted(), for_reading_window(context.gl), keeping_error(context.gl):
-        context.waiting_gl.glReadPixels(0, 0, width, height, _RGB, UNSIGNED_BYTE, address)
-    return pixels[::-1]
+        pixels = context.waiting_gl.read_pixels(0, *size, "u1")
+    return pixels.reshape(*size[::-1], 4)[::-1, :, :3].copy()
 
 
 def end_process(status: int) -> NoReturn:

@@ -4,25 +4,19 @@ import ctypes
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager
 
-import numpy as np
-
 from sandbox.gpu.current_context import current_context
 from sandbox.gpu.gl import (
     DEPTH_MASK,
     QUERY_RESULT,
     SAMPLES_PASSED,
-    UNSIGNED_BYTE,
     VIEWPORT,
 )
 from sandbox.gpu.state import Setting, StateFunctions
 
 RASTERIZER_DISCARD = 0x8C89
 STENCIL_TEST = 0xB90
-RGBA = 0x1908
-FLOAT = 0x1406
 
 _COPY_BUFFER = 0x8F36
-_PIXEL_TYPES = {"u1": UNSIGNED_BYTE, "f4": FLOAT}
 _BUFFER_SIZE = 0x8764
 _BUFFER_MAPPED = 0x88BC
 
@@ -90,10 +84,3 @@ class Gl(StateFunctions):
     def plain_pixels(self) -> list[Setting]:
         """Settings with which pixels go to and from memory, in rows of whole words with no gaps."""
         return [*self.plain_reading(4), *self.plain_uploading()]
-
-    def read_pixels(self, bottom: int, width: int, height: int, dtype: str) -> np.ndarray:
-        """Read a row of RGBA for each pixel. It needs the settings of `plain_pixels`."""
-        pixels = np.zeros((width * height, 4), dtype)
-        address = ctypes.c_void_p(pixels.ctypes.data)
-        self.glReadPixels(0, bottom, width, height, RGBA, _PIXEL_TYPES[dtype], address)
-        return pixels

@@ -12,12 +12,13 @@ from sandbox.gpu.gl import (
     ACTIVE_TEXTURE,
     CUBE_MAP,
     FIRST_FACE,
+    RGBA,
     SAMPLER_BINDING,
     TEXTURE0,
     TEXTURE_2D,
     UNSIGNED_BYTE,
 )
-from sandbox.inspection.check.context import RGBA, Gl
+from sandbox.inspection.check.context import Gl
 from sandbox.inspection.check.draw import Redraw
 from sandbox.inspection.check.findings import Kind, Loss
 from sandbox.inspection.check.programs import LinkedProgram

@@ -5,7 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sandbox.inspection.check.context import FLOAT, Gl
+from sandbox.gpu.gl import FLOAT
+from sandbox.inspection.check.context import Gl
 from sandbox.inspection.check.draw import TRIANGLES, Redraw
 from sandbox.inspection.check.findings import Kind, Loss
 from sandbox.inspection.check.programs import LinkedProgram
