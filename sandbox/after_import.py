@@ -11,6 +11,8 @@ from typing import Any
 
 Action = Callable[[Any], object]  # given the module
 
+Function = Callable[..., Any]  # of a library, which a hook may wrap
+
 
 class AfterImport:
     """A finder that leaves the finding to the others, and follows their loading with an action."""

@@ -1,8 +1,10 @@
-"""A width and a height, in pixels."""
+"""Sizes, places and ranges, as plain tuples."""
 
 from sandbox.errors import InputError
 
-Size = tuple[int, int]
+Size = tuple[int, int]  # a width and a height, in pixels
+Offset = tuple[float, float]  # to the right and up, in pixels
+Interval = tuple[float, float]  # its lower end, and its upper
 Rectangle = tuple[int, int, int, int]  # left, bottom, width and height, as OpenGL gives them
 
 

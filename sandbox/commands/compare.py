@@ -16,6 +16,7 @@ from sandbox.commands.printing.tables import (
 )
 from sandbox.commands.subjects import add_subject_options, program_of
 from sandbox.errors import InputError
+from sandbox.measure.summary import Figures
 from sandbox.outputs import check_not_input, check_output, full_path
 from sandbox.quality.levels import BY_NAME
 from sandbox.runtime.inputs import inputs_of, mention_inputs
@@ -108,7 +109,7 @@ def _mention_inputs(a: Variant, b: Variant) -> None:
         mention_inputs(a.path, a.settings, " for A")
 
 
-def _figures(result: Comparison) -> dict[str, object]:
+def _figures(result: Comparison) -> Figures:
     ratio = result.ratio
     pictures = {
         "pictures_differ": result.difference.changed_pixels != 0,
@@ -162,7 +163,7 @@ def _print_result(result: Comparison) -> None:
     print(_pictures_in_words(result))
 
 
-def _inputs(side: Variant) -> dict[str, object]:
+def _inputs(side: Variant) -> Figures:
     saved = {} if side.settings.replay else read_saved(side.path)
     found = {"params": {**saved, **side.settings.params}, **inputs_of(side.path, side.settings)}
     return found | ({"commit": side.revision.commit} if side.revision else {})

@@ -32,7 +32,7 @@ from sandbox.measure.summary import Figures
 from sandbox.measure.timers import FinishTimer
 from sandbox.outputs import check_not_input, check_output, full_path
 from sandbox.runtime.settings import check_range
-from sandbox.sizes import format_size
+from sandbox.sizes import Interval, format_size
 from sandbox.streams import printable
 
 log = logging.getLogger(__name__)
@@ -88,7 +88,7 @@ def _pixel(text: str) -> tuple[int, int]:
     return int(found[1]), int(found[2])
 
 
-def _range(text: str) -> tuple[float, float]:
+def _range(text: str) -> Interval:
     try:
         low, high = map(float, text.split(","))
     except ValueError:

@@ -11,6 +11,7 @@ from sandbox.glsl.tokens import Origin, Token, is_number, replace_tokens, tokens
 
 Scalar = bool | int | float
 Value = Scalar | tuple[float, ...]
+Values = dict[str, Value]  # of constants, by their names
 
 _VECTORS = {"vec2": 2, "vec3": 3, "vec4": 4}
 _SCALARS: dict[str, type[Scalar]] = {"bool": bool, "int": int, "uint": int, "float": float}
@@ -104,7 +105,7 @@ def with_words(lines: list[Line], words: Mapping[Origin, str]) -> list[Line]:
     return added + [replace_tokens(line, changed.get(line, {})) for line in lines]
 
 
-def set_in_code(rewrite: Rewrite, values: Mapping[str, Value]) -> None:
+def set_in_code(rewrite: Rewrite, values: Values) -> None:
     """Give global `const`s and literals other values."""
     if not values:
         return
@@ -114,7 +115,7 @@ def set_in_code(rewrite: Rewrite, values: Mapping[str, Value]) -> None:
                 rewrite.replace_word(place, words[token.origin])
 
 
-def words_for(constants: Iterable[Constant], values: Mapping[str, Value]) -> dict[Origin, str]:
+def words_for(constants: Iterable[Constant], values: Values) -> dict[Origin, str]:
     """The new text of each literal, for the constants that are named in `values`."""
     words: dict[Origin, str] = {}
     for constant in constants:

@@ -12,7 +12,7 @@ from sandbox.errors import InputError
 from sandbox.glsl.automatic_uniforms import AUTOMATIC_UNIFORMS, names_of
 from sandbox.glsl.constants import (
     Constant,
-    Value,
+    Values,
     defined_constants,
     global_constants,
     set_in_code,
@@ -61,7 +61,7 @@ class ShaderCode:
         name: str,
         sources: Sources,
         defines: Iterable[str] = (),
-        chosen: Mapping[str, Value] | None = None,
+        chosen: Values | None = None,
     ) -> None:
         """`name` is for errors. `chosen` has other values for some of its constants."""
         self._chosen = chosen or {}

@@ -4,13 +4,12 @@ import sys
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from functools import partial
-from typing import Any
 
+from sandbox.after_import import Function
 from sandbox.gpu import libraries
 from sandbox.gpu.adapter import patching_every_call
 from sandbox.gpu.plain_calls import Namespace, replace
 
-Function = Callable[..., Any]
 ErrorCheck = Callable[[], object]
 
 _HELPER_MODULES = "OpenGL.GLU", "OpenGL.GLUT"

@@ -11,10 +11,10 @@ from functools import partial
 from operator import index
 from typing import Any
 
+from sandbox.after_import import Function
 from sandbox.gpu.call_log import LOG, LoggedDraw
 from sandbox.gpu.plain_objects import ObjectCalls, number
 
-Function = Callable[..., Any]
 Namespace = dict[str, Any]  # the globals of a module that has OpenGL functions
 Wrap = Callable[[str, Function], Function | None]  # None leaves that function as it is
 

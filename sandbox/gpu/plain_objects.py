@@ -9,11 +9,11 @@ from typing import Any
 
 import numpy as np
 
+from sandbox.after_import import Function
 from sandbox.gpu.call_log import LOG
 from sandbox.gpu.gl import CUBE_MAP, RENDERBUFFER
 from sandbox.gpu.program_sources import forget_sources, keep_sources
 
-Function = Callable[..., Any]
 Arguments = Sequence[Any]
 
 _KINDS = {

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import moderngl
 
-from sandbox.sizes import Size
+from sandbox.sizes import Offset, Size
 from sandbox.world.camera import Camera
 
 
@@ -34,7 +34,7 @@ class Film:
     has_floats: bool = False  # Nothing is rounded to bytes or tone mapped.
     is_sampled: bool = False  # Frames will be drawn again, each time with another `jitter`.
     enlargement: int = 1  # The screen has so many pixels along each of the picture's.
-    jitter: tuple[float, float] | None = None  # from each pixel's centre, in pixels
+    jitter: Offset | None = None  # from each pixel's centre, in pixels
 
     @property
     def takes_text_apart(self) -> bool:

@@ -10,6 +10,7 @@ from sandbox.glsl.instrumentation.values import ALL_RUNS, DRAW, KINDS, LAST_RUN,
 from sandbox.glsl.source import Place
 from sandbox.inspection.instrument import Draw, Instrument
 from sandbox.inspection.shaders import InspectedShader
+from sandbox.sizes import Interval
 from sandbox.timing.slices import Area
 
 Component = float | int | bool
@@ -154,7 +155,7 @@ def format_components(value: list[Component]) -> str:
     return "  ".join(str(component).lower() for component in value)
 
 
-def range_for(values: np.ndarray) -> tuple[float, float]:
+def range_for(values: np.ndarray) -> Interval:
     """The values to show as black and as white: 0 and 1, unless that would hide much."""
     colors = np.ascontiguousarray(values[:, :3])
     is_finite = np.isfinite(colors)

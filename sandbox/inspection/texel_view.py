@@ -6,13 +6,14 @@ from functools import cache
 import moderngl
 
 from sandbox.graphics.shader import built_in
+from sandbox.sizes import Interval
 
 CHANNELS = ("RGB", "R", "G", "B", "A")
 
 
 @dataclass
 class TexelLook:
-    range: tuple[float, float] = (0.0, 1.0)  # what is shown as black, and as white
+    range: Interval = (0.0, 1.0)  # what is shown as black, and as white
     channel: str = CHANNELS[0]
     zoom: tuple[float, float] = (1.0, 1.0)  # above 1, the texture does not fill that side
 

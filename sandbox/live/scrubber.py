@@ -11,6 +11,7 @@ from sandbox.measure.spans import doing
 from sandbox.runtime.loop import Plan
 from sandbox.runtime.session import Session
 from sandbox.runtime.sources import SceneTime
+from sandbox.sizes import Interval
 from sandbox.world.camera import CameraMoves
 
 _TIME_SLICE = 0.04  # of replaying, between two pictures
@@ -24,7 +25,7 @@ class Scrubber(Control):
 
     def __init__(self, session: Session, edits: Edits, announce: Announce) -> None:
         self.target: float | None = None  # while it is on its way there
-        self.loop: tuple[float, float] | None = None
+        self.loop: Interval | None = None
         self.is_slow = False  # It has needed more than one frame.
         self.has_the_frame = False
         self.is_seeking = False  # right now, and so it has the speed and the pause
@@ -67,7 +68,7 @@ class Scrubber(Control):
         self.go_to((self._time.elapsed if self.target is None else self.target) + seconds)
         self._time.paused = True
 
-    def set_loop(self, loop: tuple[float, float] | None) -> None:
+    def set_loop(self, loop: Interval | None) -> None:
         self.loop = loop
         self._invalidate()
 

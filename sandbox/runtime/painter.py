@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 import moderngl
 
 from sandbox.display.display import Display
+from sandbox.display.input.events import Point
 from sandbox.gpu.adapter import set_screen, skipping_draws
 from sandbox.gpu.state import DrawingState
 from sandbox.graphics.passes import Look, Pass, View
@@ -42,7 +43,7 @@ class _Values:
         return STEP if self._stage.hook == "fixed_update" else self._stage.time.delta
 
     @property
-    def mouse(self) -> tuple[float, float]:
+    def mouse(self) -> Point:
         return self._stage.mouse.position
 
     @property

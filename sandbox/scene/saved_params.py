@@ -14,6 +14,7 @@ from typing import Any
 
 import numpy as np
 
+from sandbox.display.input.events import Point
 from sandbox.errors import InputError
 from sandbox.outputs import replacing
 from sandbox.scene.param import Param, Value, format_value
@@ -33,8 +34,8 @@ _SUFFIX = ".params.json"
 class View(CameraMoves):
     """Many shaders take their camera from the mouse, so its last drag is part of the view."""
 
-    dragged_from: tuple[float, float] = (0.0, 0.0)
-    dragged_to: tuple[float, float] = (0.0, 0.0)
+    dragged_from: Point = (0.0, 0.0)
+    dragged_to: Point = (0.0, 0.0)
 
 
 def params_file(scene: Path) -> Path:

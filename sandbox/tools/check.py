@@ -11,6 +11,7 @@ from sandbox.inspection.check.colors import Written
 from sandbox.inspection.check.findings import Finding
 from sandbox.inspection.check.scenes import scene_drawers
 from sandbox.inspection.subject import SceneSubject, Subject
+from sandbox.sizes import Interval
 
 # Frames are looked at in pairs, since one may show what the one before it drew. The pairs lie
 # apart, since what is hidden in one moment may show in the next.
@@ -26,7 +27,7 @@ class CheckResult:
     frames: int = 0
     draws: int = 0
     lines: int = 0
-    span: tuple[float, float] = (0.0, 0.0)  # of the subject's time
+    span: Interval = (0.0, 0.0)  # of the subject's time
     notes: list[str] = field(default_factory=list)
 
 

@@ -7,7 +7,7 @@ from functools import partial, wraps
 from importlib import import_module
 from typing import Any, Protocol, TypeVar
 
-from sandbox.after_import import Action
+from sandbox.after_import import Action, Function
 from sandbox.watch.surface import Shape, Surface, unseen_swap
 
 T = TypeVar("T")
@@ -47,8 +47,8 @@ def hooks_for(listener: Listener) -> dict[str, Action]:
 
 
 def _swapping(
-    listener: Listener, swap: Callable[..., Any], surface_of: Callable[..., Surface | None]
-) -> Callable[..., Any]:
+    listener: Listener, swap: Function, surface_of: Callable[..., Surface | None]
+) -> Function:
     """`surface_of` takes the swap's arguments, and gives None for one that cannot be followed."""
 
     @wraps(swap)
@@ -64,9 +64,7 @@ def _swapping(
     return hooked
 
 
-def _waiting(
-    listener: Listener, wait: Callable[..., Any], wake: Callable[[], object]
-) -> Callable[..., Any]:
+def _waiting(listener: Listener, wait: Function, wake: Callable[[], object]) -> Function:
     @wraps(wait)
     def hooked(*arguments: Any, **options: Any) -> Any:
         return listener.wait_for_events(partial(wait, *arguments, **options), wake)
@@ -74,7 +72,7 @@ def _waiting(
     return hooked
 
 
-def _announced(listener: Listener, callback: Callable[..., Any]) -> Callable[..., Any]:
+def _announced(listener: Listener, callback: Function) -> Function:
     @wraps(callback)
     def hooked(*arguments: Any, **options: Any) -> Any:
         listener.before_callback()

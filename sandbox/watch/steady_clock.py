@@ -8,7 +8,7 @@ from collections.abc import Callable
 from functools import wraps
 from typing import Any
 
-from sandbox.after_import import AfterImport
+from sandbox.after_import import AfterImport, Function
 from sandbox.authored import Site, innermost_site
 from sandbox.timing.time_source import STEP
 
@@ -97,7 +97,7 @@ class SteadyClock:
             self.slept[site] += seconds
         return self.wait(seconds)
 
-    def _instead(self, system: Callable[..., Any], steady: Callable[..., Any]) -> Any:
+    def _instead(self, system: Function, steady: Function) -> Any:
         def call(*arguments: Any) -> Any:
             return steady(*arguments) if self._is_program() else system(*arguments)
 
@@ -165,7 +165,7 @@ class SteadyClock:
 class _Unbound:
     """A function that stays one as a class's attribute, as Python's own clocks do."""
 
-    def __init__(self, call: Callable[..., Any]) -> None:
+    def __init__(self, call: Function) -> None:
         self._call = call
 
     def __call__(self, *arguments: Any) -> Any:

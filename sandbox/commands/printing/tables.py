@@ -4,11 +4,10 @@ import json
 import math
 import sys
 import time
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from datetime import timedelta
 from itertools import zip_longest
-from typing import Any
 
 from rich import box
 from rich.console import Console
@@ -52,12 +51,12 @@ def print_top(headings: Sequence[str], rows: Sequence[Sequence[str]], most: int)
         print(f"--json has the cheaper ones too: {len(rows) - most:,} more.")
 
 
-def place_figures(place: Place) -> dict[str, object]:
+def place_figures(place: Place) -> Figures:
     """Describe a line of a shader for JSON."""
     return {"file": str(place.path), "tab": place.tab or None, "line": place.number}
 
 
-def format_counters(figures: Mapping[str, Any]) -> str:
+def format_counters(figures: Figures) -> str:
     draws = "1 draw" if figures["draws"] == 1 else f"{figures['draws']:,} draws"
     return draws + (
         ", {vertices:,} vertices, {uploaded_bytes:,} bytes uploaded, "

@@ -19,6 +19,7 @@ from sandbox.quality.levels import Quality
 from sandbox.world.arrays import Floats, shaped
 from sandbox.world.camera import Camera
 from sandbox.world.color import as_light
+from sandbox.world.item import UniformValues
 from sandbox.world.light import Light
 from sandbox.world.table import NodeTable
 
@@ -72,7 +73,7 @@ class SceneLighting:
         """Place the lights and draw their shadows for one view. `rows` replace the table's."""
         self._lights = [light for light in self._lights if table.items.get(light.row) is light]
         self._make_room(has_ambient=ambient is not None)
-        uniforms: dict[str, object] = {}
+        uniforms: UniformValues = {}
         if self.sky:
             uniforms |= self.sky.uniforms(hdr, self._values.is_sky_read)
         if self._room:
@@ -133,7 +134,7 @@ class SceneLighting:
         rows: Floats,
         viewer: Camera,
         quality: Quality,
-    ) -> dict[str, object]:
+    ) -> UniformValues:
         """The maps are drawn every time, but aimed anew only when what they follow has changed."""
         atlas = Atlas.of(self.shadows, quality)
         made_from = lights, viewer.state(), atlas, self.shadows

@@ -12,6 +12,7 @@ from sandbox.graphics.shader import Shader
 from sandbox.graphics.targets import TargetFormat, make_target
 from sandbox.graphics.textures.texture import Texture
 from sandbox.world.camera import Camera
+from sandbox.world.item import UniformValues
 
 _STILL_SIDE, _MOVING_SIDE = 256, 64  # of the cube map. One that moves is drawn on every frame.
 # Where each face looks. lights.glsl turns its look-ups half round about X to match.
@@ -33,7 +34,7 @@ class Sky:
         self._ctx.enable_only(moderngl.DEPTH_TEST)
         self.shader.draw()
 
-    def uniforms(self, hdr: bool, is_read: bool) -> dict[str, object]:
+    def uniforms(self, hdr: bool, is_read: bool) -> UniformValues:
         """Bring the cube map up to date. Until a shader reads it, the first one is kept."""
         inputs = self._inputs(hdr)
         if not self._cube or (is_read and (inputs is None or inputs != self._drawn_from)):

@@ -11,7 +11,7 @@ from sandbox.display.display import Display
 from sandbox.display.input.events import Button, InputEvent, Key, Move, Typed, Wheel
 from sandbox.gpu.texture_units import SCRATCH_UNIT
 from sandbox.graphics.shader import built_in
-from sandbox.hud.canvas import TEXT_SIZE
+from sandbox.hud.canvas import TEXT_SIZE, Area
 from sandbox.hud.glyphs import load_font
 
 _BUTTONS = {"left": 0, "right": 1, "middle": 2}
@@ -63,7 +63,7 @@ class Backend:
         self._ids = itertools.count(1)
 
     @property
-    def area(self) -> tuple[float, float]:
+    def area(self) -> Area:
         """The window's size, in the HUD's units."""
         width, height = self._display.size
         scale = self._display.scale

@@ -8,6 +8,7 @@ from slimgui import imgui
 
 from sandbox.display.input.events import Button, InputEvent, Key, Move, Point, Typed, Wheel
 from sandbox.errors import InputError
+from sandbox.hud.canvas import Area
 from sandbox.inspection.texel_view import CHANNELS
 from sandbox.live.controls import Controls
 from sandbox.live.pacing import CAPS
@@ -74,7 +75,7 @@ class Panel:
         self._makes_room = False  # The tall Shader section has just opened, so the others fold.
 
     @property
-    def covered(self) -> tuple[float, float]:
+    def covered(self) -> Area:
         """The width and the height that it takes, from the window's upper right corner."""
         return self._width + _MARGIN, self._box[2]
 

@@ -7,6 +7,7 @@ from typing import Any
 from slimgui import imgui
 
 from sandbox.scene.param import Param, Value, format_value
+from sandbox.sizes import Interval
 
 LABEL_WIDTH = 104
 # The same two as in inspect.frag.
@@ -54,7 +55,7 @@ def choice(name: str, names: Sequence[str], current: str) -> str | None:
     return names[place] if changed else None
 
 
-def range_row(shown: tuple[float, float]) -> tuple[tuple[float, float], bool]:
+def range_row(shown: Interval) -> tuple[Interval, bool]:
     """A row for the values shown as black and as white. Also returns whether to fit them."""
     label("range", 34)
     speed = abs(shown[1] - shown[0]) / 200 or 0.01

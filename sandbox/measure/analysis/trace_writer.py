@@ -8,6 +8,7 @@ from typing import Any
 from sandbox.gpu.call_log import MB
 from sandbox.measure.record import FrameRecord
 from sandbox.measure.spans import PRESENT
+from sandbox.measure.summary import Figures
 from sandbox.outputs import StreamedFile, check_replaceable, starts_with
 
 VERSION = 1
@@ -29,7 +30,7 @@ class TraceWriter:
     def __init__(self, path: Path, header: Mapping[str, str]) -> None:
         self._tracks: dict[str, int] = {}
         self._ends: dict[str, int] = {}  # of each track's last outermost slice
-        self._counted: dict[str, object] = {}
+        self._counted: Figures = {}
         self._events = [_metadata("process_name", 1, name=header["scene"])]
         for name in _LOOP, _GPU, _HITCHES:
             self._track(name)
@@ -128,7 +129,7 @@ def _inside(record: FrameRecord) -> Iterator[tuple[str, str, float, float]]:
             yield "activity", each.label.text, each.start, each.end
 
 
-def _figures(record: FrameRecord) -> dict[str, object]:
+def _figures(record: FrameRecord) -> Figures:
     return {
         "frame": record.index,
         "cpu_ms": _ms(record.cpu_time),

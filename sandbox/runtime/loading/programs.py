@@ -1,12 +1,12 @@
 """Stopping a program with a loop of its own that was given as a scene, and would never return."""
 
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from functools import partial, reduce, wraps
 from typing import Any
 
-from sandbox.after_import import AfterImport
+from sandbox.after_import import AfterImport, Function
 
 # By module: what shows a frame or runs an event loop. No scene calls one while it loads.
 _LOOP_CALLS = {
@@ -31,7 +31,7 @@ def stopping_own_loops() -> Iterator[None]:
     """In the block, each of those calls raises `OwnLoop`."""
     is_on = True
 
-    def stopping(call: Callable[..., Any]) -> Callable[..., Any]:
+    def stopping(call: Function) -> Function:
         @wraps(call)
         def stop(*arguments: Any, **options: Any) -> Any:
             if is_on:  # A module may have kept it under a name of its own.

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from sandbox.assets.media.kinds import kind_of
 from sandbox.errors import InputError
-from sandbox.glsl.constants import Value
+from sandbox.glsl.constants import Values
 from sandbox.glsl.dialect import Stages
 from sandbox.glsl.shader_code import ShaderCode
 from sandbox.glsl.source import read_lines, read_text, unquoted
@@ -66,7 +66,7 @@ def read_passes(
     path: Path,
     sources: Sources,
     given: Mapping[str, str],
-    chosen: Mapping[str, Value] | None = None,
+    chosen: Values | None = None,
 ) -> tuple[list[ShaderPass], str]:
     """Every pass in drawing order, the image last, and the shader's description.
 
@@ -85,7 +85,7 @@ def read_passes(
 
 
 def _file_passes(
-    path: Path, sources: Sources, given: Mapping[str, str], chosen: Mapping[str, Value] | None
+    path: Path, sources: Sources, given: Mapping[str, str], chosen: Values | None
 ) -> list[ShaderPass]:
     """The file's pass and those of the buffers that it reads, each after what it reads."""
     passes = []
@@ -117,7 +117,7 @@ def _in_drawing_order(passes: list[ShaderPass]) -> list[ShaderPass]:
 
 
 def _export_passes(
-    path: Path, sources: Sources, chosen: Mapping[str, Value] | None
+    path: Path, sources: Sources, chosen: Values | None
 ) -> tuple[list[ShaderPass], str]:
     export = read_export(path, sources)
     passes = []
@@ -154,7 +154,7 @@ def _sampled(code: ShaderCode) -> dict[str, InputChannel]:
     return channels
 
 
-def _file_pass(key: PassKey, sources: Sources, chosen: Mapping[str, Value] | None) -> ShaderPass:
+def _file_pass(key: PassKey, sources: Sources, chosen: Values | None) -> ShaderPass:
     path, buffer_define = key
     text = read_text(path)
     if _ISF.match(text):

@@ -29,6 +29,7 @@ from sandbox.scene.viewers.feedback import FACES, CubeBuffer, FeedbackBuffer
 from sandbox.scene.viewers.shader_params import OwnUniform, constant_params, own_uniforms
 from sandbox.scene.viewers.shader_passes import ShaderPass, read_passes
 from sandbox.scene.viewers.shadertoy_export import is_export
+from sandbox.sizes import Offset
 from sandbox.sources import Sources
 from sandbox.streams import printable
 from sandbox.world.item import UniformValues
@@ -257,7 +258,7 @@ class ShaderScene(Scene):
             self._copy["u_frame"] = image.texture
             self._copy.draw()
 
-    def _draw_sample(self, jitter: tuple[float, float]) -> None:
+    def _draw_sample(self, jitter: Offset) -> None:
         """Draw another sample of the last frame. The buffers that hold a state stay as they are."""
         values = self._drawn_with | time_values(self._stage) | {"sandbox_jitter": jitter}
         for place, found in enumerate(self._passes):

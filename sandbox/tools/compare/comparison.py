@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from sandbox.measure.analysis.statistics import HitchTotal, hitches_in
 from sandbox.measure.analysis.verdict import RULED_OUT, Ratio, Verdict, paired_ratio, pooled_ratio
 from sandbox.runtime.recording import Recording
+from sandbox.sizes import Interval
 from sandbox.timing.time_source import STEP
 from sandbox.tools.compare.difference import PictureDifference
 from sandbox.tools.compare.side import Side, SideFacts, Variant, started
@@ -39,7 +40,7 @@ class Comparison:
     frame_time: float  # midway between A's and B's
     duration: float
     hitches: tuple[HitchTotal, HitchTotal]
-    span: tuple[float, float] | None  # of scene time; None for a replay, which is measured whole
+    span: Interval | None  # of scene time; None for a replay, which is measured whole
     pairs: int
     frames_per_block: int
     difference: PictureDifference

@@ -10,6 +10,7 @@ from sandbox.authored import Site
 from sandbox.measure.record import FrameRecord, time_lost
 from sandbox.measure.sampler import Sample
 from sandbox.measure.spans import Label
+from sandbox.sizes import Interval
 
 SAMPLE_EVERY = 5e-4  # on average, at random: any other spacing would favour parts of a frame
 _A_WAIT = 2e-4
@@ -36,7 +37,7 @@ class FunctionCosts(NamedTuple):
     costs: list[FunctionCost]
     lines: dict[Site, float]  # without the time inside moderngl, where the GPU may hold them up
     cpu_time: float  # the mean of their frames
-    span: tuple[float, float]  # of scene time
+    span: Interval  # of scene time
 
 
 class Turn(NamedTuple):
@@ -78,7 +79,7 @@ def median_of(times: Iterable[float | None]) -> float | None:
     return median(known) if known else None
 
 
-def function_costs(turns: Sequence[Turn], span: tuple[float, float]) -> FunctionCosts:
+def function_costs(turns: Sequence[Turn], span: Interval) -> FunctionCosts:
     """Means, so that work in every few frames counts. Only a hitch that is alone is left out."""
     records = [record for turn in turns for record in turn.sampled]
     usual = median(record.frame_time for record in records)

@@ -19,7 +19,7 @@ from sandbox.runtime.frame import SAME_TIME
 from sandbox.runtime.session import Progress, Session
 from sandbox.runtime.settings import MAX_SIDE
 from sandbox.scene.scene import Scene
-from sandbox.sizes import Size, format_size
+from sandbox.sizes import Offset, Size, format_size
 from sandbox.tools.render.shutter import Shutter
 from sandbox.world.arrays import Floats, Pixels
 from sandbox.world.color import to_displayed, to_linear
@@ -224,7 +224,7 @@ class _Exposure:
                 self._session.seek(start + share / self._shots.fps)
         return nullcontext()
 
-    def _set_jitter(self, offset: tuple[float, float] | None) -> None:
+    def _set_jitter(self, offset: Offset | None) -> None:
         stage = self._session.stage
         self._session.film.jitter = offset
         if offset and not self._is_shader:
@@ -297,7 +297,7 @@ def _check_room(session: Session, factor: int) -> None:
 
 
 @cache
-def _offsets(count: int) -> list[tuple[float, float]]:
+def _offsets(count: int) -> list[Offset]:
     """Place the samples in a pixel, so that each has a row and a column to itself.
 
     Their order is unrelated to either, or what moves would be sheared.

@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
-from sandbox.glsl.constants import Constant, Value, literal_at
+from sandbox.glsl.constants import Constant, Values, literal_at
 from sandbox.glsl.parsing.syntax import Declaration, Expression, Function, If, Jump, Loop, Variable
 from sandbox.glsl.shader_code import ShaderCode
 from sandbox.glsl.source import Place
@@ -32,7 +32,7 @@ class Option:
     def place(self) -> Place:
         return Place.of(self.constants[0].line)
 
-    def values_at(self, factor: float) -> dict[str, Value]:
+    def values_at(self, factor: float) -> Values:
         """Give each constant's new value, by name. A factor under 1 makes the shader cheaper."""
         old = self.values[0]  # Its twins are equal, but may be of another type.
         if isinstance(old, bool):
@@ -45,7 +45,7 @@ class Option:
 
 
 def options_of(
-    codes: Sequence[ShaderCode], chosen: Mapping[str, Value], shares: Mapping[Place, float]
+    codes: Sequence[ShaderCode], chosen: Values, shares: Mapping[Place, float]
 ) -> list[Option]:
     """`chosen` has the constants that the user has set, and `shares` the loops that ran."""
     savings: dict[Option, float] = {}  # as expected
@@ -67,7 +67,7 @@ def options_of(
 class _OptionFinder:
     """Finds the options of one pass. `steering` collects the constants that end a loop."""
 
-    def __init__(self, code: ShaderCode, chosen: Mapping[str, Value]) -> None:
+    def __init__(self, code: ShaderCode, chosen: Values) -> None:
         self.steering: set[str] = set()
         self._code = code
         self._unit = code.unit

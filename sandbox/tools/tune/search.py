@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 
 from sandbox.errors import SandboxError
-from sandbox.glsl.constants import Value
+from sandbox.glsl.constants import Values
 from sandbox.glsl.source import Place
 from sandbox.graphics.targets import scaled
 from sandbox.inspection.shader_profile import profile_shaders
@@ -51,7 +51,7 @@ class TunedNumber:
     alone: Outcome
 
     @property
-    def values(self) -> dict[str, Value]:
+    def values(self) -> Values:
         return self.option.values_at(self.factor)
 
 
@@ -241,7 +241,7 @@ class Search:
         outcome = self._outcome(values_of(changes), conditions)
         return outcome if outcome and self._is_unseen(outcome) else None
 
-    def _timed_in_turn(self, values: dict[str, Value], final: Conditions) -> tuple[float, float]:
+    def _timed_in_turn(self, values: Values, final: Conditions) -> tuple[float, float]:
         """Return the time of a plain frame and the share that is saved, at the first moment.
 
         A machine's speed drifts, so the two take turns. There is no saving unless every changed
@@ -261,7 +261,7 @@ class Search:
         saving = 1 - ratio.value if ratio.verdict() == "faster" else 0.0
         return min(trial.times[0] for trial in trials[::2]), saving
 
-    def _outcome(self, values: dict[str, Value], conditions: Conditions) -> Outcome | None:
+    def _outcome(self, values: Values, conditions: Conditions) -> Outcome | None:
         """Try these values against the plain shader. Return None if the shader fails."""
         self._progress(min(1.0, self._share_of_time()))
         plain = self._plain_trial(conditions)
@@ -287,7 +287,7 @@ class Search:
             self._plain[conditions] = run_trial(self._session, conditions)
         return self._plain[conditions]
 
-    def _set(self, values: dict[str, Value]) -> None:
+    def _set(self, values: Values) -> None:
         """Set these constants, and put all others back to what they were."""
         self._session.set_params({name: self._chosen.get(name) for name in self._changed} | values)
         self._changed = set(values)
@@ -301,7 +301,7 @@ class Search:
         return outcome.saving >= _LEAST_SAVING and self._is_unseen(outcome)
 
 
-def values_of(changes: Sequence[TunedNumber]) -> dict[str, Value]:
+def values_of(changes: Sequence[TunedNumber]) -> Values:
     return {name: value for change in changes for name, value in change.values.items()}
 
 

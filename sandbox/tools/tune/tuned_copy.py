@@ -10,7 +10,7 @@ from pathlib import Path
 
 from sandbox import bundled
 from sandbox.errors import InputError
-from sandbox.glsl.constants import Value, literals_of, words_for
+from sandbox.glsl.constants import Values, literals_of, words_for
 from sandbox.glsl.source import SHADER_SUFFIXES, file_named, only_code
 from sandbox.glsl.tokens import TOKEN, Origin, words_of
 from sandbox.outputs import cannot_write, replacing, unused_path
@@ -29,7 +29,7 @@ _REFERENCE = re.compile(
 )
 
 
-def write_tuned_copy(path: Path, values: Mapping[str, Value], output: Path) -> list[Path]:
+def write_tuned_copy(path: Path, values: Values, output: Path) -> list[Path]:
     """Return the files written. A buffer or an include that changes goes into a new folder."""
     # With the values, since one of them may decide which definition of another is in force.
     passes, _ = read_passes(path, Sources(path.parent), {}, values)
