@@ -3,7 +3,7 @@
 import re
 import sys
 from collections import Counter
-from collections.abc import Container, Iterable, Mapping
+from collections.abc import Iterable, Mapping
 from functools import cached_property
 from pathlib import Path
 
@@ -124,13 +124,11 @@ class ShaderCode:
         opaque: bool,
         is_sampled: bool = False,
         is_stretched: bool = False,
-        jittered: Container[str] = (),
     ) -> Stages:
         """`samplers` gives the type of each that it may read without declaring it.
 
         If it `is_sampled`, each pixel is shaded `sandbox_jitter` pixels from its centre. If it
         `is_stretched`, each pixel of the target stands for `sandbox_stretch` of the picture's.
-        The `jittered` samplers read buffers that were shaded with the same jitter.
         """
         rewrite = Rewrite(self.unit)
         set_in_code(rewrite, self._chosen)
@@ -138,7 +136,7 @@ class ShaderCode:
         if self._is_webgl and not self.has_own_main:
             define_negative_powers(rewrite)
         if is_sampled:
-            self._undo_jitter(rewrite, jittered)
+            self._keep_reads_sharp(rewrite, samplers)
         redeclared = take_redeclarations(rewrite)
         new_names = self._new_names()
         place = "(gl_FragCoord * vec4(sandbox_stretch, 1.0, 1.0))" if is_stretched else None
@@ -150,6 +148,8 @@ class ShaderCode:
         body = renamed(wrap_main(rewrite.lines(), " ".join(at_start), last), new_names)
         head = header_of(self.directives)
         head += [*redeclared, Line(ADDED_ABS_MACRO), *self._missing_declarations(samplers)]
+        if is_sampled:
+            head += self._built_in("centred.glsl")
         # So that a save of any of its files is known to be this shader's.
         files = [Line("", path, 1) for path in self.files]
         # So that a probe can use its macros.
@@ -160,15 +160,15 @@ class ShaderCode:
         )
         return {"vertex": vertex, "fragment": strict(lines, "fragment")}
 
-    def _undo_jitter(self, rewrite: Rewrite, samplers: Container[str]) -> None:
-        """Such a buffer's texels are off their centres. Read as they lie, they would be blurred."""
+    def _keep_reads_sharp(self, rewrite: Rewrite, samplers: Mapping[str, str]) -> None:
+        """A texture that is read texel for pixel would be blurred by the jitter."""
         for function in self.unit.functions:
             for call in function.body.walk_expressions():
                 if _FILTERED_READ.fullmatch(call.text) and len(call.operands) > 1:
                     sampler, place, *_ = call.operands
-                    if sampler.text in samplers:
-                        size = f"vec2(textureSize({sampler.text}, 0))"
-                        rewrite.wrap(place, "(", f") - sandbox_jitter / {size}")
+                    if samplers.get(sampler.text) == "sampler2D":
+                        size = f"textureSize({sampler.text}, 0)"
+                        rewrite.wrap(place, "sandbox_centred(", f", {size})")
 
     def _missing_declarations(self, samplers: Mapping[str, str]) -> list[Line]:
         wanted = self.uses.keys() - self.globals.keys() - self._functions

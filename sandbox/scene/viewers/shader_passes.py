@@ -1,7 +1,7 @@
 """Reading a shader file: its passes, what each one samples, and the uniforms left to the user."""
 
 import re
-from collections.abc import Container, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -49,17 +49,9 @@ class ShaderPass:
     def accumulates(self) -> bool:
         return any(_ACCUMULATE.match(line.text) for line in self.code.directives)
 
-    def stages(
-        self,
-        opaque: bool,
-        is_sampled: bool = False,
-        is_stretched: bool = True,
-        resampled: Container[PassKey | None] = (),
-    ) -> Stages:
-        """The `resampled` buffers are drawn again for each sample."""
+    def stages(self, opaque: bool, is_sampled: bool = False, is_stretched: bool = True) -> Stages:
         shapes = {name: channel.shape for name, channel in self.channels.items()}
-        jittered = [name for name, channel in self.channels.items() if channel.buffer in resampled]
-        return self.code.stages(shapes, opaque, is_sampled, is_stretched, jittered)
+        return self.code.stages(shapes, opaque, is_sampled, is_stretched)
 
 
 def read_passes(

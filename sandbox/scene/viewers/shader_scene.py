@@ -103,8 +103,6 @@ class ShaderScene(Scene):
         self._passes = self._read()
         channels = [channel for found in self._passes for channel in found.channels.values()]
         sizes = {channel.buffer: channel.buffer_size for channel in channels if channel.buffer}
-        stateless = [n for place, n in enumerate(self._passes) if not self._holds_state(place)]
-        self._resampled = {found.key for found in stateless if not found.is_cube}
         self._shaders = [self._compile(place, sizes) for place in range(len(self._passes))]
         self._make_buffers(sizes)
         self._lone_shader = None if self._buffers else self._shaders[0]
@@ -126,7 +124,11 @@ class ShaderScene(Scene):
         self._accumulated_under: object = None
         has_state = self._buffers or self._keyboard or self._any_reads("frame")
         self._is_stateless = not has_state
-        self._has_unsampled_buffers = bool(self._buffers.keys() - {n.key for n in stateless})
+        self._has_unsampled_buffers = any(
+            self._holds_state(place)
+            for place, found in enumerate(self._passes)
+            if found.key in self._buffers
+        )
         # Without `iFrame`, a shader could not tell that its buffers have been cleared.
         self._restarts_when_scaled = self._has_unsampled_buffers and self._any_reads("frame")
         self._warn_of_unset_uniforms()
@@ -265,7 +267,7 @@ class ShaderScene(Scene):
             buffer = self._buffers.get(found.key)
             if found is self._passes[-1] and not buffer:
                 self._run(place, self.target, values)
-            elif buffer and found.key in self._resampled:
+            elif isinstance(buffer, FeedbackBuffer) and not self._holds_state(place):
                 self._run_buffer(place, buffer, values)
         self._show_image_buffer()
 
@@ -352,7 +354,7 @@ class ShaderScene(Scene):
 
         def read() -> Stages:
             passes = self._read_after_save() if hasattr(self, "_shaders") else self._passes
-            return passes[place].stages(opaque, film.is_sampled, not buffered, self._resampled)
+            return passes[place].stages(opaque, film.is_sampled, is_stretched=not buffered)
 
         first_error = None
         while True:

@@ -200,7 +200,7 @@ class _Exposure:
             raise InputError(f"--samples and --motion-blur would change nothing: {_IN_BUFFERS}")
         log.warning(
             "Only a part of the picture gets the samples: %s. What comes through such a buffer "
-            "keeps its jagged edges, and may be softened by up to a pixel.",
+            "gets no motion blur, and edges that are drawn into it stay jagged.",
             _IN_BUFFERS,
         )
 

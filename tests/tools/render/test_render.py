@@ -169,6 +169,16 @@ def test_motion_blur_is_refused_where_drawing_moves_the_scene_on(scene, head):
         shot(scene(head + body), samples=4, motion_blur=1.0)
 
 
+@pytest.mark.parametrize(
+    "place", ["uv", "1.0 - uv", "uv + 3.0 / R", "vec2(3.5) / R", "(floor(p) + 0.5) / R"]
+)
+def test_samples_do_not_blur_a_buffer_that_is_read_at_its_texels(write, place):
+    write("checks.glsl", toy("o = vec4(ivec2(p) % 2, 0, 1);"))
+    code = f"vec2 R = iResolution.xy, uv = p / R; o = texture(iChannel0, {place});"
+    path = write("a.glsl", toy(code, '#iChannel0 "checks.glsl"'))
+    assert (shot(path, samples=16) == shot(path)).all()
+
+
 @pytest.mark.parametrize("blur", [0.0, 1.0])
 def test_samples_that_cannot_reach_a_buffer_are_refused(write, blur):
     write("disc.glsl", toy(DISC + " o.a = texture(iChannel0, p).a;", '#iChannel0 "self"'))
