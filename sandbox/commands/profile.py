@@ -88,7 +88,7 @@ def main(options: Namespace) -> int:
     if options.output and not subject.ending:
         _draw_heat_map(options, subject, shading_time(found.frames))
     if subject.ending:
-        log.error("%s The figures are those that it had given by then.", subject.ending)
+        log.error("%s\nThe figures are those that it had given by then.", subject.ending)
     return int(subject.has_failed)
 
 
@@ -241,7 +241,7 @@ def _print_answer(figures: Figures) -> None:
     """It comes last, where it does not scroll away."""
     print()
     print_lines(*figures["notes"])
-    if figures["functions"]:
+    if figures["functions"] and not figures["ending"]:
         outcome = "Growth was looked for" if figures["growth"] else "Nothing grew"
         print(
             f"{outcome} in {figures['growth_time_s']:.0f} s of scene time. "

@@ -139,6 +139,19 @@ def test_a_pool_that_swells_for_a_few_slow_frames_is_no_leak(scene):
         assert kept_memory(started(session), 0.1) == []
 
 
+@pytest.mark.slow
+def test_a_scene_that_fails_in_the_search_for_growth_keeps_its_figures(scene):
+    path = scene("""
+        def setup(self): self.add(cube(), name="box")
+        def update(self, dt):
+            import tracemalloc
+            assert not tracemalloc.is_tracing()
+    """)
+    done = cli("profile", path, "--size", "16x16", "--duration", 0.3, status=1)
+    assert "box" in done.stdout and "Nothing grew" not in done.stdout
+    assert "demo.py:7: AssertionError" in done.stderr
+
+
 def thirds(picture):
     """The brightness of the left half, and of the lower and the upper right quarter."""
     height, width, _ = picture.shape

@@ -10,6 +10,7 @@ from dataclasses import dataclass, field
 from statistics import median
 
 from sandbox.authored import innermost_site
+from sandbox.errors import SceneError
 from sandbox.gpu.call_log import LOG, LoggedDraw
 from sandbox.graphics.shader import Shader
 from sandbox.inspection.plain_shader import PlainShader, plain_shader_of
@@ -103,7 +104,11 @@ def profile(subject: Subject, at: float, duration: float | None) -> Profile:
     start = subject.elapsed
     # Only the author's functions are searched for a slowdown, which takes longer to see.
     has_python = found.functions and found.functions.costs
-    found.growth = growth_in(subject, (6 if has_python else 2) * seconds)
+    try:
+        found.growth = growth_in(subject, (6 if has_python else 2) * seconds)
+    except SceneError as error:  # This goes far beyond `--at`, and the other figures hold.
+        subject.ending = str(error)
+        subject.has_failed = True
     found.growth_time = subject.elapsed - start
     subject.check_drawing()
     return found
