@@ -17,7 +17,7 @@ _MANY_VERTICES = 200  # that are given one by one
 _LEAST_SHARE = 0.02  # of a frame
 _LEAST_TIME = 1e-4
 _REMEDIES = {
-    "compile": "Make the shader once, at the start, or the library's object that owns it.",
+    "compile": "Compile it once. If a library's object does that, make the object once.",
     "read_back": "Keep the data on the GPU, or read it less often, a frame late.",
     "same_upload": "Upload it once, and again only when it changes.",
     "new_objects": "Make it once, and write into it.",
