@@ -13,6 +13,7 @@ import moderngl
 from sandbox.gpu.driver import Driver, driver_of
 from sandbox.timing.clocks import Clock, Clocks
 
+_UNEVEN = 1.25  # The busiest thread may work this many times as long as their mean.
 _TOO_SHORT = 2e-4
 _LONG_WAIT = 0.004
 
@@ -84,7 +85,11 @@ class StallWatch:
     That tells it from a sleep, and from a wait for the GIL. Elsewhere there is none to see.
     """
 
-    def __init__(self, rendering: Clock | None, clocks: Clocks) -> None:
+    def __init__(self, rendering: Clock | None, clocks: Clocks, may_sleep: bool) -> None:
+        """On a busy machine, llvmpipe's threads also wait for a core, so a stall may be twice their
+        time. If this thread `may_sleep` in a limiter, that allowance would take in the sleep.
+        """
+        self._most = _UNEVEN / len(_threads()) if rendering and may_sleep else 2
         self._now = clocks.now
         self._thread_time = clocks.thread_time
         self._rendering = rendering
@@ -105,8 +110,7 @@ class StallWatch:
         if wall < _TOO_SHORT:
             return 0.0
         not_running = wall - (self._thread_time() - start.thread_time)
-        # Twice, because on a busy machine its threads also wait for a core.
-        return max(0.0, min(not_running, 2 * (self._rendering() - start.rendering)))
+        return max(0.0, min(not_running, self._most * (self._rendering() - start.rendering)))
 
     def idle_part(self, wait: float) -> float:
         """Of a wait for llvmpipe that began at `stop`: the time in which it plainly had no work,

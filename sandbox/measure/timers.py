@@ -101,12 +101,13 @@ class WaitTimer(GpuTimer):
     """GPU time is the time spent waiting for it. Right on any driver, but nothing overlaps."""
 
     method = "finish"
+    _may_sleep = True  # A watched program's limiter is inside its frame.
 
     def __init__(self, finish: Callable[[], None], rendering: Clock | None, clocks: Clocks) -> None:
         """`rendering` is the CPU time of a software renderer's threads."""
         super().__init__(clocks)
         self._finish = finish
-        self._stalls = StallWatch(rendering, clocks)
+        self._stalls = StallWatch(rendering, clocks, self._may_sleep)
         self._frame: _FinishReading | None = None
 
     def begin_frame(self) -> None:
@@ -145,6 +146,8 @@ class WaitTimer(GpuTimer):
 
 class FinishTimer(WaitTimer):
     """Times by glFinish in a context of ours, whose waits through moderngl count too."""
+
+    _may_sleep = False
 
     def __init__(self, ctx: moderngl.Context, clocks: Clocks) -> None:
         rendering = rendering_clock(driver_of(ctx), clocks)

@@ -4,17 +4,20 @@ import os
 import subprocess
 import sys
 import time
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 import pytest
 from pytest import approx
 
+from benchmarks.pretend_window import FakeClock
+from sandbox.gpu import software_renderer
 from sandbox.gpu.gl import Functions
 from sandbox.gpu.trials.timers import TimerCheck, settled_check
 from sandbox.measure.events import QueriesDistrusted
 from sandbox.measure.time_queries import Plausibility, QueryReading
-from sandbox.measure.timers import QueryTimer
+from sandbox.measure.timers import QueryTimer, WaitTimer
 from tests.assets.test_gltf import Model
 from tests.support import SANDBOX, ZINK, cli, read_capture_rows, sections
 
@@ -332,3 +335,16 @@ def test_pythons_time_after_a_transform_is_not_gpu_time(scene, write, how):
     cli(scene(FLUSHING), "--headless", "--size", "32x32", *options, env=ZINK)
     assert "# gpu_timing=timer queries" in Path("c.csv").read_text()
     assert read_capture_rows("c.csv")["gpu_ms"].median() < 10
+
+
+@pytest.mark.parametrize("threads", [2, 16])
+def test_a_limiters_sleep_is_no_time_of_llvmpipes(monkeypatch, threads):
+    monkeypatch.setattr(software_renderer, "_threads", lambda: dict.fromkeys(range(threads)))
+    clock = FakeClock()
+    rendered = []
+    clocks = replace(clock.clocks(), thread_time=lambda: 0.0)
+    timer = WaitTimer(lambda: None, lambda: threads * sum(rendered), clocks)
+    timer.begin_frame()
+    rendered.append(0.003)
+    clock.sleep(0.003 + 0.012)
+    assert timer.end_frame().seconds() == pytest.approx(0.003, rel=0.3)
