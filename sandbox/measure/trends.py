@@ -18,7 +18,7 @@ _LOADING = 0.1  # the share of a run, at its start, that is not looked at
 # The last quarter must rise by this share of an even quarter, or else the thing is levelling off.
 _STILL_RISING = 0.3
 _LIMITER_RUNS = 0.7  # at most, as a share of how much other lines run
-_SOME_WORK = 0.01  # It stands in for other lines, if none was sampled.
+_STAND_IN = 0.1  # This share, half of it work, stands in for other lines where few were sampled.
 _WITHOUT_A_PAUSE = 0.95  # the share of the time between two samples in which the process ran
 _LEAST_OBJECTS = 6
 _LEAST_SLOWING = 1.25
@@ -61,8 +61,9 @@ class _Period:
 
         It runs for much less of its time than the other lines do. On a busy machine they all wait.
         """
-        all_busy = self.busy.total() + _SOME_WORK
-        all_time = all_busy + self.waiting.total()
+        whole = self.busy.total() + self.waiting.total()
+        all_busy = self.busy.total() + _STAND_IN * whole / 2
+        all_time = whole + _STAND_IN * whole
         work: _Times = Counter()
         for site, busy in self.busy.items():
             time = busy + self.waiting[site]
@@ -153,11 +154,11 @@ def _add_sample(period: _Period, sample: Sample, goes_on: bool) -> None:
     """Time in which the process did not run is no cost of the line, unless the driver held it.
 
     Nor is it a wait of the line if the sample is very late, as when no core was free.
-    If the process `goes_on` without a pause, the line was running, and any wait was before it.
+    If the process has woken and `goes_on` without a pause, any wait was before this line.
     """
     if site := sample.line:
         busy = sample.seconds if sample.in_driver else min(sample.seconds, sample.process_time)
-        if goes_on:
+        if goes_on and busy > (1 - _WITHOUT_A_PAUSE) * sample.seconds:
             busy = max(busy, sample.seconds - sample.late)
         period.busy[site] += busy
         if sample.late < sample.seconds / 2:

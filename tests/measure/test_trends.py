@@ -102,6 +102,12 @@ def test_the_process_grows_only_by_what_gl_objects_do_not_explain():
     assert [each.kind for each in both] == ["texture"]
 
 
+def test_a_limiter_beside_little_of_the_authors_work_is_no_cost():
+    trends = sampled(lambda t: [(MOVER, 0.0002), (None, 0.005), (LIMITER, 0.0115)])
+    assert [site for site, _ in trends.waits()] == [LIMITER]
+    assert LIMITER not in dict(trends.lines())
+
+
 @pytest.mark.parametrize("work", [0.006, 0.01, 0.014])
 def test_a_limiter_is_waiting_and_no_cost(work):
     trends = run(cost=lambda t: work)
