@@ -166,10 +166,10 @@ class _CallTimer:
             self._is_in_primitive = cost.call == "glBegin"
         self._calls += 1
         if check and self._calls % _CHECK_EVERY == 0:
-            started = self._clock()
             with suppress(Exception):
+                started = self._clock()
                 check()
-            cost.checking += _CHECK_EVERY * (self._clock() - started)
+                cost.checking += _CHECK_EVERY * (self._clock() - started)
 
     def _add_upload(self, data: Any, size: int) -> None:
         if not (cost := self._open):
