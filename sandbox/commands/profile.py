@@ -206,8 +206,6 @@ def _print(figures: Figures) -> None:
             "A stutter may be missed, or count as its share of each frame. A live run or `watch` "
             "names it."
         )
-        if sum(each["own_ms"] for each in figures["functions"]) > _WAITED * figures["mean_cpu_ms"]:
-            print("The table adds up to more, since its lines also waited, as for a free core.")
     rows = [
         [
             f"{call['call']} ({_place(call)})",
@@ -263,6 +261,12 @@ def _print_answer(figures: Figures) -> None:
         print("Its costliest lines:")
     for ms, words in costliest:
         print_lines(f"  {ms:7.2f} ms  {words}")
+    sampled = sum(each["own_ms"] for each in figures["functions"])
+    if sampled and sampled > _WAITED * figures["mean_cpu_ms"]:
+        print(
+            "Those CPU times include waits, for a free core or for the GPU. A line that uploads "
+            "or reads may only be waiting for earlier draws."
+        )
     for waste in figures["waste"][:_MOST_LINES]:
         print_lines(f"Every frame: {waste['text']}")
     for growth in figures["growth"][:_MOST_LINES]:
