@@ -200,11 +200,9 @@ def _leak(periods: Sequence[_Period], origin: ObjectOrigin) -> Growth | None:
 
     assert origin.site
     seconds = sum(period.seconds for period in periods[1:])
-    first = tally(periods[0])
-    last = tally(periods[-1])
-    if any(tally(after).bytes < tally(before).bytes for before, after in pairwise(periods)):
-        return None
-    if any(tally(after).alive < tally(before).alive for before, after in pairwise(periods)):
+    tallies = list(map(tally, periods))
+    first, *_, last = tallies
+    if any(b.bytes < a.bytes or b.alive < a.alive for a, b in pairwise(tallies)):
         return None
     kept = _steady_rise(periods, lambda period: tally(period).alive)
     size = format_bytes((last.bytes - first.bytes) / seconds)

@@ -22,8 +22,7 @@ LEAST_BYTES = 1024  # that a line keeps in each frame
 _DEPTH = 12
 _PERIODS = 4  # In the first, what is merely replaced seems to be new.
 _FRAMES = 50  # of a period
-_PATIENCE = 0.5  # for a period, since a few frames cannot tell a queue from a leak
-_LONG_PATIENCE = 3.0
+_PATIENCE = 0.5, 3.0  # for a period, in the first look and in the second
 _UNLISTED = dict, tuple  # The collector does not list one that holds only objects like Surfaces.
 _STRAY_BLOCKS = 16  # Caches may free this many old blocks in any period.
 
@@ -62,10 +61,13 @@ def kept_memory(subject: Subject, seconds: float) -> list[Growth]:
     What it finds in a few frames may be a pool that swells and shrinks, so it then looks longer.
     """
     found: list[Growth] = []
-    for patience in max(seconds, _PATIENCE), max(seconds, _LONG_PATIENCE):
+    for patience in _PATIENCE:
         tracemalloc.start(_DEPTH)
         try:
-            censuses = [_Census(len(subject.frames(_FRAMES, patience))) for _ in range(_PERIODS)]
+            censuses = [
+                _Census(len(subject.frames(_FRAMES, max(seconds, patience))))
+                for _ in range(_PERIODS)
+            ]
         finally:
             tracemalloc.stop()
         if subject.is_over:
