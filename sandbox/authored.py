@@ -135,17 +135,13 @@ def authored_stack(
             if is_ours(code.co_filename):
                 called_by_us = len(sites)
         elif code.co_name.endswith(("comp>", "<genexpr>")):  # It is part of the function around it.
-            line = line or _line_of(frame)
+            line = line or frame.f_lineno or _line_jumped_to(code, frame.f_lasti)
         else:
-            line = line or _line_of(frame)
+            line = line or frame.f_lineno or _line_jumped_to(code, frame.f_lasti)
             sites.append(Site(code.co_name, code.co_filename, line, code.co_firstlineno))
             line = None
         frame = frame.f_back
     return sites[:called_by_us] if hooks_only else sites
-
-
-def _line_of(frame: FrameType) -> int:
-    return frame.f_lineno or _line_jumped_to(frame.f_code, frame.f_lasti)
 
 
 @cache
