@@ -110,7 +110,7 @@ class MeanFrame:
         self.most: Counters | None = None
         self._frames = 0
         self._timed_frames = 0  # those with a GPU time
-        self._frame = self._work = self._cpu = self._gpu = 0.0
+        self._frame = self._work = self._cpu = self._gpu = self._swap = 0.0
         self._cap: float | None = None
         self._is_synced = False
 
@@ -119,6 +119,7 @@ class MeanFrame:
         self._frame += record.visible_time
         self._work += record.work_time or record.cpu_time
         self._cpu += record.cpu_time
+        self._swap += record.present_time
         self._cap = record.fps_cap
         self._is_synced = bool(record.vsync) and record.synced
         if record.gpu_time is not None:
@@ -134,6 +135,10 @@ class MeanFrame:
     @property
     def cpu_time(self) -> float:
         return self._cpu / self._frames
+
+    @property
+    def swap_time(self) -> float:
+        return self._swap / self._frames
 
     @property
     def gpu_time(self) -> float | None:

@@ -7,8 +7,11 @@ import pytest
 
 from sandbox.authored import Site
 from sandbox.gpu.call_log import MB, Ledger, ObjectOrigin, Tally
+from sandbox.measure.analysis.run_summary import answer_lines
 from sandbox.measure.sampler import Sample
+from sandbox.measure.summary import MeanFrame
 from sandbox.measure.trends import Trends
+from tests.support import record
 
 pytestmark = pytest.mark.own_driver
 
@@ -137,3 +140,11 @@ def test_the_work_just_after_a_wait_gets_its_time():
 def test_the_chance_of_few_samples_is_no_slowdown():
     parts = [(MOVER._replace(line=n, first_line=n), 0.004) for n in range(12)]
     assert [seed for seed in range(100) if sampled(lambda t: parts, 3, seed).growth()] == []
+
+
+@pytest.mark.parametrize(("swap", "said"), [(0.012, 1), (0.001, 0)])
+def test_a_slow_swap_is_named(swap, said):
+    mean = MeanFrame()
+    mean.add(record(frame_time=0.034, cpu_time=0.016, present_time=swap))
+    lines = list(answer_lines("game", mean, run(), []))
+    assert sum(f"{swap * 1e3:.1f} ms  in the swap" in line for line in lines) == said

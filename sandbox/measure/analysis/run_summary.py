@@ -63,6 +63,8 @@ def answer_lines(
     for site, seconds in trends.waits()[:1]:
         if seconds >= _LONG_WAIT * mean.frame_time:
             yield printable(f"  {seconds * 1e3:6.1f} ms  waiting in {site}")
+    if mean.swap_time >= _LONG_WAIT * mean.frame_time:
+        yield f"  {mean.swap_time * 1e3:6.1f} ms  in the swap, which shows the frame"
     growth = trends.growth()
     yield from growth_lines(growth)
     if any(each.site is None for each in growth):
