@@ -69,6 +69,8 @@ def main(options: Namespace) -> int:
         _print_side("A", result.frame_times[0], a_name, options.a)
         _print_side("B", result.frame_times[1], options.other or options.scene, options.b)
         _print_result(result)
+        if options.program:
+            print("The swap and the limiter are in neither time. `sandbox watch` includes them.")
     if options.output and result.facts.has_pixels:
         check_not_input(options.output, result.facts.files)
         picture, error = difference_picture(*result.difference.pictures)

@@ -50,6 +50,7 @@ log = logging.getLogger(__name__)
 _MOST_ROWS = 20
 _MOST_LINES = 8
 _ANSWER_LINES = 5
+_SKIPPED = ", without its swap and its limiter"  # of a program
 _WAITED = 1.2  # times their CPU time
 _LEAST_SHARE = 0.01  # of a frame, for a line of the answer
 
@@ -179,7 +180,7 @@ def _cost(cost: Cost) -> Figures:
 
 def _print(figures: Figures) -> None:
     print_renderer(figures["renderer"])
-    quality = f" and {figures['quality']}" if "quality" in figures else ""
+    quality = f" and {figures['quality']}" if "quality" in figures else _SKIPPED
     print_lines("{scene} from {at_s:g} s, at {size}".format_map(figures) + quality)
     for kind, key in ("draw", "draws"), ("pass or section", "passes"):
         rows = [
