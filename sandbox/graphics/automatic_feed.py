@@ -1,12 +1,12 @@
 """Filling in the uniforms that a shader gets just by declaring them."""
 
-from collections.abc import Callable, Mapping
-from typing import Any
+from collections.abc import Callable
 
 from sandbox.glsl.automatic_uniforms import AUTOMATIC_UNIFORMS, names_of
 from sandbox.gpu.adapter import uniform_writer
 from sandbox.graphics.frame_uniforms import FrameUniforms
 from sandbox.graphics.uniform_table import UniformTable
+from sandbox.world.item import UniformValues
 
 SKY_SAMPLER = "sandbox_lighting_sky"
 
@@ -74,7 +74,7 @@ class AutomaticFeed:
             for name in self._of_shadertoy:
                 uniforms.set(name, uniforms.fitted(name, values[name]))
 
-    def _feed_lighting(self, values: Mapping[str, Any]) -> None:
+    def _feed_lighting(self, values: UniformValues) -> None:
         self._written_lighting = values
         for name, written in self._of_lighting.items():
             value = values.get(name)

@@ -1,7 +1,7 @@
 """What all shaders of a frame share: the values of their automatic uniforms, and how to compile."""
 
 import struct
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Collection
 from dataclasses import dataclass, field
 from typing import Any, Protocol
 
@@ -12,6 +12,7 @@ from sandbox.graphics.passes import View
 from sandbox.graphics.slicer import Slicer
 from sandbox.sizes import Size
 from sandbox.world.camera import Camera
+from sandbox.world.item import UniformValues
 
 _float, _vec2, _int = struct.Struct("f").pack, struct.Struct("2f").pack, struct.Struct("i").pack
 
@@ -30,7 +31,7 @@ class FrameValues(Protocol):
     @property
     def level(self) -> int: ...
 
-    def of_shadertoy(self, size: Size, textures: Mapping[str, Any]) -> Mapping[str, Any]:
+    def of_shadertoy(self, size: Size, textures: UniformValues) -> UniformValues:
         """`iTime` and the rest, for a shader that has those textures and draws at that size."""
 
 
@@ -39,7 +40,7 @@ class LightingValues:
     """What a scene's lights and sky give the shaders that include lighting.glsl."""
 
     defines: tuple[str, ...] = ()  # With none, those shaders leave out all code for them.
-    uniforms: Mapping[str, Any] = field(default_factory=dict)  # It is replaced, never changed.
+    uniforms: UniformValues = field(default_factory=dict)  # It is replaced, never changed.
     is_sky_read: bool = False
 
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import AbstractContextManager
 from copy import copy
 from functools import partial
@@ -33,6 +33,7 @@ from sandbox.graphics.uniform_table import TextureUnits, UniformTable, takes_num
 from sandbox.graphics.uniform_warnings import UniformWarnings
 from sandbox.measure.spans import doing
 from sandbox.sources import Sources
+from sandbox.world.item import UniformValues
 
 if TYPE_CHECKING:
     from sandbox.graphics.vertex_array import Content, Make, OwnVertexArray
@@ -321,7 +322,7 @@ class Shader:
 
         return draw
 
-    def _draw_with(self, values: Mapping[str, Any]) -> Iterator[Callable[[], object]]:
+    def _draw_with(self, values: UniformValues) -> Iterator[Callable[[], object]]:
         """Draw with those uniforms, and yield the calls that do so again."""
         for name, value in values.items():
             self.uniforms.feed(name, value)
@@ -376,7 +377,7 @@ class Shader:
         """Whether it reads that uniform, and its author has not set it."""
         return name in self.uniforms.members and name not in self._values
 
-    def feed_all(self, values: Mapping[str, Any]) -> None:
+    def feed_all(self, values: UniformValues) -> None:
         """Set the values that it wants, unless this very mapping was the last that it got."""
         if self._written.get("all") is not values:
             self._written["all"] = values

@@ -29,6 +29,7 @@ from sandbox.scene.stage import Mode, Stage
 from sandbox.timing.clocks import Clock
 from sandbox.timing.fixed_steps import FixedSteps
 from sandbox.timing.time_source import STEP, TimeSource, Update
+from sandbox.world.copies import Attributes
 
 if TYPE_CHECKING:
     from sandbox.hud.scene_text import SceneText
@@ -277,9 +278,9 @@ class SceneInstance:
             release(take_garbage(self.stage.ctx))
 
 
-def _plain_values(attributes: dict[str, object]) -> dict[str, object]:
+def _plain_values(attributes: Attributes) -> Attributes:
     """Numbers, text and arrays by their contents, and anything else by its identity."""
-    values: dict[str, object] = {}
+    values: Attributes = {}
     for name, value in attributes.items():
         if isinstance(value, np.ndarray):
             values[name] = zlib.crc32(value.tobytes())

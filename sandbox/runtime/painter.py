@@ -1,8 +1,8 @@
 """From a scene and its stage to the renderer's passes."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import moderngl
 
@@ -18,6 +18,7 @@ from sandbox.scene.scene import Scene, overrides
 from sandbox.scene.stage import Stage
 from sandbox.sizes import Size
 from sandbox.timing.time_source import STEP, shader_time
+from sandbox.world.item import UniformValues
 
 if TYPE_CHECKING:
     from sandbox.hud.scene_text import SceneText
@@ -50,7 +51,7 @@ class _Values:
     def level(self) -> int:
         return self._stage.quality.level
 
-    def of_shadertoy(self, size: Size, textures: Mapping[str, Any]) -> Mapping[str, Any]:
+    def of_shadertoy(self, size: Size, textures: UniformValues) -> UniformValues:
         from sandbox.scene import shader_uniforms  # late, for the sake of the start
 
         stage = self._stage

@@ -14,6 +14,7 @@ import numpy as np
 from sandbox.display.input.state import NO_KEYS, InputState, Mouse
 from sandbox.timing.time_source import WHOLE_STEP
 from sandbox.world.camera import Camera
+from sandbox.world.copies import Attributes
 from sandbox.world.node import Node
 from sandbox.world.text import Text
 
@@ -63,7 +64,7 @@ class Stage:
     buffers: dict[str, Callable[[], moderngl.Texture]] = field(default_factory=dict)  # to inspect
     date: float | None = None  # of this frame, on a real clock
     shown: dict[str, object] = field(default_factory=dict)
-    attributes: dict[str, object] = field(default_factory=dict)  # the scene's own
+    attributes: Attributes = field(default_factory=dict)  # the scene's own
     has_read_mouse: bool = False
     steps: int = 0  # the updates so far in which time moved
     lighting: SceneLighting | None = None  # from its first light or sky on

@@ -8,6 +8,8 @@ import numpy as np
 
 from sandbox.world.arrays import Floats
 
+Attributes = dict[str, object]  # a scene's own, by name
+
 MOST_ROWS = 4096  # of an array, that are looked at
 _MOST_COLUMNS = 4  # An array with more is no list of places.
 _ROUNDING = 8  # times the precision of a value
@@ -38,7 +40,7 @@ class StepChanges:
         return change * self._last_shares[nearest] * is_copy, is_copy
 
 
-def own_numbers(attributes: dict[str, object]) -> dict[str, Floats]:
+def own_numbers(attributes: Attributes) -> dict[str, Floats]:
     """Copies of a scene's attributes that are a number, a vector or an array of them, as rows."""
     found = {}
     for name, value in attributes.items():

@@ -12,7 +12,7 @@ import numpy as np
 from sandbox.world import rows as columns
 from sandbox.world.arrays import Floats
 from sandbox.world.camera import Camera
-from sandbox.world.copies import MOST_ROWS, StepChanges, first_rows, own_numbers
+from sandbox.world.copies import MOST_ROWS, Attributes, StepChanges, first_rows, own_numbers
 from sandbox.world.instances import Instances
 from sandbox.world.table import NodeTable
 from sandbox.world.text import Text
@@ -199,7 +199,7 @@ class StepInterpolation:
     change, for drawing only.
     """
 
-    def __init__(self, table: NodeTable, camera: Camera, attributes: dict[str, object]) -> None:
+    def __init__(self, table: NodeTable, camera: Camera, attributes: Attributes) -> None:
         """`attributes` is the scene's `__dict__`, whose numbers `update` may copy too."""
         self._table = table
         self._camera = camera
