@@ -1,4 +1,5 @@
 import math
+import re
 
 import numpy as np
 import pytest
@@ -113,7 +114,7 @@ def test_slow_fixed_update_cannot_snowball(play, scene):
     player.scene.fixed_cost = lambda: player.clock.sleep(0.03)
     records = player.seconds(5)
     assert max(r.frame_time for r in records) < 0.15
-    assert records[-1].events[0].fixed_steps > 0
+    assert re.match(r"dropped [1-9]\d* fixed steps", records[-1].events[0].text)
 
 
 def test_skip_keeps_physics_that_there_is_time_for(play, scene):
