@@ -29,7 +29,7 @@ from sandbox.scene.stage import Mode, Stage
 from sandbox.timing.clocks import Clock
 from sandbox.timing.fixed_steps import FixedSteps
 from sandbox.timing.time_source import STEP, TimeSource, Update
-from sandbox.world.copies import Attributes
+from sandbox.world.item import Attributes
 
 if TYPE_CHECKING:
     from sandbox.hud.scene_text import SceneText

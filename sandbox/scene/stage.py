@@ -14,7 +14,7 @@ import numpy as np
 from sandbox.display.input.state import NO_KEYS, InputState, Mouse
 from sandbox.timing.time_source import WHOLE_STEP
 from sandbox.world.camera import Camera
-from sandbox.world.copies import Attributes
+from sandbox.world.item import Attributes
 from sandbox.world.node import Node
 from sandbox.world.text import Text
 

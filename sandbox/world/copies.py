@@ -7,8 +7,7 @@ some other. It must then be drawn between the steps as that one is, or the two w
 import numpy as np
 
 from sandbox.world.arrays import Floats
-
-Attributes = dict[str, object]  # a scene's own, by name
+from sandbox.world.item import Attributes
 
 MOST_ROWS = 4096  # of an array, that are looked at
 _MOST_COLUMNS = 4  # An array with more is no list of places.

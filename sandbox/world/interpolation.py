@@ -12,8 +12,9 @@ import numpy as np
 from sandbox.world import rows as columns
 from sandbox.world.arrays import Floats
 from sandbox.world.camera import Camera
-from sandbox.world.copies import MOST_ROWS, Attributes, StepChanges, first_rows, own_numbers
+from sandbox.world.copies import MOST_ROWS, StepChanges, first_rows, own_numbers
 from sandbox.world.instances import Instances
+from sandbox.world.item import Attributes
 from sandbox.world.table import NodeTable
 from sandbox.world.text import Text
 from sandbox.world.tree import Indices

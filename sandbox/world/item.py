@@ -15,6 +15,7 @@ from sandbox.world.meshes.mesh import Mesh
 from sandbox.world.table import NodeTable
 
 T = TypeVar("T")
+Attributes = dict[str, object]  # a scene's own, by name
 UniformValues = dict[str, Any]  # by name
 Blend = Literal["normal", "add"]
 
