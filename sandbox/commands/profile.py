@@ -268,7 +268,7 @@ def _print_answer(figures: Figures) -> None:
             "Those CPU times include waits, for a free core or for the GPU. A line that uploads "
             "or reads may only be waiting for earlier draws."
         )
-    for waste in figures["waste"][:_MOST_LINES]:
+    for waste in figures["waste"]:
         print_lines(f"Every frame: {waste['text']}")
-    for growth in figures["growth"][:_MOST_LINES]:
+    for growth in figures["growth"]:
         print_lines(f"Growth: {growth['text']}.")

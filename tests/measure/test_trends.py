@@ -7,10 +7,10 @@ import pytest
 
 from sandbox.authored import Site
 from sandbox.gpu.call_log import MB, Ledger, ObjectOrigin, Tally
-from sandbox.measure.analysis.run_summary import answer_lines
+from sandbox.measure.analysis.run_summary import answer_lines, growth_lines
 from sandbox.measure.sampler import Sample
 from sandbox.measure.summary import MeanFrame
-from sandbox.measure.trends import Trends
+from sandbox.measure.trends import Growth, Trends
 from tests.support import record
 
 pytestmark = pytest.mark.own_driver
@@ -140,6 +140,11 @@ def test_the_work_just_after_a_wait_gets_its_time():
 def test_the_chance_of_few_samples_is_no_slowdown():
     parts = [(MOVER._replace(line=n, first_line=n), 0.004) for n in range(12)]
     assert [seed for seed in range(100) if sampled(lambda t: parts, 3, seed).growth()] == []
+
+
+def test_no_growth_is_left_out_of_a_summary():
+    growth = [Growth("texture", MAKER, 1.0, f"leak {n}") for n in range(12)]
+    assert list(growth_lines(growth)) == [f"Growth: leak {n}." for n in range(12)]
 
 
 @pytest.mark.parametrize(("swap", "said"), [(0.012, 1), (0.001, 0)])

@@ -72,7 +72,7 @@ def answer_lines(
 
 
 def growth_lines(growth: Sequence[Growth]) -> Iterator[str]:
-    for each in growth[:_MOST_CAUSES]:
+    for each in growth:
         yield printable(f"Growth: {each.text}.")
 
 
