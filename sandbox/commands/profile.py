@@ -258,6 +258,8 @@ def _print_answer(figures: Figures) -> None:
         draw = max(figures["draws"], key=lambda each: each["cpu_ms"] + (each["gpu_ms"] or 0))
         total = format_figure(draw["cpu_ms"] + (draw["gpu_ms"] or 0))
         print_lines(f"Its costliest draw is {draw['name']}, with {total} ms.")
+        if draw["calls"] > 1:
+            print("Each of its calls was timed alone, which can take longer than in a frame.")
     if costliest := _costliest_lines(figures):
         print("Its costliest lines:")
     for ms, words in costliest:
