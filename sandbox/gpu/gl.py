@@ -53,7 +53,7 @@ CULLED_FACE = 0xB45
 RENDERBUFFER = 0x8D41
 LINK_STATUS = 0x8B82
 CUBE_MAP = 0x8513
-FIRST_FACE = 0x8515
+CUBE_FACES = range(0x8515, 0x851B)
 RGBA = 0x1908
 FLOAT = 0x1406
 RENDERER = 0x1F01
@@ -203,7 +203,7 @@ def copy_to_cube_face(cube: moderngl.TextureCube, face: int) -> None:
     """Copy the bound framebuffer into one face of a cubemap."""
     cube.use(cube.ctx.default_texture_unit)
     LOG.note_copy()
-    Functions(cube.ctx).glCopyTexSubImage2D(FIRST_FACE + face, 0, 0, 0, 0, 0, *cube.size)
+    Functions(cube.ctx).glCopyTexSubImage2D(CUBE_FACES[face], 0, 0, 0, 0, 0, *cube.size)
 
 
 def mirror_texture(texture: moderngl.Texture, axis: int) -> None:

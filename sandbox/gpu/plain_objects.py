@@ -11,7 +11,7 @@ import numpy as np
 
 from sandbox.after_import import Function
 from sandbox.gpu.call_log import LOG
-from sandbox.gpu.gl import CUBE_MAP, RENDERBUFFER
+from sandbox.gpu.gl import CUBE_FACES, CUBE_MAP, RENDERBUFFER
 from sandbox.gpu.program_sources import forget_sources, keep_sources
 
 Arguments = Sequence[Any]
@@ -25,7 +25,6 @@ _KINDS = {
     "Textures": "texture",
     "VertexArrays": "vertex array",
 }
-_FACES = range(0x8515, 0x851B)
 # By target: the kind of its objects, and OpenGL's name for the one that is bound.
 _BINDINGS = {
     0x8892: ("buffer", 0x8894),  # vertices
@@ -45,7 +44,7 @@ _BINDINGS = {
     0x84F5: ("texture", 0x84F6),  # rectangle
     0x8C1A: ("texture", 0x8C1D),  # 2D array
     0x9100: ("texture", 0x9104),  # multisampled
-    **dict.fromkeys((CUBE_MAP, *_FACES), ("texture", 0x8514)),
+    **dict.fromkeys((CUBE_MAP, *CUBE_FACES), ("texture", 0x8514)),
     RENDERBUFFER: ("renderbuffer", 0x8CA7),
 }
 # The bytes of a texel, by internal format. Any other has 4.
@@ -157,7 +156,7 @@ class ObjectCalls:
     def _add_mipmaps(self, given: Arguments, _: object) -> None:
         key = self._bound(given[0])
         is_cube = number(given[0]) == CUBE_MAP
-        images = _FACES if is_cube else [number(given[0])]
+        images = CUBE_FACES if is_cube else [number(given[0])]
         LOG.set_size(key, sum(LOG.size_of(key, (image, 0)) for image in images) // 3, "mipmaps")
 
 

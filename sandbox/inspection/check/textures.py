@@ -10,8 +10,8 @@ import numpy as np
 
 from sandbox.gpu.gl import (
     ACTIVE_TEXTURE,
+    CUBE_FACES,
     CUBE_MAP,
-    FIRST_FACE,
     RGBA,
     SAMPLER_BINDING,
     TEXTURE0,
@@ -121,7 +121,7 @@ def is_really_read(gl: Gl, sampled: Sampled, redraw: Redraw) -> bool:
 
 
 def _images_of(target: int) -> Iterator[int]:
-    yield from range(FIRST_FACE, FIRST_FACE + 6) if target == CUBE_MAP else [target]
+    yield from CUBE_FACES if target == CUBE_MAP else [target]
 
 
 def _on_unit(gl: Gl, unit: int) -> AbstractContextManager[None]:
