@@ -241,7 +241,8 @@ def _print_answer(figures: Figures) -> None:
     print()
     print_lines(*figures["notes"])
     if figures["functions"] and not figures["ending"]:
-        outcome = "Growth was looked for" if figures["growth"] else "Nothing grew"
+        is_clean = not figures["growth"] and "replay" not in figures  # A replay may have run out.
+        outcome = "Nothing grew" if is_clean else "Growth was looked for"
         print(
             f"{outcome} in {figures['growth_time_s']:.0f} s of scene time. "
             "A longer --duration sees slower growth."

@@ -152,6 +152,14 @@ def test_a_scene_that_fails_in_the_search_for_growth_keeps_its_figures(scene):
     assert "demo.py:7: AssertionError" in done.stderr
 
 
+@pytest.mark.slow
+def test_a_replay_that_runs_out_is_not_called_free_of_growth(scene):
+    path = scene("def update(self, dt): self.ctx.buffer(reserve=sum(range(99_999)) % 9 + 1)")
+    cli(path, "--headless", "--frames", 200, "--size", "16x16", "--record", "run.jsonl")
+    said = cli("profile", path, "--replay", "run.jsonl").stdout
+    assert "median frame" in said and "Nothing grew" not in said
+
+
 def thirds(picture):
     """The brightness of the left half, and of the lower and the upper right quarter."""
     height, width, _ = picture.shape
